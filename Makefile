@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CLIENTS := @anthropic-ai/claude-code@2.1.358
+
+.PHONY: demo test test-clients test-packaging lint samples bench
+
+demo: .venv/installed
+	$(BIN)/curt demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n auto
+
+test-packaging: .venv/installed-dev
+	$(BIN)/pytest -q -m packaging
+
+test-clients: .venv/installed-dev
+	@if reason=$$($(BIN)/python -m tests.clients.sandbox); then \
+		$(MAKE) .clients/installed && $(BIN)/pytest -q -n auto -m clients; \
+	else echo "SKIPPED test-clients: $$reason"; fi
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+samples: .venv/installed-dev .clients/installed
+	$(BIN)/python -m tests.clients.record_samples
+
+bench: .venv/installed
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "curt needs Python 3.11 or later: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q --disable-pip-version-check -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q --disable-pip-version-check -e '.[dev]'
+	@touch $@ .venv/installed
+
+.clients/installed: Makefile
+	@mkdir -p .clients
+	npm install --prefix .clients --no-save --no-package-lock --ignore-scripts --no-audit --no-fund $(CLIENTS)
+	@touch $@

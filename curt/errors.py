@@ -1,0 +1,68 @@
+"""The errors that bad input raises. Any other exception is a bug in curt."""
+
+from collections.abc import Iterable
+
+
+class CurtError(Exception):
+    """Something that the user can put right. `hint` says how."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return "\n".join([*self._lines(), *([f"  hint: {self.hint}"] if self.hint else [])])
+
+    def _lines(self) -> list[str]:
+        return [self.message]
+
+
+class PolicyError(CurtError):
+    """A mistake in a policy. `line` and `column` count from 1, and are None when unknown."""
+
+    def __init__(
+        self,
+        message: str,
+        hint: str | None = None,
+        *,
+        path: str = "",
+        line: int | None = None,
+        column: int | None = None,
+        text: str = "",
+        width: int = 1,
+    ) -> None:
+        super().__init__(message, hint)
+        self.path = path
+        self.line = line
+        self.column = column
+        self.text = text
+        self.width = width
+
+    def _lines(self) -> list[str]:
+        where = ":".join(str(part) for part in (self.path, self.line, self.column) if part)
+        lines = [f"{where}: {self.message}" if where else self.message]
+        if self.text and self.column:
+            gutter = f"  {self.line} | "
+            marker = " " * (self.column - 1) + "^" * max(self.width, 1)
+            lines += [gutter + self.text.replace("\t", " "), "| ".rjust(len(gutter)) + marker]
+        return lines
+
+
+def describe(error: Exception) -> str:
+    """Any error as one message that names its cause."""
+    if isinstance(error, CurtError):
+        return str(error)
+    if isinstance(error, OSError):
+        cause = (error.strerror or str(error)).lower()
+        return f"{error.filename}: {cause}" if error.filename else cause
+    return f"internal error: {type(error).__name__}: {error}"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    """A hint that names the closest known word, if one is close."""
+    from difflib import get_close_matches  # only needed when something is already wrong
+
+    by_lower = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    return f"did you mean `{by_lower[close[0]]}`?" if close else None

@@ -1,0 +1,64 @@
+"""The file operations that curt's promises rest on: locks and all-or-nothing writes."""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+
+StrPath = str | os.PathLike[str]
+
+PRIVATE_FILE = 0o600
+PRIVATE_FOLDER = 0o700
+
+
+def lock(fd: int, kind: int, patience: float) -> bool:
+    """Take a `flock`, or give up after `patience` seconds."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            fcntl.flock(fd, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.002)
+        else:
+            return True
+
+
+def read_settled(path: StrPath) -> bytes:
+    """A file's bytes, read between two appends so that neither looks torn."""
+    with open(path, "rb") as file:
+        with suppress(OSError):  # a pipe or a network mount may have no locks
+            lock(file.fileno(), fcntl.LOCK_SH, patience=2)
+        return file.read()
+
+
+def make_private_folder(path: str) -> None:
+    if not os.path.isdir(path):
+        make_private_folder(os.path.dirname(os.path.abspath(path)))
+        with suppress(FileExistsError):
+            os.mkdir(path, PRIVATE_FOLDER)
+
+
+def write_all(fd: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(fd, view) :]
+
+
+def write_atomically(
+    path: str, data: bytes, mode: int = PRIVATE_FILE, *, overwrite: bool = True
+) -> None:
+    """Readers see the old file or the new one, even after a power cut."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+    fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        os.fchmod(fd, mode)
+        write_all(fd, data)
+        os.fsync(fd)
+        (os.replace if overwrite else os.link)(draft, path)
+    finally:
+        os.close(fd)
+        with suppress(FileNotFoundError):
+            os.unlink(draft)

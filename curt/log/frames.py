@@ -1,0 +1,183 @@
+"""Lines to sealed zstd frames and back. No I/O. docs/format.md describes the bytes."""
+
+import struct
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import zstandard
+from msgspec import Struct
+
+from curt.codec import hash_bytes
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+PACKED_FRAME_BYTES = 1 << 20
+
+_SEAL_FIELDS = struct.Struct("<QQI32s")  # line count, frame length, frame CRC, chain head
+_SEAL_PREFIX = struct.pack("<II4s", 0x184D2A5C, 4 + _SEAL_FIELDS.size + 4, b"curt")
+SEAL_BYTES = len(_SEAL_PREFIX) + _SEAL_FIELDS.size + 4
+
+
+class Tip(Struct, frozen=True, array_like=True):
+    """The end of the hash chain: how many lines there are, and their running hash."""
+
+    count: int = 0
+    head: bytes = bytes(32)
+
+    def after(self, lines: Sequence[bytes]) -> "Tip":
+        head = self.head
+        for line in lines:
+            head = hash_bytes(head + line)
+        return Tip(self.count + len(lines), head)
+
+
+class Seal(Struct, frozen=True):
+    tip: Tip
+    length: int
+    crc: int
+
+
+class Damage(Struct, frozen=True):
+    """Bytes that do not check out. Only a write that was cut short at the very end is `torn`."""
+
+    kind: Literal["torn", "corrupt"]
+    start: int
+    end: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} at bytes {self.start}-{self.end}: {self.cause}"
+
+
+class Scan(Struct):
+    lines: list[bytes] = []
+    tip: Tip = Tip()
+    damage: list[Damage] = []
+    # A whole frame whose seal was cut off. Its lines are counted above.
+    unsealed: bytes = b""
+
+
+class _Opened(NamedTuple):
+    lines: list[bytes]
+    length: int
+
+
+def sealed_frame(lines: Sequence[bytes], tip: Tip, level: int = 3) -> tuple[bytes, Tip]:
+    """The bytes that add `lines` to a log that ends at `tip`, and the new tip."""
+    compressor = zstandard.ZstdCompressor(level=level, write_checksum=True)
+    frame = compressor.compress(b"\n".join(lines) + b"\n")
+    tip = tip.after(lines)
+    return frame + seal(frame, tip), tip
+
+
+def seal(frame: bytes, tip: Tip) -> bytes:
+    body = _SEAL_PREFIX + _SEAL_FIELDS.pack(tip.count, len(frame), zlib.crc32(frame), tip.head)
+    return body + zlib.crc32(body).to_bytes(4, "little")
+
+
+def parse_seal(data: bytes) -> Seal | None:
+    if len(data) != SEAL_BYTES or not data.startswith(_SEAL_PREFIX):
+        return None
+    if zlib.crc32(data[:-4]) != int.from_bytes(data[-4:], "little"):
+        return None
+    count, length, crc, head = _SEAL_FIELDS.unpack_from(data, len(_SEAL_PREFIX))
+    return Seal(Tip(count, head), length, crc)
+
+
+def has_seal(data: bytes) -> bool:
+    return next(_seals(data), None) is not None
+
+
+def pack(lines: Iterable[bytes]) -> bytes:
+    """A whole log in large frames. Its head is the same however the lines are framed."""
+    tip, frames = Tip(), []
+    for batch in _batches(lines):
+        frame, tip = sealed_frame(batch, tip, level=9)
+        frames.append(frame)
+    return b"".join(frames)
+
+
+def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for line in lines:
+        batch.append(line)
+        size += len(line) + 1
+        if size >= PACKED_FRAME_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def scan(data: bytes, tip: Tip = Tip()) -> Scan:  # noqa: B008 (a Tip is frozen)
+    """Every line that survives in `data`, and every stretch that fails a check."""
+    found = Scan(tip=tip)
+    position = 0
+    for at, sealed in _seals(data):
+        start = max(at - sealed.length, position)
+        if start > position:
+            _salvage(found, data[position:start])
+            found.damage.append(Damage("corrupt", position, start, "bytes outside a sealed frame"))
+        frame = data[start:at]
+        opened = _open(frame) if zlib.crc32(frame) == sealed.crc else None
+        if opened is None or opened.length != sealed.length:
+            found.damage.append(Damage("corrupt", start, at, "a frame fails its checksum"))
+        else:
+            found.lines += opened.lines
+            if found.tip.after(opened.lines) != sealed.tip and start == position:
+                cause = "the hash chain breaks: frames were changed, removed or moved"
+                found.damage.append(Damage("corrupt", start, at, cause))
+        found.tip, position = sealed.tip, at + SEAL_BYTES
+    if position < len(data):
+        _scan_tail(found, data[position:], position)
+    return found
+
+
+def _seals(data: bytes) -> Iterator[tuple[int, Seal]]:
+    at = data.find(_SEAL_PREFIX)
+    while at >= 0:
+        sealed = parse_seal(data[at : at + SEAL_BYTES])
+        if sealed:
+            yield at, sealed
+        at = data.find(_SEAL_PREFIX, at + (SEAL_BYTES if sealed else 1))
+
+
+def _scan_tail(found: Scan, tail: bytes, offset: int) -> None:
+    end = offset + len(tail)
+    length = _salvage(found, tail)
+    frame, rest = tail[:length], tail[length:]
+    if frame and seal(frame, found.tip).startswith(rest):
+        found.unsealed = frame
+        found.damage.append(Damage("torn", offset + length, end, "the last seal is cut short"))
+    elif not frame and _is_cut_frame(tail):
+        found.damage.append(Damage("torn", offset, end, "the last frame is cut short"))
+    else:
+        found.damage.append(Damage("corrupt", offset, end, "the log does not end in a seal"))
+
+
+def _salvage(found: Scan, data: bytes) -> int:
+    """Keep the frame at the start of `data` if zstd's own checksum vouches for it."""
+    opened = _open(data)
+    if opened is None:
+        return 0
+    found.lines += opened.lines
+    found.tip = found.tip.after(opened.lines)
+    return opened.length
+
+
+def _open(data: bytes) -> _Opened | None:
+    reader = zstandard.ZstdDecompressor().decompressobj()
+    try:
+        text = reader.decompress(data)
+    except zstandard.ZstdError:
+        return None
+    if not reader.eof or not text.endswith(b"\n"):
+        return None
+    return _Opened(text[:-1].split(b"\n"), len(data) - len(reader.unused_data))
+
+
+def _is_cut_frame(tail: bytes) -> bool:
+    # After a power cut, a file system may show unwritten blocks as zeros.
+    written = tail.rstrip(b"\0")
+    return ZSTD_MAGIC.startswith(written[:4]) and _SEAL_PREFIX not in written

@@ -1,0 +1,74 @@
+"""Where logs live."""
+
+import os
+import re
+import sys
+from contextlib import suppress
+
+from curt.codec import hash_bytes
+from curt.errors import CurtError
+from curt.log.files import StrPath, make_private_folder, write_atomically
+
+SUFFIX = ".curt"
+_KEY_BYTES = 32
+
+
+class Store:
+    """A folder of `sessions/`, a disposable `cache/` and the key behind placeholders."""
+
+    def __init__(self, root: StrPath | None = None) -> None:
+        chosen = root or os.environ.get("CURT_HOME") or _data_folder()
+        self.root = os.path.abspath(os.path.expanduser(chosen))
+        self.sessions = os.path.join(self.root, "sessions")
+        self.cache = os.path.join(self.root, "cache")
+        self._key_path = os.path.join(self.root, "redaction.key")
+
+    def create(self) -> None:
+        make_private_folder(self.sessions)
+
+    def log_path(self, session: str) -> str:
+        return os.path.join(self.sessions, file_stem(session) + SUFFIX)
+
+    def cache_path(self, session: str, kind: str) -> str:
+        return os.path.join(self.cache, f"{file_stem(session)}.{kind}")
+
+    def logs(self) -> list[str]:
+        """The path of every log. An empty file is a log whose first append is under way."""
+        try:
+            entries = list(os.scandir(self.sessions))
+        except FileNotFoundError:
+            return []
+        return sorted(
+            entry.path
+            for entry in entries
+            if entry.name.endswith(SUFFIX) and entry.is_file() and entry.stat().st_size
+        )
+
+    def redaction_key(self) -> bytes:
+        """Made on first use. If several hooks race to make it, they all get the winner's."""
+        if not self.has_redaction_key():
+            self.create()
+            with suppress(FileExistsError):
+                write_atomically(self._key_path, os.urandom(_KEY_BYTES), overwrite=False)
+        with open(self._key_path, "rb") as file:
+            key = file.read()
+        if len(key) < _KEY_BYTES:
+            raise CurtError(f"{self._key_path} is damaged", "delete it, and curt makes a new one")
+        return key
+
+    def has_redaction_key(self) -> bool:
+        return os.path.exists(self._key_path)
+
+
+def file_stem(session: str) -> str:
+    """A file name for a session id, which is untrusted text. Ordinary ids stay as they are."""
+    plain = session.replace("-", "").replace("_", "")
+    if plain.isascii() and plain.isalnum() and session[0].isalnum() and len(session) <= 100:
+        return session
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", session).strip("-")[:40]
+    return f"{readable or 'session'}.{hash_bytes(session.encode(errors='replace'))[:8].hex()}"
+
+
+def _data_folder() -> str:
+    default = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    return os.path.join(os.environ.get("XDG_DATA_HOME") or default, "curt")

@@ -1,0 +1,97 @@
+"""One log file under its exclusive lock: append, mend a torn tail, repack."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from curt.codec import hash_bytes
+from curt.errors import CurtError
+from curt.log import frames
+from curt.log.files import PRIVATE_FILE, lock, write_all, write_atomically
+from curt.log.frames import SEAL_BYTES, Damage, Tip
+
+LOCK_PATIENCE_SECONDS = 10
+
+
+class LogFile:
+    """`mended` is the torn tail that was set aside on opening, and the file that now holds it."""
+
+    def __init__(self, path: str, fd: int) -> None:
+        self.path = path
+        self.mended: tuple[Damage, str] | None = None
+        self._fd = fd
+        self.tip = self._find_tip()
+
+    def read(self) -> bytes:
+        with open(self._fd, "rb", closefd=False) as file:
+            file.seek(0)
+            return file.read()
+
+    def append(self, lines: Sequence[bytes]) -> None:
+        data, tip = frames.sealed_frame(lines, self.tip)
+        size = self._size()
+        try:
+            write_all(self._fd, data)
+        except OSError:
+            os.ftruncate(self._fd, size)  # a full disk must not leave half a frame
+            raise
+        self.tip = tip
+
+    def repack(self) -> None:
+        """Rewrite the log in large frames. Do this last: the lock stays on the old file."""
+        found = frames.scan(self.read())
+        if not found.damage:  # repacking a damaged log would make it verify
+            write_atomically(self.path, frames.pack(found.lines))
+
+    def _size(self) -> int:
+        return os.fstat(self._fd).st_size
+
+    def _find_tip(self) -> Tip:
+        size = self._size()
+        if size == 0:
+            return Tip()
+        sealed = frames.parse_seal(os.pread(self._fd, SEAL_BYTES, max(size - SEAL_BYTES, 0)))
+        return sealed.tip if sealed else self._mend()
+
+    def _mend(self) -> Tip:
+        data = self.read()
+        found = frames.scan(data)
+        damage = found.damage[-1]
+        if damage.kind == "corrupt":
+            if not found.lines and not frames.has_seal(data):
+                raise CurtError(f"{self.path} is not a curt log", "move it out of the store")
+            return found.tip  # it stays where it is, and readers step around it
+        torn = data[damage.start :]
+        aside = f"{self.path}.torn-{damage.start}-{hash_bytes(torn)[:4].hex()}"
+        write_atomically(aside, torn)
+        os.ftruncate(self._fd, damage.start)
+        if found.unsealed:
+            write_all(self._fd, frames.seal(found.unsealed, found.tip))
+        self.mended = damage, aside
+        return found.tip
+
+
+@contextmanager
+def locked(path: str) -> Iterator[LogFile]:
+    """Open or create the log at `path`, shutting out every other writer."""
+    while True:
+        fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, PRIVATE_FILE)
+        try:
+            if not lock(fd, fcntl.LOCK_EX, LOCK_PATIENCE_SECONDS):
+                raise CurtError(
+                    f"{path} has been locked by another process for {LOCK_PATIENCE_SECONDS} s"
+                )
+            # A repack may have replaced the file while we waited for the old one's lock.
+            if _still_at(path, fd):
+                yield LogFile(path, fd)
+                return
+        finally:
+            os.close(fd)
+
+
+def _still_at(path: str, fd: int) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(fd))
+    except FileNotFoundError:
+        return False

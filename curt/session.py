@@ -1,0 +1,146 @@
+"""A session as people think of it: numbered calls, each with its verdicts and its result."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from msgspec import Struct
+
+from curt import events
+from curt.codec import Json, text_of, to_json
+from curt.events import CERTAINTY, STRICTNESS, Event, Header, Message, Outcome
+
+# The input field that says most about a call, in order of preference.
+_TARGET_FIELDS = (
+    "command",
+    "file_path",
+    "notebook_path",
+    "url",
+    "query",
+    "pattern",
+    "path",
+    "skill",
+    "description",
+    "prompt",
+)
+
+
+class RecordedCall(Struct):
+    n: int
+    event: events.Call
+    result: events.Result | None = None
+    verdicts: list[events.Verdict] = []
+
+    @property
+    def id(self) -> str:
+        return self.event.id
+
+    @property
+    def ts(self) -> int:
+        return self.event.ts
+
+    @property
+    def tool(self) -> str:
+        return self.event.tool
+
+    @property
+    def input(self) -> Json | None:
+        return self.event.input
+
+    @property
+    def subagent(self) -> str | None:
+        return self.event.subagent
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.result.outcome if self.result else "unknown"
+
+    @property
+    def output(self) -> str:
+        return self.result.output if self.result else ""
+
+    @property
+    def duration_ms(self) -> int | None:
+        return self.result.duration_ms if self.result else None
+
+    @property
+    def verdict(self) -> events.Verdict | None:
+        """The strictest verdict that was recorded."""
+        return max(self.verdicts, key=lambda verdict: STRICTNESS[verdict.action], default=None)
+
+    @property
+    def command(self) -> str | None:
+        """The command line, if this is a shell call."""
+        command = self.input.get("command") if self.input and self.tool == "Bash" else None
+        return command if isinstance(command, str) else None
+
+    def target_in(self, shorten: Callable[[str], str]) -> str:
+        """What the call was aimed at: its command, shortened path or URL, else its whole input."""
+        for field in _TARGET_FIELDS:
+            if self.input and (text := text_of(self.input.get(field))):
+                return shorten(text) if field.endswith("path") else text
+        return to_json(self.input) if self.input else ""
+
+
+class Session(Struct, dict=True):
+    """`problems` names whatever could not be read. The events around it are all here."""
+
+    header: Header
+    events: list[Event]
+    path: str = ""
+    problems: list[str] = []
+
+    def __repr__(self) -> str:
+        return f"<Session {self.id}: {len(self.calls)} calls>"
+
+    @property
+    def id(self) -> str:
+        return self.header.session
+
+    @property
+    def agent(self) -> str:
+        return self.header.agent
+
+    @property
+    def project(self) -> str:
+        return self.header.project
+
+    @cached_property
+    def started(self) -> int:
+        return min((event.ts for event in self.events if event.ts), default=self.header.ts)
+
+    @cached_property
+    def ended(self) -> int:
+        """The time of the latest event. A session can always be resumed."""
+        return max((event.ts for event in self.events), default=self.header.ts)
+
+    @cached_property
+    def calls(self) -> list[RecordedCall]:
+        return _join_calls(self.events)
+
+    @property
+    def own_calls(self) -> list[RecordedCall]:
+        """History that a fork copied counts in the session that made it, not here."""
+        return [call for call in self.calls if not call.event.inherited]
+
+    @cached_property
+    def messages(self) -> list[Message]:
+        return [event for event in self.events if isinstance(event, Message)]
+
+    @property
+    def title(self) -> str:
+        """The first thing that the user asked."""
+        return next((message.text for message in self.messages if message.role == "user"), "")
+
+
+def _join_calls(log: Iterable[Event]) -> list[RecordedCall]:
+    calls: dict[str, RecordedCall] = {}
+    for event in log:
+        if isinstance(event, events.Call):
+            calls.setdefault(event.id, RecordedCall(len(calls) + 1, event))
+        elif isinstance(event, events.Verdict) and (call := calls.get(event.call)):
+            call.verdicts.append(event)
+        elif isinstance(event, events.Result) and (call := calls.get(event.call)):
+            known = call.result.outcome if call.result else None
+            if CERTAINTY[event.outcome] > CERTAINTY[known]:
+                call.result = event
+    return list(calls.values())
