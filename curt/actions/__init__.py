@@ -1,0 +1,1 @@
+"""What a call does: the commands that it runs and the files that it touches."""

@@ -1,0 +1,33 @@
+"""What curt knows about the agents' tools."""
+
+from typing import NamedTuple
+
+# Older or narrower spellings, and the name that `.pr` rules know them by.
+ALIASES = {"Task": "Agent", "MultiEdit": "Edit"}
+
+
+class FileTool(NamedTuple):
+    op: str
+    field: str
+
+
+FILE_TOOLS = {
+    "Read": FileTool("read", "file_path"),
+    "NotebookRead": FileTool("read", "notebook_path"),
+    "Grep": FileTool("read", "path"),
+    "view_image": FileTool("read", "path"),
+    "Write": FileTool("write", "file_path"),
+    "Edit": FileTool("write", "file_path"),
+    "MultiEdit": FileTool("write", "file_path"),
+    "NotebookEdit": FileTool("write", "notebook_path"),
+}
+
+_OTHER_TOOLS = """
+    Agent AskUserQuestion Bash BashOutput CronCreate CronDelete CronList EnterPlanMode
+    EnterWorktree ExitPlanMode ExitWorktree Glob KillShell LS LSP ListAgents Monitor PowerShell
+    ReportFindings ScheduleWakeup SendMessage Skill SlashCommand TaskCreate TaskGet TaskList
+    TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch WebFetch WebSearch Workflow
+    apply_patch exec update_plan web_search write_stdin
+"""
+
+KNOWN_TOOLS = frozenset({*ALIASES, *FILE_TOOLS, *_OTHER_TOOLS.split()})

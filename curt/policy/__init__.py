@@ -1,0 +1,1 @@
+"""Policies: text is parsed, compiled to Petri nets, and run by one gate."""

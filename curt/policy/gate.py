@@ -1,0 +1,193 @@
+"""The one gate behind replay and the Python interface. It touches no clock, disk or environment."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from curt.actions.paths import Site
+from curt.actions.request import Request
+from curt.codec import Json
+from curt.errors import CurtError
+from curt.events import CERTAINTY, Outcome, Ruling
+from curt.policy.model import Policy, Reading, Rule, Step
+from curt.policy.net import Marking
+from curt.policy.state import Firing, NetState, fold
+
+Slot = tuple[int, str]  # a rule's position, and the key of one of its markings
+
+
+class Verdict(Struct, frozen=True):
+    """`rule` is the net's name and `at` its `file:line`. `input` is set if it was rewritten."""
+
+    action: Ruling = "allow"
+    rule: str | None = None
+    reason: str | None = None
+    input: Json | None = None
+    at: str | None = None
+
+
+class _Stance(NamedTuple):
+    weight: int
+    action: Ruling
+    default_advice: str
+
+
+# By the type of the transition that was picked, or `blocked` if none was enabled.
+_STANCES = {
+    "blocked": _Stance(4, "deny", "{label} is not allowed by net {net} in its present state."),
+    "manual": _Stance(3, "deny", "{label} needs approval in net {net}, and nobody can give it."),
+    "ask": _Stance(2, "ask", "{label} needs a human's approval in net {net}."),
+    "warn": _Stance(1, "warn", "{label} is flagged by net {net}."),
+}
+
+
+class Objection(NamedTuple):
+    stance: _Stance
+    step: Step
+
+    @property
+    def slot(self) -> Slot:
+        return self.step.rule, self.step.key
+
+
+class Plan(Struct):
+    """What one call would do to one marking."""
+
+    marking: Marking
+    firings: list[Firing] = []
+
+
+class Assessment(Struct):
+    """A judgement that has changed nothing yet. The weightiest objection comes first."""
+
+    verdict: Verdict
+    objections: list[Objection]
+    plans: dict[Slot, Plan]
+
+
+class GateState(Struct):
+    nets: dict[Slot, NetState] = {}
+    open: dict[str, list[Slot]] = {}  # the markings that wait for each call's outcome
+
+
+class Gate:
+    """Judges the calls of one session in order. Only `call`, `result`, `prompt` and `markings`
+    are public.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        project: str | os.PathLike[str] = "",
+        home: str | os.PathLike[str] = "",
+    ) -> None:
+        self.policy = policy
+        self.site = Site.of(os.fspath(project), os.fspath(home))
+        self.state = GateState()
+
+    def call(
+        self,
+        id: str,
+        tool: str,
+        input: Mapping[str, Any] | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        subagent: str | None = None,
+    ) -> Verdict:
+        """Judge a call. Unless it is denied, it counts as started."""
+        request = Request(tool, dict(input or {}), self.site, os.fspath(cwd or ""), subagent)
+        assessment = self.assess(self.policy.read(request))
+        if assessment.verdict.action != "deny":
+            self.commit(id, assessment)
+        return assessment.verdict
+
+    def result(self, id: str, outcome: Outcome, output: str = "") -> None:
+        """Report how a call ended. Results of denied, unknown or settled calls do nothing."""
+        if not outcome or outcome not in CERTAINTY:
+            raise CurtError(f"an outcome is ok, failed, refused or unknown, not {outcome!r}")
+        self.settle(id, outcome)
+
+    def prompt(self) -> None:
+        """Report that a human spoke. No net depends on that: budgets last the whole session."""
+
+    def markings(self) -> list[tuple[str, Marking]]:
+        """Each net's tokens, in policy order. A `per file` rule adds places like `gate[path]`."""
+        markings = [(rule.name, dict(rule.net.start)) for rule in self.policy.rules]
+        for (position, key), state in self.state.nets.items():
+            suffix = f"[{key}]" if key else ""
+            markings[position][1].update({p + suffix: n for p, n in state.marking.items()})
+        return markings
+
+    def marking(self, slot: Slot) -> Marking:
+        state = self.state.nets.get(slot)
+        return state.marking if state else self.policy.rules[slot[0]].net.start
+
+    def assess(self, reading: Reading) -> Assessment:
+        plans: dict[Slot, Plan] = {}
+        objections = []
+        for step in reading.steps:
+            slot, net = (step.rule, step.key), self.policy.rules[step.rule].net
+            plan = plans.get(slot) or plans.setdefault(slot, Plan(self.marking(slot)))
+            position = net.pick(self._marking_for(step, plan), step.label)
+            if position is None:
+                objections.append(Objection(_STANCES["blocked"], step))
+                continue
+            transition = net.transitions[position]
+            if transition.type in _STANCES:
+                objections.append(Objection(_STANCES[transition.type], step))
+            if transition.is_idle and not net.structural:
+                continue
+            plan.firings.append(Firing(position, step.action, step.unproven))
+            if not transition.deferred:
+                plan.marking = net.step(plan.marking, position)
+        objections.sort(key=lambda objection: (-objection.stance.weight, objection.step.rule))
+        verdict = self._verdict(objections[0], plans) if objections else Verdict()
+        return Assessment(verdict, objections, plans)
+
+    def commit(self, call: str, assessment: Assessment) -> None:
+        """Move the tokens of a call that goes ahead, whatever the verdict on it was."""
+        for slot, plan in assessment.plans.items():
+            if plan.firings:
+                rule = self.policy.rules[slot[0]]
+                if slot not in self.state.nets:
+                    self.state.nets[slot] = NetState.of(rule.net)
+                if self.state.nets[slot].begin(rule, call, plan.firings):
+                    self.state.open.setdefault(call, []).append(slot)
+
+    def settle(self, call: str, outcome: Outcome, unproven: str = "") -> None:
+        for slot in self.state.open.pop(call, ()):
+            self.state.nets[slot].finish(self.policy.rules[slot[0]], call, outcome, unproven)
+
+    def _marking_for(self, step: Step, plan: Plan) -> Marking:
+        """In `pytest && git push`, the push can count on a success that has not happened yet."""
+        net = self.policy.rules[step.rule].net
+        deferred = [f for f in plan.firings if net.transitions[f.transition].deferred]
+        if not any(firing.action in step.needs for firing in deferred):
+            return plan.marking
+        counted = (f for f in plan.firings if f not in deferred or f.action in step.needs)
+        return fold(net, self.marking((step.rule, step.key)), counted)
+
+    def _verdict(self, objection: Objection, plans: dict[Slot, Plan]) -> Verdict:
+        stance, step = objection
+        rule = self.policy.rules[step.rule]
+        default = stance.default_advice.format(label=step.label, net=rule.name)
+        setback = self._setback(rule, objection, plans[objection.slot])
+        sentences = [
+            rule.advice.get(step.label, default),
+            f"The last attempt does not count, because {setback}." if setback else "",
+            rule.saying,
+        ]
+        reason = f"{rule.at}: {' '.join(filter(None, sentences))}"
+        return Verdict(stance.action, rule.name, reason, at=rule.at)
+
+    def _setback(self, rule: Rule, objection: Objection, plan: Plan) -> str:
+        if rule.strict and any(
+            rule.net.transitions[firing.transition].deferred
+            and firing.action < objection.step.action
+            and firing.action not in objection.step.needs
+            for firing in plan.firings
+        ):
+            return "this call would go on even if it failed (join the two with `&&`)"
+        state = self.state.nets.get(objection.slot)
+        return state.setback if state else ""

@@ -1,0 +1,76 @@
+"""From a file or a built-in name to a policy. This is the only I/O in the package."""
+
+import os
+
+import msgspec
+
+from curt.codec import decode_text
+from curt.errors import PolicyError, did_you_mean
+from curt.events import PolicySource
+from curt.policy.model import Policy, Rulebook
+from curt.policy.net import Net
+
+_KINDS = ("pr", "rules", "json", "toml")
+_BUILT_IN_FOLDER = os.path.join(os.path.dirname(__file__), "builtin")
+
+
+def load_policy(*sources: str | os.PathLike[str] | Net) -> Policy:
+    """Load policy files, built-in policies and `Net`s. A call must satisfy all of them."""
+    return Policy(
+        [
+            _from_net(source) if isinstance(source, Net) else compile_source(read_source(source))
+            for source in sources
+        ]
+    )
+
+
+def built_in_policies() -> dict[str, str]:
+    """The file of each built-in policy, by name."""
+    return {
+        name.partition(".")[0]: os.path.join(_BUILT_IN_FOLDER, name)
+        for name in sorted(os.listdir(_BUILT_IN_FOLDER))
+    }
+
+
+def read_source(name: str | os.PathLike[str]) -> PolicySource:
+    name = os.fspath(name)
+    built_in = built_in_policies()
+    path = built_in.get(name, name)
+    try:
+        with open(path, "rb") as file:
+            text = decode_text(file.read())
+    except FileNotFoundError:
+        hint = did_you_mean(name, built_in) or f"the built-in policies are {', '.join(built_in)}"
+        is_file_name = bool(os.path.splitext(name)[1])
+        raise PolicyError("no such policy", None if is_file_name else hint, path=name) from None
+    except OSError as error:
+        raise PolicyError(f"cannot be read: {error.strerror}", path=name) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise PolicyError("this is not UTF-8", "save it as UTF-8", path=name, line=line) from None
+    kind = os.path.splitext(path)[1][1:].lower()
+    if kind not in _KINDS:
+        endings = ", ".join(f".{kind}" for kind in _KINDS)
+        raise PolicyError("not a kind of policy", f"a policy's name ends in {endings}", path=name)
+    return PolicySource(name, kind, text)
+
+
+def compile_source(source: PolicySource) -> Rulebook:
+    # A hook process loads only the front end that its policy needs.
+    if source.kind == "pr":
+        from curt.policy.pr.compile import PrRules
+
+        return PrRules(source)
+    if source.kind == "rules":
+        from curt.policy.petriflow import compile_rules
+
+        return compile_rules(source)
+    from curt.policy.netfile import compile_nets
+
+    return compile_nets(source)
+
+
+def _from_net(net: Net) -> Rulebook:
+    from curt.policy.netfile import HandWrittenNets
+
+    return HandWrittenNets(PolicySource(net.name, "json", msgspec.json.encode(net).decode()), [net])

@@ -1,0 +1,121 @@
+"""The net behind each kind of rule, and the actions that feed it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from curt.events import Outcome
+from curt.policy.net import Net, Transition
+from curt.policy.pr.syntax import Limit, Require, Restrict, RuleStatement, Selector
+
+Describe = Callable[[Selector], str]
+
+TARGET = "target"  # the label of the actions that a rule can stop
+_IF_REFUSED: tuple[Outcome] = ("refused",)
+
+
+class Trigger(NamedTuple):
+    """An action that fits `selector` and not `unless` reaches the net as `label`."""
+
+    label: str
+    selector: Selector
+    unless: Selector = Selector()
+
+
+class Blueprint(NamedTuple):
+    """An action that fits several triggers sets them off in this order."""
+
+    net: Net
+    triggers: list[Trigger]
+    advice: str
+
+
+def blueprint(rule: RuleStatement, describe: Describe) -> Blueprint:
+    if isinstance(rule, Restrict):
+        return _restrict(rule, describe)
+    if isinstance(rule, Require):
+        return _require(rule, describe)
+    assert isinstance(rule, Limit)
+    return _limit(rule, describe)
+
+
+def _net(name: list[object], marking: dict[str, int], transitions: list[Transition]) -> Net:
+    return Net("-".join(map(str, name)), [*marking], marking, transitions)
+
+
+def _clause(keyword: str, selector: Selector) -> list[object]:
+    return [keyword, selector] if selector else []
+
+
+_RESPONSES = {
+    "block": ("block", "is not allowed"),
+    "ask": ("approve-before", "needs a human's approval"),
+    "warn": ("warn", "deserves a second look"),
+}
+
+
+def _restrict(rule: Restrict, describe: Describe) -> Blueprint:
+    """The target passes while `open` has its token, which only an `after` rule starts with."""
+    transitions = [Transition(f"{rule.target}", ["open"], ["open"], [TARGET])]
+    triggers = [Trigger(TARGET, rule.target, rule.unless)]
+    prefix, objection = _RESPONSES[rule.response]
+    advice = f"{describe(rule.target)} {objection}"
+    if rule.response != "block":
+        flagged = f"{rule.target} ({rule.response})"
+        transitions.append(Transition(flagged, tools=[TARGET], type=rule.response))
+    if rule.after:
+        transitions.append(
+            Transition(f"{rule.after}", tools=["after"], resets={"open": 0}, undone_by=_IF_REFUSED)
+        )
+        triggers.append(Trigger("after", rule.after))
+        advice += f" after {describe(rule.after)}"
+    if rule.unless:
+        advice += f", except for {describe(rule.unless)}"
+    name = [prefix, rule.target, *_clause("except", rule.unless), *_clause("after", rule.after)]
+    return Blueprint(_net(name, {"open": int(bool(rule.after))}, transitions), triggers, advice)
+
+
+def _require(rule: Require, describe: Describe) -> Blueprint:
+    """A success opens `gate`. Unless the rule says `once` or `since`, each use closes it again."""
+    lasts = rule.once or bool(rule.since)
+    transitions = [
+        Transition(f"{rule.first} succeeds", tools=["first"], resets={"gate": 1}, deferred=True),
+        Transition(
+            f"{rule.target}",
+            ["gate"],
+            ["gate"] if lasts else [],
+            [TARGET],
+            undone_by=("refused", "failed"),
+        ),
+    ]
+    triggers = [Trigger(TARGET, rule.target, unless=rule.first), Trigger("first", rule.first)]
+    advice = f"{describe(rule.target)} needs a successful {describe(rule.first)}"
+    advice += " of the same file" if rule.per_file else ""
+    if rule.since:
+        transitions.append(
+            Transition(f"{rule.since}", tools=["since"], resets={"gate": 0}, undone_by=_IF_REFUSED)
+        )
+        triggers.insert(1, Trigger("since", rule.since))
+        advice += f" since the last {describe(rule.since)}"
+    else:
+        advice += " first" if rule.once else " before each use"
+    name = ["require", rule.first, *(["once"] * rule.once), *_clause("since", rule.since)]
+    name += ["before", rule.target, *(["per-file"] * rule.per_file)]
+    return Blueprint(_net(name, {"gate": 0}, transitions), triggers, advice)
+
+
+def _limit(rule: Limit, describe: Describe) -> Blueprint:
+    """Each use takes a token from `budget`, and a refill puts them all back."""
+    full = {"budget": rule.count}
+    transitions = [Transition(f"{rule.target}", ["budget"], [], [TARGET], undone_by=_IF_REFUSED)]
+    triggers = [Trigger(TARGET, rule.target, unless=rule.refill)]
+    advice = f"{describe(rule.target)} is limited to {rule.count}"
+    if rule.refill:
+        transitions.append(
+            Transition(f"{rule.refill}", tools=["refill"], resets=full, undone_by=_IF_REFUSED)
+        )
+        triggers.append(Trigger("refill", rule.refill))
+        advice += f" until the next {describe(rule.refill)}"
+    else:
+        advice += " per session"
+    name = ["limit", rule.target, rule.count, *_clause("per", rule.refill)]
+    return Blueprint(_net(name, full, transitions), triggers, advice)
