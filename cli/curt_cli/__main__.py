@@ -1,0 +1,5 @@
+import sys
+
+from curt_cli import main
+
+sys.exit(main())

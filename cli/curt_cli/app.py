@@ -1,0 +1,60 @@
+"""The table of commands, and the one place where an error becomes a message and an exit code."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from curt.errors import CurtError, describe
+from curt.version import __version__
+from curt_cli.commands import demo, diff, init, ls, record, replay, show, sql
+from curt_cli.terminal import complain
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+_COMMANDS = {
+    "Get started": (demo.demo, init.init, record.record),
+    "Look at sessions": (ls.ls, show.show, diff.diff, sql.sql),
+    "Work on policies": (replay.replay,),
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"curt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def curt(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A flight recorder for coding agents. New here? Run `curt demo`."""
+
+
+def run_app(arguments: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # recorded text may not fit the locale
+    try:
+        app(arguments, prog_name="curt")
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 0
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (CurtError, OSError) as error:
+        complain("error", describe(error))
+        return 2
+    return 0

@@ -1,0 +1,4 @@
+"""One module a command: parse the arguments, call the library, render the result.
+
+Commands import their job when they run, so that none waits for another's libraries to load.
+"""

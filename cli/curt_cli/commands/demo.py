@@ -1,0 +1,68 @@
+import shlex
+import shutil
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rich.text import Text
+
+from curt.agents import DEFAULT_AGENT
+from curt.errors import CurtError
+from curt.log.store import Store
+from curt_cli.terminal import count, show, wrap
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel carries the samples inside the package. A checkout has them at its top.
+_SAMPLES = (
+    _PACKAGE / "samples" if (_PACKAGE / "samples").is_dir() else _PACKAGE.parents[1] / "samples"
+)
+
+_STEPS = (
+    ("See what the agent did in the hasty session.", "show hasty.curt"),
+    (
+        "Replay it under a policy. Nothing is executed.",
+        "replay hasty.curt --rules team.pr",
+    ),
+    ("Compare it with a careful run of the same task.", "diff careful.curt hasty.curt"),
+    (
+        "Ask across all sessions in SQL. Which command kept failing?",
+        'sql "select command, count(*) as failures from calls'
+        " where outcome = 'failed' group by 1 order by 2 desc\"",
+    ),
+)
+
+
+def demo() -> None:
+    """Record, replay, diff and query the samples in a temporary store."""
+    from curt_cli.app import run_app
+
+    with TemporaryDirectory(prefix="curt-demo-") as folder, chdir(folder):
+        _heading(1, "Record. Claude Code hands each event to `curt record`.")
+        _record_samples(Store(folder))
+        for policy in _SAMPLES.glob("*.pr"):
+            shutil.copy(policy, folder)
+        for number, (explanation, command) in enumerate(_STEPS, 2):
+            _heading(number, explanation)
+            show([Text(f"$ curt {command}", "cyan"), Text()])
+            if run_app([*shlex.split(command), "--store", folder]) != 0:
+                raise CurtError(f"the demo failed at `curt {command}`")
+    show([Text(), Text("To record your own sessions, run `curt init` in a project.", "bold")])
+
+
+def _heading(number: int, explanation: str) -> None:
+    show([Text(), *wrap(Text(f"{number}. {explanation}", "bold"), 0), Text()])
+
+
+def _record_samples(store: Store) -> None:
+    from curt.jobs.record import record
+
+    origin = "These events came from the real client. The model's turns were scripted."
+    show([*wrap(Text(origin), 0), Text()])
+    for capture in sorted((_SAMPLES / "payloads").glob("*.jsonl")):
+        payloads, earlier = capture.read_bytes().split(b"\n")[:-1], set(store.logs())
+        for payload in payloads:
+            record(payload, DEFAULT_AGENT, store, {})
+        [log] = map(Path, set(store.logs()) - earlier)
+        shutil.copy(log, f"{capture.stem}.curt")
+        sizes = f"{capture.stat().st_size:,} bytes in, {log.stat().st_size:,} stored"
+        show([Text(f"  {capture.stem + '.curt':<13} {count(len(payloads), 'event')}, {sizes}")])

@@ -1,0 +1,33 @@
+from curt.log.store import Store
+from curt_cli import options
+from curt_cli.options import Format
+from curt_cli.output import emit, struct_grid
+from curt_cli.terminal import remark
+
+
+def ls(
+    sessions: options.Sessions = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    project: options.Project = None,
+    agent: options.AgentFilter = None,
+    form: options.FormatOption = Format.text,
+    output: options.OutputFile = None,
+    store: options.StoreFolder = None,
+) -> None:
+    """List sessions, the latest first."""
+    from curt.jobs.describe import SessionInfo, summarise
+    from curt_cli.views.sessions import draw_sessions
+
+    found = options.many(sessions, store, options.narrow(since, until, project, agent))
+    dated = sorted(((s.ended, summarise(s)) for s in found), key=lambda pair: -pair[0])
+    infos = [info for _, info in dated]
+    if not infos:
+        remark(options.why_no_sessions(sessions, Store(store)))
+    emit(
+        form,
+        output,
+        data=infos,
+        text=lambda: draw_sessions(infos),
+        grid=lambda: struct_grid(SessionInfo, infos),
+    )

@@ -1,0 +1,105 @@
+"""The arguments and options that commands share."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from curt.errors import CurtError
+from curt.log.store import Store
+from curt.session import Session
+from curt.sources import Filter, read, read_many
+from curt_cli.terminal import warn
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    csv = "csv"
+
+
+_SESSION = "A file, the start of a session id, or `last`."
+_NARROW = "Narrow the sessions"
+
+OneSession = Annotated[str, Argument(help=_SESSION, show_default=False)]
+Sessions = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[SESSION]...",
+        help="Files, folders, starts of session ids, or `last`. With none, the whole store.",
+        show_default=False,
+    ),
+]
+StoreFolder = Annotated[
+    Path | None,
+    Option("--store", metavar="DIR", help="The store. Default: CURT_HOME, else your data folder."),
+]
+FormatOption = Annotated[Format, Option("--format", "-f", help="The form of the output.")]
+OutputFile = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
+]
+Since = Annotated[
+    str | None,
+    Option(
+        metavar="WHEN",
+        help="Active since a date, a time, `today`, or an age such as `7d`.",
+        rich_help_panel=_NARROW,
+    ),
+]
+Until = Annotated[
+    str | None,
+    Option(metavar="WHEN", help="Started by then. A date counts whole.", rich_help_panel=_NARROW),
+]
+Project = Annotated[
+    str | None,
+    Option(metavar="DIR", help="In this project, by path or name.", rich_help_panel=_NARROW),
+]
+AgentFilter = Annotated[
+    str | None,
+    Option("--agent", metavar="AGENT", help="Of this agent.", rich_help_panel=_NARROW),
+]
+
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+
+
+def narrow(since: str | None, until: str | None, project: str | None, agent: str | None) -> Filter:
+    return Filter(_instant(since, days_on=0), _instant(until, days_on=1), project, agent)
+
+
+def many(names: list[str] | None, store: Path | None, keep: Filter) -> Iterator[Session]:
+    return read_many(names or [], Store(store), keep, warn)
+
+
+def one(name: str, store: Path | None) -> Session:
+    session = read(name, store)
+    for problem in session.problems:
+        warn(f"{session.path}: {problem}")
+    return session
+
+
+def _instant(text: str | None, days_on: int) -> int | None:
+    """Unix milliseconds. A bare day starts at local midnight, `days_on` days later."""
+    if text is None:
+        return None
+    try:
+        if age := re.fullmatch(r"(\d+) ?([mhdw])", text):
+            moment = datetime.now() - timedelta(**{_UNITS[age[2]]: int(age[1])})
+        elif text in _DAYS_AGO:
+            moment = datetime.combine(date.today(), time()) + timedelta(days_on - _DAYS_AGO[text])
+        else:
+            moment = datetime.fromisoformat(text) + timedelta(days_on if len(text) <= 10 else 0)
+        return int(moment.timestamp() * 1000)
+    except (ValueError, OverflowError):
+        hint = "write 2026-12-01, 2026-12-01T14:30, today, yesterday, or an age: 90m, 12h, 7d, 2w"
+        raise CurtError(f"`{text}` is not a time", hint) from None
+
+
+def why_no_sessions(names: list[str] | None, store: Store) -> str:
+    if names or store.logs():
+        return "No session matches."
+    return f"There are no sessions in {store.root} yet. `curt init` sets up the hook."

@@ -1,0 +1,117 @@
+from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
+
+from rich.text import Text
+
+from curt import events
+from curt.jobs.describe import CallInfo, SessionInfo, Timeline, moment
+from curt.session import Session
+from curt_cli.output import pretty_json
+from curt_cli.terminal import (
+    Cell,
+    badge,
+    block,
+    clip,
+    count,
+    duration,
+    line,
+    local_time,
+    short_ids,
+    table,
+)
+
+_STARTS = {
+    "resume": "resumed",
+    "compact": "context compacted",
+    "fork": "forked from an earlier session",
+    "clear": "started by /clear",
+}
+_ROLE_STYLES = {"user": "bold cyan", "assistant": "italic"}
+
+
+def draw_sessions(sessions: Sequence[SessionInfo]) -> Iterator[Text]:
+    short = short_ids(session.id for session in sessions)
+    rows: list[list[Cell]] = [
+        [
+            line(short[each.id], "cyan"),
+            local_time(each.ended),
+            each.agent,
+            PureWindowsPath(each.project).name,  # it takes either kind of slash
+            str(each.calls),
+            str(each.failed),
+            str(each.refused),
+            each.title[:200],
+        ]
+        for each in sessions
+    ]
+    headers = ["Session", "Last active", "Agent", "Project", "Calls", "Failed", "Refused", "Prompt"]
+    return table(headers if rows else [], rows, right={4, 5, 6})
+
+
+def draw_timeline(session: Session, story: Timeline) -> Iterator[Text]:
+    info = story.session
+    yield clip(line(f"{info.id}  {info.agent}  {info.project}", "bold"))
+    counts = f"{count(info.calls, 'call')}, {info.failed} failed, {info.refused} refused"
+    lasted = duration(session.ended - session.started)
+    yield Text(f"{local_time(info.started)}, {lasted}: {counts}" if info.started else counts)
+    yield Text()
+    yield from table([], _timeline_rows(session, story), right={1, 4})
+
+
+def _timeline_rows(session: Session, story: Timeline) -> Iterator[list[Cell]]:
+    calls = {call.id: call for call in story.calls}
+    for event in session.events:
+        time = line(local_time(moment(event.ts), "%H:%M:%S"), "dim")
+        if isinstance(event, events.Call) and (call := calls.pop(event.id, None)):
+            what = Text.assemble(_indent(call.subagent), line(call.tool, "bold"), " ")
+            what += line(call.target[:500])
+            yield [
+                time,
+                f"#{call.n}",
+                badge(call.outcome),
+                what,
+                line(duration(call.duration_ms), "dim"),
+            ]
+            if remark := _remark(call):
+                yield ["", "", "", remark, ""]
+        elif isinstance(event, events.Message):
+            text = line(event.text[:500], _ROLE_STYLES.get(event.role, "dim"))
+            yield [time, "", line(event.role, "dim"), _indent(event.subagent) + text, ""]
+        elif isinstance(event, events.Start) and event.source in _STARTS:
+            yield [time, "", "", line(f"({_STARTS[event.source]})", "dim"), ""]
+
+
+def _indent(subagent: str | None) -> Text:
+    return line(f"  [{subagent[:7]}] ", "dim") if subagent else Text()
+
+
+def _remark(call: CallInfo) -> Text | None:
+    if call.verdict and call.verdict != "allow":
+        return Text.assemble("  ", badge(call.verdict), " ", line(call.reason or ""))
+    if call.outcome == "refused" and call.output:
+        why = call.output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+        return line(f"  {why[:500]}", "dim")
+    if call.ran_as:
+        return line(f"  ran as: {call.ran_as.get('command', call.ran_as)}", "dim")
+    return None
+
+
+def draw_call(call: CallInfo) -> Iterator[Text]:
+    facts = [local_time(call.ts, "%Y-%m-%d %H:%M:%S"), duration(call.duration_ms), call.id]
+    yield Text.assemble(line(f"#{call.n} {call.tool}", "bold"), "  ", badge(call.outcome))
+    yield line(", ".join(filter(None, facts)), "dim")
+    sections = {"Input": call.input, "Ran as": call.ran_as}
+    for title, fields in sections.items():
+        if fields is not None:
+            yield from (Text(), Text(title, "bold"))
+            for name, value in fields.items():
+                text = value if isinstance(value, str) else pretty_json(value)
+                if "\n" in text:
+                    yield from (line(f"  {name}:", "cyan"), *block(text, indent=4))
+                else:
+                    yield Text.assemble(line(f"  {name}: ", "cyan"), line(text))
+    if call.verdict:
+        yield from (Text(), Text.assemble(("Verdict ", "bold"), badge(call.verdict)))
+        yield from block(call.reason, indent=2) if call.reason else ()
+    if call.output:
+        yield from (Text(), Text("Output", "bold"), *block(call.output, indent=2))

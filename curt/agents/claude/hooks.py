@@ -1,0 +1,112 @@
+"""Claude Code's hook payloads as events."""
+
+from collections.abc import Callable, Mapping
+
+from curt.agents.claude.responses import add_error, add_response, content_text
+from curt.agents.payload import Payload
+from curt.codec import integer_of, list_of, object_of
+from curt.events import End, Event, Message, Outcome, Result, Start
+from curt.log.ledger import Ledger
+
+
+def project_root(payload: Payload, environment: Mapping[str, str]) -> str:
+    # `cwd` follows the agent's `cd`, and this variable does not.
+    return environment.get("CLAUDE_PROJECT_DIR") or payload.text("cwd")
+
+
+def translate(payload: Payload, ledger: Ledger) -> list[Event]:
+    translator = _TRANSLATORS.get(payload.event)
+    return translator(payload, ledger) if translator else [payload.note()]
+
+
+def _start(payload: Payload, _: Ledger) -> list[Event]:
+    return [Start(payload.ts, payload.text("source"), payload.text("model") or None)]
+
+
+def _end(payload: Payload, _: Ledger) -> list[Event]:
+    return [End(payload.ts, payload.text("reason"))]
+
+
+def _prompt(payload: Payload, _: Ledger) -> list[Event]:
+    text = payload.text("prompt")
+    role = "system" if text.startswith("<task-notification>") else "user"
+    return [Message(payload.ts, role, text, payload.text("prompt_id") or None)]
+
+
+def _stop(payload: Payload, _: Ledger) -> list[Event]:
+    text = payload.text("last_assistant_message")
+    is_compaction = payload.subagent and payload.fields.get("agent_type") == ""
+    if not text or is_compaction:
+        return [payload.note()]
+    return [Message(payload.ts, "assistant", text, subagent=payload.subagent)]
+
+
+def _result(payload: Payload, outcome: Outcome) -> Result:
+    call = payload.call()
+    duration = integer_of(payload.fields.get("duration_ms"))
+    return Result(
+        call.ts, call.id, outcome, duration_ms=duration, input=call.input, subagent=call.subagent
+    )
+
+
+# Each result is preceded by its call, in case the hook did not see that call begin.
+def _success(payload: Payload, _: Ledger) -> list[Event]:
+    call, response = payload.call(), payload.fields.get("tool_response")
+    return [call, add_response(_result(payload, "ok"), response, call.input)]
+
+
+def _failure(payload: Payload, _: Ledger) -> list[Event]:
+    result = add_error(_result(payload, "failed"), content_text(payload.fields.get("error")))
+    if payload.fields.get("is_interrupt"):
+        result.detail["interrupted"] = True
+    return [payload.call(), result]
+
+
+def _permission_denied(payload: Payload, _: Ledger) -> list[Event]:
+    result = _result(payload, "refused")
+    result.output = payload.text("reason")
+    return [payload.call(), result]
+
+
+def _batch(payload: Payload, ledger: Ledger) -> list[Event]:
+    """A turn is over, so a call with no result never ran, and an unseen one was rejected."""
+    found: list[Event] = []
+    for entry in list_of(payload.fields.get("tool_calls")):
+        one = Payload(payload.fields | object_of(entry), payload.ts)
+        call = one.call()
+        if call.id not in ledger.settled:
+            call.rejected = True
+            output = content_text(one.fields.get("tool_response"))
+            found += [call, Result(call.ts, call.id, "refused", output, subagent=call.subagent)]
+    return found
+
+
+def _permission_request(payload: Payload, ledger: Ledger) -> list[Event]:
+    tool, tool_input = payload.text("tool_name"), payload.fields.get("tool_input")
+    return [payload.note(ledger.find_open(tool, payload.subagent, tool_input))]
+
+
+def _interrupt(payload: Payload, ledger: Ledger) -> list[Event]:
+    """When a person rejects a permission prompt, this is all that the client sends."""
+    asked = ledger.noted_call
+    if payload.text("reason") != "permission_denied" or asked is None or asked not in ledger.open:
+        return [payload.note()]
+    subagent = ledger.open[asked].subagent
+    refusal = Result(payload.ts, asked, "refused", "Rejected by the user.", subagent=subagent)
+    return [refusal, payload.note()]
+
+
+_TRANSLATORS: dict[str, Callable[[Payload, Ledger], list[Event]]] = {
+    "SessionStart": _start,
+    "SessionEnd": _end,
+    "UserPromptSubmit": _prompt,
+    "Stop": _stop,
+    "SubagentStop": _stop,
+    "PreToolUse": lambda payload, _: [payload.call()],
+    "PostToolUse": _success,
+    "PostToolUseFailure": _failure,
+    "PostToolBatch": _batch,
+    "PermissionRequest": _permission_request,
+    "PermissionDenied": _permission_denied,
+    "Interrupt": _interrupt,
+}

@@ -1,0 +1,68 @@
+"""A tool's structured response as a result: its text, and the little else worth keeping."""
+
+from typing import Any
+
+from curt.codec import Json, integer_of, list_of, object_of, text_of, to_json
+from curt.events import Result
+
+# Fields that repeat the input, or hold a whole file as it was before an edit.
+_ECHOES = frozenset(
+    {"filePath", "oldString", "newString", "replaceAll", "edits", "structuredPatch", "gitDiff"}
+    | {"originalFile", "originalFileContents", "original_file", "updated_file"}
+    | {"oldTodos", "newTodos"}
+)
+_TEXT_FIELDS = ("stdout", "stderr", "content", "result")
+_DETAIL_CHARS = 1000
+
+
+def add_response(result: Result, response: Any, tool_input: Json | None) -> Result:
+    """Fill in a successful result from the tool's response."""
+    if not isinstance(response, dict):
+        result.output = content_text(response)
+        return result
+    sent = [value for value in (tool_input or {}).values() if isinstance(value, str | list | dict)]
+    fields = {
+        name: value
+        for name, value in (response | object_of(response.get("file"))).items()
+        if name not in _ECHOES
+        and name not in ("file", "base64")
+        and (name in ("stdout", "stderr") or value not in sent)
+    }
+    texts = [content_text(fields.pop(name, None)) for name in _TEXT_FIELDS]
+    texts += map(text_of, list_of(fields.pop("filenames", None)))
+    if fields.get("isImage"):
+        texts = ["[image]"]
+    for name, value in fields.items():
+        if len(shown := to_json(value)) > _DETAIL_CHARS:
+            texts.append(f"{name}: {shown}")  # as output, it is subject to the size limit
+        elif value or integer_of(value) == 0:
+            result.detail[name] = value
+    result.output = "\n".join(filter(None, texts))
+    if "timedOutAfterMs" in fields or (
+        "backgroundTaskId" in fields and not (tool_input or {}).get("run_in_background")
+    ):
+        result.outcome = "unknown"  # it was moved to the background, and is still running
+    elif fields.get("returnCodeInterpretation"):
+        result.exit_code = 1  # the client takes exit 1 from grep or diff for success
+    return result
+
+
+def add_error(result: Result, error: str) -> Result:
+    """Fill in a failed result from the error that the model was shown."""
+    result.output = error
+    code = error.partition("\n")[0].removeprefix("Exit code ")
+    if error.startswith("Exit code ") and code.isdecimal() and len(code) < 11:
+        result.exit_code = int(code)
+    return result
+
+
+def content_text(content: Any) -> str:
+    """Text, or a list of content blocks, as text. Images and documents are only named."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list):
+        return "\n".join(map(content_text, content))
+    block = object_of(content)
+    if block.get("type") in ("image", "document", "audio"):
+        return f"[{block['type']}]"
+    return text_of(block.get("text")) if block.get("type") == "text" else to_json(content)

@@ -1,0 +1,47 @@
+"""Where Claude Code keeps its hooks, and which ones curt needs."""
+
+import os
+from collections.abc import Mapping
+
+from curt.codec import Json
+
+# Only events that a hook can watch in silence. WorktreeCreate, for one, expects an answer.
+EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PermissionDenied",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PostToolBatch",
+    "PreSkillShellCommand",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "StopFailure",
+    "Interrupt",
+    "PreCompact",
+    "PostCompact",
+    "SessionEnd",
+)
+
+# Without a timeout of its own SessionEnd gets 1.5 s, too little to repack a long session.
+_SESSION_END_SECONDS = 60
+
+
+def config_folder(environment: Mapping[str, str]) -> str:
+    return environment.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+
+
+def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> str:
+    if scope == "user":
+        return os.path.join(config_folder(environment), "settings.json")
+    name = "settings.local.json" if scope == "local" else "settings.json"
+    return os.path.join(project, ".claude", name)
+
+
+def handlers(command: str) -> dict[str, Json]:
+    by_event: dict[str, Json] = {event: {"type": "command", "command": command} for event in EVENTS}
+    by_event["SessionEnd"]["timeout"] = _SESSION_END_SECONDS
+    return by_event

@@ -1,0 +1,67 @@
+"""Put curt's handlers into an agent's settings, or take them out. No I/O."""
+
+import copy
+import os
+import shlex
+from collections.abc import Mapping
+from itertools import pairwise
+
+from curt.codec import Json, list_of, object_of, text_of
+
+_LAUNCHERS = ("curt", "curt_cli")
+
+
+def curt_arguments(handler: object) -> list[str] | None:
+    """What follows `curt record` in a handler, or None if the handler is someone else's."""
+    fields = object_of(handler)
+    command = text_of(fields.get("command"))
+    try:
+        words = [command, *map(str, fields["args"])] if "args" in fields else shlex.split(command)
+    except (ValueError, TypeError):
+        return None
+    if any(word in ("&&", "||", ";", "|") for word in words):
+        return None  # somebody's own pipeline, even if curt is part of it
+    for position, (program, verb) in enumerate(pairwise(words)):
+        if os.path.basename(program) in _LAUNCHERS and verb == "record":
+            return words[position + 2 :]
+    return None
+
+
+def merge(settings: Json, handlers: Mapping[str, Json]) -> Json:
+    """The settings with just these handlers of curt's. Raises ValueError on a foreign shape."""
+    merged = copy.deepcopy(settings)
+    hooks = merged.setdefault("hooks", {})
+    if not isinstance(hooks, dict):
+        raise ValueError("`hooks` is not an object")
+    had_hooks = bool(hooks)
+    for event in dict.fromkeys([*hooks, *handlers]):
+        groups = hooks.get(event, [])
+        if not isinstance(groups, list):
+            if event in handlers:
+                raise ValueError(f"`hooks.{event}` is not a list")
+            continue
+        replaced = _replace_own(groups, handlers.get(event))
+        if replaced:
+            hooks[event] = replaced
+        elif groups:
+            del hooks[event]
+    if not hooks and (had_hooks or "hooks" not in settings):
+        del merged["hooks"]
+    return merged
+
+
+def _replace_own(groups: list[object], handler: Json | None) -> list[object]:
+    """Curt's group keeps its position, so that a second run changes nothing."""
+    result: list[object] = []
+    wanted = [{"hooks": [handler]}] if handler else []
+    for group in groups:
+        present = list_of(object_of(group).get("hooks"))
+        others = [each for each in present if curt_arguments(each) is None]
+        if len(others) == len(present):
+            result.append(group)
+        elif others:
+            result.append(object_of(group) | {"hooks": others})
+        else:
+            result += wanted
+            wanted = []
+    return result + wanted

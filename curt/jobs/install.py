@@ -1,0 +1,101 @@
+"""`curt init`: put the hook in an agent's settings file, keeping everything else there."""
+
+import json
+import os
+import re
+import shlex
+import stat
+import sys
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from msgspec import Struct
+
+from curt.agents import DEFAULT_AGENT, hookfile, settings_of
+from curt.codec import Json, decode_text
+from curt.errors import CurtError
+from curt.log.files import StrPath, write_atomically
+from curt.log.store import Store
+
+_UNTOUCHED = "the file was left as it is: put it right and run `curt init` again"
+
+
+class Installation(Struct):
+    path: str
+    changed: bool
+    hooks_disabled: bool
+
+
+def hook_settings(agent: str = DEFAULT_AGENT, *, store: StrPath | None = None) -> Json:
+    """What `curt init` would add to the agent's settings."""
+    return hookfile.merge({}, handlers_for(agent, store))
+
+
+def handlers_for(agent: str, store: StrPath | None) -> dict[str, Json]:
+    words = [*launcher(), "record", "--agent", agent]
+    # An agent that an editor starts may not have the shell's CURT_HOME.
+    if store or os.environ.get("CURT_HOME"):
+        words += ["--store", Store(store).root]
+    return settings_of(agent).handlers(shlex.join(words))
+
+
+def launcher() -> list[str]:
+    """A way to start this very curt that does not depend on PATH."""
+    with suppress(metadata.PackageNotFoundError):
+        for file in metadata.files("curt-audit") or ():
+            script = os.path.abspath(file.locate())
+            if file.name == "curt" and os.path.isfile(script) and os.access(script, os.X_OK):
+                return [script]
+    return [sys.executable, "-P", "-m", "curt_cli"]  # -P: import nothing from the project
+
+
+def install(path: str, handlers: dict[str, Json]) -> Installation:
+    """Make `handlers` curt's only ones in the file. With none, this removes the hook."""
+    file = Path(path).resolve()  # settings are often a link into a dotfiles repository
+    text = _read(file)
+    before = _parse(text, path)
+    try:
+        after = hookfile.merge(before, handlers)
+    except ValueError as error:
+        raise CurtError(f"{path}: {error}", _UNTOUCHED) from None
+    if after != before:
+        if after or os.path.islink(path):
+            _write(file, after, like=text)
+        else:
+            file.unlink()
+            with suppress(OSError):
+                file.parent.rmdir()
+    return Installation(path, after != before, after.get("disableAllHooks") is True)
+
+
+def _read(file: Path) -> str:
+    try:
+        return decode_text(file.read_bytes())
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise CurtError(f"{file} is not UTF-8", _UNTOUCHED) from None
+
+
+def _parse(text: str, path: str) -> Json:
+    try:
+        settings = json.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        where = f"{path}:{error.lineno}:{error.colno}"
+        raise CurtError(f"{where}: not valid JSON: {error.msg}", _UNTOUCHED) from None
+    if not isinstance(settings, dict):
+        raise CurtError(f"{path} does not hold a JSON object", _UNTOUCHED)
+    return settings
+
+
+def _write(file: Path, settings: Json, like: str) -> None:
+    """Keep the file's indentation, line ends and mode, so that its diff shows only the hook."""
+    indent = re.search(r"^[ \t]+", like, re.MULTILINE)
+    text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False)
+    text += "\n" if like.endswith("\n") or not like else ""
+    if "\r\n" in like:
+        text = text.replace("\n", "\r\n")
+    mode = stat.S_IMODE(file.stat().st_mode) if file.exists() else 0o644
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(str(file), text.encode(errors="backslashreplace"), mode)

@@ -1,0 +1,130 @@
+"""`curt replay`: judge recorded calls again. Nothing is executed."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from curt.actions.paths import Site
+from curt.events import Outcome, Ruling
+from curt.jobs.rerun import Rerun
+from curt.policy.model import Policy
+from curt.session import RecordedCall, Session
+
+
+class ReplaySummary(Struct):
+    """`rejected` calls never reached a gate. They are not judged, and count under `allow`."""
+
+    sessions: int = 0
+    calls: int = 0
+    allow: int = 0
+    warn: int = 0
+    ask: int = 0
+    deny: int = 0
+    newly_denied: int = 0
+    newly_allowed: int = 0
+    unsure: int = 0
+    rejected: int = 0
+
+
+class ReplayedCall(Struct):
+    session: str
+    n: int
+    id: str
+    tool: str
+    target: str
+    outcome: Outcome
+    was: Ruling
+    now: Ruling = "allow"
+    rule: str | None = None
+    at: str | None = None
+    reason: str | None = None
+    because: int | None = None
+    unsure: str | None = None
+
+    @property
+    def is_notable(self) -> bool:
+        return self.now != "allow" or self.was != "allow" or self.unsure is not None
+
+
+class RuleTally(Struct):
+    """`matched` counts the calls that a rule had a say in, the others those that it decided."""
+
+    rule: str
+    at: str
+    text: str
+    matched: int = 0
+    denied: int = 0
+    asked: int = 0
+    warned: int = 0
+
+
+class Replay(Struct):
+    summary: ReplaySummary
+    calls: list[ReplayedCall]
+    rules: list[RuleTally]
+
+
+_TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned"}
+
+
+def replay(
+    sessions: Session | Iterable[Session],
+    policy: Policy,
+    against: Policy | None = None,
+    *,
+    all_calls: bool = False,
+) -> Replay:
+    """What `policy` says of each call, beside what was recorded or what `against` says."""
+    tallies = [RuleTally(rule.name, rule.at, rule.text) for rule in policy.rules]
+    report = Replay(ReplaySummary(), [], tallies)
+    for session in [sessions] if isinstance(sessions, Session) else sessions:
+        report.summary.sessions += 1
+        new = Rerun(session, policy)
+        old = Rerun(session, against) if against else None
+        site = Site.of(session.project)
+        for call in session.own_calls:
+            replayed = _compare(session, call, site, new, old)
+            _count(report, call, replayed, new)
+            if all_calls or replayed.is_notable:
+                report.calls.append(replayed)
+    return report
+
+
+def _compare(
+    session: Session, call: RecordedCall, site: Site, new: Rerun, old: Rerun | None
+) -> ReplayedCall:
+    target = call.target_in(site.shorten)
+    replayed = ReplayedCall(session.id, call.n, call.id, call.tool, target, call.outcome, "allow")
+    if call.event.rejected:
+        return replayed
+    verdict = new.assessments[call.n].verdict
+    replayed.now, replayed.rule = verdict.action, verdict.rule
+    replayed.at, replayed.reason = verdict.at, verdict.reason
+    replayed.because, replayed.unsure = new.because(call), new.unsure(call)
+    if old:
+        replayed.was = old.assessments[call.n].verdict.action
+        replayed.unsure = replayed.unsure or old.unsure(call)
+    elif call.verdict:
+        replayed.was = call.verdict.action
+    return replayed
+
+
+def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Rerun) -> None:
+    summary = report.summary
+    summary.calls += 1
+    _increment(summary, replayed.now)
+    summary.newly_denied += replayed.now == "deny" != replayed.was
+    summary.newly_allowed += replayed.was == "deny" != replayed.now
+    summary.unsure += replayed.unsure is not None
+    if call.event.rejected:
+        summary.rejected += 1
+        return
+    assessment = rerun.assessments[call.n]
+    for position in {position for position, _ in assessment.plans}:
+        report.rules[position].matched += 1
+    if assessment.objections:
+        _increment(report.rules[assessment.objections[0].step.rule], _TALLY_FIELDS[replayed.now])
+
+
+def _increment(counts: Struct, field: str) -> None:
+    setattr(counts, field, getattr(counts, field) + 1)
