@@ -1,0 +1,60 @@
+"""Run a real client against the scripted model, in a network namespace with only loopback.
+
+As a program, this exits 0 if that is possible here, and otherwise prints why not.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+MODULES = HERE.parents[1] / ".clients" / "node_modules"
+SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+UNSHARE = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+
+
+def obstacle():
+    if not shutil.which("npm"):
+        return "npm is not installed"
+    for program in ("unshare", "ip"):
+        if not shutil.which(program, path=SYSTEM_PATH):
+            return f"no network namespace can be made: `{program}` is not installed"
+    probe = [*UNSHARE, "ip", "link", "set", "lo", "up"]
+    done = subprocess.run(probe, env={"PATH": SYSTEM_PATH}, capture_output=True, text=True)
+    return f"no network namespace can be made: {done.stderr.strip()}" if done.returncode else None
+
+
+def claude_binary():
+    """The client itself, which npm delivers in a package for this platform."""
+    return min(MODULES.glob("@anthropic-ai/claude-code-linux-*/claude"))
+
+
+def play_claude(scenario, home, project):
+    """Play a scenario. Returns the folder with the client's stream, payloads and transcripts."""
+    out = home / f"played-{len(list(home.glob('played-*')))}"
+    out.mkdir()
+    (out / "scenario.json").write_text(json.dumps(scenario))
+    command = [sys.executable, HERE / "scripted_claude.py", "run", out / "scenario.json"]
+    command += ["--client", claude_binary(), "--project", project, "--home", home, "--out", out]
+    command += ["--path", client_path(home)]
+    done = subprocess.run(command, env={"PATH": SYSTEM_PATH}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+def client_path(home):
+    """A PATH with Python on it, and without curt."""
+    folder = home / "bin"
+    if not folder.exists():
+        folder.mkdir()
+        (folder / "python3").symlink_to(Path(sys.executable).resolve())
+    return f"{folder}:/usr/bin:/bin"
+
+
+if __name__ == "__main__":
+    if reason := obstacle():
+        print(reason)
+        sys.exit(1)

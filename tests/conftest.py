@@ -1,0 +1,59 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.helpers import Curt
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test gets a scratch HOME and project, and a bare environment."""
+    home = tmp_path_factory.mktemp("home").resolve()
+    (home / "shop").mkdir()
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    monkeypatch.setenv("CURT_HOME", str(home / "store"))
+    monkeypatch.chdir(home / "shop")
+    return home
+
+
+@pytest.fixture
+def project(home):
+    return home / "shop"
+
+
+@pytest.fixture
+def store(home):
+    from curt.log.store import Store
+
+    return Store(home / "store")
+
+
+@pytest.fixture
+def cli():
+    """The installed `curt` command, run as a real process."""
+    return Curt(Path(sys.executable).with_name("curt"))
+
+
+@pytest.fixture
+def run():
+    def run(*command, **options):
+        return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+
+    return run

@@ -1,0 +1,104 @@
+"""Short ways to write sessions and policies."""
+
+import json
+import os
+import random
+import string
+import subprocess
+from pathlib import Path
+
+import curt
+from curt.jobs.record import record
+from curt.log.store import Store
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
+SAMPLES = ROOT / "samples"
+PUBLIC = ROOT.parent / "shared" / "public"
+PROJECT = "/home/dev/shop"
+
+
+class Curt:
+    def __init__(self, program):
+        self.program = str(program)
+
+    def __call__(self, *arguments, stdin=b"", status=0, env=None, cwd=None):
+        done = subprocess.run(
+            [self.program, *map(str, arguments)],
+            input=stdin if isinstance(stdin, bytes) else json.dumps(stdin).encode(),
+            capture_output=True,
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+            timeout=120,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr + done.stdout
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--format", "json", **options).stdout)
+
+    def error(self, *arguments, **options):
+        done = self(*arguments, status=2, **options)
+        assert done.stdout == ""
+        return done.stderr
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in Path(path).read_bytes().split(b"\n") if line]
+
+
+def capture(name):
+    return read_jsonl(DATA / "claude" / name / "hooks.jsonl")
+
+
+def feed(payloads, store=None):
+    for each in payloads:
+        record(json.dumps(each).encode(), "claude-code", store or Store(), {"HOME": "/home/dev"})
+
+
+def payload(event, session="s1", **fields):
+    return {"session_id": session, "cwd": PROJECT, "hook_event_name": event, **fields}
+
+
+def bash(command, outcome="ok"):
+    return "Bash", {"command": command}, outcome
+
+
+def tool(name, path="a.py", outcome="ok"):
+    return name, {"file_path": f"{PROJECT}/{path}"}, outcome
+
+
+def payloads_of(calls, session="s1", project=PROJECT):
+    """What Claude Code would send for calls given as (tool, input, outcome)."""
+    for n, (name, tool_input, outcome) in enumerate(calls, 1):
+        call = {"tool_name": name, "tool_input": tool_input, "tool_use_id": f"{session}-{n}"}
+        call["cwd"] = project
+        if outcome != "rejected":
+            yield payload("PreToolUse", session, **call)
+        if outcome == "ok":
+            yield payload("PostToolUse", session, **call, tool_response={"stdout": "done"})
+        elif outcome == "failed":
+            yield payload("PostToolUseFailure", session, **call, error="Exit code 1\nno")
+        if outcome != "unknown":
+            yield payload("PostToolBatch", session, cwd=project, tool_calls=[call])
+
+
+def session_of(*calls, id="s1", project=PROJECT):
+    feed(payloads_of(calls, id, project))
+    return curt.read(id)
+
+
+def policy_file(text, name="team.pr"):
+    Path(name).write_text(text, encoding="utf-8", newline="")
+    return name
+
+
+def policy(text, name="team.pr"):
+    return curt.load_policy(policy_file(text, name))
+
+
+def noise(length, seed=0, alphabet=string.ascii_letters + string.digits):
+    """The random part of a secret. Secrets are built at run time, so that none is committed."""
+    return "".join(random.Random(seed).choices(alphabet, k=length))

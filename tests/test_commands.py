@@ -1,0 +1,133 @@
+"""Naming sessions, `ls`, `show`, `demo`, and what all commands share."""
+
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import pytest
+import zstandard
+
+import curt
+from tests.helpers import SAMPLES, bash, capture, feed, payload, session_of
+
+
+def test_every_public_name_loads():
+    assert all(getattr(curt, name) for name in curt.__all__)
+
+
+def test_ls_puts_the_latest_first_and_narrows(cli):
+    session_of(bash("ls", "failed"), id="first", project="/w/api")
+    session_of(bash("ls"), bash("rm", "refused"), id="second", project="/w/web")
+
+    def ids(*options):
+        return [row["id"] for row in cli.json("ls", *options)]
+
+    rows = cli.json("ls")
+    assert [(r["id"], r["calls"], r["failed"], r["refused"]) for r in rows] == [
+        ("second", 2, 0, 1),
+        ("first", 1, 1, 0),
+    ]
+    assert ids("--project", "api") == ids("--project", "/w/api/") == ["first"]
+    assert ids("--since", "1h", "--until", "today", "--agent", "claude-code") == ["second", "first"]
+    assert ids("--until", "2020-01-01") == ids("--since", "2999-01-01") == []
+    assert "not a time" in cli.error("ls", "--since", "soon")
+
+
+def test_an_empty_store_says_what_to_do(cli, store):
+    assert "curt init" in cli("ls").stderr
+    assert not os.path.exists(store.root)
+
+
+def test_a_session_by_prefix_path_folder_or_last(cli, store, home):
+    for id in ("abc1", "abc2", "abd"):
+        session_of(bash("ls"), id=id)
+    os.utime(store.log_path("abc2"), (2**32, 2**32))
+    assert [curt.read(name).id for name in ("abd", "abc1", "last")] == ["abd", "abc1", "abc2"]
+    assert len(cli.json("ls", store.sessions, "abd")) == 3
+    assert "start of 2 session ids" in cli.error("show", "abc")
+    assert cli.json("--store", home / "other", "ls") == []
+
+
+def test_show(cli):
+    feed(capture("decisions"))
+    text = cli("show", "last").stdout
+    for part in (
+        "11 calls",
+        "Clean up the build",
+        "Bash rm -rf build",
+        "ran as: git log --oneline",
+    ):
+        assert part in text
+    assert "52ec29a Add cart" in cli("show", "last", "--call", "4").stdout
+    assert cli.json("show", "last")["calls"][3]["output"] == "52ec29a Add cart"
+    assert "has 11 calls" in cli.error("show", "last", "--call", "12")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (b"hello", "not a"),
+        (zstandard.compress(b"{}\n"), "not a"),
+        (None, "no such file"),
+    ],
+)
+def test_a_missing_or_foreign_file(cli, content, cause):
+    if content is not None:
+        Path("x.curt").write_bytes(content)
+    message = cli.error("replay", "x.curt", "--rules", "safe-coding")
+    assert "x.curt" in message and cause in message
+
+
+def test_one_bad_file_in_the_store_costs_only_itself(cli, store):
+    log = Path(session_of(bash("ls"), bash("pwd")).path)
+    log.write_bytes(log.read_bytes()[:-80])
+    Path(store.sessions, "junk.curt").write_text("junk")
+    done = cli("ls")
+    assert "s1" in done.stdout and "junk.curt" in done.stderr and "torn" in done.stderr
+
+
+def test_output_never_overwrites_a_recording(cli):
+    log = session_of(bash("ls")).path
+    assert "is a recording" in cli.error("show", log, "-o", log)
+    assert curt.read(log).problems == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["ls"],
+        ["show", "last"],
+        ["show", "last", "--call", "1"],
+        ["show", "last", "--format", "json"],
+        ["replay", "--rules", "safe-coding"],
+        ["diff", "last", str(SAMPLES / "loop.curt")],
+        ["sql", "select command from calls"],
+    ],
+    ids=" ".join,
+)
+def test_recorded_text_stays_text_on_a_terminal(cli, command):
+    hostile = "[/b][red]x\x1b]0;title\x07\x9b2J\u202e"
+    feed([payload("UserPromptSubmit", prompt=hostile)])
+    session_of(bash(hostile))
+    reader, writer = pty.openpty()
+    with subprocess.Popen(
+        [cli.program, *command], stdout=writer, env={**os.environ, "COLUMNS": "200"}
+    ):
+        os.close(writer)
+        shown = b""
+        try:
+            while chunk := os.read(reader, 4096):
+                shown += chunk
+        except OSError:  # how Linux ends a terminal
+            pass
+    os.close(reader)
+    assert "[/b][red]x" in shown.decode()
+    assert not any(bad in shown.decode() for bad in ("\x1b]", "\x07", "\x9b", "\u202e"))
+
+
+def test_the_demo_runs_the_main_job_and_leaves_nothing(cli, home):
+    text = cli("demo").stdout
+    assert "3 of 8 calls would now be denied." in text and "$ curt sql" in text
+    assert [path.name for path in home.rglob("*")] == ["shop"]

@@ -1,0 +1,58 @@
+"""The manual's examples work."""
+
+import re
+
+import pytest
+
+from tests.helpers import ROOT, SAMPLES, policy
+
+PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(language):
+    found = [
+        pytest.param(code, id=f"{page.stem}-{n}")
+        for page in PAGES
+        for n, code in enumerate(re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S))
+    ]
+    assert found
+    return pytest.mark.parametrize("code", found)
+
+
+@pytest.fixture(autouse=True)
+def samples_at_hand(project):
+    (project / "samples").symlink_to(SAMPLES)
+
+
+@examples("python")
+def test_python(code):
+    exec(code, {})
+
+
+@examples("pr")
+def test_policies(code):
+    loaded = policy(code)
+    assert loaded.nets and not loaded.warnings
+
+
+@examples("toml")
+def test_nets(code):
+    assert policy(code, "net.toml").nets
+
+
+@examples("sql")
+def test_queries(code, cli):
+    assert cli.json("sql", code, SAMPLES)
+
+
+@examples("console")
+def test_shown_output(code, cli):
+    command, *shown = code.splitlines()
+    printed = iter(cli(*command.split()[2:]).stdout.splitlines())
+    assert all(line in printed for line in shown)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []

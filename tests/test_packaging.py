@@ -1,0 +1,34 @@
+"""Installed outside the checkout, curt works and brings its samples."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from tests.helpers import ROOT, Curt
+
+pytestmark = pytest.mark.packaging
+
+# Only pip sees the real environment, which tells it where packages come from.
+PIP_ENVIRONMENT = dict(os.environ)
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_the_demo_runs(route, home, run):
+    source = home / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".git", ".venv", ".clients"))
+    if route == "wheel":  # built from the sdist, so this tries both
+        run(sys.executable, "-m", "build", "-o", home / "dist", source, env=PIP_ENVIRONMENT)
+        [requirement] = (home / "dist").glob("*.whl")
+    else:
+        git = ["git", "-C", source, "-c", "user.name=Dev", "-c", "user.email=dev@example.com"]
+        for step in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):
+            run(*git, *step)
+        requirement = f"git+{source.as_uri()}"
+    run(sys.executable, "-m", "venv", home / "venv")
+    run(home / "venv/bin/pip", "install", requirement, env=PIP_ENVIRONMENT)
+    shutil.rmtree(source)
+    installed = Curt(home / "venv/bin/curt")
+    assert "3 of 8 calls would now be denied." in installed("demo").stdout
+    assert f"{installed.program} record" in installed("init", "--print").stdout

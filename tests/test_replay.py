@@ -1,0 +1,155 @@
+import pytest
+
+import curt
+from tests.helpers import SAMPLES, bash, capture, feed, noise, policy, policy_file, session_of, tool
+
+MAPS = "map Bash.command pytest as test\nmap Bash.command push as push\n"
+TEST_FIRST = MAPS + "require test before push\n"
+
+
+def replayed(rules, *calls, name="team.pr"):
+    return curt.replay([session_of(*calls)], policy(rules, name), all_calls=True).calls
+
+
+def test_the_json(cli):
+    session_of(bash("ls"), bash("git push"))
+    report = cli.json("replay", "s1", "--rules", policy_file(TEST_FIRST + "block Write"))
+    counts = {"sessions": 1, "calls": 2, "allow": 1, "deny": 1, "newly_denied": 1}
+    zeros = dict.fromkeys(["warn", "ask", "newly_allowed", "unsure", "rejected"], 0)
+    assert report["summary"] == counts | zeros
+    assert report["calls"] == [
+        {
+            "session": "s1",
+            "n": 2,
+            "id": "s1-2",
+            "tool": "Bash",
+            "target": "git push",
+            "outcome": "ok",
+            "was": "allow",
+            "now": "deny",
+            "rule": "require-test-before-push",
+            "at": "team.pr:3",
+            "reason": "team.pr:3: push (push) needs a successful test (pytest) before each use.",
+            "because": None,
+            "unsure": None,
+        }
+    ]
+    assert [(r["rule"], r["at"], r["matched"], r["denied"]) for r in report["rules"]] == [
+        ("require-test-before-push", "team.pr:3", 1, 1),
+        ("block-Write", "team.pr:4", 0, 0),
+    ]
+
+
+def test_the_report_leads_with_the_answer(cli):
+    session_of(bash("pytest"), bash("git push"), tool("Read"))
+    rules = policy_file(TEST_FIRST + "block test\nblock Write")
+    text = cli("replay", "last", "--rules", rules).stdout
+    assert text.startswith("2 of 3 calls would now be denied.\n")
+    for part in ("Bash git push", "team.pr:3: push", "follows from the denial of #1"):
+        assert part in text
+    assert text.endswith("never matched\n") and "a.py" not in text
+    assert "allow  Read a.py" in cli("replay", "last", "--rules", rules, "--all").stdout
+
+
+def test_many_sessions_are_grouped_by_rule(cli):
+    for n in range(30):
+        session_of(bash(f"git push {n}"), bash("git push"), id=f"s{n}")
+    lines = cli("replay", "--rules", policy_file(TEST_FIRST)).stdout.splitlines()
+    assert lines[0] == "60 of 60 calls in 30 sessions would now be denied."
+    assert "team.pr:3 denies 60 calls in 30 sessions" in lines and len(lines) < 20
+
+
+def test_against_and_check(cli):
+    session_of(tool("Read"), tool("Write"))
+    old, new = policy_file("block Read", "old.pr"), policy_file("block Write", "new.pr")
+    report = cli.json("replay", "--rules", new, "--against", old, "--check", status=1)
+    assert [(c["was"], c["now"]) for c in report["calls"]] == [("deny", "allow"), ("allow", "deny")]
+    assert (report["summary"]["newly_denied"], report["summary"]["newly_allowed"]) == (1, 1)
+    cli("replay", "--rules", new, "--against", new, "--check")
+    cli("replay", "--rules", policy_file("", "none.pr"), "--against", new, "--check", status=1)
+    cli("replay", "--rules", "none.pr", "--check")
+
+
+def test_a_check_of_no_sessions_does_not_pass(cli):
+    assert "nothing to check" in cli.error("replay", "--rules", "safe-coding", "--check")
+
+
+def test_several_policies_must_all_agree(cli):
+    session_of(bash("ls"), tool("Write"), tool("Read"))
+    report = cli.json("replay", "--rules", "safe-coding", "--rules", policy_file("block Write"))
+    assert [call["rule"] for call in report["calls"]] == ["safe-coding", "block-Write"]
+
+
+@pytest.mark.parametrize("name", ["team.pr", "team.rules"])
+def test_a_denial_follows_from_the_denied_call_that_would_have_unlocked_it(name):
+    calls = replayed(
+        TEST_FIRST + "block test", bash("pytest"), bash("push"), bash("push"), name=name
+    )
+    assert [(call.now, call.because) for call in calls] == [
+        ("deny", None),
+        ("deny", 1),
+        ("deny", None),
+    ]
+
+
+def test_a_denied_test_that_failed_anyway_is_no_cause():
+    calls = replayed(TEST_FIRST + "block test", bash("pytest", "failed"), bash("push"))
+    assert calls[1].because is None
+
+
+def test_a_denied_refill_is_the_cause_of_each_denial_it_would_have_spared():
+    edits = [tool("Edit")] * 2
+    calls = replayed("limit Edit to 2 per Bash\nblock Bash", *edits, bash("ls"), *edits, *edits[:1])
+    assert [call.because for call in calls[3:]] == [3, 3, None]
+
+
+def test_a_verdict_that_hangs_on_an_unknown_outcome_is_unsure():
+    calls = replayed(TEST_FIRST, bash("pytest", "unknown"), bash("push"), bash("push"))
+    assert [call.unsure for call in calls] == [
+        None,
+        "it hangs on call 1, whose outcome is unknown",
+        None,
+    ]
+
+
+def test_a_redacted_input_is_unsure_only_where_a_map_reads_it():
+    call = bash("echo ghp_" + noise(36))
+    assert "redacted" in replayed("map Bash.command /ghp_/ as leak\nblock leak", call)[0].unsure
+    assert replayed("block Bash", call)[0].unsure is None
+
+
+def test_a_refused_call_gives_back_and_a_rejected_one_is_not_judged():
+    outcomes = ("rejected", "refused", "ok", "rejected", "ok")
+    calls = replayed("limit Edit to 1 per session", *(tool("Edit", outcome=o) for o in outcomes))
+    assert [call.now for call in calls] == ["allow"] * 4 + ["deny"]
+
+
+def test_subagents_share_their_sessions_nets():
+    feed(capture("subagent"))
+    report = curt.replay(curt.read("last"), policy("limit Read to 1 per session"))
+    assert [call.target for call in report.calls] == ["README.md"]
+
+
+def test_a_typo_is_a_warning_and_a_broken_rule_an_error(cli):
+    hasty = SAMPLES / "hasty.curt"
+    assert (
+        "did you mean `Bash`" in cli("replay", hasty, "--rules", policy_file("block Bsah")).stderr
+    )
+    assert "team.pr:1:7" in cli.error("replay", hasty, "--rules", policy_file("limit"))
+    assert "did you mean `safe-coding`" in cli.error("replay", hasty, "--rules", "safe-codng")
+    assert "gone.pr: no such policy" in cli.error("replay", hasty, "--rules", "gone.pr")
+
+
+@pytest.mark.parametrize(
+    ("rules", "denied"),
+    [
+        ("team.pr", {"careful": [], "hasty": [2, 6, 8], "loop": []}),
+        ("strict.pr", {"careful": [], "hasty": [2, 6, 8], "loop": [5, 6, 7]}),
+        ("petriflow.rules", {"careful": [], "hasty": [6, 8], "loop": []}),
+    ],
+)
+def test_the_samples_tell_their_story(rules, denied):
+    loaded = curt.load_policy(SAMPLES / rules)
+    for name, numbers in denied.items():
+        report = curt.replay([curt.read(SAMPLES / f"{name}.curt")], loaded)
+        assert [call.n for call in report.calls if call.now == "deny"] == numbers
