@@ -119,3 +119,8 @@ def test_a_broken_net_is_refused(name, text, message):
     with pytest.raises(curt.PolicyError) as caught:
         policy(text, name)
     assert message in str(caught.value)
+
+
+def test_a_file_that_petriflow_reads_as_one_comment_draws_a_warning():
+    [warning] = policy("# team\rblock Bash\r", "p.rules").warnings
+    assert "allows everything" in warning.message and "CR" in warning.hint

@@ -1,7 +1,7 @@
 """A compiled policy: what every front end produces and the gate runs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -50,7 +50,15 @@ class Rulebook(ABC):
     def __init__(self, source: PolicySource, rules: Sequence[Rule]) -> None:
         self.source = source
         self.rules = rules
-        self.warnings: list[PolicyError] = []
+
+    def warnings(self) -> Iterator[PolicyError]:
+        """What is legal, and probably not meant."""
+        if not self.rules:
+            has_bare_cr = "\r" in self.source.text.replace("\r\n", "")
+            hint = "its lines end in CR alone: save it with LF" if has_bare_cr else None
+            yield PolicyError(
+                "it has no rules, so it allows everything", hint, path=self.source.name
+            )
 
     @abstractmethod
     def names(self, request: Request) -> Names: ...
@@ -79,12 +87,15 @@ class Policy:
         self.books = books
         self.rules = [rule for book in books for rule in book.rules]
         self.sources = [book.source for book in books]
-        self.warnings = [warning for book in books for warning in book.warnings]
         self.hash = fingerprint([(source.kind, source.text) for source in self.sources])
 
     @property
     def nets(self) -> list[Net]:
         return [rule.net for rule in self.rules]
+
+    @property
+    def warnings(self) -> list[PolicyError]:
+        return [warning for book in self.books for warning in book.warnings()]
 
     def read(self, request: Request) -> Reading:
         names = [book.names(request) for book in self.books]

@@ -35,7 +35,6 @@ class PrRules(Rulebook):
             for s, plan in zip(self.statements, plans, strict=True)
         ]
         super().__init__(source, rules)
-        self.warnings = list(self._unknown_names())
         self._per_file = [isinstance(s, Require) and s.per_file for s in self.statements]
         self._labels_by_names: dict[tuple[str, ...], list[tuple[int, str]]] = {}
         self._field_maps_by_tool: dict[str, list[FieldMap]] = {}
@@ -89,7 +88,8 @@ class PrRules(Rulebook):
             parts.append(f"{token.text} ({', '.join(shown)})" if known else token.text)
         return " or ".join(parts)
 
-    def _unknown_names(self) -> Iterator[PolicyError]:
+    def warnings(self) -> Iterator[PolicyError]:
+        yield from super().warnings()
         known = {*KNOWN_TOOLS, *BUILT_IN_NAMES, *(each.name.text for each in self.maps)}
         uses = [(each.line, each.tool) for each in self.maps if isinstance(each, FieldMap)]
         for statement, triggers in zip(self.statements, self.triggers, strict=True):
