@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CLIENTS := @anthropic-ai/claude-code@2.1.358
+CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
 .PHONY: demo test test-clients test-packaging lint samples bench
 
@@ -13,9 +13,10 @@ test: .venv/installed-dev
 test-packaging: .venv/installed-dev
 	$(BIN)/pytest -q -m packaging
 
+# Codex lets any command write to /tmp, so the scratch homes must lie elsewhere.
 test-clients: .venv/installed-dev
 	@if reason=$$($(BIN)/python -m tests.clients.sandbox); then \
-		$(MAKE) .clients/installed && $(BIN)/pytest -q -n auto -m clients; \
+		$(MAKE) .clients/installed && TMPDIR=/var/tmp $(BIN)/pytest -q -n auto -m clients; \
 	else echo "SKIPPED test-clients: $$reason"; fi
 
 lint: .venv/installed-dev

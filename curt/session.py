@@ -1,13 +1,13 @@
 """A session as people think of it: numbered calls, each with its verdicts and its result."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
 from curt import events
 from curt.codec import Json, text_of, to_json
-from curt.events import CERTAINTY, STRICTNESS, Event, Header, Message, Outcome
+from curt.events import CERTAINTY, STRICTNESS, Activity, Event, Header, Message, Outcome, Usage
 
 # The input field that says most about a call, in order of preference.
 _TARGET_FIELDS = (
@@ -82,12 +82,17 @@ class RecordedCall(Struct):
 
 
 class Session(Struct, dict=True):
-    """`problems` names whatever could not be read. The events around it are all here."""
+    """`problems` names whatever could not be read. The events around it are all here.
+
+    `unknown_types` counts a transcript's lines that curt does not know, by their type.
+    """
 
     header: Header
     events: list[Event]
     path: str = ""
     problems: list[str] = []
+    unknown_types: dict[str, int] = {}
+    lines: Sequence[bytes] = ()  # as they stand in a log, with any fields that are not known here
 
     def __repr__(self) -> str:
         return f"<Session {self.id}: {len(self.calls)} calls>"
@@ -111,7 +116,7 @@ class Session(Struct, dict=True):
     @cached_property
     def ended(self) -> int:
         """The time of the latest event. A session can always be resumed."""
-        return max((event.ts for event in self.events), default=self.header.ts)
+        return max((event.ts for event in self.events), default=0) or self.header.ts
 
     @cached_property
     def calls(self) -> list[RecordedCall]:
@@ -126,10 +131,37 @@ class Session(Struct, dict=True):
     def messages(self) -> list[Message]:
         return [event for event in self.events if isinstance(event, Message)]
 
+    @cached_property
+    def usage(self) -> list[Usage]:
+        """One event a request. A later one with the same id has the final count."""
+        found = (event for event in self.events if isinstance(event, Usage))
+        return [*{usage.id or id(usage): usage for usage in found}.values()]
+
     @property
     def title(self) -> str:
-        """The first thing that the user asked."""
-        return next((message.text for message in self.messages if message.role == "user"), "")
+        """The first thing that the user asked of this session."""
+        prompts = sorted((m for m in self.messages if m.role == "user"), key=lambda m: m.inherited)
+        return prompts[0].text if prompts else ""
+
+    @cached_property
+    def timeline(self) -> list[Event]:
+        """The events as they happened. An import appends what may have happened long before."""
+        return in_time_order(self.events)
+
+
+def in_time_order(log: Iterable[Event]) -> list[Event]:
+    """Clocks jump, so times only interleave the hook's stream and each agent's transcript."""
+    streams: dict[object, list[Event]] = {}
+    key: object = None
+    for event in log:
+        if isinstance(event, Activity):  # a verdict stays with its call
+            key = (event.subagent, event.inherited) if event.origin == "transcript" else None
+        streams.setdefault(key, []).append(event)
+    if len(streams) == 1:
+        return streams[key]
+    from heapq import merge
+
+    return [*merge(*streams.values(), key=lambda e: (not getattr(e, "inherited", False), e.ts))]
 
 
 def _join_calls(log: Iterable[Event]) -> list[RecordedCall]:

@@ -1,12 +1,13 @@
 import os
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.helpers import Curt
+from tests.helpers import PUBLIC, Curt
 
 settings.register_profile(
     "seeded",
@@ -49,6 +50,18 @@ def store(home):
 def cli():
     """The installed `curt` command, run as a real process."""
     return Curt(Path(sys.executable).with_name("curt"))
+
+
+@pytest.fixture(scope="session")
+def public_transcripts(tmp_path_factory):
+    """Real sessions that other people published. They are not part of this project."""
+    archive = PUBLIC / "transcripts" / "transcripts.tar.xz"
+    if not archive.exists():
+        pytest.skip("the public transcripts are not beside the checkout")
+    folder = tmp_path_factory.mktemp("public")
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder, filter="data")
+    return folder
 
 
 @pytest.fixture

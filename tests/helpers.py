@@ -53,9 +53,9 @@ def capture(name):
     return read_jsonl(DATA / "claude" / name / "hooks.jsonl")
 
 
-def feed(payloads, store=None):
+def feed(payloads, store=None, agent="claude-code"):
     for each in payloads:
-        record(json.dumps(each).encode(), "claude-code", store or Store(), {"HOME": "/home/dev"})
+        record(json.dumps(each).encode(), agent, store or Store(), {"HOME": "/home/dev"})
 
 
 def payload(event, session="s1", **fields):

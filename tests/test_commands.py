@@ -69,7 +69,7 @@ def test_show(cli):
     [
         (b"", "is empty"),
         (b"hello", "not a"),
-        (zstandard.compress(b"{}\n"), "not a"),
+        (zstandard.compress(b"{}\n"), "not a session"),
         (None, "no such file"),
     ],
 )

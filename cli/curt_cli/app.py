@@ -9,7 +9,7 @@ import typer
 
 from curt.errors import CurtError, describe
 from curt.version import __version__
-from curt_cli.commands import demo, diff, init, ls, record, replay, show, sql
+from curt_cli.commands import demo, diff, export, import_, init, ls, record, replay, show, sql
 from curt_cli.terminal import complain
 
 app = typer.Typer(
@@ -21,13 +21,13 @@ app = typer.Typer(
 )
 
 _COMMANDS = {
-    "Get started": (demo.demo, init.init, record.record),
-    "Look at sessions": (ls.ls, show.show, diff.diff, sql.sql),
+    "Get started": (demo.demo, init.init, import_.import_, record.record),
+    "Look at sessions": (ls.ls, show.show, diff.diff, sql.sql, export.export),
     "Work on policies": (replay.replay,),
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 
 
 def _show_version(wanted: bool) -> None:

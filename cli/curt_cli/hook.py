@@ -14,14 +14,13 @@ _OPTIONS = ("--agent", "--store")
 
 def run_hook(arguments: list[str]) -> int:
     try:
-        from curt.agents import DEFAULT_AGENT
         from curt.jobs.record import record
         from curt.log.store import Store
 
         options = _parse(arguments)
         if sys.stdin is None or sys.stdin.isatty():
             raise CurtError("it reads a hook payload on stdin", "`curt init` sets up the hook")
-        agent, store = options.get("--agent", DEFAULT_AGENT), Store(options.get("--store"))
+        agent, store = options.get("--agent"), Store(options.get("--store"))
         record(sys.stdin.buffer.read(), agent, store, os.environ)
     except Exception as error:  # even a bug in curt must not get in the agent's way
         print(f"curt record: {describe(error)}", file=sys.stderr)

@@ -22,6 +22,11 @@ class Format(StrEnum):
     csv = "csv"
 
 
+class Brief(StrEnum):
+    text = "text"
+    json = "json"
+
+
 _SESSION = "A file, the start of a session id, or `last`."
 _NARROW = "Narrow the sessions"
 
@@ -39,6 +44,7 @@ StoreFolder = Annotated[
     Option("--store", metavar="DIR", help="The store. Default: CURT_HOME, else your data folder."),
 ]
 FormatOption = Annotated[Format, Option("--format", "-f", help="The form of the output.")]
+BriefOption = Annotated[Brief, Option("--format", "-f", help="The form of the output.")]
 OutputFile = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
 ]
@@ -102,4 +108,4 @@ def _instant(text: str | None, days_on: int) -> int | None:
 def why_no_sessions(names: list[str] | None, store: Store) -> str:
     if names or store.logs():
         return "No session matches."
-    return f"There are no sessions in {store.root} yet. `curt init` sets up the hook."
+    return f"There are no sessions in {store.root} yet. Try `curt import` or `curt init`."

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 from curt.errors import CurtError
-from curt.log.frames import has_seal
+from curt.log.read import is_log
 from curt_cli.terminal import safe, show
 
 Grid = tuple[Sequence[str], Iterable[Sequence[Any]]]
@@ -77,7 +77,7 @@ def _destination(path: Path | None) -> Iterator[TextIO]:
     if path is None or str(path) == "-":
         yield sys.stdout
         return
-    if path.is_file() and has_seal(path.read_bytes()):
+    if is_log(str(path)):
         raise CurtError(f"{path} is a recording, and curt will not write over it")
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         yield file

@@ -15,6 +15,12 @@ def platform_of(project: str) -> str:
     return "macos" if project.startswith(_MACOS_ROOTS) else "linux"
 
 
+def home_above(transcript: str) -> str:
+    """The home folder that an agent's transcript lies in, if its path shows one."""
+    found = re.match(r"(.+?)[/\\]\.(?:claude|codex)[/\\]", transcript)
+    return found[1] if found else ""
+
+
 class Site(Struct, frozen=True):
     """Where a session ran. Normal paths are absolute and use `/`, as in `C:/dev/shop`."""
 
@@ -47,6 +53,10 @@ class Site(Struct, frozen=True):
 
     def is_absolute(self, path: str) -> bool:
         return path.startswith("/") or (self.platform == "windows" and path[1:2] == ":")
+
+    def native(self, path: str) -> str:
+        """A normal path as its own platform writes it."""
+        return path.replace("/", "\\") if self.platform == "windows" else path
 
     def fold(self, path: str) -> str:
         """The form in which two normal paths can be compared."""

@@ -1,12 +1,15 @@
 """What an agent's package provides. Each protocol is met by one module of that package."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Protocol
 
+from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
 from curt.codec import Json
 from curt.events import Event
 from curt.log.ledger import Ledger
+from curt.session import Session
 
 
 class Hooks(Protocol):
@@ -16,7 +19,26 @@ class Hooks(Protocol):
         """The events that a payload reports. The ledger drops those it already holds."""
 
 
+class Format(Protocol):
+    """A kind of file that has one JSON object a line."""
+
+    def recognises(self, record: Json) -> bool: ...
+
+    def read(self, records: Iterable[Record], path: str) -> list[Session]:
+        """The sessions in one file, not yet redacted."""
+
+
+class Transcripts(Format, Protocol):
+    def history(self, environment: Mapping[str, str]) -> list[Path]:
+        """The transcripts that the agent keeps on this machine."""
+
+    def companions(self, path: Path) -> list[Path]:
+        """Other files that may be part of the session in `path`."""
+
+
 class Settings(Protocol):
+    NEXT_STEP: str  # what the user must still do after `curt init`
+
     def settings_path(self, project: str, scope: str, environment: Mapping[str, str]) -> str:
         """The file that holds the hooks. `scope` is `project`, `local` or `user`."""
 

@@ -20,6 +20,7 @@ class Payload(Struct):
 
     fields: Json
     ts: int
+    transcript: str = ""
 
     @classmethod
     def parse(cls, data: bytes, ts: int) -> "Payload":
@@ -35,7 +36,7 @@ class Payload(Struct):
     def of(cls, fields: object, ts: int) -> "Payload":
         if not isinstance(fields, dict):
             raise CurtError("the hook payload is not a JSON object", _HINT)
-        payload = cls(fields, ts)
+        payload = cls(fields, ts, text_of(fields.get("transcript_path")))
         payload.require("session_id")
         payload.require("hook_event_name")
         return payload

@@ -60,6 +60,14 @@ def _message_rows(session: Session) -> Iterator[Row]:
             yield session.id, message.ts or None, message.role, message.text, message.subagent
 
 
+def _usage_rows(session: Session) -> Iterator[Row]:
+    for used in session.usage:
+        if not used.inherited:
+            counts = used.input_tokens, used.output_tokens
+            cached = used.cache_read_tokens, used.cache_write_tokens
+            yield session.id, used.ts or None, used.model, *counts, *cached, used.subagent
+
+
 TABLES = {
     "sessions": Table(
         _columns("""
@@ -77,5 +85,12 @@ TABLES = {
     "messages": Table(
         _columns("session VARCHAR, ts TIMESTAMP, role VARCHAR, text VARCHAR, subagent VARCHAR"),
         _message_rows,
+    ),
+    "usage": Table(
+        _columns("""
+            session VARCHAR, ts TIMESTAMP, model VARCHAR, input_tokens BIGINT,
+            output_tokens BIGINT, cache_read_tokens BIGINT, cache_write_tokens BIGINT,
+            subagent VARCHAR"""),
+        _usage_rows,
     ),
 }

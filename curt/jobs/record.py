@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Mapping
 
-from curt.agents import hooks_of
+from curt.agents import agent_behind, hooks_of
 from curt.agents.payload import Payload
 from curt.events import FORMAT, Header
 from curt.log.recording import recording
@@ -12,9 +12,10 @@ from curt.log.store import Store
 from curt.version import __version__
 
 
-def record(data: bytes, agent: str, store: Store, environment: Mapping[str, str]) -> None:
-    hooks = hooks_of(agent)
+def record(data: bytes, agent: str | None, store: Store, environment: Mapping[str, str]) -> None:
     payload = Payload.parse(data, ts=time.time_ns() // 1_000_000)
+    agent = agent or agent_behind([payload.fields])
+    hooks = hooks_of(agent)
     project = hooks.project_root(payload, environment)
     home = environment.get("HOME", "")
     header = Header(

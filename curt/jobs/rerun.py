@@ -55,14 +55,19 @@ class Rerun:
     @cached_property
     def _timeline(self) -> list[Moment]:
         moments: list[Moment] = []
-        for event in self._session.events:
+        begun, early = set(), set()
+        for event in self._session.timeline:
             if isinstance(event, events.Call):
                 if (call := self._calls.get(event.id)) and call.event is event:
                     moments.append((call, None))
-                    if call.result is None:
-                        moments.append((call, events.Result(call.ts, call.id, "unknown")))
+                    begun.add(call.n)
+                    if call.result is None or call.n in early:
+                        moments.append((call, call.result or events.Result(0, call.id, "unknown")))
             elif isinstance(event, events.Result) and (call := self._calls.get(event.call)):
-                moments += [(call, event)] if call.result is event else []
+                if call.result is event and call.n in begun:
+                    moments.append((call, event))
+                elif call.result is event:
+                    early.add(call.n)  # by another clock than its call's
         return moments
 
     def _settle(
@@ -118,14 +123,15 @@ class Rerun:
 
     @cached_property
     def _doubts_about_outcomes(self) -> dict[int, str]:
-        suspects = [n for n in sorted(self._unknown) if self.assessments[n].plans]
+        order = {n: position for position, n in enumerate(self.assessments)}
+        suspects = [n for n in order if n in self._unknown and self.assessments[n].plans]
         doubts = {}
         guesses: tuple[Outcome, ...] = ("failed", "ok") if suspects else ()
         for guess in guesses:
             for n, other in self._run(guess).items():
                 own = self.assessments[n]
                 if other.verdict.action != own.verdict.action:
-                    earlier = [each for each in suspects if each < n]
+                    earlier = [each for each in suspects if order[each] < order[n]]
                     related = [e for e in earlier if self.assessments[e].plans.keys() & own.plans]
                     cause = (related or earlier)[-1]
                     doubts[n] = f"it hangs on call {cause}, whose outcome is unknown"

@@ -4,6 +4,7 @@ import fcntl
 import os
 import time
 from contextlib import suppress
+from typing import IO
 
 StrPath = str | os.PathLike[str]
 
@@ -62,3 +63,8 @@ def write_atomically(
         os.close(fd)
         with suppress(FileNotFoundError):
             os.unlink(draft)
+
+
+def open_private(path: StrPath) -> IO[bytes]:
+    """Open for writing. If the file is new, only its owner can read it."""
+    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE))

@@ -33,7 +33,15 @@ class Ledger(Struct):
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
 
-    def is_repeat(self, event: Event) -> bool:
+    def admit(self, event: Event) -> Event | None:
+        """The event as it should be stored, or None if it is a repeat."""
+        if self._is_repeat(event):
+            return None
+        event = self._without_echo(event)
+        self.add(event)
+        return event
+
+    def _is_repeat(self, event: Event) -> bool:
         match event:
             case Call():
                 return self.knows(event.id)
@@ -59,7 +67,7 @@ class Ledger(Struct):
             self.noted_call = event.call
         _remember(self.latest, event.subagent or "", content)
 
-    def without_echo(self, event: Event) -> Event:
+    def _without_echo(self, event: Event) -> Event:
         """A result keeps the input that ran only if it is not the one its call announced."""
         if isinstance(event, Result) and event.input is not None:
             call = self.open.get(event.call)

@@ -1,11 +1,10 @@
 """The way into a log: every event is redacted, checked for being a repeat, then appended."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from curt import events
-from curt.events import End, Event, Header, Note
+from curt.events import End, Event, Header
 from curt.log import checkpoint
 from curt.log.ledger import Ledger
 from curt.log.read import parse_log
@@ -24,13 +23,9 @@ class Recording:
 
     def add(self, event: Event) -> bool:
         """Take the event unless it is a repeat. Says whether it was taken."""
-        event = self._redactor.event(event)
-        if self.ledger.is_repeat(event):
-            return False
-        event = self.ledger.without_echo(event)
-        self.ledger.add(event)
-        self.added.append(event)
-        return True
+        admitted = self.ledger.admit(self._redactor.event(event))
+        self.added += [admitted] if admitted else []
+        return admitted is not None
 
 
 @contextmanager
@@ -49,10 +44,8 @@ def recording(store: Store, header: Header) -> Iterator[Recording]:
         new = Recording(ledger, Redactor(store.redaction_key))
         if log.tip.count == 0:
             new.add(header)
-        if log.mended:
-            damage, aside = log.mended
-            data = {"damage": str(damage), "file": os.path.basename(aside)}
-            new.add(Note(header.ts, "set-aside", data=data, origin="curt"))
+        for note in log.notes(header.ts):
+            new.add(note)
 
         yield new
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from curt.codec import hash_bytes
 from curt.errors import CurtError
+from curt.events import Note
 from curt.log import frames
 from curt.log.files import PRIVATE_FILE, lock, write_all, write_atomically
 from curt.log.frames import SEAL_BYTES, Damage, Tip
@@ -15,13 +16,19 @@ LOCK_PATIENCE_SECONDS = 10
 
 
 class LogFile:
-    """`mended` is the torn tail that was set aside on opening, and the file that now holds it."""
-
     def __init__(self, path: str, fd: int) -> None:
         self.path = path
-        self.mended: tuple[Damage, str] | None = None
+        self._mended: tuple[Damage, str] | None = None
         self._fd = fd
         self.tip = self._find_tip()
+
+    def notes(self, ts: int) -> list[Note]:
+        """What the log must say next: that opening it set a torn tail aside, if it did."""
+        if self._mended is None:
+            return []
+        damage, aside = self._mended
+        data = {"damage": str(damage), "file": os.path.basename(aside)}
+        return [Note(ts, "set-aside", data=data, origin="curt")]
 
     def read(self) -> bytes:
         with open(self._fd, "rb", closefd=False) as file:
@@ -37,6 +44,14 @@ class LogFile:
             os.ftruncate(self._fd, size)  # a full disk must not leave half a frame
             raise
         self.tip = tip
+
+    def add_packed(self, lines: Sequence[bytes]) -> None:
+        """Add many lines and repack in one step. Do this last, as for `repack`."""
+        found = frames.scan(self.read())
+        if found.damage:
+            self.append(lines)
+        else:
+            write_atomically(self.path, frames.pack([*found.lines, *lines]))
 
     def repack(self) -> None:
         """Rewrite the log in large frames. Do this last: the lock stays on the old file."""
@@ -68,7 +83,7 @@ class LogFile:
         os.ftruncate(self._fd, damage.start)
         if found.unsealed:
             write_all(self._fd, frames.seal(found.unsealed, found.tip))
-        self.mended = damage, aside
+        self._mended = damage, aside
         return found.tip
 
 

@@ -32,6 +32,27 @@ def claude_binary():
     return min(MODULES.glob("@anthropic-ai/claude-code-linux-*/claude"))
 
 
+def codex_binary():
+    return min(MODULES.glob("@openai/codex-linux-*/vendor/*/bin/codex"))
+
+
+def scenario(name):
+    return json.loads((HERE / "scenarios" / f"{name}.json").read_text())
+
+
+def play_codex(scenario, home, project):
+    """Play a scenario in a trusted project. Returns the folder with what the client produced."""
+    out = home / f"played-{len(list(home.glob('played-*')))}"
+    trust = f'[projects."{project}"]\ntrust_level = "trusted"\n'
+    script = home / f"{out.name}.json"
+    script.write_text(json.dumps(scenario | {"config": scenario.get("config", "") + trust}))
+    command = [sys.executable, HERE / "scripted_codex.py", "run", script]
+    command += ["--client", codex_binary(), "--project", project, "--home", home, "--out", out]
+    done = subprocess.run(command, env={"PATH": SYSTEM_PATH}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
 def play_claude(scenario, home, project):
     """Play a scenario. Returns the folder with the client's stream, payloads and transcripts."""
     out = home / f"played-{len(list(home.glob('played-*')))}"

@@ -5,14 +5,10 @@ import json
 import pytest
 
 import curt
-from tests.clients.sandbox import HERE, play_claude
+from tests.clients.sandbox import play_claude, scenario
 from tests.helpers import SAMPLES, read_jsonl
 
 pytestmark = pytest.mark.clients
-
-
-def scenario(name):
-    return json.loads((HERE / "scenarios" / f"claude-{name}.json").read_text())
 
 
 def sample(name):
@@ -50,12 +46,10 @@ def test_replay_diff_and_sql_on_what_it_recorded(cli, home):
 
 def test_refusals_and_rejections(cli, home, project):
     cli("init")
-    out = play_claude(scenario("decisions"), home, project)
+    out = play_claude(scenario("claude-decisions"), home, project)
     calls = curt.read("last").calls
     assert {call.id for call in calls} == streamed_calls(out)
-    assert [c.outcome for c in calls] == ["refused"] * 2 + ["ok"] * 2 + ["refused"] * 6 + [
-        "unknown"
-    ]
+    assert [c.outcome for c in calls] == ["refused"] * 2 + ["ok"] * 2 + ["refused"] * 7
 
 
 @pytest.mark.parametrize(("name", "sessions"), [("subagent", 1), ("resume", 2), ("compact", 1)])
@@ -64,13 +58,15 @@ def test_two_hooks_record_each_call_and_prompt_once(cli, home, project, store, n
     cli("init", "--user", "--store", home / "link")  # a different command, so that both run
     store.create()
     (home / "link").symlink_to(store.root)
-    out = play_claude(scenario(name), home, project)
+    out = play_claude(scenario(f"claude-{name}"), home, project)
     recorded = [curt.read(path) for path in store.logs()]
     assert len(recorded) == sessions and not any(session.problems for session in recorded)
     assert sorted(call.id for each in recorded for call in each.calls) == sorted(
         streamed_calls(out)
     )
-    prompts = [run["prompt"] for run in scenario(name)["runs"] if run["prompt"] != "/compact"]
+    prompts = [
+        run["prompt"] for run in scenario(f"claude-{name}")["runs"] if run["prompt"] != "/compact"
+    ]
     said = [m.text for each in recorded for m in each.messages if m.role == "user"]
     assert sorted(said) == sorted(prompts)
 
@@ -78,5 +74,5 @@ def test_two_hooks_record_each_call_and_prompt_once(cli, home, project, store, n
 def test_remove_stops_the_recording(cli, home, project, store):
     cli("init")
     cli("init", "--remove")
-    assert streamed_calls(play_claude(scenario("bugfix"), home, project))
+    assert streamed_calls(play_claude(scenario("claude-bugfix"), home, project))
     assert store.logs() == []

@@ -12,7 +12,7 @@ from curt_cli.terminal import block, show, warn
 
 
 def init(
-    agent: Annotated[str, Option(help="The agent to record.")] = DEFAULT_AGENT,
+    agent: Annotated[str, Option(help="The agent: claude-code or codex.")] = DEFAULT_AGENT,
     user: Annotated[bool, Option("--user", help="For all your projects, not this one.")] = False,
     local: Annotated[
         bool, Option("--local", help="Use the project's settings file that is not committed.")
@@ -44,7 +44,8 @@ def init(
         f"Added curt's hook to {path}." if done.changed else f"{path} already has curt's hook.",
         "Mode: record only. Nothing is blocked.",
         f"New sessions go to {Store(store).sessions}. After one, try `curt show last`.",
+        settings_of(agent).NEXT_STEP,
     ]
-    show(block("\n".join(lines)))
+    show(block("\n".join(filter(None, lines))))
     if done.hooks_disabled:
         warn(f"{path} sets disableAllHooks, so nothing is recorded until that is removed")

@@ -18,7 +18,7 @@ def sql(
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
-    """Query sessions in SQL. The tables are sessions, calls and messages."""
+    """Query sessions in SQL. The tables are sessions, calls, messages and usage."""
     from curt.audit import database
     from curt_cli.views.rows import draw_rows
 

@@ -60,7 +60,7 @@ def draw_timeline(session: Session, story: Timeline) -> Iterator[Text]:
 
 def _timeline_rows(session: Session, story: Timeline) -> Iterator[list[Cell]]:
     calls = {call.id: call for call in story.calls}
-    for event in session.events:
+    for event in session.timeline:
         time = line(local_time(moment(event.ts), "%H:%M:%S"), "dim")
         if isinstance(event, events.Call) and (call := calls.pop(event.id, None)):
             what = Text.assemble(_indent(call.subagent), line(call.tool, "bold"), " ")

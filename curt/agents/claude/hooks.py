@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
-from curt.agents.claude.responses import add_error, add_response, content_text
+from curt.agents import common
+from curt.agents.claude.responses import add_error, add_response
+from curt.agents.content import content_text
+from curt.agents.loose_ends import settle_from_transcript
 from curt.agents.payload import Payload
 from curt.codec import integer_of, list_of, object_of
-from curt.events import End, Event, Message, Outcome, Result, Start
+from curt.events import Event, Outcome, Result
 from curt.log.ledger import Ledger
 
 
@@ -15,30 +18,12 @@ def project_root(payload: Payload, environment: Mapping[str, str]) -> str:
 
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:
-    translator = _TRANSLATORS.get(payload.event)
-    return translator(payload, ledger) if translator else [payload.note()]
+    return _TRANSLATORS.get(payload.event, common.translate)(payload, ledger)
 
 
-def _start(payload: Payload, _: Ledger) -> list[Event]:
-    return [Start(payload.ts, payload.text("source"), payload.text("model") or None)]
-
-
-def _end(payload: Payload, _: Ledger) -> list[Event]:
-    return [End(payload.ts, payload.text("reason"))]
-
-
-def _prompt(payload: Payload, _: Ledger) -> list[Event]:
-    text = payload.text("prompt")
-    role = "system" if text.startswith("<task-notification>") else "user"
-    return [Message(payload.ts, role, text, payload.text("prompt_id") or None)]
-
-
-def _stop(payload: Payload, _: Ledger) -> list[Event]:
-    text = payload.text("last_assistant_message")
-    is_compaction = payload.subagent and payload.fields.get("agent_type") == ""
-    if not text or is_compaction:
-        return [payload.note()]
-    return [Message(payload.ts, "assistant", text, subagent=payload.subagent)]
+def _end(payload: Payload, ledger: Ledger) -> list[Event]:
+    settled = settle_from_transcript("claude-code", payload, ledger)
+    return [*settled, *common.translate(payload, ledger)]
 
 
 def _result(payload: Payload, outcome: Outcome) -> Result:
@@ -81,11 +66,6 @@ def _batch(payload: Payload, ledger: Ledger) -> list[Event]:
     return found
 
 
-def _permission_request(payload: Payload, ledger: Ledger) -> list[Event]:
-    tool, tool_input = payload.text("tool_name"), payload.fields.get("tool_input")
-    return [payload.note(ledger.find_open(tool, payload.subagent, tool_input))]
-
-
 def _interrupt(payload: Payload, ledger: Ledger) -> list[Event]:
     """When a person rejects a permission prompt, this is all that the client sends."""
     asked = ledger.noted_call
@@ -97,16 +77,11 @@ def _interrupt(payload: Payload, ledger: Ledger) -> list[Event]:
 
 
 _TRANSLATORS: dict[str, Callable[[Payload, Ledger], list[Event]]] = {
-    "SessionStart": _start,
     "SessionEnd": _end,
-    "UserPromptSubmit": _prompt,
-    "Stop": _stop,
-    "SubagentStop": _stop,
     "PreToolUse": lambda payload, _: [payload.call()],
     "PostToolUse": _success,
     "PostToolUseFailure": _failure,
     "PostToolBatch": _batch,
-    "PermissionRequest": _permission_request,
     "PermissionDenied": _permission_denied,
     "Interrupt": _interrupt,
 }

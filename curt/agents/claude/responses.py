@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from curt.agents.content import content_text
 from curt.codec import Json, integer_of, list_of, object_of, text_of, to_json
 from curt.events import Result
 
@@ -54,15 +55,3 @@ def add_error(result: Result, error: str) -> Result:
     if error.startswith("Exit code ") and code.isdecimal() and len(code) < 11:
         result.exit_code = int(code)
     return result
-
-
-def content_text(content: Any) -> str:
-    """Text, or a list of content blocks, as text. Images and documents are only named."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    if isinstance(content, list):
-        return "\n".join(map(content_text, content))
-    block = object_of(content)
-    if block.get("type") in ("image", "document", "audio"):
-        return f"[{block['type']}]"
-    return text_of(block.get("text")) if block.get("type") == "text" else to_json(content)

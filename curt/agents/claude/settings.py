@@ -26,6 +26,8 @@ EVENTS = (
     "SessionEnd",
 )
 
+NEXT_STEP = ""
+
 # Without a timeout of its own SessionEnd gets 1.5 s, too little to repack a long session.
 _SESSION_END_SECONDS = 60
 

@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from curt.log.store import Store
+from curt_cli import options
+from curt_cli.options import Brief
+from curt_cli.output import emit
+from curt_cli.progress import progress_bar
+from curt_cli.terminal import warn
+
+
+def import_(
+    paths: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[PATH]...",
+            help="Files or folders. With none, the history of Claude Code and Codex.",
+            show_default=False,
+        ),
+    ] = None,
+    form: options.BriefOption = Brief.text,
+    store: options.StoreFolder = None,
+) -> None:
+    """Bring in the sessions that your agents already have. Run it again at any time."""
+    from curt.jobs.importing import import_sessions
+    from curt_cli.views.importing import draw_import
+
+    with progress_bar() as progress:
+        report = import_sessions(paths or [], Store(store), os.environ, progress)
+    for problem in report.problems:
+        warn(problem)
+    if report.unknown_types:
+        counts = ", ".join(f"`{kind}` ({n:,})" for kind, n in report.unknown_types.items())
+        warn(f"lines of unknown types were passed over, so a format may have changed: {counts}")
+    emit(form, None, data=report, text=lambda: draw_import(report, Store(store), bool(paths)))
+    if report.failed >= report.files and (paths or report.failed):
+        raise Exit(2)

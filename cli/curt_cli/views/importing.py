@@ -1,0 +1,24 @@
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from curt.jobs.importing import ImportReport
+from curt.log.store import Store
+from curt_cli.terminal import count, line
+
+
+def draw_import(report: ImportReport, store: Store, has_paths: bool) -> Iterator[Text]:
+    if not report.files:
+        where = "there" if has_paths else "in the folders of Claude Code and Codex"
+        yield Text(f"Found no sessions {where}.")
+        return
+    read = f"{count(report.files, 'file')}"
+    read += f", {report.unchanged_files:,} unchanged" if report.unchanged_files else ""
+    read += f", {report.failed:,} failed" if report.failed else ""
+    if not report.new_sessions and not report.updated_sessions:
+        yield Text(f"Nothing new ({read}).")
+        return
+    sessions = count(report.new_sessions, "new session")
+    sessions += f" and {report.updated_sessions:,} updated" if report.updated_sessions else ""
+    yield Text(f"Imported {count(report.calls, 'call')}: {sessions} ({read}).", "bold")
+    yield line(f"They are in {store.sessions}. Try `curt ls`.")

@@ -1,0 +1,231 @@
+"""Claude Code's transcripts as the events that the hook would have recorded, and a few more."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from curt.actions.paths import Site, home_above
+from curt.agents.claude.responses import add_error, add_response
+from curt.agents.claude.settings import config_folder
+from curt.agents.content import content_text
+from curt.agents.jsonl import Record, milliseconds
+from curt.agents.payload import input_of
+from curt.codec import Json, integer_of, list_of, object_of, text_of
+from curt.events import FORMAT, Activity, Call, Header, Message, Result, Start, Usage
+from curt.session import Session
+
+_BOOKKEEPING = """
+    agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route
+    api-request-shape atis-latch bridge-session call-started cost-state custom-title declined-call
+    file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link
+    queue-operation summary tag tools-used
+"""
+_IGNORED = frozenset(_BOOKKEEPING.split())
+
+# Older clients mark a call that never ran only by what they tell the model.
+_REJECTED = re.compile(
+    r"<tool_use_error>|InputValidationError|String to replace not found|Found \d+ matches of the"
+    r"|File has (not been read yet|been (unexpectedly )?modified)|No changes to make"
+)
+_REFUSED = re.compile(
+    r"The user doesn't want to|Permission (to use|for this)|Claude requested permissions"
+    r"|This (Bash )?command (requires approval|contains multiple operations)|PreToolUse:"
+    r"|.{0,300} (operation blocked by hook|was blocked\. For security)|\[Request interrupted"
+)
+_MACHINE_TEXT = (
+    "<task-notification>",
+    "<command-name>",
+    "<local-command-",
+    "<bash-",
+    "<system-reminder>",
+    "[Request interrupted",
+)
+_TOKEN_FIELDS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
+
+
+def history(environment: Mapping[str, str]) -> list[Path]:
+    found = Path(config_folder(environment), "projects").rglob("*.jsonl")
+    return [path for path in found if path.name != "journal.jsonl"]  # a workflow's own notes
+
+
+def companions(path: Path) -> list[Path]:
+    """Files that may hold the same session's subagents, in the new layout and the old."""
+    own_folder = path.parent / path.stem / "subagents"
+    return [*own_folder.rglob("agent-*.jsonl"), *path.parent.glob("agent-*.jsonl")]
+
+
+def recognises(record: Json) -> bool:
+    kind = record.get("type")
+    return isinstance(kind, str) and ("sessionId" in record or kind in _IGNORED)
+
+
+def read(records: Iterable[Record], path: str) -> list[Session]:
+    reader = _Reader(path)
+    for _, record in records:
+        reader.add(record)
+    return [reader.session()] if reader.events and reader.session_ids else []
+
+
+class _Reader:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.events: list[Activity] = []
+        self.session_ids: list[str] = []
+        self._born = 0
+        self._site = Site()
+        self._project = ""
+        self._unknown: Counter[str] = Counter()
+        self._seen_lines: set[str] = set()
+        self._calls: dict[str, Call] = {}
+        self._usage: dict[str, Usage] = {}
+
+    def session(self) -> Session:
+        # An old client's resumed file opens with lines that keep the earlier session's id.
+        *earlier, own = self.session_ids
+        header = Header(self._born, FORMAT, own, "claude-code", self._project, self._site.home)
+        header.parent = earlier[-1] if earlier else None
+        return Session(header, [*self.events], self.path, unknown_types=dict(self._unknown))
+
+    def add(self, line: Json) -> None:
+        kind, session = text_of(line.get("type")), text_of(line.get("sessionId"))
+        self._born = self._born or milliseconds(line.get("timestamp"))
+        if kind in _IGNORED:
+            return
+        if session and self.session_ids[-1:] != [session]:
+            self.session_ids.append(session)
+        if not self._project and (cwd := text_of(line.get("cwd"))):
+            self._project = cwd
+            self._site = Site.of(cwd, Site.of(cwd).home or home_above(self.path))
+        if kind == "progress":
+            self._add_progress(line)
+        elif kind in _READERS:
+            self._add_conversation(kind, line)
+        else:
+            self._unknown[kind or "(no type)"] += 1
+
+    def _add_progress(self, line: Json) -> None:
+        """Some versions keep a subagent's lines only here."""
+        data = object_of(line.get("data"))
+        inner = object_of(data.get("message"))
+        if data.get("type") == "agent_progress" and inner.get("type") in ("user", "assistant"):
+            agent = data.get("agentId") or line.get("parentToolUseID")
+            outer = {"cwd": line.get("cwd"), "timestamp": line.get("timestamp")}
+            self._add_conversation(
+                inner["type"], outer | inner | {"agentId": agent, "isSidechain": True}
+            )
+
+    def _add_conversation(self, kind: str, line: Json) -> None:
+        if uuid := text_of(line.get("uuid")):
+            if uuid in self._seen_lines:
+                return
+            self._seen_lines.add(uuid)
+        subagent = text_of(line.get("agentId")) or "subagent" if line.get("isSidechain") else None
+        for event in _READERS[kind](self, line, milliseconds(line.get("timestamp"))):
+            event.origin, event.subagent = "transcript", subagent
+            self.events.append(event)
+
+    def _assistant(self, line: Json, ts: int) -> Iterator[Activity]:
+        message = object_of(line.get("message"))
+        is_synthetic = message.get("model") == "<synthetic>"
+        for block in _blocks(message):
+            if block.get("type") == "text" and (text := text_of(block.get("text")).strip()):
+                role = "system" if is_synthetic else "assistant"
+                yield Message(ts, role, text, text_of(line.get("uuid")) or None)
+            elif block.get("type") == "tool_use" and text_of(block.get("id")):
+                yield from self._call(block["id"], block, text_of(line.get("cwd")), ts)
+        if not is_synthetic and isinstance(message.get("usage"), dict):
+            yield from self._count_once(message, text_of(line.get("uuid")), ts)
+
+    def _call(self, id: str, block: Json, cwd: str, ts: int) -> Iterator[Call]:
+        if id in self._calls:
+            return
+        tool_input = input_of(block.get("input"))
+        for field in ("file_path", "notebook_path"):  # hooks are given these as absolute paths
+            if tool_input and (path := text_of(tool_input.get(field))) and self._project:
+                tool_input[field] = self._site.native(self._site.resolve(path, cwd))
+        self._calls[id] = Call(ts, id, text_of(block.get("name")), tool_input, cwd)
+        yield self._calls[id]
+
+    def _count_once(self, message: Json, uuid: str, ts: int) -> Iterator[Usage]:
+        """Each block's line repeats the usage, and only the last has the whole output."""
+        id = text_of(message.get("id")) or uuid
+        counts = [integer_of(message["usage"].get(field)) or 0 for field in _TOKEN_FIELDS]
+        if known := self._usage.get(id):
+            known.ts, known.output_tokens = ts, max(known.output_tokens, counts[1])
+        else:
+            self._usage[id] = Usage(ts, id, text_of(message.get("model")) or None, *counts)
+            yield self._usage[id]
+
+    def _user(self, line: Json, ts: int) -> Iterator[Activity]:
+        blocks = _blocks(object_of(line.get("message")))
+        results = [block for block in blocks if block.get("type") == "tool_result"]
+        for block in results:
+            response = line.get("toolUseResult") if len(results) == 1 else None
+            yield self._result(block, response, line, ts)
+        if not results and not line.get("isMeta"):
+            yield from _prompt(blocks, line, ts)
+
+    def _result(self, block: Json, response: object, line: Json, ts: int) -> Result:
+        result = Result(ts, text_of(block.get("tool_use_id")), "ok")
+        call = self._calls.get(result.call)
+        if call and call.ts and ts >= call.ts:
+            result.duration_ms = ts - call.ts
+        if not block.get("is_error"):
+            response = response if isinstance(response, dict) else block.get("content")
+            return add_response(result, response, call.input if call else None)
+        add_error(result, content_text(block.get("content")))
+        decision = object_of(line.get("permissionDecision")).get("decision")
+        if line.get("toolCallEnded") == "stopped_during_run":
+            result.outcome = "unknown"
+        elif line.get("toolInputInvalid") or _REJECTED.match(result.output):
+            result.outcome, result.duration_ms = "refused", None
+            if call:
+                call.rejected = True
+        elif result.exit_code is None and (
+            line.get("toolDenialKind") or decision == "reject" or _REFUSED.match(result.output)
+        ):
+            result.outcome, result.duration_ms = "refused", None
+        else:
+            result.outcome = "failed"
+        return result
+
+    def _attachment(self, line: Json, ts: int) -> Iterator[Activity]:
+        attachment = object_of(line.get("attachment"))
+        if attachment.get("type") == "queued_command":  # a prompt that came in mid-turn
+            yield from _prompt(_blocks({"content": attachment.get("prompt")}), line, ts)
+
+    def _system(self, line: Json, ts: int) -> Iterator[Activity]:
+        if line.get("subtype") == "compact_boundary":
+            yield Start(ts, "compact")
+
+
+_READERS = {
+    "assistant": _Reader._assistant,
+    "user": _Reader._user,
+    "attachment": _Reader._attachment,
+    "system": _Reader._system,
+}
+
+
+def _blocks(message: Json) -> list[Json]:
+    content = message.get("content")
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [object_of(block) for block in list_of(content)]
+
+
+def _prompt(blocks: list[Json], line: Json, ts: int) -> Iterator[Message]:
+    texts = (text_of(block.get("text")) for block in blocks)
+    text = "\n".join(each for each in texts if each and not each.startswith("<ide_"))
+    if text.startswith("<command-message>"):  # a slash command, as the user typed it
+        text = " ".join(re.findall(r"<command-(?:name|args)>(.+?)</command-", text, re.DOTALL))
+    by_machine = line.get("isSidechain") or line.get("isCompactSummary")
+    role = "system" if by_machine or text.startswith(_MACHINE_TEXT) else "user"
+    if text:
+        yield Message(ts, role, text, text_of(line.get("uuid")) or None)

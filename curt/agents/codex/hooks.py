@@ -1,0 +1,79 @@
+"""Codex's hook payloads as events. They never say that a call failed, so the rollout is asked."""
+
+import mmap
+from collections.abc import Mapping
+from contextlib import suppress
+
+from curt.agents import common
+from curt.agents.content import content_text
+from curt.agents.loose_ends import settle_from_transcript
+from curt.agents.payload import Payload
+from curt.codec import object_of, parse_json
+from curt.events import Event, Result
+from curt.log.ledger import Ledger
+
+_RECENT_BYTES = 512 * 1024
+
+
+def project_root(payload: Payload, environment: Mapping[str, str]) -> str:
+    return payload.text("workspace_cwd") or payload.text("cwd")
+
+
+def translate(payload: Payload, ledger: Ledger) -> list[Event]:
+    # `apply_patch <<EOF` in a shell is announced again as a patch. It is one call.
+    if parent := payload.text("parent_tool_use_id"):
+        if parent in ledger.open and ledger.open[parent].tool == "Bash":
+            return [_result(payload, parent)] if payload.event == "PostToolUse" else []
+        if parent in ledger.settled and payload.text("tool_name") == "apply_patch":
+            return []
+    match payload.event:
+        case "PreToolUse":
+            return [*_recent_failures(payload, ledger), payload.call()]
+        case "PostToolUse":
+            call = payload.call()
+            result = _result(payload, call.id)
+            result.input = call.input
+            return [call, result]
+        case "Stop" | "SessionEnd":
+            settled = settle_from_transcript("codex", payload, ledger)
+            return [*settled, *common.translate(payload, ledger)]
+    return common.translate(payload, ledger)
+
+
+def _result(payload: Payload, call: str) -> Result:
+    response = payload.fields.get("tool_response")
+    reply = object_of(response)
+    result = Result(payload.ts, call, "failed" if reply.get("isError") else "ok")
+    if payload.text("tool_name") == "Bash":
+        result = _command_result(payload, call) or Result(payload.ts, call, "unknown")
+    result.output = result.output or content_text(reply.get("content", response))
+    result.subagent = payload.subagent
+    return result
+
+
+def _command_result(payload: Payload, call: str) -> Result | None:
+    """The call's item is near the rollout's end, so the search starts there."""
+    from curt.agents.codex.calls import item_result
+
+    with (
+        suppress(OSError, ValueError),
+        open(payload.transcript, "rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as rollout,
+    ):
+        end = len(rollout)
+        while (at := rollout.rfind(f'"{call}"'.encode(), 0, end)) >= 0:
+            end = rollout.rfind(b"\n", 0, at) + 1
+            rollout.seek(end)
+            with suppress(ValueError):
+                line = object_of(parse_json(rollout.readline()))
+                item = object_of(object_of(line.get("payload")).get("item"))
+                if item.get("id") == call and "status" in item:
+                    return item_result(item, payload.ts)
+    return None
+
+
+def _recent_failures(payload: Payload, ledger: Ledger) -> list[Event]:
+    """No hook follows a patch or an MCP call that fails, and a retry must not wait for `Stop`."""
+    if all(call.tool == "Bash" for call in ledger.open.values()):
+        return []
+    return settle_from_transcript("codex", payload, ledger, last_bytes=_RECENT_BYTES)

@@ -1,0 +1,46 @@
+"""Where Codex keeps its hooks, and which ones curt needs."""
+
+import os
+from collections.abc import Mapping
+
+from curt.codec import Json
+from curt.errors import CurtError
+
+EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "Interrupt",
+    "PreCompact",
+    "PostCompact",
+    "SessionEnd",
+)
+
+NEXT_STEP = (
+    "Codex skips hooks without a word until you trust them. Start `codex` here, trust the project,"
+    ' and accept the hooks under "Hooks need review". Do so again if `curt init` changes them.'
+)
+
+_SESSION_END_SECONDS = 3
+
+
+def config_folder(environment: Mapping[str, str]) -> str:
+    return environment.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+
+
+def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> str:
+    if scope == "local":
+        raise CurtError("Codex has no local settings file", "use --user, or leave out --local")
+    folder = config_folder(environment) if scope == "user" else os.path.join(project, ".codex")
+    return os.path.join(folder, "hooks.json")
+
+
+def handlers(command: str) -> dict[str, Json]:
+    by_event: dict[str, Json] = {event: {"type": "command", "command": command} for event in EVENTS}
+    by_event["SessionEnd"]["timeout"] = _SESSION_END_SECONDS
+    return by_event

@@ -1,0 +1,36 @@
+"""The hook events that both agents send in the same form."""
+
+from curt.agents.payload import Payload
+from curt.events import End, Event, Message, Start
+from curt.log.ledger import Ledger
+
+
+def translate(payload: Payload, ledger: Ledger) -> list[Event]:
+    match payload.event:
+        case "SessionStart":
+            return [Start(payload.ts, payload.text("source"), payload.text("model") or None)]
+        case "SessionEnd":
+            return [End(payload.ts, payload.text("reason"))]
+        case "UserPromptSubmit":
+            return [_prompt(payload)]
+        case "Stop" | "SubagentStop":
+            return [_last_words(payload)]
+        case "PermissionRequest":
+            tool, tool_input = payload.text("tool_name"), payload.fields.get("tool_input")
+            return [payload.note(ledger.find_open(tool, payload.subagent, tool_input))]
+    return [payload.note()]
+
+
+def _prompt(payload: Payload) -> Message:
+    text = payload.text("prompt")
+    role = "system" if payload.subagent or text.startswith("<task-notification>") else "user"
+    id = payload.text("prompt_id") or payload.text("turn_id") or None
+    return Message(payload.ts, role, text, id, subagent=payload.subagent)
+
+
+def _last_words(payload: Payload) -> Event:
+    text = payload.text("last_assistant_message")
+    is_compaction = payload.subagent and payload.fields.get("agent_type") == ""
+    if not text or is_compaction:
+        return payload.note()
+    return Message(payload.ts, "assistant", text, subagent=payload.subagent)

@@ -1,0 +1,1 @@
+"""The published `.curt` conversation standard: one JSON object for one conversation."""

@@ -1,0 +1,147 @@
+"""`curt import`: bring the agents' own history into the store. It can be run again at any time."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from tempfile import TemporaryFile
+
+from msgspec import Struct
+
+from curt import events
+from curt.agents import AGENTS, transcripts_of
+from curt.errors import CurtError, describe
+from curt.log.files import StrPath
+from curt.log.read import parse_log
+from curt.log.redact import Redactor
+from curt.log.store import Store
+from curt.log.write import locked
+from curt.session import Session
+from curt.sources.gather import Bundle, Gathering, survey
+from curt.sources.index import ImportIndex, Stamp, stamp
+from curt.sources.locate import Found, distinct, locate
+from curt.sources.merge import additions
+from curt.sources.others import take
+
+Progress = Callable[[str, int, int], None]  # a stage, and how much of it is done out of how much
+
+
+class ImportReport(Struct):
+    """`calls` counts those that were added. `failed` files or sessions gave nothing."""
+
+    files: int = 0
+    unchanged_files: int = 0
+    failed: int = 0
+    new_sessions: int = 0
+    updated_sessions: int = 0
+    calls: int = 0
+    problems: list[str] = []
+    unknown_types: dict[str, int] = {}
+
+
+class _Stored(Struct):
+    session: str
+    is_new: bool = False
+    events: int = 0
+    calls: int = 0
+    failure: str | None = None
+
+
+def import_sessions(
+    paths: Sequence[StrPath], store: Store, environment: Mapping[str, str], progress: Progress
+) -> ImportReport:
+    """With no paths, every agent's history on this machine."""
+    found = _find(paths, store, environment)
+    index = ImportIndex(store)
+    changed = [each for each in found if not index.is_current(each.path)]
+    report = ImportReport(
+        files=len(found) - len(changed), unchanged_files=len(found) - len(changed)
+    )
+    if not changed:
+        return report
+    with TemporaryFile() as spool:
+        gathering = Gathering(spool)
+        clean = _read(changed, gathering, Redactor(store.redaction_key), report, progress)
+        failed = set()
+        for done, bundle in enumerate(gathering.bundles(index.owners()), 1):
+            stored = _store(bundle, store)
+            _tally(report, stored)
+            failed |= {stored.session} if stored.failure else set()
+            progress("Storing", done, len(gathering))
+    for path, (read_at, sessions) in clean.items():
+        if not failed & sessions:
+            index.remember(path, read_at, [store.log_path(session) for session in sessions])
+    if clean:
+        index.save()
+    return report
+
+
+def _find(paths: Sequence[StrPath], store: Store, environment: Mapping[str, str]) -> list[Found]:
+    for path in paths:
+        if not os.path.exists(path):
+            raise CurtError(f"{os.fspath(path)}: no such file or folder")
+    if paths:
+        return locate(paths, store)
+    history = (
+        path for agent in AGENTS for path in sorted(transcripts_of(agent).history(environment))
+    )
+    return distinct(Found(str(path), "listed") for path in history)
+
+
+def _read(
+    found: list[Found],
+    gathering: Gathering,
+    redactor: Redactor,
+    report: ImportReport,
+    progress: Progress,
+) -> dict[str, tuple[Stamp, set[str]]]:
+    """Returns the files that need no second reading, with the sessions in each."""
+    clean = {}
+    unknown: Counter[str] = Counter()
+    for done, each in enumerate(found, 1):
+        read_at, surveyed = stamp(each.path), survey(each.path, redactor)
+        remarks = take(gathering, each, surveyed)
+        report.problems += remarks
+        report.files += bool(surveyed.parts) or each.standing in ("named", "listed")
+        report.failed += bool(remarks) and not surveyed.parts
+        unknown.update(surveyed.unknown_types)
+        if not remarks and (surveyed.parts or each.standing in ("named", "listed")):
+            clean[each.path] = read_at, {part.session for part in surveyed.parts}
+        progress("Reading", done, len(found))
+    report.unknown_types = dict(unknown.most_common())
+    return clean
+
+
+def _store(bundle: Bundle, store: Store) -> _Stored:
+    session = bundle.open()
+    try:
+        return add_to_store(session, store)
+    except (CurtError, OSError) as error:
+        return _Stored(
+            session.id, failure=f"session {session.id} was not stored: {describe(error)}"
+        )
+
+
+def add_to_store(session: Session, store: Store) -> _Stored:
+    """Append what the session's log lacks. The session must be redacted already."""
+    store.create()
+    with locked(store.log_path(session.id)) as log:
+        is_new = log.tip.count == 0
+        known = Session(session.header, []) if is_new else parse_log(log.read(), log.path)
+        added = [*log.notes(time.time_ns() // 1_000_000), *additions(known, session)]
+        if added or is_new:
+            log.add_packed([events.encode(e) for e in [session.header] * is_new + added])
+            # `last` is the log that was written last, which should not depend on import order.
+            active = min(max(known.ended, session.ended, 0) / 1000, time.time())
+            os.utime(log.path, (active, active))
+    calls = sum(isinstance(event, events.Call) and not event.inherited for event in added)
+    return _Stored(session.id, is_new, len(added), calls)
+
+
+def _tally(report: ImportReport, stored: _Stored) -> None:
+    report.calls += stored.calls
+    report.new_sessions += stored.is_new
+    report.updated_sessions += bool(stored.events) and not stored.is_new
+    if stored.failure:
+        report.failed += 1
+        report.problems.append(stored.failure)

@@ -1,0 +1,83 @@
+"""What `curt import` remembers between runs, to be quick. Without it, it only reads more."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from curt.errors import CurtError
+from curt.log import checkpoint
+from curt.log.files import read_settled
+from curt.log.frames import Tip
+from curt.log.read import parse_log
+from curt.log.store import Store
+from curt.sources.lineage import Mark, Owners, marks_of
+
+Stamp = tuple[int, int]  # a file's size and time, which change when it does
+
+
+def stamp(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return -1, -1
+    return status.st_size, status.st_mtime_ns
+
+
+class Imported(Struct, array_like=True):
+    """A file that was imported without a problem, and the logs that took it."""
+
+    stamp: Stamp
+    logs: dict[str, int]  # with their inodes: a log that was deleted or replaced may lack it
+
+
+class _LogMarks(Struct, array_like=True):
+    stamp: Stamp
+    session: str
+    marks: list[Mark]
+
+
+class ImportIndex:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._path = os.path.join(store.cache, "imported")
+        loaded = checkpoint.load(self._path, dict[str, Imported])
+        self._files = loaded[1] if loaded else {}
+
+    def is_current(self, path: str) -> bool:
+        known = self._files.get(os.path.realpath(path))
+        return bool(known and known.stamp == stamp(path) and known.logs == _inodes([*known.logs]))
+
+    def remember(self, path: str, read_at: Stamp, logs: list[str]) -> None:
+        self._files[os.path.realpath(path)] = Imported(read_at, _inodes(logs))
+
+    def save(self) -> None:
+        checkpoint.save(self._path, Tip(), self._files)
+
+    def owners(self) -> Owners:
+        """Who owns each call and request in the store."""
+        owners = Owners()
+        for each in self._marks():
+            owners.add(each.session, each.marks)
+        return owners
+
+    def _marks(self) -> Iterator[_LogMarks]:
+        for log in self._store.logs():
+            cache, now = (
+                os.path.join(self._store.cache, f"{os.path.basename(log)}.marks"),
+                stamp(log),
+            )
+            loaded = checkpoint.load(cache, _LogMarks)
+            if loaded and loaded[1].stamp == now:
+                yield loaded[1]
+                continue
+            with suppress(CurtError, OSError):  # whatever reads that log next will say why
+                session = parse_log(read_settled(log), log)
+                marks = _LogMarks(now, session.id, marks_of(session.events))
+                checkpoint.save(cache, Tip(), marks)
+                yield marks
+
+
+def _inodes(logs: list[str]) -> dict[str, int]:
+    return {log: os.stat(log).st_ino for log in logs if os.path.exists(log)}

@@ -1,0 +1,96 @@
+"""From what a user calls a session (a file, a folder, an id prefix or `last`) to files."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from curt.agents import AGENTS, transcripts_of
+from curt.errors import CurtError
+from curt.log.files import StrPath
+from curt.log.store import SUFFIX, Store, file_stem
+
+_SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
+_NOT_ENTERED = {".git", ".venv", "node_modules", "tool-results", "__pycache__"}
+
+
+class Found(NamedTuple):
+    """A `named` file must open. One that is `listed` should, and the others only might."""
+
+    path: str
+    standing: Literal["named", "listed", "nearby", "companion"]
+
+
+def locate(names: Sequence[StrPath], store: Store) -> list[Found]:
+    """With no names, the whole store."""
+    if not names:
+        return [Found(path, "listed") for path in store.logs()]
+    found = [each for name in names for each in _locate(os.fspath(name), store)]
+    return distinct([*found, *_companions(found)])
+
+
+def distinct(found: Iterable[Found]) -> list[Found]:
+    by_file: dict[str, Found] = {}
+    for each in found:
+        by_file.setdefault(os.path.realpath(each.path), each)
+    return list(by_file.values())
+
+
+def _locate(name: str, store: Store) -> list[Found]:
+    if os.path.isdir(name):
+        return list(_walk(name))
+    return [Found(name if os.path.exists(name) else stored(name, store), "named")]
+
+
+def _walk(top: str) -> Iterator[Found]:
+    for folder, folders, names in os.walk(top):
+        folders[:] = sorted(set(folders) - _NOT_ENTERED)
+        for name in sorted(names):
+            path = os.path.join(folder, name)
+            if not os.path.isfile(path) or f"{SUFFIX}.torn-" in name:
+                continue
+            if name.endswith(_SESSION_ENDINGS) and name != "journal.jsonl":
+                yield Found(path, "listed")
+            elif _may_be_a_session(path):
+                yield Found(path, "nearby")
+
+
+def _may_be_a_session(path: str) -> bool:
+    signs = (b'"sessionId"', b'"session_id"', b'"session_meta"', b"curtis-conversation", b".curt")
+    try:
+        with open(path, "rb") as file:
+            head = file.read(4096)
+    except OSError:
+        return False
+    return head.lstrip(b"\xef\xbb\xbf")[:1] in b"{P" and any(sign in head for sign in signs)
+
+
+def _companions(found: list[Found]) -> Iterator[Found]:
+    for each in found:
+        if each.standing == "named" and each.path.endswith((".jsonl", ".jsonl.zst")):
+            for agent in AGENTS:
+                paths = transcripts_of(agent).companions(Path(each.path))
+                yield from (Found(str(path), "companion") for path in sorted(paths))
+
+
+def stored(name: str, store: Store) -> str:
+    """The log in the store with this id or start of an id, or the `last` one."""
+    logs = store.logs()
+    if name == "last":
+        if not logs:
+            hint = "`curt import` brings in your history, and `curt init` sets up the hook"
+            raise CurtError(f"there are no sessions in {store.root}", hint)
+        return max(logs, key=lambda path: os.stat(path).st_mtime_ns)
+    stems = {os.path.basename(path).removesuffix(SUFFIX): path for path in logs}
+    if file_stem(name) in stems:
+        return stems[file_stem(name)]
+    matches = [stem for stem in stems if name and stem.startswith(name.removesuffix(SUFFIX))]
+    if len(matches) > 1:
+        shown = ", ".join(matches[:3]) + (", ..." if len(matches) > 3 else "")
+        raise CurtError(f"`{name}` is the start of {len(matches)} session ids: {shown}")
+    if not matches:
+        raise CurtError(
+            f"{name}: no such file, and no session id in {store.root} starts like that",
+            "`curt ls` lists the sessions",
+        )
+    return stems[matches[0]]
