@@ -1,19 +1,52 @@
 """The unit that rules judge."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-BUILT_IN_NAMES = frozenset({"read", "write"})
+FileOp = Literal["read", "write", "delete"]
+
+BUILT_IN_NAMES = frozenset({"shell", "read", "write", "delete", "opaque", "piped-shell"})
+FILE_NAMES: dict[FileOp, tuple[str, ...]] = {
+    "read": ("read",),
+    "write": ("write",),
+    "delete": ("write", "delete"),
+}
+
+
+class Word(NamedTuple):
+    """A word without its quotes. If it is `computed`, `text` shows how, as in `$dir/x`."""
+
+    text: str
+    computed: bool = False
+    is_glob: bool = False
+
+
+class Command(Struct):
+    """`options` holds each letter of a cluster, and `-o=value` beside `-o`."""
+
+    program: str
+    words: list[Word]
+    options: set[str] = set()
+    operands: list[Word] = []
 
 
 class Action(Struct):
     """The call itself, or one thing that it does."""
 
-    kind: Literal["call", "file"]
+    kind: Literal["call", "command", "file"]
     names: tuple[str, ...]
-    path: str | None = None
+    path: str | None = None  # None for a file whose path is computed
+    command: Command | None = None  # None for a command that cannot be known
+    text: str = ""  # as it was written, where there is neither of those
+    is_glob: bool = False
+    added: tuple[str, ...] = ()  # what a write puts in its file, as far as the call shows
     # The earlier actions of this call, by position, that must have succeeded for this one to run.
     needs: frozenset[int] = frozenset()
     # Why the call's success would not show that this action succeeded. Empty if it would.
     unproven: str = ""
+
+    def __str__(self) -> str:
+        if self.command:
+            return " ".join(word.text for word in self.command.words)
+        return self.path or self.text

@@ -15,6 +15,11 @@ def platform_of(project: str) -> str:
     return "macos" if project.startswith(_MACOS_ROOTS) else "linux"
 
 
+def is_within(path: str, folder: str) -> bool:
+    """For normal paths. A folder is within itself."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
 def home_above(transcript: str) -> str:
     """The home folder that an agent's transcript lies in, if its path shows one."""
     found = re.match(r"(.+?)[/\\]\.(?:claude|codex)[/\\]", transcript)

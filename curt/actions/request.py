@@ -4,10 +4,11 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from curt.actions.action import Action
+from curt.actions.action import FILE_NAMES, Action
 from curt.actions.paths import Site
-from curt.actions.tools import ALIASES, FILE_TOOLS
-from curt.codec import Json, text_of
+from curt.actions.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, WRITTEN_FIELDS
+from curt.codec import Json, list_of, object_of, text_of
+from curt.events import Call
 
 
 class Request(Struct, dict=True):
@@ -19,6 +20,10 @@ class Request(Struct, dict=True):
     cwd: str = ""
     subagent: str | None = None
 
+    @classmethod
+    def of(cls, call: Call, site: Site) -> "Request":
+        return cls(call.tool, call.input, site, call.cwd, call.subagent)
+
     def field(self, name: str) -> str | None:
         value = self.input.get(name) if self.input else None
         return value if isinstance(value, str) else None
@@ -26,13 +31,48 @@ class Request(Struct, dict=True):
     @cached_property
     def actions(self) -> list[Action]:
         """The call itself, then what it does, in the order in which that would happen."""
-        tool = ALIASES.get(self.tool, self.tool)
-        verb = self.field("action")
-        call = Action("call", (tool,) if verb is None else (tool, f"{tool}.{verb}"))
+        tool, verb = ALIASES.get(self.tool, self.tool), self.field("action")
+        actions = [Action("call", (tool,) if verb is None else (tool, f"{tool}.{verb}"), text=tool)]
+        if self.tool in FILE_TOOLS:
+            self._add_file(actions)
+        elif self.tool == "apply_patch":
+            self._add_patch(actions)
+        elif self.tool in SHELL_TOOLS:
+            self._add_commands(actions)
         if self.input and self.input.get("run_in_background") is True:
-            call.unproven = "it ran in the background"
-        file_tool = FILE_TOOLS.get(self.tool)
-        if file_tool and (path := text_of(self.field(file_tool.field))):
-            call.path = self.site.resolve(path, self.cwd)
-            return [call, Action("file", (file_tool.op,), call.path)]
-        return [call]
+            for action in actions:
+                action.unproven = "it ran in the background"
+        return actions
+
+    def _add_file(self, actions: list[Action]) -> None:
+        op, field = FILE_TOOLS[self.tool]
+        if self.input is None:
+            actions.append(Action("file", FILE_NAMES[op]))
+        elif path := self.field(field):
+            actions[0].path = self.site.resolve(path, self.cwd)
+            edits = [self.input, *map(object_of, list_of(self.input.get("edits")))]
+            texts = (text_of(edit.get(name)) for edit in edits for name in WRITTEN_FIELDS)
+            added = tuple(filter(None, texts)) if op == "write" else ()
+            actions.append(Action("file", FILE_NAMES[op], actions[0].path, added=added))
+
+    def _add_patch(self, actions: list[Action]) -> None:
+        from curt.actions.patch import patched_files
+
+        if self.input is None:
+            actions.append(Action("file", FILE_NAMES["write"]))
+        for op, path, added in patched_files(self.field("command") or ""):
+            actions.append(
+                Action("file", FILE_NAMES[op], self.site.resolve(path, self.cwd), added=added)
+            )
+
+    def _add_commands(self, actions: list[Action]) -> None:
+        field, is_posix = SHELL_TOOLS[self.tool]
+        line = self.field(field)
+        if self.input is None:
+            actions.append(Action("command", ("shell",)))
+        elif line and is_posix:
+            from curt.actions.shell.walk import add_shell_actions  # loads a parser
+
+            add_shell_actions(actions, line, self.site, self.cwd)
+        elif line and line.strip():
+            actions.append(Action("command", ("shell", "opaque"), text=line))

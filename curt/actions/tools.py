@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+from curt.actions.action import FileOp
+
 # Older or narrower spellings, and the name that `.pr` rules know them by.
 ALIASES = {"Task": "Agent", "MultiEdit": "Edit"}
 
 
 class FileTool(NamedTuple):
-    op: str
+    op: FileOp
     field: str
 
 
@@ -20,6 +22,21 @@ FILE_TOOLS = {
     "Edit": FileTool("write", "file_path"),
     "MultiEdit": FileTool("write", "file_path"),
     "NotebookEdit": FileTool("write", "notebook_path"),
+}
+
+WRITTEN_FIELDS = ("content", "new_string", "new_source")
+
+
+class ShellTool(NamedTuple):
+    field: str
+    is_posix: bool  # anything else is opaque
+
+
+SHELL_TOOLS = {
+    "Bash": ShellTool("command", True),
+    "Monitor": ShellTool("command", True),
+    "PowerShell": ShellTool("command", False),
+    "exec": ShellTool("code", False),  # a Codex script whose calls are computed
 }
 
 _OTHER_TOOLS = """
