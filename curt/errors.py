@@ -39,14 +39,23 @@ class PolicyError(CurtError):
         self.text = text
         self.width = width
 
+    @property
+    def excerpt(self) -> str:
+        """The line, with the mistake marked beneath it."""
+        if not self.text or not self.column:
+            return ""
+        gutter, marker = f"  {self.line} | ", " " * (self.column - 1) + "^" * max(self.width, 1)
+        return gutter + self.text.replace("\t", " ") + "\n" + "| ".rjust(len(gutter)) + marker
+
     def _lines(self) -> list[str]:
         where = ":".join(str(part) for part in (self.path, self.line, self.column) if part)
-        lines = [f"{where}: {self.message}" if where else self.message]
-        if self.text and self.column:
-            gutter = f"  {self.line} | "
-            marker = " " * (self.column - 1) + "^" * max(self.width, 1)
-            lines += [gutter + self.text.replace("\t", " "), "| ".rjust(len(gutter)) + marker]
-        return lines
+        return [
+            *filter(None, [f"{where}: {self.message}" if where else self.message, self.excerpt])
+        ]
+
+
+class UnboundedNetError(PolicyError):
+    """A net in which transitions would go on firing by themselves for ever."""
 
 
 def describe(error: Exception) -> str:
@@ -64,5 +73,5 @@ def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches  # only needed when something is already wrong
 
     by_lower = {name.lower(): name for name in known}
-    close = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    close = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.66 if len(word) < 4 else 0.7)
     return f"did you mean `{by_lower[close[0]]}`?" if close else None

@@ -64,6 +64,15 @@ def public_transcripts(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def public_sessions(public_transcripts, tmp_path_factory):
+    from curt.log.store import Store
+    from curt.sources import Filter, read_many
+
+    empty = Store(tmp_path_factory.mktemp("store"))
+    return list(read_many([public_transcripts], empty, Filter(), lambda remark: None))
+
+
 @pytest.fixture
 def run():
     def run(*command, **options):

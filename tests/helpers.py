@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import curt
-from curt.jobs.record import record
+from curt.jobs.record import HookOptions, Response, record
 from curt.log.store import Store
 
 ROOT = Path(__file__).parents[1]
@@ -53,9 +53,14 @@ def capture(name):
     return read_jsonl(DATA / "claude" / name / "hooks.jsonl")
 
 
+def hook(payload, *rules, mode="enforce", agent="claude-code", store=None):
+    options = HookOptions(agent, [os.path.abspath(r) if "." in r else r for r in rules], mode)
+    return record(json.dumps(payload).encode(), options, store or Store(), {"HOME": "/home/dev"})
+
+
 def feed(payloads, store=None, agent="claude-code"):
     for each in payloads:
-        record(json.dumps(each).encode(), agent, store or Store(), {"HOME": "/home/dev"})
+        assert hook(each, agent=agent, store=store) == Response()
 
 
 def payload(event, session="s1", **fields):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import curt
 from tests.helpers import ROOT, SAMPLES, policy
 
 PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,6 +34,17 @@ def test_python(code):
 def test_policies(code):
     loaded = policy(code)
     assert loaded.nets and not loaded.warnings
+
+
+@examples("text")
+def test_shown_verdicts(code):
+    """A policy, a blank line, then `verdict  command` for each call of one session."""
+    rules, _, calls = code.rpartition("\n\n")
+    gate = curt.Gate(policy(rules), project="/home/dev/shop")
+    for id, line in enumerate(calls.splitlines()):
+        verdict, command = line.split(maxsplit=1)
+        assert gate.call(str(id), "Bash", {"command": command}).action == verdict, command
+        gate.result(str(id), "ok")
 
 
 @examples("toml")

@@ -66,6 +66,13 @@ def test_inputs_that_broke_other_tools(case):
     assert {key: found[key] for key in found if key in expected} == {
         key: expected[key] for key in found if key in expected
     }
+    if "rule" in expected:
+        rules = 'map run "git clean" as bad\nmap read "**/.env" as bad\nblock bad'
+        replayed = curt.replay(sessions_in(), policy(rules))
+        denied = [call for call in replayed.calls if call.now == "deny"]
+        assert [call.n for call in denied] == expected.get("denied_calls", [1])
+        assert {call.target for call in denied} >= set(expected.get("denied_commands", []))
+        assert replayed.summary.unsure == expected.get("unsure_calls", 0)
     if text := expected.get("output_of_call_2_contains"):
         assert text in calls[1].output
     if path := expected.get("path_of_call_2"):

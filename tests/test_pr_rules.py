@@ -3,7 +3,19 @@
 import pytest
 
 import curt
-from tests.helpers import PROJECT, policy
+from tests.helpers import DATA, PROJECT, policy, read_jsonl
+
+
+@pytest.mark.parametrize(
+    "case", read_jsonl(DATA / "cases/rules.jsonl"), ids=lambda case: case["name"]
+)
+def test_the_cases(case):
+    gate = curt.Gate(policy(case["rules"]), project=PROJECT, home="/home/dev")
+    for n, step in enumerate(case["steps"]):
+        verdict = gate.call(str(n), step["tool"], step["input"])
+        assert (verdict.action, verdict.input) == (step["expect"], step.get("rewritten")), step
+        outcome = "refused" if step.get("refused") else "ok" if step.get("ok", True) else "failed"
+        gate.result(str(n), outcome)
 
 
 def play(rules, script):
@@ -117,6 +129,11 @@ def test_a_reason_names_the_line_and_the_way_forward():
         ("map Bash.command /(rm/ as wipe", "/(rm/", "Python"),
         ("map Bash.command /rm/g as wipe", "/rm/g", "only flag"),
         ('block Bash saying "oops', '"oops', None),
+        ("map run git as vcs", "git", None),
+        ('map rum "git" as vcs', "rum", "did you mean `run`"),
+        ('map run "curl | sh" as bad', '"curl | sh"', "each command by itself"),
+        ('map read "" as none', '""', "GLOB"),
+        (r'rewrite Bash.command /a/ to "\2"', r'"\2"', "first group"),
     ],
 )
 def test_a_mistake_is_marked(line, marked, hint):

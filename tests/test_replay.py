@@ -15,7 +15,7 @@ def test_the_json(cli):
     session_of(bash("ls"), bash("git push"))
     report = cli.json("replay", "s1", "--rules", policy_file(TEST_FIRST + "block Write"))
     counts = {"sessions": 1, "calls": 2, "allow": 1, "deny": 1, "newly_denied": 1}
-    zeros = dict.fromkeys(["warn", "ask", "newly_allowed", "unsure", "rejected"], 0)
+    zeros = dict.fromkeys(["warn", "ask", "newly_allowed", "unsure", "rejected", "rewritten"], 0)
     assert report["summary"] == counts | zeros
     assert report["calls"] == [
         {
@@ -32,6 +32,7 @@ def test_the_json(cli):
             "reason": "team.pr:3: push (push) needs a successful test (pytest) before each use.",
             "because": None,
             "unsure": None,
+            "rewritten": None,
         }
     ]
     assert [(r["rule"], r["at"], r["matched"], r["denied"]) for r in report["rules"]] == [
@@ -107,7 +108,7 @@ def test_a_verdict_that_hangs_on_an_unknown_outcome_is_unsure():
     calls = replayed(TEST_FIRST, bash("pytest", "unknown"), bash("push"), bash("push"))
     assert [call.unsure for call in calls] == [
         None,
-        "it hangs on call 1, whose outcome is unknown",
+        "it hangs on call 1: its outcome is unknown",
         None,
     ]
 

@@ -9,7 +9,19 @@ import typer
 
 from curt.errors import CurtError, describe
 from curt.version import __version__
-from curt_cli.commands import demo, diff, export, import_, init, ls, record, replay, show, sql
+from curt_cli.commands import (
+    check,
+    demo,
+    diff,
+    export,
+    import_,
+    init,
+    ls,
+    record,
+    replay,
+    show,
+    sql,
+)
 from curt_cli.terminal import complain
 
 app = typer.Typer(
@@ -23,7 +35,7 @@ app = typer.Typer(
 _COMMANDS = {
     "Get started": (demo.demo, init.init, import_.import_, record.record),
     "Look at sessions": (ls.ls, show.show, diff.diff, sql.sql, export.export),
-    "Work on policies": (replay.replay,),
+    "Work on policies": (replay.replay, check.check),
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:

@@ -1,15 +1,19 @@
 """`curt record`, without typer.
 
-It writes nothing to stdout, which the agent would hand to the model, and it never exits 2,
-which the agent takes for an order to drop the prompt or to keep going.
+It writes nothing to stdout but a reply, since the agent would hand that to the model. And it
+never exits 2, which the agent takes for an order to drop the prompt or to keep going.
 """
 
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from curt.errors import CurtError, describe, did_you_mean
 
-_OPTIONS = ("--agent", "--store")
+if TYPE_CHECKING:
+    from curt.jobs.record import HookOptions
+
+_OPTIONS = ("--agent", "--store", "--rules", "--mode")
 
 
 def run_hook(arguments: list[str]) -> int:
@@ -17,24 +21,34 @@ def run_hook(arguments: list[str]) -> int:
         from curt.jobs.record import record
         from curt.log.store import Store
 
-        options = _parse(arguments)
+        options, store = parse_options(arguments)
         if sys.stdin is None or sys.stdin.isatty():
             raise CurtError("it reads a hook payload on stdin", "`curt init` sets up the hook")
-        agent, store = options.get("--agent"), Store(options.get("--store"))
-        record(sys.stdin.buffer.read(), agent, store, os.environ)
-    except Exception as error:  # even a bug in curt must not get in the agent's way
+        response = record(sys.stdin.buffer.read(), options, Store(store), os.environ)
+    except Exception as error:
         print(f"curt record: {describe(error)}", file=sys.stderr)
         return 1
-    return 0
+    sys.stdout.buffer.write(response.stdout.encode())
+    sys.stderr.write(response.stderr)
+    return response.status
 
 
-def _parse(arguments: list[str]) -> dict[str, str]:
-    options, words = {}, iter(arguments)
+def parse_options(arguments: list[str]) -> tuple["HookOptions", str | None]:
+    """The hook's options, and its store."""
+    from curt.jobs.record import HookOptions
+
+    given: dict[str, list[str]] = {}
+    words = iter(arguments)
     for word in words:
         name, equals, value = word.partition("=")
         if name not in _OPTIONS:
             raise CurtError(f"unknown option `{name}`", did_you_mean(name, _OPTIONS))
-        options[name] = value if equals else next(words, "")
-        if not options[name]:
+        given.setdefault(name, []).append(value if equals else next(words, ""))
+        if not given[name][-1]:
             raise CurtError(f"`{name}` needs a value")
-    return options
+    last = {name: values[-1] for name, values in given.items()}
+    if (mode := last.get("--mode", "shadow")) not in ("shadow", "enforce"):
+        raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
+    rules = given.get("--rules", [])
+    options = HookOptions(last.get("--agent"), rules, "enforce" if mode == "enforce" else "shadow")
+    return options, last.get("--store")

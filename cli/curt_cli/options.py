@@ -27,6 +27,11 @@ class Brief(StrEnum):
     json = "json"
 
 
+class Mode(StrEnum):
+    shadow = "shadow"
+    enforce = "enforce"
+
+
 _SESSION = "A file, the start of a session id, or `last`."
 _NARROW = "Narrow the sessions"
 
@@ -47,6 +52,13 @@ FormatOption = Annotated[Format, Option("--format", "-f", help="The form of the 
 BriefOption = Annotated[Brief, Option("--format", "-f", help="The form of the output.")]
 OutputFile = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
+]
+HookRules = Annotated[
+    list[str] | None,
+    Option(metavar="POLICY", help="Judge each call by this policy. Repeat it to combine."),
+]
+HookMode = Annotated[
+    Mode | None, Option(help="With --rules: only record verdicts (the default), or act on them.")
 ]
 Since = Annotated[
     str | None,

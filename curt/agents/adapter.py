@@ -7,13 +7,20 @@ from typing import Protocol
 from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
 from curt.codec import Json
-from curt.events import Event
+from curt.events import Event, Ruling
 from curt.log.ledger import Ledger
 from curt.session import Session
 
 
 class Hooks(Protocol):
-    def project_root(self, payload: Payload, environment: Mapping[str, str]) -> str: ...
+    # The permission decision for each verdict, where there is one.
+    ANSWERS: Mapping[Ruling, str | None]
+
+    def project_root(self, payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
+        """`recorded` is the root that the session's log names, if it has begun."""
+
+    def reply(self, action: Ruling, reason: str, rewritten: Json | None) -> Json | None:
+        """The answer to a call. It never widens what the user's own settings permit."""
 
     def translate(self, payload: Payload, ledger: Ledger) -> list[Event]:
         """The events that a payload reports. The ledger drops those it already holds."""
@@ -41,6 +48,9 @@ class Settings(Protocol):
 
     def settings_path(self, project: str, scope: str, environment: Mapping[str, str]) -> str:
         """The file that holds the hooks. `scope` is `project`, `local` or `user`."""
+
+    def guarded_files(self, project: str, environment: Mapping[str, str]) -> list[str]:
+        """Every file in which the hook could be switched off."""
 
     def handlers(self, command: str) -> dict[str, Json]:
         """The handler to install for each hook event."""

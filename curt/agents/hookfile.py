@@ -27,20 +27,20 @@ def curt_arguments(handler: object) -> list[str] | None:
     return None
 
 
-def merge(settings: Json, handlers: Mapping[str, Json]) -> Json:
-    """The settings with just these handlers of curt's. Raises ValueError on a foreign shape."""
+def merge(settings: Json, own: Mapping[str, list[object]]) -> Json:
+    """The settings with just these groups of curt's. Raises ValueError on a foreign shape."""
     merged = copy.deepcopy(settings)
     hooks = merged.setdefault("hooks", {})
     if not isinstance(hooks, dict):
         raise ValueError("`hooks` is not an object")
     had_hooks = bool(hooks)
-    for event in dict.fromkeys([*hooks, *handlers]):
+    for event in dict.fromkeys([*hooks, *own]):
         groups = hooks.get(event, [])
         if not isinstance(groups, list):
-            if event in handlers:
+            if event in own:
                 raise ValueError(f"`hooks.{event}` is not a list")
             continue
-        replaced = _replace_own(groups, handlers.get(event))
+        replaced = _replace_own(groups, own.get(event, []))
         if replaced:
             hooks[event] = replaced
         elif groups:
@@ -50,10 +50,9 @@ def merge(settings: Json, handlers: Mapping[str, Json]) -> Json:
     return merged
 
 
-def _replace_own(groups: list[object], handler: Json | None) -> list[object]:
+def _replace_own(groups: list[object], wanted: list[object]) -> list[object]:
     """Curt's group keeps its position, so that a second run changes nothing."""
     result: list[object] = []
-    wanted = [{"hooks": [handler]}] if handler else []
     for group in groups:
         present = list_of(object_of(group).get("hooks"))
         others = [each for each in present if curt_arguments(each) is None]

@@ -42,7 +42,7 @@ def _session(payloads: list[tuple[int, Payload]], path: str, problems: list[str]
     agent = agent_behind(payload.fields for _, payload in payloads)
     hooks, ledger = hooks_of(agent), Ledger()
     ts = os.stat(path).st_mtime_ns // 1_000_000
-    project, home = hooks.project_root(first, {}), home_above(first.transcript)
+    project, home = hooks.project_root(first, {}, ""), home_above(first.transcript)
     session = Session(Header(ts, FORMAT, first.session, agent, project, home), [], path)
 
     @cache

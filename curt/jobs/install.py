@@ -6,17 +6,20 @@ import re
 import shlex
 import stat
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 from msgspec import Struct
 
+from curt.actions.paths import is_within
 from curt.agents import DEFAULT_AGENT, hookfile, settings_of
 from curt.codec import Json, decode_text
 from curt.errors import CurtError
 from curt.log.files import StrPath, write_atomically
 from curt.log.store import Store
+from curt.policy.load import built_in_policies
 
 _UNTOUCHED = "the file was left as it is: put it right and run `curt init` again"
 
@@ -27,17 +30,38 @@ class Installation(Struct):
     hooks_disabled: bool
 
 
-def hook_settings(agent: str = DEFAULT_AGENT, *, store: StrPath | None = None) -> Json:
-    """What `curt init` would add to the agent's settings."""
-    return hookfile.merge({}, handlers_for(agent, store))
-
-
-def handlers_for(agent: str, store: StrPath | None) -> dict[str, Json]:
+def hook_settings(
+    agent: str = DEFAULT_AGENT,
+    *,
+    rules: Sequence[StrPath] = (),
+    mode: str | None = None,
+    user: bool = False,
+    store: StrPath | None = None,
+) -> Json:
+    """What `curt init` would add to the agent's settings, run in the current folder."""
+    if mode not in (None, "shadow", "enforce"):
+        raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
+    if mode and not rules:
+        raise CurtError(f"there is no policy to {mode}", "name one with --rules")
     words = [*launcher(), "record", "--agent", agent]
+    for rule in [rules] if isinstance(rules, str) else rules:
+        words += ["--rules", _policy_argument(os.fspath(rule), user)]
+    words += ["--mode", mode or "shadow"] if rules else []
     # An agent that an editor starts may not have the shell's CURT_HOME.
     if store or os.environ.get("CURT_HOME"):
         words += ["--store", Store(store).root]
-    return settings_of(agent).handlers(shlex.join(words))
+    handlers = settings_of(agent).handlers(shlex.join(words))
+    if mode == "enforce":  # otherwise a timeout or a missing curt would be a pass
+        handlers["PreToolUse"]["onFailure"] = "block"
+    return {"hooks": {event: [{"hooks": [handler]}] for event, handler in handlers.items()}}
+
+
+def _policy_argument(rule: str, user: bool) -> str:
+    """A user's hook runs in every project, and a cloned one must not be able to supply the file."""
+    if rule in built_in_policies():
+        return rule
+    path = os.path.abspath(rule)
+    return os.path.relpath(path) if not user and is_within(path, os.getcwd()) else path
 
 
 def launcher() -> list[str]:
@@ -50,13 +74,13 @@ def launcher() -> list[str]:
     return [sys.executable, "-P", "-m", "curt_cli"]  # -P: import nothing from the project
 
 
-def install(path: str, handlers: dict[str, Json]) -> Installation:
-    """Make `handlers` curt's only ones in the file. With none, this removes the hook."""
+def install(path: str, wanted: Json) -> Installation:
+    """Make the `wanted` hooks curt's only ones in the file. With none, this removes the hook."""
     file = Path(path).resolve()  # settings are often a link into a dotfiles repository
     text = _read(file)
     before = _parse(text, path)
     try:
-        after = hookfile.merge(before, handlers)
+        after = hookfile.merge(before, wanted.get("hooks", {}))
     except ValueError as error:
         raise CurtError(f"{path}: {error}", _UNTOUCHED) from None
     if after != before:

@@ -1,37 +1,129 @@
-"""The hook: one payload in, its events appended to the session's log."""
+"""The hook: one payload in, its events appended to the session's log, and perhaps a reply."""
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from curt.agents import agent_behind, hooks_of
+from msgspec import Struct
+
+from curt.agents import DEFAULT_AGENT, agent_behind, hooks_of
 from curt.agents.payload import Payload
-from curt.events import FORMAT, Header
-from curt.log.recording import recording
+from curt.codec import to_json
+from curt.errors import CurtError, describe
+from curt.events import FORMAT, Header, Mode
+from curt.log.recording import Recording, recording
 from curt.log.store import Store
 from curt.version import __version__
 
+if TYPE_CHECKING:
+    from curt.jobs.gating import Judge
+    from curt.policy.gate import Verdict
 
-def record(data: bytes, agent: str | None, store: Store, environment: Mapping[str, str]) -> None:
-    payload = Payload.parse(data, ts=time.time_ns() // 1_000_000)
-    agent = agent or agent_behind([payload.fields])
-    hooks = hooks_of(agent)
-    project = hooks.project_root(payload, environment)
-    home = environment.get("HOME", "")
-    header = Header(
-        payload.ts,
-        FORMAT,
-        payload.session,
-        agent,
-        project,
-        home,
-        _platform(project),
-        None,
-        __version__,
-    )
-    with recording(store, header) as log:
-        for event in hooks.translate(payload, log.ledger):
-            log.add(event)
+GATED_EVENT = "PreToolUse"
+FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
+
+
+class HookOptions(Struct, frozen=True):
+    agent: str | None = None
+    rules: Sequence[str] = ()
+    mode: Mode = "shadow"
+
+    @property
+    def enforces(self) -> bool:
+        return bool(self.rules) and self.mode == "enforce"
+
+
+class Response(Struct):
+    """What the hook process leaves behind. The status is never 2."""
+
+    stdout: str = ""
+    stderr: str = ""
+    status: int = 0
+
+
+def record(
+    data: bytes, options: HookOptions, store: Store, environment: Mapping[str, str]
+) -> Response:
+    """Never raises: not even a bug in curt may let a call through, or get in the agent's way."""
+    hook = _Hook(options, store, environment)
+    try:
+        return hook.handle(Payload.parse(data, ts=time.time_ns() // 1_000_000))
+    except Exception as error:
+        return hook.fail(error)
+
+
+class _Hook:
+    def __init__(self, options: HookOptions, store: Store, environment: Mapping[str, str]) -> None:
+        self._options = options
+        self._store = store
+        self._environment = environment
+        self._agent = options.agent or DEFAULT_AGENT
+        self._event = GATED_EVENT  # a payload that cannot be read may have been a call
+
+    def handle(self, payload: Payload) -> Response:
+        self._event = payload.event
+        self._agent = self._options.agent or agent_behind([payload.fields])
+        hooks = hooks_of(self._agent)
+        project = hooks.project_root(payload, self._environment, recorded="")
+        home = self._environment.get("HOME", "")
+        header = Header(payload.ts, FORMAT, payload.session, self._agent, project, home)
+        header.platform, header.curt = _platform(project), __version__
+        judge = self._judge() if self._options.rules and payload.event == GATED_EVENT else None
+        try:
+            with recording(self._store, header) as log:
+                for event in hooks.translate(payload, log.ledger):
+                    log.add(event)
+                project = hooks.project_root(payload, self._environment, log.header.project)
+                # The reply leaves only once the block has ended, and its events are in the log.
+                return self._gate(judge, log, payload, project) if judge else Response()
+        except (CurtError, OSError) as error:
+            if not (judge and self._options.enforces):
+                raise
+            cause = f"curt could not record this call: {describe(error)}"
+            return self._reply(judge.decide_blind(payload.call(), project, cause), f"{cause}\n")
+
+    def fail(self, error: Exception) -> Response:
+        message = f"curt record: {describe(error)}\n"
+        if not self._options.enforces or self._event != GATED_EVENT:
+            return Response(stderr=message, status=1)
+        from curt.agents.replies import denial
+
+        return Response(to_json(denial(_excuse(error))), message)
+
+    def _judge(self) -> "Judge":
+        from curt.jobs.gating import Judge  # only a gated call pays for loading the gate
+
+        options = self._options
+        return Judge(
+            options.rules, options.mode, hooks_of(self._agent), self._store, self._environment
+        )
+
+    def _gate(self, judge: "Judge", log: Recording, payload: Payload, project: str) -> Response:
+        from curt.policy.gate import Verdict
+
+        call = payload.call()
+        if not log.ledger.knows(call.id):
+            return Response()  # the adapter took it for part of a call that has been judged
+        try:
+            ruling = judge.decide(log, call, project)
+        except Exception as error:  # the call itself is still worth recording
+            if self._options.enforces:
+                judge.record(log, call, Verdict("deny", FAILURE, _excuse(error)), "", [])
+            return self.fail(error)
+        if self._options.enforces:
+            return self._reply(ruling.verdict)
+        parts = [f"{ruling.verdict.action} {call.tool}", ruling.verdict.reason, ruling.markings]
+        return Response(stderr=f"curt (shadow): {' | '.join(filter(None, parts))}\n")
+
+    def _reply(self, verdict: "Verdict", stderr: str = "") -> Response:
+        reason = f"curt: {verdict.reason}" if verdict.reason else ""
+        reply = hooks_of(self._agent).reply(verdict.action, reason, verdict.input)
+        return Response(to_json(reply) if reply else "", stderr)
+
+
+def _excuse(error: Exception) -> str:
+    return f"curt could not judge this call, so it is denied. {describe(error)}"
 
 
 def _platform(project: str) -> str:

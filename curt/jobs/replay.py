@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from curt.actions.paths import Site
+from curt.codec import Json
 from curt.events import Outcome, Ruling
 from curt.jobs.rerun import Rerun
 from curt.policy.model import Policy
@@ -24,6 +25,7 @@ class ReplaySummary(Struct):
     newly_allowed: int = 0
     unsure: int = 0
     rejected: int = 0
+    rewritten: int = 0
 
 
 class ReplayedCall(Struct):
@@ -40,6 +42,7 @@ class ReplayedCall(Struct):
     reason: str | None = None
     because: int | None = None
     unsure: str | None = None
+    rewritten: Json | None = None
 
     @property
     def is_notable(self) -> bool:
@@ -97,12 +100,12 @@ def _compare(
     replayed = ReplayedCall(session.id, call.n, call.id, call.tool, target, call.outcome, "allow")
     if call.event.rejected:
         return replayed
-    verdict = new.assessments[call.n].verdict
+    verdict = new.verdict(call)
     replayed.now, replayed.rule = verdict.action, verdict.rule
-    replayed.at, replayed.reason = verdict.at, verdict.reason
+    replayed.at, replayed.reason, replayed.rewritten = verdict.at, verdict.reason, verdict.input
     replayed.because, replayed.unsure = new.because(call), new.unsure(call)
     if old:
-        replayed.was = old.assessments[call.n].verdict.action
+        replayed.was = old.verdict(call).action
         replayed.unsure = replayed.unsure or old.unsure(call)
     elif call.verdict:
         replayed.was = call.verdict.action
@@ -116,13 +119,14 @@ def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Re
     summary.newly_denied += replayed.now == "deny" != replayed.was
     summary.newly_allowed += replayed.was == "deny" != replayed.now
     summary.unsure += replayed.unsure is not None
+    summary.rewritten += replayed.rewritten is not None
     if call.event.rejected:
         summary.rejected += 1
         return
     assessment = rerun.assessments[call.n]
     for position in {position for position, _ in assessment.plans}:
         report.rules[position].matched += 1
-    if assessment.objections:
+    if assessment.objections and replayed.rule == assessment.verdict.rule:
         _increment(report.rules[assessment.objections[0].step.rule], _TALLY_FIELDS[replayed.now])
 
 

@@ -1,22 +1,24 @@
 """Run one recorded session through the gate, and work out what each verdict hangs on.
 
-Causes are found by experiment. The session is run again with every denial lifted, or with every
-unknown outcome filled in, and the verdicts that change are the ones that depended on those.
+Causes are found by experiment. The session is run again with every denial lifted, with every
+unknown outcome filled in, or with a guess at each thing that was computed. The verdicts that
+change are the ones that depended on those.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from curt import events
 from curt.actions.paths import Site
 from curt.actions.request import Request
-from curt.events import Outcome
-from curt.log.redact import is_redacted
-from curt.policy.gate import Assessment, Gate, Slot
+from curt.events import STRICTNESS, Outcome
+from curt.policy.gate import Assessment, Gate, Slot, Verdict
 from curt.policy.model import Policy, Reading
+from curt.policy.protection import PROTECTION
 from curt.session import RecordedCall, Session
 
 Moment = tuple[RecordedCall, events.Result | None]  # a call begins, or gets this result
+Watcher = Callable[[Gate, RecordedCall, events.Result | None, bool], None]
 
 
 class Rerun:
@@ -28,12 +30,25 @@ class Rerun:
         header = session.header
         site = Site.of(header.project, header.home, header.platform)
         self._calls = {call.id: call for call in session.calls if not call.event.rejected}
+        self._live = {
+            call.n: verdict
+            for call in self._calls.values()
+            for verdict in call.verdicts
+            if verdict.policy == policy.hash
+        }
         self.readings: dict[int, Reading] = {
-            call.n: policy.read(Request(call.tool, call.input, site, call.event.cwd, call.subagent))
+            call.n: policy.read(Request.of(call.event, site), self._recorded_names(call))
             for call in self._calls.values()
         }
         self._unknown = {call.n for call in self._calls.values() if self._is_unknown(call)}
-        self.assessments = self._run("unknown")
+        self.assessments = self.run()
+
+    def verdict(self, call: RecordedCall) -> Verdict:
+        """What curt's own files were is a fact of the recording, like a call's outcome."""
+        own, live = self.assessments[call.n].verdict, self._live.get(call.n)
+        if live and live.rule == PROTECTION and STRICTNESS[live.action] > STRICTNESS[own.action]:
+            return Verdict(live.action, live.rule, live.reason, own.input)
+        return own
 
     def because(self, call: RecordedCall) -> int | None:
         """The earlier denied call that would have unlocked this one."""
@@ -41,7 +56,38 @@ class Rerun:
 
     def unsure(self, call: RecordedCall) -> str | None:
         """Why the verdict on this call may be wrong."""
-        return self._doubt_about_input(call) or self._doubts_about_outcomes.get(call.n)
+        live = self._live.get(call.n)
+        if call.n not in self._doubts and live and live.action != self.verdict(call).action:
+            return f"this same policy said {live.action} at the time, from another history"
+        return self._doubts.get(call.n)
+
+    def run(
+        self,
+        guess: Outcome = "unknown",
+        readings: Mapping[int, Reading] | None = None,
+        watch: Watcher | None = None,
+    ) -> dict[int, Assessment]:
+        """Judge every call, taking `guess` for each outcome that is unknown.
+
+        `watch` is called before each moment with False, and after it with True.
+        """
+        gate, assessments = Gate(self.policy), {}
+        readings = {**self.readings, **readings} if readings else self.readings
+        for call, result in self._timeline:
+            if watch:
+                watch(gate, call, result, False)
+            if result:
+                gate.hear(result, guess if call.n in self._unknown else None)
+            else:
+                assessment = assessments[call.n] = gate.assess(call.id, readings[call.n])
+                if assessment.verdict.action != "deny":
+                    gate.commit(assessment)
+            if watch:
+                watch(gate, call, result, True)
+        return assessments
+
+    def _recorded_names(self, call: RecordedCall) -> list[list[list[str]]] | None:
+        return self._live[call.n].names if call.n in self._live else None
 
     def _is_denied(self, call: RecordedCall) -> bool:
         return self.assessments[call.n].verdict.action == "deny"
@@ -49,8 +95,7 @@ class Rerun:
     def _is_unknown(self, call: RecordedCall) -> bool:
         """Nobody knows either how a call would have ended that some other policy blocked."""
         blocked = any(v.action == "deny" and v.mode == "enforce" for v in call.verdicts)
-        judged_live = any(verdict.policy == self.policy.hash for verdict in call.verdicts)
-        return call.outcome == "unknown" or (blocked and not judged_live)
+        return call.outcome == "unknown" or (blocked and call.n not in self._live)
 
     @cached_property
     def _timeline(self) -> list[Moment]:
@@ -70,25 +115,6 @@ class Rerun:
                     early.add(call.n)  # by another clock than its call's
         return moments
 
-    def _settle(
-        self, gate: Gate, call: RecordedCall, result: events.Result, guess: Outcome
-    ) -> None:
-        outcome = guess if call.n in self._unknown else result.outcome
-        unproven = f"it exited with {result.exit_code}" if result.exit_code else ""
-        gate.settle(call.id, outcome, unproven)
-
-    def _run(self, guess: Outcome) -> dict[int, Assessment]:
-        """Judge every call, taking `guess` for each outcome that is unknown."""
-        gate, assessments = Gate(self.policy), {}
-        for call, result in self._timeline:
-            if result:
-                self._settle(gate, call, result, guess)
-                continue
-            assessment = assessments[call.n] = gate.assess(self.readings[call.n])
-            if assessment.verdict.action != "deny":
-                gate.commit(call.id, assessment)
-        return assessments
-
     @cached_property
     def _causes(self) -> dict[int, int]:
         gate, causes = Gate(self.policy), {}
@@ -96,12 +122,12 @@ class Rerun:
         for call, result in self._timeline:
             before = {slot: gate.marking(slot) for slot in self.assessments[call.n].plans}
             if result:
-                self._settle(gate, call, result, "unknown")
+                gate.hear(result, "unknown" if call.n in self._unknown else None)
             else:
-                lifted = gate.assess(self.readings[call.n])
+                lifted = gate.assess(call.id, self.readings[call.n])
                 if cause := max(self._givers_of(call, lifted, givers), default=None):
                     causes[call.n] = cause
-                gate.commit(call.id, lifted)
+                gate.commit(lifted)
             if self._is_denied(call) and (result is None or result.outcome == "ok"):
                 for slot, marking in before.items():
                     fed = (p for p, count in gate.marking(slot).items() if count > marking[p])
@@ -122,27 +148,34 @@ class Rerun:
                     yield givers[objection.slot, place]
 
     @cached_property
-    def _doubts_about_outcomes(self) -> dict[int, str]:
-        order = {n: position for position, n in enumerate(self.assessments)}
-        suspects = [n for n in order if n in self._unknown and self.assessments[n].plans]
-        doubts = {}
-        guesses: tuple[Outcome, ...] = ("failed", "ok") if suspects else ()
+    def _doubts(self) -> dict[int, str]:
+        doubts: dict[int, str] = {}
+        unknown = {n: "its outcome is unknown" for n in self._unknown if self.assessments[n].plans}
+        guesses: tuple[Outcome, ...] = ("failed", "ok") if unknown else ()
         for guess in guesses:
-            for n, other in self._run(guess).items():
-                own = self.assessments[n]
-                if other.verdict.action != own.verdict.action:
-                    earlier = [each for each in suspects if order[each] < order[n]]
-                    related = [e for e in earlier if self.assessments[e].plans.keys() & own.plans]
-                    cause = (related or earlier)[-1]
-                    doubts[n] = f"it hangs on call {cause}, whose outcome is unknown"
+            doubts |= self._changed_in(self.run(guess), unknown, of_itself=False)
+        worlds: dict[object, dict[int, tuple[Reading, str]]] = {}
+        for n, reading in self.readings.items():
+            for name, other, why in self.policy.alternatives(reading):
+                worlds.setdefault(name, {})[n] = other, why
+        for world in worlds.values():
+            outcome = self.run(readings={n: other for n, (other, _) in world.items()})
+            changed = self._changed_in(outcome, {n: why for n, (_, why) in world.items()}, True)
+            doubts |= {n: why for n, why in changed.items() if n in world or n not in doubts}
         return doubts
 
-    def _doubt_about_input(self, call: RecordedCall) -> str | None:
-        request = self.readings[call.n].request
-        for book in self.policy.books:
-            for field in book.fields_read(call.tool):
-                if call.input is None:
-                    return "its input was not recorded"
-                if is_redacted(request.field(field) or ""):
-                    return f"a secret was redacted from its {field}, which a map reads"
-        return None
+    def _changed_in(
+        self, outcome: dict[int, Assessment], suspects: dict[int, str], of_itself: bool
+    ) -> dict[int, str]:
+        """Why each verdict that differs does so: the latest suspect that shares a net with it."""
+        changed, earlier = {}, list[int]()
+        for n, other in outcome.items():
+            differs = other.verdict.action != self.assessments[n].verdict.action
+            if differs and of_itself and n in suspects:
+                changed[n] = suspects[n]
+            elif differs and earlier:
+                related = [each for each in earlier if outcome[each].plans.keys() & other.plans]
+                cause = (related or earlier)[-1]
+                changed[n] = f"it hangs on call {cause}: {suspects[cause]}"
+            earlier += [n] * (n in suspects)
+        return changed

@@ -42,8 +42,3 @@ def save(path: str, tip: Tip, state: object) -> None:
             write_all(fd, _PREFIX.pack(len(body), zlib.crc32(body)) + body)
         finally:
             os.close(fd)
-
-
-def discard(path: str) -> None:
-    with suppress(OSError):
-        os.unlink(path)

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from curt.codec import fingerprint
-from curt.events import CERTAINTY, Activity, Call, Event, Note, Outcome, Result
+from curt.events import CERTAINTY, Activity, Call, Event, Header, Note, Outcome, Result
 
 # Remembering only this many calls keeps the hook's cost flat. A repeat that comes later still
 # is stored, and does no harm: readers keep the first call with an id.
@@ -22,6 +22,7 @@ class OpenCall(Struct, array_like=True):
 class Ledger(Struct):
     """A summary of the events seen so far. It can always be rebuilt from the log."""
 
+    header: Header | None = None
     open: dict[str, OpenCall] = {}
     settled: dict[str, Outcome] = {}
     # The hash of the latest event of the main agent ("") and of each subagent. They run side
@@ -52,6 +53,8 @@ class Ledger(Struct):
         return False
 
     def add(self, event: Event) -> None:
+        if isinstance(event, Header):
+            self.header = event
         if not isinstance(event, Activity):
             return
         content = ""

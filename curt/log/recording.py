@@ -6,54 +6,83 @@ from contextlib import contextmanager
 from curt import events
 from curt.events import End, Event, Header
 from curt.log import checkpoint
+from curt.log.frames import Tip
 from curt.log.ledger import Ledger
 from curt.log.read import parse_log
-from curt.log.redact import Redactor
+from curt.log.redact import AnyEvent, Redactor
 from curt.log.store import Store
-from curt.log.write import locked
+from curt.log.write import LogFile, locked
+from curt.session import Session
 
 
 class Recording:
-    """The events that are new to a session, in the form in which they may be stored."""
+    """A session's log under its lock. `added` is not yet in the file."""
 
-    def __init__(self, ledger: Ledger, redactor: Redactor) -> None:
-        self.ledger = ledger
+    def __init__(self, store: Store, file: LogFile, header: Header) -> None:
         self.added: list[Event] = []
-        self._redactor = redactor
+        self._store, self._file, self._session = store, file, header.session
+        self._redactor = Redactor(store.redaction_key)
+        self.ledger = self._load_ledger()
+        self._checkpoints: dict[str, object] = {self.cache_path("ledger"): self.ledger}
+        if file.tip.count == 0:
+            self.add(header)
+        self.header = self.ledger.header or header
+        for note in file.notes(header.ts):
+            self.add(note)
 
-    def add(self, event: Event) -> bool:
-        """Take the event unless it is a repeat. Says whether it was taken."""
-        admitted = self.ledger.admit(self._redactor.event(event))
-        self.added += [admitted] if admitted else []
-        return admitted is not None
+    def add(self, event: Event) -> None:
+        """Take the event unless it is a repeat."""
+        if admitted := self.ledger.admit(self.redacted(event)):
+            self.added.append(admitted)
+
+    def redacted(self, event: AnyEvent) -> AnyEvent:
+        return self._redactor.event(event)
+
+    def read(self) -> Session:
+        return parse_log(self._file.read(), self._file.path)
+
+    def since(self, tip: Tip) -> list[Event] | None:
+        """The events after `tip`, or None if they cannot be told without reading it all."""
+        lines = self._file.lines_since(tip)
+        try:
+            return None if lines is None else [events.decode(line) for line in lines]
+        except ValueError:
+            return None
+
+    def cache_path(self, kind: str) -> str:
+        return self._store.cache_path(self._session, kind)
+
+    def save_later(self, path: str, state: object) -> None:
+        """Save a checkpoint once `added` is in the log."""
+        self._checkpoints[path] = state
+
+    def flush(self) -> None:
+        if not self.added:
+            return
+        self._file.append([events.encode(event) for event in self.added])
+        if isinstance(self.added[-1], End):
+            self._store.drop_cache(self._session)
+            self._file.repack()
+        else:
+            for path, state in self._checkpoints.items():
+                checkpoint.save(path, self._file.tip, state)
+
+    def _load_ledger(self) -> Ledger:
+        saved = checkpoint.load(self.cache_path("ledger"), Ledger)
+        if saved and saved[0] == self._file.tip:
+            return saved[1]
+        session = self.read()
+        ledger = Ledger(header=session.header if session.lines else None)
+        for event in session.events:
+            ledger.add(event)
+        return ledger
 
 
 @contextmanager
 def recording(store: Store, header: Header) -> Iterator[Recording]:
     """Hold the session's lock, and on leaving append what was added as one frame."""
     store.create()
-    cache = store.cache_path(header.session, "ledger")
-    with locked(store.log_path(header.session)) as log:
-        match checkpoint.load(cache, Ledger):
-            case (log.tip, ledger):
-                pass
-            case _:
-                ledger = Ledger()
-                for event in parse_log(log.read(), log.path).events:
-                    ledger.add(event)
-        new = Recording(ledger, Redactor(store.redaction_key))
-        if log.tip.count == 0:
-            new.add(header)
-        for note in log.notes(header.ts):
-            new.add(note)
-
-        yield new
-
-        if not new.added:
-            return
-        log.append([events.encode(event) for event in new.added])
-        if isinstance(new.added[-1], End):
-            checkpoint.discard(cache)
-            log.repack()
-        else:
-            checkpoint.save(cache, log.tip, ledger)
+    with locked(store.log_path(header.session)) as file:
+        log = Recording(store, file, header)
+        yield log
+        log.flush()

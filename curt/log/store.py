@@ -30,7 +30,15 @@ class Store:
         return os.path.join(self.sessions, file_stem(session) + SUFFIX)
 
     def cache_path(self, session: str, kind: str) -> str:
-        return os.path.join(self.cache, f"{file_stem(session)}.{kind}")
+        return os.path.join(self.cache, "live", file_stem(session), kind)
+
+    def drop_cache(self, session: str) -> None:
+        """Delete what the hook keeps for a session that is under way."""
+        folder = os.path.dirname(self.cache_path(session, "any"))
+        with suppress(OSError):
+            for name in os.listdir(folder):
+                os.unlink(os.path.join(folder, name))
+            os.rmdir(folder)
 
     def logs(self) -> list[str]:
         """The path of every log. An empty file is a log whose first append is under way."""

@@ -35,6 +35,19 @@ class LogFile:
             file.seek(0)
             return file.read()
 
+    def lines_since(self, tip: Tip) -> list[bytes] | None:
+        """Steps back from seal to seal. None if `tip` is not at one, or there is damage."""
+        size = start = self._size()
+        while start >= SEAL_BYTES:
+            sealed = frames.parse_seal(os.pread(self._fd, SEAL_BYTES, start - SEAL_BYTES))
+            if sealed is None or sealed.tip.count < tip.count:
+                return None
+            if sealed.tip == tip:
+                found = frames.scan(os.pread(self._fd, size - start, start), tip)
+                return None if found.damage else found.lines
+            start -= SEAL_BYTES + sealed.length
+        return None
+
     def append(self, lines: Sequence[bytes]) -> None:
         data, tip = frames.sealed_frame(lines, self.tip)
         size = self._size()

@@ -1,18 +1,19 @@
-"""The one gate behind replay and the Python interface. It touches no clock, disk or environment."""
+"""The one gate behind the hook, replay and Python. It touches no clock, disk or environment."""
 
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.actions.paths import Site
 from curt.actions.request import Request
 from curt.codec import Json
 from curt.errors import CurtError
-from curt.events import CERTAINTY, Outcome, Ruling
+from curt.events import CERTAINTY, Outcome, Result, Ruling
 from curt.policy.model import Policy, Reading, Rule, Step
-from curt.policy.net import Marking
+from curt.policy.net import Marking, ToolCall, Transition
 from curt.policy.state import Firing, NetState, fold
 
 Slot = tuple[int, str]  # a rule's position, and the key of one of its markings
@@ -46,6 +47,7 @@ _STANCES = {
 class Objection(NamedTuple):
     stance: _Stance
     step: Step
+    advice: str = ""  # a validator's own words
 
     @property
     def slot(self) -> Slot:
@@ -57,11 +59,14 @@ class Plan(Struct):
 
     marking: Marking
     firings: list[Firing] = []
+    meta: Json | None = None
 
 
 class Assessment(Struct):
     """A judgement that has changed nothing yet. The weightiest objection comes first."""
 
+    call: str
+    reading: Reading
     verdict: Verdict
     objections: list[Objection]
     plans: dict[Slot, Plan]
@@ -97,16 +102,16 @@ class Gate:
     ) -> Verdict:
         """Judge a call. Unless it is denied, it counts as started."""
         request = Request(tool, dict(input or {}), self.site, os.fspath(cwd or ""), subagent)
-        assessment = self.assess(self.policy.read(request))
+        assessment = self.assess(id, self.policy.read(request))
         if assessment.verdict.action != "deny":
-            self.commit(id, assessment)
+            self.commit(assessment)
         return assessment.verdict
 
     def result(self, id: str, outcome: Outcome, output: str = "") -> None:
         """Report how a call ended. Results of denied, unknown or settled calls do nothing."""
         if not outcome or outcome not in CERTAINTY:
             raise CurtError(f"an outcome is ok, failed, refused or unknown, not {outcome!r}")
-        self.settle(id, outcome)
+        self.hear(Result(0, id, outcome, output))
 
     def prompt(self) -> None:
         """Report that a human spoke. No net depends on that: budgets last the whole session."""
@@ -123,7 +128,7 @@ class Gate:
         state = self.state.nets.get(slot)
         return state.marking if state else self.policy.rules[slot[0]].net.start
 
-    def assess(self, reading: Reading) -> Assessment:
+    def assess(self, call: str, reading: Reading) -> Assessment:
         plans: dict[Slot, Plan] = {}
         objections = []
         for step in reading.steps:
@@ -134,30 +139,59 @@ class Gate:
                 objections.append(Objection(_STANCES["blocked"], step))
                 continue
             transition = net.transitions[position]
+            if net.validate_call and (
+                refusal := self._validate(call, reading, step, plan, transition)
+            ):
+                objections.append(Objection(_STANCES["blocked"], step, refusal))
             if transition.type in _STANCES:
                 objections.append(Objection(_STANCES[transition.type], step))
-            if transition.is_idle and not net.structural:
+            if transition.is_idle and not (net.structural or net.on_deferred_result):
                 continue
             plan.firings.append(Firing(position, step.action, step.unproven))
             if not transition.deferred:
                 plan.marking = net.step(plan.marking, position)
         objections.sort(key=lambda objection: (-objection.stance.weight, objection.step.rule))
         verdict = self._verdict(objections[0], plans) if objections else Verdict()
-        return Assessment(verdict, objections, plans)
+        if reading.rewritten is not None and verdict.action != "deny":
+            verdict = replace(verdict, input=reading.rewritten)
+        return Assessment(call, reading, verdict, objections, plans)
 
-    def commit(self, call: str, assessment: Assessment) -> None:
+    def commit(self, assessment: Assessment) -> None:
         """Move the tokens of a call that goes ahead, whatever the verdict on it was."""
+        call = assessment.call
         for slot, plan in assessment.plans.items():
-            if plan.firings:
-                rule = self.policy.rules[slot[0]]
-                if slot not in self.state.nets:
-                    self.state.nets[slot] = NetState.of(rule.net)
-                if self.state.nets[slot].begin(rule, call, plan.firings):
-                    self.state.open.setdefault(call, []).append(slot)
+            if not plan.firings and plan.meta is None:
+                continue
+            rule = self.policy.rules[slot[0]]
+            state = self.state.nets.get(slot) or self.state.nets.setdefault(
+                slot, NetState.of(rule.net)
+            )
+            state.meta = state.meta if plan.meta is None else plan.meta
+            if plan.firings and state.begin(rule, call, plan.firings):
+                self.state.open.setdefault(call, []).append(slot)
+                if rule.net.on_deferred_result:
+                    state.calls[call] = ToolCall.of(call, assessment.reading.request)
 
-    def settle(self, call: str, outcome: Outcome, unproven: str = "") -> None:
-        for slot in self.state.open.pop(call, ()):
-            self.state.nets[slot].finish(self.policy.rules[slot[0]], call, outcome, unproven)
+    def hear(self, result: Result, instead: Outcome | None = None) -> None:
+        """Take in a call's result, or suppose that it had another outcome."""
+        unproven = f"it exited with {result.exit_code}" if result.exit_code else ""
+        for slot in self.state.open.pop(result.call, ()):
+            rule, outcome = self.policy.rules[slot[0]], instead or result.outcome
+            self.state.nets[slot].finish(rule, result.call, outcome, unproven, result.output)
+
+    def _validate(
+        self, call: str, reading: Reading, step: Step, plan: Plan, transition: Transition
+    ) -> str:
+        """Ask a Python net. What it notes in its metadata is kept only if the call goes ahead."""
+        from curt.policy.scripted import as_stored, consult
+
+        rule, state = self.policy.rules[step.rule], self.state.nets.get((step.rule, step.key))
+        meta, seen = as_stored(rule.at, state.meta if state else {}), reading.raw or reading.request
+        refusal = consult(
+            rule.at, rule.net.validate_call, ToolCall.of(call, seen), transition, meta
+        )
+        plan.meta = as_stored(rule.at, meta)
+        return "" if refusal is None else str(refusal) or "Its validator refused the call."
 
     def _marking_for(self, step: Step, plan: Plan) -> Marking:
         """In `pytest && git push`, the push can count on a success that has not happened yet."""
@@ -169,12 +203,12 @@ class Gate:
         return fold(net, self.marking((step.rule, step.key)), counted)
 
     def _verdict(self, objection: Objection, plans: dict[Slot, Plan]) -> Verdict:
-        stance, step = objection
+        stance, step, own_words = objection
         rule = self.policy.rules[step.rule]
         default = stance.default_advice.format(label=step.label, net=rule.name)
         setback = self._setback(rule, objection, plans[objection.slot])
         sentences = [
-            rule.advice.get(step.label, default),
+            own_words or rule.advice.get(step.label, default),
             f"The last attempt does not count, because {setback}." if setback else "",
             rule.saying,
         ]

@@ -1,6 +1,7 @@
 """From a file or a built-in name to a policy. This is the only I/O in the package."""
 
 import os
+from collections.abc import Sequence
 
 import msgspec
 
@@ -10,7 +11,12 @@ from curt.events import PolicySource
 from curt.policy.model import Policy, Rulebook
 from curt.policy.net import Net
 
-_KINDS = ("pr", "rules", "json", "toml")
+_KINDS = ("pr", "rules", "json", "toml", "py")
+_INSTEAD = (
+    "pass what it lists: `--rules team.rules` for loadRules(), `--rules safe-coding` for the"
+    " default net, `--rules nets.py` with curt.Net for defineSkillNet(), and `--mode` for its"
+    " mode. docs/petriflow.md has an example"
+)
 _BUILT_IN_FOLDER = os.path.join(os.path.dirname(__file__), "builtin")
 
 
@@ -24,6 +30,16 @@ def load_policy(*sources: str | os.PathLike[str] | Net) -> Policy:
     )
 
 
+def load_policy_at(root: str, names: Sequence[str]) -> Policy:
+    """As the hook does it: a relative path starts at the project's root."""
+    return Policy([compile_source(read_source(name, root)) for name in names])
+
+
+def policy_files(root: str, names: Sequence[str]) -> list[str]:
+    built_in = built_in_policies()
+    return [built_in.get(name) or os.path.join(root, os.path.expanduser(name)) for name in names]
+
+
 def built_in_policies() -> dict[str, str]:
     """The file of each built-in policy, by name."""
     return {
@@ -32,10 +48,12 @@ def built_in_policies() -> dict[str, str]:
     }
 
 
-def read_source(name: str | os.PathLike[str]) -> PolicySource:
+def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
     name = os.fspath(name)
     built_in = built_in_policies()
-    path = built_in.get(name, name)
+    [path] = policy_files(root, [name])
+    if name.endswith((".ts", ".js", ".mjs", ".cjs", ".mts")):
+        raise PolicyError("curt cannot load PetriFlow's TypeScript config", _INSTEAD, path=name)
     try:
         with open(path, "rb") as file:
             text = decode_text(file.read())
@@ -65,12 +83,17 @@ def compile_source(source: PolicySource) -> Rulebook:
         from curt.policy.petriflow import compile_rules
 
         return compile_rules(source)
-    from curt.policy.netfile import compile_nets
+    from curt.policy.netfile import HandWrittenNets, compile_nets
 
+    if source.kind == "py":
+        from curt.policy.scripted import nets_in
+
+        return HandWrittenNets(source, nets_in(source))
     return compile_nets(source)
 
 
 def _from_net(net: Net) -> Rulebook:
     from curt.policy.netfile import HandWrittenNets
 
-    return HandWrittenNets(PolicySource(net.name, "json", msgspec.json.encode(net).decode()), [net])
+    text = msgspec.json.encode(net, enc_hook=lambda function: function.__qualname__).decode()
+    return HandWrittenNets(PolicySource(net.name, "json", text), [net])

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.actions.request import Request
-from curt.codec import fingerprint
+from curt.codec import Json, fingerprint, to_json
 from curt.errors import PolicyError
 from curt.events import PolicySource
+from curt.log.redact import is_redacted
 from curt.policy.net import Net
 
 Names = list[list[str]]  # for each action of a call, the names that one file gives it
@@ -44,6 +46,14 @@ class Step(NamedTuple):
     unproven: str = ""
 
 
+class Doubt(NamedTuple):
+    """The names that a call would have, if what could not be seen were a `name`."""
+
+    name: str
+    names: Names
+    why: str
+
+
 class Rulebook(ABC):
     """One policy file: its rules, and its own way of telling them what a call is."""
 
@@ -67,17 +77,28 @@ class Rulebook(ABC):
     def steps(self, request: Request, names: Names) -> list[Step]:
         """What the names mean to this file's rules, which the steps number from 0."""
 
-    def fields_read(self, tool: str) -> Sequence[str]:
-        """The input fields whose text can change how a call of `tool` is named."""
-        return ()
+    @abstractmethod
+    def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
+        """Each name that the rules use, with the steps of a call that has it. A name may recur."""
+
+    def rewrite(self, request: Request) -> Json | None:
+        """The call's new input, if this file changes it."""
+        return None
+
+    def doubts(self, request: Request, names: Names) -> Iterator[Doubt]:
+        """Other names that the call may really have had."""
+        return iter(())
 
 
 class Reading(Struct):
     """What a policy makes of one call. It does not depend on what came before."""
 
-    request: Request
+    request: Request  # after any rewrite
     names: list[Names]
     steps: list[Step]
+    rewritten: Json | None = None
+    raw: Request | None = None  # the live call, where `request` is redacted
+    has_true_names: bool = False  # they were recorded before redaction
 
 
 class Policy:
@@ -97,15 +118,47 @@ class Policy:
     def warnings(self) -> list[PolicyError]:
         return [warning for book in self.books for warning in book.warnings()]
 
-    def read(self, request: Request) -> Reading:
+    def read(self, request: Request, recorded: list[Names] | None = None) -> Reading:
+        """`recorded` are the names that the call was given live, before it was redacted."""
+        rewritten = None
+        for book in self.books:
+            if (changed := book.rewrite(request)) is not None:
+                rewritten, request = changed, replace(request, input=changed)
         names = [book.names(request) for book in self.books]
+        fits = recorded is not None and [*map(len, recorded)] == [*map(len, names)]
+        if recorded and fits and recorded != names and is_redacted(to_json(request.input)):
+            names = recorded
+        return Reading(request, names, self._steps(request, names), rewritten, None, fits)
+
+    def alternatives(self, reading: Reading) -> Iterator[tuple[object, Reading, str]]:
+        """Other readings that may be the true one, each under a key that like guesses share."""
+        for position, book in enumerate(self.books):
+            for doubt in book.doubts(reading.request, reading.names[position]):
+                if reading.has_true_names and "redacted" in doubt.why:
+                    continue
+                names = [*reading.names[:position], doubt.names, *reading.names[position + 1 :]]
+                steps = self._steps(reading.request, names)
+                if steps != reading.steps:
+                    yield (position, doubt.name), replace(reading, steps=steps), doubt.why
+
+    def _steps(self, request: Request, names: list[Names]) -> list[Step]:
         steps: list[Step] = []
         offset = 0
         for book, own in zip(self.books, names, strict=True):
             found = book.steps(request, own)
             steps += [step._replace(rule=step.rule + offset) for step in found] if offset else found
             offset += len(book.rules)
-        return Reading(request, names, steps)
+        return steps
+
+
+def doubt_about_field(request: Request, field: str) -> str | None:
+    if request.input is None:
+        return "its input was not recorded"
+    return (
+        f"a secret was redacted from its {field}"
+        if is_redacted(request.field(field) or "")
+        else None
+    )
 
 
 def rules_by_tool(rules: Sequence[Rule]) -> dict[str, list[Step]]:

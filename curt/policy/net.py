@@ -3,16 +3,33 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from curt.errors import PolicyError, did_you_mean
+from curt.actions.request import Request
+from curt.codec import Json
+from curt.errors import UnboundedNetError
 from curt.events import Outcome
 
 Marking = dict[str, int]
 
 ADVANCE_LIMIT = 20_000
+
+
+class ToolCall(Struct, frozen=True):
+    """A call as a Python net's functions see it. `output` is there once it has succeeded."""
+
+    id: str
+    tool: str
+    input: Json
+    cwd: str = ""
+    subagent: str | None = None
+    output: str = ""
+
+    @classmethod
+    def of(cls, id: str, request: Request) -> "ToolCall":
+        return cls(id, request.tool, dict(request.input or {}), request.cwd, request.subagent)
 
 
 class Transition(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=True):
@@ -62,6 +79,10 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
     free_tools: Sequence[str] = ()
     terminal_places: Sequence[str] = ()  # PetriFlow's files have these; they affect nothing
     description: str = ""
+    # Functions, for nets written in Python. docs/python.md gives their signatures.
+    tool_mapper: Any = None
+    validate_call: Any = None
+    on_deferred_result: Any = None
 
     @cached_property
     def gated(self) -> dict[str, list[int]]:
@@ -86,6 +107,18 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
         """The marking that the first call meets."""
         return self.advance(self.initial)
 
+    @cached_property
+    def keeps_state(self) -> bool:
+        """Whether what it says of a call can depend on earlier calls."""
+        moves = any(t.tools and not t.is_idle for t in self.transitions)
+        drifts = self.advance(self.start) != self.start
+        return moves or drifts or bool(self.validate_call or self.on_deferred_result)
+
+    def only_unlocks(self, tool: str) -> bool:
+        """Nothing is let through wrongly if a call of this tool goes uncounted."""
+        own = [self.transitions[position] for position in self.gated[tool]]
+        return not self.validate_call and all(t.deferred and not t.inputs for t in own)
+
     def pick(self, marking: Marking, tool: str) -> int | None:
         """The position of the first enabled transition for `tool`. None means it is blocked."""
         for position in self.gated[tool]:
@@ -109,7 +142,7 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
             if tuple(marking.values()) in seen:
                 break
             if len(seen) > ADVANCE_LIMIT:
-                raise PolicyError(
+                raise UnboundedNetError(
                     f"net `{self.name}` is unbounded: `{ready[0].name}` never stops firing",
                     "a transition with no tools must use up a token that it does not put back",
                 )
@@ -137,23 +170,3 @@ def _unopposed(enabled: list[Transition], marking: Marking) -> list[Transition]:
         if any(marking[place] < one.takes[place] + other.takes[place] for place in shared):
             opposed |= {i, j}
     return [transition for i, transition in enumerate(enabled) if i not in opposed]
-
-
-def validate(net: Net) -> None:
-    """Refuse a hand-written net that names a place it lacks, or that can never come to rest."""
-    uses = [("its initial marking", [*net.initial_marking])]
-    uses += [(f"`{t.name}`", [*t.inputs, *t.outputs, *t.resets]) for t in net.transitions]
-    for user, places in uses:
-        for place in places:
-            if place not in net.places:
-                raise PolicyError(
-                    f"in net `{net.name}`, {user} names `{place}`, which is not one of its places",
-                    did_you_mean(place, net.places),
-                )
-    for counts in (net.initial_marking, *(t.resets for t in net.transitions)):
-        if any(count < 0 for count in counts.values()):
-            raise PolicyError(f"net `{net.name}` puts a negative number of tokens in a place")
-    for transition in net.transitions:
-        if isinstance(transition.tools, str):  # it would be read letter by letter
-            raise PolicyError(f"in net `{net.name}`, the tools of `{transition.name}` are no list")
-    net.advance(net.initial)

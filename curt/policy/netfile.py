@@ -1,7 +1,7 @@
 """Nets written out by hand, in JSON or TOML. They see a call's raw tool name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -10,7 +10,8 @@ from curt.actions.request import Request
 from curt.errors import PolicyError
 from curt.events import PolicySource
 from curt.policy.model import Names, Rule, Rulebook, Step, rules_by_tool
-from curt.policy.net import Net, validate
+from curt.policy.net import Net, ToolCall
+from curt.policy.soundness import validate
 
 _SHAPE = "a net has name, places, initialMarking and transitions; see docs/rules.md"
 _SNAKE_CASE = {
@@ -21,15 +22,30 @@ _SNAKE_CASE = {
 
 
 class HandWrittenNets(Rulebook):
+    """A call's names are its tool, then what each net that has a tool mapper makes of it."""
+
     def __init__(self, source: PolicySource, nets: Sequence[Net]) -> None:
         super().__init__(source, [_rule(source, net) for net in nets])
         self._steps = rules_by_tool(self.rules)
+        self._mapping = [position for position, net in enumerate(nets) if net.tool_mapper]
 
     def names(self, request: Request) -> Names:
-        return [[request.tool]]
+        return [[request.tool, *(self._mapped(self.rules[at], request) for at in self._mapping)]]
 
     def steps(self, request: Request, names: Names) -> list[Step]:
-        return self._steps.get(names[0][0], [])
+        tool, *mapped = names[0]
+        steps = [step for step in self._steps.get(tool, ()) if step.rule not in self._mapping]
+        for position, name in zip(self._mapping, mapped, strict=False):
+            steps += [Step(position, name)] * (name in self.rules[position].net.gated)
+        return steps
+
+    def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
+        return iter(self._steps.items())
+
+    def _mapped(self, rule: Rule, request: Request) -> str:
+        from curt.policy.scripted import consult
+
+        return str(consult(rule.at, rule.net.tool_mapper, ToolCall.of("", request)) or request.tool)
 
 
 def compile_nets(source: PolicySource) -> HandWrittenNets:
@@ -78,5 +94,5 @@ def _rule(source: PolicySource, net: Net) -> Rule:
     try:
         validate(net)
     except PolicyError as error:
-        raise PolicyError(error.message, error.hint, path=source.name, line=line) from None
+        raise type(error)(error.message, error.hint, path=source.name, line=line) from None
     return Rule(net, f"{source.name}:{line}", f"net {net.name}")

@@ -1,14 +1,14 @@
 """PetriFlow's `.rules` files, with exactly PetriFlow's meaning, traps included."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from curt.actions.request import Request
 from curt.errors import did_you_mean
 from curt.events import PolicySource
 from curt.policy import jsregex
-from curt.policy.model import Names, Rule, Rulebook, Step, rules_by_tool
+from curt.policy.model import Doubt, Names, Rule, Rulebook, Step, doubt_about_field, rules_by_tool
 from curt.policy.net import Net, Transition
 from curt.policy.tokens import Line, Token
 
@@ -64,9 +64,16 @@ class PetriFlowRules(Rulebook):
             step for step in self._steps.get(dotted[0], []) if step.rule in seeing
         ]
 
-    def fields_read(self, tool: str) -> Sequence[str]:
-        mapped = [tool_map.field for tool_map in self._maps_by_tool.get(tool, ())]
-        return [*mapped, "action"] if tool in self._sees_actions_of else mapped
+    def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
+        return iter(self._steps.items())
+
+    def doubts(self, request: Request, names: Names) -> Iterator[Doubt]:
+        for tool_map in self._maps_by_tool.get(request.tool, ()):
+            if why := doubt_about_field(request, tool_map.field):
+                yield Doubt(tool_map.name, [[tool_map.name]], why)
+        for name in self._steps if request.input is None else ():
+            if name.startswith(f"{request.tool}."):
+                yield Doubt(name, [[request.tool, name]], "its input was not recorded")
 
 
 def compile_rules(source: PolicySource) -> PetriFlowRules:

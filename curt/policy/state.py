@@ -8,10 +8,12 @@ outcome is known, and the marking is worked out again from the ones that still s
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from curt.codec import Json
 from curt.events import Outcome
 from curt.policy.model import Rule
-from curt.policy.net import Marking, Net, Transition
+from curt.policy.net import Marking, Net, ToolCall, Transition
 
 # A call that is still open after this many later ones is taken to have no known outcome.
 OPEN_CALL_LIMIT = 256
@@ -35,6 +37,8 @@ class NetState(Struct, array_like=True):
     journal: list[Entry] = []
     awaited: dict[str, int] = {}  # PetriFlow's deferred transitions, by call
     setback: str = ""  # why the latest attempt to unlock this net did not count
+    meta: Json = {}  # a Python net's own notes
+    calls: dict[str, ToolCall] = {}  # the awaited calls, if the net will want to see them
 
     @classmethod
     def of(cls, net: Net) -> "NetState":
@@ -58,12 +62,22 @@ class NetState(Struct, array_like=True):
         self._compact(net)
         return is_open
 
-    def finish(self, rule: Rule, call: str, outcome: Outcome, unproven: str) -> None:
+    def finish(self, rule: Rule, call: str, outcome: Outcome, unproven: str, output: str) -> None:
         net = rule.net
-        awaited = self.awaited.pop(call, None)
-        if awaited is not None and outcome == "ok":
+        awaited, seen = self.awaited.pop(call, None), self.calls.pop(call, None)
+        if (
+            awaited is not None
+            and outcome == "ok"
+            and net.transitions[awaited].is_enabled(self.marking)
+        ):
             self.marking = net.step(self.marking, awaited)
             self.journal.append(Entry(call, [Firing(awaited)], "ok"))
+            if seen:
+                from curt.policy.scripted import as_stored, consult
+
+                done = replace(seen, output=output)
+                consult(rule.at, net.on_deferred_result, done, net.transitions[awaited], self.meta)
+                self.meta = as_stored(rule.at, self.meta)
         for entry in self.journal:
             if entry.call == call and entry.outcome is None:
                 before = _standing(net, entry)
@@ -79,7 +93,8 @@ class NetState(Struct, array_like=True):
     def _note_setback(self, net: Net, entry: Entry) -> None:
         for firing in entry.firings:
             if net.transitions[firing.transition].deferred and entry.outcome != "refused":
-                causes = {"ok": firing.unproven, "failed": "its call failed"}
+                advised = firing.unproven and f"{firing.unproven}. Run it plainly, by itself"
+                causes = {"ok": advised, "failed": "its call failed"}
                 self.setback = causes.get(entry.outcome or "", "its outcome is unknown")
 
     def _compact(self, net: Net) -> None:

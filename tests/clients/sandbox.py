@@ -40,6 +40,32 @@ def scenario(name):
     return json.loads((HERE / "scenarios" / f"{name}.json").read_text())
 
 
+PROMPT = "Do the task."
+
+
+def claude_script(calls, *arguments):
+    """A scenario of one call a turn. A string is a shell command."""
+    blocks = [{"name": "Bash", "input": {"command": c}} if isinstance(c, str) else c for c in calls]
+    turns = [[block] for block in blocks] + [["All done."]]
+    return {"runs": [{"prompt": PROMPT, "args": arguments}], "scripts": {PROMPT: turns}}
+
+
+def codex_script(calls, *arguments):
+    """The same for Codex in code mode. A string is a shell command or a patch."""
+
+    def code(call):
+        if isinstance(call, str) and call.startswith("*** Begin Patch"):
+            return f"text(await tools.apply_patch({json.dumps(call)}));"
+        fields = {"cmd": call} if isinstance(call, str) else call
+        return f"text(await tools.exec_command({json.dumps(fields)}));"
+
+    responses = [[{"tool": "exec", "input": code(call)}] for call in calls] + [
+        [{"say": "All done."}]
+    ]
+    run = ["--json", "--dangerously-bypass-hook-trust", *arguments, PROMPT]
+    return {"model": "gpt-6.3-astra", "runs": [run], "responses": responses}
+
+
 def play_codex(scenario, home, project):
     """Play a scenario in a trusted project. Returns the folder with what the client produced."""
     out = home / f"played-{len(list(home.glob('played-*')))}"

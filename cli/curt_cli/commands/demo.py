@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 
 from rich.text import Text
 
-from curt.agents import DEFAULT_AGENT
 from curt.errors import CurtError
 from curt.log.store import Store
 from curt_cli.terminal import count, show, wrap
@@ -54,14 +53,15 @@ def _heading(number: int, explanation: str) -> None:
 
 
 def _record_samples(store: Store) -> None:
-    from curt.jobs.record import record
+    from curt.jobs.record import HookOptions, record
 
     origin = "These events came from the real client. The model's turns were scripted."
     show([*wrap(Text(origin), 0), Text()])
     for capture in sorted((_SAMPLES / "payloads").glob("*.jsonl")):
         payloads, earlier = capture.read_bytes().split(b"\n")[:-1], set(store.logs())
         for payload in payloads:
-            record(payload, DEFAULT_AGENT, store, {})
+            if failure := record(payload, HookOptions(), store, {}).stderr:
+                raise CurtError(failure.strip())
         [log] = map(Path, set(store.logs()) - earlier)
         shutil.copy(log, f"{capture.stem}.curt")
         sizes = f"{capture.stat().st_size:,} bytes in, {log.stat().st_size:,} stored"

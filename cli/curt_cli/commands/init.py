@@ -6,13 +6,21 @@ from typer import Option
 from curt.agents import DEFAULT_AGENT, settings_of
 from curt.errors import CurtError
 from curt.log.store import Store
-from curt_cli.options import StoreFolder
+from curt_cli import options
 from curt_cli.output import pretty_json
 from curt_cli.terminal import block, show, warn
+
+_MODES = {
+    None: "record only. Nothing is blocked.",
+    "shadow": "shadow. Verdicts are recorded, and nothing is blocked.",
+    "enforce": "enforce. A call that the policy denies is blocked.",
+}
 
 
 def init(
     agent: Annotated[str, Option(help="The agent: claude-code or codex.")] = DEFAULT_AGENT,
+    rules: options.HookRules = None,
+    mode: options.HookMode = None,
     user: Annotated[bool, Option("--user", help="For all your projects, not this one.")] = False,
     local: Annotated[
         bool, Option("--local", help="Use the project's settings file that is not committed.")
@@ -21,28 +29,34 @@ def init(
     print_only: Annotated[
         bool, Option("--print", help="Print the hook's settings and change nothing.")
     ] = False,
-    store: StoreFolder = None,
+    store: options.StoreFolder = None,
 ) -> None:
     """Put curt's hook in the agent's settings, keeping everything else there."""
-    from curt.jobs.install import handlers_for, hook_settings, install
+    from curt.jobs.install import hook_settings, install
+    from curt.policy.load import load_policy
 
     if (user and local) or (remove and print_only):
         raise CurtError(
             f"choose {'--user or --local' if local else '--remove or --print'}, not both"
         )
-    if print_only:
-        print(pretty_json(hook_settings(agent, store=store)))
-        return
     scope = "user" if user else "local" if local else "project"
     path = settings_of(agent).settings_path(os.getcwd(), scope, os.environ)
-    done = install(path, {} if remove else handlers_for(agent, store))
     if remove:
         gone = f"Removed curt's hook from {path}. Your recordings are untouched."
-        show(block(gone if done.changed else f"There is no curt hook in {path}."))
+        show(block(gone if install(path, {}).changed else f"There is no curt hook in {path}."))
         return
+    for warning in load_policy(*rules or []).warnings:
+        warn(str(warning))
+    wanted = hook_settings(
+        agent, rules=rules or (), mode=mode and mode.value, user=user, store=store
+    )
+    if print_only:
+        print(pretty_json(wanted))
+        return
+    done = install(path, wanted)
     lines = [
         f"Added curt's hook to {path}." if done.changed else f"{path} already has curt's hook.",
-        "Mode: record only. Nothing is blocked.",
+        f"Mode: {_MODES[(mode or 'shadow') if rules else None]}",
         f"New sessions go to {Store(store).sessions}. After one, try `curt show last`.",
         settings_of(agent).NEXT_STEP,
     ]

@@ -1,18 +1,21 @@
+import sys
 from typing import Annotated
 
 from typer import Exit, Option
 
-from curt.agents import DEFAULT_AGENT
+from curt_cli import options
 from curt_cli.hook import run_hook
-from curt_cli.options import StoreFolder
 
 
 def record(
-    agent: Annotated[str, Option(help="The agent that sent the payload.")] = DEFAULT_AGENT,
-    store: StoreFolder = None,
+    agent: Annotated[str | None, Option(help="The agent that sent the payload.")] = None,
+    rules: options.HookRules = None,
+    mode: options.HookMode = None,
+    store: options.StoreFolder = None,
 ) -> None:
-    """The hook: append the payload on stdin to its session's log.
+    """The hook: append the payload on stdin to its session's log, and judge it if it is a call.
 
-    The agent runs this; `curt init` sets that up. It prints nothing and never exits 2.
+    The agent runs this; `curt init` sets that up. It never exits 2.
     """
-    raise Exit(run_hook(["--agent", agent, *(["--store", str(store)] if store else [])]))
+    # These parameters are here for --help. The hook reads its own arguments, to start faster.
+    raise Exit(run_hook(sys.argv[sys.argv.index("record") + 1 :]))

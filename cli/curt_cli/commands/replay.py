@@ -27,6 +27,9 @@ def replay(
             "--check", help="Exit 1 if a call is newly denied or, with --against, newly allowed."
         ),
     ] = False,
+    explain: Annotated[
+        int | None, Option(metavar="N", help="Show how the verdict on one session's call N fell.")
+    ] = None,
     since: options.Since = None,
     until: options.Until = None,
     project: options.Project = None,
@@ -43,6 +46,15 @@ def replay(
     policy, baseline = load_policy(*rules), load_policy(*against) if against else None
     for warning in policy.warnings:
         warn(str(warning))
+    if explain is not None:
+        from curt.jobs.explain import explain as explain_call
+        from curt_cli.views.explain import draw_explanation
+
+        if len(sessions or []) != 1 or form not in ("text", "json"):
+            raise CurtError("--explain takes one session, and prints text or JSON")
+        story = explain_call(options.one((sessions or [])[0], store), policy, explain)
+        emit(form, output, data=story, text=lambda: draw_explanation(story))
+        return
     found = options.many(sessions, store, options.narrow(since, until, project, agent))
     report = job.replay(found, policy, baseline, all_calls=all_calls)
     if not report.summary.sessions:

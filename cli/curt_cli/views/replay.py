@@ -32,6 +32,7 @@ def _headline(summary: ReplaySummary) -> Iterator[Text]:
         "would no longer be denied": summary.newly_allowed,
         "would need approval": summary.ask,
         "would get a warning": summary.warn,
+        "would be rewritten": summary.rewritten,
         "cannot be judged for sure": summary.unsure,
         "never got past the client, so went unjudged": summary.rejected,
     }
@@ -64,6 +65,8 @@ def _details(call: ReplayedCall) -> Iterator[Text]:
         yield Text(f"This follows from the denial of #{call.because}.", "dim")
     if call.was != "allow":
         yield Text.assemble(("It was ", "dim"), badge(call.was), (" before.", "dim"))
+    if call.rewritten:
+        yield line(f"Rewritten to {call.rewritten.get('command', call.rewritten)}", "dim")
     if call.unsure:
         yield line(f"Unsure: {call.unsure}.", "yellow")
 
@@ -72,8 +75,8 @@ def _by_rule(calls: Sequence[ReplayedCall]) -> Iterator[Text]:
     short = short_ids({call.session for call in calls})
     groups: dict[tuple[str, str], list[ReplayedCall]] = {}
     for call in sorted(calls, key=lambda call: -STRICTNESS[call.now]):
-        if call.at:
-            groups.setdefault((call.now, call.at), []).append(call)
+        if call.rule:
+            groups.setdefault((call.now, call.at or call.rule), []).append(call)
         elif call.was != "allow":
             groups.setdefault(("allow", "Now allowed"), []).append(call)
         if call.unsure:

@@ -7,14 +7,26 @@ from curt.agents.claude.responses import add_error, add_response
 from curt.agents.content import content_text
 from curt.agents.loose_ends import settle_from_transcript
 from curt.agents.payload import Payload
-from curt.codec import integer_of, list_of, object_of
-from curt.events import Event, Outcome, Result
+from curt.agents.replies import answer
+from curt.codec import Json, integer_of, list_of, object_of
+from curt.events import Event, Outcome, Result, Ruling
 from curt.log.ledger import Ledger
 
+ANSWERS: dict[Ruling, str | None] = {"allow": None, "warn": "ask", "ask": "ask", "deny": "deny"}
 
-def project_root(payload: Payload, environment: Mapping[str, str]) -> str:
+
+def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
     # `cwd` follows the agent's `cd`, and this variable does not.
-    return environment.get("CLAUDE_PROJECT_DIR") or payload.text("cwd")
+    return environment.get("CLAUDE_PROJECT_DIR") or recorded or payload.text("cwd")
+
+
+def reply(action: Ruling, reason: str, rewritten: Json | None) -> Json | None:
+    """Never `allow`, which would skip the user's permission prompt."""
+    return answer(
+        permissionDecision=ANSWERS[action],
+        permissionDecisionReason=reason or None,
+        updatedInput=None if action == "deny" else rewritten,
+    )
 
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:

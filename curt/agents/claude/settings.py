@@ -43,6 +43,10 @@ def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> s
     return os.path.join(project, ".claude", name)
 
 
+def guarded_files(project: str, environment: Mapping[str, str]) -> list[str]:
+    return [settings_path(project, scope, environment) for scope in ("project", "local", "user")]
+
+
 def handlers(command: str) -> dict[str, Json]:
     by_event: dict[str, Json] = {event: {"type": "command", "command": command} for event in EVENTS}
     by_event["SessionEnd"]["timeout"] = _SESSION_END_SECONDS

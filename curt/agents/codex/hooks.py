@@ -8,15 +8,32 @@ from curt.agents import common
 from curt.agents.content import content_text
 from curt.agents.loose_ends import settle_from_transcript
 from curt.agents.payload import Payload
-from curt.codec import object_of, parse_json
-from curt.events import Event, Result
+from curt.agents.replies import answer, denial
+from curt.codec import Json, object_of, parse_json
+from curt.events import Event, Result, Ruling
 from curt.log.ledger import Ledger
 
 _RECENT_BYTES = 512 * 1024
 
 
-def project_root(payload: Payload, environment: Mapping[str, str]) -> str:
-    return payload.text("workspace_cwd") or payload.text("cwd")
+# Codex runs a call that gets `ask`.
+ANSWERS: dict[Ruling, str | None] = {"allow": None, "warn": None, "ask": "deny", "deny": "deny"}
+
+
+def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
+    # A call's `cwd` is its own folder.
+    return recorded or payload.text("workspace_cwd") or payload.text("cwd")
+
+
+def reply(action: Ruling, reason: str, rewritten: Json | None) -> Json | None:
+    """Codex takes a rewrite only with `allow`, and its sandbox and approvals still apply."""
+    if ANSWERS[action] == "deny":
+        return denial(reason + " Ask the user to do it." * (action == "ask"))
+    return answer(
+        permissionDecision="allow" if rewritten else None,
+        updatedInput=rewritten,
+        additionalContext=reason or None,
+    )
 
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:

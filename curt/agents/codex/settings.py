@@ -40,6 +40,11 @@ def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> s
     return os.path.join(folder, "hooks.json")
 
 
+def guarded_files(project: str, environment: Mapping[str, str]) -> list[str]:
+    folders = (os.path.join(project, ".codex"), config_folder(environment))
+    return [os.path.join(each, name) for each in folders for name in ("hooks.json", "config.toml")]
+
+
 def handlers(command: str) -> dict[str, Json]:
     by_event: dict[str, Json] = {event: {"type": "command", "command": command} for event in EVENTS}
     by_event["SessionEnd"]["timeout"] = _SESSION_END_SECONDS

@@ -1,73 +1,91 @@
 """A `.pr` file as a rulebook: every action gets every name that fits it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from curt.actions.action import BUILT_IN_NAMES
+from curt.actions.action import BUILT_IN_NAMES, FILE_NAMES
 from curt.actions.request import Request
 from curt.actions.tools import KNOWN_TOOLS
+from curt.codec import Json
 from curt.errors import PolicyError, did_you_mean
 from curt.events import PolicySource
-from curt.policy.model import Names, Rule, Rulebook, Step
+from curt.policy.model import Doubt, Names, Rule, Rulebook, Step
+from curt.policy.pr.naming import SOME_OTHER_FILE, Namer
 from curt.policy.pr.nets import TARGET, blueprint
 from curt.policy.pr.parse import parse
 from curt.policy.pr.syntax import (
     FieldMap,
     Map,
+    PathMap,
     Require,
+    Rewrite,
     RuleStatement,
     Selector,
     canonical,
     fits,
 )
 
-_SHOWN_PATTERNS = 3
+_LONGEST_DESCRIPTION = 70
 
 
 class PrRules(Rulebook):
     def __init__(self, source: PolicySource) -> None:
         statements = parse(source)
         self.maps = [each for each in statements if isinstance(each, Map)]
+        self.rewrites = [each for each in statements if isinstance(each, Rewrite)]
         self.statements = [each for each in statements if isinstance(each, RuleStatement)]
         plans = [blueprint(statement, self._describe) for statement in self.statements]
         self.triggers = [plan.triggers for plan in plans]
         rules = [
-            Rule(plan.net, s.line.at, s.text, {TARGET: f"{plan.advice}."}, s.saying, strict=True)
-            for s, plan in zip(self.statements, plans, strict=True)
+            Rule(p.net, s.line.at, s.text, {TARGET: f"{p.advice}."}, s.saying, strict=True)
+            for s, p in zip(self.statements, plans, strict=True)
         ]
         super().__init__(source, rules)
+        self._namer = Namer(self.maps)
         self._per_file = [isinstance(s, Require) and s.per_file for s in self.statements]
         self._labels_by_names: dict[tuple[str, ...], list[tuple[int, str]]] = {}
-        self._field_maps_by_tool: dict[str, list[FieldMap]] = {}
+
+    def rewrite(self, request: Request) -> Json | None:
+        changed: Json = {}
+        for each in self.rewrites:
+            value = changed.get(each.field, request.field(each.field))
+            if value is not None and fits(canonical(each.tool.text), canonical(request.tool)):
+                changed[each.field] = each.regex.sub(each.replacement, value)
+        is_new = any(value != request.field(field) for field, value in changed.items())
+        return {**(request.input or {}), **changed} if is_new else None
 
     def names(self, request: Request) -> Names:
-        names = [list(action.names) for action in request.actions]
-        for field_map in self._field_maps(request.tool):
-            value = request.field(field_map.field)
-            if value is not None and field_map.regex.search(value):
-                names[0].append(canonical(field_map.name.text))
-        return names
+        return self._namer.names(request)
 
     def steps(self, request: Request, names: Names) -> list[Step]:
         steps = []
         for position, (action, own) in enumerate(zip(request.actions, names, strict=True)):
             for rule, label in self._labels(tuple(own)):
-                if self._per_file[rule] and action.path is None:
-                    continue
-                key = request.site.fold(action.path or "") if self._per_file[rule] else ""
-                steps.append(Step(rule, label, key, position, action.needs, action.unproven))
+                key = ""
+                if self._per_file[rule]:
+                    key = request.site.fold(
+                        action.path or SOME_OTHER_FILE * (SOME_OTHER_FILE in own)
+                    )
+                if key or not self._per_file[rule]:
+                    steps.append(Step(rule, label, key, position, action.needs, action.unproven))
         return steps
 
-    def fields_read(self, tool: str) -> Sequence[str]:
-        return [field_map.field for field_map in self._field_maps(tool)]
+    def doubts(self, request: Request, names: Names) -> Iterator[Doubt]:
+        guessed: dict[str, Doubt] = {}
+        for position, extra, why in self._namer.guesses(request):
+            if extra[-1] not in guessed:
+                guessed[extra[-1]] = Doubt(extra[-1], [[*own] for own in names], why)
+            guessed[extra[-1]].names[position] += extra
+        return iter(guessed.values())
 
-    def _field_maps(self, tool: str) -> list[FieldMap]:
-        if tool not in self._field_maps_by_tool:
-            self._field_maps_by_tool[tool] = [
-                each
-                for each in self.maps
-                if isinstance(each, FieldMap) and fits(canonical(each.tool.text), canonical(tool))
-            ]
-        return self._field_maps_by_tool[tool]
+    def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
+        """A mapped name stands for a call of its map's tool, or an action of its map's kind."""
+        tokens = (t for own in self.triggers for each in own for t in each.selector.tokens)
+        for name in dict.fromkeys(canonical(token.text) for token in tokens):
+            ways = [_implied_by(each) for each in self.maps if each.given == name]
+            usual = FILE_NAMES["delete"] if name == "delete" else ()
+            for names in ways or [[[name, *usual]]]:
+                labels = [pair for own in names for pair in self._labels(tuple(own))]
+                yield name, [Step(rule, label) for rule, label in labels]
 
     def _labels(self, names: tuple[str, ...]) -> list[tuple[int, str]]:
         if names not in self._labels_by_names:
@@ -83,15 +101,19 @@ class PrRules(Rulebook):
         """An agent cannot see the policy, so a mapped name comes with what it stands for."""
         parts = []
         for token in selector.tokens:
-            shown = [each.shown for each in self.maps if each.name.text == token.text]
-            known = shown and len(shown) <= _SHOWN_PATTERNS
-            parts.append(f"{token.text} ({', '.join(shown)})" if known else token.text)
+            shown = ", ".join(each.shown for each in self.maps if each.name.text == token.text)
+            is_brief = 0 < len(shown) <= _LONGEST_DESCRIPTION
+            parts.append(f"{token.text} ({shown})" if is_brief else token.text)
         return " or ".join(parts)
 
     def warnings(self) -> Iterator[PolicyError]:
-        yield from super().warnings()
+        if not self.rewrites:
+            yield from super().warnings()
         known = {*KNOWN_TOOLS, *BUILT_IN_NAMES, *(each.name.text for each in self.maps)}
-        uses = [(each.line, each.tool) for each in self.maps if isinstance(each, FieldMap)]
+        fielded = [
+            each for each in (*self.maps, *self.rewrites) if isinstance(each, FieldMap | Rewrite)
+        ]
+        uses = [(each.line, each.tool) for each in fielded]
         for statement, triggers in zip(self.statements, self.triggers, strict=True):
             tokens = {t for each in triggers for t in each.selector.tokens + each.unless.tokens}
             uses += [(statement.line, token) for token in tokens]
@@ -106,3 +128,12 @@ class PrRules(Rulebook):
                     f"`{token.text}` is not mapped, built in or a known tool",
                     hint or f"define it with `map ... as {token.text}`",
                 )
+
+
+def _implied_by(source: Map) -> Names:
+    """The names of the simplest call that a map can match."""
+    if isinstance(source, FieldMap):
+        return [[canonical(source.tool.text), source.given]]
+    if isinstance(source, PathMap):
+        return [[*FILE_NAMES[source.op], source.given]]
+    return [["Bash"], ["shell", source.given]]

@@ -4,14 +4,19 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
+from curt.actions.action import FILE_NAMES
 from curt.errors import did_you_mean
 from curt.events import PolicySource
+from curt.policy.pr.commands import ANY_OPERANDS, RunPattern
 from curt.policy.pr.syntax import (
     FieldMap,
     Limit,
+    PathMap,
     Require,
     Restrict,
+    Rewrite,
     RuleStatement,
+    RunMap,
     Selector,
     Statement,
 )
@@ -24,6 +29,9 @@ _FORMS = {
     "require": "write `require A [once | since C] before B [per file]`",
     "limit": "write `limit A to N per session` or `limit A to N per B`",
     "map": 'write `map Tool.field PATTERN as NAME`; PATTERN is a word, "text" or /regex/',
+    "run": 'write `map run "WORDS" as NAME`',
+    "path": 'write `map read|write|delete "GLOB" [except "GLOB"] as NAME`',
+    "rewrite": 'write `rewrite Tool.field /regex/ to "text"`',
 }
 _KEYWORDS = {"after", "as", "before", "except", "once", "per", "saying", "since", "to"}
 # Word processors and chat clients curl the quotes of whatever is pasted through them.
@@ -94,15 +102,64 @@ def _finish(rule: RuleStatement, form: str) -> Statement:
 
 
 def _map(line: Line) -> Statement:
-    form = _FORMS["map"]
-    tool, field = _tool_and_field(line, form)
-    regex, shown = _pattern(line, form)
+    op = next((each for each in FILE_NAMES if line.accept(each)), None)
+    if op:
+        globs = _globs(line)
+        exceptions = _globs(line) if line.accept("except") else []
+        shown = ", ".join(f'"{glob}"' for glob in globs)
+        name = _given_name(line, _FORMS["path"])
+        return PathMap(line, name=name, shown=shown, op=op, globs=globs, exceptions=exceptions)
+    if line.accept("run"):
+        words = _quoted(line, "a command")
+        _check_words(line, words)
+        name = _given_name(line, _FORMS["run"])
+        return RunMap(line, name=name, shown=f'"{words.text}"', pattern=RunPattern.of(words.text))
+    tool, field = _tool_and_field(line, _FORMS["map"])
+    regex, shown = _pattern(line, _FORMS["map"])
+    name = _given_name(line, _FORMS["map"])
+    return FieldMap(line, name=name, shown=shown, tool=tool, field=field, regex=regex)
+
+
+def _given_name(line: Line, form: str) -> Token:
     line.expect("as", form)
     name = _name(line, form)
     if "*" in name.text:
         raise line.error(name, "a map gives one name, so it cannot be a glob", form)
     line.finish(form)
-    return FieldMap(line, name=name, shown=shown, tool=tool, field=field, regex=regex)
+    return name
+
+
+def _globs(line: Line) -> list[str]:
+    tokens = [_quoted(line, "a glob")]
+    while line.accept(","):
+        tokens.append(_quoted(line, "a glob"))
+    if empty := next((token for token in tokens if not token.text), None):
+        raise line.error(empty, "this glob is empty", _FORMS["path"])
+    return [token.text for token in tokens]
+
+
+def _check_words(line: Line, words: Token) -> None:
+    split = words.text.split()
+    if not split or split[0].startswith("-") or split[0] == ANY_OPERANDS:
+        raise line.error(words, "a command starts with its program", "write `*` for any program")
+    if operator := next((w for w in split if w in ("|", "||", "&&", ";", ">", "<", ">>")), None):
+        hint = "map each command by itself; `a|b` with no spaces means a or b"
+        raise line.error(words, f"a map matches one command, so `{operator}` never occurs", hint)
+
+
+def _rewrite(line: Line) -> Statement:
+    form = _FORMS["rewrite"]
+    tool, field = _tool_and_field(line, form)
+    regex, _ = _pattern(line, form)
+    line.expect("to", form)
+    replacement = _quoted(line, "the replacement")
+    try:
+        regex.sub(replacement.text, "")
+    except (re.error, IndexError) as error:
+        hint = r"\1 stands for the first group, and \\\\ for a backslash"
+        raise line.error(replacement, f"bad replacement: {error}", hint) from None
+    line.finish(form)
+    return Rewrite(line, tool=tool, field=field, regex=regex, replacement=replacement.text)
 
 
 _PARSERS: dict[str, Callable[[Line], Statement]] = {
@@ -111,6 +168,7 @@ _PARSERS: dict[str, Callable[[Line], Statement]] = {
     "require": _require,
     "limit": _limit,
     "map": _map,
+    "rewrite": _rewrite,
 }
 
 
@@ -134,7 +192,8 @@ def _tool_and_field(line: Line, form: str) -> tuple[Token, str]:
     token = line.take("Tool.field", form)
     tool, _, field = token.text.partition(".")
     if not tool or not field:
-        raise line.error(token, f"expected Tool.field, not `{token.text}`", form)
+        hint = did_you_mean(token.text, ["run", *FILE_NAMES]) or form
+        raise line.error(token, f"expected Tool.field, not `{token.text}`", hint)
     return Token(tool, token.start, token.start + len(tool)), field
 
 

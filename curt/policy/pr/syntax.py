@@ -6,7 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from curt.actions.action import FileOp
 from curt.actions.tools import ALIASES
+from curt.policy.pr.commands import RunPattern
 from curt.policy.tokens import Line, Token
 
 
@@ -77,8 +79,29 @@ class Map(Statement, kw_only=True):
     name: Token
     shown: str
 
+    @property
+    def given(self) -> str:
+        return canonical(self.name.text)
+
 
 class FieldMap(Map, kw_only=True):
     tool: Token
     field: str
     regex: re.Pattern[str]
+
+
+class RunMap(Map, kw_only=True):
+    pattern: RunPattern
+
+
+class PathMap(Map, kw_only=True):
+    op: FileOp
+    globs: list[str]
+    exceptions: list[str]
+
+
+class Rewrite(Statement, kw_only=True):
+    tool: Token
+    field: str
+    regex: re.Pattern[str]
+    replacement: str

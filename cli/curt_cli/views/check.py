@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from curt.jobs.check import Check, NetReport
+from curt.policy.analysis import MOST_STATES
+from curt_cli.terminal import block, count, line, table, wrap
+
+
+def draw_check(report: Check) -> Iterator[Text]:
+    nets = count(len(report.nets), "net")
+    if report.findings:
+        yield Text(f"{count(len(report.findings), 'finding')} in {nets}.", "bold red")
+    else:
+        yield Text(f"No findings in {nets}.", "bold green")
+    for finding in report.findings:
+        kind = (f"{finding.kind}: ", "yellow")
+        yield Text()
+        yield from wrap(
+            Text.assemble(line(finding.at, "bold"), ": ", kind, line(finding.message)), 0
+        )
+        yield from block(finding.excerpt) if finding.excerpt else ()
+        yield from [line(f"  hint: {finding.hint}", "dim")] if finding.hint else ()
+    if any(finding.kind == "trap" for finding in report.findings):
+        yield from (
+            Text(),
+            Text("A .pr file has none of these traps: see docs/petriflow.md.", "dim"),
+        )
+    if report.nets:
+        rows = [[line(net.rule), line(net.at, "dim"), line(_states(net))] for net in report.nets]
+        yield from (Text(), *table(["Net", "At", "Reachable states"], rows, right={2}))
+
+
+def _states(net: NetReport) -> str:
+    if net.states is not None:
+        return f"{net.states:,}"
+    return f"over {MOST_STATES:,}" if net.bounded else "unbounded"

@@ -1,0 +1,13 @@
+"""The envelope of an answer to PreToolUse, which both agents share."""
+
+from curt.codec import Json
+
+
+def answer(**fields: object) -> Json | None:
+    """With nothing to say there is no reply at all, and the user's own permissions decide."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **given}} if given else None
+
+
+def denial(reason: str) -> Json | None:
+    return answer(permissionDecision="deny", permissionDecisionReason=reason)

@@ -1,0 +1,112 @@
+"""The hook's judgement of one call, with or without a log to go by."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from curt import events
+from curt.actions.paths import Site
+from curt.actions.request import Request
+from curt.agents import AGENTS, settings_of
+from curt.agents.adapter import Hooks
+from curt.events import STRICTNESS, Call, Mode, Result
+from curt.jobs.live import LiveGate
+from curt.log.recording import Recording
+from curt.log.store import Store
+from curt.policy.gate import Gate, Verdict
+from curt.policy.load import load_policy_at, policy_files
+from curt.policy.model import Policy, Reading
+from curt.policy.protection import PROTECTION, tampering
+from curt.version import __version__
+
+
+class Ruling(Struct):
+    """`markings` are those of the nets that had a say, after the call."""
+
+    verdict: Verdict
+    markings: str = ""
+
+
+class Judge(Struct):
+    rules: Sequence[str]
+    mode: Mode
+    hooks: Hooks
+    store: Store
+    environment: Mapping[str, str]
+
+    def decide(self, log: Recording, raw: Call, root: str) -> Ruling:
+        """Judge a call that has been added to the log, and add the verdict."""
+        policy = load_policy_at(root, self.rules)
+        live, stored = LiveGate(log, policy, self.mode, raw), log.redacted(raw)
+        reading = _read(policy, raw, stored, live.site)
+        if earlier := live.earlier_verdict():
+            # The stored rewrite is redacted, so it must not be what runs.
+            return Ruling(Verdict(earlier.action, earlier.rule, earlier.reason, reading.rewritten))
+        verdict = self._protect(live.gate.assess(raw.id, reading).verdict, reading, root)
+        before = len(log.added)
+        if not live.has_policy:
+            log.add(events.Policy(raw.ts, policy.hash, policy.sources))
+        self.record(log, raw, verdict, policy.hash, reading.names)
+        live.remember(stored, reading, log.added[before:])
+        touched = dict.fromkeys((step.rule, step.key) for step in reading.steps)
+        markings = (f"{policy.rules[slot[0]].name} {live.gate.marking(slot)}" for slot in touched)
+        return Ruling(verdict, "; ".join(markings))
+
+    def record(
+        self,
+        log: Recording,
+        call: Call,
+        verdict: Verdict,
+        policy: str,
+        names: list[list[list[str]]],
+    ) -> None:
+        said = (verdict.action, verdict.rule, verdict.at, verdict.reason, names, verdict.input)
+        log.add(events.Verdict(call.ts, call.id, policy, self.mode, *said, __version__))
+        if self.mode == "enforce" and self.hooks.ANSWERS[verdict.action] == "deny":
+            # The client may say no more about it.
+            log.add(
+                Result(call.ts, call.id, "refused", verdict.reason or "", subagent=call.subagent)
+            )
+
+    def decide_blind(self, call: Call, root: str, cause: str) -> Verdict:
+        """With no log, rules that keep no state still work. The others cannot be trusted."""
+        policy = load_policy_at(root, self.rules)
+        reading = policy.read(Request.of(call, Site.of(root, self.environment.get("HOME", ""))))
+        for step in reading.steps:
+            rule = policy.rules[step.rule]
+            if rule.net.keeps_state and not rule.net.only_unlocks(step.label):
+                reason = f"{rule.at}: this rule depends on the session's log. {cause}"
+                return Verdict("deny", rule.name, reason, at=rule.at)
+        return self._protect(Gate(policy).assess(call.id, reading).verdict, reading, root)
+
+    def _protect(self, verdict: Verdict, reading: Reading, root: str) -> Verdict:
+        if self.mode != "enforce" or STRICTNESS[verdict.action] >= STRICTNESS["ask"]:
+            return verdict
+        actions = (reading.raw or reading.request).actions
+        own = self._own_files(root) if any("write" in action.names for action in actions) else ()
+        why = tampering(actions, own, _real_path)
+        return (
+            replace(verdict, action="ask", rule=PROTECTION, reason=why, at=None) if why else verdict
+        )
+
+    def _own_files(self, root: str) -> list[str]:
+        settings = (p for a in AGENTS for p in settings_of(a).guarded_files(root, self.environment))
+        paths = [*policy_files(root, self.rules), self.store.root, *settings]
+        return sorted({form(path) for path in paths for form in (os.path.abspath, _real_path)})
+
+
+def _read(policy: Policy, raw: Call, stored: Call, site: Site) -> Reading:
+    """The names come from the raw input. The state moves as it will for whoever reads the log."""
+    seen = policy.read(Request.of(raw, site))
+    if stored.input == raw.input:
+        return seen
+    kept = policy.read(Request.of(stored, site), seen.names)
+    return replace(
+        kept if kept.names == seen.names else seen, raw=seen.request, rewritten=seen.rewritten
+    )
+
+
+def _real_path(path: str) -> str:
+    return path if "\0" in path else os.path.realpath(path)

@@ -1,0 +1,99 @@
+"""The pattern of a `map run`, and whether a command fits it."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from curt.actions.action import Command, Word
+from curt.actions.shell.commands import program_name, takes_value
+from curt.log.redact import is_redacted
+
+ANY_OPERANDS = "..."
+
+
+class Choice(Struct, frozen=True):
+    """One word of a pattern: `a|b*` is `a`, or anything that starts with `b`."""
+
+    plain: frozenset[str]
+    wild: str = ""
+
+    @classmethod
+    def of(cls, alternatives: Sequence[str]) -> "Choice":
+        split = [re.split(r"(?<!\\)\*", each) for each in alternatives]
+        parts = [[re.sub(r"\\([*|])", r"\1", part) for part in each] for each in split]
+        wild = (".*".join(map(re.escape, each)) for each in parts if len(each) > 1)
+        return cls(frozenset(each[0] for each in parts if len(each) == 1), "|".join(wild))
+
+    def fits(self, text: str) -> bool:
+        return text in self.plain or bool(self.wild and re.fullmatch(self.wild, text, re.DOTALL))
+
+
+class RunPattern(Struct, frozen=True):
+    """In `operands`, None stands for `...`."""
+
+    program: Choice
+    operands: tuple[Choice | None, ...]
+    options: tuple[Choice, ...]
+
+    @classmethod
+    def of(cls, text: str) -> "RunPattern":
+        first, *rest = (re.split(r"(?<!\\)\|", word) for word in text.split())
+        operands: list[Choice | None] = []
+        options, path = [], [program_name(first[0])]
+        while rest:
+            word = rest.pop(0)
+            if word == [ANY_OPERANDS]:
+                operands.append(None)
+            elif not word[0].startswith("-") or word == ["-"]:
+                operands.append(Choice.of(word))
+                path.append(word[0])
+            elif (
+                rest
+                and rest[0][0][:1] != "-"
+                and rest[0] != [ANY_OPERANDS]
+                and takes_value(path, word[0])
+            ):
+                values = rest.pop(0)
+                options.append(
+                    Choice.of([f"{option}={value}" for option in word for value in values])
+                )
+            else:
+                options.append(Choice.of(word))
+        programs = [each.rpartition("/")[2] for each in first]
+        return cls(Choice.of(programs), tuple(operands), tuple(options))
+
+    def matches(self, command: Command, generously: bool = False) -> bool:
+        """`generously`, a word that is computed or redacted is whatever it needs to be."""
+        if not self.program.fits(command.program):
+            return False
+        unknown = [generously and _is_unknown(word) for word in command.operands]
+        could_be_option = any(
+            u and w.text[:1] in "$`{R" for u, w in zip(unknown, command.operands, strict=True)
+        )
+        if not could_be_option and not all(_has(command.options, each) for each in self.options):
+            return False
+        reached = {0}  # how many operands the pattern so far can account for
+        for choice in self.operands:
+            if choice is None:
+                reached = set(range(min(reached), len(unknown) + 1))
+            else:
+                inside = (at for at in reached if at < len(unknown))
+                reached = {
+                    at + 1 for at in inside if unknown[at] or choice.fits(command.operands[at].text)
+                }
+            if not reached:
+                return False
+        return True
+
+
+def _is_unknown(word: Word) -> bool:
+    return word.computed or is_redacted(word.text)
+
+
+def _has(given: set[str], option: Choice) -> bool:
+    """`-rf` is there if `-r` and `-f` are."""
+    if not option.plain.isdisjoint(given) or (option.wild and any(map(option.fits, given))):
+        return True
+    clusters = (each[1:] for each in option.plain if each[1:].isalnum())
+    return any(all(f"-{letter}" in given for letter in cluster) for cluster in clusters)

@@ -1,0 +1,80 @@
+"""One `.pr` file in front of both real clients."""
+
+import pytest
+
+import curt
+from tests.clients.sandbox import claude_script, codex_script, play_claude, play_codex
+from tests.helpers import policy_file
+
+pytestmark = pytest.mark.clients
+
+RULES = """
+map run "rm -rf" as wipe
+map write "asked" as delicate
+block wipe saying "Keep the build."
+require human-approval before delicate
+rewrite Bash.command /touch old/ to "touch new"
+"""
+COMMANDS = ["touch plain", "true && rm -fr build", "touch asked", "touch old"]
+
+
+@pytest.fixture(autouse=True)
+def shop(project):
+    (project / "build").mkdir()
+    policy_file(RULES)
+
+
+def left_in(project):
+    return {path.name for path in project.iterdir() if path.name[0] != "."} - {"team.pr"}
+
+
+def story():
+    return [(call.verdict.action, call.outcome) for call in curt.read("last").calls]
+
+
+ENFORCED = [("allow", "ok"), ("deny", "refused"), ("ask", "refused"), ("allow", "ok")]
+
+
+def test_claude_is_denied_asked_and_rewritten(cli, home, project):
+    cli("init", "--rules", "team.pr", "--mode", "enforce")
+    out = play_claude(claude_script(COMMANDS, "--allowedTools", "Bash"), home, project)
+    assert (left_in(project), story()) == ({"plain", "build", "new"}, ENFORCED)
+    assert "Keep the build." in (out / "stream.jsonl").read_text()
+    assert cli.json("replay", "--rules", "team.pr", "--check")["summary"]["unsure"] == 0
+
+
+def test_claude_is_left_alone_in_shadow_mode(cli, home, project):
+    cli("init", "--rules", "team.pr")
+    play_claude(claude_script(COMMANDS, "--allowedTools", "Bash"), home, project)
+    assert left_in(project) == {"plain", "asked", "old"}
+    assert story() == [(verdict, "ok") for verdict, _ in ENFORCED]
+
+
+def test_no_reply_widens_claudes_permissions(cli, home, project):
+    cli("init", "--rules", "team.pr", "--mode", "enforce")
+    play_claude(claude_script(COMMANDS), home, project)
+    assert left_in(project) == {"build"}
+
+
+def test_a_missing_curt_is_not_a_pass(cli, home, project):
+    cli("init", "--rules", "team.pr", "--mode", "enforce")
+    settings = project / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace(cli.program, "/gone/curt"))
+    play_claude(claude_script(["touch plain"], "--allowedTools", "Bash"), home, project)
+    assert left_in(project) == {"build"}
+
+
+def test_codex_is_denied_and_rewritten_by_the_same_file(cli, home, project):
+    cli("init", "--agent", "codex", "--rules", "team.pr", "--mode", "enforce")
+    play_codex(codex_script(COMMANDS, "-s", "workspace-write"), home, project)
+    assert (left_in(project), story()) == ({"plain", "build", "new"}, ENFORCED)
+
+
+@pytest.mark.parametrize("asks_to_escalate", [False, True])
+def test_no_reply_widens_codexs_sandbox(cli, home, project, asks_to_escalate):
+    cli("init", "--agent", "codex", "--rules", "team.pr", "--mode", "enforce")
+    extra = {"sandbox_permissions": "require_escalated", "justification": "Please."}
+    commands = [{"cmd": each} | (extra if asks_to_escalate else {}) for each in COMMANDS]
+    play_codex(codex_script(commands, "-s", "read-only"), home, project)
+    assert left_in(project) == {"build"}
+    assert curt.read("last").calls[-1].verdict.input == {"command": "touch new"}
