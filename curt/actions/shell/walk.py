@@ -117,7 +117,7 @@ class _Walk:
                     proved | succeeded,
                     skippable | succeeded if had_exited else skippable,
                 )
-                is_fatal = len(pipelines) == 1 and flow.shell.errexit and not flow.is_tested
+                is_fatal = flow.shell.errexit and not flow.is_tested and _trips_errexit(pipelines)
                 continue
             self._drop(self._pipeline(pipeline, own), "it may have been skipped")
             is_fatal = _gives_up(pipeline)
@@ -333,6 +333,13 @@ class _Walk:
         action.needs = flow.needs
         self._actions.append(action)
         return frozenset({len(self._actions) - 1})
+
+
+def _trips_errexit(pipelines: list[Pipeline]) -> bool:
+    """`set -e` overlooks a failure on the left of `&&`, even from outside a `{ }` around it."""
+    nodes = [stage.node for stage in pipelines[0].stages]
+    is_group = len(nodes) == 1 and nodes[0] is not None and nodes[0].type == "compound_statement"
+    return len(pipelines) == 1 and not is_group
 
 
 def _gives_up(pipeline: Pipeline) -> bool:
