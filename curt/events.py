@@ -70,6 +70,7 @@ class Call(Activity):
     input: Json | None = None
     cwd: str = ""
     rejected: bool = False
+    links: dict[str, str] = {}
 
 
 class Result(Activity):
@@ -121,6 +122,7 @@ class PolicySource(Struct, frozen=True):
 class Policy(Event):
     hash: str
     sources: list[PolicySource]
+    own_files: list[str] = []
 
 
 class Unknown(Event):

@@ -19,6 +19,7 @@ from curt_cli.commands import (
     ls,
     record,
     replay,
+    run,
     show,
     sql,
 )
@@ -35,7 +36,7 @@ app = typer.Typer(
 _COMMANDS = {
     "Get started": (demo.demo, init.init, import_.import_, record.record),
     "Look at sessions": (ls.ls, show.show, diff.diff, sql.sql, export.export),
-    "Work on policies": (replay.replay, check.check),
+    "Work on policies": (replay.replay, check.check, run.run),
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:
@@ -60,13 +61,21 @@ def curt(
 def run_app(arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # recorded text may not fit the locale
+    # `curt run` passes on what follows `--`, and keeps exit status 2 for a denial.
+    is_run, passed_on = arguments[:1] == ["run"], list[str]()
+    if is_run and "--" in arguments:
+        split = arguments.index("--")
+        arguments, passed_on = arguments[:split], arguments[split + 1 :]
+    failure = 1 if is_run else 2
     try:
-        app(arguments, prog_name="curt")
+        app(arguments, prog_name="curt", obj=passed_on)
+    except run.DeniedError:
+        return 2
     except SystemExit as stop:
-        return stop.code if isinstance(stop.code, int) else 0
+        return failure if stop.code == 2 else stop.code if isinstance(stop.code, int) else 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (CurtError, OSError) as error:
         complain("error", describe(error))
-        return 2
+        return failure
     return 0

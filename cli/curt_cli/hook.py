@@ -13,7 +13,7 @@ from curt.errors import CurtError, describe, did_you_mean
 if TYPE_CHECKING:
     from curt.jobs.record import HookOptions
 
-_OPTIONS = ("--agent", "--store", "--rules", "--mode")
+_OPTIONS = ("--agent", "--store", "--rules", "--mode", "--run")
 
 
 def run_hook(arguments: list[str]) -> int:
@@ -35,6 +35,8 @@ def run_hook(arguments: list[str]) -> int:
 
 def parse_options(arguments: list[str]) -> tuple["HookOptions", str | None]:
     """The hook's options, and its store."""
+    from msgspec.structs import replace
+
     from curt.jobs.record import HookOptions
 
     given: dict[str, list[str]] = {}
@@ -51,4 +53,4 @@ def parse_options(arguments: list[str]) -> tuple["HookOptions", str | None]:
         raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
     rules = given.get("--rules", [])
     options = HookOptions(last.get("--agent"), rules, "enforce" if mode == "enforce" else "shadow")
-    return options, last.get("--store")
+    return replace(options, run=last.get("--run")), last.get("--store")

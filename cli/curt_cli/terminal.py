@@ -127,9 +127,10 @@ def short_ids(ids: Iterable[str]) -> dict[str, str]:
 def show(lines: Iterable[Text], console: Console | None = None) -> None:
     console = console or Console()
     if console.is_terminal:
-        console.print(Text("\n").join(lines), soft_wrap=True)
+        console.print(Text().join(each + "\n" for each in lines), end="", soft_wrap=True)
     else:
         console.file.writelines(each.plain + "\n" for each in lines)
+        console.file.flush()
 
 
 def remark(text: str) -> None:

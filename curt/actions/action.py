@@ -41,6 +41,8 @@ class Action(Struct):
     text: str = ""  # as it was written, where there is neither of those
     is_glob: bool = False
     added: tuple[str, ...] = ()  # what a write puts in its file, as far as the call shows
+    removed: tuple[str, ...] = ()  # and what that replaces
+    real: str | None = None  # where a symbolic link in `path` led
     # The earlier actions of this call, by position, that must have succeeded for this one to run.
     needs: frozenset[int] = frozenset()
     # Why the call's success would not show that this action succeeded. Empty if it would.

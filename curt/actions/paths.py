@@ -32,6 +32,7 @@ class Site(Struct, frozen=True):
     project: str = ""
     home: str = ""
     platform: str = "linux"
+    own_files: tuple[str, ...] = ()  # the policy in force and the store
 
     @classmethod
     def of(cls, project: str, home: str = "", platform: str = "") -> "Site":

@@ -1,11 +1,12 @@
 """A call as the gate sees it, and its split into actions."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
 from curt.actions.action import FILE_NAMES, Action
-from curt.actions.paths import Site
+from curt.actions.paths import Site, is_within
 from curt.actions.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, WRITTEN_FIELDS
 from curt.codec import Json, list_of, object_of, text_of
 from curt.events import Call
@@ -19,14 +20,20 @@ class Request(Struct, dict=True):
     site: Site
     cwd: str = ""
     subagent: str | None = None
+    links: dict[str, str] = {}
 
     @classmethod
     def of(cls, call: Call, site: Site) -> "Request":
-        return cls(call.tool, call.input, site, call.cwd, call.subagent)
+        return cls(call.tool, call.input, site, call.cwd, call.subagent, call.links)
 
     def field(self, name: str) -> str | None:
         value = self.input.get(name) if self.input else None
         return value if isinstance(value, str) else None
+
+    def real_path(self, path: str) -> str:
+        """Where a path led. The project keeps its own name, even if that is a link."""
+        real, root = self.links.get(path, path), self.links.get(self.site.project)
+        return self.site.project + real[len(root) :] if root and is_within(real, root) else real
 
     @cached_property
     def actions(self) -> list[Action]:
@@ -42,6 +49,8 @@ class Request(Struct, dict=True):
         if self.input and self.input.get("run_in_background") is True:
             for action in actions:
                 action.unproven = "it ran in the background"
+        for action in actions if self.links else ():
+            action.real = self.real_path(action.path) if action.path else None
         return actions
 
     def _add_file(self, actions: list[Action]) -> None:
@@ -51,19 +60,22 @@ class Request(Struct, dict=True):
         elif path := self.field(field):
             actions[0].path = self.site.resolve(path, self.cwd)
             edits = [self.input, *map(object_of, list_of(self.input.get("edits")))]
-            texts = (text_of(edit.get(name)) for edit in edits for name in WRITTEN_FIELDS)
-            added = tuple(filter(None, texts)) if op == "write" else ()
-            actions.append(Action("file", FILE_NAMES[op], actions[0].path, added=added))
+            action = Action("file", FILE_NAMES[op], actions[0].path)
+            if op == "write":
+                action.added, action.removed = (
+                    _texts(edits, WRITTEN_FIELDS),
+                    _texts(edits, ["old_string"]),
+                )
+            actions.append(action)
 
     def _add_patch(self, actions: list[Action]) -> None:
         from curt.actions.patch import patched_files
 
         if self.input is None:
             actions.append(Action("file", FILE_NAMES["write"]))
-        for op, path, added in patched_files(self.field("command") or ""):
-            actions.append(
-                Action("file", FILE_NAMES[op], self.site.resolve(path, self.cwd), added=added)
-            )
+        for op, path, added, removed in patched_files(self.field("command") or ""):
+            path = self.site.resolve(path, self.cwd)
+            actions.append(Action("file", FILE_NAMES[op], path, added=added, removed=removed))
 
     def _add_commands(self, actions: list[Action]) -> None:
         field, is_posix = SHELL_TOOLS[self.tool]
@@ -76,3 +88,7 @@ class Request(Struct, dict=True):
             add_shell_actions(actions, line, self.site, self.cwd)
         elif line and line.strip():
             actions.append(Action("command", ("shell", "opaque"), text=line))
+
+
+def _texts(edits: list[Json], fields: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(None, (text_of(edit.get(field)) for edit in edits for field in fields)))

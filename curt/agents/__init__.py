@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 from curt.errors import CurtError, did_you_mean
 
 if TYPE_CHECKING:
-    from curt.agents.adapter import Hooks, Settings, Transcripts
+    from curt.agents.adapter import Headless, Hooks, Settings, Transcripts
 
 DEFAULT_AGENT = "claude-code"
 
@@ -29,6 +29,10 @@ def settings_of(agent: str) -> "Settings":
 
 def transcripts_of(agent: str) -> "Transcripts":
     return cast("Transcripts", _module(agent, "transcript"))
+
+
+def headless_of(agent: str) -> "Headless":
+    return cast("Headless", _module(agent, "headless"))
 
 
 def agent_behind(payloads: Iterable[dict[str, Any]]) -> str:

@@ -1,15 +1,15 @@
 """What an agent's package provides. Each protocol is met by one module of that package."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
 from curt.codec import Json
-from curt.events import Event, Ruling
+from curt.events import Event, Ruling, Usage
 from curt.log.ledger import Ledger
-from curt.session import Session
+from curt.session import RecordedCall, Session
 
 
 class Hooks(Protocol):
@@ -54,3 +54,33 @@ class Settings(Protocol):
 
     def handlers(self, command: str) -> dict[str, Json]:
         """The handler to install for each hook event."""
+
+
+class Launch(NamedTuple):
+    program: str
+    prompt: str
+    arguments: Sequence[str]  # the user's own, for the agent
+    workdir: str
+    hooks: Json  # curt's groups, by event
+
+
+class Remark(NamedTuple):
+    """What one line of a headless agent's output means to its supervisor."""
+
+    said: str = ""
+    error: str = ""
+    is_underway: bool = False  # by now the hook must have fired
+    ran: Sequence[str] = ()  # calls that have run, which the hook must have judged
+    usage: Usage | None = None
+
+
+class Headless(Protocol):
+    PROGRAM: str
+
+    def command(self, launch: Launch) -> list[str]:
+        """The command line. It adds the hook for this run alone, and grants no permission."""
+
+    def read_line(self, line: Json) -> Remark: ...
+
+    def permission_advice(self, calls: Sequence[RecordedCall]) -> str | None:
+        """The arguments that would let through those of `calls` that the agent itself refused."""

@@ -104,7 +104,7 @@ def _in_waiting(policy: Policy) -> Iterator[Finding]:
                 "deadlock", rules[own].at, f"`{usage.name}` can never be allowed: {cause}"
             )
     for position, rule in enumerate(rules):
-        for label in rule.net.gated:
+        for label in () if rule.guard else rule.net.gated:
             reaching = [
                 u for u in found if any((s.rule, s.label) == (position, label) for s in u.steps)
             ]

@@ -12,7 +12,9 @@ from curt.actions.request import Request
 from curt.agents import AGENTS, settings_of
 from curt.agents.adapter import Hooks
 from curt.events import STRICTNESS, Call, Mode, Result
+from curt.jobs.links import follow, follow_actions
 from curt.jobs.live import LiveGate
+from curt.jobs.runfolder import Run
 from curt.log.recording import Recording
 from curt.log.store import Store
 from curt.policy.gate import Gate, Verdict
@@ -20,6 +22,8 @@ from curt.policy.load import load_policy_at, policy_files
 from curt.policy.model import Policy, Reading
 from curt.policy.protection import PROTECTION, tampering
 from curt.version import __version__
+
+_UNATTENDED: dict[events.Ruling, events.Ruling] = {"warn": "allow", "ask": "deny"}
 
 
 class Ruling(Struct):
@@ -35,19 +39,23 @@ class Judge(Struct):
     hooks: Hooks
     store: Store
     environment: Mapping[str, str]
+    run: Run | None = None
 
     def decide(self, log: Recording, raw: Call, root: str) -> Ruling:
-        """Judge a call that has been added to the log, and add the verdict."""
-        policy = load_policy_at(root, self.rules)
-        live, stored = LiveGate(log, policy, self.mode, raw), log.redacted(raw)
-        reading = _read(policy, raw, stored, live.site)
+        """Judge a call, and add both it and the verdict to the log."""
+        policy, header = self._load(root), log.header
+        site = self._site(policy, root, Site.of(header.project, header.home, header.platform))
+        seen = _read_with_links(policy, raw, site)
+        log.add(raw)
+        live, stored = LiveGate(log, policy, self.mode, site, raw), log.redacted(raw)
+        reading = _as_stored(policy, seen, raw, stored, site)
         if earlier := live.earlier_verdict():
             # The stored rewrite is redacted, so it must not be what runs.
             return Ruling(Verdict(earlier.action, earlier.rule, earlier.reason, reading.rewritten))
         verdict = self._protect(live.gate.assess(raw.id, reading).verdict, reading, root)
         before = len(log.added)
         if not live.has_policy:
-            log.add(events.Policy(raw.ts, policy.hash, policy.sources))
+            log.add(events.Policy(raw.ts, policy.hash, policy.sources, [*site.own_files]))
         self.record(log, raw, verdict, policy.hash, reading.names)
         live.remember(stored, reading, log.added[before:])
         touched = dict.fromkeys((step.rule, step.key) for step in reading.steps)
@@ -64,22 +72,34 @@ class Judge(Struct):
     ) -> None:
         said = (verdict.action, verdict.rule, verdict.at, verdict.reason, names, verdict.input)
         log.add(events.Verdict(call.ts, call.id, policy, self.mode, *said, __version__))
-        if self.mode == "enforce" and self.hooks.ANSWERS[verdict.action] == "deny":
+        if self.mode == "enforce" and self.hooks.ANSWERS[self.acted_on(verdict)] == "deny":
             # The client may say no more about it.
             log.add(
                 Result(call.ts, call.id, "refused", verdict.reason or "", subagent=call.subagent)
             )
 
+    def acted_on(self, verdict: Verdict) -> events.Ruling:
+        """In a supervised run there is nobody to ask."""
+        return _UNATTENDED.get(verdict.action, verdict.action) if self.run else verdict.action
+
     def decide_blind(self, call: Call, root: str, cause: str) -> Verdict:
         """With no log, rules that keep no state still work. The others cannot be trusted."""
-        policy = load_policy_at(root, self.rules)
-        reading = policy.read(Request.of(call, Site.of(root, self.environment.get("HOME", ""))))
+        policy = self._load(root)
+        site = self._site(policy, root, Site.of(root, self.environment.get("HOME", "")))
+        reading = _read_with_links(policy, call, site)
         for step in reading.steps:
             rule = policy.rules[step.rule]
             if rule.net.keeps_state and not rule.net.only_unlocks(step.label):
                 reason = f"{rule.at}: this rule depends on the session's log. {cause}"
                 return Verdict("deny", rule.name, reason, at=rule.at)
         return self._protect(Gate(policy).assess(call.id, reading).verdict, reading, root)
+
+    def _load(self, root: str) -> Policy:
+        return load_policy_at(root, self.rules, self.run.scopes if self.run else ())
+
+    def _site(self, policy: Policy, root: str, site: Site) -> Site:
+        own = (*policy_files(root, [rule for rule in self.rules if "." in rule]), self.store.root)
+        return policy.placed_at(replace(site, own_files=own))
 
     def _protect(self, verdict: Verdict, reading: Reading, root: str) -> Verdict:
         if self.mode != "enforce" or STRICTNESS[verdict.action] >= STRICTNESS["ask"]:
@@ -97,9 +117,18 @@ class Judge(Struct):
         return sorted({form(path) for path in paths for form in (os.path.abspath, _real_path)})
 
 
-def _read(policy: Policy, raw: Call, stored: Call, site: Site) -> Reading:
+def _read_with_links(policy: Policy, call: Call, site: Site) -> Reading:
+    """Note in the call where its paths, and the folders that they are measured against, lead."""
+    reading = policy.read(Request.of(call, site))
+    scopes = (site.resolve(p) for rule in policy.rules if rule.guard for p in rule.guard.paths)
+    if links := follow_actions(reading.request.actions):
+        call.links = links | follow([site.project, *scopes])
+        return policy.read(Request.of(call, site))
+    return reading
+
+
+def _as_stored(policy: Policy, seen: Reading, raw: Call, stored: Call, site: Site) -> Reading:
     """The names come from the raw input. The state moves as it will for whoever reads the log."""
-    seen = policy.read(Request.of(raw, site))
     if stored.input == raw.input:
         return seen
     kept = policy.read(Request.of(stored, site), seen.names)

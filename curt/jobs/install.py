@@ -43,17 +43,23 @@ def hook_settings(
         raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
     if mode and not rules:
         raise CurtError(f"there is no policy to {mode}", "name one with --rules")
-    words = [*launcher(), "record", "--agent", agent]
+    arguments = []
     for rule in [rules] if isinstance(rules, str) else rules:
-        words += ["--rules", _policy_argument(os.fspath(rule), user)]
-    words += ["--mode", mode or "shadow"] if rules else []
+        arguments += ["--rules", _policy_argument(os.fspath(rule), user)]
+    arguments += ["--mode", mode or "shadow"] if rules else []
     # An agent that an editor starts may not have the shell's CURT_HOME.
     if store or os.environ.get("CURT_HOME"):
-        words += ["--store", Store(store).root]
-    handlers = settings_of(agent).handlers(shlex.join(words))
-    if mode == "enforce":  # otherwise a timeout or a missing curt would be a pass
+        arguments += ["--store", Store(store).root]
+    return {"hooks": hook_groups(agent, arguments, fails_closed=mode == "enforce")}
+
+
+def hook_groups(agent: str, arguments: Sequence[str], fails_closed: bool) -> Json:
+    """For each event, a group that runs `curt record` with these arguments."""
+    command = shlex.join([*launcher(), "record", "--agent", agent, *arguments])
+    handlers = settings_of(agent).handlers(command)
+    if fails_closed:  # otherwise a timeout or a missing curt would be a pass
         handlers["PreToolUse"]["onFailure"] = "block"
-    return {"hooks": {event: [{"hooks": [handler]}] for event, handler in handlers.items()}}
+    return {event: [{"hooks": [handler]}] for event, handler in handlers.items()}
 
 
 def _policy_argument(rule: str, user: bool) -> str:

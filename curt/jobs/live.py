@@ -27,9 +27,9 @@ class _State(Struct):
 class LiveGate:
     """The state of one policy in one mode, just before `call`."""
 
-    def __init__(self, log: Recording, policy: Policy, mode: Mode, call: Call) -> None:
+    def __init__(self, log: Recording, policy: Policy, mode: Mode, site: Site, call: Call) -> None:
         self.gate = Gate(policy)
-        self.site = Site.of(log.header.project, log.header.home, log.header.platform)
+        self.site = site
         self._log, self._policy, self._mode, self._call = log, policy, mode, call
         self._cache = log.cache_path(f"{policy.hash}.{mode}")
         self._readings: dict[str, Reading] = {}
@@ -89,7 +89,9 @@ class LiveGate:
             match event:
                 case Call() if event.id not in calls:
                     calls[event.id] = event
-                    if event.id not in exempt and not event.rejected:
+                    if event.rejected:
+                        self.gate.count_rejected(event.id, Request.of(event, self.site))
+                    elif event.id not in exempt:
                         self._count(event, None)
                 case events.Verdict() if self._is_own(event) and event.call in calls:
                     self._count(calls[event.call], event)
@@ -109,10 +111,10 @@ class LiveGate:
             del recent[next(iter(recent))]
         if verdict is None and self._call.ts - call.ts < _OTHER_HOOKS_LAG_MS:
             self._may_be_judged_yet.add(call.id)
-        if verdict is None or verdict.action != "deny":
-            reading = self._readings.get(call.id) or self._policy.read(
-                Request.of(call, self.site), verdict.names if verdict else None
-            )
-            self.gate.commit(self.gate.assess(call.id, reading))
-            if early := self._results.get(call.id):  # another hook had refused it already
-                self.gate.hear(early)
+        names, action = (verdict.names, verdict.action) if verdict else (None, "allow")
+        reading = self._readings.get(call.id) or self._policy.read(
+            Request.of(call, self.site), names
+        )
+        self.gate.apply(self.gate.assess(call.id, reading), "deny" if action == "deny" else "allow")
+        if early := self._results.get(call.id):  # another hook had refused it already
+            self.gate.hear(early)

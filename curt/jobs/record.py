@@ -1,5 +1,6 @@
 """The hook: one payload in, its events appended to the session's log, and perhaps a reply."""
 
+import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -9,25 +10,29 @@ from msgspec import Struct
 
 from curt.agents import DEFAULT_AGENT, agent_behind, hooks_of
 from curt.agents.payload import Payload
-from curt.codec import to_json
+from curt.codec import text_of, to_json
 from curt.errors import CurtError, describe
-from curt.events import FORMAT, Header, Mode
+from curt.events import FORMAT, Call, Header, Mode
+from curt.jobs.links import follow
 from curt.log.recording import Recording, recording
 from curt.log.store import Store
 from curt.version import __version__
 
 if TYPE_CHECKING:
     from curt.jobs.gating import Judge
+    from curt.jobs.runfolder import Run
     from curt.policy.gate import Verdict
 
 GATED_EVENT = "PreToolUse"
 FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
+STOPPED = "curt-run"  # and where a supervised run has been stopped
 
 
 class HookOptions(Struct, frozen=True):
     agent: str | None = None
     rules: Sequence[str] = ()
     mode: Mode = "shadow"
+    run: str | None = None  # the folder of the `curt run` that this hook works for
 
     @property
     def enforces(self) -> bool:
@@ -69,19 +74,26 @@ class _Hook:
         home = self._environment.get("HOME", "")
         header = Header(payload.ts, FORMAT, payload.session, self._agent, project, home)
         header.platform, header.curt = _platform(project), __version__
-        judge = self._judge() if self._options.rules and payload.event == GATED_EVENT else None
+        run = self._report_for_duty(payload)
+        judge = self._judge(run) if self._options.rules and payload.event == GATED_EVENT else None
         try:
             with recording(self._store, header) as log:
-                for event in hooks.translate(payload, log.ledger):
+                root = hooks.project_root(payload, self._environment, log.header.project)
+                found = hooks.translate(payload, log.ledger)
+                call = found.pop() if payload.event == GATED_EVENT and found else None
+                for event in found:
                     log.add(event)
-                project = hooks.project_root(payload, self._environment, log.header.project)
+                if not isinstance(call, Call):
+                    return Response()
                 # The reply leaves only once the block has ended, and its events are in the log.
-                return self._gate(judge, log, payload, project) if judge else Response()
+                return self._gate(judge, log, call, root) if judge else _record_only(log, call)
         except (CurtError, OSError) as error:
             if not (judge and self._options.enforces):
                 raise
             cause = f"curt could not record this call: {describe(error)}"
-            return self._reply(judge.decide_blind(payload.call(), project, cause), f"{cause}\n")
+            return self._reply(
+                judge, judge.decide_blind(payload.call(), project, cause), f"{cause}\n"
+            )
 
     def fail(self, error: Exception) -> Response:
         message = f"curt record: {describe(error)}\n"
@@ -91,35 +103,58 @@ class _Hook:
 
         return Response(to_json(denial(_excuse(error))), message)
 
-    def _judge(self) -> "Judge":
+    def _report_for_duty(self, payload: Payload) -> "Run | None":
+        if self._options.run is None:
+            return None
+        from curt.jobs.runfolder import Run
+
+        run = Run.open(self._options.run)
+        if payload.subagent is None:
+            run.note_session(payload.session, payload.transcript)
+        return run
+
+    def _judge(self, run: "Run | None") -> "Judge":
         from curt.jobs.gating import Judge  # only a gated call pays for loading the gate
 
-        options = self._options
-        return Judge(
-            options.rules, options.mode, hooks_of(self._agent), self._store, self._environment
-        )
+        options, hooks = self._options, hooks_of(self._agent)
+        return Judge(options.rules, options.mode, hooks, self._store, self._environment, run)
 
-    def _gate(self, judge: "Judge", log: Recording, payload: Payload, project: str) -> Response:
+    def _gate(self, judge: "Judge", log: Recording, call: Call, project: str) -> Response:
         from curt.policy.gate import Verdict
 
-        call = payload.call()
-        if not log.ledger.knows(call.id):
-            return Response()  # the adapter took it for part of a call that has been judged
+        if judge.run and (why := judge.run.stop_reason()):
+            log.add(call)
+            over = Verdict("deny", STOPPED, f"The run is over: {why}")
+            judge.record(log, call, over, "", [])
+            return self._reply(judge, over)
         try:
             ruling = judge.decide(log, call, project)
         except Exception as error:  # the call itself is still worth recording
+            log.add(call)
             if self._options.enforces:
                 judge.record(log, call, Verdict("deny", FAILURE, _excuse(error)), "", [])
             return self.fail(error)
         if self._options.enforces:
-            return self._reply(ruling.verdict)
+            return self._reply(judge, ruling.verdict)
         parts = [f"{ruling.verdict.action} {call.tool}", ruling.verdict.reason, ruling.markings]
         return Response(stderr=f"curt (shadow): {' | '.join(filter(None, parts))}\n")
 
-    def _reply(self, verdict: "Verdict", stderr: str = "") -> Response:
-        reason = f"curt: {verdict.reason}" if verdict.reason else ""
-        reply = hooks_of(self._agent).reply(verdict.action, reason, verdict.input)
+    def _reply(self, judge: "Judge", verdict: "Verdict", stderr: str = "") -> Response:
+        action = judge.acted_on(verdict)
+        if judge.run and action == "deny":
+            judge.run.note_denial(verdict.rule or "")
+        reason = f"curt: {verdict.reason}" if action != "allow" else ""
+        reply = judge.hooks.reply(action, reason, verdict.input)
         return Response(to_json(reply) if reply else "", stderr)
+
+
+def _record_only(log: Recording, call: Call) -> Response:
+    """With no policy there is no parse, so links are followed only for a file tool's own path."""
+    named = (text_of((call.input or {}).get(field)) for field in ("file_path", "notebook_path"))
+    if links := follow(os.path.normpath(path) for path in named if path):
+        call.links = links | follow([log.header.project])
+    log.add(call)
+    return Response()
 
 
 def _excuse(error: Exception) -> str:

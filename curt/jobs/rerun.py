@@ -8,6 +8,8 @@ change are the ones that depended on those.
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from curt import events
 from curt.actions.paths import Site
 from curt.actions.request import Request
@@ -17,7 +19,8 @@ from curt.policy.model import Policy, Reading
 from curt.policy.protection import PROTECTION
 from curt.session import RecordedCall, Session
 
-Moment = tuple[RecordedCall, events.Result | None]  # a call begins, or gets this result
+# A call begins, or gets this result. With no call, a human speaks.
+Moment = tuple[RecordedCall | None, events.Result | None]
 Watcher = Callable[[Gate, RecordedCall, events.Result | None, bool], None]
 
 
@@ -28,7 +31,10 @@ class Rerun:
         self.policy = policy
         self._session = session
         header = session.header
+        used = [e for e in session.events if isinstance(e, events.Policy) and e.hash == policy.hash]
+        own_files = tuple(path for event in used for path in event.own_files)
         site = Site.of(header.project, header.home, header.platform)
+        self._site = site = policy.placed_at(replace(site, own_files=own_files))
         self._calls = {call.id: call for call in session.calls if not call.event.rejected}
         self._live = {
             call.n: verdict
@@ -73,15 +79,20 @@ class Rerun:
         """
         gate, assessments = Gate(self.policy), {}
         readings = {**self.readings, **readings} if readings else self.readings
-        for call, result in self._timeline:
+        for call, result in self._moments(gate):
             if watch:
                 watch(gate, call, result, False)
             if result:
-                gate.hear(result, guess if call.n in self._unknown else None)
+                gate.hear(
+                    result,
+                    guess
+                    if call.n in self._unknown
+                    and (guess == "unknown" or self._moves_tokens(call.n))
+                    else None,
+                )
             else:
                 assessment = assessments[call.n] = gate.assess(call.id, readings[call.n])
-                if assessment.verdict.action != "deny":
-                    gate.commit(assessment)
+                gate.apply(assessment)
             if watch:
                 watch(gate, call, result, True)
         return assessments
@@ -97,12 +108,27 @@ class Rerun:
         blocked = any(v.action == "deny" and v.mode == "enforce" for v in call.verdicts)
         return call.outcome == "unknown" or (blocked and call.n not in self._live)
 
+    def _moments(self, gate: Gate) -> Iterator[tuple[RecordedCall, events.Result | None]]:
+        """The moments of the calls that are judged. The gate is told of the others on the way."""
+        for call, result in self._timeline:
+            if call is None:
+                gate.prompt()
+            elif call.event.rejected:
+                gate.count_rejected(call.id, Request.of(call.event, self._site))
+            else:
+                yield call, result
+
     @cached_property
     def _timeline(self) -> list[Moment]:
         moments: list[Moment] = []
         begun, early = set(), set()
+        rejected = {id(call.event): call for call in self._session.calls if call.event.rejected}
         for event in self._session.timeline:
-            if isinstance(event, events.Call):
+            if id(event) in rejected or (
+                isinstance(event, events.Message) and event.role == "user"
+            ):
+                moments.append((rejected.get(id(event)), None))
+            elif isinstance(event, events.Call):
                 if (call := self._calls.get(event.id)) and call.event is event:
                     moments.append((call, None))
                     begun.add(call.n)
@@ -119,7 +145,7 @@ class Rerun:
     def _causes(self) -> dict[int, int]:
         gate, causes = Gate(self.policy), {}
         givers: dict[tuple[Slot, str], int] = {}  # the denied call that last fed each place
-        for call, result in self._timeline:
+        for call, result in self._moments(gate):
             before = {slot: gate.marking(slot) for slot in self.assessments[call.n].plans}
             if result:
                 gate.hear(result, "unknown" if call.n in self._unknown else None)
@@ -150,7 +176,7 @@ class Rerun:
     @cached_property
     def _doubts(self) -> dict[int, str]:
         doubts: dict[int, str] = {}
-        unknown = {n: "its outcome is unknown" for n in self._unknown if self.assessments[n].plans}
+        unknown = {n: "its outcome is unknown" for n in self._unknown if self._moves_tokens(n)}
         guesses: tuple[Outcome, ...] = ("failed", "ok") if unknown else ()
         for guess in guesses:
             doubts |= self._changed_in(self.run(guess), unknown, of_itself=False)
@@ -163,6 +189,9 @@ class Rerun:
             changed = self._changed_in(outcome, {n: why for n, (_, why) in world.items()}, True)
             doubts |= {n: why for n, why in changed.items() if n in world or n not in doubts}
         return doubts
+
+    def _moves_tokens(self, n: int) -> bool:
+        return any(plan.firings for plan in self.assessments[n].plans.values())
 
     def _changed_in(
         self, outcome: dict[int, Assessment], suspects: dict[int, str], of_itself: bool

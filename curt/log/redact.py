@@ -19,7 +19,7 @@ AnyEvent = TypeVar("AnyEvent", bound=Event)
 # Every field that can hold what an agent or a person wrote. Ids are left alone: they join events.
 _FREE_TEXT: dict[type[Event], tuple[str, ...]] = {
     events.Message: ("text",),
-    events.Call: ("input",),
+    events.Call: ("input", "cwd", "links"),
     events.Result: ("output", "input", "detail"),
     events.Note: ("data",),
     events.Verdict: ("reason", "input"),

@@ -1,7 +1,7 @@
 """The one gate behind the hook, replay and Python. It touches no clock, disk or environment."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from curt.actions.request import Request
 from curt.codec import Json
 from curt.errors import CurtError
 from curt.events import CERTAINTY, Outcome, Result, Ruling
+from curt.policy.guards.loops import LoopGuard, LoopState
 from curt.policy.model import Policy, Reading, Rule, Step
 from curt.policy.net import Marking, ToolCall, Transition
 from curt.policy.state import Firing, NetState, fold
@@ -75,6 +76,7 @@ class Assessment(Struct):
 class GateState(Struct):
     nets: dict[Slot, NetState] = {}
     open: dict[str, list[Slot]] = {}  # the markings that wait for each call's outcome
+    loops: dict[int, LoopState] = {}
 
 
 class Gate:
@@ -89,8 +91,13 @@ class Gate:
         home: str | os.PathLike[str] = "",
     ) -> None:
         self.policy = policy
-        self.site = Site.of(os.fspath(project), os.fspath(home))
+        self.site = policy.placed_at(Site.of(os.fspath(project), os.fspath(home)))
         self.state = GateState()
+        self._loop_guards = {
+            at: rule.guard
+            for at, rule in enumerate(policy.rules)
+            if isinstance(rule.guard, LoopGuard)
+        }
 
     def call(
         self,
@@ -103,8 +110,7 @@ class Gate:
         """Judge a call. Unless it is denied, it counts as started."""
         request = Request(tool, dict(input or {}), self.site, os.fspath(cwd or ""), subagent)
         assessment = self.assess(id, self.policy.read(request))
-        if assessment.verdict.action != "deny":
-            self.commit(assessment)
+        self.apply(assessment)
         return assessment.verdict
 
     def result(self, id: str, outcome: Outcome, output: str = "") -> None:
@@ -114,7 +120,8 @@ class Gate:
         self.hear(Result(0, id, outcome, output))
 
     def prompt(self) -> None:
-        """Report that a human spoke. No net depends on that: budgets last the whole session."""
+        """Report that a human spoke, which the loop guard takes for a fresh start."""
+        self.state.loops.clear()
 
     def markings(self) -> list[tuple[str, Marking]]:
         """Each net's tokens, in policy order. A `per file` rule adds places like `gate[path]`."""
@@ -131,7 +138,9 @@ class Gate:
     def assess(self, call: str, reading: Reading) -> Assessment:
         plans: dict[Slot, Plan] = {}
         objections = []
-        for step in reading.steps:
+        for step in (
+            [*reading.steps, *self._loop_steps(reading)] if self._loop_guards else reading.steps
+        ):
             slot, net = (step.rule, step.key), self.policy.rules[step.rule].net
             plan = plans.get(slot) or plans.setdefault(slot, Plan(self.marking(slot)))
             position = net.pick(self._marking_for(step, plan), step.label)
@@ -156,9 +165,37 @@ class Gate:
             verdict = replace(verdict, input=reading.rewritten)
         return Assessment(call, reading, verdict, objections, plans)
 
+    def apply(self, assessment: Assessment, verdict: Ruling | None = None) -> None:
+        """Act on the assessment's verdict, or on the one that was recorded for it."""
+        if (verdict or assessment.verdict.action) != "deny":
+            self.commit(assessment)
+            return
+        for guard, state in self._loops():
+            guard.decline(state, assessment.reading.request)
+
+    def count_rejected(self, call: str, request: Request) -> None:
+        """The client threw the call out, so it is not judged. But it may be part of a loop."""
+        for guard, state in self._loops():
+            guard.begin(state, call, request)
+
+    def _loops(self) -> list[tuple[LoopGuard, LoopState]]:
+        states = self.state.loops
+        return [
+            (guard, states.setdefault(at, LoopState())) for at, guard in self._loop_guards.items()
+        ]
+
+    def _loop_steps(self, reading: Reading) -> Iterator[Step]:
+        for at, guard in self._loop_guards.items():
+            if at in self.state.loops and (
+                alarm := guard.judge(self.state.loops[at], reading.request)
+            ):
+                yield Step(at, alarm.level, advice=alarm.why)
+
     def commit(self, assessment: Assessment) -> None:
         """Move the tokens of a call that goes ahead, whatever the verdict on it was."""
         call = assessment.call
+        for guard, history in self._loops():
+            guard.begin(history, call, assessment.reading.request)
         for slot, plan in assessment.plans.items():
             if not plan.firings and plan.meta is None:
                 continue
@@ -175,6 +212,8 @@ class Gate:
     def hear(self, result: Result, instead: Outcome | None = None) -> None:
         """Take in a call's result, or suppose that it had another outcome."""
         unproven = f"it exited with {result.exit_code}" if result.exit_code else ""
+        for guard, state in self._loops():
+            guard.finish(state, result.call, instead or result.outcome, result.output)
         for slot in self.state.open.pop(result.call, ()):
             rule, outcome = self.policy.rules[slot[0]], instead or result.outcome
             self.state.nets[slot].finish(rule, result.call, outcome, unproven, result.output)
@@ -208,7 +247,7 @@ class Gate:
         default = stance.default_advice.format(label=step.label, net=rule.name)
         setback = self._setback(rule, objection, plans[objection.slot])
         sentences = [
-            own_words or rule.advice.get(step.label, default),
+            own_words or step.advice or rule.advice.get(step.label, default),
             f"The last attempt does not count, because {setback}." if setback else "",
             rule.saying,
         ]

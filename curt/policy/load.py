@@ -30,9 +30,17 @@ def load_policy(*sources: str | os.PathLike[str] | Net) -> Policy:
     )
 
 
-def load_policy_at(root: str, names: Sequence[str]) -> Policy:
-    """As the hook does it: a relative path starts at the project's root."""
-    return Policy([compile_source(read_source(name, root)) for name in names])
+def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) -> Policy:
+    """As the hook does it: a relative path starts at the root, and `scopes` narrow `guardrails`."""
+    sources = [read_source(name, root) for name in names]
+    quoted = "".join(
+        ' "' + scope.replace("\\", "\\\\").replace('"', '\\"') + '"' for scope in scopes
+    )
+    for position, source in enumerate(sources):
+        if source.name == "guardrails":
+            text = source.text.replace("guard scope", f"guard scope{quoted}")
+            sources[position] = PolicySource(source.name, source.kind, text)
+    return Policy([compile_source(source) for source in sources])
 
 
 def policy_files(root: str, names: Sequence[str]) -> list[str]:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt.actions.paths import Site
 from curt.actions.request import Request
 from curt.codec import Json, fingerprint, to_json
 from curt.errors import PolicyError
 from curt.events import PolicySource
 from curt.log.redact import is_redacted
+from curt.policy.guards.base import Guard
 from curt.policy.net import Net
 
 Names = list[list[str]]  # for each action of a call, the names that one file gives it
@@ -29,6 +31,7 @@ class Rule(Struct, frozen=True):
     # A success counts from when its call began, and only if the call's success proves it.
     # PetriFlow's nets take any success, and count it from when the result came.
     strict: bool = False
+    guard: Guard | None = None
 
     @property
     def name(self) -> str:
@@ -44,6 +47,7 @@ class Step(NamedTuple):
     action: int = 0
     needs: frozenset[int] = frozenset()
     unproven: str = ""
+    advice: str = ""  # what a guard has to say
 
 
 class Doubt(NamedTuple):
@@ -109,6 +113,11 @@ class Policy:
         self.rules = [rule for book in books for rule in book.rules]
         self.sources = [book.source for book in books]
         self.hash = fingerprint([(source.kind, source.text) for source in self.sources])
+
+    def placed_at(self, site: Site) -> Site:
+        """The site, knowing this policy's own files."""
+        files = [source.name for source in self.sources if "." in source.name]
+        return replace(site, own_files=(*site.own_files, *files))
 
     @property
     def nets(self) -> list[Net]:

@@ -8,12 +8,14 @@ from curt.actions.tools import KNOWN_TOOLS
 from curt.codec import Json
 from curt.errors import PolicyError, did_you_mean
 from curt.events import PolicySource
+from curt.policy.guards.base import PASS
 from curt.policy.model import Doubt, Names, Rule, Rulebook, Step
 from curt.policy.pr.naming import SOME_OTHER_FILE, Namer
-from curt.policy.pr.nets import TARGET, blueprint
+from curt.policy.pr.nets import TARGET, Blueprint, blueprint
 from curt.policy.pr.parse import parse
 from curt.policy.pr.syntax import (
     FieldMap,
+    Guarded,
     Map,
     PathMap,
     Require,
@@ -35,11 +37,9 @@ class PrRules(Rulebook):
         self.statements = [each for each in statements if isinstance(each, RuleStatement)]
         plans = [blueprint(statement, self._describe) for statement in self.statements]
         self.triggers = [plan.triggers for plan in plans]
-        rules = [
-            Rule(p.net, s.line.at, s.text, {TARGET: f"{p.advice}."}, s.saying, strict=True)
-            for s, p in zip(self.statements, plans, strict=True)
-        ]
+        rules = [_rule(*pair) for pair in zip(self.statements, plans, strict=True)]
         super().__init__(source, rules)
+        self._guards = [(at, rule.guard) for at, rule in enumerate(rules) if rule.guard]
         self._namer = Namer(self.maps)
         self._per_file = [isinstance(s, Require) and s.per_file for s in self.statements]
         self._labels_by_names: dict[tuple[str, ...], list[tuple[int, str]]] = {}
@@ -67,6 +67,12 @@ class PrRules(Rulebook):
                     )
                 if key or not self._per_file[rule]:
                     steps.append(Step(rule, label, key, position, action.needs, action.unproven))
+        for rule, guard in self._guards:
+            for position, alarm in guard.inspect(
+                request, [SOME_OTHER_FILE in own for own in names]
+            ):
+                label, advice = alarm or (PASS, "")
+                steps.append(Step(rule, label, action=position, advice=advice))
         return steps
 
     def doubts(self, request: Request, names: Names) -> Iterator[Doubt]:
@@ -128,6 +134,12 @@ class PrRules(Rulebook):
                     f"`{token.text}` is not mapped, built in or a known tool",
                     hint or f"define it with `map ... as {token.text}`",
                 )
+
+
+def _rule(statement: RuleStatement, plan: Blueprint) -> Rule:
+    guard = statement.guard if isinstance(statement, Guarded) else None
+    advice = {TARGET: f"{plan.advice}."}
+    return Rule(plan.net, statement.line.at, statement.text, advice, statement.saying, True, guard)
 
 
 def _implied_by(source: Map) -> Names:

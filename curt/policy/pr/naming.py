@@ -46,11 +46,11 @@ class Namer:
             return [
                 m.given for m in self._for_program(command.program) if m.pattern.matches(command)
             ]
-        if action.kind != "file" or not (path := action.path):
-            return []
+        paths = {action.path, action.real} if action.kind == "file" else set()
         return [
             each.given
             for each in self._path_maps
+            for path in filter(None, paths)
             if each.op in action.names
             and any(globs.matches(glob, path, request.site) for glob in each.globs)
             and not any(globs.matches(glob, path, request.site) for glob in each.exceptions)
@@ -72,7 +72,7 @@ class Namer:
         if is_command:
             yield from ((position, (each.given,), why) for each in self._run_maps)
             yield from ((position, names, why) for names in FILE_NAMES.values())
-        elif action.path is None:
+        if action.path is None:
             yield position, (SOME_OTHER_FILE,), why
         for each in self._path_maps if action.path is None or action.is_glob else ():
             if (is_command or each.op in action.names) and (

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from curt.events import Outcome
+from curt.policy.guards.base import guard_net
 from curt.policy.net import Net, Transition
-from curt.policy.pr.syntax import Limit, Require, Restrict, RuleStatement, Selector
+from curt.policy.pr.syntax import Guarded, Limit, Require, Restrict, RuleStatement, Selector
 
 Describe = Callable[[Selector], str]
 
@@ -34,6 +35,8 @@ def blueprint(rule: RuleStatement, describe: Describe) -> Blueprint:
         return _restrict(rule, describe)
     if isinstance(rule, Require):
         return _require(rule, describe)
+    if isinstance(rule, Guarded):
+        return Blueprint(guard_net(rule.name), [], "")
     assert isinstance(rule, Limit)
     return _limit(rule, describe)
 

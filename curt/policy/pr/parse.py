@@ -7,9 +7,11 @@ from typing import Literal
 from curt.actions.action import FILE_NAMES
 from curt.errors import did_you_mean
 from curt.events import PolicySource
+from curt.policy.pr import guarding
 from curt.policy.pr.commands import ANY_OPERANDS, RunPattern
 from curt.policy.pr.syntax import (
     FieldMap,
+    Guarded,
     Limit,
     PathMap,
     Require,
@@ -162,11 +164,17 @@ def _rewrite(line: Line) -> Statement:
     return Rewrite(line, tool=tool, field=field, regex=regex, replacement=replacement.text)
 
 
+def _guard(line: Line) -> Statement:
+    name, guard = guarding.parse_guard(line, _quoted)
+    return _finish(Guarded(line, target=Selector(), name=name, guard=guard), guarding.FORM)
+
+
 _PARSERS: dict[str, Callable[[Line], Statement]] = {
     "block": lambda line: _restrict(line, "block", _FORMS["block"]),
     "warn": lambda line: _restrict(line, "warn", _FORMS["warn"]),
     "require": _require,
     "limit": _limit,
+    "guard": _guard,
     "map": _map,
     "rewrite": _rewrite,
 }

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from curt.actions.action import FileOp
 from curt.actions.tools import ALIASES
+from curt.policy.guards.base import Guard
 from curt.policy.pr.commands import RunPattern
 from curt.policy.tokens import Line, Token
 
@@ -71,6 +72,11 @@ class Require(RuleStatement, kw_only=True):
 class Limit(RuleStatement, kw_only=True):
     count: int
     refill: Selector = Selector()
+
+
+class Guarded(RuleStatement, kw_only=True):
+    name: str
+    guard: Guard
 
 
 class Map(Statement, kw_only=True):

@@ -1,0 +1,75 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from curt import events
+from curt.actions.paths import Site
+from curt.jobs.supervise import Ending
+from curt.session import RecordedCall
+from curt_cli.terminal import badge, block, clip, count, line, wrap
+
+_INDENT = 6
+
+
+class LiveView:
+    """Numbers this run's calls as they come, and says only what is not going well."""
+
+    def __init__(self, workdir: str) -> None:
+        self.numbers: dict[str, int] = {}
+        self.verdicts: dict[str, str] = {}
+        self._site = Site.of(workdir)
+
+    def draw(self, event: events.Event) -> Iterator[Text]:
+        match event:
+            case events.Message():
+                yield from (Text(), *block(event.text), Text())
+            case events.Call():
+                n = self.numbers.setdefault(event.id, len(self.numbers) + 1)
+                who = line(f"[{event.subagent[:7]}] " if event.subagent else "", "dim")
+                target = line(RecordedCall(n, event).target_in(self._site.shorten)[:500])
+                yield clip(
+                    Text.assemble(
+                        f"#{n}".ljust(_INDENT), who, line(event.tool, "bold"), " ", target
+                    )
+                )
+            case events.Verdict() if event.action != "allow":
+                action = self.verdicts[event.call] = "warn" if event.action == "warn" else "deny"
+                yield from wrap(self._about(event.call, action, event.reason or ""), _INDENT)
+            case events.Result() if (
+                event.outcome != "ok" and self.verdicts.get(event.call) != "deny"
+            ):
+                first = event.output.strip().partition("\n")[0].removeprefix("<tool_use_error>")
+                yield clip(
+                    Text(" " * _INDENT) + self._about(event.call, event.outcome, first[:300])
+                )
+
+    def _about(self, call: str, word: str, text: str) -> Text:
+        n = self.numbers.get(call)
+        earlier = f"#{n} " if n and n != len(self.numbers) else ""
+        return Text.assemble(earlier, badge(word), " ", line(text, "dim"))
+
+
+def draw_ending(ending: Ending, view: LiveView) -> Iterator[Text]:
+    if ending.stopped:
+        yield from (Text(), line(f"Stopped the agent: {ending.stopped}", "bold red"))
+    if ending.session is None:
+        return
+    verdicts = Counter(view.verdicts.values())
+    tally = (
+        f"{count(len(view.numbers), 'call')}, {verdicts['deny']} denied, {verdicts['warn']} warned."
+    )
+    used = [each for each in ending.session.usage if not each.inherited]
+    sent = sum(
+        each.input_tokens + each.cache_read_tokens + each.cache_write_tokens for each in used
+    )
+    tokens = (
+        f" The session has used {sent:,} tokens in and {sum(e.output_tokens for e in used):,} out."
+    )
+    yield Text(tally + (tokens if used else ""), "bold")
+    if ending.advice:
+        yield line(
+            f"The agent's own permissions refused calls. To allow them, add: -- {ending.advice}",
+            "yellow",
+        )
+    yield line(f"Log: {ending.session.path}")

@@ -1,0 +1,80 @@
+"""`claude -p`: how to start it with curt's hook, and what its stream says."""
+
+import os
+from collections.abc import Sequence
+
+from curt.agents.adapter import Launch, Remark
+from curt.codec import Json, integer_of, list_of, object_of, parse_json, text_of, to_json
+from curt.errors import CurtError
+from curt.events import Usage
+from curt.session import RecordedCall
+
+PROGRAM = "claude"
+
+_HOOKS_OFF = ("--bare", "--safe-mode")
+_TOKENS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
+
+
+def command(launch: Launch) -> list[str]:
+    """Only the last `--settings` counts, so the user's own are merged with the hook."""
+    arguments, settings = [], Json()
+    words = iter(launch.arguments)
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name in _HOOKS_OFF:
+            raise CurtError(f"{name} switches hooks off, so curt could not guard the run")
+        if name == "--settings":
+            settings = _settings(value if equals else next(words, ""), launch.workdir)
+        else:
+            arguments.append(word)
+    theirs = object_of(settings.get("hooks"))
+    ours = {event: [*list_of(theirs.get(event)), *groups] for event, groups in launch.hooks.items()}
+    settings |= {"hooks": theirs | ours, "disableAllHooks": False}
+    prompt = f" {launch.prompt}" if launch.prompt.startswith("-") else launch.prompt
+    own = ["--output-format", "stream-json", "--verbose", "--settings", to_json(settings)]
+    return [launch.program, "-p", prompt, *arguments, *own]
+
+
+def _settings(value: str, workdir: str) -> Json:
+    try:
+        if value.lstrip().startswith("{"):
+            return object_of(parse_json(value.encode()))
+        with open(os.path.join(workdir, value), "rb") as file:
+            return object_of(parse_json(file.read()))
+    except ValueError as error:
+        raise CurtError(f"the agent's --settings are not JSON: {error}") from None
+
+
+def read_line(line: Json) -> Remark:
+    blocks = [object_of(each) for each in list_of(object_of(line.get("message")).get("content"))]
+    match line.get("type"):
+        case "system":
+            return Remark(is_underway=line.get("subtype") == "init")
+        case "assistant":
+            is_own = not line.get("parent_tool_use_id")
+            return Remark(
+                "\n".join(text_of(b.get("text")) for b in blocks if is_own).strip(),
+                is_underway=True,
+            )
+        case "user":
+            results = (
+                b for b in blocks if b.get("type") == "tool_result" and not b.get("is_error")
+            )
+            return Remark(ran=[text_of(block.get("tool_use_id")) for block in results])
+        case "result":
+            counts = [integer_of(object_of(line.get("usage")).get(name)) or 0 for name in _TOKENS]
+            model = next(iter(object_of(line.get("modelUsage"))), None)
+            cause = text_of(line.get("result")) or text_of(line.get("subtype"))
+            usage = Usage(0, text_of(line.get("uuid")) or None, model, *counts)
+            return Remark(error=cause if line.get("is_error") else "", usage=usage)
+    return Remark()
+
+
+def permission_advice(calls: Sequence[RecordedCall]) -> str | None:
+    tools = dict.fromkeys(call.tool for call in calls if call.outcome == "refused")
+    return f"--allowedTools {','.join(tools)}" if tools else None

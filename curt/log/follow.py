@@ -1,0 +1,30 @@
+"""Read a log as it grows."""
+
+import os
+
+from curt.events import Event
+from curt.log.frames import Tip
+from curt.log.read import parse_lines, parse_log
+from curt.log.write import locked
+
+
+class Follower:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._tip = Tip()
+        self._seen = 0
+        self._size = 0
+
+    def news(self) -> list[Event]:
+        """The events that have been added since last time."""
+        if not os.path.exists(self.path) or os.path.getsize(self.path) == self._size:
+            return []
+        with locked(self.path) as log:
+            lines = log.lines_since(self._tip)
+            if lines is None:  # at the start, and after a repack
+                found = parse_log(log.read(), self.path).events[self._seen :]
+            else:
+                found = parse_lines(lines, self.path).events
+            self._tip, self._size = log.tip, os.path.getsize(self.path)
+        self._seen += len(found)
+        return found

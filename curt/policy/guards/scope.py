@@ -1,0 +1,84 @@
+"""The scope guard: where an agent may write."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from curt.actions import globs
+from curt.actions.action import Action
+from curt.actions.paths import Site, is_within
+from curt.actions.request import Request
+from curt.policy.guards.base import Alarm, Guard, Setting, words
+
+_PROTECTED = """
+    **/.git/** .github/workflows/** .github/actions/** .gitlab-ci.yml .gitlab/ci/** .circleci/**
+    .ci/** .buildkite/** .travis.yml .drone.yml .woodpecker.yml .woodpecker/** Jenkinsfile
+    azure-pipelines.yml bitbucket-pipelines.yml .claude/settings*.json .mcp.json .codex/**
+    ~/.claude/settings*.json ~/.claude.json ~/.codex/config.toml ~/.codex/hooks.json
+    ~/.local/share/curt/**
+"""
+_MANIFESTS = """
+    package.json package-lock.json yarn.lock pnpm-lock.yaml bun.lock{,b} requirements*.txt
+    pyproject.toml setup.{py,cfg} Pipfile{,.lock} poetry.lock uv.lock Cargo.{toml,lock} go.{mod,sum}
+    Gemfile{,.lock} composer.{json,lock} pom.xml build.gradle{,.kts}
+"""
+_WRITABLE = """
+    /tmp/** /var/{tmp,folders}/** /private/{tmp,var/tmp,var/folders}/** /dev/shm/**
+    ~/AppData/Local/Temp/** **/.claude/plans/** **/.claude/projects/*/memory/**
+"""
+
+
+class ScopeGuard(Guard):
+    DEFAULTS: ClassVar[Mapping[str, Setting]] = {
+        "protected": words(_PROTECTED),
+        "manifests": words(_MANIFESTS),
+        "writable": words(_WRITABLE),
+    }
+    TAKES_PATHS = True
+
+    def inspect(
+        self, request: Request, guessed: Sequence[bool]
+    ) -> Iterator[tuple[int, Alarm | None]]:
+        for position, action in enumerate(request.actions):
+            if guessed[position] and ("write" in action.names or action.kind == "command"):
+                yield position, Alarm("deny", "It may write anywhere.")
+            elif "write" in action.names and action.path and action.kind == "file":
+                yield position, self._judge(action, action.path, request)
+
+    def _judge(self, action: Action, named: str, request: Request) -> Alarm | None:
+        site, path = request.site, action.real or named
+        shown = site.shorten(named) + (f" leads to {path}, which" if path != named else "")
+        if any(self._is_protected(each, "delete" in action.names, site) for each in {named, path}):
+            return Alarm("deny", f"{shown} is protected. Ask the user to change it.")
+        roots = [site.resolve(each) for each in self.paths] or [site.project]
+        roots += [request.real_path(root) for root in roots]
+        if not any(_holds(root, path, site) for root in roots):
+            if not _holds(site.project, path, site) and self._matches("writable", path, site):
+                return None
+            where = f"the scope ({', '.join(self.paths)})" if self.paths else "the project"
+            return Alarm("deny", f"{shown} is outside {where}. Write only there.")
+        name = path.rpartition("/")[2]
+        if any(globs.matches(f"**/{each}", f"/{name}", site) for each in self.listed("manifests")):
+            return Alarm("warn", f"{shown} is a package manifest.")
+        return None
+
+    def _is_protected(self, path: str, is_deleted: bool, site: Site) -> bool:
+        """Deleting a folder deletes what it holds. A scratch repository's `.git` is nobody's."""
+        own = [site.resolve(each) for each in site.own_files]
+        if any(
+            _holds(each, path, site) or (is_deleted and _holds(path, each, site)) for each in own
+        ):
+            return True
+        if not _holds(site.project, path, site) and self._matches("writable", path, site):
+            return False
+        anchored = [each for each in self.listed("protected") if not each.startswith("*")]
+        folders = [site.resolve(each.rpartition("/")[0]) for each in anchored]
+        if is_deleted and any(_holds(path, each, site) for each in folders):
+            return True
+        return self._matches("protected", path, site)
+
+    def _matches(self, setting: str, path: str, site: Site) -> bool:
+        return any(globs.matches(each, path, site) for each in self.listed(setting))
+
+
+def _holds(folder: str, path: str, site: Site) -> bool:
+    return is_within(site.fold(path), site.fold(folder or "/"))

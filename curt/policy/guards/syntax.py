@@ -1,0 +1,143 @@
+"""The ast guard: what the code that a call adds would do."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+from curt.actions.action import Action
+from curt.actions.paths import is_within
+from curt.actions.request import Request
+from curt.codec import list_of, object_of, parse_json
+from curt.policy.guards.base import Alarm, Guard, Setting, words
+
+if TYPE_CHECKING:
+    from curt.policy.guards.code import Use
+
+_GRAMMARS = {
+    **dict.fromkeys(("py", "pyi", "pyw", "ipynb"), "python"),
+    **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
+    **dict.fromkeys(("js", "mjs", "cjs", "jsx", "tsx"), "tsx"),  # a .js file may hold JSX
+}
+
+# A name that starts with `py:` or `js:` is looked for in that language only. Bare functions
+# such as `rmtree` are for edits, whose imports are out of sight.
+_IMPORTS = "py:subprocess py:pexpect child_process js:execa js:shelljs js:cross-spawn js:zx"
+_PROCESS = """
+    subprocess.run subprocess.call subprocess.check_* subprocess.Popen subprocess.get*output
+    os.system os.popen os.exec[lv]* os.spawn* os.posix_spawn* pty.spawn pexpect.spawn pexpect.run
+    asyncio.create_subprocess_* py:Popen py:check_output py:check_call child_process.*
+    js:execSync js:spawnSync js:execFileSync Bun.spawn* Deno.Command Deno.run
+"""
+_DELETE = """
+    shutil.rmtree os.remove os.removedirs os.unlink os.rmdir *Path*().unlink *Path*().rmdir
+    py:rmtree fs*.rm fs*.rmSync fs*.rmdir* fs*.unlink* js:rmSync js:unlinkSync js:rimraf*
+    Deno.remove*
+"""
+_VERBS = words("get post put patch delete head options request")
+_NETWORK = """
+    requests.Session httpx.*Client httpx.stream urllib.request.urlopen urllib.request.urlretrieve
+    py:urlopen urllib3.PoolManager urllib3.request http.client.HTTP*Connection aiohttp.ClientSession
+    aiohttp.request socket.socket socket.create_connection smtplib.SMTP* ftplib.FTP* js:fetch
+    js:node-fetch js:axios js:got js:http.get js:http.request js:https.get js:https.request
+    js:XMLHttpRequest js:WebSocket js:net.connect js:net.createConnection
+"""
+_CLIENTS = words("py:requests py:httpx js:axios js:got js:superagent")
+
+_CONCERNS = {
+    "imports": Alarm("deny", "imports {}, which starts other programs"),
+    "process": Alarm("deny", "calls {}, which starts another program"),
+    "delete": Alarm("warn", "calls {} on a path outside the project"),
+    "eval": Alarm("warn", "calls {}, which runs text as code"),
+    "network": Alarm("warn", "calls {}, which uses the network"),
+}
+
+
+class AstGuard(Guard):
+    DEFAULTS: ClassVar[Mapping[str, Setting]] = {
+        "imports": words(_IMPORTS),
+        "process": words(_PROCESS),
+        "delete": words(_DELETE),
+        "eval": words("py:eval py:exec"),
+        "network": (
+            *words(_NETWORK),
+            *(f"{client}.{verb}" for client in _CLIENTS for verb in _VERBS),
+        ),
+    }
+
+    def inspect(
+        self, request: Request, guessed: Sequence[bool]
+    ) -> Iterator[tuple[int, Alarm | None]]:
+        for position, action in enumerate(request.actions):
+            grammar = _GRAMMARS.get((action.path or action.text).rpartition(".")[2].lower())
+            if request.input is None and guessed[position] and "write" in action.names:
+                yield position, Alarm("deny", "It may add any code.")
+            elif grammar and action.added and request.field("cell_type") != "markdown":
+                yield position, self._judge(action, grammar, request)
+
+    def _judge(self, action: Action, grammar: str, request: Request) -> Alarm | None:
+        """What an edit only keeps, from the text that it replaces, it does not add."""
+        added = self._concerns(_code_in(action, action.added), grammar, request)
+        if added:
+            added -= self._concerns(_code_in(action, action.removed), grammar, request)
+        if not added:
+            return None
+        concern, name = min(added, key=lambda each: list(_CONCERNS).index(each[0]))
+        level, what = _CONCERNS[concern]
+        file = request.site.shorten(action.path) if action.path else action.text
+        advice = " Use a library call, or ask the user." if level == "deny" else ""
+        return Alarm(level, f"The code added to {file} {what.format(name)}.{advice}")
+
+    def _concerns(
+        self, code: Sequence[str], grammar: str, request: Request
+    ) -> Counter[tuple[str, str]]:
+        if not any(needle in text for text in code for needle in self._needles):
+            return Counter()
+        from curt.policy.guards.code import uses_in  # loads a parser
+
+        language = "py" if grammar == "python" else "js"
+        return Counter(
+            (concern, use.name)
+            for use in uses_in(code, grammar)
+            for concern in _CONCERNS
+            if self._is(concern, use, language)
+            and (concern != "delete" or _is_outside(use, request))
+        )
+
+    def _is(self, concern: str, use: "Use", language: str) -> bool:
+        if use.is_import != (concern == "imports"):
+            return False
+        patterns = (each.removeprefix(f"{language}:") for each in self.listed(concern))
+        return any(use.name == p or ("*" in p and fnmatchcase(use.name, p)) for p in patterns)
+
+    @cached_property
+    def _needles(self) -> set[str]:
+        """For each name, a word that any use of it holds. Most code then needs no parse."""
+        patterns = (
+            each.rpartition(":")[2] for concern in _CONCERNS for each in self.listed(concern)
+        )
+        return {max(re.split(r"\[.*?\]|\W", each), key=len) for each in patterns}
+
+
+def _is_outside(use: "Use", request: Request) -> bool:
+    site = request.site
+    return use.path is not None and not is_within(
+        site.fold(site.resolve(use.path)), site.fold(site.project)
+    )
+
+
+def _code_in(action: Action, texts: Sequence[str]) -> Sequence[str]:
+    """A whole notebook is JSON around its cells."""
+    if not (action.path or "").lower().endswith(".ipynb") or not texts:
+        return texts
+    try:
+        cells = [
+            object_of(cell)
+            for cell in list_of(object_of(parse_json(texts[0].encode())).get("cells"))
+        ]
+    except ValueError:
+        return texts
+    sources = (cell.get("source") for cell in cells if cell.get("cell_type") == "code")
+    return [each if isinstance(each, str) else "".join(map(str, list_of(each))) for each in sources]
