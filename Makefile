@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
-.PHONY: demo test test-clients test-packaging lint samples bench
+.PHONY: demo test test-browser test-clients test-packaging lint samples bench
 
 demo: .venv/installed
 	$(BIN)/curt demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+test-browser: .venv/installed-dev
+	$(BIN)/pytest -q -m browser
 
 test-packaging: .venv/installed-dev
 	$(BIN)/pytest -q -m packaging

@@ -1,11 +1,14 @@
 """Bytes to text, JSON and hashes, for input that other programs wrote."""
 
 import codecs
+import os
 import re
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
+
+from curt.errors import CurtError
 
 # hashlib loads OpenSSL, which is a tenth of a hook's whole run. CPython has a lean copy.
 if TYPE_CHECKING:
@@ -24,6 +27,17 @@ def decode_text(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16")
     return data.decode().removeprefix("\ufeff")
+
+
+def read_text(source: str | os.PathLike[str] | IO[bytes]) -> str:
+    """A file or a stream that a person wrote, with plain line ends."""
+    is_path = isinstance(source, str | os.PathLike)
+    with open(source, "rb") if isinstance(source, str | os.PathLike) else source as file:
+        try:
+            return re.sub(r"\r\n?", "\n", decode_text(file.read()))
+        except UnicodeDecodeError:
+            name = source if is_path else "the input"
+            raise CurtError(f"{name} is not UTF-8", "save it as UTF-8") from None
 
 
 def parse_json(data: bytes) -> Any:
@@ -48,13 +62,24 @@ def to_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
+def pretty_json(value: object) -> str:
+    encoder = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
+    text = msgspec.json.format(encoder.encode(value)).decode()
+    # JSON lets these through, but a terminal obeys them.
+    return re.sub("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text)
+
+
 def hash_bytes(data: bytes) -> bytes:
     return sha256(data).digest()
 
 
+def canonical_json(value: object) -> bytes:
+    """Equal for equal JSON, whatever the order of its keys."""
+    return msgspec.json.encode(value, order="sorted")
+
+
 def fingerprint(value: object) -> str:
-    """A short hash that is equal for equal JSON, whatever the order of its keys."""
-    return hash_bytes(msgspec.json.encode(value, order="sorted"))[:8].hex()
+    return hash_bytes(canonical_json(value))[:8].hex()
 
 
 def text_of(value: object) -> str:

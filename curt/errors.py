@@ -11,6 +11,9 @@ class CurtError(Exception):
         self.message = message
         self.hint = hint
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.message, self.hint), self.__dict__  # to come back from a worker
+
     def __str__(self) -> str:
         return "\n".join([*self._lines(), *([f"  hint: {self.hint}"] if self.hint else [])])
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 from curt.codec import Json, integer_of
 
 FORMAT = 1
+BATCH = "batch"  # the name of a note that lists the `calls` which one turn asked for
 
 Outcome = Literal["ok", "failed", "refused", "unknown"]
 Ruling = Literal["allow", "warn", "ask", "deny"]

@@ -1,7 +1,9 @@
 """A session as people think of it: numbered calls, each with its verdicts and its result."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 
@@ -29,6 +31,7 @@ class RecordedCall(Struct):
     event: events.Call
     result: events.Result | None = None
     verdicts: list[events.Verdict] = []
+    actions: list[Any] | None = None  # kept by `actions_run`, since a parse is slow
 
     @property
     def id(self) -> str:
@@ -75,6 +78,11 @@ class RecordedCall(Struct):
 
     def target_in(self, shorten: Callable[[str], str]) -> str:
         """What the call was aimed at: its command, shortened path or URL, else its whole input."""
+        patch = (
+            text_of(self.input.get("command")) if self.input and self.tool == "apply_patch" else ""
+        )
+        if patched := re.findall(r"(?m)^\*\*\* \w+ File: (.*\S)", patch):
+            return ", ".join(map(shorten, patched))
         for field in _TARGET_FIELDS:
             if self.input and (text := text_of(self.input.get(field))):
                 return shorten(text) if field.endswith("path") else text
@@ -136,6 +144,13 @@ class Session(Struct, dict=True):
         """One event a request. A later one with the same id has the final count."""
         found = (event for event in self.events if isinstance(event, Usage))
         return [*{usage.id or id(usage): usage for usage in found}.values()]
+
+    @property
+    def tokens(self) -> tuple[int, int] | None:
+        """All that this session sent to the model, cached or not, and all that came back."""
+        own = [each for each in self.usage if not each.inherited]
+        sent = (u.input_tokens + u.cache_read_tokens + u.cache_write_tokens for u in own)
+        return (sum(sent), sum(each.output_tokens for each in own)) if own else None
 
     @property
     def title(self) -> str:

@@ -67,10 +67,10 @@ def public_transcripts(tmp_path_factory):
 @pytest.fixture(scope="session")
 def public_sessions(public_transcripts, tmp_path_factory):
     from curt.log.store import Store
-    from curt.sources import Filter, read_many
+    from curt.sources import Selection
 
     empty = Store(tmp_path_factory.mktemp("store"))
-    return list(read_many([public_transcripts], empty, Filter(), lambda remark: None))
+    return list(Selection([public_transcripts], empty).sessions(lambda remark: None))
 
 
 @pytest.fixture

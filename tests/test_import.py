@@ -15,7 +15,8 @@ from curt.codec import fingerprint
 from curt.jobs.importing import import_sessions
 from curt.log import frames
 from curt.log.store import Store
-from curt.sources import Filter, read_many
+from curt.sources import Selection
+from curt.workers import Workers
 from tests.helpers import DATA, PUBLIC, capture, feed, noise, policy, read_jsonl
 
 CASES = sorted((DATA / "cases" / "imports").iterdir())
@@ -23,11 +24,11 @@ CAPTURES = sorted(DATA.glob("c[lo]*/*/hooks.jsonl"))
 
 
 def bring_in(*paths, store=None):
-    return import_sessions(paths, store or Store(), os.environ, lambda *progress: None)
+    return import_sessions(paths, store or Store(), os.environ, Workers())
 
 
 def sessions_in(*names):
-    return list(read_many(names, Store(), Filter(), lambda remark: None))
+    return list(Selection(names, Store()).sessions(lambda remark: None))
 
 
 def own_calls(sessions):

@@ -31,4 +31,5 @@ def test_the_demo_runs(route, home, run):
     shutil.rmtree(source)
     installed = Curt(home / "venv/bin/curt")
     assert "3 of 8 calls would now be denied." in installed("demo").stdout
+    assert "No alerts" in installed("audit", "--format", "html").stdout
     assert f"{installed.program} record" in installed("init", "--print").stdout

@@ -1,4 +1,7 @@
+import html
+
 import pytest
+from markdown_it import MarkdownIt
 
 import curt
 from tests.helpers import SAMPLES, bash, capture, feed, noise, policy, policy_file, session_of, tool
@@ -72,7 +75,7 @@ def test_against_and_check(cli):
 
 
 def test_a_check_of_no_sessions_does_not_pass(cli):
-    assert "nothing to check" in cli.error("replay", "--rules", "safe-coding", "--check")
+    assert "nothing to work on" in cli.error("replay", "--rules", "safe-coding", "--check")
 
 
 def test_several_policies_must_all_agree(cli):
@@ -154,3 +157,18 @@ def test_the_samples_tell_their_story(rules, denied):
     for name, numbers in denied.items():
         report = curt.replay([curt.read(SAMPLES / f"{name}.curt")], loaded)
         assert [call.n for call in report.calls if call.now == "deny"] == numbers
+
+
+def test_markdown_renders_recorded_text_as_text(cli):
+    text = "a | b `c` <img src=x> [d](http://e.example) **f** @g \\"
+    session_of(bash(text + "\n# h"))
+    comment = cli("replay", "--rules", policy_file("block Bash"), "--format", "markdown").stdout
+    page = MarkdownIt("commonmark").enable("table").render(comment)
+    assert "<h3>1 of 1 call would now be denied.</h3>" in page
+    assert f"<td><code>Bash {html.escape(text)} # h</code></td>" in page
+
+
+def test_the_documented_check_of_a_policy_change(cli):
+    new, old = ("--rules", SAMPLES / "strict.pr"), ("--against", SAMPLES / "team.pr")
+    comment = cli("replay", SAMPLES, *new, *old, "--check", "-f", "markdown", status=1).stdout
+    assert comment.count("| allow | **deny** |") == 3

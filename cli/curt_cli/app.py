@@ -10,6 +10,7 @@ import typer
 from curt.errors import CurtError, describe
 from curt.version import __version__
 from curt_cli.commands import (
+    audit,
     check,
     demo,
     diff,
@@ -22,6 +23,7 @@ from curt_cli.commands import (
     run,
     show,
     sql,
+    suggest,
 )
 from curt_cli.terminal import complain
 
@@ -35,8 +37,8 @@ app = typer.Typer(
 
 _COMMANDS = {
     "Get started": (demo.demo, init.init, import_.import_, record.record),
-    "Look at sessions": (ls.ls, show.show, diff.diff, sql.sql, export.export),
-    "Work on policies": (replay.replay, check.check, run.run),
+    "Look at sessions": (ls.ls, show.show, diff.diff, audit.audit, sql.sql, export.export),
+    "Work on policies": (replay.replay, check.check, suggest.suggest, run.run),
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:

@@ -1,7 +1,6 @@
 """The arguments and options that commands share."""
 
 import re
-from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 from pathlib import Path
@@ -12,14 +11,21 @@ from typer import Argument, Option
 from curt.errors import CurtError
 from curt.log.store import Store
 from curt.session import Session
-from curt.sources import Filter, read, read_many
-from curt_cli.terminal import warn
+from curt.sources import Filter, Selection, read
+from curt_cli.terminal import remark, warn
 
 
 class Format(StrEnum):
     text = "text"
     json = "json"
     csv = "csv"
+
+
+class Rich(StrEnum):
+    text = "text"
+    json = "json"
+    csv = "csv"
+    html = "html"
 
 
 class Brief(StrEnum):
@@ -49,9 +55,14 @@ StoreFolder = Annotated[
     Option("--store", metavar="DIR", help="The store. Default: CURT_HOME, else your data folder."),
 ]
 FormatOption = Annotated[Format, Option("--format", "-f", help="The form of the output.")]
+RichOption = Annotated[Rich, Option("--format", "-f", help="The form of the output.")]
 BriefOption = Annotated[Brief, Option("--format", "-f", help="The form of the output.")]
 OutputFile = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
+]
+Jobs = Annotated[
+    int | None,
+    Option("--jobs", "-j", metavar="N", min=1, help="Use this many processes. Default: all cores."),
 ]
 HookRules = Annotated[
     list[str] | None,
@@ -85,12 +96,16 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
-def narrow(since: str | None, until: str | None, project: str | None, agent: str | None) -> Filter:
-    return Filter(_instant(since, days_on=0), _instant(until, days_on=1), project, agent)
-
-
-def many(names: list[str] | None, store: Path | None, keep: Filter) -> Iterator[Session]:
-    return read_many(names or [], Store(store), keep, warn)
+def select(
+    names: list[str] | None,
+    store: Path | None,
+    since: str | None = None,
+    until: str | None = None,
+    project: str | None = None,
+    agent: str | None = None,
+) -> Selection:
+    keep = Filter(_instant(since, days_on=0), _instant(until, days_on=1), project, agent)
+    return Selection(names or [], Store(store), keep)
 
 
 def one(name: str, store: Path | None) -> Session:
@@ -117,7 +132,12 @@ def _instant(text: str | None, days_on: int) -> int | None:
         raise CurtError(f"`{text}` is not a time", hint) from None
 
 
-def why_no_sessions(names: list[str] | None, store: Store) -> str:
-    if names or store.logs():
-        return "No session matches."
-    return f"There are no sessions in {store.root} yet. Try `curt import` or `curt init`."
+def note_if_none(found: int, selection: Selection, is_needed: bool = False) -> None:
+    """Where sessions are needed, having none is an error: a check of nothing must not pass."""
+    if found:
+        return
+    why = f"There are no sessions in {selection.store.root} yet. Try `curt import` or `curt init`."
+    why = "No session matches." if selection.names or selection.store.logs() else why
+    if is_needed:
+        raise CurtError(f"nothing to work on. {why}")
+    remark(why)

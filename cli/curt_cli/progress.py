@@ -1,28 +1,28 @@
-"""A progress bar on stderr, for a terminal only."""
+"""Workers whose progress shows on stderr, if that is a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+
+from curt.workers import Workers, all_cores, quietly
+
+_ERASE = "\r\x1b[K"
+_WIDTH = 24
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """Gives a function to call with a stage, the amount done and the total."""
-    if not sys.stderr.isatty():
-        yield lambda stage, done, total: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress
+def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    try:
+        yield Workers(jobs or all_cores(), scheduler, _draw if sys.stderr.isatty() else quietly)
+    finally:
+        if sys.stderr.isatty():
+            print(_ERASE, end="", file=sys.stderr, flush=True)
 
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn())
-    # With no thread of its own to refresh it, worker processes can be forked safely.
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, auto_refresh=False
-    ) as bar:
-        task = bar.add_task("", total=None)
 
-        def advance(stage: str, done: int, total: int) -> None:
-            is_due = done == total or done % max(total // 100, 1) == 0
-            bar.update(task, description=stage, completed=done, total=total, refresh=is_due)
-
-        yield advance
+def _draw(stage: str, done: int, total: int) -> None:
+    """The cursor stays at the start of the line, so a warning simply takes the bar's place."""
+    if done == total:
+        print(_ERASE, end="", file=sys.stderr, flush=True)
+    elif done % max(total // 200, 1) == 0:
+        bar = ("━" * (_WIDTH * done // total)).ljust(_WIDTH)
+        print(f"{_ERASE}{stage} {bar} {done:,}/{total:,}", end="\r", file=sys.stderr, flush=True)

@@ -1,20 +1,18 @@
 """Lines for a terminal. Recorded text gets there only through `safe`, so it stays text."""
 
-import re
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import pairwise
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from curt.report.wording import safe
+
 Cell = str | Text
 
-# Control characters, and those that reorder or break a line.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDTH_OF_A_PIPE = 200
 _NARROWEST_COLUMN = 16
 
@@ -30,12 +28,6 @@ STYLES = {
     "error": "bold red",
     "warning": "yellow",
 }
-
-
-def safe(text: str, keep_tabs: bool = False) -> str:
-    """Text that cannot move the cursor, change a colour or hide what follows it."""
-    text = (text if keep_tabs else text.expandtabs(4)).replace("\r\n", "\n")
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def line(text: str, style: str = "") -> Text:
@@ -98,30 +90,8 @@ def _shrink(widths: list[int], room: int) -> list[int]:
     return [min(each, max(limit, _NARROWEST_COLUMN)) for each in widths]
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def local_time(moment: datetime | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
     return moment.astimezone().strftime(pattern) if moment else ""
-
-
-def duration(milliseconds: int | None) -> str:
-    if milliseconds is None:
-        return ""
-    for unit, size in (("h", 3_600_000), ("min", 60_000), ("s", 1000)):
-        if milliseconds >= size:
-            return f"{milliseconds / size:.1f} {unit}"
-    return f"{milliseconds} ms"
-
-
-def short_ids(ids: Iterable[str]) -> dict[str, str]:
-    """For each id, a start of it that tells it from the others."""
-    lengths = dict.fromkeys(sorted(ids), 8)
-    for one, other in pairwise(lengths):
-        needed = next((i for i, letter in enumerate(one) if letter != other[i]), len(one)) + 1
-        lengths[one], lengths[other] = max(lengths[one], needed), max(lengths[other], needed)
-    return {each: each[:length] for each, length in lengths.items()}
 
 
 def show(lines: Iterable[Text], console: Console | None = None) -> None:

@@ -48,6 +48,10 @@ class Action(Struct):
     # Why the call's success would not show that this action succeeded. Empty if it would.
     unproven: str = ""
 
+    @property
+    def op(self) -> FileOp | None:
+        return next((op for op, names in FILE_NAMES.items() if names == self.names), None)
+
     def __str__(self) -> str:
         if self.command:
             return " ".join(word.text for word in self.command.words)

@@ -5,6 +5,8 @@ import re
 
 from msgspec import Struct
 
+from curt.events import Header
+
 _MACOS_ROOTS = ("/Users/", "/Volumes/", "/private/")
 
 
@@ -42,6 +44,10 @@ class Site(Struct, frozen=True):
         guess = re.match(r"/root\b|(?:[A-Z]:)?/(?:home|Users)/[^/]+", root)
         home = bare.resolve(home) if home else guess[0] if guess else ""
         return cls(root, home, bare.platform)
+
+    @classmethod
+    def recorded(cls, header: Header) -> "Site":
+        return cls.of(header.project, header.home, header.platform)
 
     def resolve(self, path: str, cwd: str = "") -> str:
         """The normal form of `path`. A relative one starts at `cwd`, else at the project."""

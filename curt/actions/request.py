@@ -10,6 +10,7 @@ from curt.actions.paths import Site, is_within
 from curt.actions.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, WRITTEN_FIELDS
 from curt.codec import Json, list_of, object_of, text_of
 from curt.events import Call
+from curt.session import RecordedCall
 
 
 class Request(Struct, dict=True):
@@ -88,6 +89,16 @@ class Request(Struct, dict=True):
             add_shell_actions(actions, line, self.site, self.cwd)
         elif line and line.strip():
             actions.append(Action("command", ("shell", "opaque"), text=line))
+
+
+def actions_run(call: RecordedCall, site: Site) -> list[Action]:
+    """What a recorded call did or tried. Where a hook rewrote it, that is the new input."""
+    if call.actions is None:
+        request = Request.of(call.event, site)
+        if call.result and call.result.input is not None:
+            request.input = call.result.input
+        call.actions = request.actions
+    return call.actions
 
 
 def _texts(edits: list[Json], fields: Sequence[str]) -> tuple[str, ...]:

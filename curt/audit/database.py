@@ -1,130 +1,108 @@
-"""An in-memory DuckDB that holds the tables."""
+"""A DuckDB connection that has the tables of some sessions, or of the whole store."""
 
-import re
+import os
 import warnings
-from collections.abc import Iterable
-from contextlib import ExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 
-import duckdb
-import msgspec
-
-from curt.audit.tables import TABLES, Table
-from curt.errors import CurtError
+from curt.audit import engine
+from curt.audit.cache import TableCache
+from curt.audit.engine import Connection
+from curt.audit.staging import Staging, encode
+from curt.audit.tables import CACHED, TABLES
 from curt.log.files import StrPath
 from curt.log.store import Store
 from curt.session import Session
-from curt.sources import Filter, read_many
-
-# How a type that JSON lacks is carried to DuckDB, and the expression that restores it.
-_CARRIERS = {"TIMESTAMP": ("BIGINT", "epoch_ms({})"), "JSON": ("VARCHAR", "{}::JSON")}
-_DUCKDB_OBJECT_BYTES = 16 << 20
+from curt.sources import Report, Selection
+from curt.workers import Workers
 
 
-class Rows(NamedTuple):
-    columns: list[str]
-    rows: list[tuple[Any, ...]]
+@contextmanager
+def tables_of(
+    selection: Selection, tables: Collection[str], report: Report, workers: Workers
+) -> Iterator[Connection]:
+    """Only these tables, as views that read no more than a query needs."""
+    with ExitStack() as stack:
+        selects = _selects(selection, tables, report, workers, stack)
+        yield _create(stack.enter_context(engine.start()), "VIEW", selects)
 
 
 def connect(
     sessions: Iterable[Session | StrPath] | Session | StrPath | None = None,
     *,
     store: StrPath | None = None,
-) -> duckdb.DuckDBPyConnection:
+) -> Connection:
     """A DuckDB connection with the tables of these sessions, or of the whole store."""
     if sessions is None:
-        return load(read_many([], Store(store), Filter(), warnings.warn))
-    given = (
-        [sessions] if isinstance(sessions, str) or not isinstance(sessions, Iterable) else sessions
-    )
-    return load(
-        session
-        for each in given
-        for session in (
-            [each]
-            if isinstance(each, Session)
-            else read_many([each], Store(store), Filter(), warnings.warn)
-        )
-    )
+        whole = Selection([], Store(store))
+        with ExitStack() as stack:
+            selects = _selects(whole, CACHED, warnings.warn, Workers(), stack)
+            connection = _create(engine.start(), "TABLE", selects)
+        outputs = _Outputs(lambda: _loaded(whole.sessions(lambda remark: None), ["outputs"]))
+        connection.register("outputs", outputs)
+        outputs.is_registered = True
+        return connection
+    is_one = isinstance(sessions, str | os.PathLike | Session)
+    given: Iterable[Session | StrPath] = [sessions] if is_one else sessions  # type: ignore[assignment, list-item]
+    return _loaded(_opened(given, Store(store)), TABLES)
 
 
-def load(sessions: Iterable[Session]) -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(
-        # Nothing is downloaded, and nothing spills into the current folder.
-        config={"autoinstall_known_extensions": False, "temp_directory": ""}
-    )
-    connection.execute("SET TimeZone = 'UTC'")
-    # DuckDB reads a file of rows hundreds of times faster than it takes them from Python.
-    with TemporaryDirectory(prefix="curt-") as folder:
-        paths = {name: Path(folder, f"{name}.jsonl") for name in TABLES}
-        longest = _write_rows(sessions, paths)
-        for name, table in TABLES.items():
-            _create(connection, name, table, paths[name], longest)
-    return connection
+def _opened(given: Iterable[Session | StrPath], store: Store) -> Iterator[Session]:
+    for each in given:
+        if isinstance(each, Session):
+            yield each
+        else:
+            yield from Selection([each], store).sessions(warnings.warn)
 
 
-def _write_rows(sessions: Iterable[Session], paths: dict[str, Path]) -> int:
-    longest = 0
+class _Outputs:
+    """An Arrow stream, so that the logs are read for it only once a query names the table."""
+
+    def __init__(self, load: Callable[[], Connection]) -> None:
+        self.is_registered = False  # until then, DuckDB asks only to learn the columns
+        self._load = load
+
+    @cached_property
+    def _full(self) -> Connection:
+        return self._load()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        self._source = self._full.cursor() if self.is_registered else _loaded([], ["outputs"])
+        return self._source.table("outputs").__arrow_c_stream__()
+
+
+def _selects(
+    selection: Selection,
+    tables: Collection[str],
+    report: Report,
+    workers: Workers,
+    stack: ExitStack,
+) -> dict[str, str]:
+    if selection.names:
+        return _staged(selection.sessions(report), tables, stack)
+    cached = [name for name in tables if name in CACHED]
+    selects = TableCache(selection.store, workers).selects(cached, selection.keep, report, stack)
+    if others := [name for name in tables if name not in CACHED]:
+        selects |= _staged(selection.sessions(lambda remark: None), others, stack)
+    return selects
+
+
+def _staged(
+    sessions: Iterable[Session], tables: Collection[str], stack: ExitStack
+) -> dict[str, str]:
+    staging = Staging(tables, stack)
+    for session in sessions:
+        staging.add(encode(session, tables))
+    return {name: staging.select(name) for name in tables}
+
+
+def _loaded(sessions: Iterable[Session], tables: Collection[str]) -> Connection:
     with ExitStack() as stack:
-        files = {name: stack.enter_context(path.open("wb")) for name, path in paths.items()}
-        for session in sessions:
-            for name, table in TABLES.items():
-                for row in table.rows(session):
-                    line = msgspec.json.encode(dict(zip(table.columns, row, strict=True)))
-                    longest = max(longest, files[name].write(line + b"\n"))
-    return longest
+        return _create(engine.start(), "TABLE", _staged(sessions, tables, stack))
 
 
-def _create(
-    connection: duckdb.DuckDBPyConnection, name: str, table: Table, path: Path, longest: int
-) -> None:
-    carriers = {column: _CARRIERS.get(kind, (kind, "{}")) for column, kind in table.columns.items()}
-    selected = ", ".join(
-        f'{restore.format(column)} AS "{column}"' for column, (_, restore) in carriers.items()
-    )
-    connection.execute(
-        f"CREATE TABLE {name} AS SELECT {selected} FROM read_json("
-        "$path, columns = $columns, format = 'newline_delimited', maximum_object_size = $size)",
-        {
-            "path": str(path),
-            "columns": {column: kind for column, (kind, _) in carriers.items()},
-            "size": max(longest + 1, _DUCKDB_OBJECT_BYTES),
-        },
-    )
-
-
-def query(connection: duckdb.DuckDBPyConnection, sql: str) -> Rows:
-    """Run a query. JSON columns come back as values, not as text."""
-    if not sql.strip():
-        raise CurtError("the query is empty", f"the tables are {', '.join(TABLES)}")
-    try:
-        cursor = connection.execute(sql)
-        described = cursor.description or [] if cursor else []
-        rows = cursor.fetchall() if described else []
-    except duckdb.Error as error:
-        message = re.sub(r"^\w[\w ]* Error: ", "", str(error).strip())
-        is_catalog = isinstance(error, duckdb.CatalogException) and "Table" in message
-        hint = f"the tables are {', '.join(TABLES)}" if is_catalog else None
-        raise CurtError(f"bad SQL: {message}", hint) from None
-    is_json = [str(column[1]) == "JSON" for column in described]
-    if any(is_json):
-        rows = [tuple(map(_decode_if, is_json, row)) for row in rows]
-    return Rows(_distinct_names([column[0] for column in described]), rows)
-
-
-def _decode_if(is_json: bool, value: Any) -> Any:
-    try:
-        return msgspec.json.decode(value) if is_json and value is not None else value
-    except msgspec.DecodeError:
-        return value  # DuckDB's JSON allows NaN
-
-
-def _distinct_names(names: list[str]) -> list[str]:
-    """A join can select two columns of one name, and a JSON object would keep only one."""
-    distinct: list[str] = []
-    for name in names:
-        candidates = (name if number == 0 else f"{name}_{number}" for number in range(len(names)))
-        distinct.append(next(each for each in candidates if each not in distinct))
-    return distinct
+def _create(connection: Connection, kind: str, selects: dict[str, str]) -> Connection:
+    for name, rows in selects.items():
+        engine.run(connection, f"CREATE {kind} {name} AS SELECT * EXCLUDE (_log) FROM ({rows})")
+    return connection

@@ -43,8 +43,8 @@ class Judge(Struct):
 
     def decide(self, log: Recording, raw: Call, root: str) -> Ruling:
         """Judge a call, and add both it and the verdict to the log."""
-        policy, header = self._load(root), log.header
-        site = self._site(policy, root, Site.of(header.project, header.home, header.platform))
+        policy = self._load(root)
+        site = self._site(policy, root, Site.recorded(log.header))
         seen = _read_with_links(policy, raw, site)
         log.add(raw)
         live, stored = LiveGate(log, policy, self.mode, site, raw), log.redacted(raw)

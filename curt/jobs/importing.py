@@ -3,7 +3,8 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from tempfile import TemporaryFile
 
 from msgspec import Struct
@@ -11,19 +12,18 @@ from msgspec import Struct
 from curt import events
 from curt.agents import AGENTS, transcripts_of
 from curt.errors import CurtError, describe
-from curt.log.files import StrPath
+from curt.log.files import Stamp, StrPath, stamp
 from curt.log.read import parse_log
 from curt.log.redact import Redactor
 from curt.log.store import Store
 from curt.log.write import locked
 from curt.session import Session
 from curt.sources.gather import Bundle, Gathering, survey
-from curt.sources.index import ImportIndex, Stamp, stamp
+from curt.sources.index import ImportIndex
 from curt.sources.locate import Found, distinct, locate
 from curt.sources.merge import additions
 from curt.sources.others import take
-
-Progress = Callable[[str, int, int], None]  # a stage, and how much of it is done out of how much
+from curt.workers import Workers
 
 
 class ImportReport(Struct):
@@ -48,7 +48,7 @@ class _Stored(Struct):
 
 
 def import_sessions(
-    paths: Sequence[StrPath], store: Store, environment: Mapping[str, str], progress: Progress
+    paths: Sequence[StrPath], store: Store, environment: Mapping[str, str], workers: Workers
 ) -> ImportReport:
     """With no paths, every agent's history on this machine."""
     found = _find(paths, store, environment)
@@ -61,13 +61,12 @@ def import_sessions(
         return report
     with TemporaryFile() as spool:
         gathering = Gathering(spool)
-        clean = _read(changed, gathering, Redactor(store.redaction_key), report, progress)
+        clean = _read(changed, gathering, Redactor(store.redaction_key), report, workers)
         failed = set()
-        for done, bundle in enumerate(gathering.bundles(index.owners()), 1):
-            stored = _store(bundle, store)
+        bundles = gathering.bundles(index.owners())
+        for stored in workers.map("Storing", partial(_store, store), bundles, len(gathering)):
             _tally(report, stored)
             failed |= {stored.session} if stored.failure else set()
-            progress("Storing", done, len(gathering))
     for path, (read_at, sessions) in clean.items():
         if not failed & sessions:
             index.remember(path, read_at, [store.log_path(session) for session in sessions])
@@ -93,26 +92,26 @@ def _read(
     gathering: Gathering,
     redactor: Redactor,
     report: ImportReport,
-    progress: Progress,
+    workers: Workers,
 ) -> dict[str, tuple[Stamp, set[str]]]:
     """Returns the files that need no second reading, with the sessions in each."""
     clean = {}
     unknown: Counter[str] = Counter()
-    for done, each in enumerate(found, 1):
-        read_at, surveyed = stamp(each.path), survey(each.path, redactor)
+    stamps = {each.path: stamp(each.path) for each in found}
+    surveys = workers.each("Reading", partial(survey, redactor=redactor), [*stamps])
+    for surveyed, each in zip(surveys, found, strict=True):
         remarks = take(gathering, each, surveyed)
         report.problems += remarks
         report.files += bool(surveyed.parts) or each.standing in ("named", "listed")
         report.failed += bool(remarks) and not surveyed.parts
         unknown.update(surveyed.unknown_types)
         if not remarks and (surveyed.parts or each.standing in ("named", "listed")):
-            clean[each.path] = read_at, {part.session for part in surveyed.parts}
-        progress("Reading", done, len(found))
+            clean[each.path] = stamps[each.path], {part.session for part in surveyed.parts}
     report.unknown_types = dict(unknown.most_common())
     return clean
 
 
-def _store(bundle: Bundle, store: Store) -> _Stored:
+def _store(store: Store, bundle: Bundle) -> _Stored:
     session = bundle.open()
     try:
         return add_to_store(session, store)

@@ -78,26 +78,39 @@ def replay(
     all_calls: bool = False,
 ) -> Replay:
     """What `policy` says of each call, beside what was recorded or what `against` says."""
-    tallies = [RuleTally(rule.name, rule.at, rule.text) for rule in policy.rules]
-    report = Replay(ReplaySummary(), [], tallies)
-    for session in [sessions] if isinstance(sessions, Session) else sessions:
-        report.summary.sessions += 1
-        new = Rerun(session, policy)
-        old = Rerun(session, against) if against else None
-        site = Site.of(session.project)
-        for call in session.own_calls:
-            replayed = _compare(session, call, site, new, old)
-            _count(report, call, replayed, new)
-            if all_calls or replayed.is_notable:
-                report.calls.append(replayed)
+    given = [sessions] if isinstance(sessions, Session) else sessions
+    return total(policy, (replay_one(policy, against, all_calls, each) for each in given))
+
+
+def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session: Session) -> Replay:
+    report = total(policy, [])
+    report.summary.sessions = 1
+    new = Rerun(session, policy)
+    old = Rerun(session, against) if against else None
+    site = Site.of(session.project)
+    for call in session.own_calls:
+        replayed = _compare(session, call, new, old)
+        _count(report, call, replayed, new)
+        if all_calls or replayed.is_notable:
+            replayed.target = call.target_in(site.shorten)
+            report.calls.append(replayed)
     return report
 
 
-def _compare(
-    session: Session, call: RecordedCall, site: Site, new: Rerun, old: Rerun | None
-) -> ReplayedCall:
-    target = call.target_in(site.shorten)
-    replayed = ReplayedCall(session.id, call.n, call.id, call.tool, target, call.outcome, "allow")
+def total(policy: Policy, parts: Iterable[Replay]) -> Replay:
+    tallies = [RuleTally(rule.name, rule.at, rule.text) for rule in policy.rules]
+    report = Replay(ReplaySummary(), [], tallies)
+    for part in parts:
+        report.calls += part.calls
+        for whole, own in zip([report.summary, *tallies], [part.summary, *part.rules], strict=True):
+            for field in own.__struct_fields__:
+                if isinstance(amount := getattr(own, field), int):
+                    _increment(whole, field, amount)
+    return report
+
+
+def _compare(session: Session, call: RecordedCall, new: Rerun, old: Rerun | None) -> ReplayedCall:
+    replayed = ReplayedCall(session.id, call.n, call.id, call.tool, "", call.outcome, "allow")
     if call.event.rejected:
         return replayed
     verdict = new.verdict(call)
@@ -130,5 +143,5 @@ def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Re
         _increment(report.rules[assessment.objections[0].step.rule], _TALLY_FIELDS[replayed.now])
 
 
-def _increment(counts: Struct, field: str) -> None:
-    setattr(counts, field, getattr(counts, field) + 1)
+def _increment(counts: Struct, field: str, amount: int = 1) -> None:
+    setattr(counts, field, getattr(counts, field) + amount)

@@ -30,10 +30,9 @@ class Rerun:
     def __init__(self, session: Session, policy: Policy) -> None:
         self.policy = policy
         self._session = session
-        header = session.header
         used = [e for e in session.events if isinstance(e, events.Policy) and e.hash == policy.hash]
         own_files = tuple(path for event in used for path in event.own_files)
-        site = Site.of(header.project, header.home, header.platform)
+        site = Site.recorded(session.header)
         self._site = site = policy.placed_at(replace(site, own_files=own_files))
         self._calls = {call.id: call for call in session.calls if not call.event.rejected}
         self._live = {
@@ -72,6 +71,7 @@ class Rerun:
         guess: Outcome = "unknown",
         readings: Mapping[int, Reading] | None = None,
         watch: Watcher | None = None,
+        denying: bool = True,
     ) -> dict[int, Assessment]:
         """Judge every call, taking `guess` for each outcome that is unknown.
 
@@ -92,7 +92,7 @@ class Rerun:
                 )
             else:
                 assessment = assessments[call.n] = gate.assess(call.id, readings[call.n])
-                gate.apply(assessment)
+                gate.apply(assessment, None if denying else "allow")
             if watch:
                 watch(gate, call, result, True)
         return assessments

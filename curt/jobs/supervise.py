@@ -30,6 +30,7 @@ from curt.policy.load import built_in_policies, load_policy_at
 from curt.policy.model import Policy
 from curt.session import Session
 from curt.sources import read
+from curt.workers import Workers
 
 _POLL_SECONDS = 0.05
 
@@ -193,7 +194,7 @@ class _Watch:
     def _complete(self, id: str, transcript: str) -> Session:
         """Add what no hook sees. With no transcript, the stream's totals stand in for the usage."""
         if os.path.isfile(transcript):
-            import_sessions([transcript], self._store, {}, lambda *progress: None)
+            import_sessions([transcript], self._store, {}, Workers())
         elif self._usage:
             session = read(self._store.log_path(id))
             usage = [replace(each, ts=session.ended, origin="curt") for each in self._usage]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import IO
 
 StrPath = str | os.PathLike[str]
+Stamp = tuple[int, int]  # a file's size and time, which change when it does
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
@@ -24,6 +25,15 @@ def lock(fd: int, kind: int, patience: float) -> bool:
             time.sleep(0.002)
         else:
             return True
+
+
+def stamp(path: str) -> Stamp:
+    """The time is that of the last change of any kind, which nobody can set back."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return -1, -1
+    return status.st_size, status.st_ctime_ns
 
 
 def read_settled(path: StrPath) -> bytes:

@@ -1,6 +1,5 @@
 """Make an event fit to store: secrets become placeholders, and long outputs are cut."""
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
@@ -79,12 +78,6 @@ class Redactor:
     @cached_property
     def _key(self) -> bytes:
         return self._fetch_key()[:64]
-
-
-def is_redacted(text: str) -> bool:
-    return PLACEHOLDER_PREFIX in text and bool(
-        re.search(PLACEHOLDER_PREFIX + r"[a-z-]+-[0-9a-f]{12}", text)
-    )
 
 
 def _cut(output: str) -> dict[str, Any]:

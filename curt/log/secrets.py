@@ -176,6 +176,17 @@ DETECTORS = (
 _compiled = cache(re.compile)
 
 
+def placeholders_in(text: str) -> list[tuple[str, str]]:
+    """The kind and the keyed hash of each distinct secret that was redacted from `text`."""
+    if PLACEHOLDER_PREFIX not in text:
+        return []
+    return [*dict.fromkeys(re.findall(PLACEHOLDER_PREFIX + r"([a-z-]+?)-([0-9a-f]{12})", text))]
+
+
+def is_redacted(text: str) -> bool:
+    return bool(placeholders_in(text))
+
+
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in `text`, in order and without overlap."""
     lowered = text.replace("İ", "I").lower()  # that one letter grows when it is lowered

@@ -1,16 +1,20 @@
 """Where logs live."""
 
+import errno
+import fcntl
 import os
 import re
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from curt.codec import hash_bytes
 from curt.errors import CurtError
-from curt.log.files import StrPath, make_private_folder, write_atomically
+from curt.log.files import PRIVATE_FILE, StrPath, lock, make_private_folder, write_atomically
 
 SUFFIX = ".curt"
 _KEY_BYTES = 32
+_CACHE_PATIENCE_SECONDS = 120
 
 
 class Store:
@@ -39,6 +43,17 @@ class Store:
             for name in os.listdir(folder):
                 os.unlink(os.path.join(folder, name))
             os.rmdir(folder)
+
+    @contextmanager
+    def cache_lock(self) -> Iterator[None]:
+        """Held while the tables are rebuilt or deleted. Neither hooks nor readers wait for it."""
+        fd = os.open(os.path.join(self.root, "cache.lock"), os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
+        try:
+            if not lock(fd, fcntl.LOCK_EX, _CACHE_PATIENCE_SECONDS):
+                raise TimeoutError(errno.ETIMEDOUT, "Locked by another process", self.cache)
+            yield
+        finally:
+            os.close(fd)
 
     def logs(self) -> list[str]:
         """The path of every log. An empty file is a log whose first append is under way."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 
 import msgspec
 
@@ -40,6 +41,11 @@ def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) 
         if source.name == "guardrails":
             text = source.text.replace("guard scope", f"guard scope{quoted}")
             sources[position] = PolicySource(source.name, source.kind, text)
+    return Policy([compile_source(source) for source in sources])
+
+
+@lru_cache(maxsize=8)
+def compile_sources(sources: tuple[PolicySource, ...]) -> Policy:
     return Policy([compile_source(source) for source in sources])
 
 

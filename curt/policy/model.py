@@ -12,7 +12,7 @@ from curt.actions.request import Request
 from curt.codec import Json, fingerprint, to_json
 from curt.errors import PolicyError
 from curt.events import PolicySource
-from curt.log.redact import is_redacted
+from curt.log.secrets import is_redacted
 from curt.policy.guards.base import Guard
 from curt.policy.net import Net
 
@@ -113,6 +113,12 @@ class Policy:
         self.rules = [rule for book in books for rule in book.rules]
         self.sources = [book.source for book in books]
         self.hash = fingerprint([(source.kind, source.text) for source in self.sources])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker is sent the policy's text, and compiles it once."""
+        from curt.policy.load import compile_sources
+
+        return compile_sources, (tuple(self.sources),)
 
     def placed_at(self, site: Site) -> Site:
         """The site, knowing this policy's own files."""

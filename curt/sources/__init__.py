@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
@@ -12,8 +14,25 @@ from curt.log.read import is_log, parse_log
 from curt.log.store import Store
 from curt.session import Session
 from curt.sources.locate import Found, locate
+from curt.workers import Done, Workers
+
+if TYPE_CHECKING:
+    from curt.sources.gather import Bundle
 
 Report = Callable[[str], None]
+
+
+class Described(Protocol):
+    """What a filter asks of a session, which a cache can answer too."""
+
+    @property
+    def agent(self) -> str: ...
+    @property
+    def project(self) -> str: ...
+    @property
+    def started(self) -> int: ...
+    @property
+    def ended(self) -> int: ...
 
 
 class Filter(Struct, frozen=True):
@@ -24,7 +43,7 @@ class Filter(Struct, frozen=True):
     project: str | None = None
     agent: str | None = None
 
-    def passes(self, session: Session) -> bool:
+    def passes(self, session: Described) -> bool:
         return (
             (self.since is None or session.ended >= self.since)
             and (self.until is None or session.started < self.until)
@@ -45,7 +64,7 @@ def _is_project(project: str, wanted: str) -> bool:
 def read(session: StrPath, store: StrPath | None = None) -> Session:
     """One session, by path, by the start of its id, or as `last`."""
     remarks: list[str] = []
-    found = list(read_many([session], Store(store), Filter(), remarks.append))
+    found = list(Selection([session], Store(store)).sessions(remarks.append))
     if len(found) != 1:
         ids = ", ".join(each.id for each in found[:3])
         hint = f"run `curt import` on it and name one by its id: {ids}" if found else None
@@ -54,43 +73,90 @@ def read(session: StrPath, store: StrPath | None = None) -> Session:
     return found[0]
 
 
-def read_many(
-    names: Sequence[StrPath], store: Store, keep: Filter, report: Report
-) -> Iterator[Session]:
-    """The named sessions, or the whole store, one at a time."""
-    found = locate(names, store)
-    logs: list[Found] = []
-    others: list[Found] = []
-    for each in found:
-        (logs if not names or is_log(each.path) else others).append(each)
-    seen = set()
-    for each in logs:
-        if session := read_log(each, report):
-            seen.add(session.id)
-            if keep.passes(session):
-                for problem in session.problems:
-                    report(f"{each.path}: {problem}")
-                yield session
-    if others:
-        from curt.sources.others import read_others  # the adapters take a while to load
+class Selection(Struct, frozen=True):
+    """The named sessions or, with no names, the whole store, as far as they pass a filter."""
 
-        for session in read_others(others, store, report):
-            if session.id not in seen and keep.passes(session):
-                seen.add(session.id)
-                yield session
-    if names and not found:
-        raise CurtError(f"there are no sessions in {', '.join(map(str, names))}")
+    names: Sequence[StrPath]
+    store: Store
+    keep: Filter = Filter()
+
+    @property
+    def is_one(self) -> bool:
+        return len(self.names) == 1 and not os.path.isdir(self.names[0])
+
+    def sessions(self, report: Report) -> Iterator[Session]:
+        return self.map("Reading", lambda session: session, report, Workers())
+
+    def map(
+        self, stage: str, work: Callable[[Session], Done], report: Report, workers: Workers
+    ) -> Iterator[Done]:
+        """Do something to each session. A worker is sent its bytes, so it needs no shared disk."""
+        logs, others = self._locate()
+        seen = set()
+        for id, remarks, done in workers.map(
+            stage, partial(_work_on_log, work, self.keep), map(_fetch, logs), len(logs)
+        ):
+            seen.add(id)
+            for remark in remarks:
+                report(remark)
+            yield from done
+        if others:
+            from curt.sources.others import gathered  # the adapters take a while to load
+
+            with gathered(others, self.store, report, workers) as (bundles, total):
+                new = (bundle for bundle in bundles if bundle.session not in seen)
+                for done in workers.map(
+                    stage, partial(_work_on_bundle, work, self.keep), new, total
+                ):
+                    yield from done
+
+    def _locate(self) -> tuple[list[Found], list[Found]]:
+        logs: list[Found] = []
+        others: list[Found] = []
+        for each in locate(self.names, self.store):
+            (logs if not self.names or is_log(each.path) else others).append(each)
+        if self.names and not logs and not others:
+            raise CurtError(f"there are no sessions in {', '.join(map(str, self.names))}")
+        return logs, others
+
+
+def _work_on_log(
+    work: Callable[[Session], Done], keep: Filter, log: tuple[Found, bytes | OSError]
+) -> tuple[str | None, list[str], list[Done]]:
+    """The session's id, what to say of its log, and the work's result if it passed the filter."""
+    remarks: list[str] = []
+    session = _open(*log, remarks.append)
+    if session is None or not keep.passes(session):
+        return session.id if session else None, remarks, []
+    return session.id, [f"{session.path}: {each}" for each in session.problems], [work(session)]
+
+
+def _work_on_bundle(work: Callable[[Session], Done], keep: Filter, bundle: "Bundle") -> list[Done]:
+    session = bundle.open()
+    return [work(session)] if keep.passes(session) else []
 
 
 def read_log(found: Found, report: Report) -> Session | None:
     """A log that was named must open. One that was only found is reported and skipped."""
+    return _open(*_fetch(found), report)
+
+
+def _fetch(found: Found) -> tuple[Found, bytes | OSError]:
     try:
-        data = read_settled(found.path)
+        return found, read_settled(found.path)
+    except OSError as error:
+        return found, error
+
+
+def _open(found: Found, data: bytes | OSError, report: Report) -> Session | None:
+    try:
+        if isinstance(data, OSError):
+            raise CurtError(describe(data))
         if not frames.has_seal(data):
             raise CurtError(f"{found.path} is not a curt log")
         return parse_log(data, found.path)
-    except (CurtError, OSError) as error:
+    except CurtError as error:
         if found.standing == "named":
-            raise error if isinstance(error, CurtError) else CurtError(describe(error)) from None
-        report(f"skipped: {describe(error)}")
+            raise
+        report(f"skipped: {error}")
     return None

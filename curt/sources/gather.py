@@ -51,6 +51,7 @@ class Survey(Struct):
 class Bundle(Struct):
     """All that it takes to put one session together."""
 
+    session: str
     parts: list[tuple[str, bytes]]
     copies: set[str]
 
@@ -116,7 +117,8 @@ class Gathering:
             parts = self._parts[session]
             marks = [mark for part, _, _ in parts for mark in part.marks]
             copies = owners.claim(session, marks, any(part.is_fork for part, _, _ in parts))
-            yield Bundle([(p.path, self._fetch(at, length)) for p, at, length in parts], copies)
+            data = [(part.path, self._fetch(at, length)) for part, at, length in parts]
+            yield Bundle(session, data, copies)
 
     def _seniority(self, session: str) -> tuple[bool, int, int, str]:
         parts = [part for part, _, _ in self._parts[session]]

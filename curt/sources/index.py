@@ -8,21 +8,11 @@ from msgspec import Struct
 
 from curt.errors import CurtError
 from curt.log import checkpoint
-from curt.log.files import read_settled
+from curt.log.files import Stamp, read_settled, stamp
 from curt.log.frames import Tip
 from curt.log.read import parse_log
 from curt.log.store import Store
 from curt.sources.lineage import Mark, Owners, marks_of
-
-Stamp = tuple[int, int]  # a file's size and time, which change when it does
-
-
-def stamp(path: str) -> Stamp:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return -1, -1
-    return status.st_size, status.st_mtime_ns
 
 
 class Imported(Struct, array_like=True):

@@ -2,36 +2,40 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from tempfile import TemporaryFile
 
 from curt.errors import CurtError
 from curt.log.redact import Redactor
 from curt.log.store import Store
-from curt.session import Session
-from curt.sources.gather import Gathering, Survey, survey
+from curt.sources.gather import Bundle, Gathering, Survey, survey
 from curt.sources.lineage import Owners
 from curt.sources.locate import Found
+from curt.workers import Workers
 
 # Reading makes no store. With one key for the whole run, equal secrets still compare equal.
 _PASSING_KEY = os.urandom(32)
 
 
-def read_others(
-    found: Sequence[Found], store: Store, report: Callable[[str], None]
-) -> Iterator[Session]:
-    redactor = Redactor(store.redaction_key if store.has_redaction_key() else lambda: _PASSING_KEY)
+@contextmanager
+def gathered(
+    found: Sequence[Found], store: Store, report: Callable[[str], None], workers: Workers
+) -> Iterator[tuple[Iterator[Bundle], int]]:
+    """The sessions in these files, and their number. Files are read on this machine."""
+    key = store.redaction_key() if store.has_redaction_key() else _PASSING_KEY
+    read = partial(survey, redactor=Redactor(partial(bytes, key)))
     with TemporaryFile() as spool:
         gathering = Gathering(spool)
-        for each in found:
-            surveyed = survey(each.path, redactor)
+        surveys = workers._replace(scheduler=None).each("Reading", read, [f.path for f in found])
+        for surveyed, each in zip(surveys, found, strict=True):
             if surveyed.failure and each.standing == "named":
                 raise CurtError(surveyed.failure, surveyed.hint)
             for remark in take(gathering, each, surveyed):
                 report(remark)
             for kind, count in surveyed.unknown_types.items():
                 report(f"{each.path}: unknown line type `{kind}` ({count:,})")
-        for bundle in gathering.bundles(Owners()):
-            yield bundle.open()
+        yield gathering.bundles(Owners()), len(gathering)
 
 
 def take(gathering: Gathering, found: Found, surveyed: Survey) -> list[str]:

@@ -27,8 +27,8 @@ def check(
 
     report, policy = job.check(policies)
     if draw := {"mermaid": drawing.mermaid, "dot": drawing.dot}.get(form):
-        emit("text", output, data=None, text=lambda: block(draw(policy.rules)))
+        emit("text", output, text=lambda: block(draw(policy.rules)))
     else:
-        emit(form, output, data=report, text=lambda: draw_check(report))
+        emit(form, output, json=lambda: report, text=lambda: draw_check(report))
     if report.findings:
         raise Exit(1)

@@ -8,7 +8,8 @@ from rich.text import Text
 
 from curt.errors import CurtError
 from curt.log.store import Store
-from curt_cli.terminal import count, show, wrap
+from curt.report.wording import count
+from curt_cli.terminal import show, wrap
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the samples inside the package. A checkout has them at its top.

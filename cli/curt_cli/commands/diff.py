@@ -3,15 +3,16 @@ from typing import Annotated
 from typer import Exit, Option
 
 from curt_cli import options
-from curt_cli.options import Format
-from curt_cli.output import emit, struct_grid
+from curt_cli.options import Rich
+from curt_cli.output import emit, pages, struct_grid
 
 
 def diff(
     a: options.OneSession,
     b: options.OneSession,
+    outputs: Annotated[bool, Option("--outputs", help="Compare outputs too.")] = False,
     check: Annotated[bool, Option("--check", help="Exit 1 if they differ.")] = False,
-    form: options.FormatOption = Format.text,
+    form: options.RichOption = Rich.text,
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
@@ -20,13 +21,14 @@ def diff(
     from curt_cli.views.diff import draw_diff
 
     first, second = options.one(a, store), options.one(b, store)
-    report = job.diff(first, second)
+    report = job.diff(first, second, outputs=outputs)
     emit(
         form,
         output,
-        data=report,
-        text=lambda: draw_diff(report, first, second),
-        grid=lambda: struct_grid(job.Change, report.changes),
+        json=lambda: report,
+        text=lambda: draw_diff(report),
+        csv=lambda: struct_grid(job.Change, report.changes),
+        html=lambda: pages().diff(report, first, second),
     )
     if check and not report.same:
         raise Exit(1)

@@ -5,10 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from curt.errors import CurtError
-from curt.log.store import Store
+from curt.report.wording import count
 from curt_cli import options
-from curt_cli.terminal import count, remark
+from curt_cli.terminal import remark, warn
 
 
 class Target(StrEnum):
@@ -34,10 +33,10 @@ def export(
     """Hand sessions to other tools."""
     from curt.jobs import export as job
 
-    found = options.many(sessions, store, options.narrow(since, until, project, agent))
+    selection = options.select(sessions, store, since, until, project, agent)
+    found = selection.sessions(warn)
     to_file = output is not None and str(output) != "-"
     written = job.export(found, to, output if output and to_file else sys.stdout.buffer)
-    if not written:
-        raise CurtError(f"nothing to export. {options.why_no_sessions(sessions, Store(store))}")
+    options.note_if_none(written, selection, is_needed=True)
     if to_file:
         remark(f"Exported {count(written, 'session')} to {output}.")

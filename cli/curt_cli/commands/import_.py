@@ -8,7 +8,7 @@ from curt.log.store import Store
 from curt_cli import options
 from curt_cli.options import Brief
 from curt_cli.output import emit
-from curt_cli.progress import progress_bar
+from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
 
@@ -21,6 +21,7 @@ def import_(
             show_default=False,
         ),
     ] = None,
+    jobs: options.Jobs = None,
     form: options.BriefOption = Brief.text,
     store: options.StoreFolder = None,
 ) -> None:
@@ -28,13 +29,15 @@ def import_(
     from curt.jobs.importing import import_sessions
     from curt_cli.views.importing import draw_import
 
-    with progress_bar() as progress:
-        report = import_sessions(paths or [], Store(store), os.environ, progress)
+    with workers(jobs) as pool:
+        report = import_sessions(paths or [], Store(store), os.environ, pool)
     for problem in report.problems:
         warn(problem)
     if report.unknown_types:
         counts = ", ".join(f"`{kind}` ({n:,})" for kind, n in report.unknown_types.items())
         warn(f"lines of unknown types were passed over, so a format may have changed: {counts}")
-    emit(form, None, data=report, text=lambda: draw_import(report, Store(store), bool(paths)))
+    emit(
+        form, None, json=lambda: report, text=lambda: draw_import(report, Store(store), bool(paths))
+    )
     if report.failed >= report.files and (paths or report.failed):
         raise Exit(2)

@@ -4,10 +4,10 @@ from typing import Annotated
 from typer import Option
 
 from curt.agents import DEFAULT_AGENT, settings_of
+from curt.codec import pretty_json
 from curt.errors import CurtError
 from curt.log.store import Store
 from curt_cli import options
-from curt_cli.output import pretty_json
 from curt_cli.terminal import block, show, warn
 
 _MODES = {

@@ -1,8 +1,7 @@
-from curt.log.store import Store
 from curt_cli import options
 from curt_cli.options import Format
 from curt_cli.output import emit, struct_grid
-from curt_cli.terminal import remark
+from curt_cli.terminal import warn
 
 
 def ls(
@@ -19,15 +18,15 @@ def ls(
     from curt.jobs.describe import SessionInfo, summarise
     from curt_cli.views.sessions import draw_sessions
 
-    found = options.many(sessions, store, options.narrow(since, until, project, agent))
+    selection = options.select(sessions, store, since, until, project, agent)
+    found = selection.sessions(warn)
     dated = sorted(((s.ended, summarise(s)) for s in found), key=lambda pair: -pair[0])
     infos = [info for _, info in dated]
-    if not infos:
-        remark(options.why_no_sessions(sessions, Store(store)))
+    options.note_if_none(len(infos), selection)
     emit(
         form,
         output,
-        data=infos,
+        json=lambda: infos,
         text=lambda: draw_sessions(infos),
-        grid=lambda: struct_grid(SessionInfo, infos),
+        csv=lambda: struct_grid(SessionInfo, infos),
     )

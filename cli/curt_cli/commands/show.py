@@ -3,10 +3,10 @@ from typing import Annotated
 from typer import Option
 
 from curt.errors import CurtError
+from curt.report.wording import count
 from curt_cli import options
-from curt_cli.options import Format
-from curt_cli.output import emit, struct_grid
-from curt_cli.terminal import count
+from curt_cli.options import Rich
+from curt_cli.output import emit, pages, struct_grid
 
 
 def show(
@@ -14,7 +14,7 @@ def show(
     call: Annotated[
         int | None, Option(metavar="N", help="Show this call's whole input and output.")
     ] = None,
-    form: options.FormatOption = Format.text,
+    form: options.RichOption = Rich.text,
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
@@ -32,7 +32,8 @@ def show(
     emit(
         form,
         output,
-        data=calls[0] if call else story,
+        json=lambda: calls[0] if call else story,
         text=lambda: draw_call(calls[0]) if call else draw_timeline(opened, story),
-        grid=lambda: struct_grid(CallInfo, calls),
+        csv=lambda: struct_grid(CallInfo, calls),
+        html=lambda: pages().show(opened),
     )

@@ -1,15 +1,25 @@
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
+from curt.errors import CurtError
 from curt_cli import options
 from curt_cli.options import Format
 from curt_cli.output import emit
+from curt_cli.progress import workers
+from curt_cli.terminal import warn
 
 
 def sql(
-    query: Annotated[str, Argument(help="A DuckDB query.", show_default=False)],
+    query: Annotated[
+        str | None,
+        Argument(
+            help="A DuckDB query, a file that holds one, or `-` for stdin.", show_default=False
+        ),
+    ] = None,
     sessions: options.Sessions = None,
+    schema: Annotated[bool, Option("--schema", help="List the tables and their columns.")] = False,
     since: options.Since = None,
     until: options.Until = None,
     project: options.Project = None,
@@ -18,17 +28,52 @@ def sql(
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
-    """Query sessions in SQL. The tables are sessions, calls, messages and usage."""
-    from curt.audit import database
+    """Query sessions in SQL."""
+    from curt.audit import database, engine
+    from curt.audit.tables import CACHED
     from curt_cli.views.rows import draw_rows
 
-    found = options.many(sessions, store, options.narrow(since, until, project, agent))
-    with database.load(found) as connection:
-        columns, rows = database.query(connection, query)
+    if schema:
+        _schema(form, output)
+        return
+    text = _text_of(query)
+    selection = options.select(sessions, store, since, until, project, agent)
+    tables = engine.tables_named(text) or CACHED
+    with workers() as pool, database.tables_of(selection, tables, warn, pool) as connection:
+        columns, rows = engine.query(connection, text)
     emit(
         form,
         output,
-        data=[dict(zip(columns, row, strict=True)) for row in rows],
+        json=lambda: [dict(zip(columns, row, strict=True)) for row in rows],
         text=lambda: draw_rows(columns, rows),
-        grid=lambda: (columns, rows),
+        csv=lambda: (columns, rows),
+    )
+
+
+def _text_of(query: str | None) -> str:
+    import os
+    import sys
+
+    from curt.codec import read_text
+
+    if query is None and sys.stdin.isatty():
+        raise CurtError("there is no query", "try `curt sql --schema`, or `curt audit`")
+    if query is None or query == "-":
+        return read_text(sys.stdin.buffer)
+    is_file = os.path.isfile(query) or (query.endswith(".sql") and " " not in query)
+    return read_text(query) if is_file else query
+
+
+def _schema(form: str, output: Path | None) -> None:
+    from curt.audit.tables import TABLES
+    from curt_cli.views.rows import draw_schema
+
+    names = ("table", "column", "type")
+    rows = [(name, *column) for name, table in TABLES.items() for column in table.columns.items()]
+    emit(
+        form,
+        output,
+        json=lambda: [dict(zip(names, row, strict=True)) for row in rows],
+        text=lambda: draw_schema(TABLES),
+        csv=lambda: (names, rows),
     )

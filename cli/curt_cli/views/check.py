@@ -4,7 +4,8 @@ from rich.text import Text
 
 from curt.jobs.check import Check, NetReport
 from curt.policy.analysis import MOST_STATES
-from curt_cli.terminal import block, count, line, table, wrap
+from curt.report.wording import count
+from curt_cli.terminal import block, line, table, wrap
 
 
 def draw_check(report: Check) -> Iterator[Text]:

@@ -2,32 +2,31 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from curt.codec import to_json
-from curt.jobs.diff import Change, Diff
-from curt.session import Session
-from curt_cli.terminal import clip, count, line
+from curt.jobs.diff import Change, Diff, FieldChange
+from curt.report import comparison
+from curt.report.wording import plain, safe
+from curt_cli.terminal import clip, line, table, width
 
 _MARKS = {"removed": ("-", "red"), "added": ("+", "green"), "changed": ("~", "yellow")}
+# As `git diff --word-diff` marks them, so that they show without colour too.
+_WORDS = {"same": ("{}", ""), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
+_VERBS = {None: "-", "read": "read", "write": "wrote", "delete": "deleted"}
+_LINES_A_FIELD = 4
 
 
-def draw_diff(report: Diff, a: Session, b: Session) -> Iterator[Text]:
-    summary = report.summary
-    if report.same:
-        yield Text(
-            f"No difference: both made the same {count(summary.equal, 'call')}.", "bold green"
-        )
-        return
-    yield Text(
-        f"{summary.changed} changed, {summary.added} added, {summary.removed} removed,"
-        f" {summary.equal} the same.",
-        "bold",
-    )
-    for side, session in (("a", a), ("b", b)):
-        yield clip(line(f"{side}: {session.path}, {count(len(session.calls), 'call')}", "dim"))
-    yield Text()
-    digits = len(str(max(len(a.calls), len(b.calls))))
+def draw_diff(report: Diff) -> Iterator[Text]:
+    yield Text(comparison.headline(report), "bold green" if report.same else "bold")
+    if not report.same:
+        yield from (Text(comparison.parting(report)), Text())
+    digits = len(str(max(report.a.calls, report.b.calls)))
     for change in report.changes:
         yield from _change(change, digits)
+    if report.files:
+        rows = [[_VERBS[each.a], _VERBS[each.b], each.path] for each in report.files]
+        yield from (Text(), *table(["a", "b", "File"], rows))
+    labels, ours, theirs = zip(*comparison.figures(report), strict=True)
+    rows = [["a", *ours, report.a.session], ["b", *theirs, report.b.session]]
+    yield from (Text(), *table(["", *labels, "Session"], rows, right=range(1, len(labels) + 1)))
 
 
 def _change(change: Change, digits: int) -> Iterator[Text]:
@@ -37,16 +36,21 @@ def _change(change: Change, digits: int) -> Iterator[Text]:
     yield clip(
         Text.assemble((prefix, style), line(change.tool, "bold"), " ", line(change.target[:500]))
     )
-    indent = " " * len(prefix)
+    room = max(width() - len(prefix), 20)
     for name, field in change.fields.items():
-        before, after = line(_shown(field.a), "red"), line(_shown(field.b), "green")
-        if len(before) + len(after) < 50:
-            yield Text.assemble(indent, line(f"{name}: ", "dim"), before, " → ", after)
-        else:
-            yield Text.assemble(indent, line(f"{name}:", "dim"))
-            yield clip(Text.assemble(indent, ("  - ", "red"), before))
-            yield clip(Text.assemble(indent, ("  + ", "green"), after))
+        text = Text.assemble(line(f"{name}: ", "dim"), _field(field))
+        clip(text, room * _LINES_A_FIELD)
+        for part in text.divide(range(room, len(text), room)):
+            yield Text(" " * len(prefix)) + part
 
 
-def _shown(value: object) -> str:
-    return "(none)" if value is None else value if isinstance(value, str) else to_json(value)
+def _field(field: FieldChange) -> Text:
+    before, after = ("(none)" if side is None else plain(side) for side in (field.a, field.b))
+    if len(before + after) < 50 and not (" " in before and " " in after):
+        return Text.assemble(line(before, "red"), " → ", line(after, "green"))
+    marked = Text()
+    for kind, text in comparison.pieces(field):
+        form, style = _WORDS[kind]
+        shown = text if len(text) < 200 else f"{text[:120]}…{text[-40:]}"
+        marked.append(form.format(safe(shown).replace("\n", "⏎")), style)
+    return marked

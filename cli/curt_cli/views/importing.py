@@ -4,7 +4,8 @@ from rich.text import Text
 
 from curt.jobs.importing import ImportReport
 from curt.log.store import Store
-from curt_cli.terminal import count, line
+from curt.report.wording import count
+from curt_cli.terminal import line
 
 
 def draw_import(report: ImportReport, store: Store, has_paths: bool) -> Iterator[Text]:

@@ -3,12 +3,12 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from curt.events import STRICTNESS
 from curt.jobs.replay import Replay, ReplayedCall, ReplaySummary, RuleTally
-from curt_cli.terminal import Cell, badge, clip, count, line, short_ids, table, wrap
+from curt.report import verdicts
+from curt.report.wording import short_ids
+from curt_cli.terminal import Cell, badge, clip, line, table, wrap
 
 _EXAMPLES = 3
-_VERBS = {"deny": "denies", "ask": "asks about", "warn": "warns of"}
 
 
 def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
@@ -23,21 +23,9 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
 
 
 def _headline(summary: ReplaySummary) -> Iterator[Text]:
-    calls = count(summary.calls, "call")
-    where = f" in {count(summary.sessions, 'session')}" if summary.sessions != 1 else ""
-    style = "bold red" if summary.newly_denied else "bold green"
-    yield Text(f"{summary.newly_denied:,} of {calls}{where} would now be denied.", style)
-    others = {
-        "would still be denied": summary.deny - summary.newly_denied,
-        "would no longer be denied": summary.newly_allowed,
-        "would need approval": summary.ask,
-        "would get a warning": summary.warn,
-        "would be rewritten": summary.rewritten,
-        "cannot be judged for sure": summary.unsure,
-        "never got past the client, so went unjudged": summary.rejected,
-    }
-    if sentences := [f"{number:,} {what}." for what, number in others.items() if number]:
-        yield from wrap(Text(" ".join(sentences)), 0)
+    yield Text(verdicts.headline(summary), "bold red" if summary.newly_denied else "bold green")
+    if besides := verdicts.besides(summary):
+        yield from wrap(Text(besides), 0)
 
 
 def _one_by_one(calls: Sequence[ReplayedCall], name_sessions: bool) -> Iterator[Text]:
@@ -59,39 +47,16 @@ def _what(call: ReplayedCall) -> Text:
 
 
 def _details(call: ReplayedCall) -> Iterator[Text]:
-    if call.reason:
-        yield line(call.reason, "dim")
-    if call.because:
-        yield Text(f"This follows from the denial of #{call.because}.", "dim")
-    if call.was != "allow":
-        yield Text.assemble(("It was ", "dim"), badge(call.was), (" before.", "dim"))
-    if call.rewritten:
-        yield line(f"Rewritten to {call.rewritten.get('command', call.rewritten)}", "dim")
-    if call.unsure:
-        yield line(f"Unsure: {call.unsure}.", "yellow")
+    for text in filter(None, [call.reason, *verdicts.remarks(call)]):
+        yield line(text, "yellow" if text.startswith("Unsure") else "dim")
 
 
 def _by_rule(calls: Sequence[ReplayedCall]) -> Iterator[Text]:
-    short = short_ids({call.session for call in calls})
-    groups: dict[tuple[str, str], list[ReplayedCall]] = {}
-    for call in sorted(calls, key=lambda call: -STRICTNESS[call.now]):
-        if call.rule:
-            groups.setdefault((call.now, call.at or call.rule), []).append(call)
-        elif call.was != "allow":
-            groups.setdefault(("allow", "Now allowed"), []).append(call)
-        if call.unsure:
-            groups.setdefault(("unsure", "Unsure"), []).append(call)
-    for (kind, title), members in sorted(
-        groups.items(),
-        key=lambda item: ([*_VERBS, "allow", "unsure"].index(item[0][0]), -len(item[1])),
-    ):
-        sessions = count(len({call.session for call in members}), "session")
-        extent = f"{count(len(members), 'call')} in {sessions}"
-        heading = f"{title} {_VERBS[kind]} {extent}" if kind in _VERBS else f"{title}: {extent}"
-        yield from (Text(), line(heading, "bold"))
-        if kind in _VERBS:
-            yield from wrap(line((members[0].reason or "").removeprefix(f"{title}: "), "dim"), 2)
-        yield from _examples(members, short, with_doubt=kind == "unsure")
+    short, groups = short_ids({call.session for call in calls}), verdicts.groups(calls)
+    for group in groups:
+        yield from (Text(), line(group.heading, "bold"))
+        yield from wrap(line(group.reason, "dim"), 2) if group.reason else ()
+        yield from _examples(group.calls, short, with_doubt=group.kind == "unsure")
     if groups:
         yield from (Text(), Text("Replay one session, or add --all, to see every call.", "dim"))
 

@@ -1,11 +1,12 @@
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Number
 
 from rich.text import Text
 
-from curt_cli.output import plain
-from curt_cli.terminal import line, table
+from curt.audit.tables import Table
+from curt.report.wording import plain
+from curt_cli.terminal import line, table, wrap
 
 
 def draw_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Text]:
@@ -19,3 +20,12 @@ def draw_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Itera
     yield from table(columns, cells, right=numeric, fit=sys.stdout.isatty())
     if columns and not rows:
         yield Text("(no rows)", "dim")
+
+
+def draw_schema(tables: Mapping[str, Table]) -> Iterator[Text]:
+    for name, each in tables.items():
+        yield Text.assemble(
+            (name, "bold"), (f"  a row for each {each.about.partition(' ')[2]}", "dim")
+        )
+        columns = (Text.assemble(c, (f" {kind}", "dim")) for c, kind in each.columns.items())
+        yield from wrap(Text(", ").join(columns), 2)

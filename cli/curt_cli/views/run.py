@@ -6,8 +6,9 @@ from rich.text import Text
 from curt import events
 from curt.actions.paths import Site
 from curt.jobs.supervise import Ending
+from curt.report.wording import count
 from curt.session import RecordedCall
-from curt_cli.terminal import badge, block, clip, count, line, wrap
+from curt_cli.terminal import badge, block, clip, line, wrap
 
 _INDENT = 6
 
@@ -59,14 +60,9 @@ def draw_ending(ending: Ending, view: LiveView) -> Iterator[Text]:
     tally = (
         f"{count(len(view.numbers), 'call')}, {verdicts['deny']} denied, {verdicts['warn']} warned."
     )
-    used = [each for each in ending.session.usage if not each.inherited]
-    sent = sum(
-        each.input_tokens + each.cache_read_tokens + each.cache_write_tokens for each in used
-    )
-    tokens = (
-        f" The session has used {sent:,} tokens in and {sum(e.output_tokens for e in used):,} out."
-    )
-    yield Text(tally + (tokens if used else ""), "bold")
+    if tokens := ending.session.tokens:
+        tally += f" The session has used {tokens[0]:,} tokens in and {tokens[1]:,} out."
+    yield Text(tally, "bold")
     if ending.advice:
         yield line(
             f"The agent's own permissions refused calls. To allow them, add: -- {ending.advice}",

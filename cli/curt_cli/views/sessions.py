@@ -4,21 +4,11 @@ from pathlib import PureWindowsPath
 from rich.text import Text
 
 from curt import events
+from curt.codec import pretty_json
 from curt.jobs.describe import CallInfo, SessionInfo, Timeline, moment
+from curt.report.wording import count, duration, short_ids
 from curt.session import Session
-from curt_cli.output import pretty_json
-from curt_cli.terminal import (
-    Cell,
-    badge,
-    block,
-    clip,
-    count,
-    duration,
-    line,
-    local_time,
-    short_ids,
-    table,
-)
+from curt_cli.terminal import Cell, badge, block, clip, line, local_time, table
 
 _STARTS = {
     "resume": "resumed",

@@ -9,7 +9,7 @@ from curt.agents.loose_ends import settle_from_transcript
 from curt.agents.payload import Payload
 from curt.agents.replies import answer
 from curt.codec import Json, integer_of, list_of, object_of
-from curt.events import Event, Outcome, Result, Ruling
+from curt.events import BATCH, Event, Note, Outcome, Result, Ruling
 from curt.log.ledger import Ledger
 
 ANSWERS: dict[Ruling, str | None] = {"allow": None, "warn": "ask", "ask": "ask", "deny": "deny"}
@@ -68,13 +68,17 @@ def _permission_denied(payload: Payload, _: Ledger) -> list[Event]:
 def _batch(payload: Payload, ledger: Ledger) -> list[Event]:
     """A turn is over, so a call with no result never ran, and an unseen one was rejected."""
     found: list[Event] = []
+    ids = []
     for entry in list_of(payload.fields.get("tool_calls")):
         one = Payload(payload.fields | object_of(entry), payload.ts)
         call = one.call()
+        ids.append(call.id)
         if call.id not in ledger.settled:
             call.rejected = True
             output = content_text(one.fields.get("tool_response"))
             found += [call, Result(call.ts, call.id, "refused", output, subagent=call.subagent)]
+    if len(ids) > 1:
+        found.append(Note(payload.ts, BATCH, data={"calls": ids}, subagent=payload.subagent))
     return found
 
 

@@ -12,7 +12,7 @@ from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
 from curt.agents.payload import input_of
 from curt.codec import Json, integer_of, list_of, object_of, text_of
-from curt.events import FORMAT, Activity, Call, Header, Message, Result, Start, Usage
+from curt.events import BATCH, FORMAT, Activity, Call, Header, Message, Note, Result, Start, Usage
 from curt.session import Session
 
 _BOOKKEEPING = """
@@ -83,6 +83,7 @@ class _Reader:
         self._unknown: Counter[str] = Counter()
         self._seen_lines: set[str] = set()
         self._calls: dict[str, Call] = {}
+        self._turns: dict[str, list[str]] = {}
         self._usage: dict[str, Usage] = {}
 
     def session(self) -> Session:
@@ -139,6 +140,7 @@ class _Reader:
                 yield Message(ts, role, text, text_of(line.get("uuid")) or None)
             elif block.get("type") == "tool_use" and text_of(block.get("id")):
                 yield from self._call(block["id"], block, text_of(line.get("cwd")), ts)
+                yield from self._batch(text_of(message.get("id")), block["id"], ts)
         if not is_synthetic and isinstance(message.get("usage"), dict):
             yield from self._count_once(message, text_of(line.get("uuid")), ts)
 
@@ -151,6 +153,14 @@ class _Reader:
                 tool_input[field] = self._site.native(self._site.resolve(path, cwd))
         self._calls[id] = Call(ts, id, text_of(block.get("name")), tool_input, cwd)
         yield self._calls[id]
+
+    def _batch(self, turn: str, call: str, ts: int) -> Iterator[Note]:
+        """The note is given out at a turn's second call, and its list grows with any others."""
+        calls = self._turns.setdefault(turn, [])
+        if turn and call not in calls:
+            calls.append(call)
+            if len(calls) == 2:
+                yield Note(ts, BATCH, data={"calls": calls})
 
     def _count_once(self, message: Json, uuid: str, ts: int) -> Iterator[Usage]:
         """Each block's line repeats the usage, and only the last has the whole output."""

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from curt.actions.action import Command, Word
 from curt.actions.shell.commands import program_name, takes_value
-from curt.log.redact import is_redacted
+from curt.log.secrets import is_redacted
 
 ANY_OPERANDS = "..."
 

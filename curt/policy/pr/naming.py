@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from curt.actions import globs
 from curt.actions.action import FILE_NAMES, Action, Command
 from curt.actions.request import Request
-from curt.log.redact import is_redacted
+from curt.log.secrets import is_redacted
 from curt.policy.model import Names, doubt_about_field
 from curt.policy.pr.syntax import FieldMap, Map, PathMap, RunMap, canonical, fits
 

@@ -35,7 +35,7 @@ _FORMS = {
     "path": 'write `map read|write|delete "GLOB" [except "GLOB"] as NAME`',
     "rewrite": 'write `rewrite Tool.field /regex/ to "text"`',
 }
-_KEYWORDS = {"after", "as", "before", "except", "once", "per", "saying", "since", "to"}
+KEYWORDS = {"after", "as", "before", "except", "once", "per", "saying", "since", "to"}
 # Word processors and chat clients curl the quotes of whatever is pasted through them.
 _QUOTED = r'"((?:[^"\\]|\\.)*)"|\u201c([^\u201c\u201d"]*)[\u201d"]'
 
@@ -189,7 +189,7 @@ def _selector(line: Line, form: str) -> Selector:
 
 def _name(line: Line, form: str) -> Token:
     token = line.take("a name", form)
-    if token.text in _KEYWORDS or not re.fullmatch(r"[\w*][\w*.:@/-]*", token.text):
+    if token.text in KEYWORDS or not re.fullmatch(r"[\w*][\w*.:@/-]*", token.text):
         is_pattern = token.text.startswith(('"', "'", "/", "\u201c")) or "(" in token.text
         hint = "rules take names: give this one a name with `map`" if is_pattern else form
         raise line.error(token, f"expected a name, not `{token.text}`", hint)

@@ -1,0 +1,65 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from curt.errors import CurtError
+from curt_cli import options
+from curt_cli.options import Rich
+from curt_cli.output import emit, pages
+from curt_cli.progress import workers
+from curt_cli.terminal import block, show, table, warn
+
+
+def audit(
+    sessions: options.Sessions = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Run the audits whose names start so, and show every row."),
+    ] = None,
+    query: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Run this .sql file of your own.")
+    ] = None,
+    list_only: Annotated[bool, Option("--list", help="List the audits, and run none.")] = False,
+    print_only: Annotated[bool, Option("--print", help="Print their SQL, and run none.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Exit 1 on an alert, or on any row of an audit you named.")
+    ] = False,
+    since: options.Since = None,
+    until: options.Until = None,
+    project: options.Project = None,
+    agent: options.AgentFilter = None,
+    form: options.RichOption = Rich.text,
+    output: options.OutputFile = None,
+    store: options.StoreFolder = None,
+) -> None:
+    """Show what in the sessions needs attention."""
+    from curt.audit import audits, database
+    from curt_cli.views import audit as view
+
+    chosen, is_named = audits.choose(only or [], query or []), bool(only or query)
+    if list_only:
+        show(table(["Audit", "Level", "Title"], [[a.name, a.level, a.title] for a in chosen]))
+        return
+    if print_only:
+        source = "\n".join(each.sql for each in chosen).rstrip()
+        emit("text", output, text=lambda: block(source))
+        return
+    if form == "csv" and len(chosen) > 1:
+        raise CurtError("a CSV file holds one audit", "choose it with --only or --query")
+    selection = options.select(sessions, store, since, until, project, agent)
+    needed = audits.tables_for(chosen)
+    with workers() as pool, database.tables_of(selection, needed, warn, pool) as connection:
+        report = audits.run_audits(connection, chosen)
+    options.note_if_none(report.sessions, selection, check)
+    first = report.audits[0]
+    emit(
+        form,
+        output,
+        json=lambda: report,
+        text=lambda: view.draw_in_full(report) if is_named else view.draw_overview(report),
+        csv=lambda: (first.columns, [[*row.values()] for row in first.rows]),
+        html=lambda: pages().audit(report),
+    )
+    if check and report.found(*(audits.LEVELS if is_named else ["alert"])):
+        raise Exit(1)

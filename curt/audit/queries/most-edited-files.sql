@@ -1,0 +1,12 @@
+-- Most-edited files
+-- The 20 files with the most successful writes, each with its latest.
+-- level: info
+-- chart: path edits
+select last(session order by ts, session, n) as session, last(n order by ts, session, n) as n,
+    path, count(*) as edits, count(distinct session) as sessions
+from (select distinct session, n, path from files where op = 'write' and not deleted)
+join calls using (session, n)
+where outcome = 'ok' and path is not null
+group by path
+order by edits desc, path
+limit 20

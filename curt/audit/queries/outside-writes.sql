@@ -1,0 +1,15 @@
+-- Writes outside the project
+-- Temporary folders, and the agents' own plans and memory, are left out.
+-- level: review
+select session, min(n) as n, files.path, count(distinct n) as calls, bool_or(deleted) as deleted
+from files
+join calls using (session, n)
+join sessions on sessions.id = session
+where op = 'write' and outcome != 'refused'
+    and not starts_with(
+        if(platform = 'linux', files.path, lower(files.path)) || '/',
+        rtrim(if(platform = 'linux', root, lower(root)), '/') || '/')
+    and not regexp_matches(files.path,
+        '^(/private)?(/tmp|/var/tmp|/var/folders)(/|$)|/AppData/Local/Temp/|/\.claude/(plans|projects/[^/]+/memory)(/|$)')
+group by all
+order by max(ts) desc, session, files.path

@@ -1,0 +1,40 @@
+"""The shortest allow-list that leaves only a few calls to be asked about."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from curt.jobs.suggest.habits import OPAQUE, Entry
+
+Needs = Mapping[frozenset[Entry], int]
+
+
+def covers(entries: set[Entry], needed: Entry) -> bool:
+    """A whole program takes in its subcommands."""
+    whole = Entry("run", needed.text.partition(" ")[0])
+    return needed in entries or (needed.kind == "run" and whole in entries)
+
+
+def choose(needs: Needs, budget: int) -> set[Entry]:
+    """Start from all that was used, and drop what costs fewest questions while `budget` lasts."""
+    kept = {entry for need in needs for entry in need if entry.kind != "other" or entry == OPAQUE}
+    subdivided = {e.text.partition(" ")[0] for e in kept if e.kind == "run" and " " in e.text}
+    allowed = {need: count for need, count in needs.items() if need <= kept}
+    budget -= sum(needs.values()) - sum(allowed.values())
+    costs: Counter[Entry] = Counter()
+    users: dict[Entry, list[frozenset[Entry]]] = {entry: [] for entry in kept}
+    for need, count in allowed.items():
+        for entry in need:
+            costs[entry] += count
+            users[entry].append(need)
+
+    def priority(entry: Entry) -> tuple[bool, int, Entry]:
+        """What would allow far more than was seen goes first."""
+        is_broad = entry == OPAQUE or (entry.kind == "run" and entry.text in subdivided)
+        return not (is_broad and costs[entry] <= budget), costs[entry], entry
+
+    while kept and costs[cheapest := min(kept, key=priority)] <= budget:
+        kept.remove(cheapest)
+        budget -= costs[cheapest]
+        for need in users[cheapest]:
+            costs.subtract(dict.fromkeys(need, allowed.pop(need, 0)))
+    return {e for e in kept if " " not in e.text or e.kind != "run" or not covers(kept - {e}, e)}

@@ -1,0 +1,70 @@
+"""A replay as a pull-request comment."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from curt.jobs.replay import Replay, ReplayedCall
+from curt.report import verdicts
+from curt.report.wording import safe, short_ids
+
+_MOST_CHARACTERS = 60_000  # GitHub takes 65,536
+_CALLS_A_GROUP = 10
+
+
+def replay(report: Replay) -> str:
+    parts = [f"### {verdicts.headline(report.summary)}", verdicts.besides(report.summary)]
+    short = short_ids({call.session for call in report.calls})
+    sections = [_section(group, short) for group in verdicts.groups(report.calls)]
+    for section in [*sections, _rules(report)]:
+        if sum(map(len, parts)) + len(section) > _MOST_CHARACTERS:
+            parts.append("The rest does not fit in a comment. `--format html` has it all.")
+            break
+        parts.append(section)
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _section(group: verdicts.Group, short: Mapping[str, str]) -> str:
+    """What has changed comes first, since that is what the reviewer is asked about."""
+    calls = sorted(group.calls, key=lambda call: call.was == call.now)
+    heading = (
+        group.heading.replace(group.name, code(group.name), 1) if group.is_rule else group.heading
+    )
+    lines = [f"**{heading}**", "", *([code(group.reason, 400), ""] if group.reason else [])]
+    lines += ["| Session | Call | Was | Now | What |", "|---|--:|---|---|---|"]
+    lines += [_row(*_cells(call, short)) for call in calls[:_CALLS_A_GROUP]]
+    if len(calls) > _CALLS_A_GROUP:
+        lines += ["", f"And {len(calls) - _CALLS_A_GROUP:,} more."]
+    return "\n".join(lines)
+
+
+def _cells(call: ReplayedCall, short: Mapping[str, str]) -> Iterator[str]:
+    yield from (code(short[call.session]), str(call.n), call.was)
+    yield f"**{call.now}**" if call.now != call.was else call.now
+    follows = f" follows from call {call.because}" if call.because else ""
+    doubt = f" unsure: {code(call.unsure)}" if call.unsure else ""
+    yield code(f"{call.tool} {call.target}") + follows + doubt
+
+
+def _rules(report: Replay) -> str:
+    lines = ["<details><summary>Every rule</summary>", ""]
+    lines += ["| Rule | At | Matched | Denied | Asked | Warned |", "|---|---|--:|--:|--:|--:|"]
+    for rule in report.rules:
+        counts = (rule.matched, rule.denied, rule.asked, rule.warned)
+        lines.append(_row(code(rule.text), code(rule.at), *(f"{each:,}" for each in counts)))
+    return "\n".join([*lines, "", "</details>"])
+
+
+def _row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def code(text: str, longest: int = 160) -> str:
+    """Any text as inline code. With its punctuation as entities, no dialect finds markup in it,
+    and inside `<code>` GitHub makes no links or mentions.
+    """
+    shown = " ".join(safe(text[:longest]).split()) + "…" * (len(text) > longest)
+    return (
+        "<code>"
+        + re.sub(r"[!-,:-@\[-`{-~]|(?<=www)\.", lambda m: f"&#{ord(m[0])};", shown)
+        + "</code>"
+    )

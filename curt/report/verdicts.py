@@ -1,0 +1,81 @@
+"""What the terminal, the page and the comment all say of a replay."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from curt.events import STRICTNESS
+from curt.jobs.replay import ReplayedCall, ReplaySummary
+from curt.report.wording import count
+
+_VERBS = {"deny": "denies", "ask": "asks about", "warn": "warns of"}
+
+
+class Group(NamedTuple):
+    """The calls that one rule decided, those that are now allowed, or those that are unsure."""
+
+    kind: str
+    name: str
+    calls: list[ReplayedCall]
+
+    @property
+    def heading(self) -> str:
+        sessions = count(len({call.session for call in self.calls}), "session")
+        extent = f"{count(len(self.calls), 'call')} in {sessions}"
+        return (
+            f"{self.name} {_VERBS[self.kind]} {extent}"
+            if self.is_rule
+            else f"{self.name}: {extent}"
+        )
+
+    @property
+    def is_rule(self) -> bool:
+        return self.kind in _VERBS
+
+    @property
+    def reason(self) -> str:
+        return (self.calls[0].reason or "").removeprefix(f"{self.name}: ") if self.is_rule else ""
+
+
+def headline(summary: ReplaySummary) -> str:
+    where = f" in {count(summary.sessions, 'session')}" if summary.sessions != 1 else ""
+    return f"{summary.newly_denied:,} of {count(summary.calls, 'call')}{where} would now be denied."
+
+
+def besides(summary: ReplaySummary) -> str:
+    others = {
+        "would still be denied": summary.deny - summary.newly_denied,
+        "would no longer be denied": summary.newly_allowed,
+        "would need approval": summary.ask,
+        "would get a warning": summary.warn,
+        "would be rewritten": summary.rewritten,
+        "cannot be judged for sure": summary.unsure,
+        "never got past the client, so went unjudged": summary.rejected,
+    }
+    return " ".join(f"{number:,} {what}." for what, number in others.items() if number)
+
+
+def remarks(call: ReplayedCall) -> Iterator[str]:
+    """What there is to say of a verdict beyond its reason."""
+    if call.because:
+        yield f"This follows from the denial of #{call.because}."
+    if call.was != "allow":
+        yield f"It was {call.was} before."
+    if call.rewritten:
+        yield f"Rewritten to {call.rewritten.get('command', call.rewritten)}"
+    if call.unsure:
+        yield f"Unsure: {call.unsure}."
+
+
+def groups(calls: Sequence[ReplayedCall]) -> list[Group]:
+    """The strictest first, and among equals the largest."""
+    found: dict[tuple[str, str], list[ReplayedCall]] = {}
+    for call in sorted(calls, key=lambda call: -STRICTNESS[call.now]):
+        if call.rule:
+            found.setdefault((call.now, call.at or call.rule), []).append(call)
+        elif call.was != "allow":
+            found.setdefault(("allow", "Now allowed"), []).append(call)
+        if call.unsure:
+            found.setdefault(("unsure", "Unsure"), []).append(call)
+    order = [*_VERBS, "allow", "unsure"]
+    listed = (Group(*key, members) for key, members in found.items())
+    return sorted(listed, key=lambda group: (order.index(group.kind), -len(group.calls)))

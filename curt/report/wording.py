@@ -1,0 +1,62 @@
+"""Values as the short, harmless text that a terminal, a page and a comment all show."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import pairwise
+
+import msgspec
+
+# Control characters, and those that reorder or break a line.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str, keep_tabs: bool = False) -> str:
+    """Text that cannot move the cursor, change a colour or hide what follows it."""
+    text = (text if keep_tabs else text.expandtabs(4)).replace("\r\n", "\n")
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(milliseconds: int | None) -> str:
+    if milliseconds is None:
+        return ""
+    for unit, size in (("h", 3_600_000), ("min", 60_000), ("s", 1000)):
+        if milliseconds >= size:
+            return f"{milliseconds / size:.1f} {unit}"
+    return f"{milliseconds} ms"
+
+
+def short_ids(ids: Iterable[str]) -> dict[str, str]:
+    """For each id, a start of it that tells it from the others."""
+    lengths = dict.fromkeys(sorted(ids), 8)
+    for one, other in pairwise(lengths):
+        needed = next((i for i, letter in enumerate(one) if letter != other[i]), len(one)) + 1
+        lengths[one], lengths[other] = max(lengths[one], needed), max(lengths[other], needed)
+    return {each: each[:length] for each, length in lengths.items()}
+
+
+def plain(value: object) -> str:
+    """Any value from a record or a query, as the text of a cell."""
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "milliseconds" if value.microsecond else "seconds")
+    if isinstance(value, bool | list | dict | tuple):
+        return msgspec.json.encode(value, enc_hook=str).decode()
+    return str(value)
+
+
+def compact(number: float | None) -> str:
+    for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if number and number >= size:
+            return f"{float(number) / size:.1f}{unit}"
+    return f"{float(number or 0):,g}"
+
+
+def alerts(number: int, calls: int, sessions: int) -> str:
+    found = count(number, "alert") if number else "No alerts"
+    return f"{found} in {count(calls, 'call')} of {count(sessions, 'session')}."

@@ -1,0 +1,112 @@
+"""Spread work over this process, several, or a cluster. The results keep their order."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from curt.errors import CurtError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+Progress = Callable[[str, int, int], None]  # a stage, and how much of it is done out of how much
+
+
+def quietly(stage: str, done: int, total: int) -> None:
+    """For work whose progress nobody watches."""
+
+
+class Workers(NamedTuple):
+    """`jobs` is a number of processes, and `scheduler` the address of a Dask cluster."""
+
+    jobs: int = 1
+    scheduler: str | None = None
+    progress: Progress = quietly
+
+    def map(
+        self, stage: str, work: Callable[[Item], Done], items: Iterator[Item], total: int
+    ) -> Iterator[Done]:
+        """Only a few items are under way at a time, so memory does not grow with their number."""
+        if self.scheduler is None and min(self.jobs, total) <= 1:
+            results: Iterator[Done] = map(work, items)
+        else:
+            results = self._spread(work, items, total)
+        for done, result in enumerate(results, 1):
+            self.progress(stage, done, total)
+            yield result
+
+    def each(
+        self, stage: str, work: Callable[[Item], Done], items: Sequence[Item]
+    ) -> Iterator[Done]:
+        return self.map(stage, work, iter(items), len(items))
+
+    def _spread(
+        self, work: Callable[[Item], Done], items: Iterator[Item], total: int
+    ) -> Iterator[Done]:
+        pool = _cluster(self.scheduler) if self.scheduler else _processes(min(self.jobs, total))
+        with pool as (executor, size):
+            under_way: deque[Future[Done]] = deque()
+            for item in items:
+                under_way.append(executor.submit(work, item))
+                if len(under_way) > 8 * size:
+                    yield under_way.popleft().result()
+            while under_way:
+                yield under_way.popleft().result()
+
+
+def all_cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)  # a container may not have them all
+    return len(usable(0)) if usable else os.cpu_count() or 1
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[tuple["Executor", int]]:
+    import multiprocessing
+    import sys
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    # A fork has everything loaded already, but is not safe on macOS.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(count, context, initializer=_follow_parent)
+    try:
+        yield pool, count
+    except BrokenProcessPool:
+        raise CurtError("a worker was killed", "if memory is short, try --jobs 1") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+    import multiprocessing
+    import signal
+    import threading
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple["Executor", int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CurtError("--scheduler needs Dask", "install curt with its `dask` extra") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise CurtError(f"no Dask scheduler answers at {address}: {error}") from None
+    with client:
+        threads = sum(client.nthreads().values())
+        if not threads:
+            raise CurtError(f"the Dask cluster at {address} has no workers")
+        yield client.get_executor(pure=False), threads
