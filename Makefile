@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
-.PHONY: demo test test-browser test-clients test-packaging lint samples bench
+.PHONY: demo test test-browser test-clients test-long test-packaging lint samples bench
 
 demo: .venv/installed
 	$(BIN)/curt demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+test-long: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --long tests/test_faults.py tests/test_fuzz.py
 
 test-browser: .venv/installed-dev
 	$(BIN)/pytest -q -m browser

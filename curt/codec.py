@@ -47,8 +47,8 @@ def parse_json(data: bytes) -> Any:
             return msgspec.json.decode(data)
         except (msgspec.DecodeError, UnicodeDecodeError):
             return _parse_leniently(data.decode(errors="replace").removeprefix("\ufeff"))
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
 
 
 def _parse_leniently(text: str) -> Any:

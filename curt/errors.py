@@ -61,6 +61,10 @@ class UnboundedNetError(PolicyError):
     """A net in which transitions would go on firing by themselves for ever."""
 
 
+class LimitError(CurtError):
+    """An input is past one of the limits in `curt.limits`."""
+
+
 def describe(error: Exception) -> str:
     """Any error as one message that names its cause."""
     if isinstance(error, CurtError):
@@ -68,6 +72,10 @@ def describe(error: Exception) -> str:
     if isinstance(error, OSError):
         cause = (error.strerror or str(error)).lower()
         return f"{error.filename}: {cause}" if error.filename else cause
+    if isinstance(error, MemoryError | RecursionError):
+        return (
+            "out of memory" if isinstance(error, MemoryError) else "an input is nested too deeply"
+        )
     return f"internal error: {type(error).__name__}: {error}"
 
 

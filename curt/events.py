@@ -13,6 +13,8 @@ from curt.codec import Json, integer_of
 
 FORMAT = 1
 BATCH = "batch"  # the name of a note that lists the `calls` which one turn asked for
+STUB = "stub"  # and of one that stands for a payload that was past a limit
+SET_ASIDE, REPAIRED, SCRUBBED = "set-aside", "repaired", "scrubbed"  # curt's notes on a log
 
 Outcome = Literal["ok", "failed", "refused", "unknown"]
 Ruling = Literal["allow", "warn", "ask", "deny"]

@@ -4,16 +4,35 @@ import io
 
 import zstandard
 
-from curt.errors import CurtError
+from curt.errors import LimitError
 
 MIB = 1 << 20
 
-UNPACKED_BYTES = 256 * MIB  # one compressed transcript, conversation file or zip entry
+PAYLOAD_BYTES = 32 * MIB  # one hook payload
+NESTING = 128  # levels of JSON
+FILE_BYTES = 1024 * MIB  # a transcript, or a log once it is unpacked
+UNPACKED_BYTES = 256 * MIB  # a compressed transcript, a conversation file, a zip or a log's frame
 ZIP_ENTRIES = 20_000
+POLICY_BYTES = 4 * MIB
+COMMAND_CHARACTERS = MIB  # one shell call
+ACTIONS = 2_000  # the commands and files of one shell call
+REGEX_SECONDS = 2  # of processor time, for one search
 
 
-def too_large(what: str, limit: int) -> CurtError:
-    return CurtError(f"{what} is larger than the limit of {limit // MIB} MiB")
+def too_large(what: str, limit: int) -> LimitError:
+    return LimitError(f"{what} is larger than the limit of {limit // MIB:,} MiB")
+
+
+def is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(NESTING + 1):
+        nested = [each for each in level if isinstance(each, list | dict)]
+        if not nested:
+            return False
+        level = [
+            item for each in nested for item in (each.values() if isinstance(each, dict) else each)
+        ]
+    return True
 
 
 def unpack(data: bytes, what: str) -> tuple[bytes, str | None]:

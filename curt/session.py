@@ -124,7 +124,7 @@ class Session(Struct, dict=True):
     @cached_property
     def ended(self) -> int:
         """The time of the latest event. A session can always be resumed."""
-        return max((event.ts for event in self.events), default=0) or self.header.ts
+        return max((e.ts for e in self.events if not _is_upkeep(e)), default=0) or self.header.ts
 
     @cached_property
     def calls(self) -> list[RecordedCall]:
@@ -177,6 +177,10 @@ def in_time_order(log: Iterable[Event]) -> list[Event]:
     from heapq import merge
 
     return [*merge(*streams.values(), key=lambda e: (not getattr(e, "inherited", False), e.ts))]
+
+
+def _is_upkeep(event: Event) -> bool:
+    return isinstance(event, events.Note) and event.origin == "curt"
 
 
 def _join_calls(log: Iterable[Event]) -> list[RecordedCall]:

@@ -16,7 +16,23 @@ settings.register_profile(
     deadline=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=3000)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run every fault and fuzz case")
+
+
+def pytest_configure(config):
+    if config.getoption("--long"):
+        settings.load_profile("long")
+
+
+@pytest.fixture
+def scale(request):
+    """Picks the quick amount of a test, or under --long the full one."""
+    return lambda quick, full: full if request.config.getoption("--long") else quick
 
 
 @pytest.fixture(autouse=True)

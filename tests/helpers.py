@@ -1,5 +1,6 @@
 """Short ways to write sessions and policies."""
 
+import io
 import json
 import os
 import random
@@ -7,8 +8,12 @@ import string
 import subprocess
 from pathlib import Path
 
+import duckdb
+
 import curt
-from curt.jobs.record import HookOptions, Response, record
+from curt.jobs.hookflags import HookOptions
+from curt.jobs.record import Response, record
+from curt.log import frames
 from curt.log.store import Store
 
 ROOT = Path(__file__).parents[1]
@@ -22,13 +27,14 @@ class Curt:
     def __init__(self, program):
         self.program = str(program)
 
-    def __call__(self, *arguments, stdin=b"", status=0, env=None, cwd=None):
+    def __call__(self, *arguments, stdin=b"", status=0, env=None, cwd=None, before=None):
         done = subprocess.run(
             [self.program, *map(str, arguments)],
             input=stdin if isinstance(stdin, bytes) else json.dumps(stdin).encode(),
             capture_output=True,
             env={**os.environ, **(env or {})},
             cwd=cwd,
+            preexec_fn=before,
             timeout=120,
         )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
@@ -55,7 +61,8 @@ def capture(name):
 
 def hook(payload, *rules, mode="enforce", agent="claude-code", store=None):
     options = HookOptions(agent, [os.path.abspath(r) if "." in r else r for r in rules], mode)
-    return record(json.dumps(payload).encode(), options, store or Store(), {"HOME": "/home/dev"})
+    stream = io.BytesIO(payload if isinstance(payload, bytes) else json.dumps(payload).encode())
+    return record(stream, options, store or Store(), {"HOME": "/home/dev"})
 
 
 def feed(payloads, store=None, agent="claude-code"):
@@ -107,3 +114,24 @@ def policy(text, name="team.pr"):
 def noise(length, seed=0, alphabet=string.ascii_letters + string.digits):
     """The random part of a secret. Secrets are built at run time, so that none is committed."""
     return "".join(random.Random(seed).choices(alphabet, k=length))
+
+
+def decision(response):
+    """The permission decision in a hook's reply, if there is one."""
+    reply = json.loads(response.stdout or "{}")
+    return reply.get("hookSpecificOutput", {}).get("permissionDecision")
+
+
+def pre(command, session="s1", id="c1"):
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": id}
+    return payload("PreToolUse", session, **call)
+
+
+def everything_in(folder):
+    """Every byte under a folder, with logs and Parquet files unpacked."""
+    found = []
+    for path in filter(Path.is_file, Path(folder).rglob("*")):
+        found += [data := path.read_bytes(), *frames.scan(data).lines]
+        if path.suffix == ".parquet":
+            found.append(str(duckdb.read_parquet(str(path)).fetchall()).encode())
+    return b"".join(found).decode(errors="replace")

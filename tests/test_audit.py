@@ -114,7 +114,7 @@ def test_the_figures(cli):
     for by in ("project", "model", "day"):
         assert sum(row["output"] for row in report[f"tokens-by-{by}"]) == expected["n"] > 0
     assert report["slow-calls"][0]["seconds"] == pytest.approx(expected["ms"] / 1000, abs=0.051)
-    assert report["most-edited-files"][0]["path"].endswith(".py")
+    assert "/home/dev/shop/CHANGELOG.md" in [row["path"] for row in report["most-edited-files"]]
 
 
 @pytest.mark.parametrize("lines", [24, 50])

@@ -173,7 +173,7 @@ def test_parallel_hooks_racing_repacks_lose_nothing(cli):
         (b"", [], "empty"),
         (b"{oops", [], "not JSON"),
         (b"[1]", [], "not a JSON object"),
-        (b"[" * 100_000, [], "nested too deeply"),
+        (b"[" * 100_000, [], "nested deeper than the limit"),
         ({"hook_event_name": "Stop"}, [], "no `session_id`"),
         (payload("PreToolUse", tool_name="Bash"), [], "no `tool_use_id`"),
         (payload("Stop"), ["--stor", "x"], "did you mean `--store`"),

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -14,16 +15,21 @@ from curt_cli.commands import (
     check,
     demo,
     diff,
+    doctor,
     export,
     import_,
     init,
     ls,
     record,
+    redaction,
     replay,
+    rm,
     run,
+    scrub,
     show,
     sql,
     suggest,
+    verify,
 )
 from curt_cli.terminal import complain
 
@@ -39,6 +45,7 @@ _COMMANDS = {
     "Get started": (demo.demo, init.init, import_.import_, record.record),
     "Look at sessions": (ls.ls, show.show, diff.diff, audit.audit, sql.sql, export.export),
     "Work on policies": (replay.replay, check.check, suggest.suggest, run.run),
+    "Keep the store": (doctor.doctor, verify.verify, redaction.redaction, scrub.scrub, rm.rm),
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:
@@ -68,6 +75,8 @@ def run_app(arguments: list[str]) -> int:
     if is_run and "--" in arguments:
         split = arguments.index("--")
         arguments, passed_on = arguments[:split], arguments[split + 1 :]
+    if arguments[:1] == ["sql"]:  # a query that opens with a comment is no option
+        arguments = [f" {each}" if re.match(r"--(\s|.*\n)", each) else each for each in arguments]
     failure = 1 if is_run else 2
     try:
         app(arguments, prog_name="curt", obj=passed_on)
@@ -77,7 +86,7 @@ def run_app(arguments: list[str]) -> int:
         return failure if stop.code == 2 else stop.code if isinstance(stop.code, int) else 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (CurtError, OSError) as error:
+    except (CurtError, OSError, MemoryError, RecursionError) as error:
         complain("error", describe(error))
         return failure
     return 0

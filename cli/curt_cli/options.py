@@ -104,7 +104,7 @@ def select(
     project: str | None = None,
     agent: str | None = None,
 ) -> Selection:
-    keep = Filter(_instant(since, days_on=0), _instant(until, days_on=1), project, agent)
+    keep = Filter(instant(since, days_on=0), instant(until, days_on=1), project, agent)
     return Selection(names or [], Store(store), keep)
 
 
@@ -115,7 +115,7 @@ def one(name: str, store: Path | None) -> Session:
     return session
 
 
-def _instant(text: str | None, days_on: int) -> int | None:
+def instant(text: str | None, days_on: int) -> int | None:
     """Unix milliseconds. A bare day starts at local midnight, `days_on` days later."""
     if text is None:
         return None

@@ -25,6 +25,11 @@ STYLES = {
     "failed": "red",
     "refused": "yellow",
     "unknown": "dim",
+    "intact": "green",
+    "torn": "yellow",
+    "corrupt": "bold red",
+    "note": "yellow",
+    "problem": "bold red",
     "error": "bold red",
     "warning": "yellow",
 }

@@ -47,6 +47,7 @@ class Action(Struct):
     needs: frozenset[int] = frozenset()
     # Why the call's success would not show that this action succeeded. Empty if it would.
     unproven: str = ""
+    excess: str = ""  # for an opaque command: the limit that kept it from being read
 
     @property
     def op(self) -> FileOp | None:

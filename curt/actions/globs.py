@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from curt import regexes
 from curt.actions.paths import Site
 
 _PIECES = r"\\.|/\*\*$|\*\*/|\*\*|\[!?[^\]/]+\]|\{[^{}]*,[^{}]*\}|."
@@ -13,7 +14,7 @@ def matches(glob: str, path: str, site: Site) -> bool:
     """`dir/**` takes in the folder itself, since deleting that deletes all it holds."""
     literal, regex = _prepare(glob, site)
     folded = site.fold(path)
-    return literal in folded and re.fullmatch(regex, folded, re.DOTALL) is not None
+    return literal in folded and regexes.run("fullmatch", regex, folded)
 
 
 def may_overlap(glob: str, shell_glob: str) -> bool:
@@ -22,7 +23,7 @@ def may_overlap(glob: str, shell_glob: str) -> bool:
     example = wanted.replace("*", "")
     if not example or example.startswith(".") != given.startswith("."):
         return False
-    return re.fullmatch(_translate(given), example) is not None
+    return given.count("*") > 3 or re.fullmatch(_translate(given), example) is not None
 
 
 @lru_cache(maxsize=4096)

@@ -9,6 +9,7 @@ from curt.actions.action import FILE_NAMES, Action
 from curt.actions.paths import Site, is_within
 from curt.actions.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, WRITTEN_FIELDS
 from curt.codec import Json, list_of, object_of, text_of
+from curt.errors import LimitError
 from curt.events import Call
 from curt.session import RecordedCall
 
@@ -86,7 +87,11 @@ class Request(Struct, dict=True):
         elif line and is_posix:
             from curt.actions.shell.walk import add_shell_actions  # loads a parser
 
-            add_shell_actions(actions, line, self.site, self.cwd)
+            try:
+                add_shell_actions(actions, line, self.site, self.cwd)
+            except LimitError as error:
+                opaque = Action("command", ("shell", "opaque"), text=line[:200], excess=str(error))
+                actions[1:] = [opaque]
         elif line and line.strip():
             actions.append(Action("command", ("shell", "opaque"), text=line))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
 from curt.codec import Json
-from curt.events import Event, Ruling, Usage
+from curt.events import Call, Event, Ruling, Usage
 from curt.log.ledger import Ledger
 from curt.session import RecordedCall, Session
 
@@ -42,9 +42,13 @@ class Transcripts(Format, Protocol):
     def companions(self, path: Path) -> list[Path]:
         """Other files that may be part of the session in `path`."""
 
+    def reaches_hooks(self, call: Call) -> bool:
+        """Whether a working hook would have been told of a call in a transcript."""
+
 
 class Settings(Protocol):
     NEXT_STEP: str  # what the user must still do after `curt init`
+    SCOPES: Sequence[str]  # from the narrowest to the widest
 
     def settings_path(self, project: str, scope: str, environment: Mapping[str, str]) -> str:
         """The file that holds the hooks. `scope` is `project`, `local` or `user`."""
@@ -54,6 +58,11 @@ class Settings(Protocol):
 
     def handlers(self, command: str) -> dict[str, Json]:
         """The handler to install for each hook event."""
+
+    def obstacles(
+        self, project: str, files: Sequence[str], environment: Mapping[str, str]
+    ) -> Iterable[tuple[str, str, str]]:
+        """What keeps the hooks in these files from running: a check's name, the cause, the fix."""
 
 
 class Launch(NamedTuple):

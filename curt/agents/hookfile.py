@@ -5,14 +5,34 @@ import os
 import shlex
 from collections.abc import Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 from curt.codec import Json, list_of, object_of, text_of
 
 _LAUNCHERS = ("curt", "curt_cli")
 
 
-def curt_arguments(handler: object) -> list[str] | None:
-    """What follows `curt record` in a handler, or None if the handler is someone else's."""
+class Command(NamedTuple):
+    """The words before `record`, and those after it."""
+
+    launcher: tuple[str, ...]
+    arguments: tuple[str, ...]
+
+
+def curt_commands(settings: Json) -> dict[Command, set[str]]:
+    """Each of curt's commands in the settings, with the events that run it."""
+    found: dict[Command, set[str]] = {}
+    for event, groups in object_of(settings.get("hooks")).items():
+        handlers = (
+            each for group in list_of(groups) for each in list_of(object_of(group).get("hooks"))
+        )
+        for command in filter(None, map(_curt_command, handlers)):
+            found.setdefault(command, set()).add(event)
+    return found
+
+
+def _curt_command(handler: object) -> Command | None:
+    """None if the handler is someone else's."""
     fields = object_of(handler)
     command = text_of(fields.get("command"))
     try:
@@ -23,7 +43,7 @@ def curt_arguments(handler: object) -> list[str] | None:
         return None  # somebody's own pipeline, even if curt is part of it
     for position, (program, verb) in enumerate(pairwise(words)):
         if os.path.basename(program) in _LAUNCHERS and verb == "record":
-            return words[position + 2 :]
+            return Command(tuple(words[: position + 1]), tuple(words[position + 2 :]))
     return None
 
 
@@ -55,7 +75,7 @@ def _replace_own(groups: list[object], wanted: list[object]) -> list[object]:
     result: list[object] = []
     for group in groups:
         present = list_of(object_of(group).get("hooks"))
-        others = [each for each in present if curt_arguments(each) is None]
+        others = [each for each in present if _curt_command(each) is None]
         if len(others) == len(present):
             result.append(group)
         elif others:

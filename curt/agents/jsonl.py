@@ -1,6 +1,7 @@
 """JSON lines as other programs leave them: cut, spliced, or padded with NULs."""
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from curt.codec import Json, parse_json
 Record = tuple[int, Json]  # with its line number
 
 _DEEPEST_CUT = 10_000
+_MOST_DAMAGE = 10_000
 
 
 def as_utf8(data: bytes) -> bytes:
@@ -25,22 +27,27 @@ def records(
     data: bytes, is_record: Callable[[Json], bool], problems: list[str]
 ) -> Iterator[Record]:
     """Every object that is whole. `is_record` tells one from a part of one in a damaged line."""
-    lines = data.split(b"\n" if b"\n" in data.rstrip() else b"\r")
-    for number, line in enumerate(lines, 1):
+    has_only_cr = data.find(b"\n", 0, len(data) - 1) < 0
+    for number, line in enumerate(
+        io.BytesIO(data.replace(b"\r", b"\n") if has_only_cr else data), 1
+    ):
+        if line.isspace():
+            continue
         try:
             value = msgspec.json.decode(line)
         except (ValueError, RecursionError):
-            if not line.strip():
-                continue
             value = _parse_or_none(line)
         if isinstance(value, dict):
             yield number, value
             continue
         found = [each for each in _salvage(line) if is_record(each)]
-        what = "is cut short" if number == len(lines) and not found else "is damaged"
+        what = "is cut short" if not line.endswith(b"\n") and not found else "is damaged"
         fate = f"{len(found)} whole record{'s' * (len(found) > 1)} kept" if found else "skipped"
         problems.append(f"line {number} {what}: {fate}")
         yield from ((number, each) for each in found)
+        if len(problems) > max(_MOST_DAMAGE, number // 2):
+            problems.append(f"most lines are damaged, so those after line {number} were not read")
+            return
 
 
 def _parse_or_none(line: bytes) -> object:

@@ -1,10 +1,14 @@
 """The JSON object that an agent hands to a hook."""
 
+from itertools import chain
+from typing import IO
+
 from msgspec import Struct
 
+from curt import limits
 from curt.codec import Json, parse_json, text_of
-from curt.errors import CurtError
-from curt.events import Call, Note
+from curt.errors import CurtError, LimitError
+from curt.events import STUB, Call, Note
 
 _HINT = "`curt record` is a hook: `curt init` sets the agent up to run it"
 
@@ -21,16 +25,38 @@ class Payload(Struct):
     fields: Json
     ts: int
     transcript: str = ""
+    stub: Note | None = None  # says why, if only the fields that identify it were kept
 
     @classmethod
-    def parse(cls, data: bytes, ts: int) -> "Payload":
+    def read(cls, stream: IO[bytes], ts: int) -> "Payload":
+        data = stream.read(limits.PAYLOAD_BYTES + 1)
+        if len(data) > limits.PAYLOAD_BYTES:
+            return cls._stub(
+                data, stream, ts, limits.too_large("the hook payload", limits.PAYLOAD_BYTES).message
+            )
         if not data.strip():
             raise CurtError("the hook payload is empty", _HINT)
         try:
             fields = parse_json(data)
+            if not limits.is_too_deep(fields):
+                return cls.of(fields, ts)
         except ValueError as error:
-            raise CurtError(f"the hook payload is not JSON: {error}", _HINT) from None
-        return cls.of(fields, ts)
+            if not isinstance(error.__cause__, RecursionError):
+                raise CurtError(f"the hook payload is not JSON: {error}", _HINT) from None
+        why = f"the hook payload is nested deeper than the limit of {limits.NESTING} levels"
+        return cls._stub(data, stream, ts, why)
+
+    @classmethod
+    def _stub(cls, start: bytes, rest: IO[bytes], ts: int, why: str) -> "Payload":
+        from curt.agents.stub import skim
+
+        fields, size = skim(chain([start], iter(lambda: rest.read(limits.MIB), b"")))
+        if not (fields.get("session_id") and fields.get("hook_event_name")):
+            raise LimitError(why)
+        payload = cls.of({"tool_use_id": f"stub-{ts}", "tool_name": "unknown"} | fields, ts)
+        facts = {"event": payload.event, "bytes": size, "why": why}
+        payload.stub = Note(ts, STUB, fields.get("tool_use_id"), facts, subagent=payload.subagent)
+        return payload
 
     @classmethod
     def of(cls, fields: object, ts: int) -> "Payload":

@@ -12,8 +12,13 @@ from curt.session import Session
 
 Encoded = dict[str, bytes]  # JSON lines, by table
 
-# How a type that JSON lacks is carried to DuckDB, and the expression that restores it.
-_CARRIERS = {"TIMESTAMP": ("BIGINT", "try(epoch_ms({}))"), "JSON": ("VARCHAR", "{}::JSON")}
+# How a type is carried to DuckDB, and the expression that restores it.
+# A number that fits no column becomes null, so that it costs no other value.
+_CARRIERS = {
+    "TIMESTAMP": ("VARCHAR", "try(epoch_ms({}::BIGINT))"),
+    "BIGINT": ("VARCHAR", "try_cast({} AS BIGINT)"),
+    "JSON": ("VARCHAR", "{}::JSON"),
+}
 _SMALLEST_BUFFER = 1 << 20
 
 

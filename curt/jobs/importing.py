@@ -45,6 +45,7 @@ class _Stored(Struct):
     events: int = 0
     calls: int = 0
     failure: str | None = None
+    damage: list[str] = []
 
 
 def import_sessions(
@@ -61,7 +62,7 @@ def import_sessions(
         return report
     with TemporaryFile() as spool:
         gathering = Gathering(spool)
-        clean = _read(changed, gathering, Redactor(store.redaction_key), report, workers)
+        clean = _read(changed, gathering, store.redactor(), report, workers)
         failed = set()
         bundles = gathering.bundles(index.owners())
         for stored in workers.map("Storing", partial(_store, store), bundles, len(gathering)):
@@ -127,18 +128,35 @@ def add_to_store(session: Session, store: Store) -> _Stored:
     with locked(store.log_path(session.id)) as log:
         is_new = log.tip.count == 0
         known = Session(session.header, []) if is_new else parse_log(log.read(), log.path)
-        added = [*log.notes(time.time_ns() // 1_000_000), *additions(known, session)]
+        added = [
+            *log.notes(time.time_ns() // 1_000_000),
+            *_unless_scrubbed(known, additions(known, session)),
+        ]
         if added or is_new:
             log.add_packed([events.encode(e) for e in [session.header] * is_new + added])
             # `last` is the log that was written last, which should not depend on import order.
             active = min(max(known.ended, session.ended, 0) / 1000, time.time())
             os.utime(log.path, (active, active))
     calls = sum(isinstance(event, events.Call) and not event.inherited for event in added)
-    return _Stored(session.id, is_new, len(added), calls)
+    return _Stored(
+        session.id,
+        is_new,
+        len(added),
+        calls,
+        damage=[f"{log.path}: {each}" for each in known.problems],
+    )
+
+
+def _unless_scrubbed(known: Session, news: list[events.Event]) -> list[events.Event]:
+    """The transcript still holds what a scrub took out, and the pattern for it was not kept."""
+    notes = (e for e in known.events if isinstance(e, events.Note) and e.name == events.SCRUBBED)
+    scrubbed = max((note.ts for note in notes if note.data.get("events")), default=-1)
+    return [e for e in news if e.ts > scrubbed or isinstance(e, events.Usage)]
 
 
 def _tally(report: ImportReport, stored: _Stored) -> None:
     report.calls += stored.calls
+    report.problems += stored.damage
     report.new_sessions += stored.is_new
     report.updated_sessions += bool(stored.events) and not stored.is_new
     if stored.failure:

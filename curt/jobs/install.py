@@ -99,6 +99,10 @@ def install(path: str, wanted: Json) -> Installation:
     return Installation(path, after != before, after.get("disableAllHooks") is True)
 
 
+def read_settings(path: str) -> Json:
+    return _parse(_read(Path(path)), path)
+
+
 def _read(file: Path) -> str:
     try:
         return decode_text(file.read_bytes())

@@ -3,16 +3,17 @@
 import os
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import IO, TYPE_CHECKING
 
 from msgspec import Struct
 
 from curt.agents import DEFAULT_AGENT, agent_behind, hooks_of
 from curt.agents.payload import Payload
 from curt.codec import text_of, to_json
-from curt.errors import CurtError, describe
-from curt.events import FORMAT, Call, Header, Mode
+from curt.errors import CurtError, LimitError, describe
+from curt.events import FORMAT, Call, Event, Header, Note
+from curt.jobs.hookflags import HookOptions
 from curt.jobs.links import follow
 from curt.log.recording import Recording, recording
 from curt.log.store import Store
@@ -28,17 +29,6 @@ FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
 STOPPED = "curt-run"  # and where a supervised run has been stopped
 
 
-class HookOptions(Struct, frozen=True):
-    agent: str | None = None
-    rules: Sequence[str] = ()
-    mode: Mode = "shadow"
-    run: str | None = None  # the folder of the `curt run` that this hook works for
-
-    @property
-    def enforces(self) -> bool:
-        return bool(self.rules) and self.mode == "enforce"
-
-
 class Response(Struct):
     """What the hook process leaves behind. The status is never 2."""
 
@@ -48,12 +38,12 @@ class Response(Struct):
 
 
 def record(
-    data: bytes, options: HookOptions, store: Store, environment: Mapping[str, str]
+    stream: IO[bytes], options: HookOptions, store: Store, environment: Mapping[str, str]
 ) -> Response:
     """Never raises: not even a bug in curt may let a call through, or get in the agent's way."""
     hook = _Hook(options, store, environment)
     try:
-        return hook.handle(Payload.parse(data, ts=time.time_ns() // 1_000_000))
+        return hook.handle(Payload.read(stream, ts=time.time_ns() // 1_000_000))
     except Exception as error:
         return hook.fail(error)
 
@@ -83,12 +73,14 @@ class _Hook:
                 call = found.pop() if payload.event == GATED_EVENT and found else None
                 for event in found:
                     log.add(event)
+                if payload.stub:
+                    return self._keep_stub(judge, log, call, payload.stub)
                 if not isinstance(call, Call):
                     return Response()
                 # The reply leaves only once the block has ended, and its events are in the log.
                 return self._gate(judge, log, call, root) if judge else _record_only(log, call)
         except (CurtError, OSError) as error:
-            if not (judge and self._options.enforces):
+            if payload.stub or not (judge and self._options.enforces):
                 raise
             cause = f"curt could not record this call: {describe(error)}"
             return self._reply(
@@ -130,14 +122,33 @@ class _Hook:
         try:
             ruling = judge.decide(log, call, project)
         except Exception as error:  # the call itself is still worth recording
-            log.add(call)
-            if self._options.enforces:
-                judge.record(log, call, Verdict("deny", FAILURE, _excuse(error)), "", [])
-            return self.fail(error)
+            return self._unjudged(judge, log, call, error)
         if self._options.enforces:
             return self._reply(judge, ruling.verdict)
         parts = [f"{ruling.verdict.action} {call.tool}", ruling.verdict.reason, ruling.markings]
         return Response(stderr=f"curt (shadow): {' | '.join(filter(None, parts))}\n")
+
+    def _unjudged(
+        self, judge: "Judge | None", log: Recording, call: Call, error: Exception
+    ) -> Response:
+        log.add(call)
+        if judge and self._options.enforces:
+            from curt.policy.gate import Verdict
+
+            judge.record(log, call, Verdict("deny", FAILURE, _excuse(error)), "", [])
+            if judge.run:
+                judge.run.note_denial(FAILURE)
+        return self.fail(error)
+
+    def _keep_stub(
+        self, judge: "Judge | None", log: Recording, call: Event | None, stub: Note
+    ) -> Response:
+        error = LimitError(f"{stub.data['why']}, so only a stub of it is recorded")
+        response = (
+            self._unjudged(judge, log, call, error) if isinstance(call, Call) else self.fail(error)
+        )
+        log.add(stub)
+        return response
 
     def _reply(self, judge: "Judge", verdict: "Verdict", stderr: str = "") -> Response:
         action = judge.acted_on(verdict)

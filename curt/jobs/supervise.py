@@ -23,7 +23,6 @@ from curt.jobs.install import hook_groups
 from curt.jobs.processes import AgentProcess
 from curt.jobs.runfolder import LOOP_GUARD, Run
 from curt.log.follow import Follower
-from curt.log.redact import Redactor
 from curt.log.store import Store
 from curt.policy.gate import Gate
 from curt.policy.load import built_in_policies, load_policy_at
@@ -103,7 +102,7 @@ class _Watch:
         self._agent = headless_of(job.agent)
         self._policy = policy_for(job)
         self._gate = Gate(self._policy)
-        self._redactor = Redactor(store.redaction_key)
+        self._redactor = store.redactor()
         self._began = time.time_ns() // 1_000_000
         self._log: Follower | None = None
         self._seen_calls: set[str] = set()

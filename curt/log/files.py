@@ -6,6 +6,8 @@ import time
 from contextlib import suppress
 from typing import IO
 
+from curt.limits import FILE_BYTES, too_large
+
 StrPath = str | os.PathLike[str]
 Stamp = tuple[int, int]  # a file's size and time, which change when it does
 
@@ -41,6 +43,8 @@ def read_settled(path: StrPath) -> bytes:
     with open(path, "rb") as file:
         with suppress(OSError):  # a pipe or a network mount may have no locks
             lock(file.fileno(), fcntl.LOCK_SH, patience=2)
+        if os.fstat(file.fileno()).st_size > FILE_BYTES:
+            raise too_large(os.fspath(path), FILE_BYTES)
         return file.read()
 
 
@@ -58,21 +62,33 @@ def write_all(fd: int, data: bytes) -> None:
 
 
 def write_atomically(
-    path: str, data: bytes, mode: int = PRIVATE_FILE, *, overwrite: bool = True
+    path: str,
+    data: bytes,
+    mode: int = PRIVATE_FILE,
+    *,
+    overwrite: bool = True,
+    draft_mark: str = "",
 ) -> None:
     """Readers see the old file or the new one, even after a power cut."""
     folder, name = os.path.split(path)
-    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
-    fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    draft = os.path.join(folder, f".{name}.{draft_mark or os.urandom(4).hex()}.tmp")
     try:
-        os.fchmod(fd, mode)
-        write_all(fd, data)
-        os.fsync(fd)
-        (os.replace if overwrite else os.link)(draft, path)
-    finally:
-        os.close(fd)
-        with suppress(FileNotFoundError):
+        with open_private(draft) as file:
+            os.fchmod(file.fileno(), mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if overwrite:
+            os.replace(draft, path)
+            return
+        os.link(draft, path)
+    except BaseException as error:
+        with suppress(OSError):
             os.unlink(draft)
+        if isinstance(error, OSError):
+            error.filename = path
+        raise
+    os.unlink(draft)
 
 
 def open_private(path: StrPath) -> IO[bytes]:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import zstandard
 from msgspec import Struct
 
+from curt import limits
 from curt.codec import hash_bytes
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -112,15 +113,18 @@ def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
 
 def scan(data: bytes, tip: Tip = Tip()) -> Scan:  # noqa: B008 (a Tip is frozen)
     """Every line that survives in `data`, and every stretch that fails a check."""
-    found = Scan(tip=tip)
-    position = 0
-    for at, sealed in _seals(data):
+    found, position, seals = Scan(tip=tip), 0, list(_seals(data))
+    if sum(_declared_size(data, at - sealed.length) for at, sealed in seals) > limits.FILE_BYTES:
+        raise limits.too_large("the log, unpacked,", limits.FILE_BYTES)
+    reader = zstandard.ZstdDecompressor()
+    for at, sealed in seals:
         start = max(at - sealed.length, position)
         if start > position:
             _salvage(found, data[position:start])
             found.damage.append(Damage("corrupt", position, start, "bytes outside a sealed frame"))
         frame = data[start:at]
-        opened = _open(frame) if zlib.crc32(frame) == sealed.crc else None
+        is_sound = len(frame) == sealed.length and zlib.crc32(frame) == sealed.crc
+        opened = _open_whole(frame, reader) if is_sound else None
         if opened is None or opened.length != sealed.length:
             found.damage.append(Damage("corrupt", start, at, "a frame fails its checksum"))
         else:
@@ -166,15 +170,48 @@ def _salvage(found: Scan, data: bytes) -> int:
     return opened.length
 
 
-def _open(data: bytes) -> _Opened | None:
-    reader = zstandard.ZstdDecompressor().decompressobj()
+def _declared_size(data: bytes, start: int) -> int:
     try:
-        text = reader.decompress(data)
+        return min(
+            zstandard.frame_content_size(data[start : start + 18]), limits.UNPACKED_BYTES + 1
+        )
+    except zstandard.ZstdError:
+        return -1
+
+
+def _open_whole(frame: bytes, reader: zstandard.ZstdDecompressor) -> _Opened | None:
+    """The quick way. zstd holds a frame to the size that it declares."""
+    size = _declared_size(frame, 0)
+    if size > limits.UNPACKED_BYTES:
+        raise limits.too_large("a frame, unpacked,", limits.UNPACKED_BYTES)
+    if size < 0:
+        return _open(frame)
+    try:
+        return _split(reader.decompress(frame, allow_extra_data=False), len(frame))
     except zstandard.ZstdError:
         return None
-    if not reader.eof or not text.endswith(b"\n"):
-        return None
-    return _Opened(text[:-1].split(b"\n"), len(data) - len(reader.unused_data))
+
+
+def _open(data: bytes) -> _Opened | None:
+    """In small bites, because one byte of zstd can stand for 30,000."""
+    reader, text = zstandard.ZstdDecompressor().decompressobj(), bytearray()
+    for start in range(0, len(data), 512):
+        try:
+            text += reader.decompress(data[start : start + 512])
+        except zstandard.ZstdError:
+            return None
+        if len(text) > limits.UNPACKED_BYTES:
+            raise limits.too_large("a frame, unpacked,", limits.UNPACKED_BYTES)
+        if reader.eof:
+            return _split(bytes(text), min(start + 512, len(data)) - len(reader.unused_data))
+    return None
+
+
+def _split(text: bytes, length: int) -> _Opened | None:
+    is_flood = len(text) > 4 * PACKED_FRAME_BYTES and text.count(b"\n") > len(text) // 16
+    return (
+        _Opened(text.split(b"\n")[:-1], length) if text.endswith(b"\n") and not is_flood else None
+    )
 
 
 def _is_cut_frame(tail: bytes) -> bool:

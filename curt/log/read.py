@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from curt import events
 from curt.codec import integer_of, object_of, parse_json
-from curt.errors import CurtError
-from curt.events import FORMAT, Event, Header
+from curt.errors import CurtError, LimitError
+from curt.events import FORMAT, REPAIRED, Event, Header, Note
 from curt.log import frames
 from curt.session import Session
+
+_MOST_PROBLEMS = 1000
 
 
 def is_log(path: str) -> bool:
@@ -19,14 +21,38 @@ def is_log(path: str) -> bool:
         with open(path, "rb") as file:
             head = file.read(4096)
             file.seek(max(file.seek(0, os.SEEK_END) - frames.SEAL_BYTES, 0))
-            return frames.has_seal(file.read()) or frames.has_seal(head)
+            return frames.has_seal(file.read()) or is_log_data(head, path)
     except OSError:
         return False
 
 
+def is_log_data(data: bytes, path: str) -> bool:
+    """A log that has lost its only seal is known by its name. No other `.curt` is zstd."""
+    is_zstd = bool(data) and frames.ZSTD_MAGIC.startswith(data[:4])
+    return (is_zstd and path.endswith(".curt")) or frames.has_seal(data)
+
+
+def open_log(data: bytes, path: str) -> Session:
+    """For a reader, who has no use for a log of which nothing is left."""
+    if not is_log_data(data, path):
+        raise CurtError(f"{path} is not a curt log")
+    session = parse_log(data, path)
+    if not session.lines and not session.events and not frames.has_seal(data):
+        raise CurtError(f"{path} is not a session, or is cut short before its first event")
+    return session
+
+
 def parse_log(data: bytes, path: str) -> Session:
-    found = frames.scan(data)
-    return parse_lines(found.lines, path, [str(damage) for damage in found.damage])
+    try:
+        found = frames.scan(data)
+    except LimitError as error:
+        raise LimitError(f"{path}: {error}") from None
+    session = parse_lines(found.lines, path, [str(damage) for damage in found.damage])
+    if any(isinstance(event, Note) and event.name == REPAIRED for event in session.events):
+        session.problems.append(
+            "this is a repaired copy of a damaged log, so events may be missing"
+        )
+    return session
 
 
 def parse_lines(lines: Sequence[bytes], path: str, damage: Sequence[str] = ()) -> Session:
@@ -38,6 +64,10 @@ def parse_lines(lines: Sequence[bytes], path: str, damage: Sequence[str] = ()) -
             log.append(events.decode(line))
         except (ValueError, RecursionError) as error:
             problems.append(f"line {number} is not an event: {error}")
+            if len(problems) > _MOST_PROBLEMS and len(problems) > len(log):
+                raise CurtError(
+                    f"{path} is not a curt log: most of its lines are not events"
+                ) from None
     if log and isinstance(log[0], Header):
         return Session(log[0], log[1:], path, problems, lines=lines)
     name = os.path.splitext(os.path.basename(path))[0]

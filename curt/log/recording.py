@@ -9,7 +9,7 @@ from curt.log import checkpoint
 from curt.log.frames import Tip
 from curt.log.ledger import Ledger
 from curt.log.read import parse_log
-from curt.log.redact import AnyEvent, Redactor
+from curt.log.redact import AnyEvent
 from curt.log.store import Store
 from curt.log.write import LogFile, locked
 from curt.session import Session
@@ -21,7 +21,7 @@ class Recording:
     def __init__(self, store: Store, file: LogFile, header: Header) -> None:
         self.added: list[Event] = []
         self._store, self._file, self._session = store, file, header.session
-        self._redactor = Redactor(store.redaction_key)
+        self._redactor = store.redactor()
         self.ledger = self._load_ledger()
         self._checkpoints: dict[str, object] = {self.cache_path("ledger"): self.ledger}
         if file.tip.count == 0:

@@ -1,83 +1,177 @@
 """Make an event fit to store: secrets become placeholders, and long outputs are cut."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Struct
 
-from curt import events
-from curt.codec import hash_bytes
+from curt import events, limits
+from curt.codec import Json, hash_bytes, text_of, to_json
+from curt.errors import CurtError, LimitError
 from curt.events import Event, PolicySource
-from curt.log.secrets import PLACEHOLDER_PREFIX, find_secrets
+from curt.log.secrets import PLACEHOLDER_PREFIX, Secret, find_secrets, merged, placeholder_spans
 
 OUTPUT_BYTES = 64 * 1024
-
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 
+_NOT_KEPT = "[curt kept no output"
+_SHORTEST_ECHO = 6
 # Every field that can hold what an agent or a person wrote. Ids are left alone: they join events.
 _FREE_TEXT: dict[type[Event], tuple[str, ...]] = {
+    events.End: ("reason",),
     events.Message: ("text",),
     events.Call: ("input", "cwd", "links"),
-    events.Result: ("output", "input", "detail"),
+    events.Result: ("input", "output", "detail"),
     events.Note: ("data",),
-    events.Verdict: ("reason", "input"),
+    events.Verdict: ("input", "reason"),
     events.Policy: ("sources",),
     events.Unknown: ("data",),
 }
 
 
-class Redactor:
-    """`key` is asked for only once a secret turns up."""
+class Redaction(Struct, frozen=True, forbid_unknown_fields=True):
+    """A store's settings, which hold for every way into it."""
 
-    def __init__(self, key: Callable[[], bytes]) -> None:
+    enabled: bool = True
+    patterns: tuple[str, ...] = ()
+    outputs: bool = True
+
+
+def check_pattern(pattern: str) -> str:
+    """The pattern may be a secret itself, so no error repeats it."""
+    try:
+        if re.search(pattern, ""):
+            raise CurtError("the pattern matches the empty text, so it would match anywhere")
+    except (re.error, OverflowError, RecursionError) as error:
+        raise CurtError(f"bad pattern: {error}", "this is Python's regex syntax") from None
+    return pattern
+
+
+class Redactor:
+    """`key` is asked for only once a secret turns up. `count` is how many have."""
+
+    def __init__(self, key: Callable[[], bytes], settings: Redaction = Redaction()) -> None:  # noqa: B008
+        self.count = 0
         self._fetch_key = key
+        self._settings = settings
+        # A result or a verdict may repeat its call's secret, without what gave it away there.
+        self._by_call: dict[str, dict[str, str]] = {}
+        self._known: dict[str, str] = {}
 
     def event(self, event: AnyEvent) -> AnyEvent:
-        fields = _FREE_TEXT.get(type(event), ())
-        changes = {name: self.value(getattr(event, name)) for name in fields}
+        call = event.id if isinstance(event, events.Call) else getattr(event, "call", None) or ""
+        own = {name: getattr(event, name) for name in _FREE_TEXT.get(type(event), ())}
+        changes = self.fields(own, call)
         if isinstance(event, events.Result):
             changes |= _cut(changes["output"])  # after redaction, so no cut splits a secret
         return msgspec.structs.replace(event, **changes)
 
-    def value(self, value: Any) -> Any:
+    def fields(self, fields: Json, call: str) -> Json:
+        """The fields of an event that is about this call, or about none."""
+        self._known = self._by_call.get(call, {})
+        clean = {name: self.value(value) for name, value in fields.items()}
+        if call and self._known:
+            self._by_call[call] = self._known
+        self._known = {}
+        return clean if self._settings.outputs else clean | self._without_output(clean)
+
+    def value(self, value: Any, depth: int = 0) -> Any:
         if isinstance(value, str):
             return self.text(value)
+        if depth > limits.NESTING and isinstance(value, list | dict):
+            return self.text(_flattened(value))
         if isinstance(value, list):
-            return [self.value(item) for item in value]
+            return [self.value(item, depth + 1) for item in value]
         if isinstance(value, dict):
-            return {self.text(name): self._field(name, item) for name, item in value.items()}
+            return {self.text(name): self._field(name, item, depth) for name, item in value.items()}
         if isinstance(value, PolicySource):
             return msgspec.structs.replace(value, text=self.text(value.text))
         return value
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, label: str = "") -> str:
+        """`label` is the name of the field that holds the text, which may be what gives it away."""
+        if not self._settings.enabled:
+            return text
+        found = find_secrets(text, label)
+        if self._known or self._settings.patterns:
+            found = merged([*found, *self._others(text)])
         pieces, position = [], 0
-        for start, end, kind in find_secrets(text):
-            pieces += [text[position:start], self._placeholder(kind, text[start:end])]
-            position = end
+        for start, end, kind in found:
+            secret = text[start:end]
+            pieces += [text[position:start], f"{PLACEHOLDER_PREFIX}{kind}-{self._mark(secret)}"]
+            position, self.count = end, self.count + 1
+            if len(secret) >= _SHORTEST_ECHO and len(self._known) < 100:
+                self._known.setdefault(secret, kind)
         return "".join([*pieces, text[position:]]) if pieces else text
 
-    def _field(self, name: str, value: Any) -> Any:
-        """In `{"password": "..."}` only the key shows that the value is a secret."""
-        value = self.value(value)
-        if not isinstance(value, str) or len(value) > 500 or "\n" in value:
-            return value
-        quote = "'" if '"' in value else '"'
-        opening = f"{name}: {quote}"
-        redacted = self.text(opening + value + quote)
-        return redacted[len(opening) : -1] if redacted.startswith(opening) else value
+    def _field(self, name: str, value: Any, depth: int) -> Any:
+        return self.text(value, name) if isinstance(value, str) else self.value(value, depth + 1)
 
-    def _placeholder(self, kind: str, secret: str) -> str:
-        """Letters, digits and hyphens only, so that it is one word to a shell and in a URL."""
+    def _others(self, text: str) -> Iterator[Secret]:
+        """Repeats of known secrets, and what the user's patterns match, outside placeholders."""
+        taken = placeholder_spans(text)
+        for secret in (*self._repeats(text), *self._custom(text)):
+            start = secret.start
+            for low, high in taken:
+                if low < secret.end and high > start:
+                    yield from [secret._replace(start=start, end=low)] * (start < low)
+                    start = high
+            yield from [secret._replace(start=start)] * (start < secret.end)
+
+    def _repeats(self, text: str) -> Iterator[Secret]:
+        for secret, kind in self._known.items():
+            end = 0
+            while (start := text.find(secret, end)) >= 0:
+                end = start + len(secret)
+                if not text[start - 1 : start].isalnum() and not text[end : end + 1].isalnum():
+                    yield Secret(start, end, kind)
+
+    def _custom(self, text: str) -> Iterator[Secret]:
+        for pattern in self._settings.patterns:
+            from curt import regexes
+
+            try:
+                yield from (Secret(a, b, "custom") for a, b in regexes.run("spans", pattern, text))
+            except LimitError:
+                yield Secret(0, len(text), "unchecked")  # a slow pattern must not let one through
+
+    def _without_output(self, fields: Json) -> Json:
+        """A keyed hash stays, so that the loop guard and diff can still tell two outputs apart."""
+        output, data, detail = (
+            text_of(fields.get("output")),
+            fields.get("data"),
+            fields.get("detail"),
+        )
+        changes: Json = {}
+        if output and not output.startswith(_NOT_KEPT):
+            changes["output"] = f"{_NOT_KEPT}: {len(output):,} characters, {self._mark(output)}]"
+        if isinstance(data, dict):
+            changes["data"] = {k: v for k, v in data.items() if k != "tool_response"}
+        if isinstance(detail, dict):
+            changes["detail"] = {
+                k: v for k, v in detail.items() if k.endswith("Id") or isinstance(v, int)
+            }
+        return changes
+
+    def _mark(self, secret: str) -> str:
+        """Letters and digits only, so that a placeholder is one word to a shell and in a URL."""
         from hashlib import blake2b  # slow to load, and most hook runs see no secret
 
-        mark = blake2b(secret.encode(), key=self._key, digest_size=6).hexdigest()
-        return f"{PLACEHOLDER_PREFIX}{kind}-{mark}"
+        return blake2b(secret.encode(), key=self._key, digest_size=6).hexdigest()
 
     @cached_property
     def _key(self) -> bytes:
         return self._fetch_key()[:64]
+
+
+def _flattened(value: object) -> str:
+    try:
+        return to_json(value)
+    except RecursionError:
+        return "[curt cut this: it is nested too deeply]"
 
 
 def _cut(output: str) -> dict[str, Any]:

@@ -8,10 +8,11 @@ No secret may span a quote or an operator: redaction must not change how a comma
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 PLACEHOLDER_PREFIX = "REDACTED-"
+_PLACEHOLDER = PLACEHOLDER_PREFIX + r"([a-z-]{1,30}?)-([0-9a-f]{12})"
 
 
 class Secret(NamedTuple):
@@ -173,30 +174,53 @@ DETECTORS = (
     ),
 )
 
+_NEEDLES = [(needle, detector) for detector in DETECTORS for needle in detector.needles]
 _compiled = cache(re.compile)
 
 
 def placeholders_in(text: str) -> list[tuple[str, str]]:
     """The kind and the keyed hash of each distinct secret that was redacted from `text`."""
-    if PLACEHOLDER_PREFIX not in text:
-        return []
-    return [*dict.fromkeys(re.findall(PLACEHOLDER_PREFIX + r"([a-z-]+?)-([0-9a-f]{12})", text))]
+    return [*dict.fromkeys(re.findall(_PLACEHOLDER, text))] if PLACEHOLDER_PREFIX in text else []
+
+
+def placeholder_spans(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in re.finditer(_PLACEHOLDER, text)]
 
 
 def is_redacted(text: str) -> bool:
     return bool(placeholders_in(text))
 
 
-def find_secrets(text: str) -> list[Secret]:
-    """The secrets in `text`, in order and without overlap."""
+def find_secrets(text: str, label: str = "") -> list[Secret]:
+    """The secrets in `text`, in order and without overlap.
+
+    In `{"password": "..."}` only the key shows that the value is a secret. That is the `label`.
+    """
+    found = _search(text)
+    if not found and len(text) <= 500 and "\n" not in text and _is_telling(label):
+        quote = "'" if '"' in text else '"'
+        skipped = len(opening := f"{label}: {quote}")
+        inside = (each for each in _search(opening + text + quote) if each.start >= skipped)
+        found = [Secret(start - skipped, end - skipped, kind) for start, end, kind in inside]
+    return merged(found) if found else found
+
+
+@lru_cache(maxsize=1024)
+def _is_telling(label: str) -> bool:
+    return any(needle in label.lower() for needle, _ in _NEEDLES)
+
+
+def _search(text: str) -> list[Secret]:
     lowered = text.replace("İ", "I").lower()  # that one letter grows when it is lowered
-    found = [
+    return [
         secret
-        for detector in DETECTORS
-        for needle in detector.needles
+        for needle, detector in _NEEDLES
         if needle in lowered
         for secret in _detect(detector, needle, text, lowered)
     ]
+
+
+def merged(found: list[Secret]) -> list[Secret]:
     kept: list[Secret] = []
     for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
         if not kept or secret.start >= kept[-1].end:

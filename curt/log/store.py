@@ -8,9 +8,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from curt.codec import hash_bytes
+import msgspec
+
+from curt.codec import hash_bytes, pretty_json, read_text
 from curt.errors import CurtError
 from curt.log.files import PRIVATE_FILE, StrPath, lock, make_private_folder, write_atomically
+from curt.log.redact import Redaction, Redactor, check_pattern
 
 SUFFIX = ".curt"
 _KEY_BYTES = 32
@@ -26,12 +29,17 @@ class Store:
         self.sessions = os.path.join(self.root, "sessions")
         self.cache = os.path.join(self.root, "cache")
         self._key_path = os.path.join(self.root, "redaction.key")
+        self._settings_path = os.path.join(self.root, "redaction.json")
 
     def create(self) -> None:
         make_private_folder(self.sessions)
 
     def log_path(self, session: str) -> str:
         return os.path.join(self.sessions, file_stem(session) + SUFFIX)
+
+    def holds(self, path: str) -> bool:
+        folder = os.path.realpath(os.path.dirname(path))
+        return path.endswith(SUFFIX) and folder == os.path.realpath(self.sessions)
 
     def cache_path(self, session: str, kind: str) -> str:
         return os.path.join(self.cache, "live", file_stem(session), kind)
@@ -43,6 +51,19 @@ class Store:
             for name in os.listdir(folder):
                 os.unlink(os.path.join(folder, name))
             os.rmdir(folder)
+
+    def drop_caches(self) -> None:
+        """Delete all that was derived from the logs, once any rebuild of the tables has ended."""
+        import shutil
+
+        if os.path.isdir(self.root):
+            with self.cache_lock():
+                while os.path.isdir(self.cache):  # a hook may be writing there just now
+                    try:
+                        shutil.rmtree(self.cache)
+                    except OSError as error:
+                        if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                            raise
 
     @contextmanager
     def cache_lock(self) -> Iterator[None]:
@@ -81,6 +102,37 @@ class Store:
 
     def has_redaction_key(self) -> bool:
         return os.path.exists(self._key_path)
+
+    def redactor(self) -> Redactor:
+        return Redactor(self.redaction_key, self.redaction())
+
+    def redaction(self) -> Redaction:
+        """Settings that cannot be read stop all writing, since a guess could leak a secret."""
+        try:
+            settings = msgspec.json.decode(read_text(self._settings_path), type=Redaction)
+            for pattern in settings.patterns:
+                check_pattern(pattern)
+        except (FileNotFoundError, NotADirectoryError):
+            return Redaction()
+        except (ValueError, CurtError) as error:
+            hint = "correct it, or delete it to get the defaults"
+            raise CurtError(f"{self._settings_path} is damaged: {error}", hint) from None
+        return settings
+
+    def set_redaction(self, settings: Redaction) -> None:
+        self.create()
+        write_atomically(self._settings_path, pretty_json(settings).encode() + b"\n")
+
+
+def leftovers(log: str) -> list[str]:
+    """The files beside a log that hold parts of it: set-aside bytes, and a crash's drafts."""
+    folder, name = os.path.split(log)
+    own = (
+        each
+        for each in os.listdir(folder or ".")
+        if each.startswith((f"{name}.torn-", f".{name}."))
+    )
+    return [os.path.join(folder, each) for each in own if ".torn-" in each or each.endswith(".tmp")]
 
 
 def file_stem(session: str) -> str:

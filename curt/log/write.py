@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from curt.codec import hash_bytes
 from curt.errors import CurtError
-from curt.events import Note
+from curt.events import SET_ASIDE, Note
 from curt.log import frames
 from curt.log.files import PRIVATE_FILE, lock, write_all, write_atomically
 from curt.log.frames import SEAL_BYTES, Damage, Tip
@@ -28,7 +28,7 @@ class LogFile:
             return []
         damage, aside = self._mended
         data = {"damage": str(damage), "file": os.path.basename(aside)}
-        return [Note(ts, "set-aside", data=data, origin="curt")]
+        return [Note(ts, SET_ASIDE, data=data, origin="curt")]
 
     def read(self) -> bytes:
         with open(self._fd, "rb", closefd=False) as file:
@@ -64,13 +64,17 @@ class LogFile:
         if found.damage:
             self.append(lines)
         else:
-            write_atomically(self.path, frames.pack([*found.lines, *lines]))
+            self.replace([*found.lines, *lines])
 
     def repack(self) -> None:
         """Rewrite the log in large frames. Do this last: the lock stays on the old file."""
         found = frames.scan(self.read())
         if not found.damage:  # repacking a damaged log would make it verify
-            write_atomically(self.path, frames.pack(found.lines))
+            self.replace(found.lines)
+
+    def replace(self, lines: Sequence[bytes]) -> None:
+        """The draft has one name, so that crashes cannot pile up copies of the log."""
+        write_atomically(self.path, frames.pack(lines), draft_mark="draft")
 
     def _size(self) -> int:
         return os.fstat(self._fd).st_size
@@ -103,6 +107,12 @@ class LogFile:
 @contextmanager
 def locked(path: str) -> Iterator[LogFile]:
     """Open or create the log at `path`, shutting out every other writer."""
+    with exclusively(path) as fd:
+        yield LogFile(path, fd)
+
+
+@contextmanager
+def exclusively(path: str) -> Iterator[int]:
     while True:
         fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, PRIVATE_FILE)
         try:
@@ -112,7 +122,7 @@ def locked(path: str) -> Iterator[LogFile]:
                 )
             # A repack may have replaced the file while we waited for the old one's lock.
             if _still_at(path, fd):
-                yield LogFile(path, fd)
+                yield fd
                 return
         finally:
             os.close(fd)

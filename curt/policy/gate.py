@@ -18,6 +18,7 @@ from curt.policy.net import Marking, ToolCall, Transition
 from curt.policy.state import Firing, NetState, fold
 
 Slot = tuple[int, str]  # a rule's position, and the key of one of its markings
+PAST_A_LIMIT = "curt-limit"  # in place of a rule
 
 
 class Verdict(Struct, frozen=True):
@@ -136,6 +137,9 @@ class Gate:
         return state.marking if state else self.policy.rules[slot[0]].net.start
 
     def assess(self, call: str, reading: Reading) -> Assessment:
+        if reading.failure:
+            reason = f"This call cannot be judged, so it is denied: {reading.failure}."
+            return Assessment(call, reading, Verdict("deny", PAST_A_LIMIT, reason), [], {})
         plans: dict[Slot, Plan] = {}
         objections = []
         for step in (

@@ -7,6 +7,8 @@ So each surrogate is given a stand-in from the private use area, in pattern and 
 import re
 from collections.abc import Callable
 
+from curt import regexes
+
 _SURROGATES, _STAND_INS, _OTHER_PRIVATE = 0xD800, 0xE000, "\ue800"
 _NEEDS_STAND_IN = "[\ud800-\ue7ff\U00010000-\U0010ffff]"
 _CANNOT_MATCH_EXACTLY = r"\\u(?i:d[89a-f]|e[0-8])[0-9A-Fa-f]{2}|\\u\{|[\ue000-\ue800]"
@@ -19,10 +21,10 @@ def compile_regex(pattern: str) -> Callable[[str], bool]:
     if unit := re.search(_CANNOT_MATCH_EXACTLY, pattern.replace("\\\\", "")):
         raise ValueError(f"curt cannot match `{unit[0]}` exactly as JavaScript does")
     try:
-        regex = regress.Regex(_as_units(pattern))
+        regress.Regex(units := _as_units(pattern))
     except regress.RegressError as error:
         raise ValueError(str(error).lower()) from None
-    return lambda text: regex.find(_as_units(text)) is not None
+    return lambda text: bool(regexes.run("javascript", units, _as_units(text)))
 
 
 def compile_word(word: str) -> Callable[[str], bool]:

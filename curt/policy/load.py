@@ -9,6 +9,7 @@ import msgspec
 from curt.codec import decode_text
 from curt.errors import PolicyError, did_you_mean
 from curt.events import PolicySource
+from curt.limits import POLICY_BYTES, too_large
 from curt.policy.model import Policy, Rulebook
 from curt.policy.net import Net
 
@@ -70,7 +71,10 @@ def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
         raise PolicyError("curt cannot load PetriFlow's TypeScript config", _INSTEAD, path=name)
     try:
         with open(path, "rb") as file:
-            text = decode_text(file.read())
+            data = file.read(POLICY_BYTES + 1)
+        if len(data) > POLICY_BYTES:
+            raise PolicyError(too_large("it", POLICY_BYTES).message, path=name)
+        text = decode_text(data)
     except FileNotFoundError:
         hint = did_you_mean(name, built_in) or f"the built-in policies are {', '.join(built_in)}"
         is_file_name = bool(os.path.splitext(name)[1])

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from curt.actions.paths import Site
 from curt.actions.request import Request
 from curt.codec import Json, fingerprint, to_json
-from curt.errors import PolicyError
+from curt.errors import LimitError, PolicyError
 from curt.events import PolicySource
 from curt.log.secrets import is_redacted
 from curt.policy.guards.base import Guard
@@ -103,6 +103,7 @@ class Reading(Struct):
     rewritten: Json | None = None
     raw: Request | None = None  # the live call, where `request` is redacted
     has_true_names: bool = False  # they were recorded before redaction
+    failure: str | None = None  # the limit that kept it from being read
 
 
 class Policy:
@@ -135,6 +136,12 @@ class Policy:
 
     def read(self, request: Request, recorded: list[Names] | None = None) -> Reading:
         """`recorded` are the names that the call was given live, before it was redacted."""
+        try:
+            return self._read(request, recorded)
+        except LimitError as error:
+            return Reading(request, [], [], failure=error.message)
+
+    def _read(self, request: Request, recorded: list[Names] | None) -> Reading:
         rewritten = None
         for book in self.books:
             if (changed := book.rewrite(request)) is not None:
@@ -147,7 +154,7 @@ class Policy:
 
     def alternatives(self, reading: Reading) -> Iterator[tuple[object, Reading, str]]:
         """Other readings that may be the true one, each under a key that like guesses share."""
-        for position, book in enumerate(self.books):
+        for position, book in enumerate(() if reading.failure else self.books):
             for doubt in book.doubts(reading.request, reading.names[position]):
                 if reading.has_true_names and "redacted" in doubt.why:
                     continue

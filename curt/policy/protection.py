@@ -7,7 +7,7 @@ from curt.actions.paths import is_within
 
 PROTECTION = "protect-curt"
 
-_OWN_COMMANDS = ("init", "rm", "scrub")
+_OWN_COMMANDS = ("init", "redaction", "rm", "scrub")
 
 
 def tampering(

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec import Struct
 
 from curt.errors import CurtError, describe
-from curt.log import frames
 from curt.log.files import StrPath, read_settled
-from curt.log.read import is_log, parse_log
+from curt.log.read import is_log, open_log
 from curt.log.store import Store
 from curt.session import Session
 from curt.sources.locate import Found, locate
@@ -79,6 +78,7 @@ class Selection(Struct, frozen=True):
     names: Sequence[StrPath]
     store: Store
     keep: Filter = Filter()
+    is_lenient: bool = False  # a named file that cannot be read is only reported
 
     @property
     def is_one(self) -> bool:
@@ -114,6 +114,11 @@ class Selection(Struct, frozen=True):
         logs: list[Found] = []
         others: list[Found] = []
         for each in locate(self.names, self.store):
+            each = (
+                each._replace(standing="listed")
+                if self.is_lenient and each.standing == "named"
+                else each
+            )
             (logs if not self.names or is_log(each.path) else others).append(each)
         if self.names and not logs and not others:
             raise CurtError(f"there are no sessions in {', '.join(map(str, self.names))}")
@@ -121,7 +126,7 @@ class Selection(Struct, frozen=True):
 
 
 def _work_on_log(
-    work: Callable[[Session], Done], keep: Filter, log: tuple[Found, bytes | OSError]
+    work: Callable[[Session], Done], keep: Filter, log: tuple[Found, bytes | CurtError]
 ) -> tuple[str | None, list[str], list[Done]]:
     """The session's id, what to say of its log, and the work's result if it passed the filter."""
     remarks: list[str] = []
@@ -141,20 +146,18 @@ def read_log(found: Found, report: Report) -> Session | None:
     return _open(*_fetch(found), report)
 
 
-def _fetch(found: Found) -> tuple[Found, bytes | OSError]:
+def _fetch(found: Found) -> tuple[Found, bytes | CurtError]:
     try:
         return found, read_settled(found.path)
-    except OSError as error:
-        return found, error
+    except (CurtError, OSError) as error:
+        return found, CurtError(describe(error))
 
 
-def _open(found: Found, data: bytes | OSError, report: Report) -> Session | None:
+def _open(found: Found, data: bytes | CurtError, report: Report) -> Session | None:
     try:
-        if isinstance(data, OSError):
-            raise CurtError(describe(data))
-        if not frames.has_seal(data):
-            raise CurtError(f"{found.path} is not a curt log")
-        return parse_log(data, found.path)
+        if isinstance(data, CurtError):
+            raise data
+        return open_log(data, found.path)
     except CurtError as error:
         if found.standing == "named":
             raise

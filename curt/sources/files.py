@@ -17,7 +17,7 @@ from curt.codec import Json
 from curt.errors import CurtError, describe
 from curt.log import frames
 from curt.log.files import read_settled
-from curt.log.read import parse_lines, parse_log
+from curt.log.read import is_log_data, open_log, parse_lines
 from curt.session import Session
 
 _LINES_TO_RECOGNISE = 200
@@ -48,8 +48,8 @@ def read_file(path: str) -> Contents:
 def _read(data: bytes, path: str) -> Contents:
     if not data:
         raise ForeignFileError(f"{path} is empty")
-    if frames.has_seal(data):
-        return Contents([parse_log(data, path)])
+    if is_log_data(data, path):
+        return Contents([open_log(data, path)])
     problems = []
     if data.startswith(frames.ZSTD_MAGIC):
         data, damage = limits.unpack(data, path)

@@ -61,12 +61,13 @@ def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, 
     """
     by_id = {call.id: call for call in known.calls}
     same = {call.id: by_id.pop(call.id) for call in news.calls if call.id in by_id}
-    strays: dict[str, list[RecordedCall]] = {}
+    strays: dict[tuple[str, bool], list[RecordedCall]] = {}
     for call in by_id.values() if match_inputs and len(same) < len(news.calls) else ():
-        strays.setdefault(_request(call), []).append(call)
+        strays.setdefault((_request(call), call.event.origin == "hook"), []).append(call)
     for call in news.calls if strays else ():
-        if call.id not in same and not call.event.inherited and strays.get(_request(call)):
-            same[call.id] = strays[_request(call)].pop(0)
+        alike = strays.get((_request(call), call.event.origin != "hook"))
+        if alike and call.id not in same and not call.event.inherited:
+            same[call.id] = alike.pop(0)
     return same
 
 

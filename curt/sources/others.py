@@ -24,7 +24,7 @@ def gathered(
 ) -> Iterator[tuple[Iterator[Bundle], int]]:
     """The sessions in these files, and their number. Files are read on this machine."""
     key = store.redaction_key() if store.has_redaction_key() else _PASSING_KEY
-    read = partial(survey, redactor=Redactor(partial(bytes, key)))
+    read = partial(survey, redactor=Redactor(partial(bytes, key), store.redaction()))
     with TemporaryFile() as spool:
         gathering = Gathering(spool)
         surveys = workers._replace(scheduler=None).each("Reading", read, [f.path for f in found])

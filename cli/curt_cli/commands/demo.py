@@ -1,6 +1,7 @@
 import shlex
 import shutil
 from contextlib import chdir
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,14 +55,15 @@ def _heading(number: int, explanation: str) -> None:
 
 
 def _record_samples(store: Store) -> None:
-    from curt.jobs.record import HookOptions, record
+    from curt.jobs.hookflags import HookOptions
+    from curt.jobs.record import record
 
     origin = "These events came from the real client. The model's turns were scripted."
     show([*wrap(Text(origin), 0), Text()])
     for capture in sorted((_SAMPLES / "payloads").glob("*.jsonl")):
         payloads, earlier = capture.read_bytes().split(b"\n")[:-1], set(store.logs())
         for payload in payloads:
-            if failure := record(payload, HookOptions(), store, {}).stderr:
+            if failure := record(BytesIO(payload), HookOptions(), store, {}).stderr:
                 raise CurtError(failure.strip())
         [log] = map(Path, set(store.logs()) - earlier)
         shutil.copy(log, f"{capture.stem}.curt")

@@ -16,6 +16,12 @@ _STARTS = {
     "fork": "forked from an earlier session",
     "clear": "started by /clear",
 }
+_NOTES = {
+    events.STUB: "this event was past a limit, so only a stub of it is recorded",
+    events.SCRUBBED: "the log was scrubbed",
+    events.REPAIRED: "the log was repaired",
+    events.SET_ASIDE: "a torn write was set aside",
+}
 _ROLE_STYLES = {"user": "bold cyan", "assistant": "italic"}
 
 
@@ -67,6 +73,8 @@ def _timeline_rows(session: Session, story: Timeline) -> Iterator[list[Cell]]:
         elif isinstance(event, events.Message):
             text = line(event.text[:500], _ROLE_STYLES.get(event.role, "dim"))
             yield [time, "", line(event.role, "dim"), _indent(event.subagent) + text, ""]
+        elif isinstance(event, events.Note) and event.name in _NOTES:
+            yield [time, "", "", line(f"({_NOTES[event.name]})", "yellow"), ""]
         elif isinstance(event, events.Start) and event.source in _STARTS:
             yield [time, "", "", line(f"({_STARTS[event.source]})", "dim"), ""]
 

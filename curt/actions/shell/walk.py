@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from tree_sitter import Node
 
+from curt import limits
 from curt.actions.action import FILE_NAMES, Action, FileOp, Word
 from curt.actions.patch import patched_files
 from curt.actions.paths import Site
@@ -18,6 +19,7 @@ from curt.actions.shell.commands import Invocation, invoke
 from curt.actions.shell.script import HEREDOC_MARK, Pipeline, Stage, parse_script, pipelines_of
 from curt.actions.shell.streams import Streams, is_file, redirect, substitutions_in, text_printed
 from curt.actions.shell.words import words_of
+from curt.errors import LimitError
 from curt.grammars import source
 
 Proved = frozenset[int]
@@ -59,6 +61,8 @@ class Flow(Struct, frozen=True):
 
 def add_shell_actions(actions: list[Action], line: str, site: Site, cwd: str) -> None:
     """Append what a command line does to `actions`."""
+    if len(line) > limits.COMMAND_CHARACTERS:
+        raise limits.too_large("its command", limits.COMMAND_CHARACTERS)
     first = len(actions)
     proved = _Walk(actions, site, line).run(Flow(Shell(site.resolve(cwd or "."))))
     _explain(actions, frozenset(range(first, len(actions))) - proved, _NOT_CHECKED)
@@ -330,6 +334,8 @@ class _Walk:
         return self._add(Action("command", names, text=text), flow)
 
     def _add(self, action: Action, flow: Flow) -> Proved:
+        if len(self._actions) > limits.ACTIONS:
+            raise LimitError(f"it has more than the limit of {limits.ACTIONS:,} commands and files")
         action.needs = flow.needs
         self._actions.append(action)
         return frozenset({len(self._actions) - 1})

@@ -1,9 +1,11 @@
 """Where Claude Code keeps its hooks, and which ones curt needs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
-from curt.codec import Json
+from curt.codec import Json, object_of, parse_json, read_text
+from curt.errors import CurtError
 
 # Only events that a hook can watch in silence. WorktreeCreate, for one, expects an answer.
 EVENTS = (
@@ -27,6 +29,7 @@ EVENTS = (
 )
 
 NEXT_STEP = ""
+SCOPES = ("local", "project", "user")
 
 # Without a timeout of its own SessionEnd gets 1.5 s, too little to repack a long session.
 _SESSION_END_SECONDS = 60
@@ -44,10 +47,23 @@ def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> s
 
 
 def guarded_files(project: str, environment: Mapping[str, str]) -> list[str]:
-    return [settings_path(project, scope, environment) for scope in ("project", "local", "user")]
+    return [settings_path(project, scope, environment) for scope in SCOPES]
 
 
 def handlers(command: str) -> dict[str, Json]:
     by_event: dict[str, Json] = {event: {"type": "command", "command": command} for event in EVENTS}
     by_event["SessionEnd"]["timeout"] = _SESSION_END_SECONDS
     return by_event
+
+
+def obstacles(
+    project: str, files: Sequence[str], environment: Mapping[str, str]
+) -> Iterator[tuple[str, str, str]]:
+    """The narrowest file that sets `disableAllHooks` decides."""
+    for path in guarded_files(project, environment):
+        with suppress(OSError, ValueError, CurtError):
+            disabled = object_of(parse_json(read_text(path).encode())).get("disableAllHooks")
+            if disabled is True:
+                yield "enabled", f"{path} sets disableAllHooks", "remove that setting"
+            if disabled is not None:
+                return

@@ -60,6 +60,10 @@ def companions(path: Path) -> list[Path]:
     return [*own_folder.rglob("agent-*.jsonl"), *path.parent.glob("agent-*.jsonl")]
 
 
+def reaches_hooks(call: Call) -> bool:
+    return True
+
+
 def recognises(record: Json) -> bool:
     kind = record.get("type")
     return isinstance(kind, str) and ("sessionId" in record or kind in _IGNORED)

@@ -1,7 +1,7 @@
 """Where Codex keeps its hooks, and which ones curt needs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from curt.codec import Json
 from curt.errors import CurtError
@@ -21,6 +21,7 @@ EVENTS = (
     "SessionEnd",
 )
 
+SCOPES = ("project", "user")
 NEXT_STEP = (
     "Codex skips hooks without a word until you trust them. Start `codex` here, trust the project,"
     ' and accept the hooks under "Hooks need review". Do so again if `curt init` changes them.'
@@ -49,3 +50,12 @@ def handlers(command: str) -> dict[str, Json]:
     by_event: dict[str, Json] = {event: {"type": "command", "command": command} for event in EVENTS}
     by_event["SessionEnd"]["timeout"] = _SESSION_END_SECONDS
     return by_event
+
+
+def obstacles(
+    project: str, files: Sequence[str], environment: Mapping[str, str]
+) -> Iterator[tuple[str, str, str]]:
+    from curt.agents.codex import trust
+
+    configs = [path for path in guarded_files(project, environment) if path.endswith(".toml")]
+    return trust.obstacles(project, files, configs, environment)

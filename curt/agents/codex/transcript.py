@@ -12,7 +12,7 @@ from curt.agents.codex.tracker import CallTracker
 from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
 from curt.codec import Json, fingerprint, integer_of, object_of, text_of
-from curt.events import FORMAT, Activity, Header, Message, Start, Usage
+from curt.events import FORMAT, Activity, Call, Header, Message, Start, Usage
 from curt.session import Session
 
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "token_usage_record")
@@ -36,6 +36,11 @@ def history(environment: Mapping[str, str]) -> list[Path]:
 def companions(path: Path) -> list[Path]:
     """A subagent has a rollout of its own, begun later."""
     return [other for other in path.parent.glob("rollout-*") if other.name > path.name]
+
+
+def reaches_hooks(call: Call) -> bool:
+    is_seen = call.tool in ("Bash", "apply_patch") or call.tool.startswith("mcp__")
+    return is_seen and not call.rejected
 
 
 def recognises(record: Json) -> bool:

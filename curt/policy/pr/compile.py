@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from curt import regexes
 from curt.actions.action import BUILT_IN_NAMES, FILE_NAMES
 from curt.actions.request import Request
 from curt.actions.tools import KNOWN_TOOLS
 from curt.codec import Json
-from curt.errors import PolicyError, did_you_mean
+from curt.errors import LimitError, PolicyError, did_you_mean
 from curt.events import PolicySource
 from curt.policy.guards.base import PASS
 from curt.policy.model import Doubt, Names, Rule, Rulebook, Step
@@ -49,11 +50,14 @@ class PrRules(Rulebook):
         for each in self.rewrites:
             value = changed.get(each.field, request.field(each.field))
             if value is not None and fits(canonical(each.tool.text), canonical(request.tool)):
-                changed[each.field] = each.regex.sub(each.replacement, value)
+                pattern, flags = each.regex.pattern, each.regex.flags
+                changed[each.field] = regexes.run("sub", pattern, value, flags, each.replacement)
         is_new = any(value != request.field(field) for field, value in changed.items())
         return {**(request.input or {}), **changed} if is_new else None
 
     def names(self, request: Request) -> Names:
+        if request.actions[-1].excess:
+            raise LimitError(request.actions[-1].excess)
         return self._namer.names(request)
 
     def steps(self, request: Request, names: Names) -> list[Step]:

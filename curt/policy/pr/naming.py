@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from curt import regexes
 from curt.actions import globs
 from curt.actions.action import FILE_NAMES, Action, Command
 from curt.actions.request import Request
@@ -27,7 +28,7 @@ class Namer:
         names = [[*action.names, *self._mapped(action, request)] for action in request.actions]
         for each in self._for_tool(request.tool):
             value = request.field(each.field)
-            if value is not None and each.regex.search(value):
+            if value is not None and regexes.search(each.regex, value):
                 names[0].append(each.given)
         return names
 

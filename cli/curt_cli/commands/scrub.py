@@ -1,0 +1,36 @@
+from typing import Annotated
+
+from typer import Exit, Option
+
+from curt_cli import options
+from curt_cli.options import Brief
+from curt_cli.output import emit
+from curt_cli.progress import workers
+from curt_cli.terminal import complain
+
+
+def scrub(
+    sessions: options.Sessions = None,
+    pattern: Annotated[
+        list[str] | None,
+        Option(metavar="REGEX", help="Redact this too. It is not stored, so it may be the secret."),
+    ] = None,
+    form: options.BriefOption = Brief.text,
+    store: options.StoreFolder = None,
+) -> None:
+    """Redact stored sessions again after a leak, and delete the caches."""
+    from curt.jobs import scrub as job
+    from curt.log.redact import check_pattern
+    from curt_cli.views.upkeep import draw_scrubbed
+
+    selection = options.select(sessions, store)
+    with workers() as pool:
+        done = job.scrub(
+            selection.names, selection.store, [*map(check_pattern, pattern or [])], pool
+        )
+    options.note_if_none(len(done), selection)
+    emit(form, None, json=lambda: done, text=lambda: draw_scrubbed(done))
+    if failures := [each.failure for each in done if each.failure]:
+        for failure in failures:
+            complain("error", failure)
+        raise Exit(2)

@@ -1,0 +1,16 @@
+"""What the doctor has to say."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Finding(Struct, frozen=True):
+    check: str
+    status: Literal["ok", "note", "problem"]
+    message: str
+    fix: str | None = None
+
+    @classmethod
+    def problem(cls, check: str, message: str, fix: str) -> "Finding":
+        return cls(check, "problem", message, fix)
