@@ -35,7 +35,7 @@ samples: .venv/installed-dev .clients/installed
 	$(BIN)/python -m tests.clients.record_samples
 
 bench: .venv/installed
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(if $(TRANSCRIPTS),--transcripts $(TRANSCRIPTS))
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "curt needs Python 3.11 or later: try make PYTHON=python3.12")'

@@ -1,33 +1,82 @@
-"""What one hook process costs."""
+"""What one hook process costs, and the gate by itself."""
 
 import itertools
 import json
-import sys
+import random
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 
-from timing import CURT, command, medians, report
+import made_up
+from timing import CURT, Task, command, compare, heading, medians, python, row
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "payloads" / "careful.jsonl"
+import curt
+from curt.jobs.hookflags import HookOptions
+from curt.jobs.record import record
+from curt.log.store import Store
+
 IMPORTS = "import msgspec, zstandard"
-ROUNDS = 100
+ROUNDS = 200
+LONG_SESSION = 10_000
 
 
-def payloads(session: str) -> Iterator[bytes]:
-    """The sample's calls and results, over and over under new ids."""
-    real = [json.loads(line) for line in SAMPLE.read_text().splitlines()]
-    for lap in itertools.count():
-        for payload in (each for each in real if "tool_use_id" in each):
-            fresh = {"session_id": session, "tool_use_id": f"{payload['tool_use_id']}{lap}"}
-            yield json.dumps(payload | fresh).encode()
+def payloads(session: str, *events: str) -> Iterator[bytes]:
+    """A compound shell command, under a new id each time."""
+    for n in itertools.count():
+        call = {"tool_name": "Bash", "tool_input": {"command": made_up.COMPOUND.format(n)}}
+        call |= {"tool_use_id": f"toolu_{n:024}", "cwd": made_up.PROJECT, "session_id": session}
+        for event in events:
+            reply = {"tool_response": {"stdout": "1 passed"}} if event == "PostToolUse" else {}
+            yield json.dumps(call | reply | {"hook_event_name": event}).encode()
 
 
-def measure(home: Path) -> None:
-    baseline, plain = medians(
-        [
-            command(home, sys.executable, "-c", IMPORTS),
-            command(home, CURT, "record", stdin=payloads("plain")),
-        ],
-        ROUNDS,
+def hook(home: Path) -> None:
+    rules = home / "fifty.pr"
+    rules.write_text(made_up.policy(rules=50, maps=50))
+    gated = [CURT, "record", "--agent", "claude-code", "--rules", rules, "--mode", "enforce"]
+    options, store = HookOptions("claude-code", [str(rules)], "enforce"), Store(home / "store")
+    streams = {
+        name: payloads(name, "PreToolUse", "PostToolUse") for name in ("short", "long", "resident")
+    }
+
+    def send(name: str, count: int = 1) -> None:
+        for payload in itertools.islice(streams[name], count):
+            assert record(BytesIO(payload), options, store, {}).status == 0
+
+    def timed(name: str, *flags: str) -> Task:
+        return command(home, *gated, *flags, stdin=streams[name])
+
+    send("long", LONG_SESSION - 1)
+    for name in ("short", "resident"):
+        send(name)
+    plain = command(home, CURT, "record", stdin=payloads("plain", "PreToolUse"))
+    tasks = [python(home, IMPORTS), plain, timed("short"), timed("long")]
+    tasks += [python(home, "import re"), timed("resident", "--resident")]
+    # Each timed call is followed by its result, which is not timed.
+    base, plain, short, long, launcher, resident = medians(
+        tasks, ROUNDS, prepare=lambda: [send(name) for name in streams]
     )
-    report("`curt record`, no rules", plain, f"`{IMPORTS}`", baseline)
+    heading("Work", "Time", "Baseline", "Its time", "Ratio", "Target")
+    compare("`curt record`, no rules", plain, f"`{IMPORTS}`", base, 1.35)
+    compare("`curt record`, 50 rules, compound command", short, f"`{IMPORTS}`", base, 1.7)
+    compare(f"The same after {LONG_SESSION:,} events", long, "The row above", short, 1.05)
+    compare("The same with `--resident`", resident, "`import re`", launcher, 1.3)
+
+
+def gate(home: Path) -> None:
+    heading("The gate alone, 56 nets and 83 maps", "Calls a second", "Target")
+    calls = list(itertools.islice(made_up.calls(random.Random(0)), 20_000))
+    for name, label in (
+        ("big.rules", "A `.rules` file"),
+        ("big.pr", "A `.pr` file, which parses each command"),
+    ):
+        (home / name).write_text(made_up.policy(56, 83, is_petriflow=name.endswith(".rules")))
+        policy = curt.load_policy(home / name)
+
+        def judge(policy: curt.Policy = policy) -> None:
+            judging = curt.Gate(policy, made_up.PROJECT)
+            for n, (tool, fields) in enumerate(calls):
+                judging.call(id := str(n), tool, fields)
+                judging.result(id, "ok")
+
+        row(label, f"{len(calls) / medians([judge], 3)[0]:,.0f}", "50,000")

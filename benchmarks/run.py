@@ -1,16 +1,31 @@
-"""Print the figures of docs/performance.md: `make bench`."""
+"""Print the figures of docs/performance.md and docs/reliability.md: `make bench`."""
 
+import argparse
 import compileall
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import hook
+from history import diff, history
+from hook import gate, hook
+from redaction import redaction
+from scale import scale
 
 ROOT = Path(__file__).parents[1]
+PARTS = {part.__name__: part for part in (hook, gate, history, diff, scale, redaction)}
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=PARTS)
+    parser.add_argument(
+        "--transcripts",
+        type=Path,
+        default=ROOT / "tests" / "data" / "claude",
+        help="a folder of real transcripts (default: the tests' small captures)",
+    )
+    arguments = parser.parse_args()
     for package in ("curt", "cli"):  # as an installer does
         compileall.compile_dir(ROOT / package, quiet=1)
-    print("| Work | Time | Baseline | Its time | Ratio |\n|---|--:|---|--:|--:|")
-    with TemporaryDirectory() as home:
-        hook.measure(Path(home))
+    for name in arguments.only or PARTS:
+        with TemporaryDirectory() as home:
+            real = [arguments.transcripts.resolve()] if name in ("history", "redaction") else []
+            PARTS[name](Path(home), *real)

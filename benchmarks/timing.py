@@ -5,26 +5,41 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
-CURT = str(Path(sys.executable).with_name("curt"))
+import psutil
 
+CURT = str(Path(sys.executable).with_name("curt"))
 Task = Callable[[], object]
 
 
-def command(home: Path, *words: str, stdin: Iterable[bytes] = ()) -> Task:
+def environment(home: Path) -> dict[str, str]:
+    return {"HOME": str(home), "CURT_HOME": str(home / "store"), "CURT_RESIDENT_IDLE": "5"}
+
+
+def command(home: Path, *words: object, stdin: Iterable[bytes] = ()) -> Task:
     """Each run gets the next item of `stdin`, a scratch home and a bare environment."""
-    inputs = iter(stdin)
-    environment = {"HOME": str(home), "CURT_HOME": str(home / "store")}
+    inputs, argv = iter(stdin), [*map(str, words)]
     return lambda: subprocess.run(
-        words, input=next(inputs, b""), env=environment, cwd=home, capture_output=True, check=True
+        argv,
+        input=next(inputs, b""),
+        env=environment(home),
+        cwd=home,
+        capture_output=True,
+        check=True,
     )
 
 
-def medians(tasks: list[Task], rounds: int) -> list[float]:
-    """The median seconds of each task. They take turns, after one run to warm up."""
+def python(home: Path, code: str, *arguments: object) -> Task:
+    return command(home, sys.executable, "-c", code, *arguments)
+
+
+def medians(tasks: list[Task], rounds: int, prepare: Task = lambda: None) -> list[float]:
+    """The median seconds of each task. They take turns, after one round to warm up."""
     times: list[list[float]] = [[] for _ in tasks]
     for _ in range(rounds + 1):
+        prepare()
         for task, taken in zip(tasks, times, strict=True):
             start = time.perf_counter()
             task()
@@ -32,10 +47,30 @@ def medians(tasks: list[Task], rounds: int) -> list[float]:
     return [statistics.median(taken[1:]) for taken in times]
 
 
-def report(work: str, seconds: float, baseline: str, baseline_seconds: float) -> None:
-    ratio = seconds / baseline_seconds
-    print(
-        f"| {work} | {seconds * 1000:,.0f} ms | {baseline} | {baseline_seconds * 1000:,.0f} ms"
-        f" | {ratio:.2f}x |",
-        flush=True,
-    )
+def watch(home: Path, *arguments: object) -> tuple[float, int]:
+    """The seconds that curt takes, and the most memory that all its processes hold at once."""
+    start, peak = time.perf_counter(), 0
+    argv = [CURT, *map(str, arguments)]
+    with psutil.Popen(argv, env=environment(home), cwd=home, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            time.sleep(0.05)
+    assert process.returncode == 0
+    return time.perf_counter() - start, peak
+
+
+def heading(*columns: str) -> None:
+    print()
+    row(*columns)
+    print("|" + "---|" * len(columns))
+
+
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def compare(work: str, seconds: float, baseline: str, its_seconds: float, target: float) -> None:
+    times = (f"{each * 1000:,.0f} ms" for each in (seconds, its_seconds))
+    row(work, next(times), baseline, next(times), f"{seconds / its_seconds:.2f}x", f"{target}x")

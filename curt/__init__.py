@@ -3,11 +3,9 @@
 Names load on first use, because every hook process imports this package.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 from curt.version import __version__
 
+TYPE_CHECKING = False  # importing `typing` would be a fifth of a resident hook's run
 if TYPE_CHECKING:
     from curt.audit.database import connect
     from curt.errors import CurtError, PolicyError
@@ -60,6 +58,8 @@ _MODULES = {
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'curt' has no attribute {name!r}")
+    from importlib import import_module
+
     return getattr(import_module(f"curt.{_MODULES[name]}"), name)
 
 

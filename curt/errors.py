@@ -76,6 +76,8 @@ def describe(error: Exception) -> str:
         return (
             "out of memory" if isinstance(error, MemoryError) else "an input is nested too deeply"
         )
+    if isinstance(error, UnicodeEncodeError):
+        return f"{error.object[:200]!a} is not valid UTF-8"
     return f"internal error: {type(error).__name__}: {error}"
 
 
@@ -86,3 +88,15 @@ def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     by_lower = {name.lower(): name for name in known}
     close = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.66 if len(word) < 4 else 0.7)
     return f"did you mean `{by_lower[close[0]]}`?" if close else None
+
+
+_LOOKALIKES = {
+    "\0": "it holds NUL bytes, as UTF-16 does: save it as UTF-8",
+    "\u201c\u201d\u2018\u2019": "the line has curly quotes: type straight ones",
+    "\xa0\u202f": "the line has a no-break space: type an ordinary one",
+}
+
+
+def about_lookalikes(line: str) -> str | None:
+    """A hint for a line that does not parse although it looks right."""
+    return next((hint for odd, hint in _LOOKALIKES.items() if any(c in line for c in odd)), None)

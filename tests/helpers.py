@@ -133,5 +133,5 @@ def everything_in(folder):
     for path in filter(Path.is_file, Path(folder).rglob("*")):
         found += [data := path.read_bytes(), *frames.scan(data).lines]
         if path.suffix == ".parquet":
-            found.append(str(duckdb.read_parquet(str(path)).fetchall()).encode())
+            found.append(str(duckdb.connect().read_parquet(str(path)).fetchall()).encode())
     return b"".join(found).decode(errors="replace")

@@ -207,7 +207,7 @@ def test_no_state_of_the_cache_changes_a_verdict(store, scale):
         "show s1",
         "diff s1 s1",
         "replay --rules recommended",
-        "sql from\"calls\"",
+        'sql from"calls"',
         "audit",
         "suggest",
         "export --to jsonl",

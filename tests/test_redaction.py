@@ -6,8 +6,12 @@ import string
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import curt
+from curt.actions.paths import Site
+from curt.actions.request import Request
 from curt.log import frames
 from curt.log.redact import OUTPUT_BYTES, Redactor
 from curt.log.store import Store
@@ -70,6 +74,13 @@ def test_a_provider_token_gets_one_placeholder_wherever_it_stands(kind, token):
         "curl -s -u dev:{} h",
         "deploy --token {} --fast",
         "mysql --password={};ls",
+        "mysqldump -u root -p{} shop",
+        "docker login -u dev -p '{}' host",
+        "sshpass -p {} ssh -p 2222 host",
+        "redis-cli -h db -a {} ping",
+        "machine example.com login dev password {}",
+        "<password>{}</password>",
+        "Cookie: theme=dark; session={}",
     ],
 )
 def test_a_secret_known_by_its_setting(context):
@@ -107,6 +118,9 @@ def test_a_private_key_however_it_is_laid_out(joint, whole):
         "PASSWORD_FILE=/run/secrets/db TOKEN=$(cat token)",
         "pip install scikit-learn task-runner-for-continuous-integration",
         "sorted(items, key=len)",
+        'grep "password=" a.txt | tee "b"',
+        "mysql -p shop && mkdir -p build/out",
+        "the login page password field",
         "Authorization: required for this endpoint",
         "git@github.com:dev/shop.git ssh://git@host/x",
     ],
@@ -122,6 +136,26 @@ def test_a_command_keeps_its_shape():
     assert [w for w in words[0] if not w[0].isalnum() and len(w) < 3] == [
         w for w in words[1] if not w[0].isalnum() and len(w) < 3
     ]
+
+
+WORDS = ["password=", "TOKEN=", "--password ", "-u a:", "Bearer ", "x://a:", "@h", VALUE, TOKEN]
+word = st.builds(
+    lambda form, parts: form.format("".join(parts)),
+    st.sampled_from(["{}", '"{}"', "'{}'", '"{}`id`"', '"$(cat {})"']),
+    st.lists(st.sampled_from(WORDS), min_size=1, max_size=3),
+)
+simple = st.tuples(st.sampled_from(["curl", "echo", "export", "mysql", "rm"]), word, word)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(simple, st.sampled_from([";", " && ", "|", "\n", " > f;"])), max_size=3))
+def test_redaction_never_changes_how_a_command_parses(parts):
+    def shape(line):
+        actions = Request("Bash", {"command": line}, Site("/p")).actions
+        return [(a.names, a.command and (a.command.program, len(a.command.words))) for a in actions]
+
+    line = "".join(" ".join(words) + joint for words, joint in parts) + "true"
+    assert shape(redact(line)) == shape(line)
 
 
 def test_no_secret_reaches_the_store(store):

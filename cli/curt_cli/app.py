@@ -86,7 +86,7 @@ def run_app(arguments: list[str]) -> int:
         return failure if stop.code == 2 else stop.code if isinstance(stop.code, int) else 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (CurtError, OSError, MemoryError, RecursionError) as error:
+    except (CurtError, OSError, MemoryError, RecursionError, UnicodeEncodeError) as error:
         complain("error", describe(error))
         return failure
     return 0

@@ -4,25 +4,52 @@ It writes nothing to stdout but a reply, since the agent would hand that to the 
 never exits 2, which the agent takes for an order to drop the prompt or to keep going.
 """
 
+import io
 import os
 import sys
-
-from curt.errors import CurtError, describe
 
 
 def run_hook(arguments: list[str]) -> int:
     try:
-        from curt.jobs.hookflags import parse_flags
-        from curt.jobs.record import record
-        from curt.log.store import Store
-
-        options = parse_flags(arguments)
-        if sys.stdin is None or sys.stdin.isatty():
-            raise CurtError("it reads a hook payload on stdin", "`curt init` sets up the hook")
-        response = record(sys.stdin.buffer, options, Store(options.store), os.environ)
+        stdout, stderr, status = _respond(arguments)
     except Exception as error:
-        print(f"curt record: {describe(error)}", file=sys.stderr)
-        return 1
-    sys.stdout.buffer.write(response.stdout.encode())
-    sys.stderr.write(response.stderr)
-    return response.status
+        from curt.errors import describe
+
+        stdout, stderr, status = "", f"curt record: {describe(error)}\n", 1
+    sys.stdout.buffer.write(stdout.encode())
+    sys.stderr.write(stderr)
+    return status
+
+
+def _respond(arguments: list[str]) -> tuple[str, str, int]:
+    if sys.stdin is None or sys.stdin.isatty():
+        from curt.errors import CurtError
+
+        raise CurtError("it reads a hook payload on stdin", "`curt init` sets up the hook")
+    start = b""
+    if "--resident" in arguments:
+        from curt_cli.resident import delegate
+
+        reply, start = delegate(arguments)
+        if reply:
+            return reply
+    from curt.jobs.hookflags import parse_flags
+    from curt.jobs.record import record
+    from curt.log.store import Store
+
+    options, stream = parse_flags(arguments), io.BufferedReader(_Stdin(start))
+    response = record(stream, options, Store(options.store), os.environ)
+    return response.stdout, response.stderr, response.status
+
+
+class _Stdin(io.RawIOBase):
+    """Standard input from its beginning, though `start` has been read already."""
+
+    def __init__(self, start: bytes) -> None:
+        self._start = io.BytesIO(start)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        return self._start.readinto(buffer) or sys.stdin.buffer.readinto(buffer)  # type: ignore[union-attr]

@@ -71,6 +71,9 @@ HookRules = Annotated[
 HookMode = Annotated[
     Mode | None, Option(help="With --rules: only record verdicts (the default), or act on them.")
 ]
+Resident = Annotated[
+    bool, Option("--resident", help="Keep a worker running, which makes each hook much quicker.")
+]
 Since = Annotated[
     str | None,
     Option(

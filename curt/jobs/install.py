@@ -16,7 +16,7 @@ from msgspec import Struct
 from curt.actions.paths import is_within
 from curt.agents import DEFAULT_AGENT, hookfile, settings_of
 from curt.codec import Json, decode_text
-from curt.errors import CurtError
+from curt.errors import CurtError, about_lookalikes
 from curt.log.files import StrPath, write_atomically
 from curt.log.store import Store
 from curt.policy.load import built_in_policies
@@ -37,6 +37,7 @@ def hook_settings(
     mode: str | None = None,
     user: bool = False,
     store: StrPath | None = None,
+    resident: bool = False,
 ) -> Json:
     """What `curt init` would add to the agent's settings, run in the current folder."""
     if mode not in (None, "shadow", "enforce"):
@@ -47,6 +48,7 @@ def hook_settings(
     for rule in [rules] if isinstance(rules, str) else rules:
         arguments += ["--rules", _policy_argument(os.fspath(rule), user)]
     arguments += ["--mode", mode or "shadow"] if rules else []
+    arguments += ["--resident"] * resident
     # An agent that an editor starts may not have the shell's CURT_HOME.
     if store or os.environ.get("CURT_HOME"):
         arguments += ["--store", Store(store).root]
@@ -117,7 +119,8 @@ def _parse(text: str, path: str) -> Json:
         settings = json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:
         where = f"{path}:{error.lineno}:{error.colno}"
-        raise CurtError(f"{where}: not valid JSON: {error.msg}", _UNTOUCHED) from None
+        cause = about_lookalikes(text.split("\n")[error.lineno - 1]) or error.msg
+        raise CurtError(f"{where}: not valid JSON: {cause}", _UNTOUCHED) from None
     if not isinstance(settings, dict):
         raise CurtError(f"{path} does not hold a JSON object", _UNTOUCHED)
     return settings

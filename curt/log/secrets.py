@@ -44,8 +44,19 @@ def _is_literal(match: re.Match[str]) -> bool:
         re.match(r"""\\?[$<{%]|[*xX.•]+$""", value)
         or "${" in value
         or "$(" in value
+        or "`" in value
+        or _follows_a_closing_quote(match)
         or value.startswith(PLACEHOLDER_PREFIX)
     )
+
+
+def _follows_a_closing_quote(match: re.Match[str]) -> bool:
+    """In `grep "password=" a | tee "b"`, what stands between the quotes is code."""
+    start = match.start(match.lastindex or 0)
+    if match.string[start] not in " \t;|&)<>":
+        return False
+    line = match.string[max(start - 2000, 0) : start].rpartition("\n")[2]
+    return line.count(line[-1:]) % 2 == 0
 
 
 def _is_credential(match: re.Match[str]) -> bool:
@@ -66,6 +77,8 @@ def _is_secret_value(match: re.Match[str]) -> bool:
     is_password = name.lower().startswith(("pass", "pwd"))
     is_mixed = bool(re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value))
     is_bare = match["bare"] is not None
+    if is_bare and (value[0] == "-" or sign.startswith("= ")) and sign[-1].isspace():
+        return False  # in a command, that is the next word
     if is_bare and match.string[match.end() : match.end() + 1] in ("(", "["):
         return False  # a call or a lookup
     if sign == " " or (sign == "=" and name.isupper()):  # an option, or the environment
@@ -96,6 +109,7 @@ _SECRET_NAME = (
 _ASSIGNMENT = (
     _SECRET_NAME + r"""(?P<sign>(?:\\?["'])?\]?[ \t]*(?:=>|:=|: ?str =|=(?!=)|:)[ \t]*)""" + _VALUE
 )
+_ARGUMENTS = r"(?:[^\n|;&]{0,500}? )?"  # of one command
 # A key's lines may be indented, numbered, marked as a diff, or joined by escaped newlines.
 _KEY_GAP = r"(?:\\+[nr]|[\s→])+(?:\d{1,6}[\t→:-]|[+-](?!-))?"
 _KEY_LINE = r"(?:Proc-Type: [\w,]+|DEK-Info: [\w,-]+|Version: [\w. ]+|[A-Za-z0-9+/=]+)"
@@ -158,13 +172,26 @@ DETECTORS = (
     Detector(
         "password",
         ("curl ",),
-        r"""curl (?:[^\n|;&]{0,500}? )?(?:-u ?|--user[ =])["']?[^\s:"']*:([^\s"'`;&|<>()]+)""",
+        "curl " + _ARGUMENTS + r"""(?:-u ?|--user[ =])["']?[^\s:"']*:([^\s"'`;&|<>()]+)""",
         _is_literal,
     ),
     Detector("password", ("pass", "pwd"), _ASSIGNMENT, _is_secret_value),
     Detector("secret", ("secret", "token", "credential", "key"), _ASSIGNMENT, _is_secret_value),
     Detector(
         "password", ("--password ",), rf"--(?P<name>password)(?P<sign> )(?!-){_VALUE}", _is_literal
+    ),
+    # Programs that take a password after a single letter, which elsewhere means something else.
+    Detector("password", ("mysql", "mariadb"), rf"\w+ {_ARGUMENTS}-p{_VALUE}", _is_literal),
+    Detector("password", ("sshpass ",), rf"sshpass -p ?{_VALUE}", _is_literal),
+    Detector("password", (" login ",), rf" login {_ARGUMENTS}-p (?!-){_VALUE}", _is_literal),
+    Detector("password", ("redis-cli ",), rf"redis-cli {_ARGUMENTS}-a {_VALUE}", _is_literal),
+    Detector("password", (" login ",), rf" login \S+ password {_BARE_VALUE}", _is_credential),
+    Detector("password", ("<password>",), r"(?i:<password>)([^\s<\"';&|]{4,500})</", _is_literal),
+    Detector(
+        "cookie",
+        ("cookie:", 'cookie":'),
+        r"""(?i:cookie)"?: ?"?(?:[\w.-]+=[^\s;"']{0,15}; ){0,20}[\w.-]+=([\w.%+/=-]{12,})""",
+        lambda match: _is_literal(match) and _looks_random(match),
     ),
     Detector(
         "secret",

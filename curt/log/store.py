@@ -4,7 +4,6 @@ import errno
 import fcntl
 import os
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -14,6 +13,7 @@ from curt.codec import hash_bytes, pretty_json, read_text
 from curt.errors import CurtError
 from curt.log.files import PRIVATE_FILE, StrPath, lock, make_private_folder, write_atomically
 from curt.log.redact import Redaction, Redactor, check_pattern
+from curt.places import store_root
 
 SUFFIX = ".curt"
 _KEY_BYTES = 32
@@ -24,8 +24,7 @@ class Store:
     """A folder of `sessions/`, a disposable `cache/` and the key behind placeholders."""
 
     def __init__(self, root: StrPath | None = None) -> None:
-        chosen = root or os.environ.get("CURT_HOME") or _data_folder()
-        self.root = os.path.abspath(os.path.expanduser(chosen))
+        self.root = store_root(root)
         self.sessions = os.path.join(self.root, "sessions")
         self.cache = os.path.join(self.root, "cache")
         self._key_path = os.path.join(self.root, "redaction.key")
@@ -142,8 +141,3 @@ def file_stem(session: str) -> str:
         return session
     readable = re.sub(r"[^A-Za-z0-9]+", "-", session).strip("-")[:40]
     return f"{readable or 'session'}.{hash_bytes(session.encode(errors='replace'))[:8].hex()}"
-
-
-def _data_folder() -> str:
-    default = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
-    return os.path.join(os.environ.get("XDG_DATA_HOME") or default, "curt")

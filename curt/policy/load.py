@@ -7,7 +7,7 @@ from functools import lru_cache
 import msgspec
 
 from curt.codec import decode_text
-from curt.errors import PolicyError, did_you_mean
+from curt.errors import PolicyError, about_lookalikes, did_you_mean
 from curt.events import PolicySource
 from curt.limits import POLICY_BYTES, too_large
 from curt.policy.model import Policy, Rulebook
@@ -42,7 +42,8 @@ def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) 
         if source.name == "guardrails":
             text = source.text.replace("guard scope", f"guard scope{quoted}")
             sources[position] = PolicySource(source.name, source.kind, text)
-    return Policy([compile_source(source) for source in sources])
+    has_code = any(source.kind == "py" for source in sources)  # it must start afresh each time
+    return (compile_sources.__wrapped__ if has_code else compile_sources)(tuple(sources))
 
 
 @lru_cache(maxsize=8)
@@ -84,6 +85,8 @@ def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise PolicyError("this is not UTF-8", "save it as UTF-8", path=name, line=line) from None
+    if "\0" in text:
+        raise PolicyError("this is not UTF-8", about_lookalikes(text), path=name)
     kind = os.path.splitext(path)[1][1:].lower()
     if kind not in _KINDS:
         endings = ", ".join(f".{kind}" for kind in _KINDS)

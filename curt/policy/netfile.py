@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 
 from curt.actions.request import Request
-from curt.errors import PolicyError
+from curt.errors import PolicyError, about_lookalikes
 from curt.events import PolicySource
 from curt.policy.model import Names, Rule, Rulebook, Step, rules_by_tool
 from curt.policy.net import Net, ToolCall
 from curt.policy.soundness import validate
 
-_SHAPE = "a net has name, places, initialMarking and transitions; see docs/rules.md"
+_SHAPE = "a net has name, places, initialMarking and transitions; see docs/nets.md"
 _SNAKE_CASE = {
     "initial_marking": "initialMarking",
     "free_tools": "freeTools",
@@ -66,19 +66,22 @@ def _parse(source: PolicySource) -> Any:
     import json  # these two give a line and column, which msgspec does not
     import tomllib
 
+    text = re.sub(r"\r\n?", "\n", source.text)
     try:
-        return json.loads(source.text) if source.kind == "json" else tomllib.loads(source.text)
+        return json.loads(text) if source.kind == "json" else tomllib.loads(text)
     except json.JSONDecodeError as error:
         cause, line, column = error.msg, error.lineno, error.colno
     except (ValueError, RecursionError) as error:
         cause, _, where = str(error).partition(" (at ")
-        line, column = map(int, re.findall(r"\d+", where) or (source.text.count("\n") + 1, 1))
+        line, column = map(int, re.findall(r"\d+", where) or (text.count("\n") + 1, 1))
+    culprit = text.split("\n")[line - 1].rstrip()
     raise PolicyError(
         f"not valid {source.kind.upper()}: {cause}",
+        about_lookalikes(culprit),
         path=source.name,
         line=line,
         column=column,
-        text=source.text.split("\n")[line - 1].rstrip()[: column + 80] if column < 200 else "",
+        text=culprit[: column + 80] if column < 200 else "",
     )
 
 

@@ -57,16 +57,19 @@ def additions(known: Session, news: Session, match_inputs: bool = True) -> list[
 def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, RecordedCall]:
     """For each call of `news` that is known, the known call.
 
-    A Codex call that leaves no item has one id at the hook and another in the rollout.
+    A Codex call that leaves no item has one id at the hook and another in the rollout. Two
+    ids that both came from hooks are two calls.
     """
     by_id = {call.id: call for call in known.calls}
     same = {call.id: by_id.pop(call.id) for call in news.calls if call.id in by_id}
-    strays: dict[tuple[str, bool], list[RecordedCall]] = {}
+    strays: dict[str, list[RecordedCall]] = {}
     for call in by_id.values() if match_inputs and len(same) < len(news.calls) else ():
-        strays.setdefault((_request(call), call.event.origin == "hook"), []).append(call)
+        strays.setdefault(_request(call), []).append(call)
     for call in news.calls if strays else ():
-        alike = strays.get((_request(call), call.event.origin != "hook"))
-        if alike and call.id not in same and not call.event.inherited:
+        alike = (
+            strays.get(_request(call)) if call.id not in same and not call.event.inherited else None
+        )
+        if alike and not alike[0].event.origin == call.event.origin == "hook":
             same[call.id] = alike.pop(0)
     return same
 

@@ -5,18 +5,21 @@ from typing import Annotated
 
 from typer import Option
 
+from curt.errors import CurtError
 from curt.report.wording import count
 from curt_cli import options
+from curt_cli.progress import workers
 from curt_cli.terminal import remark, warn
 
 
 class Target(StrEnum):
     jsonl = "jsonl"
     conversation = "conversation"
+    parquet = "parquet"
 
 
 def export(
-    to: Annotated[Target, Option(help="Plain events, or the .curt conversation standard.")],
+    to: Annotated[Target, Option(help="Events, the conversation standard, or SQL tables.")],
     sessions: options.Sessions = None,
     output: Annotated[
         Path | None,
@@ -31,12 +34,19 @@ def export(
     store: options.StoreFolder = None,
 ) -> None:
     """Hand sessions to other tools."""
-    from curt.jobs import export as job
-
     selection = options.select(sessions, store, since, until, project, agent)
-    found = selection.sessions(warn)
-    to_file = output is not None and str(output) != "-"
-    written = job.export(found, to, output if output and to_file else sys.stdout.buffer)
+    to_file = output if str(output) != "-" else None
+    if to == "parquet":
+        from curt.audit.parquet import export_parquet
+
+        if to_file is None:
+            raise CurtError("Parquet tables go to a folder", "name one with -o")
+        with workers() as pool:
+            written = export_parquet(selection, to_file, warn, pool)
+    else:
+        from curt.jobs import export as job
+
+        written = job.export(selection.sessions(warn), to, to_file or sys.stdout.buffer)
     options.note_if_none(written, selection, is_needed=True)
     if to_file:
         remark(f"Exported {count(written, 'session')} to {output}.")

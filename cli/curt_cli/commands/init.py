@@ -21,6 +21,7 @@ def init(
     agent: Annotated[str, Option(help="The agent: claude-code or codex.")] = DEFAULT_AGENT,
     rules: options.HookRules = None,
     mode: options.HookMode = None,
+    resident: options.Resident = False,
     user: Annotated[bool, Option("--user", help="For all your projects, not this one.")] = False,
     local: Annotated[
         bool, Option("--local", help="Use the project's settings file that is not committed.")
@@ -48,7 +49,12 @@ def init(
     for warning in load_policy(*rules or []).warnings:
         warn(str(warning))
     wanted = hook_settings(
-        agent, rules=rules or (), mode=mode and mode.value, user=user, store=store
+        agent,
+        rules=rules or (),
+        mode=mode and mode.value,
+        user=user,
+        store=store,
+        resident=resident,
     )
     if print_only:
         print(pretty_json(wanted))

@@ -1,6 +1,7 @@
 from curt_cli import options
 from curt_cli.options import Format
 from curt_cli.output import emit, struct_grid
+from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
 
@@ -19,9 +20,9 @@ def ls(
     from curt_cli.views.sessions import draw_sessions
 
     selection = options.select(sessions, store, since, until, project, agent)
-    found = selection.sessions(warn)
-    dated = sorted(((s.ended, summarise(s)) for s in found), key=lambda pair: -pair[0])
-    infos = [info for _, info in dated]
+    with workers() as pool:
+        infos = list(selection.map("Reading", summarise, warn, pool))
+    infos.sort(key=lambda info: info.ended.timestamp() if info.ended else 0, reverse=True)
     options.note_if_none(len(infos), selection)
     emit(
         form,

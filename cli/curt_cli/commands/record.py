@@ -11,6 +11,7 @@ def record(
     agent: Annotated[str | None, Option(help="The agent that sent the payload.")] = None,
     rules: options.HookRules = None,
     mode: options.HookMode = None,
+    resident: options.Resident = False,
     store: options.StoreFolder = None,
 ) -> None:
     """The hook: append the payload on stdin to its session's log, and judge it if it is a call.

@@ -1,0 +1,37 @@
+"""Importing and replaying real transcripts, and comparing two long sessions."""
+
+import shutil
+from pathlib import Path
+
+import made_up
+from timing import CURT, command, compare, heading, medians, python, row
+
+LOOP = """
+import json, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
+    for line in path.open("rb"):
+        try: json.loads(line)
+        except ValueError: pass
+"""
+
+
+def history(home: Path, transcripts: Path) -> None:
+    tasks = [
+        python(home, LOOP, transcripts),
+        command(home, CURT, "import", transcripts),
+        command(home, CURT, "replay", "--rules", "recommended"),
+    ]
+    loop, imported, replayed = medians(tasks, 9, lambda: shutil.rmtree(home / "store", True))
+    heading("Work", "Time", "Baseline", "Its time", "Ratio", "Target")
+    compare("`curt import`", imported, "A `json.loads` loop", loop, 5)
+    compare("`curt replay --rules recommended`", replayed, "A `json.loads` loop", loop, 3)
+
+
+def diff(home: Path) -> None:
+    heading("`curt diff` of two sessions of 5,000 calls", "Time")
+    first = made_up.transcript(home, 0, 5000)
+    for share in (0.1, 1):
+        second = made_up.transcript(home, 0, 5000, changed=share)
+        command(home, CURT, "import", first, second)()
+        [seconds] = medians([command(home, CURT, "diff", first.stem, second.stem)], 5)
+        row(f"{share:.0%} of the calls replaced", f"{seconds:.2f} s")
