@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
-.PHONY: demo test test-browser test-clients test-long test-packaging lint samples bench
+.PHONY: demo test test-browser test-clients test-long test-packaging lint reference samples bench
 
 demo: .venv/installed
 	$(BIN)/curt demo
@@ -33,6 +33,9 @@ lint: .venv/installed-dev
 
 samples: .venv/installed-dev .clients/installed
 	$(BIN)/python -m tests.clients.record_samples
+
+reference: .venv/installed-dev
+	$(BIN)/python -m tests.reference > docs/reference.md
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/run.py $(if $(TRANSCRIPTS),--transcripts $(TRANSCRIPTS))

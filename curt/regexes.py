@@ -39,6 +39,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 
 
 def search(regex: re.Pattern[str], text: str) -> bool:
+    if not regex.flags & re.IGNORECASE and required_text(regex.pattern) not in text:
+        return False
     if len(text) <= _quick_length(regex.pattern):
         return regex.search(text) is not None
     return bool(run("search", regex.pattern, text, regex.flags))
@@ -56,6 +58,23 @@ def run(operation: str, pattern: str, text: str, *more: object) -> Any:
             "rewrite it without a repeat inside a repeat",
         )
     return msgspec.msgpack.decode(answer)
+
+
+@lru_cache(maxsize=4096)
+def required_text(pattern: str) -> str:
+    """Letters that every match holds, as far as that is plain. Most texts fail this quick test."""
+    if re.search(r"\(\?[a-zA-Z#]|\\[0-9cxuUkNpP]|\[\^?\]|\[[^\]]*\[", pattern):
+        return ""  # flags, comments, and what the two engines read differently
+    shape = re.sub(
+        r"\\.|\[(?:\\.|[^\]\\])*\]|\{[^{}()|\[\\]*\}",
+        lambda m: "*" if m[0][0] == "{" else ".",
+        pattern,
+        flags=re.DOTALL,
+    )
+    while (outer := re.sub(r"\([^()]*\)", ".", shape)) != shape:
+        shape = outer
+    runs = re.findall(r"[A-Za-z0-9_-]+", re.sub(r".[*?]", ".", shape))
+    return "" if "|" in shape else str(max(runs, key=len, default=""))
 
 
 @lru_cache(maxsize=4096)

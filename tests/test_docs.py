@@ -3,9 +3,12 @@
 import re
 
 import pytest
+import typer
 
 import curt
+from curt_cli.app import build_app
 from tests.helpers import ROOT, SAMPLES, policy
+from tests.reference import reference
 
 PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -68,3 +71,22 @@ def test_shown_output(code, cli):
 def test_links(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_command_reference_is_current():
+    assert (ROOT / "docs" / "reference.md").read_text() == reference(), "run `make reference`"
+
+
+def test_every_command_that_the_manual_shows_is_accepted():
+    """Each option in a `curt ...` line exists for that command."""
+    commands = typer.main.get_command(build_app()).commands
+    lines = [
+        line
+        for page in PAGES
+        for line in re.findall(r"(?:`|^|\s\s)curt (\w[^`#\n]*)", page.read_text(), re.M)
+    ]
+    checked = [words for line in lines if (words := line.split(" -- ")[0].split())[0] in commands]
+    assert len(checked) > 60
+    for name, *words in checked:
+        known = {flag for each in commands[name].params for flag in each.opts + each.secondary_opts}
+        assert {word for word in words if re.fullmatch(r"--?[a-z-]+", word)} <= known, (name, words)

@@ -1,13 +1,19 @@
 """Past a limit comes a clear refusal, in a process that may use only so much memory."""
 
+import itertools
 import json
 import os
+import re
 import resource
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import regress
 import zstandard
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import curt
 from curt import limits, regexes
@@ -164,3 +170,18 @@ def test_a_net_with_too_many_states_to_count_still_runs(cli):
     rules = policy_file(json.dumps(net), "net.json")
     assert "over 100,000" in cli("check", rules, before=capped).stdout
     assert cli.json("replay", "--rules", rules)["summary"]["allow"] == 1
+
+
+PIECES = [*"ab-.*+?|()[]^$", "{2}", "{0,1}", "{", "}", r"\b", r"\(", r"\|", "(?:", "(?!", r"\x61"]
+
+
+@settings(max_examples=2000)
+@given(st.lists(st.sampled_from([*PIECES, "a", "b", "ab"]), max_size=7).map("".join))
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_the_quick_test_before_a_regex_never_hides_a_match(pattern):
+    texts = ["".join(each) for n in range(4) for each in itertools.product("ab-(", repeat=n)]
+    ruled_out = [text for text in texts if regexes.required_text(pattern) not in text]
+    with suppress(re.error):
+        assert not any(map(re.compile(pattern).search, ruled_out))
+    with suppress(regress.RegressError):
+        assert not any(map(regress.Regex(pattern).find, ruled_out))

@@ -194,3 +194,8 @@ def test_a_secret_that_a_verdict_or_an_output_repeats_bare(store):
     [call] = curt.read("s1").calls
     assert "REDACTED-password" in call.verdict.reason and "REDACTED-password" in call.output
     assert LEAK not in everything_in(store.root)
+
+
+def test_a_weak_password_is_not_hunted_through_its_own_command():
+    [call] = session_of(bash("PGPASSWORD=postgres psql -U postgres")).calls
+    assert call.command.endswith("psql -U postgres") and call.result.input is None

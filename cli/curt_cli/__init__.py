@@ -24,4 +24,6 @@ def main() -> int:
     gc.set_threshold(50_000)  # most of what curt makes is trees, with no cycles to find
     from curt_cli.app import run_app
 
-    return run_app(arguments)
+    status = run_app(arguments)
+    gc.freeze()  # or Python would look for cycles once more on its way out
+    return status

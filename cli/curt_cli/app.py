@@ -4,52 +4,41 @@ import io
 import os
 import re
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from curt.errors import CurtError, describe
 from curt.version import __version__
-from curt_cli.commands import (
-    audit,
-    check,
-    demo,
-    diff,
-    doctor,
-    export,
-    import_,
-    init,
-    ls,
-    record,
-    redaction,
-    replay,
-    rm,
-    run,
-    scrub,
-    show,
-    sql,
-    suggest,
-    verify,
-)
+from curt_cli.commands import DeniedError
 from curt_cli.terminal import complain
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
-    context_settings={"help_option_names": ["--help", "-h"]},
-)
-
-_COMMANDS = {
-    "Get started": (demo.demo, init.init, import_.import_, record.record),
-    "Look at sessions": (ls.ls, show.show, diff.diff, audit.audit, sql.sql, export.export),
-    "Work on policies": (replay.replay, check.check, suggest.suggest, run.run),
-    "Keep the store": (doctor.doctor, verify.verify, redaction.redaction, scrub.scrub, rm.rm),
+# Each is the function of that name in the module of that name.
+COMMANDS = {
+    "Get started": ("demo", "init", "import_", "record"),
+    "Look at sessions": ("ls", "show", "diff", "audit", "sql", "export"),
+    "Work on policies": ("replay", "check", "suggest", "run"),
+    "Keep the store": ("doctor", "verify", "redaction", "scrub", "rm"),
 }
-for panel, commands in _COMMANDS.items():
-    for command in commands:
-        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+def build_app(only: str = "") -> typer.Typer:
+    """If `only` names a command, the others are not loaded."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    app.callback()(curt)
+    listed = {name.rstrip("_"): (name, panel) for panel, own in COMMANDS.items() for name in own}
+    for command, (name, panel) in listed.items():
+        if command == only or only not in listed:
+            function = getattr(import_module(f"curt_cli.commands.{name}"), name)
+            app.command(command, rich_help_panel=panel)(function)
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -58,7 +47,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def curt(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
@@ -79,8 +67,8 @@ def run_app(arguments: list[str]) -> int:
         arguments = [f" {each}" if re.match(r"--(\s|.*\n)", each) else each for each in arguments]
     failure = 1 if is_run else 2
     try:
-        app(arguments, prog_name="curt", obj=passed_on)
-    except run.DeniedError:
+        build_app(only="".join(arguments[:1]))(arguments, prog_name="curt", obj=passed_on)
+    except DeniedError:
         return 2
     except SystemExit as stop:
         return failure if stop.code == 2 else stop.code if isinstance(stop.code, int) else 0

@@ -41,18 +41,20 @@ class Mode(StrEnum):
 _SESSION = "A file, the start of a session id, or `last`."
 _NARROW = "Narrow the sessions"
 
-OneSession = Annotated[str, Argument(help=_SESSION, show_default=False)]
+OneSession = Annotated[str, Argument(metavar="SESSION", help=_SESSION, show_default=False)]
 Sessions = Annotated[
     list[str] | None,
     Argument(
-        metavar="[SESSION]...",
+        metavar="SESSION",
         help="Files, folders, starts of session ids, or `last`. With none, the whole store.",
         show_default=False,
     ),
 ]
 StoreFolder = Annotated[
     Path | None,
-    Option("--store", metavar="DIR", help="The store. Default: CURT_HOME, else your data folder."),
+    Option(
+        "--store", metavar="DIR", help="The store. Default: `CURT_HOME`, else your data folder."
+    ),
 ]
 FormatOption = Annotated[Format, Option("--format", "-f", help="The form of the output.")]
 RichOption = Annotated[Rich, Option("--format", "-f", help="The form of the output.")]

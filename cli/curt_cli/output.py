@@ -10,7 +10,6 @@ from types import ModuleType
 from typing import Any, TextIO
 
 import msgspec
-from rich.console import Console
 
 from curt.codec import pretty_json
 from curt.errors import CurtError
@@ -26,7 +25,7 @@ def emit(form: str, path: Path | None, **forms: Callable[[], Any]) -> None:
     content = forms[form]()  # first, so that a failure leaves the file as it was
     with _destination(path) as file:
         if form == "text":
-            show(content, Console(file=file))
+            show(content, file)
             return
         if isinstance(file, io.TextIOWrapper):
             file.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale

@@ -1,15 +1,19 @@
 """Lines for a terminal. Recorded text gets there only through `safe`, so it stays text."""
 
+import os
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING, TextIO
 
 from rich.cells import cell_len
-from rich.console import Console
 from rich.text import Text
 
 from curt.report.wording import safe
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 Cell = str | Text
 
@@ -56,7 +60,7 @@ def clip(text: Text, columns: int | None = None) -> Text:
 def wrap(text: Text, indent: int) -> Iterator[Text]:
     """Prose, folded to the terminal. In a pipe it stays on one line, for grep."""
     room = max(width() - indent, _NARROWEST_COLUMN)
-    for part in text.wrap(Console(), room) if sys.stdout.isatty() else [text]:
+    for part in text.wrap(_console(sys.stdout), room) if sys.stdout.isatty() else [text]:
         yield Text.assemble(" " * indent, part)
 
 
@@ -99,22 +103,28 @@ def local_time(moment: datetime | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
     return moment.astimezone().strftime(pattern) if moment else ""
 
 
-def show(lines: Iterable[Text], console: Console | None = None) -> None:
-    console = console or Console()
-    if console.is_terminal:
-        console.print(Text().join(each + "\n" for each in lines), end="", soft_wrap=True)
+def show(lines: Iterable[Text], file: TextIO | None = None) -> None:
+    file = file or sys.stdout
+    if file.isatty() or os.environ.get("FORCE_COLOR"):
+        _console(file).print(Text().join(each + "\n" for each in lines), end="", soft_wrap=True)
     else:
-        console.file.writelines(each.plain + "\n" for each in lines)
-        console.file.flush()
+        file.writelines(each.plain + "\n" for each in lines)
+        file.flush()
+
+
+def _console(file: TextIO) -> "Console":
+    from rich.console import Console  # a pipe need not wait for it to load
+
+    return Console(file=file)
 
 
 def remark(text: str) -> None:
-    show(block(text), Console(stderr=True))
+    show(block(text), sys.stderr)
 
 
 def complain(level: str, text: str) -> None:
     first, *rest = block(text)
-    show([Text.assemble(badge(level), ": ", first), *rest], Console(stderr=True))
+    show([Text.assemble(badge(level), ": ", first), *rest], sys.stderr)
 
 
 def warn(text: str) -> None:

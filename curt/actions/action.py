@@ -12,6 +12,7 @@ FILE_NAMES: dict[FileOp, tuple[str, ...]] = {
     "write": ("write",),
     "delete": ("write", "delete"),
 }
+_OPS = {names: op for op, names in FILE_NAMES.items()}
 
 
 class Word(NamedTuple):
@@ -51,7 +52,7 @@ class Action(Struct):
 
     @property
     def op(self) -> FileOp | None:
-        return next((op for op, names in FILE_NAMES.items() if names == self.names), None)
+        return _OPS.get(self.names)
 
     def __str__(self) -> str:
         if self.command:

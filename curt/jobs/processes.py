@@ -53,17 +53,14 @@ class AgentProcess:
 
     def stop(self, gently: bool = True) -> None:
         """Gently, the agent gets a moment to run its last hooks."""
-        family = set(psutil.Process().children(recursive=True))
+        family = psutil.Process().children(recursive=True)
         if gently:
             self._process.terminate()
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_GRACE_SECONDS)
         for attempt in range(20):  # a dying process may start another
-            family = {
-                each
-                for each in (*family, *psutil.Process().children(recursive=True))
-                if _lives(each)
-            }
+            found = dict.fromkeys((*family, *psutil.Process().children(recursive=True)))
+            family = [*filter(_lives, found)]  # parents first, or a shell would run its next line
             if not family:
                 break
             for each in family:

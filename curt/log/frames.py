@@ -93,7 +93,7 @@ def pack(lines: Iterable[bytes]) -> bytes:
     """A whole log in large frames. Its head is the same however the lines are framed."""
     tip, frames = Tip(), []
     for batch in _batches(lines):
-        frame, tip = sealed_frame(batch, tip, level=9)
+        frame, tip = sealed_frame(batch, tip, level=6)
         frames.append(frame)
     return b"".join(frames)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,7 +19,8 @@ OUTPUT_BYTES = 64 * 1024
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 
 _NOT_KEPT = "[curt kept no output"
-_SHORTEST_ECHO = 6
+_ECHOING = ("output", "detail", "reason")
+_SHORTEST_ECHO, _MOST_ECHOES = 6, 100
 # Every field that can hold what an agent or a person wrote. Ids are left alone: they join events.
 _FREE_TEXT: dict[type[Event], tuple[str, ...]] = {
     events.End: ("reason",),
@@ -60,6 +62,7 @@ class Redactor:
         # A result or a verdict may repeat its call's secret, without what gave it away there.
         self._by_call: dict[str, dict[str, str]] = {}
         self._known: dict[str, str] = {}
+        self._found: dict[str, str] = {}
 
     def event(self, event: AnyEvent) -> AnyEvent:
         call = event.id if isinstance(event, events.Call) else getattr(event, "call", None) or ""
@@ -71,11 +74,13 @@ class Redactor:
 
     def fields(self, fields: Json, call: str) -> Json:
         """The fields of an event that is about this call, or about none."""
-        self._known = self._by_call.get(call, {})
-        clean = {name: self.value(value) for name, value in fields.items()}
-        if call and self._known:
-            self._by_call[call] = self._known
-        self._known = {}
+        clean = {}
+        for name, value in fields.items():
+            self._found, self._known = {}, self._by_call.get(call, {}) if name in _ECHOING else {}
+            clean[name] = self.value(value)
+            if call and self._found and name == "input":
+                self._by_call[call] = dict(islice(self._found.items(), _MOST_ECHOES))
+        self._found, self._known = {}, {}
         return clean if self._settings.outputs else clean | self._without_output(clean)
 
     def value(self, value: Any, depth: int = 0) -> Any:
@@ -103,8 +108,8 @@ class Redactor:
             secret = text[start:end]
             pieces += [text[position:start], f"{PLACEHOLDER_PREFIX}{kind}-{self._mark(secret)}"]
             position, self.count = end, self.count + 1
-            if len(secret) >= _SHORTEST_ECHO and len(self._known) < 100:
-                self._known.setdefault(secret, kind)
+            if len(secret) >= _SHORTEST_ECHO:
+                self._found[secret] = kind
         return "".join([*pieces, text[position:]]) if pieces else text
 
     def _field(self, name: str, value: Any, depth: int) -> Any:

@@ -1,15 +1,17 @@
 """Find secrets in text.
 
 Each detector names the literals that its secrets begin at. Its pattern is compiled and tried
-only where one of them occurs, so ordinary text costs a few substring searches.
+only where one of them occurs, so ordinary text costs one quick pass.
 
 No secret may span a quote or an operator: redaction must not change how a command parses.
 """
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
+
+from ahocorasick_rs import AhoCorasick
 
 PLACEHOLDER_PREFIX = "REDACTED-"
 _PLACEHOLDER = PLACEHOLDER_PREFIX + r"([a-z-]{1,30}?)-([0-9a-f]{12})"
@@ -202,6 +204,7 @@ DETECTORS = (
 )
 
 _NEEDLES = [(needle, detector) for detector in DETECTORS for needle in detector.needles]
+_FINDER = AhoCorasick([needle for needle, _ in _NEEDLES])
 _compiled = cache(re.compile)
 
 
@@ -232,19 +235,23 @@ def find_secrets(text: str, label: str = "") -> list[Secret]:
     return merged(found) if found else found
 
 
-@lru_cache(maxsize=1024)
 def _is_telling(label: str) -> bool:
-    return any(needle in label.lower() for needle, _ in _NEEDLES)
+    return bool(_FINDER.find_matches_as_indexes(label.lower()))
 
 
 def _search(text: str) -> list[Secret]:
     lowered = text.replace("İ", "I").lower()  # that one letter grows when it is lowered
-    return [
-        secret
-        for needle, detector in _NEEDLES
-        if needle in lowered
-        for secret in _detect(detector, needle, text, lowered)
-    ]
+    hits = _FINDER.find_matches_as_indexes(lowered, overlapping=True)
+    found, resume_at = [], dict[int, int]()
+    for needle, start, _ in sorted(hits):  # in the order of the detectors
+        detector = _NEEDLES[needle][1]
+        if start >= resume_at.get(needle, 0) and (
+            match := _compiled(detector.pattern).match(text, start)
+        ):
+            resume_at[needle] = match.end()
+            if detector.confirm is None or detector.confirm(match):
+                found.append(Secret(*match.span(match.lastindex or 0), detector.kind))
+    return found
 
 
 def merged(found: list[Secret]) -> list[Secret]:
@@ -255,13 +262,3 @@ def merged(found: list[Secret]) -> list[Secret]:
         elif secret.end > kept[-1].end:
             kept[-1] = kept[-1]._replace(end=secret.end)
     return kept
-
-
-def _detect(detector: Detector, needle: str, text: str, lowered: str) -> Iterator[Secret]:
-    pattern = _compiled(detector.pattern)
-    at = lowered.find(needle)
-    while at >= 0:
-        match = pattern.match(text, at)
-        if match and (detector.confirm is None or detector.confirm(match)):
-            yield Secret(*match.span(match.lastindex or 0), detector.kind)
-        at = lowered.find(needle, match.end() if match else at + 1)

@@ -183,6 +183,8 @@ class Gate:
             guard.begin(state, call, request)
 
     def _loops(self) -> list[tuple[LoopGuard, LoopState]]:
+        if not self._loop_guards:
+            return []
         states = self.state.loops
         return [
             (guard, states.setdefault(at, LoopState())) for at, guard in self._loop_guards.items()
@@ -239,6 +241,8 @@ class Gate:
     def _marking_for(self, step: Step, plan: Plan) -> Marking:
         """In `pytest && git push`, the push can count on a success that has not happened yet."""
         net = self.policy.rules[step.rule].net
+        if not step.needs:
+            return plan.marking
         deferred = [f for f in plan.firings if net.transitions[f.transition].deferred]
         if not any(firing.action in step.needs for firing in deferred):
             return plan.marking

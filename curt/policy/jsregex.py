@@ -30,7 +30,7 @@ def compile_regex(pattern: str) -> Callable[[str], bool]:
 def compile_word(word: str) -> Callable[[str], bool]:
     """Literal text between two of JavaScript's word boundaries, which know only ASCII."""
     regex = re.compile(rf"\b{re.escape(word)}\b", re.ASCII)
-    return lambda text: word in text and regex.search(text) is not None
+    return lambda text: regex.search(text) is not None
 
 
 def _as_units(text: str) -> str:

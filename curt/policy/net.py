@@ -52,7 +52,10 @@ class Transition(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_
         return {place: self.inputs.count(place) for place in self.inputs}
 
     def is_enabled(self, marking: Marking) -> bool:
-        return all(marking[place] >= count for place, count in self.takes.items())
+        for place, count in self.takes.items():  # noqa: SIM110 (a third of the time of `all`)
+            if marking[place] < count:
+                return False
+        return True
 
     def fire(self, marking: Marking) -> Marking:
         after = dict(marking)
@@ -133,6 +136,8 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
 
     def advance(self, marking: Marking) -> Marking:
         """Fire structural transitions until none can, they compete, or a marking comes again."""
+        if not self.structural:
+            return marking
         seen = set()
         while ready := _unopposed([t for t in self.structural if t.is_enabled(marking)], marking):
             seen.add(tuple(marking.values()))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from curt import regexes
 from curt.actions.request import Request
 from curt.errors import did_you_mean
 from curt.events import PolicySource
@@ -28,6 +29,7 @@ class ToolMap(NamedTuple):
     name: str
     at: str
     matches: Callable[[str], bool]
+    required: str  # no text without this can match
 
 
 class PetriFlowRules(Rulebook):
@@ -47,9 +49,10 @@ class PetriFlowRules(Rulebook):
                 seeing.update(step.rule for step in steps)
 
     def names(self, request: Request) -> Names:
+        fields = request.input or {}
         for tool_map in self._maps_by_tool.get(request.tool, ()):
-            value = request.field(tool_map.field)
-            if value is not None and tool_map.matches(value):
+            value = fields.get(tool_map.field)
+            if isinstance(value, str) and tool_map.required in value and tool_map.matches(value):
                 return [[tool_map.name]]
         verb = request.field("action")
         return [[request.tool] if verb is None else [request.tool, f"{request.tool}.{verb}"]]
@@ -179,4 +182,5 @@ def _compile_map(line: Line, target: Token, pattern: Token, name: Token) -> Tool
         hint = "a .rules file takes JavaScript regexes, and a .pr file Python's"
         raise line.error(pattern, f"bad regex {text}: {error}", hint) from None
     tool, _, field = target.text.partition(".")
-    return ToolMap(tool, field, text, name.text, line.at, matches)
+    required = regexes.required_text(text[1:-1]) if is_regex else text
+    return ToolMap(tool, field, text, name.text, line.at, matches, required)

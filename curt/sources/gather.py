@@ -25,14 +25,14 @@ from curt.version import __version__
 
 
 class Part(Struct):
-    """What one file holds of one session. `data` is its compressed lines."""
+    """What one file holds of one session. `data` is its compressed lines, `marks` a packed list."""
 
     session: str
     path: str
     is_fork: bool
     born: int
     ended: int
-    marks: list[Mark]
+    marks: bytes
     data: bytes
 
 
@@ -87,7 +87,7 @@ def _part(session: Session, redactor: Redactor) -> Part:
         header.parent is not None,
         header.ts,
         session.ended,
-        marks_of(session.events),
+        msgspec.msgpack.encode(marks_of(session.events)),
         zstandard.compress(b"\n".join(lines), 1),
     )
 
@@ -115,7 +115,8 @@ class Gathering:
         """Originals before their forks, as far as the files tell which is which."""
         for session in sorted(self._parts, key=self._seniority):
             parts = self._parts[session]
-            marks = [mark for part, _, _ in parts for mark in part.marks]
+            packed = (msgspec.msgpack.decode(part.marks, type=list[Mark]) for part, _, _ in parts)
+            marks = [mark for own in packed for mark in own]
             copies = owners.claim(session, marks, any(part.is_fork for part, _, _ in parts))
             data = [(part.path, self._fetch(at, length)) for part, at, length in parts]
             yield Bundle(session, data, copies)

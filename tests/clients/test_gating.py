@@ -1,5 +1,7 @@
 """One `.pr` file in front of both real clients."""
 
+from pathlib import Path
+
 import pytest
 
 import curt
@@ -35,8 +37,15 @@ def story():
 ENFORCED = [("allow", "ok"), ("deny", "refused"), ("ask", "refused"), ("allow", "ok")]
 
 
-def test_claude_is_denied_asked_and_rewritten(cli, home, project):
-    cli("init", "--rules", "team.pr", "--mode", "enforce")
+@pytest.fixture(params=[[], ["--resident"]], ids=["plain", "resident"])
+def how(request, store):
+    yield request.param
+    for socket in Path(store.root).glob("resident/*.sock"):
+        socket.unlink()  # which makes its worker leave
+
+
+def test_claude_is_denied_asked_and_rewritten(cli, home, project, how):
+    cli("init", "--rules", "team.pr", "--mode", "enforce", *how)
     out = play_claude(claude_script(COMMANDS, "--allowedTools", "Bash"), home, project)
     assert (left_in(project), story()) == ({"plain", "build", "new"}, ENFORCED)
     assert "Keep the build." in (out / "stream.jsonl").read_text()
@@ -64,8 +73,8 @@ def test_a_missing_curt_is_not_a_pass(cli, home, project):
     assert left_in(project) == {"build"}
 
 
-def test_codex_is_denied_and_rewritten_by_the_same_file(cli, home, project):
-    cli("init", "--agent", "codex", "--rules", "team.pr", "--mode", "enforce")
+def test_codex_is_denied_and_rewritten_by_the_same_file(cli, home, project, how):
+    cli("init", "--agent", "codex", "--rules", "team.pr", "--mode", "enforce", *how)
     play_codex(codex_script(COMMANDS, "-s", "workspace-write"), home, project)
     assert (left_in(project), story()) == ({"plain", "build", "new"}, ENFORCED)
 

@@ -16,7 +16,7 @@ class Form(StrEnum):
 
 
 def check(
-    policies: Annotated[list[str], Argument(metavar="POLICY...", help="Files or built-in names.")],
+    policies: Annotated[list[str], Argument(metavar="POLICY", help="Files or built-in names.")],
     form: Annotated[Form, Option("--format", "-f", help="A report, or a drawing.")] = Form.text,
     output: options.OutputFile = None,
 ) -> None:

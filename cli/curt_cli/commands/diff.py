@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from curt_cli import options
 from curt_cli.options import Rich
@@ -8,8 +8,8 @@ from curt_cli.output import emit, pages, struct_grid
 
 
 def diff(
-    a: options.OneSession,
-    b: options.OneSession,
+    a: Annotated[str, Argument(metavar="A", help="A file, the start of a session id, or `last`.")],
+    b: Annotated[str, Argument(metavar="B", help="The session to compare it with.")],
     outputs: Annotated[bool, Option("--outputs", help="Compare outputs too.")] = False,
     check: Annotated[bool, Option("--check", help="Exit 1 if they differ.")] = False,
     form: options.RichOption = Rich.text,

@@ -16,7 +16,7 @@ def import_(
     paths: Annotated[
         list[Path] | None,
         Argument(
-            metavar="[PATH]...",
+            metavar="PATH",
             help="Files or folders. With none, the history of Claude Code and Codex.",
             show_default=False,
         ),

@@ -18,7 +18,9 @@ _MODES = {
 
 
 def init(
-    agent: Annotated[str, Option(help="The agent: claude-code or codex.")] = DEFAULT_AGENT,
+    agent: Annotated[
+        str, Option("--agent", metavar="AGENT", help="The agent: claude-code or codex.")
+    ] = DEFAULT_AGENT,
     rules: options.HookRules = None,
     mode: options.HookMode = None,
     resident: options.Resident = False,

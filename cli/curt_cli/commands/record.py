@@ -8,7 +8,9 @@ from curt_cli.hook import run_hook
 
 
 def record(
-    agent: Annotated[str | None, Option(help="The agent that sent the payload.")] = None,
+    agent: Annotated[
+        str | None, Option("--agent", metavar="AGENT", help="The agent that sent the payload.")
+    ] = None,
     rules: options.HookRules = None,
     mode: options.HookMode = None,
     resident: options.Resident = False,

@@ -12,7 +12,7 @@ from curt_cli.terminal import remark, show, warn
 def rm(
     sessions: Annotated[
         list[str] | None,
-        Argument(metavar="[SESSION]...", help="Starts of ids, or `last`.", show_default=False),
+        Argument(metavar="SESSION", help="Starts of ids, or `last`.", show_default=False),
     ] = None,
     older_than: Annotated[
         str | None, Option(metavar="WHEN", help="Idle since a date, or for an age such as `90d`.")

@@ -9,6 +9,7 @@ from typer import Argument, Context, Exit, Option
 from curt.errors import CurtError
 from curt.log.store import Store
 from curt_cli import options
+from curt_cli.commands import DeniedError
 from curt_cli.terminal import complain, show, warn
 
 
@@ -17,14 +18,10 @@ class Agent(StrEnum):
     codex = "codex"
 
 
-class DeniedError(Exception):
-    """The run is over, and a call was denied in it."""
-
-
 def run(
     context: Context,
-    agent: Annotated[Agent, Argument(help="The agent to start.")],
-    prompt: Annotated[list[str], Argument(help="What to ask of it.")],
+    agent: Annotated[Agent, Argument(metavar="AGENT", help="claude-code or codex.")],
+    prompt: Annotated[list[str], Argument(metavar="PROMPT", help="What to ask of it.")],
     workdir: Annotated[Path, Option(metavar="DIR", help="The project.")] = Path(),
     scope: Annotated[
         list[str] | None,

@@ -15,7 +15,9 @@ def sql(
     query: Annotated[
         str | None,
         Argument(
-            help="A DuckDB query, a file that holds one, or `-` for stdin.", show_default=False
+            metavar="QUERY",
+            help="A DuckDB query, a file that holds one, or `-` for stdin.",
+            show_default=False,
         ),
     ] = None,
     sessions: options.Sessions = None,

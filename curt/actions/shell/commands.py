@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
 
@@ -33,6 +33,13 @@ def program_name(word: str) -> str:
 
 
 def invoke(words: Sequence[Word]) -> Invocation:
+    """The result may be shared, so it must not be changed. Agents repeat most short commands."""
+    is_short = len(words) <= 8 and sum([len(word.text) for word in words]) <= 200
+    return _invoke(tuple(words)) if is_short else _invoke.__wrapped__(tuple(words))
+
+
+@lru_cache(maxsize=2048)
+def _invoke(words: tuple[Word, ...]) -> Invocation:
     scan = _Scan(words)
     found = scan.invocation
     if found.command.program == "find":

@@ -80,6 +80,7 @@ class _Walk:
         self._site = site
         self._line = line
         self._script = parse_script(line)
+        self._may_substitute = "(" in line or "`" in line
 
     def run(self, flow: Flow) -> Proved:
         root = self._script.root
@@ -152,13 +153,14 @@ class _Walk:
         is_simple = node is not None and (node.type in _SIMPLE or source(node).startswith("[ "))
         parts = node.children if node and is_simple else []
         redirections = [p for p in parts if p.type.endswith("_redirect")] + stage.redirections
-        for each in (*parts, *stage.redirections):
+        for each in (*parts, *stage.redirections) if self._may_substitute else ():
             self._substitute(each, flow)
         streams, files, strays = redirect(redirections, flow.streams, self._script)
         for body in streams.expanding:
             for line in substitutions_in(body):
                 self._drop(self._nested(line, flow.forked()), _NOT_CHECKED)
-        flow = replace(flow, streams=replace(streams, expanding=()))
+        if redirections:
+            flow = replace(flow, streams=replace(streams, expanding=()))
         words = self._words(node, strays) if node and is_simple else []
         printed = text_printed(words, streams)
         proved = NOTHING.union(*(self._file(op, word, flow, printed) for op, word in files))

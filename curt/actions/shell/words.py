@@ -11,6 +11,7 @@ from curt.grammars import source
 _LITERAL = ("word", "number", "variable_name", "test_operator", "extglob_pattern", "regex")
 _WHOLE = ("concatenation", "command_name", "variable_assignment")
 _ANSI_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "e": "\x1b", "\\": "\\", "'": "'", '"': '"'}
+_PLAIN = re.compile(rb"[\w./=:@%+-]+")
 _MOST_BRACE_WORDS = 64
 
 # Stand-ins for the unquoted characters that the shell still acts on, while a word is assembled.
@@ -22,12 +23,16 @@ def words_of(nodes: Iterable[Node], script: bytes) -> list[Word]:
     pieces: list[Word] = []
     end = -1
     for node in nodes:
-        word = _evaluate(node)
+        start, stop = node.byte_range
+        plain = _PLAIN.fullmatch(script, start, stop)
+        word = Word(plain[0].decode()) if plain else _evaluate(node)
         # The parser splits some words: at a line continuation, and after a lone `$`.
-        if pieces and script[end : node.start_byte] in (b"", b"\\\n"):
+        if pieces and script[end:start] in (b"", b"\\\n"):
             word = _join([pieces.pop(), word])
         pieces.append(word)
-        end = node.end_byte
+        end = stop
+    if all(word.text.isascii() for word in pieces):  # so there is nothing left to expand
+        return pieces
     return [_finish(text, word) for word in pieces for text in _expand_braces(word.text)]
 
 

@@ -68,6 +68,10 @@ class RunPattern(Struct, frozen=True):
         """`generously`, a word that is computed or redacted is whatever it needs to be."""
         if not self.program.fits(command.program):
             return False
+        if self.operands and (first := self.operands[0]) and command.operands:
+            word = command.operands[0]  # this settles most cases, and quickly
+            if not first.fits(word.text) and not (generously and _is_unknown(word)):
+                return False
         unknown = [generously and _is_unknown(word) for word in command.operands]
         could_be_option = any(
             u and w.text[:1] in "$`{R" for u, w in zip(unknown, command.operands, strict=True)
