@@ -28,10 +28,13 @@ def history(home: Path, transcripts: Path) -> None:
 
 
 def diff(home: Path) -> None:
-    heading("`curt diff` of two sessions of 5,000 calls", "Time")
+    heading("`curt diff` of two sessions of 5,000 calls", "Time", "`curt --version`")
     first = made_up.transcript(home, 0, 5000)
     for share in (0.1, 1):
         second = made_up.transcript(home, 0, 5000, changed=share)
         command(home, CURT, "import", first, second)()
-        [seconds] = medians([command(home, CURT, "diff", first.stem, second.stem)], 5)
-        row(f"{share:.0%} of the calls replaced", f"{seconds:.2f} s")
+        tasks = [
+            command(home, CURT, "diff", first.stem, second.stem),
+            command(home, CURT, "--version"),
+        ]
+        row(f"{share:.0%} of the calls replaced", *(f"{each:.2f} s" for each in medians(tasks, 5)))

@@ -64,8 +64,11 @@ def hook(home: Path) -> None:
 
 
 def gate(home: Path) -> None:
-    heading("The gate alone, 56 nets and 83 maps", "Calls a second", "Target")
+    heading(
+        "The gate alone, 56 nets and 83 maps", "Calls a second", "`json.loads` of each", "Target"
+    )
     calls = list(itertools.islice(made_up.calls(random.Random(0)), 20_000))
+    lines = [*map(json.dumps, calls)]
     for name, label in (
         ("big.rules", "A `.rules` file"),
         ("big.pr", "A `.pr` file, which parses each command"),
@@ -79,4 +82,5 @@ def gate(home: Path) -> None:
                 judging.call(id := str(n), tool, fields)
                 judging.result(id, "ok")
 
-        row(label, f"{len(calls) / medians([judge], 3)[0]:,.0f}", "50,000")
+        judged, parsed = medians([judge, lambda: [*map(json.loads, lines)]], 7)
+        row(label, f"{len(calls) / judged:,.0f}", f"{len(calls) / parsed:,.0f}", "50,000")

@@ -1,6 +1,9 @@
-"""The hook events that both agents send in the same form."""
+"""The hook events and handlers that have the same form in both agents."""
+
+from collections.abc import Iterable
 
 from curt.agents.payload import Payload
+from curt.codec import Json
 from curt.events import End, Event, Message, Start
 from curt.log.ledger import Ledger
 
@@ -34,3 +37,9 @@ def _last_words(payload: Payload) -> Event:
     if not text or is_compaction:
         return payload.note()
     return Message(payload.ts, "assistant", text, subagent=payload.subagent)
+
+
+def command_handlers(command: str, events: Iterable[str], end_seconds: int) -> dict[str, Json]:
+    by_event: dict[str, Json] = {event: {"type": "command", "command": command} for event in events}
+    by_event["SessionEnd"]["timeout"] = end_seconds
+    return by_event

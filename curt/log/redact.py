@@ -13,7 +13,8 @@ from curt import events, limits
 from curt.codec import Json, hash_bytes, text_of, to_json
 from curt.errors import CurtError, LimitError
 from curt.events import Event, PolicySource
-from curt.log.secrets import PLACEHOLDER_PREFIX, Secret, find_secrets, merged, placeholder_spans
+from curt.log.detectors import PLACEHOLDER_PREFIX
+from curt.log.secrets import Secret, find_secrets, merged, placeholder_spans
 
 OUTPUT_BYTES = 64 * 1024
 AnyEvent = TypeVar("AnyEvent", bound=Event)

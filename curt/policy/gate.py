@@ -31,6 +31,9 @@ class Verdict(Struct, frozen=True):
     at: str | None = None
 
 
+_ALLOWED = Verdict()
+
+
 class _Stance(NamedTuple):
     weight: int
     action: Ruling
@@ -118,7 +121,8 @@ class Gate:
         """Report how a call ended. Results of denied, unknown or settled calls do nothing."""
         if not outcome or outcome not in CERTAINTY:
             raise CurtError(f"an outcome is ok, failed, refused or unknown, not {outcome!r}")
-        self.hear(Result(0, id, outcome, output))
+        if id in self.state.open or self._loop_guards:
+            self.hear(Result(0, id, outcome, output))
 
     def prompt(self) -> None:
         """Report that a human spoke, which the loop guard takes for a fresh start."""
@@ -140,6 +144,8 @@ class Gate:
         if reading.failure:
             reason = f"This call cannot be judged, so it is denied: {reading.failure}."
             return Assessment(call, reading, Verdict("deny", PAST_A_LIMIT, reason), [], {})
+        if not (reading.steps or self._loop_guards or reading.rewritten):
+            return Assessment(call, reading, _ALLOWED, [], {})
         plans: dict[Slot, Plan] = {}
         objections = []
         for step in (
@@ -164,7 +170,7 @@ class Gate:
             if not transition.deferred:
                 plan.marking = net.step(plan.marking, position)
         objections.sort(key=lambda objection: (-objection.stance.weight, objection.step.rule))
-        verdict = self._verdict(objections[0], plans) if objections else Verdict()
+        verdict = self._verdict(objections[0], plans) if objections else _ALLOWED
         if reading.rewritten is not None and verdict.action != "deny":
             verdict = replace(verdict, input=reading.rewritten)
         return Assessment(call, reading, verdict, objections, plans)

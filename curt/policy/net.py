@@ -136,8 +136,12 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
 
     def advance(self, marking: Marking) -> Marking:
         """Fire structural transitions until none can, they compete, or a marking comes again."""
-        if not self.structural:
-            return marking
+        for transition in self.structural:
+            if transition.is_enabled(marking):
+                return self._run_down(marking)
+        return marking
+
+    def _run_down(self, marking: Marking) -> Marking:
         seen = set()
         while ready := _unopposed([t for t in self.structural if t.is_enabled(marking)], marking):
             seen.add(tuple(marking.values()))

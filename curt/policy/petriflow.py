@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from curt import regexes
@@ -41,6 +42,13 @@ class PetriFlowRules(Rulebook):
         self._maps_by_tool: dict[str, list[ToolMap]] = {}
         for tool_map in maps:
             self._maps_by_tool.setdefault(tool_map.tool, []).append(tool_map)
+        self._runs_by_tool = {  # neighbours on one field, so that it is looked up once
+            tool: [
+                (field, [(each.required, each) for each in run])
+                for field, run in groupby(own, key=lambda each: each.field)
+            ]
+            for tool, own in self._maps_by_tool.items()
+        }
         self._steps = rules_by_tool(rules)
         self._sees_actions_of: dict[str, set[int]] = {}
         for name, steps in self._steps.items():
@@ -49,11 +57,12 @@ class PetriFlowRules(Rulebook):
                 seeing.update(step.rule for step in steps)
 
     def names(self, request: Request) -> Names:
-        fields = request.input or {}
-        for tool_map in self._maps_by_tool.get(request.tool, ()):
-            value = fields.get(tool_map.field)
-            if isinstance(value, str) and tool_map.required in value and tool_map.matches(value):
-                return [[tool_map.name]]
+        for field, maps in self._runs_by_tool.get(request.tool, ()):
+            if (value := request.field(field)) is None:
+                continue
+            for required, tool_map in maps:
+                if required in value and tool_map.matches(value):
+                    return [[tool_map.name]]
         verb = request.field("action")
         return [[request.tool] if verb is None else [request.tool, f"{request.tool}.{verb}"]]
 

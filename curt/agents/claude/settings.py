@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from curt.agents.common import command_handlers
 from curt.codec import Json, object_of, parse_json, read_text
 from curt.errors import CurtError
 
@@ -51,9 +52,7 @@ def guarded_files(project: str, environment: Mapping[str, str]) -> list[str]:
 
 
 def handlers(command: str) -> dict[str, Json]:
-    by_event: dict[str, Json] = {event: {"type": "command", "command": command} for event in EVENTS}
-    by_event["SessionEnd"]["timeout"] = _SESSION_END_SECONDS
-    return by_event
+    return command_handlers(command, EVENTS, _SESSION_END_SECONDS)
 
 
 def obstacles(

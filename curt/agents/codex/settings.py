@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
+from curt.agents.common import command_handlers
 from curt.codec import Json
 from curt.errors import CurtError
 
@@ -47,9 +48,7 @@ def guarded_files(project: str, environment: Mapping[str, str]) -> list[str]:
 
 
 def handlers(command: str) -> dict[str, Json]:
-    by_event: dict[str, Json] = {event: {"type": "command", "command": command} for event in EVENTS}
-    by_event["SessionEnd"]["timeout"] = _SESSION_END_SECONDS
-    return by_event
+    return command_handlers(command, EVENTS, _SESSION_END_SECONDS)
 
 
 def obstacles(
