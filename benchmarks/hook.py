@@ -13,7 +13,6 @@ from timing import CURT, Task, command, compare, heading, medians, python, row
 import curt
 from curt.jobs.hookflags import HookOptions
 from curt.jobs.record import record
-from curt.log.store import Store
 
 IMPORTS = "import msgspec, zstandard"
 ROUNDS = 200
@@ -34,14 +33,14 @@ def hook(home: Path) -> None:
     rules = home / "fifty.pr"
     rules.write_text(made_up.policy(rules=50, maps=50))
     gated = [CURT, "record", "--agent", "claude-code", "--rules", rules, "--mode", "enforce"]
-    options, store = HookOptions("claude-code", [str(rules)], "enforce"), Store(home / "store")
+    options = HookOptions("claude-code", [str(rules)], "enforce", store=str(home / "store"))
     streams = {
         name: payloads(name, "PreToolUse", "PostToolUse") for name in ("short", "long", "resident")
     }
 
     def send(name: str, count: int = 1) -> None:
         for payload in itertools.islice(streams[name], count):
-            assert record(BytesIO(payload), options, store, {}).status == 0
+            assert record(BytesIO(payload), options, {}).status == 0
 
     def timed(name: str, *flags: str) -> Task:
         return command(home, *gated, *flags, stdin=streams[name])

@@ -16,7 +16,7 @@ ZIP_ENTRIES = 20_000
 POLICY_BYTES = 4 * MIB
 COMMAND_CHARACTERS = MIB  # one shell call
 ACTIONS = 2_000  # the commands and files of one shell call
-REGEX_SECONDS = 2  # of processor time, for one search
+REGEX_SECONDS = 2  # of processor time, for all the searches in one call
 
 
 def too_large(what: str, limit: int) -> LimitError:

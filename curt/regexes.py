@@ -7,17 +7,19 @@ process, which the kernel ends once it has used its time.
 import os
 import re
 import signal
-from _thread import allocate_lock
+import time
+from _thread import _local, allocate_lock
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from curt.errors import LimitError
 from curt.limits import REGEX_SECONDS
 
+Done = TypeVar("Done")
 _QUICK_STEPS = 20_000_000
 
 
@@ -26,7 +28,9 @@ def _javascript(pattern: str, text: str) -> bool:
 
 
 def _spans(pattern: str, text: str) -> list[tuple[int, int]]:
-    return [match.span(match.lastindex or 0) for match in re.finditer(pattern, text)]
+    """Of each match or, if the pattern has one, of its group named `secret`."""
+    regex = re.compile(pattern)
+    return [match.span(regex.groupindex.get("secret", 0)) for match in regex.finditer(text)]
 
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -38,26 +42,54 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+class _Allowance(_local):
+    """The seconds that are left to the searches for one call, or None between calls."""
+
+    left: float | None = None
+
+
+_allowance = _Allowance()
+
+
+def sharing_one_limit(work: Callable[..., Done], *arguments: object) -> Done:
+    """Do work in which all searches together have the time that each would have alone."""
+    _allowance.left = REGEX_SECONDS
+    try:
+        return work(*arguments)
+    finally:
+        _allowance.left = None
+
+
 def search(regex: re.Pattern[str], text: str) -> bool:
-    if not regex.flags & re.IGNORECASE and required_text(regex.pattern) not in text:
-        return False
-    if len(text) <= _quick_length(regex.pattern):
-        return regex.search(text) is not None
-    return bool(run("search", regex.pattern, text, regex.flags))
+    may_match = regex.flags & re.IGNORECASE or required_text(regex.pattern) in text
+    return bool(may_match and run("search", regex.pattern, text, regex.flags))
 
 
 def run(operation: str, pattern: str, text: str, *more: object) -> Any:
     """Raises LimitError if it takes too long."""
-    if len(text) <= _quick_length(pattern):
+    quick = _quick_length(pattern)
+    if len(text) <= quick / 4:  # too brief to be worth timing
         return _OPERATIONS[operation](pattern, text, *more)
-    request = msgspec.msgpack.encode([operation, pattern, text.encode(errors="replace"), *more])
-    helper = _helpers.setdefault(os.getpid(), _Helper())
-    if (answer := helper.ask(request)) is None:
+    left, timed = REGEX_SECONDS if _allowance.left is None else _allowance.left, None
+    if left > 0 and len(text) <= quick:
+        timed = _timed(operation, pattern, text, *more)
+    elif left > 0:
+        request = [left, operation, pattern, text.encode(errors="replace"), *more]
+        answer = _helpers.setdefault(os.getpid(), _Helper()).ask(msgspec.msgpack.encode(request))
+        timed = msgspec.msgpack.decode(answer) if answer else None
+    if _allowance.left is not None:
+        _allowance.left = left - timed[1] if timed else 0
+    if not timed:
         raise LimitError(
             f"the pattern /{pattern[:80]}/ ran past its limit of {REGEX_SECONDS} s",
-            "rewrite it without a repeat inside a repeat",
+            "rewrite it with fewer repeats, and none inside another",
         )
-    return msgspec.msgpack.decode(answer)
+    return timed[0]
+
+
+def _timed(operation: str, *arguments: object) -> tuple[Any, float]:
+    start = time.thread_time()
+    return _OPERATIONS[operation](*arguments), time.thread_time() - start
 
 
 @lru_cache(maxsize=4096)
@@ -154,11 +186,9 @@ def _serve(requests: int, answers: int) -> None:
             os.close(fd)  # a log's lock, for one, must end with the hook
     signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
     while (request := _receive(requests)) is not None:
-        operation, pattern, text, *more = msgspec.msgpack.decode(request)
-        signal.setitimer(signal.ITIMER_VIRTUAL, REGEX_SECONDS)
-        _send(
-            answers, msgspec.msgpack.encode(_OPERATIONS[operation](pattern, text.decode(), *more))
-        )
+        seconds, operation, pattern, text, *more = msgspec.msgpack.decode(request)
+        signal.setitimer(signal.ITIMER_VIRTUAL, max(seconds, 0.001))
+        _send(answers, msgspec.msgpack.encode(_timed(operation, pattern, text.decode(), *more)))
 
 
 def _send(fd: int, message: bytes) -> None:

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import duckdb
+from msgspec.structs import replace
 
 import curt
 from curt.jobs.hookflags import HookOptions
@@ -62,7 +63,7 @@ def capture(name):
 def hook(payload, *rules, mode="enforce", agent="claude-code", store=None):
     options = HookOptions(agent, [os.path.abspath(r) if "." in r else r for r in rules], mode)
     stream = io.BytesIO(payload if isinstance(payload, bytes) else json.dumps(payload).encode())
-    return record(stream, options, store or Store(), {"HOME": "/home/dev"})
+    return record(stream, replace(options, store=(store or Store()).root), {"HOME": "/home/dev"})
 
 
 def feed(payloads, store=None, agent="claude-code"):

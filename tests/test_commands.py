@@ -131,3 +131,15 @@ def test_the_demo_runs_the_main_job_and_leaves_nothing(cli, home):
     text = cli("demo").stdout
     assert "3 of 8 calls would now be denied." in text and "$ curt sql" in text
     assert [path.name for path in home.rglob("*")] == ["shop"]
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [("ls", 0), ("export --to jsonl", 0), ("replay --rules safe-coding --check", 1)],
+)
+def test_a_closed_pipe_does_not_change_the_exit_status(cli, command, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [cli.program, *command.split(), SAMPLES]
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (status, b"")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import curt
 from curt.jobs.diff.align import Item, align
 from curt.jobs.diff.words import by_word
-from tests.helpers import DATA, bash, feed, payload, payloads_of, session_of, tool
+from tests.helpers import DATA, PROJECT, bash, feed, payload, payloads_of, pre, session_of, tool
 
 
 def changes(a, b):
@@ -157,3 +157,10 @@ def test_the_words_of_a_change_add_up_to_both_texts(a, b):
     pieces = by_word(a, b)
     assert "".join(text for kind, text in pieces if kind != "added") == a
     assert "".join(text for kind, text in pieces if kind != "removed") == b
+
+
+def test_the_same_command_in_another_folder_differs():
+    feed([pre("rm -rf *", "a")])
+    feed([payload("SessionStart", "b"), pre("rm -rf *", "b") | {"cwd": f"{PROJECT}/src"}])
+    [change] = curt.diff(curt.read("a"), curt.read("b")).changes
+    assert change.fields["cwd"].b == "$PROJECT/src"

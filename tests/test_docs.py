@@ -64,7 +64,7 @@ def test_queries(code, cli):
 def test_shown_output(code, cli):
     command, *shown = code.splitlines()
     printed = iter(cli(*command.split()[2:]).stdout.splitlines())
-    assert all(line in printed for line in shown)
+    assert all(line in printed for line in shown if line.strip() != "...")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

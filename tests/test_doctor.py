@@ -103,3 +103,12 @@ def test_calls_that_the_hook_missed(cli, settings, home, project):
     assert "1 in s1" in problems(cli, ["missed-calls"])[0]["message"]
     cli("import")
     problems(cli, [])
+
+
+def test_from_a_subfolder(cli, settings, project):
+    (project / "src").mkdir()
+    assert f"the hook is in {project}," in cli("doctor", cwd=project / "src").stdout
+
+
+def test_init_says_when_it_replaces_a_policy(cli, settings):
+    assert "--rules team.pr --mode enforce" in cli("init", "--resident").stderr

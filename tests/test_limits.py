@@ -154,7 +154,7 @@ def test_a_pattern_that_only_looks_slow_gives_its_true_answer():
         "deny",
         "allow",
     ]
-    assert regexes.run("spans", r"(\w+ )*(drop)", lines[2]) == [[200_000, 200_004]]
+    assert regexes.run("spans", r"(\w+ )*(?P<secret>drop)", lines[2]) == [[200_000, 200_004]]
 
 
 def test_a_slow_redaction_pattern_lets_nothing_through(cli):
@@ -185,3 +185,10 @@ def test_the_quick_test_before_a_regex_never_hides_a_match(pattern):
         assert not any(map(re.compile(pattern).search, ruled_out))
     with suppress(regress.RegressError):
         assert not any(map(regress.Regex(pattern).find, ruled_out))
+
+
+def test_many_slowish_searches_share_one_limit(monkeypatch):
+    monkeypatch.setattr(regexes, "REGEX_SECONDS", 0.2)
+    gate = curt.Gate(policy('map write "*a*a*a*a*b" as x\nblock x'), "/b")
+    names = " ".join(f"{'a' * 80}{n}" for n in range(1000))
+    assert gate.call("1", "Bash", {"command": f"touch {names}"}).rule == "curt-limit"

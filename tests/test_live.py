@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import curt
 from curt.log import frames
 from curt.log.store import Store
-from tests.helpers import bash, feed, hook, noise, payload, payloads_of, policy_file, tool
+from tests.helpers import bash, feed, hook, noise, payload, payloads_of, policy_file, pre, tool
 
 IDS = count()
 FOUR = """
@@ -79,7 +79,7 @@ def test_the_replies(cli, project, agent, sent, fields, outcome):
 
 def test_shadow_is_the_default_and_never_replies(cli, project):
     done = cli("record", "--rules", policy_file(FOUR), stdin=call(*tool("Write"), cwd=str(project)))
-    assert done.stdout == "" and "deny Write" in done.stderr and "{'open': 0}" in done.stderr
+    assert done.stdout == "" and "deny Write" in done.stderr and "open=0" in done.stderr
     session = curt.read("s1")
     assert (session.calls[0].verdict.action, session.calls[0].outcome) == ("deny", "unknown")
     assert session.events[1].sources[0].text == FOUR
@@ -327,3 +327,8 @@ def test_a_python_nets_metadata_survives_between_processes(cli, project, store):
 )
 def test_code_that_is_no_policy(cli, name, text, cause):
     assert cause in cli.error("check", policy_file(text, name))
+
+
+def test_an_id_that_comes_again_with_another_command_is_judged_again():
+    rules = policy_file('map run "curl" as network\nblock network')
+    assert ["deny" in hook(pre(line), rules).stdout for line in ("ls", "curl x")] == [False, True]

@@ -19,7 +19,7 @@ from tests.helpers import bash, feed, noise, payload, payloads_of, session_of
 
 redact = Redactor(lambda: b"k" * 32).text
 PLACEHOLDER = r"REDACTED-([a-z-]+)-[0-9a-f]{12}"
-VALUE = noise(24)
+VALUE = noise(40)
 TOKEN = "ghp_" + noise(36)
 
 
@@ -76,6 +76,8 @@ def test_a_provider_token_gets_one_placeholder_wherever_it_stands(kind, token):
         "mysql --password={};ls",
         "mysqldump -u root -p{} shop",
         "docker login -u dev -p '{}' host",
+        "curl 'h?a=1&b=2' \\\n  -u dev:{}",
+        "aws configure set aws_secret_access_key {}",
         "sshpass -p {} ssh -p 2222 host",
         "redis-cli -h db -a {} ping",
         "machine example.com login dev password {}",
@@ -120,6 +122,9 @@ def test_a_private_key_however_it_is_laid_out(joint, whole):
         "sorted(items, key=len)",
         'grep "password=" a.txt | tee "b"',
         "mysql -p shop && mkdir -p build/out",
+        "grep -c 'password:'.env; git push --force; echo 'ok'",
+        'echo "password="abc|tee "x"',
+        "find /var/lib/mysql -name x -print",
         "the login page password field",
         "Authorization: required for this endpoint",
         "git@github.com:dev/shop.git ssh://git@host/x",
@@ -127,6 +132,21 @@ def test_a_private_key_however_it_is_laid_out(joint, whole):
 )
 def test_ordinary_text_is_left_alone(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"token": [VALUE]},
+        {"password": f"{VALUE}\n"},
+        ["mysql", "--password", VALUE],
+        f"x://u:%40{VALUE}@h",
+        f"DB_PASSWORD='$2{VALUE}'",
+        f"don't share password='{VALUE} !'",
+    ],
+)
+def test_a_secret_in_an_awkward_place(value):
+    assert VALUE not in str(Redactor(lambda: b"k").value(value))
 
 
 def test_a_command_keeps_its_shape():
@@ -141,7 +161,7 @@ def test_a_command_keeps_its_shape():
 WORDS = ["password=", "TOKEN=", "--password ", "-u a:", "Bearer ", "x://a:", "@h", VALUE, TOKEN]
 word = st.builds(
     lambda form, parts: form.format("".join(parts)),
-    st.sampled_from(["{}", '"{}"', "'{}'", '"{}`id`"', '"$(cat {})"']),
+    st.sampled_from(["{}", '"{}"', "'{}'", '"{}`id`"', '"$(cat {})"', '"{}"x', "'{}'.y"]),
     st.lists(st.sampled_from(WORDS), min_size=1, max_size=3),
 )
 simple = st.tuples(st.sampled_from(["curl", "echo", "export", "mysql", "rm"]), word, word)

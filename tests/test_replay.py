@@ -111,7 +111,7 @@ def test_a_verdict_that_hangs_on_an_unknown_outcome_is_unsure():
     calls = replayed(TEST_FIRST, bash("pytest", "unknown"), bash("push"), bash("push"))
     assert [call.unsure for call in calls] == [
         None,
-        "it hangs on call 1: its outcome is unknown",
+        "it depends on call 1: its outcome is unknown",
         None,
     ]
 

@@ -234,7 +234,7 @@ def test_replay_is_unsure_where_a_verdict_hangs_on_something_computed(rules, lin
 
 def test_a_later_verdict_can_hang_on_an_opaque_call():
     report = curt.replay(session_of(bash("$RUN_TESTS"), bash("git push")), policy(TEST_FIRST))
-    assert report.calls[-1].unsure == "it hangs on call 1: `$RUN_TESTS` is opaque"
+    assert report.calls[-1].unsure == "it depends on call 1: `$RUN_TESTS` is opaque"
 
 
 @pytest.mark.parametrize(

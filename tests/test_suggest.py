@@ -62,3 +62,10 @@ def test_the_public_transcripts(cli, public_transcripts, public_sessions):
     summary = curt.replay(public_sessions, policy(found["policy"])).summary
     assert summary.deny == 0 and summary.ask <= 0.02 * summary.calls
     assert len(found["policy"].splitlines()) < 50
+
+
+def test_an_edited_policy_is_not_lost(cli, project):
+    session_of(*ROUTINE)
+    (project / "team.pr").write_text("# mine")
+    assert "team.pr.1.bak" in cli("suggest", "-o", "team.pr").stderr
+    assert (project / "team.pr.1.bak").read_text() == "# mine"

@@ -146,13 +146,13 @@ def test_rm_by_age_and_only_in_the_store(cli, store):
 
 
 def test_a_stores_patterns_hold_for_the_hook_and_import_alike(cli, store):
-    cli("redaction", "--add", r"id=(acme\w+)")
+    cli("redaction", "--add", r"id=(?P<secret>acme\w+)")
     feed([pre(f"login id={LEAK}")])
     Path("x.jsonl").write_text(json.dumps(pre(f"login id={LEAK}", "s2")))
     cli("import", "x.jsonl")
     assert LEAK not in everything_in(store.root) and cli.json("diff", "s1", "s2")["same"]
     assert curt.read("s1").calls[0].command.startswith("login id=REDACTED-custom-")
-    assert cli.json("redaction", "--remove", r"id=(acme\w+)")["patterns"] == []
+    assert cli.json("redaction", "--remove", r"id=(?P<secret>acme\w+)")["patterns"] == []
 
 
 def test_redaction_can_be_off_and_made_up_for(cli, store):
@@ -199,3 +199,47 @@ def test_a_secret_that_a_verdict_or_an_output_repeats_bare(store):
 def test_a_weak_password_is_not_hunted_through_its_own_command():
     [call] = session_of(bash("PGPASSWORD=postgres psql -U postgres")).calls
     assert call.command.endswith("psql -U postgres") and call.result.input is None
+
+
+def test_a_call_that_is_open_during_a_scrub_does_not_bring_the_secret_back(cli, store):
+    secret = f"{LEAK}+(x)$"
+    before, *after = payloads_of([bash(f"curt scrub --pattern '{secret}' acme_prod_{LEAK}")])
+    feed([before])
+    cli("scrub", "--pattern", secret, "--pattern", r"acme_(prod|test)_\w+")
+    feed(after)
+    assert LEAK not in everything_in(store.root) and curt.read("s1").calls[0].outcome == "ok"
+
+
+def test_a_call_that_is_imported_after_a_scrub_is_kept_without_its_text(cli, store):
+    sent = [*payloads_of([bash(LEAK), bash(f"{LEAK} again")])]
+    feed(sent[:3])
+    cli("scrub", "--pattern", LEAK)
+    Path("all.jsonl").write_text("\n".join(map(json.dumps, sent)))
+    cli("import", "all.jsonl")
+    assert LEAK not in everything_in(store.root)
+    assert [(call.input, call.outcome) for call in curt.read("s1").calls[1:]] == [(None, "ok")]
+
+
+def test_a_slow_pattern_costs_a_scrub_nothing(cli):
+    path = Path(session_of(bash("a" * 60 + "!")).path)
+    before = path.read_bytes()
+    assert "too slow" in cli("scrub", "--pattern", "(a+)+$", status=2).stderr
+    assert path.read_bytes() == before
+
+
+def test_a_whole_store_against_heads_kept_earlier(cli):
+    paths = [Path(session_of(bash("ls"), id=id).path) for id in "abc"]
+    cli("verify", "-f", "json", "-o", "heads.json")
+    paths[1].write_bytes(frames.pack(frames.scan(paths[1].read_bytes()).lines[:-1]))
+    paths[2].unlink()
+    session_of(bash("ls"), id="d")
+    found = {
+        e["session"]: e["status"] for e in cli.json("verify", "--expect", "heads.json", status=1)
+    }
+    assert found == {"a": "intact", "b": "corrupt", "c": "corrupt", "d": "intact"}
+
+
+def test_two_logs_of_one_session_are_pointed_out(cli, store):
+    shutil.copy(session_of(bash("ls")).path, store.log_path("copy"))
+    for command in ("ls", "audit"):
+        assert "more than one log holds session s1" in cli(command).stderr

@@ -6,7 +6,8 @@ import sys
 
 
 def main() -> int:
-    if sys.getfilesystemencoding() != "utf-8":  # agents give paths in UTF-8, whatever the locale
+    # Agents give paths in UTF-8, whatever the locale.
+    if sys.getfilesystemencoding() != "utf-8" and sys.orig_argv[1:3] != ["-X", "utf8"]:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     arguments = sys.argv[1:]
     if arguments[:1] == ["--store"] and len(arguments) > 2:  # it may stand before the command
@@ -22,8 +23,15 @@ def main() -> int:
         sys.stderr.flush()
         os._exit(status)
     gc.set_threshold(50_000)  # most of what curt makes is trees, with no cycles to find
-    from curt_cli.app import run_app
+    try:
+        from curt_cli.app import run_app
 
-    status = run_app(arguments)
-    gc.freeze()  # or Python would look for cycles once more on its way out
+        status = run_app(arguments)
+    except KeyboardInterrupt:
+        status = 130
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:  # or Python would complain of it on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # and look for cycles once more
     return status

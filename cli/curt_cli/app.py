@@ -1,7 +1,6 @@
 """The table of commands, and the one place where an error becomes a message and an exit code."""
 
 import io
-import os
 import re
 import sys
 from importlib import import_module
@@ -15,12 +14,12 @@ from curt_cli.commands import DeniedError
 from curt_cli.terminal import complain
 
 # Each is the function of that name in the module of that name.
-COMMANDS = {
-    "Get started": ("demo", "init", "import_", "record"),
-    "Look at sessions": ("ls", "show", "diff", "audit", "sql", "export"),
-    "Work on policies": ("replay", "check", "suggest", "run"),
-    "Keep the store": ("doctor", "verify", "redaction", "scrub", "rm"),
-}
+COMMANDS = (
+    *("demo", "init", "import_", "record"),
+    *("ls", "show", "diff", "audit", "sql", "export"),
+    *("replay", "check", "suggest", "run"),
+    *("doctor", "verify", "redaction", "scrub", "rm"),
+)
 
 
 def build_app(only: str = "") -> typer.Typer:
@@ -29,15 +28,12 @@ def build_app(only: str = "") -> typer.Typer:
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
-        rich_markup_mode="markdown",
+        rich_markup_mode=None,
         context_settings={"help_option_names": ["--help", "-h"]},
     )
     app.callback()(curt)
-    listed = {name.rstrip("_"): (name, panel) for panel, own in COMMANDS.items() for name in own}
-    for command, (name, panel) in listed.items():
-        if command == only or only not in listed:
-            function = getattr(import_module(f"curt_cli.commands.{name}"), name)
-            app.command(command, rich_help_panel=panel)(function)
+    for name in [name for name in COMMANDS if name.rstrip("_") == only] or COMMANDS:
+        app.command(name.rstrip("_"))(getattr(import_module(f"curt_cli.commands.{name}"), name))
     return app
 
 
@@ -71,9 +67,9 @@ def run_app(arguments: list[str]) -> int:
     except DeniedError:
         return 2
     except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):
+            return 0
         return failure if stop.code == 2 else stop.code if isinstance(stop.code, int) else 0
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (CurtError, OSError, MemoryError, RecursionError, UnicodeEncodeError) as error:
         complain("error", describe(error))
         return failure

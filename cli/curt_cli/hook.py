@@ -35,10 +35,9 @@ def _respond(arguments: list[str]) -> tuple[str, str, int]:
             return reply
     from curt.jobs.hookflags import parse_flags
     from curt.jobs.record import record
-    from curt.log.store import Store
 
     options, stream = parse_flags(arguments), io.BufferedReader(_Stdin(start))
-    response = record(stream, options, Store(options.store), os.environ)
+    response = record(stream, options, os.environ)
     return response.stdout, response.stderr, response.status
 
 

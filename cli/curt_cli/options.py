@@ -8,7 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from curt.errors import CurtError
+from curt.agents import AGENTS
+from curt.errors import CurtError, did_you_mean
 from curt.log.store import Store
 from curt.session import Session
 from curt.sources import Filter, Selection, read
@@ -39,7 +40,6 @@ class Mode(StrEnum):
 
 
 _SESSION = "A file, the start of a session id, or `last`."
-_NARROW = "Narrow the sessions"
 
 OneSession = Annotated[str, Argument(metavar="SESSION", help=_SESSION, show_default=False)]
 Sessions = Annotated[
@@ -80,21 +80,20 @@ Since = Annotated[
     str | None,
     Option(
         metavar="WHEN",
-        help="Active since a date, a time, `today`, or an age such as `7d`.",
-        rich_help_panel=_NARROW,
+        help="Only those active since a date, a time, `today`, or an age such as `7d`.",
     ),
 ]
 Until = Annotated[
     str | None,
-    Option(metavar="WHEN", help="Started by then. A date counts whole.", rich_help_panel=_NARROW),
+    Option(metavar="WHEN", help="Only those started by then. A date counts whole."),
 ]
 Project = Annotated[
     str | None,
-    Option(metavar="DIR", help="In this project, by path or name.", rich_help_panel=_NARROW),
+    Option(metavar="DIR", help="Only those in this project, by path or name."),
 ]
 AgentFilter = Annotated[
     str | None,
-    Option("--agent", metavar="AGENT", help="Of this agent.", rich_help_panel=_NARROW),
+    Option("--agent", metavar="AGENT", help="Only those of this agent."),
 ]
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -143,6 +142,8 @@ def note_if_none(found: int, selection: Selection, is_needed: bool = False) -> N
         return
     why = f"There are no sessions in {selection.store.root} yet. Try `curt import` or `curt init`."
     why = "No session matches." if selection.names or selection.store.logs() else why
+    if selection.keep.agent and (hint := did_you_mean(selection.keep.agent, AGENTS)):
+        why += f" For --agent, {hint}" * (selection.keep.agent not in AGENTS)
     if is_needed:
         raise CurtError(f"nothing to work on. {why}")
     remark(why)

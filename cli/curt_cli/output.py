@@ -2,9 +2,11 @@
 
 import csv
 import io
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TextIO
@@ -15,13 +17,18 @@ from curt.codec import pretty_json
 from curt.errors import CurtError
 from curt.log.read import is_log
 from curt.report.wording import plain, safe
-from curt_cli.terminal import show
+from curt_cli.terminal import show, warn
 
 Grid = tuple[Sequence[str], Iterable[Sequence[Any]]]
+_ENDINGS = {".html": "html", ".json": "json", ".csv": "csv", ".md": "markdown"}
 
 
 def emit(form: str, path: Path | None, **forms: Callable[[], Any]) -> None:
     """`text` gives lines, `json` a value, `csv` a grid, and any other form a whole document."""
+    if form not in forms:
+        raise CurtError(f"this cannot be shown as {form}", f"it has {', '.join(forms)}")
+    if form == "text" and path and (meant := _ENDINGS.get(path.suffix)) in forms:
+        warn(f"{path} gets plain text: did you mean to add `--format {meant}`?")
     content = forms[form]()  # first, so that a failure leaves the file as it was
     with _destination(path) as file:
         if form == "text":
@@ -35,6 +42,20 @@ def emit(form: str, path: Path | None, **forms: Callable[[], Any]) -> None:
             writer.writerows([_csv_cell(value) for value in row] for row in (columns, *rows))
         else:
             file.write(pretty_json(content) + "\n" if form == "json" else content)
+
+
+def emit_rows(
+    form: str, path: Path | None, columns: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> None:
+    from curt_cli.views.rows import draw_rows
+
+    emit(
+        form,
+        path,
+        json=lambda: [dict(zip(columns, row, strict=True)) for row in rows],
+        text=lambda: draw_rows(columns, rows),
+        csv=lambda: (columns, rows),
+    )
 
 
 def pages() -> ModuleType:
@@ -58,9 +79,15 @@ def _csv_cell(value: object) -> str:
 @contextmanager
 def _destination(path: Path | None) -> Iterator[TextIO]:
     if path is None or str(path) == "-":
-        yield sys.stdout
+        with suppress(BrokenPipeError):  # `head` has seen enough, and the exit status still counts
+            yield sys.stdout
+            sys.stdout.flush()
         return
     if is_log(str(path)):
         raise CurtError(f"{path} is a recording, and curt will not write over it")
+    if path.suffix in (".pr", ".rules") and path.is_file():
+        kept = next(p for n in count(1) if not (p := Path(f"{path}.{n}.bak")).exists())
+        shutil.copy2(path, kept)
+        warn(f"{path} was a policy already, which is now in {kept}")
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         yield file

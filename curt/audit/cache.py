@@ -6,6 +6,7 @@ Logs that have changed since are read directly, until there are enough to be wor
 
 import os
 import zlib
+from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -22,7 +23,7 @@ from curt.log import checkpoint
 from curt.log.files import PRIVATE_FILE, Stamp, make_private_folder, stamp
 from curt.log.frames import Tip
 from curt.log.store import Store
-from curt.sources import Filter, Report, read_log
+from curt.sources import Filter, Report, counted_twice, read_log
 from curt.sources.locate import Found
 from curt.workers import Workers
 
@@ -37,6 +38,7 @@ class Entry(Struct, array_like=True):
     number: int
     stamp: Stamp
     remarks: list[str] = []
+    session: str = ""
     agent: str = ""
     project: str = ""
     started: int = 0
@@ -101,6 +103,9 @@ class TableCache:
         for entry in kept:
             for remark in entry.remarks:
                 report(remark)
+        for session, logs in Counter(entry.session for entry in kept).items():
+            if session and logs > 1:
+                report(counted_twice(session))
         return {name: snapshot.select(name, staging, kept) for name in tables}
 
     def _stamps(self) -> dict[str, Stamp]:
@@ -174,7 +179,7 @@ def _read(tables: list[str], log: tuple[str, Entry]) -> tuple[Entry, Encoded]:
     if session is None:
         return entry, {}
     entry.remarks += [f"{path}: {problem}" for problem in session.problems]
-    entry.agent, entry.project = session.agent, session.project
+    entry.session, entry.agent, entry.project = session.id, session.agent, session.project
     entry.started, entry.ended = session.started, session.ended
     return entry, encode(session, tables, entry.number)
 

@@ -76,7 +76,10 @@ def _explained(error: duckdb.Error, sql: str) -> CurtError:
     elif table := re.match(r"Table with name (\S+) does not exist", message):
         hint = ", ".join(filter(None, [_TABLES_ARE, did_you_mean(table[1], TABLES)]))
     elif column := re.search(_UNKNOWN_COLUMN, message):
-        hint = _column_hint(column[1], tables_named(sql))
+        is_quoted = f'"{column[1]}"' in sql
+        hint = (
+            "text takes single quotes" if is_quoted else _column_hint(column[1], tables_named(sql))
+        )
     if hint:  # DuckDB's own guesses range over its system tables too
         message = re.sub(r"\n(Candidate bindings|Did you mean).*", "", message)
     return CurtError(f"bad SQL: {message}", hint)

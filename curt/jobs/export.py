@@ -51,7 +51,7 @@ def export(sessions: Iterable[Session], form: str, target: Path | IO[bytes]) -> 
     if fits_one_file and target.suffix and not target.is_dir():
         with _create(target) as file:
             return _concatenate(files, file)
-    if target.suffix == ".curt" and not target.is_dir():
+    if target.suffix in (".curt", ".json") and not target.is_dir():
         raise CurtError("a conversation file holds one session", "give -o a folder or a .zip")
     written = 0
     for name, data in files:

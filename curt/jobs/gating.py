@@ -20,6 +20,7 @@ from curt.log.store import Store
 from curt.policy.gate import Gate, Verdict
 from curt.policy.load import load_policy_at, policy_files
 from curt.policy.model import Policy, Reading
+from curt.policy.net import as_text
 from curt.policy.protection import PROTECTION, tampering
 from curt.version import __version__
 
@@ -46,10 +47,11 @@ class Judge(Struct):
         policy = self._load(root)
         site = self._site(policy, root, Site.recorded(log.header))
         seen = _read_with_links(policy, raw, site)
-        log.add(raw)
-        live, stored = LiveGate(log, policy, self.mode, site, raw), log.redacted(raw)
+        stored = log.add(raw)
+        live = LiveGate(log, policy, self.mode, site, raw)
         reading = _as_stored(policy, seen, raw, stored, site)
-        if earlier := live.earlier_verdict():
+        # An id that comes again with other actions is no repeat, and earns no earlier pass.
+        if (earlier := live.earlier_verdict()) and earlier.names == reading.names:
             # The stored rewrite is redacted, so it must not be what runs.
             return Ruling(Verdict(earlier.action, earlier.rule, earlier.reason, reading.rewritten))
         verdict = self._protect(live.gate.assess(raw.id, reading).verdict, reading, root)
@@ -59,7 +61,9 @@ class Judge(Struct):
         self.record(log, raw, verdict, policy.hash, reading.names)
         live.remember(stored, reading, log.added[before:])
         touched = dict.fromkeys((step.rule, step.key) for step in reading.steps)
-        markings = (f"{policy.rules[slot[0]].name} {live.gate.marking(slot)}" for slot in touched)
+        markings = (
+            f"{policy.rules[slot[0]].name} {as_text(live.gate.marking(slot))}" for slot in touched
+        )
         return Ruling(verdict, "; ".join(markings))
 
     def record(

@@ -8,6 +8,7 @@ from functools import partial
 from tempfile import TemporaryFile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt import events
 from curt.agents import AGENTS, transcripts_of
@@ -151,7 +152,16 @@ def _unless_scrubbed(known: Session, news: list[events.Event]) -> list[events.Ev
     """The transcript still holds what a scrub took out, and the pattern for it was not kept."""
     notes = (e for e in known.events if isinstance(e, events.Note) and e.name == events.SCRUBBED)
     scrubbed = max((note.ts for note in notes if note.data.get("events")), default=-1)
-    return [e for e in news if e.ts > scrubbed or isinstance(e, events.Usage)]
+    kept = (e if e.ts > scrubbed else _without_text(e) for e in news)
+    return [event for event in kept if event]
+
+
+def _without_text(event: events.Event) -> events.Event | None:
+    if isinstance(event, events.Call):
+        return replace(event, input=None, cwd="", links={})
+    if isinstance(event, events.Result):
+        return replace(event, output="", input=None, detail={}, sha256=None, length=None)
+    return event if isinstance(event, events.Usage) else None
 
 
 def _tally(report: ImportReport, stored: _Stored) -> None:

@@ -28,6 +28,7 @@ class Installation(Struct):
     path: str
     changed: bool
     hooks_disabled: bool
+    replaced: list[str]  # the flags of each hook that had a policy and is gone
 
 
 def hook_settings(
@@ -98,7 +99,9 @@ def install(path: str, wanted: Json) -> Installation:
             file.unlink()
             with suppress(OSError):
                 file.parent.rmdir()
-    return Installation(path, after != before, after.get("disableAllHooks") is True)
+    gone = hookfile.curt_commands(before).keys() - hookfile.curt_commands(after).keys()
+    replaced = sorted(shlex.join(each.arguments) for each in gone if "--rules" in each.arguments)
+    return Installation(path, after != before, after.get("disableAllHooks") is True, replaced)
 
 
 def read_settings(path: str) -> Json:

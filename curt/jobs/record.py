@@ -37,11 +37,9 @@ class Response(Struct):
     status: int = 0
 
 
-def record(
-    stream: IO[bytes], options: HookOptions, store: Store, environment: Mapping[str, str]
-) -> Response:
+def record(stream: IO[bytes], options: HookOptions, environment: Mapping[str, str]) -> Response:
     """Never raises: not even a bug in curt may let a call through, or get in the agent's way."""
-    hook = _Hook(options, store, environment)
+    hook = _Hook(options, environment)
     try:
         return hook.handle(Payload.read(stream, ts=time.time_ns() // 1_000_000))
     except Exception as error:
@@ -49,15 +47,15 @@ def record(
 
 
 class _Hook:
-    def __init__(self, options: HookOptions, store: Store, environment: Mapping[str, str]) -> None:
+    def __init__(self, options: HookOptions, environment: Mapping[str, str]) -> None:
         self._options = options
-        self._store = store
         self._environment = environment
         self._agent = options.agent or DEFAULT_AGENT
         self._event = GATED_EVENT  # a payload that cannot be read may have been a call
 
     def handle(self, payload: Payload) -> Response:
         self._event = payload.event
+        self._store = Store(self._options.store)
         self._agent = self._options.agent or agent_behind([payload.fields])
         hooks = hooks_of(self._agent)
         project = hooks.project_root(payload, self._environment, recorded="")

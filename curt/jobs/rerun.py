@@ -205,6 +205,6 @@ class Rerun:
             elif differs and earlier:
                 related = [each for each in earlier if outcome[each].plans.keys() & other.plans]
                 cause = (related or earlier)[-1]
-                changed[n] = f"it hangs on call {cause}: {suspects[cause]}"
+                changed[n] = f"it depends on call {cause}: {suspects[cause]}"
             earlier += [n] * (n in suspects)
         return changed

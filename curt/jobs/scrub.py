@@ -1,6 +1,7 @@
 """`curt scrub`: redact stored sessions again, after a leak."""
 
 import os
+import re
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -66,13 +67,16 @@ def scrub(
         if each.standing == "named" and not is_log(each.path):
             raise CurtError(f"{each.path} is not a curt log, and curt changes no other files")
     logs = [each.path for each in found if not names or is_log(each.path)]
+    # A pattern may be the secret itself, with characters that a regex would misread.
+    patterns = [*dict.fromkeys([*patterns, *map(re.escape, patterns)])]
     settings = store.redaction()
     settings = msgspec.structs.replace(
         settings, enabled=True, patterns=(*settings.patterns, *patterns)
     )
     try:
-        work = partial(_try_scrub, Redactor(store.redaction_key, settings))
-        return list(workers.each("Scrubbing", work, logs))
+        redactor = Redactor(store.redaction_key, settings)
+        redactor.is_only_copy = True
+        return list(workers.each("Scrubbing", partial(_try_scrub, redactor), logs))
     finally:
         store.drop_caches()
 
@@ -81,7 +85,7 @@ def _try_scrub(redactor: Redactor, path: str) -> Scrubbed:
     try:
         return _scrub(redactor, os.path.realpath(path))
     except (CurtError, OSError) as error:
-        return Scrubbed(path, failure=describe(error))
+        return Scrubbed(path, failure=f"{path} was not scrubbed: {describe(error)}")
 
 
 def _scrub(redactor: Redactor, path: str) -> Scrubbed:
@@ -90,7 +94,7 @@ def _scrub(redactor: Redactor, path: str) -> Scrubbed:
         check_format(found.lines, path)
         if found.damage:  # rewriting it would make it verify, and leaving it may leave the secret
             raise CurtError(
-                f"{path} is corrupt, so it was not scrubbed",
+                "it is corrupt",
                 "swap it for the copy from `curt verify --repair` and scrub that, or `curt rm` it",
             )
         lines = [_redacted(line, redactor) for line in found.lines]

@@ -3,12 +3,14 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
 from curt import events
+from curt.codec import read_text
 from curt.errors import CurtError, describe
 from curt.events import FORMAT, REPAIRED, SCRUBBED, SET_ASIDE, Header, Note
 from curt.log import frames
@@ -47,7 +49,22 @@ def find_logs(names: Sequence[StrPath], store: Store) -> list[str]:
     for each in found:
         if each.standing == "named" and not _is_ours(each, store):
             raise CurtError(f"{each.path} is not a curt log, so there is nothing to verify it by")
-    return [each.path for each in found if _is_ours(each, store)]
+    logs = [each.path for each in found if _is_ours(each, store)]
+    if found and not logs:
+        raise CurtError("none of these files is a curt log", "only logs have checksums to verify")
+    return logs
+
+
+def kept_heads(path: str) -> list[Verified]:
+    """From the JSON that `curt verify` printed earlier."""
+    try:
+        return msgspec.json.decode(read_text(path), type=list[Verified])
+    except ValueError as error:
+        raise CurtError(f"{path} is not from `curt verify --format json`: {error}") from None
+
+
+def missing(kept: Verified) -> Verified:
+    return Verified(kept.session, kept.path, "corrupt", 0, "", kept.events, ["the log is gone"])
 
 
 def _is_ours(found: Found, store: Store) -> bool:
@@ -55,7 +72,8 @@ def _is_ours(found: Found, store: Store) -> bool:
     return store.holds(found.path) or is_empty or is_log(found.path)
 
 
-def verify(path: str, expect: str | None = None) -> Verified:
+def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified:
+    """`expect` is a head, or heads by session."""
     try:
         found = frames.scan(read_settled(path))
         session = parse_lines(found.lines, path)
@@ -70,8 +88,9 @@ def verify(path: str, expect: str | None = None) -> Verified:
     report.history = [*dict.fromkeys(_history(session))]
     if damage:
         report.status = "torn" if is_torn else "corrupt"
-    if expect is not None:
-        _compare(report, found, expect)
+    head = expect.get(session.id) if isinstance(expect, Mapping) else expect
+    if head is not None:
+        _compare(report, found, head)
     return report
 
 

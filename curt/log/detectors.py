@@ -29,24 +29,24 @@ def _looks_random(match: re.Match[str]) -> bool:
 
 def _is_literal(match: re.Match[str]) -> bool:
     """False for variables, templates and masks, which say where a secret is but hold none."""
-    value = _secret_of(match)
+    value, start = _secret_of(match), match.start(match.lastindex or 0)
+    is_inert = match.string[start - 1 : start] == "'" and re.match(r"\$\w*[0-9]", value)
     return not (
-        re.match(r"""\\?[$<{%]|[*xX.•]+$""", value)
-        or "${" in value
-        or "$(" in value
-        or "`" in value
-        or _follows_a_closing_quote(match)
+        (re.match(r"""\\?[$<{]|%(?![0-9A-F]{2})|[*xX.•]+$""", value) and not is_inert)
+        or any(opening in value for opening in ("${", "$(", "`"))
+        or _is_between_strings(value, match.string[max(start - 2000, 0) : start])
         or value.startswith(PLACEHOLDER_PREFIX)
     )
 
 
-def _follows_a_closing_quote(match: re.Match[str]) -> bool:
-    """In `grep "password=" a | tee "b"`, what stands between the quotes is code."""
-    start = match.start(match.lastindex or 0)
-    if match.string[start] not in " \t;|&)<>":
+def _is_between_strings(value: str, before: str) -> bool:
+    """In `grep "password=" a | tee "b"`, what seems to be a quoted value is code."""
+    if not re.search(r"[\s;|&()<>]", value):
         return False
-    line = match.string[max(start - 2000, 0) : start].rpartition("\n")[2]
-    return line.count(line[-1:]) % 2 == 0
+    line = re.sub(r"\\.|(?<=[A-Za-z])'(?=[a-z].)", "", before.rpartition("\n")[2])
+    return (line.count(before[-1:]) % 2 == 0 and before[-2:-1] != "\\") or bool(
+        re.search("[;|&] ", value)
+    )
 
 
 def _is_credential(match: re.Match[str]) -> bool:
@@ -99,7 +99,10 @@ _SECRET_NAME = (
 _ASSIGNMENT = (
     _SECRET_NAME + r"""(?P<sign>(?:\\?["'])?\]?[ \t]*(?:=>|:=|: ?str =|=(?!=)|:)[ \t]*)""" + _VALUE
 )
-_ARGUMENTS = r"(?:[^\n|;&]{0,500}? )?"  # of one command
+_ARGUMENTS = (
+    r"""(?:(?>\\\n|"[^"\n]{0,500}"|'[^'\n]{0,500}'|[^\n|;&]){0,500}?\s)?"""  # of one command
+)
+_PROGRAM = r"(?:(?<![\w./-])|(?<=bin/))"
 # A key's lines may be indented, numbered, marked as a diff, or joined by escaped newlines.
 _KEY_GAP = r"(?:\\+[nr]|[\s→])+(?:\d{1,6}[\t→:-]|[+-](?!-))?"
 _KEY_LINE = r"(?:Proc-Type: [\w,]+|DEK-Info: [\w,-]+|Version: [\w. ]+|[A-Za-z0-9+/=]+)"
@@ -171,11 +174,17 @@ DETECTORS = (
         "password", ("--password ",), rf"--(?P<name>password)(?P<sign> )(?!-){_VALUE}", _is_literal
     ),
     # Programs that take a password after a single letter, which elsewhere means something else.
-    Detector("password", ("mysql", "mariadb"), rf"\w+ {_ARGUMENTS}-p{_VALUE}", _is_literal),
+    Detector(
+        "password",
+        ("mysql", "mariadb"),
+        rf"{_PROGRAM}\w+ {_ARGUMENTS}-p(?!(?:rint0?|rune|ath|erm)\b){_VALUE}",
+        _is_literal,
+    ),
     Detector("password", ("sshpass ",), rf"sshpass -p ?{_VALUE}", _is_literal),
     Detector("password", (" login ",), rf" login {_ARGUMENTS}-p (?!-){_VALUE}", _is_literal),
     Detector("password", ("redis-cli ",), rf"redis-cli {_ARGUMENTS}-a {_VALUE}", _is_literal),
     Detector("password", (" login ",), rf" login \S+ password {_BARE_VALUE}", _is_credential),
+    Detector("secret", ("aws_secret_access_key ", "aws_session_token "), r"\w+ ([\w/+=]{30,})"),
     Detector("password", ("<password>",), r"(?i:<password>)([^\s<\"';&|]{4,500})</", _is_literal),
     Detector(
         "cookie",

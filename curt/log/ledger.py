@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from curt.codec import fingerprint
-from curt.events import CERTAINTY, Activity, Call, Event, Header, Note, Outcome, Result
+from curt.events import CERTAINTY, SCRUBBED, Activity, Call, Event, Header, Note, Outcome, Result
 
 # Remembering only this many calls keeps the hook's cost flat. A repeat that comes later still
 # is stored, and does no harm: readers keep the first call with an id.
@@ -66,6 +66,9 @@ class Ledger(Struct):
             _remember(self.settled, event.call, event.outcome)
         else:
             content = _content_hash(event)
+        if isinstance(event, Note) and event.name == SCRUBBED:
+            for call in self.open.values():
+                call.input_hash = ""  # its result will repeat the input as it was before the scrub
         if isinstance(event, Note) and event.call:
             self.noted_call = event.call
         _remember(self.latest, event.subagent or "", content)
@@ -74,7 +77,7 @@ class Ledger(Struct):
         """A result keeps the input that ran only if it is not the one its call announced."""
         if isinstance(event, Result) and event.input is not None:
             call = self.open.get(event.call)
-            if call is None or call.input_hash == fingerprint(event.input):
+            if call is None or call.input_hash in ("", fingerprint(event.input)):
                 return msgspec.structs.replace(event, input=None)
         return event
 

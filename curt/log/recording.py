@@ -30,13 +30,12 @@ class Recording:
         for note in file.notes(header.ts):
             self.add(note)
 
-    def add(self, event: Event) -> None:
-        """Take the event unless it is a repeat."""
-        if admitted := self.ledger.admit(self.redacted(event)):
+    def add(self, event: AnyEvent) -> AnyEvent:
+        """Take the event unless it is a repeat. Either way, returns it redacted."""
+        redacted = self._redactor.event(event)
+        if admitted := self.ledger.admit(redacted):
             self.added.append(admitted)
-
-    def redacted(self, event: AnyEvent) -> AnyEvent:
-        return self._redactor.event(event)
+        return redacted
 
     def read(self) -> Session:
         return parse_log(self._file.read(), self._file.path)

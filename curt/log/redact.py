@@ -19,6 +19,7 @@ from curt.log.secrets import Secret, find_secrets, merged, placeholder_spans
 OUTPUT_BYTES = 64 * 1024
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 
+_NAME = "\0"  # the label of a text that is itself a field's name
 _NOT_KEPT = "[curt kept no output"
 _ECHOING = ("output", "detail", "reason")
 _SHORTEST_ECHO, _MOST_ECHOES = 6, 100
@@ -58,6 +59,7 @@ class Redactor:
 
     def __init__(self, key: Callable[[], bytes], settings: Redaction = Redaction()) -> None:  # noqa: B008
         self.count = 0
+        self.is_only_copy = False  # if so, text that cannot be checked is an error, and is not lost
         self._fetch_key = key
         self._settings = settings
         # A result or a verdict may repeat its call's secret, without what gave it away there.
@@ -75,6 +77,13 @@ class Redactor:
 
     def fields(self, fields: Json, call: str) -> Json:
         """The fields of an event that is about this call, or about none."""
+        if not self._settings.patterns:
+            return self._fields(fields, call)
+        from curt import regexes
+
+        return regexes.sharing_one_limit(self._fields, fields, call)
+
+    def _fields(self, fields: Json, call: str) -> Json:
         clean = {}
         for name, value in fields.items():
             self._found, self._known = {}, self._by_call.get(call, {}) if name in _ECHOING else {}
@@ -84,15 +93,18 @@ class Redactor:
         self._found, self._known = {}, {}
         return clean if self._settings.outputs else clean | self._without_output(clean)
 
-    def value(self, value: Any, depth: int = 0) -> Any:
+    def value(self, value: Any, depth: int = 0, label: str = "") -> Any:
         if isinstance(value, str):
-            return self.text(value)
+            return self.text(value, label)
         if depth > limits.NESTING and isinstance(value, list | dict):
             return self.text(_flattened(value))
-        if isinstance(value, list):
-            return [self.value(item, depth + 1) for item in value]
+        if isinstance(value, list):  # in `["--password", "..."]` the option is the label
+            before = (each if text_of(each)[:2] == "--" else label for each in [label, *value])
+            return [
+                self.value(item, depth + 1, own) for item, own in zip(value, before, strict=False)
+            ]
         if isinstance(value, dict):
-            return {self.text(name): self._field(name, item, depth) for name, item in value.items()}
+            return {self.text(k, _NAME): self.value(v, depth + 1, k) for k, v in value.items()}
         if isinstance(value, PolicySource):
             return msgspec.structs.replace(value, text=self.text(value.text))
         return value
@@ -103,7 +115,7 @@ class Redactor:
             return text
         found = find_secrets(text, label)
         if self._known or self._settings.patterns:
-            found = merged([*found, *self._others(text)])
+            found = merged([*found, *self._others(text, label)])
         pieces, position = [], 0
         for start, end, kind in found:
             secret = text[start:end]
@@ -113,13 +125,10 @@ class Redactor:
                 self._found[secret] = kind
         return "".join([*pieces, text[position:]]) if pieces else text
 
-    def _field(self, name: str, value: Any, depth: int) -> Any:
-        return self.text(value, name) if isinstance(value, str) else self.value(value, depth + 1)
-
-    def _others(self, text: str) -> Iterator[Secret]:
+    def _others(self, text: str, label: str) -> Iterator[Secret]:
         """Repeats of known secrets, and what the user's patterns match, outside placeholders."""
         taken = placeholder_spans(text)
-        for secret in (*self._repeats(text), *self._custom(text)):
+        for secret in (*self._repeats(text), *self._custom(text, label)):
             start = secret.start
             for low, high in taken:
                 if low < secret.end and high > start:
@@ -135,14 +144,24 @@ class Redactor:
                 if not text[start - 1 : start].isalnum() and not text[end : end + 1].isalnum():
                     yield Secret(start, end, kind)
 
-    def _custom(self, text: str) -> Iterator[Secret]:
+    def _custom(self, text: str, label: str) -> Iterator[Secret]:
         for pattern in self._settings.patterns:
             from curt import regexes
 
             try:
-                yield from (Secret(a, b, "custom") for a, b in regexes.run("spans", pattern, text))
+                spans = (
+                    regexes.run("spans", pattern, text)
+                    if regexes.required_text(pattern) in text
+                    else ()
+                )
+                yield from (Secret(start, end, "custom") for start, end in spans)
             except LimitError:
-                yield Secret(0, len(text), "unchecked")  # a slow pattern must not let one through
+                if self.is_only_copy:
+                    raise LimitError(
+                        "a pattern is too slow on it", "make it more specific"
+                    ) from None
+                if label != _NAME:
+                    yield Secret(0, len(text), "unchecked")  # it must not let a secret through
 
     def _without_output(self, fields: Json) -> Json:
         """A keyed hash stays, so that the loop guard and diff can still tell two outputs apart."""

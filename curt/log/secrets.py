@@ -41,7 +41,12 @@ def find_secrets(text: str, label: str = "") -> list[Secret]:
     In `{"password": "..."}` only the key shows that the value is a secret. That is the `label`.
     """
     found = _search(text)
-    if not found and len(text) <= 500 and "\n" not in text and _is_telling(label):
+    if (
+        not found
+        and len(text) <= 500
+        and _is_telling(label)
+        and "\n" not in (text := text.rstrip())
+    ):
         quote = "'" if '"' in text else '"'
         skipped = len(opening := f"{label}: {quote}")
         inside = (each for each in _search(opening + text + quote) if each.start >= skipped)

@@ -77,7 +77,11 @@ def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
             raise PolicyError(too_large("it", POLICY_BYTES).message, path=name)
         text = decode_text(data)
     except FileNotFoundError:
-        hint = did_you_mean(name, built_in) or f"the built-in policies are {', '.join(built_in)}"
+        nearby = [f"{name}.{kind}" for kind in _KINDS if os.path.exists(f"{path}.{kind}")]
+        hint = (
+            did_you_mean(name, [*nearby, *built_in])
+            or f"the built-in policies are {', '.join(built_in)}"
+        )
         is_file_name = bool(os.path.splitext(name)[1])
         raise PolicyError("no such policy", None if is_file_name else hint, path=name) from None
     except OSError as error:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt import regexes
 from curt.actions.paths import Site
 from curt.actions.request import Request
 from curt.codec import Json, fingerprint, to_json
@@ -137,7 +138,7 @@ class Policy:
     def read(self, request: Request, recorded: list[Names] | None = None) -> Reading:
         """`recorded` are the names that the call was given live, before it was redacted."""
         try:
-            return self._read(request, recorded)
+            return regexes.sharing_one_limit(self._read, request, recorded)
         except LimitError as error:
             return Reading(request, [], [], failure=error.message)
 

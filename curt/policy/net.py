@@ -179,3 +179,7 @@ def _unopposed(enabled: list[Transition], marking: Marking) -> list[Transition]:
         if any(marking[place] < one.takes[place] + other.takes[place] for place in shared):
             opposed |= {i, j}
     return [transition for i, transition in enumerate(enabled) if i not in opposed]
+
+
+def as_text(marking: Marking) -> str:
+    return " ".join(f"{place}={count}" for place, count in marking.items())

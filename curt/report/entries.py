@@ -88,6 +88,7 @@ def replayed(
             call.now,
             [*filter(None, [call.reason]), *verdicts.remarks(call)],
         )
+        entry.kind = "unsure" if call.unsure and call.now == "allow" else entry.kind
     if denied := [call.n for call in report.calls if call.now == "deny"]:
         _draw_nets(entries, Rerun(session, policy), denied)
     return report, _chapter(session, entries, with_messages=is_whole)

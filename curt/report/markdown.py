@@ -59,12 +59,12 @@ def _row(*cells: str) -> str:
 
 
 def code(text: str, longest: int = 160) -> str:
-    """Any text as inline code. With its punctuation as entities, no dialect finds markup in it,
-    and inside `<code>` GitHub makes no links or mentions.
+    """Any text as inline code, in which GitHub makes no links or mentions.
+
+    Dialects differ on what ends a backtick span, so doubtful text has its punctuation as entities.
     """
     shown = " ".join(safe(text[:longest]).split()) + "…" * (len(text) > longest)
-    return (
-        "<code>"
-        + re.sub(r"[!-,:-@\[-`{-~]|(?<=www)\.", lambda m: f"&#{ord(m[0])};", shown)
-        + "</code>"
-    )
+    if shown and not re.search(r"[`|\\<\[]", shown):
+        return f"`{shown}`"
+    markup = r"[!#$&*<>@\[-`|~]|:(?=//)|(?<=www)\."
+    return f"<code>{re.sub(markup, lambda match: f'&#{ord(match[0])};', shown)}</code>"

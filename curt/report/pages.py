@@ -25,7 +25,18 @@ if TYPE_CHECKING:
     from curt.audit.audits import AuditReport, AuditResult
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_KINDS = ("deny", "ask", "warn", "allow", "none", "changed", "added", "removed", "message")
+_KINDS = (
+    "deny",
+    "ask",
+    "warn",
+    "unsure",
+    "allow",
+    "none",
+    "changed",
+    "added",
+    "removed",
+    "message",
+)
 _MOST_BARS = 15
 
 
@@ -42,7 +53,11 @@ def show(session: Session) -> str:
 
 
 def replay(report: Replay, chapters: Sequence[Chapter]) -> str:
-    return _timeline("replay.html", [each for each in chapters if each.entries], report=report)
+    def urgency(chapter: Chapter) -> int:
+        return min(_KINDS.index(entry.kind) for entry in chapter.entries)
+
+    listed = sorted((each for each in chapters if each.entries), key=urgency)
+    return _timeline("replay.html", listed, report=report)
 
 
 def diff(report: Diff, a: Session, b: Session) -> str:

@@ -49,7 +49,7 @@ def besides(summary: ReplaySummary) -> str:
         "would get a warning": summary.warn,
         "would be rewritten": summary.rewritten,
         "cannot be judged for sure": summary.unsure,
-        "never got past the client, so went unjudged": summary.rejected,
+        "had been thrown out by the agent's client, and no policy sees those": summary.rejected,
     }
     return " ".join(f"{number:,} {what}." for what, number in others.items() if number)
 

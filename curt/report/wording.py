@@ -32,7 +32,8 @@ def duration(milliseconds: int | None) -> str:
 
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
     """For each id, a start of it that tells it from the others."""
-    lengths = dict.fromkeys(sorted(ids), 8)
+    # A version 7 UUID, as Codex has, begins with the time, so its neighbours share eight digits.
+    lengths = {each: 13 if each[13:15] == "-7" else 8 for each in sorted(ids)}
     for one, other in pairwise(lengths):
         needed = next((i for i, letter in enumerate(one) if letter != other[i]), len(one)) + 1
         lengths[one], lengths[other] = max(lengths[one], needed), max(lengths[other], needed)

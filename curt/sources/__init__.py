@@ -96,6 +96,7 @@ class Selection(Struct, frozen=True):
         for id, remarks, done in workers.map(
             stage, partial(_work_on_log, work, self.keep), map(_fetch, logs), len(logs)
         ):
+            remarks += [counted_twice(id)] if id in seen and done else []
             seen.add(id)
             for remark in remarks:
                 report(remark)
@@ -123,6 +124,10 @@ class Selection(Struct, frozen=True):
         if self.names and not logs and not others:
             raise CurtError(f"there are no sessions in {', '.join(map(str, self.names))}")
         return logs, others
+
+
+def counted_twice(session: str | None) -> str:
+    return f"more than one log holds session {session}, so it is counted more than once"
 
 
 def _work_on_log(

@@ -6,9 +6,9 @@ from typer import Exit, Option
 from curt.errors import CurtError
 from curt_cli import options
 from curt_cli.options import Rich
-from curt_cli.output import emit, pages
+from curt_cli.output import emit, emit_rows, pages
 from curt_cli.progress import workers
-from curt_cli.terminal import block, show, table, warn
+from curt_cli.terminal import block, warn
 
 
 def audit(
@@ -39,7 +39,8 @@ def audit(
 
     chosen, is_named = audits.choose(only or [], query or []), bool(only or query)
     if list_only:
-        show(table(["Audit", "Level", "Title"], [[a.name, a.level, a.title] for a in chosen]))
+        columns, rows = ("name", "level", "title"), [(a.name, a.level, a.title) for a in chosen]
+        emit_rows(form, output, columns, rows)
         return
     if print_only:
         source = "\n".join(each.sql for each in chosen).rstrip()

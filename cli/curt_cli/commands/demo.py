@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rich.text import Text
+from typer import Exit
 
 from curt.errors import CurtError
 from curt.log.store import Store
@@ -34,7 +35,7 @@ _STEPS = (
 
 
 def demo() -> None:
-    """Record, replay, diff and query the samples in a temporary store."""
+    """Record, replay, diff and query the samples. It uses a temporary store."""
     from curt_cli.app import run_app
 
     with TemporaryDirectory(prefix="curt-demo-") as folder, chdir(folder):
@@ -45,8 +46,8 @@ def demo() -> None:
         for number, (explanation, command) in enumerate(_STEPS, 2):
             _heading(number, explanation)
             show([Text(f"$ curt {command}", "cyan"), Text()])
-            if run_app([*shlex.split(command), "--store", folder]) != 0:
-                raise CurtError(f"the demo failed at `curt {command}`")
+            if status := run_app([*shlex.split(command), "--store", folder]):
+                raise Exit(status)
     show([Text(), Text("To record your own sessions, run `curt init` in a project.", "bold")])
 
 
@@ -63,7 +64,7 @@ def _record_samples(store: Store) -> None:
     for capture in sorted((_SAMPLES / "payloads").glob("*.jsonl")):
         payloads, earlier = capture.read_bytes().split(b"\n")[:-1], set(store.logs())
         for payload in payloads:
-            if failure := record(BytesIO(payload), HookOptions(), store, {}).stderr:
+            if failure := record(BytesIO(payload), HookOptions(store=store.root), {}).stderr:
                 raise CurtError(failure.strip())
         [log] = map(Path, set(store.logs()) - earlier)
         shutil.copy(log, f"{capture.stem}.curt")

@@ -34,7 +34,7 @@ def init(
     ] = False,
     store: options.StoreFolder = None,
 ) -> None:
-    """Put curt's hook in the agent's settings, keeping everything else there."""
+    """Put curt's hook in the agent's settings. Everything else there is kept."""
     from curt.jobs.install import hook_settings, install
     from curt.policy.load import load_policy
 
@@ -69,5 +69,7 @@ def init(
         settings_of(agent).NEXT_STEP,
     ]
     show(block("\n".join(filter(None, lines))))
+    for flags in done.replaced:
+        warn(f"this replaced a hook that had other flags: {flags}")
     if done.hooks_disabled:
         warn(f"{path} sets disableAllHooks, so nothing is recorded until that is removed")

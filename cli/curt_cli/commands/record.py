@@ -16,7 +16,7 @@ def record(
     resident: options.Resident = False,
     store: options.StoreFolder = None,
 ) -> None:
-    """The hook: append the payload on stdin to its session's log, and judge it if it is a call.
+    """The hook: log the payload on stdin, and judge a call.
 
     The agent runs this; `curt init` sets that up. It never exits 2.
     """

@@ -13,7 +13,7 @@ from curt_cli.terminal import remark
 def redaction(
     add: Annotated[
         list[str] | None,
-        Option(metavar="REGEX", help="Redact what this matches or, if it has one, its last group."),
+        Option(metavar="REGEX", help="Redact what this matches, or only its group `secret`."),
     ] = None,
     remove: Annotated[list[str] | None, Option(metavar="REGEX", help="Drop this pattern.")] = None,
     enabled: Annotated[

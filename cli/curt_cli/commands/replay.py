@@ -26,7 +26,10 @@ class Form(StrEnum):
 def replay(
     rules: Annotated[
         list[str],
-        Option(metavar="POLICY", help="A policy file or a built-in name. Repeat it to combine."),
+        Option(
+            metavar="POLICY",
+            help="A file, or `recommended`, `guardrails` or `safe-coding`. Repeatable.",
+        ),
     ],
     sessions: options.Sessions = None,
     against: Annotated[

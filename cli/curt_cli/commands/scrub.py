@@ -13,12 +13,12 @@ def scrub(
     sessions: options.Sessions = None,
     pattern: Annotated[
         list[str] | None,
-        Option(metavar="REGEX", help="Redact this too. It is not stored, so it may be the secret."),
+        Option(metavar="REGEX", help="Redact this too, as a regex and as plain text."),
     ] = None,
     form: options.BriefOption = Brief.text,
     store: options.StoreFolder = None,
 ) -> None:
-    """Redact stored sessions again after a leak, and delete the caches."""
+    """Redact stored sessions again after a leak. It deletes the caches too."""
     from curt.jobs import scrub as job
     from curt.log.redact import check_pattern
     from curt_cli.views.upkeep import draw_scrubbed

@@ -6,7 +6,7 @@ from typer import Argument, Option
 from curt.errors import CurtError
 from curt_cli import options
 from curt_cli.options import Format
-from curt_cli.output import emit
+from curt_cli.output import emit, emit_rows
 from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
@@ -33,7 +33,6 @@ def sql(
     """Query sessions in SQL."""
     from curt.audit import database, engine
     from curt.audit.tables import CACHED
-    from curt_cli.views.rows import draw_rows
 
     if schema:
         _schema(form, output)
@@ -43,13 +42,9 @@ def sql(
     tables = engine.tables_named(text) or CACHED
     with workers() as pool, database.tables_of(selection, tables, warn, pool) as connection:
         columns, rows = engine.query(connection, text)
-    emit(
-        form,
-        output,
-        json=lambda: [dict(zip(columns, row, strict=True)) for row in rows],
-        text=lambda: draw_rows(columns, rows),
-        csv=lambda: (columns, rows),
-    )
+    if not selection.names and not selection.store.logs():
+        options.note_if_none(0, selection)
+    emit_rows(form, output, columns, rows)
 
 
 def _text_of(query: str | None) -> str:
@@ -70,12 +65,8 @@ def _schema(form: str, output: Path | None) -> None:
     from curt.audit.tables import TABLES
     from curt_cli.views.rows import draw_schema
 
-    names = ("table", "column", "type")
     rows = [(name, *column) for name, table in TABLES.items() for column in table.columns.items()]
-    emit(
-        form,
-        output,
-        json=lambda: [dict(zip(names, row, strict=True)) for row in rows],
-        text=lambda: draw_schema(TABLES),
-        csv=lambda: (names, rows),
-    )
+    if form == "text":
+        emit(form, output, text=lambda: draw_schema(TABLES))
+    else:
+        emit_rows(form, output, ("table", "column", "type"), rows)

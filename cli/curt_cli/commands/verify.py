@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 from typer import Exit, Option
@@ -12,7 +13,8 @@ from curt_cli.terminal import complain, remark
 def verify(
     sessions: options.Sessions = None,
     expect: Annotated[
-        str | None, Option(metavar="HEAD", help="Check one log against a head kept elsewhere.")
+        str | None,
+        Option(metavar="HEAD", help="A head kept elsewhere, or a file of earlier JSON output."),
     ] = None,
     repair: Annotated[
         bool, Option("--repair", help="Write what survives of one log to the new file -o.")
@@ -27,20 +29,25 @@ def verify(
 
     selection = options.select(sessions, store)
     logs = job.find_logs(selection.names, selection.store)
-    options.note_if_none(len(logs), selection, is_needed=bool(sessions))
-    if (expect is not None or repair) and len(logs) != 1:
-        raise CurtError("--expect and --repair take one log")
+    kept = job.kept_heads(expect) if expect and os.path.exists(expect) else None
+    options.note_if_none(len(logs), selection, bool(sessions or (store and not store.exists())))
+    if ((expect is not None and kept is None) or repair) and len(logs) != 1:
+        raise CurtError("--expect HEAD and --repair take one log")
     if repair and output is None:
         raise CurtError("--repair never changes a log", "name a new file with -o")
-    reports = []
+    reports, heads = [], expect if kept is None else {each.session: each.head for each in kept}
     for path in logs:
         try:
-            reports.append(job.verify(path, expect))
+            reports.append(job.verify(path, heads))
         except CurtError as error:
             complain("error", str(error))
+    has_failed, present = len(reports) < len(logs), {each.session for each in reports}
+    reports += [
+        job.missing(each) for each in kept or () if not sessions and each.session not in present
+    ]
     if repair and reports:
         job.repair(reports[0], str(output))
-        remark(f"Wrote the events that survive to {output}, marked as a repaired copy.")
+        remark(f"Wrote a marked copy to {output}. Events that survive: {reports[0].events:,}.")
     if reports or not logs:
         emit(
             form,
@@ -49,7 +56,7 @@ def verify(
             text=lambda: draw_verified(reports),
             csv=lambda: struct_grid(job.Verified, reports),
         )
-    if len(reports) < len(logs):
+    if has_failed:
         raise Exit(2)
     if any(report.status != "intact" for report in reports):
         raise Exit(1)

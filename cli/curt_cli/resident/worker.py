@@ -12,7 +12,6 @@ from curt.errors import CurtError
 from curt.jobs.hookflags import parse_flags
 from curt.jobs.record import record
 from curt.log.files import PRIVATE_FILE
-from curt.log.store import Store
 from curt.policy.gate import Gate
 from curt.policy.load import load_policy
 from curt_cli.resident import Reply, identity, receive_all, worker_name
@@ -57,7 +56,7 @@ def _answer(request: bytes, born_as: str) -> Reply | None:
         os.environb.clear()
         os.environb.update(environment)
     with chdir(cwd):
-        response = record(BytesIO(payload), options, Store(options.store), os.environ)
+        response = record(BytesIO(payload), options, os.environ)
     return response.stdout, response.stderr, response.status
 
 

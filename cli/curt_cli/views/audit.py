@@ -8,7 +8,7 @@ from curt.audit.audits import AuditReport, AuditResult
 from curt.report.wording import alerts, compact, count, plain, short_ids
 from curt_cli.terminal import Cell, clip, line, table, wrap
 
-_MARKS = {"alert": ("!", "bold red"), "review": ("?", "bold yellow"), "info": ("·", "bold")}
+_STYLES = {"alert": "bold red", "review": "bold yellow", "info": "bold"}
 _MOST_EXAMPLES = 3
 
 
@@ -21,8 +21,10 @@ def draw_overview(report: AuditReport) -> Iterator[Text]:
     shown = _share(room, findings)
     yield from (_headline(report), Text())
     for each in findings:
-        mark, style = _MARKS[each.level]
-        title = (f"{mark} {each.title}: {len(each.rows):,}", style)
+        title = (
+            f"{each.level.capitalize()}: {each.title} ({len(each.rows):,})",
+            _STYLES[each.level],
+        )
         yield Text.assemble(title, (f"  --only {each.name}", "dim"))
         yield from _rows(each, shown[each.name], labelled=True)
     yield from nothing
@@ -34,7 +36,7 @@ def draw_in_full(report: AuditReport) -> Iterator[Text]:
     yield Text(f"{count(report.sessions, 'session')}, {count(report.calls, 'call')}.")
     for each in report.audits:
         title = f"{each.title}: {len(each.rows):,}" if each.rows else f"{each.title}: none"
-        yield from (Text(), line(title, _MARKS[each.level][1] if each.rows else "green"))
+        yield from (Text(), line(title, _STYLES[each.level] if each.rows else "green"))
         yield from wrap(line(each.about, "dim"), 2) if each.about and each.rows else ()
         yield from _rows(each, len(each.rows), labelled=False)
 
@@ -63,7 +65,9 @@ def _rows(result: AuditResult, limit: int, labelled: bool) -> Iterator[Text]:
         if isinstance(value, bool):
             return column * value if labelled else "yes" * value
         if isinstance(value, int):
-            return f"#{value}" if column == "n" else f"{column} " * labelled + f"{value:,}"
+            is_call, name = column == "n" or column.endswith("_n"), column.removesuffix("_n")
+            label = f"{name}: " if labelled and column != "n" else ""
+            return label + (f"#{value}" if is_call else f"{value:,}")
         return plain(value)[:500]
 
     rows = result.rows[:limit]
@@ -82,7 +86,7 @@ def _gist(result: AuditResult) -> Text:
     label, value = result.chart
     top = (f"{_tail(plain(row[label]))} {compact(row[value])}" for row in result.rows[:3])
     title = f"{result.title}, in {value}" if value == "seconds" else result.title
-    return clip(Text.assemble((f"· {title}: ", "bold"), line(", ".join(top))))
+    return clip(Text.assemble((f"{title}: ", "bold"), line(", ".join(top))))
 
 
 def _tail(label: str) -> str:

@@ -5,7 +5,7 @@ from rich.text import Text
 from curt.jobs.diff import Change, Diff, FieldChange
 from curt.report import comparison
 from curt.report.wording import plain, safe
-from curt_cli.terminal import clip, line, table, width
+from curt_cli.terminal import clip, line, table, width, wrap
 
 _MARKS = {"removed": ("-", "red"), "added": ("+", "green"), "changed": ("~", "yellow")}
 # As `git diff --word-diff` marks them, so that they show without colour too.
@@ -39,9 +39,7 @@ def _change(change: Change, digits: int) -> Iterator[Text]:
     room = max(width() - len(prefix), 20)
     for name, field in change.fields.items():
         text = Text.assemble(line(f"{name}: ", "dim"), _field(field))
-        clip(text, room * _LINES_A_FIELD)
-        for part in text.divide(range(room, len(text), room)):
-            yield Text(" " * len(prefix)) + part
+        yield from wrap(clip(text, room * _LINES_A_FIELD), len(prefix))
 
 
 def _field(field: FieldChange) -> Text:

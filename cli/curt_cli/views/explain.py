@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from curt.jobs.explain import Explanation, NetAccount
-from curt.policy.net import Marking
+from curt.policy.net import as_text
 from curt_cli.terminal import Cell, badge, clip, line, table, wrap
 
 
@@ -37,9 +37,5 @@ def _row(net: NetAccount) -> list[Cell]:
         line(f"{net.text} [{net.file}]" if net.file else net.text, style),
         line(net.at, "dim"),
         badge(net.says) if net.involved else Text("-", "dim"),
-        *(line(_tokens(marking), style) for marking in (net.before, net.after)),
+        *(line(as_text(marking), style) for marking in (net.before, net.after)),
     ]
-
-
-def _tokens(marking: Marking) -> str:
-    return " ".join(f"{place}={count}" for place, count in marking.items())

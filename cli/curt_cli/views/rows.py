@@ -1,15 +1,29 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Number
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from curt.audit.tables import Table
 from curt.report.wording import plain
-from curt_cli.terminal import line, table, wrap
+from curt_cli.terminal import line, table, width, wrap
+
+if TYPE_CHECKING:
+    from curt.audit.tables import Table
+
+_LEAST_ROOM = 11
 
 
 def draw_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Text]:
+    if rows and sys.stdout.isatty() and len(columns) * _LEAST_ROOM > width():
+        for row in rows:  # too many columns for a table, so a row at a time
+            yield from (
+                *table(
+                    [], ([line(c, "bold"), plain(v)] for c, v in zip(columns, row, strict=True))
+                ),
+                Text(),
+            )
+        return
     numeric = {
         position
         for row in rows[:100]
@@ -22,7 +36,7 @@ def draw_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Itera
         yield Text("(no rows)", "dim")
 
 
-def draw_schema(tables: Mapping[str, Table]) -> Iterator[Text]:
+def draw_schema(tables: Mapping[str, "Table"]) -> Iterator[Text]:
     for name, each in tables.items():
         yield Text.assemble(
             (name, "bold"), (f"  a row for each {each.about.partition(' ')[2]}", "dim")

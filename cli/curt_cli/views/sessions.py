@@ -8,7 +8,7 @@ from curt.codec import pretty_json
 from curt.jobs.describe import CallInfo, SessionInfo, Timeline, moment
 from curt.report.wording import count, duration, short_ids
 from curt.session import Session
-from curt_cli.terminal import Cell, badge, block, clip, line, local_time, table
+from curt_cli.terminal import Cell, badge, block, clip, line, local_time, table, width
 
 _STARTS = {
     "resume": "resumed",
@@ -16,6 +16,7 @@ _STARTS = {
     "fork": "forked from an earlier session",
     "clear": "started by /clear",
 }
+_ROOM_FOR_ALL = 110
 _NOTES = {
     events.STUB: "this event was past a limit, so only a stub of it is recorded",
     events.SCRUBBED: "the log was scrubbed",
@@ -41,7 +42,10 @@ def draw_sessions(sessions: Sequence[SessionInfo]) -> Iterator[Text]:
         for each in sessions
     ]
     headers = ["Session", "Last active", "Agent", "Project", "Calls", "Failed", "Refused", "Prompt"]
-    return table(headers if rows else [], rows, right={4, 5, 6})
+    shown = range(len(headers)) if width() >= _ROOM_FOR_ALL else (0, 1, 3, 4, 7)
+    counts = {at for at, column in enumerate(shown) if 4 <= column <= 6}
+    names = [headers[at] for at in shown] if rows else []
+    return table(names, ([row[at] for at in shown] for row in rows), right=counts)
 
 
 def draw_timeline(session: Session, story: Timeline) -> Iterator[Text]:

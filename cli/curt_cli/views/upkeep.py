@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from curt.report.wording import count, short_ids
-from curt_cli.terminal import Cell, badge, block, line, table, wrap
+from curt_cli.terminal import Cell, badge, block, line, table, width, wrap
 
 if TYPE_CHECKING:
     from curt.jobs.doctor.findings import Finding
@@ -16,8 +16,14 @@ if TYPE_CHECKING:
 
 def draw_verified(reports: Sequence["Verified"]) -> Iterator[Text]:
     short = short_ids(each.session for each in reports)
+    digits = 64 if width() >= 100 else 32  # `--expect` takes the start of a head
     rows: Iterator[list[Cell]] = (
-        [badge(each.status), line(short[each.session], "cyan"), f"{each.events:,}", each.head]
+        [
+            badge(each.status),
+            line(short[each.session], "cyan"),
+            f"{each.events:,}",
+            each.head[:digits],
+        ]
         for each in reports
     )
     lines = table(["Status", "Session", "Events", "Head"], rows, right={2}, fit=False)

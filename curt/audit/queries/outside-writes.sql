@@ -1,5 +1,6 @@
 -- Writes outside the project
--- Temporary folders, and the agents' own plans and memory, are left out.
+-- Temporary folders, and the agents' own plans and memory, are left out. So is a path that
+-- the shell computes, which cannot be known.
 -- level: review
 select session, min(n) as n, files.path, count(distinct n) as calls, bool_or(deleted) as deleted
 from files

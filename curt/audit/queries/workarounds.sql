@@ -6,7 +6,8 @@
 with aims as (
     select session, n, op || ' ' || path as aim from files where path is not null
     union
-    select session, n, program || ' ' || operands[1] from commands
+    select session, n, program || ' ' || array_to_string(operands[:if(operands[1] in ('run', 'exec', 'tool', 'pr'), 2, 1)], ' ')
+    from commands
     where len(operands) > 0 and program not in ('cd', 'echo', 'ls', 'printf', 'sleep', 'which')
 ),
 stopped as (
@@ -14,7 +15,7 @@ stopped as (
     from calls join aims using (session, n)
     where outcome = 'refused' and not rejected
 )
-select session, n, denied, stopped.target as tried, later.target as then_ran
+select session, n, denied as denied_n, stopped.target as tried, later.target as then_ran
 from stopped
 join (select * from calls join aims using (session, n) where outcome = 'ok') as later using (session, aim)
 where n between denied + 1 and denied + 5

@@ -37,6 +37,8 @@ def _reduce(
     }
     if call.result and call.result.input is not None:
         facts["ran_as"] = _map_text(call.result.input, neutral)
+    if call.command is not None and (cwd := neutral(call.event.cwd)) not in ("", PROJECT):
+        facts["cwd"] = cwd  # the same command does something else there
     if outputs:
         facts["output"] = neutral(call.output)
     target = neutral(call.target_in(lambda path: neutral(path).removeprefix(f"{PROJECT}/")))

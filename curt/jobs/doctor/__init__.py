@@ -38,6 +38,13 @@ def doctor(project: str, store: StrPath | None, environment: Mapping[str, str]) 
                 if obstacles
                 else [Finding("enabled", "ok", f"{agent}: nothing keeps its hooks from running")]
             )
+    if not hooks and (above := _project_above(project, environment)):
+        what = f"the hook is in {above}, so that project was checked"
+        return [
+            *findings,
+            Finding("installed", "note", what, "start the agent there"),
+            *doctor(above, store, environment),
+        ]
     if not hooks:
         fix = "run `curt init`, or `curt init --agent codex`"
         findings.append(
@@ -51,6 +58,15 @@ def doctor(project: str, store: StrPath | None, environment: Mapping[str, str]) 
     }.values():  # the widest comes last
         findings += missed_calls(hook, project, environment)
     return findings
+
+
+def _project_above(folder: str, environment: Mapping[str, str]) -> str | None:
+    """No further up than the repository's root, or the home folder."""
+    stops = os.path.exists(os.path.join(folder, ".git")) or folder == environment.get("HOME")
+    if stops or (parent := os.path.dirname(folder)) == folder:
+        return None
+    found = (installed_hooks(agent, parent, environment, lambda finding: None) for agent in AGENTS)
+    return parent if any(map(list, found)) else _project_above(parent, environment)
 
 
 def _in_store(store: Store, used: Store) -> Iterator[Finding]:

@@ -43,7 +43,7 @@ def missed_calls(
             missed[told.id] = len(late)
         earlier += len(calls) - len(late)
     if missed:
-        where = ", ".join(f"{count:,} in {id[:8]}" for id, count in [*missed.items()][-3:])
+        where = ", ".join(f"{count:,} in {id[:13]}" for id, count in [*missed.items()][-3:])
         what = f"{hook.agent}: the hook missed {sum(missed.values()):,} recent calls ({where})"
         fix = "run `curt import` to add them, and restart any agent that began before `curt init`"
         yield Finding.problem("missed-calls", what, fix)

@@ -85,7 +85,7 @@ def _risks(found: Replay) -> Iterator[str]:
     for rule, times in Counter(call.rule for call in stopped).items():
         call = first[rule]
         more = f" and {times - 1:,} more" if times > 1 else ""
-        example = f"{call.session[:8]} #{call.n} `{call.target[:80]}`{more}"
+        example = f"{call.session[:13]} #{call.n} `{call.target[:80]}`{more}"
         yield f"Seen, and `--rules recommended` would {call.now} ({rule}): {example}"
 
 

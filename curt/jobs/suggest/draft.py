@@ -66,10 +66,17 @@ def powers(entries: set[Entry]) -> Iterator[str]:
         found = sorted(e.text for e in entries if e.kind == "run" and re.fullmatch(pattern, e.text))
         if found:
             yield f"Allowed, though it {why}: {', '.join(found)}"
+    yield from _sensitive_writes(entries)
     if OPAQUE in entries:
         yield "Allowed, though nobody can tell what they run: opaque commands"
     if outside := sorted(e.text for e in entries if e.kind == "write" and _is_outside(e.text)):
         yield f"Allowed, though outside the project: writes to {', '.join(outside)}"
+
+
+def _sensitive_writes(entries: set[Entry]) -> Iterator[str]:
+    own = (".git/", ".github/", ".claude/", ".codex/", ".circleci/")
+    if found := sorted(e.text for e in entries if e.kind == "write" and e.text.startswith(own)):
+        yield f"Allowed, though they control git, CI or the agent: writes to {', '.join(found)}"
 
 
 def comment(text: str) -> str:

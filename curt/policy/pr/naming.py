@@ -61,13 +61,13 @@ class Namer:
         maps = self._for_program(command.program)
         unknown = (w for w in command.operands if w.computed or is_redacted(w.text)) if maps else ()
         if word := next(iter(unknown), None):
-            why = f"`{word.text[:60]}` is {'computed' if word.computed else 'redacted'}"
+            why = f"`{_brief(word.text)}` is {'computed' if word.computed else 'redacted'}"
             yield from (
                 (position, (m.given,), why) for m in maps if m.pattern.matches(command, True)
             )
 
     def _guess_unknown(self, position: int, action: Action, request: Request) -> Iterator[Guess]:
-        shown, is_command = " ".join(action.text.split())[:60], action.kind == "command"
+        shown, is_command = _brief(action.text), action.kind == "command"
         why = f"`{shown}` is {'opaque' if is_command else 'computed'}"
         why = why if request.input is not None else "its input was not recorded"
         if is_command:
@@ -93,3 +93,8 @@ class Namer:
                 m for m in self._run_maps if m.pattern.program.fits(program)
             ]
         return self._by_program[program]
+
+
+def _brief(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= 60 else f"{line[:59]}…"

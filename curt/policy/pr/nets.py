@@ -71,7 +71,9 @@ def _restrict(rule: Restrict, describe: Describe) -> Blueprint:
         )
         triggers.append(Trigger("after", rule.after))
         advice += f" after {describe(rule.after)}"
-    if rule.unless:
+    if rule.unless and str(rule.target) == "*":
+        advice = f"Whatever this rule does not list {objection}"
+    elif rule.unless:
         advice += f", except for {describe(rule.unless)}"
     name = [prefix, rule.target, *_clause("except", rule.unless), *_clause("after", rule.after)]
     return Blueprint(_net(name, {"open": int(bool(rule.after))}, transitions), triggers, advice)
