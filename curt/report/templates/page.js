@@ -37,7 +37,12 @@ function switchTheme() {
   style.colorScheme = wasDark ? "light" : "dark";
 }
 
-document.querySelector("nav")?.addEventListener("input", filter);
+let typing;
+document.querySelector("nav")?.addEventListener("input", () => {
+  clearTimeout(typing);
+  if (rows.length < 1000) filter();
+  else typing = setTimeout(filter, 200); // a long page is laid out once a word, not once a letter
+});
 document.getElementById("theme").addEventListener("click", switchTheme);
 addEventListener("hashchange", openTarget);
 openTarget();
