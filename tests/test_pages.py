@@ -127,6 +127,7 @@ def test_five_thousand_calls(page_of, project):
     (project / "big.jsonl").write_text("\n".join(map(json.dumps, payloads_of(calls))))
     page = page_of("show", "big.jsonl")
     page.get_by_label("Search").fill("step-4999-")
-    expect(page.locator("output")).to_have_text("1 of 5000")
+    # Not `expect`, which on a first miss spends minutes describing the whole page.
+    assert page.locator("output:not(:empty)").text_content() == "1 of 5000"
     page.locator(".row:not([hidden]) summary").click()
-    expect(page.locator("details[open] pre").last).to_have_text("done")
+    assert page.locator("details[open] pre").last.inner_text() == "done"
