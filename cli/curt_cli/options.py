@@ -39,9 +39,9 @@ class Mode(StrEnum):
     enforce = "enforce"
 
 
-_SESSION = "A file, the start of a session id, or `last`."
+SESSION_HELP = "A file, the start of a session id, or `last`."
 
-OneSession = Annotated[str, Argument(metavar="SESSION", help=_SESSION, show_default=False)]
+OneSession = Annotated[str, Argument(metavar="SESSION", help=SESSION_HELP, show_default=False)]
 Sessions = Annotated[
     list[str] | None,
     Argument(
@@ -141,7 +141,7 @@ def note_if_none(found: int, selection: Selection, is_needed: bool = False) -> N
     if found:
         return
     why = f"There are no sessions in {selection.store.root} yet. Try `curt import` or `curt init`."
-    why = "No session matches." if selection.names or selection.store.logs() else why
+    why = "No session matches." if selection.names or not selection.store.is_empty() else why
     if selection.keep.agent and (hint := did_you_mean(selection.keep.agent, AGENTS)):
         why += f" For --agent, {hint}" * (selection.keep.agent not in AGENTS)
     if is_needed:

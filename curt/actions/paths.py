@@ -74,6 +74,10 @@ class Site(Struct, frozen=True):
         """The form in which two normal paths can be compared."""
         return path if self.platform == "linux" else path.lower()
 
+    def holds(self, folder: str, path: str) -> bool:
+        """`is_within`, as this platform compares names."""
+        return is_within(self.fold(path), self.fold(folder))
+
     def shorten(self, path: str) -> str:
         """For display: a path inside the project, without the project."""
         normal, root = self.resolve(path), self.project.rstrip("/") + "/"

@@ -46,7 +46,10 @@ class Rerun:
             for call in self._calls.values()
         }
         self._unknown = {call.n for call in self._calls.values() if self._is_unknown(call)}
-        self.assessments = self.run()
+
+    @cached_property
+    def assessments(self) -> dict[int, Assessment]:
+        return self.run()
 
     def verdict(self, call: RecordedCall) -> Verdict:
         """What curt's own files were is a fact of the recording, like a call's outcome."""

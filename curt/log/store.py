@@ -76,16 +76,21 @@ class Store:
             os.close(fd)
 
     def logs(self) -> list[str]:
+        return sorted(self._logs())
+
+    def is_empty(self) -> bool:
+        return not any(self._logs())
+
+    def _logs(self) -> Iterator[str]:
         """The path of every log. An empty file is a log whose first append is under way."""
         try:
-            entries = list(os.scandir(self.sessions))
+            entries = os.scandir(self.sessions)
         except FileNotFoundError:
-            return []
-        return sorted(
-            entry.path
-            for entry in entries
-            if entry.name.endswith(SUFFIX) and entry.is_file() and entry.stat().st_size
-        )
+            return
+        with entries:
+            for entry in entries:
+                if entry.name.endswith(SUFFIX) and entry.is_file() and entry.stat().st_size:
+                    yield entry.path
 
     def redaction_key(self) -> bytes:
         """Made on first use. If several hooks race to make it, they all get the winner's."""

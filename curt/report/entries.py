@@ -11,18 +11,18 @@ from curt.actions.paths import Site
 from curt.codec import Json, list_of, object_of, pretty_json, text_of
 from curt.errors import CurtError
 from curt.jobs.describe import moment
-from curt.jobs.diff.words import Piece, by_line
+from curt.jobs.diff.words import Kind, Piece, by_line
 from curt.jobs.explain import net_accounts
 from curt.jobs.replay import Replay, replay_one
 from curt.jobs.rerun import Rerun
-from curt.policy.load import compile_source
+from curt.policy.load import compile_sources
 from curt.policy.model import Policy
 from curt.report import verdicts
 from curt.report.nets import Figure, figure
 from curt.session import RecordedCall, Session
 
 _TEXT_A_SESSION = 16 << 20  # so that a page of many long outputs still opens
-_SIGNS: dict[str, Piece] = {"+": Piece("added", ""), "-": Piece("removed", "")}
+_SIGNS: dict[str, Kind] = {"+": "added", "-": "removed"}
 
 
 class Block(Struct):
@@ -84,11 +84,8 @@ def replayed(
     report, entries = replay_one(policy, against, is_whole, session), {}
     for call in report.calls:
         entry = entries[call.n] = entry_of(session.calls[call.n - 1], session)
-        entry.kind, entry.remarks = (
-            call.now,
-            [*filter(None, [call.reason]), *verdicts.remarks(call)],
-        )
-        entry.kind = "unsure" if call.unsure and call.now == "allow" else entry.kind
+        entry.kind = "unsure" if call.unsure and call.now == "allow" else call.now
+        entry.remarks = [*filter(None, [call.reason]), *verdicts.remarks(call)]
     if denied := [call.n for call in report.calls if call.now == "deny"]:
         _draw_nets(entries, Rerun(session, policy), denied)
     return report, _chapter(session, entries, with_messages=is_whole)
@@ -132,7 +129,7 @@ def _input_blocks(tool: str, fields: Json, room: int) -> Iterator[Block]:
 
 def _patch_line(line: str) -> Piece:
     text = line[1:] if line[:1] in "+- " else line
-    return _SIGNS.get(line[:1], Piece("same", ""))._replace(text=f"{text}\n")
+    return Piece(_SIGNS.get(line[:1], "same"), f"{text}\n")
 
 
 def _block(title: str, value: object, room: int) -> Block:
@@ -153,7 +150,7 @@ def _only_policy(session: Session) -> Policy | None:
     sources = [source for event in used.values() for source in event.sources]
     if len(used) == 1 and all(source.kind in ("pr", "rules", "json", "toml") for source in sources):
         with suppress(CurtError):
-            return Policy([compile_source(source) for source in sources])
+            return compile_sources(tuple(sources))
     return None
 
 

@@ -8,7 +8,7 @@ from curt_cli.output import emit, pages, struct_grid
 
 
 def diff(
-    a: Annotated[str, Argument(metavar="A", help="A file, the start of a session id, or `last`.")],
+    a: Annotated[str, Argument(metavar="A", help=options.SESSION_HELP)],
     b: Annotated[str, Argument(metavar="B", help="The session to compare it with.")],
     outputs: Annotated[bool, Option("--outputs", help="Compare outputs too.")] = False,
     check: Annotated[bool, Option("--check", help="Exit 1 if they differ.")] = False,

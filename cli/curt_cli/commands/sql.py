@@ -1,8 +1,11 @@
+import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from curt.codec import read_text
 from curt.errors import CurtError
 from curt_cli import options
 from curt_cli.options import Format
@@ -42,17 +45,12 @@ def sql(
     tables = engine.tables_named(text) or CACHED
     with workers() as pool, database.tables_of(selection, tables, warn, pool) as connection:
         columns, rows = engine.query(connection, text)
-    if not selection.names and not selection.store.logs():
+    if not selection.names and selection.store.is_empty():
         options.note_if_none(0, selection)
     emit_rows(form, output, columns, rows)
 
 
 def _text_of(query: str | None) -> str:
-    import os
-    import sys
-
-    from curt.codec import read_text
-
     if query is None and sys.stdin.isatty():
         raise CurtError("there is no query", "try `curt sql --schema`, or `curt audit`")
     if query is None or query == "-":

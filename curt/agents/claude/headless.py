@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 
 from curt.agents.adapter import Launch, Remark
-from curt.codec import Json, integer_of, list_of, object_of, parse_json, text_of, to_json
+from curt.agents.claude.transcript import token_counts
+from curt.codec import Json, list_of, object_of, parse_json, text_of, to_json
 from curt.errors import CurtError
 from curt.events import Usage
 from curt.session import RecordedCall
@@ -12,12 +13,6 @@ from curt.session import RecordedCall
 PROGRAM = "claude"
 
 _HOOKS_OFF = ("--bare", "--safe-mode")
-_TOKENS = (
-    "input_tokens",
-    "output_tokens",
-    "cache_read_input_tokens",
-    "cache_creation_input_tokens",
-)
 
 
 def command(launch: Launch) -> list[str]:
@@ -67,7 +62,7 @@ def read_line(line: Json) -> Remark:
             )
             return Remark(ran=[text_of(block.get("tool_use_id")) for block in results])
         case "result":
-            counts = [integer_of(object_of(line.get("usage")).get(name)) or 0 for name in _TOKENS]
+            counts = token_counts(object_of(line.get("usage")))
             model = next(iter(object_of(line.get("modelUsage"))), None)
             cause = text_of(line.get("result")) or text_of(line.get("subtype"))
             usage = Usage(0, text_of(line.get("uuid")) or None, model, *counts)

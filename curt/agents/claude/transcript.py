@@ -49,6 +49,11 @@ _TOKEN_FIELDS = (
 )
 
 
+def token_counts(usage: Json) -> list[int]:
+    """In the order of `Usage`'s fields."""
+    return [integer_of(usage.get(field)) or 0 for field in _TOKEN_FIELDS]
+
+
 def history(environment: Mapping[str, str]) -> list[Path]:
     found = Path(config_folder(environment), "projects").rglob("*.jsonl")
     return [path for path in found if path.name != "journal.jsonl"]  # a workflow's own notes
@@ -169,7 +174,7 @@ class _Reader:
     def _count_once(self, message: Json, uuid: str, ts: int) -> Iterator[Usage]:
         """Each block's line repeats the usage, and only the last has the whole output."""
         id = text_of(message.get("id")) or uuid
-        counts = [integer_of(message["usage"].get(field)) or 0 for field in _TOKEN_FIELDS]
+        counts = token_counts(message["usage"])
         if known := self._usage.get(id):
             known.ts, known.output_tokens = ts, max(known.output_tokens, counts[1])
         else:

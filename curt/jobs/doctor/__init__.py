@@ -33,11 +33,9 @@ def doctor(project: str, store: StrPath | None, environment: Mapping[str, str]) 
             findings += [
                 Finding.problem(check, f"{agent}: {what}", fix) for check, what, fix in obstacles
             ]
-            findings += (
-                []
-                if obstacles
-                else [Finding("enabled", "ok", f"{agent}: nothing keeps its hooks from running")]
-            )
+            if not obstacles:
+                what = f"{agent}: nothing keeps its hooks from running"
+                findings.append(Finding("enabled", "ok", what))
     if not hooks and (above := _project_above(project, environment)):
         what = f"the hook is in {above}, so that project was checked"
         return [

@@ -116,7 +116,7 @@ def _failure_of(launch: list[str], environment: Mapping[str, str]) -> str | None
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             return str(error)
-        if done.returncode == 0 and Store(folder).logs():
+        if done.returncode == 0 and not Store(folder).is_empty():
             return None
     return done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it recorded nothing"
 

@@ -8,12 +8,6 @@ from curt.jobs.suggest.habits import OPAQUE, Entry
 Needs = Mapping[frozenset[Entry], int]
 
 
-def covers(entries: set[Entry], needed: Entry) -> bool:
-    """A whole program takes in its subcommands."""
-    whole = Entry("run", needed.text.partition(" ")[0])
-    return needed in entries or (needed.kind == "run" and whole in entries)
-
-
 def choose(needs: Needs, budget: int) -> set[Entry]:
     """Start from all that was used, and drop what costs fewest questions while `budget` lasts."""
     kept = {entry for need in needs for entry in need if entry.kind != "other" or entry == OPAQUE}
@@ -37,4 +31,10 @@ def choose(needs: Needs, budget: int) -> set[Entry]:
         budget -= costs[cheapest]
         for need in users[cheapest]:
             costs.subtract(dict.fromkeys(need, allowed.pop(need, 0)))
-    return {e for e in kept if " " not in e.text or e.kind != "run" or not covers(kept - {e}, e)}
+    return {entry for entry in kept if not _is_covered(entry, kept)}
+
+
+def _is_covered(entry: Entry, kept: set[Entry]) -> bool:
+    """A whole program takes in its subcommands."""
+    program, _, subcommand = entry.text.partition(" ")
+    return entry.kind == "run" and bool(subcommand) and Entry("run", program) in kept

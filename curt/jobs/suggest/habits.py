@@ -11,7 +11,6 @@ from msgspec import Struct, field
 from curt.actions.action import Action, Command
 from curt.actions.paths import Site, is_within
 from curt.actions.request import Request
-from curt.actions.tools import KNOWN_TOOLS
 from curt.policy.pr.parse import KEYWORDS
 from curt.session import Session
 
@@ -41,18 +40,16 @@ _UNNAMEABLE = Entry("other", "")
 class Habits(Struct):
     """`needs` counts calls by their entries. `peaks` has each entry's most uses in a session."""
 
-    sessions: int = 0
     needs: Counter[frozenset[Entry]] = field(default_factory=Counter)
     peaks: Counter[Entry] = field(default_factory=Counter)
 
     def add(self, other: "Habits") -> None:
-        self.sessions += other.sessions
         self.needs.update(other.needs)
         self.peaks |= other.peaks
 
 
 def habits_of(session: Session) -> Habits:
-    site, habits = Site.recorded(session.header), Habits(sessions=1)
+    site, habits = Site.recorded(session.header), Habits()
     for call in session.calls:
         actions = [] if call.event.rejected else Request.of(call.event, site).actions
         entries = [entry for action in actions for entry in _entries(action, site)]
@@ -75,8 +72,8 @@ def _entries(action: Action, site: Site) -> Iterator[Entry]:
 
 
 def _tool(name: str) -> Entry:
-    is_plain = name in KNOWN_TOOLS or _PLAIN_NAME.fullmatch(name)
-    return Entry("tool", name) if is_plain and name not in KEYWORDS else _UNNAMEABLE
+    is_nameable = _PLAIN_NAME.fullmatch(name) and name not in KEYWORDS
+    return Entry("tool", name) if is_nameable else _UNNAMEABLE
 
 
 def _command(command: Command) -> Entry:
@@ -93,7 +90,7 @@ def _command(command: Command) -> Entry:
 
 def _folder(path: str, site: Site) -> str:
     """A glob for the top-level folder that a path is in."""
-    if site.project and is_within(site.fold(path), site.fold(site.project)):
+    if site.project and site.holds(site.project, path):
         top, _, rest = path[len(site.project) :].lstrip("/").partition("/")
         return f"{_escaped(top)}/**" if rest else "*" if top else "."
     if root := next((each for each in _TEMPORARY if is_within(path, each)), None):

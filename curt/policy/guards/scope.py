@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from curt.actions import globs
 from curt.actions.action import Action
-from curt.actions.paths import Site, is_within
+from curt.actions.paths import Site
 from curt.actions.request import Request
 from curt.policy.guards.base import Alarm, Guard, Setting, words
 
@@ -51,8 +51,8 @@ class ScopeGuard(Guard):
             return Alarm("deny", f"{shown} is protected. Ask the user to change it.")
         roots = [site.resolve(each) for each in self.paths] or [site.project]
         roots += [request.real_path(root) for root in roots]
-        if not any(_holds(root, path, site) for root in roots):
-            if not _holds(site.project, path, site) and self._matches("writable", path, site):
+        if not any(site.holds(root, path) for root in roots):
+            if not site.holds(site.project, path) and self._matches("writable", path, site):
                 return None
             where = f"the scope ({', '.join(self.paths)})" if self.paths else "the project"
             return Alarm("deny", f"{shown} is outside {where}. Write only there.")
@@ -64,21 +64,15 @@ class ScopeGuard(Guard):
     def _is_protected(self, path: str, is_deleted: bool, site: Site) -> bool:
         """Deleting a folder deletes what it holds. A scratch repository's `.git` is nobody's."""
         own = [site.resolve(each) for each in site.own_files]
-        if any(
-            _holds(each, path, site) or (is_deleted and _holds(path, each, site)) for each in own
-        ):
+        if any(site.holds(each, path) or (is_deleted and site.holds(path, each)) for each in own):
             return True
-        if not _holds(site.project, path, site) and self._matches("writable", path, site):
+        if not site.holds(site.project, path) and self._matches("writable", path, site):
             return False
         anchored = [each for each in self.listed("protected") if not each.startswith("*")]
         folders = [site.resolve(each.rpartition("/")[0]) for each in anchored]
-        if is_deleted and any(_holds(path, each, site) for each in folders):
+        if is_deleted and any(site.holds(path, each) for each in folders):
             return True
         return self._matches("protected", path, site)
 
     def _matches(self, setting: str, path: str, site: Site) -> bool:
         return any(globs.matches(each, path, site) for each in self.listed(setting))
-
-
-def _holds(folder: str, path: str, site: Site) -> bool:
-    return is_within(site.fold(path), site.fold(folder or "/"))

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from curt.actions.action import Action
-from curt.actions.paths import is_within
 from curt.actions.request import Request
 from curt.codec import list_of, object_of, parse_json
 from curt.policy.guards.base import Alarm, Guard, Setting, words
@@ -123,9 +122,7 @@ class AstGuard(Guard):
 
 def _is_outside(use: "Use", request: Request) -> bool:
     site = request.site
-    return use.path is not None and not is_within(
-        site.fold(site.resolve(use.path)), site.fold(site.project)
-    )
+    return use.path is not None and not site.holds(site.project, site.resolve(use.path))
 
 
 def _code_in(action: Action, texts: Sequence[str]) -> Sequence[str]:

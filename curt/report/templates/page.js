@@ -1,5 +1,5 @@
 "use strict";
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const all = (selector) => [...document.querySelectorAll(selector)];
 const rows = all(".row");
 const ticks = new Map(all(".strip a").map((tick) => [tick.hash.slice(1), tick]));
 const texts = new Map();
