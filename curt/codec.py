@@ -21,6 +21,8 @@ else:
 
 Json = dict[str, Any]
 
+_LENIENT = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
+
 
 def decode_text(data: bytes) -> str:
     """A text file as editors save it: UTF-8 with or without a BOM, or UTF-16 with one."""
@@ -62,9 +64,13 @@ def to_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
+def any_to_json(value: object) -> str:
+    """For what a query can return too: decimals are numbers, and unknown types are text."""
+    return _LENIENT.encode(value).decode()
+
+
 def pretty_json(value: object) -> str:
-    encoder = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
-    text = msgspec.json.format(encoder.encode(value)).decode()
+    text = msgspec.json.format(any_to_json(value))
     # JSON lets these through, but a terminal obeys them.
     return re.sub("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text)
 

@@ -229,3 +229,12 @@ def test_a_power_cut_that_leaves_zeros_is_a_torn_tail(store):
     assert verify(str(path)).status == "torn"
     feed([pre("pwd")])
     assert verify(str(path)).history == ["a torn write was set aside"]
+
+
+def test_a_link_in_the_place_of_a_draft_is_not_written_through(log, project):
+    path, _, _ = log
+    (project / "mine").write_text("precious")
+    path.with_name(f".{path.name}.draft.tmp").symlink_to(project / "mine")
+    feed([payload("SessionEnd")])
+    assert (project / "mine").read_bytes() == b"precious" and ids(path) == {*"0123"}
+    assert os.listdir(path.parent) == [path.name] and not path.is_symlink()

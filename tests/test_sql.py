@@ -60,6 +60,10 @@ def test_every_kind_of_value_can_be_printed(cli):
     assert len(cli("sql", query).stdout.splitlines()) == 2
 
 
+def test_decimals_inside_a_list_stay_numbers(cli):
+    assert cli("sql", "select [1.5] x", "--format", "csv").stdout == "x\n[1.5]\n"
+
+
 def test_csv_keeps_formulas_as_text(cli, project):
     session_of(bash("=cmd|' /C calc'!A0"))
     cli("sql", "select command, -1 n from calls", "--format", "csv", "-o", "out.csv")

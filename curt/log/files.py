@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from contextlib import suppress
-from typing import IO
+from typing import IO, Literal
 
 from curt.limits import FILE_BYTES, too_large
 
@@ -73,7 +73,9 @@ def write_atomically(
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name}.{draft_mark or os.urandom(4).hex()}.tmp")
     try:
-        with open_private(draft) as file:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)  # whatever has its name, a link above all, is not written through
+        with open_private(draft, "xb") as file:
             os.fchmod(file.fileno(), mode)
             file.write(data)
             file.flush()
@@ -91,6 +93,6 @@ def write_atomically(
     os.unlink(draft)
 
 
-def open_private(path: StrPath) -> IO[bytes]:
+def open_private(path: StrPath, how: Literal["wb", "xb"] = "wb") -> IO[bytes]:
     """Open for writing. If the file is new, only its owner can read it."""
-    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE))
+    return open(path, how, opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE))

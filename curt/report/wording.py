@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from itertools import pairwise
 
-import msgspec
+from curt.codec import any_to_json
 
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -47,7 +47,7 @@ def plain(value: object) -> str:
     if isinstance(value, datetime):
         return value.isoformat(" ", "milliseconds" if value.microsecond else "seconds")
     if isinstance(value, bool | list | dict | tuple):
-        return msgspec.json.encode(value, enc_hook=str).decode()
+        return any_to_json(value)
     return str(value)
 
 
