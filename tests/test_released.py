@@ -1,0 +1,34 @@
+"""What was released keeps working: its flags, JSON keys, SQL columns, Python names and log tags."""
+
+import json
+import re
+
+import curt
+from tests.helpers import DATA
+from tests.interface import interface
+
+RELEASES = [json.loads(path.read_text()) for path in sorted((DATA / "released").glob("*.json"))]
+
+
+def test_the_interface_has_only_grown():
+    now = interface()
+    assert RELEASES
+    for released in RELEASES:
+        lost = {part: sorted({*facts} - {*now[part]}) for part, facts in released.items()}
+        assert not any(lost.values()), lost
+        # A new parameter needs a default, or an existing call would lack it.
+        callables = {fact.partition("(")[0] for fact in released["python"]}
+        for fact in {*now["python"]} - {*released["python"]}:
+            assert fact.partition("(")[0] not in callables or re.search(r": \w+=", fact), fact
+
+
+def test_a_call_whose_secret_was_redacted_keeps_its_recorded_verdict():
+    """The rule matches the secret itself, inside a loop over known words."""
+    session = curt.read(DATA / "golden" / "format-1-redacted-loop.curt")
+    policy = curt.load_policy(DATA / "golden" / "format-1-redacted-loop.pr")
+    report = curt.replay(session, policy, all_calls=True)
+    assert [(call.was, call.now, call.unsure) for call in report.calls] == [
+        ("allow", "allow", None),
+        ("deny", "deny", None),
+        ("deny", "deny", None),
+    ]
