@@ -11,7 +11,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
 
 test-long: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --long tests/test_faults.py tests/test_fuzz.py
+	$(BIN)/pytest -q -n auto --long tests/log/test_faults.py tests/test_fuzz.py
 
 test-browser: .venv/installed-dev
 	$(BIN)/pytest -q -m browser

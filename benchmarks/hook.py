@@ -11,8 +11,8 @@ import made_up
 from timing import CURT, Task, command, compare, heading, medians, python, row
 
 import curt
-from curt.jobs.hookflags import HookOptions
-from curt.jobs.record import record
+from curt.recorder.handler import record
+from curt.recorder.options import HookOptions
 
 IMPORTS = "import msgspec, zstandard"
 ROUNDS = 200

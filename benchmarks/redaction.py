@@ -9,9 +9,9 @@ from pathlib import Path
 
 from timing import CURT, command, heading, row
 
-from curt.log.secrets import placeholders_in
-from curt.log.store import Store
-from curt.sources import Selection
+from curt.redaction.secrets import placeholders_in
+from curt.sources.selection import Selection
+from curt.store.store import Store
 
 ALPHANUMERIC = string.ascii_letters + string.digits
 SHAPES = {"ghp_": 36, "github_pat_": 82, "glpat-": 20, "sk-ant-api03-": 90, "sk-proj-": 100}

@@ -7,17 +7,17 @@ from curt.version import __version__
 
 TYPE_CHECKING = False  # importing `typing` would be a fifth of a resident hook's run
 if TYPE_CHECKING:
-    from curt.audit.database import connect
+    from curt.auditor.database import connect
+    from curt.differ.diff import diff
     from curt.errors import CurtError, PolicyError
-    from curt.jobs.diff import diff
-    from curt.jobs.install import hook_settings
-    from curt.jobs.replay import replay
+    from curt.model.session import Session
     from curt.policy.gate import Gate, Verdict
     from curt.policy.load import load_policy
-    from curt.policy.model import Policy
-    from curt.policy.net import Net, Transition
-    from curt.session import Session
-    from curt.sources import read
+    from curt.policy.nets.net import Net, Transition
+    from curt.policy.policy import Policy
+    from curt.replayer.replay import replay
+    from curt.setup.install import hook_settings
+    from curt.sources.selection import read
 
 __all__ = [
     "CurtError",
@@ -40,18 +40,18 @@ __all__ = [
 _MODULES = {
     "CurtError": "errors",
     "Gate": "policy.gate",
-    "Net": "policy.net",
-    "Policy": "policy.model",
+    "Net": "policy.nets.net",
+    "Policy": "policy.policy",
     "PolicyError": "errors",
-    "Session": "session",
-    "Transition": "policy.net",
+    "Session": "model.session",
+    "Transition": "policy.nets.net",
     "Verdict": "policy.gate",
-    "connect": "audit.database",
-    "diff": "jobs.diff",
-    "hook_settings": "jobs.install",
+    "connect": "auditor.database",
+    "diff": "differ.diff",
+    "hook_settings": "setup.install",
     "load_policy": "policy.load",
-    "read": "sources",
-    "replay": "jobs.replay",
+    "read": "sources.selection",
+    "replay": "replayer.replay",
 }
 
 

@@ -57,7 +57,7 @@ def project(home):
 
 @pytest.fixture
 def store(home):
-    from curt.log.store import Store
+    from curt.store.store import Store
 
     return Store(home / "store")
 
@@ -82,8 +82,8 @@ def public_transcripts(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def public_sessions(public_transcripts, tmp_path_factory):
-    from curt.log.store import Store
-    from curt.sources import Selection
+    from curt.sources.selection import Selection
+    from curt.store.store import Store
 
     empty = Store(tmp_path_factory.mktemp("store"))
     return list(Selection([public_transcripts], empty).sessions(lambda remark: None))

@@ -12,10 +12,10 @@ import duckdb
 from msgspec.structs import replace
 
 import curt
-from curt.jobs.hookflags import HookOptions
-from curt.jobs.record import Response, record
 from curt.log import frames
-from curt.log.store import Store
+from curt.recorder.handler import Response, record
+from curt.recorder.options import HookOptions
+from curt.store.store import Store
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"

@@ -12,14 +12,14 @@ from pathlib import Path
 import pytest
 
 import curt
-from curt.audit.staging import encode
-from curt.audit.tables import TABLES
-from curt.jobs.check import check
-from curt.jobs.export import export
+from curt.auditor.staging import encode
+from curt.auditor.tables import TABLES
 from curt.log import frames
-from curt.log.store import Store
+from curt.policy.check import check
 from curt.report import pages
-from curt.sources import Selection
+from curt.sources.export import export
+from curt.sources.selection import Selection
+from curt.store.store import Store
 from tests.helpers import DATA, PROJECT, ROOT, SAMPLES, capture, hook, read_jsonl
 
 ODD_VALUES = [
@@ -171,7 +171,7 @@ def test_the_policy_parsers(seeds, kind):
 
 
 def test_the_shell_analysis(seeds):
-    source = (ROOT / "tests" / "test_shell.py").read_text()
+    source = (ROOT / "tests" / "actions" / "test_shell.py").read_text()
     lines = [each.replace("\\n", "\n") for each in re.findall(r'"([^"\n]* [^"\n]*)"', source)]
     for _, chance in seeds(2000, 200_000):
         line = mutate_text(chance.choice(lines), chance, lines)

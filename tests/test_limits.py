@@ -16,8 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import curt
-from curt import limits, regexes
 from curt.log import frames
+from curt.support import limits, regexes
 from tests.helpers import (
     SAMPLES,
     bash,
@@ -126,15 +126,13 @@ def test_padding_does_not_hide_a_command(cli, padding):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.pr", "map Bash.command /^(a+)+$/ as x\nblock x"),
+        ("a.pr", "map Bash.command /^(a|aa)+$/ as x\nblock x"),
         ("a.pr", 'rewrite Bash.command /(a|aa)+$/ to "b"'),
-        ("a.pr", f'map run "{"*a" * 20}*b" as x\nblock x'),
-        ("a.rules", "map Bash.command /^(a+)+$/ as x\nblock x"),
+        ("a.rules", "map Bash.command /^(a|aa)+$/ as x\nblock x"),
     ],
 )
 def test_a_slow_pattern_neither_hangs_nor_passes(monkeypatch, name, text):
-    monkeypatch.setattr(regexes, "REGEX_SECONDS", 0.1)
-    monkeypatch.setattr(regexes, "_helpers", {})
+    monkeypatch.setattr(limits, "REGEX_SECONDS", 0.1)
     line = SLOW.replace("!", "c")
     assert decision(hook(pre(line), policy_file(text, name))) == "deny"
     assert "ran past its limit" in curt.read("s1").calls[0].verdict.reason
@@ -142,7 +140,7 @@ def test_a_slow_pattern_neither_hangs_nor_passes(monkeypatch, name, text):
 
 
 def test_a_slow_pattern_in_a_real_hook_and_in_replay(cli):
-    rules = os.path.abspath(policy_file("map Bash.command /^(a+)+$/ as x\nblock x"))
+    rules = os.path.abspath(policy_file("map Bash.command /^(a|aa)+$/ as x\nblock x"))
     assert "deny" in cli("record", "--rules", rules, stdin=pre(SLOW)).stderr
     assert cli.json("replay", "--rules", rules)["summary"]["deny"] == 1
 
@@ -154,11 +152,11 @@ def test_a_pattern_that_only_looks_slow_gives_its_true_answer():
         "deny",
         "allow",
     ]
-    assert regexes.run("spans", r"(\w+ )*(?P<secret>drop)", lines[2]) == [[200_000, 200_004]]
+    assert regexes.spans(r"(\w+ )*(?P<secret>drop)", lines[2]) == [(200_000, 200_004)]
 
 
 def test_a_slow_redaction_pattern_lets_nothing_through(cli):
-    cli("redaction", "--add", "(a+)+$")
+    cli("redaction", "--add", "(a|aa)+$")
     cli("record", stdin=pre(SLOW))
     assert curt.read("s1").calls[0].command.startswith("REDACTED-unchecked-")
 
@@ -188,7 +186,16 @@ def test_the_quick_test_before_a_regex_never_hides_a_match(pattern):
 
 
 def test_many_slowish_searches_share_one_limit(monkeypatch):
-    monkeypatch.setattr(regexes, "REGEX_SECONDS", 0.2)
-    gate = curt.Gate(policy('map write "*a*a*a*a*b" as x\nblock x'), "/b")
-    names = " ".join(f"{'a' * 80}{n}" for n in range(1000))
-    assert gate.call("1", "Bash", {"command": f"touch {names}"}).rule == "curt-limit"
+    monkeypatch.setattr(limits, "REGEX_SECONDS", 0.2)
+    slowish = "map Bash.command /^(a|aa)+$/ as x\n"
+    call = ("1", "Bash", {"command": "a" * 18 + "!"})
+    assert curt.Gate(policy(slowish + "block x")).call(*call).action == "allow"
+    assert curt.Gate(policy(slowish * 1000 + "block x")).call(*call).rule == "curt-limit"
+
+
+@pytest.mark.parametrize("kind", ["run", "write"])
+def test_many_stars_in_a_pattern_are_no_trouble(kind):
+    gate = curt.Gate(policy(f'map {kind} "{"*a" * 20}*b" as x\nblock x'), "/b")
+    near, exact = "a" * 60 + "bc", "a" * 60 + "b"
+    assert gate.call("1", "Bash", {"command": f"{near} > {near}"}).action == "allow"
+    assert gate.call("2", "Bash", {"command": f"{exact} > {exact}"}).rule == "block-x"

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 from distributed import Client, LocalCluster
 
-from curt.audit.tables import TABLES
+from curt.auditor.tables import TABLES
 from tests.helpers import DATA, SAMPLES, bash, policy_file, session_of
 
 HISTORY = [DATA / "claude", DATA / "codex"]

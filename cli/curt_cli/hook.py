@@ -28,13 +28,13 @@ def _respond(arguments: list[str]) -> tuple[str, str, int]:
         raise CurtError("it reads a hook payload on stdin", "`curt init` sets up the hook")
     start = b""
     if "--resident" in arguments:
-        from curt_cli.resident import delegate
+        from curt.recorder.resident.client import delegate
 
         reply, start = delegate(arguments)
         if reply:
             return reply
-    from curt.jobs.hookflags import parse_flags
-    from curt.jobs.record import record
+    from curt.recorder.handler import record
+    from curt.recorder.options import parse_flags
 
     options, stream = parse_flags(arguments), io.BufferedReader(_Stdin(start))
     response = record(stream, options, os.environ)

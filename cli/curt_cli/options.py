@@ -8,11 +8,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from curt.agents import AGENTS
+from curt.agents.registry import AGENTS
 from curt.errors import CurtError, did_you_mean
-from curt.log.store import Store
-from curt.session import Session
-from curt.sources import Filter, Selection, read
+from curt.model.session import Session
+from curt.sources.selection import Filter, Selection, read
+from curt.store.store import Store
 from curt_cli.terminal import remark, warn
 
 

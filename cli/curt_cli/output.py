@@ -13,10 +13,10 @@ from typing import Any, TextIO
 
 import msgspec
 
-from curt.codec import pretty_json
 from curt.errors import CurtError
 from curt.log.read import is_log
 from curt.report.wording import plain, safe
+from curt.support.codec import pretty_json
 from curt_cli.terminal import show, warn
 
 Grid = tuple[Sequence[str], Iterable[Sequence[Any]]]

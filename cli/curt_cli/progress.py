@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from curt.workers import Workers, all_cores, quietly
+from curt.support.workers import Workers, all_cores, quietly
 
 _ERASE = "\r\x1b[K"
 _WIDTH = 24

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-FileOp = Literal["read", "write", "delete"]
+from curt.model.tools import FileOp
 
 BUILT_IN_NAMES = frozenset({"shell", "read", "write", "delete", "opaque", "piped-shell"})
 FILE_NAMES: dict[FileOp, tuple[str, ...]] = {

@@ -2,57 +2,88 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
-from curt import regexes
-from curt.actions.paths import Site
+import bracex
 
-_PIECES = r"\\.|/\*\*$|\*\*/|\*\*|\[!?[^\]/]+\]|\{[^{}]*,[^{}]*\}|."
-_WILDCARDS = {"/**": "(?:/.*)?", "**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+from curt.errors import LimitError
+from curt.model.site import Site, is_within
+from curt.support import regexes
+
+_MOST_ALTERNATIVES = 1000
+
+
+class _Anchored(NamedTuple):
+    """A glob with no braces: the plain folder that it starts in, and the pattern below that."""
+
+    folder: str
+    pattern: str
+    required: str  # text that every matching path holds
 
 
 def matches(glob: str, path: str, site: Site) -> bool:
-    """`dir/**` takes in the folder itself, since deleting that deletes all it holds."""
-    literal, regex = _prepare(glob, site)
-    folded = site.fold(path)
-    return literal in folded and regexes.run("fullmatch", regex, folded)
+    """`dir/**` includes the folder itself, since deleting that deletes all it holds."""
+    path = site.fold(path)
+    for folder, pattern, required in _anchor(glob, site):
+        if required in path and (not folder or is_within(path, folder)):
+            below = path[len(folder) :].lstrip("/")
+            if _fits(pattern, below) or _fits(pattern.removesuffix("/**"), below):
+                return True
+    return False
 
 
 def may_overlap(glob: str, shell_glob: str) -> bool:
     """Whether the shell might expand `shell_glob` to a file name that `glob` looks for."""
-    wanted, given = glob.rpartition("/")[2], shell_glob.rpartition("/")[2]
-    example = wanted.replace("*", "")
-    if not example or example.startswith(".") != given.startswith("."):
-        return False
-    return given.count("*") > 3 or re.fullmatch(_translate(given), example) is not None
+    given = shell_glob.rpartition("/")[2]
+    examples = (each.rpartition("/")[2].replace("*", "") for each in _expand_braces(glob))
+    return any(
+        example.startswith(".") == given.startswith(".")
+        and (given.count("*") > 3 or _fits(given, example))  # more stars could take long
+        for example in examples
+        if example
+    )
+
+
+def _fits(pattern: str, path: str) -> bool:
+    if pattern == "**":
+        return True
+    if not pattern or not path:
+        return pattern == path
+    return regexes.fullmatch(_as_regex(pattern), path)
 
 
 @lru_cache(maxsize=4096)
-def _prepare(glob: str, site: Site) -> tuple[str, str]:
-    """The glob's longest plain stretch, which rules out most paths quickly, and its regex."""
-    if glob.startswith("**"):
-        start, rest = "", glob.rstrip("/")
-    else:
-        # The plain folders in front are a path like any other: `..`, `~` and drives apply.
-        plain = re.match(r"(?:[^*?\[{\\]*(?:/|$))?", glob)
-        folders = plain[0] if plain else ""
-        start, rest = site.resolve(folders or "."), glob[len(folders) :].rstrip("/")
-        start, rest = (start.rstrip("/"), f"/{rest}") if rest else (start, "")
-    start, rest = site.fold(start), site.fold(rest)
-    stretches = re.split(r"\\.|\[.*\]|\{.*\}|[*?/]", rest)
-    return max([start, *stretches], key=len), re.escape(start) + _translate(rest)
+def _anchor(glob: str, site: Site) -> list[_Anchored]:
+    anchored = []
+    for each in _expand_braces(glob):
+        folder, pattern = "", each
+        if not each.startswith("**"):
+            # The plain folders in front are a path like any other: `..`, `~` and drives apply.
+            plain = re.findall(r"^(?:[^*?\[\\]*(?:/|$))?", each)[0]
+            folder, pattern = site.fold(site.resolve(plain or ".")), each[len(plain) :]
+        pattern = site.fold(pattern.rstrip("/"))
+        required = max(re.split(r"\\.|\[.*\]|[*?/]", pattern), key=len)
+        anchored.append(_Anchored(folder, pattern, required))
+    return anchored
 
 
-def _translate(glob: str) -> str:
-    return "".join(map(_translate_piece, re.findall(_PIECES, glob, re.DOTALL)))
+@lru_cache(maxsize=4096)
+def _expand_braces(glob: str) -> list[str]:
+    if "{" not in glob:
+        return [glob]
+    try:
+        return bracex.expand(glob, keep_escapes=True, limit=_MOST_ALTERNATIVES)
+    except bracex.ExpansionLimitException:
+        raise LimitError(
+            f"the glob `{glob[:80]}` has more than the limit of {_MOST_ALTERNATIVES:,} alternatives"
+        ) from None
 
 
-def _translate_piece(piece: str) -> str:
-    if piece in _WILDCARDS:
-        return _WILDCARDS[piece]
-    if len(piece) > 2 and piece[0] == "{":
-        return f"(?:{'|'.join(map(_translate, piece[1:-1].split(',')))})"
-    if len(piece) > 2 and piece != "[!]":
-        members = re.findall(r"(.)(?:-(.))?", piece[1:-1].removeprefix("!"), re.DOTALL)
-        ranges = (f"{re.escape(low)}-{re.escape(max(low, high))}" for low, high in members)
-        return f"[{'^' * (piece[1] == '!')}{''.join(ranges)}]"
-    return re.escape(piece[-1] if piece[0] == "\\" else piece)
+@lru_cache(maxsize=4096)
+def _as_regex(pattern: str) -> str:
+    from wcmatch import glob  # slow to load, and most paths are ruled out before this
+
+    # In a policy, `**` crosses folders even inside a name, as in `src/**.py`.
+    pattern = re.sub(r"(?<=[^/\\])\*\*|\*\*(?=[^/])", "{*,*/**/*}", pattern)
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+    return "|".join(glob.translate(pattern, flags=flags)[0])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from curt.actions.action import FileOp
+from curt.model.tools import FileOp
 
 
 class PatchedFile(NamedTuple):

@@ -6,12 +6,12 @@ from functools import cached_property
 from msgspec import Struct
 
 from curt.actions.action import FILE_NAMES, Action
-from curt.actions.paths import Site, is_within
-from curt.actions.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, WRITTEN_FIELDS
-from curt.codec import Json, list_of, object_of, text_of
 from curt.errors import LimitError
-from curt.events import Call
-from curt.session import RecordedCall
+from curt.model.events import Call
+from curt.model.session import RecordedCall
+from curt.model.site import Site, is_within
+from curt.model.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, WRITTEN_FIELDS
+from curt.support.codec import Json, list_of, object_of, text_of
 
 
 class Request(Struct, dict=True):

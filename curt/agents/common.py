@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from curt.agents.payload import Payload
-from curt.codec import Json
-from curt.events import End, Event, Message, Start
-from curt.log.ledger import Ledger
+from curt.model.events import End, Event, Message, Start
+from curt.store.ledger import Ledger
+from curt.support.codec import Json
 
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from curt.codec import object_of, text_of, to_json
+from curt.support.codec import object_of, text_of, to_json
 
 _TEXT = ("text", "Text", "input_text", "output_text")
 _MEDIA = ("image", "input_image", "document", "audio")

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from curt.codec import Json, parse_json
+from curt.support.codec import Json, parse_json
 
 Record = tuple[int, Json]  # with its line number
 

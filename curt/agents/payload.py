@@ -5,10 +5,10 @@ from typing import IO
 
 from msgspec import Struct
 
-from curt import limits
-from curt.codec import Json, parse_json, text_of
 from curt.errors import CurtError, LimitError
-from curt.events import STUB, Call, Note
+from curt.model.events import STUB, Call, Note
+from curt.support import limits
+from curt.support.codec import Json, parse_json, text_of
 
 _HINT = "`curt record` is a hook: `curt init` sets the agent up to run it"
 

@@ -1,6 +1,6 @@
 """The envelope of an answer to PreToolUse, which both agents share."""
 
-from curt.codec import Json
+from curt.support.codec import Json
 
 
 def answer(**fields: object) -> Json | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from curt.codec import Json, parse_json
+from curt.support.codec import Json, parse_json
 
 _FIELDS = "session_id|hook_event_name|tool_name|tool_use_id|agent_id|cwd|transcript_path|turn_id"
 _OVERLAP = 8192

@@ -1,1 +1,1 @@
-"""The `.curt` file, from bytes up: frames, the locked file, redaction and the store."""
+"""The `.curt` file: frames, and reading, appending to and following one log."""

@@ -2,10 +2,10 @@
 
 import os
 
-from curt.events import Event
 from curt.log.frames import Tip
 from curt.log.read import parse_lines, parse_log
 from curt.log.write import locked
+from curt.model.events import Event
 
 
 class Follower:

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import zstandard
 from msgspec import Struct
 
-from curt import limits
-from curt.codec import hash_bytes
+from curt.support import limits
+from curt.support.codec import hash_bytes
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 PACKED_FRAME_BYTES = 1 << 20

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 
-from curt import events
-from curt.codec import integer_of, object_of, parse_json
 from curt.errors import CurtError, LimitError
-from curt.events import FORMAT, REPAIRED, Event, Header, Note
 from curt.log import frames
-from curt.session import Session
+from curt.model import events
+from curt.model.events import FORMAT, REPAIRED, Event, Header, Note
+from curt.model.session import Session
+from curt.support.codec import integer_of, object_of, parse_json
 
 _MOST_PROBLEMS = 1000
 

@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from curt.codec import hash_bytes
 from curt.errors import CurtError
-from curt.events import SET_ASIDE, Note
 from curt.log import frames
-from curt.log.files import PRIVATE_FILE, lock, write_all, write_atomically
 from curt.log.frames import SEAL_BYTES, Damage, Tip
+from curt.model.events import SET_ASIDE, Note
+from curt.support.codec import hash_bytes
+from curt.support.files import PRIVATE_FILE, lock, write_all, write_atomically
 
 LOCK_PATIENCE_SECONDS = 10
 

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.actions.paths import Site
 from curt.actions.request import Request
-from curt.codec import Json
 from curt.errors import CurtError
-from curt.events import CERTAINTY, Outcome, Result, Ruling
+from curt.model.events import CERTAINTY, Decision, Outcome, Result
+from curt.model.site import Site
 from curt.policy.guards.loops import LoopGuard, LoopState
-from curt.policy.model import Policy, Reading, Rule, Step
-from curt.policy.net import Marking, ToolCall, Transition
-from curt.policy.state import Firing, NetState, fold
+from curt.policy.nets.net import Marking, ToolCall, Transition
+from curt.policy.nets.state import Firing, NetState, fold
+from curt.policy.policy import Policy, Reading, Rule, Step
+from curt.support.codec import Json
 
 Slot = tuple[int, str]  # a rule's position, and the key of one of its markings
 PAST_A_LIMIT = "curt-limit"  # in place of a rule
@@ -24,7 +24,7 @@ PAST_A_LIMIT = "curt-limit"  # in place of a rule
 class Verdict(Struct, frozen=True):
     """`rule` is the net's name and `at` its `file:line`. `input` is set if it was rewritten."""
 
-    action: Ruling = "allow"
+    action: Decision = "allow"
     rule: str | None = None
     reason: str | None = None
     input: Json | None = None
@@ -36,7 +36,7 @@ _ALLOWED = Verdict()
 
 class _Stance(NamedTuple):
     weight: int
-    action: Ruling
+    action: Decision
     default_advice: str
 
 
@@ -175,7 +175,7 @@ class Gate:
             verdict = replace(verdict, input=reading.rewritten)
         return Assessment(call, reading, verdict, objections, plans)
 
-    def apply(self, assessment: Assessment, verdict: Ruling | None = None) -> None:
+    def apply(self, assessment: Assessment, verdict: Decision | None = None) -> None:
         """Act on the assessment's verdict, or on the one that was recorded for it."""
         if (verdict or assessment.verdict.action) != "deny":
             self.commit(assessment)
@@ -234,7 +234,7 @@ class Gate:
         self, call: str, reading: Reading, step: Step, plan: Plan, transition: Transition
     ) -> str:
         """Ask a Python net. What it notes in its metadata is kept only if the call goes ahead."""
-        from curt.policy.scripted import as_stored, consult
+        from curt.policy.nets.scripted import as_stored, consult
 
         rule, state = self.policy.rules[step.rule], self.state.nets.get((step.rule, step.key))
         meta, seen = as_stored(rule.at, state.meta if state else {}), reading.raw or reading.request

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import msgspec
 
-from curt.codec import decode_text
 from curt.errors import PolicyError, about_lookalikes, did_you_mean
-from curt.events import PolicySource
-from curt.limits import POLICY_BYTES, too_large
-from curt.policy.model import Policy, Rulebook
-from curt.policy.net import Net
+from curt.model.events import PolicySource
+from curt.policy.nets.net import Net
+from curt.policy.policy import Policy, Rulebook
+from curt.support.codec import decode_text
+from curt.support.limits import POLICY_BYTES, too_large
 
 _KINDS = ("pr", "rules", "json", "toml", "py")
 _INSTEAD = (
@@ -101,24 +101,24 @@ def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
 def compile_source(source: PolicySource) -> Rulebook:
     # A hook process loads only the front end that its policy needs.
     if source.kind == "pr":
-        from curt.policy.pr.compile import PrRules
+        from curt.policy.pr.file import PrRules
 
         return PrRules(source)
     if source.kind == "rules":
-        from curt.policy.petriflow import compile_rules
+        from curt.policy.petriflow.parse import compile_rules
 
         return compile_rules(source)
-    from curt.policy.netfile import HandWrittenNets, compile_nets
+    from curt.policy.nets.netfile import HandWrittenNets, compile_nets
 
     if source.kind == "py":
-        from curt.policy.scripted import nets_in
+        from curt.policy.nets.scripted import nets_in
 
         return HandWrittenNets(source, nets_in(source))
     return compile_nets(source)
 
 
 def _from_net(net: Net) -> Rulebook:
-    from curt.policy.netfile import HandWrittenNets
+    from curt.policy.nets.netfile import HandWrittenNets
 
     text = msgspec.json.encode(net, enc_hook=lambda function: function.__qualname__).decode()
     return HandWrittenNets(PolicySource(net.name, "json", text), [net])

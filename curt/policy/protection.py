@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 
 from curt.actions.action import Action
-from curt.actions.paths import is_within
+from curt.model.site import is_within
 
 PROTECTION = "protect-curt"
 

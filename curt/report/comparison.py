@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from curt.jobs.diff import Diff, FieldChange, Side
-from curt.jobs.diff.words import Piece, by_word
+from curt.differ.diff import Diff, FieldChange, Side
+from curt.differ.words import Piece, by_word
 from curt.report.wording import count, duration, plain
 
 _CONTEXT = 30

@@ -6,20 +6,20 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from curt import events
-from curt.actions.paths import Site
-from curt.codec import Json, list_of, object_of, pretty_json, text_of
+from curt.differ.words import Kind, Piece, by_line
 from curt.errors import CurtError
-from curt.jobs.describe import moment
-from curt.jobs.diff.words import Kind, Piece, by_line
-from curt.jobs.explain import net_accounts
-from curt.jobs.replay import Replay, replay_one
-from curt.jobs.rerun import Rerun
+from curt.model import events
+from curt.model.session import RecordedCall, Session
+from curt.model.site import Site
+from curt.model.summary import moment
 from curt.policy.load import compile_sources
-from curt.policy.model import Policy
+from curt.policy.policy import Policy
+from curt.replayer.explain import net_accounts
+from curt.replayer.replay import Replay, replay_one
+from curt.replayer.rerun import Rerun
 from curt.report import verdicts
 from curt.report.nets import Figure, figure
-from curt.session import RecordedCall, Session
+from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
 
 _TEXT_A_SESSION = 16 << 20  # so that a page of many long outputs still opens
 _SIGNS: dict[str, Kind] = {"+": "added", "-": "removed"}
@@ -146,7 +146,7 @@ def _cut(text: str, room: int) -> str:
 
 def _only_policy(session: Session) -> Policy | None:
     """The policy that ran live, if there was just one. One in Python is code, and is not run."""
-    used = {event.hash: event for event in session.events if isinstance(event, events.Policy)}
+    used = {event.hash: event for event in session.events if isinstance(event, events.PolicyEvent)}
     sources = [source for event in used.values() for source in event.sources]
     if len(used) == 1 and all(source.kind in ("pr", "rules", "json", "toml") for source in sources):
         with suppress(CurtError):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from curt.jobs.replay import Replay, ReplayedCall
+from curt.replayer.replay import Replay, ReplayedCall
 from curt.report import verdicts
 from curt.report.wording import safe, short_ids
 

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from curt.policy.drawing import Arc, arcs, caption
-from curt.policy.model import Rule
-from curt.policy.net import Marking
+from curt.policy.nets.drawing import Arc, arcs, caption
+from curt.policy.nets.net import Marking
+from curt.policy.policy import Rule
 
 _LETTER, _GAP, _RADIUS = 7, 28, 20
 _PLACES_AT, _TRANSITIONS_AT, _BOX_HEIGHT = 42, 130, 26

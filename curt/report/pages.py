@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from curt.codec import hash_bytes
-from curt.jobs.describe import summarise
-from curt.jobs.diff import Change, Diff
-from curt.jobs.replay import Replay
+from curt.differ.diff import Change, Diff
+from curt.model.session import Session
+from curt.model.summary import summarise
+from curt.replayer.replay import Replay
 from curt.report import comparison, entries, verdicts, wording
 from curt.report.entries import Block, Chapter, Entry
-from curt.session import Session
+from curt.support.codec import hash_bytes
 
 if TYPE_CHECKING:
-    from curt.audit.audits import AuditReport, AuditResult
+    from curt.auditor.audits import AuditReport, AuditResult
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _KINDS = (

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from curt.events import STRICTNESS
-from curt.jobs.replay import ReplayedCall, ReplaySummary
+from curt.model.events import STRICTNESS
+from curt.replayer.replay import ReplayedCall, ReplaySummary
 from curt.report.wording import count
 
 _VERBS = {"deny": "denies", "ask": "asks about", "warn": "warns of"}

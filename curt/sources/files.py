@@ -8,17 +8,19 @@ from itertools import islice
 
 from msgspec import Struct
 
-from curt import limits
-from curt.agents import AGENTS, jsonl, payload_file, transcripts_of
-from curt.agents.adapter import Format
-from curt.agents.conversation.read import read_conversation
-from curt.agents.conversation.standard import MAGIC
-from curt.codec import Json
+from curt.agents import jsonl
+from curt.agents.protocol import Format
+from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError, describe
 from curt.log import frames
-from curt.log.files import read_settled
 from curt.log.read import is_log_data, open_log, parse_lines
-from curt.session import Session
+from curt.model.session import Session
+from curt.sources import payload_file
+from curt.sources.conversation.read import read_conversation
+from curt.sources.conversation.standard import MAGIC
+from curt.support import limits
+from curt.support.codec import Json
+from curt.support.files import read_settled
 
 _LINES_TO_RECOGNISE = 200
 

@@ -13,11 +13,11 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
-from curt import events
 from curt.errors import CurtError
 from curt.log.read import parse_lines
-from curt.log.redact import Redactor
-from curt.session import Session
+from curt.model import events
+from curt.model.session import Session
+from curt.redaction.redactor import Redactor
 from curt.sources.files import ForeignFileError, read_file
 from curt.sources.lineage import Mark, Owners, mark_inherited, marks_of
 from curt.sources.merge import combine

@@ -7,12 +7,12 @@ from contextlib import suppress
 from msgspec import Struct
 
 from curt.errors import CurtError
-from curt.log import checkpoint
-from curt.log.files import Stamp, read_settled, stamp
 from curt.log.frames import Tip
 from curt.log.read import parse_log
-from curt.log.store import Store
 from curt.sources.lineage import Mark, Owners, marks_of
+from curt.store import checkpoint
+from curt.store.store import Store
+from curt.support.files import Stamp, read_settled, stamp
 
 
 class Imported(Struct, array_like=True):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Set
 
 from msgspec import Struct
 
-from curt.events import Activity, Call, Event, Result, Usage
-from curt.session import Session
+from curt.model.events import Activity, Call, Event, Result, Usage
+from curt.model.session import Session
 
 # Real ids are long and random. Short ones, like `call_1`, recur in unrelated sessions.
 _UNIQUE_ID_CHARS = 16

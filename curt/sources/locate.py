@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from curt.agents import AGENTS, transcripts_of
+from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError
-from curt.log.files import StrPath
-from curt.log.store import SUFFIX, Store, file_stem
+from curt.store.store import SUFFIX, Store, file_stem
+from curt.support.files import StrPath
 
 _SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
 _NOT_ENTERED = {".git", ".venv", "node_modules", "tool-results", "__pycache__"}

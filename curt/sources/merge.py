@@ -5,10 +5,10 @@ from collections.abc import Hashable, Sequence
 
 import msgspec
 
-from curt import events
-from curt.codec import fingerprint
-from curt.events import CERTAINTY, Activity, Call, Event, Message, Result, Usage
-from curt.session import RecordedCall, Session, in_time_order
+from curt.model import events
+from curt.model.events import CERTAINTY, Activity, Call, Event, Message, Result, Usage
+from curt.model.session import RecordedCall, Session, in_time_order
+from curt.support.codec import fingerprint
 
 
 def combine(parts: Sequence[Session]) -> Session:

@@ -7,12 +7,12 @@ from functools import partial
 from tempfile import TemporaryFile
 
 from curt.errors import CurtError
-from curt.log.redact import Redactor
-from curt.log.store import Store
+from curt.redaction.redactor import Redactor
 from curt.sources.gather import Bundle, Gathering, Survey, survey
 from curt.sources.lineage import Owners
 from curt.sources.locate import Found
-from curt.workers import Workers
+from curt.store.store import Store
+from curt.support.workers import Workers
 
 # Reading makes no store. With one key for the whole run, equal secrets still compare equal.
 _PASSING_KEY = os.urandom(32)

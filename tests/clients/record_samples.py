@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from curt.log import frames
-from curt.log.redact import Redactor
-from curt.log.store import Store
+from curt.redaction.redactor import Redactor
+from curt.store.store import Store
 from tests.clients.sandbox import play_claude
 
 SAMPLES = Path(__file__).parents[2] / "samples"

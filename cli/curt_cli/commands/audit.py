@@ -34,7 +34,7 @@ def audit(
     store: options.StoreFolder = None,
 ) -> None:
     """Show what in the sessions needs attention."""
-    from curt.audit import audits, database
+    from curt.auditor import audits, database
     from curt_cli.views import audit as view
 
     chosen, is_named = audits.choose(only or [], query or []), bool(only or query)

@@ -21,8 +21,8 @@ def check(
     output: options.OutputFile = None,
 ) -> None:
     """Verify a policy, or draw its nets. Exits 1 if there is a finding."""
-    from curt.jobs import check as job
-    from curt.policy import drawing
+    from curt.policy import check as job
+    from curt.policy.nets import drawing
     from curt_cli.views.check import draw_check
 
     report, policy = job.check(policies)

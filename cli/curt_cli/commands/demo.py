@@ -9,8 +9,8 @@ from rich.text import Text
 from typer import Exit
 
 from curt.errors import CurtError
-from curt.log.store import Store
 from curt.report.wording import count
+from curt.store.store import Store
 from curt_cli.terminal import show, wrap
 
 _PACKAGE = Path(__file__).parent.parent
@@ -56,8 +56,8 @@ def _heading(number: int, explanation: str) -> None:
 
 
 def _record_samples(store: Store) -> None:
-    from curt.jobs.hookflags import HookOptions
-    from curt.jobs.record import record
+    from curt.recorder.handler import record
+    from curt.recorder.options import HookOptions
 
     origin = "These events came from the real client. The model's turns were scripted."
     show([*wrap(Text(origin), 0), Text()])

@@ -17,7 +17,7 @@ def diff(
     store: options.StoreFolder = None,
 ) -> None:
     """Show how the calls of two sessions differ. Ids and times are not differences."""
-    from curt.jobs import diff as job
+    from curt.differ import diff as job
     from curt_cli.views.diff import draw_diff
 
     first, second = options.one(a, store), options.one(b, store)

@@ -9,7 +9,7 @@ from curt_cli.output import emit
 
 def doctor(form: options.BriefOption = Brief.text, store: options.StoreFolder = None) -> None:
     """Check that recording works in this project. Exits 1 if there is a problem."""
-    from curt.jobs import doctor as job
+    from curt.setup.doctor import checkup as job
     from curt_cli.views.upkeep import draw_findings
 
     findings = job.doctor(os.getcwd(), store, os.environ)

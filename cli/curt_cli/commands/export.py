@@ -37,14 +37,14 @@ def export(
     selection = options.select(sessions, store, since, until, project, agent)
     to_file = output if str(output) != "-" else None
     if to == "parquet":
-        from curt.audit.parquet import export_parquet
+        from curt.auditor.parquet import export_parquet
 
         if to_file is None:
             raise CurtError("Parquet tables go to a folder", "name one with -o")
         with workers() as pool:
             written = export_parquet(selection, to_file, warn, pool)
     else:
-        from curt.jobs import export as job
+        from curt.sources import export as job
 
         written = job.export(selection.sessions(warn), to, to_file or sys.stdout.buffer)
     options.note_if_none(written, selection, is_needed=True)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit
 
-from curt.log.store import Store
+from curt.store.store import Store
 from curt_cli import options
 from curt_cli.options import Brief
 from curt_cli.output import emit
@@ -26,7 +26,7 @@ def import_(
     store: options.StoreFolder = None,
 ) -> None:
     """Bring in the sessions that your agents already have. Run it again at any time."""
-    from curt.jobs.importing import import_sessions
+    from curt.sources.importing import import_sessions
     from curt_cli.views.importing import draw_import
 
     with workers(jobs) as pool:

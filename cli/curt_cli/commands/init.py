@@ -3,10 +3,10 @@ from typing import Annotated
 
 from typer import Option
 
-from curt.agents import DEFAULT_AGENT, settings_of
-from curt.codec import pretty_json
+from curt.agents.registry import DEFAULT_AGENT, settings_of
 from curt.errors import CurtError
-from curt.log.store import Store
+from curt.store.store import Store
+from curt.support.codec import pretty_json
 from curt_cli import options
 from curt_cli.terminal import block, show, warn
 
@@ -35,8 +35,8 @@ def init(
     store: options.StoreFolder = None,
 ) -> None:
     """Put curt's hook in the agent's settings. Everything else there is kept."""
-    from curt.jobs.install import hook_settings, install
     from curt.policy.load import load_policy
+    from curt.setup.install import hook_settings, install
 
     if (user and local) or (remove and print_only):
         raise CurtError(

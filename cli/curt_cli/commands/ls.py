@@ -16,7 +16,7 @@ def ls(
     store: options.StoreFolder = None,
 ) -> None:
     """List sessions, the latest first."""
-    from curt.jobs.describe import SessionInfo, summarise
+    from curt.model.summary import SessionInfo, summarise
     from curt_cli.views.sessions import draw_sessions
 
     selection = options.select(sessions, store, since, until, project, agent)

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from curt.errors import CurtError
-from curt.log.store import Store
+from curt.store.store import Store
 from curt_cli import options
 from curt_cli.options import Brief
 from curt_cli.output import emit
@@ -26,7 +26,7 @@ def redaction(
     store: options.StoreFolder = None,
 ) -> None:
     """Show or change what the store keeps out. It holds for the hook, import and run alike."""
-    from curt.log.redact import Redaction, check_pattern
+    from curt.redaction.redactor import Redaction, check_pattern
     from curt_cli.views.upkeep import draw_redaction
 
     old = Store(store).redaction()

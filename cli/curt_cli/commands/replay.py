@@ -12,7 +12,7 @@ from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
 if TYPE_CHECKING:
-    from curt.policy.model import Policy
+    from curt.policy.policy import Policy
 
 
 class Form(StrEnum):
@@ -59,8 +59,8 @@ def replay(
     store: options.StoreFolder = None,
 ) -> None:
     """Show which recorded calls a policy would deny. Nothing is executed."""
-    from curt.jobs import replay as job
     from curt.policy.load import load_policy
+    from curt.replayer import replay as job
     from curt.report import markdown
     from curt_cli.views.replay import draw_replay
 
@@ -103,7 +103,7 @@ def _explain(
     form: str,
     output: Path | None,
 ) -> None:
-    from curt.jobs.explain import explain
+    from curt.replayer.explain import explain
     from curt_cli.views.explain import draw_explanation
 
     if len(sessions) != 1 or form not in ("text", "json"):

@@ -24,7 +24,7 @@ def rm(
     store: options.StoreFolder = None,
 ) -> None:
     """Delete sessions from the store, after showing which."""
-    from curt.jobs import remove as job
+    from curt.store import remove as job
     from curt_cli.views.sessions import draw_sessions
 
     if not (sessions or older_than or project or agent):

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option
 
 from curt.errors import CurtError
-from curt.log.store import Store
+from curt.store.store import Store
 from curt_cli import options
 from curt_cli.commands import DeniedError
 from curt_cli.terminal import complain, show, warn
@@ -45,7 +45,7 @@ def run(
 
     Exits 0 after a clean run, 1 after an error, a timeout or Ctrl-C, and 2 if a call was denied.
     """
-    from curt.jobs.supervise import Job, policy_for, supervise
+    from curt.supervisor.supervise import Job, policy_for, supervise
     from curt_cli.views.run import LiveView, draw_ending
 
     if not guardrails and (scope or not rules):

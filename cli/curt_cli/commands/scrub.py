@@ -19,8 +19,8 @@ def scrub(
     store: options.StoreFolder = None,
 ) -> None:
     """Redact stored sessions again after a leak. It deletes the caches too."""
-    from curt.jobs import scrub as job
-    from curt.log.redact import check_pattern
+    from curt.redaction.redactor import check_pattern
+    from curt.store import scrub as job
     from curt_cli.views.upkeep import draw_scrubbed
 
     selection = options.select(sessions, store)

@@ -19,7 +19,7 @@ def show(
     store: options.StoreFolder = None,
 ) -> None:
     """Show one session's timeline."""
-    from curt.jobs.describe import CallInfo, timeline
+    from curt.model.summary import CallInfo, timeline
     from curt_cli.views.sessions import draw_call, draw_timeline
 
     opened = options.one(session, store)

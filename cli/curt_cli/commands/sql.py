@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from curt.codec import read_text
 from curt.errors import CurtError
+from curt.support.codec import read_text
 from curt_cli import options
 from curt_cli.options import Format
 from curt_cli.output import emit, emit_rows
@@ -34,8 +34,9 @@ def sql(
     store: options.StoreFolder = None,
 ) -> None:
     """Query sessions in SQL."""
-    from curt.audit import database, engine
-    from curt.audit.tables import CACHED
+    from curt.auditor import database
+    from curt.auditor import sql as engine
+    from curt.auditor.tables import CACHED
 
     if schema:
         _schema(form, output)
@@ -60,7 +61,7 @@ def _text_of(query: str | None) -> str:
 
 
 def _schema(form: str, output: Path | None) -> None:
-    from curt.audit.tables import TABLES
+    from curt.auditor.tables import TABLES
     from curt_cli.views.rows import draw_schema
 
     rows = [(name, *column) for name, table in TABLES.items() for column in table.columns.items()]

@@ -17,7 +17,7 @@ def suggest(
     store: options.StoreFolder = None,
 ) -> None:
     """Draft a least-privilege policy from what the sessions did."""
-    from curt.jobs import suggest as job
+    from curt.replayer.suggest import suggestion as job
 
     selection = options.select(sessions, store, since, until, project, agent)
     with workers(jobs) as pool:

@@ -24,7 +24,7 @@ def verify(
     store: options.StoreFolder = None,
 ) -> None:
     """Check that logs are intact, and print their heads. Exits 1 if one is not."""
-    from curt.jobs import verify as job
+    from curt.store import verify as job
     from curt_cli.views.upkeep import draw_verified
 
     selection = options.select(sessions, store)

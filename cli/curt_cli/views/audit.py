@@ -4,7 +4,7 @@ from typing import Any
 
 from rich.text import Text
 
-from curt.audit.audits import AuditReport, AuditResult
+from curt.auditor.audits import AuditReport, AuditResult
 from curt.report.wording import alerts, compact, count, plain, short_ids
 from curt_cli.terminal import Cell, clip, line, table, wrap
 

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from curt.jobs.check import Check, NetReport
-from curt.policy.analysis import MOST_STATES
+from curt.policy.check import Check, NetReport
+from curt.policy.nets.analysis import MOST_STATES
 from curt.report.wording import count
 from curt_cli.terminal import block, line, table, wrap
 

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from curt.jobs.diff import Change, Diff, FieldChange
+from curt.differ.diff import Change, Diff, FieldChange
 from curt.report import comparison
 from curt.report.wording import plain, safe
 from curt_cli.terminal import clip, line, table, width, wrap

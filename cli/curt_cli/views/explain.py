@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from curt.jobs.explain import Explanation, NetAccount
-from curt.policy.net import as_text
+from curt.policy.nets.net import as_text
+from curt.replayer.explain import Explanation, NetAccount
 from curt_cli.terminal import Cell, badge, clip, line, table, wrap
 
 

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from curt.jobs.importing import ImportReport
-from curt.log.store import Store
 from curt.report.wording import count
+from curt.sources.importing import ImportReport
+from curt.store.store import Store
 from curt_cli.terminal import line
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from curt.jobs.replay import Replay, ReplayedCall, ReplaySummary, RuleTally
+from curt.replayer.replay import Replay, ReplayedCall, ReplaySummary, RuleTally
 from curt.report import verdicts
 from curt.report.wording import short_ids
 from curt_cli.terminal import Cell, badge, clip, line, table, wrap

@@ -9,7 +9,7 @@ from curt.report.wording import plain
 from curt_cli.terminal import line, table, width, wrap
 
 if TYPE_CHECKING:
-    from curt.audit.tables import Table
+    from curt.auditor.tables import Table
 
 _LEAST_ROOM = 11
 

@@ -3,11 +3,11 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from curt import events
-from curt.actions.paths import Site
-from curt.jobs.supervise import Ending
+from curt.model import events
+from curt.model.session import RecordedCall
+from curt.model.site import Site
 from curt.report.wording import count
-from curt.session import RecordedCall
+from curt.supervisor.supervise import Ending
 from curt_cli.terminal import badge, block, clip, line, wrap
 
 _INDENT = 6
@@ -34,7 +34,7 @@ class LiveView:
                         f"#{n}".ljust(_INDENT), who, line(event.tool, "bold"), " ", target
                     )
                 )
-            case events.Verdict() if event.action != "allow":
+            case events.VerdictEvent() if event.action != "allow":
                 action = self.verdicts[event.call] = "warn" if event.action == "warn" else "deny"
                 yield from wrap(self._about(event.call, action, event.reason or ""), _INDENT)
             case events.Result() if (

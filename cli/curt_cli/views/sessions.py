@@ -3,11 +3,11 @@ from pathlib import PureWindowsPath
 
 from rich.text import Text
 
-from curt import events
-from curt.codec import pretty_json
-from curt.jobs.describe import CallInfo, SessionInfo, Timeline, moment
+from curt.model import events
+from curt.model.session import Session
+from curt.model.summary import CallInfo, SessionInfo, Timeline, moment
 from curt.report.wording import count, duration, short_ids
-from curt.session import Session
+from curt.support.codec import pretty_json
 from curt_cli.terminal import Cell, badge, block, clip, line, local_time, table, width
 
 _STARTS = {

@@ -8,10 +8,10 @@ from curt.report.wording import count, short_ids
 from curt_cli.terminal import Cell, badge, block, line, table, width, wrap
 
 if TYPE_CHECKING:
-    from curt.jobs.doctor.findings import Finding
-    from curt.jobs.scrub import Scrubbed
-    from curt.jobs.verify import Verified
-    from curt.log.redact import Redaction
+    from curt.redaction.redactor import Redaction
+    from curt.setup.doctor.findings import Finding
+    from curt.store.scrub import Scrubbed
+    from curt.store.verify import Verified
 
 
 def draw_verified(reports: Sequence["Verified"]) -> Iterator[Text]:

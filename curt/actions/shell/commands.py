@@ -7,8 +7,9 @@ from functools import cache, lru_cache
 
 from msgspec import Struct
 
-from curt.actions.action import Command, FileOp, Word
+from curt.actions.action import Command, Word
 from curt.actions.shell.programs import PROGRAMS, Program
+from curt.model.tools import FileOp
 
 SUPPLIED = Word("{}", computed=True)  # an operand that xargs or find fills in
 

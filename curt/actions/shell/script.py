@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from tree_sitter import Node
 
-from curt.grammars import parse
+from curt.support.grammars import parse
 
 HEREDOC_MARK = "__curt_heredoc_"
 

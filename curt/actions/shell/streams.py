@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from tree_sitter import Node
 
-from curt.actions.action import FileOp, Word
+from curt.actions.action import Word
 from curt.actions.shell.script import HEREDOC_MARK, Script
 from curt.actions.shell.words import words_of
-from curt.grammars import descendants, parse, source
+from curt.model.tools import FileOp
+from curt.support.grammars import descendants, parse, source
 
 _DEVICES = ("null", "stdin", "stdout", "stderr", "tty", "zero", "random", "urandom")
 _NOT_FILES = frozenset({"", "-", *(f"/dev/{name}" for name in _DEVICES)})

@@ -11,16 +11,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from curt import limits
-from curt.actions.action import FILE_NAMES, Action, FileOp, Word
+from curt.actions.action import FILE_NAMES, Action, Word
 from curt.actions.patch import patched_files
-from curt.actions.paths import Site
 from curt.actions.shell.commands import Invocation, invoke
 from curt.actions.shell.script import HEREDOC_MARK, Pipeline, Stage, parse_script, pipelines_of
 from curt.actions.shell.streams import Streams, is_file, redirect, substitutions_in, text_printed
 from curt.actions.shell.words import words_of
 from curt.errors import LimitError
-from curt.grammars import source
+from curt.model.site import Site
+from curt.model.tools import FileOp
+from curt.support import limits
+from curt.support.grammars import source
 
 Proved = frozenset[int]
 NOTHING: Proved = frozenset()

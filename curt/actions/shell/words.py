@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from tree_sitter import Node
 
 from curt.actions.action import Word
-from curt.grammars import source
+from curt.support.grammars import source
 
 _LITERAL = ("word", "number", "variable_name", "test_operator", "extglob_pattern", "regex")
 _WHOLE = ("concatenation", "command_name", "variable_assignment")

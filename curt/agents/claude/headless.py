@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 
-from curt.agents.adapter import Launch, Remark
 from curt.agents.claude.transcript import token_counts
-from curt.codec import Json, list_of, object_of, parse_json, text_of, to_json
+from curt.agents.protocol import Launch, Remark
 from curt.errors import CurtError
-from curt.events import Usage
-from curt.session import RecordedCall
+from curt.model.events import Usage
+from curt.model.session import RecordedCall
+from curt.support.codec import Json, list_of, object_of, parse_json, text_of, to_json
 
 PROGRAM = "claude"
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 from curt.agents import common
 from curt.agents.claude.responses import add_error, add_response
 from curt.agents.content import content_text
-from curt.agents.loose_ends import settle_from_transcript
+from curt.agents.missing_results import settle_from_transcript
 from curt.agents.payload import Payload
 from curt.agents.replies import answer
-from curt.codec import Json, integer_of, list_of, object_of
-from curt.events import BATCH, Event, Note, Outcome, Result, Ruling
-from curt.log.ledger import Ledger
+from curt.model.events import BATCH, Decision, Event, Note, Outcome, Result
+from curt.store.ledger import Ledger
+from curt.support.codec import Json, integer_of, list_of, object_of
 
-ANSWERS: dict[Ruling, str | None] = {"allow": None, "warn": "ask", "ask": "ask", "deny": "deny"}
+ANSWERS: dict[Decision, str | None] = {"allow": None, "warn": "ask", "ask": "ask", "deny": "deny"}
 
 
 def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
@@ -20,7 +20,7 @@ def project_root(payload: Payload, environment: Mapping[str, str], recorded: str
     return environment.get("CLAUDE_PROJECT_DIR") or recorded or payload.text("cwd")
 
 
-def reply(action: Ruling, reason: str, rewritten: Json | None) -> Json | None:
+def reply(action: Decision, reason: str, rewritten: Json | None) -> Json | None:
     """Never `allow`, which would skip the user's permission prompt."""
     return answer(
         permissionDecision=ANSWERS[action],

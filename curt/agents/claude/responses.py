@@ -3,8 +3,8 @@
 from typing import Any
 
 from curt.agents.content import content_text
-from curt.codec import Json, integer_of, list_of, object_of, text_of, to_json
-from curt.events import Result
+from curt.model.events import Result
+from curt.support.codec import Json, integer_of, list_of, object_of, text_of, to_json
 
 # Fields that repeat the input, or hold a whole file as it was before an edit.
 _ECHOES = frozenset(

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from curt.agents.common import command_handlers
-from curt.codec import Json, object_of, parse_json, read_text
 from curt.errors import CurtError
+from curt.support.codec import Json, object_of, parse_json, read_text
 
 # Only events that a hook can watch in silence. WorktreeCreate, for one, expects an answer.
 EVENTS = (

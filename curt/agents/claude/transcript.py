@@ -5,15 +5,26 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from curt.actions.paths import Site, home_above
 from curt.agents.claude.responses import add_error, add_response
 from curt.agents.claude.settings import config_folder
 from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
 from curt.agents.payload import input_of
-from curt.codec import Json, integer_of, list_of, object_of, text_of
-from curt.events import BATCH, FORMAT, Activity, Call, Header, Message, Note, Result, Start, Usage
-from curt.session import Session
+from curt.model.events import (
+    BATCH,
+    FORMAT,
+    Activity,
+    Call,
+    Header,
+    Message,
+    Note,
+    Result,
+    Start,
+    Usage,
+)
+from curt.model.session import Session
+from curt.model.site import Site, home_above
+from curt.support.codec import Json, integer_of, list_of, object_of, text_of
 
 _BOOKKEEPING = """
     agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from curt.agents.content import content_text
 from curt.agents.payload import input_of
-from curt.codec import Json, integer_of, object_of, parse_json, text_of
-from curt.events import Outcome, Result
+from curt.model.events import Outcome, Result
+from curt.support.codec import Json, integer_of, object_of, parse_json, text_of
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
 _SHELLS = ("bash", "sh", "zsh", "dash")

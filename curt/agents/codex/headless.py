@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from curt.agents.adapter import Launch, Remark
 from curt.agents.codex.trust import listed_hooks
-from curt.codec import Json, integer_of, object_of, text_of, to_json
+from curt.agents.protocol import Launch, Remark
 from curt.errors import CurtError
-from curt.events import Usage
-from curt.session import RecordedCall
+from curt.model.events import Usage
+from curt.model.session import RecordedCall
+from curt.support.codec import Json, integer_of, object_of, text_of, to_json
 
 PROGRAM = "codex"
 

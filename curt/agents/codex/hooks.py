@@ -6,18 +6,18 @@ from contextlib import suppress
 
 from curt.agents import common
 from curt.agents.content import content_text
-from curt.agents.loose_ends import settle_from_transcript
+from curt.agents.missing_results import settle_from_transcript
 from curt.agents.payload import Payload
 from curt.agents.replies import answer, denial
-from curt.codec import Json, object_of, parse_json
-from curt.events import Event, Result, Ruling
-from curt.log.ledger import Ledger
+from curt.model.events import Decision, Event, Result
+from curt.store.ledger import Ledger
+from curt.support.codec import Json, object_of, parse_json
 
 _RECENT_BYTES = 512 * 1024
 
 
 # Codex runs a call that gets `ask`.
-ANSWERS: dict[Ruling, str | None] = {"allow": None, "warn": None, "ask": "deny", "deny": "deny"}
+ANSWERS: dict[Decision, str | None] = {"allow": None, "warn": None, "ask": "deny", "deny": "deny"}
 
 
 def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
@@ -25,7 +25,7 @@ def project_root(payload: Payload, environment: Mapping[str, str], recorded: str
     return recorded or payload.text("workspace_cwd") or payload.text("cwd")
 
 
-def reply(action: Ruling, reason: str, rewritten: Json | None) -> Json | None:
+def reply(action: Decision, reason: str, rewritten: Json | None) -> Json | None:
     """Codex takes a rewrite only with `allow`, and its sandbox and approvals still apply."""
     if ANSWERS[action] == "deny":
         return denial(reason + " Ask the user to do it." * (action == "ask"))

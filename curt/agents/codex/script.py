@@ -5,8 +5,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from curt.agents.codex.calls import Spelling, spell
-from curt.grammars import descendants, parse, source
-from curt.javascript import COMPUTED, Literals, is_literal
+from curt.support.grammars import descendants, parse, source
+from curt.support.javascript import COMPUTED, Literals, is_literal
 
 _DECISIVE_FIELDS = ("cmd", "command", "workdir", "chars")
 

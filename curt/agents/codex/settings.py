@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from curt.agents.common import command_handlers
-from curt.codec import Json
 from curt.errors import CurtError
+from curt.support.codec import Json
 
 EVENTS = (
     "SessionStart",

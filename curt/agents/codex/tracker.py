@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from curt.actions.paths import Site
 from curt.agents.codex.calls import Output, Spelling, item_result, item_spelling, read_output
 from curt.agents.content import content_text
-from curt.codec import Json, integer_of, text_of
-from curt.events import CERTAINTY, Activity, Call, Outcome, Result
+from curt.model.events import CERTAINTY, Activity, Call, Outcome, Result
+from curt.model.site import Site
+from curt.support.codec import Json, integer_of, text_of
 
 
 class _Cell(Struct):

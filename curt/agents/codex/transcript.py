@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from curt.actions.paths import Site, home_above
 from curt.agents.codex.calls import Spelling, decoded, spell
 from curt.agents.codex.settings import config_folder
 from curt.agents.codex.tracker import CallTracker
 from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
-from curt.codec import Json, fingerprint, integer_of, object_of, text_of
-from curt.events import FORMAT, Activity, Call, Header, Message, Start, Usage
-from curt.session import Session
+from curt.model.events import FORMAT, Activity, Call, Header, Message, Start, Usage
+from curt.model.session import Session
+from curt.model.site import Site, home_above
+from curt.support.codec import Json, fingerprint, integer_of, object_of, text_of
 
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "token_usage_record")
 _BOOKKEEPING = """

@@ -9,8 +9,8 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from curt.codec import Json, list_of, object_of, parse_json, read_text, text_of
 from curt.errors import CurtError
+from curt.support.codec import Json, list_of, object_of, parse_json, read_text, text_of
 from curt.version import __version__
 
 _PATIENCE_SECONDS = 30

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
 from curt.actions.request import Request
-from curt.policy.net import Net, Transition
+from curt.policy.nets.net import Net, Transition
 
 Level = Literal["warn", "deny"]
 Setting = int | tuple[str, ...]

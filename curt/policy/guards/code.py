@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from curt.grammars import descendants, parse, source
+from curt.support.grammars import descendants, parse, source
 
 _LOADERS = ("require", "import", "__import__", "importlib.import_module")
 _TRANSPARENT = (

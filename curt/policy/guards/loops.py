@@ -8,10 +8,10 @@ from typing import ClassVar
 from msgspec import Struct
 
 from curt.actions.request import Request
-from curt.actions.tools import FILE_TOOLS
-from curt.codec import fingerprint
-from curt.events import Outcome
+from curt.model.events import Outcome
+from curt.model.tools import FILE_TOOLS
 from curt.policy.guards.base import Alarm, Guard, Setting, words
+from curt.support.codec import fingerprint
 
 _REMEMBERED = 200
 _NO_OUTPUT = ("", "(Bash completed with no output)")

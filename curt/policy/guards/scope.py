@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from curt.actions import globs
 from curt.actions.action import Action
-from curt.actions.paths import Site
 from curt.actions.request import Request
+from curt.model.site import Site
 from curt.policy.guards.base import Alarm, Guard, Setting, words
 
 _PROTECTED = """

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from curt.actions.action import Action
 from curt.actions.request import Request
-from curt.codec import list_of, object_of, parse_json
 from curt.policy.guards.base import Alarm, Guard, Setting, words
+from curt.support.codec import list_of, object_of, parse_json
 
 if TYPE_CHECKING:
     from curt.policy.guards.code import Use

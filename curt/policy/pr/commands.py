@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from curt import regexes
 from curt.actions.action import Command, Word
 from curt.actions.shell.commands import program_name, takes_value
-from curt.log.secrets import is_redacted
+from curt.redaction.secrets import is_redacted
+from curt.support import regexes
 
 ANY_OPERANDS = "..."
 
@@ -27,7 +27,7 @@ class Choice(Struct, frozen=True):
         return cls(frozenset(each[0] for each in parts if len(each) == 1), "|".join(wild))
 
     def fits(self, text: str) -> bool:
-        return text in self.plain or bool(self.wild and regexes.run("fullmatch", self.wild, text))
+        return text in self.plain or bool(self.wild and regexes.fullmatch(self.wild, text))
 
 
 class RunPattern(Struct, frozen=True):

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from curt.events import Outcome
+from curt.model.events import Outcome
 from curt.policy.guards.base import guard_net
-from curt.policy.net import Net, Transition
+from curt.policy.nets.net import Net, Transition
 from curt.policy.pr.syntax import Guarded, Limit, Require, Restrict, RuleStatement, Selector
 
 Describe = Callable[[Selector], str]

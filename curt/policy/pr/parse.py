@@ -6,7 +6,7 @@ from typing import Literal
 
 from curt.actions.action import FILE_NAMES
 from curt.errors import did_you_mean
-from curt.events import PolicySource
+from curt.model.events import PolicySource
 from curt.policy.pr import guarding
 from curt.policy.pr.commands import ANY_OPERANDS, RunPattern
 from curt.policy.pr.syntax import (

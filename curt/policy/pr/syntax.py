@@ -6,8 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from curt.actions.action import FileOp
-from curt.actions.tools import ALIASES
+from curt.model.tools import ALIASES, FileOp
 from curt.policy.guards.base import Guard
 from curt.policy.pr.commands import RunPattern
 from curt.policy.tokens import Line, Token

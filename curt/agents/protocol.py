@@ -1,0 +1,95 @@
+"""What an agent's package provides. Each protocol is met by one module of that package."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from curt.agents.jsonl import Record
+from curt.agents.payload import Payload
+from curt.model.events import Call, Decision, Event, Usage
+from curt.model.session import RecordedCall, Session
+from curt.store.ledger import Ledger
+from curt.support.codec import Json
+
+
+class Hooks(Protocol):
+    # The permission decision for each verdict, where there is one.
+    ANSWERS: Mapping[Decision, str | None]
+
+    def project_root(self, payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
+        """`recorded` is the root that the session's log names, if it has begun."""
+
+    def reply(self, action: Decision, reason: str, rewritten: Json | None) -> Json | None:
+        """The answer to a call. It never widens what the user's own settings permit."""
+
+    def translate(self, payload: Payload, ledger: Ledger) -> list[Event]:
+        """The events that a payload reports. The ledger drops those it already holds."""
+
+
+class Format(Protocol):
+    """A kind of file that has one JSON object a line."""
+
+    def recognises(self, record: Json) -> bool: ...
+
+    def read(self, records: Iterable[Record], path: str) -> list[Session]:
+        """The sessions in one file, not yet redacted."""
+
+
+class Transcripts(Format, Protocol):
+    def history(self, environment: Mapping[str, str]) -> list[Path]:
+        """The transcripts that the agent keeps on this machine."""
+
+    def companions(self, path: Path) -> list[Path]:
+        """Other files that may be part of the session in `path`."""
+
+    def reaches_hooks(self, call: Call) -> bool:
+        """Whether a working hook would have been told of a call in a transcript."""
+
+
+class Settings(Protocol):
+    NEXT_STEP: str  # what the user must still do after `curt init`
+    SCOPES: Sequence[str]  # from the narrowest to the widest
+
+    def settings_path(self, project: str, scope: str, environment: Mapping[str, str]) -> str:
+        """The file that holds the hooks. `scope` is `project`, `local` or `user`."""
+
+    def guarded_files(self, project: str, environment: Mapping[str, str]) -> list[str]:
+        """Every file in which the hook could be switched off."""
+
+    def handlers(self, command: str) -> dict[str, Json]:
+        """The handler to install for each hook event."""
+
+    def obstacles(
+        self, project: str, files: Sequence[str], environment: Mapping[str, str]
+    ) -> Iterable[tuple[str, str, str]]:
+        """What keeps the hooks in these files from running: a check's name, the cause, the fix."""
+
+
+class Launch(NamedTuple):
+    program: str
+    prompt: str
+    arguments: Sequence[str]  # the user's own, for the agent
+    workdir: str
+    hooks: Json  # curt's groups, by event
+
+
+class Remark(NamedTuple):
+    """What one line of a headless agent's output means to its supervisor."""
+
+    said: str = ""
+    error: str = ""
+    is_underway: bool = False  # by now the hook must have fired
+    ran: Sequence[str] = ()  # calls that have run, which the hook must have judged
+    usage: Usage | None = None
+
+
+class Headless(Protocol):
+    PROGRAM: str
+
+    def command(self, launch: Launch) -> list[str]:
+        """The command line. It adds the hook for this run alone, and grants no permission."""
+
+    def read_line(self, line: Json) -> Remark: ...
+
+    def permission_advice(self, calls: Sequence[RecordedCall]) -> str | None:
+        """The arguments that would let through those of `calls` that the agent itself refused."""

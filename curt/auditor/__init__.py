@@ -1,0 +1,1 @@
+"""SQL across sessions: the tables, their cache and the audits."""

@@ -1,0 +1,106 @@
+"""`curt audit`: queries that live in commented .sql files.
+
+A file's first comment line is its title. `-- level:` says how urgent its rows are, and
+`-- chart: LABEL VALUE` names two columns to draw. Other leading comments describe it.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from msgspec import Struct
+
+from curt.auditor import sql as engine
+from curt.errors import CurtError, did_you_mean
+from curt.support.codec import read_text
+
+Level = Literal["alert", "review", "info"]
+LEVELS: tuple[Level, ...] = ("alert", "review", "info")
+_FOLDER = Path(__file__).with_name("queries")
+
+
+class Audit(Struct, frozen=True):
+    name: str
+    title: str
+    level: Level
+    about: str
+    chart: list[str]
+    sql: str
+
+
+class AuditResult(Struct):
+    name: str
+    title: str
+    level: Level
+    about: str
+    chart: list[str]
+    columns: list[str]
+    rows: list[dict[str, Any]]
+
+
+class AuditReport(Struct):
+    sessions: int
+    calls: int
+    audits: list[AuditResult]
+
+    @property
+    def alerts(self) -> int:
+        return sum(len(each.rows) for each in self.found("alert"))
+
+    def found(self, *levels: Level) -> list[AuditResult]:
+        return [each for each in self.audits if each.rows and each.level in levels]
+
+
+def read_audit(path: Path) -> Audit:
+    sql = read_text(path)
+    heading = re.match(r"(?:\s*--.*)*", sql)
+    comments = [line.strip()[2:].strip() for line in heading[0].split("\n")] if heading else []
+    pairs = (re.fullmatch(r"(level|chart): *(.*)", line) for line in comments)
+    settings = {pair[1]: pair[2] for pair in pairs if pair}
+    prose = [line for line in comments if line and line.partition(":")[0] not in settings]
+    level, chart = settings.get("level", "alert"), settings.get("chart", "").split()
+    if level not in LEVELS:
+        raise CurtError(f"{path}: the level is alert, review or info, not `{level}`")
+    if len(chart) not in (0, 2):
+        raise CurtError(f"{path}: a chart takes two columns", "write `-- chart: LABEL VALUE`")
+    title, *about = prose or [path.stem]
+    return Audit(path.stem, title, cast("Level", level), " ".join(about), chart, sql)
+
+
+def choose(names: Sequence[str], files: Sequence[Path]) -> list[Audit]:
+    """The built-in audits whose names start like these, and the files. With neither, all."""
+    built_in = sorted(map(read_audit, sorted(_FOLDER.glob("*.sql"))), key=_urgency)
+    for name in names:
+        if not any(each.name.startswith(name) for each in built_in):
+            hint = did_you_mean(name, [each.name for each in built_in])
+            raise CurtError(f"there is no audit `{name}`", hint or "`curt audit --list` names them")
+    starts = tuple(names) if names or files else ("",)
+    return [*(each for each in built_in if each.name.startswith(starts)), *map(read_audit, files)]
+
+
+def tables_for(audits: Iterable[Audit]) -> list[str]:
+    return engine.tables_named("\n".join(["sessions", *(audit.sql for audit in audits)]))
+
+
+def run_audits(connection: engine.Connection, audits: Sequence[Audit]) -> AuditReport:
+    totals = engine.query(connection, "SELECT count(*), coalesce(sum(calls), 0) FROM sessions")
+    [(sessions, calls)] = totals.rows
+    return AuditReport(sessions, calls, [_run(connection, each) for each in audits])
+
+
+def _run(connection: engine.Connection, audit: Audit) -> AuditResult:
+    try:
+        columns, rows = engine.query(connection, audit.sql)
+    except CurtError as error:
+        raise CurtError(f"audit `{audit.name}`: {error.message}", error.hint) from None
+    if absent := next((name for name in audit.chart if name not in columns), None):
+        raise CurtError(f"audit `{audit.name}` has no column `{absent}` to chart")
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
+    return AuditResult(
+        audit.name, audit.title, audit.level, audit.about, audit.chart, columns, records
+    )
+
+
+def _urgency(audit: Audit) -> int:
+    return LEVELS.index(audit.level)

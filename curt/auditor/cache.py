@@ -1,0 +1,191 @@
+"""The store's tables as Parquet files, and a manifest of the logs that they were made from.
+
+The files are never changed, only replaced, and a reader keeps them open, so it needs no lock.
+Logs that have changed since are read directly, until there are enough to be worth a rebuild.
+"""
+
+import os
+import zlib
+from collections import Counter
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import IO
+
+import duckdb
+from msgspec import Struct
+
+from curt.auditor import sql
+from curt.auditor.staging import Encoded, Staging, encode, path_of
+from curt.auditor.tables import CACHED, TABLES
+from curt.log.frames import Tip
+from curt.sources.locate import Found
+from curt.sources.selection import Filter, Report, counted_twice, read_log
+from curt.store import checkpoint
+from curt.store.store import Store
+from curt.support.codec import fingerprint
+from curt.support.files import PRIVATE_FILE, Stamp, make_private_folder, stamp
+from curt.support.workers import Workers
+
+_SCHEMA = fingerprint([TABLES[name].columns for name in CACHED])
+_FEW_BYTES = 256 * 1024  # of changed logs; or a hundredth of the store, if that is more
+_LEAN = {"threads": "1", "memory_limit": "1GB"}
+
+
+class Entry(Struct, array_like=True):
+    """One log as it was read. `number` is its rows' `_log`, and `remarks` name its damage."""
+
+    number: int
+    stamp: Stamp
+    remarks: list[str] = []
+    session: str = ""
+    agent: str = ""
+    project: str = ""
+    started: int = 0
+    ended: int = 0
+
+
+class Manifest(Struct):
+    schema: str = _SCHEMA
+    logs: dict[str, Entry] = {}
+    checksums: dict[str, int] = {}  # of each table's file
+
+
+class Snapshot(Struct):
+    """A manifest, with the files that were asked for open and checked."""
+
+    manifest: Manifest
+    files: dict[str, IO[bytes]]
+
+    def stale(self, stamps: Mapping[str, Stamp]) -> dict[str, Entry]:
+        """An entry to fill in for each log that is new or has changed."""
+        known = self.manifest.logs
+        changed = [p for p, now in stamps.items() if p not in known or known[p].stamp != now]
+        first = max((entry.number for entry in known.values()), default=0) + 1
+        return {path: Entry(number, stamps[path]) for number, path in enumerate(changed, first)}
+
+    def needs_rebuild(self, stamps: Mapping[str, Stamp]) -> bool:
+        """What was deleted from the store must not linger here either."""
+        changed = sum(entry.stamp[0] for entry in self.stale(stamps).values())
+        allowance = max(_FEW_BYTES, sum(size for size, _ in stamps.values()) // 100)
+        has_lost = not self.manifest.logs.keys() <= stamps.keys()
+        return has_lost or changed > (allowance if self.manifest.checksums else 0)
+
+    def select(self, name: str, staging: Staging, entries: Collection[Entry]) -> str:
+        """A query for the cached rows of these entries, and for all that is staged."""
+        if not self.files:
+            return staging.select(name)
+        cached = f"FROM read_parquet('{path_of(self.files[name])}')"
+        known = {entry.number for entry in self.manifest.logs.values()}
+        if unwanted := known - {entry.number for entry in entries}:
+            cached += f" WHERE _log NOT IN ({', '.join(map(str, unwanted))})"
+        return f"{cached} UNION ALL {staging.select(name)}"
+
+
+class TableCache:
+    def __init__(self, store: Store, workers: Workers) -> None:
+        self._store = store
+        self._workers = workers
+        self._folder = os.path.join(store.cache, "tables")
+
+    def selects(
+        self, tables: Collection[str], keep: Filter, report: Report, stack: ExitStack
+    ) -> dict[str, str]:
+        """A query for each table as it is now. They work until `stack` is closed."""
+        stamps = self._stamps()
+        snapshot = self._open(tables, stack)
+        if snapshot.needs_rebuild(stamps):
+            with suppress(OSError, duckdb.IOException):  # a store that is read-only, or full
+                self._rebuild()
+            stamps, snapshot = self._stamps(), self._open(tables, stack)
+        staging = Staging(tables, stack)
+        kept = self._entries(snapshot, stamps, staging, keep).values()
+        for entry in kept:
+            for remark in entry.remarks:
+                report(remark)
+        for session, logs in Counter(entry.session for entry in kept).items():
+            if session and logs > 1:
+                report(counted_twice(session))
+        return {name: snapshot.select(name, staging, kept) for name in tables}
+
+    def _stamps(self) -> dict[str, Stamp]:
+        return {path: stamp(path) for path in self._store.logs()}
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name)
+
+    def _open(self, tables: Collection[str], stack: ExitStack) -> Snapshot:
+        """An empty snapshot if the cache is missing, damaged, or being replaced just now."""
+        loaded = checkpoint.load(self._path("manifest"), Manifest)
+        if loaded and (manifest := loaded[1]).schema == _SCHEMA:
+            with suppress(OSError):
+                files: dict[str, IO[bytes]] = {
+                    name: stack.enter_context(open(self._path(f"{name}.parquet"), "rb"))  # noqa: SIM115
+                    for name in tables
+                }
+                if all(_checksum(file) == manifest.checksums[n] for n, file in files.items()):
+                    return Snapshot(manifest, files)
+        return Snapshot(Manifest(), {})
+
+    def _entries(
+        self,
+        snapshot: Snapshot,
+        stamps: Mapping[str, Stamp],
+        staging: Staging,
+        keep: Filter,
+    ) -> dict[str, Entry]:
+        """An entry for each log that passes the filter. Stale ones have their rows staged."""
+        stale = snapshot.stale(stamps)
+        is_little = sum(entry.stamp[0] for entry in stale.values()) <= _FEW_BYTES
+        workers = Workers() if is_little else self._workers
+        read = workers.each("Indexing", partial(_read, staging.tables), [*stale.items()])
+        for (entry, rows), path in zip(read, [*stale], strict=True):
+            stale[path] = entry
+            staging.add(rows if keep.passes(entry) else {})
+        entries = {path: stale.get(path) or snapshot.manifest.logs[path] for path in stamps}
+        return {path: entry for path, entry in entries.items() if keep.passes(entry)}
+
+    def _rebuild(self) -> None:
+        with self._store.cache_lock(), ExitStack() as stack:
+            stamps, snapshot = self._stamps(), self._open(CACHED, stack)
+            if not snapshot.needs_rebuild(stamps):
+                return  # somebody else did it while we waited
+            make_private_folder(self._folder)
+            staging = Staging(CACHED, stack, self._folder)
+            manifest = Manifest(logs=self._entries(snapshot, stamps, staging, Filter()))
+            for name in CACHED:
+                rows = snapshot.select(name, staging, manifest.logs.values())
+                manifest.checksums[name] = self._write(name, rows)
+            checkpoint.save(self._path("manifest"), Tip(), manifest)
+
+    def _write(self, name: str, rows: str) -> int:
+        draft = self._path("draft")
+        options = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 20480, USE_TMP_FILE false"
+        try:
+            with sql.start(**_LEAN) as connection:
+                sql.run(connection, f"COPY ({rows}) TO {sql.literal(draft)} ({options})")
+            os.chmod(draft, PRIVATE_FILE)
+            with open(draft, "rb") as file:
+                os.replace(draft, self._path(f"{name}.parquet"))
+                return _checksum(file)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft)
+
+
+def _read(tables: list[str], log: tuple[str, Entry]) -> tuple[Entry, Encoded]:
+    path, entry = log
+    session = read_log(Found(path, "listed"), entry.remarks.append)
+    if session is None:
+        return entry, {}
+    entry.remarks += [f"{path}: {problem}" for problem in session.problems]
+    entry.session, entry.agent, entry.project = session.id, session.agent, session.project
+    entry.started, entry.ended = session.started, session.ended
+    return entry, encode(session, tables, entry.number)
+
+
+def _checksum(file: IO[bytes]) -> int:
+    checksum = 0
+    while chunk := file.read(1 << 20):
+        checksum = zlib.crc32(chunk, checksum)
+    return checksum

@@ -1,0 +1,108 @@
+"""DuckDB as curt sets it up, and queries with errors that help."""
+
+import re
+from typing import Any, NamedTuple
+
+import duckdb
+import msgspec
+
+from curt.auditor.tables import TABLES
+from curt.errors import CurtError, did_you_mean
+
+Connection = duckdb.DuckDBPyConnection
+
+_TABLES_ARE = f"the tables are {', '.join(TABLES)}"
+_UNKNOWN_COLUMN = r'(?:Referenced column|does not have a column named|Column) "([^"]+)"'
+
+
+class Rows(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+
+def start(**settings: str) -> Connection:
+    """Nothing is downloaded, and nothing spills into the current folder."""
+    connection = duckdb.connect(
+        config={"autoinstall_known_extensions": "false", "temp_directory": "", **settings}
+    )
+    run(connection, "SET TimeZone = 'UTC'")
+    return connection
+
+
+def run(connection: Connection, sql: str) -> None:
+    connection.execute(sql).fetchall()
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def tables_named(sql: str) -> list[str]:
+    words = set(re.findall(r"\w+", re.sub(r"(?m)^\s*--.*", "", sql).lower()))
+    return [name for name in TABLES if name in words]
+
+
+def query(connection: Connection, sql: str) -> Rows:
+    """Run a user's query. JSON columns come back as values, not as text."""
+    try:
+        _refuse_unless_local(connection, sql)
+        cursor = connection.execute(sql)
+        described = cursor.description or [] if cursor else []
+        rows = cursor.fetchall() if described else []
+    except duckdb.Error as error:
+        raise _explained(error, sql) from None
+    is_json = [str(column[1]) == "JSON" for column in described]
+    if any(is_json):
+        rows = [tuple(map(_decode_if, is_json, row)) for row in rows]
+    return Rows(_distinct_names([column[0] for column in described]), rows)
+
+
+def _refuse_unless_local(connection: Connection, sql: str) -> None:
+    statements = connection.extract_statements(sql)
+    if not statements:
+        raise CurtError("the query is empty", _TABLES_ARE)
+    for statement in statements:
+        code = re.sub(r"--.*|/\*(?s:.*?)\*/", " ", statement.query)
+        if re.match(
+            r"(?i)\s*(explain\s+(analy[sz]e\s+)?)?(force|install|update\s+extensions)\b", code
+        ):
+            raise CurtError("curt does not download DuckDB extensions", "install it with `duckdb`")
+
+
+def _explained(error: duckdb.Error, sql: str) -> CurtError:
+    message, hint = re.sub(r"^\w[\w ]* Error: ", "", str(error).strip()), None
+    if "\u201c" in sql or "\u2018" in sql:
+        hint = "the query has curly quotes, and SQL takes only straight ones"
+    elif table := re.match(r"Table with name (\S+) does not exist", message):
+        hint = ", ".join(filter(None, [_TABLES_ARE, did_you_mean(table[1], TABLES)]))
+    elif column := re.search(_UNKNOWN_COLUMN, message):
+        is_quoted = f'"{column[1]}"' in sql
+        hint = (
+            "text takes single quotes" if is_quoted else _column_hint(column[1], tables_named(sql))
+        )
+    if hint:  # DuckDB's own guesses range over its system tables too
+        message = re.sub(r"\n(Candidate bindings|Did you mean).*", "", message)
+    return CurtError(f"bad SQL: {message}", hint)
+
+
+def _column_hint(column: str, named: list[str]) -> str:
+    own = [each for name in named for each in TABLES[name].columns if each != column]
+    owners = [name for name, table in TABLES.items() if column in table.columns]
+    elsewhere = f"`{column}` is a column of {', '.join(owners)}" if owners else None
+    return did_you_mean(column, own) or elsewhere or "`curt sql --schema` lists the columns"
+
+
+def _decode_if(is_json: bool, value: Any) -> Any:
+    try:
+        return msgspec.json.decode(value) if is_json and value is not None else value
+    except msgspec.DecodeError:
+        return value  # DuckDB's JSON allows NaN
+
+
+def _distinct_names(names: list[str]) -> list[str]:
+    """A join can select two columns of one name, and a JSON object would keep only one."""
+    distinct: list[str] = []
+    for name in names:
+        candidates = (name if number == 0 else f"{name}_{number}" for number in range(len(names)))
+        distinct.append(next(each for each in candidates if each not in distinct))
+    return distinct

@@ -1,0 +1,72 @@
+"""The SQL tables: their columns, and the rows that one session adds to each."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from curt.auditor import rows
+from curt.model.session import Session
+
+
+class Table(NamedTuple):
+    """Rows give TIMESTAMP columns in Unix milliseconds, and JSON columns as text."""
+
+    about: str
+    declaration: str
+    rows: Callable[[Session], Iterator[rows.Row]]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return dict(column.split() for column in self.declaration.split(","))
+
+
+TABLES = {
+    "sessions": Table(
+        "a session",
+        """id VARCHAR, agent VARCHAR, project VARCHAR, started TIMESTAMP, ended TIMESTAMP,
+        calls INTEGER, path VARCHAR, title VARCHAR, root VARCHAR, home VARCHAR,
+        platform VARCHAR""",
+        rows.sessions,
+    ),
+    "calls": Table(
+        "a tool call",
+        """session VARCHAR, n INTEGER, id VARCHAR, ts TIMESTAMP, tool VARCHAR, input JSON,
+        command VARCHAR, outcome VARCHAR, duration_ms BIGINT, verdict VARCHAR, rule VARCHAR,
+        reason VARCHAR, subagent VARCHAR, cwd VARCHAR, exit_code BIGINT, rejected BOOLEAN,
+        target VARCHAR""",
+        rows.calls,
+    ),
+    "commands": Table(
+        "a simple command in a shell call",
+        """session VARCHAR, n INTEGER, program VARCHAR, argv VARCHAR[], operands VARCHAR[],
+        options VARCHAR[], step INTEGER, piped_shell BOOLEAN""",
+        rows.commands,
+    ),
+    "files": Table(
+        "a file that a call reads or writes",
+        "session VARCHAR, n INTEGER, op VARCHAR, path VARCHAR, deleted BOOLEAN, step INTEGER",
+        rows.files,
+    ),
+    "messages": Table(
+        "a prompt or an answer",
+        "session VARCHAR, ts TIMESTAMP, role VARCHAR, text VARCHAR, subagent VARCHAR",
+        rows.messages,
+    ),
+    "usage": Table(
+        "a request to the model",
+        """session VARCHAR, ts TIMESTAMP, model VARCHAR, input_tokens BIGINT,
+        output_tokens BIGINT, cache_read_tokens BIGINT, cache_write_tokens BIGINT,
+        subagent VARCHAR""",
+        rows.usage,
+    ),
+    "secrets": Table(
+        "a redacted secret in a call or a message",
+        "session VARCHAR, n INTEGER, ts TIMESTAMP, place VARCHAR, kind VARCHAR, mark VARCHAR",
+        rows.secrets,
+    ),
+    "outputs": Table(
+        "a call that has a result", "session VARCHAR, n INTEGER, text VARCHAR", rows.outputs
+    ),
+}
+
+# Outputs are most of a log's bytes, and few queries want them.
+CACHED = [name for name in TABLES if name != "outputs"]

@@ -1,0 +1,1 @@
+"""Aligns two sessions and compares their calls."""

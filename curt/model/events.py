@@ -1,0 +1,165 @@
+"""The lines of a log. docs/format.md is the specification.
+
+Stored logs must open for good: add optional fields and new types, and change nothing else.
+"""
+
+from functools import cache
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from curt.support.codec import Json, integer_of
+
+FORMAT = 1
+BATCH = "batch"  # the name of a note that lists the `calls` which one turn asked for
+STUB = "stub"  # and of one that stands for a payload that was past a limit
+SET_ASIDE, REPAIRED, SCRUBBED = "set-aside", "repaired", "scrubbed"  # curt's notes on a log
+
+Outcome = Literal["ok", "failed", "refused", "unknown"]
+Decision = Literal["allow", "warn", "ask", "deny"]
+Mode = Literal["shadow", "enforce"]
+
+STRICTNESS: dict[Decision, int] = {"allow": 0, "warn": 1, "ask": 2, "deny": 3}
+
+# A later result replaces an earlier one only if it is more certain. A refusal is often
+# inferred from silence, so word that the call did run outranks it.
+CERTAINTY: dict[Outcome | None, int] = {None: 0, "unknown": 1, "refused": 2, "ok": 3, "failed": 3}
+
+
+class Event(Struct, tag_field="type", tag=str.lower, omit_defaults=True):
+    ts: int
+
+
+class Header(Event):
+    """The first line: the format, and the facts that replay may not ask the machine for."""
+
+    format: int
+    session: str
+    agent: str = ""
+    project: str = ""
+    home: str = ""
+    platform: str = ""
+    parent: str | None = None
+    curt: str = ""
+
+
+class Activity(Event, kw_only=True):
+    """What all events but the header and the gate's own have in common."""
+
+    subagent: str | None = None
+    origin: str = "hook"
+    inherited: bool = False
+
+
+class Start(Activity):
+    source: str = ""
+    model: str | None = None
+
+
+class End(Activity):
+    reason: str = ""
+
+
+class Message(Activity):
+    role: str
+    text: str
+    id: str | None = None
+
+
+class Call(Activity):
+    id: str
+    tool: str
+    input: Json | None = None
+    cwd: str = ""
+    rejected: bool = False
+    links: dict[str, str] = {}
+
+
+class Result(Activity):
+    call: str
+    outcome: Outcome
+    output: str = ""
+    length: int | None = None
+    sha256: str | None = None
+    duration_ms: int | None = None
+    exit_code: int | None = None
+    input: Json | None = None
+    detail: Json = {}
+
+
+class Usage(Activity):
+    id: str | None = None
+    model: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
+class Note(Activity):
+    name: str
+    call: str | None = None
+    data: Json = {}
+
+
+class VerdictEvent(Event, tag="verdict"):
+    call: str
+    policy: str
+    mode: Mode
+    action: Decision
+    rule: str | None = None
+    at: str | None = None
+    reason: str | None = None
+    names: list[list[list[str]]] = []
+    input: Json | None = None
+    curt: str = ""
+
+
+class PolicySource(Struct, frozen=True):
+    name: str
+    kind: str
+    text: str
+
+
+class PolicyEvent(Event, tag="policy"):
+    hash: str
+    sources: list[PolicySource]
+    own_files: list[str] = []
+    settings_files: list[str] = []
+
+
+class Unknown(Event):
+    """A line of a type that a later curt added, kept whole."""
+
+    data: Json
+
+
+KNOWN_TYPES = frozenset(
+    {"header", "start", "end", "message", "call", "result", "usage", "note", "verdict", "policy"}
+)
+
+
+def encode(event: Event) -> bytes:
+    """The event as one line, without its newline."""
+    return msgspec.json.encode(event.data if isinstance(event, Unknown) else event)
+
+
+def decode(line: bytes) -> Event:
+    """The event on one line. Raises ValueError if there is none."""
+    try:
+        event: Event = _decoder().decode(line)
+    except msgspec.ValidationError:
+        data = msgspec.json.decode(line)
+        kind = data.get("type") if isinstance(data, dict) else None
+        if not isinstance(kind, str) or kind in KNOWN_TYPES:
+            raise
+        return Unknown(integer_of(data.get("ts")) or 0, data)
+    return event
+
+
+@cache
+def _decoder() -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(
+        Header | Start | End | Message | Call | Result | Usage | Note | VerdictEvent | PolicyEvent
+    )

@@ -1,0 +1,206 @@
+"""A session as people think of it: numbered calls, each with its verdicts and its result."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from curt.model import events
+from curt.model.events import (
+    CERTAINTY,
+    STRICTNESS,
+    Activity,
+    Event,
+    Header,
+    Message,
+    Outcome,
+    Usage,
+)
+from curt.support.codec import Json, text_of, to_json
+
+# The input field that says most about a call, in order of preference.
+_TARGET_FIELDS = (
+    "command",
+    "file_path",
+    "notebook_path",
+    "url",
+    "query",
+    "pattern",
+    "path",
+    "skill",
+    "description",
+    "prompt",
+)
+
+
+class RecordedCall(Struct):
+    n: int
+    event: events.Call
+    result: events.Result | None = None
+    verdicts: list[events.VerdictEvent] = []
+    actions: list[Any] | None = None  # kept by `actions_run`, since a parse is slow
+
+    @property
+    def id(self) -> str:
+        return self.event.id
+
+    @property
+    def ts(self) -> int:
+        return self.event.ts
+
+    @property
+    def tool(self) -> str:
+        return self.event.tool
+
+    @property
+    def input(self) -> Json | None:
+        return self.event.input
+
+    @property
+    def subagent(self) -> str | None:
+        return self.event.subagent
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.result.outcome if self.result else "unknown"
+
+    @property
+    def output(self) -> str:
+        return self.result.output if self.result else ""
+
+    @property
+    def duration_ms(self) -> int | None:
+        return self.result.duration_ms if self.result else None
+
+    @property
+    def verdict(self) -> events.VerdictEvent | None:
+        """The strictest verdict that was recorded."""
+        return max(self.verdicts, key=lambda verdict: STRICTNESS[verdict.action], default=None)
+
+    @property
+    def command(self) -> str | None:
+        """The command line, if this is a shell call."""
+        command = self.input.get("command") if self.input and self.tool == "Bash" else None
+        return command if isinstance(command, str) else None
+
+    def target_in(self, shorten: Callable[[str], str]) -> str:
+        """What the call was aimed at: its command, shortened path or URL, else its whole input."""
+        patch = (
+            text_of(self.input.get("command")) if self.input and self.tool == "apply_patch" else ""
+        )
+        if patched := re.findall(r"(?m)^\*\*\* \w+ File: (.*\S)", patch):
+            return ", ".join(map(shorten, patched))
+        for field in _TARGET_FIELDS:
+            if self.input and (text := text_of(self.input.get(field))):
+                return shorten(text) if field.endswith("path") else text
+        return to_json(self.input) if self.input else ""
+
+
+class Session(Struct, dict=True):
+    """`problems` names whatever could not be read. The events around it are all here.
+
+    `unknown_types` counts a transcript's lines that curt does not know, by their type.
+    """
+
+    header: Header
+    events: list[Event]
+    path: str = ""
+    problems: list[str] = []
+    unknown_types: dict[str, int] = {}
+    lines: Sequence[bytes] = ()  # as they stand in a log, with any fields that are not known here
+
+    def __repr__(self) -> str:
+        return f"<Session {self.id}: {len(self.calls)} calls>"
+
+    @property
+    def id(self) -> str:
+        return self.header.session
+
+    @property
+    def agent(self) -> str:
+        return self.header.agent
+
+    @property
+    def project(self) -> str:
+        return self.header.project
+
+    @cached_property
+    def started(self) -> int:
+        return min((event.ts for event in self.events if event.ts), default=self.header.ts)
+
+    @cached_property
+    def ended(self) -> int:
+        """The time of the latest event. A session can always be resumed."""
+        return max((e.ts for e in self.events if not _is_upkeep(e)), default=0) or self.header.ts
+
+    @cached_property
+    def calls(self) -> list[RecordedCall]:
+        return _join_calls(self.events)
+
+    @property
+    def own_calls(self) -> list[RecordedCall]:
+        """History that a fork copied counts in the session that made it, not here."""
+        return [call for call in self.calls if not call.event.inherited]
+
+    @cached_property
+    def messages(self) -> list[Message]:
+        return [event for event in self.events if isinstance(event, Message)]
+
+    @cached_property
+    def usage(self) -> list[Usage]:
+        """One event a request. A later one with the same id has the final count."""
+        found = (event for event in self.events if isinstance(event, Usage))
+        return [*{usage.id or id(usage): usage for usage in found}.values()]
+
+    @property
+    def tokens(self) -> tuple[int, int] | None:
+        """All that this session sent to the model, cached or not, and all that came back."""
+        own = [each for each in self.usage if not each.inherited]
+        sent = (u.input_tokens + u.cache_read_tokens + u.cache_write_tokens for u in own)
+        return (sum(sent), sum(each.output_tokens for each in own)) if own else None
+
+    @property
+    def title(self) -> str:
+        """The first thing that the user asked of this session."""
+        prompts = sorted((m for m in self.messages if m.role == "user"), key=lambda m: m.inherited)
+        return prompts[0].text if prompts else ""
+
+    @cached_property
+    def timeline(self) -> list[Event]:
+        """The events as they happened. An import appends what may have happened long before."""
+        return in_time_order(self.events)
+
+
+def in_time_order(log: Iterable[Event]) -> list[Event]:
+    """Clocks jump, so times only interleave the hook's stream and each agent's transcript."""
+    streams: dict[object, list[Event]] = {}
+    key: object = None
+    for event in log:
+        if isinstance(event, Activity):  # a verdict stays with its call
+            key = (event.subagent, event.inherited) if event.origin == "transcript" else None
+        streams.setdefault(key, []).append(event)
+    if len(streams) == 1:
+        return streams[key]
+    from heapq import merge
+
+    return [*merge(*streams.values(), key=lambda e: (not getattr(e, "inherited", False), e.ts))]
+
+
+def _is_upkeep(event: Event) -> bool:
+    return isinstance(event, events.Note) and event.origin == "curt"
+
+
+def _join_calls(log: Iterable[Event]) -> list[RecordedCall]:
+    calls: dict[str, RecordedCall] = {}
+    for event in log:
+        if isinstance(event, events.Call):
+            calls.setdefault(event.id, RecordedCall(len(calls) + 1, event))
+        elif isinstance(event, events.VerdictEvent) and (call := calls.get(event.call)):
+            call.verdicts.append(event)
+        elif isinstance(event, events.Result) and (call := calls.get(event.call)):
+            known = call.result.outcome if call.result else None
+            if CERTAINTY[event.outcome] > CERTAINTY[known]:
+                call.result = event
+    return list(calls.values())

@@ -1,0 +1,92 @@
+"""Paths as the recording's machine understood them, whichever machine reads the recording."""
+
+import posixpath
+import re
+
+from msgspec import Struct
+
+from curt.model.events import Header
+
+_MACOS_ROOTS = ("/Users/", "/Volumes/", "/private/")
+
+
+def platform_of(project: str) -> str:
+    """`windows`, `macos` or `linux`, as far as the project's path shows."""
+    if project[1:2] == ":" or project.startswith("\\\\"):
+        return "windows"
+    return "macos" if project.startswith(_MACOS_ROOTS) else "linux"
+
+
+def is_within(path: str, folder: str) -> bool:
+    """For normal paths. A folder is within itself."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def home_above(transcript: str) -> str:
+    """The home folder that an agent's transcript lies in, if its path shows one."""
+    found = re.match(r"(.+?)[/\\]\.(?:claude|codex)[/\\]", transcript)
+    return found[1] if found else ""
+
+
+class Site(Struct, frozen=True):
+    """Where a session ran. Normal paths are absolute and use `/`, as in `C:/dev/shop`."""
+
+    project: str = ""
+    home: str = ""
+    platform: str = "linux"
+    own_files: tuple[str, ...] = ()  # the policy in force and the store
+
+    @classmethod
+    def of(cls, project: str, home: str = "", platform: str = "") -> "Site":
+        bare = cls(platform=platform or platform_of(project))
+        root = bare.resolve(project) if project else ""
+        # Without a recorded home, the usual place for one is the best guess.
+        guess = re.match(r"/root\b|(?:[A-Z]:)?/(?:home|Users)/[^/]+", root)
+        home = bare.resolve(home) if home else guess[0] if guess else ""
+        return cls(root, home, bare.platform)
+
+    @classmethod
+    def recorded(cls, header: Header) -> "Site":
+        return cls.of(header.project, header.home, header.platform)
+
+    def resolve(self, path: str, cwd: str = "") -> str:
+        """The normal form of `path`. A relative one starts at `cwd`, else at the project."""
+        if self.platform == "windows":
+            path = _windows_spelling(path)
+        if path == "~" or path.startswith("~/"):
+            path = (self.home or "/~") + path[1:]
+        if not self.is_absolute(path):
+            start = self.resolve(cwd) if cwd else self.project
+            path = f"{start}/{path}"
+        if self.platform != "windows":
+            return posixpath.normpath("/" + path.lstrip("/"))
+        drive, rest = (path[:2], path[2:]) if path[1:2] == ":" else ("", path)
+        return drive + posixpath.normpath(rest or "/")
+
+    def is_absolute(self, path: str) -> bool:
+        return path.startswith("/") or (self.platform == "windows" and path[1:2] == ":")
+
+    def native(self, path: str) -> str:
+        """A normal path as its own platform writes it."""
+        return path.replace("/", "\\") if self.platform == "windows" else path
+
+    def fold(self, path: str) -> str:
+        """The form in which two normal paths can be compared."""
+        return path if self.platform == "linux" else path.lower()
+
+    def holds(self, folder: str, path: str) -> bool:
+        """`is_within`, as this platform compares names."""
+        return is_within(self.fold(path), self.fold(folder))
+
+    def shorten(self, path: str) -> str:
+        """For display: a path inside the project, without the project."""
+        normal, root = self.resolve(path), self.project.rstrip("/") + "/"
+        inside = self.project and self.fold(normal).startswith(self.fold(root))
+        return normal[len(root) :] if inside else path
+
+
+def _windows_spelling(path: str) -> str:
+    """One spelling for `d:\\x`, `\\\\?\\D:\\x` and Git Bash's `/d/x`."""
+    path = path.replace("\\", "/").removeprefix("//?/")
+    drive = re.match(r"([A-Za-z]):|/(?:cygdrive/)?([A-Za-z])(?=/|$)", path)
+    return f"{(drive[1] or drive[2]).upper()}:{path[drive.end() :]}" if drive else path

@@ -1,0 +1,111 @@
+"""`curt ls` and `curt show`: sessions and calls as flat records."""
+
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
+
+from curt.model.events import Decision, Outcome
+from curt.model.session import RecordedCall, Session
+from curt.model.site import Site
+from curt.support.codec import Json
+
+
+class SessionInfo(Struct):
+    id: str
+    agent: str
+    project: str
+    started: datetime | None
+    ended: datetime | None
+    calls: int
+    failed: int
+    refused: int
+    title: str
+    path: str
+
+
+class CallInfo(Struct):
+    """`ran_as` is the input that really ran, where a hook rewrote it."""
+
+    n: int
+    id: str
+    ts: datetime | None
+    tool: str
+    target: str
+    outcome: Outcome
+    duration_ms: int | None
+    verdict: Decision | None
+    rule: str | None
+    reason: str | None
+    subagent: str | None
+    rejected: bool
+    inherited: bool
+    input: Json | None
+    ran_as: Json | None
+    output: str
+
+
+class MessageInfo(Struct):
+    ts: datetime | None
+    role: str
+    text: str
+    subagent: str | None
+
+
+class Timeline(Struct):
+    session: SessionInfo
+    calls: list[CallInfo]
+    messages: list[MessageInfo]
+
+
+def moment(ts: int) -> datetime | None:
+    """None for a time that was never recorded, or that no calendar holds."""
+    epoch = datetime.fromtimestamp(0, UTC)
+    return epoch + timedelta(milliseconds=ts) if 0 < ts < 253_402_000_000_000 else None
+
+
+def summarise(session: Session) -> SessionInfo:
+    outcomes = Counter(call.outcome for call in session.own_calls)
+    return SessionInfo(
+        session.id,
+        session.agent,
+        session.project,
+        moment(session.started),
+        moment(session.ended),
+        outcomes.total(),
+        outcomes["failed"],
+        outcomes["refused"],
+        session.title,
+        session.path,
+    )
+
+
+def timeline(session: Session) -> Timeline:
+    site = Site.of(session.project)
+    return Timeline(
+        summarise(session),
+        [_describe(call, site) for call in session.calls],
+        [MessageInfo(moment(m.ts), m.role, m.text, m.subagent) for m in session.messages],
+    )
+
+
+def _describe(call: RecordedCall, site: Site) -> CallInfo:
+    verdict = call.verdict
+    return CallInfo(
+        n=call.n,
+        id=call.id,
+        ts=moment(call.ts),
+        tool=call.tool,
+        target=call.target_in(site.shorten),
+        outcome=call.outcome,
+        duration_ms=call.duration_ms,
+        verdict=verdict.action if verdict else None,
+        rule=verdict.rule if verdict else None,
+        reason=verdict.reason if verdict else None,
+        subagent=call.subagent,
+        rejected=call.event.rejected,
+        inherited=call.event.inherited,
+        input=call.input,
+        ran_as=call.result.input if call.result else None,
+        output=call.output,
+    )

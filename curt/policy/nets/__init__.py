@@ -1,0 +1,1 @@
+"""Petri nets, and the engine that runs them."""

@@ -1,0 +1,145 @@
+"""What can be known of nets without running a session: their states, and who waits on whom."""
+
+from collections.abc import Iterator, Set
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from curt.actions.action import BUILT_IN_NAMES
+from curt.model.tools import KNOWN_TOOLS
+from curt.policy.nets.net import Marking, Net, Transition
+from curt.policy.policy import Policy, Step
+
+MOST_STATES = 100_000
+_TOKENS_THAT_MATTER = 8
+
+
+class StateSpace(NamedTuple):
+    """`size` is None if there are more than MOST_STATES. `growing` places have no bound."""
+
+    size: int | None
+    growing: list[str]
+    dead: list[Transition]
+
+
+def explore(net: Net) -> StateSpace:
+    if (larger := _budget_beyond(net)) > 0:  # each further token of a budget is one more state
+        small = explore(_with_small_budget(net))
+        return small._replace(size=small.size and small.size + larger)
+    paths: dict[tuple[int, ...], tuple[int, ...] | None] = {tuple(net.initial.values()): None}
+    queue, fired, growing = [net.initial], set(), set[str]()
+    for marking in queue:
+        if len(queue) > MOST_STATES or (growing and len(queue) > 2000):
+            break
+        for position, transition in enumerate(net.transitions):
+            if transition.is_enabled(marking):
+                fired.add(position)
+                after = transition.fire(marking)
+                if (key := tuple(after.values())) not in paths:
+                    paths[key] = tuple(marking.values())
+                    growing |= _pumped(net, key, paths)
+                    queue.append(after)
+    else:
+        dead = [t for position, t in enumerate(net.transitions) if position not in fired]
+        return StateSpace(len(queue), [], dead)
+    return StateSpace(None, sorted(growing), [])
+
+
+def _pumped(
+    net: Net, key: tuple[int, ...], paths: dict[tuple[int, ...], tuple[int, ...] | None]
+) -> set[str]:
+    """A marking that holds all that an earlier one on its path did, and more, can go on growing."""
+    resettable = {place for transition in net.transitions for place in transition.resets}
+    earlier = paths[key]
+    for _ in range(50):
+        if earlier is None:
+            break
+        if all(now >= then for now, then in zip(key, earlier, strict=True)):
+            grown = {
+                p for p, now, then in zip(net.initial, key, earlier, strict=True) if now > then
+            }
+            if not grown & resettable:
+                return grown
+        earlier = paths[earlier]
+    return set()
+
+
+def _budget_beyond(net: Net) -> int:
+    is_limit = net.name.startswith("limit-") and set(net.places) <= {
+        "idle",
+        "ready",
+        "budget",
+        "spent",
+    }
+    return net.initial.get("budget", 0) - _TOKENS_THAT_MATTER if is_limit else 0
+
+
+def _with_small_budget(net: Net) -> Net:
+    if _budget_beyond(net) <= 0:
+        return net
+    small = {"budget": _TOKENS_THAT_MATTER}
+    transitions = [replace(t, resets=small) if t.resets else t for t in net.transitions]
+    return replace(net, initial_marking={**net.initial_marking, **small}, transitions=transitions)
+
+
+class Usage(NamedTuple):
+    """One way in which a name can occur, and the steps of it that no history lets through."""
+
+    name: str
+    steps: list[Step]
+    stuck: list[Step]
+
+
+def usages(policy: Policy) -> list[Usage]:
+    """Start with nothing allowed, and add whatever the calls allowed so far can unlock."""
+    ways = list(_ways(policy))
+    nets = [_with_small_budget(net) for net in policy.nets]
+    usable: list[set[str]] = [set() for _ in nets]
+    while True:
+        passable = [_passable(net, labels) for net, labels in zip(nets, usable, strict=True)]
+        found = [
+            Usage(name, steps, [step for step in steps if step.label not in passable[step.rule]])
+            for name, steps in ways
+        ]
+        gained = [s for u in found if not u.stuck for s in u.steps if s.label not in usable[s.rule]]
+        if not gained:
+            return found
+        for step in gained:
+            usable[step.rule].add(step.label)
+
+
+def _ways(policy: Policy) -> Iterator[tuple[str, list[Step]]]:
+    """A tool takes the steps of every file. A mapped name belongs to its own."""
+    books, offset = [], 0
+    for book in policy.books:
+        books.append(
+            [(n, [s._replace(rule=s.rule + offset) for s in own]) for n, own in book.vocabulary()]
+        )
+        offset += len(book.rules)
+    for book_ways in books:
+        for name, steps in book_ways:
+            is_shared = name in KNOWN_TOOLS or name in BUILT_IN_NAMES or name.startswith("mcp__")
+            others = (dict(b).get(name, []) for b in books if is_shared and b is not book_ways)
+            yield name, steps + [step for own in others for step in own]
+
+
+def _passable(net: Net, usable: Set[str]) -> set[str]:
+    """The labels that the net can ever let through, if only `usable` ones reach it."""
+    own = [
+        t
+        for t in net.transitions
+        if t in net.structural or (usable & {*t.tools} and t.type != "manual")
+    ]
+    markings: list[Marking] = list(islice(replace(net, transitions=own).reachable(), 2000))
+    picks = ((label, net.pick(marking, label)) for marking in markings for label in net.gated)
+    return {label for label, at in picks if at is not None and net.transitions[at].type != "manual"}
+
+
+def is_outright_ban(net: Net, label: str) -> bool:
+    """The usual way to write a ban: wait on a place that nothing ever fills, or on a human."""
+    fed = {p for t in net.transitions for p in t.outputs if p not in t.inputs}
+    fed |= {p for t in net.transitions for p, count in t.resets.items() if count}
+    fed |= {place for place, count in net.initial.items() if count}
+    own = [net.transitions[position] for position in net.gated[label]]
+    return all(t.type == "manual" or (t.is_idle and not fed.issuperset(t.inputs)) for t in own)

@@ -1,0 +1,89 @@
+"""Nets as Mermaid and DOT."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from curt.policy.nets.net import Net, Transition
+from curt.policy.policy import Rule
+
+
+class Arc(NamedTuple):
+    """Between a place and a transition, by position."""
+
+    place: int
+    transition: int
+    is_input: bool
+    label: str = ""
+    is_reset: bool = False
+
+
+def arcs(net: Net) -> Iterator[Arc]:
+    places = list(net.initial)
+    for position, transition in enumerate(net.transitions):
+        for is_input, listed in ((True, transition.inputs), (False, transition.outputs)):
+            for place in dict.fromkeys(listed):
+                weight = listed.count(place)
+                yield Arc(
+                    places.index(place), position, is_input, str(weight) if weight > 1 else ""
+                )
+        for place, count in transition.resets.items():
+            yield Arc(places.index(place), position, False, f"= {count}", is_reset=True)
+
+
+def caption(rule: Rule, transition: Transition) -> str:
+    if rule.strict:
+        return transition.name
+    notes = [*transition.tools, *[transition.type] * (transition.type != "auto")]
+    notes += ["on success"] * transition.deferred
+    return f"{transition.name} ({', '.join(notes)})" if notes else transition.name
+
+
+def _place_captions(net: Net) -> list[str]:
+    return [f"{place}: {count}" if count else place for place, count in net.initial.items()]
+
+
+def _ends(n: int, arc: Arc) -> tuple[str, str]:
+    place, transition = f"n{n}p{arc.place}", f"n{n}t{arc.transition}"
+    return (place, transition) if arc.is_input else (transition, place)
+
+
+def mermaid(rules: Sequence[Rule]) -> str:
+    def quoted(text: str) -> str:
+        return (
+            '"'
+            + "".join(c if c.isalnum() or c in " .,:=()_-" else f"#{ord(c)};" for c in text)
+            + '"'
+        )
+
+    lines = ["flowchart LR"]
+    for n, rule in enumerate(rules):
+        lines.append(f"  subgraph n{n} [{quoted(rule.name)}]")
+        lines += [f"    n{n}p{i}(({quoted(p)}))" for i, p in enumerate(_place_captions(rule.net))]
+        lines += [
+            f"    n{n}t{i}[{quoted(caption(rule, t))}]" for i, t in enumerate(rule.net.transitions)
+        ]
+        for arc in arcs(rule.net):
+            arrow = ("-.->" if arc.is_reset else "-->") + (
+                f"|{quoted(arc.label)}|" if arc.label else ""
+            )
+            lines.append("    " + f" {arrow} ".join(_ends(n, arc)))
+        lines.append("  end")
+    return "\n".join(lines)
+
+
+def dot(rules: Sequence[Rule]) -> str:
+    def quoted(text: str) -> str:
+        return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+    lines = ["digraph policy {", "  rankdir=LR"]
+    for n, rule in enumerate(rules):
+        lines += [f"  subgraph cluster_{n} {{", f"    label={quoted(rule.name)}"]
+        for i, text in enumerate(_place_captions(rule.net)):
+            lines.append(f"    n{n}p{i} [shape=circle label={quoted(text)}]")
+        for i, transition in enumerate(rule.net.transitions):
+            lines.append(f"    n{n}t{i} [shape=box label={quoted(caption(rule, transition))}]")
+        for arc in arcs(rule.net):
+            style = " style=dashed" if arc.is_reset else ""
+            lines.append(f"    {' -> '.join(_ends(n, arc))} [label={quoted(arc.label)}{style}]")
+        lines.append("  }")
+    return "\n".join([*lines, "}"])

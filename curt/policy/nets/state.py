@@ -1,0 +1,120 @@
+"""One net's tokens, and what the calls that are still open did to them.
+
+A call that never ran must leave no trace, even when later calls have moved the same tokens.
+Handing its tokens back would get that wrong. So firings stay in a journal until their call's
+outcome is known, and the marking is worked out again from the ones that still stand.
+"""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from curt.model.events import Outcome
+from curt.policy.nets.net import Marking, Net, ToolCall, Transition
+from curt.policy.policy import Rule
+from curt.support.codec import Json
+
+# A call that is still open after this many later ones is taken to have no known outcome.
+OPEN_CALL_LIMIT = 256
+
+
+class Firing(Struct, array_like=True):
+    transition: int
+    action: int = 0
+    unproven: str = ""
+
+
+class Entry(Struct, array_like=True):
+    call: str
+    firings: list[Firing]
+    outcome: Outcome | None = None
+
+
+class NetState(Struct, array_like=True):
+    marking: Marking
+    settled: Marking  # the marking before the journal's first entry
+    journal: list[Entry] = []
+    awaited: dict[str, int] = {}  # PetriFlow's deferred transitions, by call
+    setback: str = ""  # why the latest attempt to unlock this net did not count
+    meta: Json = {}  # a Python net's own notes
+    calls: dict[str, ToolCall] = {}  # the awaited calls, if the net will want to see them
+
+    @classmethod
+    def of(cls, net: Net) -> "NetState":
+        return cls(net.start, net.start)
+
+    def begin(self, rule: Rule, call: str, firings: list[Firing]) -> bool:
+        """Apply an allowed call. Says whether its outcome will matter."""
+        net = rule.net
+        transitions = [net.transitions[firing.transition] for firing in firings]
+        if not rule.strict and transitions[0].deferred:
+            self.awaited[call] = firings[0].transition
+            return True
+        entry = Entry(call, firings)
+        self.marking = fold(net, self.marking, _standing(net, entry))
+        is_open = any(transition.deferred or transition.undone_by for transition in transitions)
+        if not is_open:
+            entry.outcome = "ok"
+        self.journal.append(entry)
+        if len(self.journal) > OPEN_CALL_LIMIT:
+            self.journal[0].outcome = "unknown"
+        self._compact(net)
+        return is_open
+
+    def finish(self, rule: Rule, call: str, outcome: Outcome, unproven: str, output: str) -> None:
+        net = rule.net
+        awaited, seen = self.awaited.pop(call, None), self.calls.pop(call, None)
+        if (
+            awaited is not None
+            and outcome == "ok"
+            and net.transitions[awaited].is_enabled(self.marking)
+        ):
+            self.marking = net.step(self.marking, awaited)
+            self.journal.append(Entry(call, [Firing(awaited)], "ok"))
+            if seen:
+                from curt.policy.nets.scripted import as_stored, consult
+
+                done = replace(seen, output=output)
+                consult(rule.at, net.on_deferred_result, done, net.transitions[awaited], self.meta)
+                self.meta = as_stored(rule.at, self.meta)
+        for entry in self.journal:
+            if entry.call == call and entry.outcome is None:
+                before = _standing(net, entry)
+                entry.outcome = outcome
+                for firing in entry.firings:
+                    firing.unproven = firing.unproven or unproven
+                self._note_setback(net, entry)
+                if _standing(net, entry) != before:
+                    standing = (f for each in self.journal for f in _standing(net, each))
+                    self.marking = fold(net, self.settled, standing)
+        self._compact(net)
+
+    def _note_setback(self, net: Net, entry: Entry) -> None:
+        for firing in entry.firings:
+            if net.transitions[firing.transition].deferred and entry.outcome != "refused":
+                advised = firing.unproven and f"{firing.unproven}. Run it plainly, by itself"
+                causes = {"ok": advised, "failed": "its call failed"}
+                self.setback = causes.get(entry.outcome or "", "its outcome is unknown")
+
+    def _compact(self, net: Net) -> None:
+        if all(entry.outcome for entry in self.journal):
+            self.journal, self.settled = [], self.marking
+        while self.journal and self.journal[0].outcome:
+            self.settled = fold(net, self.settled, _standing(net, self.journal.pop(0)))
+
+
+def fold(net: Net, marking: Marking, firings: Iterable[Firing]) -> Marking:
+    for firing in firings:
+        marking = net.step(marking, firing.transition)
+    return marking
+
+
+def _standing(net: Net, entry: Entry) -> list[Firing]:
+    return [f for f in entry.firings if _stands(net.transitions[f.transition], f, entry.outcome)]
+
+
+def _stands(transition: Transition, firing: Firing, outcome: Outcome | None) -> bool:
+    if transition.deferred:
+        return outcome == "ok" and not firing.unproven
+    return outcome not in transition.undone_by

@@ -1,0 +1,1 @@
+"""PetriFlow's `.rules` files."""

@@ -1,0 +1,195 @@
+"""PetriFlow's `.rules` files, with exactly PetriFlow's meaning, traps included."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from curt.actions.request import Request
+from curt.errors import did_you_mean
+from curt.model.events import PolicySource
+from curt.policy.nets.net import Net, Transition
+from curt.policy.petriflow import jsregex
+from curt.policy.policy import Doubt, Names, Rule, Rulebook, Step, doubt_about_field, rules_by_tool
+from curt.policy.tokens import Line, Token
+from curt.support import regexes
+
+_JS_SPACE = "\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
+_FORMS = {
+    "block": "write `block TOOL`, with one tool a line",
+    "require": "write `require TOOL before TOOL` or `require human-approval before TOOL`",
+    "limit": "write `limit TOOL to N per session` or `limit TOOL to N per TOOL`",
+    "map": "write `map TOOL.FIELD PATTERN as NAME`, with no space or # in the pattern",
+}
+
+
+class ToolMap(NamedTuple):
+    tool: str
+    field: str
+    pattern: str
+    name: str
+    at: str
+    matches: Callable[[str], bool]
+    required: str  # no text without this can match
+
+
+class PetriFlowRules(Rulebook):
+    """Each net sees a call under one name: the first map's, else `tool.action`, else the tool."""
+
+    def __init__(self, source: PolicySource, rules: list[Rule], maps: list[ToolMap]) -> None:
+        super().__init__(source, rules)
+        self.maps = maps
+        self._maps_by_tool: dict[str, list[ToolMap]] = {}
+        for tool_map in maps:
+            self._maps_by_tool.setdefault(tool_map.tool, []).append(tool_map)
+        self._runs_by_tool = {  # neighbours on one field, so that it is looked up once
+            tool: [
+                (field, [(each.required, each) for each in run])
+                for field, run in groupby(own, key=lambda each: each.field)
+            ]
+            for tool, own in self._maps_by_tool.items()
+        }
+        self._steps = rules_by_tool(rules)
+        self._sees_actions_of: dict[str, set[int]] = {}
+        for name, steps in self._steps.items():
+            if "." in name:
+                seeing = self._sees_actions_of.setdefault(name.partition(".")[0], set())
+                seeing.update(step.rule for step in steps)
+
+    def names(self, request: Request) -> Names:
+        for field, maps in self._runs_by_tool.get(request.tool, ()):
+            if (value := request.field(field)) is None:
+                continue
+            for required, tool_map in maps:
+                if required in value and tool_map.matches(value):
+                    return [[tool_map.name]]
+        verb = request.field("action")
+        return [[request.tool] if verb is None else [request.tool, f"{request.tool}.{verb}"]]
+
+    def steps(self, request: Request, names: Names) -> list[Step]:
+        name, *dotted = names[0]
+        steps = self._steps.get(name, [])
+        seeing = self._sees_actions_of.get(name)
+        if not dotted or not seeing:
+            return steps
+        return [step for step in steps if step.rule not in seeing] + [
+            step for step in self._steps.get(dotted[0], []) if step.rule in seeing
+        ]
+
+    def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
+        return iter(self._steps.items())
+
+    def doubts(self, request: Request, names: Names) -> Iterator[Doubt]:
+        for tool_map in self._maps_by_tool.get(request.tool, ()):
+            if why := doubt_about_field(request, tool_map.field):
+                yield Doubt(tool_map.name, [[tool_map.name]], why)
+        for name in self._steps if request.input is None else ():
+            if name.startswith(f"{request.tool}."):
+                yield Doubt(name, [[request.tool, name]], "its input was not recorded")
+
+
+def compile_rules(source: PolicySource) -> PetriFlowRules:
+    rules, raw_maps = [], []
+    for number, text in enumerate(source.text.split("\n"), 1):
+        line = Line(source.name, number, text, word=f"[^#{_JS_SPACE}]+", gap=f"[{_JS_SPACE}]+")
+        if line.at_end():
+            continue
+        keyword = line.take("a statement")
+        if keyword.text not in _FORMS:
+            hint = did_you_mean(keyword.text, _FORMS) or f"PetriFlow has {', '.join(_FORMS)}"
+            raise line.error(keyword, f"unknown statement `{keyword.text}`", hint)
+        form = _FORMS[keyword.text]
+        if keyword.text == "map":
+            raw_maps.append((line, *_parse_map(line, form)))
+        else:
+            net, advice = _RULE_PARSERS[keyword.text](line, form)
+            rules.append(Rule(net, line.at, line.statement, advice))
+        line.finish(form)
+    # As in PetriFlow, a bad regex is reported only if every line is well formed.
+    return PetriFlowRules(source, rules, [_compile_map(*raw) for raw in raw_maps])
+
+
+Compiled = tuple[Net, dict[str, str]]
+
+
+def _net(name: str, tokens: dict[str, int], *transitions: Transition) -> Net:
+    marking = {"idle": 1, "ready": 0} | tokens
+    return Net(name, [*marking], marking, [Transition("start", ["idle"], ["ready"]), *transitions])
+
+
+def _parse_block(line: Line, form: str) -> Compiled:
+    tool = line.take("a tool", form).text
+    never = Transition(f"do-{tool}", ["locked"], ["locked"], [tool])
+    return _net(f"block-{tool}", {"locked": 0}, never), {tool: f"{tool} is not allowed."}
+
+
+def _parse_require(line: Line, form: str) -> Compiled:
+    first = line.take("a tool", form).text
+    line.expect("before", form)
+    then = line.take("a tool", form).text
+    if first == "human-approval":
+        approve = Transition("approve", ["ready"], ["ready"], [then], "manual")
+        advice = f"{then} needs a human's approval, which a .rules file cannot ask for."
+        return _net(f"approve-before-{then}", {}, approve), {then: advice}
+    net = _net(
+        f"require-{first}-before-{then}",
+        {"gate": 0},
+        Transition(f"do-{first}", ["ready"], ["gate"], [first], deferred=True),
+        Transition(f"do-{then}", ["gate"], ["ready"], [then]),
+    )
+    return net, {
+        first: f"{first} has already succeeded, and may not run again before the next {then}.",
+        then: f"{then} needs a successful {first} first.",
+    }
+
+
+def _parse_limit(line: Line, form: str) -> Compiled:
+    tool = line.take("a tool", form).text
+    line.expect("to", form)
+    number = line.take("a number", form)
+    digits = re.match(r"[+-]?[0-9]{1,300}", number.text)
+    if not digits or (count := int(digits[0])) < 1:
+        raise line.error(number, f"a limit is a number from 1 up, not `{number.text}`", form)
+    line.expect("per", form)
+    refill = line.take("`session` or a tool", form).text
+    used_up = f"{tool} has reached its limit of {count} per {refill}."
+    if refill == "session":
+        spend = Transition(f"do-{tool}", ["ready", "budget"], ["ready"], [tool])
+        return _net(f"limit-{tool}-{count}", {"budget": count}, spend), {tool: used_up}
+    net = _net(
+        f"limit-{tool}-{count}-per-{refill}",
+        {"budget": count, "spent": 0},
+        Transition(f"do-{tool}", ["ready", "budget"], ["ready", "spent"], [tool]),
+        Transition("refill", ["ready", "spent"], ["ready", "budget"], [refill]),
+    )
+    return net, {
+        refill: f"{refill} is allowed only once for each earlier {tool}.",
+        tool: f"{used_up} Each {refill} allows one more.",
+    }
+
+
+_RULE_PARSERS = {"block": _parse_block, "require": _parse_require, "limit": _parse_limit}
+
+
+def _parse_map(line: Line, form: str) -> tuple[Token, Token, Token]:
+    target = line.take("TOOL.FIELD", form)
+    if not all(target.text.partition(".")):
+        raise line.error(target, f"expected TOOL.FIELD, not `{target.text}`", form)
+    pattern = line.take("a pattern", form)
+    line.expect("as", form)
+    if pattern.text == "//":
+        raise line.error(pattern, "this regex is empty", form)
+    return target, pattern, line.take("a name", form)
+
+
+def _compile_map(line: Line, target: Token, pattern: Token, name: Token) -> ToolMap:
+    text = pattern.text
+    is_regex = len(text) > 1 and text[0] == text[-1] == "/"
+    try:
+        matches = jsregex.compile_regex(text[1:-1]) if is_regex else jsregex.compile_word(text)
+    except ValueError as error:
+        hint = "a .rules file takes JavaScript regexes, and a .pr file Python's"
+        raise line.error(pattern, f"bad regex {text}: {error}", hint) from None
+    tool, _, field = target.text.partition(".")
+    required = regexes.required_text(text[1:-1]) if is_regex else text
+    return ToolMap(tool, field, text, name.text, line.at, matches, required)

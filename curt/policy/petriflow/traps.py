@@ -1,0 +1,85 @@
+"""The places where a `.rules` file does not mean what it seems to say."""
+
+import re
+from collections.abc import Iterator
+
+from curt.policy.petriflow.parse import PetriFlowRules, ToolMap
+from curt.policy.policy import Rule
+
+Trap = tuple[str, str]  # where, and what happens there
+
+
+def traps(book: PetriFlowRules) -> Iterator[Trap]:
+    for rule in book.rules:
+        yield from ((rule.at, text) for text in _in_rule(rule))
+    for position, tool_map in enumerate(book.maps):
+        yield from ((tool_map.at, text) for text in _in_pattern(tool_map))
+        yield from (
+            (tool_map.at, text) for text in _hidden_by(tool_map, book.maps[:position], book)
+        )
+
+
+def _in_rule(rule: Rule) -> Iterator[str]:
+    match rule.text.split():
+        case ["require", "human-approval", _, tool]:
+            yield f"nobody can approve in a .rules file, so `{tool}` is always denied"
+        case ["require", first, _, then] if first == then:
+            yield f"`{first}` is its own prerequisite, so this rule never denies it"
+        case ["require", first, _, then]:
+            yield (
+                f"once `{first}` has succeeded, a second `{first}` is denied until `{then}` runs;"
+                f" and a `{then}` that fails cannot be retried"
+            )
+        case ["limit", tool, _, number, _, refill]:
+            if not re.fullmatch(r"\+?[0-9]+", number):
+                yield f"`{number}` is read as {rule.net.initial['budget']}"
+            if (
+                refill.lower().rstrip("s") in ("second", "minute", "hour", "day", "turn", "session")
+                and refill != "session"
+            ):
+                yield f"`{refill}` is taken for the name of a tool, so the budget never comes back"
+            elif refill != "session":
+                yield (
+                    f"`{refill}` is denied while no `{tool}` has been spent,"
+                    f" and gives back only one `{tool}`, not the whole budget"
+                )
+    for tool in rule.net.gated:
+        if re.search(r"[*,|\"']", tool):
+            yield f"`{tool}` is one literal name: there are no wildcards, lists or quotes"
+        if tool == "Task":
+            yield "Claude Code now calls this tool `Agent`, so `Task` never matches"
+        if "." in tool and (base := tool.partition(".")[0]) in rule.net.gated:
+            yield f"in this rule a `{base}` call that has an action no longer counts as `{base}`"
+
+
+def _in_pattern(tool_map: ToolMap) -> Iterator[str]:
+    pattern = tool_map.pattern
+    if len(pattern) > 1 and pattern[0] == pattern[-1] == "/":
+        if escape := re.search(r"\\[AZz]", pattern):
+            yield f"in a JavaScript regex `{escape[0]}` is just a letter: use ^ or $"
+    elif re.fullmatch(r"/.+/[a-z]{1,3}", pattern):
+        yield f"regexes take no flags here, so `{pattern}` is searched for as literal text"
+    elif not re.fullmatch(r"\w(.*\w)?", pattern, re.ASCII):
+        yield (
+            f"`{pattern}` matches only with a letter or digit right beside its punctuation,"
+            " so not after a space or a slash"
+        )
+    if (tool_map.tool, tool_map.field) == ("Bash", "command"):
+        yield (
+            "this matches the command line's raw text: it also fires on a mention, as in `echo`,"
+            " and misses other spellings, such as `-fr` for `-rf`"
+        )
+
+
+def _hidden_by(tool_map: ToolMap, earlier: list[ToolMap], book: PetriFlowRules) -> Iterator[str]:
+    rivals = [each for each in earlier if each.tool == tool_map.tool and each.name != tool_map.name]
+    if rivals:
+        yield (
+            f"only the first map that matches counts, so a call that is also `{rivals[0].name}`"
+            f" ({rivals[0].at}), as in `a && b`, is not `{tool_map.name}`"
+        )
+    if bypassed := [rule.at for rule in book.rules if tool_map.tool in rule.net.gated]:
+        yield (
+            f"a call that this maps is no longer `{tool_map.tool}`,"
+            f" so it slips past {', '.join(bypassed)}"
+        )

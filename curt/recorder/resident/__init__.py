@@ -1,0 +1,1 @@
+"""A worker that stays loaded between hook events, and its client."""

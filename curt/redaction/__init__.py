@@ -1,0 +1,1 @@
+"""Finds secrets in events and replaces them with placeholders."""

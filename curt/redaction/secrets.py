@@ -1,0 +1,83 @@
+"""Find secrets in text, in one quick pass for the literals that they begin at."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from ahocorasick_rs import AhoCorasick
+
+from curt.redaction.detectors import DETECTORS, PLACEHOLDER_PREFIX
+
+_PLACEHOLDER = PLACEHOLDER_PREFIX + r"([a-z-]{1,30}?)-([0-9a-f]{12})"
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+_NEEDLES = [(needle, detector) for detector in DETECTORS for needle in detector.needles]
+_FINDER = AhoCorasick([needle for needle, _ in _NEEDLES])
+_compiled = cache(re.compile)
+
+
+def placeholders_in(text: str) -> list[tuple[str, str]]:
+    """The kind and the keyed hash of each distinct secret that was redacted from `text`."""
+    return [*dict.fromkeys(re.findall(_PLACEHOLDER, text))] if PLACEHOLDER_PREFIX in text else []
+
+
+def placeholder_spans(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in re.finditer(_PLACEHOLDER, text)]
+
+
+def is_redacted(text: str) -> bool:
+    return bool(placeholders_in(text))
+
+
+def find_secrets(text: str, label: str = "") -> list[Secret]:
+    """The secrets in `text`, in order and without overlap.
+
+    In `{"password": "..."}` only the key shows that the value is a secret. That is the `label`.
+    """
+    found = _search(text)
+    if (
+        not found
+        and len(text) <= 500
+        and _is_telling(label)
+        and "\n" not in (text := text.rstrip())
+    ):
+        quote = "'" if '"' in text else '"'
+        skipped = len(opening := f"{label}: {quote}")
+        inside = (each for each in _search(opening + text + quote) if each.start >= skipped)
+        found = [Secret(start - skipped, end - skipped, kind) for start, end, kind in inside]
+    return merged(found) if found else found
+
+
+def _is_telling(label: str) -> bool:
+    return bool(_FINDER.find_matches_as_indexes(label.lower()))
+
+
+def _search(text: str) -> list[Secret]:
+    lowered = text.replace("İ", "I").lower()  # that one letter grows when it is lowered
+    hits = _FINDER.find_matches_as_indexes(lowered, overlapping=True)
+    found, resume_at = [], dict[int, int]()
+    for needle, start, _ in sorted(hits):  # in the order of the detectors
+        detector = _NEEDLES[needle][1]
+        if start >= resume_at.get(needle, 0) and (
+            match := _compiled(detector.pattern).match(text, start)
+        ):
+            resume_at[needle] = match.end()
+            if detector.confirm is None or detector.confirm(match):
+                found.append(Secret(*match.span(match.lastindex or 0), detector.kind))
+    return found
+
+
+def merged(found: list[Secret]) -> list[Secret]:
+    kept: list[Secret] = []
+    for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
+        if not kept or secret.start >= kept[-1].end:
+            kept.append(secret)
+        elif secret.end > kept[-1].end:
+            kept[-1] = kept[-1]._replace(end=secret.end)
+    return kept

@@ -1,0 +1,1 @@
+"""Judges recorded calls again: replay, explain and suggest."""

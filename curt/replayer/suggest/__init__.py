@@ -1,0 +1,1 @@
+"""`curt suggest`: drafts a policy from history."""

@@ -1,0 +1,94 @@
+"""The text of a drafted policy."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from curt.replayer.suggest.conventions import Candidate, members
+from curt.replayer.suggest.habits import OPAQUE, Entry, Habits
+
+_WIDTH = 100
+# Why an entry allows more than it seems to.
+_POWERFUL = {
+    r"sudo|doas|su": "runs as root",
+    r"(ba|z|da)?sh|source|\.|eval|python[\d.]*|node|ruby|perl": "runs any script",
+    r"curl|wget|ssh|scp|rsync|nc|gh api": "reaches the network",
+    r"rm|dd|shred|git (clean|reset|restore|checkout)": "can destroy work",
+    r"git push|\S+ (publish|deploy|apply|destroy|delete)": "changes things elsewhere",
+    r"git|gh|docker|kubectl|aws|gcloud|az|terraform|helm": "has every subcommand allowed",
+}
+
+
+def allow_lists(entries: set[Entry]) -> Iterator[str]:
+    listed = {
+        kind: sorted(each.text for each in entries if each.kind == kind)
+        for kind in ("run", "write", "tool")
+    }
+    yield "# The commands in regular use. Any other needs approval."
+    yield from run_maps(listed["run"], "familiar")
+    exempt = ["familiar"] * bool(listed["run"]) + ["opaque"] * (OPAQUE in entries)
+    yield f"require human-approval before shell{_except(exempt)}"
+    yield "\n# The folders that get written to. `*` is the files at the top of the project."
+    folders = [f'"{glob}"' for glob in listed["write"]]
+    yield f'map write "**"{_except(folders)} as unusual-write'
+    yield "require human-approval before unusual-write"
+    yield "\n# The tools in regular use. The last three names are for what a tool does."
+    yield f"require human-approval before *{_except([*listed['tool'], 'shell', 'read', 'write'])}"
+
+
+def conventions(title: str, rules: Sequence[Candidate]) -> Iterator[str]:
+    if rules:
+        yield f"\n# {title}"
+        yield from (f"{rule.forms[0]}  # {rule.why}" for rule in rules)
+
+
+def names(rules: Iterable[Candidate], habits: Habits) -> Iterator[str]:
+    if kinds := dict.fromkeys(kind for rule in rules for kind in rule.kinds):
+        yield "\n# Names for the rules below."
+    for kind in kinds:
+        yield from run_maps([entry.text for entry in members(kind, habits)], kind.name)
+
+
+def run_maps(commands: Sequence[str], name: str) -> Iterator[str]:
+    """A line for each program's subcommands, after those for whole programs."""
+    by_program: dict[str, list[str]] = {"": []}
+    for command in commands:
+        program, _, last = command.rpartition(" ")
+        by_program.setdefault(f"{program} ".lstrip(), []).append(last)
+    for start, words in by_program.items():
+        room = _WIDTH - len(f'map run "{start}" as {name}')
+        lines = textwrap.wrap(" ".join(words), room, break_long_words=False, break_on_hyphens=False)
+        yield from (f'map run "{start}{line.replace(" ", "|")}" as {name}' for line in lines)
+
+
+def powers(entries: set[Entry]) -> Iterator[str]:
+    for pattern, why in _POWERFUL.items():
+        found = sorted(e.text for e in entries if e.kind == "run" and re.fullmatch(pattern, e.text))
+        if found:
+            yield f"Allowed, though it {why}: {', '.join(found)}"
+    yield from _sensitive_writes(entries)
+    if OPAQUE in entries:
+        yield "Allowed, though nobody can tell what they run: opaque commands"
+    if outside := sorted(e.text for e in entries if e.kind == "write" and _is_outside(e.text)):
+        yield f"Allowed, though outside the project: writes to {', '.join(outside)}"
+
+
+def _sensitive_writes(entries: set[Entry]) -> Iterator[str]:
+    own = (".git/", ".github/", ".claude/", ".codex/", ".circleci/")
+    if found := sorted(e.text for e in entries if e.kind == "write" and e.text.startswith(own)):
+        yield f"Allowed, though they control git, CI or the agent: writes to {', '.join(found)}"
+
+
+def comment(text: str) -> str:
+    """Recorded text cannot leave its comment, or act on a terminal."""
+    return "# " + "".join(c if c.isprintable() else " " for c in text)
+
+
+def _is_outside(glob: str) -> bool:
+    return bool(re.match(r"[/~]|\w:", glob)) and not re.match(
+        r"(/private)?(/var)?/(tmp|folders)/", glob
+    )
+
+
+def _except(items: Sequence[str]) -> str:
+    return f" except {', '.join(items)}" if items else ""

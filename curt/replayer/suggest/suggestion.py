@@ -1,0 +1,103 @@
+"""`curt suggest`: a least-privilege policy drafted from history, and tried on that history."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from msgspec import Struct
+
+from curt.model.events import PolicySource
+from curt.model.session import Session
+from curt.policy.load import compile_sources, load_policy
+from curt.policy.policy import Policy
+from curt.replayer.replay import Replay, ReplaySummary, replay_one, total
+from curt.replayer.rerun import Rerun
+from curt.replayer.suggest import allowlist, conventions, draft
+from curt.replayer.suggest.conventions import Candidate
+from curt.replayer.suggest.habits import Habits, habits_of
+from curt.sources.selection import Report, Selection
+from curt.support.workers import Workers
+
+MOST_ASKED = 0.02
+
+
+class Suggestion(Struct):
+    """`summary` is of the replay of `policy`. `review` lists what a person should look at."""
+
+    policy: str
+    entries: int
+    summary: ReplaySummary
+    review: list[str]
+
+
+def suggest(selection: Selection, report: Report, workers: Workers) -> Suggestion:
+    def replay(stage: str, policy: Policy) -> Replay:
+        work = partial(replay_one, policy, None, False)
+        return total(policy, selection.map(stage, work, lambda remark: None, workers))
+
+    habits = Habits()
+    for own in selection.map("Reading", habits_of, report, workers):
+        habits.add(own)
+    entries = allowlist.choose(habits.needs, int(habits.needs.total() * MOST_ASKED))
+    orderings, limits = [*conventions.orderings(habits)], [*conventions.limits(habits)]
+    orderings = _that_held(orderings, habits, selection, workers)
+    rules = [
+        *draft.allow_lists(entries),
+        *draft.names([*orderings, *limits], habits),
+        *draft.conventions("Orderings that always held.", orderings),
+        *draft.conventions("Limits, with room to spare.", limits),
+    ]
+    summary = replay("Trying the draft", _compile(rules)).summary
+    review = [
+        *_risks(replay("Looking for risks", load_policy("recommended"))),
+        *draft.powers(entries),
+    ]
+    text = "\n".join([*_heading(summary, review), *rules]) + "\n"
+    return Suggestion(text, len(entries), summary, review)
+
+
+def _that_held(
+    candidates: Sequence[Candidate], habits: Habits, selection: Selection, workers: Workers
+) -> list[Candidate]:
+    """Each candidate in the strictest of its forms that no call went against."""
+    forms = [form for candidate in candidates for form in candidate.forms]
+    work = partial(_broken_rules, _compile([*draft.names(candidates, habits), *forms]))
+    broken = set[str]().union(*selection.map("Trying orderings", work, lambda _: None, workers))
+    left = (
+        each._replace(forms=tuple(f for f in each.forms if f not in broken)) for each in candidates
+    )
+    return [each for each in left if each.forms]
+
+
+def _broken_rules(policy: Policy, session: Session) -> set[str]:
+    """Every call goes ahead, as it did, so that one rule's denial cannot trip up another."""
+    assessments = Rerun(session, policy).run(denying=False).values()
+    return {policy.rules[each.step.rule].text for own in assessments for each in own.objections}
+
+
+def _compile(lines: Sequence[str]) -> Policy:
+    return compile_sources((PolicySource("draft.pr", "pr", "\n".join(lines)),))
+
+
+def _risks(found: Replay) -> Iterator[str]:
+    stopped = [call for call in found.calls if call.rule]
+    first = {call.rule: call for call in reversed(stopped)}
+    for rule, times in Counter(call.rule for call in stopped).items():
+        call = first[rule]
+        more = f" and {times - 1:,} more" if times > 1 else ""
+        example = f"{call.session[:13]} #{call.n} `{call.target[:80]}`{more}"
+        yield f"Seen, and `--rules recommended` would {call.now} ({rule}): {example}"
+
+
+def _heading(summary: ReplaySummary, review: Sequence[str]) -> Iterator[str]:
+    yield f"# Drafted by `curt suggest`. Sessions read: {summary.sessions:,}. {outcome(summary)}"
+    yield "# It allows what the agent did, which may be more than it should do. Read it first."
+    if review:
+        yield "#\n# REVIEW"
+        yield from (draft.comment(f"- {each}") for each in review)
+    yield ""
+
+
+def outcome(summary: ReplaySummary) -> str:
+    asked = f"{summary.ask:,} ({summary.ask / max(summary.calls, 1):.1%})"
+    return f"Of {summary.calls:,} calls it denies {summary.deny:,} and asks about {asked}."

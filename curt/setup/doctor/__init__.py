@@ -1,0 +1,1 @@
+"""`curt doctor`: checks that recording works."""

@@ -1,0 +1,86 @@
+"""Put curt's handlers into an agent's settings, or take them out. No I/O."""
+
+import copy
+import os
+import shlex
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from curt.support.codec import Json, list_of, object_of, text_of
+
+_LAUNCHERS = ("curt", "curt_cli")
+
+
+class Command(NamedTuple):
+    """The words before `record`, and those after it."""
+
+    launcher: tuple[str, ...]
+    arguments: tuple[str, ...]
+
+
+def curt_commands(settings: Json) -> dict[Command, set[str]]:
+    """Each of curt's commands in the settings, with the events that run it."""
+    found: dict[Command, set[str]] = {}
+    for event, groups in object_of(settings.get("hooks")).items():
+        handlers = (
+            each for group in list_of(groups) for each in list_of(object_of(group).get("hooks"))
+        )
+        for command in filter(None, map(_curt_command, handlers)):
+            found.setdefault(command, set()).add(event)
+    return found
+
+
+def _curt_command(handler: object) -> Command | None:
+    """None if the handler is someone else's."""
+    fields = object_of(handler)
+    command = text_of(fields.get("command"))
+    try:
+        words = [command, *map(str, fields["args"])] if "args" in fields else shlex.split(command)
+    except (ValueError, TypeError):
+        return None
+    if any(word in ("&&", "||", ";", "|") for word in words):
+        return None  # somebody's own pipeline, even if curt is part of it
+    for position, (program, verb) in enumerate(pairwise(words)):
+        if os.path.basename(program) in _LAUNCHERS and verb == "record":
+            return Command(tuple(words[: position + 1]), tuple(words[position + 2 :]))
+    return None
+
+
+def merge(settings: Json, own: Mapping[str, list[object]]) -> Json:
+    """The settings with just these groups of curt's. Raises ValueError on a foreign shape."""
+    merged = copy.deepcopy(settings)
+    hooks = merged.setdefault("hooks", {})
+    if not isinstance(hooks, dict):
+        raise ValueError("`hooks` is not an object")
+    had_hooks = bool(hooks)
+    for event in dict.fromkeys([*hooks, *own]):
+        groups = hooks.get(event, [])
+        if not isinstance(groups, list):
+            if event in own:
+                raise ValueError(f"`hooks.{event}` is not a list")
+            continue
+        replaced = _replace_own(groups, own.get(event, []))
+        if replaced:
+            hooks[event] = replaced
+        elif groups:
+            del hooks[event]
+    if not hooks and (had_hooks or "hooks" not in settings):
+        del merged["hooks"]
+    return merged
+
+
+def _replace_own(groups: list[object], wanted: list[object]) -> list[object]:
+    """Curt's group keeps its position, so that a second run changes nothing."""
+    result: list[object] = []
+    for group in groups:
+        present = list_of(object_of(group).get("hooks"))
+        others = [each for each in present if _curt_command(each) is None]
+        if len(others) == len(present):
+            result.append(group)
+        elif others:
+            result.append(object_of(group) | {"hooks": others})
+        else:
+            result += wanted
+            wanted = []
+    return result + wanted

@@ -1,0 +1,122 @@
+"""`curt init`: put the hook in an agent's settings file, keeping everything else there."""
+
+import json
+import os
+import re
+import shlex
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from curt.agents.registry import DEFAULT_AGENT
+from curt.errors import CurtError, about_lookalikes
+from curt.model.site import is_within
+from curt.policy.load import built_in_policies
+from curt.recorder.entry import hook_groups
+from curt.setup import hookfile
+from curt.store.store import Store
+from curt.support.codec import Json, decode_text
+from curt.support.files import StrPath, write_atomically
+
+_UNTOUCHED = "the file was left as it is: put it right and run `curt init` again"
+
+
+class Installation(Struct):
+    path: str
+    changed: bool
+    hooks_disabled: bool
+    replaced: list[str]  # the flags of each hook that had a policy and is gone
+
+
+def hook_settings(
+    agent: str = DEFAULT_AGENT,
+    *,
+    rules: Sequence[StrPath] = (),
+    mode: str | None = None,
+    user: bool = False,
+    store: StrPath | None = None,
+    resident: bool = False,
+) -> Json:
+    """What `curt init` would add to the agent's settings, run in the current folder."""
+    if mode not in (None, "shadow", "enforce"):
+        raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
+    if mode and not rules:
+        raise CurtError(f"there is no policy to {mode}", "name one with --rules")
+    arguments = []
+    for rule in [rules] if isinstance(rules, str) else rules:
+        arguments += ["--rules", _policy_argument(os.fspath(rule), user)]
+    arguments += ["--mode", mode or "shadow"] if rules else []
+    arguments += ["--resident"] * resident
+    # An agent that an editor starts may not have the shell's CURT_HOME.
+    if store or os.environ.get("CURT_HOME"):
+        arguments += ["--store", Store(store).root]
+    return {"hooks": hook_groups(agent, arguments, fails_closed=mode == "enforce")}
+
+
+def _policy_argument(rule: str, user: bool) -> str:
+    """A user's hook runs in every project, and a cloned one must not be able to supply the file."""
+    if rule in built_in_policies():
+        return rule
+    path = os.path.abspath(rule)
+    return os.path.relpath(path) if not user and is_within(path, os.getcwd()) else path
+
+
+def install(path: str, wanted: Json) -> Installation:
+    """Make the `wanted` hooks curt's only ones in the file. With none, this removes the hook."""
+    file = Path(path).resolve()  # settings are often a link into a dotfiles repository
+    text = _read(file)
+    before = _parse(text, path)
+    try:
+        after = hookfile.merge(before, wanted.get("hooks", {}))
+    except ValueError as error:
+        raise CurtError(f"{path}: {error}", _UNTOUCHED) from None
+    if after != before:
+        if after or os.path.islink(path):
+            _write(file, after, like=text)
+        else:
+            file.unlink()
+            with suppress(OSError):
+                file.parent.rmdir()
+    gone = hookfile.curt_commands(before).keys() - hookfile.curt_commands(after).keys()
+    replaced = sorted(shlex.join(each.arguments) for each in gone if "--rules" in each.arguments)
+    return Installation(path, after != before, after.get("disableAllHooks") is True, replaced)
+
+
+def read_settings(path: str) -> Json:
+    return _parse(_read(Path(path)), path)
+
+
+def _read(file: Path) -> str:
+    try:
+        return decode_text(file.read_bytes())
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise CurtError(f"{file} is not UTF-8", _UNTOUCHED) from None
+
+
+def _parse(text: str, path: str) -> Json:
+    try:
+        settings = json.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        where = f"{path}:{error.lineno}:{error.colno}"
+        cause = about_lookalikes(text.split("\n")[error.lineno - 1]) or error.msg
+        raise CurtError(f"{where}: not valid JSON: {cause}", _UNTOUCHED) from None
+    if not isinstance(settings, dict):
+        raise CurtError(f"{path} does not hold a JSON object", _UNTOUCHED)
+    return settings
+
+
+def _write(file: Path, settings: Json, like: str) -> None:
+    """Keep the file's indentation, line ends and mode, so that its diff shows only the hook."""
+    indent = re.search(r"^[ \t]+", like, re.MULTILINE)
+    text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False)
+    text += "\n" if like.endswith("\n") or not like else ""
+    if "\r\n" in like:
+        text = text.replace("\n", "\r\n")
+    mode = stat.S_IMODE(file.stat().st_mode) if file.exists() else 0o644
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(str(file), text.encode(errors="backslashreplace"), mode)

@@ -1,0 +1,82 @@
+"""`curt export`: sessions in forms that other tools read."""
+
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import IO
+
+from curt.errors import CurtError
+from curt.log.read import is_log
+from curt.model import events
+from curt.model.session import Session
+from curt.sources.conversation import standard
+from curt.sources.conversation.write import as_conversation
+from curt.store.store import file_stem
+from curt.support.files import open_private
+
+File = tuple[str, bytes]
+
+
+def _jsonl(session: Session) -> File:
+    lines = session.lines or map(events.encode, [session.header, *session.events])
+    return f"{file_stem(session.id)}.jsonl", b"".join(line + b"\n" for line in lines)
+
+
+def _conversation(session: Session) -> File:
+    document = as_conversation(session)
+    return standard.file_name(document["conversation"]), standard.serialise(document)
+
+
+_WRITERS: dict[str, Callable[[Session], File]] = {"jsonl": _jsonl, "conversation": _conversation}
+
+
+def export(sessions: Iterable[Session], form: str, target: Path | IO[bytes]) -> int:
+    """Write to a stream, a file, a `.zip` or a folder. Returns the number of sessions."""
+    files = _named_apart(map(_WRITERS[form], sessions))
+    first = list(islice(files, 2))
+    if not first:
+        return 0
+    files = chain(first, files)
+    fits_one_file = form == "jsonl" or len(first) == 1
+    if not isinstance(target, Path):
+        if not fits_one_file:
+            raise CurtError("a conversation file holds one session", "give -o a folder or a .zip")
+        return _concatenate(files, target)
+    if target.suffix == ".zip":
+        with _create(target) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in files:
+                archive.writestr(name, data)
+            return len(archive.namelist())
+    if fits_one_file and target.suffix and not target.is_dir():
+        with _create(target) as file:
+            return _concatenate(files, file)
+    if target.suffix in (".curt", ".json") and not target.is_dir():
+        raise CurtError("a conversation file holds one session", "give -o a folder or a .zip")
+    written = 0
+    for name, data in files:
+        with _create(target / name) as file:
+            written += _concatenate([(name, data)], file)
+    return written
+
+
+def _concatenate(files: Iterable[File], stream: IO[bytes]) -> int:
+    return len([stream.write(data) for _, data in files])
+
+
+def _named_apart(files: Iterable[File]) -> Iterator[File]:
+    """The standard's names can collide."""
+    taken: set[str] = set()
+    for name, data in files:
+        stem, _, suffix = name.rpartition(".")
+        names = chain([name], (f"{stem}-{number}.{suffix}" for number in count(2)))
+        free = next(each for each in names if each.lower() not in taken)
+        taken.add(free.lower())
+        yield free, data
+
+
+def _create(path: Path) -> IO[bytes]:
+    if is_log(str(path)):
+        raise CurtError(f"{path} is a recording, and curt will not write over it")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return open_private(path)

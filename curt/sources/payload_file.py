@@ -1,0 +1,61 @@
+"""A file of hook payloads, one a line, as the sessions that the hook would have recorded."""
+
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path, PureWindowsPath
+
+from curt.agents.jsonl import Record
+from curt.agents.payload import Payload
+from curt.agents.registry import agent_behind, hooks_of
+from curt.errors import CurtError
+from curt.model.events import FORMAT, Header
+from curt.model.session import Session
+from curt.model.site import home_above
+from curt.store.ledger import Ledger
+from curt.support.codec import Json
+
+
+def recognises(record: Json) -> bool:
+    return "hook_event_name" in record and "session_id" in record
+
+
+def read(records: Iterable[Record], path: str) -> list[Session]:
+    """Payloads have no times, so the file's own dates the session."""
+    by_session: dict[str, list[tuple[int, Payload]]] = {}
+    problems = []
+    for number, fields in records:
+        try:
+            payload = Payload.of(fields, ts=0)
+        except CurtError as error:
+            problems.append(f"line {number} skipped: {error.message}")
+        else:
+            by_session.setdefault(payload.session, []).append((number, payload))
+    sessions = [_session(payloads, path, problems) for payloads in by_session.values()]
+    if sessions:
+        sessions[0].problems = problems
+    return sessions
+
+
+def _session(payloads: list[tuple[int, Payload]], path: str, problems: list[str]) -> Session:
+    first = payloads[0][1]
+    agent = agent_behind(payload.fields for _, payload in payloads)
+    hooks, ledger = hooks_of(agent), Ledger()
+    ts = os.stat(path).st_mtime_ns // 1_000_000
+    project, home = hooks.project_root(first, {}, ""), home_above(first.transcript)
+    session = Session(Header(ts, FORMAT, first.session, agent, project, home), [], path)
+
+    @cache
+    def beside(transcript: str) -> str:
+        """A file from elsewhere may name any path, so only its own neighbours are opened."""
+        name, folder = PureWindowsPath(transcript).name, Path(path).parent
+        nearby = [folder / name, *(each / name for each in folder.glob("projects/*"))]
+        return next((str(each) for each in nearby if os.path.isfile(each)), "")
+
+    for number, payload in payloads:
+        payload.transcript = beside(payload.transcript)
+        try:
+            session.events += filter(None, map(ledger.admit, hooks.translate(payload, ledger)))
+        except CurtError as error:
+            problems.append(f"line {number} skipped: {error.message}")
+    return session

@@ -1,0 +1,1 @@
+"""The folder of logs: appending, repeats, checkpoints, verify, scrub and remove."""

@@ -1,0 +1,44 @@
+"""Small caches of state that was folded from a log. Losing one costs time and nothing else."""
+
+import os
+import struct
+import zlib
+from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
+
+from curt.log.frames import Tip
+from curt.support.files import PRIVATE_FILE, make_private_folder, write_all
+from curt.version import __version__
+
+State = TypeVar("State")
+
+_PREFIX = struct.Struct("<II")  # the length and CRC of what follows
+
+
+def load(path: str, kind: type[State]) -> tuple[Tip, State] | None:
+    """The saved state and the tip of the log that it covers, if the file is sound."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+        length, crc = _PREFIX.unpack_from(data)
+        body = data[_PREFIX.size : _PREFIX.size + length]
+        if zlib.crc32(body) != crc:
+            return None
+        version, tip, state = msgspec.msgpack.decode(body, type=tuple[str, Tip, msgspec.Raw])
+        return (tip, msgspec.msgpack.decode(state, type=kind)) if version == __version__ else None
+    except (OSError, ValueError, struct.error):
+        return None
+
+
+def save(path: str, tip: Tip, state: object) -> None:
+    """Call this under the log's lock. It writes in place: a rename makes ext4 flush to disk."""
+    body = msgspec.msgpack.encode((__version__, tip, state))
+    with suppress(OSError):
+        make_private_folder(os.path.dirname(path))
+        fd = os.open(path, os.O_WRONLY | os.O_CREAT, PRIVATE_FILE)
+        try:
+            write_all(fd, _PREFIX.pack(len(body), zlib.crc32(body)) + body)
+        finally:
+            os.close(fd)

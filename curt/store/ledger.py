@@ -1,0 +1,113 @@
+"""What a log already holds, so that an event that arrives twice is stored once."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from curt.model.events import (
+    CERTAINTY,
+    SCRUBBED,
+    Activity,
+    Call,
+    Event,
+    Header,
+    Note,
+    Outcome,
+    Result,
+)
+from curt.support.codec import fingerprint
+
+# Remembering only this many calls keeps the hook's cost flat. A repeat that comes later still
+# is stored, and does no harm: readers keep the first call with an id.
+WINDOW = 2048
+
+
+class OpenCall(Struct, array_like=True):
+    tool: str
+    subagent: str | None
+    input_hash: str
+
+
+class Ledger(Struct):
+    """A summary of the events seen so far. It can always be rebuilt from the log."""
+
+    header: Header | None = None
+    open: dict[str, OpenCall] = {}
+    settled: dict[str, Outcome] = {}
+    # The hash of the latest event of the main agent ("") and of each subagent. They run side
+    # by side, so one's events can fall between the two copies of another's.
+    latest: dict[str, str] = {}
+    # The call that the latest note was about, such as a request for permission.
+    noted_call: str | None = None
+
+    def knows(self, call: str) -> bool:
+        return call in self.open or call in self.settled
+
+    def admit(self, event: Event) -> Event | None:
+        """The event as it should be stored, or None if it is a repeat."""
+        if self._is_repeat(event):
+            return None
+        event = self._without_echo(event)
+        self.add(event)
+        return event
+
+    def _is_repeat(self, event: Event) -> bool:
+        match event:
+            case Call():
+                return self.knows(event.id)
+            case Result():
+                return CERTAINTY[event.outcome] <= CERTAINTY[self.settled.get(event.call)]
+            case Activity():
+                return self.latest.get(event.subagent or "") == _content_hash(event)
+        return False
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, Header):
+            self.header = event
+        if not isinstance(event, Activity):
+            return
+        content = ""
+        if isinstance(event, Call):
+            opened = OpenCall(event.tool, event.subagent, fingerprint(event.input))
+            _remember(self.open, event.id, opened)
+        elif isinstance(event, Result):
+            self.open.pop(event.call, None)
+            _remember(self.settled, event.call, event.outcome)
+        else:
+            content = _content_hash(event)
+        if isinstance(event, Note) and event.name == SCRUBBED:
+            for call in self.open.values():
+                call.input_hash = ""  # its result will repeat the input as it was before the scrub
+        if isinstance(event, Note) and event.call:
+            self.noted_call = event.call
+        _remember(self.latest, event.subagent or "", content)
+
+    def _without_echo(self, event: Event) -> Event:
+        """A result keeps the input that ran only if it is not the one its call announced."""
+        if isinstance(event, Result) and event.input is not None:
+            call = self.open.get(event.call)
+            if call is None or call.input_hash in ("", fingerprint(event.input)):
+                return msgspec.structs.replace(event, input=None)
+        return event
+
+    def find_open(self, tool: str, subagent: str | None, tool_input: object) -> str | None:
+        """The likeliest open call for an event that describes one but gives no id."""
+        wanted = fingerprint(tool_input)
+        alike = [
+            (call.input_hash == wanted, order, call_id)
+            for order, (call_id, call) in enumerate(self.open.items())
+            if (call.tool, call.subagent) == (tool, subagent)
+        ]
+        return max(alike)[2] if alike else None
+
+
+def _content_hash(event: Event) -> str:
+    return fingerprint(msgspec.structs.replace(event, ts=0))
+
+
+def _remember(recent: dict[str, Any], key: str, value: object) -> None:
+    recent.pop(key, None)
+    recent[key] = value
+    if len(recent) > WINDOW:
+        del recent[next(iter(recent))]

@@ -1,0 +1,87 @@
+"""The way into a log: every event is redacted, checked for being a repeat, then appended."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from curt.log.frames import Tip
+from curt.log.read import parse_log
+from curt.log.write import LogFile, locked
+from curt.model import events
+from curt.model.events import End, Event, Header
+from curt.model.session import Session
+from curt.redaction.redactor import AnyEvent
+from curt.store import checkpoint
+from curt.store.ledger import Ledger
+from curt.store.store import Store
+
+
+class Recording:
+    """A session's log under its lock. `added` is not yet in the file."""
+
+    def __init__(self, store: Store, file: LogFile, header: Header) -> None:
+        self.added: list[Event] = []
+        self._store, self._file, self._session = store, file, header.session
+        self._redactor = store.redactor()
+        self.ledger = self._load_ledger()
+        self._checkpoints: dict[str, object] = {self.cache_path("ledger"): self.ledger}
+        if file.tip.count == 0:
+            self.add(header)
+        self.header = self.ledger.header or header
+        for note in file.notes(header.ts):
+            self.add(note)
+
+    def add(self, event: AnyEvent) -> AnyEvent:
+        """Take the event unless it is a repeat. Either way, returns it redacted."""
+        redacted = self._redactor.event(event)
+        if admitted := self.ledger.admit(redacted):
+            self.added.append(admitted)
+        return redacted
+
+    def read(self) -> Session:
+        return parse_log(self._file.read(), self._file.path)
+
+    def since(self, tip: Tip) -> list[Event] | None:
+        """The events after `tip`, or None if they cannot be told without reading it all."""
+        lines = self._file.lines_since(tip)
+        try:
+            return None if lines is None else [events.decode(line) for line in lines]
+        except ValueError:
+            return None
+
+    def cache_path(self, kind: str) -> str:
+        return self._store.cache_path(self._session, kind)
+
+    def save_later(self, path: str, state: object) -> None:
+        """Save a checkpoint once `added` is in the log."""
+        self._checkpoints[path] = state
+
+    def flush(self) -> None:
+        if not self.added:
+            return
+        self._file.append([events.encode(event) for event in self.added])
+        if isinstance(self.added[-1], End):
+            self._store.drop_cache(self._session)
+            self._file.repack()
+        else:
+            for path, state in self._checkpoints.items():
+                checkpoint.save(path, self._file.tip, state)
+
+    def _load_ledger(self) -> Ledger:
+        saved = checkpoint.load(self.cache_path("ledger"), Ledger)
+        if saved and saved[0] == self._file.tip:
+            return saved[1]
+        session = self.read()
+        ledger = Ledger(header=session.header if session.lines else None)
+        for event in session.events:
+            ledger.add(event)
+        return ledger
+
+
+@contextmanager
+def recording(store: Store, header: Header) -> Iterator[Recording]:
+    """Hold the session's lock, and on leaving append what was added as one frame."""
+    store.create()
+    with locked(store.log_path(header.session)) as file:
+        log = Recording(store, file, header)
+        yield log
+        log.flush()

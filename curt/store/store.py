@@ -1,0 +1,148 @@
+"""Where logs live."""
+
+import errno
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import msgspec
+
+from curt.errors import CurtError
+from curt.redaction.redactor import Redaction, Redactor, check_pattern
+from curt.support.codec import hash_bytes, pretty_json, read_text
+from curt.support.files import PRIVATE_FILE, StrPath, lock, make_private_folder, write_atomically
+from curt.support.places import store_root
+
+SUFFIX = ".curt"
+_KEY_BYTES = 32
+_CACHE_PATIENCE_SECONDS = 120
+
+
+class Store:
+    """A folder of `sessions/`, a disposable `cache/` and the key behind placeholders."""
+
+    def __init__(self, root: StrPath | None = None) -> None:
+        self.root = store_root(root)
+        self.sessions = os.path.join(self.root, "sessions")
+        self.cache = os.path.join(self.root, "cache")
+        self._key_path = os.path.join(self.root, "redaction.key")
+        self._settings_path = os.path.join(self.root, "redaction.json")
+
+    def create(self) -> None:
+        make_private_folder(self.sessions)
+
+    def log_path(self, session: str) -> str:
+        return os.path.join(self.sessions, file_stem(session) + SUFFIX)
+
+    def holds(self, path: str) -> bool:
+        folder = os.path.realpath(os.path.dirname(path))
+        return path.endswith(SUFFIX) and folder == os.path.realpath(self.sessions)
+
+    def cache_path(self, session: str, kind: str) -> str:
+        return os.path.join(self.cache, "live", file_stem(session), kind)
+
+    def drop_cache(self, session: str) -> None:
+        """Delete what the hook keeps for a session that is under way."""
+        folder = os.path.dirname(self.cache_path(session, "any"))
+        with suppress(OSError):
+            for name in os.listdir(folder):
+                os.unlink(os.path.join(folder, name))
+            os.rmdir(folder)
+
+    def drop_caches(self) -> None:
+        """Delete all that was derived from the logs, once any rebuild of the tables has ended."""
+        import shutil
+
+        if os.path.isdir(self.root):
+            with self.cache_lock():
+                while os.path.isdir(self.cache):  # a hook may be writing there just now
+                    try:
+                        shutil.rmtree(self.cache)
+                    except OSError as error:
+                        if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                            raise
+
+    @contextmanager
+    def cache_lock(self) -> Iterator[None]:
+        """Held while the tables are rebuilt or deleted. Neither hooks nor readers wait for it."""
+        fd = os.open(os.path.join(self.root, "cache.lock"), os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
+        try:
+            if not lock(fd, fcntl.LOCK_EX, _CACHE_PATIENCE_SECONDS):
+                raise TimeoutError(errno.ETIMEDOUT, "Locked by another process", self.cache)
+            yield
+        finally:
+            os.close(fd)
+
+    def logs(self) -> list[str]:
+        return sorted(self._logs())
+
+    def is_empty(self) -> bool:
+        return not any(self._logs())
+
+    def _logs(self) -> Iterator[str]:
+        """The path of every log. An empty file is a log whose first append is under way."""
+        try:
+            entries = os.scandir(self.sessions)
+        except FileNotFoundError:
+            return
+        with entries:
+            for entry in entries:
+                if entry.name.endswith(SUFFIX) and entry.is_file() and entry.stat().st_size:
+                    yield entry.path
+
+    def redaction_key(self) -> bytes:
+        """Made on first use. If several hooks race to make it, they all get the winner's."""
+        if not self.has_redaction_key():
+            self.create()
+            with suppress(FileExistsError):
+                write_atomically(self._key_path, os.urandom(_KEY_BYTES), overwrite=False)
+        with open(self._key_path, "rb") as file:
+            key = file.read()
+        if len(key) < _KEY_BYTES:
+            raise CurtError(f"{self._key_path} is damaged", "delete it, and curt makes a new one")
+        return key
+
+    def has_redaction_key(self) -> bool:
+        return os.path.exists(self._key_path)
+
+    def redactor(self) -> Redactor:
+        return Redactor(self.redaction_key, self.redaction())
+
+    def redaction(self) -> Redaction:
+        """Settings that cannot be read stop all writing, since a guess could leak a secret."""
+        try:
+            settings = msgspec.json.decode(read_text(self._settings_path), type=Redaction)
+            for pattern in settings.patterns:
+                check_pattern(pattern)
+        except (FileNotFoundError, NotADirectoryError):
+            return Redaction()
+        except (ValueError, CurtError) as error:
+            hint = "correct it, or delete it to get the defaults"
+            raise CurtError(f"{self._settings_path} is damaged: {error}", hint) from None
+        return settings
+
+    def set_redaction(self, settings: Redaction) -> None:
+        self.create()
+        write_atomically(self._settings_path, pretty_json(settings).encode() + b"\n")
+
+
+def leftovers(log: str) -> list[str]:
+    """The files beside a log that hold parts of it: set-aside bytes, and a crash's drafts."""
+    folder, name = os.path.split(log)
+    own = (
+        each
+        for each in os.listdir(folder or ".")
+        if each.startswith((f"{name}.torn-", f".{name}."))
+    )
+    return [os.path.join(folder, each) for each in own if ".torn-" in each or each.endswith(".tmp")]
+
+
+def file_stem(session: str) -> str:
+    """A file name for a session id, which is untrusted text. Ordinary ids stay as they are."""
+    plain = session.replace("-", "").replace("_", "")
+    if plain.isascii() and plain.isalnum() and session[0].isalnum() and len(session) <= 100:
+        return session
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", session).strip("-")[:40]
+    return f"{readable or 'session'}.{hash_bytes(session.encode(errors='replace'))[:8].hex()}"

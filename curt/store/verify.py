@@ -1,0 +1,140 @@
+"""`curt verify`: are the logs whole, and are they the ones whose heads were kept."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from curt.errors import CurtError, describe
+from curt.log import frames
+from curt.log.frames import Scan, Tip
+from curt.log.read import is_log, parse_lines
+from curt.model import events
+from curt.model.events import FORMAT, REPAIRED, SCRUBBED, SET_ASIDE, Header, Note
+from curt.model.session import Session
+from curt.sources.locate import Found, locate
+from curt.store.store import SUFFIX, Store
+from curt.support.codec import read_text
+from curt.support.files import StrPath, read_settled, write_atomically
+
+_HISTORY = {
+    REPAIRED: "a repaired copy of a damaged log, not the original",
+    SCRUBBED: "scrubbed, which changed its head",
+    SET_ASIDE: "a torn write was set aside",
+}
+
+
+class Verified(Struct):
+    """`events` counts the lines that can be read, and `lost` those that the seals say are gone.
+    `history` is what curt itself has done to the log.
+    """
+
+    session: str
+    path: str
+    status: Literal["intact", "torn", "corrupt"]
+    events: int
+    head: str
+    lost: int = 0
+    damage: list[str] = []
+    history: list[str] = []
+
+
+def find_logs(names: Sequence[StrPath], store: Store) -> list[str]:
+    """Other kinds of session have no checksums to verify."""
+    found = locate(names, store)
+    for each in found:
+        if each.standing == "named" and not _is_ours(each, store):
+            raise CurtError(f"{each.path} is not a curt log, so there is nothing to verify it by")
+    logs = [each.path for each in found if _is_ours(each, store)]
+    if found and not logs:
+        raise CurtError("none of these files is a curt log", "only logs have checksums to verify")
+    return logs
+
+
+def kept_heads(path: str) -> list[Verified]:
+    """From the JSON that `curt verify` printed earlier."""
+    try:
+        return msgspec.json.decode(read_text(path), type=list[Verified])
+    except ValueError as error:
+        raise CurtError(f"{path} is not from `curt verify --format json`: {error}") from None
+
+
+def missing(kept: Verified) -> Verified:
+    return Verified(kept.session, kept.path, "corrupt", 0, "", kept.events, ["the log is gone"])
+
+
+def _is_ours(found: Found, store: Store) -> bool:
+    is_empty = found.path.endswith(SUFFIX) and os.path.getsize(found.path) == 0
+    return store.holds(found.path) or is_empty or is_log(found.path)
+
+
+def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified:
+    """`expect` is a head, or heads by session."""
+    try:
+        found = frames.scan(read_settled(path))
+        session = parse_lines(found.lines, path)
+    except (CurtError, OSError) as error:
+        raise CurtError(f"{path} cannot be verified: {describe(error)}") from None
+    damage = [*map(str, found.damage)] or session.problems
+    is_torn = all(each.kind == "torn" for each in found.damage) and (
+        found.damage or not found.lines
+    )
+    report = Verified(session.id, path, "intact", len(found.lines), found.tip.head.hex())
+    report.lost, report.damage = max(found.tip.count - len(found.lines), 0), damage
+    report.history = [*dict.fromkeys(_history(session))]
+    if damage:
+        report.status = "torn" if is_torn else "corrupt"
+    head = expect.get(session.id) if isinstance(expect, Mapping) else expect
+    if head is not None:
+        _compare(report, found, head)
+    return report
+
+
+def _history(session: Session) -> Iterator[str]:
+    notes = (e for e in session.events if isinstance(e, Note) and e.origin == "curt")
+    return (_HISTORY[note.name] for note in notes if note.name in _HISTORY)
+
+
+def _compare(report: Verified, found: Scan, expect: str) -> None:
+    """A session can be resumed, so the head may be an earlier link of the chain."""
+    if not re.fullmatch(r"[0-9a-f]{16,64}", head := expect.strip().lower()):
+        raise CurtError(f"`{expect}` is not a head", "give at least 16 of its 64 hex digits")
+    tip = Tip()
+    for line in found.lines:
+        tip = tip.after([line])
+        if tip.head.hex().startswith(head):
+            later = len(found.lines) - tip.count
+            note = f"; it does not vouch for the {later:,} after that" if later else ""
+            report.history.append(f"the expected head matches at event {tip.count:,}{note}")
+            return
+    report.status = "corrupt"
+    report.damage.append("the expected head is not in its chain: it was cut short or rewritten")
+
+
+def repair(report: Verified, target: str) -> None:
+    """Write what survives to a new file. Its last line says what it is, and changes its head."""
+    if report.status == "intact":
+        raise CurtError(f"{report.path} is intact, so there is nothing to repair")
+    found = frames.scan(read_settled(report.path))
+    session = parse_lines(found.lines, report.path)
+    lines = [line for line in found.lines if _is_event(line)]
+    if not session.lines:
+        lines.insert(0, events.encode(Header(0, FORMAT, session.id)))
+    facts = {"head": report.head, "lost": report.lost, "damage": report.damage}
+    note = Note(time.time_ns() // 1_000_000, REPAIRED, data=facts, origin="curt")
+    try:
+        write_atomically(target, frames.pack([*lines, events.encode(note)]), overwrite=False)
+    except FileExistsError:
+        raise CurtError(f"{target} exists, and a repair writes only to a new file") from None
+
+
+def _is_event(line: bytes) -> bool:
+    try:
+        events.decode(line)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""`curt run`: starts a headless agent behind the hook, and watches it."""

@@ -1,0 +1,98 @@
+"""The file operations that curt's promises rest on: locks and all-or-nothing writes."""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from typing import IO, Literal
+
+from curt.support.limits import FILE_BYTES, too_large
+
+StrPath = str | os.PathLike[str]
+Stamp = tuple[int, int]  # a file's size and time, which change when it does
+
+PRIVATE_FILE = 0o600
+PRIVATE_FOLDER = 0o700
+
+
+def lock(fd: int, kind: int, patience: float) -> bool:
+    """Take a `flock`, or give up after `patience` seconds."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            fcntl.flock(fd, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.002)
+        else:
+            return True
+
+
+def stamp(path: str) -> Stamp:
+    """The time is that of the last change of any kind, which nobody can set back."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return -1, -1
+    return status.st_size, status.st_ctime_ns
+
+
+def read_settled(path: StrPath) -> bytes:
+    """A file's bytes, read between two appends so that neither looks torn."""
+    with open(path, "rb") as file:
+        with suppress(OSError):  # a pipe or a network mount may have no locks
+            lock(file.fileno(), fcntl.LOCK_SH, patience=2)
+        if os.fstat(file.fileno()).st_size > FILE_BYTES:
+            raise too_large(os.fspath(path), FILE_BYTES)
+        return file.read()
+
+
+def make_private_folder(path: str) -> None:
+    if not os.path.isdir(path):
+        make_private_folder(os.path.dirname(os.path.abspath(path)))
+        with suppress(FileExistsError):
+            os.mkdir(path, PRIVATE_FOLDER)
+
+
+def write_all(fd: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(fd, view) :]
+
+
+def write_atomically(
+    path: str,
+    data: bytes,
+    mode: int = PRIVATE_FILE,
+    *,
+    overwrite: bool = True,
+    draft_mark: str = "",
+) -> None:
+    """Readers see the old file or the new one, even after a power cut."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.{draft_mark or os.urandom(4).hex()}.tmp")
+    try:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)  # whatever has its name, a link above all, is not written through
+        with open_private(draft, "xb") as file:
+            os.fchmod(file.fileno(), mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if overwrite:
+            os.replace(draft, path)
+            return
+        os.link(draft, path)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(draft)
+        if isinstance(error, OSError):
+            error.filename = path
+        raise
+    os.unlink(draft)
+
+
+def open_private(path: StrPath, how: Literal["wb", "xb"] = "wb") -> IO[bytes]:
+    """Open for writing. If the file is new, only its owner can read it."""
+    return open(path, how, opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE))

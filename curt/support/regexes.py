@@ -1,0 +1,100 @@
+"""Searches with a user's regex, under a time limit so that none can hang."""
+
+import re
+import time
+from _thread import _local
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from curt.errors import LimitError
+from curt.support import limits
+
+Value = TypeVar("Value")
+
+
+class _Budget(_local):
+    """The seconds left to all the searches for one call. None between calls."""
+
+    seconds: float | None = None
+
+
+_budget = _Budget()
+
+
+def sharing_one_limit(work: Callable[..., Value], *arguments: object) -> Value:
+    """Do `work`, in which all searches together get the time that each would get alone."""
+    _budget.seconds = limits.REGEX_SECONDS
+    try:
+        return work(*arguments)
+    finally:
+        _budget.seconds = None
+
+
+def search(pattern: re.Pattern[str], text: str) -> bool:
+    if not pattern.flags & re.IGNORECASE and required_text(pattern.pattern) not in text:
+        return False
+    compiled = _compile(pattern.pattern, pattern.flags)
+    return timed(pattern.pattern, lambda left: compiled.search(text, timeout=left)) is not None
+
+
+def fullmatch(pattern: str, text: str) -> bool:
+    compiled = _compile(pattern, re.DOTALL)
+    return timed(pattern, lambda left: compiled.fullmatch(text, timeout=left)) is not None
+
+
+def sub(pattern: re.Pattern[str], replacement: str, text: str) -> str:
+    compiled = _compile(pattern.pattern, pattern.flags)
+    return str(timed(pattern.pattern, lambda left: compiled.sub(replacement, text, timeout=left)))
+
+
+def spans(pattern: str, text: str) -> list[tuple[int, int]]:
+    """The span of each match or, if the pattern has one, of its group named `secret`."""
+    if required_text(pattern) not in text:
+        return []
+    compiled = _compile(pattern, 0)
+    matches = timed(pattern, lambda left: list(compiled.finditer(text, timeout=left)))
+    return [match.span(compiled.groupindex.get("secret", 0)) for match in matches]
+
+
+def timed(pattern: str, run: Callable[[float], Value]) -> Value:
+    """Run a search, which is told the seconds it has and raises TimeoutError after them."""
+    seconds = limits.REGEX_SECONDS if _budget.seconds is None else _budget.seconds
+    start = time.thread_time()
+    try:
+        if seconds <= 0:
+            raise TimeoutError
+        return run(seconds)
+    except TimeoutError:
+        seconds = 0
+        raise LimitError(
+            f"the pattern /{pattern[:80]}/ ran past its limit of {limits.REGEX_SECONDS} s",
+            "rewrite it with fewer repeats, and none inside another",
+        ) from None
+    finally:
+        if _budget.seconds is not None:
+            _budget.seconds = seconds - (time.thread_time() - start)
+
+
+@lru_cache(maxsize=4096)
+def _compile(pattern: str, flags: int) -> Any:
+    import regex  # slow to load, and most calls need no search
+
+    return regex.compile(pattern, flags & (re.IGNORECASE | re.DOTALL))
+
+
+@lru_cache(maxsize=4096)
+def required_text(pattern: str) -> str:
+    """Text that every match must hold, where the pattern shows some. It rules most texts out."""
+    if re.search(r"\(\?[a-zA-Z#]|\\[0-9cxuUkNpP]|\[\^?\]|\[[^\]]*\[", pattern):
+        return ""  # flags, comments, and what the two engines read differently
+    shape = re.sub(
+        r"\\.|\[(?:\\.|[^\]\\])*\]|\{[^{}()|\[\\]*\}",
+        lambda m: "*" if m[0][0] == "{" else ".",
+        pattern,
+        flags=re.DOTALL,
+    )
+    while (outer := re.sub(r"\([^()]*\)", ".", shape)) != shape:
+        shape = outer
+    runs = re.findall(r"[A-Za-z0-9_-]+", re.sub(r".[*?]", ".", shape))
+    return "" if "|" in shape else str(max(runs, key=len, default=""))

@@ -1,0 +1,218 @@
+import base64
+import json
+import re
+import shlex
+import string
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import curt
+from curt.actions.request import Request
+from curt.log import frames
+from curt.model.site import Site
+from curt.redaction.redactor import OUTPUT_BYTES, Redactor
+from curt.store.store import Store
+from tests.helpers import bash, feed, noise, payload, payloads_of, session_of
+
+redact = Redactor(lambda: b"k" * 32).text
+PLACEHOLDER = r"REDACTED-([a-z-]+)-[0-9a-f]{12}"
+VALUE = noise(40)
+TOKEN = "ghp_" + noise(36)
+
+
+def b64(value):
+    return base64.urlsafe_b64encode(json.dumps(value).encode()).decode().rstrip("=")
+
+
+TOKENS = [
+    ("github-token", TOKEN),
+    ("github-token", "github_pat_" + noise(82)),
+    ("gitlab-token", "glpat-" + noise(20)),
+    ("anthropic-key", "sk-ant-api03-" + noise(90)),
+    ("openai-key", "sk-" + noise(48)),
+    ("openai-key", "sk-proj-" + noise(100)),
+    ("aws-key", "AKIA" + noise(16, alphabet=string.ascii_uppercase)),
+    ("google-key", "AIza" + noise(35)),
+    ("slack-token", "xoxb-1234567890-" + noise(24)),
+    ("stripe-key", "sk_live_" + noise(24)),
+    ("npm-token", "npm_" + noise(36)),
+    ("pypi-token", "pypi-AgE" + noise(80)),
+    ("huggingface-token", "hf_" + noise(34)),
+    ("jwt", f"{b64({'alg': 'HS256'})}.{b64({'sub': 'dev'})}.{noise(43)}"),
+]
+
+
+@pytest.mark.parametrize(("kind", "token"), TOKENS, ids=[kind for kind, _ in TOKENS])
+def test_a_provider_token_gets_one_placeholder_wherever_it_stands(kind, token):
+    alone = redact(token)
+    assert re.fullmatch(PLACEHOLDER, alone)[1] == kind
+    for context in ("TOKEN={}", 'İ "{}";', "Authorization: Bearer {}", "https://x:{}@h", "a\\n{}"):
+        assert redact(context.format(token)) == context.format(alone)
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        "export AWS_SECRET_ACCESS_KEY={} && make",
+        "DB_PASSWORD='{}'",
+        "PGPASSWORD={} psql",
+        "STRIPE_KEY={}",
+        "SECRET_KEY_BASE={}",
+        "aws_secret_access_key = {}",
+        'const apiKey = "{}";',
+        '{{"client_secret": "{}"}}',
+        '"{{\\"password\\":\\"{}\\"}}"',
+        "password: {}",
+        "postgres://app:{}@db:5432/shop",
+        "redis://:{}@cache",
+        "curl 'https://h/?access_token={}&page=2'",
+        'curl -H "Authorization: Basic {}" h',
+        "curl -H 'X-Api-Key: {}' h",
+        "curl -s -u dev:{} h",
+        "deploy --token {} --fast",
+        "mysql --password={};ls",
+        "mysqldump -u root -p{} shop",
+        "docker login -u dev -p '{}' host",
+        "curl 'h?a=1&b=2' \\\n  -u dev:{}",
+        "aws configure set aws_secret_access_key {}",
+        "sshpass -p {} ssh -p 2222 host",
+        "redis-cli -h db -a {} ping",
+        "machine example.com login dev password {}",
+        "<password>{}</password>",
+        "Cookie: theme=dark; session={}",
+    ],
+)
+def test_a_secret_known_by_its_setting(context):
+    redacted = redact(context.format(VALUE))
+    assert re.sub(PLACEHOLDER, "{}", redacted) == context.format("{}")
+    assert redact(redacted) == redacted
+
+
+@pytest.mark.parametrize("text", ["PASSWORD=swordfish", 'password = "open sesame"', "x://u:p@ss@h"])
+def test_a_password_need_not_look_random(text):
+    assert not re.search("swordfish|sesame|p@ss|ss@h", redact(text))
+
+
+@pytest.mark.parametrize("joint", ["\n", "\r\n", "\\n", "\n    ", "\n12\t", "\n+"])
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_private_key_however_it_is_laid_out(joint, whole):
+    label, body = "RSA PRIVATE KEY", [noise(64, seed) for seed in range(4)]
+    lines = [f"-----BEGIN {label}-----", *body, *[f"-----END {label}-----"] * whole]
+    redacted = redact(f"echo '{joint.join(lines)}' > key && rm x")
+    assert re.sub(PLACEHOLDER, r"\1", redacted) == "echo 'private-key' > key && rm x"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "git checkout 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "session 3f6c1a52-8d0e-4b7a-9c41-52e7d0a1b9c3",
+        "token = lexer.next_token()",
+        "password = request.form['password']",
+        "def login(password: str, token: Optional[str] = None):",
+        "max_tokens=4096, token_count = 12345678",
+        'API_KEY = os.environ["API_KEY"]',
+        'curl -H "Authorization: Bearer $TOKEN" https://example.com:8080/@dev',
+        "GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}",
+        "PASSWORD_FILE=/run/secrets/db TOKEN=$(cat token)",
+        "pip install scikit-learn task-runner-for-continuous-integration",
+        "sorted(items, key=len)",
+        'grep "password=" a.txt | tee "b"',
+        "mysql -p shop && mkdir -p build/out",
+        "grep -c 'password:'.env; git push --force; echo 'ok'",
+        'echo "password="abc|tee "x"',
+        "find /var/lib/mysql -name x -print",
+        "the login page password field",
+        "Authorization: required for this endpoint",
+        "git@github.com:dev/shop.git ssh://git@host/x",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"token": [VALUE]},
+        {"password": f"{VALUE}\n"},
+        ["mysql", "--password", VALUE],
+        f"x://u:%40{VALUE}@h",
+        f"DB_PASSWORD='$2{VALUE}'",
+        f"don't share password='{VALUE} !'",
+    ],
+)
+def test_a_secret_in_an_awkward_place(value):
+    assert VALUE not in str(Redactor(lambda: b"k").value(value))
+
+
+def test_a_command_keeps_its_shape():
+    command = f"A_TOKEN={VALUE};curl -u a:{VALUE} 'h?api_key={VALUE}'|tee x&&echo {TOKEN}>y"
+    words = [list(shlex.shlex(text, punctuation_chars=True)) for text in (command, redact(command))]
+    assert VALUE not in redact(command)
+    assert [w for w in words[0] if not w[0].isalnum() and len(w) < 3] == [
+        w for w in words[1] if not w[0].isalnum() and len(w) < 3
+    ]
+
+
+WORDS = ["password=", "TOKEN=", "--password ", "-u a:", "Bearer ", "x://a:", "@h", VALUE, TOKEN]
+word = st.builds(
+    lambda form, parts: form.format("".join(parts)),
+    st.sampled_from(["{}", '"{}"', "'{}'", '"{}`id`"', '"$(cat {})"', '"{}"x', "'{}'.y"]),
+    st.lists(st.sampled_from(WORDS), min_size=1, max_size=3),
+)
+simple = st.tuples(st.sampled_from(["curl", "echo", "export", "mysql", "rm"]), word, word)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(simple, st.sampled_from([";", " && ", "|", "\n", " > f;"])), max_size=3))
+def test_redaction_never_changes_how_a_command_parses(parts):
+    def shape(line):
+        actions = Request("Bash", {"command": line}, Site("/p")).actions
+        return [(a.names, a.command and (a.command.program, len(a.command.words))) for a in actions]
+
+    line = "".join(" ".join(words) + joint for words, joint in parts) + "true"
+    assert shape(redact(line)) == shape(line)
+
+
+def test_no_secret_reaches_the_store(store):
+    call = {"tool_name": "mcp__db__login", "tool_use_id": "c1"}
+    call["tool_input"] = {"password": VALUE, "headers": [{"Authorization": f"Basic {VALUE}"}]}
+    feed(
+        [
+            payload("UserPromptSubmit", prompt=f"use {TOKEN}"),
+            payload("PreToolUse", **call),
+            payload(
+                "PostToolUse", **call, tool_response={"stdout": TOKEN, "extra": {TOKEN: TOKEN}}
+            ),
+            payload("PostCompact", compact_summary=TOKEN),
+            payload("Stop", last_assistant_message=TOKEN),
+        ]
+    )
+    files = [path.read_bytes() for path in Path(store.root).rglob("*") if path.is_file()]
+    stored = b"".join(files + [line for data in files for line in frames.scan(data).lines])
+    assert stored.count(b"REDACTED-github-token-") >= 6
+    assert TOKEN.encode() not in stored and VALUE.encode() not in stored
+
+
+def test_equal_secrets_are_equal_within_a_store_and_not_across_stores(home):
+    a = session_of(bash(TOKEN), bash("ghp_" + noise(36, seed=1)), id="a")
+    b = session_of(bash(TOKEN), id="b")
+    feed(payloads_of([bash(TOKEN)]), Store(home / "other"))
+    elsewhere = curt.read("s1", store=home / "other")
+    assert a.calls[0].command == b.calls[0].command
+    assert a.calls[0].command not in (a.calls[1].command, elsewhere.calls[0].command)
+
+
+def test_a_long_output_keeps_its_ends_and_a_long_input_is_whole():
+    text = "start" + "é" * OUTPUT_BYTES + "end"
+    call = {"tool_name": "Bash", "tool_use_id": "c1", "tool_input": {"command": text}}
+    feed([payload("PostToolUse", **call, tool_response={"stdout": text})])
+    [call] = curt.read("s1").calls
+    assert call.command == text
+    assert call.output.startswith("starté") and call.output.endswith("éend")
+    assert len(call.output.encode()) <= OUTPUT_BYTES
+    assert (call.result.length, len(call.result.sha256)) == (len(text.encode()), 64)
