@@ -12,7 +12,7 @@ from timing import CURT, Task, command, compare, heading, medians, python, row
 
 import curt
 from curt.recorder.handler import record
-from curt.recorder.options import HookOptions
+from curt.recorder.options import Context, HookOptions
 
 IMPORTS = "import msgspec, zstandard"
 ROUNDS = 200
@@ -40,7 +40,7 @@ def hook(home: Path) -> None:
 
     def send(name: str, count: int = 1) -> None:
         for payload in itertools.islice(streams[name], count):
-            assert record(BytesIO(payload), options, {}).status == 0
+            assert record(BytesIO(payload), options, Context({})).status == 0
 
     def timed(name: str, *flags: str) -> Task:
         return command(home, *gated, *flags, stdin=streams[name])

@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from curt.differ.diff import diff
     from curt.errors import CurtError, PolicyError
     from curt.model.session import Session
-    from curt.policy.gate import Gate, Verdict
+    from curt.policy.gate import Gate
     from curt.policy.load import load_policy
     from curt.policy.nets.net import Net, Transition
     from curt.policy.policy import Policy
+    from curt.policy.verdict import Verdict
     from curt.replayer.replay import replay
     from curt.setup.install import hook_settings
     from curt.sources.selection import read
@@ -45,7 +46,7 @@ _MODULES = {
     "PolicyError": "errors",
     "Session": "model.session",
     "Transition": "policy.nets.net",
-    "Verdict": "policy.gate",
+    "Verdict": "policy.verdict",
     "connect": "auditor.database",
     "diff": "differ.diff",
     "hook_settings": "setup.install",

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 import curt
 from curt.log import frames
-from curt.recorder.handler import Response, record
-from curt.recorder.options import HookOptions
+from curt.recorder.handler import record
+from curt.recorder.options import Context, HookOptions
+from curt.recorder.reply import Reply
 from curt.store.store import Store
 
 ROOT = Path(__file__).parents[1]
@@ -63,12 +64,14 @@ def capture(name):
 def hook(payload, *rules, mode="enforce", agent="claude-code", store=None):
     options = HookOptions(agent, [os.path.abspath(r) if "." in r else r for r in rules], mode)
     stream = io.BytesIO(payload if isinstance(payload, bytes) else json.dumps(payload).encode())
-    return record(stream, replace(options, store=(store or Store()).root), {"HOME": "/home/dev"})
+    return record(
+        stream, replace(options, store=(store or Store()).root), Context({"HOME": "/home/dev"})
+    )
 
 
 def feed(payloads, store=None, agent="claude-code"):
     for each in payloads:
-        assert hook(each, agent=agent, store=store) == Response()
+        assert hook(each, agent=agent, store=store) == Reply()
 
 
 def payload(event, session="s1", **fields):

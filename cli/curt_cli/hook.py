@@ -34,11 +34,14 @@ def _respond(arguments: list[str]) -> tuple[str, str, int]:
         if reply:
             return reply
     from curt.recorder.handler import record
-    from curt.recorder.options import parse_flags
+    from curt.recorder.options import Context, parse_flags
 
-    options, stream = parse_flags(arguments), io.BufferedReader(_Stdin(start))
-    response = record(stream, options, os.environ)
-    return response.stdout, response.stderr, response.status
+    options, supervisor = parse_flags(arguments), None
+    if options.run:
+        from curt.supervisor.channel import Run
+
+        supervisor = Run(options.run)
+    return record(io.BufferedReader(_Stdin(start)), options, Context(os.environ), supervisor)
 
 
 class _Stdin(io.RawIOBase):

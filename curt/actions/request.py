@@ -23,6 +23,8 @@ class Request(Struct, dict=True):
     cwd: str = ""
     subagent: str | None = None
     links: dict[str, str] = {}
+    # The redacted call, where that differs. State is keyed on it, so replay reaches the same state.
+    stored: "Request | None" = None
 
     @classmethod
     def of(cls, call: Call, site: Site) -> "Request":

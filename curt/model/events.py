@@ -116,17 +116,18 @@ class VerdictEvent(Event, tag="verdict"):
     curt: str = ""
 
 
-class PolicySource(Struct, frozen=True):
+class PolicySource(Struct, frozen=True, omit_defaults=True):
     name: str
     kind: str
     text: str
+    scopes: tuple[str, ...] = ()  # from `curt run --scope`, for the scope guard
 
 
 class PolicyEvent(Event, tag="policy"):
     hash: str
     sources: list[PolicySource]
     own_files: list[str] = []
-    settings_files: list[str] = []
+    protected: list[str] = []
 
 
 class Unknown(Event):

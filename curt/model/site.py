@@ -28,13 +28,14 @@ def home_above(transcript: str) -> str:
     return found[1] if found else ""
 
 
-class Site(Struct, frozen=True):
+class Site(Struct, frozen=True, cache_hash=True):
     """Where a session ran. Normal paths are absolute and use `/`, as in `C:/dev/shop`."""
 
     project: str = ""
     home: str = ""
     platform: str = "linux"
     own_files: tuple[str, ...] = ()  # the policy in force and the store
+    protected: tuple[str, ...] = ()  # what else could switch the hook off
 
     @classmethod
     def of(cls, project: str, home: str = "", platform: str = "") -> "Site":

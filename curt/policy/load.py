@@ -1,15 +1,19 @@
-"""From a file or a built-in name to a policy. This is the only I/O in the package."""
+"""From a file or a built-in name to a policy."""
 
+import copyreg
 import os
 from collections.abc import Sequence
 from functools import lru_cache
 
 import msgspec
+from msgspec.structs import replace
 
-from curt.errors import PolicyError, about_lookalikes, did_you_mean
+from curt.errors import CurtError, PolicyError, about_lookalikes, did_you_mean
 from curt.model.events import PolicySource
+from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import Net
-from curt.policy.policy import Policy, Rulebook
+from curt.policy.nets.scripted import nets_in
+from curt.policy.policy import Policy
 from curt.support.codec import decode_text
 from curt.support.limits import POLICY_BYTES, too_large
 
@@ -35,13 +39,15 @@ def load_policy(*sources: str | os.PathLike[str] | Net) -> Policy:
 def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) -> Policy:
     """As the hook does it: a relative path starts at the root, and `scopes` narrow `guardrails`."""
     sources = [read_source(name, root) for name in names]
-    quoted = "".join(
-        ' "' + scope.replace("\\", "\\\\").replace('"', '\\"') + '"' for scope in scopes
-    )
-    for position, source in enumerate(sources):
-        if source.name == "guardrails":
-            text = source.text.replace("guard scope", f"guard scope{quoted}")
-            sources[position] = PolicySource(source.name, source.kind, text)
+    folders = tuple(scope.removesuffix("/**") for scope in scopes)
+    for folder in folders:
+        if not folder or "*" in folder:
+            raise CurtError(
+                f"a scope is a folder or a file, not a glob: `{folder}`", "name the folder"
+            )
+    sources = [
+        replace(each, scopes=folders) if each.name == "guardrails" else each for each in sources
+    ]
     has_code = any(source.kind == "py" for source in sources)  # it must start afresh each time
     return (compile_sources.__wrapped__ if has_code else compile_sources)(tuple(sources))
 
@@ -49,6 +55,10 @@ def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) 
 @lru_cache(maxsize=8)
 def compile_sources(sources: tuple[PolicySource, ...]) -> Policy:
     return Policy([compile_source(source) for source in sources])
+
+
+# A worker process is sent a policy's text, and compiles it once.
+copyreg.pickle(Policy, lambda policy: (compile_sources, (tuple(policy.sources),)))
 
 
 def policy_files(root: str, names: Sequence[str]) -> list[str]:
@@ -98,7 +108,7 @@ def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
     return PolicySource(name, kind, text)
 
 
-def compile_source(source: PolicySource) -> Rulebook:
+def compile_source(source: PolicySource) -> NetFile:
     # A hook process loads only the front end that its policy needs.
     if source.kind == "pr":
         from curt.policy.pr.file import PrRules
@@ -111,13 +121,11 @@ def compile_source(source: PolicySource) -> Rulebook:
     from curt.policy.nets.netfile import HandWrittenNets, compile_nets
 
     if source.kind == "py":
-        from curt.policy.nets.scripted import nets_in
-
         return HandWrittenNets(source, nets_in(source))
     return compile_nets(source)
 
 
-def _from_net(net: Net) -> Rulebook:
+def _from_net(net: Net) -> NetFile:
     from curt.policy.nets.netfile import HandWrittenNets
 
     text = msgspec.json.encode(net, enc_hook=lambda function: function.__qualname__).decode()

@@ -1,40 +1,65 @@
-"""An agent may not switch off what watches it: that takes a human, whatever the rules say."""
+"""protect-curt: an agent may not switch off what watches it without a person's approval."""
 
-from collections.abc import Callable, Collection
+from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from curt.actions.action import Action
-from curt.model.site import is_within
+from curt.actions.request import Request
+from curt.model.site import Site, is_within
+from curt.policy.engine import Engine, Opinion, Tags
+from curt.policy.verdict import Objection, Rule
 
-PROTECTION = "protect-curt"
+_RULE = Rule("protect-curt")
+_OWN_COMMANDS = {"init", "redaction", "rm", "scrub"}
+# The hook records where these really are. Transcripts and the Python gate have only this list.
+_USUAL_PLACES = (
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/hooks.json",
+    ".codex/config.toml",
+    "~/.claude/settings.json",
+    "~/.codex/hooks.json",
+    "~/.codex/config.toml",
+    "~/.local/share/curt",
+)
 
-_OWN_COMMANDS = ("init", "redaction", "rm", "scrub")
+
+class Protection(Engine):
+    def prepare(self, request: Request, tags: Tags) -> Objection | None:
+        for position, action in enumerate(request.actions):
+            if reason := _tampering(action, request):
+                return Objection("ask", _RULE, reason, position)
+        return None
+
+    def judge(self, state: None, call: str, prepared: Objection) -> Opinion:
+        return Opinion([prepared], involved=[])
 
 
-def tampering(
-    actions: list[Action], protected: Collection[str], real_path: Callable[[str], str]
-) -> str | None:
-    """Why these actions need approval, if they change a protected file or folder."""
-    for action in actions:
-        if command := action.command:
-            words = [word.text for word in command.operands]
-            if command.program in ("curt", "curt_cli") and set(words[:2]) & {*_OWN_COMMANDS}:
-                return (
-                    f"`{action}` changes curt's own hook or store, which needs a human's approval."
-                )
-        elif "write" in action.names and action.path:
-            for path in {action.path, real_path(action.path)}:
-                if own := next((each for each in protected if _touches(action, path, each)), None):
+def _tampering(action: Action, request: Request) -> str | None:
+    if command := action.command:
+        is_curt = command.program in ("curt", "curt_cli")
+        if is_curt and any(word.text in _OWN_COMMANDS for word in command.operands[:2]):
+            return f"`{action}` changes curt's own hook or store, which needs a human's approval."
+    elif "write" in action.names and action.path:
+        for path in {action.path, request.links.get(action.path, action.path)}:
+            for own in _protected(request.site):
+                if _touches(action, request.site.fold(path), request.site.fold(own)):
                     return f"{own} is curt's policy, hook or store: changing it needs approval."
     return None
 
 
-def _touches(action: Action, path: str, own: str) -> bool:
-    """Deleting a folder deletes what it holds."""
-    if action.is_glob:
-        from fnmatch import fnmatchcase
+@lru_cache(maxsize=64)
+def _protected(site: Site) -> list[str]:
+    return sorted({site.resolve(p) for p in (*site.own_files, *site.protected, *_USUAL_PLACES)})
 
-        pairs = list(zip(own.split("/"), path.split("/"), strict=False))
-        if not all(fnmatchcase(a, b) and (a[:1] == ".") <= (b[:1] == ".") for a, b in pairs):
+
+def _touches(action: Action, path: str, own: str) -> bool:
+    """Whether writing `path` changes `own`. Deleting a folder deletes what it holds."""
+    deletes = "delete" in action.names
+    if not action.is_glob:
+        return is_within(path, own) or (deletes and is_within(own, path))
+    for name, pattern in zip(own.split("/"), path.split("/"), strict=False):
+        is_hidden = name.startswith(".") and not pattern.startswith(".")
+        if is_hidden or not fnmatchcase(name, pattern):
             return False
-        return "delete" in action.names or path.count("/") >= own.count("/")
-    return is_within(path, own) or ("delete" in action.names and is_within(own, path))
+    return deletes or path.count("/") >= own.count("/")

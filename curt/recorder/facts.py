@@ -1,8 +1,17 @@
-"""Where symbolic links lead, noted when a call is made so that replay need not look."""
+"""Facts from outside the payload, gathered when a call is made so that replay need not look."""
 
 import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from curt.agents.payload import Payload
+from curt.model.events import Call, Header
+from curt.recorder.options import Context
+from curt.redaction.secrets import is_redacted
+from curt.store.store import Store
+from curt.support.codec import text_of
 
 if TYPE_CHECKING:
     from curt.actions.action import Action
@@ -25,3 +34,24 @@ def follow_actions(actions: Iterable["Action"]) -> dict[str, str]:
             elif real := follow([folder]).get(folder):
                 links.setdefault(action.path, os.path.join(real, name))
     return links
+
+
+def follow_file_tool(call: Call, project: str) -> dict[str, str]:
+    """With no policy there is no parse, so links are followed only for a file tool's own path."""
+    named = (text_of((call.input or {}).get(field)) for field in ("file_path", "notebook_path"))
+    links = follow(os.path.normpath(path) for path in named if path)
+    return links | follow([project]) if links else {}
+
+
+def unredacted(header: Header, payload: Payload, context: Context, store: Store) -> Header:
+    """The header with its real project and home, found among the folders that the hook knows."""
+    if not is_redacted(header.project + header.home):
+        return header
+    redactor, real = store.redactor(), {}
+    told = [payload.text("cwd"), payload.text("workspace_cwd"), context.folder]
+    for path in [*told, *context.environment.values()]:
+        while path.startswith("/") and path.strip("/"):
+            real[redactor.text(path)] = path
+            path = os.path.dirname(path)
+    project, home = (real.get(path, path) for path in (header.project, header.home))
+    return replace(header, project=project, home=home)

@@ -1,13 +1,17 @@
-"""The flags of `curt record`. They are read by hand, since a parser would double its run."""
+"""What the hook is given beside its payload: flags, a context, and perhaps a supervisor."""
 
-from collections.abc import Sequence
+import argparse
+import os
+import time
+from collections.abc import Mapping, Sequence
+from typing import NoReturn, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from curt.errors import CurtError, did_you_mean
-from curt.model.events import Mode
+from curt.model.events import Decision, Mode
 
-_VALUED = ("--agent", "--store", "--rules", "--mode", "--run")
+_FLAGS = ("--agent", "--store", "--rules", "--mode", "--run", "--resident")
 
 
 class HookOptions(Struct, frozen=True):
@@ -22,25 +26,50 @@ class HookOptions(Struct, frozen=True):
         return bool(self.rules) and self.mode == "enforce"
 
 
+class Context(Struct, frozen=True):
+    """Where and when the agent started the hook. `now` is in milliseconds."""
+
+    environment: Mapping[str, str]
+    folder: str = field(default_factory=os.getcwd)
+    now: int = field(default_factory=lambda: time.time_ns() // 1_000_000)
+
+
+class Supervisor(Protocol):
+    """Whatever runs the agent unattended."""
+
+    @property
+    def scopes(self) -> Sequence[str]:
+        """The folders to which the scope guard is narrowed."""
+
+    def register_session(self, session: str, transcript: str) -> None: ...
+
+    def veto(self) -> tuple[str, str] | None:
+        """A rule's name and a reason, if no call may run any more."""
+
+    def answer(self, decision: Decision, rule: str | None) -> Decision:
+        """Take note of a verdict, and say what the agent is to be told."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CurtError(message)  # argparse would exit 2, which an agent takes for an order
+
+
 def parse_flags(arguments: Sequence[str]) -> HookOptions:
-    given: dict[str, list[str]] = {}
-    words = (word for word in arguments if word != "--resident")
-    for word in words:
-        name, equals, value = word.partition("=")
-        if name not in _VALUED:
-            raise CurtError(
-                f"unknown option `{name}`", did_you_mean(name, [*_VALUED, "--resident"])
-            )
-        given.setdefault(name, []).append(value if equals else next(words, ""))
-        if not given[name][-1]:
-            raise CurtError(f"`{name}` needs a value")
-    last = {name: values[-1] for name, values in given.items()}
-    if (mode := last.get("--mode", "shadow")) not in ("shadow", "enforce"):
-        raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
-    return HookOptions(
-        last.get("--agent"),
-        given.get("--rules", []),
-        "enforce" if mode == "enforce" else "shadow",
-        last.get("--run"),
-        last.get("--store"),
-    )
+    parser = _Parser("curt record", add_help=False, allow_abbrev=False)
+    for flag in ("--agent", "--store", "--run"):
+        parser.add_argument(flag, type=_not_empty)
+    parser.add_argument("--rules", type=_not_empty, action="append", default=[])
+    parser.add_argument("--mode", choices=["shadow", "enforce"], default="shadow")
+    parser.add_argument("--resident", action="store_true")
+    flags, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        name = unknown[0].partition("=")[0]
+        raise CurtError(f"unknown option `{name}`", did_you_mean(name, _FLAGS))
+    return HookOptions(flags.agent, flags.rules, flags.mode, flags.run, flags.store)
+
+
+def _not_empty(value: str) -> str:
+    if not value:
+        raise argparse.ArgumentTypeError("expected a value")
+    return value

@@ -1,15 +1,19 @@
 """`curt replay --explain`: everything that went into the verdict on one call."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+
 from msgspec import Struct
 
 from curt.errors import CurtError
-from curt.model import events
-from curt.model.events import Decision, Outcome
-from curt.model.session import RecordedCall, Session
+from curt.model.events import Call, Decision, Outcome, PolicyEvent
+from curt.model.session import Session
 from curt.model.site import Site
-from curt.policy.gate import Gate, Slot
-from curt.policy.nets.net import Marking
+from curt.policy.gate import Assessment, Gate
+from curt.policy.load import compile_sources
+from curt.policy.nets.net import Marking, NetRule
 from curt.policy.policy import Policy
+from curt.policy.verdict import Slot
 from curt.replayer.rerun import Rerun
 
 
@@ -57,67 +61,90 @@ def explain(session: Session, policy: Policy, n: int) -> Explanation:
     if call.event.rejected:
         raise CurtError(f"the client rejected call {n} before any hook saw it, so it is not judged")
     rerun = Rerun(session, policy)
-    verdict = rerun.verdict(call)
+    verdict = rerun.verdict(n)
     return Explanation(
-        session.id,
-        n,
-        call.tool,
-        call.target_in(Site.of(session.project).shorten),
-        call.outcome,
-        verdict.action,
-        verdict.rule,
-        verdict.reason,
-        rerun.because(call),
-        rerun.unsure(call),
-        _actions(rerun, n),
-        net_accounts(rerun, [n])[n],
+        session=session.id,
+        n=n,
+        tool=call.tool,
+        target=call.target_in(Site.of(session.project).shorten),
+        outcome=call.outcome,
+        now=verdict.action,
+        rule=verdict.rule,
+        reason=verdict.reason,
+        because=rerun.because(n),
+        unsure=rerun.unsure(n),
+        actions=_actions(rerun, n),
+        nets=list(_net_accounts(rerun, {n})[n].values()),
     )
 
 
+def recorded_policy(session: Session) -> Policy | None:
+    """The policy that ran live, if there was just one. One in Python is code, and is not run."""
+    used = {event.hash: event for event in session.events if isinstance(event, PolicyEvent)}
+    sources = [source for event in used.values() for source in event.sources]
+    if len(used) == 1 and all(source.kind in ("pr", "rules", "json", "toml") for source in sources):
+        with suppress(CurtError):
+            return compile_sources(tuple(sources))
+    return None
+
+
+def denying_nets(
+    session: Session, policy: Policy, denials: Mapping[int, str | None]
+) -> dict[int, list[tuple[NetRule, Marking]]]:
+    """The nets that deny each call, with their tokens, where `policy` denies it by that rule."""
+    rerun = Rerun(session, policy)
+    agreed = {n for n in denials if n in rerun.matches and rerun.verdict(n).rule == denials[n]}
+    return {
+        n: [
+            (rule, account.before)
+            for (rule, _), account in accounts.items()
+            if account.says == "deny" and isinstance(rule, NetRule)
+        ]
+        for n, accounts in _net_accounts(rerun, agreed).items()
+    }
+
+
 def _actions(rerun: Rerun, n: int) -> list[ActionAccount]:
-    reading, accounts = rerun.readings[n], []
-    for position, action in enumerate(reading.request.actions):
-        given = (
-            name
-            for names in reading.names
-            for own in names[position : position + 1]
-            for name in own
-        )
-        names = list(dict.fromkeys([*action.names, *given]))
+    match, accounts = rerun.matches[n], []
+    for position, action in enumerate(match.request.actions):
+        tags = (tag for file in match.tags if position < len(file) for tag in file[position])
+        names = list(dict.fromkeys([*action.names, *tags]))
         accounts.append(ActionAccount(action.kind, str(action), names, action.unproven or None))
     return accounts
 
 
-def net_accounts(rerun: Rerun, numbers: list[int]) -> dict[int, list[NetAccount]]:
-    """Every net's part in each of these calls."""
-    rules, accounts = rerun.policy.rules, dict[int, dict[Slot, NetAccount]]()
-    wanted = set(numbers)
+def _net_accounts(rerun: Rerun, wanted: set[int]) -> dict[int, dict[Slot, NetAccount]]:
+    """Every rule's part in each of these calls."""
+    gate, accounts = rerun.new_gate(), {}
+    for event, n in rerun.moments():
+        if n and isinstance(event, Call):
+            if n in wanted:
+                accounts[n] = _accounts_before(gate, rerun.assessments[n])
+            gate.feed(event, rerun.matches[n])
+        else:
+            gate.feed(event)
+        if n in wanted and rerun.verdict(n).action != "deny":
+            for slot, marking in gate.markings_of(rerun.assessments[n].involved).items():
+                accounts[n][slot].after = marking
+    return accounts
 
-    def watch(gate: Gate, call: RecordedCall, result: events.Result | None, is_done: bool) -> None:
-        if call.n not in wanted:
-            return
-        if result is None and not is_done:
-            assessment = rerun.assessments[call.n]
-            says = {each.slot: each.stance.action for each in reversed(assessment.objections)}
-            idle = [
-                (at, "") for at in range(len(rules)) if all(at != s[0] for s in assessment.plans)
-            ]
-            accounts[call.n] = {
-                slot: NetAccount(
-                    rules[slot[0]].name,
-                    rules[slot[0]].at,
-                    rules[slot[0]].text,
-                    slot[1] or None,
-                    slot in assessment.plans,
-                    says.get(slot, "allow"),
-                    gate.marking(slot),
-                    gate.marking(slot),
-                )
-                for slot in sorted([*assessment.plans, *idle])
-            }
-        elif is_done and rerun.assessments[call.n].verdict.action != "deny":
-            for slot in rerun.assessments[call.n].plans:
-                accounts[call.n][slot].after = gate.marking(slot)
 
-    rerun.run(watch=watch)
-    return {n: list(own.values()) for n, own in accounts.items()}
+def _accounts_before(gate: Gate, assessment: Assessment) -> dict[Slot, NetAccount]:
+    says = {each.slot: each.decision for each in reversed(assessment.objections)}
+    involved, slots = assessment.involved, list[Slot]()
+    for rule in gate.policy.rules:
+        files = sorted(file for each, file in involved if each is rule)
+        slots += [(rule, file) for file in files or [""]]
+    return {
+        (rule, file): NetAccount(
+            rule=rule.name,
+            at=rule.at,
+            text=rule.text,
+            file=file or None,
+            involved=(rule, file) in involved,
+            says=says.get((rule, file), "allow"),
+            before=marking,
+            after=marking,
+        )
+        for (rule, file), marking in gate.markings_of(slots).items()
+    }

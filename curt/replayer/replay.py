@@ -113,13 +113,13 @@ def _compare(session: Session, call: RecordedCall, new: Rerun, old: Rerun | None
     replayed = ReplayedCall(session.id, call.n, call.id, call.tool, "", call.outcome, "allow")
     if call.event.rejected:
         return replayed
-    verdict = new.verdict(call)
+    verdict = new.verdict(call.n)
     replayed.now, replayed.rule = verdict.action, verdict.rule
     replayed.at, replayed.reason, replayed.rewritten = verdict.at, verdict.reason, verdict.input
-    replayed.because, replayed.unsure = new.because(call), new.unsure(call)
+    replayed.because, replayed.unsure = new.because(call.n), new.unsure(call.n)
     if old:
-        replayed.was = old.verdict(call).action
-        replayed.unsure = replayed.unsure or old.unsure(call)
+        replayed.was = old.verdict(call.n).action
+        replayed.unsure = replayed.unsure or old.unsure(call.n)
     elif call.verdict:
         replayed.was = call.verdict.action
     return replayed
@@ -137,10 +137,11 @@ def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Re
         summary.rejected += 1
         return
     assessment = rerun.assessments[call.n]
-    for position in {position for position, _ in assessment.plans}:
-        report.rules[position].matched += 1
-    if assessment.objections and replayed.rule == assessment.verdict.rule:
-        _increment(report.rules[assessment.objections[0].step.rule], _TALLY_FIELDS[replayed.now])
+    positions = rerun.policy.positions
+    for rule in {rule for rule, _ in assessment.involved}:
+        report.rules[positions[rule]].matched += 1
+    if assessment.objections and (rule := assessment.objections[0].rule) in positions:
+        _increment(report.rules[positions[rule]], _TALLY_FIELDS[replayed.now])
 
 
 def _increment(counts: Struct, field: str, amount: int = 1) -> None:

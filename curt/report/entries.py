@@ -1,22 +1,19 @@
 """Calls and messages as the entries of a page's timeline."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from msgspec import Struct
 
 from curt.differ.words import Kind, Piece, by_line
-from curt.errors import CurtError
 from curt.model import events
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
 from curt.model.summary import moment
-from curt.policy.load import compile_sources
+from curt.policy.nets.net import Marking, NetRule
 from curt.policy.policy import Policy
-from curt.replayer.explain import net_accounts
+from curt.replayer.explain import denying_nets, recorded_policy
 from curt.replayer.replay import Replay, replay_one
-from curt.replayer.rerun import Rerun
 from curt.report import verdicts
 from curt.report.nets import Figure, figure
 from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
@@ -65,15 +62,11 @@ class Chapter(Struct):
 
 def recorded(session: Session) -> Chapter:
     entries = {call.n: entry_of(call, session) for call in session.calls}
-    denials = {c.n: c.verdict for c in session.calls if c.verdict and c.verdict.action == "deny"}
-    if denials and (policy := _only_policy(session)):
-        rerun = Rerun(session, policy)
-        agreed = [
-            n
-            for n, verdict in denials.items()
-            if n in rerun.assessments and rerun.assessments[n].verdict.rule == verdict.rule
-        ]
-        _draw_nets(entries, rerun, agreed)
+    denials = {
+        c.n: c.verdict.rule for c in session.calls if c.verdict and c.verdict.action == "deny"
+    }
+    if denials and (policy := recorded_policy(session)):
+        _draw_nets(entries, denying_nets(session, policy, denials))
     return _chapter(session, entries, with_messages=True)
 
 
@@ -86,8 +79,8 @@ def replayed(
         entry = entries[call.n] = entry_of(session.calls[call.n - 1], session)
         entry.kind = "unsure" if call.unsure and call.now == "allow" else call.now
         entry.remarks = [*filter(None, [call.reason]), *verdicts.remarks(call)]
-    if denied := [call.n for call in report.calls if call.now == "deny"]:
-        _draw_nets(entries, Rerun(session, policy), denied)
+    if denials := {call.n: call.rule for call in report.calls if call.now == "deny"}:
+        _draw_nets(entries, denying_nets(session, policy, denials))
     return report, _chapter(session, entries, with_messages=is_whole)
 
 
@@ -96,17 +89,19 @@ def entry_of(call: RecordedCall, session: Session) -> Entry:
     blocks = [*_input_blocks(call.tool, call.input or {}, room)]
     if call.result and call.result.input is not None:
         blocks.append(_block("ran as", call.result.input, room))
+    if call.output:
+        blocks.append(_block("output", call.output, room))
     return Entry(
-        verdict.action if verdict else "none",
-        f"#{call.n}",
-        call.tool,
-        call.target_in(Site.of(session.project).shorten)[:300],
-        call.outcome,
-        moment(call.ts),
-        call.duration_ms,
-        call.subagent,
-        [verdict.reason] if verdict and verdict.reason else [],
-        blocks + [_block("output", call.output, room)] * bool(call.output),
+        kind=verdict.action if verdict else "none",
+        number=f"#{call.n}",
+        tool=call.tool,
+        target=call.target_in(Site.of(session.project).shorten)[:300],
+        outcome=call.outcome,
+        ts=moment(call.ts),
+        duration_ms=call.duration_ms,
+        subagent=call.subagent,
+        remarks=[verdict.reason] if verdict and verdict.reason else [],
+        blocks=blocks,
     )
 
 
@@ -144,22 +139,13 @@ def _cut(text: str, room: int) -> str:
     return f"{text[: room // 2]}\n{note}\n{text[-room // 2 :]}"
 
 
-def _only_policy(session: Session) -> Policy | None:
-    """The policy that ran live, if there was just one. One in Python is code, and is not run."""
-    used = {event.hash: event for event in session.events if isinstance(event, events.PolicyEvent)}
-    sources = [source for event in used.values() for source in event.sources]
-    if len(used) == 1 and all(source.kind in ("pr", "rules", "json", "toml") for source in sources):
-        with suppress(CurtError):
-            return compile_sources(tuple(sources))
-    return None
-
-
-def _draw_nets(entries: Mapping[int, Entry], rerun: Rerun, denied: Sequence[int]) -> None:
-    rules = {(rule.name, rule.at): rule for rule in rerun.policy.rules}
-    for n, accounts in net_accounts(rerun, [*denied]).items():
-        for each in accounts:
-            if each.says == "deny" and not (rule := rules[each.rule, each.at]).guard:
-                entries[n].nets.append(Drawn(each.text, each.at, figure(rule, each.before)))
+def _draw_nets(
+    entries: Mapping[int, Entry], nets: Mapping[int, list[tuple[NetRule, Marking]]]
+) -> None:
+    for n, own in nets.items():
+        entries[n].nets = [
+            Drawn(rule.text, rule.at, figure(rule, marking)) for rule, marking in own
+        ]
 
 
 def _chapter(session: Session, calls: Mapping[int, Entry], with_messages: bool) -> Chapter:

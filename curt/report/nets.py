@@ -4,8 +4,7 @@ import math
 from typing import NamedTuple
 
 from curt.policy.nets.drawing import Arc, arcs, caption
-from curt.policy.nets.net import Marking
-from curt.policy.policy import Rule
+from curt.policy.nets.net import Marking, NetRule
 
 _LETTER, _GAP, _RADIUS = 7, 28, 20
 _PLACES_AT, _TRANSITIONS_AT, _BOX_HEIGHT = 42, 130, 26
@@ -24,7 +23,7 @@ class Box(NamedTuple):
     width: int
 
 
-class Line(NamedTuple):
+class Arrow(NamedTuple):
     path: str
     label: str
     x: int
@@ -35,10 +34,10 @@ class Figure(NamedTuple):
     width: int
     places: list[Place]
     boxes: list[Box]
-    lines: list[Line]
+    lines: list[Arrow]
 
 
-def figure(rule: Rule, marking: Marking) -> Figure:
+def figure(rule: NetRule, marking: Marking) -> Figure:
     net, boxes, right = rule.net, [], 0
     for transition in net.transitions:
         name = caption(rule, transition)[:40]
@@ -58,7 +57,7 @@ def figure(rule: Rule, marking: Marking) -> Figure:
     return Figure(width, places, boxes, lines)
 
 
-def _line(arc: Arc, place_x: int, box_x: int) -> Line:
+def _line(arc: Arc, place_x: int, box_x: int) -> Arrow:
     """The two directions run a little apart, so that both arrows show."""
     side = -1 if arc.is_input else 1
     box = box_x + 9 * side, _TRANSITIONS_AT - _BOX_HEIGHT // 2
@@ -66,4 +65,4 @@ def _line(arc: Arc, place_x: int, box_x: int) -> Line:
     rim = round(place_x + _RADIUS * math.cos(angle)), round(_PLACES_AT + _RADIUS * math.sin(angle))
     start, end = (rim, box) if arc.is_input else (box, rim)
     path = f"M{start[0]} {start[1]}L{end[0]} {end[1]}"
-    return Line(path, arc.label, (rim[0] + box[0]) // 2, arc.is_reset)
+    return Arrow(path, arc.label, (rim[0] + box[0]) // 2, arc.is_reset)

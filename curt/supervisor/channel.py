@@ -1,47 +1,62 @@
 """The private folder through which `curt run` and its hook processes talk."""
 
 import os
+from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
 
 from curt.errors import CurtError
+from curt.model.events import Decision
+from curt.support.files import write_atomically
 
 LOOP_GUARD = "guard-loops"
+_UNATTENDED: dict[Decision, Decision] = {"warn": "allow", "ask": "deny"}
 
 
-class Run(Struct):
-    folder: str
+class _Settings(Struct):
     scopes: list[str]
     stop_on_deny: bool
 
-    @classmethod
-    def open(cls, folder: str) -> "Run":
-        try:
-            with open(os.path.join(folder, "run"), "rb") as file:
-                return msgspec.json.decode(file.read(), type=cls)
-        except FileNotFoundError:
-            raise CurtError("the `curt run` that started this agent has ended") from None
 
-    def save(self) -> None:
-        self._write("run", self)
+class Run:
+    """A supervised run, as both sides see it. To the hook it is the `Supervisor`."""
 
-    def note_session(self, session: str, transcript: str) -> None:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def start(self, scopes: Sequence[str], stop_on_deny: bool) -> None:
+        self._write("run", _Settings(list(scopes), stop_on_deny))
+
+    @property
+    def scopes(self) -> Sequence[str]:
+        return self._settings().scopes
+
+    def register_session(self, session: str, transcript: str) -> None:
         """This also shows that the run's own hook fires, whatever other hooks write to the log."""
+        self._settings()
         if self.session() != (session, transcript):
             self._write("session", (session, transcript))
+
+    def veto(self) -> tuple[str, str] | None:
+        why = self.stop_reason()
+        return ("curt-run", f"The run is over: {why}") if why else None
+
+    def answer(self, decision: Decision, rule: str | None) -> Decision:
+        """There is nobody to ask or to warn."""
+        decision = _UNATTENDED.get(decision, decision)
+        if decision == "deny":
+            self._write("denied", True)
+            if rule == LOOP_GUARD:
+                self.stop("the loop guard denied a call.")
+            elif self._settings().stop_on_deny:
+                self.stop("a call was denied.")
+        return decision
 
     def session(self) -> tuple[str, str] | None:
         """The session's id and the path of its transcript."""
         data = self._read("session")
         return msgspec.json.decode(data, type=tuple[str, str]) if data else None
-
-    def note_denial(self, rule: str) -> None:
-        self._write("denied", True)
-        if rule == LOOP_GUARD:
-            self.stop("the loop guard denied a call.")
-        elif self.stop_on_deny:
-            self.stop("a call was denied.")
 
     def has_denied(self) -> bool:
         return bool(self._read("denied"))
@@ -55,6 +70,11 @@ class Run(Struct):
         data = self._read("stop")
         return msgspec.json.decode(data, type=str) if data else None
 
+    def _settings(self) -> _Settings:
+        if data := self._read("run"):
+            return msgspec.json.decode(data, type=_Settings)
+        raise CurtError("the `curt run` that started this agent has ended")
+
     def _read(self, name: str) -> bytes:
         try:
             with open(os.path.join(self.folder, name), "rb") as file:
@@ -63,7 +83,4 @@ class Run(Struct):
             return b""
 
     def _write(self, name: str, value: object) -> None:
-        draft = os.path.join(self.folder, f"{name}.{os.getpid()}")
-        with open(draft, "wb") as file:
-            file.write(msgspec.json.encode(value))
-        os.replace(draft, os.path.join(self.folder, name))
+        write_atomically(os.path.join(self.folder, name), msgspec.json.encode(value))

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.actions.request import Request
 from curt.agents.protocol import Launch, Remark
 from curt.agents.registry import headless_of
 from curt.errors import CurtError
@@ -26,7 +25,7 @@ from curt.recorder.entry import hook_groups
 from curt.sources.importing import add_to_store, import_sessions
 from curt.sources.selection import read
 from curt.store.store import Store
-from curt.supervisor.channel import LOOP_GUARD, Run
+from curt.supervisor.channel import Run
 from curt.supervisor.processes import AgentProcess
 from curt.support.codec import object_of, parse_json
 from curt.support.workers import Workers
@@ -74,8 +73,8 @@ def supervise(
         )
     store.create()
     with TemporaryDirectory(prefix="curt-run-") as folder:
-        run = Run(folder, list(job.scopes), job.stop_on_deny)
-        run.save()
+        run = Run(folder)
+        run.start(job.scopes, job.stop_on_deny)
         rules = [
             each if each in built_in_policies() else os.path.abspath(each) for each in job.rules
         ]
@@ -98,10 +97,12 @@ class _Watch:
         self, job: Job, run: Run, store: Store, site: Site, show: Callable[[Event], None]
     ) -> None:
         self.is_unguarded = False
-        self._job, self._run, self._store, self._site, self._show = job, run, store, site, show
+        self._job = job
+        self._run = run
+        self._store = store
+        self._show = show
         self._agent = headless_of(job.agent)
-        self._policy = policy_for(job)
-        self._gate = Gate(self._policy)
+        self._gate = Gate.at(site, policy_for(job))
         self._redactor = store.redactor()
         self._began = time.time_ns() // 1_000_000
         self._log: Follower | None = None
@@ -131,7 +132,7 @@ class _Watch:
         elif process.status and not ending.error:
             ending.error = f"{self._agent.PROGRAM} exited with status {process.status}"
         elif not self._run.session() and not ending.error:
-            self._lose_the_hook()
+            self._stop_unguarded()
         if (found := self._run.session()) and os.path.exists(self._store.log_path(found[0])):
             ending.session = session = self._complete(*found)
             own = [call for call in session.calls if call.id in self._seen_calls]
@@ -146,7 +147,7 @@ class _Watch:
             self._follow(event)
         for line in lines:
             with suppress(ValueError):
-                said += self._hear(self._agent.read_line(object_of(parse_json(line))))
+                said += self._observe(self._agent.read_line(object_of(parse_json(line))))
         # The stream has no times. An answer comes after the calls that ended, and before new ones.
         fresh = next((at for at, e in enumerate(news) if isinstance(e, events.Call)), len(news))
         for event in (*news[:fresh], *said, *news[fresh:]):
@@ -159,16 +160,16 @@ class _Watch:
             self._log = Follower(self._store.log_path(found[0]))
         return [event for event in self._log.news() if event.ts >= self._began] if self._log else []
 
-    def _hear(self, remark: Remark) -> list[Event]:
-        if (remark.is_underway and not self._run.session()) or not self._seen_calls >= {
-            *remark.ran
-        }:
-            self._lose_the_hook()
+    def _observe(self, remark: Remark) -> list[Event]:
+        never_fired = remark.is_underway and not self._run.session()
+        if never_fired or not self._seen_calls.issuperset(remark.ran):
+            self._stop_unguarded()
         self._ending.error = self._ending.error or self._redactor.text(remark.error) or None
-        self._usage += [remark.usage] if remark.usage else []
+        if remark.usage:
+            self._usage.append(remark.usage)
         return [self._redactor.event(Message(0, "assistant", remark.said))] if remark.said else []
 
-    def _lose_the_hook(self) -> None:
+    def _stop_unguarded(self) -> None:
         if not self._run.stop_reason():
             self.is_unguarded = True
             self._ending.error = "curt's hook did not fire, so the agent would have run unguarded"
@@ -176,19 +177,13 @@ class _Watch:
 
     def _follow(self, event: Event) -> None:
         """A call that the client rejects reaches no gate, so only here can it end a loop."""
-        if isinstance(event, events.Result):
-            self._gate.hear(event)
-        elif isinstance(event, events.Call):
-            self._seen_calls.add(event.id)
-            assessment = self._gate.assess(
-                event.id, self._policy.read(Request.of(event, self._site))
-            )
-            self._gate.commit(assessment)
-            denials = (
-                o for o in assessment.objections if o.stance.action == "deny" and event.rejected
-            )
-            if any(self._policy.rules[each.step.rule].name == LOOP_GUARD for each in denials):
-                self._run.note_denial(LOOP_GUARD)
+        if not isinstance(event, events.Call):
+            self._gate.feed(event)
+            return
+        self._seen_calls.add(event.id)
+        verdict = self._gate.feed(event, decision="allow").verdict
+        if event.rejected and verdict.action == "deny":
+            self._run.answer("deny", verdict.rule)
 
     def _complete(self, id: str, transcript: str) -> Session:
         """Add what no hook sees. With no transcript, the stream's totals stand in for the usage."""

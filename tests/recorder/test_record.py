@@ -177,7 +177,7 @@ def test_parallel_hooks_racing_repacks_lose_nothing(cli):
         ({"hook_event_name": "Stop"}, [], "no `session_id`"),
         (payload("PreToolUse", tool_name="Bash"), [], "no `tool_use_id`"),
         (payload("Stop"), ["--stor", "x"], "did you mean `--store`"),
-        (payload("Stop"), ["--agent"], "needs a value"),
+        (payload("Stop"), ["--agent"], "expected one argument"),
         (payload("Stop"), ["--agent", "hal"], "unknown agent"),
         (payload("Stop"), ["--store", "/dev/null/x"], "not a directory"),
     ],

@@ -57,14 +57,16 @@ def _heading(number: int, explanation: str) -> None:
 
 def _record_samples(store: Store) -> None:
     from curt.recorder.handler import record
-    from curt.recorder.options import HookOptions
+    from curt.recorder.options import Context, HookOptions
 
     origin = "These events came from the real client. The model's turns were scripted."
     show([*wrap(Text(origin), 0), Text()])
     for capture in sorted((_SAMPLES / "payloads").glob("*.jsonl")):
         payloads, earlier = capture.read_bytes().split(b"\n")[:-1], set(store.logs())
         for payload in payloads:
-            if failure := record(BytesIO(payload), HookOptions(store=store.root), {}).stderr:
+            if failure := record(
+                BytesIO(payload), HookOptions(store=store.root), Context({})
+            ).stderr:
                 raise CurtError(failure.strip())
         [log] = map(Path, set(store.logs()) - earlier)
         shutil.copy(log, f"{capture.stem}.curt")

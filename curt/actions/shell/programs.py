@@ -134,6 +134,7 @@ _FILE_TOOLS = {
         reads="-i --input-file --post-file --body-file",
         writes="-O -o --output-document",
     ),
+    "curt|curt_cli": Program(values="--store", writes="-o --output"),
     "find": Program(long=True),  # its expression is a language of its own: see `commands`
 }
 

@@ -1,30 +1,24 @@
 """What the guards share."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar
 
 from curt.actions.request import Request
-from curt.policy.nets.net import Net, Transition
+from curt.policy.engine import Engine, Opinion, Tags
+from curt.policy.verdict import Objection, Rule
 
-Level = Literal["warn", "deny"]
 Setting = int | tuple[str, ...]
 
-PASS = "pass"  # the label of something that a guard looked at and let through
 
-
-class Alarm(NamedTuple):
-    level: Level
-    why: str
-
-
-class Guard:
-    """`DEFAULTS` names the settings. A number stays a number, and a list a list."""
+class Guard(Engine):
+    """An engine for one rule. `DEFAULTS` names its settings, each a number or a list."""
 
     DEFAULTS: ClassVar[Mapping[str, Setting]] = {}
     TAKES_PATHS: ClassVar[bool] = False
 
-    def __init__(self, settings: Mapping[str, Setting], paths: Sequence[str] = ()) -> None:
-        self.settings = {**self.DEFAULTS, **settings}
+    def __init__(self, rule: Rule, settings: Mapping[str, Setting], paths: Sequence[str]) -> None:
+        self.rule = rule
+        self.settings = settings
         self.paths = paths
 
     def listed(self, name: str) -> tuple[str, ...]:
@@ -37,27 +31,15 @@ class Guard:
         assert isinstance(value, int)
         return value
 
-    def inspect(
-        self, request: Request, guessed: Sequence[bool]
-    ) -> Iterator[tuple[int, Alarm | None]]:
-        """A finding for each action that concerns this guard, by position.
+    def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
+        """For each action that concerns a guard with no state: its objection, if it has one."""
+        return iter(())
 
-        `guessed` actions are to be taken at their worst, to see whether the verdict hangs on them.
-        """
-        yield 0, None
+    def prepare(self, request: Request, tags: Tags) -> Any:
+        return list(self.inspect(request, tags))
 
-
-def guard_net(name: str) -> Net:
-    return Net(
-        f"guard-{name}",
-        ["never"],
-        {},
-        [
-            Transition(PASS, tools=[PASS]),
-            Transition("warn", tools=["warn"], type="warn"),
-            Transition("deny", ["never"], ["never"], ["deny"]),
-        ],
-    )
+    def judge(self, state: Any, call: str, prepared: Any) -> Opinion:
+        return Opinion([each for each in prepared if each], involved=[(self.rule, "")])
 
 
 def words(text: str) -> tuple[str, ...]:

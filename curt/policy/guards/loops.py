@@ -8,9 +8,11 @@ from typing import ClassVar
 from msgspec import Struct
 
 from curt.actions.request import Request
-from curt.model.events import Outcome
+from curt.model.events import Message, Result
 from curt.model.tools import FILE_TOOLS
-from curt.policy.guards.base import Alarm, Guard, Setting, words
+from curt.policy.engine import Attempt, Opinion, Tags
+from curt.policy.guards.base import Guard, Setting, words
+from curt.policy.verdict import Objection
 from curt.support.codec import fingerprint
 
 _REMEMBERED = 200
@@ -39,16 +41,19 @@ class Progress(Struct):
     failure: Repeat | None = None
 
 
-class OpenCall(Struct, array_like=True):
+class Lap(Struct, array_like=True):
+    """One call, as far as this guard cares. Calls that are the same share an `identity`."""
+
     agent: str
-    request: str
+    identity: str
     is_shell: bool
     writes: bool
+    is_exempt: bool
 
 
 class LoopState(Struct):
     agents: dict[str, Progress] = {}
-    open: dict[str, OpenCall] = {}
+    open: dict[str, Lap] = {}
 
 
 class LoopGuard(Guard):
@@ -63,61 +68,74 @@ class LoopGuard(Guard):
         ),
     }
 
-    def judge(self, state: LoopState, request: Request) -> Alarm | None:
-        progress = state.agents.get(request.subagent or "")
-        if progress is None or self._is_exempt(request):
+    counts_rejected_calls = True
+
+    def start(self) -> LoopState:
+        return LoopState()
+
+    def prepare(self, request: Request, tags: Tags) -> Lap:
+        request = request.stored or request
+        return Lap(
+            agent=request.subagent or "",
+            identity=_identity(request),
+            is_shell=request.tool == "Bash",
+            writes=any("write" in action.names for action in request.actions),
+            is_exempt=self._is_exempt(request),
+        )
+
+    def judge(self, state: LoopState, call: str, prepared: Lap) -> Opinion:
+        progress = state.agents.get(prepared.agent)
+        objection = self._objection(progress, prepared) if progress else None
+        return Opinion([objection] if objection else [], involved=[(self.rule, "")], plan=prepared)
+
+    def observe(self, state: LoopState, event: Attempt | Result | Message) -> None:
+        if isinstance(event, Message):
+            state.agents.clear()
+            state.open.clear()
+        elif isinstance(event, Result):
+            self._finish(state, event)
+        elif not (lap := event.opinion.plan).is_exempt:
+            progress = state.agents.get(lap.agent)
+            if event.goes_ahead:
+                self._begin(state, event.call, lap)
+            elif progress and self._keeps_failing(progress, lap):
+                progress.failure = None  # it costs one denied call, and is then counted anew
+
+    def _objection(self, progress: Progress, lap: Lap) -> Objection | None:
+        if lap.is_exempt:
             return None
-        if self._keeps_failing(progress, request):
+        if self._keeps_failing(progress, lap):
             times = self.number("failure_deny")
-            return Alarm(
-                "deny",
-                f"The tests have failed in the same way {times} times. Try another approach.",
-            )
-        times = progress.repeats.get(_identity(request), Repeat()).count + 1
+            reason = f"The tests have failed in the same way {times} times. Try another approach."
+            return Objection("deny", self.rule, reason)
+        times = progress.repeats.get(lap.identity, Repeat()).count + 1
         again = f"This is the same call {times} times with nothing changed. Try something else."
         if self._reached("repeat_deny", times):
-            return Alarm("deny", again)
+            return Objection("deny", self.rule, again)
         if self._reached("repeat_warn", times):
-            return Alarm("warn", again)
-        if (
-            request.tool == "Bash"
-            and progress.output
-            and self._reached("output_warn", progress.output.count)
-        ):
-            return Alarm("warn", f"The last {progress.output.count} commands gave the same output.")
+            return Objection("warn", self.rule, again)
+        if lap.is_shell and progress.output and self._reached("output_warn", progress.output.count):
+            reason = f"The last {progress.output.count} commands gave the same output."
+            return Objection("warn", self.rule, reason)
         return None
 
-    def begin(self, state: LoopState, call: str, request: Request) -> None:
-        """Count a call that goes ahead, or one that the client rejected."""
-        if self._is_exempt(request):
-            return
-        agent, identity = request.subagent or "", _identity(request)
-        repeats = state.agents.setdefault(agent, Progress()).repeats
-        repeats[identity] = repeats.pop(identity, Repeat())
-        repeats[identity].count += 1
-        writes = any("write" in action.names for action in request.actions)
-        state.open[call] = OpenCall(agent, identity, request.tool == "Bash", writes)
+    def _begin(self, state: LoopState, call: str, lap: Lap) -> None:
+        repeats = state.agents.setdefault(lap.agent, Progress()).repeats
+        repeats[lap.identity] = repeats.pop(lap.identity, Repeat())  # now the most recent
+        repeats[lap.identity].count += 1
+        state.open[call] = lap
         for recent in (repeats, state.open, state.agents):
             if len(recent) > _REMEMBERED:
                 del recent[next(iter(recent))]
 
-    def decline(self, state: LoopState, request: Request) -> None:
-        """The same failure costs one shell call, and is then counted anew."""
-        progress = state.agents.get(request.subagent or "")
-        if progress and not self._is_exempt(request) and self._keeps_failing(progress, request):
-            progress.failure = None
-
-    def finish(self, state: LoopState, call: str, outcome: Outcome, output: str) -> None:
-        opened = state.open.pop(call, None)
+    def _finish(self, state: LoopState, result: Result) -> None:
+        outcome, output = result.outcome, result.output
+        opened = state.open.pop(result.call, None)
         progress = state.agents.get(opened.agent) if opened else None
-        if (
-            not opened
-            or not progress
-            or outcome == "refused"
-            or (outcome == "unknown" and not output)
-        ):
+        never_ran = outcome == "refused" or (outcome == "unknown" and not output)
+        if not opened or not progress or never_ran:
             return
-        own = progress.repeats.get(opened.request, Repeat(1))
+        own = progress.repeats.get(opened.identity, Repeat(1))
         output_hash = fingerprint(
             [outcome, re.sub(_TIMINGS, "", output) if opened.is_shell else output]
         )
@@ -125,13 +143,13 @@ class LoopGuard(Guard):
             own.count = 1
         own.result = output_hash
         if opened.writes and outcome == "ok":
-            progress.repeats = {opened.request: own}
+            progress.repeats = {opened.identity: own}
         if opened.is_shell:
             _note_output(progress, output, output_hash)
 
-    def _keeps_failing(self, progress: Progress, request: Request) -> bool:
+    def _keeps_failing(self, progress: Progress, lap: Lap) -> bool:
         count = progress.failure.count if progress.failure else 0
-        return request.tool == "Bash" and self._reached("failure_deny", count)
+        return lap.is_shell and self._reached("failure_deny", count)
 
     def _reached(self, threshold: str, count: int) -> bool:
         return 0 < self.number(threshold) <= count

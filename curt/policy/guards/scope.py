@@ -1,13 +1,15 @@
 """The scope guard: where an agent may write."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from curt.actions import globs
 from curt.actions.action import Action
 from curt.actions.request import Request
 from curt.model.site import Site
-from curt.policy.guards.base import Alarm, Guard, Setting, words
+from curt.policy.engine import SOME_OTHER_FILE, Tags
+from curt.policy.guards.base import Guard, Setting, words
+from curt.policy.verdict import Objection
 
 _PROTECTED = """
     **/.git/** .github/workflows/** .github/actions/** .gitlab-ci.yml .gitlab/ci/** .circleci/**
@@ -35,30 +37,28 @@ class ScopeGuard(Guard):
     }
     TAKES_PATHS = True
 
-    def inspect(
-        self, request: Request, guessed: Sequence[bool]
-    ) -> Iterator[tuple[int, Alarm | None]]:
-        for position, action in enumerate(request.actions):
-            if guessed[position] and ("write" in action.names or action.kind == "command"):
-                yield position, Alarm("deny", "It may write anywhere.")
+    def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
+        for action, own in zip(request.actions, tags, strict=True):
+            if SOME_OTHER_FILE in own and ("write" in action.names or action.kind == "command"):
+                yield Objection("deny", self.rule, "It may write anywhere.")
             elif "write" in action.names and action.path and action.kind == "file":
-                yield position, self._judge(action, action.path, request)
+                yield self._judge(action, action.path, request)
 
-    def _judge(self, action: Action, named: str, request: Request) -> Alarm | None:
+    def _judge(self, action: Action, named: str, request: Request) -> Objection | None:
         site, path = request.site, action.real or named
         shown = site.shorten(named) + (f" leads to {path}, which" if path != named else "")
         if any(self._is_protected(each, "delete" in action.names, site) for each in {named, path}):
-            return Alarm("deny", f"{shown} is protected. Ask the user to change it.")
+            return Objection("deny", self.rule, f"{shown} is protected. Ask the user to change it.")
         roots = [site.resolve(each) for each in self.paths] or [site.project]
         roots += [request.real_path(root) for root in roots]
         if not any(site.holds(root, path) for root in roots):
             if not site.holds(site.project, path) and self._matches("writable", path, site):
                 return None
             where = f"the scope ({', '.join(self.paths)})" if self.paths else "the project"
-            return Alarm("deny", f"{shown} is outside {where}. Write only there.")
+            return Objection("deny", self.rule, f"{shown} is outside {where}. Write only there.")
         name = path.rpartition("/")[2]
         if any(globs.matches(f"**/{each}", f"/{name}", site) for each in self.listed("manifests")):
-            return Alarm("warn", f"{shown} is a package manifest.")
+            return Objection("warn", self.rule, f"{shown} is a package manifest.")
         return None
 
     def _is_protected(self, path: str, is_deleted: bool, site: Site) -> bool:

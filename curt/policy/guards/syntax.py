@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 from curt.actions.action import Action
 from curt.actions.request import Request
-from curt.policy.guards.base import Alarm, Guard, Setting, words
+from curt.model.events import Decision
+from curt.policy.engine import SOME_OTHER_FILE, Tags
+from curt.policy.guards.base import Guard, Setting, words
+from curt.policy.verdict import Objection
 from curt.support.codec import list_of, object_of, parse_json
 
 if TYPE_CHECKING:
@@ -45,12 +48,12 @@ _NETWORK = """
 """
 _CLIENTS = words("py:requests py:httpx js:axios js:got js:superagent")
 
-_CONCERNS = {
-    "imports": Alarm("deny", "imports {}, which starts other programs"),
-    "process": Alarm("deny", "calls {}, which starts another program"),
-    "delete": Alarm("warn", "calls {} on a path outside the project"),
-    "eval": Alarm("warn", "calls {}, which runs text as code"),
-    "network": Alarm("warn", "calls {}, which uses the network"),
+_CONCERNS: dict[str, tuple[Decision, str]] = {
+    "imports": ("deny", "imports {}, which starts other programs"),
+    "process": ("deny", "calls {}, which starts another program"),
+    "delete": ("warn", "calls {} on a path outside the project"),
+    "eval": ("warn", "calls {}, which runs text as code"),
+    "network": ("warn", "calls {}, which uses the network"),
 }
 
 
@@ -66,28 +69,28 @@ class AstGuard(Guard):
         ),
     }
 
-    def inspect(
-        self, request: Request, guessed: Sequence[bool]
-    ) -> Iterator[tuple[int, Alarm | None]]:
-        for position, action in enumerate(request.actions):
+    def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
+        for action, own in zip(request.actions, tags, strict=True):
             grammar = _GRAMMARS.get((action.path or action.text).rpartition(".")[2].lower())
-            if request.input is None and guessed[position] and "write" in action.names:
-                yield position, Alarm("deny", "It may add any code.")
+            if request.input is None and SOME_OTHER_FILE in own and "write" in action.names:
+                yield Objection("deny", self.rule, "It may add any code.")
             elif grammar and action.added and request.field("cell_type") != "markdown":
-                yield position, self._judge(action, grammar, request)
+                yield self._judge(action, grammar, request)
 
-    def _judge(self, action: Action, grammar: str, request: Request) -> Alarm | None:
-        """What an edit only keeps, from the text that it replaces, it does not add."""
+    def _judge(self, action: Action, grammar: str, request: Request) -> Objection | None:
+        """Code that was already in the replaced text does not count as added."""
         added = self._concerns(_code_in(action, action.added), grammar, request)
         if added:
             added -= self._concerns(_code_in(action, action.removed), grammar, request)
         if not added:
             return None
         concern, name = min(added, key=lambda each: list(_CONCERNS).index(each[0]))
-        level, what = _CONCERNS[concern]
+        decision, what = _CONCERNS[concern]
         file = request.site.shorten(action.path) if action.path else action.text
-        advice = " Use a library call, or ask the user." if level == "deny" else ""
-        return Alarm(level, f"The code added to {file} {what.format(name)}.{advice}")
+        advice = " Use a library call, or ask the user." if decision == "deny" else ""
+        return Objection(
+            decision, self.rule, f"The code added to {file} {what.format(name)}.{advice}"
+        )
 
     def _concerns(
         self, code: Sequence[str], grammar: str, request: Request

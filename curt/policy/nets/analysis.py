@@ -1,6 +1,6 @@
 """What can be known of nets without running a session: their states, and who waits on whom."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from curt.actions.action import BUILT_IN_NAMES
 from curt.model.tools import KNOWN_TOOLS
-from curt.policy.nets.net import Marking, Net, Transition
-from curt.policy.policy import Policy, Step
+from curt.policy.nets.engine import NetFile, Step
+from curt.policy.nets.net import Marking, Net, NetRule, Transition
 
 MOST_STATES = 100_000
 _TOKENS_THAT_MATTER = 8
@@ -23,10 +23,15 @@ class StateSpace(NamedTuple):
     dead: list[Transition]
 
 
+def explore_rule(rule: NetRule) -> StateSpace:
+    """A large budget is not explored: each further token of it is one more state."""
+    space = explore(_with_small_budget(rule))
+    return space._replace(
+        size=space.size and space.size + max(rule.budget - _TOKENS_THAT_MATTER, 0)
+    )
+
+
 def explore(net: Net) -> StateSpace:
-    if (larger := _budget_beyond(net)) > 0:  # each further token of a budget is one more state
-        small = explore(_with_small_budget(net))
-        return small._replace(size=small.size and small.size + larger)
     paths: dict[tuple[int, ...], tuple[int, ...] | None] = {tuple(net.initial.values()): None}
     queue, fired, growing = [net.initial], set(), set[str]()
     for marking in queue:
@@ -65,25 +70,16 @@ def _pumped(
     return set()
 
 
-def _budget_beyond(net: Net) -> int:
-    is_limit = net.name.startswith("limit-") and set(net.places) <= {
-        "idle",
-        "ready",
-        "budget",
-        "spent",
-    }
-    return net.initial.get("budget", 0) - _TOKENS_THAT_MATTER if is_limit else 0
-
-
-def _with_small_budget(net: Net) -> Net:
-    if _budget_beyond(net) <= 0:
+def _with_small_budget(rule: NetRule) -> Net:
+    net = rule.net
+    if rule.budget <= _TOKENS_THAT_MATTER:
         return net
     small = {"budget": _TOKENS_THAT_MATTER}
     transitions = [replace(t, resets=small) if t.resets else t for t in net.transitions]
     return replace(net, initial_marking={**net.initial_marking, **small}, transitions=transitions)
 
 
-class Usage(NamedTuple):
+class Use(NamedTuple):
     """One way in which a name can occur, and the steps of it that no history lets through."""
 
     name: str
@@ -91,15 +87,15 @@ class Usage(NamedTuple):
     stuck: list[Step]
 
 
-def usages(policy: Policy) -> list[Usage]:
+def uses(files: Sequence[NetFile]) -> list[Use]:
     """Start with nothing allowed, and add whatever the calls allowed so far can unlock."""
-    ways = list(_ways(policy))
-    nets = [_with_small_budget(net) for net in policy.nets]
-    usable: list[set[str]] = [set() for _ in nets]
+    ways = list(_ways(files))
+    nets = {rule: _with_small_budget(rule) for file in files for rule in file.net_rules}
+    usable = {rule: set[str]() for rule in nets}
     while True:
-        passable = [_passable(net, labels) for net, labels in zip(nets, usable, strict=True)]
+        passable = {rule: _passable(net, usable[rule]) for rule, net in nets.items()}
         found = [
-            Usage(name, steps, [step for step in steps if step.label not in passable[step.rule]])
+            Use(name, steps, [step for step in steps if step.label not in passable[step.rule]])
             for name, steps in ways
         ]
         gained = [s for u in found if not u.stuck for s in u.steps if s.label not in usable[s.rule]]
@@ -109,19 +105,15 @@ def usages(policy: Policy) -> list[Usage]:
             usable[step.rule].add(step.label)
 
 
-def _ways(policy: Policy) -> Iterator[tuple[str, list[Step]]]:
+def _ways(files: Sequence[NetFile]) -> Iterator[tuple[str, list[Step]]]:
     """A tool takes the steps of every file. A mapped name belongs to its own."""
-    books, offset = [], 0
-    for book in policy.books:
-        books.append(
-            [(n, [s._replace(rule=s.rule + offset) for s in own]) for n, own in book.vocabulary()]
-        )
-        offset += len(book.rules)
-    for book_ways in books:
-        for name, steps in book_ways:
-            is_shared = name in KNOWN_TOOLS or name in BUILT_IN_NAMES or name.startswith("mcp__")
-            others = (dict(b).get(name, []) for b in books if is_shared and b is not book_ways)
-            yield name, steps + [step for own in others for step in own]
+    by_name = {file: dict(file.vocabulary()) for file in files}
+    for file in files:
+        for name, steps in file.vocabulary():
+            if name in KNOWN_TOOLS or name in BUILT_IN_NAMES or name.startswith("mcp__"):
+                others = (by_name[other].get(name, []) for other in files if other is not file)
+                steps = steps + [step for own in others for step in own]
+            yield name, steps
 
 
 def _passable(net: Net, usable: Set[str]) -> set[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from curt.policy.nets.net import Net, Transition
-from curt.policy.policy import Rule
+from curt.policy.nets.net import Net, NetRule, Transition
+from curt.policy.verdict import Rule
 
 
 class Arc(NamedTuple):
@@ -30,11 +30,14 @@ def arcs(net: Net) -> Iterator[Arc]:
             yield Arc(places.index(place), position, False, f"= {count}", is_reset=True)
 
 
-def caption(rule: Rule, transition: Transition) -> str:
+def caption(rule: NetRule, transition: Transition) -> str:
     if rule.strict:
         return transition.name
-    notes = [*transition.tools, *[transition.type] * (transition.type != "auto")]
-    notes += ["on success"] * transition.deferred
+    notes = list(transition.tools)
+    if transition.type != "auto":
+        notes.append(transition.type)
+    if transition.deferred:
+        notes.append("on success")
     return f"{transition.name} ({', '.join(notes)})" if notes else transition.name
 
 
@@ -49,14 +52,11 @@ def _ends(n: int, arc: Arc) -> tuple[str, str]:
 
 def mermaid(rules: Sequence[Rule]) -> str:
     def quoted(text: str) -> str:
-        return (
-            '"'
-            + "".join(c if c.isalnum() or c in " .,:=()_-" else f"#{ord(c)};" for c in text)
-            + '"'
-        )
+        escaped = "".join(c if c.isalnum() or c in " .,:=()_-" else f"#{ord(c)};" for c in text)
+        return f'"{escaped}"'
 
     lines = ["flowchart LR"]
-    for n, rule in enumerate(rules):
+    for n, rule in enumerate(each for each in rules if isinstance(each, NetRule)):
         lines.append(f"  subgraph n{n} [{quoted(rule.name)}]")
         lines += [f"    n{n}p{i}(({quoted(p)}))" for i, p in enumerate(_place_captions(rule.net))]
         lines += [
@@ -76,7 +76,7 @@ def dot(rules: Sequence[Rule]) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
     lines = ["digraph policy {", "  rankdir=LR"]
-    for n, rule in enumerate(rules):
+    for n, rule in enumerate(each for each in rules if isinstance(each, NetRule)):
         lines += [f"  subgraph cluster_{n} {{", f"    label={quoted(rule.name)}"]
         for i, text in enumerate(_place_captions(rule.net)):
             lines.append(f"    n{n}p{i} [shape=circle label={quoted(text)}]")

@@ -10,6 +10,7 @@ from msgspec import Struct
 from curt.actions.request import Request
 from curt.errors import UnboundedNetError
 from curt.model.events import Outcome
+from curt.policy.verdict import Rule
 from curt.support.codec import Json
 
 Marking = dict[str, int]
@@ -168,6 +169,16 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
                     if (key := tuple(after.values())) not in seen:
                         seen.add(key)
                         queue.append(after)
+
+
+class NetRule(Rule, frozen=True, eq=False, kw_only=True):
+    net: Net
+    # What to tell an agent that is stopped, by the label under which the net saw its call.
+    advice: Mapping[str, str] = {}
+    # A success counts from when its call began, and only if the call's success proves it.
+    # PetriFlow's nets take any success, and count it from when the result came.
+    strict: bool = False
+    budget: int = 0  # for a `limit`: the tokens that its place `budget` starts with
 
 
 def _unopposed(enabled: list[Transition], marking: Marking) -> list[Transition]:

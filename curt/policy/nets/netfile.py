@@ -9,9 +9,11 @@ import msgspec
 from curt.actions.request import Request
 from curt.errors import PolicyError, about_lookalikes
 from curt.model.events import PolicySource
-from curt.policy.nets.net import Net, ToolCall
+from curt.policy.engine import Tags
+from curt.policy.nets.engine import NetFile, Step
+from curt.policy.nets.net import Net, NetRule, ToolCall
+from curt.policy.nets.scripted import consult
 from curt.policy.nets.soundness import validate
-from curt.policy.policy import Names, Rule, Rulebook, Step, rules_by_tool
 
 _SHAPE = "a net has name, places, initialMarking and transitions; see docs/nets.md"
 _SNAKE_CASE = {
@@ -21,31 +23,29 @@ _SNAKE_CASE = {
 }
 
 
-class HandWrittenNets(Rulebook):
-    """A call's names are its tool, then what each net that has a tool mapper makes of it."""
+class HandWrittenNets(NetFile):
+    """A call's tags are its tool, then what each net that has a tool mapper makes of it."""
 
     def __init__(self, source: PolicySource, nets: Sequence[Net]) -> None:
         super().__init__(source, [_rule(source, net) for net in nets])
-        self._steps = rules_by_tool(self.rules)
-        self._mapping = [position for position, net in enumerate(nets) if net.tool_mapper]
+        self._steps = self.steps_by_tool()
+        self._mapping = [rule for rule in self.net_rules if rule.net.tool_mapper]
 
-    def names(self, request: Request) -> Names:
-        return [[request.tool, *(self._mapped(self.rules[at], request) for at in self._mapping)]]
+    def tags(self, request: Request) -> Tags:
+        return [[request.tool, *(_mapped(rule, request) for rule in self._mapping)]]
 
-    def steps(self, request: Request, names: Names) -> list[Step]:
-        tool, *mapped = names[0]
+    def steps(self, request: Request, tags: Tags) -> list[Step]:
+        tool, *mapped = tags[0]
         steps = [step for step in self._steps.get(tool, ()) if step.rule not in self._mapping]
-        for position, name in zip(self._mapping, mapped, strict=False):
-            steps += [Step(position, name)] * (name in self.rules[position].net.gated)
-        return steps
+        pairs = zip(self._mapping, mapped, strict=False)
+        return steps + [Step(rule, label) for rule, label in pairs if label in rule.net.gated]
 
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
         return iter(self._steps.items())
 
-    def _mapped(self, rule: Rule, request: Request) -> str:
-        from curt.policy.nets.scripted import consult
 
-        return str(consult(rule.at, rule.net.tool_mapper, ToolCall.of("", request)) or request.tool)
+def _mapped(rule: NetRule, request: Request) -> str:
+    return str(consult(rule.at, rule.net.tool_mapper, ToolCall.of("", request)) or request.tool)
 
 
 def compile_nets(source: PolicySource) -> HandWrittenNets:
@@ -91,11 +91,11 @@ def _camel_case(net: object) -> object:
     return {_SNAKE_CASE.get(key, key): value for key, value in net.items() if key != "$schema"}
 
 
-def _rule(source: PolicySource, net: Net) -> Rule:
+def _rule(source: PolicySource, net: Net) -> NetRule:
     named = re.search(f"""["']{re.escape(net.name)}["']""", source.text)
     line = source.text.count("\n", 0, named.start()) + 1 if named else 1
     try:
         validate(net)
     except PolicyError as error:
         raise type(error)(error.message, error.hint, path=source.name, line=line) from None
-    return Rule(net, f"{source.name}:{line}", f"net {net.name}")
+    return NetRule(net.name, f"{source.name}:{line}", f"net {net.name}", net=net)

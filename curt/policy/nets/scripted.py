@@ -1,7 +1,6 @@
 """Nets written in Python, for what the language cannot say. Their code runs with curt's rights."""
 
 import sys
-import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from types import ModuleType
@@ -37,6 +36,8 @@ def consult(at: str, function: Callable[..., Any], *arguments: object) -> Any:
         with redirect_stdout(sys.stderr):  # stdout carries the hook's reply
             return function(*arguments)
     except (Exception, SystemExit) as error:
+        import traceback  # slow to load
+
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == path]
         line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.model.events import Outcome
-from curt.policy.nets.net import Marking, Net, ToolCall, Transition
-from curt.policy.policy import Rule
+from curt.model.events import Outcome, Result
+from curt.policy.nets.net import Marking, Net, NetRule, ToolCall, Transition
+from curt.policy.nets.scripted import as_stored, consult
 from curt.support.codec import Json
 
 # A call that is still open after this many later ones is taken to have no known outcome.
@@ -25,7 +25,7 @@ class Firing(Struct, array_like=True):
     unproven: str = ""
 
 
-class Entry(Struct, array_like=True):
+class JournalEntry(Struct, array_like=True):
     call: str
     firings: list[Firing]
     outcome: Outcome | None = None
@@ -34,7 +34,7 @@ class Entry(Struct, array_like=True):
 class NetState(Struct, array_like=True):
     marking: Marking
     settled: Marking  # the marking before the journal's first entry
-    journal: list[Entry] = []
+    journal: list[JournalEntry] = []
     awaited: dict[str, int] = {}  # PetriFlow's deferred transitions, by call
     setback: str = ""  # why the latest attempt to unlock this net did not count
     meta: Json = {}  # a Python net's own notes
@@ -44,14 +44,14 @@ class NetState(Struct, array_like=True):
     def of(cls, net: Net) -> "NetState":
         return cls(net.start, net.start)
 
-    def begin(self, rule: Rule, call: str, firings: list[Firing]) -> bool:
+    def begin(self, rule: NetRule, call: str, firings: list[Firing]) -> bool:
         """Apply an allowed call. Says whether its outcome will matter."""
         net = rule.net
         transitions = [net.transitions[firing.transition] for firing in firings]
         if not rule.strict and transitions[0].deferred:
             self.awaited[call] = firings[0].transition
             return True
-        entry = Entry(call, firings)
+        entry = JournalEntry(call, firings)
         self.marking = fold(net, self.marking, _standing(net, entry))
         is_open = any(transition.deferred or transition.undone_by for transition in transitions)
         if not is_open:
@@ -62,8 +62,10 @@ class NetState(Struct, array_like=True):
         self._compact(net)
         return is_open
 
-    def finish(self, rule: Rule, call: str, outcome: Outcome, unproven: str, output: str) -> None:
-        net = rule.net
+    def finish(self, rule: NetRule, result: Result) -> None:
+        """Settle an open call."""
+        net, call, outcome = rule.net, result.call, result.outcome
+        unproven = f"it exited with {result.exit_code}" if result.exit_code else ""
         awaited, seen = self.awaited.pop(call, None), self.calls.pop(call, None)
         if (
             awaited is not None
@@ -71,11 +73,9 @@ class NetState(Struct, array_like=True):
             and net.transitions[awaited].is_enabled(self.marking)
         ):
             self.marking = net.step(self.marking, awaited)
-            self.journal.append(Entry(call, [Firing(awaited)], "ok"))
+            self.journal.append(JournalEntry(call, [Firing(awaited)], "ok"))
             if seen:
-                from curt.policy.nets.scripted import as_stored, consult
-
-                done = replace(seen, output=output)
+                done = replace(seen, output=result.output)
                 consult(rule.at, net.on_deferred_result, done, net.transitions[awaited], self.meta)
                 self.meta = as_stored(rule.at, self.meta)
         for entry in self.journal:
@@ -90,7 +90,7 @@ class NetState(Struct, array_like=True):
                     self.marking = fold(net, self.settled, standing)
         self._compact(net)
 
-    def _note_setback(self, net: Net, entry: Entry) -> None:
+    def _note_setback(self, net: Net, entry: JournalEntry) -> None:
         for firing in entry.firings:
             if net.transitions[firing.transition].deferred and entry.outcome != "refused":
                 advised = firing.unproven and f"{firing.unproven}. Run it plainly, by itself"
@@ -110,7 +110,7 @@ def fold(net: Net, marking: Marking, firings: Iterable[Firing]) -> Marking:
     return marking
 
 
-def _standing(net: Net, entry: Entry) -> list[Firing]:
+def _standing(net: Net, entry: JournalEntry) -> list[Firing]:
     return [f for f in entry.firings if _stands(net.transitions[f.transition], f, entry.outcome)]
 
 

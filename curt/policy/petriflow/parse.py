@@ -8,9 +8,11 @@ from typing import NamedTuple
 from curt.actions.request import Request
 from curt.errors import did_you_mean
 from curt.model.events import PolicySource
-from curt.policy.nets.net import Net, Transition
+from curt.policy.engine import Tags
+from curt.policy.file import UNRECORDED, Guess, uncertainty_about
+from curt.policy.nets.engine import NetFile, Step
+from curt.policy.nets.net import Net, NetRule, Transition
 from curt.policy.petriflow import jsregex
-from curt.policy.policy import Doubt, Names, Rule, Rulebook, Step, doubt_about_field, rules_by_tool
 from curt.policy.tokens import Line, Token
 from curt.support import regexes
 
@@ -33,10 +35,10 @@ class ToolMap(NamedTuple):
     required: str  # no text without this can match
 
 
-class PetriFlowRules(Rulebook):
+class PetriFlowRules(NetFile):
     """Each net sees a call under one name: the first map's, else `tool.action`, else the tool."""
 
-    def __init__(self, source: PolicySource, rules: list[Rule], maps: list[ToolMap]) -> None:
+    def __init__(self, source: PolicySource, rules: list[NetRule], maps: list[ToolMap]) -> None:
         super().__init__(source, rules)
         self.maps = maps
         self._maps_by_tool: dict[str, list[ToolMap]] = {}
@@ -49,14 +51,14 @@ class PetriFlowRules(Rulebook):
             ]
             for tool, own in self._maps_by_tool.items()
         }
-        self._steps = rules_by_tool(rules)
-        self._sees_actions_of: dict[str, set[int]] = {}
+        self._steps = self.steps_by_tool()
+        self._sees_actions_of: dict[str, set[NetRule]] = {}
         for name, steps in self._steps.items():
             if "." in name:
                 seeing = self._sees_actions_of.setdefault(name.partition(".")[0], set())
                 seeing.update(step.rule for step in steps)
 
-    def names(self, request: Request) -> Names:
+    def tags(self, request: Request) -> Tags:
         for field, maps in self._runs_by_tool.get(request.tool, ()):
             if (value := request.field(field)) is None:
                 continue
@@ -66,8 +68,8 @@ class PetriFlowRules(Rulebook):
         verb = request.field("action")
         return [[request.tool] if verb is None else [request.tool, f"{request.tool}.{verb}"]]
 
-    def steps(self, request: Request, names: Names) -> list[Step]:
-        name, *dotted = names[0]
+    def steps(self, request: Request, tags: Tags) -> list[Step]:
+        name, *dotted = tags[0]
         steps = self._steps.get(name, [])
         seeing = self._sees_actions_of.get(name)
         if not dotted or not seeing:
@@ -79,13 +81,13 @@ class PetriFlowRules(Rulebook):
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
         return iter(self._steps.items())
 
-    def doubts(self, request: Request, names: Names) -> Iterator[Doubt]:
+    def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
         for tool_map in self._maps_by_tool.get(request.tool, ()):
-            if why := doubt_about_field(request, tool_map.field):
-                yield Doubt(tool_map.name, [[tool_map.name]], why)
-        for name in self._steps if request.input is None else ():
-            if name.startswith(f"{request.tool}."):
-                yield Doubt(name, [[request.tool, name]], "its input was not recorded")
+            if uncertainty := uncertainty_about(request, tool_map.field):
+                yield Guess(tool_map.name, [[tool_map.name]], uncertainty)
+        if request.input is None:
+            dotted = (name for name in self._steps if name.startswith(f"{request.tool}."))
+            yield from (Guess(name, [[request.tool, name]], UNRECORDED) for name in dotted)
 
 
 def compile_rules(source: PolicySource) -> PetriFlowRules:
@@ -103,7 +105,10 @@ def compile_rules(source: PolicySource) -> PetriFlowRules:
             raw_maps.append((line, *_parse_map(line, form)))
         else:
             net, advice = _RULE_PARSERS[keyword.text](line, form)
-            rules.append(Rule(net, line.at, line.statement, advice))
+            budget = net.initial.get("budget", 0)
+            rules.append(
+                NetRule(net.name, line.at, line.statement, net=net, advice=advice, budget=budget)
+            )
         line.finish(form)
     # As in PetriFlow, a bad regex is reported only if every line is well formed.
     return PetriFlowRules(source, rules, [_compile_map(*raw) for raw in raw_maps])

@@ -3,23 +3,22 @@
 import re
 from collections.abc import Iterator
 
+from curt.policy.nets.net import NetRule
 from curt.policy.petriflow.parse import PetriFlowRules, ToolMap
-from curt.policy.policy import Rule
-
-Trap = tuple[str, str]  # where, and what happens there
 
 
-def traps(book: PetriFlowRules) -> Iterator[Trap]:
-    for rule in book.rules:
+def traps(file: PetriFlowRules) -> Iterator[tuple[str, str]]:
+    """Each `file:line`, and what happens there."""
+    for rule in file.net_rules:
         yield from ((rule.at, text) for text in _in_rule(rule))
-    for position, tool_map in enumerate(book.maps):
+    for position, tool_map in enumerate(file.maps):
         yield from ((tool_map.at, text) for text in _in_pattern(tool_map))
         yield from (
-            (tool_map.at, text) for text in _hidden_by(tool_map, book.maps[:position], book)
+            (tool_map.at, text) for text in _hidden_by(tool_map, file.maps[:position], file)
         )
 
 
-def _in_rule(rule: Rule) -> Iterator[str]:
+def _in_rule(rule: NetRule) -> Iterator[str]:
     match rule.text.split():
         case ["require", "human-approval", _, tool]:
             yield f"nobody can approve in a .rules file, so `{tool}` is always denied"
@@ -71,14 +70,14 @@ def _in_pattern(tool_map: ToolMap) -> Iterator[str]:
         )
 
 
-def _hidden_by(tool_map: ToolMap, earlier: list[ToolMap], book: PetriFlowRules) -> Iterator[str]:
+def _hidden_by(tool_map: ToolMap, earlier: list[ToolMap], file: PetriFlowRules) -> Iterator[str]:
     rivals = [each for each in earlier if each.tool == tool_map.tool and each.name != tool_map.name]
     if rivals:
         yield (
             f"only the first map that matches counts, so a call that is also `{rivals[0].name}`"
             f" ({rivals[0].at}), as in `a && b`, is not `{tool_map.name}`"
         )
-    if bypassed := [rule.at for rule in book.rules if tool_map.tool in rule.net.gated]:
+    if bypassed := [rule.at for rule in file.net_rules if tool_map.tool in rule.net.gated]:
         yield (
             f"a call that this maps is no longer `{tool_map.tool}`,"
             f" so it slips past {', '.join(bypassed)}"

@@ -1,4 +1,4 @@
-"""A `.pr` file as a rulebook: every action gets every name that fits it."""
+"""A `.pr` file compiled: every action gets every tag that fits it."""
 
 from collections.abc import Iterator
 
@@ -7,13 +7,17 @@ from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError, did_you_mean
 from curt.model.events import PolicySource
 from curt.model.tools import KNOWN_TOOLS
-from curt.policy.guards.base import PASS
-from curt.policy.policy import Doubt, Names, Rule, Rulebook, Step
-from curt.policy.pr.nets import TARGET, Blueprint, blueprint
+from curt.policy.engine import SOME_OTHER_FILE, Tags
+from curt.policy.file import Guess
+from curt.policy.guards.base import Guard
+from curt.policy.nets.engine import NetFile, Step
+from curt.policy.nets.net import NetRule
+from curt.policy.pr.nets import TARGET, Trigger, blueprint
 from curt.policy.pr.parse import parse
 from curt.policy.pr.syntax import (
     FieldMap,
     Guarded,
+    Limit,
     Map,
     PathMap,
     Require,
@@ -23,27 +27,51 @@ from curt.policy.pr.syntax import (
     canonical,
     fits,
 )
-from curt.policy.pr.tagging import SOME_OTHER_FILE, Namer
+from curt.policy.pr.tagging import Tagger
+from curt.policy.verdict import Rule
 from curt.support import regexes
 from curt.support.codec import Json
 
 _LONGEST_DESCRIPTION = 70
 
 
-class PrRules(Rulebook):
+class PrRules(NetFile):
     def __init__(self, source: PolicySource) -> None:
         statements = parse(source)
         self.maps = [each for each in statements if isinstance(each, Map)]
         self.rewrites = [each for each in statements if isinstance(each, Rewrite)]
-        self.statements = [each for each in statements if isinstance(each, RuleStatement)]
-        plans = [blueprint(statement, self._describe) for statement in self.statements]
-        self.triggers = [plan.triggers for plan in plans]
-        rules = [_rule(*pair) for pair in zip(self.statements, plans, strict=True)]
-        super().__init__(source, rules)
-        self._guards = [(at, rule.guard) for at, rule in enumerate(rules) if rule.guard]
-        self._namer = Namer(self.maps)
-        self._per_file = [isinstance(s, Require) and s.per_file for s in self.statements]
-        self._labels_by_names: dict[tuple[str, ...], list[tuple[int, str]]] = {}
+        self.triggers: dict[NetRule, list[Trigger]] = {}
+        self._statements: dict[Rule, RuleStatement] = {}
+        self._guards: list[Guard] = []
+        for each in statements:
+            if isinstance(each, Guarded):
+                self._add_guard(each, source.scopes)
+            elif isinstance(each, RuleStatement):
+                self._add_net(each)
+        super().__init__(source, list(self._statements), self._guards)
+        self._tagger = Tagger(self.maps)
+        self._steps_by_tags: dict[tuple[str, ...], list[Step]] = {}
+
+    def _add_guard(self, statement: Guarded, scopes: tuple[str, ...]) -> None:
+        rule = Rule(f"guard-{statement.name}", statement.line.at, statement.text, statement.saying)
+        paths = [*statement.paths, *scopes] if statement.kind.TAKES_PATHS else []
+        self._statements[rule] = statement
+        self._guards.append(statement.kind(rule, statement.settings, paths))
+
+    def _add_net(self, statement: RuleStatement) -> None:
+        net, triggers, advice = blueprint(statement, self._describe)
+        rule = NetRule(
+            name=net.name,
+            at=statement.line.at,
+            text=statement.text,
+            saying=statement.saying,
+            net=net,
+            advice={TARGET: f"{advice}."},
+            strict=True,
+            budget=statement.count if isinstance(statement, Limit) else 0,
+        )
+        self._statements[rule] = statement
+        self.triggers[rule] = triggers
 
     def rewrite(self, request: Request) -> Json | None:
         changed: Json = {}
@@ -54,57 +82,51 @@ class PrRules(Rulebook):
         is_new = any(value != request.field(field) for field, value in changed.items())
         return {**(request.input or {}), **changed} if is_new else None
 
-    def names(self, request: Request) -> Names:
+    def tags(self, request: Request) -> Tags:
         if request.actions[-1].excess:
             raise LimitError(request.actions[-1].excess)
-        return self._namer.names(request)
+        return self._tagger.tags(request)
 
-    def steps(self, request: Request, names: Names) -> list[Step]:
+    def steps(self, request: Request, tags: Tags) -> list[Step]:
         steps = []
-        for position, (action, own) in enumerate(zip(request.actions, names, strict=True)):
-            for rule, label in self._labels(tuple(own)):
-                key = ""
-                if self._per_file[rule]:
-                    key = request.site.fold(
-                        action.path or SOME_OTHER_FILE * (SOME_OTHER_FILE in own)
+        for position, (action, own) in enumerate(zip(request.actions, tags, strict=True)):
+            for step in self._steps_for(tuple(own)):
+                statement = self._statements[step.rule]
+                per_file = isinstance(statement, Require) and statement.per_file
+                file = _file_of(request, position, own) if per_file else ""
+                if file or not per_file:
+                    steps.append(
+                        Step(step.rule, step.label, file, position, action.needs, action.unproven)
                     )
-                if key or not self._per_file[rule]:
-                    steps.append(Step(rule, label, key, position, action.needs, action.unproven))
-        for rule, guard in self._guards:
-            for position, alarm in guard.inspect(
-                request, [SOME_OTHER_FILE in own for own in names]
-            ):
-                label, advice = alarm or (PASS, "")
-                steps.append(Step(rule, label, action=position, advice=advice))
         return steps
 
-    def doubts(self, request: Request, names: Names) -> Iterator[Doubt]:
-        guessed: dict[str, Doubt] = {}
-        for position, extra, why in self._namer.guesses(request):
-            if extra[-1] not in guessed:
-                guessed[extra[-1]] = Doubt(extra[-1], [[*own] for own in names], why)
-            guessed[extra[-1]].names[position] += extra
-        return iter(guessed.values())
+    def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
+        guesses: dict[str, Guess] = {}
+        for position, extra, uncertainty in self._tagger.guesses(request):
+            tag = extra[-1]
+            if tag not in guesses:
+                guesses[tag] = Guess(tag, [list(own) for own in tags], uncertainty)
+            guesses[tag].tags[position] += extra
+        return iter(guesses.values())
 
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
         """A mapped name stands for a call of its map's tool, or an action of its map's kind."""
-        tokens = (t for own in self.triggers for each in own for t in each.selector.tokens)
-        for name in dict.fromkeys(canonical(token.text) for token in tokens):
+        triggers = (trigger for own in self.triggers.values() for trigger in own)
+        for name in dict.fromkeys(name for each in triggers for name in each.selector.patterns):
             ways = [_implied_by(each) for each in self.maps if each.given == name]
             usual = FILE_NAMES["delete"] if name == "delete" else ()
-            for names in ways or [[[name, *usual]]]:
-                labels = [pair for own in names for pair in self._labels(tuple(own))]
-                yield name, [Step(rule, label) for rule, label in labels]
+            for tags in ways or [[[name, *usual]]]:
+                yield name, [step for own in tags for step in self._steps_for(tuple(own))]
 
-    def _labels(self, names: tuple[str, ...]) -> list[tuple[int, str]]:
-        if names not in self._labels_by_names:
-            self._labels_by_names[names] = [
-                (rule, trigger.label)
-                for rule, triggers in enumerate(self.triggers)
+    def _steps_for(self, tags: tuple[str, ...]) -> list[Step]:
+        if tags not in self._steps_by_tags:
+            self._steps_by_tags[tags] = [
+                Step(rule, trigger.label)
+                for rule, triggers in self.triggers.items()
                 for trigger in triggers
-                if trigger.selector.matches(names) and not trigger.unless.matches(names)
+                if trigger.selector.matches(tags) and not trigger.unless.matches(tags)
             ]
-        return self._labels_by_names[names]
+        return self._steps_by_tags[tags]
 
     def _describe(self, selector: Selector) -> str:
         """An agent cannot see the policy, so a mapped name comes with what it stands for."""
@@ -123,9 +145,9 @@ class PrRules(Rulebook):
             each for each in (*self.maps, *self.rewrites) if isinstance(each, FieldMap | Rewrite)
         ]
         uses = [(each.line, each.tool) for each in fielded]
-        for statement, triggers in zip(self.statements, self.triggers, strict=True):
+        for rule, triggers in self.triggers.items():
             tokens = {t for each in triggers for t in each.selector.tokens + each.unless.tokens}
-            uses += [(statement.line, token) for token in tokens]
+            uses += [(self._statements[rule].line, token) for token in tokens]
         for line, token in sorted(uses, key=lambda use: (use[0].number, use[1].start)):
             tool = token.text.partition(".")[0]
             if not tool.startswith("mcp__") and not any(
@@ -139,14 +161,17 @@ class PrRules(Rulebook):
                 )
 
 
-def _rule(statement: RuleStatement, plan: Blueprint) -> Rule:
-    guard = statement.guard if isinstance(statement, Guarded) else None
-    advice = {TARGET: f"{plan.advice}."}
-    return Rule(plan.net, statement.line.at, statement.text, advice, statement.saying, True, guard)
+def _file_of(request: Request, position: int, tags: list[str]) -> str:
+    """The file whose marking a `per file` rule uses for an action."""
+    if request.stored and len(request.stored.actions) == len(request.actions):
+        request = request.stored
+    if path := request.actions[position].path:
+        return request.site.fold(path)
+    return SOME_OTHER_FILE if SOME_OTHER_FILE in tags else ""
 
 
-def _implied_by(source: Map) -> Names:
-    """The names of the simplest call that a map can match."""
+def _implied_by(source: Map) -> Tags:
+    """The tags of the simplest call that a map can match."""
     if isinstance(source, FieldMap):
         return [[canonical(source.tool.text), source.given]]
     if isinstance(source, PathMap):

@@ -6,13 +6,14 @@ from importlib import import_module
 
 from curt.errors import did_you_mean
 from curt.policy.guards.base import Guard, Setting
+from curt.policy.pr.syntax import Guarded, Selector
 from curt.policy.tokens import Line, Token
 
 _GUARDS = {"ast": "syntax.AstGuard", "scope": "scope.ScopeGuard", "loops": "loops.LoopGuard"}
 FORM = "write `guard ast`, `guard scope [PATH...]` or `guard loops`, then any NAME=VALUE"
 
 
-def parse_guard(line: Line, quoted: Callable[[Line, str], Token]) -> tuple[str, Guard]:
+def parse_guard(line: Line, quoted: Callable[[Line, str], Token]) -> Guarded:
     name = line.take("a guard", FORM)
     if name.text not in _GUARDS:
         raise line.error(
@@ -44,7 +45,9 @@ def parse_guard(line: Line, quoted: Callable[[Line, str], Token]) -> tuple[str, 
             line.accept(",")
         else:
             raise line.error(line.peek(), f"expected NAME=VALUE, not `{line.peek().text}`", FORM)
-    return name.text, kind(settings, paths)
+    return Guarded(
+        line, target=Selector(), name=name.text, kind=kind, settings=settings, paths=paths
+    )
 
 
 def _path(line: Line, token: Token) -> str:

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from curt.model.events import Outcome
-from curt.policy.guards.base import guard_net
 from curt.policy.nets.net import Net, Transition
-from curt.policy.pr.syntax import Guarded, Limit, Require, Restrict, RuleStatement, Selector
+from curt.policy.pr.syntax import Limit, Require, Restrict, RuleStatement, Selector
 
 Describe = Callable[[Selector], str]
 
@@ -35,14 +34,12 @@ def blueprint(rule: RuleStatement, describe: Describe) -> Blueprint:
         return _restrict(rule, describe)
     if isinstance(rule, Require):
         return _require(rule, describe)
-    if isinstance(rule, Guarded):
-        return Blueprint(guard_net(rule.name), [], "")
     assert isinstance(rule, Limit)
     return _limit(rule, describe)
 
 
 def _net(name: list[object], marking: dict[str, int], transitions: list[Transition]) -> Net:
-    return Net("-".join(map(str, name)), [*marking], marking, transitions)
+    return Net("-".join(str(part) for part in name if part), [*marking], marking, transitions)
 
 
 def _clause(keyword: str, selector: Selector) -> list[object]:
@@ -103,8 +100,8 @@ def _require(rule: Require, describe: Describe) -> Blueprint:
         advice += f" since the last {describe(rule.since)}"
     else:
         advice += " first" if rule.once else " before each use"
-    name = ["require", rule.first, *(["once"] * rule.once), *_clause("since", rule.since)]
-    name += ["before", rule.target, *(["per-file"] * rule.per_file)]
+    name = ["require", rule.first, "once" if rule.once else "", *_clause("since", rule.since)]
+    name += ["before", rule.target, "per-file" if rule.per_file else ""]
     return Blueprint(_net(name, {"gate": 0}, transitions), triggers, advice)
 
 

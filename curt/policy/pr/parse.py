@@ -11,7 +11,6 @@ from curt.policy.pr import guarding
 from curt.policy.pr.commands import ANY_OPERANDS, RunPattern
 from curt.policy.pr.syntax import (
     FieldMap,
-    Guarded,
     Limit,
     PathMap,
     Require,
@@ -165,8 +164,7 @@ def _rewrite(line: Line) -> Statement:
 
 
 def _guard(line: Line) -> Statement:
-    name, guard = guarding.parse_guard(line, _quoted)
-    return _finish(Guarded(line, target=Selector(), name=name, guard=guard), guarding.FORM)
+    return _finish(guarding.parse_guard(line, _quoted), guarding.FORM)
 
 
 _PARSERS: dict[str, Callable[[Line], Statement]] = {

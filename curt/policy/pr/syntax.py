@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from curt.model.tools import ALIASES, FileOp
-from curt.policy.guards.base import Guard
+from curt.policy.guards.base import Guard, Setting
 from curt.policy.pr.commands import RunPattern
 from curt.policy.tokens import Line, Token
 
@@ -46,7 +46,7 @@ class Statement(Struct):
 
 
 class RuleStatement(Statement, kw_only=True):
-    """A statement that becomes a net. `text` leaves out what it is `saying`."""
+    """A statement that becomes a rule. `text` leaves out what it is `saying`."""
 
     target: Selector
     text: str = ""
@@ -75,7 +75,9 @@ class Limit(RuleStatement, kw_only=True):
 
 class Guarded(RuleStatement, kw_only=True):
     name: str
-    guard: Guard
+    kind: type[Guard]
+    settings: dict[str, Setting]
+    paths: list[str]
 
 
 class Map(Statement, kw_only=True):

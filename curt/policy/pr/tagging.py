@@ -1,22 +1,20 @@
-"""The names that a `.pr` file's maps give to a call's actions, and those they might have given."""
+"""The tags that a `.pr` file's maps give to a call's actions, and those they might have given."""
 
 from collections.abc import Iterator, Sequence
 
 from curt.actions import globs
 from curt.actions.action import FILE_NAMES, Action, Command
 from curt.actions.request import Request
-from curt.policy.policy import Names, doubt_about_field
+from curt.policy.engine import SOME_OTHER_FILE, Tags
+from curt.policy.file import UNRECORDED, Cause, Uncertainty, uncertainty_about
 from curt.policy.pr.syntax import FieldMap, Map, PathMap, RunMap, canonical, fits
 from curt.redaction.secrets import is_redacted
 from curt.support import regexes
 
-# In a guess only: the action's file is one that no earlier action named.
-SOME_OTHER_FILE = "(another file)"
-
-Guess = tuple[int, tuple[str, ...], str]  # an action, names that it may also have, and why
+Maybe = tuple[int, tuple[str, ...], Uncertainty]  # an action's position, and tags it may also have
 
 
-class Namer:
+class Tagger:
     def __init__(self, maps: Sequence[Map]) -> None:
         self._field_maps = [each for each in maps if isinstance(each, FieldMap)]
         self._run_maps = [each for each in maps if isinstance(each, RunMap)]
@@ -24,17 +22,17 @@ class Namer:
         self._by_tool: dict[str, list[FieldMap]] = {}
         self._by_program: dict[str, list[RunMap]] = {}
 
-    def names(self, request: Request) -> Names:
-        names = [[*action.names, *self._mapped(action, request)] for action in request.actions]
+    def tags(self, request: Request) -> Tags:
+        tags = [[*action.names, *self._mapped(action, request)] for action in request.actions]
         for each in self._for_tool(request.tool):
             value = request.field(each.field)
             if value is not None and regexes.search(each.regex, value):
-                names[0].append(each.given)
-        return names
+                tags[0].append(each.given)
+        return tags
 
-    def guesses(self, request: Request) -> Iterator[Guess]:
+    def guesses(self, request: Request) -> Iterator[Maybe]:
         for each in self._for_tool(request.tool):
-            if why := doubt_about_field(request, each.field):
+            if why := uncertainty_about(request, each.field):
                 yield 0, (each.given,), why
         for position, action in enumerate(request.actions):
             if action.command:
@@ -57,19 +55,25 @@ class Namer:
             and not any(globs.matches(glob, path, request.site) for glob in each.exceptions)
         ]
 
-    def _guess_command(self, position: int, command: Command) -> Iterator[Guess]:
+    def _guess_command(self, position: int, command: Command) -> Iterator[Maybe]:
         maps = self._for_program(command.program)
-        unknown = (w for w in command.operands if w.computed or is_redacted(w.text)) if maps else ()
-        if word := next(iter(unknown), None):
-            why = f"`{_brief(word.text)}` is {'computed' if word.computed else 'redacted'}"
-            yield from (
-                (position, (m.given,), why) for m in maps if m.pattern.matches(command, True)
-            )
+        if not maps:
+            return
+        if word := next((each for each in command.operands if each.computed), None):
+            cause = Cause.COMPUTED
+        elif word := next((each for each in command.operands if is_redacted(each.text)), None):
+            cause = Cause.REDACTED
+        else:
+            return
+        why = Uncertainty(cause, f"`{_brief(word.text)}` is {cause.value}")
+        yield from ((position, (m.given,), why) for m in maps if m.pattern.matches(command, True))
 
-    def _guess_unknown(self, position: int, action: Action, request: Request) -> Iterator[Guess]:
-        shown, is_command = _brief(action.text), action.kind == "command"
-        why = f"`{shown}` is {'opaque' if is_command else 'computed'}"
-        why = why if request.input is not None else "its input was not recorded"
+    def _guess_unknown(self, position: int, action: Action, request: Request) -> Iterator[Maybe]:
+        is_command = action.kind == "command"
+        cause = Cause.OPAQUE if is_command else Cause.COMPUTED
+        why = Uncertainty(cause, f"`{_brief(action.text)}` is {cause.value}")
+        if request.input is None:
+            why = UNRECORDED
         if is_command:
             yield from ((position, (each.given,), why) for each in self._run_maps)
             yield from ((position, names, why) for names in FILE_NAMES.values())

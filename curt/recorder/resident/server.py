@@ -12,7 +12,7 @@ from curt.errors import CurtError
 from curt.policy.gate import Gate
 from curt.policy.load import load_policy
 from curt.recorder.handler import record
-from curt.recorder.options import parse_flags
+from curt.recorder.options import Context, parse_flags
 from curt.recorder.resident.client import Reply, identity, receive_all, worker_name
 from curt.recorder.resident.lifecycle import LOCK_FD
 from curt.support.files import PRIVATE_FILE
@@ -50,14 +50,15 @@ def _answer(request: bytes, born_as: str) -> Reply | None:
         options = parse_flags(arguments)
     except CurtError:
         return None
-    if version != born_as:
+    if version != born_as or options.run:
         return None
-    if environment != os.environb:
-        os.environb.clear()
-        os.environb.update(environment)
+    variables = {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
+    if variables != os.environ:  # a Python net, and `~` in a flag, read the process's own
+        os.environ.clear()
+        os.environ.update(variables)
     with chdir(cwd):
-        response = record(BytesIO(payload), options, os.environ)
-    return response.stdout, response.stderr, response.status
+        stdout, stderr, status = record(BytesIO(payload), options, Context(variables))
+    return stdout, stderr, status
 
 
 def _idle_seconds() -> float:

@@ -3,25 +3,25 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from curt.replayer.suggest.habits import OPAQUE, Entry
+from curt.replayer.suggest.habits import OPAQUE, Habit
 
-Needs = Mapping[frozenset[Entry], int]
+Needs = Mapping[frozenset[Habit], int]
 
 
-def choose(needs: Needs, budget: int) -> set[Entry]:
+def choose(needs: Needs, budget: int) -> set[Habit]:
     """Start from all that was used, and drop what costs fewest questions while `budget` lasts."""
     kept = {entry for need in needs for entry in need if entry.kind != "other" or entry == OPAQUE}
     subdivided = {e.text.partition(" ")[0] for e in kept if e.kind == "run" and " " in e.text}
     allowed = {need: count for need, count in needs.items() if need <= kept}
     budget -= sum(needs.values()) - sum(allowed.values())
-    costs: Counter[Entry] = Counter()
-    users: dict[Entry, list[frozenset[Entry]]] = {entry: [] for entry in kept}
+    costs: Counter[Habit] = Counter()
+    users: dict[Habit, list[frozenset[Habit]]] = {entry: [] for entry in kept}
     for need, count in allowed.items():
         for entry in need:
             costs[entry] += count
             users[entry].append(need)
 
-    def priority(entry: Entry) -> tuple[bool, int, Entry]:
+    def priority(entry: Habit) -> tuple[bool, int, Habit]:
         """What would allow far more than was seen goes first."""
         is_broad = entry == OPAQUE or (entry.kind == "run" and entry.text in subdivided)
         return not (is_broad and costs[entry] <= budget), costs[entry], entry
@@ -34,7 +34,7 @@ def choose(needs: Needs, budget: int) -> set[Entry]:
     return {entry for entry in kept if not _is_covered(entry, kept)}
 
 
-def _is_covered(entry: Entry, kept: set[Entry]) -> bool:
+def _is_covered(entry: Habit, kept: set[Habit]) -> bool:
     """A whole program takes in its subcommands."""
     program, _, subcommand = entry.text.partition(" ")
-    return entry.kind == "run" and bool(subcommand) and Entry("run", program) in kept
+    return entry.kind == "run" and bool(subcommand) and Habit("run", program) in kept

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from curt.replayer.suggest.habits import Entry, Habits
+from curt.replayer.suggest.habits import Habit, Habits
 
 
 class Kind(NamedTuple):
@@ -49,7 +49,7 @@ class Candidate(NamedTuple):
     kinds: tuple[Kind, ...] = ()
 
 
-def members(kind: Kind, habits: Habits) -> list[Entry]:
+def members(kind: Kind, habits: Habits) -> list[Habit]:
     return sorted(e for e in habits.peaks if e.kind == "run" and re.fullmatch(kind.pattern, e.text))
 
 
@@ -61,14 +61,14 @@ def orderings(habits: Habits) -> Iterator[Candidate]:
                 f"require {first.name} {how} before {then.name}" for how in ("since write", "once")
             )
             yield Candidate(tuple(forms), f"held for all {uses:,}", (first, then))
-    if (edits := _uses(habits, [Entry("tool", "Edit")])) >= _FEWEST_EXAMPLES:
+    if (edits := _uses(habits, [Habit("tool", "Edit")])) >= _FEWEST_EXAMPLES:
         rule = "require read, Write once before Edit per file"
         yield Candidate((rule,), f"held for all {edits:,}")
 
 
 def limits(habits: Habits) -> Iterator[Candidate]:
     for tool in _LIMITED_TOOLS:
-        yield from _limit(tool, habits.peaks[Entry("tool", tool)])
+        yield from _limit(tool, habits.peaks[Habit("tool", tool)])
     for kind in _LIMITED_COMMANDS:
         yield from _limit(kind.name, sum(habits.peaks[e] for e in members(kind, habits)), kind)
 
@@ -79,5 +79,5 @@ def _limit(name: str, peak: int, *kinds: Kind) -> Iterator[Candidate]:
         yield Candidate((rule,), f"at most {peak:,} so far", kinds)
 
 
-def _uses(habits: Habits, entries: list[Entry]) -> int:
+def _uses(habits: Habits, entries: list[Habit]) -> int:
     return sum(count for need, count in habits.needs.items() if not need.isdisjoint(entries))

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from curt.replayer.suggest.conventions import Candidate, members
-from curt.replayer.suggest.habits import OPAQUE, Entry, Habits
+from curt.replayer.suggest.habits import OPAQUE, Habit, Habits
 
 _WIDTH = 100
 # Why an entry allows more than it seems to.
@@ -19,7 +19,7 @@ _POWERFUL = {
 }
 
 
-def allow_lists(entries: set[Entry]) -> Iterator[str]:
+def allow_lists(entries: set[Habit]) -> Iterator[str]:
     listed = {
         kind: sorted(each.text for each in entries if each.kind == kind)
         for kind in ("run", "write", "tool")
@@ -61,7 +61,7 @@ def run_maps(commands: Sequence[str], name: str) -> Iterator[str]:
         yield from (f'map run "{start}{line.replace(" ", "|")}" as {name}' for line in lines)
 
 
-def powers(entries: set[Entry]) -> Iterator[str]:
+def powers(entries: set[Habit]) -> Iterator[str]:
     for pattern, why in _POWERFUL.items():
         found = sorted(e.text for e in entries if e.kind == "run" and re.fullmatch(pattern, e.text))
         if found:
@@ -73,7 +73,7 @@ def powers(entries: set[Entry]) -> Iterator[str]:
         yield f"Allowed, though outside the project: writes to {', '.join(outside)}"
 
 
-def _sensitive_writes(entries: set[Entry]) -> Iterator[str]:
+def _sensitive_writes(entries: set[Habit]) -> Iterator[str]:
     own = (".git/", ".github/", ".claude/", ".codex/", ".circleci/")
     if found := sorted(e.text for e in entries if e.kind == "write" and e.text.startswith(own)):
         yield f"Allowed, though they control git, CI or the agent: writes to {', '.join(found)}"

@@ -26,22 +26,22 @@ _PLAIN_NAME = re.compile(r"\w[\w:-]*")
 _TEMPORARY = ("/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders")
 
 
-class Entry(NamedTuple):
+class Habit(NamedTuple):
     """One item of an allow-list. `other` is what no list can hold, and so is always asked about."""
 
     kind: Literal["run", "write", "tool", "other"]
     text: str
 
 
-OPAQUE = Entry("other", "opaque")
-_UNNAMEABLE = Entry("other", "")
+OPAQUE = Habit("other", "opaque")
+_UNNAMEABLE = Habit("other", "")
 
 
 class Habits(Struct):
     """`needs` counts calls by their entries. `peaks` has each entry's most uses in a session."""
 
-    needs: Counter[frozenset[Entry]] = field(default_factory=Counter)
-    peaks: Counter[Entry] = field(default_factory=Counter)
+    needs: Counter[frozenset[Habit]] = field(default_factory=Counter)
+    peaks: Counter[Habit] = field(default_factory=Counter)
 
     def add(self, other: "Habits") -> None:
         self.needs.update(other.needs)
@@ -59,7 +59,7 @@ def habits_of(session: Session) -> Habits:
     return habits
 
 
-def _entries(action: Action, site: Site) -> Iterator[Entry]:
+def _entries(action: Action, site: Site) -> Iterator[Habit]:
     if action.kind == "call":
         yield _tool(action.names[0])
     elif action.command:
@@ -68,22 +68,22 @@ def _entries(action: Action, site: Site) -> Iterator[Entry]:
         yield OPAQUE
     elif "write" in action.names:
         paths = filter(None, {action.path, action.real})
-        yield from (Entry("write", _folder(path, site)) for path in paths)
+        yield from (Habit("write", _folder(path, site)) for path in paths)
 
 
-def _tool(name: str) -> Entry:
+def _tool(name: str) -> Habit:
     is_nameable = _PLAIN_NAME.fullmatch(name) and name not in KEYWORDS
-    return Entry("tool", name) if is_nameable else _UNNAMEABLE
+    return Habit("tool", name) if is_nameable else _UNNAMEABLE
 
 
-def _command(command: Command) -> Entry:
+def _command(command: Command) -> Habit:
     if not _PLAIN_WORD.fullmatch(command.program) or command.program == "...":
         return _UNNAMEABLE
     if command.program not in _HAVE_SUBCOMMANDS:
-        return Entry("run", command.program)
+        return Habit("run", command.program)
     first = command.operands[0].text if command.operands else ""
     # With no subcommand to name, as in `git --version`, only the whole program would do.
-    return Entry(
+    return Habit(
         "run", f"{command.program} {first}" if _PLAIN_NAME.fullmatch(first) else command.program
     )
 

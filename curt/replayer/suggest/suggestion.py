@@ -71,8 +71,8 @@ def _that_held(
 
 def _broken_rules(policy: Policy, session: Session) -> set[str]:
     """Every call goes ahead, as it did, so that one rule's denial cannot trip up another."""
-    assessments = Rerun(session, policy).run(denying=False).values()
-    return {policy.rules[each.step.rule].text for own in assessments for each in own.objections}
+    assessments = Rerun(session, policy).run(decision="allow").values()
+    return {each.rule.text for own in assessments for each in own.objections}
 
 
 def _compile(lines: Sequence[str]) -> Policy:

@@ -1,0 +1,77 @@
+"""One file of a policy, in whatever language."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from curt.actions.request import Request
+from curt.errors import PolicyError
+from curt.model.events import PolicySource
+from curt.policy.engine import Engine, Tags
+from curt.policy.verdict import Rule
+from curt.redaction.secrets import is_redacted
+from curt.support.codec import Json
+
+
+class Cause(Enum):
+    """Why a part of a call cannot be seen."""
+
+    UNRECORDED = "unrecorded"
+    REDACTED = "redacted"
+    COMPUTED = "computed"
+    OPAQUE = "opaque"
+
+
+class Uncertainty(NamedTuple):
+    cause: Cause
+    why: str
+
+
+UNRECORDED = Uncertainty(Cause.UNRECORDED, "its input was not recorded")
+
+
+class Guess(NamedTuple):
+    """The tags that a call would have if the part that cannot be seen were a `tag`."""
+
+    tag: str
+    tags: Tags
+    uncertainty: Uncertainty
+
+
+class PolicyFile(ABC):
+    """Its rules in order, the engines that judge for them, and its way of tagging a call."""
+
+    def __init__(
+        self, source: PolicySource, rules: Sequence[Rule], engines: Sequence[Engine]
+    ) -> None:
+        self.source = source
+        self.rules = rules
+        self.engines = engines
+
+    @abstractmethod
+    def tags(self, request: Request) -> Tags: ...
+
+    def rewrite(self, request: Request) -> Json | None:
+        """The call's new input, if this file changes it."""
+        return None
+
+    def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
+        """Other tags that the call may really have had."""
+        return iter(())
+
+    def warnings(self) -> Iterator[PolicyError]:
+        """What is legal, and probably not meant."""
+        if not self.rules:
+            has_bare_cr = "\r" in self.source.text.replace("\r\n", "")
+            hint = "its lines end in CR alone: save it with LF" if has_bare_cr else None
+            message = "it has no rules, so it allows everything"
+            yield PolicyError(message, hint, path=self.source.name)
+
+
+def uncertainty_about(request: Request, field: str) -> Uncertainty | None:
+    if request.input is None:
+        return UNRECORDED
+    if is_redacted(request.field(field) or ""):
+        return Uncertainty(Cause.REDACTED, f"a secret was redacted from its {field}")
+    return None

@@ -1,0 +1,197 @@
+"""The engine for rules that are Petri nets."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from curt.actions.request import Request
+from curt.model.events import Decision, Message, PolicySource, Result
+from curt.policy.engine import Attempt, Engine, Opinion, Tags
+from curt.policy.file import PolicyFile
+from curt.policy.nets.net import Marking, Net, NetRule, ToolCall, Transition
+from curt.policy.nets.scripted import as_stored, consult
+from curt.policy.nets.state import Firing, NetState, fold
+from curt.policy.verdict import Objection, Rule, Slot
+from curt.support.codec import Json
+
+# By the type of the transition that was picked, or `blocked` if none was enabled.
+_RESPONSES: dict[str, tuple[Decision, str]] = {
+    "blocked": ("deny", "{label} is not allowed by net {net} in its present state."),
+    "manual": ("deny", "{label} needs approval in net {net}, and nobody can give it."),
+    "ask": ("ask", "{label} needs a human's approval in net {net}."),
+    "warn": ("warn", "{label} is flagged by net {net}."),
+}
+
+
+class Step(NamedTuple):
+    """The action at `position` in a call, as one net sees it: under `label`."""
+
+    rule: NetRule
+    label: str
+    file: str = ""  # picks a marking, where the rule keeps one for each file
+    position: int = 0
+    needs: frozenset[int] = frozenset()
+    unproven: str = ""
+
+
+class NetFile(PolicyFile):
+    """A policy file whose rules are nets, but for those that `others` judge."""
+
+    def __init__(
+        self, source: PolicySource, rules: Sequence[Rule], others: Sequence[Engine] = ()
+    ) -> None:
+        self.net_rules = [rule for rule in rules if isinstance(rule, NetRule)]
+        super().__init__(source, rules, [NetEngine(self), *others])
+
+    @abstractmethod
+    def steps(self, request: Request, tags: Tags) -> list[Step]:
+        """What the tags mean to this file's nets."""
+
+    @abstractmethod
+    def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
+        """Each name that the rules use, with the steps of a call that has it. A name may recur."""
+
+    def steps_by_tool(self) -> dict[str, list[Step]]:
+        """For nets that list tools by name: the steps that each name leads to."""
+        steps: dict[str, list[Step]] = {}
+        for rule in self.net_rules:
+            for tool in rule.net.gated:
+                steps.setdefault(tool, []).append(Step(rule, tool))
+        return steps
+
+
+class Plan(Struct):
+    """What one call would do to one marking."""
+
+    marking: Marking
+    firings: list[Firing] = []
+    meta: Json | None = None
+
+
+_Key = tuple[int, str]  # a slot as it is saved: the rule's position in its file, and the file
+
+
+class NetStates(Struct):
+    nets: dict[_Key, NetState] = {}
+    open: dict[str, list[_Key]] = {}  # the markings that wait for each call's outcome
+
+
+class NetEngine(Engine):
+    def __init__(self, file: NetFile) -> None:
+        self._file = file
+        self._positions = {rule: position for position, rule in enumerate(file.net_rules)}
+
+    def start(self) -> NetStates:
+        return NetStates()
+
+    def prepare(self, request: Request, tags: Tags) -> tuple[Request, list[Step]] | None:
+        steps = self._file.steps(request, tags)
+        return (request, steps) if steps else None
+
+    def judge(self, state: NetStates, call: str, prepared: tuple[Request, list[Step]]) -> Opinion:
+        request, steps = prepared
+        plans: dict[Slot, Plan] = {}
+        objections: list[Objection] = []
+        for step in steps:
+            net = step.rule.net
+            own = state.nets.get((self._positions[step.rule], step.file)) or NetState.of(net)
+            plan = plans.setdefault((step.rule, step.file), Plan(own.marking))
+            position = net.pick(_marking_for(step, plan, own), step.label)
+            if position is None:
+                objections.append(_objection("blocked", step, plan, own))
+                continue
+            transition = net.transitions[position]
+            if net.validate_call:
+                refusal = _validate(step.rule, ToolCall.of(call, request), transition, plan, own)
+                if refusal:
+                    objections.append(_objection("blocked", step, plan, own, refusal))
+            if transition.type in _RESPONSES:
+                objections.append(_objection(transition.type, step, plan, own))
+            if not transition.is_idle or net.structural or net.on_deferred_result:
+                plan.firings.append(Firing(position, step.position, step.unproven))
+                if not transition.deferred:
+                    plan.marking = net.step(plan.marking, position)
+        fires = any(plan.firings for plan in plans.values())
+        return Opinion(objections, involved=plans, plan=(request, plans), changes_state=fires)
+
+    def observe(self, state: NetStates, event: Attempt | Result | Message) -> None:
+        if isinstance(event, Result):
+            for key in state.open.pop(event.call, ()):
+                state.nets[key].finish(self._file.net_rules[key[0]], event)
+        elif isinstance(event, Attempt) and event.goes_ahead:
+            request, plans = event.opinion.plan
+            for (rule, file), plan in plans.items():
+                if plan.firings or plan.meta is not None:
+                    self._carry_out(state, (self._positions[rule], file), plan, event.call, request)
+
+    def explain(self, state: NetStates) -> Mapping[Slot, Marking]:
+        rules = self._file.net_rules
+        return {(rules[at], file): own.marking for (at, file), own in state.nets.items()}
+
+    def needs_history(self, prepared: tuple[Request, list[Step]]) -> Rule | None:
+        for step in prepared[1]:
+            if step.rule.net.keeps_state and not step.rule.net.only_unlocks(step.label):
+                return step.rule
+        return None
+
+    def _carry_out(
+        self, state: NetStates, key: _Key, plan: Plan, call: str, request: Request
+    ) -> None:
+        rule = self._file.net_rules[key[0]]
+        own = state.nets.setdefault(key, NetState.of(rule.net))
+        if plan.meta is not None:
+            own.meta = plan.meta
+        if plan.firings and own.begin(rule, call, plan.firings):
+            state.open.setdefault(call, []).append(key)
+            if rule.net.on_deferred_result:
+                own.calls[call] = ToolCall.of(call, request.stored or request)
+
+
+def net_of(rule: Rule) -> Net:
+    """The rule's net. For a guard, which has none, an empty one."""
+    return rule.net if isinstance(rule, NetRule) else Net(rule.name, [], {}, [])
+
+
+def _marking_for(step: Step, plan: Plan, state: NetState) -> Marking:
+    """In `pytest && git push`, the push can count on a success that has not happened yet."""
+    if not step.needs:
+        return plan.marking
+    net = step.rule.net
+    deferred = [each for each in plan.firings if net.transitions[each.transition].deferred]
+    if not any(firing.action in step.needs for firing in deferred):
+        return plan.marking
+    counted = (each for each in plan.firings if each not in deferred or each.action in step.needs)
+    return fold(net, state.marking, counted)
+
+
+def _validate(
+    rule: NetRule, call: ToolCall, transition: Transition, plan: Plan, state: NetState
+) -> str:
+    """Ask a Python net. What it notes in its metadata is kept only if the call goes ahead."""
+    meta = as_stored(rule.at, state.meta)
+    refusal = consult(rule.at, rule.net.validate_call, call, transition, meta)
+    plan.meta = as_stored(rule.at, meta)
+    return "" if refusal is None else str(refusal) or "Its validator refused the call."
+
+
+def _objection(kind: str, step: Step, plan: Plan, state: NetState, reason: str = "") -> Objection:
+    rule, net = step.rule, step.rule.net
+    decision, default = _RESPONSES[kind]
+    reason = reason or rule.advice.get(step.label) or default.format(label=step.label, net=net.name)
+    if setback := _setback(step, plan) or state.setback:
+        reason += f" The last attempt does not count, because {setback}."
+    places = tuple(p for each in net.gated[step.label] for p in net.transitions[each].inputs)
+    return Objection(
+        decision, rule, reason, step.position, step.file, places, is_last_resort=kind == "manual"
+    )
+
+
+def _setback(step: Step, plan: Plan) -> str:
+    """Why an earlier command of this same call does not unlock the step."""
+    for firing in plan.firings:
+        unlocks = step.rule.strict and step.rule.net.transitions[firing.transition].deferred
+        if unlocks and firing.action < step.position and firing.action not in step.needs:
+            return "this call would go on even if it failed (join the two with `&&`)"
+    return ""

@@ -1,0 +1,177 @@
+"""The hook's judgement of one call, with or without a log to go by."""
+
+import os
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from curt.actions.request import Request
+from curt.agents.payload import Payload
+from curt.agents.protocol import Hooks
+from curt.agents.registry import AGENTS, settings_of
+from curt.errors import LimitError, describe
+from curt.model.events import Call, Header, PolicyEvent, Result, VerdictEvent
+from curt.model.site import Site
+from curt.policy.engine import Tags
+from curt.policy.gate import Gate
+from curt.policy.guards.base import Guard
+from curt.policy.load import load_policy_at, policy_files
+from curt.policy.nets.net import as_text
+from curt.policy.policy import Policy
+from curt.policy.verdict import Verdict
+from curt.recorder import facts
+from curt.recorder.history import History
+from curt.recorder.options import Context, HookOptions, Supervisor
+from curt.recorder.reply import Reply, failure, failure_reason
+from curt.store.recording import Recording
+from curt.store.store import Store
+from curt.support.codec import to_json
+from curt.version import __version__
+
+FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
+
+
+class Judge(Struct):
+    payload: Payload
+    options: HookOptions
+    context: Context
+    hooks: Hooks
+    store: Store
+    supervisor: Supervisor | None
+
+    def decide(self, log: Recording, call: Call) -> Reply:
+        """Judge a call, and add both it and the verdict to the log."""
+        if self.supervisor and (veto := self.supervisor.veto()):
+            log.add(call)
+            return self._conclude(log, call, Verdict("deny", *veto))
+        try:
+            return self._decide(log, call)
+        except Exception as error:
+            log.add(call)  # it is still worth recording
+            return self.give_up(log, call, error)
+
+    def give_up(self, log: Recording, call: Call, error: Exception) -> Reply:
+        if self.options.enforces:
+            self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
+        return failure(error, denies=self.options.enforces)
+
+    def decide_without_log(self, header: Header, error: Exception) -> Reply:
+        """Rules that keep no state still work. A call that any other rule covers is denied."""
+        cause = f"curt could not record this call: {describe(error)}"
+        policy, site = self._policy_and_site(header)
+        call = self.payload.call()
+        match = policy.match(_request_with_links(policy, call, site))
+        verdict = Gate(policy).judge(call.id, match).verdict
+        for engine, prepared in zip(policy.engines, match.prepared, strict=False):
+            if prepared and (rule := engine.needs_history(prepared)):
+                reason = f"{rule.at}: this rule depends on the session's log. {cause}"
+                verdict = Verdict("deny", rule.name, reason, at=rule.at)
+                break
+        return self._reply(self._answer(verdict))._replace(stderr=f"{cause}\n")
+
+    def _decide(self, log: Recording, raw: Call) -> Reply:
+        """Match rules on the raw call, but key state on the redacted one, as replay will."""
+        header = facts.unredacted(log.header, self.payload, self.context, self.store)
+        policy, site = self._policy_and_site(header)
+        stored_site = replace(
+            Site.recorded(log.header), own_files=site.own_files, protected=site.protected
+        )
+        request = _request_with_links(policy, raw, site)
+        stored = log.add(raw)
+        if stored != raw or stored_site != site:
+            request.stored = Request.of(stored, stored_site)
+        match = policy.match(request)
+        history = History(log, Gate.at(stored_site, policy), self.options.mode, stored)
+        # Reuse the earlier verdict only if this call id matched the same tags.
+        if (earlier := history.earlier_verdict()) and earlier.names == match.tags:
+            # The stored rewrite is redacted, so it must not be what runs.
+            verdict = Verdict(earlier.action, earlier.rule, earlier.reason, match.rewritten)
+            return (
+                self._reply(self._answer(verdict))
+                if self.options.enforces
+                else _shadow(raw, verdict)
+            )
+        assessment = history.gate.judge(raw.id, match)
+        before = len(log.added)
+        if not history.has_policy:
+            own_files, protected = list(site.own_files), list(site.protected)
+            log.add(PolicyEvent(raw.ts, policy.hash, policy.sources, own_files, protected))
+        reply = self._conclude(log, raw, assessment.verdict, policy.hash, match.tags)
+        history.remember(match, log.added[before:])
+        if self.options.enforces:
+            return reply
+        markings = history.gate.markings_of(assessment.involved).items()
+        shown = (f"{rule.name} {as_text(marking)}" for (rule, _), marking in markings if marking)
+        return _shadow(raw, assessment.verdict, "; ".join(shown))
+
+    def _conclude(
+        self,
+        log: Recording,
+        call: Call,
+        verdict: Verdict,
+        policy: str = "",
+        tags: list[Tags] | None = None,
+    ) -> Reply:
+        event = VerdictEvent(
+            ts=call.ts,
+            call=call.id,
+            policy=policy,
+            mode=self.options.mode,
+            action=verdict.action,
+            rule=verdict.rule,
+            at=verdict.at,
+            reason=verdict.reason,
+            names=tags or [],
+            input=verdict.input,
+            curt=__version__,
+        )
+        log.add(event)
+        answer = self._answer(verdict)
+        if self.options.enforces and self.hooks.ANSWERS[answer.action] == "deny":
+            # The client may never report the refusal itself.
+            log.add(
+                Result(call.ts, call.id, "refused", verdict.reason or "", subagent=call.subagent)
+            )
+        return self._reply(answer)
+
+    def _answer(self, verdict: Verdict) -> Verdict:
+        """The verdict as the agent is to hear it."""
+        if self.supervisor is None:
+            return verdict
+        return replace(verdict, action=self.supervisor.answer(verdict.action, verdict.rule))
+
+    def _reply(self, answer: Verdict) -> Reply:
+        reason = f"curt: {answer.reason}" if answer.action != "allow" else ""
+        reply = self.hooks.reply(answer.action, reason, answer.input)
+        return Reply(to_json(reply) if reply else "")
+
+    def _policy_and_site(self, header: Header) -> tuple[Policy, Site]:
+        environment, rules = self.context.environment, self.options.rules
+        root = self.hooks.project_root(self.payload, environment, header.project)
+        root = os.path.join(self.context.folder, root)
+        policy = load_policy_at(root, rules, self.supervisor.scopes if self.supervisor else ())
+        own = (*policy_files(root, [rule for rule in rules if "." in rule]), self.store.root)
+        settings = [
+            path for agent in AGENTS for path in settings_of(agent).guarded_files(root, environment)
+        ]
+        paths = [os.path.abspath(path) for path in (*own, *policy_files(root, rules), *settings)]
+        protected = sorted({*paths, *facts.follow(paths).values()})
+        site = replace(Site.recorded(header), own_files=own, protected=tuple(protected))
+        return policy, policy.placed_at(site)
+
+
+def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:
+    """Notes in the call where its paths lead, and the folders that they are measured against."""
+    request = Request.of(call, site)
+    with suppress(LimitError):  # the gate will deny the call, and name the limit
+        if links := facts.follow_actions(policy.rewritten(request).actions):
+            guards = (engine for engine in policy.engines if isinstance(engine, Guard))
+            scopes = (site.resolve(path) for guard in guards for path in guard.paths)
+            call.links = links | facts.follow([site.project, *scopes])
+    return Request.of(call, site) if call.links else request
+
+
+def _shadow(call: Call, verdict: Verdict, markings: str = "") -> Reply:
+    parts = [f"{verdict.action} {call.tool}", verdict.reason, markings]
+    return Reply(stderr=f"curt (shadow): {' | '.join(filter(None, parts))}\n")

@@ -1,0 +1,27 @@
+"""What the hook process leaves behind."""
+
+from typing import NamedTuple
+
+from curt.agents.replies import denial
+from curt.errors import describe
+from curt.support.codec import to_json
+
+
+class Reply(NamedTuple):
+    """The status is never 2, which an agent takes for an order."""
+
+    stdout: str = ""
+    stderr: str = ""
+    status: int = 0
+
+
+def failure(error: Exception, denies: bool) -> Reply:
+    """Fail closed where curt enforces a policy, and stay out of the agent's way elsewhere."""
+    message = f"curt record: {describe(error)}\n"
+    if denies:
+        return Reply(to_json(denial(failure_reason(error))), message)
+    return Reply(stderr=message, status=1)
+
+
+def failure_reason(error: Exception) -> str:
+    return f"curt could not judge this call, so it is denied. {describe(error)}"
