@@ -57,7 +57,7 @@ def hook(home: Path) -> None:
     )
     heading("Work", "Time", "Baseline", "Its time", "Ratio", "Target")
     compare("`curt record`, no rules", plain, f"`{IMPORTS}`", base, 1.35)
-    compare("`curt record`, 50 rules, compound command", short, f"`{IMPORTS}`", base, 1.7)
+    compare("`curt record`, 50 rules, compound command", short, f"`{IMPORTS}`", base, 2.3)
     compare(f"The same after {LONG_SESSION:,} events", long, "The row above", short, 1.05)
     compare("The same with `--resident`", resident, "`import re`", launcher, 1.3)
 

@@ -179,29 +179,6 @@ def test_with_no_log_stateless_rules_still_apply_and_stateful_ones_deny():
     assert decision(call(*tool("Write")), "safe-coding", store=nowhere) is None
 
 
-@pytest.mark.parametrize(
-    ("command", "is_protected"),
-    [
-        ("echo > team.pr", True),
-        ("echo > link", True),
-        ("rm -rf .claude", True),
-        ("sed -i d .codex/hooks.json", True),
-        ("rm *.pr", True),
-        ("rm ../store/sessions/x.curt", True),
-        ("curt init --remove", True),
-        ("cat team.pr > copy.pr; rm *.txt; mkdir .claude; curt ls", False),
-    ],
-)
-def test_switching_curt_off_needs_a_human(project, command, is_protected):
-    rules = policy_file("block WebFetch")
-    (project / "link").symlink_to(rules)
-    assert decision(call(*bash(command), cwd=str(project)), rules) == (
-        "ask" if is_protected else None
-    )
-    [replayed] = curt.replay(curt.read("s1"), curt.load_policy(rules), all_calls=True).calls
-    assert (replayed.now, replayed.unsure) == (replayed.was, None)
-
-
 def test_init_writes_the_policy_and_fails_closed(cli, project, home):
     def handler(folder):
         hooks = json.loads((folder / ".claude/settings.json").read_text())["hooks"]

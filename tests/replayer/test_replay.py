@@ -4,7 +4,19 @@ import pytest
 from markdown_it import MarkdownIt
 
 import curt
-from tests.helpers import SAMPLES, bash, capture, feed, noise, policy, policy_file, session_of, tool
+from tests.helpers import (
+    SAMPLES,
+    bash,
+    capture,
+    feed,
+    hook,
+    noise,
+    policy,
+    policy_file,
+    pre,
+    session_of,
+    tool,
+)
 
 MAPS = "map Bash.command pytest as test\nmap Bash.command push as push\n"
 TEST_FIRST = MAPS + "require test before push\n"
@@ -114,6 +126,14 @@ def test_a_verdict_that_hangs_on_an_unknown_outcome_is_unsure():
         "it depends on call 1: its outcome is unknown",
         None,
     ]
+
+
+@pytest.mark.parametrize("word", ["$flags", "$redacted_flags"])
+def test_a_computed_word_is_unsure_whatever_it_is_called(word):
+    rules = policy_file('map run "git push --force" as force\nblock force')
+    hook(pre(f"git push {word}"), rules)
+    [call] = curt.replay(curt.read("s1"), curt.load_policy(rules)).calls
+    assert call.unsure == f"`{word}` is computed"
 
 
 def test_a_redacted_input_is_unsure_only_where_a_map_reads_it():

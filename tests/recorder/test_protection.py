@@ -1,0 +1,76 @@
+"""protect-curt, and guards, give one verdict live, in shadow mode, in replay and from Python."""
+
+import pytest
+
+import curt
+from tests.helpers import PROJECT, bash, decision, hook, payload, policy_file, session_of
+
+
+def call(name, fields, id="c1", cwd=PROJECT):
+    return payload("PreToolUse", tool_name=name, tool_input=fields, tool_use_id=id, cwd=cwd)
+
+
+def replayed(rules):
+    return curt.replay(curt.read("s1"), curt.load_policy(rules), all_calls=True).calls
+
+
+@pytest.mark.parametrize("mode", ["enforce", "shadow"])
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("echo x > team.pr", "ask"),
+        ("echo > link", "ask"),
+        ("rm -rf .claude", "ask"),
+        ("sed -i d .codex/hooks.json", "ask"),
+        ("rm *.pr", "ask"),
+        ("rm ../store/sessions/x.curt", "ask"),
+        ("curt init --remove", "ask"),
+        ("curt suggest -o team.pr", "ask"),
+        ("python -m curt_cli ls --output=.claude/settings.json", "ask"),
+        ("cat team.pr > copy.pr; rm *.txt; mkdir .claude; curt ls -o list.txt", "allow"),
+    ],
+)
+def test_switching_curt_off_needs_a_human(project, command, expected, mode):
+    rules = policy_file("block WebFetch")
+    (project / "link").symlink_to(rules)
+    reply = hook(call("Bash", {"command": command}, cwd=str(project)), rules, mode=mode)
+    assert decision(reply) == ("ask" if (expected, mode) == ("ask", "enforce") else None)
+    for policy in (rules, policy_file("block WebSearch", "new.pr"))[: 1 if "*" in command else 2]:
+        [again] = replayed(policy)
+        assert (again.was, again.now, again.unsure) == (expected, expected, None)
+
+
+@pytest.mark.parametrize("name", ["team.pr", "team.rules"])
+def test_replay_and_python_protect_curt_though_no_hook_ever_judged(name):
+    commands = [f"echo x > {name}", "rm ~/.codex/config.toml", "echo x > notes.txt"]
+    session_of(*map(bash, commands))
+    rules = policy_file("block WebFetch", name)
+    gate = curt.Gate(curt.load_policy(rules), PROJECT)
+    live = [gate.call(each, "Bash", {"command": each}).rule for each in commands]
+    assert live == [each.rule for each in replayed(rules)] == ["protect-curt"] * 2 + [None]
+
+
+def test_a_stricter_rule_of_the_policy_wins():
+    gate = curt.Gate(curt.load_policy(policy_file("block write")), PROJECT)
+    assert gate.call("1", "Bash", {"command": "echo x > team.pr"}).rule == "block-write"
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex"])
+def test_guards_judge_the_call_as_it_was_before_redaction(cli, agent):
+    cli("redaction", "--add", "shop")
+    rules = policy_file("guard scope\nrequire Read before Edit per file")
+    calls = [
+        ("Write", f"{PROJECT}/a.py", None),
+        ("Write", "/home/dev/other/shop.py", "deny"),
+        ("Edit", f"{PROJECT}/shop.py", "deny"),
+        ("Read", f"{PROJECT}/shop.py", None),
+        ("Edit", f"{PROJECT}/shop.py", None),
+    ]
+    for n, (tool, path, expected) in enumerate(calls):
+        sent = call(tool, {"file_path": path}, f"c{n}", cwd=PROJECT if n == 0 else f"{PROJECT}/src")
+        assert decision(hook(sent, rules, agent=agent)) == expected
+        hook(sent | {"hook_event_name": "PostToolUse", "tool_response": "done"}, agent=agent)
+    assert "shop" not in repr(curt.read("s1").events)
+    assert [(each.now, each.unsure) for each in replayed(rules)] == [
+        (expected or "allow", None) for _, _, expected in calls
+    ]
