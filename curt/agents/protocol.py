@@ -26,7 +26,7 @@ class Hooks(Protocol):
         """The events that a payload reports. The ledger drops those it already holds."""
 
 
-class Format(Protocol):
+class LineFormat(Protocol):
     """A kind of file that has one JSON object a line."""
 
     def recognises(self, record: Json) -> bool: ...
@@ -35,7 +35,7 @@ class Format(Protocol):
         """The sessions in one file, not yet redacted."""
 
 
-class Transcripts(Format, Protocol):
+class Transcripts(LineFormat, Protocol):
     def history(self, environment: Mapping[str, str]) -> list[Path]:
         """The transcripts that the agent keeps on this machine."""
 

@@ -9,7 +9,7 @@ from itertools import islice
 from msgspec import Struct
 
 from curt.agents import jsonl
-from curt.agents.protocol import Format
+from curt.agents.protocol import LineFormat
 from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError, describe
 from curt.log import frames
@@ -63,7 +63,7 @@ def _read(data: bytes, path: str) -> Contents:
     ]
     if first and first[0].get("type") == "header" and "format" in first[0]:
         return Contents([*_plain_events(text, path)], problems)
-    formats: list[Format] = [payload_file, *map(transcripts_of, AGENTS)]
+    formats: list[LineFormat] = [payload_file, *map(transcripts_of, AGENTS)]
     kind = next((each for each in formats if any(map(each.recognises, first))), None)
     if kind is None and (MAGIC.encode() in text or b'"conversation"' in text[:200]):
         if len(text) > limits.UNPACKED_BYTES:
@@ -82,7 +82,7 @@ def _never(_: Json) -> bool:
     return False
 
 
-def _has_record(text: bytes, kind: Format) -> bool:
+def _has_record(text: bytes, kind: LineFormat) -> bool:
     """The slow way to tell, for a file whose first lines are huge or damaged."""
     found = islice(jsonl.records(text, kind.recognises, []), _LINES_TO_RECOGNISE)
     return text.lstrip(b"\0 \r\n")[:2] == b'{"' and any(kind.recognises(each) for _, each in found)

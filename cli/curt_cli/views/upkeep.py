@@ -9,7 +9,7 @@ from curt_cli.terminal import Cell, badge, block, line, table, width, wrap
 
 if TYPE_CHECKING:
     from curt.redaction.redactor import Redaction
-    from curt.setup.doctor.findings import Finding
+    from curt.setup.doctor.findings import SetupFinding
     from curt.store.scrub import Scrubbed
     from curt.store.verify import Verified
 
@@ -67,7 +67,7 @@ def draw_redaction(settings: "Redaction") -> Iterator[Text]:
     yield from (line(f"Pattern: {each}") for each in settings.patterns)
 
 
-def draw_findings(findings: Sequence["Finding"]) -> Iterator[Text]:
+def draw_findings(findings: Sequence["SetupFinding"]) -> Iterator[Text]:
     for each in findings:
         first, *rest = block(each.message)
         yield Text.assemble(badge(each.status), " " * (9 - len(each.status)), first)

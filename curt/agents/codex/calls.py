@@ -28,13 +28,13 @@ _HEADER = re.compile(
 )
 
 
-class Spelling(NamedTuple):
+class ParsedCall(NamedTuple):
     tool: str
     input: Json | None
     workdir: str = ""
 
 
-def spell(name: str, arguments: Any) -> Spelling:
+def parse_call(name: str, arguments: Any) -> ParsedCall:
     """Every shell tool is `Bash`, with the command line as one string."""
     fields = object_of(arguments)
     workdir = text_of(fields.get("workdir") or fields.get("working_directory"))
@@ -42,20 +42,20 @@ def spell(name: str, arguments: Any) -> Spelling:
         patch = (
             arguments if isinstance(arguments, str) else fields.get("input", fields.get("command"))
         )
-        return Spelling(name, {"command": patch} if patch else input_of(arguments), workdir)
+        return ParsedCall(name, {"command": patch} if patch else input_of(arguments), workdir)
     command = fields.get("cmd", fields.get("command"))
     if name not in _SHELL_TOOLS:
-        return Spelling(name, input_of(arguments))
+        return ParsedCall(name, input_of(arguments))
     if isinstance(command, list):
         words = [str(word) for word in command]
         if len(words) == 2 and words[0] == "apply_patch":
-            return Spelling("apply_patch", {"command": words[1]}, workdir)
+            return ParsedCall("apply_patch", {"command": words[1]}, workdir)
         is_script = len(words) == 3 and posixpath.basename(words[0]) in _SHELLS
         command = words[2] if is_script and words[1] in ("-c", "-lc") else shlex.join(words)
-    return Spelling("Bash", {"command": command} if command else input_of(arguments), workdir)
+    return ParsedCall("Bash", {"command": command} if command else input_of(arguments), workdir)
 
 
-def decoded(text: object) -> Any:
+def decode_if_json(text: object) -> Any:
     """The value in a string of JSON, else the string."""
     try:
         return parse_json(text.encode()) if isinstance(text, str) and text[:1] == "{" else text
@@ -74,7 +74,7 @@ class Output(NamedTuple):
 
 def read_output(output: Any) -> Output:
     text = content_text(output)
-    fields = object_of(decoded(text))
+    fields = object_of(decode_if_json(text))
     if "output" in fields:
         code = integer_of(
             fields.get("exit_code", object_of(fields.get("metadata")).get("exit_code"))
@@ -127,7 +127,7 @@ def item_result(item: Json, ts: int) -> Result:
     return result
 
 
-def item_spelling(item: Json) -> Spelling | None:
+def item_call(item: Json) -> ParsedCall | None:
     """The call that an item reports, or None if the item is no call."""
     match item.get("type"):
         case "CommandExecution":
@@ -135,14 +135,14 @@ def item_spelling(item: Json) -> Spelling | None:
 
             folder = unquote(text_of(item.get("cwd")).removeprefix("file://"))
             folder = folder[1:] if folder[2:3] == ":" else folder  # /C:/dev
-            return spell("shell", {"command": item.get("command"), "workdir": folder})
+            return parse_call("shell", {"command": item.get("command"), "workdir": folder})
         case "FileChange":
-            return Spelling("apply_patch", {"command": _as_patch(object_of(item.get("changes")))})
+            return ParsedCall("apply_patch", {"command": _as_patch(object_of(item.get("changes")))})
         case "McpToolCall":
             tool = f"mcp__{text_of(item.get('server'))}__{text_of(item.get('tool'))}"
-            return Spelling(tool, input_of(item.get("arguments")))
+            return ParsedCall(tool, input_of(item.get("arguments")))
         case "WebSearch":
-            return Spelling("web_search", {"query": item.get("query")})
+            return ParsedCall("web_search", {"query": item.get("query")})
     return None
 
 

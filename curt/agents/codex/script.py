@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from curt.agents.codex.calls import Spelling, spell
+from curt.agents.codex.calls import ParsedCall, parse_call
 from curt.support.grammars import descendants, parse, source
 from curt.support.javascript import COMPUTED, Literals, is_literal
 
@@ -14,7 +14,7 @@ _DECISIVE_FIELDS = ("cmd", "command", "workdir", "chars")
 class Script(NamedTuple):
     """`is_opaque` if it may make calls besides the literal ones."""
 
-    calls: list[Spelling]
+    calls: list[ParsedCall]
     is_opaque: bool
 
 
@@ -30,7 +30,7 @@ def read_script(code: str) -> Script:
     return Script(calls, is_opaque)
 
 
-def _literal_call(name: Node, literals: Literals) -> Spelling | None:
+def _literal_call(name: Node, literals: Literals) -> ParsedCall | None:
     """The call, if `name` is the `tools` of `tools.NAME(LITERAL)`."""
     member = name.parent
     call = member.parent if member and member.type == "member_expression" else None
@@ -47,4 +47,4 @@ def _literal_call(name: Node, literals: Literals) -> Spelling | None:
         value = {field: item for field, item in value.items() if is_literal(item)}
     if value is COMPUTED or not is_literal(value):
         return None
-    return spell(source(member.child_by_field_name("property")), value)
+    return parse_call(source(member.child_by_field_name("property")), value)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from curt.agents.codex.calls import Output, Spelling, item_result, item_spelling, read_output
+from curt.agents.codex.calls import Output, ParsedCall, item_call, item_result, read_output
 from curt.agents.content import content_text
 from curt.model.events import CERTAINTY, Activity, Call, Outcome, Result
 from curt.model.site import Site
@@ -36,7 +36,7 @@ class CallTracker:
         self._paused: dict[str, _Cell] = {}  # by Codex's number for the cell
         self._awaiting_item: list[Call] = []
 
-    def begin(self, id: str, spelling: Spelling, ts: int) -> Call:
+    def begin(self, id: str, spelling: ParsedCall, ts: int) -> Call:
         if id in self._calls:
             return self._calls[id]
         site, folder = Site.of(self.cwd), spelling.workdir
@@ -54,7 +54,7 @@ class CallTracker:
         script = read_script(code)
         spellings = [*script.calls]
         if not self.has_items and (script.is_opaque or not spellings):
-            spellings.append(Spelling("exec", {"code": code}))
+            spellings.append(ParsedCall("exec", {"code": code}))
         calls = [
             self.begin(f"{id}#{n}" if n > 1 else id, s, ts) for n, s in enumerate(spellings, 1)
         ]
@@ -70,7 +70,7 @@ class CallTracker:
             self._finish(call, read_output(output), ts)
 
     def item(self, item: Json, started: int, ts: int) -> None:
-        spelling, result = item_spelling(item), item_result(item, ts)
+        spelling, result = item_call(item), item_result(item, ts)
         if spelling is None or not result.call:
             return
         if result.call not in self._calls:
@@ -84,7 +84,7 @@ class CallTracker:
                 self.begin(result.call, spelling, started or ts)
         self._record(result)
 
-    def _literal_behind(self, spelling: Spelling) -> Call | None:
+    def _literal_behind(self, spelling: ParsedCall) -> Call | None:
         """An item gives a patch only by its effect, so there the tool has to do."""
         alike = [call for call in self._awaiting_item if call.tool == spelling.tool]
         exact = [call for call in alike if call.input == spelling.input]
@@ -126,7 +126,7 @@ class CallTracker:
     def _script_failed(self, cell: _Cell, error: Output, ts: int) -> None:
         unsettled = [call for call in cell.calls if call.id not in self._results]
         if not unsettled and error.outcome == "refused" and cell.is_opaque:
-            unsettled = [self.begin(f"{cell.id}#0", Spelling("exec", {"code": cell.code}), ts)]
+            unsettled = [self.begin(f"{cell.id}#0", ParsedCall("exec", {"code": cell.code}), ts)]
         # The error is some call's, but with several and no word of Codex's own, whose is unknown.
         names_a_call = error.outcome == "refused" or "apply_patch" in error.text[:80]
         is_certain = names_a_call and (self.has_items or len(unsettled) == 1)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from curt.agents.codex.calls import Spelling, decoded, spell
+from curt.agents.codex.calls import ParsedCall, decode_if_json, parse_call
 from curt.agents.codex.settings import config_folder
 from curt.agents.codex.tracker import CallTracker
 from curt.agents.content import content_text
@@ -160,11 +160,11 @@ class _Reader:
         if name == "exec" and isinstance(call.get("input"), str):
             self.calls.begin_script(id, call["input"], self._ts)
         elif call["type"] == "local_shell_call":
-            self.calls.begin(id, spell("shell", call.get("action")), self._ts)
+            self.calls.begin(id, parse_call("shell", call.get("action")), self._ts)
         else:
-            arguments = decoded(call.get("arguments", call.get("input")))
+            arguments = decode_if_json(call.get("arguments", call.get("input")))
             tool = namespace + name or call["type"].removesuffix("_call")
-            self.calls.begin(id, spell(tool, arguments), self._ts)
+            self.calls.begin(id, parse_call(tool, arguments), self._ts)
 
     def _output(self, output: Json) -> None:
         self.calls.output(text_of(output.get("call_id")), output.get("output"), self._ts)
@@ -172,7 +172,7 @@ class _Reader:
     def _web_search(self, search: Json) -> None:
         action = object_of(search.get("action"))
         id = text_of(search.get("id")) or f"search-{fingerprint([self._ts, action])}"
-        self.calls.begin(id, Spelling("web_search", action), self._ts)
+        self.calls.begin(id, ParsedCall("web_search", action), self._ts)
         self.calls.output(id, "", self._ts)
 
     def _token_count(self, count: Json) -> None:

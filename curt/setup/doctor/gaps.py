@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from curt.agents.registry import transcripts_of
 from curt.model.events import Call
 from curt.model.session import Session
-from curt.setup.doctor.findings import Finding
+from curt.setup.doctor.findings import SetupFinding
 from curt.setup.doctor.hooks import InstalledHook
 from curt.sources.locate import Found
 from curt.sources.merge import additions
@@ -20,7 +20,7 @@ _MOST_FILES = 200
 
 def missed_calls(
     hook: InstalledHook, project: str, environment: Mapping[str, str]
-) -> Iterator[Finding]:
+) -> Iterator[SetupFinding]:
     transcripts, store = transcripts_of(hook.agent), Store(hook.store)
     dated = (
         (path.stat().st_mtime, path) for path in transcripts.history(environment) if path.exists()
@@ -46,11 +46,11 @@ def missed_calls(
         where = ", ".join(f"{count:,} in {id[:13]}" for id, count in [*missed.items()][-3:])
         what = f"{hook.agent}: the hook missed {sum(missed.values()):,} recent calls ({where})"
         fix = "run `curt import` to add them, and restart any agent that began before `curt init`"
-        yield Finding.problem("missed-calls", what, fix)
+        yield SetupFinding.problem("missed-calls", what, fix)
     else:
-        yield Finding(
+        yield SetupFinding(
             "missed-calls", "ok", f"{hook.agent}: the hook missed no call in the last week"
         )
     if earlier:
         what = f"{hook.agent}: {earlier:,} calls from before the hook are not in the store"
-        yield Finding("missed-calls", "note", what, "run `curt import`")
+        yield SetupFinding("missed-calls", "note", what, "run `curt import`")

@@ -20,7 +20,7 @@ from curt.policy.load import compile_source, read_source
 from curt.recorder.entry import launcher
 from curt.recorder.options import parse_flags
 from curt.setup import hookfile
-from curt.setup.doctor.findings import Finding
+from curt.setup.doctor.findings import SetupFinding
 from curt.setup.install import read_settings
 from curt.store.store import Store
 from curt.support.codec import to_json
@@ -53,7 +53,7 @@ class InstalledHook(NamedTuple):
 
 
 def installed_hooks(
-    agent: str, project: str, environment: Mapping[str, str], report: Callable[[Finding], None]
+    agent: str, project: str, environment: Mapping[str, str], report: Callable[[SetupFinding], None]
 ) -> Iterator[InstalledHook]:
     settings = settings_of(agent)
     files = {
@@ -65,32 +65,36 @@ def installed_hooks(
         except (CurtError, OSError) as error:
             what = error.message if isinstance(error, CurtError) else describe(error)
             report(
-                Finding.problem("installed", what, "the agent cannot read it either: correct it")
+                SetupFinding.problem(
+                    "installed", what, "the agent cannot read it either: correct it"
+                )
             )
         else:
             yield from (InstalledHook(agent, scope, file, *pair) for pair in commands.items())
 
 
-def examine(hook: InstalledHook, project: str, environment: Mapping[str, str]) -> Iterator[Finding]:
+def examine(
+    hook: InstalledHook, project: str, environment: Mapping[str, str]
+) -> Iterator[SetupFinding]:
     if missing := sorted(set(settings_of(hook.agent).handlers("")) - hook.events):
         what = f"{hook.file} has no hook for {', '.join(missing)}"
-        yield Finding.problem("installed", what, hook.reinstall)
+        yield SetupFinding.problem("installed", what, hook.reinstall)
     else:
-        yield Finding("installed", "ok", f"{hook.agent}: the hook is in {hook.file}")
+        yield SetupFinding("installed", "ok", f"{hook.agent}: the hook is in {hook.file}")
     try:
         flags = parse_flags(hook.command.arguments)
     except CurtError as error:
-        yield Finding.problem("command", f"the hook's flags: {error.message}", hook.reinstall)
+        yield SetupFinding.problem("command", f"the hook's flags: {error.message}", hook.reinstall)
         return
     yield _try_command(hook, project, environment)
     yield from (_try_policy(name, flags.mode, project) for name in flags.rules)
 
 
-def _try_command(hook: InstalledHook, project: str, environment: Mapping[str, str]) -> Finding:
+def _try_command(hook: InstalledHook, project: str, environment: Mapping[str, str]) -> SetupFinding:
     first, *rest = hook.command.launcher
     program = shutil.which(os.path.expanduser(first), path=environment.get("PATH"))
     if program is None:
-        return Finding.problem(
+        return SetupFinding.problem(
             "command", f"the hook's `{first}` cannot be found or run", hook.reinstall
         )
     is_plain = os.path.basename(first) == "curt" if not rest else rest == ["-P", "-m", "curt_cli"]
@@ -99,10 +103,12 @@ def _try_command(hook: InstalledHook, project: str, environment: Mapping[str, st
         is_within(os.path.abspath(program), project) or not is_plain
     ):
         what = f"`{shlex.join(hook.command.launcher)}` is not this curt, so it was not tried"
-        return Finding("command", "note", what, hook.reinstall)
+        return SetupFinding("command", "note", what, hook.reinstall)
     if failure := _failure_of([program, *rest], environment):
-        return Finding.problem("command", f"the hook's command fails: {failure}", hook.reinstall)
-    return Finding("command", "ok", f"`{first}` runs and records")
+        return SetupFinding.problem(
+            "command", f"the hook's command fails: {failure}", hook.reinstall
+        )
+    return SetupFinding("command", "ok", f"`{first}` runs and records")
 
 
 def _failure_of(launch: list[str], environment: Mapping[str, str]) -> str | None:
@@ -123,17 +129,19 @@ def _failure_of(launch: list[str], environment: Mapping[str, str]) -> str | None
     return done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it recorded nothing"
 
 
-def _try_policy(name: str, mode: str, project: str) -> Finding:
+def _try_policy(name: str, mode: str, project: str) -> SetupFinding:
     try:
         source = read_source(name, project)
         if source.kind == "py":
-            return Finding(
+            return SetupFinding(
                 "policy", "note", f"{name} is code, so it was not run", f"run `curt check {name}`"
             )
         warnings = list(compile_source(source).warnings())
     except CurtError as error:
         effect = "every call is denied" if mode == "enforce" else "no call is judged"
-        return Finding.problem("policy", str(error), f"correct the policy; until then {effect}")
+        return SetupFinding.problem(
+            "policy", str(error), f"correct the policy; until then {effect}"
+        )
     if warnings:
-        return Finding("policy", "note", str(warnings[0]), f"run `curt check {name}`")
-    return Finding("policy", "ok", f"{name} loads, in {mode} mode")
+        return SetupFinding("policy", "note", str(warnings[0]), f"run `curt check {name}`")
+    return SetupFinding("policy", "ok", f"{name} loads, in {mode} mode")

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from curt.agents.codex.calls import decoded, read_output, spell
+from curt.agents.codex.calls import decode_if_json, parse_call, read_output
 from curt.errors import CurtError
 from curt.model import events
 from curt.model.events import FORMAT, Call, Event, Header, Message, Note, Result, Usage
@@ -69,7 +69,7 @@ class _Reader:
             )
             yield _restore(said, extra)
         for entry in map(object_of, list_of(_first(message, _CALL_LISTS))):
-            name, arguments = text_of(entry.get("name")), decoded(_first(entry, _ARGUMENTS))
+            name, arguments = text_of(entry.get("name")), decode_if_json(_first(entry, _ARGUMENTS))
             yield _restore(self._call(text_of(entry.get("id")), name, arguments, ts), extra)
         if not self.is_curts:
             yield from _usage(message, self._fresh(f"usage-{message['id']}"), ts)
@@ -82,7 +82,7 @@ class _Reader:
         return fresh
 
     def _call(self, id: str, name: str, arguments: Any, ts: int) -> Call:
-        tool, tool_input, cwd = spell(name, arguments)
+        tool, tool_input, cwd = parse_call(name, arguments)
         if self.is_curts:
             tool, tool_input = name, arguments if isinstance(arguments, dict) else None
         call = Call(ts, self._fresh(id), tool, tool_input, cwd, origin="transcript")
