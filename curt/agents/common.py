@@ -17,10 +17,11 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
         case "UserPromptSubmit":
             return [_prompt(payload)]
         case "Stop" | "SubagentStop":
-            return [_last_words(payload)]
+            return [_final_answer(payload)]
         case "PermissionRequest":
-            tool, tool_input = payload.text("tool_name"), payload.fields.get("tool_input")
-            return [payload.note(ledger.find_open(tool, payload.subagent, tool_input))]
+            tool_input = payload.fields.get("tool_input")
+            call = ledger.find_open(payload.text("tool_name"), payload.subagent, tool_input)
+            return [payload.note(call)]
     return [payload.note()]
 
 
@@ -31,7 +32,7 @@ def _prompt(payload: Payload) -> Message:
     return Message(payload.ts, role, text, id, subagent=payload.subagent)
 
 
-def _last_words(payload: Payload) -> Event:
+def _final_answer(payload: Payload) -> Event:
     text = payload.text("last_assistant_message")
     is_compaction = payload.subagent and payload.fields.get("agent_type") == ""
     if not text or is_compaction:

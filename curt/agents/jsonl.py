@@ -1,4 +1,4 @@
-"""JSON lines as other programs leave them: cut, spliced, or padded with NULs."""
+"""A reader for JSON lines that may be cut short, spliced, or padded with NULs."""
 
 import codecs
 import io
@@ -7,14 +7,12 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-import msgspec
-
 from curt.support.codec import Json, parse_json
 
 Record = tuple[int, Json]  # with its line number
 
-_DEEPEST_CUT = 10_000
-_MOST_DAMAGE = 10_000
+_MAX_SALVAGE_ATTEMPTS = 10_000
+_MAX_PROBLEMS = 10_000
 
 
 def as_utf8(data: bytes) -> bytes:
@@ -26,31 +24,29 @@ def as_utf8(data: bytes) -> bytes:
 def records(
     data: bytes, is_record: Callable[[Json], bool], problems: list[str]
 ) -> Iterator[Record]:
-    """Every object that is whole. `is_record` tells one from a part of one in a damaged line."""
-    has_only_cr = data.find(b"\n", 0, len(data) - 1) < 0
-    for number, line in enumerate(
-        io.BytesIO(data.replace(b"\r", b"\n") if has_only_cr else data), 1
-    ):
+    """Every whole object. In a damaged line, `is_record` tells a record from a part of one."""
+    if data.find(b"\n", 0, len(data) - 1) < 0:  # the lines may end in a bare CR
+        data = data.replace(b"\r", b"\n")
+    for number, line in enumerate(io.BytesIO(data), 1):
         if line.isspace():
             continue
-        try:
-            value = msgspec.json.decode(line)
-        except (ValueError, RecursionError):
-            value = _parse_or_none(line)
-        if isinstance(value, dict):
+        if isinstance(value := parse_or_none(line), dict):
             yield number, value
             continue
         found = [each for each in _salvage(line) if is_record(each)]
-        what = "is cut short" if not line.endswith(b"\n") and not found else "is damaged"
-        fate = f"{len(found)} whole record{'s' * (len(found) > 1)} kept" if found else "skipped"
-        problems.append(f"line {number} {what}: {fate}")
+        if found:
+            noun = "record" if len(found) == 1 else "records"
+            problems.append(f"line {number} is damaged: {len(found)} whole {noun} kept")
+        else:
+            damage = "damaged" if line.endswith(b"\n") else "cut short"
+            problems.append(f"line {number} is {damage}: skipped")
         yield from ((number, each) for each in found)
-        if len(problems) > max(_MOST_DAMAGE, number // 2):
+        if len(problems) > max(_MAX_PROBLEMS, number // 2):
             problems.append(f"most lines are damaged, so those after line {number} were not read")
             return
 
 
-def _parse_or_none(line: bytes) -> object:
+def parse_or_none(line: bytes) -> object:
     try:
         return parse_json(line)
     except ValueError:
@@ -59,8 +55,10 @@ def _parse_or_none(line: bytes) -> object:
 
 def _salvage(line: bytes) -> Iterator[Json]:
     """The objects in a damaged line that are not followed by more of an enclosing one."""
-    text, decoder, position = line.decode(errors="replace"), json.JSONDecoder(), 0
-    for _ in range(_DEEPEST_CUT):
+    text = line.decode(errors="replace")
+    decoder = json.JSONDecoder()
+    position = 0
+    for _ in range(_MAX_SALVAGE_ATTEMPTS):
         start = text.find('{"', position)
         if start < 0:
             return
@@ -69,7 +67,7 @@ def _salvage(line: bytes) -> Iterator[Json]:
         except (ValueError, RecursionError):
             position = start + 1
             continue
-        value = _parse_or_none(text[start:position].encode())
+        value = parse_or_none(text[start:position].encode())
         if isinstance(value, dict) and not re.match(r"\s*[,}\]]", text[position : position + 9]):
             yield value
 

@@ -2,7 +2,7 @@
 
 import os
 
-import msgspec
+from msgspec.structs import replace
 
 from curt.agents.payload import Payload
 from curt.agents.registry import transcripts_of
@@ -11,7 +11,7 @@ from curt.store.ledger import Ledger
 from curt.support.codec import fingerprint
 
 
-def settle_from_transcript(
+def missing_results(
     agent: str, payload: Payload, ledger: Ledger, last_bytes: int | None = None
 ) -> list[Event]:
     """Results for the calls that are still open, from the transcript or from just its end."""
@@ -31,17 +31,15 @@ def settle_from_transcript(
     sessions = reader.read(records(data, reader.recognises, []), payload.transcript)
     written = [call for session in sessions for call in session.calls]
     # A call that left no item has another id in a Codex rollout, so it is found by its input.
-    strays = [call for call in written if not ledger.knows(call.id)]
-    by_id, results = {call.id: call for call in written}, []
+    unmatched = [call for call in written if not ledger.knows(call.id)]
+    by_id = {call.id: call for call in written}
+    results = []
     for id, wanted in reversed(ledger.open.items()):
-        alike = (
-            c
-            for c in reversed(strays)
-            if (c.tool, fingerprint(c.input)) == (wanted.tool, wanted.input_hash)
-        )
-        call = by_id.get(id) or next(alike, None)
+        same_tool = (call for call in reversed(unmatched) if call.tool == wanted.tool)
+        same_input = (call for call in same_tool if fingerprint(call.input) == wanted.input_hash)
+        call = by_id.get(id) or next(same_input, None)
         if call and call.result and call.outcome != "unknown":
-            strays = [each for each in strays if each is not call]
-            own = {"ts": payload.ts, "call": id, "subagent": wanted.subagent, "origin": "hook"}
-            results.append(msgspec.structs.replace(call.result, **own))
+            unmatched = [each for each in unmatched if each is not call]
+            result = replace(call.result, call=id, subagent=wanted.subagent)
+            results.append(replace(result, ts=payload.ts, origin="hook"))
     return [*reversed(results)]

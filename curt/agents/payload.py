@@ -20,20 +20,19 @@ _ROUTINE_FIELDS = frozenset(
 
 
 class Payload(Struct):
-    """`ts` is when it arrived: no agent sends a time."""
+    """One hook event. `ts` is when it arrived, since neither agent sends a time."""
 
     fields: Json
     ts: int
     transcript: str = ""
-    stub: Note | None = None  # says why, if only the fields that identify it were kept
+    stub: Note | None = None  # set if it was past a limit, and only identifying fields were kept
 
     @classmethod
     def read(cls, stream: IO[bytes], ts: int) -> "Payload":
         data = stream.read(limits.PAYLOAD_BYTES + 1)
         if len(data) > limits.PAYLOAD_BYTES:
-            return cls._stub(
-                data, stream, ts, limits.too_large("the hook payload", limits.PAYLOAD_BYTES).message
-            )
+            why = limits.too_large("the hook payload", limits.PAYLOAD_BYTES).message
+            return cls._stub(data, stream, ts, why)
         if not data.strip():
             raise CurtError("the hook payload is empty", _HINT)
         try:
@@ -89,21 +88,21 @@ class Payload(Struct):
 
     def call(self) -> Call:
         return Call(
-            self.ts,
-            self.require("tool_use_id"),
-            self.require("tool_name"),
-            input_of(self.fields.get("tool_input")),
-            self.text("cwd"),
+            ts=self.ts,
+            id=self.require("tool_use_id"),
+            tool=self.require("tool_name"),
+            input=input_of(self.fields.get("tool_input")),
+            cwd=self.text("cwd"),
             subagent=self.subagent,
         )
 
     def note(self, call: str | None = None) -> Note:
         data = {name: value for name, value in self.fields.items() if name not in _ROUTINE_FIELDS}
         if call is None and "tool_input" in self.fields:
-            data["tool_input"] = self.fields["tool_input"]  # there is no call that has it
+            data["tool_input"] = self.fields["tool_input"]  # no call event stores it
         return Note(self.ts, self.event, call, data, subagent=self.subagent)
 
 
 def input_of(value: object) -> Json | None:
-    """A tool's input as an object. A model can send anything, and none of it may be lost."""
+    """A tool's input as an object. Any other value is wrapped, so that it is not lost."""
     return value if value is None or isinstance(value, dict) else {"value": value}

@@ -13,14 +13,14 @@ from curt.support.codec import Json
 
 
 class Hooks(Protocol):
-    # The permission decision for each verdict, where there is one.
+    # The permission decision that the agent is sent for each of curt's decisions, if any.
     ANSWERS: Mapping[Decision, str | None]
 
     def project_root(self, payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
-        """`recorded` is the root that the session's log names, if it has begun."""
+        """The project's folder. `recorded` is the one in the session's log, if there is a log."""
 
     def reply(self, action: Decision, reason: str, rewritten: Json | None) -> Json | None:
-        """The answer to a call. It never widens what the user's own settings permit."""
+        """The hook's answer to a call. It must not widen what the user's settings permit."""
 
     def translate(self, payload: Payload, ledger: Ledger) -> list[Event]:
         """The events that a payload reports. The ledger drops those it already holds."""
@@ -59,10 +59,10 @@ class Settings(Protocol):
     def handlers(self, command: str) -> dict[str, Json]:
         """The handler to install for each hook event."""
 
-    def obstacles(
+    def findings(
         self, project: str, files: Sequence[str], environment: Mapping[str, str]
     ) -> Iterable[tuple[str, str, str]]:
-        """What keeps the hooks in these files from running: a check's name, the cause, the fix."""
+        """Why the hooks in these files would not run, each as (check, cause, fix)."""
 
 
 class Launch(NamedTuple):

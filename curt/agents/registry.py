@@ -1,7 +1,4 @@
-"""One adapter per agent turns its payloads and transcripts into events.
-
-Nothing else asks which agent it was. An adapter's modules load only when they are needed.
-"""
+"""The adapters by agent name. Each of an adapter's modules loads when it is first needed."""
 
 from collections.abc import Iterable
 from importlib import import_module
@@ -36,17 +33,14 @@ def headless_of(agent: str) -> "Headless":
 
 
 def agent_behind(payloads: Iterable[dict[str, Any]]) -> str:
-    """For payloads that came with no `--agent`. Codex's have signs, and Claude Code's none."""
-    for fields in payloads:
-        transcript = str(fields.get("transcript_path")).replace("\\", "/").rpartition("/")[2]
-        has_turn = "turn_id" in fields and "model" in fields
-        if (
-            has_turn
-            or transcript.startswith("rollout-")
-            or fields.get("tool_name") == "apply_patch"
-        ):
-            return "codex"
-    return DEFAULT_AGENT
+    """The agent that sent payloads with no `--agent`. Only Codex's can be recognised."""
+    return "codex" if any(map(_is_from_codex, payloads)) else DEFAULT_AGENT
+
+
+def _is_from_codex(fields: dict[str, Any]) -> bool:
+    transcript = str(fields.get("transcript_path")).replace("\\", "/").rpartition("/")[2]
+    has_turn = "turn_id" in fields and "model" in fields
+    return has_turn or transcript.startswith("rollout-") or fields.get("tool_name") == "apply_patch"
 
 
 def _module(agent: str, part: str) -> object:

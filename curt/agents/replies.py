@@ -4,7 +4,7 @@ from curt.support.codec import Json
 
 
 def answer(**fields: object) -> Json | None:
-    """With nothing to say there is no reply at all, and the user's own permissions decide."""
+    """A reply with the fields that are set. With none, the user's own permissions decide."""
     given = {name: value for name, value in fields.items() if value is not None}
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **given}} if given else None
 

@@ -1,4 +1,4 @@
-"""What can be kept of a hook payload that is past the limits: the fields that say what it was."""
+"""The identifying fields of a hook payload that is too large or too deep to parse."""
 
 import re
 from collections.abc import Iterable
@@ -12,24 +12,26 @@ _OVERLAP = 8192
 def skim(chunks: Iterable[bytes]) -> tuple[Json, int]:
     """The fields and the payload's size, in constant memory.
 
-    A tool's input may have keys of the same names. So a field that comes before the input
-    stands, and after that the last one counts.
+    A tool's input may have keys of the same names, so a field that comes before the input wins.
+    Otherwise the last occurrence does.
     """
     field = re.compile(
         rf'"(?:({_FIELDS})"\s*:\s*("(?:[^"\\]|\\.){{1,4096}}+")|tool_(?:input|calls)")'.encode()
     )
     fields: dict[str, bytes] = {}
-    leading: dict[str, bytes] | None = None
-    size, carried = 0, b""
+    before_input: dict[str, bytes] | None = None
+    size = 0
+    carried = b""
     for chunk in chunks:
-        size, window = size + len(chunk), carried + chunk
+        size += len(chunk)
+        window = carried + chunk
         for match in field.finditer(window):
             if match[1]:
                 fields[match[1].decode()] = match[2]
-            elif leading is None:
-                leading = dict(fields)
+            elif before_input is None:
+                before_input = dict(fields)
         carried = window[-_OVERLAP:]
-    return {name: _text(value) for name, value in (fields | (leading or {})).items()}, size
+    return {name: _text(value) for name, value in (fields | (before_input or {})).items()}, size
 
 
 def _text(quoted: bytes) -> str:

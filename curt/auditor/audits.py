@@ -11,7 +11,7 @@ from typing import Any, Literal, cast
 
 from msgspec import Struct
 
-from curt.auditor import sql as engine
+from curt.auditor.sql import Connection, query, tables_named
 from curt.errors import CurtError, did_you_mean
 from curt.support.codec import read_text
 
@@ -20,21 +20,19 @@ LEVELS: tuple[Level, ...] = ("alert", "review", "info")
 _FOLDER = Path(__file__).with_name("queries")
 
 
-class Audit(Struct, frozen=True):
+class AuditHeading(Struct, frozen=True):
     name: str
     title: str
     level: Level
     about: str
     chart: list[str]
+
+
+class Audit(AuditHeading, frozen=True):
     sql: str
 
 
-class AuditResult(Struct):
-    name: str
-    title: str
-    level: Level
-    about: str
-    chart: list[str]
+class AuditResult(AuditHeading, frozen=True):
     columns: list[str]
     rows: list[dict[str, Any]]
 
@@ -59,18 +57,20 @@ def read_audit(path: Path) -> Audit:
     pairs = (re.fullmatch(r"(level|chart): *(.*)", line) for line in comments)
     settings = {pair[1]: pair[2] for pair in pairs if pair}
     prose = [line for line in comments if line and line.partition(":")[0] not in settings]
-    level, chart = settings.get("level", "alert"), settings.get("chart", "").split()
+    level = settings.get("level", "alert")
+    chart = settings.get("chart", "").split()
     if level not in LEVELS:
         raise CurtError(f"{path}: the level is alert, review or info, not `{level}`")
     if len(chart) not in (0, 2):
         raise CurtError(f"{path}: a chart takes two columns", "write `-- chart: LABEL VALUE`")
     title, *about = prose or [path.stem]
-    return Audit(path.stem, title, cast("Level", level), " ".join(about), chart, sql)
+    return Audit(path.stem, title, cast("Level", level), " ".join(about), chart=chart, sql=sql)
 
 
 def choose(names: Sequence[str], files: Sequence[Path]) -> list[Audit]:
     """The built-in audits whose names start like these, and the files. With neither, all."""
-    built_in = sorted(map(read_audit, sorted(_FOLDER.glob("*.sql"))), key=_urgency)
+    built_in = [read_audit(path) for path in sorted(_FOLDER.glob("*.sql"))]
+    built_in.sort(key=lambda audit: LEVELS.index(audit.level))
     for name in names:
         if not any(each.name.startswith(name) for each in built_in):
             hint = did_you_mean(name, [each.name for each in built_in])
@@ -80,27 +80,22 @@ def choose(names: Sequence[str], files: Sequence[Path]) -> list[Audit]:
 
 
 def tables_for(audits: Iterable[Audit]) -> list[str]:
-    return engine.tables_named("\n".join(["sessions", *(audit.sql for audit in audits)]))
+    return tables_named("\n".join(["sessions", *(audit.sql for audit in audits)]))
 
 
-def run_audits(connection: engine.Connection, audits: Sequence[Audit]) -> AuditReport:
-    totals = engine.query(connection, "SELECT count(*), coalesce(sum(calls), 0) FROM sessions")
+def run_audits(connection: Connection, audits: Sequence[Audit]) -> AuditReport:
+    totals = query(connection, "SELECT count(*), coalesce(sum(calls), 0) FROM sessions")
     [(sessions, calls)] = totals.rows
     return AuditReport(sessions, calls, [_run(connection, each) for each in audits])
 
 
-def _run(connection: engine.Connection, audit: Audit) -> AuditResult:
+def _run(connection: Connection, audit: Audit) -> AuditResult:
     try:
-        columns, rows = engine.query(connection, audit.sql)
+        columns, rows = query(connection, audit.sql)
     except CurtError as error:
         raise CurtError(f"audit `{audit.name}`: {error.message}", error.hint) from None
     if absent := next((name for name in audit.chart if name not in columns), None):
         raise CurtError(f"audit `{audit.name}` has no column `{absent}` to chart")
     records = [dict(zip(columns, row, strict=True)) for row in rows]
-    return AuditResult(
-        audit.name, audit.title, audit.level, audit.about, audit.chart, columns, records
-    )
-
-
-def _urgency(audit: Audit) -> int:
-    return LEVELS.index(audit.level)
+    heading = {name: getattr(audit, name) for name in AuditHeading.__struct_fields__}
+    return AuditResult(**heading, columns=columns, rows=records)

@@ -29,15 +29,15 @@ from curt.support.workers import Workers
 
 _SCHEMA = fingerprint([TABLES[name].columns for name in CACHED])
 _FEW_BYTES = 256 * 1024  # of changed logs; or a hundredth of the store, if that is more
-_LEAN = {"threads": "1", "memory_limit": "1GB"}
+_LOW_MEMORY = {"threads": "1", "memory_limit": "1GB"}
 
 
-class Entry(Struct, array_like=True):
-    """One log as it was read. `number` is its rows' `_log`, and `remarks` name its damage."""
+class CachedLog(Struct, array_like=True):
+    """One log as it was last read. `number` is the `_log` column of its rows."""
 
     number: int
     stamp: Stamp
-    remarks: list[str] = []
+    problems: list[str] = []
     session: str = ""
     agent: str = ""
     project: str = ""
@@ -47,7 +47,7 @@ class Entry(Struct, array_like=True):
 
 class Manifest(Struct):
     schema: str = _SCHEMA
-    logs: dict[str, Entry] = {}
+    logs: dict[str, CachedLog] = {}
     checksums: dict[str, int] = {}  # of each table's file
 
 
@@ -57,21 +57,21 @@ class Snapshot(Struct):
     manifest: Manifest
     files: dict[str, IO[bytes]]
 
-    def stale(self, stamps: Mapping[str, Stamp]) -> dict[str, Entry]:
+    def stale(self, stamps: Mapping[str, Stamp]) -> dict[str, CachedLog]:
         """An entry to fill in for each log that is new or has changed."""
         known = self.manifest.logs
         changed = [p for p, now in stamps.items() if p not in known or known[p].stamp != now]
         first = max((entry.number for entry in known.values()), default=0) + 1
-        return {path: Entry(number, stamps[path]) for number, path in enumerate(changed, first)}
+        return {path: CachedLog(number, stamps[path]) for number, path in enumerate(changed, first)}
 
     def needs_rebuild(self, stamps: Mapping[str, Stamp]) -> bool:
-        """What was deleted from the store must not linger here either."""
+        """Whether enough logs have changed, or any was deleted: its rows must not stay on disk."""
         changed = sum(entry.stamp[0] for entry in self.stale(stamps).values())
         allowance = max(_FEW_BYTES, sum(size for size, _ in stamps.values()) // 100)
-        has_lost = not self.manifest.logs.keys() <= stamps.keys()
-        return has_lost or changed > (allowance if self.manifest.checksums else 0)
+        has_deleted = not self.manifest.logs.keys() <= stamps.keys()
+        return has_deleted or changed > (allowance if self.manifest.checksums else 0)
 
-    def select(self, name: str, staging: Staging, entries: Collection[Entry]) -> str:
+    def select(self, name: str, staging: Staging, entries: Collection[CachedLog]) -> str:
         """A query for the cached rows of these entries, and for all that is staged."""
         if not self.files:
             return staging.select(name)
@@ -97,12 +97,13 @@ class TableCache:
         if snapshot.needs_rebuild(stamps):
             with suppress(OSError, duckdb.IOException):  # a store that is read-only, or full
                 self._rebuild()
-            stamps, snapshot = self._stamps(), self._open(tables, stack)
+            stamps = self._stamps()
+            snapshot = self._open(tables, stack)
         staging = Staging(tables, stack)
         kept = self._entries(snapshot, stamps, staging, keep).values()
         for entry in kept:
-            for remark in entry.remarks:
-                report(remark)
+            for problem in entry.problems:
+                report(problem)
         for session, logs in Counter(entry.session for entry in kept).items():
             if session and logs > 1:
                 report(counted_twice(session))
@@ -115,7 +116,7 @@ class TableCache:
         return os.path.join(self._folder, name)
 
     def _open(self, tables: Collection[str], stack: ExitStack) -> Snapshot:
-        """An empty snapshot if the cache is missing, damaged, or being replaced just now."""
+        """The cache as it is now, or an empty one if it is missing, damaged or being replaced."""
         loaded = checkpoint.load(self._path("manifest"), Manifest)
         if loaded and (manifest := loaded[1]).schema == _SCHEMA:
             with suppress(OSError):
@@ -128,12 +129,8 @@ class TableCache:
         return Snapshot(Manifest(), {})
 
     def _entries(
-        self,
-        snapshot: Snapshot,
-        stamps: Mapping[str, Stamp],
-        staging: Staging,
-        keep: Filter,
-    ) -> dict[str, Entry]:
+        self, snapshot: Snapshot, stamps: Mapping[str, Stamp], staging: Staging, keep: Filter
+    ) -> dict[str, CachedLog]:
         """An entry for each log that passes the filter. Stale ones have their rows staged."""
         stale = snapshot.stale(stamps)
         is_little = sum(entry.stamp[0] for entry in stale.values()) <= _FEW_BYTES
@@ -141,13 +138,15 @@ class TableCache:
         read = workers.each("Indexing", partial(_read, staging.tables), [*stale.items()])
         for (entry, rows), path in zip(read, [*stale], strict=True):
             stale[path] = entry
-            staging.add(rows if keep.passes(entry) else {})
+            if keep.passes(entry):
+                staging.add(rows)
         entries = {path: stale.get(path) or snapshot.manifest.logs[path] for path in stamps}
         return {path: entry for path, entry in entries.items() if keep.passes(entry)}
 
     def _rebuild(self) -> None:
         with self._store.cache_lock(), ExitStack() as stack:
-            stamps, snapshot = self._stamps(), self._open(CACHED, stack)
+            stamps = self._stamps()
+            snapshot = self._open(CACHED, stack)
             if not snapshot.needs_rebuild(stamps):
                 return  # somebody else did it while we waited
             make_private_folder(self._folder)
@@ -162,7 +161,7 @@ class TableCache:
         draft = self._path("draft")
         options = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 20480, USE_TMP_FILE false"
         try:
-            with sql.start(**_LEAN) as connection:
+            with sql.start(**_LOW_MEMORY) as connection:
                 sql.run(connection, f"COPY ({rows}) TO {sql.literal(draft)} ({options})")
             os.chmod(draft, PRIVATE_FILE)
             with open(draft, "rb") as file:
@@ -173,14 +172,17 @@ class TableCache:
                 os.unlink(draft)
 
 
-def _read(tables: list[str], log: tuple[str, Entry]) -> tuple[Entry, Encoded]:
+def _read(tables: list[str], log: tuple[str, CachedLog]) -> tuple[CachedLog, Encoded]:
     path, entry = log
-    session = read_log(Found(path, "listed"), entry.remarks.append)
+    session = read_log(Found(path, "listed"), entry.problems.append)
     if session is None:
         return entry, {}
-    entry.remarks += [f"{path}: {problem}" for problem in session.problems]
-    entry.session, entry.agent, entry.project = session.id, session.agent, session.project
-    entry.started, entry.ended = session.started, session.ended
+    entry.problems += [f"{path}: {problem}" for problem in session.problems]
+    entry.session = session.id
+    entry.agent = session.agent
+    entry.project = session.project
+    entry.started = session.started
+    entry.ended = session.ended
     return entry, encode(session, tables, entry.number)
 
 

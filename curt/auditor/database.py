@@ -4,9 +4,9 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cache
 
-from curt.auditor import sql as engine
+from curt.auditor import sql
 from curt.auditor.cache import TableCache
 from curt.auditor.sql import Connection
 from curt.auditor.staging import Staging, encode
@@ -22,10 +22,10 @@ from curt.support.workers import Workers
 def tables_of(
     selection: Selection, tables: Collection[str], report: Report, workers: Workers
 ) -> Iterator[Connection]:
-    """Only these tables, as views that read no more than a query needs."""
+    """A connection with just these tables, as views that read no more than a query needs."""
     with ExitStack() as stack:
         selects = _selects(selection, tables, report, workers, stack)
-        yield _create(stack.enter_context(engine.start()), "VIEW", selects)
+        yield _create(stack.enter_context(sql.start()), "VIEW", selects)
 
 
 def connect(
@@ -38,14 +38,14 @@ def connect(
         whole = Selection([], Store(store))
         with ExitStack() as stack:
             selects = _selects(whole, CACHED, warnings.warn, Workers(), stack)
-            connection = _create(engine.start(), "TABLE", selects)
-        outputs = _Outputs(lambda: _loaded(whole.sessions(lambda remark: None), ["outputs"]))
+            connection = _create(sql.start(), "TABLE", selects)
+        outputs = _LazyOutputs(lambda: _loaded(whole.sessions(lambda _: None), ["outputs"]))
         connection.register("outputs", outputs)
         outputs.is_registered = True
         return connection
-    is_one = isinstance(sessions, str | os.PathLike | Session)
-    given: Iterable[Session | StrPath] = [sessions] if is_one else sessions  # type: ignore[assignment, list-item]
-    return _loaded(_opened(given, Store(store)), TABLES)
+    if isinstance(sessions, str | os.PathLike | Session):
+        sessions = [sessions]
+    return _loaded(_opened(sessions, Store(store)), TABLES)
 
 
 def _opened(given: Iterable[Session | StrPath], store: Store) -> Iterator[Session]:
@@ -56,19 +56,15 @@ def _opened(given: Iterable[Session | StrPath], store: Store) -> Iterator[Sessio
             yield from Selection([each], store).sessions(warnings.warn)
 
 
-class _Outputs:
-    """An Arrow stream, so that the logs are read for it only once a query names the table."""
+class _LazyOutputs:
+    """The `outputs` table as an Arrow stream, which reads the logs only once a query names it."""
 
     def __init__(self, load: Callable[[], Connection]) -> None:
         self.is_registered = False  # until then, DuckDB asks only to learn the columns
-        self._load = load
-
-    @cached_property
-    def _full(self) -> Connection:
-        return self._load()
+        self._load = cache(load)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        self._source = self._full.cursor() if self.is_registered else _loaded([], ["outputs"])
+        self._source = self._load().cursor() if self.is_registered else _loaded([], ["outputs"])
         return self._source.table("outputs").__arrow_c_stream__()
 
 
@@ -79,12 +75,13 @@ def _selects(
     workers: Workers,
     stack: ExitStack,
 ) -> dict[str, str]:
+    """A query for each table: from the cache where it can be, else from the sessions."""
     if selection.names:
         return _staged(selection.sessions(report), tables, stack)
     cached = [name for name in tables if name in CACHED]
     selects = TableCache(selection.store, workers).selects(cached, selection.keep, report, stack)
     if others := [name for name in tables if name not in CACHED]:
-        selects |= _staged(selection.sessions(lambda remark: None), others, stack)
+        selects |= _staged(selection.sessions(lambda _: None), others, stack)
     return selects
 
 
@@ -99,10 +96,10 @@ def _staged(
 
 def _loaded(sessions: Iterable[Session], tables: Collection[str]) -> Connection:
     with ExitStack() as stack:
-        return _create(engine.start(), "TABLE", _staged(sessions, tables, stack))
+        return _create(sql.start(), "TABLE", _staged(sessions, tables, stack))
 
 
 def _create(connection: Connection, kind: str, selects: dict[str, str]) -> Connection:
     for name, rows in selects.items():
-        engine.run(connection, f"CREATE {kind} {name} AS SELECT * EXCLUDE (_log) FROM ({rows})")
+        sql.run(connection, f"CREATE {kind} {name} AS SELECT * EXCLUDE (_log) FROM ({rows})")
     return connection

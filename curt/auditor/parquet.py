@@ -18,7 +18,7 @@ _MARK = "_curt_export"  # other engines pass over a name that starts with an und
 
 
 def export_parquet(selection: Selection, folder: Path, report: Report, workers: Workers) -> int:
-    """Returns the number of sessions. An earlier export there is replaced at the very end."""
+    """Write the tables and count the sessions. An earlier export is replaced only at the end."""
     if folder.exists() and any(folder.iterdir()) and not (folder / _MARK).exists():
         raise CurtError(f"{folder} holds other files", "give -o a new or empty folder")
     with tables_of(selection, TABLES, report, workers) as connection:
@@ -36,21 +36,13 @@ def export_parquet(selection: Selection, folder: Path, report: Report, workers: 
 
 
 def _write(connection: sql.Connection, name: str, folder: str) -> None:
-    """JSON goes as plain text, and a row with no time of its own takes its call's or session's."""
-    columns = TABLES[name].columns
+    """Write one table. JSON columns become plain text."""
     selected = ", ".join(
-        f't."{c}"{"::VARCHAR" * (kind == "JSON")} AS "{c}"' for c, kind in columns.items()
+        f't."{column}"::VARCHAR AS "{column}"' if kind == "JSON" else f't."{column}"'
+        for column, kind in TABLES[name].columns.items()
     )
-    source, moment = f"{name} t", "t.started"
-    if name != "sessions":
-        source += " JOIN (SELECT id, min(started) started FROM sessions GROUP BY id) s"
-        source += " ON s.id = t.session"
-        moment = "t.ts, s.started" if "ts" in columns else "c.ts, s.started"
-    if name != "sessions" and "ts" not in columns:
-        source += (
-            " JOIN (SELECT session, n, min(ts) ts FROM calls GROUP BY ALL) c USING (session, n)"
-        )
-    rows = f"SELECT {selected}, coalesce({moment}, '1970-01-01')::DATE AS day FROM {source}"
+    time, joins = _time_of_rows(name)
+    rows = f"SELECT {selected}, coalesce({time}, '1970-01-01')::DATE AS day FROM {name} t {joins}"
     options = "FORMAT parquet, COMPRESSION zstd"
     try:
         sql.run(connection, f"COPY ({rows}) TO {sql.literal(folder)} ({options}, PARTITION_BY day)")
@@ -60,3 +52,14 @@ def _write(connection: sql.Connection, name: str, folder: str) -> None:
             sql.run(connection, f"COPY (SELECT {selected} FROM {name} t) TO {target} ({options})")
     except duckdb.IOException as error:
         raise CurtError(f"the export failed: {error}") from None
+
+
+def _time_of_rows(name: str) -> tuple[str, str]:
+    """The columns that may date a row (its own, its call's, its session's), and their joins."""
+    if name == "sessions":
+        return "t.started", ""
+    session = "JOIN (SELECT id, min(started) started FROM sessions GROUP BY id) s ON s.id = session"
+    if "ts" in TABLES[name].columns:
+        return "t.ts, s.started", session
+    call = "JOIN (SELECT session, n, min(ts) ts FROM calls GROUP BY ALL) c USING (session, n)"
+    return "c.ts, s.started", f"{session} {call}"

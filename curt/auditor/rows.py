@@ -1,7 +1,8 @@
-"""One session as the rows of each table. History that a fork copied is left to its owner."""
+"""One session as the rows of each table, without the history that a fork copied."""
 
 from collections.abc import Iterator
 
+from curt.actions.action import Action
 from curt.actions.request import actions_run
 from curt.model.session import Session
 from curt.model.site import Site
@@ -51,28 +52,30 @@ def calls(session: Session) -> Iterator[Row]:
         )
 
 
-def commands(session: Session) -> Iterator[Row]:
+def _actions(session: Session) -> Iterator[tuple[int, int, Action]]:
+    """Each action, after its call's number and its own step in that call."""
     site = Site.recorded(session.header)
     for call in session.own_calls:
         for step, action in enumerate(actions_run(call, site)):
-            if command := action.command:
-                argv, operands = (
-                    [w.text for w in own] for own in (command.words, command.operands)
-                )
-                options = sorted(command.options)
-                yield session.id, call.n, command.program, argv, operands, options, step, False
-            elif action.kind == "command" and action.text:
-                is_piped = "piped-shell" in action.names
-                yield session.id, call.n, None, [action.text], [], [], step, is_piped
+            yield call.n, step, action
+
+
+def commands(session: Session) -> Iterator[Row]:
+    for n, step, action in _actions(session):
+        if command := action.command:
+            argv = [word.text for word in command.words]
+            operands = [word.text for word in command.operands]
+            options = sorted(command.options)
+            yield session.id, n, command.program, argv, operands, options, step, False
+        elif action.kind == "command" and action.text:
+            yield session.id, n, None, [action.text], [], [], step, "piped-shell" in action.names
 
 
 def files(session: Session) -> Iterator[Row]:
-    site = Site.recorded(session.header)
-    for call in session.own_calls:
-        for step, action in enumerate(actions_run(call, site)):
-            if action.kind == "file":
-                path = action.real or action.path
-                yield session.id, call.n, action.names[0], path, "delete" in action.names, step
+    for n, step, action in _actions(session):
+        if action.kind == "file":
+            path = action.real or action.path
+            yield session.id, n, action.names[0], path, "delete" in action.names, step
 
 
 def messages(session: Session) -> Iterator[Row]:
@@ -95,8 +98,9 @@ def secrets(session: Session) -> Iterator[Row]:
             for kind, mark in placeholders_in(text):
                 yield session.id, call.n, call.ts or None, place, kind, mark
     for message in session.messages:
-        for kind, mark in () if message.inherited else placeholders_in(message.text):
-            yield session.id, None, message.ts or None, "message", kind, mark
+        if not message.inherited:
+            for kind, mark in placeholders_in(message.text):
+                yield session.id, None, message.ts or None, "message", kind, mark
 
 
 def outputs(session: Session) -> Iterator[Row]:

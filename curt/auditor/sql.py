@@ -1,4 +1,4 @@
-"""DuckDB as curt sets it up, and queries with errors that help."""
+"""A DuckDB connection with curt's settings, and users' queries with helpful errors."""
 
 import re
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from curt.errors import CurtError, did_you_mean
 Connection = duckdb.DuckDBPyConnection
 
 _TABLES_ARE = f"the tables are {', '.join(TABLES)}"
+_DOWNLOADS = r"(?i)\s*(explain\s+(analy[sz]e\s+)?)?(force|install|update\s+extensions)\b"
 _UNKNOWN_COLUMN = r'(?:Referenced column|does not have a column named|Column) "([^"]+)"'
 
 
@@ -21,7 +22,7 @@ class Rows(NamedTuple):
 
 
 def start(**settings: str) -> Connection:
-    """Nothing is downloaded, and nothing spills into the current folder."""
+    """A new in-memory database. It installs no extension, and spills nothing to disk."""
     connection = duckdb.connect(
         config={"autoinstall_known_extensions": "false", "temp_directory": "", **settings}
     )
@@ -45,48 +46,46 @@ def tables_named(sql: str) -> list[str]:
 def query(connection: Connection, sql: str) -> Rows:
     """Run a user's query. JSON columns come back as values, not as text."""
     try:
-        _refuse_unless_local(connection, sql)
+        _check_statements(connection, sql)
         cursor = connection.execute(sql)
-        described = cursor.description or [] if cursor else []
+        described = cursor.description if cursor and cursor.description else []
         rows = cursor.fetchall() if described else []
     except duckdb.Error as error:
-        raise _explained(error, sql) from None
+        raise _with_hint(error, sql) from None
     is_json = [str(column[1]) == "JSON" for column in described]
     if any(is_json):
         rows = [tuple(map(_decode_if, is_json, row)) for row in rows]
     return Rows(_distinct_names([column[0] for column in described]), rows)
 
 
-def _refuse_unless_local(connection: Connection, sql: str) -> None:
+def _check_statements(connection: Connection, sql: str) -> None:
     statements = connection.extract_statements(sql)
     if not statements:
         raise CurtError("the query is empty", _TABLES_ARE)
     for statement in statements:
         code = re.sub(r"--.*|/\*(?s:.*?)\*/", " ", statement.query)
-        if re.match(
-            r"(?i)\s*(explain\s+(analy[sz]e\s+)?)?(force|install|update\s+extensions)\b", code
-        ):
+        if re.match(_DOWNLOADS, code):
             raise CurtError("curt does not download DuckDB extensions", "install it with `duckdb`")
 
 
-def _explained(error: duckdb.Error, sql: str) -> CurtError:
-    message, hint = re.sub(r"^\w[\w ]* Error: ", "", str(error).strip()), None
+def _with_hint(error: duckdb.Error, sql: str) -> CurtError:
+    message = re.sub(r"^\w[\w ]* Error: ", "", str(error).strip())
+    hint = None
     if "\u201c" in sql or "\u2018" in sql:
         hint = "the query has curly quotes, and SQL takes only straight ones"
     elif table := re.match(r"Table with name (\S+) does not exist", message):
         hint = ", ".join(filter(None, [_TABLES_ARE, did_you_mean(table[1], TABLES)]))
     elif column := re.search(_UNKNOWN_COLUMN, message):
-        is_quoted = f'"{column[1]}"' in sql
-        hint = (
-            "text takes single quotes" if is_quoted else _column_hint(column[1], tables_named(sql))
-        )
+        hint = _column_hint(column[1], sql)
     if hint:  # DuckDB's own guesses range over its system tables too
         message = re.sub(r"\n(Candidate bindings|Did you mean).*", "", message)
     return CurtError(f"bad SQL: {message}", hint)
 
 
-def _column_hint(column: str, named: list[str]) -> str:
-    own = [each for name in named for each in TABLES[name].columns if each != column]
+def _column_hint(column: str, sql: str) -> str:
+    if f'"{column}"' in sql:
+        return "text takes single quotes"
+    own = [each for name in tables_named(sql) for each in TABLES[name].columns if each != column]
     owners = [name for name, table in TABLES.items() if column in table.columns]
     elsewhere = f"`{column}` is a column of {', '.join(owners)}" if owners else None
     return did_you_mean(column, own) or elsewhere or "`curt sql --schema` lists the columns"
@@ -100,7 +99,7 @@ def _decode_if(is_json: bool, value: Any) -> Any:
 
 
 def _distinct_names(names: list[str]) -> list[str]:
-    """A join can select two columns of one name, and a JSON object would keep only one."""
+    """The names with repeats numbered, since a JSON object would keep only one of each."""
     distinct: list[str] = []
     for name in names:
         candidates = (name if number == 0 else f"{name}_{number}" for number in range(len(names)))

@@ -8,7 +8,7 @@ from curt.model.session import Session
 
 
 class Table(NamedTuple):
-    """Rows give TIMESTAMP columns in Unix milliseconds, and JSON columns as text."""
+    """One table. Its rows give TIMESTAMP columns in Unix milliseconds, and JSON ones as text."""
 
     about: str
     declaration: str

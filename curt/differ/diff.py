@@ -9,22 +9,22 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from curt.differ.compared import Compared, comparable
+from curt.differ.compared import ComparedCall, comparable
 from curt.differ.files import FileChange, file_changes
-from curt.differ.pairing import Couple, couples
+from curt.differ.pairing import pair_calls
 from curt.model.session import Session
 from curt.support.codec import Json, canonical_json
 
 
 class FieldChange(Struct):
-    """A side that lacks the field has None."""
+    """A field's value on each side, or None where a side lacks it."""
 
     a: Any
     b: Any
 
 
 class Change(Struct):
-    """`a` and `b` are call numbers. `fields` is keyed by path, as in `input.command`."""
+    """A call that differs. `a` and `b` are call numbers; `fields` has keys like `input.command`."""
 
     kind: Literal["changed", "added", "removed"]
     a: int | None
@@ -42,8 +42,9 @@ class DiffSummary(Struct):
 
 
 class Side(Struct):
-    """`parts_at` is the first call that is not as in the other session. It is None if they are
-    the same, or this one had ended by then. Tokens are None if none were recorded.
+    """One session's totals. Tokens are None if none were recorded.
+
+    `parts_at` is its first call from where the sessions first differ, or None if there is none.
     """
 
     session: str
@@ -69,27 +70,22 @@ class Diff(Struct):
 
 def diff(a: Session, b: Session, *, outputs: bool = False) -> Diff:
     """What happened in `b` that did not in `a`, and the other way round."""
-    paired = couples(comparable(a, outputs), comparable(b, outputs))
-    unequal = [couple for couple in paired if not _is_equal(couple)]
-    changes = [_change(*couple) for couple in unequal]
-    summary = DiffSummary(len(paired) - len(changes), **Counter(str(each.kind) for each in changes))
-    after = paired[paired.index(unequal[0]) :] if unequal else []
-    sides = (
-        _side(session, next((own.call.n for couple in after if (own := couple[at])), None))
-        for at, session in enumerate((a, b))
-    )
-    differing = tuple([own.call for couple in unequal if (own := couple[at])] for at in (0, 1))
+    pairs = pair_calls(comparable(a, outputs), comparable(b, outputs))
+    unequal = [(x, y) for x, y in pairs if not (x and y and x.item.keys[0] == y.item.keys[0])]
+    changes = [_change(*pair) for pair in unequal]
+    kinds = Counter(str(change.kind) for change in changes)
+    rest = pairs[pairs.index(unequal[0]) :] if unequal else []
     return Diff(
-        not changes, summary, changes, next(sides), next(sides), file_changes((a, b), differing)
+        same=not changes,
+        summary=DiffSummary(equal=len(pairs) - len(changes), **kinds),
+        changes=changes,
+        a=_side(a, parts_at=next((each.call.n for each, _ in rest if each), None)),
+        b=_side(b, parts_at=next((each.call.n for _, each in rest if each), None)),
+        files=file_changes(a, b, unequal),
     )
 
 
-def _is_equal(couple: Couple) -> bool:
-    a, b = couple
-    return bool(a and b and a.item.keys[0] == b.item.keys[0])
-
-
-def _change(a: Compared | None, b: Compared | None) -> Change:
+def _change(a: ComparedCall | None, b: ComparedCall | None) -> Change:
     if a and b:
         fields = dict(sorted(_fields("", a.facts, b.facts), key=lambda field: field[0]))
         return Change("changed", a.call.n, b.call.n, b.call.tool, b.target, fields)
@@ -101,7 +97,8 @@ def _change(a: Compared | None, b: Compared | None) -> Change:
 
 def _fields(prefix: str, a: Json, b: Json) -> Iterator[tuple[str, FieldChange]]:
     for name in a | b:
-        ours, theirs = a.get(name), b.get(name)
+        ours = a.get(name)
+        theirs = b.get(name)
         if name in a and name in b and canonical_json(ours) == canonical_json(theirs):
             continue
         if isinstance(ours, dict) and isinstance(theirs, dict):
@@ -131,14 +128,16 @@ def _elements(prefix: str, a: list[Any], b: list[Any]) -> Iterator[tuple[str, Fi
 
 def _side(session: Session, parts_at: int | None) -> Side:
     outcomes = Counter(call.outcome for call in session.calls)
+    tokens_in, tokens_out = session.tokens or (None, None)
     return Side(
-        session.id,
-        session.path,
-        len(session.calls),
-        outcomes["failed"],
-        outcomes["refused"],
-        parts_at,
-        session.ended - session.started,
-        sum(call.duration_ms or 0 for call in session.calls),
-        *(session.tokens or (None, None)),
+        session=session.id,
+        path=session.path,
+        calls=len(session.calls),
+        failed=outcomes["failed"],
+        refused=outcomes["refused"],
+        parts_at=parts_at,
+        duration_ms=session.ended - session.started,
+        tool_ms=sum(call.duration_ms or 0 for call in session.calls),
+        tokens_in=tokens_in,
+        tokens_out=tokens_out,
     )

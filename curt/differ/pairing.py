@@ -1,55 +1,56 @@
-"""Which call of one session answers to which of another. Each agent's calls align by themselves,
-since subagents run side by side and interleave as they please.
-"""
+"""Pair the calls of two sessions, agent by agent, since subagents interleave in any order."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import product
 
 from curt.differ.align import align
-from curt.differ.compared import Compared
+from curt.differ.compared import ComparedCall
 
-Thread = list[Compared]
-Couple = tuple[Compared | None, Compared | None]
+Thread = list[ComparedCall]
+CallPair = tuple[ComparedCall | None, ComparedCall | None]
 
 
-def couples(a: Sequence[Compared], b: Sequence[Compared]) -> list[Couple]:
+def pair_calls(a: Thread, b: Thread) -> list[CallPair]:
     """Every call once, in the order of `a`. One that only `b` has precedes its successor."""
-    partners: dict[int, Compared] = {}
-    for ours, theirs in _like_threads(a, b):
+    partners: dict[int, ComparedCall] = {}  # by the number of the call in `a`
+    for ours, theirs in _pair_threads(a, b):
         found = align([each.item for each in ours], [each.item for each in theirs])
-        partners |= {theirs[j].call.n: ours[i] for i, j in found.items()}
+        partners |= {ours[i].call.n: theirs[j] for i, j in found.items()}
     paired = {each.call.n for each in partners.values()}
-    placed: list[tuple[tuple[int, int, int], Couple]] = [
-        ((each.call.n, 1, 0), (each, None)) for each in a if each.call.n not in paired
-    ]
-    following = len(a) + 1
-    for each in reversed(b):
-        partner = partners.get(each.call.n)
-        following = partner.call.n if partner else following
-        placed.append(((following, bool(partner), each.call.n), (partner, each)))
-    return [couple for _, couple in sorted(placed, key=lambda pair: pair[0])]
+    added_before: dict[int, list[CallPair]] = {}  # by the number of the next paired call in `b`
+    added: list[CallPair] = []
+    for each in b:
+        if each.call.n in paired:
+            added_before[each.call.n] = added
+            added = []
+        else:
+            added.append((None, each))
+    pairs: list[CallPair] = []
+    for each in a:
+        if partner := partners.get(each.call.n):
+            pairs += added_before[partner.call.n]
+        pairs.append((each, partner))
+    return pairs + added
 
 
-def _like_threads(a: Sequence[Compared], b: Sequence[Compared]) -> Iterator[tuple[Thread, Thread]]:
+def _pair_threads(a: Thread, b: Thread) -> Iterator[tuple[Thread, Thread]]:
     """The two main agents, then the subagents that have most in common."""
-    ours, theirs = _threads(a), _threads(b)
+    ours = _by_agent(a)
+    theirs = _by_agent(b)
     yield ours.pop(None, []), theirs.pop(None, [])
-    left, right = [*ours.values()], [*theirs.values()]
-    keys_a, keys_b = ([*map(_keys, side)] for side in (left, right))
-    ranked = sorted(
-        (-(x & y).total() / (x | y).total(), i, j)
-        for i, x in enumerate(keys_a)
-        for j, y in enumerate(keys_b)
-    )
-    free_a, free_b = set(range(len(left))), set(range(len(right)))
-    for _, i, j in ranked:
-        if i in free_a and j in free_b:
-            free_a.remove(i)
-            free_b.remove(j)
-            yield left[i], right[j]
+    keys_a = {agent: _keys(thread) for agent, thread in ours.items()}
+    keys_b = {agent: _keys(thread) for agent, thread in theirs.items()}
+    similarity = {
+        (x, y): (keys_a[x] & keys_b[y]).total() / (keys_a[x] | keys_b[y]).total()
+        for x, y in product(ours, theirs)
+    }
+    for x, y in sorted(similarity, key=lambda pair: -similarity[pair]):
+        if x in ours and y in theirs:
+            yield ours.pop(x), theirs.pop(y)
 
 
-def _threads(calls: Sequence[Compared]) -> dict[str | None, Thread]:
+def _by_agent(calls: Thread) -> dict[str | None, Thread]:
     threads: dict[str | None, Thread] = {}
     for each in calls:
         threads.setdefault(each.call.subagent, []).append(each)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from curt.differ.align import common
+from curt.differ.align import matching_blocks
 
 Kind = Literal["same", "removed", "added"]
 _MOST_WORDS = 20_000  # beyond this, whole lines are compared
@@ -32,26 +32,14 @@ def by_line(a: str, b: str) -> list[Piece]:
 def _pieces(a: Sequence[str], b: Sequence[str]) -> list[Piece]:
     pieces: list[Piece] = []
     i = j = 0
-    for start_a, start_b, length in [*_shared_runs(a, b), (len(a), len(b), 0)]:
-        pieces.append(Piece("removed", "".join(a[i:start_a])))
-        pieces.append(Piece("added", "".join(b[j:start_b])))
-        i, j = start_a + length, start_b + length
-        pieces.append(Piece("same", "".join(a[start_a:i])))
+    for block in matching_blocks(a, b):
+        shared = "".join(a[block.a : block.a + block.size])
+        end = (block.a + block.size, block.b + block.size)
+        is_at_edge = block.a == block.b == 0 or end == (len(a), len(b))
+        # A space or a comma that two changes share by chance would only split them.
+        if is_at_edge or re.search(r"[\w\n]", shared):
+            pieces.append(Piece("removed", "".join(a[i : block.a])))
+            pieces.append(Piece("added", "".join(b[j : block.b])))
+            pieces.append(Piece("same", shared))
+            i, j = end
     return [piece for piece in pieces if piece.text]
-
-
-def _shared_runs(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int, int]]:
-    """A space or a comma that is shared by chance between two changes would only split them."""
-    runs: list[tuple[int, int, int]] = []
-    for i, j in common(a, b):
-        if runs and (runs[-1][0] + runs[-1][2], runs[-1][1] + runs[-1][2]) == (i, j):
-            runs[-1] = (*runs[-1][:2], runs[-1][2] + 1)
-        else:
-            runs.append((i, j, 1))
-    return [
-        (i, j, length)
-        for i, j, length in runs
-        if i == j == 0
-        or (i + length, j + length) == (len(a), len(b))
-        or re.search(r"[\w\n]", "".join(a[i : i + length]))
-    ]

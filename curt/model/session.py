@@ -8,16 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from curt.model import events
-from curt.model.events import (
-    CERTAINTY,
-    STRICTNESS,
-    Activity,
-    Event,
-    Header,
-    Message,
-    Outcome,
-    Usage,
-)
+from curt.model.events import Activity, Event, Header, Message, Outcome, Usage
 from curt.support.codec import Json, text_of, to_json
 
 # The input field that says most about a call, in order of preference.
@@ -77,7 +68,7 @@ class RecordedCall(Struct):
     @property
     def verdict(self) -> events.VerdictEvent | None:
         """The strictest verdict that was recorded."""
-        return max(self.verdicts, key=lambda verdict: STRICTNESS[verdict.action], default=None)
+        return max(self.verdicts, key=lambda each: events.STRICTNESS[each.action], default=None)
 
     @property
     def command(self) -> str | None:
@@ -87,21 +78,22 @@ class RecordedCall(Struct):
 
     def target_in(self, shorten: Callable[[str], str]) -> str:
         """What the call was aimed at: its command, shortened path or URL, else its whole input."""
-        patch = (
-            text_of(self.input.get("command")) if self.input and self.tool == "apply_patch" else ""
-        )
+        if not self.input:
+            return ""
+        patch = text_of(self.input.get("command")) if self.tool == "apply_patch" else ""
         if patched := re.findall(r"(?m)^\*\*\* \w+ File: (.*\S)", patch):
             return ", ".join(map(shorten, patched))
         for field in _TARGET_FIELDS:
-            if self.input and (text := text_of(self.input.get(field))):
+            if text := text_of(self.input.get(field)):
                 return shorten(text) if field.endswith("path") else text
-        return to_json(self.input) if self.input else ""
+        return to_json(self.input)
 
 
 class Session(Struct, dict=True):
-    """`problems` names whatever could not be read. The events around it are all here.
+    """A header and its events.
 
-    `unknown_types` counts a transcript's lines that curt does not know, by their type.
+    `problems` names what could not be read. `unknown_types` counts, by type, the lines of a
+    transcript that curt does not know.
     """
 
     header: Header
@@ -133,7 +125,7 @@ class Session(Struct, dict=True):
     @cached_property
     def ended(self) -> int:
         """The time of the latest event. A session can always be resumed."""
-        return max((e.ts for e in self.events if not _is_upkeep(e)), default=0) or self.header.ts
+        return max((e.ts for e in self.events if not _is_curt_note(e)), default=0) or self.header.ts
 
     @cached_property
     def calls(self) -> list[RecordedCall]:
@@ -141,7 +133,7 @@ class Session(Struct, dict=True):
 
     @property
     def own_calls(self) -> list[RecordedCall]:
-        """History that a fork copied counts in the session that made it, not here."""
+        """The calls, without those that a fork copied from its parent."""
         return [call for call in self.calls if not call.event.inherited]
 
     @cached_property
@@ -156,7 +148,7 @@ class Session(Struct, dict=True):
 
     @property
     def tokens(self) -> tuple[int, int] | None:
-        """All that this session sent to the model, cached or not, and all that came back."""
+        """The tokens sent to the model, cached or not, and those received. None if unrecorded."""
         own = [each for each in self.usage if not each.inherited]
         sent = (u.input_tokens + u.cache_read_tokens + u.cache_write_tokens for u in own)
         return (sum(sent), sum(each.output_tokens for each in own)) if own else None
@@ -174,7 +166,10 @@ class Session(Struct, dict=True):
 
 
 def in_time_order(log: Iterable[Event]) -> list[Event]:
-    """Clocks jump, so times only interleave the hook's stream and each agent's transcript."""
+    """The hook's and each transcript's events, merged by time.
+
+    Each source keeps its own order, since clocks can jump.
+    """
     streams: dict[object, list[Event]] = {}
     key: object = None
     for event in log:
@@ -188,7 +183,7 @@ def in_time_order(log: Iterable[Event]) -> list[Event]:
     return [*merge(*streams.values(), key=lambda e: (not getattr(e, "inherited", False), e.ts))]
 
 
-def _is_upkeep(event: Event) -> bool:
+def _is_curt_note(event: Event) -> bool:
     return isinstance(event, events.Note) and event.origin == "curt"
 
 
@@ -201,6 +196,6 @@ def _join_calls(log: Iterable[Event]) -> list[RecordedCall]:
             call.verdicts.append(event)
         elif isinstance(event, events.Result) and (call := calls.get(event.call)):
             known = call.result.outcome if call.result else None
-            if CERTAINTY[event.outcome] > CERTAINTY[known]:
+            if events.CERTAINTY[event.outcome] > events.CERTAINTY[known]:
                 call.result = event
     return list(calls.values())

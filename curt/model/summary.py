@@ -25,7 +25,7 @@ class SessionInfo(Struct):
 
 
 class CallInfo(Struct):
-    """`ran_as` is the input that really ran, where a hook rewrote it."""
+    """One call. `ran_as` is the input that really ran, if a hook rewrote it."""
 
     n: int
     id: str
@@ -59,7 +59,7 @@ class Timeline(Struct):
 
 
 def moment(ts: int) -> datetime | None:
-    """None for a time that was never recorded, or that no calendar holds."""
+    """Unix milliseconds as a time, or None if it was not recorded or is out of range."""
     epoch = datetime.fromtimestamp(0, UTC)
     return epoch + timedelta(milliseconds=ts) if 0 < ts < 253_402_000_000_000 else None
 
@@ -67,16 +67,16 @@ def moment(ts: int) -> datetime | None:
 def summarise(session: Session) -> SessionInfo:
     outcomes = Counter(call.outcome for call in session.own_calls)
     return SessionInfo(
-        session.id,
-        session.agent,
-        session.project,
-        moment(session.started),
-        moment(session.ended),
-        outcomes.total(),
-        outcomes["failed"],
-        outcomes["refused"],
-        session.title,
-        session.path,
+        id=session.id,
+        agent=session.agent,
+        project=session.project,
+        started=moment(session.started),
+        ended=moment(session.ended),
+        calls=outcomes.total(),
+        failed=outcomes["failed"],
+        refused=outcomes["refused"],
+        title=session.title,
+        path=session.path,
     )
 
 

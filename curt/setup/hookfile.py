@@ -12,27 +12,26 @@ from curt.support.codec import Json, list_of, object_of, text_of
 _LAUNCHERS = ("curt", "curt_cli")
 
 
-class Command(NamedTuple):
-    """The words before `record`, and those after it."""
+class HookCommand(NamedTuple):
+    """A hook's command line, split into the words before `record` and those after it."""
 
     launcher: tuple[str, ...]
     arguments: tuple[str, ...]
 
 
-def curt_commands(settings: Json) -> dict[Command, set[str]]:
+def curt_commands(settings: Json) -> dict[HookCommand, set[str]]:
     """Each of curt's commands in the settings, with the events that run it."""
-    found: dict[Command, set[str]] = {}
+    found: dict[HookCommand, set[str]] = {}
     for event, groups in object_of(settings.get("hooks")).items():
-        handlers = (
-            each for group in list_of(groups) for each in list_of(object_of(group).get("hooks"))
-        )
-        for command in filter(None, map(_curt_command, handlers)):
-            found.setdefault(command, set()).add(event)
+        for group in list_of(groups):
+            for handler in list_of(object_of(group).get("hooks")):
+                if command := _curt_command(handler):
+                    found.setdefault(command, set()).add(event)
     return found
 
 
-def _curt_command(handler: object) -> Command | None:
-    """None if the handler is someone else's."""
+def _curt_command(handler: object) -> HookCommand | None:
+    """The handler's command, or None if it is not curt's."""
     fields = object_of(handler)
     command = text_of(fields.get("command"))
     try:
@@ -43,12 +42,12 @@ def _curt_command(handler: object) -> Command | None:
         return None  # somebody's own pipeline, even if curt is part of it
     for position, (program, verb) in enumerate(pairwise(words)):
         if os.path.basename(program) in _LAUNCHERS and verb == "record":
-            return Command(tuple(words[: position + 1]), tuple(words[position + 2 :]))
+            return HookCommand(tuple(words[: position + 1]), tuple(words[position + 2 :]))
     return None
 
 
 def merge(settings: Json, own: Mapping[str, list[object]]) -> Json:
-    """The settings with just these groups of curt's. Raises ValueError on a foreign shape."""
+    """The settings with `own` as curt's only groups. Raises ValueError if they are malformed."""
     merged = copy.deepcopy(settings)
     hooks = merged.setdefault("hooks", {})
     if not isinstance(hooks, dict):
@@ -71,7 +70,7 @@ def merge(settings: Json, own: Mapping[str, list[object]]) -> Json:
 
 
 def _replace_own(groups: list[object], wanted: list[object]) -> list[object]:
-    """Curt's group keeps its position, so that a second run changes nothing."""
+    """The groups with curt's replaced in place, so that a second `init` changes nothing."""
     result: list[object] = []
     for group in groups:
         present = list_of(object_of(group).get("hooks"))

@@ -48,8 +48,10 @@ def hook_settings(
     arguments = []
     for rule in [rules] if isinstance(rules, str) else rules:
         arguments += ["--rules", _policy_argument(os.fspath(rule), user)]
-    arguments += ["--mode", mode or "shadow"] if rules else []
-    arguments += ["--resident"] * resident
+    if rules:
+        arguments += ["--mode", mode or "shadow"]
+    if resident:
+        arguments.append("--resident")
     # An agent that an editor starts may not have the shell's CURT_HOME.
     if store or os.environ.get("CURT_HOME"):
         arguments += ["--store", Store(store).root]
@@ -57,7 +59,7 @@ def hook_settings(
 
 
 def _policy_argument(rule: str, user: bool) -> str:
-    """A user's hook runs in every project, and a cloned one must not be able to supply the file."""
+    """A policy as the hook names it: absolute for a user's hook, so no project can supply it."""
     if rule in built_in_policies():
         return rule
     path = os.path.abspath(rule)
@@ -75,14 +77,15 @@ def install(path: str, wanted: Json) -> Installation:
         raise CurtError(f"{path}: {error}", _UNTOUCHED) from None
     if after != before:
         if after or os.path.islink(path):
-            _write(file, after, like=text)
+            _write(file, after, original=text)
         else:
             file.unlink()
             with suppress(OSError):
                 file.parent.rmdir()
     gone = hookfile.curt_commands(before).keys() - hookfile.curt_commands(after).keys()
     replaced = sorted(shlex.join(each.arguments) for each in gone if "--rules" in each.arguments)
-    return Installation(path, after != before, after.get("disableAllHooks") is True, replaced)
+    disabled = after.get("disableAllHooks") is True
+    return Installation(path, changed=after != before, hooks_disabled=disabled, replaced=replaced)
 
 
 def read_settings(path: str) -> Json:
@@ -110,12 +113,13 @@ def _parse(text: str, path: str) -> Json:
     return settings
 
 
-def _write(file: Path, settings: Json, like: str) -> None:
-    """Keep the file's indentation, line ends and mode, so that its diff shows only the hook."""
-    indent = re.search(r"^[ \t]+", like, re.MULTILINE)
+def _write(file: Path, settings: Json, original: str) -> None:
+    """Write in the file's own indentation, line ends and mode, so its diff shows only the hook."""
+    indent = re.search(r"^[ \t]+", original, re.MULTILINE)
     text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False)
-    text += "\n" if like.endswith("\n") or not like else ""
-    if "\r\n" in like:
+    if original.endswith("\n") or not original:
+        text += "\n"
+    if "\r\n" in original:
         text = text.replace("\n", "\r\n")
     mode = stat.S_IMODE(file.stat().st_mode) if file.exists() else 0o644
     file.parent.mkdir(parents=True, exist_ok=True)

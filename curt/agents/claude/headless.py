@@ -1,12 +1,11 @@
 """`claude -p`: how to start it with curt's hook, and what its stream says."""
 
-import os
 from collections.abc import Sequence
+from pathlib import Path
 
-from curt.agents.claude.transcript import token_counts
+from curt.agents.claude.transcript import usage_event
 from curt.agents.protocol import Launch, Remark
 from curt.errors import CurtError
-from curt.model.events import Usage
 from curt.model.session import RecordedCall
 from curt.support.codec import Json, list_of, object_of, parse_json, text_of, to_json
 
@@ -16,8 +15,9 @@ _HOOKS_OFF = ("--bare", "--safe-mode")
 
 
 def command(launch: Launch) -> list[str]:
-    """Only the last `--settings` counts, so the user's own are merged with the hook."""
-    arguments, settings = [], Json()
+    """The command line. Only the last `--settings` counts, so the user's and curt's are merged."""
+    arguments = []
+    settings: Json = {}
     words = iter(launch.arguments)
     for word in words:
         name, equals, value = word.partition("=")
@@ -36,11 +36,11 @@ def command(launch: Launch) -> list[str]:
 
 
 def _settings(value: str, workdir: str) -> Json:
+    """The value of `--settings`, which is JSON or the path of a JSON file."""
     try:
         if value.lstrip().startswith("{"):
             return object_of(parse_json(value.encode()))
-        with open(os.path.join(workdir, value), "rb") as file:
-            return object_of(parse_json(file.read()))
+        return object_of(parse_json(Path(workdir, value).read_bytes()))
     except ValueError as error:
         raise CurtError(f"the agent's --settings are not JSON: {error}") from None
 
@@ -50,22 +50,18 @@ def read_line(line: Json) -> Remark:
     match line.get("type"):
         case "system":
             return Remark(is_underway=line.get("subtype") == "init")
+        case "assistant" if line.get("parent_tool_use_id"):  # a subagent's text is not kept
+            return Remark(is_underway=True)
         case "assistant":
-            is_own = not line.get("parent_tool_use_id")
-            return Remark(
-                "\n".join(text_of(b.get("text")) for b in blocks if is_own).strip(),
-                is_underway=True,
-            )
+            text = "\n".join(text_of(block.get("text")) for block in blocks)
+            return Remark(said=text.strip(), is_underway=True)
         case "user":
-            results = (
-                b for b in blocks if b.get("type") == "tool_result" and not b.get("is_error")
-            )
-            return Remark(ran=[text_of(block.get("tool_use_id")) for block in results])
+            ran = (b for b in blocks if b.get("type") == "tool_result" and not b.get("is_error"))
+            return Remark(ran=[text_of(block.get("tool_use_id")) for block in ran])
         case "result":
-            counts = token_counts(object_of(line.get("usage")))
             model = next(iter(object_of(line.get("modelUsage"))), None)
             cause = text_of(line.get("result")) or text_of(line.get("subtype"))
-            usage = Usage(0, text_of(line.get("uuid")) or None, model, *counts)
+            usage = usage_event(0, text_of(line.get("uuid")) or None, model, line.get("usage"))
             return Remark(error=cause if line.get("is_error") else "", usage=usage)
     return Remark()
 

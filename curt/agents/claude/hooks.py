@@ -1,14 +1,14 @@
 """Claude Code's hook payloads as events."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from curt.agents import common
 from curt.agents.claude.responses import add_error, add_response
 from curt.agents.content import content_text
-from curt.agents.missing_results import settle_from_transcript
+from curt.agents.missing_results import missing_results
 from curt.agents.payload import Payload
 from curt.agents.replies import answer
-from curt.model.events import BATCH, Decision, Event, Note, Outcome, Result
+from curt.model.events import BATCH, Call, Decision, Event, Note, Result
 from curt.store.ledger import Ledger
 from curt.support.codec import Json, integer_of, list_of, object_of
 
@@ -21,7 +21,7 @@ def project_root(payload: Payload, environment: Mapping[str, str], recorded: str
 
 
 def reply(action: Decision, reason: str, rewritten: Json | None) -> Json | None:
-    """Never `allow`, which would skip the user's permission prompt."""
+    """The hook's answer. It is never `allow`, which would skip the user's permission prompt."""
     return answer(
         permissionDecision=ANSWERS[action],
         permissionDecisionReason=reason or None,
@@ -30,43 +30,40 @@ def reply(action: Decision, reason: str, rewritten: Json | None) -> Json | None:
 
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:
-    return _TRANSLATORS.get(payload.event, common.translate)(payload, ledger)
+    match payload.event:
+        case "PreToolUse":
+            return [payload.call()]
+        case "PostToolUse" | "PostToolUseFailure" | "PermissionDenied":
+            call = payload.call()  # repeated, in case the hook did not see it begin
+            return [call, _result(payload, call)]
+        case "PostToolBatch":
+            return _batch(payload, ledger)
+        case "Interrupt":
+            return _interrupt(payload, ledger)
+        case "SessionEnd":
+            missing = missing_results("claude-code", payload, ledger)
+            return [*missing, *common.translate(payload, ledger)]
+    return common.translate(payload, ledger)
 
 
-def _end(payload: Payload, ledger: Ledger) -> list[Event]:
-    settled = settle_from_transcript("claude-code", payload, ledger)
-    return [*settled, *common.translate(payload, ledger)]
-
-
-def _result(payload: Payload, outcome: Outcome) -> Result:
-    call = payload.call()
-    duration = integer_of(payload.fields.get("duration_ms"))
-    return Result(
-        call.ts, call.id, outcome, duration_ms=duration, input=call.input, subagent=call.subagent
-    )
-
-
-# Each result is preceded by its call, in case the hook did not see that call begin.
-def _success(payload: Payload, _: Ledger) -> list[Event]:
-    call, response = payload.call(), payload.fields.get("tool_response")
-    return [call, add_response(_result(payload, "ok"), response, call.input)]
-
-
-def _failure(payload: Payload, _: Ledger) -> list[Event]:
-    result = add_error(_result(payload, "failed"), content_text(payload.fields.get("error")))
-    if payload.fields.get("is_interrupt"):
-        result.detail["interrupted"] = True
-    return [payload.call(), result]
-
-
-def _permission_denied(payload: Payload, _: Ledger) -> list[Event]:
-    result = _result(payload, "refused")
-    result.output = payload.text("reason")
-    return [payload.call(), result]
+def _result(payload: Payload, call: Call) -> Result:
+    result = Result(call.ts, call.id, "ok", input=call.input, subagent=call.subagent)
+    result.duration_ms = integer_of(payload.fields.get("duration_ms"))
+    match payload.event:
+        case "PostToolUse":
+            add_response(result, payload.fields.get("tool_response"), call.input)
+        case "PostToolUseFailure":
+            add_error(result, content_text(payload.fields.get("error")))
+            if payload.fields.get("is_interrupt"):
+                result.detail["interrupted"] = True
+        case "PermissionDenied":
+            result.outcome = "refused"
+            result.output = payload.text("reason")
+    return result
 
 
 def _batch(payload: Payload, ledger: Ledger) -> list[Event]:
-    """A turn is over, so a call with no result never ran, and an unseen one was rejected."""
+    """The end of a turn: a call with no result was refused, and one never seen was rejected."""
     found: list[Event] = []
     ids = []
     for entry in list_of(payload.fields.get("tool_calls")):
@@ -83,21 +80,10 @@ def _batch(payload: Payload, ledger: Ledger) -> list[Event]:
 
 
 def _interrupt(payload: Payload, ledger: Ledger) -> list[Event]:
-    """When a person rejects a permission prompt, this is all that the client sends."""
+    """An interruption, which is the only sign that the user rejected a permission prompt."""
     asked = ledger.noted_call
     if payload.text("reason") != "permission_denied" or asked is None or asked not in ledger.open:
         return [payload.note()]
     subagent = ledger.open[asked].subagent
     refusal = Result(payload.ts, asked, "refused", "Rejected by the user.", subagent=subagent)
     return [refusal, payload.note()]
-
-
-_TRANSLATORS: dict[str, Callable[[Payload, Ledger], list[Event]]] = {
-    "SessionEnd": _end,
-    "PreToolUse": lambda payload, _: [payload.call()],
-    "PostToolUse": _success,
-    "PostToolUseFailure": _failure,
-    "PostToolBatch": _batch,
-    "PermissionDenied": _permission_denied,
-    "Interrupt": _interrupt,
-}

@@ -1,4 +1,4 @@
-"""A tool's structured response as a result: its text, and the little else worth keeping."""
+"""A tool's response or error as a result: its text, and a few small details."""
 
 from typing import Any
 
@@ -16,12 +16,13 @@ _TEXT_FIELDS = ("stdout", "stderr", "content", "result")
 _DETAIL_CHARS = 1000
 
 
-def add_response(result: Result, response: Any, tool_input: Json | None) -> Result:
+def add_response(result: Result, response: Any, tool_input: Json | None) -> None:
     """Fill in a successful result from the tool's response."""
     if not isinstance(response, dict):
         result.output = content_text(response)
-        return result
-    sent = [value for value in (tool_input or {}).values() if isinstance(value, str | list | dict)]
+        return
+    tool_input = tool_input or {}
+    sent = [value for value in tool_input.values() if isinstance(value, str | list | dict)]
     fields = {
         name: value
         for name, value in (response | object_of(response.get("file"))).items()
@@ -39,19 +40,17 @@ def add_response(result: Result, response: Any, tool_input: Json | None) -> Resu
         elif value or integer_of(value) == 0:
             result.detail[name] = value
     result.output = "\n".join(filter(None, texts))
-    if "timedOutAfterMs" in fields or (
-        "backgroundTaskId" in fields and not (tool_input or {}).get("run_in_background")
-    ):
+    was_moved = "backgroundTaskId" in fields and not tool_input.get("run_in_background")
+    if was_moved or "timedOutAfterMs" in fields:
         result.outcome = "unknown"  # it was moved to the background, and is still running
     elif fields.get("returnCodeInterpretation"):
         result.exit_code = 1  # the client takes exit 1 from grep or diff for success
-    return result
 
 
-def add_error(result: Result, error: str) -> Result:
+def add_error(result: Result, error: str) -> None:
     """Fill in a failed result from the error that the model was shown."""
+    result.outcome = "failed"
     result.output = error
     code = error.partition("\n")[0].removeprefix("Exit code ")
     if error.startswith("Exit code ") and code.isdecimal() and len(code) < 11:
         result.exit_code = int(code)
-    return result

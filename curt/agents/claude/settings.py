@@ -55,10 +55,10 @@ def handlers(command: str) -> dict[str, Json]:
     return command_handlers(command, EVENTS, _SESSION_END_SECONDS)
 
 
-def obstacles(
+def findings(
     project: str, files: Sequence[str], environment: Mapping[str, str]
 ) -> Iterator[tuple[str, str, str]]:
-    """The narrowest file that sets `disableAllHooks` decides."""
+    """The file that switches hooks off, if any. The narrowest with `disableAllHooks` decides."""
     for path in guarded_files(project, environment):
         with suppress(OSError, ValueError, CurtError):
             disabled = object_of(parse_json(read_text(path).encode())).get("disableAllHooks")

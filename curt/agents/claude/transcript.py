@@ -7,24 +7,14 @@ from pathlib import Path
 
 from curt.agents.claude.responses import add_error, add_response
 from curt.agents.claude.settings import config_folder
-from curt.agents.content import content_text
+from curt.agents.content import content_text, counts_of
 from curt.agents.jsonl import Record, milliseconds
 from curt.agents.payload import input_of
-from curt.model.events import (
-    BATCH,
-    FORMAT,
-    Activity,
-    Call,
-    Header,
-    Message,
-    Note,
-    Result,
-    Start,
-    Usage,
-)
+from curt.model import events
+from curt.model.events import Activity, Call, Header, Message, Note, Result, Start, Usage
 from curt.model.session import Session
 from curt.model.site import Site, home_above
-from curt.support.codec import Json, integer_of, list_of, object_of, text_of
+from curt.support.codec import Json, list_of, object_of, text_of
 
 _BOOKKEEPING = """
     agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route
@@ -52,17 +42,12 @@ _MACHINE_TEXT = (
     "<system-reminder>",
     "[Request interrupted",
 )
-_TOKEN_FIELDS = (
-    "input_tokens",
-    "output_tokens",
-    "cache_read_input_tokens",
-    "cache_creation_input_tokens",
-)
 
 
-def token_counts(usage: Json) -> list[int]:
-    """In the order of `Usage`'s fields."""
-    return [integer_of(usage.get(field)) or 0 for field in _TOKEN_FIELDS]
+def usage_event(ts: int, id: str | None, model: str | None, usage: object) -> Usage:
+    sent, received = counts_of(usage, "input_tokens", "output_tokens")
+    read, written = counts_of(usage, "cache_read_input_tokens", "cache_creation_input_tokens")
+    return Usage(ts, id, model, sent, received, cache_read_tokens=read, cache_write_tokens=written)
 
 
 def history(environment: Mapping[str, str]) -> list[Path]:
@@ -86,18 +71,18 @@ def recognises(record: Json) -> bool:
 
 
 def read(records: Iterable[Record], path: str) -> list[Session]:
-    reader = _Reader(path)
+    reader = _TranscriptReader(path)
     for _, record in records:
         reader.add(record)
     return [reader.session()] if reader.events and reader.session_ids else []
 
 
-class _Reader:
+class _TranscriptReader:
     def __init__(self, path: str) -> None:
         self.path = path
         self.events: list[Activity] = []
         self.session_ids: list[str] = []
-        self._born = 0
+        self._started = 0
         self._site = Site()
         self._project = ""
         self._unknown: Counter[str] = Counter()
@@ -109,13 +94,16 @@ class _Reader:
     def session(self) -> Session:
         # An old client's resumed file opens with lines that keep the earlier session's id.
         *earlier, own = self.session_ids
-        header = Header(self._born, FORMAT, own, "claude-code", self._project, self._site.home)
+        header = Header(
+            self._started, events.FORMAT, own, "claude-code", self._project, self._site.home
+        )
         header.parent = earlier[-1] if earlier else None
         return Session(header, [*self.events], self.path, unknown_types=dict(self._unknown))
 
     def add(self, line: Json) -> None:
-        kind, session = text_of(line.get("type")), text_of(line.get("sessionId"))
-        self._born = self._born or milliseconds(line.get("timestamp"))
+        kind = text_of(line.get("type"))
+        session = text_of(line.get("sessionId"))
+        self._started = self._started or milliseconds(line.get("timestamp"))
         if kind in _IGNORED:
             return
         if session and self.session_ids[-1:] != [session]:
@@ -125,36 +113,46 @@ class _Reader:
             self._site = Site.of(cwd, Site.of(cwd).home or home_above(self.path))
         if kind == "progress":
             self._add_progress(line)
-        elif kind in _READERS:
-            self._add_conversation(kind, line)
+        elif kind in ("assistant", "user", "attachment", "system"):
+            self._add_conversation(line)
         else:
             self._unknown[kind or "(no type)"] += 1
 
     def _add_progress(self, line: Json) -> None:
-        """Some versions keep a subagent's lines only here."""
+        """Add a subagent's line, which some versions keep only inside a progress line."""
         data = object_of(line.get("data"))
         inner = object_of(data.get("message"))
         if data.get("type") == "agent_progress" and inner.get("type") in ("user", "assistant"):
             agent = data.get("agentId") or line.get("parentToolUseID")
             outer = {"cwd": line.get("cwd"), "timestamp": line.get("timestamp")}
-            self._add_conversation(
-                inner["type"], outer | inner | {"agentId": agent, "isSidechain": True}
-            )
+            self._add_conversation(outer | inner | {"agentId": agent, "isSidechain": True})
 
-    def _add_conversation(self, kind: str, line: Json) -> None:
+    def _add_conversation(self, line: Json) -> None:
         if uuid := text_of(line.get("uuid")):
             if uuid in self._seen_lines:
                 return
             self._seen_lines.add(uuid)
-        subagent = text_of(line.get("agentId")) or "subagent" if line.get("isSidechain") else None
-        for event in _READERS[kind](self, line, milliseconds(line.get("timestamp"))):
-            event.origin, event.subagent = "transcript", subagent
+        for event in self._events_in(line, milliseconds(line.get("timestamp"))):
+            event.origin = "transcript"
+            if line.get("isSidechain"):
+                event.subagent = text_of(line.get("agentId")) or "subagent"
             self.events.append(event)
+
+    def _events_in(self, line: Json, ts: int) -> Iterator[Activity]:
+        match line:
+            case {"type": "assistant"}:
+                yield from self._assistant(line, ts)
+            case {"type": "user"}:
+                yield from self._user(line, ts)
+            case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt}}:
+                yield from _prompt(_blocks(prompt), line, ts)  # typed in the middle of a turn
+            case {"type": "system", "subtype": "compact_boundary"}:
+                yield Start(ts, "compact")
 
     def _assistant(self, line: Json, ts: int) -> Iterator[Activity]:
         message = object_of(line.get("message"))
         is_synthetic = message.get("model") == "<synthetic>"
-        for block in _blocks(message):
+        for block in _blocks(message.get("content")):
             if block.get("type") == "text" and (text := text_of(block.get("text")).strip()):
                 role = "system" if is_synthetic else "assistant"
                 yield Message(ts, role, text, text_of(line.get("uuid")) or None)
@@ -175,25 +173,26 @@ class _Reader:
         yield self._calls[id]
 
     def _batch(self, turn: str, call: str, ts: int) -> Iterator[Note]:
-        """The note is given out at a turn's second call, and its list grows with any others."""
+        """The note that lists a turn's calls. It is yielded at the second, and grows in place."""
         calls = self._turns.setdefault(turn, [])
         if turn and call not in calls:
             calls.append(call)
             if len(calls) == 2:
-                yield Note(ts, BATCH, data={"calls": calls})
+                yield Note(ts, events.BATCH, data={"calls": calls})
 
     def _count_once(self, message: Json, uuid: str, ts: int) -> Iterator[Usage]:
-        """Each block's line repeats the usage, and only the last has the whole output."""
+        """A request's usage. Each block's line repeats it, and the last has the whole output."""
         id = text_of(message.get("id")) or uuid
-        counts = token_counts(message["usage"])
+        usage = usage_event(ts, id, text_of(message.get("model")) or None, message["usage"])
         if known := self._usage.get(id):
-            known.ts, known.output_tokens = ts, max(known.output_tokens, counts[1])
+            known.ts = ts
+            known.output_tokens = max(known.output_tokens, usage.output_tokens)
         else:
-            self._usage[id] = Usage(ts, id, text_of(message.get("model")) or None, *counts)
-            yield self._usage[id]
+            self._usage[id] = usage
+            yield usage
 
     def _user(self, line: Json, ts: int) -> Iterator[Activity]:
-        blocks = _blocks(object_of(line.get("message")))
+        blocks = _blocks(object_of(line.get("message")).get("content"))
         results = [block for block in blocks if block.get("type") == "tool_result"]
         for block in results:
             response = line.get("toolUseResult") if len(results) == 1 else None
@@ -204,47 +203,30 @@ class _Reader:
     def _result(self, block: Json, response: object, line: Json, ts: int) -> Result:
         result = Result(ts, text_of(block.get("tool_use_id")), "ok")
         call = self._calls.get(result.call)
-        if call and call.ts and ts >= call.ts:
-            result.duration_ms = ts - call.ts
         if not block.get("is_error"):
             response = response if isinstance(response, dict) else block.get("content")
-            return add_response(result, response, call.input if call else None)
-        add_error(result, content_text(block.get("content")))
-        decision = object_of(line.get("permissionDecision")).get("decision")
-        if line.get("toolCallEnded") == "stopped_during_run":
-            result.outcome = "unknown"
-        elif line.get("toolInputInvalid") or _REJECTED.match(result.output):
-            result.outcome, result.duration_ms = "refused", None
-            if call:
-                call.rejected = True
-        elif result.exit_code is None and (
-            line.get("toolDenialKind") or decision == "reject" or _REFUSED.match(result.output)
-        ):
-            result.outcome, result.duration_ms = "refused", None
+            add_response(result, response, call.input if call else None)
         else:
-            result.outcome = "failed"
+            add_error(result, content_text(block.get("content")))
+            if line.get("toolCallEnded") == "stopped_during_run":
+                result.outcome = "unknown"
+            elif line.get("toolInputInvalid") or _REJECTED.match(result.output):
+                result.outcome = "refused"
+                if call:
+                    call.rejected = True
+            elif result.exit_code is None and _was_denied(line, result.output):
+                result.outcome = "refused"
+        if call and call.ts and ts >= call.ts and result.outcome != "refused":
+            result.duration_ms = ts - call.ts
         return result
 
-    def _attachment(self, line: Json, ts: int) -> Iterator[Activity]:
-        attachment = object_of(line.get("attachment"))
-        if attachment.get("type") == "queued_command":  # a prompt that came in mid-turn
-            yield from _prompt(_blocks({"content": attachment.get("prompt")}), line, ts)
 
-    def _system(self, line: Json, ts: int) -> Iterator[Activity]:
-        if line.get("subtype") == "compact_boundary":
-            yield Start(ts, "compact")
+def _was_denied(line: Json, error: str) -> bool:
+    decision = object_of(line.get("permissionDecision")).get("decision")
+    return bool(line.get("toolDenialKind") or decision == "reject" or _REFUSED.match(error))
 
 
-_READERS = {
-    "assistant": _Reader._assistant,
-    "user": _Reader._user,
-    "attachment": _Reader._attachment,
-    "system": _Reader._system,
-}
-
-
-def _blocks(message: Json) -> list[Json]:
-    content = message.get("content")
+def _blocks(content: object) -> list[Json]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     return [object_of(block) for block in list_of(content)]

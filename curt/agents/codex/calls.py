@@ -1,11 +1,11 @@
-"""The many ways in which Codex has spelled a call and its output, as its hooks spell them today."""
+"""Calls and outputs from every version of Codex, in the form that its hooks use today."""
 
 import posixpath
 import re
 import shlex
 from typing import Any, NamedTuple
 
-from curt.agents.content import content_text
+from curt.agents.content import content_text, counts_of
 from curt.agents.payload import input_of
 from curt.model.events import Outcome, Result
 from curt.support.codec import Json, integer_of, object_of, parse_json, text_of
@@ -35,13 +35,11 @@ class ParsedCall(NamedTuple):
 
 
 def parse_call(name: str, arguments: Any) -> ParsedCall:
-    """Every shell tool is `Bash`, with the command line as one string."""
+    """A call in today's form. Every shell tool becomes `Bash`, with its command as one string."""
     fields = object_of(arguments)
     workdir = text_of(fields.get("workdir") or fields.get("working_directory"))
     if name == "apply_patch":
-        patch = (
-            arguments if isinstance(arguments, str) else fields.get("input", fields.get("command"))
-        )
+        patch = text_of(arguments) or fields.get("input", fields.get("command"))
         return ParsedCall(name, {"command": patch} if patch else input_of(arguments), workdir)
     command = fields.get("cmd", fields.get("command"))
     if name not in _SHELL_TOOLS:
@@ -64,7 +62,7 @@ def decode_if_json(text: object) -> Any:
 
 
 class Output(NamedTuple):
-    """`outcome` is None where the text does not tell. `process` names one that still runs."""
+    """A tool's output. `outcome` is None if the text does not tell; `process` is still running."""
 
     text: str
     outcome: Outcome | None = None
@@ -76,28 +74,24 @@ def read_output(output: Any) -> Output:
     text = content_text(output)
     fields = object_of(decode_if_json(text))
     if "output" in fields:
-        code = integer_of(
-            fields.get("exit_code", object_of(fields.get("metadata")).get("exit_code"))
-        )
-        return _ended(text_of(fields["output"]), code, integer_of(fields.get("session_id")))
+        code = integer_of((object_of(fields.get("metadata")) | fields).get("exit_code"))
+        return _shell_output(text_of(fields["output"]), code, integer_of(fields.get("session_id")))
     if header := _HEADER.match(text):
-        rest = text[header.end() :]
-        code_line = re.search(r"(?:Exit code:|exited with code) (-?\d{1,10})", header[0])
+        text = text[header.end() :]
+        exited = re.search(r"(?:Exit code:|exited with code) (-?\d{1,10})", header[0])
         running = re.search(r"running with session ID (\d{1,10})", header[0])
-        if code_line or running:
-            return _ended(
-                rest, int(code_line[1]) if code_line else None, running and int(running[1])
-            )
-        text = rest
-        if inner := _HEADER.match(rest):  # a patch that went through the shell has two headers
-            return read_output(rest) if "Exit code" in inner[0] else Output(rest)
-    outcome: Outcome | None = "refused" if _REFUSAL.match(text) else None
-    return Output(text, outcome or ("failed" if _FAILURE.match(text) else None))
+        if exited or running:
+            return _shell_output(text, exited and int(exited[1]), running and int(running[1]))
+        if inner := _HEADER.match(text):  # a patch that went through the shell has two headers
+            return read_output(text) if "Exit code" in inner[0] else Output(text)
+    if _REFUSAL.match(text):
+        return Output(text, "refused")
+    return Output(text, "failed" if _FAILURE.match(text) else None)
 
 
-def _ended(text: str, code: int | None, process: int | None) -> Output:
+def _shell_output(text: str, code: int | None, process: int | None) -> Output:
     if code is None:
-        return Output(text, "unknown", None, process)
+        return Output(text, "unknown", process=process)
     return Output(text, "failed" if code else "ok", code)
 
 
@@ -107,22 +101,19 @@ _STATUSES: dict[str, Outcome] = {"completed": "ok", "failed": "failed", "decline
 def item_result(item: Json, ts: int) -> Result:
     """The result in one of a rollout's `item_completed` lines."""
     reply = object_of(item.get("result"))
-    texts = (
-        item.get("aggregated_output", item.get("stdout")),
-        reply.get("content"),
-        item.get("error"),
-    )
+    printed = item.get("aggregated_output", item.get("stdout"))
+    texts = map(content_text, (printed, reply.get("content"), item.get("error")))
     result = Result(
-        ts,
-        text_of(item.get("id")),
-        _STATUSES.get(text_of(item.get("status")) or "completed", "unknown"),
-        "\n".join(filter(None, map(content_text, texts))),
+        ts=ts,
+        call=text_of(item.get("id")),
+        outcome=_STATUSES.get(text_of(item.get("status")) or "completed", "unknown"),
+        output="\n".join(filter(None, texts)),
         exit_code=integer_of(item.get("exit_code")) or None,
     )
     if result.outcome == "ok" and (result.exit_code or reply.get("isError")):
         result.outcome = "failed"
     if took := object_of(item.get("duration")):
-        seconds, nanos = (integer_of(took.get(unit)) or 0 for unit in ("secs", "nanos"))
+        seconds, nanos = counts_of(took, "secs", "nanos")
         result.duration_ms = integer_of(seconds * 1000 + nanos // 1_000_000)
     return result
 
@@ -147,7 +138,7 @@ def item_call(item: Json) -> ParsedCall | None:
 
 
 def _as_patch(changes: Json) -> str:
-    """A patch that the script computed is known only by its effect, so it is written anew."""
+    """A patch rebuilt from an item's changes, for one whose text a script computed."""
     lines = ["*** Begin Patch"]
     for path, value in changes.items():
         change = object_of(value)

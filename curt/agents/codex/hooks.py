@@ -1,4 +1,4 @@
-"""Codex's hook payloads as events. They never say that a call failed, so the rollout is asked."""
+"""Codex's hook payloads as events. They have no exit codes, so those are read from the rollout."""
 
 import mmap
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from curt.agents import common
 from curt.agents.content import content_text
-from curt.agents.missing_results import settle_from_transcript
+from curt.agents.missing_results import missing_results
 from curt.agents.payload import Payload
 from curt.agents.replies import answer, denial
 from curt.model.events import Decision, Event, Result
@@ -16,7 +16,7 @@ from curt.support.codec import Json, object_of, parse_json
 _RECENT_BYTES = 512 * 1024
 
 
-# Codex runs a call that gets `ask`.
+# Codex would run a call that gets `ask`, so it is denied instead.
 ANSWERS: dict[Decision, str | None] = {"allow": None, "warn": None, "ask": "deny", "deny": "deny"}
 
 
@@ -26,9 +26,11 @@ def project_root(payload: Payload, environment: Mapping[str, str], recorded: str
 
 
 def reply(action: Decision, reason: str, rewritten: Json | None) -> Json | None:
-    """Codex takes a rewrite only with `allow`, and its sandbox and approvals still apply."""
+    """The hook's answer. A rewrite needs `allow`; Codex's sandbox and approvals still apply."""
+    if action == "ask":
+        reason += " Ask the user to do it."
     if ANSWERS[action] == "deny":
-        return denial(reason + " Ask the user to do it." * (action == "ask"))
+        return denial(reason)
     return answer(
         permissionDecision="allow" if rewritten else None,
         updatedInput=rewritten,
@@ -52,8 +54,7 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
             result.input = call.input
             return [call, result]
         case "Stop" | "SessionEnd":
-            settled = settle_from_transcript("codex", payload, ledger)
-            return [*settled, *common.translate(payload, ledger)]
+            return [*missing_results("codex", payload, ledger), *common.translate(payload, ledger)]
     return common.translate(payload, ledger)
 
 
@@ -69,7 +70,7 @@ def _result(payload: Payload, call: str) -> Result:
 
 
 def _command_result(payload: Payload, call: str) -> Result | None:
-    """The call's item is near the rollout's end, so the search starts there."""
+    """A shell call's result from its item in the rollout, which is searched from the end."""
     from curt.agents.codex.calls import item_result
 
     with (
@@ -90,7 +91,7 @@ def _command_result(payload: Payload, call: str) -> Result | None:
 
 
 def _recent_failures(payload: Payload, ledger: Ledger) -> list[Event]:
-    """No hook follows a patch or an MCP call that fails, and a retry must not wait for `Stop`."""
+    """The results of failed patches and MCP calls. No hook reports them, and a retry may follow."""
     if all(call.tool == "Bash" for call in ledger.open.values()):
         return []
-    return settle_from_transcript("codex", payload, ledger, last_bytes=_RECENT_BYTES)
+    return missing_results("codex", payload, ledger, last_bytes=_RECENT_BYTES)

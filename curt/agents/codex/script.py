@@ -8,26 +8,28 @@ from curt.agents.codex.calls import ParsedCall, parse_call
 from curt.support.grammars import descendants, parse, source
 from curt.support.javascript import COMPUTED, Literals, is_literal
 
-_DECISIVE_FIELDS = ("cmd", "command", "workdir", "chars")
+_FIELDS_THAT_MUST_BE_LITERAL = ("cmd", "command", "workdir", "chars")
 
 
-class Script(NamedTuple):
-    """`is_opaque` if it may make calls besides the literal ones."""
+class ScriptCalls(NamedTuple):
+    """A script's literal calls. It `is_opaque` if it may make others too."""
 
     calls: list[ParsedCall]
     is_opaque: bool
 
 
-def read_script(code: str) -> Script:
+def read_script(code: str) -> ScriptCalls:
     root = parse("typescript", code)
     literals = Literals(root)
-    calls, is_opaque = [], root.has_error
+    calls = []
+    is_opaque = root.has_error
     for node in descendants(root):
         if node.type == "identifier" and source(node) in ("tools", "globalThis", "eval"):
-            call = _literal_call(node, literals)
-            calls += [call] if call else []
-            is_opaque = is_opaque or call is None
-    return Script(calls, is_opaque)
+            if call := _literal_call(node, literals):
+                calls.append(call)
+            else:
+                is_opaque = True
+    return ScriptCalls(calls, is_opaque)
 
 
 def _literal_call(name: Node, literals: Literals) -> ParsedCall | None:
@@ -42,7 +44,7 @@ def _literal_call(name: Node, literals: Literals) -> ParsedCall | None:
     given = [each for each in arguments.named_children if each.type != "comment"]
     value = literals.value(given[0]) if given else {}
     if isinstance(value, dict):
-        if not all(is_literal(value.get(field)) for field in _DECISIVE_FIELDS):
+        if not all(is_literal(value.get(field)) for field in _FIELDS_THAT_MUST_BE_LITERAL):
             return None
         value = {field: item for field, item in value.items() if is_literal(item)}
     if value is COMPUTED or not is_literal(value):

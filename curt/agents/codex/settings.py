@@ -51,10 +51,10 @@ def handlers(command: str) -> dict[str, Json]:
     return command_handlers(command, EVENTS, _SESSION_END_SECONDS)
 
 
-def obstacles(
+def findings(
     project: str, files: Sequence[str], environment: Mapping[str, str]
 ) -> Iterator[tuple[str, str, str]]:
     from curt.agents.codex import trust
 
     configs = [path for path in guarded_files(project, environment) if path.endswith(".toml")]
-    return trust.obstacles(project, files, configs, environment)
+    return trust.findings(project, files, configs, environment)

@@ -23,12 +23,12 @@ class _Cell(Struct):
 
 
 class CallTracker:
-    """Appends calls and results to `events`. With `has_items`, each call that ran has an item."""
+    """Appends calls and results to `events`."""
 
     def __init__(self, events: list[Activity]) -> None:
         self.events = events
         self.cwd = ""
-        self.has_items = False
+        self.has_items = False  # whether the rollout has an item for each call that ran
         self._calls: dict[str, Call] = {}
         self._results: dict[str, Result] = {}
         self._processes: dict[int, Call] = {}
@@ -36,12 +36,14 @@ class CallTracker:
         self._paused: dict[str, _Cell] = {}  # by Codex's number for the cell
         self._awaiting_item: list[Call] = []
 
-    def begin(self, id: str, spelling: ParsedCall, ts: int) -> Call:
+    def begin(self, id: str, parsed: ParsedCall, ts: int) -> Call:
         if id in self._calls:
             return self._calls[id]
-        site, folder = Site.of(self.cwd), spelling.workdir
-        cwd = site.native(site.resolve(folder)) if folder and self.cwd else folder or self.cwd
-        call = self._calls[id] = Call(ts, id, spelling.tool, spelling.input, cwd)
+        cwd = parsed.workdir or self.cwd
+        if parsed.workdir and self.cwd:
+            site = Site.of(self.cwd)
+            cwd = site.native(site.resolve(parsed.workdir))
+        call = self._calls[id] = Call(ts, id, parsed.tool, parsed.input, cwd)
         self.events.append(call)
         waited = text_of((call.input or {}).get("cell_id"))
         if call.tool == "wait" and waited in self._paused:
@@ -52,14 +54,13 @@ class CallTracker:
         from curt.agents.codex.script import read_script  # loads a parser
 
         script = read_script(code)
-        spellings = [*script.calls]
-        if not self.has_items and (script.is_opaque or not spellings):
-            spellings.append(ParsedCall("exec", {"code": code}))
-        calls = [
-            self.begin(f"{id}#{n}" if n > 1 else id, s, ts) for n, s in enumerate(spellings, 1)
-        ]
+        wanted = [*script.calls]
+        if not self.has_items and (script.is_opaque or not wanted):
+            wanted.append(ParsedCall("exec", {"code": code}))
+        calls = [self.begin(f"{id}#{n}" if n > 1 else id, c, ts) for n, c in enumerate(wanted, 1)]
         self._cells[id] = _Cell(id, code, calls, script.is_opaque)
-        self._awaiting_item += calls if self.has_items else []
+        if self.has_items:
+            self._awaiting_item += calls
 
     def output(self, id: str, output: Any, ts: int) -> None:
         if cell := self._cells.pop(id, None):
@@ -70,40 +71,39 @@ class CallTracker:
             self._finish(call, read_output(output), ts)
 
     def item(self, item: Json, started: int, ts: int) -> None:
-        spelling, result = item_call(item), item_result(item, ts)
-        if spelling is None or not result.call:
+        parsed = item_call(item)
+        result = item_result(item, ts)
+        if parsed is None or not result.call:
             return
         if result.call not in self._calls:
-            if literal := self._literal_behind(spelling):
+            if literal := self._matching_literal(parsed):
                 self._awaiting_item.remove(literal)
                 if earlier := self._results.pop(literal.id, None):
                     earlier.call = result.call
                 literal.id = result.call  # the id that the hook saw
                 self._calls[result.call] = literal
             else:
-                self.begin(result.call, spelling, started or ts)
+                self.begin(result.call, parsed, started or ts)
         self._record(result)
 
-    def _literal_behind(self, spelling: ParsedCall) -> Call | None:
-        """An item gives a patch only by its effect, so there the tool has to do."""
-        alike = [call for call in self._awaiting_item if call.tool == spelling.tool]
-        exact = [call for call in alike if call.input == spelling.input]
-        if spelling.tool == "apply_patch":
+    def _matching_literal(self, parsed: ParsedCall) -> Call | None:
+        """The script's literal call that an item reports, if there is one."""
+        same_tool = [call for call in self._awaiting_item if call.tool == parsed.tool]
+        if parsed.tool == "apply_patch":  # an item lacks the patch's text, so inputs cannot match
             running = [call for cell in self._cells.values() for call in cell.calls]
-            by_shell = [
-                c for c in running if c in self._awaiting_item and "apply_patch" in str(c.input)
-            ]
-            return next((call for call in alike + by_shell if call in running), None)
-        return next(
-            (call for call in exact if call.id not in self._results), exact[-1] if exact else None
-        )
+            by_shell = [call for call in running if "apply_patch" in str(call.input)]
+            candidates = (call for call in same_tool + by_shell if call in self._awaiting_item)
+            return next((call for call in candidates if call in running), None)
+        exact = [call for call in same_tool if call.input == parsed.input]
+        unfinished = (call for call in exact if call.id not in self._results)
+        return next(unfinished, exact[-1]) if exact else None
 
     def _script_output(self, cell: _Cell, output: Any, ts: int) -> None:
-        blocks = [
-            content_text(block) for block in (output if isinstance(output, list) else [output])
-        ]
-        status, _, first = (blocks[0] if blocks else "").partition("Output:\n")
-        cell.printed += [first, *blocks[1:]] if first else blocks[1:]
+        blocks = output if isinstance(output, list) else [output]
+        status, _, first = content_text(blocks[:1]).partition("Output:\n")
+        if first:
+            cell.printed.append(first)
+        cell.printed += map(content_text, blocks[1:])
         if paused := re.match(r"Script running with cell ID (\S+)", status):
             self._paused[paused[1]] = cell
         elif status.startswith("Script completed"):
@@ -112,7 +112,7 @@ class CallTracker:
             self._script_failed(cell, read_output(cell.printed[-1] if cell.printed else status), ts)
 
     def _script_completed(self, cell: _Cell, ts: int) -> None:
-        """Only if each call printed one thing can the outputs be told apart."""
+        """Finish a script's calls. Each gets its own output only if each printed one thing."""
         is_matched = len(cell.printed) == len(cell.calls) and not cell.is_opaque
         for position, call in enumerate(cell.calls):
             if is_matched and cell.printed[position].startswith('{"'):
@@ -127,14 +127,14 @@ class CallTracker:
         unsettled = [call for call in cell.calls if call.id not in self._results]
         if not unsettled and error.outcome == "refused" and cell.is_opaque:
             unsettled = [self.begin(f"{cell.id}#0", ParsedCall("exec", {"code": cell.code}), ts)]
-        # The error is some call's, but with several and no word of Codex's own, whose is unknown.
-        names_a_call = error.outcome == "refused" or "apply_patch" in error.text[:80]
-        is_certain = names_a_call and (self.has_items or len(unsettled) == 1)
+        # Blame the first unsettled call only if the error is a tool's and no other can have failed.
+        is_tool_error = error.outcome == "refused" or "apply_patch" in error.text[:80]
+        is_certain = is_tool_error and (self.has_items or len(unsettled) == 1)
         for call in unsettled:
-            is_thrower = is_certain and call is unsettled[0]
-            outcome = error.outcome if is_thrower else "unknown"
+            is_blamed = is_certain and call is unsettled[0]
+            outcome = error.outcome if is_blamed else "unknown"
             self._finish(call, Output(error.text, outcome), ts)
-            if is_thrower and call in self._awaiting_item:
+            if is_blamed and call in self._awaiting_item:
                 self._awaiting_item.remove(call)
 
     def _finish(self, call: Call, output: Output, ts: int, default: Outcome = "ok") -> None:
@@ -146,7 +146,7 @@ class CallTracker:
                 output = Output(output.text, "ok")
         if output.process is not None:
             self._processes[output.process] = call
-        # That a command ran says nothing of how it ended.
+        # Without an exit code, a shell command's outcome is unknown.
         outcome = output.outcome or ("unknown" if call.tool == "Bash" else default)
         result = Result(ts, call.id, outcome, output.text, exit_code=output.exit_code or None)
         if outcome in ("ok", "failed") and ts > call.ts > 0:

@@ -8,7 +8,7 @@ from pathlib import Path
 from curt.agents.codex.calls import ParsedCall, decode_if_json, parse_call
 from curt.agents.codex.settings import config_folder
 from curt.agents.codex.tracker import CallTracker
-from curt.agents.content import content_text
+from curt.agents.content import content_text, counts_of
 from curt.agents.jsonl import Record, milliseconds
 from curt.model.events import FORMAT, Activity, Call, Header, Message, Start, Usage
 from curt.model.session import Session
@@ -34,7 +34,7 @@ def history(environment: Mapping[str, str]) -> list[Path]:
 
 
 def companions(path: Path) -> list[Path]:
-    """A subagent has a rollout of its own, begun later."""
+    """The later rollouts in the same folder, since each subagent has one of its own."""
     return [other for other in path.parent.glob("rollout-*") if other.name > path.name]
 
 
@@ -49,13 +49,13 @@ def recognises(record: Json) -> bool:
 
 
 def read(records: Iterable[Record], path: str) -> list[Session]:
-    reader = _Reader(path)
+    reader = _RolloutReader(path)
     for _, record in records:
         reader.add(record)
     return [reader.session()] if reader.events else []
 
 
-class _Reader:
+class _RolloutReader:
     def __init__(self, path: str) -> None:
         self.path = path
         self.events: list[Activity] = []
@@ -66,28 +66,26 @@ class _Reader:
         self._model: str | None = None
         self._counted: set[str] = set()
         self._unknown: Counter[str] = Counter()
-        # What the model was sent as the user's words. Used only if no prompt is marked as one.
+        # Model input with the user's role. It is kept only if the rollout marks no prompts.
         self._unmarked: list[Message] = []
 
     def session(self) -> Session:
         named = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", Path(self.path).name)
         thread = text_of(self._meta.get("id")) or (named[0] if named else Path(self.path).stem)
         spawn = object_of(object_of(self._meta.get("source")).get("subagent")).get("thread_spawn")
-        owners = (
-            self._meta.get("session_id"),
-            (object_of(spawn) | self._meta).get("parent_thread_id"),
-        )
-        session = next((each for each in map(text_of, owners) if each not in ("", thread)), thread)
+        parent = (object_of(spawn) | self._meta).get("parent_thread_id")
+        owners = map(text_of, (self._meta.get("session_id"), parent))
+        session = next((each for each in owners if each not in ("", thread)), thread)
         events = self._with_prompts_once()
         for event in events:
-            event.origin, event.subagent = "transcript", None if session == thread else thread
+            event.origin = "transcript"
+            event.subagent = None if session == thread else thread
             if event.subagent and isinstance(event, Message) and event.role == "user":
                 event.role = "system"
         project = text_of(self._meta.get("cwd")) or self._guess_project()
         home = Site.of(project).home or home_above(self.path)
-        header = Header(
-            milliseconds(self._meta.get("timestamp")), FORMAT, session, "codex", project, home
-        )
+        started = milliseconds(self._meta.get("timestamp"))
+        header = Header(started, FORMAT, session, agent="codex", project=project, home=home)
         if session == thread:
             header.parent = text_of(self._meta.get("forked_from_id")) or self._copied_from
         return Session(header, [*events], self.path, unknown_types=dict(self._unknown))
@@ -99,23 +97,55 @@ class _Reader:
         return marked if has_prompt else self.events
 
     def _guess_project(self) -> str:
-        """The oldest rollouts name no folder but those of their calls."""
+        """The shortest working folder of any call, since the oldest rollouts name no project."""
         return min(filter(None, (getattr(e, "cwd", "") for e in self.events)), key=len, default="")
 
     def add(self, line: Json) -> None:
         self._ts = milliseconds(line.get("timestamp")) or self._ts
-        kind, payload = text_of(line.get("type")), object_of(line.get("payload", line))
+        kind = text_of(line.get("type"))
+        payload = object_of(line.get("payload", line))
         if kind in ("response_item", "event_msg"):
             kind = text_of(payload.get("type"))
         elif not kind:
             kind = "session_meta" if "id" in line else text_of(line.get("record_type"))
-        own_from = integer_of(self._meta.get("subagent_history_start_ordinal")) or 0
-        if (integer_of(line.get("ordinal")) or own_from) < own_from:
-            return  # the parent's history, which the parent's rollout has
-        if kind in _READERS:
-            _READERS[kind](self, payload)
-        elif kind not in _IGNORED:
-            self._unknown[kind or "(no type)"] += 1
+        # A subagent's rollout begins with a copy of its parent's history, which is skipped.
+        first_own = integer_of(self._meta.get("subagent_history_start_ordinal")) or 0
+        if (integer_of(line.get("ordinal")) or first_own) >= first_own:
+            self._add_payload(kind, payload)
+
+    def _add_payload(self, kind: str, payload: Json) -> None:
+        item = object_of(payload.get("item"))
+        match kind:
+            case "session_meta":
+                self._session_meta(payload)
+            case "turn_context":
+                self._model = text_of(payload.get("model")) or self._model
+                self.calls.cwd = text_of(payload.get("cwd")) or self.calls.cwd
+            case "message":
+                self._message(payload)
+            case "user_message":
+                if payload.get("kind") in (None, "plain"):
+                    self._add_message("user", payload.get("message"))
+            case "item_completed" if item.get("type") == "UserMessage":
+                self._add_message("user", item.get("content"))
+            case "item_completed":
+                self.calls.item(item, integer_of(payload.get("started_at_ms")) or 0, self._ts)
+            case "function_call" | "custom_tool_call" | "local_shell_call" | "tool_search_call":
+                self._call(payload)
+            case "function_call_output" | "custom_tool_call_output" | "tool_search_output":
+                self.calls.output(text_of(payload.get("call_id")), payload.get("output"), self._ts)
+            case "web_search_call":
+                self._web_search(payload)
+            case "token_count":
+                info = object_of(payload.get("info"))
+                self._count_once(info.get("last_token_usage"), info.get("total_token_usage"))
+            case "token_usage_record":
+                self._model = text_of(payload.get("model")) or self._model
+                self._count_once(payload.get("usage"), payload.get("thread_token_usage"))
+            case "compacted":
+                self.events.append(Start(self._ts, "compact"))
+            case _ if kind not in _IGNORED:
+                self._unknown[kind or "(no type)"] += 1
 
     def _session_meta(self, meta: Json) -> None:
         if not self._meta:
@@ -125,35 +155,22 @@ class _Reader:
         elif meta.get("id") != self._meta.get("id"):
             self._copied_from = text_of(meta.get("id"))
 
-    def _turn_context(self, context: Json) -> None:
-        self._model = text_of(context.get("model")) or self._model
-        self.calls.cwd = text_of(context.get("cwd")) or self.calls.cwd
-
-    def _say(self, role: str, content: object) -> Message:
+    def _add_message(self, role: str, content: object) -> Message:
         message = Message(self._ts, role, content_text(content))
-        self.events += [message] if message.text else []
+        if message.text:
+            self.events.append(message)
         return message
 
     def _message(self, message: Json) -> None:
         text = content_text(message.get("content"))
         if message.get("role") == "assistant":
-            self._say("assistant", text)
+            self._add_message("assistant", text)
         elif message.get("role") == "user" and not _INJECTED.match(text):
-            self._unmarked.append(self._say("user", text))
-
-    def _user_message(self, message: Json) -> None:
-        if message.get("kind") in (None, "plain"):
-            self._say("user", message.get("message"))
-
-    def _item(self, payload: Json) -> None:
-        item = object_of(payload.get("item"))
-        if item.get("type") == "UserMessage":
-            self._say("user", item.get("content"))
-        else:
-            self.calls.item(item, integer_of(payload.get("started_at_ms")) or 0, self._ts)
+            self._unmarked.append(self._add_message("user", text))
 
     def _call(self, call: Json) -> None:
-        id, name = text_of(call.get("call_id") or call.get("id")), text_of(call.get("name"))
+        id = text_of(call.get("call_id") or call.get("id"))
+        name = text_of(call.get("name"))
         namespace = text_of(call.get("namespace"))
         if namespace.startswith("mcp__"):
             namespace = namespace.removesuffix("__") + "__"
@@ -166,52 +183,18 @@ class _Reader:
             tool = namespace + name or call["type"].removesuffix("_call")
             self.calls.begin(id, parse_call(tool, arguments), self._ts)
 
-    def _output(self, output: Json) -> None:
-        self.calls.output(text_of(output.get("call_id")), output.get("output"), self._ts)
-
     def _web_search(self, search: Json) -> None:
         action = object_of(search.get("action"))
         id = text_of(search.get("id")) or f"search-{fingerprint([self._ts, action])}"
         self.calls.begin(id, ParsedCall("web_search", action), self._ts)
         self.calls.output(id, "", self._ts)
 
-    def _token_count(self, count: Json) -> None:
-        info = object_of(count.get("info"))
-        self._count_once(info.get("last_token_usage"), info.get("total_token_usage"))
-
-    def _token_record(self, record: Json) -> None:
-        self._model = text_of(record.get("model")) or self._model
-        self._count_once(record.get("usage"), record.get("thread_token_usage"))
-
     def _count_once(self, request: object, total: object) -> None:
-        """Two kinds of line report each request, and both repeat. The running total names it."""
+        """Add a request's usage. Several lines repeat it, so its running total serves as its id."""
         names = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
-        sent, received, read, written = (integer_of(object_of(request).get(n)) or 0 for n in names)
+        sent, received, read, written = counts_of(request, *names)
         id = "total-" + "-".join(str(object_of(total or request).get(name)) for name in names[:3])
         if (sent or received) and id not in self._counted:
             self._counted.add(id)
             fresh = max(sent - read - written, 0)
             self.events.append(Usage(self._ts, id, self._model, fresh, received, read, written))
-
-    def _compacted(self, _: Json) -> None:
-        self.events.append(Start(self._ts, "compact"))
-
-
-_READERS = {
-    "session_meta": _Reader._session_meta,
-    "turn_context": _Reader._turn_context,
-    "message": _Reader._message,
-    "user_message": _Reader._user_message,
-    "item_completed": _Reader._item,
-    "function_call": _Reader._call,
-    "custom_tool_call": _Reader._call,
-    "local_shell_call": _Reader._call,
-    "tool_search_call": _Reader._call,
-    "function_call_output": _Reader._output,
-    "custom_tool_call_output": _Reader._output,
-    "tool_search_output": _Reader._output,
-    "web_search_call": _Reader._web_search,
-    "token_count": _Reader._token_count,
-    "token_usage_record": _Reader._token_record,
-    "compacted": _Reader._compacted,
-}

@@ -3,63 +3,57 @@
 import json
 import os
 import shutil
-import subprocess
 import threading
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from subprocess import DEVNULL, PIPE, Popen
 
+from curt.agents.jsonl import parse_or_none
 from curt.errors import CurtError
-from curt.support.codec import Json, list_of, object_of, parse_json, read_text, text_of
+from curt.support.codec import Json, list_of, object_of, read_text, text_of
 from curt.version import __version__
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
+_ENABLE = "switch it on under /hooks in `codex`"
 _TRUST = 'start `codex` here, trust the project, and accept the hooks under "Hooks need review"'
 
 
 def listed_hooks(program: str, flags: Sequence[str], folder: str) -> list[Json]:
-    """Each has `key`, `eventName`, `command`, `enabled`, `currentHash` and `trustStatus`."""
+    """Codex's hooks, with `key`, `eventName`, `command`, `enabled`, `currentHash` and more."""
+    reply = _ask([program, "app-server", *flags], folder)
+    if "result" not in reply:
+        hint = "check that `codex` starts with these arguments, and is recent enough to have hooks"
+        raise CurtError(f"`{program} app-server` did not list its hooks", hint)
+    folders = map(object_of, list_of(object_of(reply["result"]).get("data")))
+    return [object_of(hook) for each in folders for hook in list_of(each.get("hooks"))]
+
+
+def _ask(command: list[str], folder: str) -> Json:
+    """The app server's reply to `hooks/list`, or an empty object if it gives none in time."""
     client = {"name": "curt", "version": __version__}
     requests = [
         {"id": 1, "method": "initialize", "params": {"clientInfo": client}},
         {"id": 2, "method": "hooks/list", "params": {"cwds": [folder]}},
     ]
-    pipe = subprocess.PIPE
-    command = [program, "app-server", *flags]
-    with subprocess.Popen(
-        command, cwd=folder, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0
-    ) as server:
+    with Popen(command, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, bufsize=0) as server:
         assert server.stdin and server.stdout
-        timer = threading.Timer(_PATIENCE_SECONDS, server.kill)
+        timer = threading.Timer(_TIMEOUT_SECONDS, server.kill)
         timer.start()
         try:
             with suppress(BrokenPipeError):
                 server.stdin.write("".join(json.dumps(each) + "\n" for each in requests).encode())
-            for line in server.stdout:
-                with suppress(ValueError):
-                    reply = object_of(parse_json(line))
-                    if reply.get("id") == 2 and "result" in reply:
-                        folders = map(object_of, list_of(object_of(reply["result"]).get("data")))
-                        return [
-                            object_of(hook)
-                            for each in folders
-                            for hook in list_of(each.get("hooks"))
-                        ]
-                    if reply.get("id") == 2:
-                        break
+            replies = (object_of(parse_or_none(line)) for line in server.stdout)
+            return next((reply for reply in replies if reply.get("id") == 2), {})
         finally:
             timer.cancel()
             server.terminate()
-    raise CurtError(
-        f"`{program} app-server` did not list its hooks",
-        "check that `codex` starts with these arguments, and is recent enough to have hooks",
-    )
 
 
-def obstacles(
+def findings(
     project: str, files: Sequence[str], configs: Sequence[str], environment: Mapping[str, str]
 ) -> Iterator[tuple[str, str, str]]:
-    """`configs` are Codex's config files, the user's last."""
+    """Why Codex would skip the hooks in `files`. `configs` are its own files, the user's last."""
     loaded = {path: _config(path) for path in configs}
     for path, config in loaded.items():
         if object_of(config.get("features")).get("hooks") is False:
@@ -67,24 +61,16 @@ def obstacles(
             return
     program = shutil.which(environment.get("CODEX_PATH") or "codex", path=environment.get("PATH"))
     try:
-        listed = listed_hooks(program, [], project) if program else _as_noted(loaded[configs[-1]])
+        listed = listed_hooks(program, [], project) if program else _saved_in(loaded[configs[-1]])
     except CurtError as error:
         yield "trusted", error.message, "check that `codex` starts, and upgrade it"
         return
     for file in files:
-        names = {f"{file}:", f"{os.path.realpath(file)}:"}
-        own = [
-            hook
-            for hook in listed
-            if text_of(hook.get("key")).startswith(tuple(names))
-            and " record " in hook.get("command", " record ")
-        ]
+        prefixes = (f"{file}:", f"{os.path.realpath(file)}:")
+        in_file = (hook for hook in listed if text_of(hook.get("key")).startswith(prefixes))
+        own = [hook for hook in in_file if "command" not in hook or " record " in hook["command"]]
         if any(hook.get("enabled") is False for hook in own):
-            yield (
-                "enabled",
-                f"a hook in {file} is switched off",
-                "switch it on under /hooks in `codex`",
-            )
+            yield "enabled", f"a hook in {file} is switched off", _ENABLE
         elif not own or any(hook.get("trustStatus") not in ("trusted", "managed") for hook in own):
             yield "trusted", f"the hooks in {file} are not trusted, so they are skipped", _TRUST
 
@@ -95,11 +81,11 @@ def _config(path: str) -> Json:
     return {}
 
 
-def _as_noted(config: Json) -> list[Json]:
-    """With no Codex to ask, its notes show what was trusted once, but not what changed since."""
-    noted = object_of(object_of(config.get("hooks")).get("state"))
+def _saved_in(config: Json) -> list[Json]:
+    """The hooks that the config says were trusted. It cannot show whether they changed since."""
+    states = object_of(object_of(config.get("hooks")).get("state"))
     return [
         {"key": key, "enabled": state.get("enabled"), "trustStatus": "trusted"}
-        for key, state in noted.items()
+        for key, state in states.items()
         if "trusted_hash" in object_of(state)
     ]

@@ -1,4 +1,4 @@
-"""What the doctor has to say."""
+"""The result of one of `curt doctor`'s checks."""
 
 from typing import Literal
 
@@ -11,6 +11,14 @@ class SetupFinding(Struct, frozen=True):
     message: str
     fix: str | None = None
 
-    @classmethod
-    def problem(cls, check: str, message: str, fix: str) -> "SetupFinding":
-        return cls(check, "problem", message, fix)
+
+def ok(check: str, message: str) -> SetupFinding:
+    return SetupFinding(check, "ok", message)
+
+
+def note(check: str, message: str, fix: str) -> SetupFinding:
+    return SetupFinding(check, "note", message, fix)
+
+
+def problem(check: str, message: str, fix: str) -> SetupFinding:
+    return SetupFinding(check, "problem", message, fix)

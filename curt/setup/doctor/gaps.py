@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from curt.agents.registry import transcripts_of
 from curt.model.events import Call
 from curt.model.session import Session
-from curt.setup.doctor.findings import SetupFinding
+from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.hooks import InstalledHook
 from curt.sources.locate import Found
 from curt.sources.merge import additions
@@ -21,36 +21,32 @@ _MOST_FILES = 200
 def missed_calls(
     hook: InstalledHook, project: str, environment: Mapping[str, str]
 ) -> Iterator[SetupFinding]:
-    transcripts, store = transcripts_of(hook.agent), Store(hook.store)
-    dated = (
-        (path.stat().st_mtime, path) for path in transcripts.history(environment) if path.exists()
-    )
+    adapter = transcripts_of(hook.agent)
+    store = Store(hook.store)
+    dated = ((path.stat().st_mtime, path) for path in adapter.history(environment) if path.exists())
     recent = [path for when, path in sorted(dated) if when > time.time() - _RECENT_SECONDS]
     keep = Filter(project=None if hook.scope == "user" else project)
     installed = os.path.getmtime(hook.file) * 1000
     missed: dict[str, int] = {}
     earlier = 0
     selection = Selection(recent[-_MOST_FILES:], store, keep, is_lenient=True)
-    for told in selection.sessions(lambda remark: None) if recent else ():
-        known = read_log(Found(store.log_path(told.id), "listed"), lambda remark: None)
-        news = additions(known or Session(told.header, []), told)
-        calls = [
-            e
-            for e in news
-            if isinstance(e, Call) and transcripts.reaches_hooks(e) and not e.inherited
-        ]
-        if late := [call for call in calls if known or call.ts >= installed]:
-            missed[told.id] = len(late)
+    # With no names, a selection would be the whole store.
+    transcripts = selection.sessions(lambda _: None) if recent else []
+    for transcript in transcripts:
+        stored = read_log(Found(store.log_path(transcript.id), "listed"), lambda _: None)
+        new = additions(stored or Session(transcript.header, []), transcript)
+        calls = [e for e in new if isinstance(e, Call) and not e.inherited]
+        calls = [call for call in calls if adapter.reaches_hooks(call)]
+        if late := [call for call in calls if stored or call.ts >= installed]:
+            missed[transcript.id] = len(late)
         earlier += len(calls) - len(late)
     if missed:
         where = ", ".join(f"{count:,} in {id[:13]}" for id, count in [*missed.items()][-3:])
         what = f"{hook.agent}: the hook missed {sum(missed.values()):,} recent calls ({where})"
         fix = "run `curt import` to add them, and restart any agent that began before `curt init`"
-        yield SetupFinding.problem("missed-calls", what, fix)
+        yield problem("missed-calls", what, fix)
     else:
-        yield SetupFinding(
-            "missed-calls", "ok", f"{hook.agent}: the hook missed no call in the last week"
-        )
+        yield ok("missed-calls", f"{hook.agent}: the hook missed no call in the last week")
     if earlier:
         what = f"{hook.agent}: {earlier:,} calls from before the hook are not in the store"
-        yield SetupFinding("missed-calls", "note", what, "run `curt import`")
+        yield note("missed-calls", what, "run `curt import`")
