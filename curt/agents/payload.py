@@ -5,6 +5,7 @@ from typing import IO
 
 from msgspec import Struct
 
+from curt.agents.stub import skim
 from curt.errors import CurtError, LimitError
 from curt.model.events import STUB, Call, Note
 from curt.support import limits
@@ -47,7 +48,6 @@ class Payload(Struct):
 
     @classmethod
     def _stub(cls, start: bytes, rest: IO[bytes], ts: int, why: str) -> "Payload":
-        from curt.agents.stub import skim
 
         fields, size = skim(chain([start], iter(lambda: rest.read(limits.MIB), b"")))
         if not (fields.get("session_id") and fields.get("hook_event_name")):

@@ -6,6 +6,7 @@ A file's first comment line is its title. `-- level:` says how urgent its rows a
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -52,8 +53,8 @@ class AuditReport(Struct):
 
 def read_audit(path: Path) -> Audit:
     sql = read_text(path)
-    heading = re.match(r"(?:\s*--.*)*", sql)
-    comments = [line.strip()[2:].strip() for line in heading[0].split("\n")] if heading else []
+    lines = (line.strip() for line in sql.split("\n") if line.strip())
+    comments = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), lines)]
     pairs = (re.fullmatch(r"(level|chart): *(.*)", line) for line in comments)
     settings = {pair[1]: pair[2] for pair in pairs if pair}
     prose = [line for line in comments if line and line.partition(":")[0] not in settings]

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
+from pathlib import Path
 from typing import IO
 
 import duckdb
@@ -168,8 +169,7 @@ class TableCache:
                 os.replace(draft, self._path(f"{name}.parquet"))
                 return _checksum(file)
         finally:
-            with suppress(FileNotFoundError):
-                os.unlink(draft)
+            Path(draft).unlink(missing_ok=True)
 
 
 def _read(tables: list[str], log: tuple[str, CachedLog]) -> tuple[CachedLog, Encoded]:

@@ -100,6 +100,7 @@ def _loaded(sessions: Iterable[Session], tables: Collection[str]) -> Connection:
 
 
 def _create(connection: Connection, kind: str, selects: dict[str, str]) -> Connection:
+    """The connection, with a `VIEW` or a `TABLE` for each query."""
     for name, rows in selects.items():
         sql.run(connection, f"CREATE {kind} {name} AS SELECT * EXCLUDE (_log) FROM ({rows})")
     return connection

@@ -15,6 +15,8 @@ PROJECT = "$PROJECT"
 
 
 class ComparedCall(Struct):
+    """A call, with the `facts` that are compared and the `item` by which it is aligned."""
+
     call: RecordedCall
     target: str
     facts: Json

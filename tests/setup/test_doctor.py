@@ -45,11 +45,12 @@ def test_the_fix_that_it_names_works(cli, settings, old, new, check):
 
 def test_a_command_that_fails_and_one_that_is_the_projects_own(cli, settings, home, project):
     original = settings.read_text()
+    program = json.loads(original)["hooks"]["Stop"][0]["hooks"][0]["command"].split()[0]
     for folder in (home, project):
         (folder / "curt").write_text(f"#!/bin/sh\ntouch {folder}/ran\necho no msgspec >&2\nexit 1")
         (folder / "curt").chmod(0o755)
-        settings.write_text(original.replace(cli.program, f"{folder}/curt"))
-        found = problems(cli, ["command"] * (folder == home))
+        settings.write_text(original.replace(program, f"{folder}/curt"))
+        found = problems(cli, ["command"] if folder == home else [])
         assert ("no msgspec" if folder == home else "was not tried") in str(found)
         assert (folder / "ran").exists() == (folder == home)
 

@@ -94,9 +94,8 @@ class _TranscriptReader:
     def session(self) -> Session:
         # An old client's resumed file opens with lines that keep the earlier session's id.
         *earlier, own = self.session_ids
-        header = Header(
-            self._started, events.FORMAT, own, "claude-code", self._project, self._site.home
-        )
+        header = Header(self._started, events.FORMAT, own, "claude-code", project=self._project)
+        header.home = self._site.home
         header.parent = earlier[-1] if earlier else None
         return Session(header, [*self.events], self.path, unknown_types=dict(self._unknown))
 

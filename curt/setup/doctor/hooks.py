@@ -43,6 +43,7 @@ class InstalledHook(NamedTuple):
 
     @property
     def reinstall(self) -> str:
+        """The advice to run `curt init` again, with the hook's own flags if they parse."""
         scope = [] if self.scope == "project" else [f"--{self.scope}"]
         try:
             parse_flags(arguments := [*self.command.arguments])
