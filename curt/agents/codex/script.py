@@ -4,33 +4,35 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from curt.agents.codex.calls import Spelling, spell
+from curt.agents.codex.calls import ParsedCall, parse_call
 from curt.support.grammars import descendants, parse, source
 from curt.support.javascript import COMPUTED, Literals, is_literal
 
-_DECISIVE_FIELDS = ("cmd", "command", "workdir", "chars")
+_FIELDS_THAT_MUST_BE_LITERAL = ("cmd", "command", "workdir", "chars")
 
 
-class Script(NamedTuple):
-    """`is_opaque` if it may make calls besides the literal ones."""
+class ScriptCalls(NamedTuple):
+    """A script's literal calls. It `is_opaque` if it may make others too."""
 
-    calls: list[Spelling]
+    calls: list[ParsedCall]
     is_opaque: bool
 
 
-def read_script(code: str) -> Script:
+def read_script(code: str) -> ScriptCalls:
     root = parse("typescript", code)
     literals = Literals(root)
-    calls, is_opaque = [], root.has_error
+    calls = []
+    is_opaque = root.has_error
     for node in descendants(root):
         if node.type == "identifier" and source(node) in ("tools", "globalThis", "eval"):
-            call = _literal_call(node, literals)
-            calls += [call] if call else []
-            is_opaque = is_opaque or call is None
-    return Script(calls, is_opaque)
+            if call := _literal_call(node, literals):
+                calls.append(call)
+            else:
+                is_opaque = True
+    return ScriptCalls(calls, is_opaque)
 
 
-def _literal_call(name: Node, literals: Literals) -> Spelling | None:
+def _literal_call(name: Node, literals: Literals) -> ParsedCall | None:
     """The call, if `name` is the `tools` of `tools.NAME(LITERAL)`."""
     member = name.parent
     call = member.parent if member and member.type == "member_expression" else None
@@ -42,9 +44,9 @@ def _literal_call(name: Node, literals: Literals) -> Spelling | None:
     given = [each for each in arguments.named_children if each.type != "comment"]
     value = literals.value(given[0]) if given else {}
     if isinstance(value, dict):
-        if not all(is_literal(value.get(field)) for field in _DECISIVE_FIELDS):
+        if not all(is_literal(value.get(field)) for field in _FIELDS_THAT_MUST_BE_LITERAL):
             return None
         value = {field: item for field, item in value.items() if is_literal(item)}
     if value is COMPUTED or not is_literal(value):
         return None
-    return spell(source(member.child_by_field_name("property")), value)
+    return parse_call(source(member.child_by_field_name("property")), value)

@@ -1,16 +1,24 @@
-"""What the doctor has to say."""
+"""The result of one of `curt doctor`'s checks."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 
-class Finding(Struct, frozen=True):
+class SetupFinding(Struct, frozen=True):
     check: str
     status: Literal["ok", "note", "problem"]
     message: str
     fix: str | None = None
 
-    @classmethod
-    def problem(cls, check: str, message: str, fix: str) -> "Finding":
-        return cls(check, "problem", message, fix)
+
+def ok(check: str, message: str) -> SetupFinding:
+    return SetupFinding(check, "ok", message)
+
+
+def note(check: str, message: str, fix: str) -> SetupFinding:
+    return SetupFinding(check, "note", message, fix)
+
+
+def problem(check: str, message: str, fix: str) -> SetupFinding:
+    return SetupFinding(check, "problem", message, fix)
