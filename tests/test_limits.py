@@ -86,7 +86,7 @@ def test_a_compression_bomb(cli, kind):
     size = 200 if kind == "many frames" else 700
     frame = bomb(b"x", size * limits.MIB, declared=kind != "undeclared")
     data = (
-        frame if kind in ("transcript", "torn") else (frame + frames.seal(frame, frames.Tip())) * 6
+        frame if kind in ("transcript", "torn") else (frame + frames.seal(frame, frames.Head())) * 6
     )
     name = "x.jsonl.zst" if kind == "transcript" else "x.curt"
     Path(name).write_bytes(data)

@@ -18,7 +18,7 @@ from msgspec import Struct
 from curt.auditor import sql
 from curt.auditor.staging import Encoded, Staging, encode, path_of
 from curt.auditor.tables import CACHED, TABLES
-from curt.log.frames import Tip
+from curt.log.frames import Head
 from curt.sources.locate import Found
 from curt.sources.selection import Filter, Report, counted_twice, read_log
 from curt.store import checkpoint
@@ -156,7 +156,7 @@ class TableCache:
             for name in CACHED:
                 rows = snapshot.select(name, staging, manifest.logs.values())
                 manifest.checksums[name] = self._write(name, rows)
-            checkpoint.save(self._path("manifest"), Tip(), manifest)
+            checkpoint.save(self._path("manifest"), Head(), manifest)
 
     def _write(self, name: str, rows: str) -> int:
         draft = self._path("draft")

@@ -2,7 +2,7 @@
 
 import os
 
-from curt.log.frames import Tip
+from curt.log.frames import Head
 from curt.log.read import parse_lines, parse_log
 from curt.log.write import locked
 from curt.model.events import Event
@@ -11,7 +11,7 @@ from curt.model.events import Event
 class Follower:
     def __init__(self, path: str) -> None:
         self.path = path
-        self._tip = Tip()
+        self._head = Head()
         self._seen = 0
         self._size = 0
 
@@ -20,11 +20,11 @@ class Follower:
         if not os.path.exists(self.path) or os.path.getsize(self.path) == self._size:
             return []
         with locked(self.path) as log:
-            lines = log.lines_since(self._tip)
+            lines = log.lines_since(self._head)
             if lines is None:  # at the start, and after a repack
                 found = parse_log(log.read(), self.path).events[self._seen :]
             else:
                 found = parse_lines(lines, self.path).events
-            self._tip, self._size = log.tip, os.path.getsize(self.path)
+            self._head, self._size = log.head, os.path.getsize(self.path)
         self._seen += len(found)
         return found

@@ -19,21 +19,21 @@ _SEAL_PREFIX = struct.pack("<II4s", 0x184D2A5C, 4 + _SEAL_FIELDS.size + 4, b"cur
 SEAL_BYTES = len(_SEAL_PREFIX) + _SEAL_FIELDS.size + 4
 
 
-class Tip(Struct, frozen=True, array_like=True):
+class Head(Struct, frozen=True, array_like=True):
     """The end of the hash chain: how many lines there are, and their running hash."""
 
     count: int = 0
-    head: bytes = bytes(32)
+    hash: bytes = bytes(32)
 
-    def after(self, lines: Sequence[bytes]) -> "Tip":
-        head = self.head
+    def after(self, lines: Sequence[bytes]) -> "Head":
+        digest = self.hash
         for line in lines:
-            head = hash_bytes(head + line)
-        return Tip(self.count + len(lines), head)
+            digest = hash_bytes(digest + line)
+        return Head(self.count + len(lines), digest)
 
 
 class Seal(Struct, frozen=True):
-    tip: Tip
+    head: Head
     length: int
     crc: int
 
@@ -52,7 +52,7 @@ class Damage(Struct, frozen=True):
 
 class Scan(Struct):
     lines: list[bytes] = []
-    tip: Tip = Tip()
+    head: Head = Head()
     damage: list[Damage] = []
     # A whole frame whose seal was cut off. Its lines are counted above.
     unsealed: bytes = b""
@@ -63,16 +63,16 @@ class _Opened(NamedTuple):
     length: int
 
 
-def sealed_frame(lines: Sequence[bytes], tip: Tip, level: int = 3) -> tuple[bytes, Tip]:
-    """The bytes that add `lines` to a log that ends at `tip`, and the new tip."""
+def sealed_frame(lines: Sequence[bytes], head: Head, level: int = 3) -> tuple[bytes, Head]:
+    """The bytes that add `lines` to a log that ends at `head`, and the new head."""
     compressor = zstandard.ZstdCompressor(level=level, write_checksum=True)
     frame = compressor.compress(b"\n".join(lines) + b"\n")
-    tip = tip.after(lines)
-    return frame + seal(frame, tip), tip
+    head = head.after(lines)
+    return frame + seal(frame, head), head
 
 
-def seal(frame: bytes, tip: Tip) -> bytes:
-    body = _SEAL_PREFIX + _SEAL_FIELDS.pack(tip.count, len(frame), zlib.crc32(frame), tip.head)
+def seal(frame: bytes, head: Head) -> bytes:
+    body = _SEAL_PREFIX + _SEAL_FIELDS.pack(head.count, len(frame), zlib.crc32(frame), head.hash)
     return body + zlib.crc32(body).to_bytes(4, "little")
 
 
@@ -81,8 +81,8 @@ def parse_seal(data: bytes) -> Seal | None:
         return None
     if zlib.crc32(data[:-4]) != int.from_bytes(data[-4:], "little"):
         return None
-    count, length, crc, head = _SEAL_FIELDS.unpack_from(data, len(_SEAL_PREFIX))
-    return Seal(Tip(count, head), length, crc)
+    count, length, crc, digest = _SEAL_FIELDS.unpack_from(data, len(_SEAL_PREFIX))
+    return Seal(Head(count, digest), length, crc)
 
 
 def has_seal(data: bytes) -> bool:
@@ -91,9 +91,9 @@ def has_seal(data: bytes) -> bool:
 
 def pack(lines: Iterable[bytes]) -> bytes:
     """A whole log in large frames. Its head is the same however the lines are framed."""
-    tip, frames = Tip(), []
+    head, frames = Head(), []
     for batch in _batches(lines):
-        frame, tip = sealed_frame(batch, tip, level=6)
+        frame, head = sealed_frame(batch, head, level=6)
         frames.append(frame)
     return b"".join(frames)
 
@@ -111,9 +111,9 @@ def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
         yield batch
 
 
-def scan(data: bytes, tip: Tip = Tip()) -> Scan:  # noqa: B008 (a Tip is frozen)
+def scan(data: bytes, head: Head = Head()) -> Scan:  # noqa: B008 (a Head is frozen)
     """Every line that survives in `data`, and every stretch that fails a check."""
-    found, position, seals = Scan(tip=tip), 0, list(_seals(data))
+    found, position, seals = Scan(head=head), 0, list(_seals(data))
     if sum(_declared_size(data, at - sealed.length) for at, sealed in seals) > limits.FILE_BYTES:
         raise limits.too_large("the log, unpacked,", limits.FILE_BYTES)
     reader = zstandard.ZstdDecompressor()
@@ -129,10 +129,10 @@ def scan(data: bytes, tip: Tip = Tip()) -> Scan:  # noqa: B008 (a Tip is frozen)
             found.damage.append(Damage("corrupt", start, at, "a frame fails its checksum"))
         else:
             found.lines += opened.lines
-            if found.tip.after(opened.lines) != sealed.tip and start == position:
+            if found.head.after(opened.lines) != sealed.head and start == position:
                 cause = "the hash chain breaks: frames were changed, removed or moved"
                 found.damage.append(Damage("corrupt", start, at, cause))
-        found.tip, position = sealed.tip, at + SEAL_BYTES
+        found.head, position = sealed.head, at + SEAL_BYTES
     if position < len(data):
         _scan_tail(found, data[position:], position)
     return found
@@ -151,7 +151,7 @@ def _scan_tail(found: Scan, tail: bytes, offset: int) -> None:
     end = offset + len(tail)
     length = _salvage(found, tail)
     frame, rest = tail[:length], tail[length:]
-    if frame and seal(frame, found.tip).startswith(rest):
+    if frame and seal(frame, found.head).startswith(rest):
         found.unsealed = frame
         found.damage.append(Damage("torn", offset + length, end, "the last seal is cut short"))
     elif not frame and _is_cut_frame(tail):
@@ -166,7 +166,7 @@ def _salvage(found: Scan, data: bytes) -> int:
     if opened is None:
         return 0
     found.lines += opened.lines
-    found.tip = found.tip.after(opened.lines)
+    found.head = found.head.after(opened.lines)
     return opened.length
 
 

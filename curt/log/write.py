@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 from curt.errors import CurtError
 from curt.log import frames
-from curt.log.frames import SEAL_BYTES, Damage, Tip
+from curt.log.frames import SEAL_BYTES, Damage, Head
 from curt.model.events import SET_ASIDE, Note
 from curt.support.codec import hash_bytes
 from curt.support.files import PRIVATE_FILE, lock, write_all, write_atomically
 
-LOCK_PATIENCE_SECONDS = 10
+LOCK_TIMEOUT_SECONDS = 10
 
 
 class LogFile:
@@ -20,7 +20,7 @@ class LogFile:
         self.path = path
         self._mended: tuple[Damage, str] | None = None
         self._fd = fd
-        self.tip = self._find_tip()
+        self.head = self._find_head()
 
     def notes(self, ts: int) -> list[Note]:
         """What the log must say next: that opening it set a torn tail aside, if it did."""
@@ -35,28 +35,28 @@ class LogFile:
             file.seek(0)
             return file.read()
 
-    def lines_since(self, tip: Tip) -> list[bytes] | None:
-        """Steps back from seal to seal. None if `tip` is not at one, or there is damage."""
+    def lines_since(self, head: Head) -> list[bytes] | None:
+        """Steps back from seal to seal. None if `head` is not at one, or there is damage."""
         size = start = self._size()
         while start >= SEAL_BYTES:
             sealed = frames.parse_seal(os.pread(self._fd, SEAL_BYTES, start - SEAL_BYTES))
-            if sealed is None or sealed.tip.count < tip.count:
+            if sealed is None or sealed.head.count < head.count:
                 return None
-            if sealed.tip == tip:
-                found = frames.scan(os.pread(self._fd, size - start, start), tip)
+            if sealed.head == head:
+                found = frames.scan(os.pread(self._fd, size - start, start), head)
                 return None if found.damage else found.lines
             start -= SEAL_BYTES + sealed.length
         return None
 
     def append(self, lines: Sequence[bytes]) -> None:
-        data, tip = frames.sealed_frame(lines, self.tip)
+        data, head = frames.sealed_frame(lines, self.head)
         size = self._size()
         try:
             write_all(self._fd, data)
         except OSError:
             os.ftruncate(self._fd, size)  # a full disk must not leave half a frame
             raise
-        self.tip = tip
+        self.head = head
 
     def add_packed(self, lines: Sequence[bytes]) -> None:
         """Add many lines and repack in one step. Do this last, as for `repack`."""
@@ -79,29 +79,29 @@ class LogFile:
     def _size(self) -> int:
         return os.fstat(self._fd).st_size
 
-    def _find_tip(self) -> Tip:
+    def _find_head(self) -> Head:
         size = self._size()
         if size == 0:
-            return Tip()
+            return Head()
         sealed = frames.parse_seal(os.pread(self._fd, SEAL_BYTES, max(size - SEAL_BYTES, 0)))
-        return sealed.tip if sealed else self._mend()
+        return sealed.head if sealed else self._mend()
 
-    def _mend(self) -> Tip:
+    def _mend(self) -> Head:
         data = self.read()
         found = frames.scan(data)
         damage = found.damage[-1]
         if damage.kind == "corrupt":
             if not found.lines and not frames.has_seal(data):
                 raise CurtError(f"{self.path} is not a curt log", "move it out of the store")
-            return found.tip  # it stays where it is, and readers step around it
+            return found.head  # it stays where it is, and readers step around it
         torn = data[damage.start :]
         aside = f"{self.path}.torn-{damage.start}-{hash_bytes(torn)[:4].hex()}"
         write_atomically(aside, torn)
         os.ftruncate(self._fd, damage.start)
         if found.unsealed:
-            write_all(self._fd, frames.seal(found.unsealed, found.tip))
+            write_all(self._fd, frames.seal(found.unsealed, found.head))
         self._mended = damage, aside
-        return found.tip
+        return found.head
 
 
 @contextmanager
@@ -116,9 +116,9 @@ def exclusively(path: str) -> Iterator[int]:
     while True:
         fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, PRIVATE_FILE)
         try:
-            if not lock(fd, fcntl.LOCK_EX, LOCK_PATIENCE_SECONDS):
+            if not lock(fd, fcntl.LOCK_EX, LOCK_TIMEOUT_SECONDS):
                 raise CurtError(
-                    f"{path} has been locked by another process for {LOCK_PATIENCE_SECONDS} s"
+                    f"{path} has been locked by another process for {LOCK_TIMEOUT_SECONDS} s"
                 )
             # A repack may have replaced the file while we waited for the old one's lock.
             if _still_at(path, fd):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from curt.errors import CurtError
-from curt.log.frames import Tip
+from curt.log.frames import Head
 from curt.log.read import parse_log
 from curt.sources.lineage import Mark, Owners, marks_of
 from curt.store import checkpoint
@@ -43,7 +43,7 @@ class ImportIndex:
         self._files[os.path.realpath(path)] = Imported(read_at, _inodes(logs))
 
     def save(self) -> None:
-        checkpoint.save(self._path, Tip(), self._files)
+        checkpoint.save(self._path, Head(), self._files)
 
     def owners(self) -> Owners:
         """Who owns each call and request in the store."""
@@ -65,7 +65,7 @@ class ImportIndex:
             with suppress(CurtError, OSError):  # whatever reads that log next will say why
                 session = parse_log(read_settled(log), log)
                 marks = _LogMarks(now, session.id, marks_of(session.events))
-                checkpoint.save(cache, Tip(), marks)
+                checkpoint.save(cache, Head(), marks)
                 yield marks
 
 

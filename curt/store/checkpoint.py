@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from curt.log.frames import Tip
+from curt.log.frames import Head
 from curt.support.files import PRIVATE_FILE, make_private_folder, write_all
 from curt.version import __version__
 
@@ -17,8 +17,8 @@ State = TypeVar("State")
 _PREFIX = struct.Struct("<II")  # the length and CRC of what follows
 
 
-def load(path: str, kind: type[State]) -> tuple[Tip, State] | None:
-    """The saved state and the tip of the log that it covers, if the file is sound."""
+def load(path: str, kind: type[State]) -> tuple[Head, State] | None:
+    """The saved state and the head of the log that it covers, if the file is sound."""
     try:
         with open(path, "rb") as file:
             data = file.read()
@@ -26,15 +26,15 @@ def load(path: str, kind: type[State]) -> tuple[Tip, State] | None:
         body = data[_PREFIX.size : _PREFIX.size + length]
         if zlib.crc32(body) != crc:
             return None
-        version, tip, state = msgspec.msgpack.decode(body, type=tuple[str, Tip, msgspec.Raw])
-        return (tip, msgspec.msgpack.decode(state, type=kind)) if version == __version__ else None
+        version, head, state = msgspec.msgpack.decode(body, type=tuple[str, Head, msgspec.Raw])
+        return (head, msgspec.msgpack.decode(state, type=kind)) if version == __version__ else None
     except (OSError, ValueError, struct.error):
         return None
 
 
-def save(path: str, tip: Tip, state: object) -> None:
+def save(path: str, head: Head, state: object) -> None:
     """Call this under the log's lock. It writes in place: a rename makes ext4 flush to disk."""
-    body = msgspec.msgpack.encode((__version__, tip, state))
+    body = msgspec.msgpack.encode((__version__, head, state))
     with suppress(OSError):
         make_private_folder(os.path.dirname(path))
         fd = os.open(path, os.O_WRONLY | os.O_CREAT, PRIVATE_FILE)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from curt.log.frames import Tip
+from curt.log.frames import Head
 from curt.log.read import parse_log
 from curt.log.write import LogFile, locked
 from curt.model import events
@@ -24,7 +24,7 @@ class Recording:
         self._redactor = store.redactor()
         self.ledger = self._load_ledger()
         self._checkpoints: dict[str, object] = {self.cache_path("ledger"): self.ledger}
-        if file.tip.count == 0:
+        if file.head.count == 0:
             self.add(header)
         self.header = self.ledger.header or header
         for note in file.notes(header.ts):
@@ -40,9 +40,9 @@ class Recording:
     def read(self) -> Session:
         return parse_log(self._file.read(), self._file.path)
 
-    def since(self, tip: Tip) -> list[Event] | None:
-        """The events after `tip`, or None if they cannot be told without reading it all."""
-        lines = self._file.lines_since(tip)
+    def since(self, head: Head) -> list[Event] | None:
+        """The events after `head`, or None if they cannot be told without reading it all."""
+        lines = self._file.lines_since(head)
         try:
             return None if lines is None else [events.decode(line) for line in lines]
         except ValueError:
@@ -64,11 +64,11 @@ class Recording:
             self._file.repack()
         else:
             for path, state in self._checkpoints.items():
-                checkpoint.save(path, self._file.tip, state)
+                checkpoint.save(path, self._file.head, state)
 
     def _load_ledger(self) -> Ledger:
         saved = checkpoint.load(self.cache_path("ledger"), Ledger)
-        if saved and saved[0] == self._file.tip:
+        if saved and saved[0] == self._file.head:
             return saved[1]
         session = self.read()
         ledger = Ledger(header=session.header if session.lines else None)

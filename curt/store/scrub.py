@@ -104,7 +104,7 @@ def _scrub(redactor: Redactor, path: str) -> Scrubbed:
             os.unlink(each)
         if changed or aside:
             now, active = time.time_ns() // 1_000_000, os.stat(path).st_mtime_ns
-            facts = {"head": found.tip.head.hex(), "events": changed, "discarded": len(aside)}
+            facts = {"head": found.head.hash.hex(), "events": changed, "discarded": len(aside)}
             notes = [*log.notes(now), Note(now, SCRUBBED, data=facts, origin="curt")]
             log.replace([*lines, *map(events.encode, notes)])
             os.utime(path, ns=(active, active))  # it must not become `last`

@@ -17,7 +17,7 @@ from curt.support.places import store_root
 
 SUFFIX = ".curt"
 _KEY_BYTES = 32
-_CACHE_PATIENCE_SECONDS = 120
+_CACHE_TIMEOUT_SECONDS = 120
 
 
 class Store:
@@ -69,7 +69,7 @@ class Store:
         """Held while the tables are rebuilt or deleted. Neither hooks nor readers wait for it."""
         fd = os.open(os.path.join(self.root, "cache.lock"), os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
         try:
-            if not lock(fd, fcntl.LOCK_EX, _CACHE_PATIENCE_SECONDS):
+            if not lock(fd, fcntl.LOCK_EX, _CACHE_TIMEOUT_SECONDS):
                 raise TimeoutError(errno.ETIMEDOUT, "Locked by another process", self.cache)
             yield
         finally:

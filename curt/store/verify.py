@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from curt.errors import CurtError, describe
 from curt.log import frames
-from curt.log.frames import Scan, Tip
+from curt.log.frames import Head, Scan
 from curt.log.read import is_log, parse_lines
 from curt.model import events
 from curt.model.events import FORMAT, REPAIRED, SCRUBBED, SET_ASIDE, Header, Note
@@ -83,8 +83,8 @@ def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified
     is_torn = all(each.kind == "torn" for each in found.damage) and (
         found.damage or not found.lines
     )
-    report = Verified(session.id, path, "intact", len(found.lines), found.tip.head.hex())
-    report.lost, report.damage = max(found.tip.count - len(found.lines), 0), damage
+    report = Verified(session.id, path, "intact", len(found.lines), found.head.hash.hex())
+    report.lost, report.damage = max(found.head.count - len(found.lines), 0), damage
     report.history = [*dict.fromkeys(_history(session))]
     if damage:
         report.status = "torn" if is_torn else "corrupt"
@@ -101,15 +101,15 @@ def _history(session: Session) -> Iterator[str]:
 
 def _compare(report: Verified, found: Scan, expect: str) -> None:
     """A session can be resumed, so the head may be an earlier link of the chain."""
-    if not re.fullmatch(r"[0-9a-f]{16,64}", head := expect.strip().lower()):
+    if not re.fullmatch(r"[0-9a-f]{16,64}", prefix := expect.strip().lower()):
         raise CurtError(f"`{expect}` is not a head", "give at least 16 of its 64 hex digits")
-    tip = Tip()
+    head = Head()
     for line in found.lines:
-        tip = tip.after([line])
-        if tip.head.hex().startswith(head):
-            later = len(found.lines) - tip.count
+        head = head.after([line])
+        if head.hash.hex().startswith(prefix):
+            later = len(found.lines) - head.count
             note = f"; it does not vouch for the {later:,} after that" if later else ""
-            report.history.append(f"the expected head matches at event {tip.count:,}{note}")
+            report.history.append(f"the expected head matches at event {head.count:,}{note}")
             return
     report.status = "corrupt"
     report.damage.append("the expected head is not in its chain: it was cut short or rewritten")

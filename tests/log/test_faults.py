@@ -174,7 +174,7 @@ def test_a_read_only_store(cli, store, log):
 
 
 def test_a_stuck_lock(log, monkeypatch):
-    monkeypatch.setattr(write, "LOCK_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(write, "LOCK_TIMEOUT_SECONDS", 0.05)
     stateless, stateful = (
         policy_file("block Read", "a.pr"),
         policy_file("limit Bash to 9 per session"),

@@ -95,19 +95,19 @@ def test_the_end_of_a_session_repacks_and_the_log_still_takes_appends(store):
     feed([end])
     packed = frames.scan(log.read_bytes())
     assert log.stat().st_size < len(loose) / 2
-    assert packed.tip == frames.scan(loose).tip.after(packed.lines[-1:])
+    assert packed.head == frames.scan(loose).head.after(packed.lines[-1:])
     feed(payloads_of([bash("again")], end["session_id"]))
     assert (commands(log)[-1], curt.read(log).problems) == ("again", [])
 
 
 @given(st.lists(st.lists(st.text().map(json.dumps).map(str.encode), min_size=1), min_size=1))
 def test_the_head_does_not_depend_on_the_framing(batches):
-    data, tip = b"", frames.Tip()
+    data, head = b"", frames.Head()
     for batch in batches:
-        frame, tip = frames.sealed_frame(batch, tip)
+        frame, head = frames.sealed_frame(batch, head)
         data += frame
     lines = [line for batch in batches for line in batch]
-    assert frames.scan(data) == frames.scan(frames.pack(lines)) == frames.Scan(lines, tip)
+    assert frames.scan(data) == frames.scan(frames.pack(lines)) == frames.Scan(lines, head)
 
 
 def test_a_long_log_is_packed_in_several_frames():
