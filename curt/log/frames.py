@@ -3,13 +3,14 @@
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import zstandard
 from msgspec import Struct
 
 from curt.support import limits
 from curt.support.codec import hash_bytes
+from curt.support.compression import unpack
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 PACKED_FRAME_BYTES = 1 << 20
@@ -33,6 +34,8 @@ class Head(Struct, frozen=True, array_like=True):
 
 
 class Seal(Struct, frozen=True):
+    """What follows each frame: the head after it, and the frame's own length and CRC."""
+
     head: Head
     length: int
     crc: int
@@ -51,16 +54,13 @@ class Damage(Struct, frozen=True):
 
 
 class Scan(Struct):
+    """The lines that could be read from a log, and the damage around them."""
+
     lines: list[bytes] = []
     head: Head = Head()
     damage: list[Damage] = []
     # A whole frame whose seal was cut off. Its lines are counted above.
     unsealed: bytes = b""
-
-
-class _Opened(NamedTuple):
-    lines: list[bytes]
-    length: int
 
 
 def sealed_frame(lines: Sequence[bytes], head: Head, level: int = 3) -> tuple[bytes, Head]:
@@ -91,7 +91,8 @@ def has_seal(data: bytes) -> bool:
 
 def pack(lines: Iterable[bytes]) -> bytes:
     """A whole log in large frames. Its head is the same however the lines are framed."""
-    head, frames = Head(), []
+    head = Head()
+    frames = []
     for batch in _batches(lines):
         frame, head = sealed_frame(batch, head, level=6)
         frames.append(frame)
@@ -106,17 +107,19 @@ def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
         size += len(line) + 1
         if size >= PACKED_FRAME_BYTES:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch
 
 
 def scan(data: bytes, head: Head = Head()) -> Scan:  # noqa: B008 (a Head is frozen)
     """Every line that survives in `data`, and every stretch that fails a check."""
-    found, position, seals = Scan(head=head), 0, list(_seals(data))
+    seals = list(_seals(data))
     if sum(_declared_size(data, at - sealed.length) for at, sealed in seals) > limits.FILE_BYTES:
         raise limits.too_large("the log, unpacked,", limits.FILE_BYTES)
-    reader = zstandard.ZstdDecompressor()
+    found = Scan(head=head)
+    position = 0
     for at, sealed in seals:
         start = max(at - sealed.length, position)
         if start > position:
@@ -124,15 +127,16 @@ def scan(data: bytes, head: Head = Head()) -> Scan:  # noqa: B008 (a Head is fro
             found.damage.append(Damage("corrupt", position, start, "bytes outside a sealed frame"))
         frame = data[start:at]
         is_sound = len(frame) == sealed.length and zlib.crc32(frame) == sealed.crc
-        opened = _open_whole(frame, reader) if is_sound else None
-        if opened is None or opened.length != sealed.length:
+        lines, length = _first_frame(frame) if is_sound else ([], 0)
+        if not lines or length != sealed.length:
             found.damage.append(Damage("corrupt", start, at, "a frame fails its checksum"))
         else:
-            found.lines += opened.lines
-            if found.head.after(opened.lines) != sealed.head and start == position:
+            found.lines += lines
+            if found.head.after(lines) != sealed.head and start == position:
                 cause = "the hash chain breaks: frames were changed, removed or moved"
                 found.damage.append(Damage("corrupt", start, at, cause))
-        found.head, position = sealed.head, at + SEAL_BYTES
+        found.head = sealed.head
+        position = at + SEAL_BYTES
     if position < len(data):
         _scan_tail(found, data[position:], position)
     return found
@@ -161,57 +165,30 @@ def _scan_tail(found: Scan, tail: bytes, offset: int) -> None:
 
 
 def _salvage(found: Scan, data: bytes) -> int:
-    """Keep the frame at the start of `data` if zstd's own checksum vouches for it."""
-    opened = _open(data)
-    if opened is None:
-        return 0
-    found.lines += opened.lines
-    found.head = found.head.after(opened.lines)
-    return opened.length
+    """Keep an unsealed frame at the start of `data`, if zstd accepts it. Returns its length."""
+    lines, length = _first_frame(data)
+    found.lines += lines
+    found.head = found.head.after(lines)
+    return length
 
 
 def _declared_size(data: bytes, start: int) -> int:
+    """The unpacked size that the frame at `start` states. No one frame counts past its limit."""
     try:
-        return min(
-            zstandard.frame_content_size(data[start : start + 18]), limits.UNPACKED_BYTES + 1
-        )
+        size = zstandard.frame_content_size(data[start : start + 18])
     except zstandard.ZstdError:
-        return -1
+        return 0
+    return min(size, limits.UNPACKED_BYTES)
 
 
-def _open_whole(frame: bytes, reader: zstandard.ZstdDecompressor) -> _Opened | None:
-    """The quick way. zstd holds a frame to the size that it declares."""
-    size = _declared_size(frame, 0)
-    if size > limits.UNPACKED_BYTES:
-        raise limits.too_large("a frame, unpacked,", limits.UNPACKED_BYTES)
-    if size < 0:
-        return _open(frame)
-    try:
-        return _split(reader.decompress(frame, allow_extra_data=False), len(frame))
-    except zstandard.ZstdError:
-        return None
-
-
-def _open(data: bytes) -> _Opened | None:
-    """In small bites, because one byte of zstd can stand for 30,000."""
-    reader, text = zstandard.ZstdDecompressor().decompressobj(), bytearray()
-    for start in range(0, len(data), 512):
-        try:
-            text += reader.decompress(data[start : start + 512])
-        except zstandard.ZstdError:
-            return None
-        if len(text) > limits.UNPACKED_BYTES:
-            raise limits.too_large("a frame, unpacked,", limits.UNPACKED_BYTES)
-        if reader.eof:
-            return _split(bytes(text), min(start + 512, len(data)) - len(reader.unused_data))
-    return None
-
-
-def _split(text: bytes, length: int) -> _Opened | None:
+def _first_frame(data: bytes) -> tuple[list[bytes], int]:
+    """The lines and the compressed length of the first frame. Both are empty if it is bad."""
+    text, length, problem = unpack(data, "a frame", first_frame_only=True)
+    # Millions of lines too short to be events would take far more memory than their bytes.
     is_flood = len(text) > 4 * PACKED_FRAME_BYTES and text.count(b"\n") > len(text) // 16
-    return (
-        _Opened(text.split(b"\n")[:-1], length) if text.endswith(b"\n") and not is_flood else None
-    )
+    if problem or is_flood or not text.endswith(b"\n"):
+        return [], 0
+    return text.split(b"\n")[:-1], length
 
 
 def _is_cut_frame(tail: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""One file of any kind that curt reads, told by its content."""
+"""Read the sessions in one file, whose kind is recognised from its content."""
 
 import io
 import zipfile
@@ -19,10 +19,12 @@ from curt.sources import payload_file
 from curt.sources.conversation.read import read_conversation
 from curt.sources.conversation.standard import MAGIC
 from curt.support import limits
-from curt.support.codec import Json
+from curt.support.codec import decode_text
+from curt.support.compression import unpack
 from curt.support.files import read_settled
 
 _LINES_TO_RECOGNISE = 200
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
 
 
 class ForeignFileError(CurtError):
@@ -30,37 +32,33 @@ class ForeignFileError(CurtError):
 
 
 class Contents(Struct):
-    """`problems` are the file's own, and cost at most part of it."""
+    """The sessions in a file, and the problems of the file as a whole."""
 
     sessions: list[Session]
     problems: list[str] = []
 
 
 def read_file(path: str) -> Contents:
-    """Only a log's sessions are redacted already."""
+    """The sessions in a file, as they are: the caller must redact them."""
     try:
         data = read_settled(path)
     except OSError as error:
         raise CurtError(describe(error)) from None
     if data.startswith(b"PK"):
         return _read_zip(data, path)
-    return _read(data, path)
-
-
-def _read(data: bytes, path: str) -> Contents:
     if not data:
         raise ForeignFileError(f"{path} is empty")
     if is_log_data(data, path):
         return Contents([open_log(data, path)])
     problems = []
     if data.startswith(frames.ZSTD_MAGIC):
-        data, damage = limits.unpack(data, path)
-        problems += [damage] if damage else []
-    text = jsonl.as_utf8(data)
-    first = [
-        record
-        for _, record in islice(jsonl.records(text[: 1 << 20], _never, []), _LINES_TO_RECOGNISE)
-    ]
+        data, _, damage = unpack(data, path)
+        if damage:
+            problems.append(damage)
+    # A transcript can be huge, so one that is plain JSON already is not copied.
+    text = data if data.startswith(b"{") else decode_text(data, errors="replace").encode()
+    whole_lines = jsonl.records(text[: limits.MIB], lambda fragment: False, [])
+    first = [record for _, record in islice(whole_lines, _LINES_TO_RECOGNISE)]
     if first and first[0].get("type") == "header" and "format" in first[0]:
         return Contents([*_plain_events(text, path)], problems)
     formats: list[Format] = [payload_file, *map(transcripts_of, AGENTS)]
@@ -68,7 +66,7 @@ def _read(data: bytes, path: str) -> Contents:
     if kind is None and (MAGIC.encode() in text or b'"conversation"' in text[:200]):
         if len(text) > limits.UNPACKED_BYTES:
             raise limits.too_large(path, limits.UNPACKED_BYTES)
-        return Contents([read_conversation(data if data[:1] == b"\xef" else text, path)])
+        return Contents([read_conversation(data, path)])
     kind = kind or next((each for each in formats if _has_record(text, each)), None)
     if kind is None:
         raise ForeignFileError(
@@ -78,18 +76,14 @@ def _read(data: bytes, path: str) -> Contents:
     return Contents(kind.read(jsonl.records(text, kind.recognises, problems), path), problems)
 
 
-def _never(_: Json) -> bool:
-    return False
-
-
 def _has_record(text: bytes, kind: Format) -> bool:
-    """The slow way to tell, for a file whose first lines are huge or damaged."""
+    """Whether the file is of this kind: the slow test, for huge or damaged first lines."""
     found = islice(jsonl.records(text, kind.recognises, []), _LINES_TO_RECOGNISE)
     return text.lstrip(b"\0 \r\n")[:2] == b'{"' and any(kind.recognises(each) for _, each in found)
 
 
 def _plain_events(text: bytes, path: str) -> Iterator[Session]:
-    """What `zstdcat` or `curt export` makes of one or more logs."""
+    """The sessions in uncompressed log lines, as `zstdcat` or `curt export` writes them."""
     sessions: list[list[bytes]] = []
     for line in filter(None, (line.strip() for line in text.split(b"\n"))):
         if not sessions or line.startswith(b'{"type":"header"'):
@@ -116,14 +110,7 @@ def _read_zip(data: bytes, path: str) -> Contents:
                 session = read_conversation(file.read(entry.file_size), entry.filename)
         except CurtError as error:
             contents.problems.append(f"skipped: {error.message}")
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            RuntimeError,
-            EOFError,
-            OSError,
-            ValueError,
-        ) as error:
+        except _ZIP_ERRORS as error:
             contents.problems.append(f"skipped: {entry.filename}: {error}")
         else:
             session.path = path

@@ -1,44 +1,33 @@
 """Bytes to text, JSON and hashes, for input that other programs wrote."""
 
-import codecs
+import hashlib
 import os
 import re
-import sys
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import msgspec
 
 from curt.errors import CurtError
-
-# hashlib loads OpenSSL, which is a tenth of a hook's whole run. CPython has a lean copy.
-if TYPE_CHECKING:
-    from hashlib import sha256
-else:
-    try:
-        sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
-    except ImportError:
-        from hashlib import sha256
 
 Json = dict[str, Any]
 
 _LENIENT = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
 
 
-def decode_text(data: bytes) -> str:
-    """A text file as editors save it: UTF-8 with or without a BOM, or UTF-16 with one."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    return data.decode().removeprefix("\ufeff")
+def decode_text(data: bytes, errors: str = "strict") -> str:
+    """The text of a file as editors save it: UTF-8, or what its byte-order mark says."""
+    import webencodings  # type: ignore[import-untyped]  # a hook with no policy reads no text
+
+    return str(webencodings.decode(data, "utf-8", errors)[0])
 
 
 def read_text(source: str | os.PathLike[str] | IO[bytes]) -> str:
-    """A file or a stream that a person wrote, with plain line ends."""
-    is_path = isinstance(source, str | os.PathLike)
+    """The text of a file or a stream that a person wrote, with plain line ends."""
     with open(source, "rb") if isinstance(source, str | os.PathLike) else source as file:
         try:
             return re.sub(r"\r\n?", "\n", decode_text(file.read()))
         except UnicodeDecodeError:
-            name = source if is_path else "the input"
+            name = "the input" if file is source else source
             raise CurtError(f"{name} is not UTF-8", "save it as UTF-8") from None
 
 
@@ -48,7 +37,7 @@ def parse_json(data: bytes) -> Any:
         try:
             return msgspec.json.decode(data)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            return _parse_leniently(data.decode(errors="replace").removeprefix("\ufeff"))
+            return _parse_leniently(decode_text(data, errors="replace"))
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error
 
@@ -65,7 +54,7 @@ def to_json(value: object) -> str:
 
 
 def any_to_json(value: object) -> str:
-    """For what a query can return too: decimals are numbers, and unknown types are text."""
+    """JSON for any value, such as a query's: decimals are numbers, and unknown types are text."""
     return _LENIENT.encode(value).decode()
 
 
@@ -76,11 +65,11 @@ def pretty_json(value: object) -> str:
 
 
 def hash_bytes(data: bytes) -> bytes:
-    return sha256(data).digest()
+    return hashlib.sha256(data).digest()
 
 
 def canonical_json(value: object) -> bytes:
-    """Equal for equal JSON, whatever the order of its keys."""
+    """JSON with sorted keys, so that equal values give equal bytes."""
     return msgspec.json.encode(value, order="sorted")
 
 

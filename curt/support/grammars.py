@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from importlib.machinery import PathFinder
-from types import ModuleType
 
 from tree_sitter import Language, Node, Parser
 
@@ -36,14 +34,4 @@ def descendants(root: Node) -> Iterator[Node]:
 @cache
 def _parser(grammar: str) -> Parser:
     package, function = _GRAMMARS[grammar]
-    return Parser(Language(getattr(_binding(package), function)()))
-
-
-def _binding(package: str) -> ModuleType:
-    """The compiled grammar alone. Its package imports a fifth of a hook's run for nothing."""
-    outer = PathFinder.find_spec(package)
-    inner = outer and PathFinder.find_spec(f"{package}._binding", outer.submodule_search_locations)
-    if inner and inner.loader and (module := inner.loader.create_module(inner)):
-        inner.loader.exec_module(module)
-        return module
-    return import_module(package)
+    return Parser(Language(getattr(import_module(package), function)()))

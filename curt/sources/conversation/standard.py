@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from curt.support.codec import Json, parse_json
+from curt.support.codec import Json, decode_text, parse_json
 
 MAGIC = "curtis-conversation"
 
@@ -36,7 +36,7 @@ _ROLES = ("user", "assistant", "system", "tool")
 
 def parse(data: bytes) -> Json:
     """The file's one object. Raises ValueError with the first check that fails."""
-    text = data.decode(errors="replace").removeprefix("\ufeff")
+    text = decode_text(data, errors="replace")
     try:
         json.loads(text, parse_constant=_not_json)  # curt's own parser is more forgiving
     except RecursionError:
