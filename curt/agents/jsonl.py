@@ -1,6 +1,5 @@
 """JSON lines as other programs leave them: cut, spliced, or padded with NULs."""
 
-import codecs
 import io
 import json
 import re
@@ -15,12 +14,6 @@ Record = tuple[int, Json]  # with its line number
 
 _DEEPEST_CUT = 10_000
 _MOST_DAMAGE = 10_000
-
-
-def as_utf8(data: bytes) -> bytes:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def records(
