@@ -1,4 +1,4 @@
-"""Small caches of state that was folded from a log. Losing one costs time and nothing else."""
+"""Caches of state that was computed from logs. Losing one costs time and nothing else."""
 
 import os
 import struct
@@ -9,16 +9,16 @@ from typing import TypeVar
 import msgspec
 
 from curt.log.frames import Head
-from curt.support.files import PRIVATE_FILE, make_private_folder, write_all
-from curt.version import __version__
+from curt.support.files import PRIVATE_FILE, code_stamp, make_private_folder, write_all
 
 State = TypeVar("State")
 
 _PREFIX = struct.Struct("<II")  # the length and CRC of what follows
+_CODE = code_stamp()  # taken at import, so that a resident process keeps that of the code it runs
 
 
 def load(path: str, kind: type[State]) -> tuple[Head, State] | None:
-    """The saved state and the head of the log that it covers, if the file is sound."""
+    """The log's head and the state at it. None if the file is damaged or other code wrote it."""
     try:
         with open(path, "rb") as file:
             data = file.read()
@@ -26,15 +26,15 @@ def load(path: str, kind: type[State]) -> tuple[Head, State] | None:
         body = data[_PREFIX.size : _PREFIX.size + length]
         if zlib.crc32(body) != crc:
             return None
-        version, head, state = msgspec.msgpack.decode(body, type=tuple[str, Head, msgspec.Raw])
-        return (head, msgspec.msgpack.decode(state, type=kind)) if version == __version__ else None
+        code, head, state = msgspec.msgpack.decode(body, type=tuple[str, Head, msgspec.Raw])
+        return (head, msgspec.msgpack.decode(state, type=kind)) if code == _CODE else None
     except (OSError, ValueError, struct.error):
         return None
 
 
 def save(path: str, head: Head, state: object) -> None:
-    """Call this under the log's lock. It writes in place: a rename makes ext4 flush to disk."""
-    body = msgspec.msgpack.encode((__version__, head, state))
+    """Save state, under the log's lock. It writes in place: a rename makes ext4 flush to disk."""
+    body = msgspec.msgpack.encode((_CODE, head, state))
     with suppress(OSError):
         make_private_folder(os.path.dirname(path))
         fd = os.open(path, os.O_WRONLY | os.O_CREAT, PRIVATE_FILE)

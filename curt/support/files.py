@@ -3,10 +3,12 @@
 import fcntl
 import os
 import time
+import zlib
 from contextlib import suppress
 from typing import IO, Literal
 
 from curt.support.limits import FILE_BYTES, too_large
+from curt.version import __version__
 
 StrPath = str | os.PathLike[str]
 Stamp = tuple[int, int]  # a file's size and time, which change when it does
@@ -30,7 +32,7 @@ def lock(fd: int, kind: int, patience: float) -> bool:
 
 
 def stamp(path: str) -> Stamp:
-    """The time is that of the last change of any kind, which nobody can set back."""
+    """A file's size and ctime. Unlike the mtime, that cannot be set back."""
     try:
         status = os.stat(path)
     except OSError:
@@ -38,11 +40,24 @@ def stamp(path: str) -> Stamp:
     return status.st_size, status.st_ctime_ns
 
 
+def code_stamp() -> str:
+    """Curt's version, and a checksum of the size and mtime of each file of the library."""
+    folders = [os.path.dirname(os.path.dirname(__file__))]
+    files = []
+    while folders:
+        for entry in os.scandir(folders.pop()):
+            if entry.is_file():
+                files.append(f"{entry.name} {entry.stat().st_size} {entry.stat().st_mtime_ns}")
+            elif entry.is_dir() and entry.name != "__pycache__":
+                folders.append(entry.path)
+    return f"{__version__}+{zlib.crc32(os.fsencode('/'.join(sorted(files)))):08x}"
+
+
 def read_settled(path: StrPath) -> bytes:
     """A file's bytes, read between two appends so that neither looks torn."""
     with open(path, "rb") as file:
         with suppress(OSError):  # a pipe or a network mount may have no locks
-            lock(file.fileno(), fcntl.LOCK_SH, patience=2)
+            lock(file.fileno(), fcntl.LOCK_SH, 2)
         if os.fstat(file.fileno()).st_size > FILE_BYTES:
             raise too_large(os.fspath(path), FILE_BYTES)
         return file.read()
@@ -69,12 +84,12 @@ def write_atomically(
     overwrite: bool = True,
     draft_mark: str = "",
 ) -> None:
-    """Readers see the old file or the new one, even after a power cut."""
+    """Write a file so that readers see the old one or the new one, even after a power cut."""
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name}.{draft_mark or os.urandom(4).hex()}.tmp")
     try:
         with suppress(FileNotFoundError):
-            os.unlink(draft)  # whatever has its name, a link above all, is not written through
+            os.unlink(draft)  # a leftover may be a link, which must not be followed
         with open_private(draft, "xb") as file:
             os.fchmod(file.fileno(), mode)
             file.write(data)
