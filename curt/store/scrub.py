@@ -11,15 +11,13 @@ from msgspec import Struct
 
 from curt.errors import CurtError, describe
 from curt.log import frames
-from curt.log.read import check_format, is_log
+from curt.log.read import check_format
 from curt.log.write import locked
 from curt.model import events
 from curt.model.events import SCRUBBED, Note
 from curt.redaction.redactor import Redactor
-from curt.sources.locate import locate
 from curt.store.store import Store, leftovers
 from curt.support.codec import Json, object_of, parse_json
-from curt.support.files import StrPath
 from curt.support.workers import Workers
 
 # These give a line its meaning and join it to others. Every other field is text to redact.
@@ -60,13 +58,8 @@ class Scrubbed(Struct):
 
 
 def scrub(
-    names: Sequence[StrPath], store: Store, patterns: Sequence[str], workers: Workers
+    logs: Sequence[str], store: Store, patterns: Sequence[str], workers: Workers
 ) -> list[Scrubbed]:
-    found = locate(names, store)
-    for each in found:
-        if each.standing == "named" and not is_log(each.path):
-            raise CurtError(f"{each.path} is not a curt log, and curt changes no other files")
-    logs = [each.path for each in found if not names or is_log(each.path)]
     # A pattern may be the secret itself, with characters that a regex would misread.
     patterns = [*dict.fromkeys([*patterns, *map(re.escape, patterns)])]
     settings = store.redaction()

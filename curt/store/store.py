@@ -4,12 +4,13 @@ import errno
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
 
 from curt.errors import CurtError
+from curt.log.write import exclusively
 from curt.redaction.redactor import Redaction, Redactor, check_pattern
 from curt.support.codec import hash_bytes, pretty_json, read_text
 from curt.support.files import PRIVATE_FILE, StrPath, lock, make_private_folder, write_atomically
@@ -83,14 +84,21 @@ class Store:
 
     def _logs(self) -> Iterator[str]:
         """The path of every log. An empty file is a log whose first append is under way."""
-        try:
-            entries = os.scandir(self.sessions)
-        except FileNotFoundError:
-            return
-        with entries:
+        with suppress(FileNotFoundError), os.scandir(self.sessions) as entries:
             for entry in entries:
-                if entry.name.endswith(SUFFIX) and entry.is_file() and entry.stat().st_size:
-                    yield entry.path
+                with suppress(FileNotFoundError):  # deleted since it was listed
+                    if entry.name.endswith(SUFFIX) and entry.is_file() and entry.stat().st_size:
+                        yield entry.path
+
+    def remove(self, logs: Iterable[str]) -> None:
+        """Delete logs, with all that was derived from them."""
+        try:
+            for log in logs:
+                with exclusively(log):
+                    for path in (*leftovers(log), log):
+                        os.unlink(path)
+        finally:
+            self.drop_caches()
 
     def redaction_key(self) -> bytes:
         """Made on first use. If several hooks race to make it, they all get the winner's."""

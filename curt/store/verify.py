@@ -1,9 +1,8 @@
 """`curt verify`: are the logs whole, and are they the ones whose heads were kept."""
 
-import os
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import msgspec
@@ -12,14 +11,12 @@ from msgspec import Struct
 from curt.errors import CurtError, describe
 from curt.log import frames
 from curt.log.frames import Head, Scan
-from curt.log.read import is_log, parse_lines
+from curt.log.read import parse_lines
 from curt.model import events
 from curt.model.events import FORMAT, REPAIRED, SCRUBBED, SET_ASIDE, Header, Note
 from curt.model.session import Session
-from curt.sources.locate import Found, locate
-from curt.store.store import SUFFIX, Store
 from curt.support.codec import read_text
-from curt.support.files import StrPath, read_settled, write_atomically
+from curt.support.files import read_settled, write_atomically
 
 _HISTORY = {
     REPAIRED: "a repaired copy of a damaged log, not the original",
@@ -43,18 +40,6 @@ class Verified(Struct):
     history: list[str] = []
 
 
-def find_logs(names: Sequence[StrPath], store: Store) -> list[str]:
-    """Other kinds of session have no checksums to verify."""
-    found = locate(names, store)
-    for each in found:
-        if each.standing == "named" and not _is_ours(each, store):
-            raise CurtError(f"{each.path} is not a curt log, so there is nothing to verify it by")
-    logs = [each.path for each in found if _is_ours(each, store)]
-    if found and not logs:
-        raise CurtError("none of these files is a curt log", "only logs have checksums to verify")
-    return logs
-
-
 def kept_heads(path: str) -> list[Verified]:
     """From the JSON that `curt verify` printed earlier."""
     try:
@@ -65,11 +50,6 @@ def kept_heads(path: str) -> list[Verified]:
 
 def missing(kept: Verified) -> Verified:
     return Verified(kept.session, kept.path, "corrupt", 0, "", kept.events, ["the log is gone"])
-
-
-def _is_ours(found: Found, store: Store) -> bool:
-    is_empty = found.path.endswith(SUFFIX) and os.path.getsize(found.path) == 0
-    return store.holds(found.path) or is_empty or is_log(found.path)
 
 
 def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified:

@@ -1,0 +1,56 @@
+"""Which logs `curt verify`, `curt scrub` and `curt rm` act on."""
+
+import os
+from collections.abc import Iterator
+
+from curt.errors import CurtError
+from curt.log.read import is_log
+from curt.model.events import FORMAT, Header
+from curt.model.session import Session
+from curt.model.summary import SessionInfo, summarise
+from curt.sources.locate import Found, locate
+from curt.sources.selection import Filter, Report, Selection, read_log
+from curt.store.store import SUFFIX
+
+
+def logs_to_verify(selection: Selection) -> list[str]:
+    """The selected logs, including those too damaged to be recognised by their content."""
+    found = locate(selection.names, selection.store)
+    logs = []
+    for path, kind in found:
+        is_empty = path.endswith(SUFFIX) and os.path.getsize(path) == 0
+        if selection.store.holds(path) or is_empty or is_log(path):
+            logs.append(path)
+        elif kind == "named":
+            raise CurtError(f"{path} is not a curt log, so there is nothing to verify it by")
+    if found and not logs:
+        raise CurtError("none of these files is a curt log", "only logs have checksums to verify")
+    return logs
+
+
+def logs_to_scrub(selection: Selection) -> list[str]:
+    logs = []
+    for path, kind in locate(selection.names, selection.store):
+        if not selection.names or is_log(path):
+            logs.append(path)
+        elif kind == "named":
+            raise CurtError(f"{path} is not a curt log, and curt changes no other files")
+    return logs
+
+
+def sessions_to_remove(
+    selection: Selection, idle_since: int | None, report: Report
+) -> Iterator[SessionInfo]:
+    """The selected sessions. An unreadable log passes no filter, so it must be named."""
+    for path, kind in locate(selection.names, selection.store):
+        if not selection.store.holds(path):
+            raise CurtError(f"{path} is not in the store, and curt deletes nothing else")
+        if session := read_log(Found(path, "listed"), report):
+            for problem in session.problems:
+                report(f"{path}: {problem}")
+            is_old = idle_since is None or session.ended < idle_since
+            if is_old and selection.keep.passes(session):
+                yield summarise(session)
+        elif kind == "named" and idle_since is None and selection.keep == Filter():
+            name = os.path.basename(path).removesuffix(SUFFIX)
+            yield summarise(Session(Header(0, FORMAT, name), [], path))
