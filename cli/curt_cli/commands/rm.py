@@ -24,13 +24,13 @@ def rm(
     store: options.StoreFolder = None,
 ) -> None:
     """Delete sessions from the store, after showing which."""
-    from curt.store import remove as job
+    from curt.sources.upkeep import sessions_to_remove
     from curt_cli.views.sessions import draw_sessions
 
     if not (sessions or older_than or project or agent):
         raise CurtError("nothing was named", "give a session, or --older-than 90d")
     selection = options.select(sessions, store, project=project, agent=agent)
-    doomed = list(job.doomed(selection, options.instant(older_than, days_on=0), warn))
+    doomed = list(sessions_to_remove(selection, options.instant(older_than, days_on=0), warn))
     options.note_if_none(len(doomed), selection)
     show(draw_sessions(doomed))
     if not doomed or dry_run:
@@ -48,5 +48,5 @@ def rm(
         if answer.strip().lower() not in ("y", "yes"):
             remark("Nothing was deleted.")
             return
-    job.remove(doomed, selection.store)
+    selection.store.remove(each.path for each in doomed)
     remark(f"Deleted {count(len(doomed), 'session')}. `curt import` can bring sessions back.")

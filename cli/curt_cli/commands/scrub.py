@@ -20,13 +20,14 @@ def scrub(
 ) -> None:
     """Redact stored sessions again after a leak. It deletes the caches too."""
     from curt.redaction.redactor import check_pattern
+    from curt.sources.upkeep import logs_to_scrub
     from curt.store import scrub as job
     from curt_cli.views.upkeep import draw_scrubbed
 
     selection = options.select(sessions, store)
     with workers() as pool:
         done = job.scrub(
-            selection.names, selection.store, [*map(check_pattern, pattern or [])], pool
+            logs_to_scrub(selection), selection.store, [*map(check_pattern, pattern or [])], pool
         )
     options.note_if_none(len(done), selection)
     emit(form, None, json=lambda: done, text=lambda: draw_scrubbed(done))

@@ -24,11 +24,12 @@ def verify(
     store: options.StoreFolder = None,
 ) -> None:
     """Check that logs are intact, and print their heads. Exits 1 if one is not."""
+    from curt.sources.upkeep import logs_to_verify
     from curt.store import verify as job
     from curt_cli.views.upkeep import draw_verified
 
     selection = options.select(sessions, store)
-    logs = job.find_logs(selection.names, selection.store)
+    logs = logs_to_verify(selection)
     kept = job.kept_heads(expect) if expect and os.path.exists(expect) else None
     options.note_if_none(len(logs), selection, bool(sessions or (store and not store.exists())))
     if ((expect is not None and kept is None) or repair) and len(logs) != 1:
