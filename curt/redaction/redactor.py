@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from hashlib import blake2b
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -13,28 +14,25 @@ from curt.errors import CurtError, LimitError
 from curt.model import events
 from curt.model.events import Event, PolicySource
 from curt.redaction.detectors import PLACEHOLDER_PREFIX
-from curt.redaction.secrets import Secret, find_secrets, merged, placeholder_spans
-from curt.support import limits
+from curt.redaction.secrets import Secret, find_secrets, merged, outside_placeholders
+from curt.support import limits, regexes
 from curt.support.codec import Json, hash_bytes, text_of, to_json
 
 OUTPUT_BYTES = 64 * 1024
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 
-_NAME = "\0"  # the label of a text that is itself a field's name
+# The fields that join events and give them their meaning. Every other field is redacted.
+_IDS = {"id", "call", "session", "parent", "subagent", "policy", "hash", "sha256"}
+_KEYWORDS = {"type", "tool", "origin", "role", "outcome", "name", "mode", "action", "names"}
+_NEVER_REDACTED = _IDS | _KEYWORDS | {"agent", "platform", "curt"}
+
+# These may repeat a secret from their call's input, without the context that revealed it there.
+_ECHOING_FIELDS = ("output", "detail", "reason")
+_SHORTEST_ECHO = 6
+_MOST_ECHOES = 100
+
+_KEY_LABEL = "\0"  # the label of a text that is itself the key of a field
 _NOT_KEPT = "[curt kept no output"
-_ECHOING = ("output", "detail", "reason")
-_SHORTEST_ECHO, _MOST_ECHOES = 6, 100
-# Every field that can hold what an agent or a person wrote. Ids are left alone: they join events.
-_FREE_TEXT: dict[type[Event], tuple[str, ...]] = {
-    events.End: ("reason",),
-    events.Message: ("text",),
-    events.Call: ("input", "cwd", "links"),
-    events.Result: ("input", "output", "detail"),
-    events.Note: ("data",),
-    events.VerdictEvent: ("input", "reason"),
-    events.PolicyEvent: ("sources",),
-    events.Unknown: ("data",),
-}
 
 
 class Redaction(Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,7 +44,7 @@ class Redaction(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def check_pattern(pattern: str) -> str:
-    """The pattern may be a secret itself, so no error repeats it."""
+    """Refuse a bad pattern. It may be a secret itself, so no error repeats it."""
     try:
         if re.search(pattern, ""):
             raise CurtError("the pattern matches the empty text, so it would match anywhere")
@@ -56,89 +54,89 @@ def check_pattern(pattern: str) -> str:
 
 
 class Redactor:
-    """`key` is asked for only once a secret turns up. `count` is how many have."""
+    """Replaces secrets with placeholders, and counts them in `count`.
 
-    def __init__(self, key: Callable[[], bytes], settings: Redaction = Redaction()) -> None:  # noqa: B008
+    `key` is called only once a secret turns up. Text on which a pattern times out is replaced
+    whole, unless the redactor is `strict`: then that is an error.
+    """
+
+    def __init__(
+        self, key: Callable[[], bytes], settings: Redaction | None = None, *, strict: bool = False
+    ) -> None:
         self.count = 0
-        self.is_only_copy = False  # if so, text that cannot be checked is an error, and is not lost
         self._fetch_key = key
-        self._settings = settings
-        # A result or a verdict may repeat its call's secret, without what gave it away there.
-        self._by_call: dict[str, dict[str, str]] = {}
-        self._known: dict[str, str] = {}
-        self._found: dict[str, str] = {}
+        self._settings = settings or Redaction()
+        self._strict = strict
+        # Each of these maps secrets to their kinds.
+        self._input_secrets: dict[str, dict[str, str]] = {}  # by call
+        self._echoes: dict[str, str] = {}  # to look for in the current field
+        self._found: dict[str, str] = {}  # in the current field
 
     def event(self, event: AnyEvent) -> AnyEvent:
-        call = event.id if isinstance(event, events.Call) else getattr(event, "call", None) or ""
-        own = {name: getattr(event, name) for name in _FREE_TEXT.get(type(event), ())}
-        changes = self.fields(own, call)
+        changes = self.changes(msgspec.structs.asdict(event))
         if isinstance(event, events.Result):
-            changes |= _cut(changes["output"])  # after redaction, so no cut splits a secret
+            # After redaction, so that no cut splits a secret.
+            changes |= _cut(changes.get("output", event.output))
         return msgspec.structs.replace(event, **changes)
 
-    def fields(self, fields: Json, call: str) -> Json:
-        """The fields of an event that is about this call, or about none."""
-        if not self._settings.patterns:
-            return self._fields(fields, call)
-        from curt.support import regexes
-
-        return regexes.sharing_one_limit(self._fields, fields, call)
-
-    def _fields(self, fields: Json, call: str) -> Json:
-        clean = {}
-        for name, value in fields.items():
-            self._found, self._known = {}, self._by_call.get(call, {}) if name in _ECHOING else {}
-            clean[name] = self.value(value)
-            if call and self._found and name == "input":
-                self._by_call[call] = dict(islice(self._found.items(), _MOST_ECHOES))
-        self._found, self._known = {}, {}
+    def changes(self, fields: Json) -> Json:
+        """The new values for the text among an event's fields."""
+        clean: Json = regexes.sharing_one_limit(self._redact_fields, fields)
         return clean if self._settings.outputs else clean | self._without_output(clean)
+
+    def _redact_fields(self, fields: Json) -> Json:
+        call = str(fields.get("call") or fields.get("id") or "")
+        names = [
+            name
+            for name, value in fields.items()
+            if value and name not in _NEVER_REDACTED and not isinstance(value, int)
+        ]
+        clean = {}
+        for name in sorted(names, key=lambda name: name in _ECHOING_FIELDS):  # echoes come last
+            self._found = {}
+            self._echoes = self._input_secrets.get(call, {}) if name in _ECHOING_FIELDS else {}
+            clean[name] = self.value(fields[name])
+            if call and self._found and name == "input":
+                self._input_secrets[call] = dict(islice(self._found.items(), _MOST_ECHOES))
+        self._echoes = {}
+        return clean
 
     def value(self, value: Any, depth: int = 0, label: str = "") -> Any:
         if isinstance(value, str):
             return self.text(value, label)
         if depth > limits.NESTING and isinstance(value, list | dict):
             return self.text(_flattened(value))
-        if isinstance(value, list):  # in `["--password", "..."]` the option is the label
-            before = (each if text_of(each)[:2] == "--" else label for each in [label, *value])
-            return [
-                self.value(item, depth + 1, own) for item, own in zip(value, before, strict=False)
-            ]
+        if isinstance(value, list):
+            # In `["--password", "..."]`, the option labels the item after it.
+            labels = (each if text_of(each).startswith("--") else label for each in [label, *value])
+            return [self.value(v, depth + 1, own) for v, own in zip(value, labels, strict=False)]
         if isinstance(value, dict):
-            return {self.text(k, _NAME): self.value(v, depth + 1, k) for k, v in value.items()}
+            return {self.text(k, _KEY_LABEL): self.value(v, depth + 1, k) for k, v in value.items()}
         if isinstance(value, PolicySource):
-            return msgspec.structs.replace(value, text=self.text(value.text))
+            return PolicySource(self.text(value.name), value.kind, self.text(value.text))
         return value
 
     def text(self, text: str, label: str = "") -> str:
-        """`label` is the name of the field that holds the text, which may be what gives it away."""
+        """Redact one text. `label` is the name of its field, which may mark it as a secret."""
         if not self._settings.enabled:
             return text
         found = find_secrets(text, label)
-        if self._known or self._settings.patterns:
-            found = merged([*found, *self._others(text, label)])
-        pieces, position = [], 0
+        if self._echoes or self._settings.patterns:
+            others = [*self._repeats(text), *self._custom(text, label)]
+            found = merged([*found, *outside_placeholders(others, text)])
+        pieces = []
+        position = 0
         for start, end, kind in found:
             secret = text[start:end]
-            pieces += [text[position:start], f"{PLACEHOLDER_PREFIX}{kind}-{self._mark(secret)}"]
-            position, self.count = end, self.count + 1
+            pieces += [text[position:start], f"{PLACEHOLDER_PREFIX}{kind}-{self._hash(secret)}"]
+            position = end
             if len(secret) >= _SHORTEST_ECHO:
                 self._found[secret] = kind
-        return "".join([*pieces, text[position:]]) if pieces else text
-
-    def _others(self, text: str, label: str) -> Iterator[Secret]:
-        """Repeats of known secrets, and what the user's patterns match, outside placeholders."""
-        taken = placeholder_spans(text)
-        for secret in (*self._repeats(text), *self._custom(text, label)):
-            start = secret.start
-            for low, high in taken:
-                if low < secret.end and high > start:
-                    yield from [secret._replace(start=start, end=low)] * (start < low)
-                    start = high
-            yield from [secret._replace(start=start)] * (start < secret.end)
+        self.count += len(found)
+        return "".join([*pieces, text[position:]])
 
     def _repeats(self, text: str) -> Iterator[Secret]:
-        for secret, kind in self._known.items():
+        for secret, kind in self._echoes.items():
             end = 0
             while (start := text.find(secret, end)) >= 0:
                 end = start + len(secret)
@@ -147,41 +145,32 @@ class Redactor:
 
     def _custom(self, text: str, label: str) -> Iterator[Secret]:
         for pattern in self._settings.patterns:
-            from curt.support import regexes
-
             try:
                 spans = regexes.spans(pattern, text)
                 yield from (Secret(start, end, "custom") for start, end in spans)
             except LimitError:
-                if self.is_only_copy:
-                    raise LimitError(
-                        "a pattern is too slow on it", "make it more specific"
-                    ) from None
-                if label != _NAME:
+                if self._strict:
+                    hint = "make it more specific"
+                    raise LimitError("a pattern is too slow on it", hint) from None
+                if label != _KEY_LABEL:
                     yield Secret(0, len(text), "unchecked")  # it must not let a secret through
 
     def _without_output(self, fields: Json) -> Json:
-        """A keyed hash stays, so that the loop guard and diff can still tell two outputs apart."""
-        output, data, detail = (
-            text_of(fields.get("output")),
-            fields.get("data"),
-            fields.get("detail"),
-        )
+        """Drop outputs. A keyed hash stays, so that the loop guard and diff can compare them."""
+        output = text_of(fields.get("output"))
         changes: Json = {}
         if output and not output.startswith(_NOT_KEPT):
-            changes["output"] = f"{_NOT_KEPT}: {len(output):,} characters, {self._mark(output)}]"
-        if isinstance(data, dict):
+            changes["output"] = f"{_NOT_KEPT}: {len(output):,} characters, {self._hash(output)}]"
+        if isinstance(data := fields.get("data"), dict):
             changes["data"] = {k: v for k, v in data.items() if k != "tool_response"}
-        if isinstance(detail, dict):
+        if isinstance(detail := fields.get("detail"), dict):
             changes["detail"] = {
                 k: v for k, v in detail.items() if k.endswith("Id") or isinstance(v, int)
             }
         return changes
 
-    def _mark(self, secret: str) -> str:
-        """Letters and digits only, so that a placeholder is one word to a shell and in a URL."""
-        from hashlib import blake2b  # slow to load, and most hook runs see no secret
-
+    def _hash(self, secret: str) -> str:
+        """A keyed hash in hex, so that a placeholder is one word to a shell and in a URL."""
         return blake2b(secret.encode(), key=self._key, digest_size=6).hexdigest()
 
     @cached_property
@@ -196,7 +185,8 @@ def _flattened(value: object) -> str:
         return "[curt cut this: it is nested too deeply]"
 
 
-def _cut(output: str) -> dict[str, Any]:
+def _cut(output: str) -> Json:
+    """The fields of a result that change if its output is too long to keep whole."""
     data = output.encode()
     if len(data) <= OUTPUT_BYTES:
         return {}

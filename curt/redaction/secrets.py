@@ -1,6 +1,7 @@
 """Find secrets in text, in one quick pass for the literals that they begin at."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -27,8 +28,17 @@ def placeholders_in(text: str) -> list[tuple[str, str]]:
     return [*dict.fromkeys(re.findall(_PLACEHOLDER, text))] if PLACEHOLDER_PREFIX in text else []
 
 
-def placeholder_spans(text: str) -> list[tuple[int, int]]:
-    return [match.span() for match in re.finditer(_PLACEHOLDER, text)]
+def outside_placeholders(secrets: list[Secret], text: str) -> Iterator[Secret]:
+    """The parts of these secrets that are not placeholders already."""
+    placeholders = [match.span() for match in re.finditer(_PLACEHOLDER, text)]
+    for start, end, kind in secrets:
+        for low, high in placeholders:
+            if low < end and high > start:
+                if start < low:
+                    yield Secret(start, low, kind)
+                start = high
+        if start < end:
+            yield Secret(start, end, kind)
 
 
 def is_redacted(text: str) -> bool:
@@ -41,32 +51,30 @@ def find_secrets(text: str, label: str = "") -> list[Secret]:
     In `{"password": "..."}` only the key shows that the value is a secret. That is the `label`.
     """
     found = _search(text)
-    if (
-        not found
-        and len(text) <= 500
-        and _is_telling(label)
-        and "\n" not in (text := text.rstrip())
-    ):
-        quote = "'" if '"' in text else '"'
-        skipped = len(opening := f"{label}: {quote}")
-        inside = (each for each in _search(opening + text + quote) if each.start >= skipped)
-        found = [Secret(start - skipped, end - skipped, kind) for start, end, kind in inside]
+    if not found and len(text) <= 500 and _FINDER.find_matches_as_indexes(label.lower()):
+        found = _search_as_assignment(label, text.rstrip())
     return merged(found) if found else found
 
 
-def _is_telling(label: str) -> bool:
-    return bool(_FINDER.find_matches_as_indexes(label.lower()))
+def _search_as_assignment(label: str, text: str) -> list[Secret]:
+    if "\n" in text:
+        return []
+    quote = "'" if '"' in text else '"'
+    opening = f"{label}: {quote}"
+    found = _search(opening + text + quote)
+    skip = len(opening)
+    return [Secret(start - skip, end - skip, kind) for start, end, kind in found if start >= skip]
 
 
 def _search(text: str) -> list[Secret]:
     lowered = text.replace("İ", "I").lower()  # that one letter grows when it is lowered
     hits = _FINDER.find_matches_as_indexes(lowered, overlapping=True)
-    found, resume_at = [], dict[int, int]()
+    found = []
+    resume_at: dict[int, int] = {}
     for needle, start, _ in sorted(hits):  # in the order of the detectors
         detector = _NEEDLES[needle][1]
-        if start >= resume_at.get(needle, 0) and (
-            match := _compiled(detector.pattern).match(text, start)
-        ):
+        is_new = start >= resume_at.get(needle, 0)
+        if is_new and (match := _compiled(detector.pattern).match(text, start)):
             resume_at[needle] = match.end()
             if detector.confirm is None or detector.confirm(match):
                 found.append(Secret(*match.span(match.lastindex or 0), detector.kind))
@@ -74,6 +82,7 @@ def _search(text: str) -> list[Secret]:
 
 
 def merged(found: list[Secret]) -> list[Secret]:
+    """The secrets in order, with those that overlap joined into one."""
     kept: list[Secret] = []
     for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
         if not kept or secret.start >= kept[-1].end:

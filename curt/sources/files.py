@@ -27,10 +27,6 @@ _LINES_TO_RECOGNISE = 200
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
 
 
-class ForeignFileError(CurtError):
-    """The file is no kind of session."""
-
-
 class Contents(Struct):
     """The sessions in a file, and the problems of the file as a whole."""
 
@@ -47,7 +43,7 @@ def read_file(path: str) -> Contents:
     if data.startswith(b"PK"):
         return _read_zip(data, path)
     if not data:
-        raise ForeignFileError(f"{path} is empty")
+        raise CurtError(f"{path} is empty")
     if is_log_data(data, path):
         return Contents([open_log(data, path)])
     problems = []
@@ -69,7 +65,7 @@ def read_file(path: str) -> Contents:
         return Contents([read_conversation(data, path)])
     kind = kind or next((each for each in formats if _has_record(text, each)), None)
     if kind is None:
-        raise ForeignFileError(
+        raise CurtError(
             f"{path} is not a session" + "".join(f": {problem}" for problem in problems),
             "curt reads its own logs, conversation files, transcripts and hook payloads",
         )

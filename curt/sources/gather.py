@@ -1,4 +1,4 @@
-"""Many files to whole sessions. A session may span files, and a file hold several sessions.
+"""Gather whole sessions from files. A session may span files, and a file hold several sessions.
 
 Each file is read once and redacted. Its parts wait in a temporary file, so that memory holds
 one session at a time however long the history is.
@@ -7,6 +7,7 @@ one session at a time however long the history is.
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import IO
 
 import msgspec
@@ -18,42 +19,42 @@ from curt.log.read import parse_lines
 from curt.model import events
 from curt.model.session import Session
 from curt.redaction.redactor import Redactor
-from curt.sources.files import ForeignFileError, read_file
+from curt.sources.files import read_file
 from curt.sources.lineage import Mark, Owners, mark_inherited, marks_of
+from curt.sources.locate import Found
 from curt.sources.merge import combine
+from curt.support.workers import Workers
 from curt.version import __version__
 
 
 class Part(Struct):
-    """What one file holds of one session. `data` is its compressed lines, `marks` a packed list."""
+    """What one file holds of one session."""
 
     session: str
     path: str
     is_fork: bool
-    born: int
+    started: int
     ended: int
-    marks: bytes
-    data: bytes
+    marks: bytes  # a list of `Mark`, as MessagePack
+    data: bytes  # the log lines, compressed
 
 
-class Survey(Struct):
-    """What came of reading one file. With a `failure`, that is nothing."""
+class FileResult(Struct):
+    """What came of reading one file. With an `error`, it has no parts."""
 
-    path: str
+    found: Found
     parts: list[Part] = []
     problems: list[str] = []
     unknown_types: dict[str, int] = {}
-    failure: str | None = None
-    hint: str | None = None
-    is_foreign: bool = False
+    error: CurtError | None = None
 
 
 class Bundle(Struct):
-    """All that it takes to put one session together."""
+    """The parts of one session, ready to send to a worker."""
 
     session: str
-    parts: list[tuple[str, bytes]]
-    copies: set[str]
+    parts: list[tuple[str, bytes]]  # the `path` and `data` of each
+    copies: set[str]  # the ids that it inherited from another session
 
     def open(self) -> Session:
         sessions = [
@@ -64,56 +65,34 @@ class Bundle(Struct):
         return Session(whole.header, whole.events, whole.path)
 
 
-def survey(path: str, redactor: Redactor) -> Survey:
-    try:
-        contents = read_file(path)
-    except CurtError as error:
-        is_foreign = isinstance(error, ForeignFileError)
-        return Survey(path, failure=error.message, hint=error.hint, is_foreign=is_foreign)
-    found = Survey(path, problems=contents.problems)
-    for session in contents.sessions:
-        found.parts.append(_part(session, redactor))
-        found.problems += session.problems
-        found.unknown_types = dict(Counter(found.unknown_types) + Counter(session.unknown_types))
-    return found
-
-
-def _part(session: Session, redactor: Redactor) -> Part:
-    header = msgspec.structs.replace(session.header, curt=session.header.curt or __version__)
-    lines = [events.encode(header), *(events.encode(redactor.event(e)) for e in session.events)]
-    return Part(
-        session.id,
-        session.path,
-        header.parent is not None,
-        header.ts,
-        session.ended,
-        msgspec.msgpack.encode(marks_of(session.events)),
-        zstandard.compress(b"\n".join(lines), 1),
-    )
-
-
 class Gathering:
-    """`spool` is an empty temporary file."""
+    """The sessions in the files read so far. `spool` is an empty temporary file."""
 
     def __init__(self, spool: IO[bytes]) -> None:
         self._spool = spool
-        self._parts: dict[str, list[tuple[Part, int, int]]] = {}
+        self._parts: dict[str, list[tuple[Part, int, int]]] = {}  # with its place in the spool
 
     def __len__(self) -> int:
         return len(self._parts)
 
-    def __contains__(self, session: str) -> bool:
-        return session in self._parts
-
-    def add(self, parts: Sequence[Part]) -> None:
-        for part in parts:
-            offset = self._spool.seek(0, os.SEEK_END)
-            length, part.data = self._spool.write(part.data), b""
-            self._parts.setdefault(part.session, []).append((part, offset, length))
+    def read(
+        self, files: Sequence[Found], redactor: Redactor, workers: Workers
+    ) -> Iterator[FileResult]:
+        """Add the files. One that was not expected to help, and does not, has no result."""
+        for result in workers.each("Reading", partial(_read, redactor), files):
+            if result.found.kind == "companion":
+                result.parts = [part for part in result.parts if part.session in self._parts]
+            for part in result.parts:
+                offset = self._spool.seek(0, os.SEEK_END)
+                length = self._spool.write(part.data)
+                part.data = b""
+                self._parts.setdefault(part.session, []).append((part, offset, length))
+            if result.parts or result.found.is_expected:
+                yield result
 
     def bundles(self, owners: Owners) -> Iterator[Bundle]:
-        """Originals before their forks, as far as the files tell which is which."""
-        for session in sorted(self._parts, key=self._seniority):
+        """Each session, with originals before their forks as far as the files tell."""
+        for session in sorted(self._parts, key=self._originals_first):
             parts = self._parts[session]
             packed = (msgspec.msgpack.decode(part.marks, type=list[Mark]) for part, _, _ in parts)
             marks = [mark for own in packed for mark in own]
@@ -121,11 +100,39 @@ class Gathering:
             data = [(part.path, self._fetch(at, length)) for part, at, length in parts]
             yield Bundle(session, data, copies)
 
-    def _seniority(self, session: str) -> tuple[bool, int, int, str]:
+    def _originals_first(self, session: str) -> tuple[bool, int, int, str]:
         parts = [part for part, _, _ in self._parts[session]]
         is_fork = any(part.is_fork for part in parts)
-        return is_fork, min(p.born for p in parts), max(p.ended for p in parts), session
+        return is_fork, min(p.started for p in parts), max(p.ended for p in parts), session
 
     def _fetch(self, offset: int, length: int) -> bytes:
         self._spool.seek(offset)
         return self._spool.read(length)
+
+
+def _read(redactor: Redactor, found: Found) -> FileResult:
+    try:
+        contents = read_file(found.path)
+    except CurtError as error:
+        return FileResult(found, problems=[f"skipped: {error.message}"], error=error)
+    problems = contents.problems
+    unknown_types: Counter[str] = Counter()
+    for session in contents.sessions:
+        problems += session.problems
+        unknown_types.update(session.unknown_types)
+    parts = [_part(session, redactor) for session in contents.sessions]
+    return FileResult(found, parts, [f"{found.path}: {each}" for each in problems], unknown_types)
+
+
+def _part(session: Session, redactor: Redactor) -> Part:
+    header = msgspec.structs.replace(session.header, curt=session.header.curt or __version__)
+    lines = [events.encode(redactor.event(event)) for event in (header, *session.events)]
+    return Part(
+        session=session.id,
+        path=session.path,
+        is_fork=header.parent is not None,
+        started=header.ts,
+        ended=session.ended,
+        marks=msgspec.msgpack.encode(marks_of(session.events)),
+        data=zstandard.compress(b"\n".join(lines), 1),
+    )

@@ -17,18 +17,17 @@ from curt.log.write import locked
 from curt.model import events
 from curt.model.session import Session
 from curt.redaction.redactor import Redactor
-from curt.sources.gather import Bundle, Gathering, survey
+from curt.sources.gather import Bundle, Gathering
 from curt.sources.index import ImportIndex
 from curt.sources.locate import Found, distinct, locate
 from curt.sources.merge import additions
-from curt.sources.others import take
 from curt.store.store import Store
 from curt.support.files import Stamp, StrPath, stamp
 from curt.support.workers import Workers
 
 
 class ImportReport(Struct):
-    """`calls` counts those that were added. `failed` files or sessions gave nothing."""
+    """What an import did. `calls` were added, and `failed` files or sessions gave nothing."""
 
     files: int = 0
     unchanged_files: int = 0
@@ -40,7 +39,9 @@ class ImportReport(Struct):
     unknown_types: dict[str, int] = {}
 
 
-class _Stored(Struct):
+class Stored(Struct):
+    """What was added to one session's log."""
+
     session: str
     is_new: bool = False
     events: int = 0
@@ -52,13 +53,12 @@ class _Stored(Struct):
 def import_sessions(
     paths: Sequence[StrPath], store: Store, environment: Mapping[str, str], workers: Workers
 ) -> ImportReport:
-    """With no paths, every agent's history on this machine."""
+    """Import these files and folders or, with no paths, every agent's history."""
     found = _find(paths, store, environment)
     index = ImportIndex(store)
     changed = [each for each in found if not index.is_current(each.path)]
-    report = ImportReport(
-        files=len(found) - len(changed), unchanged_files=len(found) - len(changed)
-    )
+    unchanged = len(found) - len(changed)
+    report = ImportReport(files=unchanged, unchanged_files=unchanged)
     if not changed:
         return report
     with TemporaryFile() as spool:
@@ -68,7 +68,8 @@ def import_sessions(
         bundles = gathering.bundles(index.owners())
         for stored in workers.map("Storing", partial(_store, store), bundles, len(gathering)):
             _tally(report, stored)
-            failed |= {stored.session} if stored.failure else set()
+            if stored.failure:
+                failed.add(stored.session)
     for path, (read_at, sessions) in clean.items():
         if not failed & sessions:
             index.remember(path, read_at, [store.log_path(session) for session in sessions])
@@ -96,60 +97,52 @@ def _read(
     report: ImportReport,
     workers: Workers,
 ) -> dict[str, tuple[Stamp, set[str]]]:
-    """Returns the files that need no second reading, with the sessions in each."""
+    """Read the files. Returns the stamp and the sessions of each that had no problem."""
     clean = {}
     unknown: Counter[str] = Counter()
     stamps = {each.path: stamp(each.path) for each in found}
-    surveys = workers.each("Reading", partial(survey, redactor=redactor), [*stamps])
-    for surveyed, each in zip(surveys, found, strict=True):
-        remarks = take(gathering, each, surveyed)
-        report.problems += remarks
-        report.files += bool(surveyed.parts) or each.standing in ("named", "listed")
-        report.failed += bool(remarks) and not surveyed.parts
-        unknown.update(surveyed.unknown_types)
-        if not remarks and (surveyed.parts or each.standing in ("named", "listed")):
-            clean[each.path] = stamps[each.path], {part.session for part in surveyed.parts}
+    for file in gathering.read(found, redactor, workers):
+        report.files += 1
+        report.problems += file.problems
+        unknown.update(file.unknown_types)
+        if not file.problems:
+            clean[file.found.path] = stamps[file.found.path], {part.session for part in file.parts}
+        elif not file.parts:
+            report.failed += 1
     report.unknown_types = dict(unknown.most_common())
     return clean
 
 
-def _store(store: Store, bundle: Bundle) -> _Stored:
+def _store(store: Store, bundle: Bundle) -> Stored:
     session = bundle.open()
     try:
         return add_to_store(session, store)
     except (CurtError, OSError) as error:
-        return _Stored(
-            session.id, failure=f"session {session.id} was not stored: {describe(error)}"
-        )
+        failure = f"session {session.id} was not stored: {describe(error)}"
+        return Stored(session.id, failure=failure)
 
 
-def add_to_store(session: Session, store: Store) -> _Stored:
+def add_to_store(session: Session, store: Store) -> Stored:
     """Append what the session's log lacks. The session must be redacted already."""
     store.create()
     with locked(store.log_path(session.id)) as log:
         is_new = log.tip.count == 0
         known = Session(session.header, []) if is_new else parse_log(log.read(), log.path)
-        added = [
-            *log.notes(time.time_ns() // 1_000_000),
-            *_unless_scrubbed(known, additions(known, session)),
-        ]
+        added: list[events.Event] = [*log.notes(time.time_ns() // 1_000_000)]
+        added += _without_scrubbed_text(known, additions(known, session))
         if added or is_new:
-            log.add_packed([events.encode(e) for e in [session.header] * is_new + added])
+            to_write = [session.header, *added] if is_new else added
+            log.add_packed([events.encode(event) for event in to_write])
             # `last` is the log that was written last, which should not depend on import order.
             active = min(max(known.ended, session.ended, 0) / 1000, time.time())
             os.utime(log.path, (active, active))
     calls = sum(isinstance(event, events.Call) and not event.inherited for event in added)
-    return _Stored(
-        session.id,
-        is_new,
-        len(added),
-        calls,
-        damage=[f"{log.path}: {each}" for each in known.problems],
-    )
+    damage = [f"{log.path}: {each}" for each in known.problems]
+    return Stored(session.id, is_new, events=len(added), calls=calls, damage=damage)
 
 
-def _unless_scrubbed(known: Session, news: list[events.Event]) -> list[events.Event]:
-    """The transcript still holds what a scrub took out, and the pattern for it was not kept."""
+def _without_scrubbed_text(known: Session, news: list[events.Event]) -> list[events.Event]:
+    """Empty the events from before the last scrub: they may hold the secret that it removed."""
     notes = (e for e in known.events if isinstance(e, events.Note) and e.name == events.SCRUBBED)
     scrubbed = max((note.ts for note in notes if note.data.get("events")), default=-1)
     kept = (e if e.ts > scrubbed else _without_text(e) for e in news)
@@ -164,7 +157,7 @@ def _without_text(event: events.Event) -> events.Event | None:
     return event if isinstance(event, events.Usage) else None
 
 
-def _tally(report: ImportReport, stored: _Stored) -> None:
+def _tally(report: ImportReport, stored: Stored) -> None:
     report.calls += stored.calls
     report.problems += stored.damage
     report.new_sessions += stored.is_new

@@ -1,4 +1,4 @@
-"""What `curt import` remembers between runs, to be quick. Without it, it only reads more."""
+"""A cache that lets `curt import` skip the files and logs that it has read already."""
 
 import os
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from curt.log.read import parse_log
 from curt.sources.lineage import Mark, Owners, marks_of
 from curt.store import checkpoint
 from curt.store.store import Store
+from curt.support.codec import hash_bytes
 from curt.support.files import Stamp, read_settled, stamp
 
 
@@ -32,15 +33,15 @@ class ImportIndex:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._path = os.path.join(store.cache, "imported")
-        loaded = checkpoint.load(self._path, dict[str, Imported])
+        loaded = checkpoint.load(self._path, dict[bytes, Imported])
         self._files = loaded[1] if loaded else {}
 
     def is_current(self, path: str) -> bool:
-        known = self._files.get(os.path.realpath(path))
+        known = self._files.get(_key(path))
         return bool(known and known.stamp == stamp(path) and known.logs == _inodes([*known.logs]))
 
     def remember(self, path: str, read_at: Stamp, logs: list[str]) -> None:
-        self._files[os.path.realpath(path)] = Imported(read_at, _inodes(logs))
+        self._files[_key(path)] = Imported(read_at, _inodes(logs))
 
     def save(self) -> None:
         checkpoint.save(self._path, Head(), self._files)
@@ -54,10 +55,8 @@ class ImportIndex:
 
     def _marks(self) -> Iterator[_LogMarks]:
         for log in self._store.logs():
-            cache, now = (
-                os.path.join(self._store.cache, f"{os.path.basename(log)}.marks"),
-                stamp(log),
-            )
+            cache = os.path.join(self._store.cache, f"{os.path.basename(log)}.marks")
+            now = stamp(log)
             loaded = checkpoint.load(cache, _LogMarks)
             if loaded and loaded[1].stamp == now:
                 yield loaded[1]
@@ -67,6 +66,11 @@ class ImportIndex:
                 marks = _LogMarks(now, session.id, marks_of(session.events))
                 checkpoint.save(cache, Head(), marks)
                 yield marks
+
+
+def _key(path: str) -> bytes:
+    """A hash, because a transcript's path names its project, which may be redacted."""
+    return hash_bytes(os.fsencode(os.path.realpath(path)))
 
 
 def _inodes(logs: list[str]) -> dict[str, int]:

@@ -11,18 +11,29 @@ from curt.store.store import SUFFIX, Store, file_stem
 from curt.support.files import StrPath
 
 _SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
-_NOT_ENTERED = {".git", ".venv", "node_modules", "tool-results", "__pycache__"}
+_SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "tool-results", "__pycache__"}
 
 
 class Found(NamedTuple):
-    """A `named` file must open. One that is `listed` should, and the others only might."""
+    """A file, and how it was found.
+
+    named: the user gave it, so failing to read it is an error.
+    listed: it is in the store, or has a session's file ending, so a failure is a warning.
+    possible: it is in a folder that the user gave, and starts like a session.
+    companion: it lies beside a named transcript, and may hold more of the same session.
+    """
 
     path: str
-    standing: Literal["named", "listed", "nearby", "companion"]
+    kind: Literal["named", "listed", "possible", "companion"]
+
+    @property
+    def is_expected(self) -> bool:
+        """Whether the file ought to hold a session."""
+        return self.kind in ("named", "listed")
 
 
 def locate(names: Sequence[StrPath], store: Store) -> list[Found]:
-    """With no names, the whole store."""
+    """The files that these names stand for or, with no names, the whole store."""
     if not names:
         return [Found(path, "listed") for path in store.logs()]
     found = [each for name in names for each in _locate(os.fspath(name), store)]
@@ -39,12 +50,12 @@ def distinct(found: Iterable[Found]) -> list[Found]:
 def _locate(name: str, store: Store) -> list[Found]:
     if os.path.isdir(name):
         return list(_walk(name))
-    return [Found(name if os.path.exists(name) else stored(name, store), "named")]
+    return [Found(name if os.path.exists(name) else _stored_log(name, store), "named")]
 
 
 def _walk(top: str) -> Iterator[Found]:
     for folder, folders, names in os.walk(top):
-        folders[:] = sorted(set(folders) - _NOT_ENTERED)
+        folders[:] = sorted(set(folders) - _SKIPPED_FOLDERS)
         for name in sorted(names):
             path = os.path.join(folder, name)
             if not os.path.isfile(path) or f"{SUFFIX}.torn-" in name:
@@ -52,7 +63,7 @@ def _walk(top: str) -> Iterator[Found]:
             if name.endswith(_SESSION_ENDINGS) and name != "journal.jsonl":
                 yield Found(path, "listed")
             elif _may_be_a_session(path):
-                yield Found(path, "nearby")
+                yield Found(path, "possible")
 
 
 def _may_be_a_session(path: str) -> bool:
@@ -67,13 +78,13 @@ def _may_be_a_session(path: str) -> bool:
 
 def _companions(found: list[Found]) -> Iterator[Found]:
     for each in found:
-        if each.standing == "named" and each.path.endswith((".jsonl", ".jsonl.zst")):
+        if each.kind == "named" and each.path.endswith((".jsonl", ".jsonl.zst")):
             for agent in AGENTS:
                 paths = transcripts_of(agent).companions(Path(each.path))
                 yield from (Found(str(path), "companion") for path in sorted(paths))
 
 
-def stored(name: str, store: Store) -> str:
+def _stored_log(name: str, store: Store) -> str:
     """The log in the store with this id or start of an id, or the `last` one."""
     logs = store.logs()
     if name == "last":

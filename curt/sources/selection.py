@@ -1,15 +1,18 @@
-"""Whatever a user names as a session: a file, a folder, an id prefix or `last`."""
+"""The sessions that a command works on: those that were named and pass a filter."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
+from msgspec.structs import force_setattr, replace
 
 from curt.errors import CurtError, describe
 from curt.log.read import is_log, open_log
 from curt.model.session import Session
+from curt.sources.lineage import Owners
 from curt.sources.locate import Found, locate
 from curt.store.store import Store
 from curt.support.files import StrPath, read_settled
@@ -18,10 +21,10 @@ from curt.support.workers import Done, Workers
 if TYPE_CHECKING:
     from curt.sources.gather import Bundle
 
-Report = Callable[[str], None]
+Report = Callable[[str], None]  # is told of each problem
 
 
-class Described(Protocol):
+class Filterable(Protocol):
     """What a filter asks of a session, which a cache can answer too."""
 
     @property
@@ -35,40 +38,46 @@ class Described(Protocol):
 
 
 class Filter(Struct, frozen=True):
-    """`since` and `until` are Unix milliseconds. A session passes if it was active in between."""
+    """Which sessions to keep: those active between `since` and `until`, in Unix milliseconds."""
 
     since: int | None = None
     until: int | None = None
     project: str | None = None
     agent: str | None = None
+    redacted_project: tuple[str, ...] = ()  # `project` and its full path, as a log would hold them
 
-    def passes(self, session: Described) -> bool:
+    def passes(self, session: Filterable) -> bool:
+        projects = (self.project or "", *self.redacted_project)
         return (
             (self.since is None or session.ended >= self.since)
             and (self.until is None or session.started < self.until)
             and (self.agent is None or session.agent == self.agent)
-            and (self.project is None or _is_project(session.project, self.project))
+            and (self.project is None or any(_is_project(session.project, p) for p in projects))
         )
 
 
 def _is_project(project: str, wanted: str) -> bool:
-    """By its folder's name, its path, or the path of a folder above it."""
+    """Whether `wanted` is the project's name, its path, or the path of a folder above it."""
     path = project.replace("\\", "/").rstrip("/")
-    roots = (wanted.replace("\\", "/"), os.path.abspath(os.path.expanduser(wanted)))
+    roots = (wanted.replace("\\", "/"), _full_path(wanted))
     return f"/{path}".endswith(f"/{wanted}") or any(
         f"{path}/".startswith(root.rstrip("/") + "/") for root in roots
     )
 
 
+def _full_path(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
 def read(session: StrPath, store: StrPath | None = None) -> Session:
     """One session, by path, by the start of its id, or as `last`."""
-    remarks: list[str] = []
-    found = list(Selection([session], Store(store)).sessions(remarks.append))
+    problems: list[str] = []
+    found = list(Selection([session], Store(store)).sessions(problems.append))
     if len(found) != 1:
         ids = ", ".join(each.id for each in found[:3])
         hint = f"run `curt import` on it and name one by its id: {ids}" if found else None
         raise CurtError(f"{os.fspath(session)} holds {len(found)} sessions", hint)
-    found[0].problems = [remark.removeprefix(f"{found[0].path}: ") for remark in remarks]
+    found[0].problems = [problem.removeprefix(f"{found[0].path}: ") for problem in problems]
     return found[0]
 
 
@@ -79,6 +88,13 @@ class Selection(Struct, frozen=True):
     store: Store
     keep: Filter = Filter()
     is_lenient: bool = False  # a named file that cannot be read is only reported
+
+    def __post_init__(self) -> None:
+        if project := self.keep.project:
+            with suppress(CurtError, OSError):  # damaged settings must not stop logs being read
+                redact = self.store.read_only_redactor().text
+                redacted = redact(project), redact(_full_path(project))
+                force_setattr(self, "keep", replace(self.keep, redacted_project=redacted))
 
     @property
     def is_one(self) -> bool:
@@ -93,33 +109,42 @@ class Selection(Struct, frozen=True):
         """Do something to each session. A worker is sent its bytes, so it needs no shared disk."""
         logs, others = self._locate()
         seen = set()
-        for id, remarks, done in workers.map(
-            stage, partial(_work_on_log, work, self.keep), map(_fetch, logs), len(logs)
-        ):
-            remarks += [counted_twice(id)] if id in seen and done else []
+        on_log = partial(_work_on_log, work, self.keep)
+        for id, problems, done in workers.map(stage, on_log, map(_fetch, logs), len(logs)):
+            if id in seen and done:
+                problems.append(counted_twice(id))
             seen.add(id)
-            for remark in remarks:
-                report(remark)
+            for problem in problems:
+                report(problem)
             yield from done
-        if others:
-            from curt.sources.others import gathered  # the adapters take a while to load
+        if not others:
+            return
+        from tempfile import TemporaryFile
 
-            with gathered(others, self.store, report, workers) as (bundles, total):
-                new = (bundle for bundle in bundles if bundle.session not in seen)
-                for done in workers.map(
-                    stage, partial(_work_on_bundle, work, self.keep), new, total
-                ):
-                    yield from done
+        from curt.sources.gather import Gathering  # the adapters take a while to load
+
+        with TemporaryFile() as spool:
+            gathering = Gathering(spool)
+            local = workers._replace(scheduler=None)  # a cluster may not have these files
+            for file in gathering.read(others, self.store.read_only_redactor(), local):
+                if file.error and file.found.kind == "named":
+                    raise file.error
+                for problem in file.problems:
+                    report(problem)
+                for kind, count in file.unknown_types.items():
+                    report(f"{file.found.path}: unknown line type `{kind}` ({count:,})")
+            new = (bundle for bundle in gathering.bundles(Owners()) if bundle.session not in seen)
+            on_bundle = partial(_work_on_bundle, work, self.keep)
+            for done in workers.map(stage, on_bundle, new, len(gathering)):
+                yield from done
 
     def _locate(self) -> tuple[list[Found], list[Found]]:
+        """The logs, and the other files."""
         logs: list[Found] = []
         others: list[Found] = []
         for each in locate(self.names, self.store):
-            each = (
-                each._replace(standing="listed")
-                if self.is_lenient and each.standing == "named"
-                else each
-            )
+            if self.is_lenient and each.kind == "named":
+                each = Found(each.path, "listed")
             (logs if not self.names or is_log(each.path) else others).append(each)
         if self.names and not logs and not others:
             raise CurtError(f"there are no sessions in {', '.join(map(str, self.names))}")
@@ -133,11 +158,11 @@ def counted_twice(session: str | None) -> str:
 def _work_on_log(
     work: Callable[[Session], Done], keep: Filter, log: tuple[Found, bytes | CurtError]
 ) -> tuple[str | None, list[str], list[Done]]:
-    """The session's id, what to say of its log, and the work's result if it passed the filter."""
-    remarks: list[str] = []
-    session = _open(*log, remarks.append)
+    """The session's id, its log's problems, and the work's result if it passed the filter."""
+    problems: list[str] = []
+    session = _open(*log, problems.append)
     if session is None or not keep.passes(session):
-        return session.id if session else None, remarks, []
+        return session.id if session else None, problems, []
     return session.id, [f"{session.path}: {each}" for each in session.problems], [work(session)]
 
 
@@ -147,7 +172,7 @@ def _work_on_bundle(work: Callable[[Session], Done], keep: Filter, bundle: "Bund
 
 
 def read_log(found: Found, report: Report) -> Session | None:
-    """A log that was named must open. One that was only found is reported and skipped."""
+    """Read one log. A failure is an error if the log was named, and otherwise is reported."""
     return _open(*_fetch(found), report)
 
 
@@ -164,7 +189,7 @@ def _open(found: Found, data: bytes | CurtError, report: Report) -> Session | No
             raise data
         return open_log(data, found.path)
     except CurtError as error:
-        if found.standing == "named":
+        if found.kind == "named":
             raise
         report(f"skipped: {error}")
     return None

@@ -23,7 +23,9 @@ from curt.support.codec import fingerprint
 WINDOW = 2048
 
 
-class OpenCall(Struct, array_like=True):
+class PendingCall(Struct, array_like=True):
+    """A call that has no result yet."""
+
     tool: str
     subagent: str | None
     input_hash: str
@@ -33,7 +35,7 @@ class Ledger(Struct):
     """A summary of the events seen so far. It can always be rebuilt from the log."""
 
     header: Header | None = None
-    open: dict[str, OpenCall] = {}
+    open: dict[str, PendingCall] = {}
     settled: dict[str, Outcome] = {}
     # The hash of the latest event of the main agent ("") and of each subagent. They run side
     # by side, so one's events can fall between the two copies of another's.
@@ -48,7 +50,7 @@ class Ledger(Struct):
         """The event as it should be stored, or None if it is a repeat."""
         if self._is_repeat(event):
             return None
-        event = self._without_echo(event)
+        event = self._without_repeated_input(event)
         self.add(event)
         return event
 
@@ -69,7 +71,7 @@ class Ledger(Struct):
             return
         content = ""
         if isinstance(event, Call):
-            opened = OpenCall(event.tool, event.subagent, fingerprint(event.input))
+            opened = PendingCall(event.tool, event.subagent, fingerprint(event.input))
             _remember(self.open, event.id, opened)
         elif isinstance(event, Result):
             self.open.pop(event.call, None)
@@ -83,8 +85,8 @@ class Ledger(Struct):
             self.noted_call = event.call
         _remember(self.latest, event.subagent or "", content)
 
-    def _without_echo(self, event: Event) -> Event:
-        """A result keeps the input that ran only if it is not the one its call announced."""
+    def _without_repeated_input(self, event: Event) -> Event:
+        """Drop a result's input if it is the same as its call's."""
         if isinstance(event, Result) and event.input is not None:
             call = self.open.get(event.call)
             if call is None or call.input_hash in ("", fingerprint(event.input)):

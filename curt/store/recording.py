@@ -16,22 +16,24 @@ from curt.store.store import Store
 
 
 class Recording:
-    """A session's log under its lock. `added` is not yet in the file."""
+    """A session's log under its lock. The events in `added` are written by `flush`."""
 
     def __init__(self, store: Store, file: LogFile, header: Header) -> None:
         self.added: list[Event] = []
-        self._store, self._file, self._session = store, file, header.session
+        self._store = store
+        self._file = file
+        self._session = header.session
         self._redactor = store.redactor()
         self.ledger = self._load_ledger()
         self._checkpoints: dict[str, object] = {self.cache_path("ledger"): self.ledger}
         if file.head.count == 0:
             self.add(header)
-        self.header = self.ledger.header or header
+        self.header = self.ledger.header or header  # as it is stored, so redacted
         for note in file.notes(header.ts):
             self.add(note)
 
     def add(self, event: AnyEvent) -> AnyEvent:
-        """Take the event unless it is a repeat. Either way, returns it redacted."""
+        """Add the event unless it is a repeat. Either way, return it redacted."""
         redacted = self._redactor.event(event)
         if admitted := self.ledger.admit(redacted):
             self.added.append(admitted)
@@ -41,7 +43,7 @@ class Recording:
         return parse_log(self._file.read(), self._file.path)
 
     def since(self, head: Head) -> list[Event] | None:
-        """The events after `head`, or None if they cannot be told without reading it all."""
+        """The events after `head`, or None if only reading the whole log can tell."""
         lines = self._file.lines_since(head)
         try:
             return None if lines is None else [events.decode(line) for line in lines]

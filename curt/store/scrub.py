@@ -17,38 +17,12 @@ from curt.model import events
 from curt.model.events import SCRUBBED, Note
 from curt.redaction.redactor import Redactor
 from curt.store.store import Store, leftovers
-from curt.support.codec import Json, object_of, parse_json
+from curt.support.codec import object_of, parse_json
 from curt.support.workers import Workers
-
-# These give a line its meaning and join it to others. Every other field is text to redact.
-_STRUCTURE = frozenset(
-    [
-        "type",
-        "id",
-        "call",
-        "tool",
-        "session",
-        "parent",
-        "subagent",
-        "origin",
-        "role",
-        "outcome",
-        "name",
-        "policy",
-        "hash",
-        "mode",
-        "action",
-        "names",
-        "agent",
-        "platform",
-        "sha256",
-        "curt",
-    ]
-)
 
 
 class Scrubbed(Struct):
-    """`discarded` counts files of set-aside bytes, which cannot be searched and so are deleted."""
+    """What a scrub did to one log. `discarded` counts its leftovers, which were deleted."""
 
     path: str
     secrets: int = 0
@@ -67,8 +41,8 @@ def scrub(
         settings, enabled=True, patterns=(*settings.patterns, *patterns)
     )
     try:
-        redactor = Redactor(store.redaction_key, settings)
-        redactor.is_only_copy = True
+        # The log may be the only copy, so text that cannot be checked must not be dropped.
+        redactor = Redactor(store.redaction_key, settings, strict=True)
         return list(workers.each("Scrubbing", partial(_try_scrub, redactor), logs))
     finally:
         store.drop_caches()
@@ -83,29 +57,31 @@ def _try_scrub(redactor: Redactor, path: str) -> Scrubbed:
 
 def _scrub(redactor: Redactor, path: str) -> Scrubbed:
     with locked(path) as log:
-        found, before = frames.scan(log.read()), redactor.count
+        found = frames.scan(log.read())
         check_format(found.lines, path)
         if found.damage:  # rewriting it would make it verify, and leaving it may leave the secret
             raise CurtError(
                 "it is corrupt",
                 "swap it for the copy from `curt verify --repair` and scrub that, or `curt rm` it",
             )
+        count_before = redactor.count
         lines = [_redacted(line, redactor) for line in found.lines]
         changed = sum(old != new for old, new in zip(found.lines, lines, strict=True))
-        done = Scrubbed(path, redactor.count - before, changed, len(aside := leftovers(path)))
-        for each in aside:
+        discarded = leftovers(path)  # they cannot be searched
+        for each in discarded:
             os.unlink(each)
-        if changed or aside:
-            now, active = time.time_ns() // 1_000_000, os.stat(path).st_mtime_ns
-            facts = {"head": found.head.hash.hex(), "events": changed, "discarded": len(aside)}
+        if changed or discarded:
+            now = time.time_ns() // 1_000_000
+            facts = {"head": found.head.hash.hex(), "events": changed, "discarded": len(discarded)}
             notes = [*log.notes(now), Note(now, SCRUBBED, data=facts, origin="curt")]
+            modified = os.stat(path).st_mtime_ns
             log.replace([*lines, *map(events.encode, notes)])
-            os.utime(path, ns=(active, active))  # it must not become `last`
-        return done
+            os.utime(path, ns=(modified, modified))  # it must not become `last`
+        return Scrubbed(path, redactor.count - count_before, changed, len(discarded))
 
 
 def _redacted(line: bytes, redactor: Redactor) -> bytes:
-    """The line is taken as plain JSON, so that fields from a later curt are kept, and searched."""
+    """Redact a line as plain JSON, so that fields from a later curt are kept, and searched."""
     try:
         fields = object_of(parse_json(line))
     except ValueError:
@@ -114,8 +90,8 @@ def _redacted(line: bytes, redactor: Redactor) -> bytes:
         return redactor.text(line.decode(errors="replace")).encode()
     if fields.get("origin") == "curt" and fields.get("type") == "note":
         return line
-    text: Json = {name: value for name, value in fields.items() if name not in _STRUCTURE}
-    if (clean := redactor.fields(text, str(fields.get("call") or fields.get("id") or ""))) == text:
+    clean = fields | redactor.changes(fields)
+    if clean == fields:
         return line
-    fields.pop("sha256", None)  # it was taken over the secret
-    return msgspec.json.encode(fields | {name: clean[name] for name in text})
+    clean.pop("sha256", None)  # it was taken over the secret
+    return msgspec.json.encode(clean)

@@ -1,4 +1,4 @@
-"""Where logs live."""
+"""The store: the folder that holds the logs, their caches and the redaction settings."""
 
 import errno
 import fcntl
@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import msgspec
 
@@ -18,6 +19,7 @@ from curt.support.places import store_root
 
 SUFFIX = ".curt"
 _KEY_BYTES = 32
+_TEMPORARY_KEY = os.urandom(_KEY_BYTES)  # one for the process, so that equal secrets compare equal
 _CACHE_TIMEOUT_SECONDS = 120
 
 
@@ -101,8 +103,8 @@ class Store:
             self.drop_caches()
 
     def redaction_key(self) -> bytes:
-        """Made on first use. If several hooks race to make it, they all get the winner's."""
-        if not self.has_redaction_key():
+        """The key behind placeholders. Hooks that race to create it all get the winner's."""
+        if not os.path.exists(self._key_path):
             self.create()
             with suppress(FileExistsError):
                 write_atomically(self._key_path, os.urandom(_KEY_BYTES), overwrite=False)
@@ -112,14 +114,16 @@ class Store:
             raise CurtError(f"{self._key_path} is damaged", "delete it, and curt makes a new one")
         return key
 
-    def has_redaction_key(self) -> bool:
-        return os.path.exists(self._key_path)
-
     def redactor(self) -> Redactor:
         return Redactor(self.redaction_key, self.redaction())
 
+    def read_only_redactor(self) -> Redactor:
+        """A redactor that creates no store: if there is no key yet, it uses a temporary one."""
+        key = self.redaction_key() if os.path.exists(self._key_path) else _TEMPORARY_KEY
+        return Redactor(partial(bytes, key), self.redaction())
+
     def redaction(self) -> Redaction:
-        """Settings that cannot be read stop all writing, since a guess could leak a secret."""
+        """The redaction settings. Damaged ones are an error, since a guess could leak a secret."""
         try:
             settings = msgspec.json.decode(read_text(self._settings_path), type=Redaction)
             for pattern in settings.patterns:
@@ -139,18 +143,17 @@ class Store:
 def leftovers(log: str) -> list[str]:
     """The files beside a log that hold parts of it: set-aside bytes, and a crash's drafts."""
     folder, name = os.path.split(log)
-    own = (
-        each
+    return [
+        os.path.join(folder, each)
         for each in os.listdir(folder or ".")
-        if each.startswith((f"{name}.torn-", f".{name}."))
-    )
-    return [os.path.join(folder, each) for each in own if ".torn-" in each or each.endswith(".tmp")]
+        if each.startswith(f"{name}.torn-")
+        or (each.startswith(f".{name}.") and each.endswith(".tmp"))
+    ]
 
 
 def file_stem(session: str) -> str:
     """A file name for a session id, which is untrusted text. Ordinary ids stay as they are."""
-    plain = session.replace("-", "").replace("_", "")
-    if plain.isascii() and plain.isalnum() and session[0].isalnum() and len(session) <= 100:
+    if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", session):
         return session
     readable = re.sub(r"[^A-Za-z0-9]+", "-", session).strip("-")[:40]
     return f"{readable or 'session'}.{hash_bytes(session.encode(errors='replace'))[:8].hex()}"
