@@ -15,10 +15,10 @@ class CurtError(Exception):
         return type(self), (self.message, self.hint), self.__dict__  # to come back from a worker
 
     def __str__(self) -> str:
-        return "\n".join([*self._lines(), *([f"  hint: {self.hint}"] if self.hint else [])])
+        return f"{self._text()}\n  hint: {self.hint}" if self.hint else self._text()
 
-    def _lines(self) -> list[str]:
-        return [self.message]
+    def _text(self) -> str:
+        return self.message
 
 
 class PolicyError(CurtError):
@@ -47,14 +47,14 @@ class PolicyError(CurtError):
         """The line, with the mistake marked beneath it."""
         if not self.text or not self.column:
             return ""
-        gutter, marker = f"  {self.line} | ", " " * (self.column - 1) + "^" * max(self.width, 1)
+        gutter = f"  {self.line} | "
+        marker = " " * (self.column - 1) + "^" * max(self.width, 1)
         return gutter + self.text.replace("\t", " ") + "\n" + "| ".rjust(len(gutter)) + marker
 
-    def _lines(self) -> list[str]:
+    def _text(self) -> str:
         where = ":".join(str(part) for part in (self.path, self.line, self.column) if part)
-        return [
-            *filter(None, [f"{where}: {self.message}" if where else self.message, self.excerpt])
-        ]
+        text = f"{where}: {self.message}" if where else self.message
+        return f"{text}\n{self.excerpt}" if self.excerpt else text
 
 
 class UnboundedNetError(PolicyError):
@@ -62,7 +62,7 @@ class UnboundedNetError(PolicyError):
 
 
 class LimitError(CurtError):
-    """An input is past one of the limits in `curt.limits`."""
+    """An input is past one of the limits in `curt.support.limits`."""
 
 
 def describe(error: Exception) -> str:
@@ -72,10 +72,10 @@ def describe(error: Exception) -> str:
     if isinstance(error, OSError):
         cause = (error.strerror or str(error)).lower()
         return f"{error.filename}: {cause}" if error.filename else cause
-    if isinstance(error, MemoryError | RecursionError):
-        return (
-            "out of memory" if isinstance(error, MemoryError) else "an input is nested too deeply"
-        )
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, RecursionError):
+        return "an input is nested too deeply"
     if isinstance(error, UnicodeEncodeError):
         return f"{error.object[:200]!a} is not valid UTF-8"
     return f"internal error: {type(error).__name__}: {error}"

@@ -25,6 +25,7 @@ class Follower:
                 found = parse_log(log.read(), self.path).events[self._seen :]
             else:
                 found = parse_lines(lines, self.path).events
-            self._head, self._size = log.head, os.path.getsize(self.path)
+            self._head = log.head
+            self._size = os.path.getsize(self.path)
         self._seen += len(found)
         return found

@@ -11,29 +11,30 @@ from curt.model.session import Session
 from curt.support.codec import integer_of, object_of, parse_json
 
 _MOST_PROBLEMS = 1000
+_REPAIRED_COPY = "this is a repaired copy of a damaged log, so events may be missing"
 
 
 def is_log(path: str) -> bool:
-    """Tells from the file's two ends. A log that is damaged at both is found out by reading it."""
+    """Whether a file is a log, judged by its two ends alone."""
     if not os.path.isfile(path):
         return False  # a pipe can be read only once
     try:
         with open(path, "rb") as file:
-            head = file.read(4096)
+            start = file.read(4096)
             file.seek(max(file.seek(0, os.SEEK_END) - frames.SEAL_BYTES, 0))
-            return frames.has_seal(file.read()) or is_log_data(head, path)
+            return frames.has_seal(file.read()) or is_log_data(start, path)
     except OSError:
         return False
 
 
 def is_log_data(data: bytes, path: str) -> bool:
-    """A log that has lost its only seal is known by its name. No other `.curt` is zstd."""
+    """Whether the bytes hold a seal, or are zstd in a `.curt` file whose only seal is lost."""
     is_zstd = bool(data) and frames.ZSTD_MAGIC.startswith(data[:4])
     return (is_zstd and path.endswith(".curt")) or frames.has_seal(data)
 
 
 def open_log(data: bytes, path: str) -> Session:
-    """For a reader, who has no use for a log of which nothing is left."""
+    """Like `parse_log`, but a file that is no log, or has no event left, is an error."""
     if not is_log_data(data, path):
         raise CurtError(f"{path} is not a curt log")
     session = parse_log(data, path)
@@ -43,15 +44,14 @@ def open_log(data: bytes, path: str) -> Session:
 
 
 def parse_log(data: bytes, path: str) -> Session:
+    """Whatever survives of a log, with its damage in `problems`."""
     try:
         found = frames.scan(data)
     except LimitError as error:
         raise LimitError(f"{path}: {error}") from None
     session = parse_lines(found.lines, path, [str(damage) for damage in found.damage])
     if any(isinstance(event, Note) and event.name == REPAIRED for event in session.events):
-        session.problems.append(
-            "this is a repaired copy of a damaged log, so events may be missing"
-        )
+        session.problems.append(_REPAIRED_COPY)
     return session
 
 

@@ -16,6 +16,8 @@ LOCK_TIMEOUT_SECONDS = 10
 
 
 class LogFile:
+    """An open, locked log. Opening it moves a torn tail to a file of its own."""
+
     def __init__(self, path: str, fd: int) -> None:
         self.path = path
         self._mended: tuple[Damage, str] | None = None
@@ -23,7 +25,7 @@ class LogFile:
         self.head = self._find_head()
 
     def notes(self, ts: int) -> list[Note]:
-        """What the log must say next: that opening it set a torn tail aside, if it did."""
+        """The note to append if opening the log set a torn tail aside."""
         if self._mended is None:
             return []
         damage, aside = self._mended
@@ -36,7 +38,7 @@ class LogFile:
             return file.read()
 
     def lines_since(self, head: Head) -> list[bytes] | None:
-        """Steps back from seal to seal. None if `head` is not at one, or there is damage."""
+        """The lines after `head`. None if no seal has that head, or there is damage after it."""
         size = start = self._size()
         while start >= SEAL_BYTES:
             sealed = frames.parse_seal(os.pread(self._fd, SEAL_BYTES, start - SEAL_BYTES))
@@ -58,22 +60,16 @@ class LogFile:
             raise
         self.head = head
 
-    def add_packed(self, lines: Sequence[bytes]) -> None:
-        """Add many lines and repack in one step. Do this last, as for `repack`."""
+    def repack(self, more: Sequence[bytes] = ()) -> None:
+        """Rewrite the log in large frames, adding `more`. Do it last: the lock is not renewed."""
         found = frames.scan(self.read())
-        if found.damage:
-            self.append(lines)
-        else:
-            self.replace([*found.lines, *lines])
-
-    def repack(self) -> None:
-        """Rewrite the log in large frames. Do this last: the lock stays on the old file."""
-        found = frames.scan(self.read())
-        if not found.damage:  # repacking a damaged log would make it verify
-            self.replace(found.lines)
+        if not found.damage:
+            self.replace([*found.lines, *more])
+        elif more:  # a damaged log is only appended to, because repacking would make it verify
+            self.append(more)
 
     def replace(self, lines: Sequence[bytes]) -> None:
-        """The draft has one name, so that crashes cannot pile up copies of the log."""
+        """Replace the whole log. The draft has a fixed name, so crashes leave at most one."""
         write_atomically(self.path, frames.pack(lines), draft_mark="draft")
 
     def _size(self) -> int:
@@ -113,6 +109,7 @@ def locked(path: str) -> Iterator[LogFile]:
 
 @contextmanager
 def exclusively(path: str) -> Iterator[int]:
+    """The locked file's descriptor, with nothing read or mended."""
     while True:
         fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, PRIVATE_FILE)
         try:

@@ -29,10 +29,12 @@ def _looks_random(match: re.Match[str]) -> bool:
 
 def _is_literal(match: re.Match[str]) -> bool:
     """False for variables, templates and masks, which say where a secret is but hold none."""
-    value, start = _secret_of(match), match.start(match.lastindex or 0)
-    is_inert = match.string[start - 1 : start] == "'" and re.match(r"\$\w*[0-9]", value)
+    value = _secret_of(match)
+    start = match.start(match.lastindex or 0)
+    # A shell expands nothing in single quotes, so `'$2abc'` is a value.
+    is_quoted_dollar = match.string[start - 1 : start] == "'" and re.match(r"\$\w*[0-9]", value)
     return not (
-        (re.match(r"""\\?[$<{]|%(?![0-9A-F]{2})|[*xX.•]+$""", value) and not is_inert)
+        (re.match(r"""\\?[$<{]|%(?![0-9A-F]{2})|[*xX.•]+$""", value) and not is_quoted_dollar)
         or any(opening in value for opening in ("${", "$(", "`"))
         or _is_between_strings(value, match.string[max(start - 2000, 0) : start])
         or value.startswith(PLACEHOLDER_PREFIX)
@@ -44,13 +46,12 @@ def _is_between_strings(value: str, before: str) -> bool:
     if not re.search(r"[\s;|&()<>]", value):
         return False
     line = re.sub(r"\\.|(?<=[A-Za-z])'(?=[a-z].)", "", before.rpartition("\n")[2])
-    return (line.count(before[-1:]) % 2 == 0 and before[-2:-1] != "\\") or bool(
-        re.search("[;|&] ", value)
-    )
+    quote_closes = line.count(before[-1:]) % 2 == 0 and before[-2:-1] != "\\"
+    return quote_closes or bool(re.search("[;|&] ", value))
 
 
 def _is_credential(match: re.Match[str]) -> bool:
-    """After `Bearer` or `Authorization:`, prose has words and a header has something else."""
+    """Whether what follows `Bearer` or `Authorization:` is more than an ordinary word."""
     return _is_literal(match) and not re.fullmatch(r"[A-Za-z]?[a-z_.-]*|[A-Z_]+", _secret_of(match))
 
 
@@ -58,8 +59,9 @@ _NOT_VALUES = {"true", "false", "none", "null", "nil", "undefined", "required", 
 
 
 def _is_secret_value(match: re.Match[str]) -> bool:
-    """Code assigns to `token` and `password` all the time, so the value has to look the part."""
-    name, sign, value = match["name"], match["sign"], _secret_of(match)
+    """Whether a value assigned to `token`, `password` or the like is a secret, and not code."""
+    name, sign = match.group("name", "sign")
+    value = _secret_of(match)
     if not _is_literal(match) or value.lower() in _NOT_VALUES:
         return False
     if re.match(r"~?\.{0,2}/[\w.-]*[a-z]/|~?\.{0,2}/[a-z.]+$|\w+://", value):

@@ -126,13 +126,13 @@ def add_to_store(session: Session, store: Store) -> Stored:
     """Append what the session's log lacks. The session must be redacted already."""
     store.create()
     with locked(store.log_path(session.id)) as log:
-        is_new = log.tip.count == 0
+        is_new = log.head.count == 0
         known = Session(session.header, []) if is_new else parse_log(log.read(), log.path)
         added: list[events.Event] = [*log.notes(time.time_ns() // 1_000_000)]
         added += _without_scrubbed_text(known, additions(known, session))
         if added or is_new:
             to_write = [session.header, *added] if is_new else added
-            log.add_packed([events.encode(event) for event in to_write])
+            log.repack([events.encode(event) for event in to_write])
             # `last` is the log that was written last, which should not depend on import order.
             active = min(max(known.ended, session.ended, 0) / 1000, time.time())
             os.utime(log.path, (active, active))

@@ -14,7 +14,7 @@ _CLAIM = struct.Struct("<Iq?")  # the session's number, the time, and whether a 
 
 
 class Mark(Struct, array_like=True, frozen=True, gc=False):
-    """A call or a model request. A copy keeps its id."""
+    """What identifies a call or a model request. A fork's copy of it has the same id."""
 
     id: str
     ts: int
@@ -30,7 +30,7 @@ def marks_of(events: Iterable[Event]) -> list[Mark]:
 
 
 class Owners:
-    """The first session to claim a mark owns it.
+    """Which session owns each mark: the first to claim it.
 
     There is a claim for every call in the store. So ids are kept as hashes, and claims packed.
     """
@@ -52,24 +52,26 @@ class Owners:
             claims = [*_CLAIM.iter_unpack(self._claims.get(hash(mark.id), b""))]
             if any(owner == self._sessions.get(session) for owner, _, _ in claims):
                 continue
-            if not mark.by_hook and any(is_fork or _same_moment(mark, *c[1:]) for c in claims):
+            if not mark.by_hook and any(is_fork or _is_copy(mark, *c[1:]) for c in claims):
                 copies.add(mark.id)
             else:
                 self.add(session, [mark])
         return copies
 
 
-def _same_moment(mark: Mark, ts: int, by_hook: bool) -> bool:
-    """Claude Code's copies keep their times. A hook has its own clock, so there the id must do."""
+def _is_copy(mark: Mark, ts: int, by_hook: bool) -> bool:
+    """Whether a mark with the same id is a copy: it has the same time, unless a hook timed it."""
     return len(mark.id) >= _UNIQUE_ID_CHARS if by_hook else hash(mark.ts) == ts
 
 
 def mark_inherited(session: Session, copies: Set[str]) -> None:
-    """Copied history comes first, so all that was said up to its last copy is inherited too."""
-    copied = [e for e in session.events if isinstance(e, Call | Usage) and e.id in copies]
-    until = max((event.ts for event in copied), default=None)
-    for event in session.events if until is not None else ():
+    """Flag the copied events. History comes first, so all up to the last copy is copied too."""
+    times = [e.ts for e in session.events if isinstance(e, Call | Usage) and e.id in copies]
+    if not times:
+        return
+    until = max(times)
+    for event in session.events:
         if isinstance(event, Call | Usage | Result):
             event.inherited |= (event.call if isinstance(event, Result) else event.id) in copies
         elif isinstance(event, Activity) and event.origin == "transcript":
-            event.inherited |= until is not None and event.ts <= until
+            event.inherited |= event.ts <= until

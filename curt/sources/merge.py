@@ -1,4 +1,4 @@
-"""One session from several accounts of it, with nothing counted twice. No I/O."""
+"""Merge several records of one session, with nothing counted twice. No I/O."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -12,19 +12,17 @@ from curt.support.codec import fingerprint
 
 
 def combine(parts: Sequence[Session]) -> Session:
-    """The main agent's and the subagents' transcripts are interleaved, and added to the rest."""
+    """One session: the logs' and payloads' events, then what only the transcripts have."""
     if len(parts) == 1:
         return parts[0]
-    main = min(parts, key=lambda part: (_is_subagents(part), not part.project))
-    written = [part for part in parts if _is_transcript(part)]
-    accounts = [part for part in parts if not _is_transcript(part)]
-    told: list[Event] = []
-    for part in sorted(written, key=_is_subagents):
-        told += additions(Session(main.header, told), part, match_inputs=False)
-    accounts.append(Session(main.header, in_time_order(told)))
+    main = min(parts, key=lambda part: (_is_subagent(part), not part.project))
+    transcribed: list[Event] = []
+    for part in sorted(filter(_is_transcript, parts), key=_is_subagent):
+        transcribed += additions(Session(main.header, transcribed), part, match_inputs=False)
+    recorded = [part for part in parts if not _is_transcript(part)]
     whole: list[Event] = []
-    for account in accounts:
-        whole += additions(Session(main.header, whole), account)
+    for part in [*recorded, Session(main.header, in_time_order(transcribed))]:
+        whole += additions(Session(main.header, whole), part)
     problems = [problem for part in parts for problem in part.problems]
     return Session(main.header, whole, main.path, problems)
 
@@ -39,14 +37,14 @@ def additions(known: Session, news: Session, match_inputs: bool = True) -> list[
     added: list[Event] = []
     for event in news.events:
         if isinstance(event, Call):
-            added += [] if event.id in same else [event]
+            if event.id not in same:
+                added.append(event)
             continue
         if (call := getattr(event, "call", None)) in same:
             event = msgspec.structs.replace(event, call=same[call].id)
         if isinstance(event, Result):
-            added += (
-                [event] if CERTAINTY[event.outcome] > CERTAINTY[outcomes.get(event.call)] else []
-            )
+            if CERTAINTY[event.outcome] > CERTAINTY[outcomes.get(event.call)]:
+                added.append(event)
         elif unmatched[identity := _identity(event)] > 0:
             unmatched[identity] -= 1
         else:
@@ -62,13 +60,15 @@ def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, 
     """
     by_id = {call.id: call for call in known.calls}
     same = {call.id: by_id.pop(call.id) for call in news.calls if call.id in by_id}
-    strays: dict[str, list[RecordedCall]] = {}
-    for call in by_id.values() if match_inputs and len(same) < len(news.calls) else ():
-        strays.setdefault(_request(call), []).append(call)
-    for call in news.calls if strays else ():
-        alike = (
-            strays.get(_request(call)) if call.id not in same and not call.event.inherited else None
-        )
+    if not match_inputs or not by_id or len(same) == len(news.calls):
+        return same
+    unmatched: dict[str, list[RecordedCall]] = {}
+    for call in by_id.values():
+        unmatched.setdefault(_request(call), []).append(call)
+    for call in news.calls:
+        if call.id in same or call.event.inherited:
+            continue
+        alike = unmatched.get(_request(call))
         if alike and not alike[0].event.origin == call.event.origin == "hook":
             same[call.id] = alike.pop(0)
     return same
@@ -79,7 +79,7 @@ def _request(call: RecordedCall) -> str:
 
 
 def _identity(event: Event) -> Hashable:
-    """What two accounts of one event agree on. They have different clocks and message ids."""
+    """What two records of one event agree on. They have different clocks and message ids."""
     match event:
         case Call() | Result():
             return None
@@ -98,5 +98,5 @@ def _is_transcript(part: Session) -> bool:
     return all(event.origin == "transcript" for event in part.events if isinstance(event, Activity))
 
 
-def _is_subagents(part: Session) -> bool:
+def _is_subagent(part: Session) -> bool:
     return all(event.subagent for event in part.events if isinstance(event, Activity))

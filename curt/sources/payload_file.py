@@ -21,7 +21,7 @@ def recognises(record: Json) -> bool:
 
 
 def read(records: Iterable[Record], path: str) -> list[Session]:
-    """Payloads have no times, so the file's own dates the session."""
+    """The sessions in the file. Payloads have no times, so the file's mtime dates them."""
     by_session: dict[str, list[tuple[int, Payload]]] = {}
     problems = []
     for number, fields in records:
@@ -40,15 +40,18 @@ def read(records: Iterable[Record], path: str) -> list[Session]:
 def _session(payloads: list[tuple[int, Payload]], path: str, problems: list[str]) -> Session:
     first = payloads[0][1]
     agent = agent_behind(payload.fields for _, payload in payloads)
-    hooks, ledger = hooks_of(agent), Ledger()
+    hooks = hooks_of(agent)
+    ledger = Ledger()
     ts = os.stat(path).st_mtime_ns // 1_000_000
-    project, home = hooks.project_root(first, {}, ""), home_above(first.transcript)
+    project = hooks.project_root(first, {}, "")
+    home = home_above(first.transcript)
     session = Session(Header(ts, FORMAT, first.session, agent, project, home), [], path)
 
     @cache
     def beside(transcript: str) -> str:
-        """A file from elsewhere may name any path, so only its own neighbours are opened."""
-        name, folder = PureWindowsPath(transcript).name, Path(path).parent
+        """The transcript's copy beside this file. A payload may name any path, so none is used."""
+        name = PureWindowsPath(transcript).name
+        folder = Path(path).parent
         nearby = [folder / name, *(each / name for each in folder.glob("projects/*"))]
         return next((str(each) for each in nearby if os.path.isfile(each)), "")
 

@@ -48,11 +48,9 @@ class Store:
 
     def drop_cache(self, session: str) -> None:
         """Delete what the hook keeps for a session that is under way."""
-        folder = os.path.dirname(self.cache_path(session, "any"))
-        with suppress(OSError):
-            for name in os.listdir(folder):
-                os.unlink(os.path.join(folder, name))
-            os.rmdir(folder)
+        import shutil  # a hook needs it only when a session ends
+
+        shutil.rmtree(self.cache_path(session, ""), ignore_errors=True)
 
     def drop_caches(self) -> None:
         """Delete all that was derived from the logs, once any rebuild of the tables has ended."""

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 import msgspec
@@ -18,6 +18,8 @@ from curt.model.session import Session
 from curt.support.codec import read_text
 from curt.support.files import read_settled, write_atomically
 
+Status = Literal["intact", "torn", "corrupt"]
+
 _HISTORY = {
     REPAIRED: "a repaired copy of a damaged log, not the original",
     SCRUBBED: "scrubbed, which changed its head",
@@ -26,13 +28,15 @@ _HISTORY = {
 
 
 class Verified(Struct):
-    """`events` counts the lines that can be read, and `lost` those that the seals say are gone.
+    """The state of one log.
+
+    `events` counts the lines that can be read, and `lost` those that the seals say are gone.
     `history` is what curt itself has done to the log.
     """
 
     session: str
     path: str
-    status: Literal["intact", "torn", "corrupt"]
+    status: Status
     events: int
     head: str
     lost: int = 0
@@ -41,7 +45,7 @@ class Verified(Struct):
 
 
 def kept_heads(path: str) -> list[Verified]:
-    """From the JSON that `curt verify` printed earlier."""
+    """The reports in a file of JSON that `curt verify` printed earlier."""
     try:
         return msgspec.json.decode(read_text(path), type=list[Verified])
     except ValueError as error:
@@ -53,34 +57,39 @@ def missing(kept: Verified) -> Verified:
 
 
 def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified:
-    """`expect` is a head, or heads by session."""
+    """Check a log, and that its chain passes through `expect`: a head, or heads by session."""
     try:
         found = frames.scan(read_settled(path))
         session = parse_lines(found.lines, path)
     except (CurtError, OSError) as error:
         raise CurtError(f"{path} cannot be verified: {describe(error)}") from None
-    damage = [*map(str, found.damage)] or session.problems
-    is_torn = all(each.kind == "torn" for each in found.damage) and (
-        found.damage or not found.lines
+    notes = (e for e in session.events if isinstance(e, Note) and e.origin == "curt")
+    report = Verified(
+        session=session.id,
+        path=path,
+        status=_status(found, session),
+        events=len(found.lines),
+        head=found.head.hash.hex(),
+        lost=max(found.head.count - len(found.lines), 0),
+        damage=[*map(str, found.damage)] or session.problems,
+        history=[*dict.fromkeys(_HISTORY[note.name] for note in notes if note.name in _HISTORY)],
     )
-    report = Verified(session.id, path, "intact", len(found.lines), found.head.hash.hex())
-    report.lost, report.damage = max(found.head.count - len(found.lines), 0), damage
-    report.history = [*dict.fromkeys(_history(session))]
-    if damage:
-        report.status = "torn" if is_torn else "corrupt"
     head = expect.get(session.id) if isinstance(expect, Mapping) else expect
     if head is not None:
         _compare(report, found, head)
     return report
 
 
-def _history(session: Session) -> Iterator[str]:
-    notes = (e for e in session.events if isinstance(e, Note) and e.origin == "curt")
-    return (_HISTORY[note.name] for note in notes if note.name in _HISTORY)
+def _status(found: Scan, session: Session) -> Status:
+    if found.damage:
+        return "torn" if all(each.kind == "torn" for each in found.damage) else "corrupt"
+    if not found.lines:
+        return "torn"  # its first write never came
+    return "corrupt" if session.problems else "intact"
 
 
 def _compare(report: Verified, found: Scan, expect: str) -> None:
-    """A session can be resumed, so the head may be an earlier link of the chain."""
+    """Look for the expected head in the whole chain, since the session may have gone on."""
     if not re.fullmatch(r"[0-9a-f]{16,64}", prefix := expect.strip().lower()):
         raise CurtError(f"`{expect}` is not a head", "give at least 16 of its 64 hex digits")
     head = Head()

@@ -17,7 +17,7 @@ _DEEPEST = 50
 
 
 class Literals:
-    """Follows a name only if it is a `const` that nothing can shadow or change."""
+    """The values in one script. A name has one only if it is a `const` that cannot change."""
 
     def __init__(self, root: Node) -> None:
         self._values: dict[str, Node | None] = {}
@@ -32,7 +32,7 @@ class Literals:
                 self._values[source(name)] = value
 
     def value(self, node: Node | None, depth: int = 0) -> Any:
-        """Lists and objects may hold COMPUTED."""
+        """The node's value, or COMPUTED. Lists and objects may hold COMPUTED too."""
         if node is None or depth > _DEEPEST:
             return COMPUTED
         parts = [child for child in node.named_children if child.type != "comment"]
@@ -73,7 +73,7 @@ class Literals:
     def _named(self, name: str, depth: int) -> Any:
         if self._bindings[name] != 1:
             return COMPUTED
-        # Long steps, so that `const b = a + a` and so on cannot double for long.
+        # A name counts as 8 levels, so that a chain of `const b = a + a` stays small.
         value = self.value(self._values.get(name), depth + 8)
         is_shared = isinstance(value, list | dict) and self._uses[name] > 2
         return COMPUTED if is_shared else value
@@ -87,11 +87,9 @@ def is_literal(value: Any) -> bool:
 
 def _binds(name: Node) -> bool:
     parent = name.parent
-    if (
-        parent is None
-        or name.type.endswith("pattern")
-        or parent.type.endswith(("pattern", "parameter"))
-    ):
+    if parent is None or name.type.endswith("pattern"):
+        return True
+    if parent.type.endswith(("pattern", "parameter")):
         return True
     field = {
         "variable_declarator": "name",

@@ -21,7 +21,7 @@ def quietly(stage: str, done: int, total: int) -> None:
 
 
 class Workers(NamedTuple):
-    """`jobs` is a number of processes, and `scheduler` the address of a Dask cluster."""
+    """Where work runs: in `jobs` processes, or on the Dask cluster at `scheduler`."""
 
     jobs: int = 1
     scheduler: str | None = None
@@ -30,7 +30,7 @@ class Workers(NamedTuple):
     def map(
         self, stage: str, work: Callable[[Item], Done], items: Iterator[Item], total: int
     ) -> Iterator[Done]:
-        """Only a few items are under way at a time, so memory does not grow with their number."""
+        """Apply `work` to each item, a few at a time so that memory stays flat."""
         if self.scheduler is None and min(self.jobs, total) <= 1:
             results: Iterator[Done] = map(work, items)
         else:
@@ -71,7 +71,7 @@ def _processes(count: int) -> Iterator[tuple["Executor", int]]:
 
     # A fork has everything loaded already, but is not safe on macOS.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(count, context, initializer=_follow_parent)
+    pool = ProcessPoolExecutor(count, context, initializer=_exit_with_parent)
     try:
         yield pool, count
     except BrokenProcessPool:
@@ -80,7 +80,7 @@ def _processes(count: int) -> Iterator[tuple["Executor", int]]:
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def _exit_with_parent() -> None:
     """A worker leaves Ctrl-C to its parent, and does not outlive it."""
     import multiprocessing
     import signal

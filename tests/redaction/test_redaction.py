@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import curt
 from curt.actions.request import Request
 from curt.log import frames
+from curt.model.events import Result
 from curt.model.site import Site
 from curt.redaction.redactor import OUTPUT_BYTES, Redactor
 from curt.store.store import Store
@@ -196,6 +197,11 @@ def test_no_secret_reaches_the_store(store):
     stored = b"".join(files + [line for data in files for line in frames.scan(data).lines])
     assert stored.count(b"REDACTED-github-token-") >= 6
     assert TOKEN.encode() not in stored and VALUE.encode() not in stored
+
+
+def test_a_result_that_repeats_a_secret_from_its_own_input():
+    result = Result(0, "c1", "ok", f"using {VALUE}", input={"password": VALUE})
+    assert VALUE not in str(Redactor(lambda: b"k").event(result))
 
 
 def test_equal_secrets_are_equal_within_a_store_and_not_across_stores(home):

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import curt
 from curt.log import frames
 from tests.helpers import (
     DATA,
+    ROOT,
     SAMPLES,
     bash,
     everything_in,
@@ -153,6 +155,44 @@ def test_a_stores_patterns_hold_for_the_hook_and_import_alike(cli, store):
     assert LEAK not in everything_in(store.root) and cli.json("diff", "s1", "s2")["same"]
     assert curt.read("s1").calls[0].command.startswith("login id=REDACTED-custom-")
     assert cli.json("redaction", "--remove", r"id=(?P<secret>acme\w+)")["patterns"] == []
+
+
+@pytest.mark.parametrize("way_in", ["hook", "import"])
+def test_a_redacted_word_is_nowhere_in_the_store_and_scrub_agrees(cli, store, project, way_in):
+    cli("redaction", "--add", "sh[o]p")  # the pattern itself is stored
+    sent = [*payloads_of([bash("ls shop")], project=str(project))]
+    if way_in == "hook":
+        rules = project / policy_file("block WebFetch")
+        own = {"HOME": str(project), "CLAUDE_PROJECT_DIR": str(project)}
+        for each in sent:
+            cli("record", "--rules", rules, stdin=each, env=own)
+    else:
+        cli("import", policy_file("\n".join(map(json.dumps, sent)), "x.jsonl"))
+    assert "shop" not in everything_in(store.root)
+    assert "REDACTED-custom-" in curt.read("s1").project
+    assert [each["events"] for each in cli.json("scrub")] == [0]
+
+
+def test_a_redacted_project_is_found_by_its_real_name(cli, project):
+    session_of(bash("ls"), id="before", project=str(project))
+    cli("redaction", "--add", "shop|mall")
+    session_of(bash("ls"), id="shop", project=str(project))
+    session_of(bash("ls"), id="mall", project=str(project.with_name("mall")))
+    for name in ("shop", ".", project):
+        assert {each["id"] for each in cli.json("ls", "--project", name)} == {"before", "shop"}
+    assert len(cli.json("sql", "from sessions", "--project", "mall")) == 1
+
+
+@pytest.mark.parametrize("changed", ["store/ledger.py", "policy/builtin/recommended.pr"])
+def test_a_checkpoint_is_dropped_once_the_code_changes(run, changed):
+    def python(code):
+        return run(sys.executable, "-c", f"from curt.store.checkpoint import *; print({code})")
+
+    shutil.copytree(ROOT / "curt", "curt")
+    python("save('./saved', Head(), 'state')")
+    assert "state" in python("load('saved', str)")
+    os.utime(f"curt/{changed}", (1, 1))
+    assert python("load('saved', str)") == "None\n"
 
 
 def test_redaction_can_be_off_and_made_up_for(cli, store):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -11,11 +11,10 @@ from curt.errors import CurtError
 from curt.model import events
 from curt.model.events import FORMAT, Call, Event, Header, Message, Note, Result, Usage
 from curt.model.session import Session
+from curt.redaction.redactor import AnyEvent
 from curt.sources.conversation import standard, wranglebot
 from curt.sources.conversation.standard import EXTRA, FOREIGN_FIELDS
 from curt.support.codec import Json, integer_of, list_of, object_of, text_of, to_json
-
-AnyEvent = TypeVar("AnyEvent", bound=Event)
 
 _CALL_LISTS = ("toolCalls", "tool_calls")
 _ARGUMENTS = ("arguments", "args")
@@ -32,20 +31,21 @@ def read_conversation(data: bytes, path: str) -> Session:
         document = standard.parse(data)
     except ValueError as error:
         raise CurtError(f"{path} is not a valid conversation file: {error}") from None
-    conversation, writer = document["conversation"], text_of(document.get("generator"))
+    conversation = document["conversation"]
+    writer = text_of(document.get("generator"))
     header = Header(
-        integer_of(conversation["createdAt"]) or 0,
-        FORMAT,
-        conversation["id"] or PurePath(path).stem,
-        writer.replace("@", " ").partition(" ")[0] or "unknown",
-        text_of(conversation.get("cwd")),
+        ts=integer_of(conversation["createdAt"]) or 0,
+        format=FORMAT,
+        session=conversation["id"] or PurePath(path).stem,
+        agent=writer.replace("@", " ").partition(" ")[0] or "unknown",
+        project=text_of(conversation.get("cwd")),
     )
     if writer.startswith("wranglebot"):
         header.agent = wranglebot.agent_of(conversation["messages"])
         return Session(header, [*wranglebot.read(conversation["messages"])], path)
-    reader = _Reader(is_curts=EXTRA in conversation)
+    reader = _MessageReader(is_from_curt=EXTRA in conversation)
     found = [event for message in conversation["messages"] for event in reader.read(message)]
-    if not reader.is_curts:
+    if not reader.is_from_curt:
         if not any(isinstance(event, Usage) for event in found):
             found += _usage(conversation, "conversation", header.ts)
         found.append(Note(header.ts, FOREIGN_FIELDS, data=_foreign(document), origin="transcript"))
@@ -53,14 +53,17 @@ def read_conversation(data: bytes, path: str) -> Session:
     return Session(_restore(header, extra), [*_attached(extra), *found], path)
 
 
-class _Reader:
-    def __init__(self, is_curts: bool) -> None:
-        self.is_curts = is_curts
+class _MessageReader:
+    """Turns messages into events, and pairs each tool result with its call."""
+
+    def __init__(self, is_from_curt: bool) -> None:
+        self.is_from_curt = is_from_curt
         self._ids: set[str] = set()
         self._unanswered: list[tuple[str, Call]] = []  # with the id that the writer gave it
 
     def read(self, message: Json) -> Iterator[Event]:
-        ts, extra = integer_of(message["timestamp"]) or 0, object_of(message.get(EXTRA))
+        ts = integer_of(message["timestamp"]) or 0
+        extra = object_of(message.get(EXTRA))
         if message["role"] == "tool":
             yield from self._result(message, ts)
         elif message["content"] or extra.get("type") == "message":
@@ -69,28 +72,31 @@ class _Reader:
             )
             yield _restore(said, extra)
         for entry in map(object_of, list_of(_first(message, _CALL_LISTS))):
-            name, arguments = text_of(entry.get("name")), decoded(_first(entry, _ARGUMENTS))
+            name = text_of(entry.get("name"))
+            arguments = decoded(_first(entry, _ARGUMENTS))
             yield _restore(self._call(text_of(entry.get("id")), name, arguments, ts), extra)
-        if not self.is_curts:
-            yield from _usage(message, self._fresh(f"usage-{message['id']}"), ts)
+        if not self.is_from_curt:
+            yield from _usage(message, self._unique(f"usage-{message['id']}"), ts)
         yield from _attached(extra)
 
-    def _fresh(self, id: str) -> str:
-        """Ids may be empty or repeat."""
-        fresh = id if id and id not in self._ids else f"{id}#{len(self._ids) + 1}"
-        self._ids.add(fresh)
-        return fresh
+    def _unique(self, id: str) -> str:
+        """An id that no earlier event has. A writer's own may be empty, or repeat."""
+        unique = id if id and id not in self._ids else f"{id}#{len(self._ids) + 1}"
+        self._ids.add(unique)
+        return unique
 
     def _call(self, id: str, name: str, arguments: Any, ts: int) -> Call:
         tool, tool_input, cwd = spell(name, arguments)
-        if self.is_curts:
-            tool, tool_input = name, arguments if isinstance(arguments, dict) else None
-        call = Call(ts, self._fresh(id), tool, tool_input, cwd, origin="transcript")
+        if self.is_from_curt:
+            tool = name
+            tool_input = arguments if isinstance(arguments, dict) else None
+        call = Call(ts, self._unique(id), tool, tool_input, cwd, origin="transcript")
         self._unanswered.append((id, call))
         return call
 
     def _result(self, message: Json, ts: int) -> Iterator[Event]:
-        link, name = text_of(_first(message, _LINKS)), text_of(_first(message, _TOOL_NAMES))
+        link = text_of(_first(message, _LINKS))
+        name = text_of(_first(message, _TOOL_NAMES))
         waiting = (
             p for p in self._unanswered if p[0] == link or (not link and name in ("", p[1].tool))
         )
@@ -101,7 +107,8 @@ class _Reader:
         output = read_output(message["content"])
         failed = _first(message, _ERROR_FLAGS) or output.exit_code
         result = Result(ts, answered[1].id, "failed" if failed else "ok", message["content"])
-        result.exit_code, result.origin = output.exit_code or None, "transcript"
+        result.exit_code = output.exit_code or None
+        result.origin = "transcript"
         yield _restore(result, object_of(message.get(EXTRA)))
 
 
@@ -140,6 +147,8 @@ def _attached(extra: Json) -> Iterator[Event]:
 
 
 def _foreign(document: Json) -> Json:
+    """The fields that curt does not read, kept so that an export can write them back."""
+
     def others(fields: Json, known: Any) -> Json:
         return {name: value for name, value in fields.items() if name not in known}
 

@@ -19,7 +19,8 @@ def _is_codex(name: str) -> bool:
 def read(messages: list[Json]) -> Iterator[Event]:
     started: dict[str, Call] = {}  # a Codex call other than an edit has a second message at its end
     for number, message in enumerate(messages, 1):
-        name, ts = text_of(message.get("tool")) or "unknown", integer_of(message["timestamp"]) or 0
+        name = text_of(message.get("tool")) or "unknown"
+        ts = integer_of(message["timestamp"]) or 0
         verdict = object_of(message.get("verdict"))
         action: Decision = (
             verdict["action"] if verdict.get("action") in ("warn", "deny") else "allow"
@@ -29,7 +30,8 @@ def read(messages: list[Json]) -> Iterator[Event]:
                 continue
         else:
             call = Call(ts, message["id"] or str(number), _tool(name), origin="transcript")
-            started |= {name: call} if _is_codex(name) and name != "edit" else {}
+            if _is_codex(name) and name != "edit":
+                started[name] = call
             yield call
         reason = text_of(verdict.get("reason")) or None
         guard = reason.partition(":")[0] if reason and ":" in reason else None

@@ -21,7 +21,7 @@ def as_conversation(session: Session) -> Json:
         "updatedAt": session.ended,
         **({"cwd": session.project} if session.project else {}),
         **object_of(foreign.get("conversation")),
-        EXTRA: _rest(session.header),
+        EXTRA: _extra_fields(session.header),
     }
     conversation["messages"] = _messages(session, conversation, object_of(foreign.get("messages")))
     return {
@@ -35,14 +35,15 @@ def as_conversation(session: Session) -> Json:
 
 
 def _messages(session: Session, conversation: Json, foreign: Json) -> list[Json]:
-    standing = {id(each) for call in session.calls for each in (call.event, call.result)}
+    # A repeated call or a replaced result is no message of its own.
+    current = {id(each) for call in session.calls for each in (call.event, call.result)}
     messages: list[Json] = []
     for event in session.events:
-        if isinstance(event, Message) or id(event) in standing:
+        if isinstance(event, Message) or id(event) in current:
             own_id = (event.id if isinstance(event, Message) else None) or f"m{len(messages) + 1}"
             kept = object_of(foreign.get(own_id)) if isinstance(event, Message) else {}
-            shown = {"id": own_id, **_shown(event), "timestamp": event.ts}
-            messages.append(shown | kept | {EXTRA: _rest(event)})
+            shown = {"id": own_id, **_standard_fields(event), "timestamp": event.ts}
+            messages.append(shown | kept | {EXTRA: _extra_fields(event)})
             continue
         holder = messages[-1] if messages else conversation
         holder[EXTRA].setdefault("then", []).append(_fields(event))
@@ -50,12 +51,12 @@ def _messages(session: Session, conversation: Json, foreign: Json) -> list[Json]
             holder.setdefault(
                 "tokens", {"input": event.input_tokens, "output": event.output_tokens}
             )
-            holder.update({"model": event.model} if event.model else {})
+            if event.model:
+                holder["model"] = event.model
     return messages
 
 
-def _shown(event: Event) -> Json:
-    """The standard's own fields."""
+def _standard_fields(event: Event) -> Json:
     if isinstance(event, Call):
         call = {"id": event.id, "name": event.tool, "arguments": event.input}
         return {"role": "assistant", "content": "", "toolCalls": [call]}
@@ -77,7 +78,7 @@ def _fields(event: Event) -> Json:
     return fields
 
 
-def _rest(event: Event) -> Json:
+def _extra_fields(event: Event) -> Json:
     fields = _fields(event)
     shown = ("ts", *SHOWN_FIELDS[fields["type"]])
     return {name: value for name, value in fields.items() if name not in shown}
