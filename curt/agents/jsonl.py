@@ -1,6 +1,5 @@
 """A reader for JSON lines that may be cut short, spliced, or padded with NULs."""
 
-import codecs
 import io
 import json
 import re
@@ -13,12 +12,6 @@ Record = tuple[int, Json]  # with its line number
 
 _MAX_SALVAGE_ATTEMPTS = 10_000
 _MAX_PROBLEMS = 10_000
-
-
-def as_utf8(data: bytes) -> bytes:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def records(

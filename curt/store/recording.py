@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from curt.log.frames import Tip
+from curt.log.frames import Head
 from curt.log.read import parse_log
 from curt.log.write import LogFile, locked
 from curt.model import events
@@ -16,22 +16,24 @@ from curt.store.store import Store
 
 
 class Recording:
-    """A session's log under its lock. `added` is not yet in the file."""
+    """A session's log under its lock. The events in `added` are written by `flush`."""
 
     def __init__(self, store: Store, file: LogFile, header: Header) -> None:
         self.added: list[Event] = []
-        self._store, self._file, self._session = store, file, header.session
+        self._store = store
+        self._file = file
+        self._session = header.session
         self._redactor = store.redactor()
         self.ledger = self._load_ledger()
         self._checkpoints: dict[str, object] = {self.cache_path("ledger"): self.ledger}
-        if file.tip.count == 0:
+        if file.head.count == 0:
             self.add(header)
-        self.header = self.ledger.header or header
+        self.header = self.ledger.header or header  # as it is stored, so redacted
         for note in file.notes(header.ts):
             self.add(note)
 
     def add(self, event: AnyEvent) -> AnyEvent:
-        """Take the event unless it is a repeat. Either way, returns it redacted."""
+        """Add the event unless it is a repeat. Either way, return it redacted."""
         redacted = self._redactor.event(event)
         if admitted := self.ledger.admit(redacted):
             self.added.append(admitted)
@@ -40,9 +42,9 @@ class Recording:
     def read(self) -> Session:
         return parse_log(self._file.read(), self._file.path)
 
-    def since(self, tip: Tip) -> list[Event] | None:
-        """The events after `tip`, or None if they cannot be told without reading it all."""
-        lines = self._file.lines_since(tip)
+    def since(self, head: Head) -> list[Event] | None:
+        """The events after `head`, or None if only reading the whole log can tell."""
+        lines = self._file.lines_since(head)
         try:
             return None if lines is None else [events.decode(line) for line in lines]
         except ValueError:
@@ -64,11 +66,11 @@ class Recording:
             self._file.repack()
         else:
             for path, state in self._checkpoints.items():
-                checkpoint.save(path, self._file.tip, state)
+                checkpoint.save(path, self._file.head, state)
 
     def _load_ledger(self) -> Ledger:
         saved = checkpoint.load(self.cache_path("ledger"), Ledger)
-        if saved and saved[0] == self._file.tip:
+        if saved and saved[0] == self._file.head:
             return saved[1]
         session = self.read()
         ledger = Ledger(header=session.header if session.lines else None)

@@ -1,15 +1,17 @@
-"""Where logs live."""
+"""The store: the folder that holds the logs, their caches and the redaction settings."""
 
 import errno
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import msgspec
 
 from curt.errors import CurtError
+from curt.log.write import exclusively
 from curt.redaction.redactor import Redaction, Redactor, check_pattern
 from curt.support.codec import hash_bytes, pretty_json, read_text
 from curt.support.files import PRIVATE_FILE, StrPath, lock, make_private_folder, write_atomically
@@ -17,7 +19,8 @@ from curt.support.places import store_root
 
 SUFFIX = ".curt"
 _KEY_BYTES = 32
-_CACHE_PATIENCE_SECONDS = 120
+_TEMPORARY_KEY = os.urandom(_KEY_BYTES)  # one for the process, so that equal secrets compare equal
+_CACHE_TIMEOUT_SECONDS = 120
 
 
 class Store:
@@ -45,11 +48,9 @@ class Store:
 
     def drop_cache(self, session: str) -> None:
         """Delete what the hook keeps for a session that is under way."""
-        folder = os.path.dirname(self.cache_path(session, "any"))
-        with suppress(OSError):
-            for name in os.listdir(folder):
-                os.unlink(os.path.join(folder, name))
-            os.rmdir(folder)
+        import shutil  # a hook needs it only when a session ends
+
+        shutil.rmtree(self.cache_path(session, ""), ignore_errors=True)
 
     def drop_caches(self) -> None:
         """Delete all that was derived from the logs, once any rebuild of the tables has ended."""
@@ -69,7 +70,7 @@ class Store:
         """Held while the tables are rebuilt or deleted. Neither hooks nor readers wait for it."""
         fd = os.open(os.path.join(self.root, "cache.lock"), os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
         try:
-            if not lock(fd, fcntl.LOCK_EX, _CACHE_PATIENCE_SECONDS):
+            if not lock(fd, fcntl.LOCK_EX, _CACHE_TIMEOUT_SECONDS):
                 raise TimeoutError(errno.ETIMEDOUT, "Locked by another process", self.cache)
             yield
         finally:
@@ -83,18 +84,25 @@ class Store:
 
     def _logs(self) -> Iterator[str]:
         """The path of every log. An empty file is a log whose first append is under way."""
-        try:
-            entries = os.scandir(self.sessions)
-        except FileNotFoundError:
-            return
-        with entries:
+        with suppress(FileNotFoundError), os.scandir(self.sessions) as entries:
             for entry in entries:
-                if entry.name.endswith(SUFFIX) and entry.is_file() and entry.stat().st_size:
-                    yield entry.path
+                with suppress(FileNotFoundError):  # deleted since it was listed
+                    if entry.name.endswith(SUFFIX) and entry.is_file() and entry.stat().st_size:
+                        yield entry.path
+
+    def remove(self, logs: Iterable[str]) -> None:
+        """Delete logs, with all that was derived from them."""
+        try:
+            for log in logs:
+                with exclusively(log):
+                    for path in (*leftovers(log), log):
+                        os.unlink(path)
+        finally:
+            self.drop_caches()
 
     def redaction_key(self) -> bytes:
-        """Made on first use. If several hooks race to make it, they all get the winner's."""
-        if not self.has_redaction_key():
+        """The key behind placeholders. Hooks that race to create it all get the winner's."""
+        if not os.path.exists(self._key_path):
             self.create()
             with suppress(FileExistsError):
                 write_atomically(self._key_path, os.urandom(_KEY_BYTES), overwrite=False)
@@ -104,14 +112,16 @@ class Store:
             raise CurtError(f"{self._key_path} is damaged", "delete it, and curt makes a new one")
         return key
 
-    def has_redaction_key(self) -> bool:
-        return os.path.exists(self._key_path)
-
     def redactor(self) -> Redactor:
         return Redactor(self.redaction_key, self.redaction())
 
+    def read_only_redactor(self) -> Redactor:
+        """A redactor that creates no store: if there is no key yet, it uses a temporary one."""
+        key = self.redaction_key() if os.path.exists(self._key_path) else _TEMPORARY_KEY
+        return Redactor(partial(bytes, key), self.redaction())
+
     def redaction(self) -> Redaction:
-        """Settings that cannot be read stop all writing, since a guess could leak a secret."""
+        """The redaction settings. Damaged ones are an error, since a guess could leak a secret."""
         try:
             settings = msgspec.json.decode(read_text(self._settings_path), type=Redaction)
             for pattern in settings.patterns:
@@ -131,18 +141,17 @@ class Store:
 def leftovers(log: str) -> list[str]:
     """The files beside a log that hold parts of it: set-aside bytes, and a crash's drafts."""
     folder, name = os.path.split(log)
-    own = (
-        each
+    return [
+        os.path.join(folder, each)
         for each in os.listdir(folder or ".")
-        if each.startswith((f"{name}.torn-", f".{name}."))
-    )
-    return [os.path.join(folder, each) for each in own if ".torn-" in each or each.endswith(".tmp")]
+        if each.startswith(f"{name}.torn-")
+        or (each.startswith(f".{name}.") and each.endswith(".tmp"))
+    ]
 
 
 def file_stem(session: str) -> str:
     """A file name for a session id, which is untrusted text. Ordinary ids stay as they are."""
-    plain = session.replace("-", "").replace("_", "")
-    if plain.isascii() and plain.isalnum() and session[0].isalnum() and len(session) <= 100:
+    if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", session):
         return session
     readable = re.sub(r"[^A-Za-z0-9]+", "-", session).strip("-")[:40]
     return f"{readable or 'session'}.{hash_bytes(session.encode(errors='replace'))[:8].hex()}"

@@ -1,9 +1,8 @@
 """`curt verify`: are the logs whole, and are they the ones whose heads were kept."""
 
-import os
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Literal
 
 import msgspec
@@ -11,15 +10,15 @@ from msgspec import Struct
 
 from curt.errors import CurtError, describe
 from curt.log import frames
-from curt.log.frames import Scan, Tip
-from curt.log.read import is_log, parse_lines
+from curt.log.frames import Head, Scan
+from curt.log.read import parse_lines
 from curt.model import events
 from curt.model.events import FORMAT, REPAIRED, SCRUBBED, SET_ASIDE, Header, Note
 from curt.model.session import Session
-from curt.sources.locate import Found, locate
-from curt.store.store import SUFFIX, Store
 from curt.support.codec import read_text
-from curt.support.files import StrPath, read_settled, write_atomically
+from curt.support.files import read_settled, write_atomically
+
+Status = Literal["intact", "torn", "corrupt"]
 
 _HISTORY = {
     REPAIRED: "a repaired copy of a damaged log, not the original",
@@ -29,13 +28,15 @@ _HISTORY = {
 
 
 class Verified(Struct):
-    """`events` counts the lines that can be read, and `lost` those that the seals say are gone.
+    """The state of one log.
+
+    `events` counts the lines that can be read, and `lost` those that the seals say are gone.
     `history` is what curt itself has done to the log.
     """
 
     session: str
     path: str
-    status: Literal["intact", "torn", "corrupt"]
+    status: Status
     events: int
     head: str
     lost: int = 0
@@ -43,20 +44,8 @@ class Verified(Struct):
     history: list[str] = []
 
 
-def find_logs(names: Sequence[StrPath], store: Store) -> list[str]:
-    """Other kinds of session have no checksums to verify."""
-    found = locate(names, store)
-    for each in found:
-        if each.standing == "named" and not _is_ours(each, store):
-            raise CurtError(f"{each.path} is not a curt log, so there is nothing to verify it by")
-    logs = [each.path for each in found if _is_ours(each, store)]
-    if found and not logs:
-        raise CurtError("none of these files is a curt log", "only logs have checksums to verify")
-    return logs
-
-
 def kept_heads(path: str) -> list[Verified]:
-    """From the JSON that `curt verify` printed earlier."""
+    """The reports in a file of JSON that `curt verify` printed earlier."""
     try:
         return msgspec.json.decode(read_text(path), type=list[Verified])
     except ValueError as error:
@@ -67,49 +56,49 @@ def missing(kept: Verified) -> Verified:
     return Verified(kept.session, kept.path, "corrupt", 0, "", kept.events, ["the log is gone"])
 
 
-def _is_ours(found: Found, store: Store) -> bool:
-    is_empty = found.path.endswith(SUFFIX) and os.path.getsize(found.path) == 0
-    return store.holds(found.path) or is_empty or is_log(found.path)
-
-
 def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified:
-    """`expect` is a head, or heads by session."""
+    """Check a log, and that its chain passes through `expect`: a head, or heads by session."""
     try:
         found = frames.scan(read_settled(path))
         session = parse_lines(found.lines, path)
     except (CurtError, OSError) as error:
         raise CurtError(f"{path} cannot be verified: {describe(error)}") from None
-    damage = [*map(str, found.damage)] or session.problems
-    is_torn = all(each.kind == "torn" for each in found.damage) and (
-        found.damage or not found.lines
+    notes = (e for e in session.events if isinstance(e, Note) and e.origin == "curt")
+    report = Verified(
+        session=session.id,
+        path=path,
+        status=_status(found, session),
+        events=len(found.lines),
+        head=found.head.hash.hex(),
+        lost=max(found.head.count - len(found.lines), 0),
+        damage=[*map(str, found.damage)] or session.problems,
+        history=[*dict.fromkeys(_HISTORY[note.name] for note in notes if note.name in _HISTORY)],
     )
-    report = Verified(session.id, path, "intact", len(found.lines), found.tip.head.hex())
-    report.lost, report.damage = max(found.tip.count - len(found.lines), 0), damage
-    report.history = [*dict.fromkeys(_history(session))]
-    if damage:
-        report.status = "torn" if is_torn else "corrupt"
     head = expect.get(session.id) if isinstance(expect, Mapping) else expect
     if head is not None:
         _compare(report, found, head)
     return report
 
 
-def _history(session: Session) -> Iterator[str]:
-    notes = (e for e in session.events if isinstance(e, Note) and e.origin == "curt")
-    return (_HISTORY[note.name] for note in notes if note.name in _HISTORY)
+def _status(found: Scan, session: Session) -> Status:
+    if found.damage:
+        return "torn" if all(each.kind == "torn" for each in found.damage) else "corrupt"
+    if not found.lines:
+        return "torn"  # its first write never came
+    return "corrupt" if session.problems else "intact"
 
 
 def _compare(report: Verified, found: Scan, expect: str) -> None:
-    """A session can be resumed, so the head may be an earlier link of the chain."""
-    if not re.fullmatch(r"[0-9a-f]{16,64}", head := expect.strip().lower()):
+    """Look for the expected head in the whole chain, since the session may have gone on."""
+    if not re.fullmatch(r"[0-9a-f]{16,64}", prefix := expect.strip().lower()):
         raise CurtError(f"`{expect}` is not a head", "give at least 16 of its 64 hex digits")
-    tip = Tip()
+    head = Head()
     for line in found.lines:
-        tip = tip.after([line])
-        if tip.head.hex().startswith(head):
-            later = len(found.lines) - tip.count
+        head = head.after([line])
+        if head.hash.hex().startswith(prefix):
+            later = len(found.lines) - head.count
             note = f"; it does not vouch for the {later:,} after that" if later else ""
-            report.history.append(f"the expected head matches at event {tip.count:,}{note}")
+            report.history.append(f"the expected head matches at event {head.count:,}{note}")
             return
     report.status = "corrupt"
     report.damage.append("the expected head is not in its chain: it was cut short or rewritten")
