@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.helpers import PUBLIC, Curt
+from curt.sources.selection import Selection
+from curt.store.store import Store
+from tests.helpers import PUBLIC, InProcessCurt
 
 settings.register_profile(
     "seeded",
@@ -57,15 +59,13 @@ def project(home):
 
 @pytest.fixture
 def store(home):
-    from curt.store.store import Store
-
     return Store(home / "store")
 
 
 @pytest.fixture
 def cli():
-    """The installed `curt` command, run as a real process."""
-    return Curt(Path(sys.executable).with_name("curt"))
+    """The installed `curt` command."""
+    return InProcessCurt(Path(sys.executable).with_name("curt"))
 
 
 @pytest.fixture(scope="session")
@@ -82,11 +82,8 @@ def public_transcripts(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def public_sessions(public_transcripts, tmp_path_factory):
-    from curt.sources.selection import Selection
-    from curt.store.store import Store
-
     empty = Store(tmp_path_factory.mktemp("store"))
-    return list(Selection([public_transcripts], empty).sessions(lambda remark: None))
+    return list(Selection([public_transcripts], empty).sessions(lambda problem: None))
 
 
 @pytest.fixture

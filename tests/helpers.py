@@ -6,9 +6,12 @@ import os
 import random
 import string
 import subprocess
+import sys
+import threading
 from pathlib import Path
 
 import duckdb
+import pytest
 from msgspec.structs import replace
 
 import curt
@@ -16,6 +19,8 @@ from curt.log import frames
 from curt.recorder.handler import Response, record
 from curt.recorder.options import HookOptions
 from curt.store.store import Store
+from curt_cli import command_first
+from curt_cli.app import run_app
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -25,23 +30,29 @@ PROJECT = "/home/dev/shop"
 
 
 class Curt:
+    """Runs `curt` as a real process, and checks its exit status."""
+
     def __init__(self, program):
         self.program = str(program)
 
-    def __call__(self, *arguments, stdin=b"", status=0, env=None, cwd=None, before=None):
-        done = subprocess.run(
-            [self.program, *map(str, arguments)],
-            input=stdin if isinstance(stdin, bytes) else json.dumps(stdin).encode(),
+    def __call__(self, *arguments, stdin=b"", status=0, **options):
+        data = stdin if isinstance(stdin, bytes) else json.dumps(stdin).encode()
+        done = self.execute([*map(str, arguments)], data, **options)
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr + done.stdout
+        return done
+
+    def execute(self, arguments, stdin, env=None, cwd=None, before=None):
+        return subprocess.run(
+            [self.program, *arguments],
+            input=stdin,
             capture_output=True,
             env={**os.environ, **(env or {})},
             cwd=cwd,
             preexec_fn=before,
             timeout=120,
         )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-        assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
-        assert done.returncode == status, done.stderr + done.stdout
-        return done
 
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--format", "json", **options).stdout)
@@ -50,6 +61,44 @@ class Curt:
         done = self(*arguments, status=2, **options)
         assert done.stdout == ""
         return done.stderr
+
+
+class InProcessCurt(Curt):
+    """Runs `curt` in the test's own process, which saves loading Python and its libraries.
+
+    The hook, `curt run`, worker pools, calls from a thread, calls with `cwd` or `before`, and
+    variables that Python reads at its start still get a real process. `cli.process` always does.
+    """
+
+    NEED_A_PROCESS = ("record", "run", "--jobs", "-j", "--scheduler")
+    READ_AT_START = ("LC_", "LANG", "PYTHON", "TZ")
+
+    @property
+    def process(self):
+        return Curt(self.program)
+
+    def execute(self, arguments, stdin, env=None, **options):
+        env = env or {}
+        if (
+            options
+            or threading.current_thread() is not threading.main_thread()
+            or any(word in self.NEED_A_PROCESS for word in arguments)
+            or any(name.startswith(self.READ_AT_START) for name in env)
+        ):
+            return super().execute(arguments, stdin, env, **options)
+        stdout, stderr = io.BytesIO(), io.BytesIO()
+        streams = {"stdin": io.BytesIO(stdin), "stdout": stdout, "stderr": stderr}
+        with pytest.MonkeyPatch.context() as patch:
+            for name, stream in streams.items():
+                patch.setattr(sys, name, io.TextIOWrapper(stream, "utf-8", write_through=True))
+            for name, value in env.items():
+                patch.setenv(name, str(value))
+            patch.setattr(sys, "argv", [self.program, *arguments])
+            patch.setattr("curt_cli.progress.all_cores", lambda: 1)  # never fork pytest
+            status = run_app(command_first(arguments))
+            return subprocess.CompletedProcess(
+                arguments, status, stdout.getvalue(), stderr.getvalue()
+            )
 
 
 def read_jsonl(path):

@@ -9,12 +9,10 @@ def main() -> int:
     # Agents give paths in UTF-8, whatever the locale.
     if sys.getfilesystemencoding() != "utf-8" and sys.orig_argv[1:3] != ["-X", "utf8"]:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    arguments = sys.argv[1:]
-    if arguments[:1] == ["--store"] and len(arguments) > 2:  # it may stand before the command
-        arguments = [arguments[2], *arguments[:2], *arguments[3:]]
+    arguments = command_first(sys.argv[1:])
     # The hook runs several times per tool call. So it does not wait for typer to load, nor for
     # Python to collect garbage or to tidy up.
-    if arguments[:1] == ["record"] and "--help" not in arguments:
+    if arguments[:1] == ["record"] and {"--help", "-h"}.isdisjoint(arguments):
         gc.disable()
         from curt_cli.hook import run_hook
 
@@ -31,7 +29,16 @@ def main() -> int:
         status = 130
     try:
         sys.stdout.flush()
-    except BrokenPipeError:  # or Python would complain of it on its way out
+    except BrokenPipeError:  # else Python reports it again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()  # and look for cycles once more
+    gc.freeze()  # skip the garbage collection at exit
     return status
+
+
+def command_first(arguments: list[str]) -> list[str]:
+    """Move a leading `--store DIR` or `--store=DIR` behind the command, whose option it is."""
+    if not arguments or arguments[0].partition("=")[0] != "--store":
+        return arguments
+    length = 1 if "=" in arguments[0] else 2
+    store, rest = arguments[:length], arguments[length:]
+    return [*rest[:1], *store, *rest[1:]]
