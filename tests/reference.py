@@ -1,11 +1,11 @@
 """Print docs/reference.md, made from the commands themselves: `make reference`."""
 
 import inspect
-import re
 
 import typer
 
 from curt_cli.app import build_app
+from curt_cli.help import EXAMPLES, GROUPS, help_row
 
 HEADING = """# Command reference
 
@@ -16,18 +16,22 @@ sessions are named, and the exit codes.
 
 def reference():
     commands = typer.main.get_command(build_app()).commands
-    return "\n".join([HEADING, *(section(*pair) for pair in commands.items())])
+    parts = [HEADING]
+    for title, names in GROUPS.items():
+        parts += [f"## {title}\n", *(section(name, commands[name]) for name in names)]
+    return "\n".join(parts)
 
 
 def section(name, command):
-    rows = [row(*each.get_help_record(typer.Context(command))) for each in command.params]
+    rows = [row(*help_row(each, typer.Context(command))) for each in command.params]
     table = ["", "| Argument | Meaning |", "|---|---|", *rows] if rows else []
-    return "\n".join([f"## curt {name}", "", inspect.cleandoc(command.help), *table, ""])
+    example = ["", "```sh", EXAMPLES[name], "```"]
+    return "\n".join([f"### curt {name}", "", inspect.cleandoc(command.help), *example, *table, ""])
 
 
 def row(spelling, meaning):
-    plain = re.sub(r" <(str|list\[str\]|bool)>", "", spelling).replace("|", "\\|")
-    return f"| `{plain}` | {' '.join(meaning.split())} |"
+    escaped = spelling.replace("|", "\\|")
+    return f"| `{escaped}` | {' '.join(meaning.split())} |"
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
-"""Real inputs, mutated at random. Whatever comes of it, the only error is a CurtError."""
+"""Real inputs, mutated at random. A fair share must still open, and the rest raise CurtError."""
 
 import io
 import json
 import random
 import re
 import zipfile
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
@@ -81,17 +81,21 @@ def policy():
     )
 
 
-def use(path, is_thorough):
-    """Read a file, and do with its sessions what the commands would."""
-    with suppress(curt.CurtError):
-        for session in Selection([path], Store()).sessions(lambda remark: None):
-            assert curt.replay(session, policy()).summary.calls == len(session.own_calls)
-            assert curt.diff(session, session).same
-            encode(session, TABLES)
-            export([session], "conversation", io.BytesIO())
-            if is_thorough:
-                assert curt.connect(session).sql("from calls").shape[0] == len(session.own_calls)
-                pages.show(session)
+def opens(path, is_thorough):
+    """Whether a file gives a session with calls. What does open must work in every command."""
+    try:
+        sessions = list(Selection([path], Store()).sessions(lambda problem: None))
+    except curt.CurtError:
+        return False
+    for session in sessions:
+        assert curt.replay(session, policy()).summary.calls == len(session.own_calls)
+        assert curt.diff(session, session).same
+        encode(session, TABLES)
+        assert export([session], "conversation", io.BytesIO()) == 1
+        if is_thorough:
+            assert curt.connect(session).sql("from calls").shape[0] == len(session.own_calls)
+            assert pages.show(session).lower().startswith("<!doctype html>")
+    return any(session.calls for session in sessions)
 
 
 @pytest.fixture
@@ -108,6 +112,7 @@ def seeds(scale):
 
 def test_the_log_reader(seeds):
     logs = [path.read_bytes() for path in (*SAMPLES.glob("*.curt"), *DATA.glob("golden/*.curt"))]
+    opened = []
     for seed, chance in seeds(150, 6000):
         data = chance.choice(sorted(logs))
         if seed % 3:  # well sealed, so that the lines themselves are reached
@@ -116,23 +121,27 @@ def test_the_log_reader(seeds):
             texts = [each.decode("latin-1") for each in sorted(logs)]
             data = mutate_text(data.decode("latin-1"), chance, texts).encode("latin-1", "replace")
         Path("x.curt").write_bytes(data)
-        use("x.curt", seed % 10 == 1)
+        opened.append(opens("x.curt", seed % 10 == 1))
+    assert mean(opened) > 0.5
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_the_transcript_readers(seeds, agent):
     files = [read_jsonl(path) for path in sorted((DATA / agent).rglob("*.jsonl"))]
+    opened = []
     for seed, chance in seeds(100, 5000):
         Path("x.jsonl").write_bytes(b"\n".join(mutate_lines(chance.choice(files), chance)))
-        use("x.jsonl", seed % 10 == 0)
+        opened.append(opens("x.jsonl", seed % 10 == 0))
+    assert mean(opened) > 0.5
 
 
 def test_the_conversation_reader(seeds):
     export([curt.read(SAMPLES / "hasty.curt")], "conversation", Path("whole.curt"))
     ours = json.loads(Path("whole.curt").read_bytes())
     foreign = json.loads(json.dumps(ours).replace("curtAudit", "other"))
+    opened = []
     for seed, chance in seeds(100, 5000):
-        [document] = mutate_lines([chance.choice([ours, foreign])], chance)
+        document = json.dumps(mutate_value(chance.choice([ours, foreign]), chance)).encode()
         Path("x.curt").write_bytes(document)
         if seed % 5 == 0:
             with zipfile.ZipFile("x.curt", "w", zipfile.ZIP_DEFLATED) as archive:
@@ -140,7 +149,8 @@ def test_the_conversation_reader(seeds):
             data = bytearray(Path("x.curt").read_bytes())
             data[chance.choice([1, -1]) * chance.randrange(80)] = chance.randrange(256)
             Path("x.curt").write_bytes(data)
-        use("x.curt", seed % 10 == 1)
+        opened.append(opens("x.curt", seed % 10 == 1))
+    assert mean(opened) > 0.3
 
 
 @pytest.mark.parametrize("agent", ["claude-code", "codex"])

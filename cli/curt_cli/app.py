@@ -1,4 +1,4 @@
-"""The table of commands, and the one place where an error becomes a message and an exit code."""
+"""The typer app, and the one place where an error becomes a message and an exit code."""
 
 import io
 import re
@@ -11,20 +11,14 @@ import typer
 from curt.errors import CurtError, describe
 from curt.version import __version__
 from curt_cli.commands import DeniedError
+from curt_cli.help import EXAMPLES, CommandHelp, GroupedHelp
 from curt_cli.terminal import complain
-
-# Each is the function of that name in the module of that name.
-COMMANDS = (
-    *("demo", "init", "import_", "record"),
-    *("ls", "show", "diff", "audit", "sql", "export"),
-    *("replay", "check", "suggest", "run"),
-    *("doctor", "verify", "redaction", "scrub", "rm"),
-)
 
 
 def build_app(only: str = "") -> typer.Typer:
     """If `only` names a command, the others are not loaded."""
     app = typer.Typer(
+        cls=GroupedHelp,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -32,8 +26,9 @@ def build_app(only: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["--help", "-h"]},
     )
     app.callback()(curt)
-    for name in [name for name in COMMANDS if name.rstrip("_") == only] or COMMANDS:
-        app.command(name.rstrip("_"))(getattr(import_module(f"curt_cli.commands.{name}"), name))
+    for name in [only] if only in EXAMPLES else EXAMPLES:
+        module = import_module(f"curt_cli.commands.{'import_' if name == 'import' else name}")
+        app.command(name, cls=CommandHelp)(module.command)
     return app
 
 
@@ -48,28 +43,31 @@ def curt(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """A flight recorder for coding agents. New here? Run `curt demo`."""
+    """A flight recorder for coding agents.
+
+    New here? Run `curt demo`. `curt COMMAND --help` shows a command's options and an example.
+    """
 
 
 def run_app(arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # recorded text may not fit the locale
-    # `curt run` passes on what follows `--`, and keeps exit status 2 for a denial.
-    is_run, passed_on = arguments[:1] == ["run"], list[str]()
-    if is_run and "--" in arguments:
+    name = arguments[0] if arguments else ""
+    failure = 1 if name == "run" else 2  # `curt run` keeps 2 for a denial
+    passed_on: list[str] = []
+    if name == "run" and "--" in arguments:  # what follows is for the agent
         split = arguments.index("--")
         arguments, passed_on = arguments[:split], arguments[split + 1 :]
-    if arguments[:1] == ["sql"]:  # a query that opens with a comment is no option
+    if name == "sql":  # keep a query that starts with a comment from being read as an option
         arguments = [f" {each}" if re.match(r"--(\s|.*\n)", each) else each for each in arguments]
-    failure = 1 if is_run else 2
     try:
-        build_app(only="".join(arguments[:1]))(arguments, prog_name="curt", obj=passed_on)
+        build_app(only=name)(arguments, prog_name="curt", obj=passed_on)
     except DeniedError:
         return 2
     except SystemExit as stop:
         if isinstance(stop.__context__, BrokenPipeError):
             return 0
-        return failure if stop.code == 2 else stop.code if isinstance(stop.code, int) else 0
+        return failure if stop.code == 2 else int(stop.code or 0)
     except (CurtError, OSError, MemoryError, RecursionError, UnicodeEncodeError) as error:
         complain("error", describe(error))
         return failure

@@ -2,63 +2,36 @@
 
 import re
 from datetime import date, datetime, time, timedelta
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from curt.agents.registry import AGENTS
 from curt.errors import CurtError, did_you_mean
+from curt.model.events import Mode
 from curt.model.session import Session
 from curt.sources.selection import Filter, Selection, read
 from curt.store.store import Store
-from curt_cli.terminal import remark, warn
-
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
-    csv = "csv"
-
-
-class Rich(StrEnum):
-    text = "text"
-    json = "json"
-    csv = "csv"
-    html = "html"
-
-
-class Brief(StrEnum):
-    text = "text"
-    json = "json"
-
-
-class Mode(StrEnum):
-    shadow = "shadow"
-    enforce = "enforce"
-
+from curt_cli.terminal import note, warn
 
 SESSION_HELP = "A file, the start of a session id, or `last`."
+FORMAT = Option("--format", "-f", help="The format of the output.")
 
-OneSession = Annotated[str, Argument(metavar="SESSION", help=SESSION_HELP, show_default=False)]
 Sessions = Annotated[
     list[str] | None,
     Argument(
         metavar="SESSION",
         help="Files, folders, starts of session ids, or `last`. With none, the whole store.",
-        show_default=False,
     ),
 ]
 StoreFolder = Annotated[
     Path | None,
-    Option(
-        "--store", metavar="DIR", help="The store. Default: `CURT_HOME`, else your data folder."
-    ),
+    Option("--store", metavar="DIR", help="The store. Default: `CURT_HOME` or your data folder."),
 ]
-FormatOption = Annotated[Format, Option("--format", "-f", help="The form of the output.")]
-RichOption = Annotated[Rich, Option("--format", "-f", help="The form of the output.")]
-BriefOption = Annotated[Brief, Option("--format", "-f", help="The form of the output.")]
+TextOrJson = Annotated[Literal["text", "json"], FORMAT]
+TableFormat = Annotated[Literal["text", "json", "csv"], FORMAT]
+ReportFormat = Annotated[Literal["text", "json", "csv", "html"], FORMAT]
 OutputFile = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
 ]
@@ -78,26 +51,23 @@ Resident = Annotated[
 ]
 Since = Annotated[
     str | None,
-    Option(
-        metavar="WHEN",
-        help="Only those active since a date, a time, `today`, or an age such as `7d`.",
-    ),
+    Option(metavar="WHEN", help="Only those active since a date, a time, `today` or an age: `7d`."),
 ]
 Until = Annotated[
-    str | None,
-    Option(metavar="WHEN", help="Only those started by then. A date counts whole."),
+    str | None, Option(metavar="WHEN", help="Only those started by then. A date includes that day.")
 ]
 Project = Annotated[
-    str | None,
-    Option(metavar="DIR", help="Only those in this project, by path or name."),
+    str | None, Option(metavar="DIR", help="Only those in this project, by path or name.")
 ]
 AgentFilter = Annotated[
-    str | None,
-    Option("--agent", metavar="AGENT", help="Only those of this agent."),
+    str | None, Option("--agent", metavar="AGENT", help="Only those of this agent.")
 ]
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
+_HOW_TO_FILL = """\
+  curt import   brings in the sessions that Claude Code and Codex already have
+  curt init     records new sessions in this project"""
 
 
 def select(
@@ -108,42 +78,45 @@ def select(
     project: str | None = None,
     agent: str | None = None,
 ) -> Selection:
-    keep = Filter(instant(since, days_on=0), instant(until, days_on=1), project, agent)
+    keep = Filter(parse_time(since), parse_time(until, end_of_day=True), project, agent)
     return Selection(names or [], Store(store), keep)
 
 
-def one(name: str, store: Path | None) -> Session:
+def read_session(name: str, store: Path | None) -> Session:
     session = read(name, store)
     for problem in session.problems:
         warn(f"{session.path}: {problem}")
     return session
 
 
-def instant(text: str | None, days_on: int) -> int | None:
-    """Unix milliseconds. A bare day starts at local midnight, `days_on` days later."""
+def parse_time(text: str | None, end_of_day: bool = False) -> int | None:
+    """Unix milliseconds. A day with no time stands for its start or its end, in local time."""
     if text is None:
         return None
+    extra = timedelta(days=1 if end_of_day else 0)
     try:
         if age := re.fullmatch(r"(\d+) ?([mhdw])", text):
             moment = datetime.now() - timedelta(**{_UNITS[age[2]]: int(age[1])})
         elif text in _DAYS_AGO:
-            moment = datetime.combine(date.today(), time()) + timedelta(days_on - _DAYS_AGO[text])
+            moment = datetime.combine(date.today(), time()) - timedelta(_DAYS_AGO[text]) + extra
         else:
-            moment = datetime.fromisoformat(text) + timedelta(days_on if len(text) <= 10 else 0)
+            moment = datetime.fromisoformat(text) + (extra if len(text) <= 10 else timedelta())
         return int(moment.timestamp() * 1000)
     except (ValueError, OverflowError):
         hint = "write 2026-12-01, 2026-12-01T14:30, today, yesterday, or an age: 90m, 12h, 7d, 2w"
         raise CurtError(f"`{text}` is not a time", hint) from None
 
 
-def note_if_none(found: int, selection: Selection, is_needed: bool = False) -> None:
-    """Where sessions are needed, having none is an error: a check of nothing must not pass."""
+def report_if_empty(found: int, selection: Selection, is_error: bool = False) -> None:
+    """Say why no session was found. For a check that is an error, or it would pass on nothing."""
     if found:
         return
-    why = f"There are no sessions in {selection.store.root} yet. Try `curt import` or `curt init`."
-    why = "No session matches." if selection.names or not selection.store.is_empty() else why
-    if selection.keep.agent and (hint := did_you_mean(selection.keep.agent, AGENTS)):
-        why += f" For --agent, {hint}" * (selection.keep.agent not in AGENTS)
-    if is_needed:
+    why = "No session matches."
+    if not selection.names and selection.store.is_empty():
+        why = f"There are no sessions in {selection.store.root} yet.\n{_HOW_TO_FILL}"
+    agent = selection.keep.agent
+    if agent and agent not in AGENTS and (hint := did_you_mean(agent, AGENTS)):
+        why += f"\nFor --agent, {hint}"
+    if is_error:
         raise CurtError(f"nothing to work on. {why}")
-    remark(why)
+    note(why)

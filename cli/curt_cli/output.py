@@ -1,12 +1,10 @@
-"""`--format` and `-o`: one result, in whichever form was asked for."""
+"""`--format` and `-o`: one result, in whichever format was asked for."""
 
 import csv
 import io
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TextIO
@@ -14,22 +12,25 @@ from typing import Any, TextIO
 import msgspec
 
 from curt.errors import CurtError
-from curt.log.read import is_log
 from curt.report.wording import plain, safe
+from curt.sources.output_file import backup_path, open_output
 from curt.support.codec import pretty_json
 from curt_cli.terminal import show, warn
+from curt_cli.views.rows import draw_rows
 
 Grid = tuple[Sequence[str], Iterable[Sequence[Any]]]
-_ENDINGS = {".html": "html", ".json": "json", ".csv": "csv", ".md": "markdown"}
+_FORMAT_OF_SUFFIX = {".html": "html", ".json": "json", ".csv": "csv", ".md": "markdown"}
 
 
 def emit(form: str, path: Path | None, **forms: Callable[[], Any]) -> None:
-    """`text` gives lines, `json` a value, `csv` a grid, and any other form a whole document."""
+    """Write a result in one format. Each keyword is a function that makes the result in its format:
+    lines for `text`, a value for `json`, a grid for `csv`, and otherwise a whole document.
+    """
     if form not in forms:
         raise CurtError(f"this cannot be shown as {form}", f"it has {', '.join(forms)}")
-    if form == "text" and path and (meant := _ENDINGS.get(path.suffix)) in forms:
-        warn(f"{path} gets plain text: did you mean to add `--format {meant}`?")
-    content = forms[form]()  # first, so that a failure leaves the file as it was
+    if form == "text" and path and (likely := _FORMAT_OF_SUFFIX.get(path.suffix)) in forms:
+        warn(f"{path} gets plain text: did you mean to add `--format {likely}`?")
+    content = forms[form]()
     with _destination(path) as file:
         if form == "text":
             show(content, file)
@@ -47,8 +48,6 @@ def emit(form: str, path: Path | None, **forms: Callable[[], Any]) -> None:
 def emit_rows(
     form: str, path: Path | None, columns: Sequence[str], rows: Sequence[Sequence[Any]]
 ) -> None:
-    from curt_cli.views.rows import draw_rows
-
     emit(
         form,
         path,
@@ -58,7 +57,7 @@ def emit_rows(
     )
 
 
-def pages() -> ModuleType:
+def html_pages() -> ModuleType:
     """`curt.report.pages`, which is slow to load and wanted only for HTML."""
     from curt.report import pages
 
@@ -77,17 +76,22 @@ def _csv_cell(value: object) -> str:
 
 
 @contextmanager
+def reporting_backup(path: Path) -> Iterator[None]:
+    """Tell the user if writing to `path` moved a policy aside."""
+    backup = backup_path(path)
+    yield
+    if backup and backup.exists():
+        warn(f"{path} was a policy already, which is now in {backup}")
+
+
+@contextmanager
 def _destination(path: Path | None) -> Iterator[TextIO]:
-    if path is None or str(path) == "-":
-        with suppress(BrokenPipeError):  # `head` has seen enough, and the exit status still counts
+    with suppress(BrokenPipeError):  # `head` has seen enough, and the exit status still counts
+        if path is None or str(path) == "-":
             yield sys.stdout
             sys.stdout.flush()
-        return
-    if is_log(str(path)):
-        raise CurtError(f"{path} is a recording, and curt will not write over it")
-    if path.suffix in (".pr", ".rules") and path.is_file():
-        kept = next(p for n in count(1) if not (p := Path(f"{path}.{n}.bak")).exists())
-        shutil.copy2(path, kept)
-        warn(f"{path} was a policy already, which is now in {kept}")
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        yield file
+            return
+        with reporting_backup(path), open_output(path) as file:
+            text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
+            yield text
+            text.detach()  # flushes, and leaves the file for `open_output` to finish

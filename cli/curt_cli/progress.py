@@ -4,25 +4,31 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from curt.support.workers import Workers, all_cores, quietly
-
-_ERASE = "\r\x1b[K"
-_WIDTH = 24
+from curt.support.workers import Workers, all_cores
+from curt_cli.terminal import console
 
 
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
-    try:
-        yield Workers(jobs or all_cores(), scheduler, _draw if sys.stderr.isatty() else quietly)
-    finally:
-        if sys.stderr.isatty():
-            print(_ERASE, end="", file=sys.stderr, flush=True)
+    pool = Workers(jobs or all_cores(), scheduler)
+    if not sys.stderr.isatty():
+        yield pool
+        return
+    from rich.progress import Progress
 
+    # No refresh thread, because the workers are forked while the bar is up.
+    with Progress(
+        console=console(sys.stderr),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as bar:
+        task = bar.add_task("", visible=False)
 
-def _draw(stage: str, done: int, total: int) -> None:
-    """The cursor stays at the start of the line, so a warning simply takes the bar's place."""
-    if done == total:
-        print(_ERASE, end="", file=sys.stderr, flush=True)
-    elif done % max(total // 200, 1) == 0:
-        bar = ("━" * (_WIDTH * done // total)).ljust(_WIDTH)
-        print(f"{_ERASE}{stage} {bar} {done:,}/{total:,}", end="\r", file=sys.stderr, flush=True)
+        def advance(stage: str, done: int, total: int) -> None:
+            bar.update(task, description=stage, completed=done, total=total, visible=True)
+            if done % max(total // 100, 1) == 0:
+                bar.refresh()
+
+        yield pool._replace(progress=advance)

@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
 from rich.cells import cell_len
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 Cell = str | Text
 
-_WIDTH_OF_A_PIPE = 200
+_PIPE_WIDTH = 200
 _NARROWEST_COLUMN = 16
 
 STYLES = {
@@ -44,12 +45,16 @@ def line(text: str, style: str = "") -> Text:
     return Text(safe(text.strip("\r\n")).replace("\n", " ⏎ "), style)
 
 
+def call_label(tool: str, target: str) -> Text:
+    return Text.assemble(line(tool, "bold"), " ", line(target[:500]))
+
+
 def badge(word: str) -> Text:
     return Text(word, STYLES.get(word, ""))
 
 
 def width() -> int:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_OF_A_PIPE
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPE_WIDTH
 
 
 def clip(text: Text, columns: int | None = None) -> Text:
@@ -60,7 +65,7 @@ def clip(text: Text, columns: int | None = None) -> Text:
 def wrap(text: Text, indent: int) -> Iterator[Text]:
     """Prose, folded to the terminal. In a pipe it stays on one line, for grep."""
     room = max(width() - indent, _NARROWEST_COLUMN)
-    for part in text.wrap(_console(sys.stdout), room) if sys.stdout.isatty() else [text]:
+    for part in text.wrap(console(sys.stdout), room) if sys.stdout.isatty() else [text]:
         yield Text.assemble(" " * indent, part)
 
 
@@ -77,7 +82,7 @@ def table(
     indent: int = 0,
     fit: bool = True,
 ) -> Iterator[Text]:
-    """Aligned columns, one line a row. With `fit`, the widest give way until the lines fit."""
+    """Aligned columns, one line a row. With `fit`, the widest shrink until the lines fit."""
     grid = [[line(name, "bold") for name in headers]] if headers else []
     grid += [[cell if isinstance(cell, Text) else line(cell) for cell in row] for row in rows]
     widths = [max(cell_len(cell.plain) for cell in column) for column in zip(*grid, strict=True)]
@@ -106,19 +111,21 @@ def local_time(moment: datetime | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
 def show(lines: Iterable[Text], file: TextIO | None = None) -> None:
     file = file or sys.stdout
     if file.isatty() or os.environ.get("FORCE_COLOR"):
-        _console(file).print(Text().join(each + "\n" for each in lines), end="", soft_wrap=True)
+        console(file).print(Text().join(each + "\n" for each in lines), end="", soft_wrap=True)
     else:
         file.writelines(each.plain + "\n" for each in lines)
         file.flush()
 
 
-def _console(file: TextIO) -> "Console":
-    from rich.console import Console  # a pipe need not wait for it to load
+@cache
+def console(file: TextIO) -> "Console":
+    """One for each file, so that a warning is printed above a progress bar."""
+    from rich.console import Console  # slow to load, and not needed for a pipe
 
     return Console(file=file)
 
 
-def remark(text: str) -> None:
+def note(text: str) -> None:
     show(block(text), sys.stderr)
 
 

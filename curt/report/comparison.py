@@ -1,4 +1,4 @@
-"""What the terminal and the page both say of a diff."""
+"""The wording of a diff, shared by the terminal and the HTML page."""
 
 from collections.abc import Callable, Iterator
 
@@ -6,7 +6,6 @@ from curt.differ.diff import Diff, FieldChange, Side
 from curt.differ.words import Piece, by_word
 from curt.report.wording import count, duration, plain
 
-_CONTEXT = 30
 _FIGURES: dict[str, Callable[[Side], str]] = {
     "Calls": lambda side: f"{side.calls:,}",
     "Failed": lambda side: f"{side.failed:,}",
@@ -26,7 +25,7 @@ def headline(report: Diff) -> str:
     return f"{tally}, {summary.equal:,} the same."
 
 
-def parting(report: Diff) -> str:
+def first_difference(report: Diff) -> str:
     a, b = (
         f"{name}#{side.parts_at}" if side.parts_at else f"the end of {name}"
         for name, side in (("a", report.a), ("b", report.b))
@@ -35,16 +34,17 @@ def parting(report: Diff) -> str:
 
 
 def figures(report: Diff) -> list[tuple[str, str, str]]:
-    """A label, and its value on each side."""
+    """The totals that either session has, as a label and its value in each."""
     rows = ((label, show(report.a), show(report.b)) for label, show in _FIGURES.items())
     return [(label, a or "-", b or "-") for label, a, b in rows if a or b]
 
 
-def pieces(field: FieldChange, context: int = _CONTEXT) -> Iterator[Piece]:
-    """The field word by word. Long stretches that are the same keep only their ends."""
+def pieces(field: FieldChange, context: int = 30) -> Iterator[Piece]:
+    """A word diff of the field, with long unchanged stretches cut down to their ends."""
     found = by_word(plain(field.a), plain(field.b))
     for at, (kind, text) in enumerate(found):
         if kind == "same" and len(text) > 3 * context:
-            head, tail = text[:context] * (at > 0), text[-context:] * (at < len(found) - 1)
+            head = text[:context] if at > 0 else ""
+            tail = text[-context:] if at < len(found) - 1 else ""
             text = f"{head}…{tail}"
         yield Piece(kind, text)

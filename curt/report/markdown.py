@@ -7,16 +7,16 @@ from curt.replayer.replay import Replay, ReplayedCall
 from curt.report import verdicts
 from curt.report.wording import safe, short_ids
 
-_MOST_CHARACTERS = 60_000  # GitHub takes 65,536
-_CALLS_A_GROUP = 10
+_MAX_CHARACTERS = 60_000  # GitHub takes 65,536
+_CALLS_PER_GROUP = 10
 
 
 def replay(report: Replay) -> str:
-    parts = [f"### {verdicts.headline(report.summary)}", verdicts.besides(report.summary)]
+    parts = [f"### {verdicts.headline(report.summary)}", verdicts.other_counts(report.summary)]
     short = short_ids({call.session for call in report.calls})
     sections = [_section(group, short) for group in verdicts.groups(report.calls)]
     for section in [*sections, _rules(report)]:
-        if sum(map(len, parts)) + len(section) > _MOST_CHARACTERS:
+        if sum(map(len, parts)) + len(section) > _MAX_CHARACTERS:
             parts.append("The rest does not fit in a comment. `--format html` has it all.")
             break
         parts.append(section)
@@ -24,16 +24,16 @@ def replay(report: Replay) -> str:
 
 
 def _section(group: verdicts.Group, short: Mapping[str, str]) -> str:
-    """What has changed comes first, since that is what the reviewer is asked about."""
+    """One group's table. Changed verdicts come first, since those are what needs review."""
     calls = sorted(group.calls, key=lambda call: call.was == call.now)
-    heading = (
-        group.heading.replace(group.name, code(group.name), 1) if group.is_rule else group.heading
-    )
+    heading = group.heading
+    if group.is_rule:
+        heading = heading.replace(group.name, code(group.name), 1)
     lines = [f"**{heading}**", "", *([code(group.reason, 400), ""] if group.reason else [])]
     lines += ["| Session | Call | Was | Now | What |", "|---|--:|---|---|---|"]
-    lines += [_row(*_cells(call, short)) for call in calls[:_CALLS_A_GROUP]]
-    if len(calls) > _CALLS_A_GROUP:
-        lines += ["", f"And {len(calls) - _CALLS_A_GROUP:,} more."]
+    lines += [_row(*_cells(call, short)) for call in calls[:_CALLS_PER_GROUP]]
+    if len(calls) > _CALLS_PER_GROUP:
+        lines += ["", f"And {len(calls) - _CALLS_PER_GROUP:,} more."]
     return "\n".join(lines)
 
 
@@ -41,8 +41,8 @@ def _cells(call: ReplayedCall, short: Mapping[str, str]) -> Iterator[str]:
     yield from (code(short[call.session]), str(call.n), call.was)
     yield f"**{call.now}**" if call.now != call.was else call.now
     follows = f" follows from call {call.because}" if call.because else ""
-    doubt = f" unsure: {code(call.unsure)}" if call.unsure else ""
-    yield code(f"{call.tool} {call.target}") + follows + doubt
+    unsure = f" unsure: {code(call.unsure)}" if call.unsure else ""
+    yield code(f"{call.tool} {call.target}") + follows + unsure
 
 
 def _rules(report: Replay) -> str:
@@ -63,7 +63,7 @@ def code(text: str, longest: int = 160) -> str:
 
     Dialects differ on what ends a backtick span, so doubtful text has its punctuation as entities.
     """
-    shown = " ".join(safe(text[:longest]).split()) + "…" * (len(text) > longest)
+    shown = " ".join(safe(text[:longest]).split()) + ("…" if len(text) > longest else "")
     if shown and not re.search(r"[`|\\<\[]", shown):
         return f"`{shown}`"
     markup = r"[!#$&*<>@\[-`|~]|:(?=//)|(?<=www)\."

@@ -1,5 +1,6 @@
-"""Self-contained HTML pages. Jinja escapes every value, and the page's own policy lets nothing
-load, and no script run but its own.
+"""Self-contained HTML pages.
+
+Jinja escapes every value, and the Content Security Policy allows only the page's own script.
 """
 
 from base64 import b64encode
@@ -25,19 +26,9 @@ if TYPE_CHECKING:
     from curt.auditor.audits import AuditReport, AuditResult
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_KINDS = (
-    "deny",
-    "ask",
-    "warn",
-    "unsure",
-    "allow",
-    "none",
-    "changed",
-    "added",
-    "removed",
-    "message",
-)
-_MOST_BARS = 15
+_DECISIONS = ("deny", "ask", "warn", "unsure", "allow", "none")  # the most urgent first
+_KINDS = (*_DECISIONS, "changed", "added", "removed", "message")
+_MAX_BARS = 15
 
 
 class Bar(NamedTuple):
@@ -47,9 +38,8 @@ class Bar(NamedTuple):
 
 
 def show(session: Session) -> str:
-    return _timeline(
-        "show.html", [entries.recorded(session)], session=session, info=summarise(session)
-    )
+    chapters = [entries.recorded(session)]
+    return _timeline("show.html", chapters, session=session, info=summarise(session))
 
 
 def replay(report: Replay, chapters: Sequence[Chapter]) -> str:
@@ -72,7 +62,8 @@ def audit(report: "AuditReport") -> str:
 def _changed(change: Change, a: Session, b: Session) -> Entry:
     session, n = (b, change.b) if change.b else (a, change.a or 0)
     entry = entries.entry_of(session.calls[n - 1], session)
-    entry.kind, entry.target = change.kind, change.target[:300]
+    entry.kind = change.kind
+    entry.target = change.target[:300]
     entry.number = " ".join(f"{side}#{n}" for side, n in (("a", change.a), ("b", change.b)) if n)
     if change.fields:
         entry.remarks = [f"Differs in {', '.join(change.fields)}."]
@@ -89,7 +80,7 @@ def _bars(result: "AuditResult") -> list[Bar]:
     label, value = result.chart
     pairs = [
         (wording.plain(row[label]), float(row[value]))
-        for row in result.rows[:_MOST_BARS]
+        for row in result.rows[:_MAX_BARS]
         if isinstance(row[value], Number)
     ]
     top = max((amount for _, amount in pairs), default=0)
@@ -110,17 +101,7 @@ def _timeline(template: str, chapters: Sequence[Chapter], **values: Any) -> str:
 
 
 def _render(template: str, **values: Any) -> str:
-    style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
-    return (
-        _environment()
-        .get_template(template)
-        .render(
-            style=Markup(style),
-            script=Markup(script),
-            script_hash=b64encode(hash_bytes(script.encode())).decode(),
-            **values,
-        )
-    )
+    return _environment().get_template(template).render(**values)
 
 
 @cache
@@ -133,5 +114,13 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: wording.safe(value, keep_tabs=True) if type(value) is str else value,
     )
-    environment.globals |= {"words": wording, "verdicts": verdicts, "comparison": comparison}
+    script = (_TEMPLATES / "page.js").read_text("utf-8")
+    environment.globals |= {
+        "style": Markup((_TEMPLATES / "page.css").read_text("utf-8")),
+        "script": Markup(script),
+        "script_hash": b64encode(hash_bytes(script.encode())).decode(),
+        "words": wording,
+        "verdicts": verdicts,
+        "comparison": comparison,
+    }
     return environment

@@ -1,4 +1,4 @@
-"""What the terminal, the page and the comment all say of a replay."""
+"""The wording of a replay, shared by the terminal, the HTML page and Markdown."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -21,11 +21,9 @@ class Group(NamedTuple):
     def heading(self) -> str:
         sessions = count(len({call.session for call in self.calls}), "session")
         extent = f"{count(len(self.calls), 'call')} in {sessions}"
-        return (
-            f"{self.name} {_VERBS[self.kind]} {extent}"
-            if self.is_rule
-            else f"{self.name}: {extent}"
-        )
+        if self.is_rule:
+            return f"{self.name} {_VERBS[self.kind]} {extent}"
+        return f"{self.name}: {extent}"
 
     @property
     def is_rule(self) -> bool:
@@ -41,7 +39,7 @@ def headline(summary: ReplaySummary) -> str:
     return f"{summary.newly_denied:,} of {count(summary.calls, 'call')}{where} would now be denied."
 
 
-def besides(summary: ReplaySummary) -> str:
+def other_counts(summary: ReplaySummary) -> str:
     others = {
         "would still be denied": summary.deny - summary.newly_denied,
         "would no longer be denied": summary.newly_allowed,
@@ -55,7 +53,7 @@ def besides(summary: ReplaySummary) -> str:
 
 
 def remarks(call: ReplayedCall) -> Iterator[str]:
-    """What there is to say of a verdict beyond its reason."""
+    """The sentences that follow a verdict's reason."""
     if call.because:
         yield f"This follows from the denial of #{call.because}."
     if call.was != "allow":
@@ -63,11 +61,15 @@ def remarks(call: ReplayedCall) -> Iterator[str]:
     if call.rewritten:
         yield f"Rewritten to {call.rewritten.get('command', call.rewritten)}"
     if call.unsure:
-        yield f"Unsure: {call.unsure}."
+        yield uncertainty(call)
+
+
+def uncertainty(call: ReplayedCall) -> str:
+    return f"Unsure: {call.unsure}."
 
 
 def groups(calls: Sequence[ReplayedCall]) -> list[Group]:
-    """The strictest first, and among equals the largest."""
+    """The calls in groups: the strictest first, and among equals the largest."""
     found: dict[tuple[str, str], list[ReplayedCall]] = {}
     for call in sorted(calls, key=lambda call: -STRICTNESS[call.now]):
         if call.rule:

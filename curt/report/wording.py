@@ -1,4 +1,4 @@
-"""Values as the short, harmless text that a terminal, a page and a comment all show."""
+"""Values as short, safe text, shared by the terminal, the HTML pages and Markdown."""
 
 import re
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ def duration(milliseconds: int | None) -> str:
 
 
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
-    """For each id, a start of it that tells it from the others."""
+    """For each id, a prefix that no other id has."""
     # A version 7 UUID, as Codex has, begins with the time, so its neighbours share eight digits.
     lengths = {each: 13 if each[13:15] == "-7" else 8 for each in sorted(ids)}
     for one, other in pairwise(lengths):

@@ -2,18 +2,18 @@
 
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO
 
 from curt.errors import CurtError
-from curt.log.read import is_log
 from curt.model import events
 from curt.model.session import Session
 from curt.sources.conversation import standard
 from curt.sources.conversation.write import as_conversation
+from curt.sources.output_file import open_output
 from curt.store.store import file_stem
-from curt.support.files import open_private
 
 File = tuple[str, bytes]
 
@@ -75,8 +75,6 @@ def _named_apart(files: Iterable[File]) -> Iterator[File]:
         yield free, data
 
 
-def _create(path: Path) -> IO[bytes]:
-    if is_log(str(path)):
-        raise CurtError(f"{path} is a recording, and curt will not write over it")
+def _create(path: Path) -> AbstractContextManager[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    return open_private(path)
+    return open_output(path, private=True)

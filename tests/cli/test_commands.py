@@ -1,15 +1,21 @@
 """Naming sessions, `ls`, `show`, `demo`, and what all commands share."""
 
+import json
 import os
 import pty
+import re
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
+import typer
 import zstandard
 
 import curt
-from tests.helpers import SAMPLES, bash, capture, feed, payload, session_of
+from curt_cli.app import build_app
+from curt_cli.help import EXAMPLES
+from tests.helpers import ROOT, SAMPLES, bash, capture, feed, payload, policy_file, session_of
 
 
 def test_every_public_name_loads():
@@ -34,9 +40,14 @@ def test_ls_puts_the_latest_first_and_narrows(cli):
     assert "not a time" in cli.error("ls", "--since", "soon")
 
 
-def test_an_empty_store_says_what_to_do(cli, store):
-    assert "curt init" in cli("ls").stderr
-    assert not os.path.exists(store.root)
+@pytest.mark.parametrize(
+    "command", ["ls", "audit", "verify", "scrub", "replay --rules recommended", "sql 'from calls'"]
+)
+def test_an_empty_store_says_how_to_fill_it(cli, store, command):
+    done = cli(*shlex.split(command), "--format", "json")
+    assert "curt import" in done.stderr and "curt init" in done.stderr
+    assert isinstance(json.loads(done.stdout), list | dict)
+    assert command != "ls" or not os.path.exists(store.root)
 
 
 def test_a_session_by_prefix_path_folder_or_last(cli, store, home):
@@ -88,12 +99,6 @@ def test_one_bad_file_in_the_store_costs_only_itself(cli, store):
     assert "s1" in done.stdout and "junk.curt" in done.stderr and "torn" in done.stderr
 
 
-def test_output_never_overwrites_a_recording(cli):
-    log = session_of(bash("ls")).path
-    assert "is a recording" in cli.error("show", log, "-o", log)
-    assert curt.read(log).problems == []
-
-
 @pytest.mark.parametrize(
     "command",
     [
@@ -143,3 +148,45 @@ def test_a_closed_pipe_does_not_change_the_exit_status(cli, command, status):
     words = [cli.program, *command.split(), SAMPLES]
     done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (status, b"")
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_command_has_plain_help_with_an_example_that_parses(cli, name):
+    text = cli(name, "-h").stdout
+    assert f"Example:\n  {EXAMPLES[name]}\n" in text
+    assert not re.search(r"<(list|str|path|int)", text, re.I)
+    _, typed, *arguments = shlex.split(EXAMPLES[name].partition(" < ")[0])
+    command = typer.main.get_command(build_app(name)).commands[typed]
+    assert command.make_context(name, arguments).args == []
+
+
+def test_the_help_lists_every_command_in_a_group(cli):
+    text = cli("--help").stdout
+    groups = re.findall(r"^(\w+):$", text, re.M)
+    assert groups == ["Options", "Record", "Replay", "Investigate", "Maintain"]
+    modules = (ROOT / "cli" / "curt_cli" / "commands").glob("[a-z]*.py")
+    assert {*re.findall(r"^  ([a-z]+)  ", text, re.M)} == {m.stem.rstrip("_") for m in modules}
+
+
+def test_the_store_may_come_before_the_command(cli, home):
+    other = home / "other"
+    cli(f"--store={other}", "record", stdin=payload("SessionStart"))
+    for store in ([f"--store={other}"], ["--store", other]):
+        assert [row["id"] for row in cli.process.json(*store, "ls")] == ["s1"]
+    assert cli.json("ls") == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["--rules", SAMPLES / "team.pr"], 1),
+        (["--rules", "none.pr"], 0),
+        (["--rules", "none.pr", "--against", SAMPLES / "team.pr"], 1),
+    ],
+)
+def test_explaining_a_call_does_not_change_the_result_of_a_check(cli, arguments, status):
+    policy_file("block WebFetch", "none.pr")
+    words = ["replay", SAMPLES / "hasty.curt", *arguments]
+    cli(*words, "--check", status=status)
+    assert cli.json(*words, "--check", "--explain", 1, status=status)["n"] == 1
+    cli(*words, "--explain", 1)

@@ -1,8 +1,8 @@
-"""One module a command: parse the arguments, call the library, render the result.
+"""One module for each command: parse the arguments, call the library, render the result.
 
-Commands import their job when they run, so that none waits for another's libraries to load.
+Commands import the library when they run, so that `--help` does not wait for it to load.
 """
 
 
 class DeniedError(Exception):
-    """A run is over, and a call was denied in it."""
+    """Ends a `curt run` in which a call was denied."""

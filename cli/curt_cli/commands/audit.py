@@ -5,17 +5,15 @@ from typer import Exit, Option
 
 from curt.errors import CurtError
 from curt_cli import options
-from curt_cli.options import Rich
-from curt_cli.output import emit, emit_rows, pages
+from curt_cli.output import emit, emit_rows, html_pages
 from curt_cli.progress import workers
 from curt_cli.terminal import block, warn
 
 
-def audit(
+def command(
     sessions: options.Sessions = None,
     only: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Run the audits whose names start so, and show every row."),
+        list[str] | None, Option(metavar="NAME", help="Run audits with this prefix, in full.")
     ] = None,
     query: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Run this .sql file of your own.")
@@ -29,18 +27,19 @@ def audit(
     until: options.Until = None,
     project: options.Project = None,
     agent: options.AgentFilter = None,
-    form: options.RichOption = Rich.text,
+    form: options.ReportFormat = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
     """Show what in the sessions needs attention."""
     from curt.auditor import audits, database
-    from curt_cli.views import audit as view
+    from curt_cli.views.audit import draw_in_full, draw_overview
 
-    chosen, is_named = audits.choose(only or [], query or []), bool(only or query)
+    chosen = audits.choose(only or [], query or [])
+    is_named = bool(only or query)
     if list_only:
-        columns, rows = ("name", "level", "title"), [(a.name, a.level, a.title) for a in chosen]
-        emit_rows(form, output, columns, rows)
+        rows = [(each.name, each.level, each.title) for each in chosen]
+        emit_rows(form, output, ("name", "level", "title"), rows)
         return
     if print_only:
         source = "\n".join(each.sql for each in chosen).rstrip()
@@ -52,15 +51,15 @@ def audit(
     needed = audits.tables_for(chosen)
     with workers() as pool, database.tables_of(selection, needed, warn, pool) as connection:
         report = audits.run_audits(connection, chosen)
-    options.note_if_none(report.sessions, selection, check)
+    options.report_if_empty(report.sessions, selection, is_error=check)
     first = report.audits[0]
     emit(
         form,
         output,
         json=lambda: report,
-        text=lambda: view.draw_in_full(report) if is_named else view.draw_overview(report),
+        text=lambda: draw_in_full(report) if is_named else draw_overview(report),
         csv=lambda: (first.columns, [[*row.values()] for row in first.rows]),
-        html=lambda: pages().audit(report),
+        html=lambda: html_pages().audit(report),
     )
     if check and report.found(*(audits.LEVELS if is_named else ["alert"])):
         raise Exit(1)

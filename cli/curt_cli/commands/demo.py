@@ -13,18 +13,13 @@ from curt.report.wording import count
 from curt.store.store import Store
 from curt_cli.terminal import show, wrap
 
-_PACKAGE = Path(__file__).parent.parent
 # A wheel carries the samples inside the package. A checkout has them at its top.
-_SAMPLES = (
-    _PACKAGE / "samples" if (_PACKAGE / "samples").is_dir() else _PACKAGE.parents[1] / "samples"
-)
+_PACKAGED = Path(__file__).parents[1] / "samples"
+_SAMPLES = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "samples"
 
 _STEPS = (
     ("See what the agent did in the hasty session.", "show hasty.curt"),
-    (
-        "Replay it under a policy. Nothing is executed.",
-        "replay hasty.curt --rules team.pr",
-    ),
+    ("Replay it under a policy. Nothing is executed.", "replay hasty.curt --rules team.pr"),
     ("Compare it with a careful run of the same task.", "diff careful.curt hasty.curt"),
     (
         "Ask across all sessions in SQL. Which command kept failing?",
@@ -34,7 +29,7 @@ _STEPS = (
 )
 
 
-def demo() -> None:
+def command() -> None:
     """Record, replay, diff and query the samples. It uses a temporary store."""
     from curt_cli.app import run_app
 
@@ -43,10 +38,10 @@ def demo() -> None:
         _record_samples(Store(folder))
         for policy in _SAMPLES.glob("*.pr"):
             shutil.copy(policy, folder)
-        for number, (explanation, command) in enumerate(_STEPS, 2):
+        for number, (explanation, step) in enumerate(_STEPS, 2):
             _heading(number, explanation)
-            show([Text(f"$ curt {command}", "cyan"), Text()])
-            if status := run_app([*shlex.split(command), "--store", folder]):
+            show([Text(f"$ curt {step}", "cyan"), Text()])
+            if status := run_app([*shlex.split(step), "--store", folder]):
                 raise Exit(status)
     show([Text(), Text("To record your own sessions, run `curt init` in a project.", "bold")])
 
@@ -62,7 +57,8 @@ def _record_samples(store: Store) -> None:
     origin = "These events came from the real client. The model's turns were scripted."
     show([*wrap(Text(origin), 0), Text()])
     for capture in sorted((_SAMPLES / "payloads").glob("*.jsonl")):
-        payloads, earlier = capture.read_bytes().split(b"\n")[:-1], set(store.logs())
+        payloads = capture.read_bytes().splitlines()
+        earlier = set(store.logs())
         for payload in payloads:
             if failure := record(BytesIO(payload), HookOptions(store=store.root), {}).stderr:
                 raise CurtError(failure.strip())

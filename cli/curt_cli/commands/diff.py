@@ -3,32 +3,32 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from curt_cli import options
-from curt_cli.options import Rich
-from curt_cli.output import emit, pages, struct_grid
+from curt_cli.output import emit, html_pages, struct_grid
 
 
-def diff(
+def command(
     a: Annotated[str, Argument(metavar="A", help=options.SESSION_HELP)],
     b: Annotated[str, Argument(metavar="B", help="The session to compare it with.")],
     outputs: Annotated[bool, Option("--outputs", help="Compare outputs too.")] = False,
     check: Annotated[bool, Option("--check", help="Exit 1 if they differ.")] = False,
-    form: options.RichOption = Rich.text,
+    form: options.ReportFormat = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
     """Show how the calls of two sessions differ. Ids and times are not differences."""
-    from curt.differ import diff as job
+    from curt.differ.diff import Change, diff
     from curt_cli.views.diff import draw_diff
 
-    first, second = options.one(a, store), options.one(b, store)
-    report = job.diff(first, second, outputs=outputs)
+    first = options.read_session(a, store)
+    second = options.read_session(b, store)
+    report = diff(first, second, outputs=outputs)
     emit(
         form,
         output,
         json=lambda: report,
         text=lambda: draw_diff(report),
-        csv=lambda: struct_grid(job.Change, report.changes),
-        html=lambda: pages().diff(report, first, second),
+        csv=lambda: struct_grid(Change, report.changes),
+        html=lambda: html_pages().diff(report, first, second),
     )
     if check and not report.same:
         raise Exit(1)

@@ -10,6 +10,7 @@ from curt.support.codec import pretty_json
 from curt_cli import options
 from curt_cli.terminal import block, show, warn
 
+_AGENT_HELP = "The agent: claude-code or codex."
 _MODES = {
     None: "record only. Nothing is blocked.",
     "shadow": "shadow. Verdicts are recorded, and nothing is blocked.",
@@ -17,10 +18,8 @@ _MODES = {
 }
 
 
-def init(
-    agent: Annotated[
-        str, Option("--agent", metavar="AGENT", help="The agent: claude-code or codex.")
-    ] = DEFAULT_AGENT,
+def command(
+    agent: Annotated[str, Option("--agent", metavar="AGENT", help=_AGENT_HELP)] = DEFAULT_AGENT,
     rules: options.HookRules = None,
     mode: options.HookMode = None,
     resident: options.Resident = False,
@@ -38,10 +37,10 @@ def init(
     from curt.policy.load import load_policy
     from curt.setup.install import hook_settings, install
 
-    if (user and local) or (remove and print_only):
-        raise CurtError(
-            f"choose {'--user or --local' if local else '--remove or --print'}, not both"
-        )
+    if user and local:
+        raise CurtError("choose --user or --local, not both")
+    if remove and print_only:
+        raise CurtError("choose --remove or --print, not both")
     scope = "user" if user else "local" if local else "project"
     path = settings_of(agent).settings_path(os.getcwd(), scope, os.environ)
     if remove:
@@ -51,12 +50,7 @@ def init(
     for warning in load_policy(*rules or []).warnings:
         warn(str(warning))
     wanted = hook_settings(
-        agent,
-        rules=rules or (),
-        mode=mode and mode.value,
-        user=user,
-        store=store,
-        resident=resident,
+        agent, rules=rules or (), mode=mode, user=user, store=store, resident=resident
     )
     if print_only:
         print(pretty_json(wanted))

@@ -1,17 +1,16 @@
 from curt_cli import options
-from curt_cli.options import Format
 from curt_cli.output import emit, struct_grid
 from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
 
-def ls(
+def command(
     sessions: options.Sessions = None,
     since: options.Since = None,
     until: options.Until = None,
     project: options.Project = None,
     agent: options.AgentFilter = None,
-    form: options.FormatOption = Format.text,
+    form: options.TableFormat = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
@@ -23,7 +22,7 @@ def ls(
     with workers() as pool:
         infos = list(selection.map("Reading", summarise, warn, pool))
     infos.sort(key=lambda info: info.ended.timestamp() if info.ended else 0, reverse=True)
-    options.note_if_none(len(infos), selection)
+    options.report_if_empty(len(infos), selection)
     emit(
         form,
         output,

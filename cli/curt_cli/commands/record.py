@@ -7,7 +7,7 @@ from curt_cli import options
 from curt_cli.hook import run_hook
 
 
-def record(
+def command(
     agent: Annotated[
         str | None, Option("--agent", metavar="AGENT", help="The agent that sent the payload.")
     ] = None,
@@ -20,5 +20,5 @@ def record(
 
     The agent runs this; `curt init` sets that up. It never exits 2.
     """
-    # These parameters are here for --help. The hook reads its own arguments, to start faster.
+    # The parameters exist for --help. The hook parses its own arguments, to start faster.
     raise Exit(run_hook(sys.argv[sys.argv.index("record") + 1 :]))

@@ -5,12 +5,11 @@ from typer import Option
 from curt.errors import CurtError
 from curt.store.store import Store
 from curt_cli import options
-from curt_cli.options import Brief
 from curt_cli.output import emit
-from curt_cli.terminal import remark
+from curt_cli.terminal import note
 
 
-def redaction(
+def command(
     add: Annotated[
         list[str] | None,
         Option(metavar="REGEX", help="Redact what this matches, or only its group `secret`."),
@@ -22,23 +21,23 @@ def redaction(
     outputs: Annotated[
         bool | None, Option("--outputs/--no-outputs", help="Keep what tools return, or do not.")
     ] = None,
-    form: options.BriefOption = Brief.text,
+    form: options.TextOrJson = "text",
     store: options.StoreFolder = None,
 ) -> None:
-    """Show or change what the store keeps out. It holds for the hook, import and run alike."""
+    """Show or change what the store keeps out. It applies to the hook, import and run alike."""
     from curt.redaction.redactor import Redaction, check_pattern
-    from curt_cli.views.upkeep import draw_redaction
+    from curt_cli.views.maintenance import draw_redaction
 
     old = Store(store).redaction()
     if absent := next((each for each in remove or [] if each not in old.patterns), None):
         raise CurtError(f"there is no pattern `{absent}`")
     patterns = dict.fromkeys([*old.patterns, *map(check_pattern, add or [])])
     new = Redaction(
-        old.enabled if enabled is None else enabled,
-        tuple(each for each in patterns if each not in (remove or [])),
-        old.outputs if outputs is None else outputs,
+        enabled=old.enabled if enabled is None else enabled,
+        patterns=tuple(each for each in patterns if each not in (remove or [])),
+        outputs=old.outputs if outputs is None else outputs,
     )
     if new != old:
         Store(store).set_redaction(new)
-        remark("This holds from now on. `curt scrub` applies it to what is stored already.")
+        note("This applies from now on. `curt scrub` applies it to what is stored already.")
     emit(form, None, json=lambda: new, text=lambda: draw_redaction(new))

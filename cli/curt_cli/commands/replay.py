@@ -1,36 +1,22 @@
-from enum import StrEnum
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Exit, Option
 
 from curt.errors import CurtError
 from curt_cli import options
-from curt_cli.output import emit, pages, struct_grid
+from curt_cli.output import emit, html_pages, struct_grid
 from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
 if TYPE_CHECKING:
-    from curt.policy.policy import Policy
+    from curt.replayer.replay import ReplaySummary
+
+_RULES_HELP = "A file, or `recommended`, `guardrails` or `safe-coding`. Repeatable."
 
 
-class Form(StrEnum):
-    text = "text"
-    json = "json"
-    csv = "csv"
-    markdown = "markdown"
-    html = "html"
-
-
-def replay(
-    rules: Annotated[
-        list[str],
-        Option(
-            metavar="POLICY",
-            help="A file, or `recommended`, `guardrails` or `safe-coding`. Repeatable.",
-        ),
-    ],
+def command(
+    rules: Annotated[list[str], Option(metavar="POLICY", help=_RULES_HELP)],
     sessions: options.Sessions = None,
     against: Annotated[
         list[str] | None,
@@ -38,13 +24,11 @@ def replay(
     ] = None,
     all_calls: Annotated[bool, Option("--all", help="List the allowed calls too.")] = False,
     check: Annotated[
-        bool,
-        Option(
-            "--check", help="Exit 1 if a call is newly denied or, with --against, newly allowed."
-        ),
+        bool, Option("--check", help="Exit 1 on a new denial or, with --against, a lifted one.")
     ] = False,
-    explain: Annotated[
-        int | None, Option(metavar="N", help="Show how the verdict on one session's call N fell.")
+    call: Annotated[
+        int | None,
+        Option("--explain", metavar="N", help="Explain the verdict on call N of one session."),
     ] = None,
     since: options.Since = None,
     until: options.Until = None,
@@ -54,21 +38,30 @@ def replay(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Spread the sessions over this Dask cluster.")
     ] = None,
-    form: Annotated[Form, Option("--format", "-f", help="The form of the output.")] = Form.text,
+    form: Annotated[Literal["text", "json", "csv", "markdown", "html"], options.FORMAT] = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
     """Show which recorded calls a policy would deny. Nothing is executed."""
     from curt.policy.load import load_policy
-    from curt.replayer import replay as job
+    from curt.replayer.explain import explain
+    from curt.replayer.replay import ReplayedCall, replay_one, total
     from curt.report import markdown
+    from curt_cli.views.explain import draw_explanation
     from curt_cli.views.replay import draw_replay
 
-    policy, baseline = load_policy(*rules), load_policy(*against) if against else None
+    policy = load_policy(*rules)
+    baseline = load_policy(*against) if against else None
     for warning in policy.warnings:
         warn(str(warning))
-    if explain is not None:
-        _explain(sessions or [], store, policy, explain, form, output)
+    if call is not None:
+        if not sessions or len(sessions) != 1 or form not in ("text", "json"):
+            raise CurtError("--explain takes one session, and prints text or JSON")
+        session = options.read_session(sessions[0], store)
+        explanation = explain(session, policy, call)
+        emit(form, output, json=lambda: explanation, text=lambda: draw_explanation(explanation))
+        if check:
+            _check(replay_one(policy, baseline, all_calls, session).summary, bool(against))
         return
     selection = options.select(sessions, store, since, until, project, agent)
     with workers(jobs, scheduler) as pool:
@@ -77,36 +70,24 @@ def replay(
 
             draw = partial(replayed, policy, baseline, all_calls or selection.is_one)
             drawn = list(selection.map("Replaying", draw, warn, pool))
-            report = job.total(policy, (part for part, _ in drawn))
+            report = total(policy, (part for part, _ in drawn))
         else:
-            work = partial(job.replay_one, policy, baseline, all_calls)
-            report = job.total(policy, selection.map("Replaying", work, warn, pool))
-    options.note_if_none(report.summary.sessions, selection, is_needed=check)
+            work = partial(replay_one, policy, baseline, all_calls)
+            report = total(policy, selection.map("Replaying", work, warn, pool))
+    options.report_if_empty(report.summary.sessions, selection, is_error=check)
     emit(
         form,
         output,
         json=lambda: report,
         text=lambda: draw_replay(report, all_calls),
-        csv=lambda: struct_grid(job.ReplayedCall, report.calls),
+        csv=lambda: struct_grid(ReplayedCall, report.calls),
         markdown=lambda: markdown.replay(report),
-        html=lambda: pages().replay(report, [chapter for _, chapter in drawn]),
+        html=lambda: html_pages().replay(report, [chapter for _, chapter in drawn]),
     )
-    if check and (report.summary.newly_denied or (against and report.summary.newly_allowed)):
+    if check:
+        _check(report.summary, bool(against))
+
+
+def _check(summary: "ReplaySummary", has_baseline: bool) -> None:
+    if summary.newly_denied or (has_baseline and summary.newly_allowed):
         raise Exit(1)
-
-
-def _explain(
-    sessions: list[str],
-    store: Path | None,
-    policy: "Policy",
-    n: int,
-    form: str,
-    output: Path | None,
-) -> None:
-    from curt.replayer.explain import explain
-    from curt_cli.views.explain import draw_explanation
-
-    if len(sessions) != 1 or form not in ("text", "json"):
-        raise CurtError("--explain takes one session, and prints text or JSON")
-    story = explain(options.one(sessions[0], store), policy, n)
-    emit(form, output, json=lambda: story, text=lambda: draw_explanation(story))

@@ -6,13 +6,12 @@ from typer import Argument, Option
 from curt.errors import CurtError
 from curt.report.wording import count
 from curt_cli import options
-from curt_cli.terminal import remark, show, warn
+from curt_cli.terminal import note, show, warn
 
 
-def rm(
+def command(
     sessions: Annotated[
-        list[str] | None,
-        Argument(metavar="SESSION", help="Starts of ids, or `last`.", show_default=False),
+        list[str] | None, Argument(metavar="SESSION", help="Starts of ids, or `last`.")
     ] = None,
     older_than: Annotated[
         str | None, Option(metavar="WHEN", help="Idle since a date, or for an age such as `90d`.")
@@ -24,29 +23,25 @@ def rm(
     store: options.StoreFolder = None,
 ) -> None:
     """Delete sessions from the store, after showing which."""
-    from curt.store import remove as job
+    from curt.store.remove import doomed, remove
     from curt_cli.views.sessions import draw_sessions
 
     if not (sessions or older_than or project or agent):
         raise CurtError("nothing was named", "give a session, or --older-than 90d")
     selection = options.select(sessions, store, project=project, agent=agent)
-    doomed = list(job.doomed(selection, options.instant(older_than, days_on=0), warn))
-    options.note_if_none(len(doomed), selection)
-    show(draw_sessions(doomed))
-    if not doomed or dry_run:
+    chosen = list(doomed(selection, options.parse_time(older_than), warn))
+    options.report_if_empty(len(chosen), selection)
+    show(draw_sessions(chosen))
+    if not chosen or dry_run:
         return
     if not yes:
-        print(
-            f"Delete {count(len(doomed), 'session')} for good? [y/N] ",
-            end="",
-            file=sys.stderr,
-            flush=True,
-        )
+        question = f"Delete {count(len(chosen), 'session')} for good? [y/N] "
+        print(question, end="", file=sys.stderr, flush=True)
         if not (answer := sys.stdin.readline()):
             print(file=sys.stderr)
             raise CurtError("nobody answered, so nothing was deleted", "add --yes")
         if answer.strip().lower() not in ("y", "yes"):
-            remark("Nothing was deleted.")
+            note("Nothing was deleted.")
             return
-    job.remove(doomed, selection.store)
-    remark(f"Deleted {count(len(doomed), 'session')}. `curt import` can bring sessions back.")
+    remove(chosen, selection.store)
+    note(f"Deleted {count(len(chosen), 'session')}. `curt import` can bring sessions back.")

@@ -18,7 +18,7 @@ class Agent(StrEnum):
     codex = "codex"
 
 
-def run(
+def command(
     context: Context,
     agent: Annotated[Agent, Argument(metavar="AGENT", help="claude-code or codex.")],
     prompt: Annotated[list[str], Argument(metavar="PROMPT", help="What to ask of it.")],

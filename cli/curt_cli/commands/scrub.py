@@ -3,32 +3,30 @@ from typing import Annotated
 from typer import Exit, Option
 
 from curt_cli import options
-from curt_cli.options import Brief
 from curt_cli.output import emit
 from curt_cli.progress import workers
 from curt_cli.terminal import complain
 
 
-def scrub(
+def command(
     sessions: options.Sessions = None,
     pattern: Annotated[
         list[str] | None,
         Option(metavar="REGEX", help="Redact this too, as a regex and as plain text."),
     ] = None,
-    form: options.BriefOption = Brief.text,
+    form: options.TextOrJson = "text",
     store: options.StoreFolder = None,
 ) -> None:
     """Redact stored sessions again after a leak. It deletes the caches too."""
     from curt.redaction.redactor import check_pattern
-    from curt.store import scrub as job
-    from curt_cli.views.upkeep import draw_scrubbed
+    from curt.store.scrub import scrub
+    from curt_cli.views.maintenance import draw_scrubbed
 
     selection = options.select(sessions, store)
+    patterns = [check_pattern(each) for each in pattern or []]
     with workers() as pool:
-        done = job.scrub(
-            selection.names, selection.store, [*map(check_pattern, pattern or [])], pool
-        )
-    options.note_if_none(len(done), selection)
+        done = scrub(selection.names, selection.store, patterns, pool)
+    options.report_if_empty(len(done), selection)
     emit(form, None, json=lambda: done, text=lambda: draw_scrubbed(done))
     if failures := [each.failure for each in done if each.failure]:
         for failure in failures:

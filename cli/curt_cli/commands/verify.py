@@ -5,56 +5,57 @@ from typer import Exit, Option
 
 from curt.errors import CurtError
 from curt_cli import options
-from curt_cli.options import Format
 from curt_cli.output import emit, struct_grid
-from curt_cli.terminal import complain, remark
+from curt_cli.terminal import complain, note
 
 
-def verify(
+def command(
     sessions: options.Sessions = None,
     expect: Annotated[
         str | None,
         Option(metavar="HEAD", help="A head kept elsewhere, or a file of earlier JSON output."),
     ] = None,
-    repair: Annotated[
+    should_repair: Annotated[
         bool, Option("--repair", help="Write what survives of one log to the new file -o.")
     ] = False,
-    form: options.FormatOption = Format.text,
+    form: options.TableFormat = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
     """Check that logs are intact, and print their heads. Exits 1 if one is not."""
-    from curt.store import verify as job
-    from curt_cli.views.upkeep import draw_verified
+    from curt.store.verify import Verified, find_logs, kept_heads, missing, repair, verify
+    from curt_cli.views.maintenance import draw_verified
 
     selection = options.select(sessions, store)
-    logs = job.find_logs(selection.names, selection.store)
-    kept = job.kept_heads(expect) if expect and os.path.exists(expect) else None
-    options.note_if_none(len(logs), selection, bool(sessions or (store and not store.exists())))
-    if ((expect is not None and kept is None) or repair) and len(logs) != 1:
+    logs = find_logs(selection.names, selection.store)
+    kept = kept_heads(expect) if expect and os.path.exists(expect) else None
+    is_mistyped = bool(sessions or (store and not store.exists()))
+    options.report_if_empty(len(logs), selection, is_error=is_mistyped)
+    if ((expect is not None and kept is None) or should_repair) and len(logs) != 1:
         raise CurtError("--expect HEAD and --repair take one log")
-    if repair and output is None:
+    if should_repair and output is None:
         raise CurtError("--repair never changes a log", "name a new file with -o")
-    reports, heads = [], expect if kept is None else {each.session: each.head for each in kept}
+    heads = expect if kept is None else {each.session: each.head for each in kept}
+    reports = []
     for path in logs:
         try:
-            reports.append(job.verify(path, heads))
+            reports.append(verify(path, heads))
         except CurtError as error:
             complain("error", str(error))
-    has_failed, present = len(reports) < len(logs), {each.session for each in reports}
-    reports += [
-        job.missing(each) for each in kept or () if not sessions and each.session not in present
-    ]
-    if repair and reports:
-        job.repair(reports[0], str(output))
-        remark(f"Wrote a marked copy to {output}. Events that survive: {reports[0].events:,}.")
+    has_failed = len(reports) < len(logs)
+    if kept and not sessions:
+        present = {each.session for each in reports}
+        reports += [missing(each) for each in kept if each.session not in present]
+    if should_repair and reports:
+        repair(reports[0], str(output))
+        note(f"Wrote a marked copy to {output}. Events that survive: {reports[0].events:,}.")
     if reports or not logs:
         emit(
             form,
-            None if repair else output,
+            None if should_repair else output,
             json=lambda: reports,
             text=lambda: draw_verified(reports),
-            csv=lambda: struct_grid(job.Verified, reports),
+            csv=lambda: struct_grid(Verified, reports),
         )
     if has_failed:
         raise Exit(2)

@@ -15,18 +15,17 @@ def draw_check(report: Check) -> Iterator[Text]:
     else:
         yield Text(f"No findings in {nets}.", "bold green")
     for finding in report.findings:
+        where = line(finding.at, "bold")
         kind = (f"{finding.kind}: ", "yellow")
         yield Text()
-        yield from wrap(
-            Text.assemble(line(finding.at, "bold"), ": ", kind, line(finding.message)), 0
-        )
-        yield from block(finding.excerpt) if finding.excerpt else ()
-        yield from [line(f"  hint: {finding.hint}", "dim")] if finding.hint else ()
+        yield from wrap(Text.assemble(where, ": ", kind, line(finding.message)), 0)
+        if finding.excerpt:
+            yield from block(finding.excerpt)
+        if finding.hint:
+            yield line(f"  hint: {finding.hint}", "dim")
     if any(finding.kind == "trap" for finding in report.findings):
-        yield from (
-            Text(),
-            Text("A .pr file has none of these traps: see docs/petriflow.md.", "dim"),
-        )
+        yield Text()
+        yield Text("A .pr file has none of these traps: see docs/petriflow.md.", "dim")
     if report.nets:
         rows = [[line(net.rule), line(net.at, "dim"), line(_states(net))] for net in report.nets]
         yield from (Text(), *table(["Net", "At", "Reachable states"], rows, right={2}))

@@ -4,19 +4,19 @@ from rich.text import Text
 
 from curt.policy.nets.net import as_text
 from curt.replayer.explain import Explanation, NetAccount
-from curt_cli.terminal import Cell, badge, clip, line, table, wrap
+from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
 
 
-def draw_explanation(story: Explanation) -> Iterator[Text]:
-    title = Text.assemble(f"#{story.n} ", badge(story.now), " ", line(story.tool, "bold"), " ")
-    yield clip(title + line(story.target[:500]))
-    involved = any(net.involved for net in story.nets)
-    why = story.reason or ("Every rule that applies allows it." if involved else "No rule applies.")
+def draw_explanation(call: Explanation) -> Iterator[Text]:
+    label = call_label(call.tool, call.target)
+    yield clip(Text.assemble(f"#{call.n} ", badge(call.now), " ", label))
+    involved = any(net.involved for net in call.nets)
+    why = call.reason or ("Every rule that applies allows it." if involved else "No rule applies.")
     yield from wrap(line(why), 0)
-    if story.because:
-        yield Text(f"This follows from the denial of #{story.because}.")
-    if story.unsure:
-        yield line(f"Unsure: {story.unsure}.", "yellow")
+    if call.because:
+        yield Text(f"This follows from the denial of #{call.because}.")
+    if call.unsure:
+        yield line(f"Unsure: {call.unsure}.", "yellow")
     actions: list[list[Cell]] = [
         [
             each.kind,
@@ -24,11 +24,11 @@ def draw_explanation(story: Explanation) -> Iterator[Text]:
             line(", ".join(each.names), "cyan"),
             line(each.unproven or "", "dim"),
         ]
-        for each in story.actions
+        for each in call.actions
     ]
-    last = "Success unproven because" if any(each.unproven for each in story.actions) else ""
+    last = "Success unproven because" if any(each.unproven for each in call.actions) else ""
     yield from (Text(), *table(["Action", "What", "Names", last], actions))
-    yield from (Text(), *table(["Rule", "At", "Says", "Before", "After"], map(_row, story.nets)))
+    yield from (Text(), *table(["Rule", "At", "Says", "Before", "After"], map(_row, call.nets)))
 
 
 def _row(net: NetAccount) -> list[Cell]:

@@ -3,66 +3,59 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from curt.replayer.replay import Replay, ReplayedCall, ReplaySummary, RuleTally
+from curt.replayer.replay import Replay, ReplayedCall, RuleTally
 from curt.report import verdicts
 from curt.report.wording import short_ids
-from curt_cli.terminal import Cell, badge, clip, line, table, wrap
+from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
 
 _EXAMPLES = 3
 
 
 def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
-    yield from _headline(report.summary)
-    if report.summary.sessions > 1 and not all_calls:
+    summary = report.summary
+    yield Text(verdicts.headline(summary), "bold red" if summary.newly_denied else "bold green")
+    if others := verdicts.other_counts(summary):
+        yield from wrap(Text(others), 0)
+    if summary.sessions > 1 and not all_calls:
         yield from _by_rule(report.calls)
     else:
-        yield from _one_by_one(report.calls, name_sessions=report.summary.sessions > 1)
+        yield from _one_by_one(report.calls, name_sessions=summary.sessions > 1)
     if report.rules:
         yield Text()
         yield from _tallies(report.rules)
 
 
-def _headline(summary: ReplaySummary) -> Iterator[Text]:
-    yield Text(verdicts.headline(summary), "bold red" if summary.newly_denied else "bold green")
-    if besides := verdicts.besides(summary):
-        yield from wrap(Text(besides), 0)
-
-
 def _one_by_one(calls: Sequence[ReplayedCall], name_sessions: bool) -> Iterator[Text]:
     digits = len(str(max((call.n for call in calls), default=0)))
-    indent, session = digits + 12, None
+    session = None
     for call in calls:
         if call.session != session:
             session = call.session
-            yield from (Text(), line(session, "cyan")) if name_sessions else (Text(),)
+            yield Text()
+            if name_sessions:
+                yield line(session, "cyan")
         number = f"#{call.n}".rjust(digits + 3)
         verdict = badge(call.now) + Text(" " * (7 - len(call.now)))
-        yield clip(Text.assemble(number, "  ", verdict, _what(call)))
-        for detail in _details(call):
-            yield from wrap(detail, indent)
-
-
-def _what(call: ReplayedCall) -> Text:
-    return Text.assemble(line(call.tool, "bold"), " ", line(call.target[:500]))
-
-
-def _details(call: ReplayedCall) -> Iterator[Text]:
-    for text in filter(None, [call.reason, *verdicts.remarks(call)]):
-        yield line(text, "yellow" if text.startswith("Unsure") else "dim")
+        yield clip(Text.assemble(number, "  ", verdict, call_label(call.tool, call.target)))
+        for detail in filter(None, [call.reason, *verdicts.remarks(call)]):
+            style = "yellow" if detail == verdicts.uncertainty(call) else "dim"
+            yield from wrap(line(detail, style), indent=digits + 12)
 
 
 def _by_rule(calls: Sequence[ReplayedCall]) -> Iterator[Text]:
-    short, groups = short_ids({call.session for call in calls}), verdicts.groups(calls)
+    short = short_ids({call.session for call in calls})
+    groups = verdicts.groups(calls)
     for group in groups:
         yield from (Text(), line(group.heading, "bold"))
-        yield from wrap(line(group.reason, "dim"), 2) if group.reason else ()
-        yield from _examples(group.calls, short, with_doubt=group.kind == "unsure")
+        if group.reason:
+            yield from wrap(line(group.reason, "dim"), 2)
+        yield from _examples(group.calls, short, say_why_unsure=group.kind == "unsure")
     if groups:
         yield from (Text(), Text("Replay one session, or add --all, to see every call.", "dim"))
 
 
 def _examples(
-    calls: Sequence[ReplayedCall], short: dict[str, str], with_doubt: bool
+    calls: Sequence[ReplayedCall], short: dict[str, str], say_why_unsure: bool
 ) -> Iterator[Text]:
     """The commonest calls of a group, each once."""
     times = Counter((call.tool, call.target) for call in calls)
@@ -73,10 +66,10 @@ def _examples(
         notes = [
             f"{number} times" if number > 1 else "",
             f"follows from #{call.because}" if call.because else "",
-            (call.unsure or "") if with_doubt else "",
+            (call.unsure or "") if say_why_unsure else "",
         ]
         note = line(", ".join(filter(None, notes)), "dim")
-        rows.append([line(short[call.session], "cyan"), f"#{call.n}", _what(call), note])
+        rows.append([line(short[call.session], "cyan"), f"#{call.n}", call_label(*key), note])
     yield from table([], rows, right={1}, indent=2)
     if rest := len(calls) - sum(number for _, number in times.most_common(_EXAMPLES)):
         yield Text(f"  and {rest:,} more", "dim")

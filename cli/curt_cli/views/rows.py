@@ -11,35 +11,34 @@ from curt_cli.terminal import line, table, width, wrap
 if TYPE_CHECKING:
     from curt.auditor.tables import Table
 
-_LEAST_ROOM = 11
+_MIN_COLUMN_WIDTH = 11
 
 
 def draw_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Text]:
-    if rows and sys.stdout.isatty() and len(columns) * _LEAST_ROOM > width():
+    if rows and sys.stdout.isatty() and len(columns) * _MIN_COLUMN_WIDTH > width():
         for row in rows:  # too many columns for a table, so a row at a time
-            yield from (
-                *table(
-                    [], ([line(c, "bold"), plain(v)] for c, v in zip(columns, row, strict=True))
-                ),
-                Text(),
-            )
+            fields = zip(columns, row, strict=True)
+            yield from table([], ([line(name, "bold"), plain(value)] for name, value in fields))
+            yield Text()
         return
-    numeric = {
+    cells = ([line("NULL", "dim") if v is None else plain(v) for v in row] for row in rows)
+    yield from table(columns, cells, right=numeric_columns(rows), fit=sys.stdout.isatty())
+    if columns and not rows:
+        yield Text("(no rows)", "dim")
+
+
+def numeric_columns(rows: Sequence[Sequence[object]]) -> set[int]:
+    return {
         position
         for row in rows[:100]
         for position, value in enumerate(row)
         if isinstance(value, Number) and not isinstance(value, bool)
     }
-    cells = ([line("NULL", "dim") if v is None else plain(v) for v in row] for row in rows)
-    yield from table(columns, cells, right=numeric, fit=sys.stdout.isatty())
-    if columns and not rows:
-        yield Text("(no rows)", "dim")
 
 
 def draw_schema(tables: Mapping[str, "Table"]) -> Iterator[Text]:
     for name, each in tables.items():
-        yield Text.assemble(
-            (name, "bold"), (f"  a row for each {each.about.partition(' ')[2]}", "dim")
-        )
+        subject = each.about.partition(" ")[2]
+        yield Text.assemble((name, "bold"), (f"  a row for each {subject}", "dim"))
         columns = (Text.assemble(c, (f" {kind}", "dim")) for c, kind in each.columns.items())
         yield from wrap(Text(", ").join(columns), 2)

@@ -8,13 +8,13 @@ from curt.model.session import RecordedCall
 from curt.model.site import Site
 from curt.report.wording import count
 from curt.supervisor.supervise import Ending
-from curt_cli.terminal import badge, block, clip, line, wrap
+from curt_cli.terminal import badge, block, call_label, clip, line, wrap
 
 _INDENT = 6
 
 
 class LiveView:
-    """Numbers this run's calls as they come, and says only what is not going well."""
+    """A run as it happens: its messages, its numbered calls, and any objection or failure."""
 
     def __init__(self, workdir: str) -> None:
         self.numbers: dict[str, int] = {}
@@ -28,24 +28,19 @@ class LiveView:
             case events.Call():
                 n = self.numbers.setdefault(event.id, len(self.numbers) + 1)
                 who = line(f"[{event.subagent[:7]}] " if event.subagent else "", "dim")
-                target = line(RecordedCall(n, event).target_in(self._site.shorten)[:500])
-                yield clip(
-                    Text.assemble(
-                        f"#{n}".ljust(_INDENT), who, line(event.tool, "bold"), " ", target
-                    )
-                )
+                label = call_label(event.tool, RecordedCall(n, event).target_in(self._site.shorten))
+                yield clip(Text.assemble(f"#{n}".ljust(_INDENT), who, label))
             case events.VerdictEvent() if event.action != "allow":
                 action = self.verdicts[event.call] = "warn" if event.action == "warn" else "deny"
-                yield from wrap(self._about(event.call, action, event.reason or ""), _INDENT)
+                yield from wrap(self._status(event.call, action, event.reason or ""), _INDENT)
             case events.Result() if (
                 event.outcome != "ok" and self.verdicts.get(event.call) != "deny"
             ):
                 first = event.output.strip().partition("\n")[0].removeprefix("<tool_use_error>")
-                yield clip(
-                    Text(" " * _INDENT) + self._about(event.call, event.outcome, first[:300])
-                )
+                status = self._status(event.call, event.outcome, first[:300])
+                yield clip(Text(" " * _INDENT) + status)
 
-    def _about(self, call: str, word: str, text: str) -> Text:
+    def _status(self, call: str, word: str, text: str) -> Text:
         n = self.numbers.get(call)
         earlier = f"#{n} " if n and n != len(self.numbers) else ""
         return Text.assemble(earlier, badge(word), " ", line(text, "dim"))
@@ -57,15 +52,12 @@ def draw_ending(ending: Ending, view: LiveView) -> Iterator[Text]:
     if ending.session is None:
         return
     verdicts = Counter(view.verdicts.values())
-    tally = (
-        f"{count(len(view.numbers), 'call')}, {verdicts['deny']} denied, {verdicts['warn']} warned."
-    )
+    calls = count(len(view.numbers), "call")
+    tally = f"{calls}, {verdicts['deny']} denied, {verdicts['warn']} warned."
     if tokens := ending.session.tokens:
         tally += f" The session has used {tokens[0]:,} tokens in and {tokens[1]:,} out."
     yield Text(tally, "bold")
     if ending.advice:
-        yield line(
-            f"The agent's own permissions refused calls. To allow them, add: -- {ending.advice}",
-            "yellow",
-        )
+        advice = f"To allow them, add: -- {ending.advice}"
+        yield line(f"The agent's own permissions refused calls. {advice}", "yellow")
     yield line(f"Log: {ending.session.path}")

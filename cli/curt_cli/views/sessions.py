@@ -8,7 +8,7 @@ from curt.model.session import Session
 from curt.model.summary import CallInfo, SessionInfo, Timeline, moment
 from curt.report.wording import count, duration, short_ids
 from curt.support.codec import pretty_json
-from curt_cli.terminal import Cell, badge, block, clip, line, local_time, table, width
+from curt_cli.terminal import Cell, badge, block, call_label, clip, line, local_time, table, width
 
 _STARTS = {
     "resume": "resumed",
@@ -16,7 +16,7 @@ _STARTS = {
     "fork": "forked from an earlier session",
     "clear": "started by /clear",
 }
-_ROOM_FOR_ALL = 110
+_WIDTH_FOR_ALL_COLUMNS = 110
 _NOTES = {
     events.STUB: "this event was past a limit, so only a stub of it is recorded",
     events.SCRUBBED: "the log was scrubbed",
@@ -28,52 +28,45 @@ _ROLE_STYLES = {"user": "bold cyan", "assistant": "italic"}
 
 def draw_sessions(sessions: Sequence[SessionInfo]) -> Iterator[Text]:
     short = short_ids(session.id for session in sessions)
-    rows: list[list[Cell]] = [
-        [
-            line(short[each.id], "cyan"),
-            local_time(each.ended),
-            each.agent,
-            PureWindowsPath(each.project).name,  # it takes either kind of slash
-            str(each.calls),
-            str(each.failed),
-            str(each.refused),
-            each.title[:200],
-        ]
+    rows: list[dict[str, Cell]] = [
+        {
+            "Session": line(short[each.id], "cyan"),
+            "Last active": local_time(each.ended),
+            "Agent": each.agent,
+            "Project": PureWindowsPath(each.project).name,  # it takes either kind of slash
+            "Calls": str(each.calls),
+            "Failed": str(each.failed),
+            "Refused": str(each.refused),
+            "Prompt": each.title[:200],
+        }
         for each in sessions
     ]
-    headers = ["Session", "Last active", "Agent", "Project", "Calls", "Failed", "Refused", "Prompt"]
-    shown = range(len(headers)) if width() >= _ROOM_FOR_ALL else (0, 1, 3, 4, 7)
-    counts = {at for at, column in enumerate(shown) if 4 <= column <= 6}
-    names = [headers[at] for at in shown] if rows else []
-    return table(names, ([row[at] for at in shown] for row in rows), right=counts)
+    hidden = () if width() >= _WIDTH_FOR_ALL_COLUMNS else ("Agent", "Failed", "Refused")
+    names = [name for name in rows[0] if name not in hidden] if rows else []
+    counts = {at for at, name in enumerate(names) if name in ("Calls", "Failed", "Refused")}
+    return table(names, ([row[name] for name in names] for row in rows), right=counts)
 
 
-def draw_timeline(session: Session, story: Timeline) -> Iterator[Text]:
-    info = story.session
+def draw_timeline(session: Session, timeline: Timeline) -> Iterator[Text]:
+    info = timeline.session
     yield clip(line(f"{info.id}  {info.agent}  {info.project}", "bold"))
     counts = f"{count(info.calls, 'call')}, {info.failed} failed, {info.refused} refused"
     lasted = duration(session.ended - session.started)
     yield Text(f"{local_time(info.started)}, {lasted}: {counts}" if info.started else counts)
     yield Text()
-    yield from table([], _timeline_rows(session, story), right={1, 4})
+    yield from table([], _timeline_rows(session, timeline), right={1, 4})
 
 
-def _timeline_rows(session: Session, story: Timeline) -> Iterator[list[Cell]]:
-    calls = {call.id: call for call in story.calls}
+def _timeline_rows(session: Session, timeline: Timeline) -> Iterator[list[Cell]]:
+    calls = {call.id: call for call in timeline.calls}
     for event in session.timeline:
         time = line(local_time(moment(event.ts), "%H:%M:%S"), "dim")
         if isinstance(event, events.Call) and (call := calls.pop(event.id, None)):
-            what = Text.assemble(_indent(call.subagent), line(call.tool, "bold"), " ")
-            what += line(call.target[:500])
-            yield [
-                time,
-                f"#{call.n}",
-                badge(call.outcome),
-                what,
-                line(duration(call.duration_ms), "dim"),
-            ]
-            if remark := _remark(call):
-                yield ["", "", "", remark, ""]
+            label = _indent(call.subagent) + call_label(call.tool, call.target)
+            took = line(duration(call.duration_ms), "dim")
+            yield [time, f"#{call.n}", badge(call.outcome), label, took]
+            if detail := _detail(call):
+                yield ["", "", "", detail, ""]
         elif isinstance(event, events.Message):
             text = line(event.text[:500], _ROLE_STYLES.get(event.role, "dim"))
             yield [time, "", line(event.role, "dim"), _indent(event.subagent) + text, ""]
@@ -87,7 +80,7 @@ def _indent(subagent: str | None) -> Text:
     return line(f"  [{subagent[:7]}] ", "dim") if subagent else Text()
 
 
-def _remark(call: CallInfo) -> Text | None:
+def _detail(call: CallInfo) -> Text | None:
     if call.verdict and call.verdict != "allow":
         return Text.assemble("  ", badge(call.verdict), " ", line(call.reason or ""))
     if call.outcome == "refused" and call.output:
@@ -114,6 +107,7 @@ def draw_call(call: CallInfo) -> Iterator[Text]:
                     yield Text.assemble(line(f"  {name}: ", "cyan"), line(text))
     if call.verdict:
         yield from (Text(), Text.assemble(("Verdict ", "bold"), badge(call.verdict)))
-        yield from block(call.reason, indent=2) if call.reason else ()
+        if call.reason:
+            yield from block(call.reason, indent=2)
     if call.output:
         yield from (Text(), Text("Output", "bold"), *block(call.output, indent=2))

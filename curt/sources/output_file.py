@@ -1,0 +1,66 @@
+"""The one writer behind `-o`, for every command."""
+
+import errno
+import mmap
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, cast
+
+from curt.errors import CurtError
+from curt.log.read import is_log
+from curt.support.files import PRIVATE_FILE, write_atomically
+
+_POLICY_SUFFIXES = {".pr", ".rules"}
+_DESCRIPTOR_PATHS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
+
+
+@contextmanager
+def open_output(path: Path, private: bool = False) -> Iterator[IO[bytes]]:
+    """A file that replaces `path` only when it is complete. A link keeps pointing at it.
+
+    A recording is never replaced, and a policy is copied first. An existing file keeps its mode.
+    """
+    if is_log(str(path)):
+        raise CurtError(f"{path} is a recording, and curt will not write over it")
+    if is_stream(path):
+        with path.open("ab") as stream:
+            yield stream
+        return
+    mode = _mode(path, private)
+    with TemporaryFile() as spool:  # an export can be larger than memory
+        yield spool
+        spool.flush()
+        data = mmap.mmap(spool.fileno(), 0) if spool.tell() else b""
+        if backup := backup_path(path):
+            shutil.copy2(path, backup)
+        write_atomically(os.path.realpath(path), cast(bytes, data), mode)
+
+
+def is_stream(path: Path) -> bool:
+    """Whether this is a pipe, a device or an open descriptor, which cannot be replaced."""
+    is_special = path.exists() and not path.is_file() and not path.is_dir()
+    return is_special or os.path.abspath(path).startswith(_DESCRIPTOR_PATHS)
+
+
+def backup_path(path: Path) -> Path | None:
+    """Where `open_output` would copy this file, if it is a policy."""
+    if not path.is_file() or not {path.suffix, path.resolve().suffix} & _POLICY_SUFFIXES:
+        return None
+    names = (Path(f"{path}.{number}.bak") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _mode(path: Path, private: bool) -> int:
+    if path.exists():
+        if not os.access(path, os.W_OK):  # a rename would ignore this
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+        return stat.S_IMODE(path.stat().st_mode)
+    umask = os.umask(0o077)  # it can be read only by setting it
+    os.umask(umask)
+    return PRIVATE_FILE if private else 0o666 & ~umask
