@@ -77,7 +77,7 @@ def _csv_cell(value: object) -> str:
 
 @contextmanager
 def reporting_backup(path: Path) -> Iterator[None]:
-    """Tell the user if writing to `path` moved a policy aside."""
+    """Tell the user if writing to `path` made a backup of a policy."""
     backup = backup_path(path)
     yield
     if backup and backup.exists():

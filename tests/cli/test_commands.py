@@ -6,6 +6,7 @@ import pty
 import re
 import shlex
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,19 @@ import curt
 from curt_cli.app import build_app
 from curt_cli.help import EXAMPLES
 from tests.helpers import ROOT, SAMPLES, bash, capture, feed, payload, policy_file, session_of
+
+
+def on_a_terminal(command, stream):
+    """What a command writes to a stream that is a terminal."""
+    reader, writer = pty.openpty()
+    shown = b""
+    with subprocess.Popen(command, env={**os.environ, "COLUMNS": "200"}, **{stream: writer}):
+        os.close(writer)
+        with suppress(OSError):  # how Linux ends a terminal
+            while chunk := os.read(reader, 4096):
+                shown += chunk
+    os.close(reader)
+    return shown.decode()
 
 
 def test_every_public_name_loads():
@@ -116,20 +130,20 @@ def test_recorded_text_stays_text_on_a_terminal(cli, command):
     hostile = "[/b][red]x\x1b]0;title\x07\x9b2J\u202e"
     feed([payload("UserPromptSubmit", prompt=hostile)])
     session_of(bash(hostile))
-    reader, writer = pty.openpty()
-    with subprocess.Popen(
-        [cli.program, *command], stdout=writer, env={**os.environ, "COLUMNS": "200"}
-    ):
-        os.close(writer)
-        shown = b""
-        try:
-            while chunk := os.read(reader, 4096):
-                shown += chunk
-        except OSError:  # how Linux ends a terminal
-            pass
-    os.close(reader)
-    assert "[/b][red]x" in shown.decode()
-    assert not any(bad in shown.decode() for bad in ("\x1b]", "\x07", "\x9b", "\u202e"))
+    shown = on_a_terminal([cli.program, *command], "stdout")
+    assert "[/b][red]x" in shown
+    assert not any(bad in shown for bad in ("\x1b]", "\x07", "\x9b", "\u202e"))
+
+
+def test_a_warning_takes_the_place_of_the_progress_bar(cli, store):
+    for id in "ac":
+        session_of(bash("ls"), id=id)
+    Path(store.sessions, "b.curt").write_text("junk")
+    shown = on_a_terminal([cli.program, "ls"], "stderr")
+    erase_line, show_cursor = "\x1b[2K", "\x1b[?25h"
+    before, _, after = shown.partition("warning")
+    assert "Reading" in before and "Reading" not in before.rpartition(erase_line)[2]
+    assert "b.curt" in after and show_cursor in after and after.endswith(erase_line)
 
 
 def test_the_demo_runs_the_main_job_and_leaves_nothing(cli, home):

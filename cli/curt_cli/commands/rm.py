@@ -1,7 +1,6 @@
-import sys
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Abort, Argument, Option, confirm
 
 from curt.errors import CurtError
 from curt.report.wording import count
@@ -34,14 +33,11 @@ def command(
     show(draw_sessions(chosen))
     if not chosen or dry_run:
         return
-    if not yes:
-        question = f"Delete {count(len(chosen), 'session')} for good? [y/N] "
-        print(question, end="", file=sys.stderr, flush=True)
-        if not (answer := sys.stdin.readline()):
-            print(file=sys.stderr)
-            raise CurtError("nobody answered, so nothing was deleted", "add --yes")
-        if answer.strip().lower() not in ("y", "yes"):
+    try:
+        if not yes and not confirm(f"Delete {count(len(chosen), 'session')} for good?", err=True):
             note("Nothing was deleted.")
             return
+    except Abort:
+        raise CurtError("nobody answered, so nothing was deleted", "add --yes") from None
     remove(chosen, selection.store)
     note(f"Deleted {count(len(chosen), 'session')}. `curt import` can bring sessions back.")

@@ -61,6 +61,6 @@ def _emit_schema(form: str, output: Path | None) -> None:
 
     rows = [(name, *column) for name, table in TABLES.items() for column in table.columns.items()]
     if form == "text":
-        emit(form, output, text=lambda: draw_schema(TABLES))
+        emit(form, output, text=draw_schema)
     else:
         emit_rows(form, output, ("table", "column", "type"), rows)

@@ -10,7 +10,7 @@ from curt_cli.terminal import Cell, clip, line, table, wrap
 from curt_cli.views.rows import numeric_columns
 
 _STYLES = {"alert": "bold red", "review": "bold yellow", "info": "bold"}
-_MOST_EXAMPLES = 3
+_MAX_EXAMPLES = 3
 
 
 def draw_overview(report: AuditReport) -> Iterator[Text]:
@@ -44,7 +44,7 @@ def draw_in_full(report: AuditReport) -> Iterator[Text]:
 
 def _examples_that_fit(room: int, flagged: Sequence[AuditResult]) -> dict[str, int]:
     shown = dict.fromkeys((each.name for each in flagged), 0)
-    for number in range(1, _MOST_EXAMPLES + 1):
+    for number in range(1, _MAX_EXAMPLES + 1):
         for each in flagged:
             if len(each.rows) >= number and sum(shown.values()) < room:
                 shown[each.name] = number

@@ -1,3 +1,5 @@
+"""The reports of the commands that fill, check and clean the store."""
+
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING

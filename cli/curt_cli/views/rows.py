@@ -1,15 +1,11 @@
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Number
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from curt.report.wording import plain
 from curt_cli.terminal import line, table, width, wrap
-
-if TYPE_CHECKING:
-    from curt.auditor.tables import Table
 
 _MIN_COLUMN_WIDTH = 11
 
@@ -36,8 +32,10 @@ def numeric_columns(rows: Sequence[Sequence[object]]) -> set[int]:
     }
 
 
-def draw_schema(tables: Mapping[str, "Table"]) -> Iterator[Text]:
-    for name, each in tables.items():
+def draw_schema() -> Iterator[Text]:
+    from curt.auditor.tables import TABLES
+
+    for name, each in TABLES.items():
         subject = each.about.partition(" ")[2]
         yield Text.assemble((name, "bold"), (f"  a row for each {subject}", "dim"))
         columns = (Text.assemble(c, (f" {kind}", "dim")) for c, kind in each.columns.items())
