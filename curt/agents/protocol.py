@@ -73,7 +73,7 @@ class Launch(NamedTuple):
     hooks: Json  # curt's groups, by event
 
 
-class Remark(NamedTuple):
+class StreamLine(NamedTuple):
     """What one line of a headless agent's output means to its supervisor."""
 
     said: str = ""
@@ -89,7 +89,7 @@ class Headless(Protocol):
     def command(self, launch: Launch) -> list[str]:
         """The command line. It adds the hook for this run alone, and grants no permission."""
 
-    def read_line(self, line: Json) -> Remark: ...
+    def read_line(self, line: Json) -> StreamLine: ...
 
     def permission_advice(self, calls: Sequence[RecordedCall]) -> str | None:
         """The arguments that would let through those of `calls` that the agent itself refused."""

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.agents.protocol import Launch, Remark
+from curt.agents.protocol import Launch, StreamLine
 from curt.agents.registry import headless_of
 from curt.errors import CurtError
 from curt.log.follow import Follower
@@ -160,14 +160,14 @@ class _Watch:
             self._log = Follower(self._store.log_path(found[0]))
         return [event for event in self._log.news() if event.ts >= self._began] if self._log else []
 
-    def _observe(self, remark: Remark) -> list[Event]:
-        never_fired = remark.is_underway and not self._run.session()
-        if never_fired or not self._seen_calls.issuperset(remark.ran):
+    def _observe(self, line: StreamLine) -> list[Event]:
+        never_fired = line.is_underway and not self._run.session()
+        if never_fired or not self._seen_calls.issuperset(line.ran):
             self._stop_unguarded()
-        self._ending.error = self._ending.error or self._redactor.text(remark.error) or None
-        if remark.usage:
-            self._usage.append(remark.usage)
-        return [self._redactor.event(Message(0, "assistant", remark.said))] if remark.said else []
+        self._ending.error = self._ending.error or self._redactor.text(line.error) or None
+        if line.usage:
+            self._usage.append(line.usage)
+        return [self._redactor.event(Message(0, "assistant", line.said))] if line.said else []
 
     def _stop_unguarded(self) -> None:
         if not self._run.stop_reason():

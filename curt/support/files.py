@@ -17,9 +17,9 @@ PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
 
 
-def lock(fd: int, kind: int, patience: float) -> bool:
-    """Take a `flock`, or give up after `patience` seconds."""
-    deadline = time.monotonic() + patience
+def lock(fd: int, kind: int, timeout: float) -> bool:
+    """Take a `flock`, or give up after `timeout` seconds."""
+    deadline = time.monotonic() + timeout
     while True:
         try:
             fcntl.flock(fd, kind | fcntl.LOCK_NB)

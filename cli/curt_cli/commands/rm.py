@@ -1,18 +1,16 @@
-import sys
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Abort, Argument, Option, confirm
 
 from curt.errors import CurtError
 from curt.report.wording import count
 from curt_cli import options
-from curt_cli.terminal import remark, show, warn
+from curt_cli.terminal import note, show, warn
 
 
-def rm(
+def command(
     sessions: Annotated[
-        list[str] | None,
-        Argument(metavar="SESSION", help="Starts of ids, or `last`.", show_default=False),
+        list[str] | None, Argument(metavar="SESSION", help="Starts of ids, or `last`.")
     ] = None,
     older_than: Annotated[
         str | None, Option(metavar="WHEN", help="Idle since a date, or for an age such as `90d`.")
@@ -30,23 +28,16 @@ def rm(
     if not (sessions or older_than or project or agent):
         raise CurtError("nothing was named", "give a session, or --older-than 90d")
     selection = options.select(sessions, store, project=project, agent=agent)
-    doomed = list(sessions_to_remove(selection, options.instant(older_than, days_on=0), warn))
-    options.note_if_none(len(doomed), selection)
-    show(draw_sessions(doomed))
-    if not doomed or dry_run:
+    chosen = list(sessions_to_remove(selection, options.parse_time(older_than), warn))
+    options.report_if_empty(len(chosen), selection)
+    show(draw_sessions(chosen))
+    if not chosen or dry_run:
         return
-    if not yes:
-        print(
-            f"Delete {count(len(doomed), 'session')} for good? [y/N] ",
-            end="",
-            file=sys.stderr,
-            flush=True,
-        )
-        if not (answer := sys.stdin.readline()):
-            print(file=sys.stderr)
-            raise CurtError("nobody answered, so nothing was deleted", "add --yes")
-        if answer.strip().lower() not in ("y", "yes"):
-            remark("Nothing was deleted.")
+    try:
+        if not yes and not confirm(f"Delete {count(len(chosen), 'session')} for good?", err=True):
+            note("Nothing was deleted.")
             return
-    selection.store.remove(each.path for each in doomed)
-    remark(f"Deleted {count(len(doomed), 'session')}. `curt import` can bring sessions back.")
+    except Abort:
+        raise CurtError("nobody answered, so nothing was deleted", "add --yes") from None
+    selection.store.remove(each.path for each in chosen)
+    note(f"Deleted {count(len(chosen), 'session')}. `curt import` can bring sessions back.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from curt.agents.claude.transcript import usage_event
-from curt.agents.protocol import Launch, Remark
+from curt.agents.protocol import Launch, StreamLine
 from curt.errors import CurtError
 from curt.model.session import RecordedCall
 from curt.support.codec import Json, list_of, object_of, parse_json, text_of, to_json
@@ -45,25 +45,25 @@ def _settings(value: str, workdir: str) -> Json:
         raise CurtError(f"the agent's --settings are not JSON: {error}") from None
 
 
-def read_line(line: Json) -> Remark:
+def read_line(line: Json) -> StreamLine:
     blocks = [object_of(each) for each in list_of(object_of(line.get("message")).get("content"))]
     match line.get("type"):
         case "system":
-            return Remark(is_underway=line.get("subtype") == "init")
+            return StreamLine(is_underway=line.get("subtype") == "init")
         case "assistant" if line.get("parent_tool_use_id"):  # a subagent's text is not kept
-            return Remark(is_underway=True)
+            return StreamLine(is_underway=True)
         case "assistant":
             text = "\n".join(text_of(block.get("text")) for block in blocks)
-            return Remark(said=text.strip(), is_underway=True)
+            return StreamLine(said=text.strip(), is_underway=True)
         case "user":
             ran = (b for b in blocks if b.get("type") == "tool_result" and not b.get("is_error"))
-            return Remark(ran=[text_of(block.get("tool_use_id")) for block in ran])
+            return StreamLine(ran=[text_of(block.get("tool_use_id")) for block in ran])
         case "result":
             model = next(iter(object_of(line.get("modelUsage"))), None)
             cause = text_of(line.get("result")) or text_of(line.get("subtype"))
             usage = usage_event(0, text_of(line.get("uuid")) or None, model, line.get("usage"))
-            return Remark(error=cause if line.get("is_error") else "", usage=usage)
-    return Remark()
+            return StreamLine(error=cause if line.get("is_error") else "", usage=usage)
+    return StreamLine()
 
 
 def permission_advice(calls: Sequence[RecordedCall]) -> str | None:

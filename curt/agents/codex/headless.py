@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from curt.agents.codex.trust import listed_hooks
 from curt.agents.content import counts_of
-from curt.agents.protocol import Launch, Remark
+from curt.agents.protocol import Launch, StreamLine
 from curt.errors import CurtError
 from curt.model.events import Usage
 from curt.model.session import RecordedCall
@@ -64,22 +64,22 @@ def _toml(value: object) -> str:
     return f"[{','.join(map(_toml, value))}]" if isinstance(value, list) else to_json(value)
 
 
-def read_line(line: Json) -> Remark:
+def read_line(line: Json) -> StreamLine:
     item = object_of(line.get("item"))
     match line.get("type"):
         case "item.completed" if item.get("type") == "agent_message":
-            return Remark(said=text_of(item.get("text")), is_underway=True)
+            return StreamLine(said=text_of(item.get("text")), is_underway=True)
         case "item.started" | "item.completed" if item.get("type") != "error":
-            return Remark(is_underway=True)
+            return StreamLine(is_underway=True)
         case "turn.failed":
             error = text_of(object_of(line.get("error")).get("message"))
-            return Remark(error=error or "the turn failed")
+            return StreamLine(error=error or "the turn failed")
         case "turn.completed":
             names = ("input_tokens", "output_tokens", "cached_input_tokens")
             sent, out, read = counts_of(line.get("usage"), *names)
             usage = Usage(0, input_tokens=sent - read, output_tokens=out, cache_read_tokens=read)
-            return Remark(is_underway=True, usage=usage)
-    return Remark()
+            return StreamLine(is_underway=True, usage=usage)
+    return StreamLine()
 
 
 def permission_advice(calls: Sequence[RecordedCall]) -> str | None:

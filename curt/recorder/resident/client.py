@@ -12,7 +12,7 @@ import sys
 from curt import version
 from curt.support.places import store_root
 
-PATIENCE_SECONDS = 3
+TIMEOUT_SECONDS = 3
 _MOST_BYTES = 4 << 20  # a larger payload would keep other hooks waiting
 
 Reply = tuple[str, str, int]  # stdout, stderr and the exit status
@@ -53,7 +53,7 @@ def _chosen_store(arguments: list[str]) -> str | None:
 def _ask(folder: str, request: bytes) -> Reply | None:
     connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     try:
-        connection.settimeout(PATIENCE_SECONDS)
+        connection.settimeout(TIMEOUT_SECONDS)
         _connect(connection, folder)
         connection.sendall(request)
         connection.shutdown(_socket.SHUT_WR)
@@ -62,11 +62,12 @@ def _ask(folder: str, request: bytes) -> Reply | None:
     except (FileNotFoundError, ConnectionRefusedError):
         from curt.recorder.resident.lifecycle import start
 
-        start(folder)
+        start(folder, worker_name())
     except (TimeoutError, BlockingIOError):
         from curt.recorder.resident.lifecycle import kill
 
-        kill(folder)  # it may hold the log's lock, or wake up and store this event again
+        # It may hold the log's lock, or wake up and store this event again.
+        kill(folder, worker_name())
     finally:
         connection.close()
     return None
