@@ -8,7 +8,7 @@ from msgspec import Struct
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
 from curt.model.tools import KNOWN_TOOLS
 from curt.policy.load import compile_source, read_source
-from curt.policy.nets.analysis import StateSpace, Use, explore_rule, is_outright_ban, uses
+from curt.policy.nets.analysis import StateSpace, NameUse, explore_rule, is_outright_ban, uses
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import NetRule
 from curt.policy.petriflow.parse import PetriFlowRules
@@ -88,7 +88,7 @@ def _in_states(rule: Rule, space: StateSpace) -> Iterator[PolicyFinding]:
             )
 
 
-def _in_waiting(policy: Policy, found: list[Use]) -> Iterator[PolicyFinding]:
+def _in_waiting(policy: Policy, found: list[NameUse]) -> Iterator[PolicyFinding]:
     """Rules that wait for what never comes, and rules that an outright ban makes pointless."""
     for use in found:
         if not _bans(use) and all(other.stuck for other in found if other.name == use.name):
@@ -106,7 +106,7 @@ def _in_waiting(policy: Policy, found: list[Use]) -> Iterator[PolicyFinding]:
                     yield PolicyFinding("never-fires", rule.at, why)
 
 
-def _why_pointless(rule: NetRule, label: str, found: list[Use], policy: Policy) -> str | None:
+def _why_pointless(rule: NetRule, label: str, found: list[NameUse], policy: Policy) -> str | None:
     reaching = [use for use in found if any(step[:2] == (rule, label) for step in use.steps)]
     if not reaching:
         return "this rule exempts everything that it names" if label == TARGET else None
@@ -120,7 +120,7 @@ def _why_pointless(rule: NetRule, label: str, found: list[Use], policy: Policy) 
     return None
 
 
-def _bans(use: Use) -> list[NetRule]:
+def _bans(use: NameUse) -> list[NetRule]:
     return [step.rule for step in use.stuck if is_outright_ban(step.rule.net, step.label)]
 
 

@@ -41,14 +41,14 @@ class AgentProcess:
     def status(self) -> int | None:
         return self._process.poll()
 
-    def lines(self, patience: float) -> list[bytes]:
+    def lines(self, timeout: float) -> list[bytes]:
         """What it has printed since last time. Waits a little for the first."""
         if self.status is not None:
             self._reader.join(timeout=1)  # a child may hold the pipe open for good
         lines: list[bytes] = []
         with suppress(queue.Empty):
             while True:
-                lines.append(self._lines.get(timeout=0 if lines else patience))
+                lines.append(self._lines.get(timeout=0 if lines else timeout))
         return lines
 
     def stop(self, gently: bool = True) -> None:

@@ -79,7 +79,7 @@ def _with_small_budget(rule: NetRule) -> Net:
     return replace(net, initial_marking={**net.initial_marking, **small}, transitions=transitions)
 
 
-class Use(NamedTuple):
+class NameUse(NamedTuple):
     """One way in which a name can occur, and the steps of it that no history lets through."""
 
     name: str
@@ -87,7 +87,7 @@ class Use(NamedTuple):
     stuck: list[Step]
 
 
-def uses(files: Sequence[NetFile]) -> list[Use]:
+def uses(files: Sequence[NetFile]) -> list[NameUse]:
     """Start with nothing allowed, and add whatever the calls allowed so far can unlock."""
     ways = list(_ways(files))
     nets = {rule: _with_small_budget(rule) for file in files for rule in file.net_rules}
@@ -95,7 +95,7 @@ def uses(files: Sequence[NetFile]) -> list[Use]:
     while True:
         passable = {rule: _passable(net, usable[rule]) for rule, net in nets.items()}
         found = [
-            Use(name, steps, [step for step in steps if step.label not in passable[step.rule]])
+            NameUse(name, steps, [step for step in steps if step.label not in passable[step.rule]])
             for name, steps in ways
         ]
         gained = [s for u in found if not u.stuck for s in u.steps if s.label not in usable[s.rule]]
