@@ -10,7 +10,7 @@ import typer
 
 from curt.errors import CurtError, describe
 from curt.version import __version__
-from curt_cli.commands import DeniedError
+from curt_cli.commands import DeniedError, Extras
 from curt_cli.help import EXAMPLES, CommandHelp, GroupedHelp
 from curt_cli.terminal import complain
 
@@ -61,7 +61,7 @@ def run_app(arguments: list[str]) -> int:
     if name == "sql":  # keep a query that starts with a comment from being read as an option
         arguments = [f" {each}" if re.match(r"--(\s|.*\n)", each) else each for each in arguments]
     try:
-        build_app(only=name)(arguments, prog_name="curt", obj=passed_on)
+        build_app(only=name)(arguments, prog_name="curt", obj=Extras(passed_on, run_app))
     except DeniedError:
         return 2
     except SystemExit as stop:

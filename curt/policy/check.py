@@ -8,7 +8,7 @@ from msgspec import Struct
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
 from curt.model.tools import KNOWN_TOOLS
 from curt.policy.load import compile_source, read_source
-from curt.policy.nets.analysis import StateSpace, NameUse, explore_rule, is_outright_ban, uses
+from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import NetRule
 from curt.policy.petriflow.parse import PetriFlowRules

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rich.text import Text
-from typer import Exit
+from typer import Context, Exit
 
 from curt.errors import CurtError
 from curt.report.wording import count
@@ -29,10 +29,8 @@ _STEPS = (
 )
 
 
-def command() -> None:
+def command(context: Context) -> None:
     """Record, replay, diff and query the samples. It uses a temporary store."""
-    from curt_cli.app import run_app
-
     with TemporaryDirectory(prefix="curt-demo-") as folder, chdir(folder):
         _heading(1, "Record. Claude Code hands each event to `curt record`.")
         _record_samples(Store(folder))
@@ -41,7 +39,7 @@ def command() -> None:
         for number, (explanation, step) in enumerate(_STEPS, 2):
             _heading(number, explanation)
             show([Text(f"$ curt {step}", "cyan"), Text()])
-            if status := run_app([*shlex.split(step), "--store", folder]):
+            if status := context.obj.run_curt([*shlex.split(step), "--store", folder]):
                 raise Exit(status)
     show([Text(), Text("To record your own sessions, run `curt init` in a project.", "bold")])
 
@@ -51,18 +49,16 @@ def _heading(number: int, explanation: str) -> None:
 
 
 def _record_samples(store: Store) -> None:
-    from curt.recorder.handler import record
-    from curt.recorder.options import Context, HookOptions
+    from curt.recorder import handler, options
 
+    flags = options.HookOptions(store=store.root)
     origin = "These events came from the real client. The model's turns were scripted."
     show([*wrap(Text(origin), 0), Text()])
     for capture in sorted((_SAMPLES / "payloads").glob("*.jsonl")):
         payloads = capture.read_bytes().splitlines()
         earlier = set(store.logs())
         for payload in payloads:
-            if failure := record(
-                BytesIO(payload), HookOptions(store=store.root), Context({})
-            ).stderr:
+            if failure := handler.record(BytesIO(payload), flags, options.Context({})).stderr:
                 raise CurtError(failure.strip())
         [log] = map(Path, set(store.logs()) - earlier)
         shutil.copy(log, f"{capture.stem}.curt")

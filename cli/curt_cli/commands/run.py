@@ -57,7 +57,7 @@ def command(
         str(workdir),
         policies,
         scope or [],
-        context.obj,
+        context.obj.passed_on,
         stop_on_deny,
         timeout,
     )
