@@ -70,7 +70,7 @@ def gate(home: Path) -> None:
     lines = [*map(json.dumps, calls)]
     for name, label in (
         ("big.rules", "A `.rules` file"),
-        ("big.pr", "A `.pr` file, which parses each command"),
+        ("big.pr", "A `.pr` file"),
     ):
         (home / name).write_text(made_up.policy(56, 83, is_petriflow=name.endswith(".rules")))
         policy = curt.load_policy(home / name)
@@ -82,4 +82,4 @@ def gate(home: Path) -> None:
                 judging.result(id, "ok")
 
         judged, parsed = medians([judge, lambda: [*map(json.loads, lines)]], 7)
-        row(label, f"{len(calls) / judged:,.0f}", f"{len(calls) / parsed:,.0f}", "50,000")
+        row(label, f"{len(calls) / judged:,.0f}", f"{len(calls) / parsed:,.0f}", "5,000")
