@@ -1,5 +1,6 @@
 """The unit that rules judge."""
 
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -13,6 +14,18 @@ FILE_NAMES: dict[FileOp, tuple[str, ...]] = {
     "delete": ("write", "delete"),
 }
 _OPS = {names: op for op, names in FILE_NAMES.items()}
+
+
+class Trait(StrEnum):
+    """A fact about an action that a map can ask for. Unlike a name, no rule sees it."""
+
+    SHOWN = "shown"  # what the command prints, or what the file holds, reaches the agent
+    OVERWRITE = "overwrite"  # a write that discards all that the file held
+    RUNS_INPUT = "runs-input"  # the command runs as code what other actions feed it
+    REMOTE = "remote"  # on another machine, or in a container
+    DISPOSABLE = "disposable"  # a file of a container that was made for this one command
+    TEMPORARY = "temporary"  # the file, or the command's folder, is in a temporary folder
+    OUTSIDE = "outside"  # and here it is outside the project and its worktrees
 
 
 class Word(NamedTuple):
@@ -49,6 +62,17 @@ class Action(Struct):
     # Why the call's success would not show that this action succeeded. Empty if it would.
     unproven: str = ""
     excess: str = ""  # for an opaque command: the limit that kept it from being read
+    traits: frozenset[Trait] = frozenset()
+    # For a file on another machine, which has no names: what is done to it.
+    remote_op: FileOp | None = None
+    # For a file whose path is only partly known: that path, with `*` for each unknown part.
+    outline: str | None = None
+    by: int | None = None  # the command that touches this file, or that runs this command
+    fed_by: frozenset[int] = frozenset()  # the actions whose output reaches it, by any route
+    folder: str | None = None  # where a command runs, if that is known
+    host: str = ""  # the machine, container or pod where it happens, if not here
+    environment: tuple[str, ...] = ()  # each `NAME=value` that the call itself sets for a command
+    statements: tuple[str, ...] = ()  # what a database client is told to run
 
     @property
     def op(self) -> FileOp | None:
