@@ -1,47 +1,72 @@
 """Globs over normal paths."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
-
-import bracex
 
 from curt.errors import LimitError
 from curt.model.site import Site, is_within
 from curt.support import regexes
 
 _MOST_ALTERNATIVES = 1000
+_PLAIN_FOLDERS = re.compile(r"^(?:[^*?\[\\]*(?:/|$))?")
 
 
-class _Anchored(NamedTuple):
+class _Glob(NamedTuple):
     """A glob with no braces: the plain folder that it starts in, and the pattern below that."""
 
-    folder: str
+    folder: str | None  # as written. None if the glob may start anywhere
     pattern: str
     required: str  # text that every matching path holds
 
 
-def matches(glob: str, path: str, site: Site) -> bool:
-    """`dir/**` includes the folder itself, since deleting that deletes all it holds."""
-    path = site.fold(path)
-    for folder, pattern, required in _anchor(glob, site):
-        if required in path and (not folder or is_within(path, folder)):
-            below = path[len(folder) :].lstrip("/")
-            if _fits(pattern, below) or _fits(pattern.removesuffix("/**"), below):
-                return True
+def any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
+    """`dir/**` includes the folder itself, since deleting that deletes all it holds.
+
+    A path whose start is unknown, and so not absolute, fits only globs that name its end.
+    """
+    folded = site.fold(path)
+    for glob in _split(globs, site.platform != "linux"):
+        if glob.required in folded:
+            for below in _below(glob, path, site):
+                if _fits(glob.pattern, below) or _fits(glob.pattern.removesuffix("/**"), below):
+                    return True
     return False
 
 
-def may_overlap(glob: str, shell_glob: str) -> bool:
-    """Whether the shell might expand `shell_glob` to a file name that `glob` looks for."""
-    given = shell_glob.rpartition("/")[2]
-    examples = (each.rpartition("/")[2].replace("*", "") for each in _expand_braces(glob))
-    return any(
-        example.startswith(".") == given.startswith(".")
-        and (given.count("*") > 3 or _fits(given, example))  # more stars could take long
-        for example in examples
-        if example
-    )
+def may_overlap(glob: str, shape: str, is_shell_glob: bool, site: Site) -> bool:
+    """Whether a path with `*` in it might stand for a file that `glob` looks for."""
+    known = shape.partition("*")[0].rpartition("/")[0]
+    given = shape.rpartition("/")[2]
+    for each in _split((glob,), site.platform != "linux"):
+        folder = _resolved(each.folder, site.project, site) if each.folder is not None else ""
+        if known and folder and not (site.holds(known, folder) or site.holds(folder, known)):
+            continue
+        example = (each.pattern or folder).rpartition("/")[2].replace("*", "")
+        if is_shell_glob and (not example or example.startswith(".") != given.startswith(".")):
+            continue  # a shell's `*` passes over hidden files
+        if not example or _fits(given, example):
+            return True
+    return False
+
+
+def _below(glob: _Glob, path: str, site: Site) -> Iterator[str]:
+    """The rest of `path` under the glob's folder. A relative folder is in every checkout."""
+    folded = site.fold(path)
+    if glob.folder is None:
+        if glob.required or site.is_absolute(path):
+            yield folded.lstrip("/")
+        return
+    for root in {site.project, site.checkout_of(path)}:
+        folder = _resolved(glob.folder, root, site)
+        if is_within(folded, folder):
+            yield folded[len(folder) :].lstrip("/")
+
+
+@lru_cache(maxsize=4096)
+def _resolved(folder: str, root: str, site: Site) -> str:
+    return site.fold(site.resolve(folder or ".", root))
 
 
 def _fits(pattern: str, path: str) -> bool:
@@ -53,24 +78,27 @@ def _fits(pattern: str, path: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _anchor(glob: str, site: Site) -> list[_Anchored]:
-    anchored = []
-    for each in _expand_braces(glob):
-        folder, pattern = "", each
-        if not each.startswith("**"):
-            # The plain folders in front are a path like any other: `..`, `~` and drives apply.
-            plain = re.findall(r"^(?:[^*?\[\\]*(?:/|$))?", each)[0]
-            folder, pattern = site.fold(site.resolve(plain or ".")), each[len(plain) :]
-        pattern = site.fold(pattern.rstrip("/"))
-        required = max(re.split(r"\\.|\[.*\]|[*?/]", pattern), key=len)
-        anchored.append(_Anchored(folder, pattern, required))
-    return anchored
+def _split(globs: tuple[str, ...], ignore_case: bool) -> list[_Glob]:
+    split = []
+    for glob in (each for whole in globs for each in expand_braces(whole)):
+        # The plain folders in front are a path like any other: `..`, `~` and drives apply.
+        folder = None if glob.startswith("**") else _PLAIN_FOLDERS.findall(glob)[0]
+        pattern = glob[len(folder or "") :].rstrip("/")
+        texts = re.split(r"\\.|\[.*\]|[*?/]", pattern)
+        if folder and ".." not in folder:
+            texts += [name for name in folder.split("/")[1:] if name != "."]
+        required = max(texts, key=len)
+        if ignore_case:
+            pattern, required = pattern.lower(), required.lower()
+        split.append(_Glob(folder, pattern, required))
+    return split
 
 
-@lru_cache(maxsize=4096)
-def _expand_braces(glob: str) -> list[str]:
+def expand_braces(glob: str) -> list[str]:
     if "{" not in glob:
         return [glob]
+    import bracex  # few calls need it
+
     try:
         return bracex.expand(glob, keep_escapes=True, limit=_MOST_ALTERNATIVES)
     except bracex.ExpansionLimitException:

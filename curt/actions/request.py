@@ -1,11 +1,14 @@
 """A call as the gate sees it, and its split into actions."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from curt.actions.action import FILE_NAMES, Action
+from curt.actions.action import FILE_NAMES, Action, Trait
+from curt.actions.globs import expand_braces
 from curt.errors import LimitError
 from curt.model.events import Call
 from curt.model.session import RecordedCall
@@ -28,6 +31,8 @@ class Request(Struct, dict=True):
 
     @classmethod
     def of(cls, call: Call, site: Site) -> "Request":
+        if call.worktrees:
+            site = replace(site, worktrees=tuple(call.worktrees))
         return cls(call.tool, call.input, site, call.cwd, call.subagent, call.links)
 
     def field(self, name: str) -> str | None:
@@ -64,13 +69,32 @@ class Request(Struct, dict=True):
         elif path := self.field(field):
             actions[0].path = self.site.resolve(path, self.cwd)
             edits = [self.input, *map(object_of, list_of(self.input.get("edits")))]
-            action = Action("file", FILE_NAMES[op], actions[0].path)
+            action = Action("file", FILE_NAMES[op], actions[0].path, traits=self._file_traits())
             if op == "write":
-                action.added, action.removed = (
-                    _texts(edits, WRITTEN_FIELDS),
-                    _texts(edits, ["old_string"]),
-                )
+                action.added = _texts(edits, WRITTEN_FIELDS)
+                action.removed = _texts(edits, ["old_string"])
             actions.append(action)
+        if self.tool == "Grep":
+            try:
+                actions += list(self._searched_files())
+            except LimitError as error:
+                actions.append(Action("file", ("read",), excess=error.message))
+
+    def _file_traits(self) -> frozenset[Trait]:
+        if self.tool == "Write":
+            return frozenset({Trait.OVERWRITE})
+        is_shown = self.tool == "Read" or self.field("output_mode") == "content"
+        return frozenset({Trait.SHOWN} if is_shown else ())
+
+    def _searched_files(self) -> Iterator[Action]:
+        """Grep reads the files that its `glob` picks, at any depth. `!` leaves files out."""
+        folder = self.site.resolve(self.field("path") or ".", self.cwd)
+        for given in re.split(r"\s+|,(?![^{]*\})", self.field("glob") or ""):
+            if given and not given.startswith("!"):
+                for glob in expand_braces(given):
+                    path = self.site.resolve("**/" + glob.removeprefix("**/"), folder)
+                    traits = self._file_traits()
+                    yield Action("file", ("read",), path, text=given, is_glob=True, traits=traits)
 
     def _add_patch(self, actions: list[Action]) -> None:
         from curt.actions.patch import patched_files

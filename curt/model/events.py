@@ -74,6 +74,7 @@ class Call(Activity):
     cwd: str = ""
     rejected: bool = False
     links: dict[str, str] = {}
+    worktrees: list[str] = []
 
 
 class Result(Activity):
@@ -121,6 +122,7 @@ class PolicySource(Struct, frozen=True, omit_defaults=True):
     kind: str
     text: str
     scopes: tuple[str, ...] = ()  # from `curt run --scope`, for the scope guard
+    includes: "tuple[PolicySource, ...]" = ()  # one for each `include`, empty if it is a repeat
 
 
 class PolicyEvent(Event, tag="policy"):

@@ -8,6 +8,7 @@ from msgspec import Struct
 from curt.model.events import Header
 
 _MACOS_ROOTS = ("/Users/", "/Volumes/", "/private/")
+_AGENT_WORKTREES = "/.claude/worktrees/"  # transcripts do not list worktrees, but these show
 
 
 def platform_of(project: str) -> str:
@@ -36,6 +37,7 @@ class Site(Struct, frozen=True, cache_hash=True):
     platform: str = "linux"
     own_files: tuple[str, ...] = ()  # the policy in force and the store
     protected: tuple[str, ...] = ()  # what else could switch the hook off
+    worktrees: tuple[str, ...] = ()  # other checkouts of the project's repository
 
     @classmethod
     def of(cls, project: str, home: str = "", platform: str = "") -> "Site":
@@ -78,6 +80,14 @@ class Site(Struct, frozen=True, cache_hash=True):
     def holds(self, folder: str, path: str) -> bool:
         """`is_within`, as this platform compares names."""
         return is_within(self.fold(path), self.fold(folder))
+
+    def checkout_of(self, path: str) -> str:
+        """The worktree of the project that holds `path`, or else the project itself."""
+        before, found, after = path.partition(_AGENT_WORKTREES)
+        if found and self.fold(before) == self.fold(self.project):
+            return before + found + after.partition("/")[0]
+        holding = (each for each in self.worktrees if self.holds(each, path))
+        return max(holding, key=len, default=self.project)
 
     def shorten(self, path: str) -> str:
         """For display: a path inside the project, without the project."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
 from curt.model.tools import KNOWN_TOOLS
+from curt.policy.file import is_built_in
 from curt.policy.load import compile_source, read_source
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
 from curt.policy.nets.engine import NetFile
@@ -134,8 +135,15 @@ def _in_names(file: NetFile) -> Iterator[PolicyFinding]:
             for each in own
             for s in (each.selector, each.unless)
         ]
-        unused = [m for m in file.maps if not any(s.matches([m.given]) for s in selectors)]
-        yield from (_unused(each.line.at, each.given) for each in unused)
+        needed = {name for each in file.maps for name in each.needs}
+        for each in file.maps:
+            is_used = each.given in needed or any(s.matches([each.given]) for s in selectors)
+            if (
+                not is_used
+                and each.line.path == file.source.name
+                and not is_built_in(each.line.path)
+            ):
+                yield _unused(each.line.at, each.given)
         return
     mapped = {each.name for each in file.maps} if isinstance(file, PetriFlowRules) else set()
     used = [

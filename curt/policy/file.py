@@ -69,6 +69,17 @@ class PolicyFile(ABC):
             yield PolicyError(message, hint, path=self.source.name)
 
 
+def is_built_in(name: str) -> bool:
+    """A user's file always has a suffix, and a built-in's name never does."""
+    return "." not in name
+
+
+def with_includes(source: PolicySource) -> Iterator[PolicySource]:
+    yield source
+    for included in source.includes:
+        yield from with_includes(included)
+
+
 def uncertainty_about(request: Request, field: str) -> Uncertainty | None:
     if request.input is None:
         return UNRECORDED

@@ -3,20 +3,27 @@
 import copyreg
 import os
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
 from curt.errors import CurtError, PolicyError, about_lookalikes, did_you_mean
 from curt.model.events import PolicySource
+from curt.policy.file import is_built_in
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import Net
 from curt.policy.nets.scripted import nets_in
 from curt.policy.policy import Policy
 from curt.support.codec import decode_text
-from curt.support.limits import POLICY_BYTES, too_large
+from curt.support.limits import INCLUDE_DEPTH, POLICY_BYTES, too_large
 
+if TYPE_CHECKING:
+    from curt.policy.pr.syntax import Include
+
+CATALOG = "catalog"
+_LEFT_OUT = "# built in"
 _KINDS = ("pr", "rules", "json", "toml", "py")
 _INSTEAD = (
     "pass what it lists: `--rules team.rules` for loadRules(), `--rules safe-coding` for the"
@@ -62,22 +69,89 @@ copyreg.pickle(Policy, lambda policy: (compile_sources, (tuple(policy.sources),)
 
 
 def policy_files(root: str, names: Sequence[str]) -> list[str]:
-    built_in = built_in_policies()
-    return [built_in.get(name) or os.path.join(root, os.path.expanduser(name)) for name in names]
+    return [_path_of(name, root) for name in names]
 
 
+def _path_of(name: str, root: str) -> str:
+    if name.startswith(f"{CATALOG}/") and is_built_in(name):
+        return os.path.join(_BUILT_IN_FOLDER, f"{name}.pr")
+    return built_in_policies().get(name) or os.path.join(root, os.path.expanduser(name))
+
+
+@cache
 def built_in_policies() -> dict[str, str]:
     """The file of each built-in policy, by name."""
     return {
         name.partition(".")[0]: os.path.join(_BUILT_IN_FOLDER, name)
         for name in sorted(os.listdir(_BUILT_IN_FOLDER))
+        if "." in name
     }
 
 
 def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
-    name = os.fspath(name)
+    """The text of a policy and of all that it includes. A relative name starts at `root`."""
+    return _with_includes(_read_file(os.fspath(name), root), root, including=(), seen=set())
+
+
+def for_storage(source: PolicySource) -> PolicySource:
+    """The source without the catalogue's text, which is long and comes with curt."""
+    if source.name == CATALOG and source.text:
+        return PolicySource(CATALOG, source.kind, _LEFT_OUT)
+    return replace(source, includes=tuple(map(for_storage, source.includes)))
+
+
+def from_storage(source: PolicySource) -> PolicySource:
+    if (source.name, source.text) == (CATALOG, _LEFT_OUT):
+        return read_source(CATALOG)
+    return replace(source, includes=tuple(map(from_storage, source.includes)))
+
+
+def _with_includes(
+    source: PolicySource, root: str, including: tuple[str, ...], seen: set[str]
+) -> PolicySource:
+    if source.kind != "pr":
+        return source
+    from curt.policy.pr.parse import includes_in
+
+    including = (*including, os.path.realpath(_path_of(source.name, root)))
+    includes = []
+    for statement in includes_in(source):
+        line, name = statement.line, _included_name(statement, source)
+        path = os.path.realpath(_path_of(name, root))
+        if path in including:
+            raise line.error(statement.target, f"`{name}` includes this file, so this is a circle")
+        if len(including) > INCLUDE_DEPTH:
+            message = f"includes nest deeper than the limit of {INCLUDE_DEPTH}"
+            raise line.error(statement.target, message)
+        if path in seen:
+            includes.append(PolicySource(name, "pr", ""))
+            continue
+        seen.add(path)
+        try:
+            file = _read_file(name, root)
+        except PolicyError as error:
+            raise line.error(statement.target, f"{name}: {error.message}", error.hint) from None
+        if file.kind != "pr":
+            hint = "give it to curt with another --rules"
+            raise line.error(statement.target, "only a .pr policy can be included", hint)
+        includes.append(_with_includes(file, root, including, seen))
+    return replace(source, includes=tuple(includes))
+
+
+def _included_name(statement: "Include", source: PolicySource) -> str:
+    target = statement.target.text
+    if statement.is_file == is_built_in(os.path.basename(target)):
+        hint = 'write `include "FILE.pr"` with quotes, and `include NAME` for a built-in without'
+        raise statement.line.error(statement.target, f"cannot include `{target}` like this", hint)
+    if not statement.is_file:
+        return target
+    beside = os.path.join(os.path.dirname(source.name), os.path.expanduser(target))
+    return os.path.normpath(beside)
+
+
+def _read_file(name: str, root: str) -> PolicySource:
     built_in = built_in_policies()
-    [path] = policy_files(root, [name])
+    path = _path_of(name, root)
     if name.endswith((".ts", ".js", ".mjs", ".cjs", ".mts")):
         raise PolicyError("curt cannot load PetriFlow's TypeScript config", _INSTEAD, path=name)
     try:

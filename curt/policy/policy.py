@@ -10,7 +10,7 @@ from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError
 from curt.model.site import Site
 from curt.policy.engine import Tags
-from curt.policy.file import Cause, PolicyFile
+from curt.policy.file import Cause, PolicyFile, is_built_in, with_includes
 from curt.policy.nets.engine import net_of
 from curt.policy.nets.net import Net
 from curt.policy.protection import Protection
@@ -39,7 +39,9 @@ class Policy:
         self.positions = {rule: position for position, rule in enumerate(self.rules)}
         self.engines = [*(engine for file in books for engine in file.engines), Protection()]
         self.sources = [file.source for file in books]
-        self.hash = fingerprint([(each.kind, each.text, *each.scopes) for each in self.sources])
+        sources = [each for source in self.sources for each in with_includes(source)]
+        self.hash = fingerprint([(each.kind, each.text, *each.scopes) for each in sources])
+        self.paths = [each.name for each in sources if not is_built_in(each.name)]
         self.has_code = any(source.kind == "py" for source in self.sources)
 
     @property
@@ -53,8 +55,7 @@ class Policy:
 
     def placed_at(self, site: Site) -> Site:
         """The site, with this policy's files among curt's own."""
-        files = [source.name for source in self.sources if "." in source.name]
-        return replace(site, own_files=(*site.own_files, *files))
+        return replace(site, own_files=(*site.own_files, *self.paths))
 
     def match(self, request: Request, live_tags: list[Tags] | None = None) -> Match:
         """`live_tags` are those that the hook gave the call, before it was redacted."""
@@ -98,10 +99,11 @@ class Policy:
         original, request = request, self.rewritten(request)
         rewritten = None if request is original else request.input
         tags = [file.tags(request) for file in self.files]
-        fits = live_tags is not None and [*map(len, live_tags)] == [*map(len, tags)]
-        if live_tags and fits and live_tags != tags and is_redacted(to_json(request.input)):
-            tags = live_tags
-        return Match(request, tags, self._prepare(request, tags), rewritten, has_live_tags=fits)
+        if live_tags and live_tags != tags and is_redacted(to_json(request.input)):
+            pairs = zip(self.files, tags, live_tags, strict=False)
+            tags = [_restored(file, request, own, live) for file, own, live in pairs]
+        prepared = self._prepare(request, tags)
+        return Match(request, tags, prepared, rewritten, has_live_tags=bool(live_tags))
 
     def _prepare(self, request: Request, tags: list[Tags]) -> list[Any]:
         prepared = [
@@ -110,3 +112,19 @@ class Policy:
             for engine in file.engines
         ]
         return [*prepared, self.engines[-1].prepare(request, [])]
+
+
+def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tags:
+    """The tags that a call had before it was redacted.
+
+    They are stored by position, and another version of curt may have split the call into other
+    actions. Then each stored tag goes to the actions whose redacted words could have earned it.
+    """
+    if len(live) == len(tags) and [own[:1] for own in live[1:]] == [own[:1] for own in tags[1:]]:
+        return live
+    stored = {tag for own in live for tag in own}
+    for guess in list(file.guesses(request, tags)):
+        if guess.uncertainty.cause is Cause.REDACTED and guess.tag in stored:
+            pairs = zip(tags, guess.tags, strict=True)
+            tags = [list(dict.fromkeys([*own, *guessed])) for own, guessed in pairs]
+    return tags

@@ -50,13 +50,16 @@ class Line:
         match = re.compile(pattern).match(self.text, self._position)
         return (match, self._consume(Token(match[0], *match.span()))) if match else None
 
+    def sees(self, pattern: str) -> bool:
+        return re.compile(pattern).match(self.text, self._position) is not None
+
     def take(self, what: str, hint: str | None = None) -> Token:
         if self.at_end():
             raise self.error(self.peek(), f"expected {what}, but the line ends", hint)
         return self._consume(self.peek())
 
     def accept(self, keyword: str) -> bool:
-        found = self.peek().text == keyword
+        found = self.text.startswith(keyword, self._position) and self.peek().text == keyword
         if found:
             self._consume(self.peek())
         return found

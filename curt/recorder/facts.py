@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from curt.model.events import Call, Header
 from curt.recorder.options import Context
 from curt.redaction.secrets import is_redacted
 from curt.store.store import Store
-from curt.support.codec import text_of
+from curt.support.codec import text_of, to_json
 
 if TYPE_CHECKING:
     from curt.actions.action import Action
@@ -41,6 +42,31 @@ def follow_file_tool(call: Call, project: str) -> dict[str, str]:
     named = (text_of((call.input or {}).get(field)) for field in ("file_path", "notebook_path"))
     links = follow(os.path.normpath(path) for path in named if path)
     return links | follow([project]) if links else {}
+
+
+def worktrees(call: Call, project: str) -> list[str]:
+    """The repository's other checkouts that the call runs in or names, by git's own notes."""
+    git = os.path.join(project, ".git")
+    found = []
+    if notes := _pointer(git):  # the project is itself a worktree
+        git = os.path.dirname(os.path.dirname(notes))
+        found.append(os.path.dirname(git))
+    with suppress(OSError, ValueError):
+        folder = os.path.join(git, "worktrees")
+        pointers = (_pointer(os.path.join(folder, name, "gitdir")) for name in os.listdir(folder))
+        found += [os.path.dirname(each) for each in pointers if each]
+    named = f"{call.cwd} {to_json(call.input)}" if found else ""
+    return sorted(each for each in found if each != project and os.path.basename(each) in named)
+
+
+def _pointer(path: str) -> str | None:
+    """The path in one of git's one-line files."""
+    if not os.path.isfile(path):
+        return None
+    with suppress(OSError), open(path, errors="replace") as file:
+        target = file.readline(4096).strip().removeprefix("gitdir: ")
+        return os.path.normpath(os.path.join(os.path.dirname(path), target))
+    return None
 
 
 def unredacted(header: Header, payload: Payload, context: Context, store: Store) -> Header:

@@ -92,5 +92,6 @@ def _append(log: Recording, payload: Payload, agent: str, judge: "Judge | None")
     if judge:
         return judge.decide(log, call)
     call.links = facts.follow_file_tool(call, log.header.project)
+    call.worktrees = facts.worktrees(call, log.header.project)
     log.add(call)
     return Reply()

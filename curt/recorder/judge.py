@@ -16,7 +16,7 @@ from curt.model.site import Site
 from curt.policy.engine import Tags
 from curt.policy.gate import Gate
 from curt.policy.guards.base import Guard
-from curt.policy.load import load_policy_at, policy_files
+from curt.policy.load import for_storage, load_policy_at, policy_files
 from curt.policy.nets.net import as_text
 from curt.policy.policy import Policy
 from curt.policy.verdict import Verdict
@@ -61,6 +61,7 @@ class Judge(Struct):
         cause = f"curt could not record this call: {describe(error)}"
         policy, site = self._policy_and_site(header)
         call = self.payload.call()
+        call.worktrees = facts.worktrees(call, site.project)
         match = policy.match(_request_with_links(policy, call, site))
         verdict = Gate(policy).judge(call.id, match).verdict
         for engine, prepared in zip(policy.engines, match.prepared, strict=False):
@@ -77,6 +78,7 @@ class Judge(Struct):
         stored_site = replace(
             Site.recorded(log.header), own_files=site.own_files, protected=site.protected
         )
+        raw.worktrees = facts.worktrees(raw, site.project)
         request = _request_with_links(policy, raw, site)
         stored = log.add(raw)
         if stored != raw or stored_site != site:
@@ -95,8 +97,9 @@ class Judge(Struct):
         assessment = history.gate.judge(raw.id, match)
         before = len(log.added)
         if not history.has_policy:
+            sources = [for_storage(source) for source in policy.sources]
             own_files, protected = list(site.own_files), list(site.protected)
-            log.add(PolicyEvent(raw.ts, policy.hash, policy.sources, own_files, protected))
+            log.add(PolicyEvent(raw.ts, policy.hash, sources, own_files, protected))
         reply = self._conclude(log, raw, assessment.verdict, policy.hash, match.tags)
         history.remember(match, log.added[before:])
         if self.options.enforces:
@@ -151,7 +154,7 @@ class Judge(Struct):
         root = self.hooks.project_root(self.payload, environment, header.project)
         root = os.path.join(self.context.folder, root)
         policy = load_policy_at(root, rules, self.supervisor.scopes if self.supervisor else ())
-        own = (*policy_files(root, [rule for rule in rules if "." in rule]), self.store.root)
+        own = (*policy_files(root, policy.paths), self.store.root)
         settings = [
             path for agent in AGENTS for path in settings_of(agent).guarded_files(root, environment)
         ]

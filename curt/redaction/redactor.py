@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.errors import CurtError, LimitError
 from curt.model import events
@@ -113,7 +114,13 @@ class Redactor:
         if isinstance(value, dict):
             return {self.text(k, _KEY_LABEL): self.value(v, depth + 1, k) for k, v in value.items()}
         if isinstance(value, PolicySource):
-            return PolicySource(self.text(value.name), value.kind, self.text(value.text))
+            return replace(
+                value,
+                name=self.text(value.name),
+                text=self.text(value.text),
+                scopes=tuple(map(self.text, value.scopes)),
+                includes=tuple(map(self.value, value.includes)),
+            )
         return value
 
     def text(self, text: str, label: str = "") -> str:

@@ -10,7 +10,7 @@ from curt.model.events import Call, Decision, Outcome, PolicyEvent
 from curt.model.session import Session
 from curt.model.site import Site
 from curt.policy.gate import Assessment, Gate
-from curt.policy.load import compile_sources
+from curt.policy.load import compile_sources, from_storage
 from curt.policy.nets.net import Marking, NetRule
 from curt.policy.policy import Policy
 from curt.policy.verdict import Slot
@@ -84,7 +84,7 @@ def recorded_policy(session: Session) -> Policy | None:
     sources = [source for event in used.values() for source in event.sources]
     if len(used) == 1 and all(source.kind in ("pr", "rules", "json", "toml") for source in sources):
         with suppress(CurtError):
-            return compile_sources(tuple(sources))
+            return compile_sources(tuple(map(from_storage, sources)))
     return None
 
 

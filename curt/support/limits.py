@@ -10,6 +10,7 @@ FILE_BYTES = 1024 * MIB  # a transcript, or a log once it is unpacked
 UNPACKED_BYTES = 256 * MIB  # a compressed transcript, a conversation file, a zip or a log's frame
 ZIP_ENTRIES = 20_000
 POLICY_BYTES = 4 * MIB
+INCLUDE_DEPTH = 20
 COMMAND_CHARACTERS = MIB  # one shell call
 ACTIONS = 2_000  # the commands and files of one shell call
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call

@@ -5,12 +5,19 @@ import time
 from _thread import _local
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from curt.errors import LimitError
 from curt.support import limits
 
 Value = TypeVar("Value")
+
+
+class Regex(NamedTuple):
+    """A pattern in Python's syntax. It is compiled when it is first needed."""
+
+    pattern: str
+    flags: int = 0
 
 
 class _Budget(_local):
@@ -31,7 +38,7 @@ def sharing_one_limit(work: Callable[..., Value], *arguments: object) -> Value:
         _budget.seconds = None
 
 
-def search(pattern: re.Pattern[str], text: str) -> bool:
+def search(pattern: Regex, text: str) -> bool:
     if not pattern.flags & re.IGNORECASE and required_text(pattern.pattern) not in text:
         return False
     compiled = _compile(pattern.pattern, pattern.flags)
@@ -43,7 +50,7 @@ def fullmatch(pattern: str, text: str) -> bool:
     return timed(pattern, lambda left: compiled.fullmatch(text, timeout=left)) is not None
 
 
-def sub(pattern: re.Pattern[str], replacement: str, text: str) -> str:
+def sub(pattern: Regex, replacement: str, text: str) -> str:
     compiled = _compile(pattern.pattern, pattern.flags)
     return str(timed(pattern.pattern, lambda left: compiled.sub(replacement, text, timeout=left)))
 

@@ -6,6 +6,7 @@ from typing import ClassVar
 from curt.actions import globs
 from curt.actions.action import Action
 from curt.actions.request import Request
+from curt.actions.traits import TEMPORARY_FOLDERS
 from curt.model.site import Site
 from curt.policy.engine import SOME_OTHER_FILE, Tags
 from curt.policy.guards.base import Guard, Setting, words
@@ -23,17 +24,18 @@ _MANIFESTS = """
     pyproject.toml setup.{py,cfg} Pipfile{,.lock} poetry.lock uv.lock Cargo.{toml,lock} go.{mod,sum}
     Gemfile{,.lock} composer.{json,lock} pom.xml build.gradle{,.kts}
 """
-_WRITABLE = """
-    /tmp/** /var/{tmp,folders}/** /private/{tmp,var/tmp,var/folders}/** /dev/shm/**
-    ~/AppData/Local/Temp/** **/.claude/plans/** **/.claude/projects/*/memory/**
-"""
+_WRITABLE = (
+    *(f"{folder}/**" for folder in TEMPORARY_FOLDERS),
+    "**/.claude/plans/**",
+    "**/.claude/projects/*/memory/**",
+)
 
 
 class ScopeGuard(Guard):
     DEFAULTS: ClassVar[Mapping[str, Setting]] = {
         "protected": words(_PROTECTED),
         "manifests": words(_MANIFESTS),
-        "writable": words(_WRITABLE),
+        "writable": _WRITABLE,
     }
     TAKES_PATHS = True
 
@@ -57,7 +59,9 @@ class ScopeGuard(Guard):
             where = f"the scope ({', '.join(self.paths)})" if self.paths else "the project"
             return Objection("deny", self.rule, f"{shown} is outside {where}. Write only there.")
         name = path.rpartition("/")[2]
-        if any(globs.matches(f"**/{each}", f"/{name}", site) for each in self.listed("manifests")):
+        if globs.any_matches(
+            tuple(f"**/{each}" for each in self.listed("manifests")), f"/{name}", site
+        ):
             return Objection("warn", self.rule, f"{shown} is a package manifest.")
         return None
 
@@ -75,4 +79,4 @@ class ScopeGuard(Guard):
         return self._matches("protected", path, site)
 
     def _matches(self, setting: str, path: str, site: Site) -> bool:
-        return any(globs.matches(each, path, site) for each in self.listed(setting))
+        return globs.any_matches(self.listed(setting), path, site)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -61,8 +62,13 @@ class RunPattern(Struct, frozen=True):
                 )
             else:
                 options.append(Choice.of(word))
-        programs = [each.rpartition("/")[2] for each in first]
-        return cls(Choice.of(programs), tuple(operands), tuple(options))
+        return cls(_programs(text.split()[0]), tuple(operands), tuple(options))
+
+    @classmethod
+    def for_program(cls, texts: Sequence[str], program: str) -> list["RunPattern"]:
+        return [
+            _compiled(text) for text in texts if _programs(text.split(None, 1)[0]).fits(program)
+        ]
 
     def matches(self, command: Command, generously: bool = False) -> bool:
         """`generously`, a word that is computed or redacted is whatever it needs to be."""
@@ -90,6 +96,14 @@ class RunPattern(Struct, frozen=True):
             if not reached:
                 return False
         return True
+
+
+_compiled = lru_cache(maxsize=4096)(RunPattern.of)
+
+
+@lru_cache(maxsize=4096)
+def _programs(word: str) -> Choice:
+    return Choice.of([each.rpartition("/")[2] for each in re.split(r"(?<!\\)\|", word)])
 
 
 def _is_unknown(word: Word) -> bool:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from curt.actions.action import BUILT_IN_NAMES, FILE_NAMES
+from curt.actions.action import BUILT_IN_NAMES, FILE_NAMES, Trait
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError, did_you_mean
 from curt.model.events import PolicySource
 from curt.model.tools import KNOWN_TOOLS
 from curt.policy.engine import SOME_OTHER_FILE, Tags
-from curt.policy.file import Guess
+from curt.policy.file import Guess, is_built_in
 from curt.policy.guards.base import Guard
 from curt.policy.nets.engine import NetFile, Step
 from curt.policy.nets.net import NetRule
+from curt.policy.pr import guessing
 from curt.policy.pr.nets import TARGET, Trigger, blueprint
 from curt.policy.pr.parse import parse
 from curt.policy.pr.syntax import (
@@ -19,6 +20,7 @@ from curt.policy.pr.syntax import (
     Guarded,
     Limit,
     Map,
+    NameMap,
     PathMap,
     Require,
     Rewrite,
@@ -101,13 +103,7 @@ class PrRules(NetFile):
         return steps
 
     def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
-        guesses: dict[str, Guess] = {}
-        for position, extra, uncertainty in self._tagger.guesses(request):
-            tag = extra[-1]
-            if tag not in guesses:
-                guesses[tag] = Guess(tag, [list(own) for own in tags], uncertainty)
-            guesses[tag].tags[position] += extra
-        return iter(guesses.values())
+        return guessing.guesses(self._tagger, request, tags)
 
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
         """A mapped name stands for a call of its map's tool, or an action of its map's kind."""
@@ -132,13 +128,14 @@ class PrRules(NetFile):
         """An agent cannot see the policy, so a mapped name comes with what it stands for."""
         parts = []
         for token in selector.tokens:
-            shown = ", ".join(each.shown for each in self.maps if each.name.text == token.text)
-            is_brief = 0 < len(shown) <= _LONGEST_DESCRIPTION
+            patterns = [each.shown for each in self.maps if each.name.text == token.text]
+            shown = ", ".join(patterns)
+            is_brief = all(patterns) and 0 < len(shown) <= _LONGEST_DESCRIPTION
             parts.append(f"{token.text} ({shown})" if is_brief else token.text)
         return " or ".join(parts)
 
     def warnings(self) -> Iterator[PolicyError]:
-        if not self.rewrites:
+        if not self.rewrites and not is_built_in(self.source.name):
             yield from super().warnings()
         known = {*KNOWN_TOOLS, *BUILT_IN_NAMES, *(each.name.text for each in self.maps)}
         fielded = [
@@ -148,11 +145,14 @@ class PrRules(NetFile):
         for rule, triggers in self.triggers.items():
             tokens = {t for each in triggers for t in each.selector.tokens + each.unless.tokens}
             uses += [(self._statements[rule].line, token) for token in tokens]
-        for line, token in sorted(uses, key=lambda use: (use[0].number, use[1].start)):
+        uses += [
+            (m.line, token) for m in self.maps for token in m.used if token.text not in [*Trait]
+        ]
+        for line, token in sorted(uses, key=lambda use: (use[0].path, use[0].number, use[1].start)):
             tool = token.text.partition(".")[0]
-            if not tool.startswith("mcp__") and not any(
-                fits(tool, name) or token.text == name for name in known
-            ):
+            if token.text in known or tool.startswith("mcp__"):
+                continue
+            if not any(fits(tool, name) for name in known):
                 hint = did_you_mean(token.text, [*sorted(known), "human-approval", "session"])
                 yield line.error(
                     token,
@@ -176,4 +176,6 @@ def _implied_by(source: Map) -> Tags:
         return [[canonical(source.tool.text), source.given]]
     if isinstance(source, PathMap):
         return [[*FILE_NAMES[source.op], source.given]]
+    if isinstance(source, NameMap):
+        return [[source.names.patterns[0], source.given]]
     return [["Bash"], ["shell", source.given]]

@@ -1,11 +1,11 @@
 """The `guard` statement: a guard's name, then its paths and settings."""
 
 import re
-from collections.abc import Callable
 from importlib import import_module
 
 from curt.errors import did_you_mean
 from curt.policy.guards.base import Guard, Setting
+from curt.policy.pr.pieces import read_quoted
 from curt.policy.pr.syntax import Guarded, Selector
 from curt.policy.tokens import Line, Token
 
@@ -13,7 +13,7 @@ _GUARDS = {"ast": "syntax.AstGuard", "scope": "scope.ScopeGuard", "loops": "loop
 FORM = "write `guard ast`, `guard scope [PATH...]` or `guard loops`, then any NAME=VALUE"
 
 
-def parse_guard(line: Line, quoted: Callable[[Line, str], Token]) -> Guarded:
+def parse_guard(line: Line) -> Guarded:
     name = line.take("a guard", FORM)
     if name.text not in _GUARDS:
         raise line.error(
@@ -25,7 +25,7 @@ def parse_guard(line: Line, quoted: Callable[[Line, str], Token]) -> Guarded:
 
     def value() -> Token:
         return (
-            quoted(line, "text")
+            read_quoted(line, "text")
             if line.peek().text[:1] in ('"', "\u201c")
             else line.take("a value", FORM)
         )

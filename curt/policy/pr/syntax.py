@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Collection
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
+from curt.actions.action import FILE_NAMES, Action, Command
 from curt.model.tools import ALIASES, FileOp
 from curt.policy.guards.base import Guard, Setting
 from curt.policy.pr.commands import RunPattern
 from curt.policy.tokens import Line, Token
+from curt.support.regexes import Regex
 
 
-class Selector(Struct, frozen=True):
+class Selector(Struct, frozen=True, dict=True):
     """A comma-separated list of names and globs. An empty one matches nothing."""
 
     tokens: tuple[Token, ...] = ()
@@ -23,7 +26,7 @@ class Selector(Struct, frozen=True):
     def __str__(self) -> str:
         return ",".join(token.text for token in self.tokens)
 
-    @property
+    @cached_property
     def patterns(self) -> list[str]:
         return [canonical(token.text) for token in self.tokens]
 
@@ -41,8 +44,15 @@ def fits(pattern: str, name: str) -> bool:
     return bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name, re.DOTALL))
 
 
-class Statement(Struct):
+class Statement(Struct, eq=False, dict=True):
     line: Line
+
+
+class Include(Statement, kw_only=True):
+    """`target` is a file if it `is_file`, and otherwise the name of a built-in."""
+
+    target: Token
+    is_file: bool
 
 
 class RuleStatement(Statement, kw_only=True):
@@ -80,35 +90,77 @@ class Guarded(RuleStatement, kw_only=True):
     paths: list[str]
 
 
+class Condition(Struct, frozen=True):
+    """What else must hold for a map to give its name. It has `names`, or else a `regex`."""
+
+    keyword: str
+    names: Selector = Selector()
+    regex: Regex | None = None
+
+
 class Map(Statement, kw_only=True):
     """`shown` is the pattern as it was written."""
 
-    name: Token
+    name: Token = Token("", 0, 0)
     shown: str
+    conditions: list[Condition] = []
 
-    @property
+    @cached_property
     def given(self) -> str:
         return canonical(self.name.text)
+
+    @property
+    def used(self) -> list[Token]:
+        """The names that it builds on."""
+        return [token for each in self.conditions for token in each.names.tokens]
+
+    @cached_property
+    def needs(self) -> list[str]:
+        return [canonical(token.text) for token in self.used]
 
 
 class FieldMap(Map, kw_only=True):
     tool: Token
     field: str
-    regex: re.Pattern[str]
+    regex: Regex
 
 
 class RunMap(Map, kw_only=True):
-    pattern: RunPattern
+    patterns: tuple[str, ...]
+    exceptions: tuple[str, ...]
+
+    @cached_property
+    def source(self) -> str:
+        """The programs of its patterns, for a quick look."""
+        return " ".join(each.split(None, 1)[0] for each in self.patterns)
+
+    def excepts(self, command: Command) -> bool:
+        own = RunPattern.for_program(self.exceptions, command.program)
+        return any(each.matches(command) for each in own)
 
 
 class PathMap(Map, kw_only=True):
     op: FileOp
-    globs: list[str]
-    exceptions: list[str]
+    globs: tuple[str, ...]
+    exceptions: tuple[str, ...]
+    is_remote: bool = False
+
+    def concerns(self, action: Action) -> bool:
+        if self.is_remote:
+            return action.remote_op is not None and self.op in FILE_NAMES[action.remote_op]
+        return self.op in action.names
+
+
+class NameMap(Map, kw_only=True):
+    names: Selector
+
+    @property
+    def used(self) -> list[Token]:
+        return [*self.names.tokens, *super().used]
 
 
 class Rewrite(Statement, kw_only=True):
     tool: Token
     field: str
-    regex: re.Pattern[str]
+    regex: Regex
     replacement: str

@@ -1,104 +1,157 @@
-"""The tags that a `.pr` file's maps give to a call's actions, and those they might have given."""
+"""The tags that a `.pr` file's maps give to a call's actions."""
 
 from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
 
 from curt.actions import globs
-from curt.actions.action import FILE_NAMES, Action, Command
+from curt.actions.action import Action, Trait
 from curt.actions.request import Request
-from curt.policy.engine import SOME_OTHER_FILE, Tags
-from curt.policy.file import UNRECORDED, Cause, Uncertainty, uncertainty_about
-from curt.policy.pr.syntax import FieldMap, Map, PathMap, RunMap, canonical, fits
-from curt.redaction.secrets import is_redacted
+from curt.actions.traits import traits_of
+from curt.policy.engine import Tags
+from curt.policy.pr.commands import RunPattern
+from curt.policy.pr.syntax import (
+    Condition,
+    FieldMap,
+    Map,
+    NameMap,
+    PathMap,
+    RunMap,
+    canonical,
+    fits,
+)
 from curt.support import regexes
 
-Maybe = tuple[int, tuple[str, ...], Uncertainty]  # an action's position, and tags it may also have
+_UNKNOWN_PART = "\ufffd"  # in a path: only a wildcard matches it
 
 
 class Tagger:
-    def __init__(self, maps: Sequence[Map]) -> None:
-        self._field_maps = [each for each in maps if isinstance(each, FieldMap)]
-        self._run_maps = [each for each in maps if isinstance(each, RunMap)]
-        self._path_maps = [each for each in maps if isinstance(each, PathMap)]
-        self._by_tool: dict[str, list[FieldMap]] = {}
-        self._by_program: dict[str, list[RunMap]] = {}
+    """Maps that build on other maps' tags come after those, whatever their order in the file."""
 
-    def tags(self, request: Request) -> Tags:
-        tags = [[*action.names, *self._mapped(action, request)] for action in request.actions]
-        for each in self._for_tool(request.tool):
-            value = request.field(each.field)
-            if value is not None and regexes.search(each.regex, value):
-                tags[0].append(each.given)
+    def __init__(self, maps: Sequence[Map]) -> None:
+        self.maps = _in_dependency_order(maps)
+        self._ranks = {each: rank for rank, each in enumerate(self.maps)}
+        self.run_maps = [each for each in maps if isinstance(each, RunMap)]
+        self.path_maps = [each for each in maps if isinstance(each, PathMap)]
+        self._field_maps = [each for each in maps if isinstance(each, FieldMap)]
+        self._by_name: dict[str, list[NameMap]] = {}
+        for each in maps:
+            if isinstance(each, NameMap):
+                for name in each.names.patterns:
+                    self._by_name.setdefault(name, []).append(each)
+        self._uses_traits = any(name in [*Trait] for each in maps for name in each.needs)
+        self._by_tool: dict[str, list[FieldMap]] = {}
+        self._by_program: dict[str, list[tuple[RunMap, RunPattern]]] = {}
+
+    def tags(self, request: Request, assumed: Tags | None = None) -> Tags:
+        """`assumed` are tags to start from, in place of the built-in names."""
+        actions = request.actions
+        tags = [list(own) for own in assumed or (action.names for action in actions)]
+        facts = [set(own) for own in tags]
+        candidates: list[tuple[int, int]] = []  # a heap of a map's rank and an action's position
+        for position, action in enumerate(actions):
+            if self._uses_traits:
+                facts[position] |= traits_of(action, request.site)
+            for each in self._matching(action, request):
+                heappush(candidates, (self._ranks[each], position))
+            for name in facts[position] & self._by_name.keys():
+                for each in self._by_name[name]:
+                    heappush(candidates, (self._ranks[each], position))
+        while candidates:
+            rank, position = heappop(candidates)
+            each = self.maps[rank]
+            if each.given in tags[position]:
+                continue
+            if all(_holds(condition, position, actions, facts) for condition in each.conditions):
+                tags[position].append(each.given)
+                facts[position].add(each.given)
+                for follower in self._by_name.get(each.given, ()):
+                    heappush(candidates, (self._ranks[follower], position))
         return tags
 
-    def guesses(self, request: Request) -> Iterator[Maybe]:
-        for each in self._for_tool(request.tool):
-            if why := uncertainty_about(request, each.field):
-                yield 0, (each.given,), why
-        for position, action in enumerate(request.actions):
-            if action.command:
-                yield from self._guess_command(position, action.command)
-            elif action.kind != "call":
-                yield from self._guess_unknown(position, action, request)
-
-    def _mapped(self, action: Action, request: Request) -> list[str]:
-        if command := action.command:
-            return [
-                m.given for m in self._for_program(command.program) if m.pattern.matches(command)
-            ]
-        paths = {action.path, action.real} if action.kind == "file" else set()
-        return [
-            each.given
-            for each in self._path_maps
-            for path in filter(None, paths)
-            if each.op in action.names
-            and any(globs.matches(glob, path, request.site) for glob in each.globs)
-            and not any(globs.matches(glob, path, request.site) for glob in each.exceptions)
-        ]
-
-    def _guess_command(self, position: int, command: Command) -> Iterator[Maybe]:
-        maps = self._for_program(command.program)
-        if not maps:
-            return
-        if word := next((each for each in command.operands if each.computed), None):
-            cause = Cause.COMPUTED
-        elif word := next((each for each in command.operands if is_redacted(each.text)), None):
-            cause = Cause.REDACTED
-        else:
-            return
-        why = Uncertainty(cause, f"`{_brief(word.text)}` is {cause.value}")
-        yield from ((position, (m.given,), why) for m in maps if m.pattern.matches(command, True))
-
-    def _guess_unknown(self, position: int, action: Action, request: Request) -> Iterator[Maybe]:
-        is_command = action.kind == "command"
-        cause = Cause.OPAQUE if is_command else Cause.COMPUTED
-        why = Uncertainty(cause, f"`{_brief(action.text)}` is {cause.value}")
-        if request.input is None:
-            why = UNRECORDED
-        if is_command:
-            yield from ((position, (each.given,), why) for each in self._run_maps)
-            yield from ((position, names, why) for names in FILE_NAMES.values())
-        if action.path is None:
-            yield position, (SOME_OTHER_FILE,), why
-        for each in self._path_maps if action.path is None or action.is_glob else ():
-            if (is_command or each.op in action.names) and (
-                action.path is None or any(globs.may_overlap(g, action.path) for g in each.globs)
-            ):
-                yield position, (*FILE_NAMES[each.op], each.given), why
-
-    def _for_tool(self, tool: str) -> list[FieldMap]:
+    def for_tool(self, tool: str) -> list[FieldMap]:
         if tool not in self._by_tool:
             own = (m for m in self._field_maps if fits(canonical(m.tool.text), canonical(tool)))
             self._by_tool[tool] = list(own)
         return self._by_tool[tool]
 
-    def _for_program(self, program: str) -> list[RunMap]:
+    def for_program(self, program: str) -> list[tuple[RunMap, RunPattern]]:
+        """A pattern is compiled only once its program turns up, since the catalogue has many."""
         if program not in self._by_program:
             self._by_program[program] = [
-                m for m in self._run_maps if m.pattern.program.fits(program)
+                (each, pattern)
+                for each in self.run_maps
+                if program in each.source or "*" in each.source
+                for pattern in RunPattern.for_program(each.patterns, program)
             ]
         return self._by_program[program]
 
+    def _matching(self, action: Action, request: Request) -> Iterator[Map]:
+        """The maps whose pattern fits the action, before their conditions are looked at."""
+        if command := action.command:
+            for each, pattern in self.for_program(command.program):
+                if pattern.matches(command) and not each.excepts(command):
+                    yield each
+        elif action.kind == "call":
+            for field_map in self.for_tool(request.tool):
+                value = request.field(field_map.field)
+                if value is not None and regexes.search(field_map.regex, value):
+                    yield field_map
+        elif action.kind == "file":
+            site = request.site
+            for path in _paths_of(action):
+                for path_map in self.path_maps:
+                    if (
+                        path_map.concerns(action)
+                        and globs.any_matches(path_map.globs, path, site)
+                        and not globs.any_matches(path_map.exceptions, path, site)
+                    ):
+                        yield path_map
 
-def _brief(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= 60 else f"{line[:59]}…"
+
+def _paths_of(action: Action) -> set[str]:
+    """The paths that stand for a file: as named, as links led, and as far as it is known."""
+    if action.path is None:
+        return {action.outline.replace("*", _UNKNOWN_PART)} if action.outline else set()
+    paths = {action.path, action.real or action.path}
+    if action.is_glob:
+        paths.add(action.path.replace("/**/", "/"))
+    return paths
+
+
+def _holds(
+    condition: Condition, position: int, actions: Sequence[Action], facts: Sequence[set[str]]
+) -> bool:
+    action, names = actions[position], condition.names.patterns
+    match condition.keyword:
+        case "with":
+            return not facts[position].isdisjoint(names)
+        case "except":
+            return facts[position].isdisjoint(names)
+        case "from":
+            return any(not facts[each].isdisjoint(names) for each in action.fed_by)
+        case "by":
+            while action.by is not None and facts[action.by].isdisjoint(names):
+                action = actions[action.by]
+            return action.by is not None
+    assert condition.regex
+    if condition.keyword == "sql":
+        return any(regexes.search(condition.regex, each) for each in action.statements)
+    text = " ".join([*action.environment, str(action), action.host]).strip()
+    return regexes.search(condition.regex, text)
+
+
+def _in_dependency_order(maps: Sequence[Map]) -> list[Map]:
+    needs: dict[str, set[str]] = {}
+    for each in maps:
+        needs.setdefault(each.given, set()).update(each.needs)
+    if not any(needs.values()):
+        return list(maps)
+    try:
+        order = {name: at for at, name in enumerate(TopologicalSorter(needs).static_order())}
+    except CycleError as error:
+        circle = error.args[1][::-1]
+        culprit = next(m for m in reversed(maps) if m.given in circle and {*m.needs} & {*circle})
+        message = f"these names are defined by each other: {' > '.join(circle)}"
+        raise culprit.line.error(culprit.name, message) from None
+    return sorted(maps, key=lambda each: order[each.given])

@@ -12,7 +12,7 @@ from curt.actions.action import Action, Command
 from curt.actions.request import Request
 from curt.model.session import Session
 from curt.model.site import Site, is_within
-from curt.policy.pr.parse import KEYWORDS
+from curt.policy.pr.pieces import KEYWORDS
 
 _SUBCOMMAND_PROGRAMS = """
     apt apt-get aws az brew bun bundle cargo composer conda deno docker dotnet gcloud gem gh git

@@ -1,0 +1,119 @@
+"""The `map` statement: what it matches, its conditions, and the name that it gives."""
+
+from curt.actions.action import FILE_NAMES
+from curt.policy.pr.commands import ANY_OPERANDS
+from curt.policy.pr.pieces import (
+    read_name,
+    read_pattern,
+    read_quoted,
+    read_regex,
+    read_selector,
+    read_tool_and_field,
+)
+from curt.policy.pr.syntax import Condition, FieldMap, Map, NameMap, PathMap, RunMap, Selector
+from curt.policy.tokens import Line, Token
+
+_FORMS: dict[type[Map], str] = {
+    FieldMap: 'write `map Tool.field PATTERN as NAME`; PATTERN is a word, "text" or /regex/',
+    RunMap: 'write `map run "WORDS" [except "WORDS"] as NAME`',
+    PathMap: 'write `map read|write|delete "GLOB" [except "GLOB"] as NAME`',
+    NameMap: "write `map A, B [with|except|by|from C] as NAME`",
+}
+_ON_NAMES = ("with", "except", "by", "from")
+_ON_TEXT = ("matching", "sql")
+_CLAUSES = "|".join(["as", *_ON_NAMES, *_ON_TEXT])
+_NAMES_FOLLOW = rf"[\w*:@/-]+(\s*,|\s+({_CLAUSES})\s)"
+_OPERATORS = {"|", "||", "&&", ";", ">", "<", ">>"}
+
+
+def parse_map(line: Line) -> Map:
+    found = _subject(line)
+    form = _FORMS[type(found)]
+    while (keyword := line.peek().text) in _ON_NAMES or keyword in _ON_TEXT:
+        line.accept(keyword)
+        found.conditions.append(_condition(line, keyword, form))
+    line.expect("as", form)
+    found.name = read_name(line, form)
+    if "*" in found.name.text:
+        raise line.error(found.name, "a map gives one name, so it cannot be a glob", form)
+    line.finish(form)
+    if found.conditions:
+        found.shown = ""  # its pattern alone would mislead
+    return found
+
+
+def _subject(line: Line) -> Map:
+    if line.sees(_NAMES_FOLLOW):
+        return NameMap(line, shown="", names=_names(line, _FORMS[NameMap]))
+    if line.accept("run"):
+        patterns, exceptions = _quoted_lists(line, "a command")
+        for words in (*patterns, *exceptions):
+            _check_words(line, words)
+        return RunMap(
+            line, shown=_shown(patterns), patterns=_texts(patterns), exceptions=_texts(exceptions)
+        )
+    is_remote = line.accept("remote")
+    if op := next((each for each in FILE_NAMES if line.accept(each)), None):
+        globs, exceptions = _quoted_lists(line, "a glob")
+        if empty := next((each for each in (*globs, *exceptions) if not each.text), None):
+            raise line.error(empty, "this glob is empty", _FORMS[PathMap])
+        return PathMap(
+            line,
+            shown=_shown(globs),
+            op=op,
+            globs=_texts(globs),
+            exceptions=_texts(exceptions),
+            is_remote=is_remote,
+        )
+    if is_remote:
+        raise line.error(line.peek(), "expected `read`, `write` or `delete`", _FORMS[PathMap])
+    tool, field = read_tool_and_field(line, _FORMS[FieldMap])
+    regex, shown = read_pattern(line, _FORMS[FieldMap])
+    return FieldMap(line, shown=shown, tool=tool, field=field, regex=regex)
+
+
+def _condition(line: Line, keyword: str, form: str) -> Condition:
+    if keyword in _ON_NAMES:
+        return Condition(keyword, names=_names(line, form))
+    if found := read_regex(line, before=_CLAUSES):
+        return Condition(keyword, regex=found[0])
+    raise line.error(line.peek(), f"expected a /regex/ after `{keyword}`")
+
+
+def _names(line: Line, form: str) -> Selector:
+    names = read_selector(line, form)
+    if glob := next((each for each in names.tokens if "*" in each.text), None):
+        raise line.error(glob, "a map builds on whole names, not globs", "list them with commas")
+    return names
+
+
+def _quoted_lists(line: Line, what: str) -> tuple[list[Token], list[Token]]:
+    """What the map matches, and what it does not. `except NAME` is left for the conditions."""
+    wanted = _quoted_list(line, what)
+    if line.sees(r"except(?!\s+\w[\w:-]*[\s,])") and line.accept("except"):
+        return wanted, _quoted_list(line, what)
+    return wanted, []
+
+
+def _quoted_list(line: Line, what: str) -> list[Token]:
+    tokens = [read_quoted(line, what)]
+    while line.accept(","):
+        tokens.append(read_quoted(line, what))
+    return tokens
+
+
+def _texts(tokens: list[Token]) -> tuple[str, ...]:
+    return tuple(token.text for token in tokens)
+
+
+def _shown(tokens: list[Token]) -> str:
+    return ", ".join(f'"{token.text}"' for token in tokens)
+
+
+def _check_words(line: Line, words: Token) -> None:
+    split = words.text.split()
+    if not split or split[0].startswith("-") or split[0] == ANY_OPERANDS:
+        raise line.error(words, "a command starts with its program", "write `*` for any program")
+    if operator := next((w for w in split if w in _OPERATORS), None):
+        hint = "map each command by itself; `a|b` with no spaces means a or b"
+        raise line.error(words, f"a map matches one command, so `{operator}` never occurs", hint)
