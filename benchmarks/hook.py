@@ -51,8 +51,10 @@ def hook(home: Path) -> None:
     plain = command(home, CURT, "record", stdin=payloads("plain", "PreToolUse"))
     tasks = [python(home, IMPORTS), plain, timed("short"), timed("long")]
     tasks += [python(home, "import re"), timed("resident", "--resident")]
+    recommended = [CURT, "record", "--rules", "recommended", "--mode", "enforce"]
+    tasks.append(command(home, *recommended, stdin=payloads("built-in", "PreToolUse")))
     # Each timed call is followed by its result, which is not timed.
-    base, plain, short, long, launcher, resident = medians(
+    base, plain, short, long, launcher, resident, built_in = medians(
         tasks, ROUNDS, prepare=lambda: [send(name) for name in streams]
     )
     heading("Work", "Time", "Baseline", "Its time", "Ratio", "Target")
@@ -60,6 +62,7 @@ def hook(home: Path) -> None:
     compare("`curt record`, 50 rules, compound command", short, f"`{IMPORTS}`", base, 2.3)
     compare(f"The same after {LONG_SESSION:,} events", long, "The row above", short, 1.05)
     compare("The same with `--resident`", resident, "`import re`", launcher, 1.3)
+    compare("`curt record`, `recommended`, compound command", built_in, f"`{IMPORTS}`", base, 2.3)
 
 
 def gate(home: Path) -> None:

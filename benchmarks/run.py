@@ -7,11 +7,12 @@ from tempfile import TemporaryDirectory
 
 from history import diff, history
 from hook import gate, hook
+from judgement import judgement
 from redaction import redaction
 from scale import scale
 
 ROOT = Path(__file__).parents[1]
-PARTS = {part.__name__: part for part in (hook, gate, history, diff, scale, redaction)}
+PARTS = {part.__name__: part for part in (hook, gate, judgement, history, diff, scale, redaction)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -27,5 +28,9 @@ if __name__ == "__main__":
         compileall.compile_dir(ROOT / package, quiet=1)
     for name in arguments.only or PARTS:
         with TemporaryDirectory() as home:
-            real = [arguments.transcripts.resolve()] if name in ("history", "redaction") else []
+            real = (
+                [arguments.transcripts.resolve()]
+                if name in ("judgement", "history", "redaction")
+                else []
+            )
             PARTS[name](Path(home), *real)

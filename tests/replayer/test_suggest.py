@@ -53,6 +53,14 @@ def test_risks_are_flagged_and_recorded_text_cannot_write_rules(cli):
     assert verdicts(found["policy"], *calls, bash("touch /etc/y")) == ["allow"] * 3 + ["ask"]
 
 
+def test_what_can_destroy_work_is_for_the_catalogue_to_say(cli):
+    session_of(*map(bash, ["git reset HEAD", "git status", "rm a", "terraform apply", "ls"]))
+    assert (
+        "Allowed, though it can destroy work: git reset, rm, terraform apply"
+        in (cli.json("suggest")["review"])
+    )
+
+
 def test_with_no_history(cli):
     assert "no sessions" in cli.error("suggest")
 

@@ -153,7 +153,9 @@ class PrRules(NetFile):
             if token.text in known or tool.startswith("mcp__"):
                 continue
             if not any(fits(tool, name) for name in known):
-                hint = did_you_mean(token.text, [*sorted(known), "human-approval", "session"])
+                hint = did_you_mean(
+                    token.text, [*sorted(known), *Trait, "human-approval", "session"]
+                )
                 yield line.error(
                     token,
                     f"`{token.text}` is not mapped, built in or a known tool",

@@ -4,6 +4,10 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from curt.actions.request import Request
+from curt.actions.traits import TEMPORARY_FOLDERS
+from curt.model.site import Site, is_within
+from curt.policy.load import CATALOG, load_policy_at
 from curt.replayer.suggest.conventions import Candidate, members
 from curt.replayer.suggest.habits import OPAQUE, Habit, Habits
 
@@ -12,10 +16,13 @@ _WIDTH = 100
 _POWERFUL = {
     r"sudo|doas|su": "runs as root",
     r"(ba|z|da)?sh|source|\.|eval|python[\d.]*|node|ruby|perl": "runs any script",
-    r"curl|wget|ssh|scp|rsync|nc|gh api": "reaches the network",
-    r"rm|dd|shred|git (clean|reset|restore|checkout)": "can destroy work",
-    r"git push|\S+ (publish|deploy|apply|destroy|delete)": "changes things elsewhere",
     r"git|gh|docker|kubectl|aws|gcloud|az|terraform|helm": "has every subcommand allowed",
+}
+# And the same by the name that the catalogue could give it, with the right arguments.
+_RISKY = {
+    "network": "reaches the network",
+    "destructive": "can destroy work",
+    "publish": "can publish",
 }
 
 
@@ -26,7 +33,9 @@ def allow_lists(entries: set[Habit]) -> Iterator[str]:
     }
     yield "# The commands in regular use. Any other needs approval."
     yield from run_maps(listed["run"], "familiar")
-    exempt = ["familiar"] * bool(listed["run"]) + ["opaque"] * (OPAQUE in entries)
+    exempt = ["familiar"] if listed["run"] else []
+    if OPAQUE in entries:
+        exempt.append("opaque")
     yield f"require human-approval before shell{_except(exempt)}"
     yield "\n# The folders that get written to. `*` is the files at the top of the project."
     folders = [f'"{glob}"' for glob in listed["write"]]
@@ -62,8 +71,11 @@ def run_maps(commands: Sequence[str], name: str) -> Iterator[str]:
 
 
 def powers(entries: set[Habit]) -> Iterator[str]:
-    for pattern, why in _POWERFUL.items():
-        found = sorted(e.text for e in entries if e.kind == "run" and re.fullmatch(pattern, e.text))
+    commands = sorted(each.text for each in entries if each.kind == "run")
+    possible = {each: _possible_tags(each) for each in commands}
+    listed = {why: [c for c in commands if re.fullmatch(p, c)] for p, why in _POWERFUL.items()}
+    listed |= {why: [c for c in commands if tag in possible[c]] for tag, why in _RISKY.items()}
+    for why, found in listed.items():
         if found:
             yield f"Allowed, though it {why}: {', '.join(found)}"
     yield from _sensitive_writes(entries)
@@ -71,6 +83,16 @@ def powers(entries: set[Habit]) -> Iterator[str]:
         yield "Allowed, though nobody can tell what they run: opaque commands"
     if outside := sorted(e.text for e in entries if e.kind == "write" and _is_outside(e.text)):
         yield f"Allowed, though outside the project: writes to {', '.join(outside)}"
+
+
+def _possible_tags(command: str) -> set[str]:
+    """Every tag that the catalogue could give the command, whatever its further words."""
+    [catalog] = load_policy_at("", [CATALOG]).files
+    request = Request("Bash", {"command": f"{command} $a $b $c"}, Site.of("/project"))
+    tags = catalog.tags(request)
+    ways = [tags, *(guess.tags for guess in catalog.guesses(request, tags))]
+    is_opaque = any("opaque" in own for own in tags)  # it is listed as running any script
+    return set() if is_opaque else {tag for way in ways for own in way for tag in own}
 
 
 def _sensitive_writes(entries: set[Habit]) -> Iterator[str]:
@@ -85,9 +107,8 @@ def comment(text: str) -> str:
 
 
 def _is_outside(glob: str) -> bool:
-    return bool(re.match(r"[/~]|\w:", glob)) and not re.match(
-        r"(/private)?(/var)?/(tmp|folders)/", glob
-    )
+    is_temporary = any(is_within(glob, folder) for folder in TEMPORARY_FOLDERS)
+    return bool(re.match(r"[/~]|\w:", glob)) and not is_temporary
 
 
 def _except(items: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from curt.actions.action import Action, Command
 from curt.actions.request import Request
+from curt.actions.traits import TEMPORARY_FOLDERS
 from curt.model.session import Session
 from curt.model.site import Site, is_within
 from curt.policy.pr.pieces import KEYWORDS
@@ -23,7 +24,6 @@ _HAVE_SUBCOMMANDS = frozenset(_SUBCOMMAND_PROGRAMS.split())
 # What a rule can hold as it stands. Anything else in a recording is never written into one.
 _PLAIN_WORD = re.compile(r"[\w.:\[][\w.:+@-]*")
 _PLAIN_NAME = re.compile(r"\w[\w:-]*")
-_TEMPORARY = ("/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders")
 
 
 class Habit(NamedTuple):
@@ -93,7 +93,7 @@ def _folder(path: str, site: Site) -> str:
     if site.project and site.holds(site.project, path):
         top, _, rest = path[len(site.project) :].lstrip("/").partition("/")
         return f"{_escaped(top)}/**" if rest else "*" if top else "."
-    if root := next((each for each in _TEMPORARY if is_within(path, each)), None):
+    if root := next((each for each in TEMPORARY_FOLDERS if is_within(path, each)), None):
         return f"{root}/**"
     if site.home and is_within(path, site.home):
         path = "~" + path[len(site.home) :]
