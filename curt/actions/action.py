@@ -34,6 +34,22 @@ class Word(NamedTuple):
     text: str
     computed: bool = False
     is_glob: bool = False
+    unknown: tuple[str, ...] = ()  # the parts of `text` that stand for something not known
+    may_be_empty: bool = False  # it starts with an unknown part, which may be nothing at all
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether nothing of it is known."""
+        return self.computed and self.text in self.unknown
+
+    def outline(self, mark: str) -> str:
+        """The text, with `mark` for each unknown part. Programs such as xargs fill in `{}`."""
+        if not self.computed:
+            return self.text
+        text = self.text
+        for part in sorted((*self.unknown, "{}"), key=len, reverse=True):
+            text = text.replace(part, mark)
+        return mark if text == self.text else text
 
 
 class Command(Struct):

@@ -87,7 +87,7 @@ class Request(Struct, dict=True):
         if self.input is None:
             actions.append(Action("command", ("shell",)))
         elif line and is_posix:
-            from curt.actions.shell.walk import add_shell_actions  # loads a parser
+            from curt.actions.shell.interpret import add_shell_actions  # slow to load
 
             try:
                 add_shell_actions(actions, line, self.site, self.cwd)

@@ -12,11 +12,17 @@ ZIP_ENTRIES = 20_000
 POLICY_BYTES = 4 * MIB
 COMMAND_CHARACTERS = MIB  # one shell call
 ACTIONS = 2_000  # the commands and files of one shell call
+SHELL_NESTING = 40  # levels of subshells, substitutions, functions, wrappers and the like
+SHELL_STEPS = 50_000  # the commands followed in one shell call, with each round and each call
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
 
 
 def too_large(what: str, limit: int) -> LimitError:
     return LimitError(f"{what} is larger than the limit of {limit // MIB:,} MiB")
+
+
+def too_nested() -> LimitError:
+    return LimitError(f"its command is nested deeper than the limit of {SHELL_NESTING} levels")
 
 
 def is_too_deep(value: object) -> bool:

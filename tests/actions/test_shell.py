@@ -23,7 +23,7 @@ def actions(line, site=SITE):
     [
         ("a | b && c 2>&1 || d & e; (f); { g; }", "a b c d e f g"),
         ("a $(b `c`) <(d); x=$(e); export y=$(f); [[ $(g) ]]", "c b d a e f export g"),
-        ("if a; then b; elif c; then d; else e; fi; f() { g; }", "a b c d e g"),
+        ("if a; then b; elif c; then d; else e; fi; f() { g; }; f", "a b c d e g"),
         ("while a; do b; done; for x in $(c); do d; done; case x in y) e;; esac", "a b c d e"),
         (
             "sudo -u ci env A=1 timeout -k 1 5 uv run --with x python3.12 -m a",

@@ -1,0 +1,245 @@
+"""The commands that change the shell's own state."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from curt.actions.action import Word
+from curt.actions.shell.flow import UNSEEN, Flow, Outcome, Trap
+from curt.actions.shell.paths import locate
+from curt.actions.shell.state import (
+    ARGUMENTS,
+    FOLDER,
+    FOLDER_STACK,
+    State,
+    Value,
+    unknown_items,
+)
+from curt.model.site import Site
+
+_OPTION_LETTERS = {"e": "errexit", "u": "nounset"}
+
+
+class Builtin(NamedTuple):
+    """One use of a builtin."""
+
+    name: str
+    arguments: Sequence[Word]
+    state: State
+    flow: Flow
+    site: Site
+
+    @property
+    def operands(self) -> list[Word]:
+        return [word for word in self.arguments if word.text == "-" or word.text[:1] != "-"]
+
+    def has(self, letters: str) -> bool:
+        given = "".join(word.text for word in self.arguments if word.text[:1] == "-")
+        return any(letter in given for letter in letters)
+
+
+def change_folder(state: State, targets: Iterable[Word], site: Site) -> State:
+    """To any one of `targets`."""
+    choices = [(locate(target, folder, site),) for target in targets for folder in state.folders]
+    is_usable = choices and all(len(items[0].text) < 4096 for items in choices)
+    return state.set(
+        FOLDER, Value.one_of(FOLDER, choices if is_usable else [unknown_items(FOLDER)])
+    )
+
+
+def with_options(state: State, words: Sequence[Word]) -> State:
+    """After the options of `set`, or of a new shell."""
+    options = set(state.options)
+    texts = [word.text for word in words]
+    for text, following in zip(texts, [*texts[1:], ""], strict=False):
+        if text == "--":
+            break
+        if text[:1] in ("-", "+") and text[1:].isalpha():
+            named = {_OPTION_LETTERS[letter] for letter in text if letter in _OPTION_LETTERS}
+            named |= {following} if text.endswith("o") else set()
+            options = options | named if text[0] == "-" else options - named
+    return replace(state, options=frozenset(options))
+
+
+def test(words: Sequence[Word], state: State) -> Outcome:
+    """A test such as `-n "$x"` shows on one side that an unknown word is not empty."""
+    texts = [word.text for word in words if word.text != "]"]
+    is_negated = texts[:1] == ["!"]
+    if is_negated:
+        texts = texts[1:]
+    outcome = Outcome.of(state, output=UNSEEN)
+    if len(texts) == 2 and texts[0] in ("-n", "-z", "-d", "-e"):
+        vouched = replace(state, not_empty=state.not_empty | {texts[1]})
+        if (texts[0] == "-z") == is_negated:
+            outcome.ok = vouched
+        else:
+            outcome.failed = vouched
+    return outcome
+
+
+def _test(use: Builtin) -> Outcome:
+    return test(use.arguments, use.state)
+
+
+def _cd(use: Builtin) -> Outcome:
+    state, operands = use.state, use.operands
+    if operands and operands[0].text != "-":
+        targets = operands[:1]
+    else:
+        targets = _firsts(state.get("OLDPWD" if operands else "HOME"))
+    return _moved(use, change_folder(state, targets, use.site))
+
+
+def _pushd(use: Builtin) -> Outcome:
+    state = use.state
+    if len(use.arguments) != 1 or use.arguments[0].text[:1] in "+-":  # it turns the stack round
+        return _moved(use, state.forget([FOLDER, FOLDER_STACK]))
+    stacks = [(top, *rest) for top in state.folders for rest in state.get(FOLDER_STACK).choices]
+    state = state.set(FOLDER_STACK, Value.one_of(FOLDER_STACK, stacks))
+    return _moved(use, change_folder(state, use.arguments, use.site))
+
+
+def _popd(use: Builtin) -> Outcome:
+    if use.arguments or FOLDER_STACK not in use.state.variables:
+        return _moved(use, use.state.forget([FOLDER, FOLDER_STACK]))
+    stack = use.state.variables[FOLDER_STACK]
+    rests = [items[1:] or unknown_items(FOLDER_STACK) for items in stack.choices]
+    state = use.state.set(FOLDER_STACK, Value.one_of(FOLDER_STACK, rests))
+    return _moved(use, change_folder(state, _firsts(stack), use.site))
+
+
+def _moved(use: Builtin, state: State) -> Outcome:
+    """A change of folder is taken to succeed, unless the script provides for its failure."""
+    state = state.set("OLDPWD", use.state.variables[FOLDER])
+    outcome = Outcome(state, use.state if use.flow.expects_failure else state)
+    return outcome if use.name == "cd" else replace(outcome, output=UNSEEN)
+
+
+def _firsts(value: Value) -> list[Word]:
+    return [items[0] for items in value.choices if items]
+
+
+def _set(use: Builtin) -> Outcome:
+    state = with_options(use.state, use.arguments)
+    previous = ""
+    for position, word in enumerate(use.arguments):
+        if word.text == "--" or not (word.text[:1] in ("-", "+") or previous.endswith("o")):
+            start = position + 1 if word.text == "--" else position
+            return Outcome.of(state.set(ARGUMENTS, Value.of(*use.arguments[start:])))
+        previous = word.text if word.text[:1] in ("-", "+") else ""
+    return Outcome.of(state)
+
+
+def _shift(use: Builtin) -> Outcome:
+    count = use.arguments[0].text if use.arguments else "1"
+    value = use.state.get(ARGUMENTS)
+    if not re.fullmatch("[0-9]{1,4}", count):
+        return Outcome.of(use.state.forget([ARGUMENTS], value.origin))
+    choices = []
+    for items in value.choices:
+        if any(item.is_unknown or item.is_glob for item in items[: int(count)]):
+            choices.append(unknown_items(ARGUMENTS))
+        else:
+            choices.append(items[int(count) :] if int(count) <= len(items) else items)
+    return Outcome.of(use.state.set(ARGUMENTS, Value.one_of(ARGUMENTS, choices, value.origin)))
+
+
+def _declare(use: Builtin) -> Outcome:
+    """What was written as `name=value` is assigned already. This adds the attributes."""
+    state = use.state
+    names = [word.text.partition("=")[0] for word in use.operands]
+    if use.name == "export" and use.has("n"):
+        return Outcome.of(replace(state, exported=state.exported.difference(names)))
+    if use.name == "export" or use.has("x"):
+        state = replace(state, exported=state.exported.union(names))
+    if use.has("Ailnu"):  # attributes that change what an assignment means
+        state = state.forget(filter(str.isidentifier, names))
+    return Outcome.of(state)
+
+
+def _unset(use: Builtin) -> Outcome:
+    state = use.state
+    names = [word.text for word in use.operands]
+    if use.has("f"):
+        functions = {name: each for name, each in state.functions.items() if name not in names}
+        return Outcome.of(replace(state, functions=functions))
+    for name in names:
+        array, bracket, _ = name.partition("[")
+        if array.isidentifier():
+            state = state.forget([array]) if bracket else state.set(name, Value.of())
+    return Outcome.of(replace(state, exported=state.exported.difference(names)))
+
+
+def _read(use: Builtin) -> Outcome:
+    stdin = use.flow.stdin
+    names = [word.text for word in use.operands if word.text.isidentifier()]
+    names = names or ["REPLY" if use.name == "read" else "MAPFILE"]
+    state = use.state.forget(names, stdin.origin)
+    if stdin.listed and len(names) == 1:
+        is_array = use.name != "read" or use.has("a")
+        choices = [stdin.listed] if is_array else [(path,) for path in stdin.listed]
+        return Outcome(state.set(names[0], Value.one_of(names[0], choices, stdin.origin)), state)
+    return Outcome.of(state)
+
+
+def _assign_unknown(use: Builtin) -> Outcome:
+    """`let` and `getopts`."""
+    names = re.findall(r"[A-Za-z_]\w*", " ".join(word.text for word in use.arguments))
+    return Outcome.of(use.state.forget([*names, "OPTARG"]))
+
+
+def _exit(use: Builtin) -> Outcome:
+    flow = use.flow
+    is_failure = use.arguments and re.fullmatch("[1-9][0-9]?", use.arguments[0].text)
+    flow.process.may_have_exited |= not is_failure
+    if use.name == "exit":
+        flow.process.exits.append(use.state)
+    elif flow.call:
+        flow.call.returns.append(use.state)
+    else:
+        return Outcome.of(use.state)  # outside a function, `return` only fails
+    return Outcome.of(use.state.unreached())
+
+
+def _leave_round(use: Builtin) -> Outcome:
+    """`break` and `continue`. With a count, either may leave any of the loops around it."""
+    loop = use.flow.loop
+    if loop is None:
+        return Outcome.of(use.state)
+    (loop.breaks if use.name == "break" else loop.continues).append(use.state)
+    while use.arguments and loop:
+        loop.breaks.append(use.state)
+        loop.continues.append(use.state)
+        loop = loop.outer
+    return Outcome.of(use.state.unreached())
+
+
+def _trap(use: Builtin) -> Outcome:
+    operands, process = use.operands, use.flow.process
+    if len(operands) > 1 and operands[0].text != "-":
+        process.may_have_exited |= "exit" in operands[0].text
+        process.traps.append(Trap(operands[0], use.state, use.flow.needs))
+    return Outcome.of(use.state)
+
+
+BUILTINS: dict[str, Callable[[Builtin], Outcome]] = {
+    name: handler
+    for names, handler in {
+        "cd": _cd,
+        "pushd": _pushd,
+        "popd": _popd,
+        "set": _set,
+        "shift": _shift,
+        "export local declare typeset readonly": _declare,
+        "unset": _unset,
+        "read mapfile readarray": _read,
+        "let getopts": _assign_unknown,
+        "[ test": _test,
+        "exit return": _exit,
+        "break continue": _leave_round,
+        "trap": _trap,
+    }.items()
+    for name in names.split()
+}

@@ -1,0 +1,395 @@
+"""The second stage: follow a script's control flow, with what is known of the shell's state.
+
+Every branch is followed, and the states are joined where branches meet. Each step also returns
+the actions that must have succeeded if it did. Whatever is dropped from those is told why.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from curt.actions.action import Action, Trait, Word
+from curt.actions.shell import builtins, tree
+from curt.actions.shell.expand import Expander
+from curt.actions.shell.flow import SILENCE, UNSEEN, Call, Flow, Loop, Outcome, Process, Stream
+from curt.actions.shell.ledger import Ledger
+from curt.actions.shell.parse import parse
+from curt.actions.shell.redirect import Redirections
+from curt.actions.shell.simple import run_simple
+from curt.actions.shell.state import (
+    ARGUMENTS,
+    NOTHING,
+    State,
+    Value,
+    initial_state,
+    join,
+    unknown,
+    widen,
+)
+from curt.errors import LimitError
+from curt.model.site import Site
+from curt.support import limits
+
+_MOST_ROUNDS = 100
+_NOT_CHECKED = "its exit status was not checked"
+_SKIPPED = "it may have been skipped"
+
+Step = Callable[[State, Flow], Outcome]
+
+
+def add_shell_actions(actions: list[Action], line: str, site: Site, cwd: str) -> None:
+    """Append what a command line does to `actions`."""
+    if len(line) > limits.COMMAND_CHARACTERS:
+        raise limits.too_large("its command", limits.COMMAND_CHARACTERS)
+    block, state, first = parse(line), initial_state(site, cwd), len(actions)
+    shell = Interpreter(Ledger(actions, site), _MOST_ROUNDS)
+    try:
+        shell.main(block, state)
+    except LimitError:
+        if not shell.has_unrolled:
+            raise
+        del actions[first:]  # it may fit if each loop is followed only once
+        Interpreter(Ledger(actions, site), most_rounds=1).main(block, state)
+
+
+class Interpreter:
+    def __init__(self, ledger: Ledger, most_rounds: int) -> None:
+        self.ledger = ledger
+        self.has_unrolled = False
+        self._most_rounds = most_rounds
+        self._uncalled: dict[tree.Function, Flow] = {}
+        self._depth = 0
+        self._steps = 0
+
+    def main(self, block: tree.Block, state: State) -> None:
+        ledger, first = self.ledger, len(self.ledger.actions)
+        outcome = self.process(partial(self.block, block), state, Flow(Process()))
+        ledger.mark(outcome.output.origin.visible, Trait.SHOWN)
+        unproved = set(range(first, len(ledger.actions))) - outcome.proved
+        ledger.drop(unproved, _NOT_CHECKED)
+
+    def expander(self, state: State, flow: Flow) -> Expander:
+        home = self.ledger.site_of(flow).home or "/~"
+        return Expander(state, home, partial(self.substitute, flow))
+
+    def nested(self, step: Step, state: State, flow: Flow) -> Outcome:
+        """Take a step one level down, within the limits."""
+        if self._depth >= limits.SHELL_NESTING:
+            raise limits.too_nested()
+        self._depth += 1
+        outcome = step(state, flow)
+        self._depth -= 1
+        return outcome
+
+    # Shells and functions
+
+    def script(self, text: str, state: State, flow: Flow) -> Outcome:
+        self._count(len(text) // 100)
+        return self.nested(partial(self.block, parse(text)), state, flow)
+
+    def process(self, step: Step, state: State, flow: Flow) -> Outcome:
+        """Take a step in a shell of its own, whose changes of state end with it."""
+        process = Process()
+        flow = replace(flow, process=process, loop=None)
+        if flow.call:
+            flow = replace(flow, call=Call(flow.call.name, flow.call.caller))
+        known = set(self._uncalled) if self._uncalled else ()
+        outcome = step(state, flow)
+        output = outcome.output
+        if process.exits:
+            output = output.perhaps()
+        if process.traps or self._uncalled:
+            end = replace(join(outcome.state, *process.exits), is_reached=True)
+            output = output.then(self._traps(end, flow))
+            output = output.then(self._unseen_calls(set(known), end))
+        return Outcome(state, state, outcome.proved, output)
+
+    def _traps(self, end: State, flow: Flow) -> Stream:
+        """A trap may run as soon as it is set, or as late as the end."""
+        output = SILENCE
+        for trap in flow.process.traps:
+            early = replace(end, variables={**end.variables, **trap.state.variables})
+            if trap.script.computed:
+                self.ledger.opaque(trap.script.text, flow)
+            run = partial(self.script, trap.script.text)
+            outcome = self.process(run, join(end, early), replace(flow, needs=trap.needs))
+            self.ledger.drop(outcome.proved, _NOT_CHECKED)
+            output = output.then(outcome.output.perhaps())
+        return output
+
+    def _unseen_calls(self, outer: set[tree.Function], end: State) -> Stream:
+        """Run the functions that nothing in sight called, if something out of sight may have."""
+        output = SILENCE
+        while waiting := [each for each in self._uncalled if each not in outer]:
+            is_open = any(map(_may_call_anything, self.ledger.actions))
+            for function in waiting:
+                flow = self._uncalled.pop(function, None)
+                is_offered = function.name in end.exported or function.name.startswith("command_no")
+                if flow and (is_open or is_offered):
+                    outer.add(function)
+                    outcome = self.call(function, Value.of(unknown("$@")), end, flow)
+                    self.ledger.drop(outcome.proved, _SKIPPED)
+                    output = output.then(outcome.output.perhaps())
+        return output
+
+    def call(self, function: tree.Function, arguments: Value, state: State, flow: Flow) -> Outcome:
+        self._uncalled.pop(function, None)
+        if flow.call and flow.call.is_within(function.name):
+            return Outcome.of(state, self.ledger.opaque(function.name, flow), UNSEEN)
+        call = Call(function.name, flow.call, locals={ARGUMENTS: state})
+        inside = replace(flow, call=call, loop=None)
+        outcome = self._stage(function.body, state.set(ARGUMENTS, arguments), inside)
+        end = join(outcome.state, *call.returns)
+        for name, earlier in call.locals.items():
+            end = end.restore([name], earlier)
+        return Outcome.of(
+            end, outcome.proved, outcome.output.perhaps() if call.returns else outcome.output
+        )
+
+    def substitute(self, flow: Flow, part: tree.Substitution, state: State) -> Outcome:
+        state = replace(state, options=state.options - {"errexit"})
+        body = partial(self.nested, partial(self.block, part.body))
+        return self.process(body, state, replace(flow, expects_failure=False))
+
+    # Lists and pipelines
+
+    def block(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
+        """Statements one after another. Only the last decides the status."""
+        certain, output = NOTHING, SILENCE
+        last = Outcome(state, state)
+        for statement in block:
+            if last.proved:
+                why = "another command ran after it and decided the exit status"
+                self.ledger.drop(last.proved - certain, why)
+            state, own = last.state, flow.after(certain)
+            if flow.expects_failure and statement is not block[-1]:
+                own = replace(own, expects_failure=False)
+            if statement.in_background:
+                last = self.process(partial(self._statement, statement), state, own)
+                last.proved = self.ledger.drop(last.proved, "it ran in the background")
+            else:
+                last = self._statement(statement, state, own)
+                if _stops_on_failure(statement, state, flow):
+                    certain |= last.proved
+            output = output.then(last.output)
+        return Outcome(last.ok, last.failed, certain | last.proved, output)
+
+    def _statement(self, statement: tree.Statement, state: State, flow: Flow) -> Outcome:
+        """Pipelines joined by `&&` and `||`."""
+        pipelines, process, drop = statement.pipelines, flow.process, self.ledger.drop
+        if len(pipelines) == 1 and not process.may_have_exited:
+            return self._pipeline(pipelines[0], state, flow)
+        last_or = max((at for at, each in enumerate(pipelines) if each.joint == "||"), default=0)
+        so_far = Outcome(state, state.unreached())
+        skippable = NOTHING
+        for at, pipeline in enumerate(pipelines):
+            own, had_exited = flow, process.may_have_exited
+            if at < len(pipelines) - 1:
+                expects_failure = flow.expects_failure or at < last_or
+                own = replace(flow, is_tested=True, expects_failure=expects_failure)
+            if pipeline.joint == "||":
+                step = self._pipeline(pipeline, so_far.failed, own)
+                drop(step.proved, _SKIPPED)
+                if _gives_up(pipeline):
+                    process.may_have_exited = had_exited
+                else:
+                    so_far.proved = drop(so_far.proved, "`||` hid its failure")
+                so_far.ok, so_far.failed = join(so_far.ok, step.ok), step.failed
+                so_far.output = so_far.output.then(step.output.perhaps())
+            else:
+                step = self._pipeline(pipeline, so_far.ok, own.after(so_far.proved))
+                skippable |= step.proved if had_exited else NOTHING
+                so_far.ok, so_far.failed = step.ok, join(step.failed, so_far.failed)
+                so_far.proved |= step.proved
+                so_far.output = so_far.output.then(step.output)
+        drop(skippable, _SKIPPED)
+        so_far.proved -= skippable
+        return so_far
+
+    def _pipeline(self, pipeline: tree.Pipeline, state: State, flow: Flow) -> Outcome:
+        if pipeline.is_negated:
+            flow = replace(flow, is_tested=True)
+        if len(pipeline.stages) == 1:
+            outcome = self._stage(pipeline.stages[0], state, flow)
+        else:
+            outcome = self._piped(pipeline.stages, state, flow)
+        if not pipeline.is_negated:
+            return outcome
+        self.ledger.drop(outcome.proved, "`!` turned its status round")
+        return Outcome(outcome.failed, outcome.ok, output=outcome.output)
+
+    def _piped(self, stages: list[tree.Stage], state: State, flow: Flow) -> Outcome:
+        proved, output = NOTHING, SILENCE
+        for stage in stages:
+            if "pipefail" not in state.options:
+                proved = self.ledger.drop(proved, "it was piped, which hid its exit status")
+            outcome = self.process(partial(self._stage, stage), state, flow)
+            proved, output = proved | outcome.proved, outcome.output
+            flow = replace(flow, stdin=replace(output, is_piped=True))
+        return Outcome(state, state, proved, output)
+
+    def _stage(self, stage: tree.Stage, state: State, flow: Flow) -> Outcome:
+        self._count(1 + len(state.variables) // 50)
+        command = stage.command
+        if isinstance(command, tree.Simple):
+            return run_simple(self, command, stage.redirections, state, flow)
+        run = partial(self.nested, partial(self._compound, command))
+        if not stage.redirections:
+            return run(state, flow)
+        redirections = Redirections(self, stage.redirections, state, flow)
+        return redirections.close(run(state, redirections.flow), by=None)
+
+    def _count(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > limits.SHELL_STEPS:
+            raise LimitError(
+                f"it takes more than the limit of {limits.SHELL_STEPS:,} steps to read"
+            )
+
+    # Compound commands
+
+    def _compound(self, command: tree.Command, state: State, flow: Flow) -> Outcome:
+        match command:
+            case tree.Group(body, is_subshell=True):
+                return self.process(partial(self.block, body), state, flow)
+            case tree.Group(body):
+                return self.block(body, state, flow)
+            case tree.If():
+                return self._if(command, state, flow)
+            case tree.Case():
+                return self._case(command, state, flow)
+            case tree.For():
+                return self._for(command, state, flow)
+            case tree.While():
+                return self._repeat(command.condition, command.body, state, flow)
+            case tree.Test(words):
+                expander = self.expander(state, flow)
+                return builtins.test(expander.words(words)[0], expander.state)
+            case tree.Function(name):
+                self._uncalled[command] = flow
+                return Outcome.of(replace(state, functions={**state.functions, name: (command,)}))
+            case tree.Unreadable(source):
+                self.ledger.opaque(source, flow)
+                flow.process.may_have_exited = True  # so nothing that was read beside it is proved
+        return Outcome.of(state, output=UNSEEN)
+
+    def _condition(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
+        return self.block(block, state, replace(flow, is_tested=True, expects_failure=True))
+
+    def _if(self, command: tree.If, state: State, flow: Flow) -> Outcome:
+        ends, output = [], SILENCE
+        for condition, body in command.branches:
+            tested = self._condition(condition, state, flow)
+            taken = self.block(body, tested.ok, flow.after(tested.proved))
+            self.ledger.drop(tested.proved | taken.proved, "it was part of an `if`")
+            ends.append(taken.state)
+            output = output.then(tested.output).then(taken.output)
+            state = tested.failed
+        rest = self._perhaps(command.otherwise, state, flow)
+        return Outcome.of(join(*ends, rest.state), output=output.then(rest.output).perhaps())
+
+    def _case(self, command: tree.Case, state: State, flow: Flow) -> Outcome:
+        expander = self.expander(state, flow)
+        expander.words(command.words)
+        start = end = expander.state
+        output = SILENCE
+        for arm in command.arms:
+            taken = self._perhaps(arm, end if command.falls_through else start, flow)
+            end = join(end, taken.state)
+            output = output.then(taken.output)
+        return Outcome.of(end, output=output)
+
+    def _perhaps(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
+        outcome = self.block(block, state, flow)
+        self.ledger.drop(outcome.proved, _SKIPPED)
+        return Outcome.of(outcome.state, output=outcome.output.perhaps())
+
+    # Loops
+
+    def _for(self, command: tree.For, state: State, flow: Flow) -> Outcome:
+        expander = self.expander(state, flow)
+        lists = expander.words(command.words)
+        state, name, origin = expander.state, command.name, expander.origin
+        words = [_loop_word(word, name) for words in lists for word in words]
+        rounds = flow.rounds * len(words)
+        if len(lists) > 1 or not 0 < rounds <= self._most_rounds:
+            choices = [(word,) for word in words] if self._most_rounds > 1 else []
+            value = Value.one_of(name, choices or [(unknown(f"${name}"),)], origin)
+            return self._repeat([], command.body, state, flow, (name, value))
+        self.has_unrolled |= len(words) > 1
+        flow = replace(flow, rounds=rounds)
+        breaks, output = [], SILENCE
+        for word in words:
+            value = Value.of(word, origin=origin)
+            loop = Loop(flow.loop)
+            if word.computed or word.is_glob:  # it stands for any number of words
+                outcome = self._repeat([], command.body, state, flow, (name, value))
+            else:
+                inside = replace(flow, loop=loop)
+                outcome = self._perhaps(command.body, state.set(name, value), inside)
+            state = join(outcome.state, *loop.continues)
+            breaks += loop.breaks
+            output = output.then(outcome.output)
+        return Outcome.of(join(state, *breaks), output=output)
+
+    def _repeat(
+        self,
+        condition: tree.Block,
+        body: tree.Block,
+        state: State,
+        flow: Flow,
+        variable: tuple[str, Value] | None = None,
+    ) -> Outcome:
+        """A loop of any number of rounds, as one round from a state that covers them all."""
+        count, traps = len(self.ledger.actions), len(flow.process.traps)
+        while True:
+            loop = Loop(flow.loop)
+            inside = replace(flow, loop=loop)
+            start = state.set(*variable) if variable else state
+            tested = self._condition(condition, start, inside)
+            self.ledger.drop(tested.proved, _SKIPPED)
+            taken = self._perhaps(body, tested.ok, inside)
+            after = join(taken.state, *loop.continues)
+            widened = widen(state, after.restore(variable[:1], state) if variable else after)
+            if widened is state:
+                end = join(tested.failed if condition else state, after, *loop.breaks)
+                return Outcome.of(end, output=tested.output.then(taken.output).perhaps())
+            state = widened
+            self.ledger.rewind(count)
+            del flow.process.traps[traps:]
+
+
+def _loop_word(word: Word, name: str) -> Word:
+    return unknown(f"${name}") if word.is_unknown else word
+
+
+def _may_call_anything(action: Action) -> bool:
+    is_sourcing = action.command is not None and action.command.program in ("source", ".")
+    return is_sourcing or "opaque" in action.names
+
+
+def _stops_on_failure(statement: tree.Statement, state: State, flow: Flow) -> bool:
+    """Whether what follows runs only if the statement succeeded."""
+    last = statement.pipelines[-1]
+    if last.joint == "||":
+        return _gives_up(last)
+    if "errexit" not in state.options or flow.is_tested or last.joint or not last.stages:
+        return False
+    # `set -e` overlooks a failure on the left of `&&`, even from outside a `{ }` around it.
+    command = last.stages[0].command
+    return len(last.stages) > 1 or not isinstance(command, tree.Group) or command.is_subshell
+
+
+def _gives_up(pipeline: tree.Pipeline, is_alone: bool = True) -> bool:
+    """As in `make || exit 1` or `make || { echo failed; exit 1; }`."""
+    if pipeline.is_negated or len(pipeline.stages) != 1:
+        return False
+    match pipeline.stages[0].command:
+        case tree.Group([*_, tree.Statement([last], in_background=False)], is_subshell=False):
+            return _gives_up(last, is_alone=False)
+        case tree.Simple([Word("exit"), Word(status)]):
+            return status.isdecimal() and len(status) <= 2 and int(status) > 0
+        case tree.Simple([Word("exit")] | [Word("exit"), [tree.Parameter(name="?")]]):
+            return is_alone
+    return False

@@ -1,0 +1,138 @@
+"""The actions of one call, as the interpreter finds them."""
+
+from collections.abc import Iterable
+
+from curt.actions.action import FILE_NAMES, Action, Trait, Word
+from curt.actions.shell.flow import Flow, Place
+from curt.actions.shell.paths import ELSEWHERE, is_file, locate, may_be_root, outline_of
+from curt.actions.shell.state import NOTHING, Origin, Positions, State
+from curt.errors import LimitError
+from curt.model.site import Site, is_within
+from curt.model.tools import FileOp
+from curt.support import limits
+
+_REMOTE = frozenset({Trait.REMOTE})
+
+
+class Ledger:
+    """Adds actions, and returns their positions."""
+
+    def __init__(self, actions: list[Action], site: Site) -> None:
+        self.actions = actions
+        self.site = site
+        self._writes: dict[tuple[str, str], list[int]] = {}  # by host and path
+
+    def site_of(self, flow: Flow) -> Site:
+        return ELSEWHERE if flow.place else self.site
+
+    def add(self, action: Action, flow: Flow, place: Place | None) -> int:
+        if len(self.actions) > limits.ACTIONS:
+            raise LimitError(f"it has more than the limit of {limits.ACTIONS:,} commands and files")
+        action.needs = flow.needs
+        if place:
+            action.host = place.host
+            action.traits |= _REMOTE
+        self.actions.append(action)
+        return len(self.actions) - 1
+
+    def opaque(
+        self, text: str, flow: Flow, code: Positions = NOTHING, is_piped: bool = False
+    ) -> Positions:
+        """A command that cannot be read. `code` are the actions that gave its text."""
+        names = ("shell", "opaque", "piped-shell") if is_piped else ("shell", "opaque")
+        action = Action("command", names, text=text, by=flow.by, fed_by=code)
+        if code or is_piped:
+            action.traits = frozenset({Trait.RUNS_INPUT})
+        return frozenset({self.add(action, flow, flow.place)})
+
+    def files(self, op: FileOp, word: Word, state: State, flow: Flow) -> list[int]:
+        """One action for each file that the word may name."""
+        if not is_file(word):
+            return []
+        paths = self._paths(word, state, flow)
+        if op == "delete" and may_be_root(word):
+            paths.append(Word("/*", is_glob=True))
+        return [self.file(op, path, word.text, flow, flow.place) for path in paths]
+
+    def file(self, op: FileOp, path: Word, text: str, flow: Flow, place: Place | None) -> int:
+        path, place, is_disposable = _through_mounts(path, place)
+        action = Action("file", FILE_NAMES[op], text=text, is_glob=path.is_glob)
+        if path.computed:
+            action.outline = outline_of(path, ELSEWHERE if place else self.site)
+        else:
+            action.path = path.text
+        if place:
+            action.names = ()
+            action.remote_op = op
+        if is_disposable:
+            action.traits = frozenset({Trait.DISPOSABLE})
+        position = self.add(action, flow, place)
+        if op == "write":
+            self._writes.setdefault((action.host, path.text), []).append(position)
+        elif self._writes:
+            action.fed_by = self._sources(action.host, path.text)
+        return position
+
+    def writers(self, word: Word, state: State, flow: Flow) -> Positions:
+        """The earlier actions whose output is in this file."""
+        if not self._writes:
+            return NOTHING
+        found = (_through_mounts(path, flow.place) for path in self._paths(word, state, flow))
+        return NOTHING.union(
+            *(self._sources(place.host if place else "", path.text) for path, place, _ in found)
+        )
+
+    def origin_of(self, files: Iterable[int]) -> Origin:
+        """Of the text that is read from these files."""
+        visible = frozenset(files)
+        return Origin(visible.union(*[self.actions[at].fed_by for at in visible]), visible)
+
+    def mark(self, positions: Iterable[int], trait: Trait) -> None:
+        for position in positions:
+            self.actions[position].traits |= {trait}
+
+    def drop(self, proved: Iterable[int], why: str) -> Positions:
+        """Say why success does not prove these actions. Returns what is left, which is nothing."""
+        for position in proved:
+            self.actions[position].unproven = self.actions[position].unproven or why
+        return NOTHING
+
+    def rewind(self, count: int) -> None:
+        """Take back all but the first `count` actions."""
+        del self.actions[count:]
+        for positions in self._writes.values():
+            positions[:] = [position for position in positions if position < count]
+
+    def _paths(self, word: Word, state: State, flow: Flow) -> list[Word]:
+        site = self.site_of(flow)
+        return list(dict.fromkeys([locate(word, folder, site) for folder in state.folders]))
+
+    def _sources(self, host: str, path: str) -> Positions:
+        writes = self._writes.get((host, path), ())
+        return NOTHING.union(*[self.actions[position].fed_by for position in writes])
+
+
+def _through_mounts(path: Word, place: Place | None) -> tuple[Word, Place | None, bool]:
+    """Where a file really is, and whether it goes when its container does."""
+    while place:
+        mounts = [mount for mount in place.mounts if is_within(path.text, mount[0])]
+        if not mounts:
+            may_be_mounted = bool(place.mounts) and (
+                path.computed or any(_may_hold(path, target) for target, _ in place.mounts)
+            )
+            return path, place, place.is_disposable and not may_be_mounted
+        target, source = max(mounts, key=lambda mount: len(mount[0]))
+        if source is None:
+            break
+        path = Word(
+            text=source.text.rstrip("/") + path.text[len(target.rstrip("/")) :] or "/",
+            computed=source.computed or path.computed,
+            is_glob=path.is_glob,
+            unknown=source.unknown + path.unknown,
+        )
+        place = place.parent
+    return path, place, False
+
+
+def _may_hold(path: Word, target: str) -> bool:
+    return target.startswith(path.text.partition("*")[0])

@@ -1,0 +1,154 @@
+"""What the usual commands of a substitution print, where their words decide it."""
+
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from curt.actions.action import Word
+from curt.actions.shell.expand import EMPTY, joined
+from curt.actions.shell.flow import LONGEST_TEXT, Stream, concatenate
+from curt.actions.shell.paths import locate
+from curt.actions.shell.state import State, unknown
+from curt.actions.shell.words import unescape
+from curt.model.site import Site
+
+
+class Context(NamedTuple):
+    state: State
+    site: Site
+    stdin: Stream
+
+    @property
+    def folder(self) -> Word:
+        folders = self.state.folders
+        return folders[0] if len(folders) == 1 else unknown("$PWD")
+
+
+def _line(word: Word) -> Word:
+    return word._replace(text=word.text + "\n")
+
+
+def _cat(arguments: Sequence[Word], context: Context) -> Word | None:
+    return None if arguments else context.stdin.text
+
+
+def _echo(arguments: Sequence[Word], context: Context) -> Word | None:
+    options = ""
+    while arguments and re.fullmatch("-[neE]+", arguments[0].text):
+        options += arguments[0].text
+        arguments = arguments[1:]
+    word = joined(arguments)
+    if "e" in options:
+        word = word._replace(text=unescape(word.text))
+    return word if "n" in options else _line(word)
+
+
+def _printf(arguments: Sequence[Word], context: Context) -> Word | None:
+    if arguments and arguments[0].text == "--":
+        arguments = arguments[1:]
+    if not arguments or arguments[0].text == "-v":
+        return None
+    form, *values = arguments
+    if len(form.text) * len(values) > 16 * LONGEST_TEXT:
+        return None
+    pieces = re.split(r"(%[-+ #0-9.*]*[A-Za-z%])", unescape(form.text))
+    waiting = values[::-1]
+    printed = [form._replace(text="")]
+    while True:
+        for number, piece in enumerate(pieces):
+            if number % 2 == 0 or piece == "%%":
+                printed.append(Word("%" if number % 2 else piece))
+            else:
+                value = waiting.pop() if waiting else EMPTY
+                printed.append(value if piece == "%s" else unknown(value.text or piece))
+        if not waiting or len(waiting) == len(values):
+            return joined(printed, separator="")
+
+
+def _pwd(arguments: Sequence[Word], context: Context) -> Word | None:
+    return _line(context.folder)
+
+
+def _dirname(arguments: Sequence[Word], context: Context) -> Word | None:
+    path = _only_operand(arguments)
+    if path is None or (path.computed and "\0" in posixpath.basename(path.outline("\0"))):
+        return None
+    parent = posixpath.dirname(path.text.rstrip("/") or "/") or "."
+    if path.text.rstrip("/") == "~":
+        parent = posixpath.dirname(context.site.resolve("~"))
+    return _line(path._replace(text=parent))
+
+
+def _basename(arguments: Sequence[Word], context: Context) -> Word | None:
+    if len(arguments) not in (1, 2):
+        return None
+    if any(word.computed or word.is_glob or word.text[:1] in "-" for word in arguments):
+        return None
+    path = context.site.resolve("~") if arguments[0].text == "~" else arguments[0].text
+    name = posixpath.basename(path.rstrip("/")) or "/"
+    return _line(Word(name.removesuffix(arguments[1].text if arguments[1:] else "") or name))
+
+
+def _realpath(arguments: Sequence[Word], context: Context) -> Word | None:
+    path = _only_operand([word for word in arguments if word.text not in ("-e", "-f", "-m", "-s")])
+    return path and _line(locate(path, context.folder, context.site))
+
+
+def _readlink(arguments: Sequence[Word], context: Context) -> Word | None:
+    resolves = any(word.text in ("-e", "-f", "-m") for word in arguments)
+    return _realpath(arguments, context) if resolves else None
+
+
+def _mktemp(arguments: Sequence[Word], context: Context) -> Word | None:
+    """A made-up path in the right folder: the template, with its Xs left in."""
+    template, folder, is_temporary = None, None, False
+    waiting = list(reversed(arguments))
+    while waiting:
+        word = waiting.pop()
+        if word.text.startswith("--tmpdir="):
+            folder = word._replace(text=word.text.partition("=")[2])
+        elif re.fullmatch("-[dqu]*p", word.text) and waiting:
+            folder = waiting.pop()
+        elif re.fullmatch("--tmpdir|-[dqu]*t[dqu]*", word.text):
+            is_temporary = True
+        elif word.text == "--suffix" and waiting:
+            waiting.pop()
+        elif not word.text.startswith("-"):
+            template = word
+    if template and not folder and not is_temporary:
+        return _line(template)
+    if folder is None:
+        items, *others = context.state.get("TMPDIR").choices
+        folder = unknown("$TMPDIR") if others else joined(items)
+    start = folder._replace(text=(folder.text or "/tmp").rstrip("/") + "/")
+    return _line(concatenate(start, template or Word("tmp.XXXXXXXXXX")))
+
+
+def _git(arguments: Sequence[Word], context: Context) -> Word | None:
+    if len(arguments) != 2 or [w.text for w in arguments] != ["rev-parse", "--show-toplevel"]:
+        return None
+    folder, site = context.folder, context.site
+    if folder.computed or not site.project or not site.holds(site.project, folder.text):
+        return None
+    worktree = re.match(r".*/\.?worktrees/[^/]+", folder.text[len(site.project) :])
+    return _line(Word(site.project + (worktree[0] if worktree else "")))
+
+
+def _only_operand(arguments: Sequence[Word]) -> Word | None:
+    operands = [word for word in arguments if word.text != "--"]
+    return operands[0] if len(operands) == 1 and operands[0].text[:1] not in "-" else None
+
+
+PRINTERS: dict[str, Callable[[Sequence[Word], Context], Word | None]] = {
+    "cat": _cat,
+    "echo": _echo,
+    "printf": _printf,
+    "pwd": _pwd,
+    "dirname": _dirname,
+    "basename": _basename,
+    "realpath": _realpath,
+    "readlink": _readlink,
+    "mktemp": _mktemp,
+    "git": _git,
+}

@@ -1,0 +1,320 @@
+"""From what a program does, an `Invocation`, to actions: its own, its files', and what it runs."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from curt.actions.action import Action, Trait, Word
+from curt.actions.patch import patched_files
+from curt.actions.shell.builtins import BUILTINS, Builtin, change_folder, with_options
+from curt.actions.shell.commands import Elsewhere, invoke
+from curt.actions.shell.expand import joined
+from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Outcome, Place, Stream
+from curt.actions.shell.paths import ELSEWHERE, locate
+from curt.actions.shell.printed import PRINTERS, Context
+from curt.actions.shell.state import (
+    ARGUMENTS,
+    FOLDER,
+    NOTHING,
+    NOWHERE,
+    Origin,
+    Positions,
+    State,
+    Value,
+    unknown,
+)
+
+if TYPE_CHECKING:
+    from curt.actions.shell.interpret import Interpreter
+
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
+_SOURCING = frozenset({"source", "."})
+_SAME_SHELL = frozenset({"builtin", "command", "time"})  # wrappers that start no new process
+_RESERVED = frozenset({"{", "if", "for", "while", "until", "case"})  # a wrapper cannot run these
+_STDIN = ("-", "/dev/stdin")
+
+
+def run_program(
+    shell: "Interpreter", words: Sequence[Word], origin: Origin, state: State, flow: Flow
+) -> Outcome:
+    """`origin` is where the text of the words came from."""
+    program = words[0]
+    is_unknown = program.computed and "\0" in program.outline("\0").rpartition("/")[2]
+    if is_unknown or program.is_glob or program.text in _RESERVED:
+        code = origin.sources | shell.ledger.writers(program, state, flow)
+        opaque = shell.ledger.opaque(joined(words).text, flow, code)
+        fed = opaque | code | flow.stdin.origin.sources
+        return Outcome.of(state, opaque, Stream(origin=Origin(fed, opaque)))
+    return _Run(shell, words, origin, state, flow).outcome()
+
+
+class _Run:
+    """One run of a known program."""
+
+    def __init__(
+        self, shell: "Interpreter", words: Sequence[Word], origin: Origin, state: State, flow: Flow
+    ) -> None:
+        self._shell = shell
+        self._ledger = shell.ledger
+        self._words = words
+        self._origin = origin
+        self._flow = flow
+        self._site = shell.ledger.site_of(flow)
+        stdin = flow.stdin
+        self._found = invoke(words, stdin.text.text if stdin.text else None, stdin.listed)
+        self._program = self._found.command.program
+        self._outer = state
+        for folder in self._found.folders:
+            state = change_folder(state, [folder], self._site)
+        self._state = state  # in the folder where it works
+
+    def outcome(self) -> Outcome:
+        found, ledger = self._found, self._ledger
+        first = len(ledger.actions)
+        # A program reads before it acts: `curl -d @.env` has the secret when it uses the network.
+        reads = self._add_files(reading=True) if found.files or found.remote_files else []
+        read = ledger.origin_of(reads) if reads else NOWHERE
+        inputs = (self._origin | self._flow.stdin.origin | read).sources
+        position = self._add_command(inputs)
+        output = self._output(position, inputs, read)
+        if found.files or found.remote_files or self._program == "apply_patch":
+            self._add_changes(position, output.origin.sources, reads)
+        proved = frozenset(range(first, len(ledger.actions)))
+
+        outcome = Outcome(self._outer, self._outer, proved, output)
+        if self._program in BUILTINS:
+            use = Builtin(self._program, self._words[1:], self._outer, self._flow, self._site)
+            outcome = replace(BUILTINS[self._program](use), proved=proved)
+            if len(self._words) == 1 or self._words[-1].text == "-p":  # as `set` and `export` list
+                outcome.output = outcome.output if self._program == "cd" else output
+        elif self._program == "eval":
+            self._eval(position, outcome)
+        elif self._program == "printf" and len(self._words) > 2 and self._words[1].text == "-v":
+            outcome.ok = outcome.failed = self._outer.forget([self._words[2].text], self._origin)
+        else:
+            self._run_others(position, outcome)
+        return outcome
+
+    # Its own actions
+
+    def _add_command(self, inputs: Positions) -> int:
+        found, state = self._found, self._state
+        folders = state.variables[FOLDER].choices
+        folder = folders[0][0]
+        action = Action(
+            kind="command",
+            names=("shell", "apply_patch") if self._program == "apply_patch" else ("shell",),
+            command=found.command,
+            by=self._flow.by,
+            fed_by=inputs,
+            folder=None if len(folders) > 1 or folder.computed else folder.text,
+            environment=state.environment() if state.exported else (),
+            statements=tuple(found.statements),
+        )
+        if code := self._code():
+            action.fed_by = code
+            action.traits = frozenset({Trait.RUNS_INPUT})
+        return self._ledger.add(action, self._flow, self._flow.place)
+
+    def _code(self) -> Positions:
+        """The actions that gave the code which this command runs."""
+        found, code = self._found, NOTHING
+        if found.runs_stdin or found.interprets_stdin or self._sources_stdin():
+            code |= self._flow.stdin.origin.sources
+        given = [*found.interprets, *self._script_files()]
+        if "/" in self._words[0].text:
+            code |= self._ledger.writers(self._words[0], self._outer, self._flow)
+        for word in given:
+            code |= self._ledger.writers(word, self._state, self._flow)
+        if found.script:
+            given.append(found.script)
+        if self._program == "eval" or any(word.computed for word in given):
+            code |= self._origin.sources
+        return code
+
+    def _script_files(self) -> list[Word]:
+        if self._program not in _SHELLS and self._program not in _SOURCING:
+            return []
+        return [word for op, word in self._found.files[:1] if op == "read"]
+
+    def _sources_stdin(self) -> bool:
+        return self._program in _SOURCING and any(w.text in _STDIN for w in self._words[1:2])
+
+    def _add_files(self, reading: bool) -> list[int]:
+        found, ledger, flow = self._found, self._ledger, self._flow
+        added: list[int] = []
+        for op, word in found.files:
+            if (op == "read") == reading:
+                files = ledger.files(op, word, self._state, flow)
+                if op == "write" and word in found.overwrites:
+                    ledger.mark(files, Trait.OVERWRITE)
+                added += files
+        for op, host, word in found.remote_files:
+            if (op == "read") == reading:
+                path = locate(word, Word(ELSEWHERE.home), ELSEWHERE)
+                added.append(ledger.file(op, path, word.text, flow, Place(host)))
+        return added
+
+    def _add_changes(self, position: int, sources: Positions, reads: list[int]) -> None:
+        actions, stdin = self._ledger.actions, self._flow.stdin.text
+        changes = self._add_files(reading=False)
+        # `mv` carries over what an earlier command wrote.
+        sources = sources.union(*[actions[at].fed_by for at in changes])
+        for at in changes:
+            if (actions[at].op or actions[at].remote_op) == "write":
+                actions[at].fed_by = sources
+                if self._program in ("tee", "sponge") and stdin and stdin.text:
+                    actions[at].added = (stdin.text,)
+        if self._program == "apply_patch":
+            changes += self._add_patch(self._words[1] if self._words[1:] else stdin)
+        for at in (*reads, *changes):
+            actions[at].by = position
+
+    def _add_patch(self, patch: Word | None) -> list[int]:
+        ledger, added = self._ledger, []
+        for file in patched_files(patch.text if patch else ""):
+            for at in ledger.files(file.op, Word(file.path), self._state, self._flow):
+                ledger.actions[at].added = tuple(filter(None, file.added))
+                added.append(at)
+        return added or ledger.files("write", unknown("(a patch)"), self._state, self._flow)
+
+    def _output(self, position: int, inputs: Positions, read: Origin) -> Stream:
+        found, stdin = self._found, self._flow.stdin
+        visible = frozenset({position})
+        sources = inputs | visible | self._ledger.actions[position].fed_by
+        if found.prints_files:
+            visible |= read.visible
+        if found.prints_stdin:
+            visible |= stdin.origin.visible
+        if self._origin.visible and self._prints_arguments():
+            visible |= self._origin.visible
+        text = None
+        if printer := PRINTERS.get(self._program):
+            text = printer(self._words[1:], Context(self._state, self._site, stdin))
+        listed = None if found.lists is None or found.folders else tuple(found.lists)
+        return Stream(text, Origin(sources, visible), listed)
+
+    def _prints_arguments(self) -> bool:
+        if self._found.prints_files:
+            return any(word.text.startswith("<(") for word in self._words)
+        return self._program in ("echo", "printf")
+
+    # What it runs
+
+    def _eval(self, position: int, outcome: Outcome) -> None:
+        line, flow = joined(self._words[1:]), replace(self._flow, by=position)
+        if line.computed:
+            outcome.proved |= self._ledger.opaque(line.text, flow, self._origin.sources)
+        if not line.is_unknown:
+            inner = self._shell.script(line.text, self._outer, flow)
+            outcome.ok, outcome.failed = inner.ok, inner.failed
+            self._absorb([inner], outcome)
+
+    def _run_others(self, position: int, outcome: Outcome) -> None:
+        found = self._found
+        runs_stdin = found.runs_stdin or self._sources_stdin()
+        files = self._script_files()
+        if not (
+            found.inner or found.script or found.scripts or found.opaque or runs_stdin or files
+        ):
+            return
+        ledger, shell, stdin = self._ledger, self._shell, self._flow.stdin
+        state, flow = self._inside(position)
+        if files and files[0].text.startswith("<("):
+            outcome.proved |= ledger.opaque(files[0].text, flow, self._origin.sources, True)
+        for code in found.opaque:
+            outcome.proved |= ledger.opaque(code, flow, ledger.actions[position].fed_by)
+        if runs_stdin and stdin.is_piped:
+            ledger.opaque(f"| {self._program}", flow, stdin.origin.sources, is_piped=True)
+
+        inner = [
+            shell.nested(partial(run_program, shell, words, self._origin), state, flow)
+            for words in found.inner
+        ]
+        if inner and self._program in _SAME_SHELL:
+            outcome.ok, outcome.failed = inner[0].ok, inner[0].failed
+        if inner and self._program == "exec":
+            self._flow.process.may_have_exited = True
+        if runs_stdin and stdin.text is not None:
+            inner.append(self._script(stdin.text, stdin.origin, state, replace(flow, stdin=UNSEEN)))
+        elif found.script:
+            inner.append(self._script(found.script, self._origin, state, flow))
+        for script in found.scripts:
+            side = self._script(script, self._origin, state, flow)
+            side.proved = ledger.drop(side.proved, f"`{self._program}` hid its exit status")
+            inner.append(side)
+        self._absorb(inner, outcome)
+
+    def _absorb(self, inner: list[Outcome], outcome: Outcome) -> None:
+        """Make what the command ran a part of its own outcome."""
+        output = SILENCE
+        for each in inner:
+            if self._found.hides_failure:
+                self._ledger.drop(each.proved, f"`{self._program}` hid its exit status")
+            else:
+                outcome.proved |= each.proved
+            output = output.then(each.output)
+        origin = outcome.output.origin | output.origin
+        if inner and not self._found.hides_failure and not self._found.elsewhere:
+            is_transparent = self._program in _SAME_SHELL or self._program in _SHELLS
+            outcome.output = Stream(output.text if is_transparent else None, origin, output.listed)
+        else:
+            outcome.output = replace(outcome.output, origin=origin)
+
+    def _script(self, script: Word, origin: Origin, state: State, flow: Flow) -> Outcome:
+        """Run a line in a new shell."""
+        text = script.text.strip()
+        if script.computed:
+            is_fed = re.fullmatch(r"(?s)\$\(.*\)|`.*`", text) is not None
+            # An unknown part may hold more commands, but those in sight do run.
+            opaque = self._ledger.opaque(script.text, flow, origin.sources, is_piped=is_fed)
+            if is_fed or text in script.unknown:
+                return Outcome.of(state, opaque, UNSEEN)
+        state = state.for_new_shell().set(ARGUMENTS, self._arguments(script))
+        if self._program in _SHELLS:
+            state = with_options(state, self._words[1 : self._place_of(script)])
+        flow = replace(flow, is_tested=False, expects_failure=False, call=None)
+        return self._shell.process(partial(self._shell.script, script.text), state, flow)
+
+    def _place_of(self, script: Word) -> int:
+        return self._words.index(script) if script in self._words else len(self._words)
+
+    def _arguments(self, script: Word) -> Value:
+        """In `sh -c script name a b`, `$1` is `a`."""
+        if self._program not in _SHELLS or script not in self._words:
+            return Value.of(unknown("$@"))
+        return Value.of(*self._words[self._place_of(script) + 2 :], origin=self._origin)
+
+    def _inside(self, position: int) -> tuple[State, Flow]:
+        """The state and the flow of what this command runs."""
+        state, flow = self._state, replace(self._flow, by=position)
+        if elsewhere := self._found.elsewhere:
+            home = Word(ELSEWHERE.home)
+            folder = locate(_as_word(elsewhere.folder or "~", self._words), home, ELSEWHERE)
+            state = State({FOLDER: Value.of(folder), "HOME": Value.of(home)})
+            flow = replace(flow, place=self._place(elsewhere))
+        for setting in self._found.environment:
+            name, _, text = setting.partition("=")
+            if name.isidentifier():
+                state = state.set(name, Value.of(_as_word(text, self._words), origin=self._origin))
+                state = replace(state, exported=state.exported | {name})
+        return state, flow
+
+    def _place(self, elsewhere: Elsewhere) -> Place:
+        mounts: list[tuple[str, Word | None]] = []
+        for source, target in elsewhere.mounts:
+            is_path = source.computed or "/" in source.text or source.text[:1] in (".", "~")
+            folder = Context(self._state, self._site, UNSEEN).folder
+            path = locate(source, folder, self._site) if is_path else None
+            mounts.append((posixpath.normpath(target), path))
+        return Place(elsewhere.host, self._flow.place, tuple(mounts), elsewhere.is_disposable)
+
+
+def _as_word(text: str, words: Sequence[Word]) -> Word:
+    """Text that was cut from one of `words`, with the unknown parts that it kept."""
+    parts = tuple(part for word in words for part in word.unknown if part in text)
+    return Word(text, computed=bool(parts), unknown=parts)

@@ -1,0 +1,120 @@
+"""A simple command: expand its words, make its assignments, and run a function or a program."""
+
+from typing import TYPE_CHECKING, cast
+
+from msgspec.structs import replace
+
+from curt.actions.action import Word
+from curt.actions.shell.expand import Expander, joined
+from curt.actions.shell.flow import Flow, Outcome, concatenate
+from curt.actions.shell.redirect import Redirections
+from curt.actions.shell.run import run_program
+from curt.actions.shell.state import NOWHERE, Items, Origin, State, Value, join
+from curt.actions.shell.tree import Redirection, Simple
+
+if TYPE_CHECKING:
+    from curt.actions.shell.interpret import Interpreter
+
+_LOCALISING = (Word("local"), Word("declare"), Word("typeset"))
+
+
+def run_simple(
+    shell: "Interpreter", command: Simple, redirections: list[Redirection], state: State, flow: Flow
+) -> Outcome:
+    is_literal = not command.assignments and not command.declared and bool(command.words)
+    if is_literal and list not in map(type, command.words) and command.words[0] not in _LOCALISING:
+        lines = [tuple(cast("list[Word]", command.words))]
+        return _run(shell, lines, NOWHERE, redirections, state, flow)
+
+    expander = shell.expander(state, flow)
+    lines = expander.words(command.words)
+    if lines[0] and (command.declared or lines[0][0] in _LOCALISING):
+        declared = _declare(command, lines[0], expander, flow)
+        lines = [line + declared for line in lines]
+    origin, before = expander.origin, expander.state
+    for assignment in command.assignments:
+        expander.assign(assignment)
+    state = expander.state
+    if not any(lines):
+        outcome = _run(shell, lines, origin, redirections, state, flow)
+        outcome.proved |= expander.proved  # its status is that of its last substitution
+        return outcome
+    if not command.assignments:
+        return _run(shell, lines, origin, redirections, state, flow)
+
+    # Assignments before a command are its environment, and last only as long as it does.
+    names = [assignment.name for assignment in command.assignments]
+    state = replace(state, exported=state.exported.union(names))
+    outcome = _run(shell, lines, origin, redirections, state, flow, before)
+    outcome.ok = outcome.ok.restore(names, before)
+    outcome.failed = outcome.failed.restore(names, before)
+    return outcome
+
+
+def _declare(command: Simple, words: Items, expander: Expander, flow: Flow) -> Items:
+    """Make the assignments of `export` and its like, and return them as words."""
+    if flow.call and words[0] in _LOCALISING and Word("-g") not in words:
+        bare = [word.text for word in words[1:] if word.text.isidentifier()]
+        for name in (*bare, *(assignment.name for assignment in command.declared)):
+            if name not in flow.call.locals:
+                flow.call.locals[name] = expander.state
+                if name in bare:
+                    expander.state = expander.state.set(name, Value.of())
+    # Every value is expanded before any is assigned.
+    before, values = expander.state, {}
+    for assignment in command.declared:
+        values[assignment.name] = expander.assign(assignment)
+        expander.state = expander.state.restore([assignment.name], before)
+    expander.state = replace(expander.state, variables={**expander.state.variables, **values})
+    return tuple(_as_word(name, value) for name, value in values.items())
+
+
+def _as_word(name: str, value: Value) -> Word:
+    word = concatenate(Word(f"{name}="), joined(value.choices[0]))
+    return word._replace(computed=True) if len(value.choices) > 1 else word
+
+
+def _run(
+    shell: "Interpreter",
+    lines: list[Items],
+    origin: Origin,
+    redirections: list[Redirection],
+    state: State,
+    flow: Flow,
+    outer: State | None = None,
+) -> Outcome:
+    """`outer` is the state without the command's own assignments, which redirections miss."""
+    if not redirections:
+        return _run_any(shell, lines, origin, state, flow)
+    opened = Redirections(shell, redirections, outer or state, flow)
+    actions = shell.ledger.actions
+    first = len(actions)
+    outcome = _run_any(shell, lines, origin, state, opened.flow)
+    if lines == [()] and opened.flow.stdin is not flow.stdin:  # `$(<file)`
+        outcome.output = opened.flow.stdin
+    commands = (at for at in range(first, len(actions)) if actions[at].kind == "command")
+    return opened.close(outcome, by=next(commands, None))
+
+
+def _run_any(
+    shell: "Interpreter", lines: list[Items], origin: Origin, state: State, flow: Flow
+) -> Outcome:
+    """Run the command that is one of these lines."""
+    outcomes = []
+    for words in lines:
+        if not words:
+            outcomes.append(Outcome.of(state))
+            continue
+        for function in state.functions.get(words[0].text, (None,)):
+            if function is None:
+                outcomes.append(run_program(shell, words, origin, state, flow))
+            else:
+                arguments = Value.of(*words[1:], origin=origin)
+                outcomes.append(shell.call(function, arguments, state, flow))
+    if len(outcomes) == 1:
+        return outcomes[0]
+    either = Outcome(join(*(each.ok for each in outcomes)), join(*(e.failed for e in outcomes)))
+    for each in outcomes:
+        shell.ledger.drop(each.proved, "its words may have been others")
+        either.output = either.output.then(each.output.perhaps())
+    return either
