@@ -42,7 +42,7 @@ class Literals:
             case "string_fragment":
                 return source(node)
             case "escape_sequence":
-                return _unescape(source(node)[1:])
+                return unescape(source(node)[1:])
             case "template_substitution" | "parenthesized_expression" if len(parts) == 1:
                 return self.value(parts[0], depth + 1)
             case "binary_expression" if source(node.child_by_field_name("operator")) == "+":
@@ -106,7 +106,8 @@ def _joined(parts: list[Any]) -> Any:
     return "".join(parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _unescape(escape: str) -> str:
+def unescape(escape: str) -> str:
+    """The character that an escape, given without its backslash, stands for."""
     if digits := re.fullmatch(r"[xu]\{?([0-9A-Fa-f]+)\}?", escape):
         return chr(min(int(digits[1], 16), 0x10FFFF))
     return _ESCAPES.get(escape, escape)

@@ -72,7 +72,7 @@ def test_the_commands_that_run(line, programs):
         ),
         ("rm {a,b}.c '{d,e}' -- -f", "delete /p/a.c, delete /p/b.c, delete /p/{d,e}, delete /p/-f"),
         ("scp a host:b; chmod +x c; chmod -x d", "read /p/a, write /p/c, write /p/d"),
-        ("find / -delete; find . -name x -exec rm {} +", "delete /, delete ?"),
+        ("find / -delete; find . -name x -exec rm {} +", "delete /, delete /**/*, delete /p/**/x"),
         (
             "cd t && apply_patch <<E\n*** Update File: a\n*** Move to: b\nE",
             "delete /p/t/a, write /p/t/b",

@@ -16,7 +16,7 @@ from curt.policy.verdict import Objection
 from curt.support.codec import list_of, object_of, parse_json
 
 if TYPE_CHECKING:
-    from curt.policy.guards.code import Use
+    from curt.support.uses import Use
 
 _GRAMMARS = {
     **dict.fromkeys(("py", "pyi", "pyw", "ipynb"), "python"),
@@ -97,7 +97,7 @@ class AstGuard(Guard):
     ) -> Counter[tuple[str, str]]:
         if not any(needle in text for text in code for needle in self._needles):
             return Counter()
-        from curt.policy.guards.code import uses_in  # loads a parser
+        from curt.support.uses import uses_in  # loads a parser
 
         language = "py" if grammar == "python" else "js"
         return Counter(

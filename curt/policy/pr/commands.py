@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from curt.actions.action import Command, Word
-from curt.actions.shell.commands import program_name, takes_value
+from curt.actions.shell.commands import is_abbreviation, program_name, takes_value
 from curt.redaction.secrets import is_redacted
 from curt.support import regexes
 
@@ -76,7 +76,7 @@ class RunPattern(Struct, frozen=True):
         could_be_option = any(
             u and w.text[:1] in "$`{R" for u, w in zip(unknown, command.operands, strict=True)
         )
-        if not could_be_option and not all(_has(command.options, each) for each in self.options):
+        if not could_be_option and not all(_has(command, each) for each in self.options):
             return False
         reached = {0}  # how many operands the pattern so far can account for
         for choice in self.operands:
@@ -96,9 +96,13 @@ def _is_unknown(word: Word) -> bool:
     return word.computed or is_redacted(word.text)
 
 
-def _has(given: set[str], option: Choice) -> bool:
-    """`-rf` is there if `-r` and `-f` are."""
+def _has(command: Command, option: Choice) -> bool:
+    """`-rf` is there if `-r` and `-f` are, and for git `--no-edit` is there if `--no-ed` is."""
+    given = command.options
     if not option.plain.isdisjoint(given) or (option.wild and any(map(option.fits, given))):
+        return True
+    long = (each for each in given if each.startswith("--"))
+    if any(is_abbreviation(command, each, full) for each in long for full in option.plain):
         return True
     clusters = (each[1:] for each in option.plain if each[1:].isalnum())
     return any(all(f"-{letter}" in given for letter in cluster) for cluster in clusters)

@@ -32,16 +32,18 @@ class Use(NamedTuple):
 def uses_in(fragments: Sequence[str], grammar: str) -> list[Use]:
     """Fragments of one file share their imports. What cannot be parsed in one is passed over."""
     nodes = [node for text in fragments for node in descendants(parse(grammar, text))]
-    scope = _Scope()
-    found = [use for node in nodes for use in scope.declare(node)]
-    return found + [use for node in nodes for use in scope.call(node)]
+    scope = Scope(nodes)
+    return scope.imports + [use for node in nodes for use in scope.call(node)]
 
 
-class _Scope:
-    def __init__(self) -> None:
+class Scope:
+    """What the names in some code refer to."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
         self._aliases: dict[str, str] = {}  # an empty one is the code's own variable
+        self.imports = [use for node in nodes for use in self._declare(node)]
 
-    def declare(self, node: Node) -> Iterator[Use]:
+    def _declare(self, node: Node) -> Iterator[Use]:
         field = node.child_by_field_name
         if node.type in ("import_statement", "export_statement") and field("source"):
             yield from self._import_js(node, _module(field("source")))
@@ -62,7 +64,7 @@ class _Scope:
         if node.type not in ("call", "call_expression", "new_expression"):
             return
         callee = node.child_by_field_name("function") or node.child_by_field_name("constructor")
-        name = self._name(callee)
+        name = self.name_of(callee)
         if name in _LOADERS and (module := _module(_first_argument(node))):
             yield Use(module, is_import=True)
         elif name:
@@ -93,7 +95,7 @@ class _Scope:
                 self._aliases[source(each)] = module
 
     def _assign(self, target: Node | None, value: Node | None) -> None:
-        name = self._name(value)
+        name = self.name_of(value)
         if target and target.type == "identifier":
             self._aliases.setdefault(source(target), name)
         for member in (
@@ -102,7 +104,8 @@ class _Scope:
             key, alias = (member.child_by_field_name(field) or member for field in ("key", "value"))
             self._aliases[source(alias)] = f"{name}.{source(key)}"
 
-    def _name(self, node: Node | None) -> str:
+    def name_of(self, node: Node | None) -> str:
+        """The dotted name from its module on, or nothing for a variable of the code's own."""
         suffix = ""
         for _ in range(50):
             if node is None:

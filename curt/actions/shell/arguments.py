@@ -1,0 +1,191 @@
+"""A command's words, sorted into options and operands as its program would sort them."""
+
+import posixpath
+from collections.abc import Sequence
+
+from curt.actions.action import Command, Word
+from curt.actions.shell.programs.table import syntax_of
+
+_RUNNING_THE_REST = ("command", "package", "line")
+_RUNNING_SUBCOMMANDS = ("exec", "run")
+
+
+def program_name(word: str) -> str:
+    return posixpath.basename(word.replace("\\", "/")).removesuffix(".exe") or word
+
+
+class Arguments:
+    """All that a command is given. `command` is the looser view of it that rules match."""
+
+    def __init__(
+        self, words: Sequence[Word], stdin: str | None = None, listed: Sequence[Word] | None = None
+    ) -> None:
+        self.command = Command(program_name(words[0].text), list(words))
+        self.stdin = stdin
+        self.listed = listed
+        self.syntax = syntax_of(self.command.program)
+        self.options: set[str] = set()  # its own, without those of a script that it runs
+        self.operands: list[Word] = []  # those after the subcommand
+        self.assignments: list[Word] = []  # as in `env A=1 make`
+        self.rest: list[Word] = []  # the words of a command that it runs
+        self.settings: list[tuple[str, str, Word]] = []  # an option, its field and its value
+        self._unread = list(words[:0:-1])
+        self._has_first = True
+        self._read_words()
+        self.program = self.syntax.program
+        if self.program.into and (folder := self.value(self.program.into)):
+            self.operands.append(folder._replace(text=f"{folder.text}/"))
+        self.command.options |= self.options
+
+    def has(self, options: str) -> bool:
+        return not self.options.isdisjoint(options.split())
+
+    def values(self, options: str) -> list[Word]:
+        wanted = options.split()
+        return [value for option, _, value in self.settings if option in wanted]
+
+    def value(self, options: str) -> Word | None:
+        values = self.values(options)
+        return values[-1] if values else None
+
+    def values_in(self, field: str) -> list[Word]:
+        """The values of the options that one field of the row lists."""
+        return [value for _, listing, value in self.settings if listing == field]
+
+    def roles(self) -> list[str]:
+        program = self.syntax.program
+        if not self._has_first or (program.no_first and self.has(program.no_first)):
+            return self.syntax.roles[1:]
+        return self.syntax.roles
+
+    def operands_by_role(self) -> list[tuple[str, Word]]:
+        roles = self.roles()
+        spare = max(len(self.operands) - len(roles) + 1, 0)
+        spread = [r.removesuffix("...") for r in roles for _ in range(spare if "..." in r else 1)]
+        return list(zip(spread, self.operands, strict=False))
+
+    def _read_words(self) -> None:
+        options_ended = False
+        while self._unread:
+            word = self._unread.pop()
+            if options_ended or not _is_option(word):
+                self._operand(word)
+                options_ended |= self.syntax.program.strict and bool(self.operands)
+            elif word.text == "--":
+                self.options.add("--")
+                options_ended = True
+                if self.syntax.program.dashes or self._looks_like_a_wrapper():
+                    self._hand_over()
+            elif word.text.startswith("--") or self.syntax.long:
+                self._long_option(word)
+            else:
+                self._short_options(word)
+
+    def _looks_like_a_wrapper(self) -> bool:
+        """Whether this is `TOOL exec ... -- COMMAND`, for a tool that has no row."""
+        if self.syntax.key or not self._unread:
+            return False
+        program = self._unread[-1]
+        is_name = not program.computed and program_name(program.text)[:1].isalpha()
+        return is_name and any(word.text in _RUNNING_SUBCOMMANDS for word in self.operands[:2])
+
+    # Operands
+
+    def _operand(self, word: Word) -> None:
+        name, equals, value = word.text.partition("=")
+        role = self._next_role()
+        if not self.operands and (subcommand := self.syntax.subcommand(word.text)):
+            self.syntax = subcommand
+        elif equals and name[:1] != "-" and name in self.syntax.fields:  # as in `dd of=file`
+            self._set(name, word._replace(text=value))
+        elif equals and role in _RUNNING_THE_REST and name.isidentifier():
+            self.assignments.append(word)
+        elif role in _RUNNING_THE_REST and not self.values_in("inline"):
+            self._hand_over(word)
+            return
+        elif role == "script" or (not self.operands and self._is_tool(word)):
+            self._pass_on(word)
+            return
+        elif word.text.startswith("+") and self.syntax.key in ("cargo", "pkgx"):
+            return  # a toolchain, which comes before the subcommand
+        else:
+            self.operands.append(word)
+            self.syntax = self.syntax.after_operand()
+        self.command.operands.append(word)
+
+    def _next_role(self) -> str:
+        roles = self.roles() if self.syntax.roles else ()
+        return roles[len(self.operands)] if len(self.operands) < len(roles) else ""
+
+    def _is_tool(self, word: Word) -> bool:
+        tools = self.syntax.program.tools
+        return bool(tools) and word.text in tools.split()
+
+    def _hand_over(self, *first: Word) -> None:
+        """The unread words are another command. Rules see its operands as this one's too."""
+        self.rest = [*first, *reversed(self._unread)]
+        self._unread = []
+        self.command.operands += [word for word in self.rest if not _is_option(word)]
+
+    def _pass_on(self, script: Word) -> None:
+        """The unread words are a script's, so `php artisan migrate --force` has `--force` too."""
+        self._hand_over(script)
+        self.operands += self.rest
+        for word in self.rest:
+            if _is_option(word):
+                self.command.options |= {word.text, word.text.partition("=")[0]}
+
+    # Options
+
+    def _long_option(self, word: Word) -> None:
+        written, equals, value = word.text.partition("=")
+        name = self.syntax.in_full(written)
+        self.options |= {written, name}
+        if self.syntax.long and name.startswith("--"):  # such programs take one dash or two
+            name = name[1:]
+            self.options.add(name)
+        if equals:
+            self.options.add(word.text)
+            self._set(name, word._replace(text=value))
+        elif name in self.syntax.fields:
+            self._set(name, self._take())
+
+    def _short_options(self, word: Word) -> None:
+        program = self.syntax.program
+        self.options.add(word.text.partition("=")[0])
+        for end, letter in enumerate(word.text[1:], 2):
+            option = f"-{letter}"
+            self.options.add(option)
+            if option in self.syntax.fields:
+                attached = word.text[end:]
+                if self.syntax.fields[option] == "code" and attached == "e":
+                    continue  # `node -pe CODE`
+                self._set(option, word._replace(text=attached) if attached else self._take())
+                return
+            if program.attached and option in program.attached.split():
+                if attached := word.text[end:]:
+                    self._set(option, word._replace(text=attached))
+                return
+            if program.in_place and option in program.in_place.split():
+                if end == len(word.text) and self._unread and self._unread[-1].text in ("", ".bak"):
+                    self._unread.pop()  # BSD sed's suffix for the backup
+                return
+
+    def _take(self) -> Word:
+        return self._unread.pop() if self._unread else Word("")
+
+    def _set(self, option: str, value: Word) -> None:
+        field = self.syntax.fields.get(option, "")
+        self.options |= {option, f"{option}={value.text}"}
+        self.settings.append((option, field, value))
+        if field == "first" or (field == "code" and self.syntax.roles[:1] == ["script"]):
+            self._has_first = False
+        elif field == "pairs":
+            self._take()
+        elif field == "module":
+            self._hand_over()
+            self.rest.insert(0, value)
+
+
+def _is_option(word: Word) -> bool:
+    return word.text[:1] == "-" and word.text != "-"

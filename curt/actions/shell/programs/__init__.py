@@ -1,0 +1,1 @@
+"""What curt knows about programs: a table for each subject."""

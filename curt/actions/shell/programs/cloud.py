@@ -1,0 +1,78 @@
+"""The clients of clouds and hosting platforms, and infrastructure as code."""
+
+from curt.actions.shell.programs.program import Program
+
+_PLATFORM = "elsewhere.read_platform"
+
+_CLOUDS = {
+    "aws|awslocal": Program(
+        values="--profile --region --output --endpoint-url --query --color --ca-bundle"
+        " --cli-read-timeout --cli-connect-timeout --cli-binary-format"
+    ),
+    "aws|awslocal s3": Program(
+        values="--exclude --include --acl --storage-class --content-type --cache-control --sse"
+        " --metadata --expires-in"
+    ),
+    "aws|awslocal s3 cp|mv|sync": Program(inert="--dryrun", reader="transfers.read_bucket"),
+    "aws|awslocal s3api put-object": Program(values="--bucket --key", reads="--body"),
+    "gcloud": Program(
+        values="--project --account --configuration --region --zone --location --format --filter"
+        " --verbosity --billing-project --impersonate-service-account"
+    ),
+    "gcloud compute ssh, gcloud alpha|beta compute ssh": Program(
+        values="--ssh-flag --ssh-key-file --container",
+        inline="--command",
+        inert="--dry-run",
+        opens_shell=True,
+        reader="elsewhere.read_ssh",
+    ),
+    "gcloud compute scp": Program(inert="--dry-run", reader="transfers.read_copy"),
+    "gcloud storage cp|mv|rsync": Program(
+        values="-x --exclude", inert="--dry-run", reader="transfers.read_bucket"
+    ),
+    "gsutil": Program(values="-h -o -u -i", leading=True),
+    "gsutil cp|mv": Program(values="-a -z -s", reader="transfers.read_bucket"),
+    "gsutil rsync": Program(values="-a -x", inert="-n", reader="transfers.read_bucket"),
+    "az": Program(
+        values="-g -n -o -l --resource-group --name --output --location --subscription --query"
+    ),
+    "az storage blob upload": Program(reads="-f --file"),
+    "doctl": Program(values="-t -o -c --access-token --output --config --context --format"),
+    "hcloud": Program(values="-o --output --context"),
+}
+
+_PLATFORMS = {
+    "heroku": Program(values="-a -r --app --remote --confirm"),
+    "heroku run|run:detached|ps:exec": Program(
+        "line", "-s -e --size --env --type --dyno", reader="elsewhere.read_heroku"
+    ),
+    "fly|flyctl": Program(values="-a -c -t -o -r --app --config --access-token --org --region"),
+    "fly|flyctl ssh console": Program(
+        values="-u -g --user --machine", inline="-C --command", opens_shell=True, reader=_PLATFORM
+    ),
+    "railway ssh": Program("line", opens_shell=True, reader=_PLATFORM),
+    "vercel": Program(values="-t -S -A -e --token --scope --local-config --env", chdir="--cwd"),
+    "netlify": Program(values="-s -d --site --dir --auth --filter"),
+    "firebase": Program(values="-P --project --token --account --config --only --except"),
+    "wrangler": Program(values="-c -e --config --env --name", chdir="--cwd"),
+    "supabase": Program(values="--project-ref --db-url --profile", chdir="--workdir"),
+}
+
+_INFRASTRUCTURE = {
+    "terraform|tofu|terragrunt": Program(
+        values="-var -var-file -target -replace -out -state -backend-config -parallelism"
+        " -lock-timeout -working-dir -terragrunt-working-dir",
+        chdir="-chdir",
+        long=True,
+    ),
+    "pulumi": Program(values="-s -t -m --stack --target --message --config-file", chdir="-C --cwd"),
+    "cdk|cdktf": Program(values="-a -c -o --app --context --output --profile --require-approval"),
+    "serverless|sls": Program(values="-s -r -c --stage --region --config --aws-profile"),
+    "sam|sst": Program(values="--stage --stack-name --region --profile --config-env"),
+    "ansible|ansible-playbook": Program(
+        values="-i -m -a -e -l -u -t --inventory --module-name --args --extra-vars --limit --tags"
+    ),
+    "vault|consul|nomad": Program(values="-address -namespace -format -field -mount", long=True),
+}
+
+PROGRAMS = _CLOUDS | _PLATFORMS | _INFRASTRUCTURE

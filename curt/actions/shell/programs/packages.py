@@ -1,0 +1,84 @@
+"""Package managers, and tools that build, test and publish."""
+
+from curt.actions.shell.programs.program import Program
+
+# `pnpm NAME` runs a script of the project's or an installed program. These are surely programs.
+NODE_TOOLS = (
+    "biome cdk changeset cross-env cypress dotenv dotenvx drizzle-kit eslint firebase jest knex"
+    " lerna mocha netlify next node nx playwright prettier prisma rimraf semantic-release"
+    " sequelize sequelize-cli serverless sls sst supabase ts-node tsc tsx turbo typeorm vercel"
+    " vite vitest vsce wrangler"
+)
+_UV_VALUES = (
+    "-p -w --python --with --with-editable --with-requirements --from --extra --group --package"
+    " --project --env-file --index --index-url --extra-index-url --default-index --only-group"
+    " --no-group --cache-dir --config-file --color"
+)
+
+_PYTHON = {
+    "pip": Program(
+        values="-r -c -e -i -t -f --requirement --constraint --editable --index-url"
+        " --extra-index-url --find-links --target --prefix --proxy --python --cache-dir"
+    ),
+    "uv": Program(values=_UV_VALUES, chdir="--directory"),
+    "uv pip|add": Program(values="-r -c -e --requirement"),
+    "uv run": Program("command", module="-m --module", reader="interpreters.read_uv_run"),
+    "uvx, uv tool run": Program("package", _UV_VALUES),
+    "uv publish": Program("read...", "-t -u --token --username --password --publish-url"),
+    "pipx run": Program("package", "--spec --python"),
+    "poetry": Program(values="-P --project", chdir="-C --directory"),
+    "poetry publish": Program(values="-r -u -p --repository --username --password"),
+    "poetry|pipenv|pdm|hatch|rye run": Program("command"),
+    "pixi run": Program("command", "-e --environment --manifest-path"),
+    "conda|mamba|micromamba": Program(values="-n -p -c --name --prefix --channel"),
+    "twine": Program(values="-r -u -p --repository --repository-url --username --password"),
+    "twine upload": Program("read..."),
+    "pytest": Program(values="-k -m -p -n -c -o -W --tb --ignore --maxfail --basetemp"),
+}
+
+_NODE = {
+    "npm": Program(
+        values="-w --workspace --registry --tag --loglevel --access --otp --userconfig --cache",
+        chdir="-C --prefix",
+    ),
+    "pnpm|yarn, pnpm|yarn run": Program(
+        values="-F --filter --registry --tag --access --otp --reporter",
+        chdir="-C --dir --cwd",
+        tools=NODE_TOOLS,
+    ),
+    "yarn workspace": Program("_ command", reader="interpreters.read_yarn_workspace"),
+    "npx|bunx|pnpx, npm exec|x": Program("package", "-p --package --registry", inline="-c --call"),
+    "pnpm|yarn dlx, bun x": Program("package", "-p --package"),
+    "pnpm|yarn exec": Program("command"),
+    "lerna exec": Program("line", "--scope --ignore --concurrency"),
+    "vsce|ovsx": Program(values="-p -i -t --pat --packagePath --target"),
+}
+
+_OTHER_LANGUAGES = {
+    "cargo": Program(
+        values="-p -j -F -Z --package --manifest-path --features --target --config --color --bin"
+        " --registry --token --index"
+    ),
+    "go": Program(values="-run -o -tags -timeout -count -ldflags", chdir="-C", long=True),
+    "gem": Program(values="-v -k -s --version --key --host --source --otp"),
+    "bundle|composer exec": Program("command"),
+    "composer": Program(chdir="-d --working-dir"),
+    "java": Program(values="-cp -classpath -jar", long=True),
+    "mvn|mvnw|gradle|gradlew": Program(values="-f -p -pl -s -x -P -T", long=True),
+    "dotnet": Program(values="-c -s -k --configuration --source --api-key --project"),
+    "make|gmake": Program(
+        values="-f -I -o -W --file", chdir="-C --directory", flags="--dry-run", abbreviates=True
+    ),
+    "just": Program(values="-f -d --justfile"),
+    # What follows their `run --` is the arguments of the project's own program.
+    "bazel|bazelisk|buck|swift|zig|dart|flutter|nx|turbo|lerna|mix|sbt|dune|tox|nox": Program(),
+}
+
+_SYSTEM = {
+    "apt|apt-get|aptitude": Program(values="-o -t -c --option --target-release"),
+    "dnf|yum": Program(values="-c -x --config --exclude --enablerepo --disablerepo --setopt"),
+    "apk": Program(values="-X -t -p --repository --virtual --root"),
+    "brew": Program(),
+}
+
+PROGRAMS = _PYTHON | _NODE | _OTHER_LANGUAGES | _SYSTEM

@@ -1,0 +1,118 @@
+"""Where a command runs, if that is another machine or a container."""
+
+import re
+from collections.abc import Iterator
+
+from curt.actions.action import Word
+from curt.actions.shell.arguments import Arguments
+from curt.actions.shell.invocation import Elsewhere, Invocation
+from curt.actions.shell.readers.row import run_line
+
+# Images whose entry point is a tool, so that the words after the image are its arguments.
+_TOOL_IMAGES = {
+    "aws-cli": "aws",
+    "curl": "curl",
+    "git": "git",
+    "helm": "helm",
+    "kubectl": "kubectl",
+    "opentofu": "tofu",
+    "terraform": "terraform",
+}
+
+
+def read_ssh(found: Invocation, given: Arguments) -> None:
+    """ssh, and the tools that call it for a machine that they manage."""
+    if not given.operands and given.syntax.key in ("ssh", "autossh"):
+        found.runs_stdin = False
+        return
+    destination = given.operands[0].text if given.operands else given.command.program
+    found.elsewhere = Elsewhere(destination.removeprefix("ssh://").rpartition("@")[2])
+    if given.syntax.key in ("ssh", "autossh") and given.has("-n -f"):  # stdin is not passed on
+        found.runs_stdin = False
+
+
+def read_platform(found: Invocation, given: Arguments) -> None:
+    app = given.value("-a --app -s --service --codespace")
+    found.elsewhere = Elsewhere(app.text if app else given.command.program)
+
+
+def read_heroku(found: Invocation, given: Arguments) -> None:
+    """Its own options may follow the command, unless `--` stands before that."""
+    if given.rest and not given.has("--"):
+        command = []
+        own = given.command.words[: -len(given.rest)]
+        words = iter(given.rest)
+        for word in words:
+            if word.text in ("-a", "-r", "--app", "--remote"):
+                own += [word, next(words, Word(""))]
+            elif word.text.startswith(("--app=", "--remote=")):
+                own.append(word)
+            else:
+                command.append(word)
+        found.script = None
+        found.inner = []
+        run_line(found, command)
+        given = Arguments(own)
+        found.command.options |= given.options
+    read_platform(found, given)
+
+
+def read_chroot(found: Invocation, given: Arguments) -> None:
+    if given.operands:
+        root = given.operands[0]
+        found.elsewhere = Elsewhere(root.text, folder="/", mounts=((root, "/"),))
+
+
+def read_container(found: Invocation, given: Arguments, is_disposable: bool = False) -> None:
+    """A container that exists, or one of a service, whose volumes we cannot see."""
+    if not given.operands:
+        return
+    name = given.operands[0].text
+    daemon = given.value("-H --host --context --connection")
+    folder = given.value("-w --workdir --cwd")
+    found.elsewhere = Elsewhere(
+        host=f"{daemon.text}/{name}" if daemon else name,
+        folder=folder.text if folder else None,
+        mounts=tuple(_mounts(given)),
+        is_disposable=is_disposable,
+    )
+    command = _entry_point(given, name) + given.rest
+    found.inner = [command] if command else []
+
+
+def read_new_container(found: Invocation, given: Arguments) -> None:
+    read_container(found, given, is_disposable=not given.has("--volumes-from"))
+
+
+def _entry_point(given: Arguments, image: str) -> list[Word]:
+    if named := given.value("--entrypoint"):
+        return [named] if named.text else []
+    if not given.rest or not given.syntax.key.endswith(" run"):
+        return []
+    name = re.split("[:@]", image.rpartition("/")[2])[0]
+    if name in _TOOL_IMAGES and given.rest[0].text not in ("sh", "bash", _TOOL_IMAGES[name]):
+        return [Word(_TOOL_IMAGES[name])]
+    return [Word(name)] if given.rest[0].text.startswith("-") else []
+
+
+def _mounts(given: Arguments) -> Iterator[tuple[Word, str]]:
+    for volume in given.values("-v --volume"):
+        if parts := re.fullmatch(r"(.+?):([/.~$][^:]*)(?::[\w,]+)?", volume.text):
+            yield volume._replace(text=parts[1]), parts[2]
+    for mount in given.values("--mount"):
+        fields = dict(field.partition("=")[::2] for field in mount.text.split(","))
+        source = fields.get("source") or fields.get("src")
+        target = fields.get("target") or fields.get("destination") or fields.get("dst")
+        if source and target:
+            yield mount._replace(text=source), target
+
+
+def read_pod(found: Invocation, given: Arguments) -> None:
+    """The host is `context/namespace/pod`, of which only what is given."""
+    parts = [given.value("--context"), given.value("-n --namespace"), *given.operands[:1]]
+    found.elsewhere = Elsewhere(
+        host="/".join(part.text for part in parts if part) or "pod",
+        is_disposable=given.syntax.key.endswith(" run"),
+    )
+    if given.rest and given.rest[0].text.startswith("-"):  # arguments for the image's own command
+        found.inner = []

@@ -1,0 +1,108 @@
+"""Programs that fill their input into a command: xargs and parallel."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from curt.actions.action import Word
+from curt.actions.shell.arguments import Arguments
+from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.readers.row import add_script, run_line
+
+_MOST_INPUTS = 64
+_PARALLEL_SOURCES = (":::", ":::+", "::::", "::::+")
+
+
+def unknown_input(program: str) -> Word:
+    """A word that says where it comes from, and that a shell too would read as unknown."""
+    return Word(f"${{input_of_{program}}}", computed=True)
+
+
+def fill(template: Sequence[Word], mark: str, inputs: Sequence[Word]) -> list[list[Word]]:
+    """The commands that come of putting the inputs where `mark` is."""
+    marked = [word for word in template if mark in word.text]
+    if not marked or (len(marked) == 1 and marked[0].text == mark and template[0].text != mark):
+        return [[each for word in template for each in (inputs if word.text == mark else [word])]]
+    return [[_put(each, word, mark) for word in template] for each in inputs or [Word(mark, True)]]
+
+
+def _put(value: Word, word: Word, mark: str) -> Word:
+    if word.text == mark:
+        return value
+    if mark not in word.text:
+        return word
+    return Word(
+        word.text.replace(mark, value.text),
+        computed=word.computed or value.computed,
+        is_glob=word.is_glob or value.is_glob,
+    )
+
+
+def read_xargs(found: Invocation, given: Arguments) -> None:
+    if not given.rest:  # it runs `echo`
+        found.prints_stdin = True
+        found.lists = None if given.listed is None else list(given.listed)
+        return
+    named = given.value("-I -J -i --replace")
+    mark = named.text if named else "{}" if given.has("-i --replace") else ""
+    inputs = _inputs(given, "xargs", by_line=bool(mark))
+    found.inner = fill(given.rest, mark, inputs) if mark else [[*given.rest, *inputs]]
+    inner = Arguments(given.rest)
+    if inner.program.reader == "listings.read_grep" and inner.has("-l --files-with-matches"):
+        found.lists = None if given.listed is None else list(given.listed)
+
+
+def read_parallel(found: Invocation, given: Arguments) -> None:
+    found.inner = []
+    words = given.rest
+    end = next((at for at, word in enumerate(words) if word.text in _PARALLEL_SOURCES), len(words))
+    template, sources = words[:end], words[end:]
+    if not sources:
+        inputs = _inputs(given, "parallel", by_line=True)
+    elif len(sources) > _MOST_INPUTS or any(word.text.startswith("::::") for word in sources):
+        inputs = [unknown_input("parallel")]
+    else:
+        inputs = [word for word in sources if word.text not in _PARALLEL_SOURCES]
+    if not template:  # each input is a command
+        found.runs_stdin = not sources
+        for line in inputs if sources else ():
+            add_script(found, line)
+        return
+    named = given.value("-I")
+    mark = named.text if named and named.text else "{}"
+    for command in fill(with_marks(template, mark, "parallel"), mark, inputs):
+        run_line(found, command)
+
+
+def with_marks(template: Sequence[Word], mark: str, program: str) -> list[Word]:
+    """A template of parallel's or fd's, whose input goes last unless it has a place.
+
+    What they derive from the input, as with `{.}` or `{//}`, is unknown.
+    """
+    unknown = unknown_input(program).text
+    words = []
+    for word in template:
+        text = re.sub(r"(?<!\$)\{(?:\d+|\d*[./#%]+)\}", unknown, word.text)
+        words.append(word if text == word.text else word._replace(text=text, computed=True))
+    has_place = any(mark in word.text or unknown in word.text for word in words)
+    return words if has_place else [*words, Word(mark)]
+
+
+def _inputs(given: Arguments, program: str, by_line: bool) -> Sequence[Word]:
+    inputs = given.listed
+    if inputs is None and given.stdin is not None and not given.has("-0 -d --null --delimiter"):
+        inputs = _words_in(given.stdin, by_line)
+    if inputs is None or len(inputs) > _MOST_INPUTS or given.has("-a --arg-file"):
+        return [unknown_input(program)]
+    return inputs
+
+
+def _words_in(text: str, by_line: bool) -> list[Word] | None:
+    if re.search(r"[$`]", text) or len(text) > 10_000:
+        return None
+    try:
+        texts = text.splitlines() if by_line else shlex.split(text)
+    except ValueError:
+        return None
+    # A star here is most likely one that the shell expanded for `echo`.
+    return [Word(each, is_glob="*" in each) for each in texts if each]

@@ -1,0 +1,98 @@
+"""What a database client is told to run, as one plain line for each statement."""
+
+import re
+
+from curt.actions.action import Word
+from curt.actions.shell.arguments import Arguments
+from curt.actions.shell.invocation import Invocation
+
+# Each pattern also ends at the end of the text, so that an unclosed one is scanned only once.
+_BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
+_DOUBLED_QUOTES = r"'[^']*(?:''[^']*)*'?"
+_BACKSLASHES = r"""'(?:[^'\\]|\\.|'')*+'?|"(?:[^"\\]|\\.|"")*+"?"""
+_DOLLAR_QUOTES = r"(?P<tag>\$(?:[A-Za-z_]\w*)?\$)(?P<body>.*?)(?:(?P=tag)|\Z)"
+_NEVER = r"(?!)"
+
+
+def _tokens(comment: str, string: str, kept: str, end: str = ";", command: str = _NEVER) -> str:
+    return (
+        f"(?P<comment>{_BLOCK_COMMENT}|(?:{comment})[^\\n]*)|(?P<string>{string})"
+        f"|(?P<kept>{kept})|(?P<command>{command})|(?P<end>{end})"
+    )
+
+
+_LANGUAGES = {
+    "sql": _tokens(
+        comment="--",
+        string=rf"\b[Ee]'(?:[^'\\]|\\.|'')*+'?|{_DOUBLED_QUOTES}|{_DOLLAR_QUOTES}",
+        kept=r'"[^"]*"?',
+        end=r";|^[ \t]*(?i:go)[ \t]*$",
+        command=r"(?:\\|^[ \t]*\.)[A-Za-z!][^\n]*",  # the client's own, as `\dt` or `.tables`
+    ),
+    "mysql": _tokens(comment="--|#", string=_BACKSLASHES, kept="`[^`]*`?", end=r";|\\[gG]"),
+    "cypher": _tokens(comment="//", string=_BACKSLASHES, kept="`[^`]*`?"),
+    # In JavaScript a line ends a statement, unless it or the next is plainly unfinished.
+    "mongo": _tokens(
+        comment="//",
+        string=_NEVER,
+        kept=f"{_BACKSLASHES}|`[^`]*`?",
+        end=r";|(?<=[\w)'\"])[ \t]*+\n(?=[ \t]*+\w)",
+    ),
+}
+
+
+def read_statements(found: Invocation, given: Arguments) -> None:
+    operands = [word for role, word in given.operands_by_role() if role == "code"]
+    texts = [word.text for word in given.values_in("code") + operands]
+    if given.stdin and (not texts or given.has("-cmd")):
+        texts.append(given.stdin)
+    for text in texts:
+        found.statements += _split(text, given.program.language)
+    for statement in found.statements:
+        if escape := re.match(r"(?:\\!|\.shell |\.system )(.+)", statement):
+            found.scripts.append(Word(escape[1].strip()))
+            found.hides_failure = True
+
+
+def read_redis(found: Invocation, given: Arguments) -> None:
+    if given.operands:
+        lines = [" ".join(word.text for word in given.operands)]
+    else:
+        lines = (given.stdin or "").splitlines()
+    found.statements = _tidy(lines)
+
+
+def _split(text: str, language: str) -> list[str]:
+    """Comments are dropped and strings emptied, so that neither is mistaken for a keyword."""
+    statements = []
+    pieces: list[str] = []  # of the statement so far
+    position = 0
+    for token in re.finditer(_LANGUAGES[language], text, re.DOTALL | re.MULTILINE):
+        pieces.append(text[position : token.start()])
+        position = token.end()
+        if token["comment"]:
+            pieces.append(" ")
+        elif token["kept"]:
+            pieces.append(token[0])
+        elif token["string"]:
+            body = token.groupdict().get("body")
+            if body and re.search(r"(?i)\bDO(\s+LANGUAGE\s+\w+)?\s*$", pieces[-1][-40:]):
+                statements += _in_block(body)
+            pieces.append("''")
+        else:
+            statements += ["".join(pieces), token["command"] or ""]
+            pieces = []
+    return _tidy([*statements, "".join(pieces) + text[position:]])
+
+
+def _in_block(body: str) -> list[str]:
+    """The statements in the body of PostgreSQL's `DO`, which runs at once."""
+    statements = _split(re.sub(r"\$\w*\$", "'", body), "sql")
+    plain = [
+        re.sub(r"(?i)^(BEGIN\b ?)?(IF .*? THEN |FOR .*? LOOP )?", "", each) for each in statements
+    ]
+    return [each for each in plain if not re.match(r"(?i)END\b", each)]
+
+
+def _tidy(statements: list[str]) -> list[str]:
+    return [" ".join(each.split()) for each in statements if each.strip()]

@@ -1,0 +1,117 @@
+"""Downloads, uploads, and copies between machines."""
+
+import re
+
+from curt.actions.action import Word
+from curt.actions.shell.arguments import Arguments
+from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.readers.row import below, copies
+from curt.model.tools import FileOp
+
+_EVERYTHING = Word("*", is_glob=True)
+_BUCKET_DELETES = "--delete -d --delete-unmatched-destination-objects"
+
+
+def read_curl(found: Invocation, given: Arguments) -> None:
+    found.prints_files = False  # what `-o -` prints is the reply
+    if given.has("-O --remote-name --remote-name-all"):
+        for url in given.operands + given.values("--url"):
+            if name := _file_name(url):
+                found.files.append(("write", name))
+                found.overwrites.append(name)
+    if folder := given.value("--output-dir"):
+        found.overwrites = [below(folder, word) for word in found.overwrites]
+        found.files = [
+            (op, below(folder, word) if op == "write" else word) for op, word in found.files
+        ]
+
+
+def read_wget(found: Invocation, given: Arguments) -> None:
+    """It keeps a file of the URL's name, and numbers the new one."""
+    found.prints_files = False
+    if given.has("-O --output-document --spider"):
+        return
+    folder = given.value("-P --directory-prefix")
+    for url in given.operands:
+        name = _file_name(url) or Word("index.html")
+        found.files.append(("write", below(folder, name) if folder else name))
+
+
+def _file_name(url: Word) -> Word | None:
+    address = re.split(r"[?#]", url.text)[0].split("://")[-1]
+    name = address.rpartition("/")[2] if "/" in address or url.computed else ""
+    is_computed = url.computed and bool(re.search(r"[$`)}]", name))
+    return Word(name, is_computed) if name else None
+
+
+def read_httpie(found: Invocation, given: Arguments) -> None:
+    """Items such as `@file`, `field@file` and `field=@file` send a file."""
+    for item in given.operands[1:]:
+        if marked := re.match(r"[\w\[\]-]*(?::?=)?@([^;]+)", item.text):
+            found.files.append(("read", item._replace(text=marked[1])))
+
+
+def read_copy(found: Invocation, given: Arguments) -> None:
+    _transfer(found, given.operands)
+
+
+def read_rsync(found: Invocation, given: Arguments) -> None:
+    _transfer(found, given.operands, moves=given.has("--remove-source-files"))
+    if any(option == "--del" or option.startswith("--delete") for option in given.options):
+        # Without a final slash the folder itself is copied, and only that copy is pruned.
+        *sources, target = given.operands or [Word("")]
+        for source in sources:
+            name = _split_host(source)[1].text.rpartition("/")[2]
+            if name in ("", "."):
+                _prune(found, target)
+            else:
+                _prune(found, target, source._replace(text=f"{name}/*", is_glob=True))
+
+
+def read_rclone(found: Invocation, given: Arguments) -> None:
+    subcommand = given.syntax.key.split()[-1]
+    _transfer(found, given.operands, moves=subcommand.startswith("move"))
+    if subcommand == "sync" and len(given.operands) > 1:
+        _prune(found, given.operands[-1])
+
+
+def read_bucket(found: Invocation, given: Arguments) -> None:
+    _transfer(found, given.operands, moves=given.syntax.key.endswith(" mv"))
+    if given.has(_BUCKET_DELETES) and len(given.operands) > 1:
+        _prune(found, given.operands[-1])
+
+
+def _transfer(found: Invocation, operands: list[Word], moves: bool = False) -> None:
+    if len(operands) < 2:
+        return
+    sources = [_split_host(word) for word in operands[:-1]]
+    for host, path in sources:
+        _touch(found, "read", host, path)
+        if moves:
+            _touch(found, "delete", host, path)
+    host, target = _split_host(operands[-1])
+    for copy in copies([path for _, path in sources], target):
+        _touch(found, "write", host, copy)
+
+
+def _prune(found: Invocation, target: Word, contents: Word = _EVERYTHING) -> None:
+    host, folder = _split_host(target)
+    _touch(found, "delete", host, below(folder, contents))
+
+
+def _touch(found: Invocation, op: FileOp, host: str, path: Word) -> None:
+    if not host:
+        found.files.append((op, path))
+    elif "://" not in host:  # an object in a bucket is no file
+        found.remote_files.append((op, host, path))
+
+
+def _split_host(word: Word) -> tuple[str, Word]:
+    """`user@host:path` as its host and its path. A local path has an empty host."""
+    if url := re.match(r"(\w+://[^/]*)(.*)", word.text):
+        return url[1], word._replace(text=url[2])
+    remote = re.match(r"(?:[^/:@]*@)?((?:\$\{[^}]*\}|[^/:{])+(?:/[\w.-]+)?):(.*)", word.text)
+    is_local = re.match(r"[A-Za-z]:[/\\]|[.~]", word.text)
+    if not remote or is_local:
+        return "", word
+    return remote[1], word._replace(text=remote[2] or ".")
