@@ -13,6 +13,7 @@ FILE_NAMES: dict[FileOp, tuple[str, ...]] = {
     "write": ("write",),
     "delete": ("write", "delete"),
 }
+_MOST_UNKNOWN_PARTS = 100
 _OPS = {names: op for op, names in FILE_NAMES.items()}
 
 
@@ -46,6 +47,8 @@ class Word(NamedTuple):
         """The text, with `mark` for each unknown part. Programs such as xargs fill in `{}`."""
         if not self.computed:
             return self.text
+        if len(self.unknown) > _MOST_UNKNOWN_PARTS:
+            return mark
         text = self.text
         for part in sorted((*self.unknown, "{}"), key=len, reverse=True):
             text = text.replace(part, mark)

@@ -73,7 +73,7 @@ def commands(session: Session) -> Iterator[Row]:
 
 def files(session: Session) -> Iterator[Row]:
     for n, step, action in _actions(session):
-        if action.kind == "file":
+        if action.kind == "file" and not action.remote_op:
             path = action.real or action.path
             yield session.id, n, action.names[0], path, "delete" in action.names, step
 

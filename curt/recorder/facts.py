@@ -27,7 +27,7 @@ def follow_actions(actions: Iterable["Action"]) -> dict[str, str]:
     """Deleting a link does not touch what it points to, so only its folder is followed."""
     links: dict[str, str] = {}
     for action in actions:
-        if action.path and action.kind == "file":
+        if action.path and action.kind == "file" and not action.remote_op:
             folder, name = os.path.split(action.path)
             if "delete" not in action.names or action.text.endswith("/"):
                 links |= follow([action.path])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from curt.actions.action import Word
-from curt.actions.shell.flow import UNSEEN, Flow, Outcome, Trap
+from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Outcome, Stream, Trap
 from curt.actions.shell.paths import locate
 from curt.actions.shell.state import (
     ARGUMENTS,
@@ -30,6 +30,7 @@ class Builtin(NamedTuple):
     state: State
     flow: Flow
     site: Site
+    output: Stream  # what it prints, if it does
 
     @property
     def operands(self) -> list[Word]:
@@ -114,7 +115,7 @@ def _moved(use: Builtin, state: State) -> Outcome:
     """A change of folder is taken to succeed, unless the script provides for its failure."""
     state = state.set("OLDPWD", use.state.variables[FOLDER])
     outcome = Outcome(state, use.state if use.flow.expects_failure else state)
-    return outcome if use.name == "cd" else replace(outcome, output=UNSEEN)
+    return outcome if use.name == "cd" else replace(outcome, output=use.output)
 
 
 def _firsts(value: Value) -> list[Word]:
@@ -129,7 +130,7 @@ def _set(use: Builtin) -> Outcome:
             start = position + 1 if word.text == "--" else position
             return Outcome.of(state.set(ARGUMENTS, Value.of(*use.arguments[start:])))
         previous = word.text if word.text[:1] in ("-", "+") else ""
-    return Outcome.of(state)
+    return Outcome.of(state, output=SILENCE if use.arguments else use.output)
 
 
 def _shift(use: Builtin) -> Outcome:
@@ -156,7 +157,7 @@ def _declare(use: Builtin) -> Outcome:
         state = replace(state, exported=state.exported.union(names))
     if use.has("Ailnu"):  # attributes that change what an assignment means
         state = state.forget(filter(str.isidentifier, names))
-    return Outcome.of(state)
+    return Outcome.of(state, output=use.output if use.has("p") or not names else SILENCE)
 
 
 def _unset(use: Builtin) -> Outcome:
@@ -188,6 +189,13 @@ def _assign_unknown(use: Builtin) -> Outcome:
     """`let` and `getopts`."""
     names = re.findall(r"[A-Za-z_]\w*", " ".join(word.text for word in use.arguments))
     return Outcome.of(use.state.forget([*names, "OPTARG"]))
+
+
+def _printf(use: Builtin) -> Outcome:
+    if len(use.arguments) < 2 or use.arguments[0].text != "-v":
+        return Outcome.of(use.state, output=use.output)
+    name = use.arguments[1].text.partition("[")[0]
+    return Outcome.of(use.state.forget([name], use.output.origin))
 
 
 def _exit(use: Builtin) -> Outcome:
@@ -236,6 +244,7 @@ BUILTINS: dict[str, Callable[[Builtin], Outcome]] = {
         "unset": _unset,
         "read mapfile readarray": _read,
         "let getopts": _assign_unknown,
+        "printf": _printf,
         "[ test": _test,
         "exit return": _exit,
         "break continue": _leave_round,

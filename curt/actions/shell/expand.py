@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
-from functools import reduce
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -77,7 +76,7 @@ class Expander:
         if isinstance(template, Word):
             return [template]
         return [
-            reduce(concatenate, [joined(piece.items) for piece in pieces], EMPTY)
+            concatenate(*[joined(piece.items) for piece in pieces])
             for pieces in self._combinations(template, MOST_CHOICES)
         ]
 
@@ -236,7 +235,7 @@ class Expander:
 def joined(items: Sequence[Word], separator: str = " ") -> Word:
     if len(items) == 1:
         return items[0]
-    return reduce(concatenate, items, EMPTY)._replace(
+    return concatenate(*items)._replace(
         text=separator.join([item.text for item in items])
     )
 
@@ -258,7 +257,7 @@ def _as_piece(pieces: list[_Piece], part: Parameter) -> _Piece:
     split = [piece._replace(is_split=not piece.is_quoted) for piece in pieces]
     if any(piece.is_quoted for piece in pieces):
         return _Piece(_split(split, " \t\n"))
-    word = reduce(concatenate, [joined(piece.items) for piece in pieces], EMPTY)
+    word = concatenate(*[joined(piece.items) for piece in pieces])
     return _Piece((word,), is_quoted=False, is_split=True)
 
 
@@ -290,22 +289,20 @@ def _trim(word: Word, pattern: str | None, part: Parameter) -> Word:
 
 def _split(pieces: list[_Piece], separators: str | None) -> Items:
     """Join the pieces of one word, and split it where unquoted values hold separators."""
-    fields: list[Word | None] = [None]  # None until something starts the field
+    fields: list[list[Word]] = [[]]
     for piece in pieces:
         for number, item in enumerate(piece.items):
             words = _split_item(item, separators) if piece.is_split else [item]
             for position, word in enumerate(words):
                 if number or position:
-                    fields.append(None)
+                    fields.append([])
                 if word.text or piece.is_quoted:
-                    fields[-1] = _extend(fields[-1], word, piece.is_quoted)
-    return tuple(field for field in fields if field is not None)
+                    fields[-1].append(word if piece.is_quoted else _unquoted(word))
+    return tuple(concatenate(*field) for field in fields if field)
 
 
-def _extend(field: Word | None, word: Word, is_quoted: bool) -> Word:
-    if not is_quoted and has_wildcard(word.outline("")):
-        word = word._replace(is_glob=True)
-    return word if field is None else concatenate(field, word)
+def _unquoted(word: Word) -> Word:
+    return word._replace(is_glob=True) if has_wildcard(word.outline("")) else word
 
 
 def _split_item(item: Word, separators: str | None) -> list[Word]:

@@ -36,13 +36,15 @@ SILENCE = Stream(Word(""))
 UNSEEN = Stream()
 
 
-def concatenate(left: Word, right: Word) -> Word:
+def concatenate(*words: Word) -> Word:
+    if len(words) == 1:
+        return words[0]
     return Word(
-        text=left.text + right.text,
-        computed=left.computed or right.computed,
-        is_glob=left.is_glob or right.is_glob,
-        unknown=tuple(dict.fromkeys(left.unknown + right.unknown)),
-        may_be_empty=left.may_be_empty if left.text else right.may_be_empty,
+        text="".join([word.text for word in words]),
+        computed=any(word.computed for word in words),
+        is_glob=any(word.is_glob for word in words),
+        unknown=tuple({part: None for word in words for part in word.unknown}),
+        may_be_empty=next((word.may_be_empty for word in words if word.text), False),
     )
 
 

@@ -68,6 +68,7 @@ class GrammarReader(PlainReader):
         super().__init__(text, depth)
         # One byte for each character, and no escapes, which the grammar takes for white space.
         masked = re.sub(r"\\[^'\n]", "..", re.sub(r"[^\t\n\r -~]", ".", text))
+        masked = re.sub(r"(?<![^\s;&|(])\[(?=\s)", ".", masked)  # `[` is a command like any other
         self._mask = bytearray(masked, "ascii")
         self._repairs_left = min(_MOST_REPAIRS, _MOST_PARSED // (len(text) + 1))
         self._negated: set[int] = set()  # where the commands begin whose `!` is hidden

@@ -4,7 +4,7 @@ Every branch is followed, and the states are joined where branches meet. Each st
 the actions that must have succeeded if it did. Whatever is dropped from those is told why.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -64,10 +64,11 @@ class Interpreter:
 
     def main(self, block: tree.Block, state: State) -> None:
         ledger, first = self.ledger, len(self.ledger.actions)
-        outcome = self.process(partial(self.block, block), state, Flow(Process()))
+        flow = Flow(Process())
+        outcome = self._ended(self.block(block, state, flow), flow, outer=())
         ledger.mark(outcome.output.origin.visible, Trait.SHOWN)
-        unproved = set(range(first, len(ledger.actions))) - outcome.proved
-        ledger.drop(unproved, _NOT_CHECKED)
+        if len(outcome.proved) < len(ledger.actions) - first:
+            ledger.drop(set(range(first, len(ledger.actions))) - outcome.proved, _NOT_CHECKED)
 
     def expander(self, state: State, flow: Flow) -> Expander:
         home = self.ledger.site_of(flow).home or "/~"
@@ -90,20 +91,23 @@ class Interpreter:
 
     def process(self, step: Step, state: State, flow: Flow) -> Outcome:
         """Take a step in a shell of its own, whose changes of state end with it."""
-        process = Process()
-        flow = replace(flow, process=process, loop=None)
+        flow = replace(flow, process=Process(), loop=None)
         if flow.call:
             flow = replace(flow, call=Call(flow.call.name, flow.call.caller))
-        known = set(self._uncalled) if self._uncalled else ()
-        outcome = step(state, flow)
-        output = outcome.output
+        outer = tuple(self._uncalled)
+        outcome = self._ended(step(state, flow), flow, outer)
+        return Outcome(state, state, outcome.proved, outcome.output)
+
+    def _ended(self, outcome: Outcome, flow: Flow, outer: Iterable[tree.Function]) -> Outcome:
+        """Add what runs when a shell ends. `outer` are the functions that it did not define."""
+        process = flow.process
         if process.exits:
-            output = output.perhaps()
+            outcome.output = outcome.output.perhaps()
         if process.traps or self._uncalled:
             end = replace(join(outcome.state, *process.exits), is_reached=True)
-            output = output.then(self._traps(end, flow))
-            output = output.then(self._unseen_calls(set(known), end))
-        return Outcome(state, state, outcome.proved, output)
+            outcome.output = outcome.output.then(self._traps(end, flow))
+            outcome.output = outcome.output.then(self._unseen_calls(set(outer), end))
+        return outcome
 
     def _traps(self, end: State, flow: Flow) -> Stream:
         """A trap may run as soon as it is set, or as late as the end."""
@@ -156,6 +160,8 @@ class Interpreter:
 
     def block(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
         """Statements one after another. Only the last decides the status."""
+        if len(block) == 1 and not block[0].in_background:
+            return self._statement(block[0], state, flow)
         certain, output = NOTHING, SILENCE
         last = Outcome(state, state)
         for statement in block:
@@ -180,7 +186,7 @@ class Interpreter:
         pipelines, process, drop = statement.pipelines, flow.process, self.ledger.drop
         if len(pipelines) == 1 and not process.may_have_exited:
             return self._pipeline(pipelines[0], state, flow)
-        last_or = max((at for at, each in enumerate(pipelines) if each.joint == "||"), default=0)
+        last_or = max([at for at, each in enumerate(pipelines) if each.joint == "||"] or [0])
         so_far = Outcome(state, state.unreached())
         skippable = NOTHING
         for at, pipeline in enumerate(pipelines):

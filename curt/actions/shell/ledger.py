@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from curt.actions.action import FILE_NAMES, Action, Trait, Word
 from curt.actions.shell.flow import Flow, Place
 from curt.actions.shell.paths import ELSEWHERE, is_file, locate, may_be_root, outline_of
-from curt.actions.shell.state import NOTHING, Origin, Positions, State
+from curt.actions.shell.state import FOLDER, NOTHING, Origin, Positions, State
 from curt.errors import LimitError
 from curt.model.site import Site, is_within
 from curt.model.tools import FileOp
 from curt.support import limits
 
-_REMOTE = frozenset({Trait.REMOTE})
+_ALONE = {trait: frozenset({trait}) for trait in Trait}
 
 
 class Ledger:
@@ -31,7 +31,7 @@ class Ledger:
         action.needs = flow.needs
         if place:
             action.host = place.host
-            action.traits |= _REMOTE
+            action.traits |= _ALONE[Trait.REMOTE]
         self.actions.append(action)
         return len(self.actions) - 1
 
@@ -85,11 +85,14 @@ class Ledger:
     def origin_of(self, files: Iterable[int]) -> Origin:
         """Of the text that is read from these files."""
         visible = frozenset(files)
-        return Origin(visible.union(*[self.actions[at].fed_by for at in visible]), visible)
+        earlier = [self.actions[at].fed_by for at in visible] if self._writes else ()
+        return Origin(visible.union(*earlier), visible)
 
     def mark(self, positions: Iterable[int], trait: Trait) -> None:
+        alone = _ALONE[trait]
         for position in positions:
-            self.actions[position].traits |= {trait}
+            action = self.actions[position]
+            action.traits = action.traits | alone if action.traits else alone
 
     def drop(self, proved: Iterable[int], why: str) -> Positions:
         """Say why success does not prove these actions. Returns what is left, which is nothing."""
@@ -105,7 +108,8 @@ class Ledger:
 
     def _paths(self, word: Word, state: State, flow: Flow) -> list[Word]:
         site = self.site_of(flow)
-        return list(dict.fromkeys([locate(word, folder, site) for folder in state.folders]))
+        paths = [locate(word, items[0], site) for items in state.variables[FOLDER].choices]
+        return list(dict.fromkeys(paths)) if len(paths) > 1 else paths
 
     def _sources(self, host: str, path: str) -> Positions:
         writes = self._writes.get((host, path), ())

@@ -20,19 +20,22 @@ from curt.actions.shell.tree import (
 )
 from curt.actions.shell.words import UnreadableError, WordReader, templates
 
-_DECLARING = frozenset({"export", "local", "declare", "typeset", "readonly"})
+_DECLARING = tuple(map(Word, ("export", "local", "declare", "typeset", "readonly")))
 _RESERVED = frozenset(
     "! { } if then elif else fi for select while until do done case esac function".split()  # noqa: SIM905
 )
+_SPECIAL = _RESERVED | {word.text for word in _DECLARING}
 
 _BLANKS = r"(?:[ \t\r]|\\\n)*+"
+_LITERAL = r"""(?:[\w./=:@%+,^-]++|'[^']*+'|"[^"$`\\]*+")"""  # a word with nothing to expand
+_EACH_LITERAL = re.compile(_LITERAL)
+_LITERAL_TARGET = re.compile(r"[\w./-]++(?![^ \t\n;&|)])")
 _TOKEN = re.compile(
-    _BLANKS + r"""(?:(?:(?P<bare>[\w./:@%+,^-][\w./=:@%+,^-]*+)|'(?P<single>[^']*+)'"""
-    r"""|"(?P<double>[^"$`\\]*+)")(?![^ \t\n;&|)])"""
+    _BLANKS + rf"(?:(?P<literals>(?:{_LITERAL}(?:[ \t]++|(?=[\n;&|)])|\Z))++)"
     r"|(?P<redirection>(?P<descriptor>[0-9]*)(?P<operator><<[<-]?|&>>?|>[>|&]|<[&>]|[<>](?!\()))"
-    r"|(?P<end>(?=[;&|()\n#])|\Z)|(?P<other>))"
+    r"|(?P<other>(?=[^;&|()\n#])))"
 )
-_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z_0-9]*)(\[[^\]\n]*\])?(\+?)=")
+_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z_0-9]*)(\[[^\]\n]{0,200}\])?(\+?)=")
 _OPERATOR = re.compile(_BLANKS + r"(?:#[^\n]*)?(&&|\|[|&]?|[;&)\n]|\Z)")
 _SPACE = r"(?:[ \t\r\n]|\\\n|#[^\n]*)*+"
 _DELIMITER = _BLANKS + r"""((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)"""
@@ -95,27 +98,36 @@ class PlainReader(WordReader):
         """The simple command at the cursor, if there is one. The cursor stops at its end."""
         simple = Simple()
         stage = Stage(simple)
-        words, start = simple.words, self.at
-        may_assign = True
-        while (token := _TOKEN.match(self.text, self.at)) and (kind := token.lastgroup) != "end":
+        text, start = self.text, self.at
+        while (token := _TOKEN.match(text, self.at)) and (kind := token.lastgroup):
             if kind == "redirection":
                 stage.redirections.append(self._redirection(token))
-            elif kind in ("single", "double") or (kind == "bare" and not may_assign):
-                words.append(Word(token[kind]))
-                self.at = token.end()
-                may_assign = may_assign and len(words) > 1
+                continue
+            literals = _EACH_LITERAL.findall(token[kind]) if kind == "literals" else []
+            if simple.words:
+                is_special = simple.words[0] in _DECLARING
             else:
-                self.at = token.start(kind or 0)
-                if may_assign and (assignment := _ASSIGNMENT.match(self.text, self.at)):
-                    target = simple.declared if words else simple.assignments
-                    target.append(self._assignment(assignment))
-                elif words:
-                    words += self.words()
-                elif self.text.startswith(("[[ ", "[[\n"), self.at):
-                    stage.command = self._test()
-                else:
-                    may_assign = self._program(token, words) in _DECLARING
+                is_special = not literals or "=" in literals[0] or literals[0] in _SPECIAL
+            if literals and not is_special:
+                simple.words += map(_literal, literals)
+                self.at = token.start(kind) + len(token[kind].rstrip(" \t"))
+            else:
+                self.at = token.start(kind)
+                self._one_word(stage, simple, is_special)
         return stage if self.at > start else None
+
+    def _one_word(self, stage: Stage, simple: Simple, may_assign: bool) -> None:
+        start, is_first = self.at, not simple.words
+        if may_assign and (assignment := _ASSIGNMENT.match(self.text, start)):
+            target = simple.assignments if is_first else simple.declared
+            target.append(self._assignment(assignment))
+        elif is_first and self.text.startswith(("[[ ", "[[\n"), start):
+            stage.command = self._test()
+        else:
+            simple.words += self.words()
+            source = self.text[start : self.at]
+            if is_first and (source in _RESERVED or source.startswith("!(")):
+                raise UnreadableError
 
     def words(self) -> list[Template]:
         """The word at the cursor, which braces may make into several."""
@@ -124,18 +136,6 @@ class PlainReader(WordReader):
         if self.at == start:
             raise UnreadableError
         return templates(parts, self.text[start : self.at])
-
-    def _program(self, token: re.Match[str], words: list[Template]) -> str:
-        start = self.at
-        if token["bare"]:
-            words.append(Word(token["bare"]))
-            self.at = token.end()
-        else:
-            words += self.words()
-        source = self.text[start : self.at]
-        if source in _RESERVED or source.startswith("!("):
-            raise UnreadableError
-        return source
 
     def _test(self) -> Test:
         self.at += 2
@@ -163,12 +163,11 @@ class PlainReader(WordReader):
         descriptor, operator = token["descriptor"], token["operator"]
         if operator in ("<<", "<<-"):
             return Redirection(descriptor, "<<", self._body(self.heredoc(token.start("operator"))))
-        target = _TOKEN.match(self.text, token.end())
-        if target and target["bare"]:
-            self.at = target.end()
-            return Redirection(descriptor, operator, Word(target["bare"]))
         self.at = token.end()
         self._take(_BLANKS)
+        if target := _LITERAL_TARGET.match(self.text, self.at):
+            self.at = target.end()
+            return Redirection(descriptor, operator, _literal(target[0]))
         return Redirection(descriptor, operator, (self.words() or [Word("")])[0])
 
     def _body(self, heredoc: Heredoc) -> Template:
@@ -186,8 +185,10 @@ class PlainReader(WordReader):
         opening = re.compile("<<(-?)" + _DELIMITER).match(text, at)
         if opening is None:
             raise UnreadableError
-        line = re.compile(_REST_OF_LINE).match(text, opening.end())
-        line_end = line.end() if line else len(text)
+        line_end = text.find("\n", at) + 1 or len(text)
+        if line_end not in self._resumes:  # quotes and backslashes may carry the line on
+            line = re.compile(_REST_OF_LINE).match(text, opening.end())
+            line_end = line.end() if line else line_end
         start = self._resumes.get(line_end, line_end)
         delimiter = re.sub(r"""['"\\]""", "", opening[2])
         end, closing_end = _closing_line(text, start, delimiter, is_indented=bool(opening[1]))
@@ -201,6 +202,10 @@ class PlainReader(WordReader):
             expands=delimiter == opening[2],
         )
         return self._heredocs[at]
+
+
+def _literal(source: str) -> Word:
+    return Word(source[1:-1] if source[0] in "'\"" else source)
 
 
 def _closing_line(text: str, start: int, delimiter: str, is_indented: bool) -> tuple[int, int]:

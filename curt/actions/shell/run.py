@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from curt.actions.action import Action, Trait, Word
 from curt.actions.patch import patched_files
 from curt.actions.shell.builtins import BUILTINS, Builtin, change_folder, with_options
-from curt.actions.shell.commands import Elsewhere, invoke
+from curt.actions.shell.commands import Elsewhere, Invocation, invoke
 from curt.actions.shell.expand import joined
 from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Outcome, Place, Stream
 from curt.actions.shell.paths import ELSEWHERE, locate
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
 _SOURCING = frozenset({"source", "."})
+_READING_SHELL = _SHELLS | _SOURCING | {"eval"}
 _SAME_SHELL = frozenset({"builtin", "command", "time"})  # wrappers that start no new process
 _RESERVED = frozenset({"{", "if", "for", "while", "until", "case"})  # a wrapper cannot run these
 _STDIN = ("-", "/dev/stdin")
@@ -73,51 +74,51 @@ class _Run:
         self._state = state  # in the folder where it works
 
     def outcome(self) -> Outcome:
-        found, ledger = self._found, self._ledger
+        found, ledger, program = self._found, self._ledger, self._program
         first = len(ledger.actions)
+        has_files = found.files or found.remote_files or program == "apply_patch"
+        runs_code = _runs_code(found)
         # A program reads before it acts: `curl -d @.env` has the secret when it uses the network.
-        reads = self._add_files(reading=True) if found.files or found.remote_files else []
+        reads = self._add_files(reading=True) if has_files else []
         read = ledger.origin_of(reads) if reads else NOWHERE
-        inputs = (self._origin | self._flow.stdin.origin | read).sources
-        position = self._add_command(inputs)
-        output = self._output(position, inputs, read)
-        if found.files or found.remote_files or self._program == "apply_patch":
+        inputs = self._origin.sources | self._flow.stdin.origin.sources | read.sources
+        code = self._code() if runs_code or "/" in self._words[0].text else NOTHING
+        position = self._add_command(inputs, code)
+        output = self._output(position, inputs | code, read)
+        if has_files:
             self._add_changes(position, output.origin.sources, reads)
         proved = frozenset(range(first, len(ledger.actions)))
 
         outcome = Outcome(self._outer, self._outer, proved, output)
-        if self._program in BUILTINS:
-            use = Builtin(self._program, self._words[1:], self._outer, self._flow, self._site)
-            outcome = replace(BUILTINS[self._program](use), proved=proved)
-            if len(self._words) == 1 or self._words[-1].text == "-p":  # as `set` and `export` list
-                outcome.output = outcome.output if self._program == "cd" else output
-        elif self._program == "eval":
+        if program in BUILTINS:
+            use = Builtin(program, self._words[1:], self._outer, self._flow, self._site, output)
+            outcome = BUILTINS[program](use)
+            outcome.proved = proved
+        elif program == "eval":
             self._eval(position, outcome)
-        elif self._program == "printf" and len(self._words) > 2 and self._words[1].text == "-v":
-            outcome.ok = outcome.failed = self._outer.forget([self._words[2].text], self._origin)
-        else:
+        elif runs_code:
             self._run_others(position, outcome)
         return outcome
 
     # Its own actions
 
-    def _add_command(self, inputs: Positions) -> int:
+    def _add_command(self, inputs: Positions, code: Positions) -> int:
         found, state = self._found, self._state
         folders = state.variables[FOLDER].choices
         folder = folders[0][0]
-        action = Action(
-            kind="command",
-            names=("shell", "apply_patch") if self._program == "apply_patch" else ("shell",),
-            command=found.command,
-            by=self._flow.by,
-            fed_by=inputs,
-            folder=None if len(folders) > 1 or folder.computed else folder.text,
-            environment=state.environment() if state.exported else (),
-            statements=tuple(found.statements),
-        )
-        if code := self._code():
-            action.fed_by = code
+        action = Action("command", ("shell",), None, found.command)
+        action.by = self._flow.by
+        action.fed_by = code or inputs
+        if len(folders) == 1 and not folder.computed:
+            action.folder = folder.text
+        if state.exported:
+            action.environment = state.environment()
+        if found.statements:
+            action.statements = tuple(found.statements)
+        if code:
             action.traits = frozenset({Trait.RUNS_INPUT})
+        if self._program == "apply_patch":
+            action.names = ("shell", "apply_patch")
         return self._ledger.add(action, self._flow, self._flow.place)
 
     def _code(self) -> Positions:
@@ -185,7 +186,7 @@ class _Run:
     def _output(self, position: int, inputs: Positions, read: Origin) -> Stream:
         found, stdin = self._found, self._flow.stdin
         visible = frozenset({position})
-        sources = inputs | visible | self._ledger.actions[position].fed_by
+        sources = inputs | visible
         if found.prints_files:
             visible |= read.visible
         if found.prints_stdin:
@@ -218,10 +219,6 @@ class _Run:
         found = self._found
         runs_stdin = found.runs_stdin or self._sources_stdin()
         files = self._script_files()
-        if not (
-            found.inner or found.script or found.scripts or found.opaque or runs_stdin or files
-        ):
-            return
         ledger, shell, stdin = self._ledger, self._shell, self._flow.stdin
         state, flow = self._inside(position)
         if files and files[0].text.startswith("<("):
@@ -231,8 +228,10 @@ class _Run:
         if runs_stdin and stdin.is_piped:
             ledger.opaque(f"| {self._program}", flow, stdin.origin.sources, is_piped=True)
 
+        # xargs and its like make words of their stdin.
+        origin = self._origin | stdin.origin if found.hides_failure else self._origin
         inner = [
-            shell.nested(partial(run_program, shell, words, self._origin), state, flow)
+            shell.nested(partial(run_program, shell, words, origin), state, flow)
             for words in found.inner
         ]
         if inner and self._program in _SAME_SHELL:
@@ -312,6 +311,20 @@ class _Run:
             path = locate(source, folder, self._site) if is_path else None
             mounts.append((posixpath.normpath(target), path))
         return Place(elsewhere.host, self._flow.place, tuple(mounts), elsewhere.is_disposable)
+
+
+def _runs_code(found: Invocation) -> bool:
+    """Whether it runs other commands, or code in any language."""
+    return bool(
+        found.inner
+        or found.script
+        or found.scripts
+        or found.opaque
+        or found.runs_stdin
+        or found.interprets
+        or found.interprets_stdin
+        or found.command.program in _READING_SHELL
+    )
 
 
 def _as_word(text: str, words: Sequence[Word]) -> Word:

@@ -21,10 +21,12 @@ _LOCALISING = (Word("local"), Word("declare"), Word("typeset"))
 def run_simple(
     shell: "Interpreter", command: Simple, redirections: list[Redirection], state: State, flow: Flow
 ) -> Outcome:
-    is_literal = not command.assignments and not command.declared and bool(command.words)
-    if is_literal and list not in map(type, command.words) and command.words[0] not in _LOCALISING:
-        lines = [tuple(cast("list[Word]", command.words))]
-        return _run(shell, lines, NOWHERE, redirections, state, flow)
+    may_assign = command.assignments or command.declared or flow.call
+    if command.words and not may_assign and list not in map(type, command.words):
+        words = tuple(cast("list[Word]", command.words))  # there is nothing to expand
+        if redirections or state.functions:
+            return _run(shell, [words], NOWHERE, redirections, state, flow)
+        return run_program(shell, words, NOWHERE, state, flow)
 
     expander = shell.expander(state, flow)
     lines = expander.words(command.words)
@@ -59,7 +61,7 @@ def _declare(command: Simple, words: Items, expander: Expander, flow: Flow) -> I
             if name not in flow.call.locals:
                 flow.call.locals[name] = expander.state
                 if name in bare:
-                    expander.state = expander.state.set(name, Value.of())
+                    expander.state = expander.state.set(name, _bare_local(name, expander.state))
     # Every value is expanded before any is assigned.
     before, values = expander.state, {}
     for assignment in command.declared:
@@ -67,6 +69,12 @@ def _declare(command: Simple, words: Items, expander: Expander, flow: Flow) -> I
         expander.state = expander.state.restore([assignment.name], before)
     expander.state = replace(expander.state, variables={**expander.state.variables, **values})
     return tuple(_as_word(name, value) for name, value in values.items())
+
+
+def _bare_local(name: str, state: State) -> Value:
+    """`local x` leaves it unset, unless the function was called as `x=1 f`."""
+    inherited = state.get(name).choices if name in state.exported else ()
+    return Value.one_of(name, [(), *inherited])
 
 
 def _as_word(name: str, value: Value) -> Word:

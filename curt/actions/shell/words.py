@@ -151,7 +151,7 @@ class WordReader(ABC):
                 return self._braced(is_quoted)
         if text.startswith("$((", start) and (end := arithmetic_end(text, start + 1)):
             return self.arithmetic(end)
-        if text.startswith("$[", start) and (end := text.find("]", start) + 1):
+        if text.startswith("$[", start) and (end := text.find("]", start, start + 1000) + 1):
             return self.arithmetic(end)
         if text.startswith("$(", start):
             return self._substitution(is_quoted)

@@ -71,6 +71,8 @@ class AstGuard(Guard):
 
     def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
         for action, own in zip(request.actions, tags, strict=True):
+            if action.remote_op:
+                continue
             grammar = _GRAMMARS.get((action.path or action.text).rpartition(".")[2].lower())
             if request.input is None and SOME_OTHER_FILE in own and "write" in action.names:
                 yield Objection("deny", self.rule, "It may add any code.")

@@ -165,8 +165,9 @@ def _file_of(request: Request, position: int, tags: list[str]) -> str:
     """The file whose marking a `per file` rule uses for an action."""
     if request.stored and len(request.stored.actions) == len(request.actions):
         request = request.stored
-    if path := request.actions[position].path:
-        return request.site.fold(path)
+    action = request.actions[position]
+    if action.path and not action.remote_op:
+        return request.site.fold(action.path)
     return SOME_OTHER_FILE if SOME_OTHER_FILE in tags else ""
 
 
