@@ -98,8 +98,10 @@ class Arguments:
             self.syntax = subcommand
         elif equals and name[:1] != "-" and name in self.syntax.fields:  # as in `dd of=file`
             self._set(name, word._replace(text=value))
-        elif equals and role in _RUNNING_THE_REST and name.isidentifier():
+        elif equals and role == "command" and name.isidentifier():
             self.assignments.append(word)
+        elif word.text == "-" and self.syntax.key == "env":
+            return  # an old spelling of `-i`
         elif role in _RUNNING_THE_REST and not self.values_in("inline"):
             self._hand_over(word)
             return
@@ -130,7 +132,8 @@ class Arguments:
     def _pass_on(self, script: Word) -> None:
         """The unread words are a script's, so `php artisan migrate --force` has `--force` too."""
         self._hand_over(script)
-        self.operands += self.rest
+        is_editor = self.has(self.syntax.program.in_place)  # as in `perl -pi fix.pl file`
+        self.operands += self.rest if is_editor else [script]
         for word in self.rest:
             if _is_option(word):
                 self.command.options |= {word.text, word.text.partition("=")[0]}
@@ -158,6 +161,7 @@ class Arguments:
             self.options.add(option)
             if option in self.syntax.fields:
                 attached = word.text[end:]
+                attached = attached.removeprefix("=") or attached  # `-n=prod`, but `-d=`
                 if self.syntax.fields[option] == "code" and attached == "e":
                     continue  # `node -pe CODE`
                 self._set(option, word._replace(text=attached) if attached else self._take())

@@ -91,7 +91,7 @@ _KUBERNETES = {
         dashes=True,
         reader="elsewhere.read_pod",
     ),
-    "kubectl|oc cp": Program(reader="transfers.read_copy"),
+    "kubectl|oc cp": Program(reader="transfers.read_pod_copy"),
     "helm": Program(
         values="-n -f -o --namespace --kube-context --kubeconfig --values --set --set-string"
         " --set-file --version --timeout --repo --output"

@@ -48,6 +48,7 @@ _READERS = {
         f"{_GREP_VALUES} -D --label --binary-files",
         first="-e -f --regexp --file",
         quiet=f"{_GREP_QUIET} -L",
+        flags="--binary --recursive --invert-match",
         abbreviates=True,
         prints=True,
         reader="listings.read_grep",

@@ -38,6 +38,7 @@ _GIT = {
         values=f"{_STRATEGY} --onto",
         inline="-x --exec",
         flags="--abort --continue --skip --interactive --no-verify --root",
+        hides_failure=True,  # there may be no commit to run it for
     ),
     "git cherry-pick|revert": Program(values="-m -X --mainline", flags="--abort --skip"),
     "git push": Program(
@@ -54,9 +55,9 @@ _GIT = {
         flags="--bare --mirror --recursive",
     ),
     "git log|show|diff|shortlog|rev-list": Program(
-        values="-n -S -G -L --grep --author --since --until --max-count"
+        values="-n -S -G -L --grep --author --since --until --max-count", flags="--text"
     ),
-    "git grep": Program(values="-e -f -A -B -C -m"),
+    "git grep": Program(values="-e -f -A -B -C -m", flags="--text"),
     "git checkout": Program(
         values="-b -B --orphan --conflict", flags="--force --ours --theirs --patch --merge --detach"
     ),

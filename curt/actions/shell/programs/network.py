@@ -17,7 +17,7 @@ PROGRAMS = {
     ),
     "wget": Program(
         values="-P -U -t -T -w -e -l -A -R --directory-prefix --user-agent --tries --timeout"
-        " --header --method --post-data --body-data --user --password",
+        " --header --method --post-data --body-data --user --password --wait --reject",
         attached="-n",
         reads="-i --input-file --post-file --body-file",
         writes="-O -o --output-document --output-file",

@@ -28,7 +28,7 @@ PROGRAMS = {
         abbreviates=True,
     ),
     "crontab": Program("read", "-u"),
-    "pkill|pgrep|killall": Program(values="-u -U --signal", long=True),
+    "pkill|pgrep|killall": Program(values="-u -U --signal"),
     "openssl": Program(
         values="-passin -passout -subj -days", reads="-in", writes="-out", long=True
     ),

@@ -24,7 +24,7 @@ from curt.actions.shell.programs import (
 )
 from curt.actions.shell.programs.program import Program
 
-_SUBJECTS = (
+SUBJECTS = (
     cloud,
     containers,
     databases,
@@ -70,6 +70,8 @@ class Syntax(Struct, frozen=True):
 
 
 def names_in(key: str) -> list[str]:
+    if " " not in key:  # as with most, and each cold hook comes through here
+        return key.split("|")
     names = [[word.split("|") for word in name.split()] for name in key.split(",")]
     return [" ".join(words) for name in names for words in product(*name)]
 
@@ -85,7 +87,7 @@ def _with_parents(names: Iterable[str]) -> set[str]:
 
 PROGRAMS = {
     name: program
-    for subject in _SUBJECTS
+    for subject in SUBJECTS
     for key, program in subject.PROGRAMS.items()
     for name in names_in(key)
 }
@@ -109,7 +111,8 @@ def syntax_of(program: str, operands: Iterable[str] = ()) -> Syntax:
 def _syntax(key: str) -> Syntax:
     program = PROGRAMS.get(key, _NO_ROW)
     fields = _options_in(program, _TAKING_A_VALUE)
-    long_options = {each for each in fields | _options_in(program, _TAKING_NONE) if "--" in each}
+    options = fields | _options_in(program, _TAKING_NONE)
+    long_options = {each.partition("=")[0] for each in options if each.startswith("--")}
     long = program.long
     abbreviates = program.abbreviates
     if " " in key:

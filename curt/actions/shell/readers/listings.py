@@ -23,6 +23,9 @@ def read_ls(found: Invocation, given: Arguments) -> None:
 
 
 def read_grep(found: Invocation, given: Arguments) -> None:
+    if given.has("--files"):  # ripgrep only names them
+        found.files = []
+        return
     files = [word for _, word in found.files]
     is_recursive = given.has("-r -R --recursive") or "grep" not in given.syntax.key
     if given.has("-l --files-with-matches"):

@@ -23,7 +23,8 @@ def fill(template: Sequence[Word], mark: str, inputs: Sequence[Word]) -> list[li
     marked = [word for word in template if mark in word.text]
     if not marked or (len(marked) == 1 and marked[0].text == mark and template[0].text != mark):
         return [[each for word in template for each in (inputs if word.text == mark else [word])]]
-    return [[_put(each, word, mark) for word in template] for each in inputs or [Word(mark, True)]]
+    inputs = inputs or [Word("${input}", computed=True)]  # the command is still worth seeing
+    return [[_put(each, word, mark) for word in template] for each in inputs]
 
 
 def _put(value: Word, word: Word, mark: str) -> Word:

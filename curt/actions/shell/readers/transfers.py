@@ -55,6 +55,15 @@ def read_copy(found: Invocation, given: Arguments) -> None:
     _transfer(found, given.operands)
 
 
+def read_pod_copy(found: Invocation, given: Arguments) -> None:
+    """A path in a pod may start with the namespace, as in `prod/db:/tmp`."""
+    operands = [
+        word._replace(text=re.sub(r"^[\w-]+/(?=[\w.-]+:)", "", word.text))
+        for word in given.operands
+    ]
+    _transfer(found, operands)
+
+
 def read_rsync(found: Invocation, given: Arguments) -> None:
     _transfer(found, given.operands, moves=given.has("--remove-source-files"))
     if any(option == "--del" or option.startswith("--delete") for option in given.options):
@@ -110,7 +119,7 @@ def _split_host(word: Word) -> tuple[str, Word]:
     """`user@host:path` as its host and its path. A local path has an empty host."""
     if url := re.match(r"(\w+://[^/]*)(.*)", word.text):
         return url[1], word._replace(text=url[2])
-    remote = re.match(r"(?:[^/:@]*@)?((?:\$\{[^}]*\}|[^/:{])+(?:/[\w.-]+)?):(.*)", word.text)
+    remote = re.match(r"(?:[^/:@]*@)?((?:\$\{[^}]*\}|[^/:{])++):(.*)", word.text)
     is_local = re.match(r"[A-Za-z]:[/\\]|[.~]", word.text)
     if not remote or is_local:
         return "", word
