@@ -79,7 +79,7 @@ SIMPLE = [
     *["CALL \\\n WORD", "CALL &&\n CALL", "CALL |\n CALL", "CALL & wait", "CALL || exit 1"],
     "{ ok ID <<END && ok ID\n$(ok ID) it's `ok ID`\nEND\n}",
     "{ ok ID <<'END' | ok ID\n\"$(\nEND\n}",
-    "ok ID \"$(ok ID <<END\n) '\nEND\n)\"",
+    'ok ID "$(ok ID <<END\n) \'\nEND\n)"',
 ]
 COMPOUND = [
     "if LIST; then LIST; fi",

@@ -80,7 +80,7 @@ def test_the_commands_that_run(line, programs):
     ],
 )
 def test_the_files_that_are_touched(line, files):
-    found = [f"{a.names[-1]} {a.path or '?'}" for a in actions(line) if a.kind == "file"]
+    found = [f"{a.op} {a.path or '?'}" for a in actions(line) if a.op]
     assert ", ".join(found) == files
 
 

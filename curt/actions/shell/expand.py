@@ -235,9 +235,7 @@ class Expander:
 def joined(items: Sequence[Word], separator: str = " ") -> Word:
     if len(items) == 1:
         return items[0]
-    return concatenate(*items)._replace(
-        text=separator.join([item.text for item in items])
-    )
+    return concatenate(*items)._replace(text=separator.join([item.text for item in items]))
 
 
 def _append(earlier: Items, added: Items, is_array: bool) -> Items:

@@ -55,20 +55,19 @@ def run_simple(
 
 def _declare(command: Simple, words: Items, expander: Expander, flow: Flow) -> Items:
     """Make the assignments of `export` and its like, and return them as words."""
-    if flow.call and words[0] in _LOCALISING and Word("-g") not in words:
-        bare = [word.text for word in words[1:] if word.text.isidentifier()]
-        for name in (*bare, *(assignment.name for assignment in command.declared)):
-            if name not in flow.call.locals:
-                flow.call.locals[name] = expander.state
-                if name in bare:
-                    expander.state = expander.state.set(name, _bare_local(name, expander.state))
-    # Every value is expanded before any is assigned.
     before, values = expander.state, {}
-    for assignment in command.declared:
+    for assignment in command.declared:  # every value is expanded before any is assigned
         values[assignment.name] = expander.assign(assignment)
         expander.state = expander.state.restore([assignment.name], before)
+    declared = tuple(_as_word(name, value) for name, value in values.items())
+    if flow.call and words[0] in _LOCALISING and Word("-g") not in words:
+        for word in words[1:]:
+            if word.text.isidentifier() and word.text not in flow.call.locals:
+                values.setdefault(word.text, _bare_local(word.text, before))
+        for name in values:
+            flow.call.locals.setdefault(name, before)
     expander.state = replace(expander.state, variables={**expander.state.variables, **values})
-    return tuple(_as_word(name, value) for name, value in values.items())
+    return declared
 
 
 def _bare_local(name: str, state: State) -> Value:
