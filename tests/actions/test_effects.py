@@ -8,8 +8,11 @@ import pytest
 
 import curt
 from curt.actions.action import Word
+from curt.actions.request import Request
 from curt.actions.shell.commands import Elsewhere, invoke, load_reader
 from curt.actions.shell.programs.table import PROGRAMS, SUBJECTS, names_in
+from curt.errors import LimitError
+from curt.model.site import Site
 from tests.helpers import policy
 
 
@@ -339,10 +342,10 @@ def test_an_option_of_git_itself_is_not_one_of_its_subcommand():
 
 @cases("""
     rsync -avP a b => read a, write b
-    rsync -a --delete a/ /b => read a/, write /b, delete /b/*
+    rsync -a --delete a/ /b/ => read a/., write /b/., delete /b/*
     rsync -a --delete-after a /b/ => read a, write /b/a, delete /b/a/*
     rsync -avn --delete a/ /b =>
-    rsync -e ssh --del a/ me@h:/b => read a/, write h:/b, delete h:/b/*
+    rsync -e ssh --del a/ me@h:/b => read a/., write h:/b, delete h:/b/*
     rsync --remove-source-files h:a . => write ./a, read h:a, delete h:a
     scp -P 22 -i key a h: => read a, write h:./a
     scp logs/a:1 C:/b => read logs/a:1, write C:/b
@@ -507,7 +510,33 @@ def test_input_is_filled_in(line, expected):
 
 def test_input_that_is_text_or_unknown():
     assert runs(effects("xargs rm", stdin="a 'b c'\n")) == ["rm a b c"]
-    assert effects("xargs rm").inner == [[Word("rm"), Word("${input_of_xargs}", computed=True)]]
+    [[_, supplied]] = effects("xargs rm").inner
+    assert supplied.is_unknown and supplied.text == "${input_of_xargs}"
+
+
+@cases(r"""
+    find "/a/$x" -name '*.o' -delete => /a/*/**/*.o
+    rsync -a --delete b/ "/a/$x" => /a/*/*
+    b | xargs -I{} rm -r /a/{}/c => /a/*/c
+    python -c "import os; os.remove(f'/a/{name}.o')" => /a/*.o
+    python -c "import shutil, tempfile; shutil.rmtree(tempfile.mkdtemp())" => /tmp/*
+""")
+def test_what_is_known_of_a_path_is_kept(line, expected):
+    actions = Request("Bash", {"command": line}, Site.of("/p", "/h")).actions
+    assert [action.outline for action in actions if action.op == "delete"] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("line", "stdin"),
+    [
+        (f"find {' '.join(map(str, range(100)))} {'-delete ' * 100}", None),
+        ("python", f"import os\nc = '{'a' * 9000}'\n" + "os.system(c)\n" * 200),
+    ],
+    ids=["find", "python"],
+)
+def test_a_short_command_cannot_grow_without_limit(line, stdin):
+    with pytest.raises(LimitError, match="limit"):
+        effects(line, stdin)
 
 
 def test_no_program_has_two_rows():

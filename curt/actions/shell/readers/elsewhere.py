@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Elsewhere, Invocation
+from curt.actions.shell.readers.derive import derived
 from curt.actions.shell.readers.row import run_line
 
 # Images whose entry point is a tool, so that the words after the image are its arguments.
@@ -98,13 +99,13 @@ def _entry_point(given: Arguments, image: str) -> list[Word]:
 def _mounts(given: Arguments) -> Iterator[tuple[Word, str]]:
     for volume in given.values("-v --volume"):
         if parts := re.fullmatch(r"(.+?):([/.~$][^:]*)(?::[\w,]+)?", volume.text):
-            yield volume._replace(text=parts[1]), parts[2]
+            yield derived(parts[1], volume), parts[2]
     for mount in given.values("--mount"):
         fields = dict(field.partition("=")[::2] for field in mount.text.split(","))
         source = fields.get("source") or fields.get("src")
         target = fields.get("target") or fields.get("destination") or fields.get("dst")
         if source and target:
-            yield mount._replace(text=source), target
+            yield derived(source, mount), target
 
 
 def read_pod(found: Invocation, given: Arguments) -> None:

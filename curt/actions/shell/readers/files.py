@@ -3,7 +3,8 @@
 from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
-from curt.actions.shell.readers.row import STDOUT, below, copies
+from curt.actions.shell.readers.derive import below, copies
+from curt.actions.shell.readers.row import STDOUT
 
 _TAR_PACKS = "-c -r -u --create --append --update"
 

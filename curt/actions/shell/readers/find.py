@@ -6,8 +6,10 @@ from typing import NamedTuple
 from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
-from curt.actions.shell.readers.repeaters import fill, unknown_input
-from curt.actions.shell.readers.row import below
+from curt.actions.shell.readers.derive import below, derived, placeholder
+from curt.actions.shell.readers.repeaters import fill
+from curt.errors import LimitError
+from curt.support import limits
 
 _NAME_TESTS = ("-name", "-iname")
 _PATH_TESTS = ("-path", "-ipath", "-wholename", "-iwholename")
@@ -55,6 +57,7 @@ class _Find:
         self._expression = [word.text for word in reversed(self._unread)]
         self._depth = self._option("-maxdepth")
         self._printed: list[_Files] = []
+        self._glob_count = 0
         self._has_action = False
         self._prints_more = False  # than paths
 
@@ -113,7 +116,7 @@ class _Find:
     def _test(self, name: str, files: list[_Files]) -> list[_Files]:
         if name in _NAME_TESTS or name in _UNREADABLE_TESTS:
             value = self._take()
-            pattern = value if name in _NAME_TESTS else unknown_input("find")
+            pattern = value if name in _NAME_TESTS else placeholder("match_of_find")
             return [
                 each if _is_narrow(each.name) else each._replace(name=pattern) for each in files
             ]
@@ -162,8 +165,9 @@ class _Find:
     def _globs(self, files: list[_Files]) -> list[Word]:
         # Whatever is done to files that are only known to be empty, nothing is lost.
         telling = [each for each in files if each != _Files(are_empty=True)]
-        if len(telling) * len(self._roots) > _MOST_GLOBS * 16:
-            return [unknown_input("find")]
+        self._glob_count += len(telling) * len(self._roots)
+        if self._glob_count > limits.ACTIONS:
+            raise LimitError(f"its `find` acts on more than the limit of {limits.ACTIONS:,} globs")
         globs = (self._glob(root, each) for root in self._roots for each in telling)
         return list(dict.fromkeys(globs))
 
@@ -183,7 +187,7 @@ def _path_glob(root: Word, path: Word, name: Word) -> Word:
     if text.endswith("/*"):
         text = f"{text}*/{name.text}"
     text = re.sub(r"(?<=/)\*(?=/)", "**", text)
-    pattern = path._replace(computed=path.computed or name.computed)
+    pattern = derived(text, path, name)
     if text.startswith("*"):
         return below(root, _pattern(pattern, "**/" + re.sub(r"^\*+/", "", text)))
     return _pattern(pattern, text)

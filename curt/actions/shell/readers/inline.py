@@ -7,9 +7,17 @@ from tree_sitter import Node
 
 from curt.actions.action import Word
 from curt.actions.shell.invocation import Invocation
-from curt.actions.shell.readers.row import below
-from curt.actions.shell.readers.values import HOME, Values, arguments_of, keyword, owner_of
-from curt.support.grammars import descendants, parse, source
+from curt.actions.shell.readers.derive import below
+from curt.actions.shell.readers.values import (
+    HOME,
+    Values,
+    arguments_of,
+    keyword,
+    method_of,
+    owner_of,
+)
+from curt.support import limits
+from curt.support.grammars import descendants, parse
 from curt.support.uses import Scope
 
 _GRAMMARS = {"python": "python", "javascript": "typescript"}
@@ -30,16 +38,18 @@ def read_inline(found: Invocation, code: str, language: str) -> None:
     scope = Scope(nodes)
     values = Values(nodes, scope)
     folder: Word | None = None
+    size = 0  # of the lines so far
     for call in nodes:
         if call.type not in ("call", "call_expression"):
             continue
-        callee = call.child_by_field_name("function")
-        name = scope.name_of(callee)
+        if size > limits.COMMAND_CHARACTERS:
+            raise limits.too_large("what its inline code runs", limits.COMMAND_CHARACTERS)
+        name = scope.name_of(call.child_by_field_name("function"))
         arguments = arguments_of(call)
         first = arguments[0] if arguments else keyword(call, "path") or keyword(call, "args")
         if first and _DELETES.fullmatch(name):
             found.files += [("delete", _path(each, folder)) for each in values.of(first)]
-        elif not arguments and source(callee).rpartition(".")[2] in _DELETING_METHODS:
+        elif not arguments and method_of(call) in _DELETING_METHODS:
             found.files += [("delete", _path(each, folder)) for each in values.of(owner_of(call))]
         elif first and name in _CHANGES_FOLDER:
             folder = _path(values.of(first)[0], folder)
@@ -47,6 +57,7 @@ def read_inline(found: Invocation, code: str, language: str) -> None:
             cwd = keyword(call, "cwd")
             own_folder = _path(values.of(cwd)[0], folder) if cwd else folder
             for line in _lines(first, arguments[1:], values):
+                size += len(line)
                 found.scripts.append(
                     Word(f"cd {_quote(own_folder)}; {line}" if own_folder else line)
                 )

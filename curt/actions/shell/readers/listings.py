@@ -5,8 +5,10 @@ import re
 from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
-from curt.actions.shell.readers.repeaters import fill, unknown_input, with_marks
-from curt.actions.shell.readers.row import below
+from curt.actions.shell.readers.derive import below, placeholder
+from curt.actions.shell.readers.repeaters import fill, with_marks
+from curt.errors import LimitError
+from curt.support import limits
 
 _LS_PRINTS_MORE = "-l -g -o -n -i -s -R -F -m"
 _GREP_PRINTS_MORE = "-o -n -b -H --only-matching --line-number --byte-offset --with-filename"
@@ -43,7 +45,9 @@ def read_fd(found: Invocation, given: Arguments) -> None:
     depth = given.value("-d --max-depth")
     levels = "" if depth and depth.text == "1" else "**/"
     names = [name._replace(text=levels + name.text, is_glob=True) for name in _fd_names(given)]
-    globs = [below(root, name) for root in roots[:32] for name in names[:32]]
+    if len(roots) * len(names) > limits.ACTIONS:
+        raise LimitError(f"its `fd` acts on more than the limit of {limits.ACTIONS:,} globs")
+    globs = [below(root, name) for root in roots for name in names]
     if given.rest:
         template = [word for word in given.rest if word.text != ";"]
         found.inner = fill(with_marks(template, "{}", "fd"), "{}", globs) if template else []
@@ -61,6 +65,6 @@ def _fd_names(given: Arguments) -> list[Word]:
         return [pattern]
     plain = re.fullmatch(r"(\^?)((?:[\w.-]|\\\.)+)(\$?)", pattern.text)
     if not plain:
-        return [unknown_input("fd")]
+        return [placeholder("match_of_fd")]
     start, text, end = plain.groups()
     return [Word(("" if start else "*") + text.replace("\\", "") + ("" if end else "*"))]

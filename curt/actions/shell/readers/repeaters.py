@@ -7,15 +7,12 @@ from collections.abc import Sequence
 from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.readers.derive import derived, placeholder
 from curt.actions.shell.readers.row import add_script, run_line
 
 _MOST_INPUTS = 64
+_MOST_WORDS = 10_000
 _PARALLEL_SOURCES = (":::", ":::+", "::::", "::::+")
-
-
-def unknown_input(program: str) -> Word:
-    """A word that says where it comes from, and that a shell too would read as unknown."""
-    return Word(f"${{input_of_{program}}}", computed=True)
 
 
 def fill(template: Sequence[Word], mark: str, inputs: Sequence[Word]) -> list[list[Word]]:
@@ -23,7 +20,8 @@ def fill(template: Sequence[Word], mark: str, inputs: Sequence[Word]) -> list[li
     marked = [word for word in template if mark in word.text]
     if not marked or (len(marked) == 1 and marked[0].text == mark and template[0].text != mark):
         return [[each for word in template for each in (inputs if word.text == mark else [word])]]
-    inputs = inputs or [Word("${input}", computed=True)]  # the command is still worth seeing
+    if not inputs or len(inputs) * len(template) > _MOST_WORDS:
+        inputs = [placeholder("input")]  # the command is still worth seeing
     return [[_put(each, word, mark) for word in template] for each in inputs]
 
 
@@ -32,11 +30,7 @@ def _put(value: Word, word: Word, mark: str) -> Word:
         return value
     if mark not in word.text:
         return word
-    return Word(
-        word.text.replace(mark, value.text),
-        computed=word.computed or value.computed,
-        is_glob=word.is_glob or value.is_glob,
-    )
+    return derived(word.text.replace(mark, value.text), word, value)
 
 
 def read_xargs(found: Invocation, given: Arguments) -> None:
@@ -61,7 +55,7 @@ def read_parallel(found: Invocation, given: Arguments) -> None:
     if not sources:
         inputs = _inputs(given, "parallel", by_line=True)
     elif len(sources) > _MOST_INPUTS or any(word.text.startswith("::::") for word in sources):
-        inputs = [unknown_input("parallel")]
+        inputs = [placeholder("input_of_parallel")]
     else:
         inputs = [word for word in sources if word.text not in _PARALLEL_SOURCES]
     if not template:  # each input is a command
@@ -80,12 +74,12 @@ def with_marks(template: Sequence[Word], mark: str, program: str) -> list[Word]:
 
     What they derive from the input, as with `{.}` or `{//}`, is unknown.
     """
-    unknown = unknown_input(program).text
+    unknown = placeholder(f"input_of_{program}")
     words = []
     for word in template:
-        text = re.sub(r"(?<!\$)\{(?:\d+|\d*[./#%]+)\}", unknown, word.text)
-        words.append(word if text == word.text else word._replace(text=text, computed=True))
-    has_place = any(mark in word.text or unknown in word.text for word in words)
+        text = re.sub(r"(?<!\$)\{(?:\d+|\d*[./#%]+)\}", unknown.text, word.text)
+        words.append(word if text == word.text else derived(text, word, unknown))
+    has_place = any(mark in word.text or unknown.text in word.text for word in words)
     return words if has_place else [*words, Word(mark)]
 
 
@@ -94,7 +88,7 @@ def _inputs(given: Arguments, program: str, by_line: bool) -> Sequence[Word]:
     if inputs is None and given.stdin is not None and not given.has("-0 -d --null --delimiter"):
         inputs = _words_in(given.stdin, by_line)
     if inputs is None or len(inputs) > _MOST_INPUTS or given.has("-a --arg-file"):
-        return [unknown_input(program)]
+        return [placeholder(f"input_of_{program}")]
     return inputs
 
 

@@ -1,12 +1,12 @@
-"""The effects that a row of the table states, and the helpers that readers share."""
+"""The effects that a row of the table states, and ways to run what a reader finds."""
 
-import posixpath
 import re
 from collections.abc import Sequence
 
 from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments, program_name
 from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.readers.derive import copies, derived, joined
 
 STDIN = ("-", "/dev/stdin", "/dev/fd/0")
 STDOUT = ("-", "/dev/stdout", "/dev/stderr", "/dev/tty")
@@ -36,7 +36,7 @@ def _apply_options(found: Invocation, given: Arguments) -> None:
                 found.files.append(("read", value))
             case "reads_marked":
                 if marked := re.match(r"(?:@|[\w.\[\]-]+=[@<])([^;]+)", value.text):
-                    found.files.append(("read", value._replace(text=marked[1])))
+                    found.files.append(("read", derived(marked[1], value)))
             case "writes":
                 _overwrite(found, given, value)
             case "chdir":
@@ -79,8 +79,9 @@ def _run_rest(found: Invocation, given: Arguments) -> None:
     if "line" in roles:
         run_line(found, given.rest)
     elif "package" in roles:
-        name = re.sub(r"(?<=\w)(@|==)[^/]*$", "", first.text)
-        found.inner.append([first._replace(text=name), *arguments])
+        scope, slash, name = first.text.rpartition("/")
+        name = re.split("@|==", name)[0] or name
+        found.inner.append([derived(scope + slash + name, first), *arguments])
     elif "script" in roles and not given.values_in("module"):
         run_file(found, given.rest)
     else:
@@ -103,7 +104,7 @@ def _apply_output(found: Invocation, given: Arguments) -> None:
         found.lists = list(given.listed)
 
 
-# Helpers for readers
+# Ways to run things
 
 
 def add_script(found: Invocation, line: Word) -> None:
@@ -129,32 +130,3 @@ def run_file(found: Invocation, words: Sequence[Word]) -> None:
     is_substitution = script.computed and script.text.endswith((")", "`"))
     if is_named and not is_substitution and not script.is_glob and script.text not in STDIN:
         found.inner.append(list(words))
-
-
-def joined(words: Sequence[Word]) -> Word:
-    if len(words) == 1:
-        return words[0]
-    return Word(" ".join(word.text for word in words), any(word.computed for word in words))
-
-
-def below(folder: Word, name: Word) -> Word:
-    """The path of `name` in `folder`."""
-    return folder._replace(
-        text=posixpath.join(folder.text, name.text),
-        computed=folder.computed or name.computed,
-        is_glob=folder.is_glob or name.is_glob,
-    )
-
-
-def copies(sources: Sequence[Word], target: Word) -> list[Word]:
-    """The paths that copying `sources` to `target` writes."""
-    if not sources:
-        return []
-    is_several = len(sources) > 1 or (sources[0].is_glob and not target.is_glob)
-    if not is_several and not re.search(r"(^|/)(\.{1,2}|~|)$", target.text):
-        return [target]
-    # The folder is known even if the name in it is not.
-    return [
-        below(target, Word(posixpath.basename(source.text.rstrip("/")), is_glob=source.is_glob))
-        for source in sources
-    ]

@@ -5,7 +5,7 @@ import re
 from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
-from curt.actions.shell.readers.row import joined
+from curt.actions.shell.readers.derive import derived, joined
 
 _KEYS = {"Enter": "\n", "C-m": "\n", "C-j": "\n", "KPEnter": "\n", "Space": " "}
 _OTHER_KEY = r"[CMS]-\S+|F\d+|Escape|Tab|BTab|BSpace|Up|Down|Left|Right|Home|End|[NP]Page"
@@ -26,7 +26,7 @@ def read_tmux(found: Invocation, given: Arguments) -> None:
         if not re.fullmatch(_OTHER_KEY, word.text) or word.text in _KEYS
     ]
     typed = "".join(_KEYS.get(word.text, word.text) for word in keys)
-    _enter(found, Word(typed, any(word.computed for word in keys)))
+    _enter(found, derived(typed, *keys))
 
 
 def read_screen(found: Invocation, given: Arguments) -> None:

@@ -5,7 +5,7 @@ import re
 from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
-from curt.actions.shell.readers.row import below, copies
+from curt.actions.shell.readers.derive import below, copies, derived
 from curt.model.tools import FileOp
 
 _EVERYTHING = Word("*", is_glob=True)
@@ -40,15 +40,14 @@ def read_wget(found: Invocation, given: Arguments) -> None:
 def _file_name(url: Word) -> Word | None:
     address = re.split(r"[?#]", url.text)[0].split("://")[-1]
     name = address.rpartition("/")[2] if "/" in address or url.computed else ""
-    is_computed = url.computed and bool(re.search(r"[$`)}]", name))
-    return Word(name, is_computed) if name else None
+    return derived(name, url)._replace(is_glob=False) if name else None
 
 
 def read_httpie(found: Invocation, given: Arguments) -> None:
     """Items such as `@file`, `field@file` and `field=@file` send a file."""
     for item in given.operands[1:]:
         if marked := re.match(r"[\w\[\]-]*(?::?=)?@([^;]+)", item.text):
-            found.files.append(("read", item._replace(text=marked[1])))
+            found.files.append(("read", derived(marked[1], item)))
 
 
 def read_copy(found: Invocation, given: Arguments) -> None:
@@ -65,16 +64,17 @@ def read_pod_copy(found: Invocation, given: Arguments) -> None:
 
 
 def read_rsync(found: Invocation, given: Arguments) -> None:
-    _transfer(found, given.operands, moves=given.has("--remove-source-files"))
+    """With a final slash a folder's contents are copied, and without one the folder itself."""
+    *folders, target = given.operands or [Word("")]
+    sources = [
+        word._replace(text=f"{word.text}.") if word.text.endswith("/") else word for word in folders
+    ]
+    _transfer(found, [*sources, target], moves=given.has("--remove-source-files"))
     if any(option == "--del" or option.startswith("--delete") for option in given.options):
-        # Without a final slash the folder itself is copied, and only that copy is pruned.
-        *sources, target = given.operands or [Word("")]
         for source in sources:
             name = _split_host(source)[1].text.rpartition("/")[2]
-            if name in ("", "."):
-                _prune(found, target)
-            else:
-                _prune(found, target, source._replace(text=f"{name}/*", is_glob=True))
+            copied = "*" if name == "." else f"{name}/*"
+            _prune(found, target, derived(copied, source, _EVERYTHING))
 
 
 def read_rclone(found: Invocation, given: Arguments) -> None:
@@ -118,9 +118,9 @@ def _touch(found: Invocation, op: FileOp, host: str, path: Word) -> None:
 def _split_host(word: Word) -> tuple[str, Word]:
     """`user@host:path` as its host and its path. A local path has an empty host."""
     if url := re.match(r"(\w+://[^/]*)(.*)", word.text):
-        return url[1], word._replace(text=url[2])
+        return url[1], derived(url[2], word)
     remote = re.match(r"(?:[^/:@]*@)?((?:\$\{[^}]*\}|[^/:{])++):(.*)", word.text)
     is_local = re.match(r"[A-Za-z]:[/\\]|[.~]", word.text)
     if not remote or is_local:
         return "", word
-    return remote[1], word._replace(text=remote[2] or ".")
+    return remote[1], derived(remote[2] or ".", word)

@@ -14,13 +14,14 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from curt.actions.action import Word
+from curt.actions.shell.readers.derive import below, derived, placeholder
 from curt.support.grammars import descendants, source
 from curt.support.javascript import unescape
 from curt.support.uses import Scope
 
 HOME = "${HOME}"
 
-_TEMPORARY = Word("/tmp/${temporary}", computed=True)
+_TEMPORARY = below(Word("/tmp"), placeholder("temporary"))
 _CONSTANTS = {
     "pathlib.Path.home()": Word(HOME),
     "os.homedir()": Word(HOME),
@@ -146,7 +147,8 @@ class Values:
             case "string_content" | "string_fragment":
                 text = _text(node)
                 # The shell may have been meant to expand this before the code was run.
-                return [Word(text, computed=bool(re.search(r"\$[\w{(]", text)))]
+                variables = tuple(re.findall(r"\$(?:\w+|[{(][^$})]*[})]?)", text)[:_MOST_VALUES])
+                return [Word(text, computed=bool(variables), unknown=variables)]
             case "escape_sequence":
                 return [Word(unescape(source(node)[1:]))]
             case "string" | "template_string" | "concatenated_string":
@@ -182,7 +184,7 @@ class Values:
             return [_expand_user(each) for each in self.of(arguments[0], depth)]
         if name in ("os.path.dirname", "path.dirname") and arguments:
             return [_parent(each) for each in self.of(arguments[0], depth)]
-        method, owner = _method_of(call), owner_of(call)
+        method, owner = method_of(call), owner_of(call)
         if owner and method == "expanduser":
             return [_expand_user(each) for each in self.of(owner, depth)]
         if owner and method == "joinpath":
@@ -197,7 +199,7 @@ class Values:
             return []
         if node.type in _LISTS:
             return [value for item in _parts(node) for value in self.of(item, depth)]
-        method, arguments = _method_of(node), arguments_of(node)
+        method, arguments = method_of(node), arguments_of(node)
         name = self._scope.name_of(node.child_by_field_name("function"))
         if name in ("glob.glob", "glob.iglob") and arguments:
             globs = self.of(arguments[0], depth)
@@ -216,11 +218,7 @@ class Values:
     ) -> list[Word]:
         choices = product(*(self.of(node, depth) for node in nodes))
         return [
-            Word(
-                join([word.text for word in words]),
-                computed=any(word.computed for word in words),
-                is_glob=any(word.is_glob for word in words),
-            )
+            derived(join([word.text for word in words]), *words)
             for words in islice(choices, _MOST_VALUES + 1)
         ]
 
@@ -250,7 +248,7 @@ def owner_of(call: Node) -> Node | None:
     return callee.child_by_field_name("object") if callee else None
 
 
-def _method_of(call: Node) -> str:
+def method_of(call: Node) -> str:
     callee = call.child_by_field_name("function")
     if callee is None:
         return ""
@@ -270,7 +268,7 @@ def _text(content: Node) -> str:
 
 def _unknown(node: Node | None) -> Word:
     name = re.sub(r"[\W_]+", "_", source(node)[:30], flags=re.ASCII).strip("_")
-    return Word(f"${{value_of_{name}}}", computed=True)
+    return placeholder(f"value_of_{name}")
 
 
 def _join(texts: list[str]) -> str:
