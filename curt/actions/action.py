@@ -41,7 +41,7 @@ class Word(NamedTuple):
     @property
     def is_unknown(self) -> bool:
         """Whether nothing of it is known."""
-        return self.computed and self.text in self.unknown
+        return self.computed and not self.outline("")
 
     def outline(self, mark: str) -> str:
         """The text, with `mark` for each unknown part. Programs such as xargs fill in `{}`."""

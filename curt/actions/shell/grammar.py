@@ -67,7 +67,8 @@ class GrammarReader(PlainReader):
     def __init__(self, text: str, depth: int = 0) -> None:
         super().__init__(text, depth)
         # One byte for each character, and no escapes, which the grammar takes for white space.
-        masked = re.sub(r"\\[^'\n]", "..", re.sub(r"[^\t\n\r -~]", ".", text))
+        # It needs quadratic time for `$[`.
+        masked = re.sub(r"\\[^'\n]|\$\[", "..", re.sub(r"[^\t\n\r -~]", ".", text))
         masked = re.sub(r"(?<![^\s;&|(])\[(?=\s)", ".", masked)  # `[` is a command like any other
         self._mask = bytearray(masked, "ascii")
         self._repairs_left = min(_MOST_REPAIRS, _MOST_PARSED // (len(text) + 1))
@@ -80,7 +81,7 @@ class GrammarReader(PlainReader):
         self._hide_prefixes()
         while True:
             before = bytes(self._mask)
-            self._is_misread = self._root.has_error
+            self._is_misread = self._root.has_error or self._repairs_left < 0
             block = self._block(self._root.children)
             if not self._is_misread:
                 return block
@@ -123,7 +124,8 @@ class GrammarReader(PlainReader):
                 heredoc = self.heredoc(at)
                 self._hide(at, heredoc.opening_end, "<".ljust(heredoc.opening_end - at, "."))
                 self._hide(heredoc.start, heredoc.closing_end)
-                self._parse_again()
+                if not self._parse_again():
+                    return
 
     def _hide_prefixes(self) -> None:
         """The grammar reads `! { a; }` and `time if ...` as simple commands."""

@@ -31,7 +31,7 @@ _LITERAL = r"""(?:[\w./=:@%+,^-]++|'[^']*+'|"[^"$`\\]*+")"""  # a word with noth
 _EACH_LITERAL = re.compile(_LITERAL)
 _LITERAL_TARGET = re.compile(r"[\w./-]++(?![^ \t\n;&|)])")
 _TOKEN = re.compile(
-    _BLANKS + rf"(?:(?P<literals>(?:{_LITERAL}(?:[ \t]++|(?=[\n;&|)])|\Z))++)"
+    _BLANKS + rf"(?:(?P<literals>(?:{_LITERAL}(?:[ \t]++|(?=[\n;&|)])|\Z)){{1,32}}+)"
     r"|(?P<redirection>(?P<descriptor>[0-9]*)(?P<operator><<[<-]?|&>>?|>[>|&]|<[&>]|[<>](?!\()))"
     r"|(?P<other>(?=[^;&|()\n#])))"
 )

@@ -50,6 +50,10 @@ def run_simple(
     outcome = _run(shell, lines, origin, redirections, state, flow, before)
     outcome.ok = outcome.ok.restore(names, before)
     outcome.failed = outcome.failed.restore(names, before)
+    if any(line and line[0].text in state.functions for line in lines):
+        # Unless it is a function that exports them.
+        outcome.ok = join(outcome.ok, outcome.ok.forget(names))
+        outcome.failed = join(outcome.failed, outcome.failed.forget(names))
     return outcome
 
 
