@@ -23,7 +23,7 @@ def actions(line, site=SITE):
     [
         ("a | b && c 2>&1 || d & e; (f); { g; }", "a b c d e f g"),
         ("a $(b `c`) <(d); x=$(e); export y=$(f); [[ $(g) ]]", "c b d a e f export g"),
-        ("if a; then b; elif c; then d; else e; fi; f() { g; }", "a b c d e g"),
+        ("if a; then b; elif c; then d; else e; fi; f() { g; }; f", "a b c d e g"),
         ("while a; do b; done; for x in $(c); do d; done; case x in y) e;; esac", "a b c d e"),
         (
             "sudo -u ci env A=1 timeout -k 1 5 uv run --with x python3.12 -m a",
@@ -72,7 +72,7 @@ def test_the_commands_that_run(line, programs):
         ),
         ("rm {a,b}.c '{d,e}' -- -f", "delete /p/a.c, delete /p/b.c, delete /p/{d,e}, delete /p/-f"),
         ("scp a host:b; chmod +x c; chmod -x d", "read /p/a, write /p/c, write /p/d"),
-        ("find / -delete; find . -name x -exec rm {} +", "delete /, delete ?"),
+        ("find / -delete; find . -name x -exec rm {} +", "delete /, delete /**/*, delete /p/**/x"),
         (
             "cd t && apply_patch <<E\n*** Update File: a\n*** Move to: b\nE",
             "delete /p/t/a, write /p/t/b",
@@ -80,7 +80,7 @@ def test_the_commands_that_run(line, programs):
     ],
 )
 def test_the_files_that_are_touched(line, files):
-    found = [f"{a.names[-1]} {a.path or '?'}" for a in actions(line) if a.kind == "file"]
+    found = [f"{a.op} {a.path or '?'}" for a in actions(line) if a.op]
     assert ", ".join(found) == files
 
 
