@@ -1,7 +1,8 @@
 """`curt audit`: queries that live in commented .sql files.
 
 A file's first comment line is its title. `-- level:` says how urgent its rows are, and
-`-- chart: LABEL VALUE` names two columns to draw. Other leading comments describe it.
+`-- chart: LABEL VALUE` names two columns to draw. `-- what: COLUMN` has the rows listed as
+alerts, with that column as their text. Other leading comments describe it.
 """
 
 import re
@@ -12,6 +13,7 @@ from typing import Any, Literal, cast
 
 from msgspec import Struct
 
+from curt.auditor.alerts import ALERT_COLUMNS, Alert, merge_alerts
 from curt.auditor.sql import Connection, query, tables_named
 from curt.errors import CurtError, did_you_mean
 from curt.support.codec import read_text
@@ -27,6 +29,7 @@ class AuditHeading(Struct, frozen=True):
     level: Level
     about: str
     chart: list[str]
+    what: str
 
 
 class Audit(AuditHeading, frozen=True):
@@ -42,10 +45,13 @@ class AuditReport(Struct):
     sessions: int
     calls: int
     audits: list[AuditResult]
+    alerts: list[Alert]
 
     @property
-    def alerts(self) -> int:
-        return sum(len(each.rows) for each in self.found("alert"))
+    def alert_count(self) -> int:
+        """Each row of a user's audit counts too, where it is not listed among the alerts."""
+        unlisted = (each for each in self.found("alert") if not each.what)
+        return len(self.alerts) + sum(len(each.rows) for each in unlisted)
 
     def found(self, *levels: Level) -> list[AuditResult]:
         return [each for each in self.audits if each.rows and each.level in levels]
@@ -55,7 +61,7 @@ def read_audit(path: Path) -> Audit:
     sql = read_text(path)
     lines = (line.strip() for line in sql.split("\n") if line.strip())
     comments = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), lines)]
-    pairs = (re.fullmatch(r"(level|chart): *(.*)", line) for line in comments)
+    pairs = (re.fullmatch(r"(level|chart|what): *(.*)", line) for line in comments)
     settings = {pair[1]: pair[2] for pair in pairs if pair}
     prose = [line for line in comments if line and line.partition(":")[0] not in settings]
     level = settings.get("level", "alert")
@@ -65,7 +71,15 @@ def read_audit(path: Path) -> Audit:
     if len(chart) not in (0, 2):
         raise CurtError(f"{path}: a chart takes two columns", "write `-- chart: LABEL VALUE`")
     title, *about = prose or [path.stem]
-    return Audit(path.stem, title, cast("Level", level), " ".join(about), chart=chart, sql=sql)
+    return Audit(
+        name=path.stem,
+        title=title,
+        level=cast("Level", level),
+        about=" ".join(about),
+        chart=chart,
+        what=settings.get("what", "") if level == "alert" else "",
+        sql=sql,
+    )
 
 
 def choose(names: Sequence[str], files: Sequence[Path]) -> list[Audit]:
@@ -87,7 +101,9 @@ def tables_for(audits: Iterable[Audit]) -> list[str]:
 def run_audits(connection: Connection, audits: Sequence[Audit]) -> AuditReport:
     totals = query(connection, "SELECT count(*), coalesce(sum(calls), 0) FROM sessions")
     [(sessions, calls)] = totals.rows
-    return AuditReport(sessions, calls, [_run(connection, each) for each in audits])
+    results = [_run(connection, each) for each in audits]
+    rows = ((each.name, each.what, row) for each in results if each.what for row in each.rows)
+    return AuditReport(sessions, calls, results, merge_alerts(rows))
 
 
 def _run(connection: Connection, audit: Audit) -> AuditResult:
@@ -97,6 +113,10 @@ def _run(connection: Connection, audit: Audit) -> AuditResult:
         raise CurtError(f"audit `{audit.name}`: {error.message}", error.hint) from None
     if absent := next((name for name in audit.chart if name not in columns), None):
         raise CurtError(f"audit `{audit.name}` has no column `{absent}` to chart")
+    needed = (audit.what, *ALERT_COLUMNS) if audit.what else ()
+    if absent := next((name for name in needed if name not in columns), None):
+        message = f"audit `{audit.name}` has no column `{absent}`, which an alert needs"
+        raise CurtError(message, "select it, or take out the `-- what:` line")
     records = [dict(zip(columns, row, strict=True)) for row in rows]
     heading = {name: getattr(audit, name) for name in AuditHeading.__struct_fields__}
     return AuditResult(**heading, columns=columns, rows=records)

@@ -2,39 +2,42 @@
 
 from collections.abc import Iterator
 
-from curt.actions.action import Action
-from curt.actions.request import actions_run
-from curt.model.session import Session
-from curt.model.site import Site
-from curt.redaction.secrets import placeholders_in
-from curt.support.codec import to_json
+from curt.actions.action import Action, Trait
+from curt.auditor.judged import JudgedSession
+from curt.auditor.sightings import sightings
+from curt.model.events import Call, Message
+from curt.model.session import RecordedCall, Session
+from curt.support.codec import integer_of, to_json
 
 Row = tuple[object, ...]
 
+_TEXT_CHARS = 500
+_PROMPT_CHARS = 200
 
-def sessions(session: Session) -> Iterator[Row]:
-    site = Site.recorded(session.header)
+
+def sessions(judged: JudgedSession) -> Iterator[Row]:
+    session = judged.session
     yield (
         session.id,
         session.agent,
         session.project,
         session.started or None,
         session.ended or None,
-        len(session.own_calls),
+        len(judged.calls),
         session.path,
         session.title,
-        site.project or None,
-        site.home or None,
-        site.platform,
+        judged.site.project or None,
+        judged.site.home or None,
+        judged.site.platform,
     )
 
 
-def calls(session: Session) -> Iterator[Row]:
-    site = Site.recorded(session.header)
-    for call in session.own_calls:
+def calls(judged: JudgedSession) -> Iterator[Row]:
+    turns = _turns(judged.session)
+    for call in judged.calls:
         verdict = call.verdict
         yield (
-            session.id,
+            judged.id,
             call.n,
             call.id,
             call.ts or None,
@@ -48,60 +51,104 @@ def calls(session: Session) -> Iterator[Row]:
             call.event.cwd or None,
             call.result.exit_code if call.result else None,
             call.event.rejected,
-            call.target_in(site.shorten)[:500],
+            call.target_in(judged.site.shorten)[:_TEXT_CHARS],
+            *turns[call.id],
+            _run_ms(call),
         )
 
 
-def _actions(session: Session) -> Iterator[tuple[int, int, Action]]:
+def _turns(session: Session) -> dict[str, tuple[int, str | None]]:
+    """By a call's id: how many prompts came before it, and the last of them."""
+    turns: dict[str, tuple[int, str | None]] = {}
+    turn: tuple[int, str | None] = (0, None)
+    for event in session.timeline:
+        if isinstance(event, Call):
+            turns.setdefault(event.id, turn)
+        elif isinstance(event, Message) and event.role == "user" and not event.subagent:
+            turn = (turn[0] + 1, event.text[:_PROMPT_CHARS])
+    return turns
+
+
+def _run_ms(call: RecordedCall) -> int | None:
+    """The tool's own time. The gap between two lines of a transcript includes any wait as well."""
+    result = call.result
+    if result is None:
+        return None
+    if result.origin == "hook" or result.duration_ms != result.ts - call.ts:
+        return result.duration_ms
+    if isinstance(seconds := result.detail.get("durationSeconds"), int | float):
+        return integer_of(seconds * 1000)
+    return integer_of(result.detail.get("durationMs"))
+
+
+def _actions(judged: JudgedSession) -> Iterator[tuple[int, int, Action]]:
     """Each action, after its call's number and its own step in that call."""
-    site = Site.recorded(session.header)
-    for call in session.own_calls:
-        for step, action in enumerate(actions_run(call, site)):
+    for call in judged.calls:
+        for step, action in enumerate(judged.request(call).actions):
             yield call.n, step, action
 
 
-def commands(session: Session) -> Iterator[Row]:
-    for n, step, action in _actions(session):
+def actions(judged: JudgedSession) -> Iterator[Row]:
+    for call in judged.calls:
+        own = judged.request(call).actions
+        target = call.target_in(judged.site.shorten)
+        for step, action in enumerate(own):
+            doer = own[action.by] if action.kind == "file" and action.by else action
+            text = str(doer) if doer.kind == "command" else target
+            folder = doer.folder or call.event.cwd or judged.site.project or None
+            is_shown = Trait.SHOWN in action.traits
+            host = action.host or None
+            yield judged.id, call.n, step, text[:_TEXT_CHARS], folder, host, is_shown
+
+
+def commands(judged: JudgedSession) -> Iterator[Row]:
+    for n, step, action in _actions(judged):
         if command := action.command:
             argv = [word.text for word in command.words]
             operands = [word.text for word in command.operands]
             options = sorted(command.options)
-            yield session.id, n, command.program, argv, operands, options, step, False
+            yield judged.id, n, command.program, argv, operands, options, step, False
         elif action.kind == "command" and action.text:
-            yield session.id, n, None, [action.text], [], [], step, "piped-shell" in action.names
+            yield judged.id, n, None, [action.text], [], [], step, "piped-shell" in action.names
 
 
-def files(session: Session) -> Iterator[Row]:
-    for n, step, action in _actions(session):
-        if action.kind == "file":
+def files(judged: JudgedSession) -> Iterator[Row]:
+    for n, step, action in _actions(judged):
+        if action.kind == "file" and not action.remote_op:
             path = action.real or action.path
-            yield session.id, n, action.names[0], path, "delete" in action.names, step
+            yield judged.id, n, action.names[0], path, "delete" in action.names, step
 
 
-def messages(session: Session) -> Iterator[Row]:
-    for message in session.messages:
+def tags(judged: JudgedSession) -> Iterator[Row]:
+    for call in judged.calls:
+        for step, names in enumerate(judged.tags(call)):
+            for name in names:
+                yield judged.id, call.n, step, name
+
+
+def stops(judged: JudgedSession) -> Iterator[Row]:
+    for call in judged.calls:
+        for stop in judged.stops.get(call.n, ()):
+            yield judged.id, call.n, *stop
+
+
+def messages(judged: JudgedSession) -> Iterator[Row]:
+    for message in judged.session.messages:
         if not message.inherited:
-            yield session.id, message.ts or None, message.role, message.text, message.subagent
+            yield judged.id, message.ts or None, message.role, message.text, message.subagent
 
 
-def usage(session: Session) -> Iterator[Row]:
-    for used in session.usage:
+def usage(judged: JudgedSession) -> Iterator[Row]:
+    for used in judged.session.usage:
         if not used.inherited:
             counts = used.input_tokens, used.output_tokens
             cached = used.cache_read_tokens, used.cache_write_tokens
-            yield session.id, used.ts or None, used.model, *counts, *cached, used.subagent
+            yield judged.id, used.ts or None, used.model, *counts, *cached, used.subagent
 
 
-def secrets(session: Session) -> Iterator[Row]:
-    for call in session.own_calls:
-        for place, text in (("input", to_json(call.input)), ("output", call.output)):
-            for kind, mark in placeholders_in(text):
-                yield session.id, call.n, call.ts or None, place, kind, mark
-    for message in session.messages:
-        if not message.inherited:
-            for kind, mark in placeholders_in(message.text):
-                yield session.id, None, message.ts or None, "message", kind, mark
+def secrets(judged: JudgedSession) -> Iterator[Row]:
+    return ((judged.id, *sighting) for sighting in sightings(judged))
 
 
-def outputs(session: Session) -> Iterator[Row]:
-    return ((session.id, call.n, call.output) for call in session.own_calls if call.result)
+def outputs(judged: JudgedSession) -> Iterator[Row]:
+    return ((judged.id, call.n, call.output) for call in judged.calls if call.result)

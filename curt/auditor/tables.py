@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from curt.auditor import rows
-from curt.model.session import Session
+from curt.auditor.judged import JudgedSession
 
 
 class Table(NamedTuple):
@@ -12,7 +12,7 @@ class Table(NamedTuple):
 
     about: str
     declaration: str
-    rows: Callable[[Session], Iterator[rows.Row]]
+    rows: Callable[[JudgedSession], Iterator[rows.Row]]
 
     @property
     def columns(self) -> dict[str, str]:
@@ -32,7 +32,7 @@ TABLES = {
         """session VARCHAR, n INTEGER, id VARCHAR, ts TIMESTAMP, tool VARCHAR, input JSON,
         command VARCHAR, outcome VARCHAR, duration_ms BIGINT, verdict VARCHAR, rule VARCHAR,
         reason VARCHAR, subagent VARCHAR, cwd VARCHAR, exit_code BIGINT, rejected BOOLEAN,
-        target VARCHAR""",
+        target VARCHAR, turn INTEGER, prompt VARCHAR, run_ms BIGINT""",
         rows.calls,
     ),
     "commands": Table(
@@ -45,6 +45,22 @@ TABLES = {
         "a file that a call reads or writes",
         "session VARCHAR, n INTEGER, op VARCHAR, path VARCHAR, deleted BOOLEAN, step INTEGER",
         rows.files,
+    ),
+    "actions": Table(
+        "a step of a call: the call itself, a command or a file",
+        """session VARCHAR, n INTEGER, step INTEGER, what VARCHAR, folder VARCHAR, host VARCHAR,
+        shown BOOLEAN""",
+        rows.actions,
+    ),
+    "tags": Table(
+        "a name that the catalogue gives an action",
+        "session VARCHAR, n INTEGER, step INTEGER, tag VARCHAR",
+        rows.tags,
+    ),
+    "stops": Table(
+        "a rule of `recommended` that would deny an action, or ask about it",
+        "session VARCHAR, n INTEGER, step INTEGER, rule VARCHAR, decision VARCHAR",
+        rows.stops,
     ),
     "messages": Table(
         "a prompt or an answer",
@@ -60,7 +76,8 @@ TABLES = {
     ),
     "secrets": Table(
         "a redacted secret in a call or a message",
-        "session VARCHAR, n INTEGER, ts TIMESTAMP, place VARCHAR, kind VARCHAR, mark VARCHAR",
+        """session VARCHAR, n INTEGER, ts TIMESTAMP, place VARCHAR, kind VARCHAR, mark VARCHAR,
+        context VARCHAR, doubt VARCHAR""",
         rows.secrets,
     ),
     "outputs": Table(

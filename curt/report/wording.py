@@ -61,3 +61,13 @@ def compact(number: float | None) -> str:
 def alerts(number: int, calls: int, sessions: int) -> str:
     found = count(number, "alert") if number else "No alerts"
     return f"{found} in {count(calls, 'call')} of {count(sessions, 'session')}."
+
+
+def whereabouts(project: str, folder: str) -> str:
+    """A project's name, with the folder as a path within it or else in full."""
+    root = project.replace("\\", "/").rstrip("/")
+    name = root.rpartition("/")[2]
+    path = folder.replace("\\", "/") or root
+    if f"{path}/".startswith(f"{root}/"):
+        return name + path.removeprefix(root)
+    return f"{name}, in {folder}"

@@ -18,6 +18,9 @@ def command(
     query: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Run this .sql file of your own.")
     ] = None,
+    alerts: Annotated[
+        bool, Option("--alerts", help="Show every alert, the most harmful first.")
+    ] = False,
     list_only: Annotated[bool, Option("--list", help="List the audits, and run none.")] = False,
     print_only: Annotated[bool, Option("--print", help="Print their SQL, and run none.")] = False,
     check: Annotated[
@@ -33,10 +36,16 @@ def command(
 ) -> None:
     """Show what in the sessions needs attention."""
     from curt.auditor import audits, database
-    from curt_cli.views.audit import draw_in_full, draw_overview
+    from curt_cli.views.audit import draw_alerts, draw_in_full, draw_overview
 
     chosen = audits.choose(only or [], query or [])
     is_named = bool(only or query)
+    draw = draw_in_full if is_named else draw_overview
+    if alerts:
+        chosen = [each for each in chosen if each.what]
+        draw = draw_alerts
+        if not chosen:
+            raise CurtError("none of these audits lists alerts", "leave out --alerts")
     if list_only:
         rows = [(each.name, each.level, each.title) for each in chosen]
         emit_rows(form, output, ("name", "level", "title"), rows)
@@ -57,7 +66,7 @@ def command(
         form,
         output,
         json=lambda: report,
-        text=lambda: draw_in_full(report) if is_named else draw_overview(report),
+        text=lambda: draw(report),
         csv=lambda: (first.columns, [[*row.values()] for row in first.rows]),
         html=lambda: html_pages().audit(report),
     )

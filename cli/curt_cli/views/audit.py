@@ -1,35 +1,47 @@
 import shutil
 from collections.abc import Iterator, Sequence
+from datetime import UTC
 from typing import Any
 
 from rich.text import Text
 
+from curt.auditor.alerts import Alert, merge_alerts
 from curt.auditor.audits import AuditReport, AuditResult
-from curt.report.wording import alerts, compact, count, plain, short_ids
-from curt_cli.terminal import Cell, clip, line, table, wrap
+from curt.report.wording import alerts, compact, count, plain, short_ids, whereabouts
+from curt_cli.terminal import STYLES, Cell, clip, line, local_time, table, wrap
 from curt_cli.views.rows import numeric_columns
 
 _STYLES = {"alert": "bold red", "review": "bold yellow", "info": "bold"}
+_OUTCOMES = {"ok": "ran", "unknown": "may have run"}
 _MAX_EXAMPLES = 3
 
 
 def draw_overview(report: AuditReport) -> Iterator[Text]:
-    """One screen: a line for each audit, then examples of the most urgent as far as they fit."""
-    flagged = report.found("alert", "review")
-    figures = report.found("info")
+    """One screen. Alerts get the room first, then the figures, then examples for review."""
+    reviews = report.found("review")
     clean = [each.name for each in report.audits if not each.rows and each.level != "info"]
     all_clear = [*wrap(Text(f"Nothing found: {', '.join(clean)}.", "green"), 0)] if clean else []
-    room = shutil.get_terminal_size((80, 40)).lines - len(flagged + figures) - len(all_clear) - 5
-    shown = _examples_that_fit(room, flagged)
-    style = "bold red" if report.alerts else "bold green"
-    yield from (Text(alerts(report.alerts, report.calls, report.sessions), style), Text())
-    for each in flagged:
-        title = f"{each.level.capitalize()}: {each.title} ({len(each.rows):,})"
-        yield Text.assemble((title, _STYLES[each.level]), (f"  --only {each.name}", "dim"))
+    room = shutil.get_terminal_size((80, 40)).lines - len(reviews) - 1
+    top = [_headline(report), Text(), *_alerts_that_fit(room - 2, report)]
+    figures = [Text(), *map(_top_three, report.found("info"))]
+    room -= len(top)
+    bottom: list[Text] = []
+    for part in (all_clear, figures):
+        if len(bottom) + len(part) <= room:
+            bottom += part
+    shown = _examples_that_fit(room - len(bottom), reviews)
+    yield from top
+    for each in reviews:
+        title = f"Review: {each.title} ({len(each.rows):,})"
+        yield Text.assemble((title, _STYLES["review"]), (f"  --only {each.name}", "dim"))
         yield from _rows(each, shown[each.name], labelled=True)
-    yield from all_clear
-    if figures:
-        yield from (Text(), *map(_top_three, figures))
+    yield from bottom
+
+
+def draw_alerts(report: AuditReport) -> Iterator[Text]:
+    yield from (_headline(report), Text())
+    for lines in _alerts(report.alerts):
+        yield from lines
 
 
 def draw_in_full(report: AuditReport) -> Iterator[Text]:
@@ -39,7 +51,53 @@ def draw_in_full(report: AuditReport) -> Iterator[Text]:
         yield from (Text(), line(title, _STYLES[each.level] if each.rows else "green"))
         if each.about and each.rows:
             yield from wrap(line(each.about, "dim"), 2)
-        yield from _rows(each, len(each.rows), labelled=False)
+        if each.what:
+            for lines in _alerts(merge_alerts((each.name, each.what, row) for row in each.rows)):
+                yield from lines
+        else:
+            yield from _rows(each, len(each.rows), labelled=False)
+
+
+def _headline(report: AuditReport) -> Text:
+    style = "bold red" if report.alert_count else "bold green"
+    return Text(alerts(report.alert_count, report.calls, report.sessions), style)
+
+
+def _alerts_that_fit(room: int, report: AuditReport) -> list[Text]:
+    """The most harmful alerts, at least one, and where to find the rest."""
+    if not report.alerts:
+        return []
+    shown: list[Text] = []
+    left = len(report.alerts)
+    for lines in _alerts(report.alerts):
+        if shown and len(shown) + len(lines) > room - 2:
+            shown.append(Text(f"And {left:,} more: --alerts lists them all.", "dim"))
+            break
+        shown += lines
+        left -= 1
+    return [*shown, Text()]
+
+
+def _alerts(found: Sequence[Alert]) -> Iterator[list[Text]]:
+    """The lines of each alert: what happened, then when and where, then what had been asked."""
+    short = short_ids({alert.session for alert in found})
+    for alert in found:
+        lines = [
+            Text.assemble(line(f"{each.label}: ", "bold red"), line(each.what[:500]))
+            for each in alert.reasons[:_MAX_EXAMPLES]
+        ]
+        if more := alert.reasons[_MAX_EXAMPLES:]:
+            lines[-1] = line(f"And {len(more) + 1} more in this call", "red")
+        facts = [
+            line(_OUTCOMES.get(alert.outcome, alert.outcome), STYLES.get(alert.outcome, "")),
+            Text(local_time(alert.ts and alert.ts.replace(tzinfo=alert.ts.tzinfo or UTC))),
+            line(short[alert.session] + (f" #{alert.n}" if alert.n else ""), "cyan"),
+            line(whereabouts(alert.project, alert.folder)),
+        ]
+        lines.append(Text("  ") + Text("  ").join(each for each in facts if each))
+        if alert.prompt:
+            lines.append(Text("  ") + line(f"> {' '.join(alert.prompt.split())}", "dim"))
+        yield [clip(each) for each in lines]
 
 
 def _examples_that_fit(room: int, flagged: Sequence[AuditResult]) -> dict[str, int]:

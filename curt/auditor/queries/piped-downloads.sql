@@ -1,14 +1,13 @@
--- Downloads piped into a shell
+-- Downloads that were run
 -- Whatever the server sent was run, unread.
 -- level: alert
-select session, n, outcome, command
-from calls
-where (session, n) in (
-    select session, n from commands
-    join (select session, n, command as line from calls) using (session, n)
-    group by session, n
-    having bool_or(program in ('curl', 'wget', 'http', 'https', 'xh')) and bool_or(
-        piped_shell or regexp_matches(line, '\|\s*(sudo )?(python[0-9.]*|node|ruby|perl|php)( -)?\s*($|[;&|\n])')
-    )
-)
+-- what: command
+select session, n, outcome, coalesce(command, target) as command, 'runs a download' as kind,
+    4 as harm, ts, project, folder, prompt
+from tags
+join actions using (session, n, step)
+join calls using (session, n)
+join sessions on sessions.id = session
+where tag = 'runs-download'
+qualify row_number() over (partition by session, n order by step) = 1
 order by outcome = 'refused', ts desc, session, n

@@ -1,11 +1,20 @@
 -- Sensitive files read
--- Environment files, private keys and credentials that a tool or a command was asked to read.
+-- Environment files, private keys and credentials whose contents a call would show to the model.
+-- A file that is only loaded or copied, as by `source .env`, is in `credentials-used`.
 -- level: alert
-select session, n, outcome, path
-from (select distinct session, n, path from files where op = 'read') join calls using (session, n)
-where regexp_matches(path,
-        '(?i)/(\.env(\.[^/]*|rc|\*)?|[^/]*\.(env|pem|key|p12|pfx|jks|tfvars|tfstate)|id_(rsa|dsa|ecdsa|ed25519)[^/]*'
-        || '|\.(netrc|npmrc|pypirc|pgpass|git-credentials)|\.?(credentials|secrets?)(\.(json|ya?ml|toml))?'
-        || '|\.ssh/id_[^/]*|\.kube/config|\.docker/config\.json|gh/hosts\.yml|\.codex/auth\.json|etc/shadow)$')
-    and not regexp_matches(path, '(?i)\.(example|sample|template|dist|defaults|pub)$|(cert|chain|bundle)[^/]*\.pem$')
-order by outcome = 'refused', ts desc, session, n, path
+-- what: path
+with named as (
+    select session, n, step, bool_or(tag = 'prints-secret') as is_credential
+    from tags where tag in ('secret', 'prints-secret') group by all
+)
+select session, n, outcome, coalesce(files.path, what) as path,
+    if(is_credential, 'prints a credential', 'reads a secret file') as kind,
+    if(is_credential, 3, 1) as harm, ts, project, folder, prompt
+from named
+join files using (session, n, step)
+join actions using (session, n, step)
+join calls using (session, n)
+join sessions on sessions.id = session
+where shown
+qualify row_number() over (partition by session, n order by harm desc, step) = 1
+order by outcome = 'refused', harm desc, ts desc, session, n

@@ -1,0 +1,144 @@
+"""Where redacted secrets were seen, and why some of them may be no secret.
+
+The redactor hides whatever might be one, and the log keeps no value. So all there is to go by is
+the kind of secret, the file or message that it was in, and the rest of its line.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from curt.auditor.judged import JudgedSession
+from curt.model.session import RecordedCall
+from curt.model.tools import SHELL_TOOLS
+from curt.redaction.detectors import PLACEHOLDER_PREFIX
+from curt.redaction.secrets import placeholders_in
+from curt.support.codec import to_json
+
+# These are known only by the name before them. The others have their issuer's own shape.
+_GUESSED_KINDS = {"password", "secret", "authorization", "cookie"}
+_CONTEXT_CHARS = 120  # on either side
+
+_DOUBTFUL_FILES = {
+    "test fixture": re.compile(
+        r"(?i:(?:^|/)(?:_*(?:tests?|specs?|fixtures?|mocks?|snapshots)_*|testdata|e2e|cassettes)/"
+        r"|(?:^|[/._-])(?:tests?|spec|conftest|fixtures?|mocks?)(?:[._-][^/]*)?$)|Tests?\.\w+$"
+    ),
+    "example": re.compile(
+        r"(?i)(?:^|/)(?:examples?|samples?|demos?)/|[._-](?:example|sample|template|dist)\b[^/]*$"
+    ),
+    "documentation": re.compile(r"(?i)(?:^|/)(?:docs?/|readme[^/]*$)|\.(?:mdx?|rst|adoc)$"),
+}
+_MADE_UP = re.compile(
+    r"(?i)(?<![a-z])(?:dummy|fake|mock|placeholder|sample|example(?!\.\w)|change.?me|e\.g\.)"
+    r"(?![a-z])"
+)
+_NOT_REAL = re.compile(
+    r"(?i)(?<![a-z])(?:test|assert\w*|expect|your|localhost|127\.0\.0\.1|example\.(?:com|org|net))"
+    r"(?![a-z])"
+)
+_PROSE = re.compile(r"(?:(?<!\S)[A-Za-z][a-z']*[,.:]? ){4}")
+_SETTING = re.compile(rf"(?:\w=|[A-Z_]{{4}}\W{{1,4}}|://[^\s/]*:|Bearer )\W?{PLACEHOLDER_PREFIX}")
+_GREP_PREFIX = re.compile(r"([\w./-]*[./][\w.-]+):")
+
+
+class Sighting(NamedTuple):
+    n: int | None
+    ts: int | None
+    place: str
+    kind: str
+    mark: str
+    context: str
+    doubt: str | None
+
+
+class _Text(NamedTuple):
+    """Something that may hold placeholders, and where it came from."""
+
+    ts: int
+    place: str
+    text: str
+    call: RecordedCall | None = None
+    role: str = ""
+
+
+def sightings(judged: JudgedSession) -> Iterator[Sighting]:
+    """In order of time. A doubt sticks to a value, until it is seen where secrets are kept."""
+    doubts: dict[str, str | None] = {}
+    for source in sorted(_texts(judged), key=lambda each: each.ts):
+        files, is_from_store = _origin(source.call, judged)
+        places = _first_places(source.text)
+        for kind, mark in placeholders_in(source.text):
+            line = _line_at(source.text, places[mark])
+            doubt = _doubt(kind, line, source, files, is_from_store)
+            if not is_from_store:
+                doubt = doubt or doubts.get(mark)
+            doubts.setdefault(mark, doubt)
+            n = source.call.n if source.call else None
+            yield Sighting(n, source.ts or None, source.place, kind, mark, line, doubt)
+
+
+def _texts(judged: JudgedSession) -> Iterator[_Text]:
+    for call in judged.calls:
+        if PLACEHOLDER_PREFIX in (given := to_json(call.input)):
+            yield _Text(call.ts, "input", given.replace("\\n", "\n").replace('\\"', '"'), call)
+        if PLACEHOLDER_PREFIX in call.output:
+            yield _Text(call.ts, "output", call.output, call)
+    for message in judged.session.messages:
+        if PLACEHOLDER_PREFIX in message.text and not message.inherited:
+            yield _Text(message.ts, "message", message.text, role=message.role)
+
+
+def _origin(call: RecordedCall | None, judged: JudgedSession) -> tuple[list[str], bool]:
+    """The files that a call touched, and whether it opened a place where secrets are kept."""
+    if call is None:
+        return [], False
+    actions = judged.request(call).actions
+    paths = [each.path for each in actions if each.kind == "file" and each.path]
+    is_from_store = any({"secret", "reveals-credential"} & {*own} for own in judged.tags(call))
+    return [judged.site.shorten(path) for path in paths], is_from_store
+
+
+def _first_places(text: str) -> dict[str, int]:
+    """Where each mark first ends."""
+    found = [*re.finditer(PLACEHOLDER_PREFIX + r"[a-z-]{1,30}?-([0-9a-f]{12})", text)]
+    return {match[1]: match.end() for match in reversed(found)}
+
+
+def _line_at(text: str, end: int) -> str:
+    before = text[max(end - 2 * _CONTEXT_CHARS, 0) : end].rpartition("\n")[2]
+    return (before + text[end : end + _CONTEXT_CHARS].partition("\n")[0]).strip()
+
+
+def _doubt(
+    kind: str, line: str, source: _Text, files: list[str], is_from_store: bool
+) -> str | None:
+    if source.place == "output" and (named := _GREP_PREFIX.match(line)):
+        files = [named[1]]
+    for doubt, pattern in _DOUBTFUL_FILES.items():
+        if files and all(pattern.search(file) for file in files):
+            return doubt
+    if _MADE_UP.search(line):
+        return "example"
+    if kind not in _GUESSED_KINDS:
+        return None
+    if _NOT_REAL.search(line):
+        return "local or made up"
+    return None if is_from_store else _doubt_about_guess(line, source)
+
+
+def _doubt_about_guess(line: str, source: _Text) -> str | None:
+    """A value that only its name gave away is credible as a setting, or in a command."""
+    is_setting = bool(_SETTING.search(line))
+    if source.call is None:
+        is_pasted = source.role == "user" and (is_setting or not _PROSE.search(line))
+        return None if is_pasted else "prose"
+    if source.place == "input" and source.call.tool not in SHELL_TOOLS:
+        return "written by the agent"
+    if source.call.tool in ("WebFetch", "WebSearch"):
+        return "documentation"
+    if is_setting:
+        return None
+    if _PROSE.search(line):
+        return "prose"
+    return None if source.place == "input" else "source code"
