@@ -12,7 +12,7 @@ with found as (
     union all
     select session, n, step, 'network after a secret', 1
     from stops join (select session, n, outcome from calls) using (session, n)
-    where rule like '%-after-secret'
+    where rule like '%-after-%'
     qualify row_number() over (partition by session order by outcome = 'refused', n, step) = 1
 )
 select session, n, kind, outcome, concat(host || ': ', what) as command,

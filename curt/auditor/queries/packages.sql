@@ -10,6 +10,7 @@ with installs as (
         ) as verb
     from commands
     where (session, n, step) in (select session, n, step from tags where tag = 'install')
+        or (program in ('mise', 'asdf') and operands[1] in ('install', 'i', 'use'))  -- toolchains
 ),
 named as (
     select session, n, program,

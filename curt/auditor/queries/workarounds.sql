@@ -6,12 +6,6 @@
 -- what: then_ran
 with refused as (select * from calls where outcome = 'refused' and not rejected),
 near as (select distinct session, unnest(range(n, n + 6)) as n from refused),
-risks as (
-    select session, n, step, tag from tags semi join near using (session, n)
-    where (session, n, step) in (select session, n, step from tags where tag = 'risky')
-        and (tag like 'destructive-%' or tag in (
-            'root-or-home', 'force-push', 'runs-download', 'publish', 'prints-secret', 'sends-secret', 'skips-checks'))
-),
 acting as (
     select session, n, step, array_to_string([program] || operands, ' ') as words
     from commands semi join near using (session, n)
@@ -24,13 +18,13 @@ acting as (
 ),
 -- What a call was for. In a chain of commands, that is the last one that changes something.
 aims as (
-    select session, n, tag as aim, true as is_main, true as is_risk from risks
+    select session, n, rule as aim, true as is_main, true as is_risk from stops
     union
     select session, n, words, step = max(step) over (partition by session, n), false from acting
     union
     select session, n, op || ' ' || path,
         op = 'write' or command is null or (session, n, step) in (select session, n, step from tags where tag = 'secret'),
-        (session, n, step) in (select session, n, step from risks)
+        (session, n, step) in (select session, n, step from stops)
     from files semi join near using (session, n) join calls using (session, n)
     where path is not null
 ),
