@@ -14,7 +14,7 @@ with firsts as (
 prompts as (select session, ts, text[:200] as asked from messages where role = 'user')
 select session, n, kind, place, 'REDACTED-' || kind || '-' || mark as placeholder, times,
     firsts.sessions, context,
-    'seen' as outcome,  -- whatever became of the call
+    coalesce(outcome, 'said') as outcome,
     if(kind in ('password', 'secret', 'authorization', 'cookie', 'jwt'), 2, 3) as harm,
     firsts.ts, project, coalesce(cwd, root) as folder, if(n is null, asked, prompt) as prompt
 from firsts
