@@ -50,6 +50,9 @@ def cases(table):
     mise exec node@20 -- npm test => npm test
     mise x -c 'a && b' => sh: a && b
     asdf exec a -x => a -x
+    microk8s kubectl -n a delete b => kubectl -n a delete b
+    ansible web -m shell -a a --check =>
+    ansible web -m apt -a name=git =>
     nvm exec 20 node a => node a
     nvm exec --lts node a => node a
     fnm exec --using 20 a => a
@@ -143,6 +146,8 @@ def test_the_environment_that_is_set(line, expected):
     heroku run -a shop -- ls -a => shop: sh: ls -a
     fly ssh console -a shop -C 'a b' => shop: sh: a b
     vagrant ssh -c a => vagrant: sh: a
+    ansible -f 5 web -b -m ansible.builtin.shell -a 'a; b' => web: sh: a; b
+    ansible all -a 'a b' => all: sh: a b
     gcloud compute ssh me@vm --zone z --command a => vm: sh: a
 """)
 def test_what_runs_elsewhere(line, expected):
@@ -239,7 +244,7 @@ def test_the_shells_of_windows_are_opaque(line, expected):
     import subprocess; subprocess.call('git gc'.split(), cwd='/a') => sh: cd /a; git gc
     import subprocess; c = ['git'] + more; subprocess.run(c) => sh: git "${value_of_more}"
     import subprocess; subprocess.run(command) =>
-    print("os.system('rm -rf /')"); open('a', 'w').write('shutil.rmtree("/")') =>
+    print("os.system('rm -rf /')"); open('a', 'w').write('shutil.rmtree("/")') => write a
     names = ['a']; names.remove('a') =>
 """)
 def test_inline_python(line, expected):
@@ -261,6 +266,39 @@ def test_inline_python(line, expected):
 def test_inline_javascript(line, expected):
     found = effects(shlex.join(["node", "-e", line]))
     assert files(found) + "".join(runs(found)) == expected
+
+
+@cases("""
+    python -c "open('a'); open('b', 'wb'); open('c', mode='a')" => read a, write b, write c
+    python -c "import os; os.chdir('/x'); open('a', 'r+')" => read /x/a, write /x/a
+    python -c "from pathlib import Path; (Path.home() / 'a').read_text()" => read ~/a
+    python -c "from pathlib import Path; Path('a').open('w')" => write a
+    python -c "import webbrowser; webbrowser.open('a'); open(name)" =>
+    node -e "require('fs').readFileSync('a'); fs.promises.appendFile('b', c)" => read a, write b
+    ansible web -m file -a 'path=/srv/a state=absent' => delete web:/srv/a
+    ansible web -m file -a 'path=/srv/a state=directory' =>
+""")
+def test_files_that_code_or_a_task_names(line, expected):
+    assert files(effects(line)) == expected
+
+
+@cases("""
+    python -c "print(open('a').read())" => printed
+    python -c "with open('a') as f: d = json.load(f); print(d['key'])" => printed
+    python -c "for line in open('a'): print(line.strip())" => printed
+    node -e "console.log(fs.readFileSync('a').toString())" => printed
+    python -c "print(len(open('a').read()))" =>
+    python -c "a = open('a').read(); print('done')" =>
+    python -c "open('a', 'w').write('b')" => overwritten
+    python -c "a = open('a').read(); open('a', 'w').write(a + 'b')" =>
+""")
+def test_what_code_does_with_the_text_of_a_file(line, expected):
+    found = effects(line)
+    assert "printed" * found.prints_files + "overwritten" * len(found.overwrites) == expected
+
+
+def test_the_letters_of_a_value_are_no_options():
+    assert effects("tool -ab=no").command.options == {"-ab", "-a", "-b"}
 
 
 def test_a_value_that_doubles_again_and_again_is_unknown():

@@ -157,6 +157,8 @@ class Arguments:
         program = self.syntax.program
         self.options.add(word.text.partition("=")[0])
         for end, letter in enumerate(word.text[1:], 2):
+            if letter == "=":  # the letters of a value are no options
+                return
             option = f"-{letter}"
             self.options.add(option)
             if option in self.syntax.fields:

@@ -3,6 +3,10 @@
 from curt.actions.shell.programs.program import Program
 
 _PLATFORM = "elsewhere.read_platform"
+_ANSIBLE = (
+    "-i -e -l -u -t -f -c -T -M --inventory --extra-vars --limit --user --forks --connection"
+    " --timeout --become-user --become-method --private-key --vault-id --vault-password-file"
+)
 
 _CLOUDS = {
     "aws|awslocal": Program(
@@ -36,6 +40,7 @@ _CLOUDS = {
     "az": Program(
         values="-g -n -o -l --resource-group --name --output --location --subscription --query"
     ),
+    "az storage container": Program(values="--public-access"),
     "az storage blob upload": Program(reads="-f --file"),
     "doctl": Program(values="-t -o -c --access-token --output --config --context --format"),
     "hcloud": Program(values="-o --output --context"),
@@ -69,9 +74,12 @@ _INFRASTRUCTURE = {
     "cdk|cdktf": Program(values="-a -c -o --app --context --output --profile --require-approval"),
     "serverless|sls": Program(values="-s -r -c --stage --region --config --aws-profile"),
     "sam|sst": Program(values="--stage --stack-name --region --profile --config-env"),
-    "ansible|ansible-playbook": Program(
-        values="-i -m -a -e -l -u -t --inventory --module-name --args --extra-vars --limit --tags"
+    "ansible": Program(
+        values=f"{_ANSIBLE} -m -a -B -P --module-name --args --background --poll",
+        inert="-C --check --list-hosts",
+        reader="elsewhere.read_ansible",
     ),
+    "ansible-playbook": Program(values=f"{_ANSIBLE} --tags"),
     "vault|consul|nomad": Program(values="-address -namespace -format -field -mount", long=True),
 }
 

@@ -32,7 +32,8 @@ def _runs_inside(values: str, reader: str) -> Program:
 
 _CONTAINERS = {
     _DOCKER: Program(
-        values="-H -c -l --host --context --config --log-level --connection --url --namespace",
+        values="-H -c -l --host --context --config --log-level --connection --url --namespace"
+        " --tlscacert --tlscert --tlskey",
         leading=True,
     ),
     _container("run"): _runs_inside(_RUN_VALUES, "read_new_container"),
@@ -75,6 +76,8 @@ _KUBERNETES = {
         values="-n -l -o -c -s -v -L --namespace --context --kubeconfig --cluster --user --server"
         " --as --as-group --selector --field-selector --output --container --token --timeout"
         " --request-timeout --grace-period --replicas --sort-by --template --type --image"
+        " --as-uid --cache-dir --certificate-authority --client-certificate --client-key"
+        " --tls-server-name --username --password"
     ),
     "kubectl|oc apply|create|delete|replace|diff": Program(
         values="-k --kustomize --from-literal", reads="-f --filename"
@@ -92,6 +95,7 @@ _KUBERNETES = {
         reader="elsewhere.read_pod",
     ),
     "kubectl|oc cp": Program(reader="transfers.read_pod_copy"),
+    "k3s|k0s|microk8s": Program(tools="kubectl helm"),
     "helm": Program(
         values="-n -f -o --namespace --kube-context --kubeconfig --values --set --set-string"
         " --set-file --version --timeout --repo --output"

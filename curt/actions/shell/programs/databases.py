@@ -88,7 +88,8 @@ _TOOLS = {
         values="-h -p -U --host --port --username -O -T"
     ),
     "pg_dump|pg_dumpall|pg_restore": Program(
-        values=f"{_POSTGRES} -F -j -n -t -T --format --jobs --schema --table", writes="-f --file"
+        values=f"{_POSTGRES} -F -j -n -N -L -S -t -T --format --jobs --schema --table",
+        writes="-f --file",
     ),
     "mysqladmin|mariadb-admin|mysqldump|mariadb-dump": Program(
         values=_MYSQL, attached="-p", flags="--force", abbreviates=True
@@ -102,6 +103,7 @@ _TOOLS = {
     "alembic": Program(values="-c -n -x -m --config --name --message"),
     "dbmate": Program(values="-u -e -d --url --env --env-file --migrations-dir"),
     "migrate|goose": Program(values="-path -database -source -dir -table", long=True),
+    "flyway": Program(long=True),
     "rails|rake": Program(values="-e --environment"),
     "artisan": Program(values="--env --database"),
     "manage.py|django-admin": Program(values="--settings --database"),

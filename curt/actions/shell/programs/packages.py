@@ -64,7 +64,10 @@ _OTHER_LANGUAGES = {
     "bundle|composer exec": Program("command"),
     "composer": Program(chdir="-d --working-dir"),
     "java": Program(values="-cp -classpath -jar", long=True),
-    "mvn|mvnw|gradle|gradlew": Program(values="-f -p -pl -s -x -P -T", long=True),
+    "mvn|mvnw|gradle|gradlew": Program(
+        values="-f -p -pl -rf -s -gs -l -x -P -T --file --projects --resume-from --settings",
+        long=True,
+    ),
     "dotnet": Program(values="-c -s -k --configuration --source --api-key --project"),
     "make|gmake": Program(
         values="-f -I -o -W --file", chdir="-C --directory", flags="--dry-run", abbreviates=True

@@ -32,6 +32,25 @@ def read_ssh(found: Invocation, given: Arguments) -> None:
         found.runs_stdin = False
 
 
+def read_ansible(found: Invocation, given: Arguments) -> None:
+    """One task on the hosts that match a pattern: a line of shell, or a file to remove."""
+    task = given.value("-a --args")
+    if not task or not given.operands:
+        return
+    hosts = given.operands[0].text
+    named = given.value("-m --module-name")
+    module = named.text.rpartition(".")[2] if named else "command"
+    if module in ("command", "shell", "raw"):
+        found.script = task
+        found.elsewhere = None if hosts == "localhost" else Elsewhere(hosts)
+    elif module == "file" and "state=absent" in task.text.split():
+        for path in re.findall(r"""\b(?:path|dest|name)=['"]?([^\s'"]+)""", task.text):
+            if hosts == "localhost":
+                found.files.append(("delete", derived(path, task)))
+            else:
+                found.remote_files.append(("delete", hosts, derived(path, task)))
+
+
 def read_platform(found: Invocation, given: Arguments) -> None:
     app = given.value("-a --app -s --service --codespace")
     found.elsewhere = Elsewhere(app.text if app else given.command.program)

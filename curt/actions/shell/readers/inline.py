@@ -1,4 +1,4 @@
-"""The deletes and commands that are plain to see in a piece of Python or JavaScript."""
+"""The files and commands that are plain to see in a piece of Python or JavaScript."""
 
 import re
 import shlex
@@ -8,6 +8,7 @@ from tree_sitter import Node
 from curt.actions.action import Word
 from curt.actions.shell.invocation import Invocation
 from curt.actions.shell.readers.derive import below
+from curt.actions.shell.readers.opened import opened_by, prints_a_file
 from curt.actions.shell.readers.values import (
     HOME,
     Values,
@@ -61,7 +62,22 @@ def read_inline(found: Invocation, code: str, language: str) -> None:
                 found.scripts.append(
                     Word(f"cd {_quote(own_folder)}; {line}" if own_folder else line)
                 )
+        elif opened := opened_by(call, scope, values):
+            for path, mode in opened:
+                _add_opened(found, _path(path, folder), mode)
+        elif prints_a_file(call, scope, values):
+            found.prints_files = True
     found.hides_failure = bool(found.scripts)
+
+
+def _add_opened(found: Invocation, file: Word, mode: str) -> None:
+    """To write a file that was read before is to edit it, which loses nothing."""
+    if "w" in mode and ("read", file) not in found.files:
+        found.overwrites.append(file)
+    if "r" in mode:
+        found.files.append(("read", file))
+    if not set(mode).isdisjoint("wax+"):
+        found.files.append(("write", file))
 
 
 def _path(word: Word, folder: Word | None) -> Word:

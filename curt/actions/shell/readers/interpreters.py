@@ -7,10 +7,11 @@ from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
 from curt.actions.shell.readers.row import STDIN, run_file
 
-# Parsing is slow, and code with none of these neither deletes nor runs anything that we can see.
+# Parsing is slow, and code with none of these touches no file and runs nothing that we can see.
 _TELLING = re.compile(
     r"rmtree|rimraf|subprocess|child_process|Bun\.spawn"
     r"|(?:unlink|rmdir|remove|removedirs|system|popen|rm|emptyDir)(?:Sync)?\("
+    r"|\bopen\(|\.(?:read|write)_(?:text|bytes)\(|(?:read|write|append)(?:Text)?File"
 )
 _PARSED_LANGUAGES = ("python", "javascript")
 

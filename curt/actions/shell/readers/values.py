@@ -92,6 +92,10 @@ class Values:
                 return start + (self.items(right, depth + 1) or [_unknown(right)])
         return None
 
+    def given_to(self, name: Node) -> Node | None:
+        """The expression that a name was last given, or whose items it takes in turn."""
+        return self._binding(name).value
+
     # Names
 
     def _bind(self, node: Node) -> None:
