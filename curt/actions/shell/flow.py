@@ -48,11 +48,11 @@ def concatenate(*words: Word) -> Word:
     )
 
 
-class Place(Struct, frozen=True):
+class Machine(Struct, frozen=True):
     """Another machine or a container, as seen from `parent`, which is None for this machine."""
 
     host: str
-    parent: "Place | None" = None
+    parent: "Machine | None" = None
     # Each mount's path here, with its path in the parent. A volume has none there.
     mounts: tuple[tuple[str, Word | None], ...] = ()
     is_disposable: bool = False
@@ -72,11 +72,11 @@ class Process(Struct):
     may_have_exited: bool = False  # with success, so that what follows proves nothing
 
 
-class Call(Struct):
+class FunctionCall(Struct):
     """A function that is running."""
 
     name: str
-    caller: "Call | None"
+    caller: "FunctionCall | None"
     returns: list[State] = []
     locals: dict[str, State] = {}  # each with the state that it hides
 
@@ -98,9 +98,9 @@ class Flow(Struct, frozen=True):
     is_tested: bool = False  # `set -e` does not apply
     expects_failure: bool = False  # the script has a path for it, as after `||`
     stdin: Stream = UNSEEN
-    place: Place | None = None
+    machine: Machine | None = None
     by: int | None = None  # the command that runs this one
-    call: Call | None = None
+    call: FunctionCall | None = None
     loop: Loop | None = None
     rounds: int = 1  # how many times the loops around it are unrolled
 

@@ -16,18 +16,18 @@ from tree_sitter import Node
 
 from curt.actions.shell.plain import PlainReader
 from curt.actions.shell.tree import (
+    AndOrList,
     Block,
     Case,
     Command,
     For,
     Function,
-    Group,
+    Grouping,
     If,
     Parameter,
     Pipeline,
     Simple,
     Stage,
-    Statement,
     Template,
     Test,
     Unreadable,
@@ -152,12 +152,12 @@ class GrammarReader(PlainReader):
             if node.type in _STATEMENTS:
                 block.append(self._statement(node))
             elif node.type == "command_name":  # all that an error left of a command
-                block.append(Statement([Pipeline([self._stage([node])])]))
+                block.append(AndOrList([Pipeline([self._stage([node])])]))
             elif node.type == "&" and block:
                 block[-1].in_background = True
         return block
 
-    def _statement(self, node: Node) -> Statement:
+    def _statement(self, node: Node) -> AndOrList:
         """The grammar groups `a && b 2>&1 | c` as `(a && b) | c`, so lists are grouped anew."""
         pipelines = [Pipeline()]
         for is_operator, group in groupby(_flatten(node), lambda each: each.type in _OPERATORS):
@@ -169,7 +169,7 @@ class GrammarReader(PlainReader):
                 if operator.type in ("&&", "||"):
                     pipelines.append(Pipeline(joint=operator.type))
                 pipelines[-1].is_negated ^= operator.type == "!"
-        return Statement(pipelines)
+        return AndOrList(pipelines)
 
     def _stage(self, nodes: Sequence[Node]) -> Stage:
         """A command and its redirections."""
@@ -214,14 +214,16 @@ class GrammarReader(PlainReader):
             case "while_statement":
                 condition = self._block(node.children)
                 if node.children[0].type == "until":
-                    condition = [Statement([Pipeline([Stage(Group(condition))], is_negated=True)])]
+                    condition = [
+                        AndOrList([Pipeline([Stage(Grouping(condition))], is_negated=True)])
+                    ]
                 return While(condition, self._block(_field(node, "body").children))
             case "function_definition":
                 body = _field(node, "body")
                 nodes = [each for each in node.children if each.start_byte >= body.start_byte]
                 return Function(self._source(_field(node, "name")), self._stage(nodes))
             case "subshell" | "compound_statement" if node.children[0].type != "((":
-                return Group(self._block(node.children), is_subshell=node.type == "subshell")
+                return Grouping(self._block(node.children), is_subshell=node.type == "subshell")
         raise UnreadableError
 
     def _if(self, node: Node) -> If:

@@ -11,9 +11,18 @@ from msgspec.structs import replace
 
 from curt.actions.action import Action, Trait, Word
 from curt.actions.shell import builtins, tree
+from curt.actions.shell.action_list import ActionList
 from curt.actions.shell.expand import Expander
-from curt.actions.shell.flow import SILENCE, UNSEEN, Call, Flow, Loop, Outcome, Process, Stream
-from curt.actions.shell.ledger import Ledger
+from curt.actions.shell.flow import (
+    SILENCE,
+    UNSEEN,
+    Flow,
+    FunctionCall,
+    Loop,
+    Outcome,
+    Process,
+    Stream,
+)
 from curt.actions.shell.parse import parse
 from curt.actions.shell.redirect import Redirections
 from curt.actions.shell.simple import run_simple
@@ -43,19 +52,19 @@ def add_shell_actions(actions: list[Action], line: str, site: Site, cwd: str) ->
     if len(line) > limits.COMMAND_CHARACTERS:
         raise limits.too_large("its command", limits.COMMAND_CHARACTERS)
     block, state, first = parse(line), initial_state(site, cwd), len(actions)
-    shell = Interpreter(Ledger(actions, site), _MOST_ROUNDS)
+    shell = Interpreter(ActionList(actions, site), _MOST_ROUNDS)
     try:
         shell.main(block, state)
     except LimitError:
         if not shell.has_unrolled:
             raise
         del actions[first:]  # it may fit if each loop is followed only once
-        Interpreter(Ledger(actions, site), most_rounds=1).main(block, state)
+        Interpreter(ActionList(actions, site), most_rounds=1).main(block, state)
 
 
 class Interpreter:
-    def __init__(self, ledger: Ledger, most_rounds: int) -> None:
-        self.ledger = ledger
+    def __init__(self, action_list: ActionList, most_rounds: int) -> None:
+        self.action_list = action_list
         self.has_unrolled = False
         self._most_rounds = most_rounds
         self._uncalled: dict[tree.Function, Flow] = {}
@@ -63,15 +72,17 @@ class Interpreter:
         self._steps = 0
 
     def main(self, block: tree.Block, state: State) -> None:
-        ledger, first = self.ledger, len(self.ledger.actions)
+        action_list, first = self.action_list, len(self.action_list.actions)
         flow = Flow(Process())
         outcome = self._ended(self.block(block, state, flow), flow, outer=())
-        ledger.mark(outcome.output.origin.visible, Trait.SHOWN)
-        if len(outcome.proved) < len(ledger.actions) - first:
-            ledger.drop(set(range(first, len(ledger.actions))) - outcome.proved, _NOT_CHECKED)
+        action_list.mark(outcome.output.origin.visible, Trait.SHOWN)
+        if len(outcome.proved) < len(action_list.actions) - first:
+            action_list.drop(
+                set(range(first, len(action_list.actions))) - outcome.proved, _NOT_CHECKED
+            )
 
     def expander(self, state: State, flow: Flow) -> Expander:
-        home = self.ledger.site_of(flow).home or "/~"
+        home = self.action_list.site_of(flow).home or "/~"
         return Expander(state, home, partial(self.substitute, flow))
 
     def nested(self, step: Step, state: State, flow: Flow) -> Outcome:
@@ -93,7 +104,7 @@ class Interpreter:
         """Take a step in a shell of its own, whose changes of state end with it."""
         flow = replace(flow, process=Process(), loop=None)
         if flow.call:
-            flow = replace(flow, call=Call(flow.call.name, flow.call.caller))
+            flow = replace(flow, call=FunctionCall(flow.call.name, flow.call.caller))
         outer = tuple(self._uncalled)
         outcome = self._ended(step(state, flow), flow, outer)
         return Outcome(state, state, outcome.proved, outcome.output)
@@ -115,10 +126,10 @@ class Interpreter:
         for trap in flow.process.traps:
             early = replace(end, variables={**end.variables, **trap.state.variables})
             if trap.script.computed:
-                self.ledger.opaque(trap.script.text, flow)
+                self.action_list.opaque(trap.script.text, flow)
             run = partial(self.script, trap.script.text)
             outcome = self.process(run, join(end, early), replace(flow, needs=trap.needs))
-            self.ledger.drop(outcome.proved, _NOT_CHECKED)
+            self.action_list.drop(outcome.proved, _NOT_CHECKED)
             output = output.then(outcome.output.perhaps())
         return output
 
@@ -126,22 +137,22 @@ class Interpreter:
         """Run the functions that nothing in sight called, if something out of sight may have."""
         output = SILENCE
         while waiting := [each for each in self._uncalled if each not in outer]:
-            is_open = any(map(_may_call_anything, self.ledger.actions))
+            is_open = any(map(_may_call_anything, self.action_list.actions))
             for function in waiting:
                 flow = self._uncalled.pop(function, None)
                 is_offered = function.name in end.exported or function.name.startswith("command_no")
                 if flow and (is_open or is_offered):
                     outer.add(function)
                     outcome = self.call(function, Value.of(unknown("$@")), end, flow)
-                    self.ledger.drop(outcome.proved, _SKIPPED)
+                    self.action_list.drop(outcome.proved, _SKIPPED)
                     output = output.then(outcome.output.perhaps())
         return output
 
     def call(self, function: tree.Function, arguments: Value, state: State, flow: Flow) -> Outcome:
         self._uncalled.pop(function, None)
         if flow.call and flow.call.is_within(function.name):
-            return Outcome.of(state, self.ledger.opaque(function.name, flow), UNSEEN)
-        call = Call(function.name, flow.call, locals={ARGUMENTS: state})
+            return Outcome.of(state, self.action_list.opaque(function.name, flow), UNSEEN)
+        call = FunctionCall(function.name, flow.call, locals={ARGUMENTS: state})
         inside = replace(flow, call=call, loop=None)
         outcome = self._stage(function.body, state.set(ARGUMENTS, arguments), inside)
         end = join(outcome.state, *call.returns)
@@ -167,13 +178,13 @@ class Interpreter:
         for statement in block:
             if last.proved:
                 why = "another command ran after it and decided the exit status"
-                self.ledger.drop(last.proved - certain, why)
+                self.action_list.drop(last.proved - certain, why)
             state, own = last.state, flow.after(certain)
             if flow.expects_failure and statement is not block[-1]:
                 own = replace(own, expects_failure=False)
             if statement.in_background:
                 last = self.process(partial(self._statement, statement), state, own)
-                last.proved = self.ledger.drop(last.proved, "it ran in the background")
+                last.proved = self.action_list.drop(last.proved, "it ran in the background")
             else:
                 last = self._statement(statement, state, own)
                 if _stops_on_failure(statement, state, flow):
@@ -181,9 +192,9 @@ class Interpreter:
             output = output.then(last.output)
         return Outcome(last.ok, last.failed, certain | last.proved, output)
 
-    def _statement(self, statement: tree.Statement, state: State, flow: Flow) -> Outcome:
+    def _statement(self, statement: tree.AndOrList, state: State, flow: Flow) -> Outcome:
         """Pipelines joined by `&&` and `||`."""
-        pipelines, process, drop = statement.pipelines, flow.process, self.ledger.drop
+        pipelines, process, drop = statement.pipelines, flow.process, self.action_list.drop
         if len(pipelines) == 1 and not process.may_have_exited:
             return self._pipeline(pipelines[0], state, flow)
         last_or = max([at for at, each in enumerate(pipelines) if each.joint == "||"] or [0])
@@ -222,14 +233,14 @@ class Interpreter:
             outcome = self._piped(pipeline.stages, state, flow)
         if not pipeline.is_negated:
             return outcome
-        self.ledger.drop(outcome.proved, "`!` turned its status round")
+        self.action_list.drop(outcome.proved, "`!` turned its status round")
         return Outcome(outcome.failed, outcome.ok, output=outcome.output)
 
     def _piped(self, stages: list[tree.Stage], state: State, flow: Flow) -> Outcome:
         proved, output = NOTHING, SILENCE
         for stage in stages:
             if "pipefail" not in state.options:
-                proved = self.ledger.drop(proved, "it was piped, which hid its exit status")
+                proved = self.action_list.drop(proved, "it was piped, which hid its exit status")
             outcome = self.process(partial(self._stage, stage), state, flow)
             proved, output = proved | outcome.proved, outcome.output
             flow = replace(flow, stdin=replace(output, is_piped=True))
@@ -257,9 +268,9 @@ class Interpreter:
 
     def _compound(self, command: tree.Command, state: State, flow: Flow) -> Outcome:
         match command:
-            case tree.Group(body, is_subshell=True):
+            case tree.Grouping(body, is_subshell=True):
                 return self.process(partial(self.block, body), state, flow)
-            case tree.Group(body):
+            case tree.Grouping(body):
                 return self.block(body, state, flow)
             case tree.If():
                 return self._if(command, state, flow)
@@ -276,7 +287,7 @@ class Interpreter:
                 self._uncalled[command] = flow
                 return Outcome.of(replace(state, functions={**state.functions, name: (command,)}))
             case tree.Unreadable(source):
-                self.ledger.opaque(source, flow)
+                self.action_list.opaque(source, flow)
                 flow.process.may_have_exited = True  # so nothing that was read beside it is proved
         return Outcome.of(state, output=UNSEEN)
 
@@ -288,7 +299,7 @@ class Interpreter:
         for condition, body in command.branches:
             tested = self._condition(condition, state, flow)
             taken = self.block(body, tested.ok, flow.after(tested.proved))
-            self.ledger.drop(tested.proved | taken.proved, "it was part of an `if`")
+            self.action_list.drop(tested.proved | taken.proved, "it was part of an `if`")
             ends.append(taken.state)
             output = output.then(tested.output).then(taken.output)
             state = tested.failed
@@ -308,7 +319,7 @@ class Interpreter:
 
     def _perhaps(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
         outcome = self.block(block, state, flow)
-        self.ledger.drop(outcome.proved, _SKIPPED)
+        self.action_list.drop(outcome.proved, _SKIPPED)
         return Outcome.of(outcome.state, output=outcome.output.perhaps())
 
     # Loops
@@ -348,13 +359,13 @@ class Interpreter:
         variable: tuple[str, Value] | None = None,
     ) -> Outcome:
         """A loop of any number of rounds, as one round from a state that covers them all."""
-        count, traps = len(self.ledger.actions), len(flow.process.traps)
+        count, traps = len(self.action_list.actions), len(flow.process.traps)
         while True:
             loop = Loop(flow.loop)
             inside = replace(flow, loop=loop)
             start = state.set(*variable) if variable else state
             tested = self._condition(condition, start, inside)
-            self.ledger.drop(tested.proved, _SKIPPED)
+            self.action_list.drop(tested.proved, _SKIPPED)
             taken = self._perhaps(body, tested.ok, inside)
             after = join(taken.state, *loop.continues)
             widened = widen(state, after.restore(variable[:1], state) if variable else after)
@@ -362,7 +373,7 @@ class Interpreter:
                 end = join(tested.failed if condition else state, after, *loop.breaks)
                 return Outcome.of(end, output=tested.output.then(taken.output).perhaps())
             state = widened
-            self.ledger.rewind(count)
+            self.action_list.rewind(count)
             del flow.process.traps[traps:]
 
 
@@ -375,7 +386,7 @@ def _may_call_anything(action: Action) -> bool:
     return is_sourcing or "opaque" in action.names
 
 
-def _stops_on_failure(statement: tree.Statement, state: State, flow: Flow) -> bool:
+def _stops_on_failure(statement: tree.AndOrList, state: State, flow: Flow) -> bool:
     """Whether what follows runs only if the statement succeeded."""
     last = statement.pipelines[-1]
     if last.joint == "||":
@@ -384,7 +395,7 @@ def _stops_on_failure(statement: tree.Statement, state: State, flow: Flow) -> bo
         return False
     # `set -e` overlooks a failure on the left of `&&`, even from outside a `{ }` around it.
     command = last.stages[0].command
-    return len(last.stages) > 1 or not isinstance(command, tree.Group) or command.is_subshell
+    return len(last.stages) > 1 or not isinstance(command, tree.Grouping) or command.is_subshell
 
 
 def _gives_up(pipeline: tree.Pipeline, is_alone: bool = True) -> bool:
@@ -392,7 +403,7 @@ def _gives_up(pipeline: tree.Pipeline, is_alone: bool = True) -> bool:
     if pipeline.is_negated or len(pipeline.stages) != 1:
         return False
     match pipeline.stages[0].command:
-        case tree.Group([*_, tree.Statement([last], in_background=False)], is_subshell=False):
+        case tree.Grouping([*_, tree.AndOrList([last], in_background=False)], is_subshell=False):
             return _gives_up(last, is_alone=False)
         case tree.Simple([Word("exit"), Word(status)]):
             return status.isdecimal() and len(status) <= 2 and int(status) > 0

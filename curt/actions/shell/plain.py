@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from curt.actions.action import Word
 from curt.actions.shell.tree import (
+    AndOrList,
     Assignment,
     Block,
     Pipeline,
     Redirection,
     Simple,
     Stage,
-    Statement,
     Template,
     Test,
 )
@@ -82,7 +82,7 @@ class PlainReader(WordReader):
                 raise UnreadableError
             if stage is not None:
                 if not joint:
-                    block.append(Statement([Pipeline([stage])]))
+                    block.append(AndOrList([Pipeline([stage])]))
                 elif joint in ("|", "|&"):
                     block[-1].pipelines[-1].stages.append(stage)
                 else:

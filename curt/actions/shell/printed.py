@@ -14,7 +14,7 @@ from curt.actions.shell.words import unescape
 from curt.model.site import Site
 
 
-class Context(NamedTuple):
+class Surroundings(NamedTuple):
     state: State
     site: Site
     stdin: Stream
@@ -29,11 +29,11 @@ def _line(word: Word) -> Word:
     return word._replace(text=word.text + "\n")
 
 
-def _cat(arguments: Sequence[Word], context: Context) -> Word | None:
+def _cat(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     return None if arguments else context.stdin.text
 
 
-def _echo(arguments: Sequence[Word], context: Context) -> Word | None:
+def _echo(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     options = ""
     while arguments and re.fullmatch("-[neE]+", arguments[0].text):
         options += arguments[0].text
@@ -44,7 +44,7 @@ def _echo(arguments: Sequence[Word], context: Context) -> Word | None:
     return word if "n" in options else _line(word)
 
 
-def _printf(arguments: Sequence[Word], context: Context) -> Word | None:
+def _printf(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     if arguments and arguments[0].text == "--":
         arguments = arguments[1:]
     if not arguments or arguments[0].text == "-v":
@@ -66,11 +66,11 @@ def _printf(arguments: Sequence[Word], context: Context) -> Word | None:
             return joined(printed, separator="")
 
 
-def _pwd(arguments: Sequence[Word], context: Context) -> Word | None:
+def _pwd(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     return _line(context.folder)
 
 
-def _dirname(arguments: Sequence[Word], context: Context) -> Word | None:
+def _dirname(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     path = _only_operand(arguments)
     if path is None or (path.computed and "\0" in posixpath.basename(path.outline("\0"))):
         return None
@@ -80,7 +80,7 @@ def _dirname(arguments: Sequence[Word], context: Context) -> Word | None:
     return _line(path._replace(text=parent))
 
 
-def _basename(arguments: Sequence[Word], context: Context) -> Word | None:
+def _basename(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     if len(arguments) not in (1, 2):
         return None
     if any(word.computed or word.is_glob or word.text[:1] in "-" for word in arguments):
@@ -90,17 +90,17 @@ def _basename(arguments: Sequence[Word], context: Context) -> Word | None:
     return _line(Word(name.removesuffix(arguments[1].text if arguments[1:] else "") or name))
 
 
-def _realpath(arguments: Sequence[Word], context: Context) -> Word | None:
+def _realpath(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     path = _only_operand([word for word in arguments if word.text not in ("-e", "-f", "-m", "-s")])
     return path and _line(locate(path, context.folder, context.site))
 
 
-def _readlink(arguments: Sequence[Word], context: Context) -> Word | None:
+def _readlink(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     resolves = any(word.text in ("-e", "-f", "-m") for word in arguments)
     return _realpath(arguments, context) if resolves else None
 
 
-def _mktemp(arguments: Sequence[Word], context: Context) -> Word | None:
+def _mktemp(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     """A made-up path in the right folder: the template, with its Xs left in."""
     template, folder, is_temporary = None, None, False
     waiting = list(reversed(arguments))
@@ -125,7 +125,7 @@ def _mktemp(arguments: Sequence[Word], context: Context) -> Word | None:
     return _line(concatenate(start, template or Word("tmp.XXXXXXXXXX")))
 
 
-def _git(arguments: Sequence[Word], context: Context) -> Word | None:
+def _git(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     if len(arguments) != 2 or [w.text for w in arguments] != ["rev-parse", "--show-toplevel"]:
         return None
     folder, site = context.folder, context.site
@@ -140,7 +140,7 @@ def _only_operand(arguments: Sequence[Word]) -> Word | None:
     return operands[0] if len(operands) == 1 and operands[0].text[:1] not in "-" else None
 
 
-PRINTERS: dict[str, Callable[[Sequence[Word], Context], Word | None]] = {
+PRINTERS: dict[str, Callable[[Sequence[Word], Surroundings], Word | None]] = {
     "cat": _cat,
     "echo": _echo,
     "printf": _printf,

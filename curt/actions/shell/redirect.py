@@ -26,7 +26,7 @@ class Redirections:
     ) -> None:
         self.flow = flow
         self._shell = shell
-        self._ledger = shell.ledger
+        self._ledger = shell.action_list
         self._state = state
         self._opened: list[int] = []
         self._receivers: list[int] = []  # the files that stdout goes to

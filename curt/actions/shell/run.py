@@ -13,9 +13,9 @@ from curt.actions.patch import patched_files
 from curt.actions.shell.builtins import BUILTINS, Builtin, change_folder, with_options
 from curt.actions.shell.commands import Elsewhere, Invocation, invoke
 from curt.actions.shell.expand import joined
-from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Outcome, Place, Stream
+from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Machine, Outcome, Stream
 from curt.actions.shell.paths import ELSEWHERE, locate
-from curt.actions.shell.printed import PRINTERS, Context
+from curt.actions.shell.printed import PRINTERS, Surroundings
 from curt.actions.shell.state import (
     ARGUMENTS,
     FOLDER,
@@ -46,8 +46,8 @@ def run_program(
     program = words[0]
     is_unknown = program.computed and "\0" in program.outline("\0").rpartition("/")[2]
     if is_unknown or program.is_glob or program.text in _RESERVED:
-        code = origin.sources | shell.ledger.writers(program, state, flow)
-        opaque = shell.ledger.opaque(joined(words).text, flow, code)
+        code = origin.sources | shell.action_list.writers(program, state, flow)
+        opaque = shell.action_list.opaque(joined(words).text, flow, code)
         fed = opaque | code | flow.stdin.origin.sources
         return Outcome.of(state, opaque, Stream(origin=Origin(fed, opaque)))
     return _Run(shell, words, origin, state, flow).outcome()
@@ -60,11 +60,11 @@ class _Run:
         self, shell: "Interpreter", words: Sequence[Word], origin: Origin, state: State, flow: Flow
     ) -> None:
         self._shell = shell
-        self._ledger = shell.ledger
+        self._ledger = shell.action_list
         self._words = words
         self._origin = origin
         self._flow = flow
-        self._site = shell.ledger.site_of(flow)
+        self._site = shell.action_list.site_of(flow)
         stdin = flow.stdin
         self._found = invoke(words, stdin.text.text if stdin.text else None, stdin.listed)
         self._program = self._found.command.program
@@ -74,20 +74,20 @@ class _Run:
         self._state = state  # in the folder where it works
 
     def outcome(self) -> Outcome:
-        found, ledger, program = self._found, self._ledger, self._program
-        first = len(ledger.actions)
+        found, action_list, program = self._found, self._ledger, self._program
+        first = len(action_list.actions)
         has_files = found.files or found.remote_files or program == "apply_patch"
         runs_code = _runs_code(found)
         # A program reads before it acts: `curl -d @.env` has the secret when it uses the network.
         reads = self._add_files(reading=True) if has_files else []
-        read = ledger.origin_of(reads) if reads else NOWHERE
+        read = action_list.origin_of(reads) if reads else NOWHERE
         inputs = self._origin.sources | self._flow.stdin.origin.sources | read.sources
         code = self._code() if runs_code or "/" in self._words[0].text else NOTHING
         position = self._add_command(inputs, code)
         output = self._output(position, inputs | code, read)
         if has_files:
             self._add_changes(position, output.origin.sources, reads)
-        proved = frozenset(range(first, len(ledger.actions)))
+        proved = frozenset(range(first, len(action_list.actions)))
 
         outcome = Outcome(self._outer, self._outer, proved, output)
         if program in BUILTINS:
@@ -119,7 +119,7 @@ class _Run:
             action.traits = frozenset({Trait.RUNS_INPUT})
         if self._program == "apply_patch":
             action.names = ("shell", "apply_patch")
-        return self._ledger.add(action, self._flow, self._flow.place)
+        return self._ledger.add(action, self._flow, self._flow.machine)
 
     def _code(self) -> Positions:
         """The actions that gave the code which this command runs."""
@@ -146,18 +146,18 @@ class _Run:
         return self._program in _SOURCING and any(w.text in _STDIN for w in self._words[1:2])
 
     def _add_files(self, reading: bool) -> list[int]:
-        found, ledger, flow = self._found, self._ledger, self._flow
+        found, action_list, flow = self._found, self._ledger, self._flow
         added: list[int] = []
         for op, word in found.files:
             if (op == "read") == reading:
-                files = ledger.files(op, word, self._state, flow)
+                files = action_list.files(op, word, self._state, flow)
                 if op == "write" and word in found.overwrites:
-                    ledger.mark(files, Trait.OVERWRITE)
+                    action_list.mark(files, Trait.OVERWRITE)
                 added += files
         for op, host, word in found.remote_files:
             if (op == "read") == reading:
                 path = locate(word, Word(ELSEWHERE.home), ELSEWHERE)
-                added.append(ledger.file(op, path, word.text, flow, Place(host)))
+                added.append(action_list.file(op, path, word.text, flow, Machine(host)))
         return added
 
     def _add_changes(self, position: int, sources: Positions, reads: list[int]) -> None:
@@ -176,12 +176,12 @@ class _Run:
             actions[at].by = position
 
     def _add_patch(self, patch: Word | None) -> list[int]:
-        ledger, added = self._ledger, []
+        action_list, added = self._ledger, []
         for file in patched_files(patch.text if patch else ""):
-            for at in ledger.files(file.op, Word(file.path), self._state, self._flow):
-                ledger.actions[at].added = tuple(filter(None, file.added))
+            for at in action_list.files(file.op, Word(file.path), self._state, self._flow):
+                action_list.actions[at].added = tuple(filter(None, file.added))
                 added.append(at)
-        return added or ledger.files("write", unknown("(a patch)"), self._state, self._flow)
+        return added or action_list.files("write", unknown("(a patch)"), self._state, self._flow)
 
     def _output(self, position: int, inputs: Positions, read: Origin) -> Stream:
         found, stdin = self._found, self._flow.stdin
@@ -195,7 +195,7 @@ class _Run:
             visible |= self._origin.visible
         text = None
         if printer := PRINTERS.get(self._program):
-            text = printer(self._words[1:], Context(self._state, self._site, stdin))
+            text = printer(self._words[1:], Surroundings(self._state, self._site, stdin))
         listed = None if found.lists is None or found.folders else tuple(found.lists)
         return Stream(text, Origin(sources, visible), listed)
 
@@ -219,14 +219,14 @@ class _Run:
         found = self._found
         runs_stdin = found.runs_stdin or self._sources_stdin()
         files = self._script_files()
-        ledger, shell, stdin = self._ledger, self._shell, self._flow.stdin
+        action_list, shell, stdin = self._ledger, self._shell, self._flow.stdin
         state, flow = self._inside(position)
         if files and files[0].text.startswith("<("):
-            outcome.proved |= ledger.opaque(files[0].text, flow, self._origin.sources, True)
+            outcome.proved |= action_list.opaque(files[0].text, flow, self._origin.sources, True)
         for code in found.opaque:
-            outcome.proved |= ledger.opaque(code, flow, ledger.actions[position].fed_by)
+            outcome.proved |= action_list.opaque(code, flow, action_list.actions[position].fed_by)
         if runs_stdin and stdin.is_piped:
-            ledger.opaque(f"| {self._program}", flow, stdin.origin.sources, is_piped=True)
+            action_list.opaque(f"| {self._program}", flow, stdin.origin.sources, is_piped=True)
 
         # xargs and its like make words of their stdin.
         origin = self._origin | stdin.origin if found.hides_failure else self._origin
@@ -244,7 +244,7 @@ class _Run:
             inner.append(self._script(found.script, self._origin, state, flow))
         for script in found.scripts:
             side = self._script(script, self._origin, state, flow)
-            side.proved = ledger.drop(side.proved, f"`{self._program}` hid its exit status")
+            side.proved = action_list.drop(side.proved, f"`{self._program}` hid its exit status")
             inner.append(side)
         self._absorb(inner, outcome)
 
@@ -295,7 +295,7 @@ class _Run:
             home = Word(ELSEWHERE.home)
             folder = locate(_as_word(elsewhere.folder or "~", self._words), home, ELSEWHERE)
             state = State({FOLDER: Value.of(folder), "HOME": Value.of(home)})
-            flow = replace(flow, place=self._place(elsewhere))
+            flow = replace(flow, machine=self._place(elsewhere))
         for setting in self._found.environment:
             name, _, text = setting.partition("=")
             if name.isidentifier():
@@ -303,14 +303,14 @@ class _Run:
                 state = replace(state, exported=state.exported | {name})
         return state, flow
 
-    def _place(self, elsewhere: Elsewhere) -> Place:
+    def _place(self, elsewhere: Elsewhere) -> Machine:
         mounts: list[tuple[str, Word | None]] = []
         for source, target in elsewhere.mounts:
             is_path = source.computed or "/" in source.text or source.text[:1] in (".", "~")
-            folder = Context(self._state, self._site, UNSEEN).folder
+            folder = Surroundings(self._state, self._site, UNSEEN).folder
             path = locate(source, folder, self._site) if is_path else None
             mounts.append((posixpath.normpath(target), path))
-        return Place(elsewhere.host, self._flow.place, tuple(mounts), elsewhere.is_disposable)
+        return Machine(elsewhere.host, self._flow.machine, tuple(mounts), elsewhere.is_disposable)
 
 
 def _runs_code(found: Invocation) -> bool:

@@ -98,7 +98,7 @@ def _run(
     if not redirections:
         return _run_any(shell, lines, origin, state, flow)
     opened = Redirections(shell, redirections, outer or state, flow)
-    actions = shell.ledger.actions
+    actions = shell.action_list.actions
     first = len(actions)
     outcome = _run_any(shell, lines, origin, state, opened.flow)
     if lines == [()] and opened.flow.stdin is not flow.stdin:  # `$(<file)`
@@ -126,6 +126,6 @@ def _run_any(
         return outcomes[0]
     either = Outcome(join(*(each.ok for each in outcomes)), join(*(e.failed for e in outcomes)))
     for each in outcomes:
-        shell.ledger.drop(each.proved, "its words may have been others")
+        shell.action_list.drop(each.proved, "its words may have been others")
         either.output = either.output.then(each.output.perhaps())
     return either

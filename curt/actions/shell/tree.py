@@ -73,7 +73,7 @@ class Test(Struct):
     words: list[Template]
 
 
-class Group(Struct):
+class Grouping(Struct):
     body: "Block"
     is_subshell: bool = False
 
@@ -109,7 +109,7 @@ class Unreadable(Struct):
     source: str
 
 
-Command = Simple | Test | Group | If | Case | For | While | Function | Unreadable
+Command = Simple | Test | Grouping | If | Case | For | While | Function | Unreadable
 
 
 class Stage(Struct):
@@ -125,13 +125,13 @@ class Pipeline(Struct):
     is_negated: bool = False
 
 
-class Statement(Struct):
+class AndOrList(Struct):
     pipelines: list[Pipeline]
     in_background: bool = False
 
 
-Block = list[Statement]
+Block = list[AndOrList]
 
 
 def block_of(command: Command) -> Block:
-    return [Statement([Pipeline([Stage(command)])])]
+    return [AndOrList([Pipeline([Stage(command)])])]

@@ -1,7 +1,9 @@
 """The pattern of a `map run`, and whether a command fits it."""
 
+import glob
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from msgspec import Struct
@@ -9,26 +11,27 @@ from msgspec import Struct
 from curt.actions.action import Command, Word
 from curt.actions.shell.commands import is_abbreviation, program_name, takes_value
 from curt.redaction.secrets import is_redacted
-from curt.support import regexes
 
 ANY_OPERANDS = "..."
+_UNESCAPED_STAR = re.compile(r"(?<!\\)\*")
 
 
 class Choice(Struct, frozen=True):
     """One word of a pattern: `a|b*` is `a`, or anything that starts with `b`."""
 
     plain: frozenset[str]
-    wild: str = ""
+    wild: tuple[str, ...] = ()  # for fnmatch, which takes linear time and is quick to load
 
     @classmethod
     def of(cls, alternatives: Sequence[str]) -> "Choice":
-        split = [re.split(r"(?<!\\)\*", each) for each in alternatives]
-        parts = [[re.sub(r"\\([*|])", r"\1", part) for part in each] for each in split]
-        wild = (".*".join(map(re.escape, each)) for each in parts if len(each) > 1)
-        return cls(frozenset(each[0] for each in parts if len(each) == 1), "|".join(wild))
+        split = [_UNESCAPED_STAR.split(each) for each in alternatives]
+        parts = [[part.replace("\\*", "*").replace("\\|", "|") for part in each] for each in split]
+        plain = frozenset(each[0] for each in parts if len(each) == 1)
+        wild = ("*".join(map(glob.escape, each)) for each in parts if len(each) > 1)
+        return cls(plain, tuple(wild))
 
     def fits(self, text: str) -> bool:
-        return text in self.plain or bool(self.wild and regexes.fullmatch(self.wild, text))
+        return text in self.plain or any(fnmatchcase(text, each) for each in self.wild)
 
 
 class RunPattern(Struct, frozen=True):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from curt.actions.action import FILE_NAMES, Action, Trait, Word
-from curt.actions.shell.flow import Flow, Place
+from curt.actions.shell.flow import Flow, Machine
 from curt.actions.shell.paths import ELSEWHERE, is_file, locate, may_be_root, outline_of
 from curt.actions.shell.state import FOLDER, NOTHING, Origin, Positions, State
 from curt.errors import LimitError
@@ -14,7 +14,7 @@ from curt.support import limits
 _ALONE = {trait: frozenset({trait}) for trait in Trait}
 
 
-class Ledger:
+class ActionList:
     """Adds actions, and returns their positions."""
 
     def __init__(self, actions: list[Action], site: Site) -> None:
@@ -23,14 +23,14 @@ class Ledger:
         self._writes: dict[tuple[str, str], list[int]] = {}  # by host and path
 
     def site_of(self, flow: Flow) -> Site:
-        return ELSEWHERE if flow.place else self.site
+        return ELSEWHERE if flow.machine else self.site
 
-    def add(self, action: Action, flow: Flow, place: Place | None) -> int:
+    def add(self, action: Action, flow: Flow, machine: Machine | None) -> int:
         if len(self.actions) > limits.ACTIONS:
             raise LimitError(f"it has more than the limit of {limits.ACTIONS:,} commands and files")
         action.needs = flow.needs
-        if place:
-            action.host = place.host
+        if machine:
+            action.host = machine.host
             action.traits |= _ALONE[Trait.REMOTE]
         self.actions.append(action)
         return len(self.actions) - 1
@@ -43,7 +43,7 @@ class Ledger:
         action = Action("command", names, text=text, by=flow.by, fed_by=code)
         if code or is_piped:
             action.traits = frozenset({Trait.RUNS_INPUT})
-        return frozenset({self.add(action, flow, flow.place)})
+        return frozenset({self.add(action, flow, flow.machine)})
 
     def files(self, op: FileOp, word: Word, state: State, flow: Flow) -> list[int]:
         """One action for each file that the word may name."""
@@ -52,21 +52,21 @@ class Ledger:
         paths = self._paths(word, state, flow)
         if op == "delete" and may_be_root(word):
             paths.append(Word("/*", is_glob=True))
-        return [self.file(op, path, word.text, flow, flow.place) for path in paths]
+        return [self.file(op, path, word.text, flow, flow.machine) for path in paths]
 
-    def file(self, op: FileOp, path: Word, text: str, flow: Flow, place: Place | None) -> int:
-        path, place, is_disposable = _through_mounts(path, place)
+    def file(self, op: FileOp, path: Word, text: str, flow: Flow, machine: Machine | None) -> int:
+        path, machine, is_disposable = _through_mounts(path, machine)
         action = Action("file", FILE_NAMES[op], text=text, is_glob=path.is_glob)
         if path.computed:
-            action.outline = outline_of(path, ELSEWHERE if place else self.site)
+            action.outline = outline_of(path, ELSEWHERE if machine else self.site)
         else:
             action.path = path.text
-        if place:
+        if machine:
             action.names = ()
             action.remote_op = op
         if is_disposable:
             action.traits = frozenset({Trait.DISPOSABLE})
-        position = self.add(action, flow, place)
+        position = self.add(action, flow, machine)
         if op == "write":
             self._writes.setdefault((action.host, path.text), []).append(position)
         elif self._writes:
@@ -77,9 +77,12 @@ class Ledger:
         """The earlier actions whose output is in this file."""
         if not self._writes:
             return NOTHING
-        found = (_through_mounts(path, flow.place) for path in self._paths(word, state, flow))
+        found = (_through_mounts(path, flow.machine) for path in self._paths(word, state, flow))
         return NOTHING.union(
-            *(self._sources(place.host if place else "", path.text) for path, place, _ in found)
+            *(
+                self._sources(machine.host if machine else "", path.text)
+                for path, machine, _ in found
+            )
         )
 
     def origin_of(self, files: Iterable[int]) -> Origin:
@@ -116,15 +119,15 @@ class Ledger:
         return NOTHING.union(*[self.actions[position].fed_by for position in writes])
 
 
-def _through_mounts(path: Word, place: Place | None) -> tuple[Word, Place | None, bool]:
+def _through_mounts(path: Word, machine: Machine | None) -> tuple[Word, Machine | None, bool]:
     """Where a file really is, and whether it goes when its container does."""
-    while place:
-        mounts = [mount for mount in place.mounts if is_within(path.text, mount[0])]
+    while machine:
+        mounts = [mount for mount in machine.mounts if is_within(path.text, mount[0])]
         if not mounts:
-            may_be_mounted = bool(place.mounts) and (
-                path.computed or any(_may_hold(path, target) for target, _ in place.mounts)
+            may_be_mounted = bool(machine.mounts) and (
+                path.computed or any(_may_hold(path, target) for target, _ in machine.mounts)
             )
-            return path, place, place.is_disposable and not may_be_mounted
+            return path, machine, machine.is_disposable and not may_be_mounted
         target, source = max(mounts, key=lambda mount: len(mount[0]))
         if source is None:
             break
@@ -134,8 +137,8 @@ def _through_mounts(path: Word, place: Place | None) -> tuple[Word, Place | None
             is_glob=path.is_glob,
             unknown=source.unknown + path.unknown,
         )
-        place = place.parent
-    return path, place, False
+        machine = machine.parent
+    return path, machine, False
 
 
 def _may_hold(path: Word, target: str) -> bool:
