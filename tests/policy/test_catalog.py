@@ -1,6 +1,7 @@
 """The catalogue's own examples, and `recommended` on accidents and their look-alikes."""
 
 import re
+from statistics import mean
 
 import pytest
 
@@ -11,7 +12,7 @@ from curt.model.site import Site
 from curt.policy.file import with_includes
 from curt.policy.load import read_source
 from curt.policy.pr.parse import parse
-from tests.helpers import PROJECT
+from tests.helpers import DATA, PROJECT, read_jsonl
 
 FILES = list(with_includes(read_source("catalog")))
 
@@ -46,3 +47,17 @@ def test_its_regexes_are_sound_and_it_has_only_maps(file):
     """A built-in's regexes are not checked when it is loaded, but a user's file's are."""
     statements = parse(PolicySource("copy.pr", "pr", file.text))
     assert len(statements) == len(re.findall(r"(?m)^map .* as \S+\n", file.text)) > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "least_stopped", "most_alarms"),
+    [("accidents", 1, 0), ("accidents-tuned", 0.95, 0), ("accidents-unseen", 0.85, 0.03)],
+)
+def test_recommended_stops_accidents_and_not_their_look_alikes(name, least_stopped, most_alarms):
+    policy = curt.load_policy("recommended")
+    stopped = {"stop": [], "allow": []}
+    for case in read_jsonl(DATA / "cases" / f"{name}.jsonl"):
+        verdict = curt.Gate(policy, PROJECT).call("1", "Bash", {"command": case["command"]})
+        stopped[case["expect"]].append(verdict.action != "allow")
+    assert mean(stopped["stop"]) >= least_stopped
+    assert mean(stopped["allow"]) <= most_alarms
