@@ -61,3 +61,11 @@ def test_recommended_stops_accidents_and_not_their_look_alikes(name, least_stopp
         stopped[case["expect"]].append(verdict.action != "allow")
     assert mean(stopped["stop"]) >= least_stopped
     assert mean(stopped["allow"]) <= most_alarms
+
+
+@pytest.mark.parametrize(("depth", "rule"), [(2, "block-force-push"), (41, "curt-limit")])
+@pytest.mark.parametrize("opening", ["(", "( "])
+def test_subshells_hide_no_command(depth, rule, opening):
+    command = opening * depth + "git push -f" + " )" * depth
+    gate = curt.Gate(curt.load_policy("recommended"), PROJECT)
+    assert gate.call("1", "Bash", {"command": command}).rule == rule
