@@ -10,6 +10,7 @@ from timing import CURT, command, heading, medians, row
 import curt
 
 CASES = Path(__file__).parents[1] / "tests" / "data" / "cases"
+_CACHING = ("curt.actions.shell", "curt.policy.pr.tagging")
 
 
 def judgement(home: Path, transcripts: Path) -> None:
@@ -36,7 +37,7 @@ def judgement(home: Path, transcripts: Path) -> None:
 
     # Without this, every round but the first would find each command in a cache.
     caches = [each for each in gc.get_objects() if type(each) is type(functools.cache(len))]
-    own = [each for each in caches if each.__module__.startswith("curt.actions.shell")]
+    own = [each for each in caches if each.__module__.startswith(_CACHING)]
     [seconds] = medians([judge], 7, prepare=lambda: [each.cache_clear() for each in own])
     heading("Real calls", "Denied", "Asked about", "Unsure", "Calls a second", "Target")
     counts = (summary.calls, summary.deny, summary.ask, summary.unsure)

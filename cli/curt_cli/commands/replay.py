@@ -43,15 +43,15 @@ def command(
     store: options.StoreFolder = None,
 ) -> None:
     """Show which recorded calls a policy would deny. Nothing is executed."""
-    from curt.policy.load import load_policy
+    from curt.policy.load import load_policy_at
     from curt.replayer.explain import explain
     from curt.replayer.replay import ReplayedCall, replay_one, total
     from curt.report import markdown
     from curt_cli.views.explain import draw_explanation
     from curt_cli.views.replay import draw_replay
 
-    policy = load_policy(*rules)
-    baseline = load_policy(*against) if against else None
+    policy = load_policy_at("", rules)
+    baseline = load_policy_at("", against) if against else None
     for warning in policy.warnings:
         warn(str(warning))
     if call is not None:

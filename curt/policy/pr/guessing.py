@@ -66,7 +66,7 @@ def _for_file(tagger: Tagger, action: Action, request: Request) -> Possible:
         yield (SOME_OTHER_FILE,), why
     shape = action.path or action.outline
     for each in tagger.path_maps:
-        if each.concerns(action) and (
+        if each.concerns(action.names, action.remote_op) and (
             shape is None
             or any(
                 globs.may_overlap(glob, shape, action.is_glob, request.site) for glob in each.globs

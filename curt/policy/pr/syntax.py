@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from curt.actions.action import FILE_NAMES, Action, Command
+from curt.actions.action import FILE_NAMES, Command
 from curt.model.tools import ALIASES, FileOp
 from curt.policy.guards.base import Guard, Setting
 from curt.policy.pr.commands import RunPattern
@@ -145,10 +145,10 @@ class PathMap(Map, kw_only=True):
     exceptions: tuple[str, ...]
     is_remote: bool = False
 
-    def concerns(self, action: Action) -> bool:
+    def concerns(self, names: tuple[str, ...], remote_op: FileOp | None) -> bool:
         if self.is_remote:
-            return action.remote_op is not None and self.op in FILE_NAMES[action.remote_op]
-        return self.op in action.names
+            return remote_op is not None and self.op in FILE_NAMES[remote_op]
+        return self.op in names
 
 
 class NameMap(Map, kw_only=True):

@@ -1,6 +1,7 @@
 """The tags that a `.pr` file's maps give to a call's actions."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 
@@ -8,6 +9,8 @@ from curt.actions import globs
 from curt.actions.action import Action, Trait
 from curt.actions.request import Request
 from curt.actions.traits import traits_of
+from curt.model.site import Site
+from curt.model.tools import FileOp
 from curt.policy.engine import Tags
 from curt.policy.pr.commands import RunPattern
 from curt.policy.pr.syntax import (
@@ -42,6 +45,7 @@ class Tagger:
         self._uses_traits = any(name in [*Trait] for each in maps for name in each.needs)
         self._by_tool: dict[str, list[FieldMap]] = {}
         self._by_program: dict[str, list[tuple[RunMap, RunPattern]]] = {}
+        self._for_path = lru_cache(maxsize=1024)(self._match_path)  # a session's files recur
 
     def tags(self, request: Request, assumed: Tags | None = None) -> Tags:
         """`assumed` are tags to start from, in place of the built-in names."""
@@ -98,15 +102,19 @@ class Tagger:
                 if value is not None and regexes.search(field_map.regex, value):
                     yield field_map
         elif action.kind == "file":
-            site = request.site
             for path in _paths_of(action):
-                for path_map in self.path_maps:
-                    if (
-                        path_map.concerns(action)
-                        and globs.any_matches(path_map.globs, path, site)
-                        and not globs.any_matches(path_map.exceptions, path, site)
-                    ):
-                        yield path_map
+                yield from self._for_path(path, action.names, action.remote_op, request.site)
+
+    def _match_path(
+        self, path: str, names: tuple[str, ...], remote_op: FileOp | None, site: Site
+    ) -> list[PathMap]:
+        return [
+            each
+            for each in self.path_maps
+            if each.concerns(names, remote_op)
+            and globs.any_matches(each.globs, path, site)
+            and not globs.any_matches(each.exceptions, path, site)
+        ]
 
 
 def _paths_of(action: Action) -> set[str]:
