@@ -106,7 +106,9 @@ def test_an_audit_has_charts_to_scale(page_of):
     assert len(widths) > 5 and widths == sorted(widths, reverse=True) and widths[0] > widths[-1]
     page.get_by_label("Search").fill("--force")
     expect(page.locator("#alerts .row:visible")).to_have_count(1)
-    expect(page.locator("#slow-calls")).to_be_hidden()
+    expect(page.locator("#slow-calls .row:visible")).to_have_count(1)
+    expect(page.locator("#most-edited-files")).to_have_count(1)
+    expect(page.locator("#most-edited-files")).to_be_hidden()
 
 
 @pytest.mark.parametrize("command", ["show last", "replay --rules t.pr", "diff a last", "audit"])
