@@ -2,8 +2,9 @@
 
 import os
 
+from curt.log import frames
 from curt.log.frames import Head
-from curt.log.read import parse_lines, parse_log
+from curt.log.read import parse_lines
 from curt.log.write import locked
 from curt.model.events import Event
 
@@ -22,10 +23,8 @@ class Follower:
         with locked(self.path) as log:
             lines = log.lines_since(self._head)
             if lines is None:  # at the start, and after a repack
-                found = parse_log(log.read(), self.path).events[self._seen :]
-            else:
-                found = parse_lines(lines, self.path).events
+                lines = frames.scan(log.read()).lines[self._seen :]
             self._head = log.head
             self._size = os.path.getsize(self.path)
-        self._seen += len(found)
-        return found
+        self._seen += len(lines)
+        return parse_lines(lines, self.path).events

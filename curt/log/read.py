@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from curt.errors import CurtError, LimitError
 from curt.log import frames
 from curt.model import events
+from curt.model.corrections import corrected
 from curt.model.events import FORMAT, REPAIRED, Event, Header, Note
 from curt.model.session import Session
 from curt.support.codec import integer_of, object_of, parse_json
@@ -68,6 +69,7 @@ def parse_lines(lines: Sequence[bytes], path: str, damage: Sequence[str] = ()) -
                 raise CurtError(
                     f"{path} is not a curt log: most of its lines are not events"
                 ) from None
+    log = corrected(log)
     if log and isinstance(log[0], Header):
         return Session(log[0], log[1:], path, problems, lines=lines)
     name = os.path.splitext(os.path.basename(path))[0]

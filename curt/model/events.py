@@ -15,6 +15,7 @@ FORMAT = 1
 BATCH = "batch"  # the name of a note that lists the `calls` which one turn asked for
 STUB = "stub"  # and of one that stands for a payload that was past a limit
 SET_ASIDE, REPAIRED, SCRUBBED = "set-aside", "repaired", "scrubbed"  # curt's notes on a log
+CORRECTED, RESTORED = "corrected", "restored"  # and those that an import leaves
 
 Outcome = Literal["ok", "failed", "refused", "unknown"]
 Decision = Literal["allow", "warn", "ask", "deny"]

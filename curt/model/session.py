@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from curt.model import events
+from curt.model.corrections import is_correction
 from curt.model.events import Activity, Event, Header, Message, Outcome, Usage
 from curt.support.codec import Json, text_of, to_json
 
@@ -168,13 +169,19 @@ class Session(Struct, dict=True):
 def in_time_order(log: Iterable[Event]) -> list[Event]:
     """The hook's and each transcript's events, merged by time.
 
-    Each source keeps its own order, since clocks can jump.
+    Each source keeps its own order, since clocks can jump. What an import found only on a
+    later reading counts as a source of its own.
     """
     streams: dict[object, list[Event]] = {}
     key: object = None
+    reading = 0
     for event in log:
         if isinstance(event, Activity):  # a verdict stays with its call
-            key = (event.subagent, event.inherited) if event.origin == "transcript" else None
+            if event.origin == "transcript":
+                key = (event.subagent, event.inherited, reading)
+            else:
+                key = None
+                reading += is_correction(event)
         streams.setdefault(key, []).append(event)
     if len(streams) == 1:
         return streams[key]

@@ -32,6 +32,7 @@ class Contents(Struct):
 
     sessions: list[Session]
     problems: list[str] = []
+    is_transcript: bool = False  # whether an agent wrote it
 
 
 def read_file(path: str) -> Contents:
@@ -69,7 +70,8 @@ def read_file(path: str) -> Contents:
             f"{path} is not a session" + "".join(f": {problem}" for problem in problems),
             "curt reads its own logs, conversation files, transcripts and hook payloads",
         )
-    return Contents(kind.read(jsonl.records(text, kind.recognises, problems), path), problems)
+    sessions = kind.read(jsonl.records(text, kind.recognises, problems), path)
+    return Contents(sessions, problems, is_transcript=kind is not payload_file)
 
 
 def _has_record(text: bytes, kind: LineFormat) -> bool:

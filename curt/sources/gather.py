@@ -5,7 +5,7 @@ one session at a time however long the history is.
 """
 
 import os
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import IO
@@ -23,6 +23,7 @@ from curt.sources.files import read_file
 from curt.sources.lineage import Mark, Owners, mark_inherited, marks_of
 from curt.sources.locate import Found
 from curt.sources.merge import combine
+from curt.sources.unknown_fields import UnknownFields, name_of, with_unknown_fields
 from curt.support.workers import Workers
 from curt.version import __version__
 
@@ -37,6 +38,8 @@ class Part(Struct):
     ended: int
     marks: bytes  # a list of `Mark`, as MessagePack
     data: bytes  # the log lines, compressed
+    is_transcript: bool  # an agent's own, and read without a problem
+    unknown_fields: UnknownFields
 
 
 class FileResult(Struct):
@@ -55,6 +58,9 @@ class Bundle(Struct):
     session: str
     parts: list[tuple[str, bytes]]  # the `path` and `data` of each
     copies: set[str]  # the ids that it inherited from another session
+    is_transcript: bool
+    unknown_fields: UnknownFields
+    since: int | None = None  # the time of the earliest event that is wanted
 
     def open(self) -> Session:
         sessions = [
@@ -62,7 +68,8 @@ class Bundle(Struct):
         ]
         whole = combine(sessions)
         mark_inherited(whole, self.copies)
-        return Session(whole.header, whole.events, whole.path)
+        wanted = [event for event in whole.events if self.since is None or event.ts >= self.since]
+        return Session(whole.header, wanted, whole.path)
 
 
 class Gathering:
@@ -74,6 +81,12 @@ class Gathering:
 
     def __len__(self) -> int:
         return len(self._parts)
+
+    def sessions(self) -> list[str]:
+        return list(self._parts)
+
+    def drop(self, session: str) -> None:
+        del self._parts[session]
 
     def read(
         self, files: Sequence[Found], redactor: Redactor, workers: Workers
@@ -98,7 +111,9 @@ class Gathering:
             marks = [mark for own in packed for mark in own]
             copies = owners.claim(session, marks, any(part.is_fork for part, _, _ in parts))
             data = [(part.path, self._fetch(at, length)) for part, at, length in parts]
-            yield Bundle(session, data, copies)
+            is_transcript = all(part.is_transcript for part, _, _ in parts)
+            unknown = dict(ChainMap(*(part.unknown_fields for part, _, _ in parts)))
+            yield Bundle(session, data, copies, is_transcript, unknown)
 
     def _originals_first(self, session: str) -> tuple[bool, int, int, str]:
         parts = [part for part, _, _ in self._parts[session]]
@@ -120,11 +135,12 @@ def _read(redactor: Redactor, found: Found) -> FileResult:
     for session in contents.sessions:
         problems += session.problems
         unknown_types.update(session.unknown_types)
-    parts = [_part(session, redactor) for session in contents.sessions]
+    is_transcript = contents.is_transcript and not problems
+    parts = [_part(session, redactor, is_transcript) for session in contents.sessions]
     return FileResult(found, parts, [f"{found.path}: {each}" for each in problems], unknown_types)
 
 
-def _part(session: Session, redactor: Redactor) -> Part:
+def _part(session: Session, redactor: Redactor, is_transcript: bool) -> Part:
     header = msgspec.structs.replace(session.header, curt=session.header.curt or __version__)
     lines = [events.encode(redactor.event(event)) for event in (header, *session.events)]
     return Part(
@@ -135,4 +151,9 @@ def _part(session: Session, redactor: Redactor) -> Part:
         ended=session.ended,
         marks=msgspec.msgpack.encode(marks_of(session.events)),
         data=zstandard.compress(b"\n".join(lines), 1),
+        is_transcript=is_transcript,
+        unknown_fields={
+            name_of(redactor.event(event)): redactor.value(fields)
+            for event, fields in with_unknown_fields(session.lines)
+        },
     )

@@ -1,7 +1,6 @@
 """`curt import`: bring the agents' own history into the store. It can be run again at any time."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -11,19 +10,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.agents.registry import AGENTS, transcripts_of
-from curt.errors import CurtError, describe
-from curt.log.read import parse_log
-from curt.log.write import locked
-from curt.model import events
-from curt.model.session import Session
-from curt.redaction.redactor import Redactor
-from curt.sources.gather import Bundle, Gathering
+from curt.errors import CurtError
+from curt.sources.gather import FileResult, Gathering
 from curt.sources.index import ImportIndex
 from curt.sources.locate import Found, distinct, locate
-from curt.sources.merge import additions
+from curt.sources.storing import Stored, store_bundle
+from curt.store.removals import forget_removal, removal_times
 from curt.store.store import Store
 from curt.support.files import Stamp, StrPath, stamp
 from curt.support.workers import Workers
+
+_File = tuple[FileResult, Stamp]  # with its stamp from before it was read
 
 
 class ImportReport(Struct):
@@ -37,43 +34,47 @@ class ImportReport(Struct):
     calls: int = 0
     problems: list[str] = []
     unknown_types: dict[str, int] = {}
-
-
-class Stored(Struct):
-    """What was added to one session's log."""
-
-    session: str
-    is_new: bool = False
-    events: int = 0
-    calls: int = 0
-    failure: str | None = None
-    damage: list[str] = []
+    removed_sessions: int = 0  # left out, because `curt rm` deleted them
 
 
 def import_sessions(
     paths: Sequence[StrPath], store: Store, environment: Mapping[str, str], workers: Workers
 ) -> ImportReport:
     """Import these files and folders or, with no paths, every agent's history."""
-    found = _find(paths, store, environment)
+    return import_files(_find(paths, store, environment), store, workers)
+
+
+def import_files(found: list[Found], store: Store, workers: Workers) -> ImportReport:
+    """Only a file that is `named` brings back a session that `curt rm` deleted."""
     index = ImportIndex(store)
-    changed = [each for each in found if not index.is_current(each.path)]
-    unchanged = len(found) - len(changed)
-    report = ImportReport(files=unchanged, unchanged_files=unchanged)
+    removed = removal_times(store.root)
+    changed = [each for each in found if _must_read(each, index, removed)]
+    report = ImportReport(files=len(found) - len(changed))
+    report.unchanged_files = report.files
     if not changed:
         return report
     with TemporaryFile() as spool:
         gathering = Gathering(spool)
-        clean = _read(changed, gathering, store.redactor(), report, workers)
-        failed = set()
-        bundles = gathering.bundles(index.owners())
-        for stored in workers.map("Storing", partial(_store, store), bundles, len(gathering)):
+        files = _read(changed, gathering, store, workers)
+        _tally_files(report, files)
+        # A log is corrected by the whole session, so its unchanged files are needed too.
+        logs = {store.log_path(session) for session in gathering.sessions()}
+        unchanged = sorted(set(found) - set(changed))
+        rest = [each for each in unchanged if index.logs_of(each.path) & logs]
+        files += _read(rest, gathering, store, workers)
+        since = _respect_removals(gathering, files, removed, store, report)
+        whole = gathering.bundles(index.owners())
+        bundles = (replace(bundle, since=since.get(bundle.session)) for bundle in whole)
+        unsettled = set()
+        for stored in workers.map("Storing", partial(store_bundle, store), bundles, len(gathering)):
             _tally(report, stored)
-            if stored.failure:
-                failed.add(stored.session)
-    for path, (read_at, sessions) in clean.items():
-        if not failed & sessions:
-            index.remember(path, read_at, [store.log_path(session) for session in sessions])
-    if clean:
+            if stored.failure or stored.damage:
+                unsettled.add(stored.session)
+    for file, read_at in files:
+        sessions = {part.session for part in file.parts}
+        if not file.problems and not unsettled & sessions:
+            index.remember(file.found.path, read_at, map(store.log_path, sessions))
+    if any(file.parts for file, _ in files):
         index.save()
     return report
 
@@ -90,71 +91,51 @@ def _find(paths: Sequence[StrPath], store: Store, environment: Mapping[str, str]
     return distinct(Found(str(path), "listed") for path in history)
 
 
-def _read(
-    found: list[Found],
-    gathering: Gathering,
-    redactor: Redactor,
-    report: ImportReport,
-    workers: Workers,
-) -> dict[str, tuple[Stamp, set[str]]]:
-    """Read the files. Returns the stamp and the sessions of each that had no problem."""
-    clean = {}
-    unknown: Counter[str] = Counter()
+def _must_read(file: Found, index: ImportIndex, removed: dict[str, int]) -> bool:
+    was_removed = any(os.path.basename(log) in removed for log in index.logs_of(file.path))
+    return (was_removed and file.kind == "named") or not index.is_current(file.path)
+
+
+def _read(found: list[Found], gathering: Gathering, store: Store, workers: Workers) -> list[_File]:
+    if not found:
+        return []
     stamps = {each.path: stamp(each.path) for each in found}
-    for file in gathering.read(found, redactor, workers):
+    files = gathering.read(found, store.redactor(), workers)
+    return [(file, stamps[file.found.path]) for file in files]
+
+
+def _respect_removals(
+    gathering: Gathering,
+    files: list[_File],
+    removed: dict[str, int],
+    store: Store,
+    report: ImportReport,
+) -> dict[str, int]:
+    """Drop the deleted sessions. Of one that a hook has recorded since, return when it went."""
+    named = {part.session for file, _ in files if file.found.kind == "named" for part in file.parts}
+    since = {}
+    for session in gathering.sessions():
+        log = store.log_path(session)
+        if os.path.basename(log) not in removed:
+            continue
+        if session in named:
+            forget_removal(store.root, log)
+        elif os.path.exists(log):
+            since[session] = removed[os.path.basename(log)]
+        else:
+            gathering.drop(session)
+            report.removed_sessions += 1
+    return since
+
+
+def _tally_files(report: ImportReport, files: list[_File]) -> None:
+    unknown: Counter[str] = Counter()
+    for file, _ in files:
         report.files += 1
         report.problems += file.problems
+        report.failed += bool(file.problems) and not file.parts
         unknown.update(file.unknown_types)
-        if not file.problems:
-            clean[file.found.path] = stamps[file.found.path], {part.session for part in file.parts}
-        elif not file.parts:
-            report.failed += 1
     report.unknown_types = dict(unknown.most_common())
-    return clean
-
-
-def _store(store: Store, bundle: Bundle) -> Stored:
-    session = bundle.open()
-    try:
-        return add_to_store(session, store)
-    except (CurtError, OSError) as error:
-        failure = f"session {session.id} was not stored: {describe(error)}"
-        return Stored(session.id, failure=failure)
-
-
-def add_to_store(session: Session, store: Store) -> Stored:
-    """Append what the session's log lacks. The session must be redacted already."""
-    store.create()
-    with locked(store.log_path(session.id)) as log:
-        is_new = log.head.count == 0
-        known = Session(session.header, []) if is_new else parse_log(log.read(), log.path)
-        added: list[events.Event] = [*log.notes(time.time_ns() // 1_000_000)]
-        added += _without_scrubbed_text(known, additions(known, session))
-        if added or is_new:
-            to_write = [session.header, *added] if is_new else added
-            log.repack([events.encode(event) for event in to_write])
-            # `last` is the log that was written last, which should not depend on import order.
-            active = min(max(known.ended, session.ended, 0) / 1000, time.time())
-            os.utime(log.path, (active, active))
-    calls = sum(isinstance(event, events.Call) and not event.inherited for event in added)
-    damage = [f"{log.path}: {each}" for each in known.problems]
-    return Stored(session.id, is_new, events=len(added), calls=calls, damage=damage)
-
-
-def _without_scrubbed_text(known: Session, news: list[events.Event]) -> list[events.Event]:
-    """Empty the events from before the last scrub: they may hold the secret that it removed."""
-    notes = (e for e in known.events if isinstance(e, events.Note) and e.name == events.SCRUBBED)
-    scrubbed = max((note.ts for note in notes if note.data.get("events")), default=-1)
-    kept = (e if e.ts > scrubbed else _without_text(e) for e in news)
-    return [event for event in kept if event]
-
-
-def _without_text(event: events.Event) -> events.Event | None:
-    if isinstance(event, events.Call):
-        return replace(event, input=None, cwd="", links={})
-    if isinstance(event, events.Result):
-        return replace(event, output="", input=None, detail={}, sha256=None, length=None)
-    return event if isinstance(event, events.Usage) else None
 
 
 def _tally(report: ImportReport, stored: Stored) -> None:

@@ -1,7 +1,8 @@
 """A cache that lets `curt import` skip the files and logs that it has read already."""
 
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from msgspec import Struct
@@ -20,7 +21,7 @@ class Imported(Struct, array_like=True):
     """A file that was imported without a problem, and the logs that took it."""
 
     stamp: Stamp
-    logs: dict[str, int]  # with their inodes: a log that was deleted or replaced may lack it
+    logs: dict[str, int | None]  # with their checksums: a log that has changed may lack it
 
 
 class _LogMarks(Struct, array_like=True):
@@ -38,10 +39,14 @@ class ImportIndex:
 
     def is_current(self, path: str) -> bool:
         known = self._files.get(_key(path))
-        return bool(known and known.stamp == stamp(path) and known.logs == _inodes([*known.logs]))
+        return bool(known and known.stamp == stamp(path) and known.logs == _checksums(known.logs))
 
-    def remember(self, path: str, read_at: Stamp, logs: list[str]) -> None:
-        self._files[_key(path)] = Imported(read_at, _inodes(logs))
+    def logs_of(self, path: str) -> set[str]:
+        known = self._files.get(_key(path))
+        return set(known.logs) if known else set()
+
+    def remember(self, path: str, read_at: Stamp, logs: Iterable[str]) -> None:
+        self._files[_key(path)] = Imported(read_at, _checksums(logs))
 
     def save(self) -> None:
         checkpoint.save(self._path, Head(), self._files)
@@ -73,5 +78,13 @@ def _key(path: str) -> bytes:
     return hash_bytes(os.fsencode(os.path.realpath(path)))
 
 
-def _inodes(logs: list[str]) -> dict[str, int]:
-    return {log: os.stat(log).st_ino for log in logs if os.path.exists(log)}
+def _checksums(logs: Iterable[str]) -> dict[str, int | None]:
+    return {log: _checksum(log) for log in logs}
+
+
+def _checksum(log: str) -> int | None:
+    """Of the bytes, because a failing disk changes neither a file's size nor its time."""
+    try:
+        return zlib.crc32(read_settled(log))
+    except (CurtError, OSError):
+        return None

@@ -11,6 +11,7 @@ from curt.store.store import SUFFIX, Store, file_stem
 from curt.support.files import StrPath
 
 _SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
+_SET_ASIDE = (f"{SUFFIX}.torn-", f"{SUFFIX}.damaged-")
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "tool-results", "__pycache__"}
 
 
@@ -58,7 +59,7 @@ def _walk(top: str) -> Iterator[Found]:
         folders[:] = sorted(set(folders) - _SKIPPED_FOLDERS)
         for name in sorted(names):
             path = os.path.join(folder, name)
-            if not os.path.isfile(path) or f"{SUFFIX}.torn-" in name:
+            if not os.path.isfile(path) or any(mark in name for mark in _SET_ASIDE):
                 continue
             if name.endswith(_SESSION_ENDINGS) and name != "journal.jsonl":
                 yield Found(path, "listed")

@@ -52,6 +52,19 @@ def additions(known: Session, news: Session, match_inputs: bool = True) -> list[
     return added
 
 
+def with_known_ids(known: Session, news: Session) -> Session:
+    """`news`, with the ids that `known` has for the same calls."""
+    same = _same_calls(known, news, match_inputs=True)
+    ids = {id: call.id for id, call in same.items() if id != call.id}
+
+    def renamed(event: Event) -> Event:
+        field = "id" if isinstance(event, Call) else "call"
+        id = getattr(event, field, None)
+        return msgspec.structs.replace(event, **{field: ids[id]}) if id in ids else event
+
+    return Session(news.header, [*map(renamed, news.events)]) if ids else news
+
+
 def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, RecordedCall]:
     """For each call of `news` that is known, the known call.
 

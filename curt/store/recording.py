@@ -7,6 +7,7 @@ from curt.log.frames import Head
 from curt.log.read import parse_log
 from curt.log.write import LogFile, locked
 from curt.model import events
+from curt.model.corrections import is_correction
 from curt.model.events import End, Event, Header
 from curt.model.session import Session
 from curt.redaction.redactor import AnyEvent
@@ -46,9 +47,10 @@ class Recording:
         """The events after `head`, or None if only reading the whole log can tell."""
         lines = self._file.lines_since(head)
         try:
-            return None if lines is None else [events.decode(line) for line in lines]
+            news = [events.decode(line) for line in lines or ()]
         except ValueError:
             return None
+        return None if lines is None or any(map(is_correction, news)) else news
 
     def cache_path(self, kind: str) -> str:
         return self._store.cache_path(self._session, kind)

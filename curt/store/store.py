@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -13,6 +14,7 @@ import msgspec
 from curt.errors import CurtError
 from curt.log.write import exclusively
 from curt.redaction.redactor import Redaction, Redactor, check_pattern
+from curt.store.removals import note_removal
 from curt.support.codec import hash_bytes, pretty_json, read_text
 from curt.support.files import PRIVATE_FILE, StrPath, lock, make_private_folder, write_atomically
 from curt.support.places import store_root
@@ -95,6 +97,7 @@ class Store:
         try:
             for log in logs:
                 with exclusively(log):
+                    note_removal(self.root, log, time.time_ns() // 1_000_000)
                     for path in (*leftovers(log), log):
                         os.unlink(path)
         finally:
@@ -144,7 +147,7 @@ def leftovers(log: str) -> list[str]:
     return [
         os.path.join(folder, each)
         for each in os.listdir(folder or ".")
-        if each.startswith(f"{name}.torn-")
+        if each.startswith((f"{name}.torn-", f"{name}.damaged-"))
         or (each.startswith(f".{name}.") and each.endswith(".tmp"))
     ]
 

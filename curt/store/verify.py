@@ -13,7 +13,7 @@ from curt.log import frames
 from curt.log.frames import Head, Scan
 from curt.log.read import parse_lines
 from curt.model import events
-from curt.model.events import FORMAT, REPAIRED, SCRUBBED, SET_ASIDE, Header, Note
+from curt.model.events import FORMAT, REPAIRED, RESTORED, SCRUBBED, SET_ASIDE, Header, Note
 from curt.model.session import Session
 from curt.support.codec import read_text
 from curt.support.files import read_settled, write_atomically
@@ -22,6 +22,7 @@ Status = Literal["intact", "torn", "corrupt"]
 
 _HISTORY = {
     REPAIRED: "a repaired copy of a damaged log, not the original",
+    RESTORED: "restored from its transcript after damage",
     SCRUBBED: "scrubbed, which changed its head",
     SET_ASIDE: "a torn write was set aside",
 }

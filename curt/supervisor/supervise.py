@@ -22,8 +22,9 @@ from curt.policy.gate import Gate
 from curt.policy.load import built_in_policies, load_policy_at
 from curt.policy.policy import Policy
 from curt.recorder.entry import hook_groups
-from curt.sources.importing import add_to_store, import_sessions
+from curt.sources.importing import import_sessions
 from curt.sources.selection import read
+from curt.sources.storing import add_to_store
 from curt.store.store import Store
 from curt.supervisor.channel import Run
 from curt.supervisor.processes import AgentProcess

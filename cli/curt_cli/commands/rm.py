@@ -40,4 +40,4 @@ def command(
     except Abort:
         raise CurtError("nobody answered, so nothing was deleted", "add --yes") from None
     selection.store.remove(each.path for each in chosen)
-    note(f"Deleted {count(len(chosen), 'session')}. `curt import` can bring sessions back.")
+    note(f"Deleted {count(len(chosen), 'session')}. Only `curt import FILE` brings one back.")

@@ -1,0 +1,107 @@
+"""Put one gathered session into its log: append what is new, correct, or restore."""
+
+import os
+import time
+
+from msgspec import Struct
+
+from curt.errors import CurtError, describe
+from curt.log import frames
+from curt.log.read import parse_log
+from curt.log.write import LogFile, locked
+from curt.model.events import RESTORED, Call, Event, Note, encode
+from curt.model.session import Session
+from curt.sources import revise, unknown_fields
+from curt.sources.gather import Bundle
+from curt.sources.unknown_fields import UnknownFields
+from curt.store.store import Store
+from curt.support.codec import hash_bytes
+from curt.support.files import write_atomically
+
+
+class Stored(Struct):
+    """What was added to one session's log."""
+
+    session: str
+    is_new: bool = False
+    events: int = 0
+    calls: int = 0
+    failure: str | None = None
+    damage: list[str] = []
+
+
+def store_bundle(store: Store, bundle: Bundle) -> Stored:
+    try:
+        return add_to_store(bundle.open(), store, bundle.is_transcript, bundle.unknown_fields)
+    except (CurtError, OSError) as error:
+        failure = f"session {bundle.session} was not stored: {describe(error)}"
+        return Stored(bundle.session, failure=failure)
+
+
+def add_to_store(
+    session: Session,
+    store: Store,
+    is_transcript: bool = False,
+    unknown: UnknownFields | None = None,
+) -> Stored:
+    """Append what the session's log lacks. The session must be redacted already.
+
+    Only an agent's own transcript, read without a problem, may correct or restore a log.
+    """
+    store.create()
+    now = time.time_ns() // 1_000_000
+    with locked(store.log_path(session.id)) as log:
+        data = log.read()
+        known = parse_log(data, log.path) if data else Session(session.header, [])
+        if is_transcript and known.problems and _is_corrupt(data):
+            stored = _restore(log, known, session, now)
+        else:
+            if is_transcript:
+                added = revise.revision(known, session, store.redactor().event, now)
+            else:
+                added = revise.completion(known, session)
+            stored = _append(log, known, [*log.notes(now), *added], unknown or {})
+        if stored.events or stored.is_new:
+            # `last` is the log that was written last, which should not depend on import order.
+            active = min(max(known.ended, session.ended, 0), now) / 1000
+            os.utime(log.path, (active, active))
+    return stored
+
+
+def _append(log: LogFile, known: Session, added: list[Event], unknown: UnknownFields) -> Stored:
+    is_new = log.head.count == 0
+    if to_write := [known.header, *added] if is_new else added:
+        log.repack([unknown_fields.encode(event, unknown) for event in to_write])
+    damage = [f"{log.path}: {each}" for each in known.problems]
+    calls = _new_calls(known, added)
+    return Stored(known.id, is_new, events=len(added), calls=calls, damage=damage)
+
+
+def _is_corrupt(data: bytes) -> bool:
+    return any(damage.kind == "corrupt" for damage in frames.scan(data).damage)
+
+
+def _restore(log: LogFile, damaged: Session, transcript: Session, now: int) -> Stored:
+    data = log.read()
+    kept = f"{log.path}.damaged-{hash_bytes(data)[:4].hex()}"
+    write_atomically(kept, data)
+    header = damaged.header if damaged.lines else transcript.header
+    whole = revise.restoration(damaged, transcript)
+    facts = {
+        "head": log.head.hash.hex(),
+        "damage": damaged.problems,
+        "file": os.path.basename(kept),
+    }
+    note = Note(now, RESTORED, data=facts, origin="curt")
+    log.replace([encode(event) for event in (header, *whole, note)])
+    report = (
+        f"{log.path} was corrupt ({damaged.problems[0]}), and was restored from its transcript. "
+        f"Any verdicts in the damaged part are lost. The damaged file is {kept}"
+    )
+    calls = _new_calls(damaged, whole)
+    return Stored(transcript.id, events=len(whole), calls=calls, damage=[report])
+
+
+def _new_calls(known: Session, added: list[Event]) -> int:
+    own = {event.id for event in added if isinstance(event, Call) and not event.inherited}
+    return len(own - {call.id for call in known.calls})
