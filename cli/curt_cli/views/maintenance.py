@@ -81,6 +81,9 @@ def draw_import(report: "ImportReport", store: "Store", has_paths: bool) -> Iter
     read = count(report.files, "file")
     read += f", {report.unchanged_files:,} unchanged" if report.unchanged_files else ""
     read += f", {report.failed:,} failed" if report.failed else ""
+    if report.removed_sessions:
+        left_out = count(report.removed_sessions, "session")
+        yield Text(f"Left out {left_out} that `curt rm` deleted. Name a file to bring one back.")
     if not report.new_sessions and not report.updated_sessions:
         yield Text(f"Nothing {'was imported' if report.failed else 'new'} ({read}).")
         return
