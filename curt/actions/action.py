@@ -7,7 +7,11 @@ from msgspec import Struct
 
 from curt.model.tools import FileOp
 
-BUILT_IN_NAMES = frozenset({"shell", "read", "write", "delete", "opaque", "piped-shell"})
+# Older policies must keep their meaning. So no glob in a rule fits these names or actions of
+# these kinds, and a policy that maps one of the names hides the built-in one.
+EXPLICIT_KINDS = frozenset({"host", "stop"})
+EXPLICIT_NAMES = EXPLICIT_KINDS | {"call"}
+BUILT_IN_NAMES = EXPLICIT_NAMES | {"shell", "read", "write", "delete", "opaque", "piped-shell"}
 FILE_NAMES: dict[FileOp, tuple[str, ...]] = {
     "read": ("read",),
     "write": ("write",),
@@ -67,7 +71,7 @@ class Command(Struct):
 class Action(Struct):
     """The call itself, or one thing that it does."""
 
-    kind: Literal["call", "command", "file"]
+    kind: Literal["call", "command", "file", "host", "stop"]
     names: tuple[str, ...]
     path: str | None = None  # None for a file whose path is computed
     command: Command | None = None  # None for a command that cannot be known

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.actions.action import FILE_NAMES, Action, Trait
+from curt.actions.branches import Branches, branches_of
 from curt.actions.globs import expand_braces
 from curt.errors import LimitError
 from curt.model.events import Call
@@ -28,12 +29,15 @@ class Request(Struct, dict=True):
     links: dict[str, str] = {}
     # The redacted call, where that differs. State is keyed on it, so replay reaches the same state.
     stored: "Request | None" = None
+    branch: str | None = None
 
     @classmethod
     def of(cls, call: Call, site: Site) -> "Request":
         if call.worktrees:
             site = replace(site, worktrees=tuple(call.worktrees))
-        return cls(call.tool, call.input, site, call.cwd, call.subagent, call.links)
+        return cls(
+            call.tool, call.input, site, call.cwd, call.subagent, call.links, branch=call.branch
+        )
 
     def field(self, name: str) -> str | None:
         value = self.input.get(name) if self.input else None
@@ -61,6 +65,11 @@ class Request(Struct, dict=True):
         for action in actions if self.links else ():
             action.real = self.real_path(action.path) if action.path else None
         return actions
+
+    @cached_property
+    def branches(self) -> list[Branches]:
+        """For each action, the branches that it is on."""
+        return branches_of(self.actions, self.branch, self.site, self.cwd)
 
     def _add_file(self, actions: list[Action]) -> None:
         op, field = FILE_TOOLS[self.tool]

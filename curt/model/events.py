@@ -76,6 +76,7 @@ class Call(Activity):
     rejected: bool = False
     links: dict[str, str] = {}
     worktrees: list[str] = []
+    branch: str | None = None  # checked out in `cwd` when the call was asked for
 
 
 class Result(Activity):

@@ -129,6 +129,7 @@ def _in_names(file: NetFile) -> Iterator[PolicyFinding]:
     for warning in file.warnings():
         yield _finding("typo" if warning.line else "empty", warning)
     if isinstance(file, PrRules):
+        yield from (_finding("trap", error) for error in file.traps())
         selectors = [
             s
             for own in file.triggers.values()

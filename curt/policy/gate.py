@@ -63,10 +63,11 @@ class Gate:
         input: Mapping[str, Any] | None = None,
         cwd: str | os.PathLike[str] | None = None,
         subagent: str | None = None,
+        branch: str | None = None,
     ) -> Verdict:
         """Judge a call. Unless it is denied, it counts as started."""
-        call = Call(0, id, tool, dict(input or {}), os.fspath(cwd or ""), subagent=subagent)
-        return self.feed(call).verdict
+        call = Call(0, id, tool, dict(input or {}), os.fspath(cwd or ""))
+        return self.feed(replace(call, subagent=subagent, branch=branch)).verdict
 
     def result(self, id: str, outcome: Outcome, output: str = "") -> None:
         """Report how a call ended. Results of denied, unknown or settled calls do nothing."""

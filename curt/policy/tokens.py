@@ -1,6 +1,7 @@
 """One line of a policy file, read from left to right, with errors that point into it."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from curt.errors import PolicyError, did_you_mean
@@ -64,10 +65,11 @@ class Line:
             self._consume(self.peek())
         return found
 
-    def expect(self, keyword: str, hint: str) -> None:
+    def expect(self, keyword: str, hint: str, or_else: Sequence[str] = ()) -> None:
+        """`or_else` are the other keywords that could have stood here."""
         token = self.take(f"`{keyword}`", hint)
         if token.text != keyword:
-            hint = did_you_mean(token.text, [keyword]) or hint
+            hint = did_you_mean(token.text, [keyword, *or_else]) or hint
             raise self.error(token, f"expected `{keyword}`, not `{token.text}`", hint)
 
     def finish(self, hint: str) -> None:

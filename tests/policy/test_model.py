@@ -1,6 +1,7 @@
 """The compiled nets against a naive interpreter that reads each statement off the history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,8 +17,16 @@ RANK = ["allow", "warn", "ask", "deny"]
 @dataclass
 class Act:
     names: set
-    counts: bool  # as a success
+    branch: str | None
+    subagent: str | None
+    counts: bool = False  # as a success
     outcome: str | None = None
+
+
+class Clauses(NamedTuple):
+    on_main: bool
+    in_subagent: bool
+    otherwise: str | None
 
 
 def names_of(program):
@@ -29,32 +38,43 @@ def since_last(history, name):
     return history[last + 1 :]
 
 
-def judge(rule, names, history):
+def judge(rule, clauses, now, history):
     """`history` holds the earlier actions of calls that were neither denied nor refused."""
+
+    def on_branch(act):
+        return act.branch == "main" or not clauses.on_main
+
+    if not on_branch(now) or (clauses.in_subagent and not now.subagent):
+        return "allow"
     kind, a, b, c = rule
+    names, stopped = now.names, clauses.otherwise or "deny"
     if kind in ("block", "warn", "ask"):
         is_armed = c is None or any(c in act.names for act in history)
         applies = a in names and b not in names and is_armed
         return {"block": "deny"}.get(kind, kind) if applies else "allow"
     if kind == "limit":
-        spent = [act for act in since_last(history, lambda act: c in act.names) if a in act.names]
-        return "deny" if a in names and c not in names and len(spent) >= b else "allow"
+        recent = since_last(history, lambda act: c in act.names)
+        spent = [act for act in recent if a in act.names and on_branch(act)]
+        return stopped if a in names and c not in names and len(spent) >= b else "allow"
     if b not in names or a in names:
         return "allow"
     if kind == "each":
         history = since_last(
-            history, lambda x: b in x.names and a not in x.names and x.outcome != "failed"
+            history,
+            lambda x: b in x.names and a not in x.names and x.outcome != "failed" and on_branch(x),
         )
-    elif kind == "since":  # an action that is both C and A is a C first
-        last = max((at for at, act in enumerate(history) if c in act.names), default=0)
-        history = history[last:]
-    return "allow" if any(a in act.names and act.counts for act in history) else "deny"
+    elif kind in ("since", "between"):  # an action that is both C and A is a C first
+        changes = [at for at, act in enumerate(history) if c in act.names]
+        if kind == "between" and not changes:
+            return "allow"
+        history = history[max(changes, default=0) :]
+    return "allow" if any(a in act.names and act.counts for act in history) else stopped
 
 
-def as_text(rule):
+def as_text(rule, clauses):
     kind, a, b, c = rule
     tail = (f" except {b}" if b else "") + (f" after {c}" if c else "")
-    return {
+    text = {
         "block": f"block {a}{tail}",
         "warn": f"warn {a}{tail}",
         "ask": f"require human-approval before {a}{tail}",
@@ -62,38 +82,60 @@ def as_text(rule):
         "each": f"require {a} before {b}",
         "once": f"require {a} once before {b}",
         "since": f"require {a} since {c} before {b}",
+        "between": f"require {a} between {c} and {b}",
     }[kind]
+    text += ' on branch "ma*"' if clauses.on_main else ""
+    text += " in subagent" if clauses.in_subagent else ""
+    return text + (f" else {clauses.otherwise}" if clauses.otherwise else "")
+
+
+def with_clauses(rules, otherwise):
+    seldom = st.sampled_from([False, False, True])
+    return st.tuples(rules, st.builds(Clauses, seldom, seldom, otherwise))
 
 
 name = st.sampled_from([*PROGRAMS, "ab"])
-rules = st.one_of(
-    st.tuples(st.sampled_from(["block", "warn", "ask"]), name, st.none() | name, st.none() | name),
+target = st.sampled_from([*PROGRAMS, "ab", "call"])
+bans = st.tuples(
+    st.sampled_from(["block", "warn", "ask"]), target, st.none() | name, st.none() | name
+)
+stateful = st.one_of(
     st.tuples(st.just("limit"), name, st.integers(1, 3), st.none() | name),
-    st.tuples(st.sampled_from(["each", "once", "since"]), name, name, name),
+    st.tuples(st.just("limit"), st.just("call"), st.integers(1, 5), st.none()),
+    st.tuples(st.sampled_from(["each", "once", "since", "between"]), name, name, name),
+    st.tuples(st.just("between"), name, target, name),
+)
+rules = st.one_of(
+    with_clauses(bans, st.none()),
+    with_clauses(stateful, st.none()),
+    with_clauses(stateful, st.sampled_from([None, "ask", "warn"])),
 )
 calls = st.tuples(
-    st.lists(st.sampled_from(PROGRAMS), min_size=1, max_size=3), st.sampled_from(["&&", ";"])
+    st.lists(st.sampled_from(PROGRAMS), min_size=1, max_size=3),
+    st.sampled_from(["&&", ";"]),
+    st.sampled_from(["main", "main", "fix", None]),
+    st.sampled_from(["helper", None]),
 )
 outcomes = st.sampled_from(["ok", "ok", "ok", "failed", "refused", "unknown"])
 # After each call, any of the calls that are still open may end.
 steps = st.tuples(calls, st.lists(st.tuples(st.integers(0, 2), outcomes), max_size=2))
 
 
-@settings(max_examples=600)
+@settings(max_examples=900)
 @given(st.lists(rules, min_size=1, max_size=3), st.lists(steps, min_size=3, max_size=14))
 def test_the_nets_agree_with_the_statements(statements, script):
-    gate = curt.Gate(policy(MAPS + "\n".join(map(as_text, statements))))
+    gate = curt.Gate(policy(MAPS + "\n".join(as_text(*each) for each in statements)))
     history, still_open = [], []
-    for id, ((programs, joint), endings) in enumerate(script):
+    for id, ((programs, joint, branch, subagent), endings) in enumerate(script):
         past, verdicts, acts = [act for act in history if act.outcome != "refused"], [], []
-        for program in programs:
-            earlier = [Act(act.names, counts=joint == "&&") for act in acts]
-            verdicts += [judge(rule, names_of(program), past + earlier) for rule in statements]
-            acts.append(Act(names_of(program), counts=False))
+        for names in [{"call"}, *map(names_of, programs)]:
+            earlier = [replace(act, counts=joint == "&&") for act in acts]
+            acts.append(Act(names, branch, subagent))
+            verdicts += [judge(*each, acts[-1], past + earlier) for each in statements]
         expected = max(verdicts, key=RANK.index)
-        assert (
-            gate.call(str(id), "Bash", {"command": f" {joint} ".join(programs)}).action == expected
-        )
+        command = {"command": f" {joint} ".join(programs)}
+        verdict = gate.call(str(id), "Bash", command, subagent=subagent, branch=branch)
+        assert verdict.action == expected
         if expected != "deny":
             history += acts
             still_open.append((str(id), acts, joint))

@@ -95,7 +95,7 @@ def uses(files: Sequence[NetFile]) -> list[NameUse]:
     while True:
         passable = {rule: _passable(net, usable[rule]) for rule, net in nets.items()}
         found = [
-            NameUse(name, steps, [step for step in steps if step.label not in passable[step.rule]])
+            NameUse(name, steps, [step for step in steps if _is_stuck(step, passable)])
             for name, steps in ways
         ]
         gained = [s for u in found if not u.stuck for s in u.steps if s.label not in usable[s.rule]]
@@ -103,6 +103,10 @@ def uses(files: Sequence[NetFile]) -> list[NameUse]:
             return found
         for step in gained:
             usable[step.rule].add(step.label)
+
+
+def _is_stuck(step: Step, passable: dict[NetRule, set[str]]) -> bool:
+    return not step.rule.is_scoped and step.label not in passable[step.rule]
 
 
 def _ways(files: Sequence[NetFile]) -> Iterator[tuple[str, list[Step]]]:

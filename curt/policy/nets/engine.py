@@ -34,6 +34,7 @@ class Step(NamedTuple):
     position: int = 0
     needs: frozenset[int] = frozenset()
     unproven: str = ""
+    note: str = ""  # to add to the reason, if the net objects
 
 
 class NetFile(PolicyFile):
@@ -109,6 +110,8 @@ class NetEngine(Engine):
                     objections.append(_objection("blocked", step, plan, own, refusal))
             if transition.type in _RESPONSES:
                 objections.append(_objection(transition.type, step, plan, own))
+            if step.rule.strict:
+                plan.firings += _owed(step, position)
             if not transition.is_idle or net.structural or net.on_deferred_result:
                 plan.firings.append(Firing(position, step.position, step.unproven))
                 if not transition.deferred:
@@ -154,6 +157,13 @@ def net_of(rule: Rule) -> Net:
     return rule.net if isinstance(rule, NetRule) else Net(rule.name, [], {}, [])
 
 
+def _owed(step: Step, picked: int) -> list[Firing]:
+    """An action that passes with no token still takes one if an open call's outcome brings it."""
+    net = step.rule.net
+    skipped = (each for each in net.gated[step.label] if each < picked)
+    return [Firing(each, step.position) for each in skipped if not net.transitions[each].is_idle]
+
+
 def _marking_for(step: Step, plan: Plan, state: NetState) -> Marking:
     """In `pytest && git push`, the push can count on a success that has not happened yet."""
     if not step.needs:
@@ -179,13 +189,22 @@ def _validate(
 def _objection(kind: str, step: Step, plan: Plan, state: NetState, reason: str = "") -> Objection:
     rule, net = step.rule, step.rule.net
     decision, default = _RESPONSES[kind]
-    reason = reason or rule.advice.get(step.label) or default.format(label=step.label, net=net.name)
+    reason = reason or _advice(step, plan, state) or default.format(label=step.label, net=net.name)
+    reason += f" {step.note}" if step.note else ""
     if setback := _setback(step, plan) or state.setback:
         reason += f" The last attempt does not count, because {setback}."
     places = tuple(p for each in net.gated[step.label] for p in net.transitions[each].inputs)
     return Objection(
         decision, rule, reason, step.position, step.file, places, is_last_resort=kind == "manual"
     )
+
+
+def _advice(step: Step, plan: Plan, state: NetState) -> str | None:
+    if opening := step.rule.opening:
+        in_this_call = any(firing.transition == opening.until for firing in plan.firings)
+        if not in_this_call and not state.has_fired(step.rule.net, opening.until):
+            return opening.advice
+    return step.rule.advice.get(step.label)
 
 
 def _setback(step: Step, plan: Plan) -> str:

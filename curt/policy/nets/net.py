@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -171,13 +171,22 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
                         queue.append(after)
 
 
+class Opening(NamedTuple):
+    """The advice that holds `until` the transition at that position has fired."""
+
+    advice: str
+    until: int
+
+
 class NetRule(Rule, frozen=True, eq=False, kw_only=True):
     net: Net
     # What to tell an agent that is stopped, by the label under which the net saw its call.
     advice: Mapping[str, str] = {}
+    opening: Opening | None = None
     # A success counts from when its call began, and only if the call's success proves it.
     # PetriFlow's nets take any success, and count it from when the result came.
     strict: bool = False
+    is_scoped: bool = False  # it restricts only on some branches, or only subagents
     budget: int = 0  # for a `limit`: the tokens that its place `budget` starts with
 
 

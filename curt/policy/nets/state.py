@@ -39,6 +39,7 @@ class NetState(Struct, array_like=True):
     setback: str = ""  # why the latest attempt to unlock this net did not count
     meta: Json = {}  # a Python net's own notes
     calls: dict[str, ToolCall] = {}  # the awaited calls, if the net will want to see them
+    fired: set[int] = set()  # the transitions that fired before the journal's first entry
 
     @classmethod
     def of(cls, net: Net) -> "NetState":
@@ -90,6 +91,10 @@ class NetState(Struct, array_like=True):
                     self.marking = fold(net, self.settled, standing)
         self._compact(net)
 
+    def has_fired(self, net: Net, transition: int) -> bool:
+        standing = (firing for entry in self.journal for firing in _standing(net, entry))
+        return transition in self.fired or any(f.transition == transition for f in standing)
+
     def _note_setback(self, net: Net, entry: JournalEntry) -> None:
         for firing in entry.firings:
             if net.transitions[firing.transition].deferred and entry.outcome != "refused":
@@ -98,10 +103,11 @@ class NetState(Struct, array_like=True):
                 self.setback = causes.get(entry.outcome or "", "its outcome is unknown")
 
     def _compact(self, net: Net) -> None:
-        if all(entry.outcome for entry in self.journal):
-            self.journal, self.settled = [], self.marking
+        is_settled = all(entry.outcome for entry in self.journal)
         while self.journal and self.journal[0].outcome:
-            self.settled = fold(net, self.settled, _standing(net, self.journal.pop(0)))
+            standing = _standing(net, self.journal.pop(0))
+            self.fired.update(firing.transition for firing in standing)
+            self.settled = self.marking if is_settled else fold(net, self.settled, standing)
 
 
 def fold(net: Net, marking: Marking, firings: Iterable[Firing]) -> Marking:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from curt.actions.action import BUILT_IN_NAMES, FILE_NAMES, Trait
+from curt.actions.action import BUILT_IN_NAMES, EXPLICIT_KINDS, EXPLICIT_NAMES, FILE_NAMES, Trait
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError, did_you_mean
 from curt.model.events import PolicySource
@@ -15,6 +15,7 @@ from curt.policy.nets.net import NetRule
 from curt.policy.pr import guessing
 from curt.policy.pr.nets import TARGET, Trigger, blueprint
 from curt.policy.pr.parse import parse
+from curt.policy.pr.scoping import branch_guesses, scoped
 from curt.policy.pr.syntax import (
     FieldMap,
     Guarded,
@@ -52,7 +53,8 @@ class PrRules(NetFile):
                 self._add_net(each)
         super().__init__(source, list(self._statements), self._guards)
         self._tagger = Tagger(self.maps)
-        self._steps_by_tags: dict[tuple[str, ...], list[Step]] = {}
+        self._steps_by_tags: dict[tuple[str, tuple[str, ...]], list[Step]] = {}
+        self._has_branches = any(each.branches for each in self._statements.values())
 
     def _add_guard(self, statement: Guarded, scopes: tuple[str, ...]) -> None:
         rule = Rule(f"guard-{statement.name}", statement.line.at, statement.text, statement.saying)
@@ -61,7 +63,7 @@ class PrRules(NetFile):
         self._guards.append(statement.kind(rule, statement.settings, paths))
 
     def _add_net(self, statement: RuleStatement) -> None:
-        net, triggers, advice = blueprint(statement, self._describe)
+        net, triggers, advice, opening = blueprint(statement, self._describe)
         rule = NetRule(
             name=net.name,
             at=statement.line.at,
@@ -69,7 +71,9 @@ class PrRules(NetFile):
             saying=statement.saying,
             net=net,
             advice={TARGET: f"{advice}."},
+            opening=opening,
             strict=True,
+            is_scoped=bool(statement.branches or statement.in_subagent),
             budget=statement.count if isinstance(statement, Limit) else 0,
         )
         self._statements[rule] = statement
@@ -92,18 +96,21 @@ class PrRules(NetFile):
     def steps(self, request: Request, tags: Tags) -> list[Step]:
         steps = []
         for position, (action, own) in enumerate(zip(request.actions, tags, strict=True)):
-            for step in self._steps_for(tuple(own)):
-                statement = self._statements[step.rule]
+            for rule, label, *_ in self._steps_for(action.kind, tuple(own)):
+                statement = self._statements[rule]
                 per_file = isinstance(statement, Require) and statement.per_file
                 file = _file_of(request, position, own) if per_file else ""
-                if file or not per_file:
-                    steps.append(
-                        Step(step.rule, step.label, file, position, action.needs, action.unproven)
-                    )
+                if (per_file and not file) or (position == 0 and _refills(statement, label, tags)):
+                    continue
+                step = Step(rule, label, file, position, action.needs, action.unproven)
+                if kept := scoped(step, statement, request, own) if label == TARGET else step:
+                    steps.append(kept)
         return steps
 
     def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
-        return guessing.guesses(self._tagger, request, tags)
+        yield from guessing.guesses(self._tagger, request, tags)
+        if self._has_branches:
+            yield from branch_guesses(request, tags)
 
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
         """A mapped name stands for a call of its map's tool, or an action of its map's kind."""
@@ -112,17 +119,31 @@ class PrRules(NetFile):
             ways = [_implied_by(each) for each in self.maps if each.given == name]
             usual = FILE_NAMES["delete"] if name == "delete" else ()
             for tags in ways or [[[name, *usual]]]:
-                yield name, [step for own in tags for step in self._steps_for(tuple(own))]
+                yield name, [s for own in tags for s in self._steps_for(_kind(own), tuple(own))]
 
-    def _steps_for(self, tags: tuple[str, ...]) -> list[Step]:
-        if tags not in self._steps_by_tags:
-            self._steps_by_tags[tags] = [
+    def traps(self) -> Iterator[PolicyError]:
+        """What does not mean what it seems to."""
+        for statement in self._statements.values():
+            if isinstance(statement, Limit) and "*" in statement.target.patterns:
+                yield statement.line.error(
+                    statement.target.tokens[statement.target.patterns.index("*")],
+                    "`*` counts every action, and one call can have many",
+                    f"to count calls, write `limit call to {statement.count}`",
+                )
+
+    def _steps_for(self, kind: str, tags: tuple[str, ...]) -> list[Step]:
+        if (kind, tags) not in self._steps_by_tags:
+            names, explicit = ((), tags) if kind in EXPLICIT_KINDS else (tags, ())
+            if kind == "call" and "call" not in self._tagger.hidden:
+                explicit = ("call",)
+            self._steps_by_tags[kind, tags] = [
                 Step(rule, trigger.label)
                 for rule, triggers in self.triggers.items()
                 for trigger in triggers
-                if trigger.selector.matches(tags) and not trigger.unless.matches(tags)
+                if trigger.selector.matches(names, explicit)
+                and not trigger.unless.matches(tags, explicit)
             ]
-        return self._steps_by_tags[tags]
+        return self._steps_by_tags[kind, tags]
 
     def _describe(self, selector: Selector) -> str:
         """An agent cannot see the policy, so a mapped name comes with what it stands for."""
@@ -171,6 +192,20 @@ def _file_of(request: Request, position: int, tags: list[str]) -> str:
     if action.path and not action.remote_op:
         return request.site.fold(action.path)
     return SOME_OTHER_FILE if SOME_OTHER_FILE in tags else ""
+
+
+def _refills(statement: RuleStatement, label: str, tags: Tags) -> bool:
+    """Under `limit call to N per B`, the call that does a B must get through."""
+    if not isinstance(statement, Limit) or label != TARGET:
+        return False
+    return "call" in statement.target.patterns and any(map(statement.refill.matches, tags[1:]))
+
+
+def _kind(tags: list[str]) -> str:
+    """The kind of action that has these tags, as far as rules tell kinds apart."""
+    if tags[0] in EXPLICIT_NAMES:
+        return tags[0]
+    return "command" if tags[0] in BUILT_IN_NAMES else "call"
 
 
 def _implied_by(source: Map) -> Tags:

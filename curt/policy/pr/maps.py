@@ -5,7 +5,7 @@ from curt.policy.pr.commands import ANY_OPERANDS
 from curt.policy.pr.pieces import (
     read_name,
     read_pattern,
-    read_quoted,
+    read_quoted_list,
     read_regex,
     read_selector,
     read_tool_and_field,
@@ -89,17 +89,10 @@ def _names(line: Line, form: str) -> Selector:
 
 def _quoted_lists(line: Line, what: str) -> tuple[list[Token], list[Token]]:
     """What the map matches, and what it does not. `except NAME` is left for the conditions."""
-    wanted = _quoted_list(line, what)
+    wanted = read_quoted_list(line, what)
     if line.sees(r"except(?!\s+\w[\w:-]*[\s,])") and line.accept("except"):
-        return wanted, _quoted_list(line, what)
+        return wanted, read_quoted_list(line, what)
     return wanted, []
-
-
-def _quoted_list(line: Line, what: str) -> list[Token]:
-    tokens = [read_quoted(line, what)]
-    while line.accept(","):
-        tokens.append(read_quoted(line, what))
-    return tokens
 
 
 def _texts(tokens: list[Token]) -> tuple[str, ...]:

@@ -1,15 +1,18 @@
 """The net behind each kind of rule, and the actions that feed it."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from curt.model.events import Outcome
-from curt.policy.nets.net import Net, Transition
+from curt.policy.nets.net import Net, Opening, Transition
 from curt.policy.pr.syntax import Limit, Require, Restrict, RuleStatement, Selector
 
 Describe = Callable[[Selector], str]
 
 TARGET = "target"  # the label of the actions that a rule can stop
+UNRESTRICTED = "unrestricted"  # and of those that only count: the main agent's, for `in subagent`
 _IF_REFUSED: tuple[Outcome] = ("refused",)
 
 
@@ -27,6 +30,7 @@ class Blueprint(NamedTuple):
     net: Net
     triggers: list[Trigger]
     advice: str
+    opening: Opening | None = None
 
 
 def blueprint(rule: RuleStatement, describe: Describe) -> Blueprint:
@@ -38,8 +42,39 @@ def blueprint(rule: RuleStatement, describe: Describe) -> Blueprint:
     return _limit(rule, describe)
 
 
-def _net(name: list[object], marking: dict[str, int], transitions: list[Transition]) -> Net:
+def _net(
+    rule: RuleStatement, name: list[object], marking: dict[str, int], transitions: list[Transition]
+) -> Net:
+    """The net of a statement, with what its clauses add."""
+    if rule.branches:
+        name += ["on", ",".join(rule.branches)]
+    if rule.in_subagent:
+        name += ["in-subagent"]
+        transitions = [*_counting_the_main_agent(rule, transitions)]
+    if rule.otherwise:
+        name += ["else", rule.otherwise]
+        transitions.append(_flagged(rule, rule.otherwise))
     return Net("-".join(str(part) for part in name if part), [*marking], marking, transitions)
+
+
+def _counting_the_main_agent(rule: RuleStatement, own: list[Transition]) -> Iterator[Transition]:
+    """Its use takes a token if there is one, and passes all the same if not."""
+    for transition in own:
+        if TARGET in transition.tools and not transition.is_idle:
+            yield replace(transition, tools=[TARGET, UNRESTRICTED])
+            yield Transition(f"{rule.target} (main agent)", tools=[UNRESTRICTED])
+        else:
+            yield transition
+
+
+def _flagged(rule: RuleStatement, response: Literal["ask", "warn"]) -> Transition:
+    return Transition(f"{rule.target} ({response})", tools=[TARGET], type=response)
+
+
+def _target(rule: RuleStatement, describe: Describe) -> str:
+    text = describe(rule.target)
+    text += f" on branch {' or '.join(rule.branches)}" if rule.branches else ""
+    return text + (" in a subagent" if rule.in_subagent else "")
 
 
 def _clause(keyword: str, selector: Selector) -> list[object]:
@@ -58,10 +93,9 @@ def _restrict(rule: Restrict, describe: Describe) -> Blueprint:
     transitions = [Transition(f"{rule.target}", ["open"], ["open"], [TARGET])]
     triggers = [Trigger(TARGET, rule.target, rule.unless)]
     prefix, objection = _RESPONSES[rule.response]
-    advice = f"{describe(rule.target)} {objection}"
+    advice = f"{_target(rule, describe)} {objection}"
     if rule.response != "block":
-        flagged = f"{rule.target} ({rule.response})"
-        transitions.append(Transition(flagged, tools=[TARGET], type=rule.response))
+        transitions.append(_flagged(rule, rule.response))
     if rule.after:
         transitions.append(
             Transition(f"{rule.after}", tools=["after"], resets={"open": 0}, undone_by=_IF_REFUSED)
@@ -73,7 +107,8 @@ def _restrict(rule: Restrict, describe: Describe) -> Blueprint:
     elif rule.unless:
         advice += f", except for {describe(rule.unless)}"
     name = [prefix, rule.target, *_clause("except", rule.unless), *_clause("after", rule.after)]
-    return Blueprint(_net(name, {"open": int(bool(rule.after))}, transitions), triggers, advice)
+    net = _net(rule, name, {"open": int(bool(rule.after))}, transitions)
+    return Blueprint(net, triggers, advice)
 
 
 def _require(rule: Require, describe: Describe) -> Blueprint:
@@ -90,9 +125,13 @@ def _require(rule: Require, describe: Describe) -> Blueprint:
         ),
     ]
     triggers = [Trigger(TARGET, rule.target, unless=rule.first), Trigger("first", rule.first)]
-    advice = f"{describe(rule.target)} needs a successful {describe(rule.first)}"
+    advice = f"{_target(rule, describe)} needs a successful {describe(rule.first)}"
     advice += " of the same file" if rule.per_file else ""
+    opening = None
     if rule.since:
+        if not rule.starts_open:
+            later = f"{advice} first, and again after each {describe(rule.since)}."
+            opening = Opening(later, until=len(transitions))
         transitions.append(
             Transition(f"{rule.since}", tools=["since"], resets={"gate": 0}, undone_by=_IF_REFUSED)
         )
@@ -100,9 +139,11 @@ def _require(rule: Require, describe: Describe) -> Blueprint:
         advice += f" since the last {describe(rule.since)}"
     else:
         advice += " first" if rule.once else " before each use"
-    name = ["require", rule.first, "once" if rule.once else "", *_clause("since", rule.since)]
-    name += ["before", rule.target, "per-file" if rule.per_file else ""]
-    return Blueprint(_net(name, {"gate": 0}, transitions), triggers, advice)
+    since, before = ("between", "and") if rule.starts_open else ("since", "before")
+    name = ["require", rule.first, "once" if rule.once else "", *_clause(since, rule.since)]
+    name += [before, rule.target, "per-file" if rule.per_file else ""]
+    net = _net(rule, name, {"gate": int(rule.starts_open)}, transitions)
+    return Blueprint(net, triggers, advice, opening)
 
 
 def _limit(rule: Limit, describe: Describe) -> Blueprint:
@@ -110,7 +151,7 @@ def _limit(rule: Limit, describe: Describe) -> Blueprint:
     full = {"budget": rule.count}
     transitions = [Transition(f"{rule.target}", ["budget"], [], [TARGET], undone_by=_IF_REFUSED)]
     triggers = [Trigger(TARGET, rule.target, unless=rule.refill)]
-    advice = f"{describe(rule.target)} is limited to {rule.count}"
+    advice = f"{_target(rule, describe)} is limited to {rule.count}"
     if rule.refill:
         transitions.append(
             Transition(f"{rule.refill}", tools=["refill"], resets=full, undone_by=_IF_REFUSED)
@@ -119,5 +160,6 @@ def _limit(rule: Limit, describe: Describe) -> Blueprint:
         advice += f" until the next {describe(rule.refill)}"
     else:
         advice += " per session"
+    advice += ", counting what every agent did" if rule.in_subagent else ""
     name = ["limit", rule.target, rule.count, *_clause("per", rule.refill)]
-    return Blueprint(_net(name, full, transitions), triggers, advice)
+    return Blueprint(_net(rule, name, full, transitions), triggers, advice)

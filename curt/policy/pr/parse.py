@@ -7,9 +7,11 @@ from typing import Literal
 from curt.errors import did_you_mean
 from curt.model.events import PolicySource
 from curt.policy.pr import guarding
+from curt.policy.pr.clauses import read_clauses
 from curt.policy.pr.maps import parse_map
 from curt.policy.pr.pieces import read_pattern, read_quoted, read_selector, read_tool_and_field
 from curt.policy.pr.syntax import (
+    Guarded,
     Include,
     Limit,
     Require,
@@ -26,9 +28,18 @@ _FORMS = {
     "warn": "write `warn A [except B] [after C]`, with commas between several names",
     "approval": "write `require human-approval before A [except B] [after C]`",
     "require": "write `require A [once | since C] before B [per file]`",
+    "between": "write `require A between C and B`",
     "limit": "write `limit A to N per session` or `limit A to N per B`",
     "include": 'write `include "FILE"`, or `include NAME` for a built-in',
     "rewrite": 'write `rewrite Tool.field /regex/ to "text"`',
+}
+# For a word that is left over at the end of a rule.
+_CLAUSE_HINTS = {
+    "branch": 'write `on branch "main"`',
+    "subagent": "write `in subagent`",
+    "otherwise": "write `else ask` or `else warn`",
+    "ask": "write `else ask`",
+    "warn": "write `else warn`",
 }
 
 
@@ -70,8 +81,10 @@ def _statement(line: Line) -> Statement:
 
 def _restrict(line: Line, response: Literal["block", "ask", "warn"], form: str) -> Statement:
     rule = Restrict(line, response=response, target=read_selector(line, form))
+    read_clauses(rule)
     if line.accept("except"):
         rule.unless = read_selector(line, form)
+        read_clauses(rule)
     if line.accept("after"):
         rule.after = read_selector(line, form)
     return _finish(rule, form)
@@ -83,10 +96,19 @@ def _require(line: Line) -> Statement:
         return _restrict(line, "ask", _FORMS["approval"])
     form = _FORMS["require"]
     first = read_selector(line, form)
-    once = line.accept("once")
-    since = read_selector(line, form) if not once and line.accept("since") else Selector()
-    line.expect("before", form)
-    rule = Require(line, first=first, once=once, since=since, target=read_selector(line, form))
+    rule = Require(line, first=first, target=Selector())
+    if line.accept("between"):
+        form = _FORMS["between"]
+        rule.starts_open = True
+        rule.since = read_selector(line, form)
+        line.expect("and", form)
+    else:
+        rule.once = line.accept("once")
+        if not rule.once and line.accept("since"):
+            rule.since = read_selector(line, form)
+        line.expect("before", form, or_else=["between"])
+    rule.target = read_selector(line, form)
+    read_clauses(rule)
     if line.accept("per"):
         line.expect("file", form)
         rule.per_file = True
@@ -96,21 +118,27 @@ def _require(line: Line) -> Statement:
 def _limit(line: Line) -> Statement:
     form = _FORMS["limit"]
     target = read_selector(line, form)
+    rule = Limit(line, target=target, count=0)
+    read_clauses(rule)
     line.expect("to", form)
     number = line.take("a number", form)
     if not re.fullmatch(r"0*[1-9][0-9]{0,17}", number.text):
         hint = f"to allow none, write `block {target}`" if number.text == "0" else form
         raise line.error(number, f"a limit is a whole number from 1 up, not `{number.text}`", hint)
     line.expect("per", form)
-    refill = Selector() if line.accept("session") else read_selector(line, form)
-    return _finish(Limit(line, target=target, count=int(number.text), refill=refill), form)
+    rule.count = int(number.text)
+    rule.refill = Selector() if line.accept("session") else read_selector(line, form)
+    return _finish(rule, form)
 
 
 def _finish(rule: RuleStatement, form: str) -> Statement:
+    if not isinstance(rule, Guarded):
+        read_clauses(rule)
     rule.text = rule.line.statement
     if rule.line.accept("saying"):
         rule.saying = read_quoted(rule.line, "what to say").text
-    rule.line.finish(form)
+        form = "`saying` comes last"
+    rule.line.finish(_CLAUSE_HINTS.get(rule.line.peek().text, form))
     return rule
 
 

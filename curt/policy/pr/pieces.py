@@ -39,7 +39,14 @@ def read_tool_and_field(line: Line, form: str) -> tuple[Token, str]:
     return Token(tool, token.start, token.start + len(tool)), field
 
 
-def read_quoted(line: Line, what: str) -> Token:
+def read_quoted_list(line: Line, what: str, hint: str | None = None) -> list[Token]:
+    tokens = [read_quoted(line, what, hint)]
+    while line.accept(","):
+        tokens.append(read_quoted(line, what, hint))
+    return tokens
+
+
+def read_quoted(line: Line, what: str, hint: str | None = None) -> Token:
     """Only a quote and a backslash are escapes. Other backslashes stay, for globs and regexes."""
     if found := line.match(_QUOTED):
         match, token = found
@@ -47,7 +54,7 @@ def read_quoted(line: Line, what: str) -> Token:
     token = line.peek()
     if token.text.startswith(('"', "\u201c")):
         raise line.error(token._replace(end=len(line.text)), "this quote is never closed")
-    raise line.error(token, f"expected {what} in double quotes")
+    raise line.error(token, f"expected {what} in double quotes", hint)
 
 
 def read_pattern(line: Line, form: str) -> tuple[Regex, str]:

@@ -30,8 +30,12 @@ class Selector(Struct, frozen=True, dict=True):
     def patterns(self) -> list[str]:
         return [canonical(token.text) for token in self.tokens]
 
-    def matches(self, names: Collection[str]) -> bool:
-        return any(fits(pattern, name) for pattern in self.patterns for name in names)
+    def matches(self, names: Collection[str], explicit: Collection[str] = ()) -> bool:
+        """The `explicit` names fit no glob."""
+        return any(
+            pattern in explicit or any(fits(pattern, name) for name in names)
+            for pattern in self.patterns
+        )
 
 
 def canonical(name: str) -> str:
@@ -61,6 +65,9 @@ class RuleStatement(Statement, kw_only=True):
     target: Selector
     text: str = ""
     saying: str = ""
+    branches: tuple[str, ...] = ()
+    in_subagent: bool = False
+    otherwise: Literal["ask", "warn"] | None = None
 
 
 class Restrict(RuleStatement, kw_only=True):
@@ -72,9 +79,12 @@ class Restrict(RuleStatement, kw_only=True):
 
 
 class Require(RuleStatement, kw_only=True):
+    """`between` is `since` with a gate that starts open."""
+
     first: Selector
     once: bool = False
     since: Selector = Selector()
+    starts_open: bool = False
     per_file: bool = False
 
 

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 
 from curt.actions import globs
-from curt.actions.action import Action, Trait
+from curt.actions.action import EXPLICIT_NAMES, Action, Trait
 from curt.actions.request import Request
 from curt.actions.traits import traits_of
 from curt.model.site import Site
@@ -42,6 +42,7 @@ class Tagger:
             if isinstance(each, NameMap):
                 for name in each.names.patterns:
                     self._by_name.setdefault(name, []).append(each)
+        self.hidden = EXPLICIT_NAMES & {each.given for each in maps}
         self._uses_traits = any(name in [*Trait] for each in maps for name in each.needs)
         self._by_tool: dict[str, list[FieldMap]] = {}
         self._by_program: dict[str, list[tuple[RunMap, RunPattern]]] = {}
@@ -50,8 +51,10 @@ class Tagger:
     def tags(self, request: Request, assumed: Tags | None = None) -> Tags:
         """`assumed` are tags to start from, in place of the built-in names."""
         actions = request.actions
-        tags = [list(own) for own in assumed or (action.names for action in actions)]
+        tags = [list(own) for own in assumed or map(self._built_in_names, actions)]
         facts = [set(own) for own in tags]
+        if actions[0].kind == "call" and "call" not in self.hidden:
+            facts[0].add("call")
         candidates: list[tuple[int, int]] = []  # a heap of a map's rank and an action's position
         for position, action in enumerate(actions):
             if self._uses_traits:
@@ -72,6 +75,9 @@ class Tagger:
                 for follower in self._by_name.get(each.given, ()):
                     heappush(candidates, (self._ranks[follower], position))
         return tags
+
+    def _built_in_names(self, action: Action) -> tuple[str, ...]:
+        return () if action.kind != "call" and action.kind in self.hidden else action.names
 
     def for_tool(self, tool: str) -> list[FieldMap]:
         if tool not in self._by_tool:

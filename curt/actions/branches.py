@@ -1,0 +1,160 @@
+"""The git branches that each action of a call is on."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from curt.actions.action import Action, Command, Word
+from curt.model.site import Site
+
+EVERY_BRANCH = "*"  # git allows no branch this name
+
+_CREATING = {
+    "checkout": ("-b", "-B", "--orphan"),
+    "switch": ("-c", "-C", "--create", "--force-create", "--orphan"),
+}
+_LOOKS_LIKE_A_PATH = re.compile(r"^[./:]|/$|\*|\.[A-Za-z]+$")
+_CURRENT_BRANCH = re.compile(
+    r"(\$\(|`)git (branch --show-current|(rev-parse --abbrev-ref|symbolic-ref --short) HEAD)[)`]"
+)
+
+
+class Branches(NamedTuple):
+    """An action is on each of `names`. Unless it `is_known`, it may be on any other too.
+
+    `if_switch_fails` are those where it would be only if an earlier `git switch` failed.
+    """
+
+    names: tuple[str, ...] = ()
+    is_known: bool = True
+    if_switch_fails: tuple[str, ...] = ()
+
+
+_UNKNOWN = Branches(is_known=False)
+
+
+class _Switch(NamedTuple):
+    position: int
+    to: Branches
+    may_fail: bool  # making a new branch hardly ever does
+
+
+def branches_of(
+    actions: Sequence[Action], checked_out: str | None, site: Site, cwd: str
+) -> list[Branches]:
+    """For a push, the branches that it updates. For the rest, the one checked out when it runs."""
+    start = site.resolve(cwd or ".")
+    own = _checkout_holding(start, site) or start
+    first = Branches((checked_out,)) if checked_out else _UNKNOWN
+    switches = {own: [_Switch(0, first, may_fail=False)]}  # by checkout
+    found = []
+    for position, action in enumerate(actions):
+        checkout = _checkout_of(action, own, site)
+        earlier = switches.setdefault(checkout, [_Switch(0, _UNKNOWN, may_fail=False)])
+        current = _after(earlier, action.needs)
+        command = action.command
+        if command and (switch := _switch(command, position, earlier)):
+            earlier.append(switch)
+        found.append(_pushed(command, current) if command and _is(command, "push") else current)
+    return found
+
+
+def _checkout_holding(path: str, site: Site) -> str | None:
+    checkout = site.checkout_of(path)
+    return checkout if site.holds(checkout, path) else None
+
+
+def _checkout_of(action: Action, own: str, site: Site) -> str:
+    """git goes by the folder that it runs in. What else strays outside stays with the session."""
+    is_git = action.command is not None and action.command.program == "git"
+    place = action.path or action.folder
+    if is_git and (action.host or not place):
+        return f"{action.host}:{place}"
+    if not place or action.host:
+        return own
+    elsewhere = place if is_git and not site.holds(own, place) else own
+    return _checkout_holding(place, site) or elsewhere
+
+
+def _after(switches: list[_Switch], succeeded: frozenset[int]) -> Branches:
+    last = switches[-1].to
+    if_it_fails: list[str] = []
+    for switch, before in zip(switches[:0:-1], switches[-2::-1], strict=True):
+        if not switch.may_fail or switch.position in succeeded:
+            break
+        if_it_fails += before.to.names
+    return last._replace(if_switch_fails=tuple(if_it_fails))
+
+
+def _is(command: Command, *subcommands: str) -> bool:
+    return command.program == "git" and any(w.text in subcommands for w in command.operands[:1])
+
+
+def _switch(command: Command, position: int, earlier: list[_Switch]) -> _Switch | None:
+    operands = command.operands[1:]
+    if command.program in ("gh", "glab") and [word.text for word in operands[:1]] == ["checkout"]:
+        return _Switch(position, _UNKNOWN, may_fail=True)
+    if _is(command, "branch") and command.options & {"-m", "-M", "--move"} and len(operands) == 1:
+        return _Switch(position, _named(operands[0].text), may_fail=False)
+    if not _is(command, *_CREATING):
+        return None
+    verb = command.operands[0].text
+    if created := _created_by(command, verb):
+        return _Switch(position, _named(created), may_fail=False)
+    if command.options & {"-d", "--detach"}:
+        return _Switch(position, Branches(), may_fail=True)
+    if len(operands) != 1 or (verb == "checkout" and _restores_files(command, operands[0])):
+        return None
+    name = operands[0].text
+    if name in ("-", "@{-1}"):
+        return _Switch(position, earlier[-2].to if earlier[1:] else _UNKNOWN, may_fail=True)
+    if command.options & {"-t", "--track"}:
+        name = name.partition("/")[2]
+    return _Switch(position, _named(name), may_fail=True)
+
+
+def _created_by(command: Command, verb: str) -> str | None:
+    """The new branch. `git -C DIR` and `git -c SETTING` stand before the verb, and are not it."""
+    words = [word.text for word in command.words]
+    own = " ".join(words[words.index(verb) :]) if verb in words else ""
+    settings = (option.partition("=") for option in sorted(command.options))
+    values = (value for option, _, value in settings if option in _CREATING[verb] and value)
+    return next((value for value in values if re.search(rf"{re.escape(value)}(\s|$)", own)), None)
+
+
+def _restores_files(command: Command, operand: Word) -> bool:
+    if command.words[-1].text == "--":
+        return False
+    on_files = {"--", "-p", "--patch", "--ours", "--theirs"}
+    return bool(command.options & on_files or _LOOKS_LIKE_A_PATH.search(operand.text))
+
+
+def _named(name: str) -> Branches:
+    return _UNKNOWN if re.search(r"[$`{]", name) else Branches((name,))
+
+
+def _pushed(command: Command, current: Branches) -> Branches:
+    if command.options & {"--all", "--branches", "--mirror"}:
+        return Branches((EVERY_BRANCH,))
+    refspecs = [word.text for word in command.operands[2:]]
+    if not refspecs:
+        return Branches() if "--tags" in command.options else current
+    updated = [
+        _updated_by(refspec, current)
+        for before, refspec in zip(["", *refspecs], refspecs, strict=False)
+        if "tag" not in (before, refspec)
+    ]
+    return Branches(
+        names=tuple(name for each in updated for name in each.names),
+        is_known=all(each.is_known for each in updated),
+        if_switch_fails=tuple(name for each in updated for name in each.if_switch_fails),
+    )
+
+
+def _updated_by(refspec: str, current: Branches) -> Branches:
+    name = refspec.removeprefix("+").rpartition(":")[2].removeprefix("refs/").removeprefix("heads/")
+    if name in ("HEAD", "@") or _CURRENT_BRANCH.fullmatch(name):
+        return current
+    if name.startswith(("tags/", "notes/")):
+        return Branches()
+    return _named(name or EVERY_BRANCH)  # a bare `:` pushes every branch that both sides have
