@@ -155,9 +155,17 @@ class Session(Struct, dict=True):
 
     @property
     def title(self) -> str:
-        """The first thing that the user asked of this session."""
-        prompts = sorted((m for m in self.messages if m.role == "user"), key=lambda m: m.inherited)
-        return prompts[0].text if prompts else ""
+        """The first thing that the user asked of this session.
+
+        With no prompt on record, it is the task of a subagent, a command to the client, or a reply.
+        """
+        prompts = [m for m in self.messages if m.role == "user" and m.text.strip()]
+        if prompts:
+            return min(prompts, key=lambda m: m.inherited).text
+        working = {call.subagent for call in self.calls}
+        plain = [m for m in self.messages if not m.text.startswith("<")]
+        plain.sort(key=lambda m: (m.role != "system", m.subagent not in working))
+        return plain[0].text if plain else ""
 
     @cached_property
     def timeline(self) -> list[Event]:

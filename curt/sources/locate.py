@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError
 from curt.store.store import SUFFIX, Store, file_stem
-from curt.support.files import StrPath
+from curt.support.files import StrPath, files_under
 
 _SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "tool-results", "__pycache__"}
@@ -54,16 +54,16 @@ def _locate(name: str, store: Store) -> list[Found]:
 
 
 def _walk(top: str) -> Iterator[Found]:
-    for folder, folders, names in os.walk(top):
-        folders[:] = sorted(set(folders) - _SKIPPED_FOLDERS)
-        for name in sorted(names):
-            path = os.path.join(folder, name)
-            if not os.path.isfile(path) or f"{SUFFIX}.torn-" in name:
-                continue
-            if name.endswith(_SESSION_ENDINGS) and name != "journal.jsonl":
-                yield Found(path, "listed")
-            elif _may_be_a_session(path):
-                yield Found(path, "possible")
+    for path in files_under(top, _SKIPPED_FOLDERS):
+        name = os.path.basename(path)
+        if os.path.isdir(path):
+            yield Found(path, "listed")  # it cannot be opened, and reading it will say so
+        elif not os.path.isfile(path) or f"{SUFFIX}.torn-" in name:
+            continue
+        elif name.endswith(_SESSION_ENDINGS) and name != "journal.jsonl":
+            yield Found(path, "listed")
+        elif _may_be_a_session(path):
+            yield Found(path, "possible")
 
 
 def _may_be_a_session(path: str) -> bool:

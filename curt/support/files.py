@@ -4,6 +4,7 @@ import fcntl
 import os
 import time
 import zlib
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from typing import IO, Literal
 
@@ -61,6 +62,23 @@ def read_settled(path: StrPath) -> bytes:
         if os.fstat(file.fileno()).st_size > FILE_BYTES:
             raise too_large(os.fspath(path), FILE_BYTES)
         return file.read()
+
+
+def files_under(top: str, skipped: Container[str] = ()) -> Iterator[str]:
+    """The files below a folder, then the folders that could not be opened.
+
+    Links are followed, and each folder is entered once.
+    """
+    seen = set()
+    errors: list[OSError] = []
+    for folder, folders, names in os.walk(top, onerror=errors.append, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if name not in skipped)
+        yield from (os.path.join(folder, name) for name in sorted(names))
+    yield from (error.filename for error in errors if isinstance(error, PermissionError))
 
 
 def make_private_folder(path: str) -> None:

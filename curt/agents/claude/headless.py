@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from curt.agents.claude.transcript import usage_event
+from curt.agents.claude.usage import usage_event
 from curt.agents.protocol import Launch, StreamLine
 from curt.errors import CurtError
 from curt.model.session import RecordedCall

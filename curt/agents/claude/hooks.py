@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from curt.agents import common
+from curt.agents.claude import background
+from curt.agents.claude.prompts import prompt_of
 from curt.agents.claude.responses import add_error, add_response
 from curt.agents.content import content_text
 from curt.agents.missing_results import missing_results
 from curt.agents.payload import Payload
 from curt.agents.replies import answer
-from curt.model.events import BATCH, Call, Decision, Event, Note, Result
+from curt.model.events import BATCH, Call, Decision, Event, Message, Note, Result
 from curt.store.ledger import Ledger
 from curt.support.codec import Json, integer_of, list_of, object_of
 
@@ -38,12 +42,30 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
             return [call, _result(payload, call)]
         case "PostToolBatch":
             return _batch(payload, ledger)
+        case "UserPromptSubmit":
+            return _prompt(payload, ledger)
         case "Interrupt":
             return _interrupt(payload, ledger)
         case "SessionEnd":
             missing = missing_results("claude-code", payload, ledger)
             return [*missing, *common.translate(payload, ledger)]
     return common.translate(payload, ledger)
+
+
+def _prompt(payload: Payload, ledger: Ledger) -> list[Event]:
+    """A prompt, after the results of any background commands whose end it announces."""
+    text = payload.text("prompt")
+    prompt = prompt_of(text, payload.ts) or Message(payload.ts, "user", text)
+    prompt.id = payload.text("prompt_id") or None
+    if payload.subagent:
+        prompt.role = "system"
+        prompt.subagent = payload.subagent
+    results = [
+        replace(ending.result(payload.ts, ending.call), subagent=payload.subagent)
+        for ending in background.notified(prompt.text)
+        if ledger.settled.get(ending.call) == "unknown"
+    ]
+    return [*results, prompt]
 
 
 def _result(payload: Payload, call: Call) -> Result:

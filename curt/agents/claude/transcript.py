@@ -1,58 +1,49 @@
 """Claude Code's transcripts as the events that the hook would have recorded, and a few more."""
 
-import re
-from collections import Counter
+import os
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from curt.agents.claude.responses import add_error, add_response
+from curt.agents.claude import background
+from curt.agents.claude.prompts import PromptQueue, blocks_of, prompt_of
+from curt.agents.claude.refusals import was_denied, was_rejected
+from curt.agents.claude.responses import add_error, add_response, server_result
 from curt.agents.claude.settings import config_folder
-from curt.agents.content import content_text, counts_of
+from curt.agents.claude.usage import ModelRequests
+from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
 from curt.agents.payload import input_of
 from curt.model import events
-from curt.model.events import Activity, Call, Header, Message, Note, Result, Start, Usage
+from curt.model.events import Activity, Call, Header, Message, Note, Result, Start
 from curt.model.session import Session
 from curt.model.site import Site, home_above
-from curt.support.codec import Json, list_of, object_of, text_of
+from curt.support.codec import Json, object_of, text_of
+from curt.support.files import files_under
 
 _BOOKKEEPING = """
     agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route
     api-request-shape atis-latch bridge-session call-started cost-state custom-title declined-call
     file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link
-    queue-operation summary tag tools-used
+    summary tag tools-used
 """
 _IGNORED = frozenset(_BOOKKEEPING.split())
 
-# Older clients mark a call that never ran only by what they tell the model.
-_REJECTED = re.compile(
-    r"<tool_use_error>|InputValidationError|String to replace not found|Found \d+ matches of the"
-    r"|File has (not been read yet|been (unexpectedly )?modified)|No changes to make"
-)
-_REFUSED = re.compile(
-    r"The user doesn't want to|Permission (to use|for this)|Claude requested permissions"
-    r"|This (Bash )?command (requires approval|contains multiple operations)|PreToolUse:"
-    r"|.{0,300} (operation blocked by hook|was blocked\. For security)|\[Request interrupted"
-)
-_MACHINE_TEXT = (
-    "<task-notification>",
-    "<command-name>",
-    "<local-command-",
-    "<bash-",
-    "<system-reminder>",
-    "[Request interrupted",
-)
-
-
-def usage_event(ts: int, id: str | None, model: str | None, usage: object) -> Usage:
-    sent, received = counts_of(usage, "input_tokens", "output_tokens")
-    read, written = counts_of(usage, "cache_read_input_tokens", "cache_creation_input_tokens")
-    return Usage(ts, id, model, sent, received, cache_read_tokens=read, cache_write_tokens=written)
+_SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
+_THOUGHTS = ("thinking", "redacted_thinking")
+_ATTACHED_FILES = ("file", "already_read_file", "selected_lines_in_ide")
+_ATTACHED = "attached-"  # the start of the id that curt gives the read of such a file
 
 
 def history(environment: Mapping[str, str]) -> list[Path]:
-    found = Path(config_folder(environment), "projects").rglob("*.jsonl")
-    return [path for path in found if path.name != "journal.jsonl"]  # a workflow's own notes
+    found = map(Path, files_under(str(Path(config_folder(environment), "projects"))))
+    wanted = (path for path in found if path.suffix == ".jsonl" or _is_out_of_reach(path))
+    return [path for path in wanted if path.name != "journal.jsonl"]  # a workflow's own notes
+
+
+def _is_out_of_reach(path: Path) -> bool:
+    """Whether it is a folder that cannot be opened, or a broken link. Import warns of those."""
+    return os.path.isdir(path) or not os.path.exists(path)
 
 
 def companions(path: Path) -> list[Path]:
@@ -62,7 +53,7 @@ def companions(path: Path) -> list[Path]:
 
 
 def reaches_hooks(call: Call) -> bool:
-    return True
+    return not call.id.startswith((_ATTACHED, "srvtoolu_", "mcptoolu_"))
 
 
 def recognises(record: Json) -> bool:
@@ -89,7 +80,10 @@ class _TranscriptReader:
         self._seen_lines: set[str] = set()
         self._calls: dict[str, Call] = {}
         self._turns: dict[str, list[str]] = {}
-        self._usage: dict[str, Usage] = {}
+        self._requests: defaultdict[str | None, ModelRequests] = defaultdict(ModelRequests)
+        self._queue = PromptQueue()
+        self._running: dict[str, Result] = {}  # each background command's first result, by task
+        self._is_compacting = False
 
     def session(self) -> Session:
         # An old client's resumed file opens with lines that keep the earlier session's id.
@@ -104,6 +98,9 @@ class _TranscriptReader:
         session = text_of(line.get("sessionId"))
         self._started = self._started or milliseconds(line.get("timestamp"))
         if kind in _IGNORED:
+            return
+        if kind == "queue-operation":
+            self._add_conversation(line)
             return
         if session and self.session_ids[-1:] != [session]:
             self.session_ids.append(session)
@@ -123,7 +120,7 @@ class _TranscriptReader:
         inner = object_of(data.get("message"))
         if data.get("type") == "agent_progress" and inner.get("type") in ("user", "assistant"):
             agent = data.get("agentId") or line.get("parentToolUseID")
-            outer = {"cwd": line.get("cwd"), "timestamp": line.get("timestamp")}
+            outer = {name: line.get(name) for name in ("cwd", "timestamp", "version")}
             self._add_conversation(outer | inner | {"agentId": agent, "isSidechain": True})
 
     def _add_conversation(self, line: Json) -> None:
@@ -133,8 +130,7 @@ class _TranscriptReader:
             self._seen_lines.add(uuid)
         for event in self._events_in(line, milliseconds(line.get("timestamp"))):
             event.origin = "transcript"
-            if line.get("isSidechain"):
-                event.subagent = text_of(line.get("agentId")) or "subagent"
+            event.subagent = event.subagent or _subagent(line)
             self.events.append(event)
 
     def _events_in(self, line: Json, ts: int) -> Iterator[Activity]:
@@ -143,23 +139,43 @@ class _TranscriptReader:
                 yield from self._assistant(line, ts)
             case {"type": "user"}:
                 yield from self._user(line, ts)
+            case {"type": "queue-operation"}:
+                yield from self._queue_operation(line, ts)
             case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt}}:
-                yield from _prompt(_blocks(prompt), line, ts)  # typed in the middle of a turn
+                yield from self._prompt(prompt, line, ts)  # typed in the middle of a turn
+            case {"type": "attachment", "attachment": {"type": kind, "filename": str()}}:
+                # After a compaction the client attaches files again, which nobody asked for.
+                if kind in _ATTACHED_FILES and not self._is_compacting:
+                    yield from self._attached_file(line, ts)
+            case {"type": "system", "subtype": "local_command"}:
+                yield from self._prompt(line.get("content"), line, ts)
             case {"type": "system", "subtype": "compact_boundary"}:
+                self._is_compacting = True
                 yield Start(ts, "compact")
 
     def _assistant(self, line: Json, ts: int) -> Iterator[Activity]:
         message = object_of(line.get("message"))
         is_synthetic = message.get("model") == "<synthetic>"
-        for block in _blocks(message.get("content")):
-            if block.get("type") == "text" and (text := text_of(block.get("text")).strip()):
-                role = "system" if is_synthetic else "assistant"
-                yield Message(ts, role, text, text_of(line.get("uuid")) or None)
-            elif block.get("type") == "tool_use" and text_of(block.get("id")):
+        requests = self._requests[_subagent(line)]
+        request = requests.identify(line)
+        self._queue.answered()
+        self._is_compacting = False
+        for block in blocks_of(message.get("content")):
+            kind = text_of(block.get("type"))
+            if kind == "text":
+                if text := text_of(block.get("text")).strip():
+                    role = "system" if is_synthetic else "assistant"
+                    yield Message(ts, role, text, text_of(line.get("uuid")) or None)
+            elif kind in ("tool_use", *_SERVER_CALLS) and text_of(block.get("id")):
                 yield from self._call(block["id"], block, text_of(line.get("cwd")), ts)
-                yield from self._batch(text_of(message.get("id")), block["id"], ts)
-        if not is_synthetic and isinstance(message.get("usage"), dict):
-            yield from self._count_once(message, text_of(line.get("uuid")), ts)
+                if kind == "tool_use":
+                    yield from self._batch(request, block["id"], ts)
+            elif kind.endswith("_tool_result"):
+                yield server_result(block, ts)
+            elif kind not in _THOUGHTS:
+                self._unknown[f"assistant/{kind or '(no type)'}"] += 1
+        if not is_synthetic:
+            yield from requests.count(request, message, ts)
 
     def _call(self, id: str, block: Json, cwd: str, ts: int) -> Iterator[Call]:
         if id in self._calls:
@@ -179,25 +195,47 @@ class _TranscriptReader:
             if len(calls) == 2:
                 yield Note(ts, events.BATCH, data={"calls": calls})
 
-    def _count_once(self, message: Json, uuid: str, ts: int) -> Iterator[Usage]:
-        """A request's usage. Each block's line repeats it, and the last has the whole output."""
-        id = text_of(message.get("id")) or uuid
-        usage = usage_event(ts, id, text_of(message.get("model")) or None, message["usage"])
-        if known := self._usage.get(id):
-            known.ts = ts
-            known.output_tokens = max(known.output_tokens, usage.output_tokens)
-        else:
-            self._usage[id] = usage
-            yield usage
+    def _attached_file(self, line: Json, ts: int) -> Iterator[Activity]:
+        """A file that the client read for the prompt, as it does for `@path`."""
+        attachment = line["attachment"]
+        id = _ATTACHED + (text_of(line.get("uuid")) or f"{ts}-{len(self._calls)}")
+        block = {"name": "Read", "input": {"file_path": attachment["filename"]}}
+        for call in self._call(id, block, text_of(line.get("cwd")), ts):
+            result = Result(ts, id, "ok", detail={"attached": True})
+            add_response(result, attachment.get("content"), call.input)
+            yield from (call, result)
 
     def _user(self, line: Json, ts: int) -> Iterator[Activity]:
-        blocks = _blocks(object_of(line.get("message")).get("content"))
+        self._requests[_subagent(line)].advance()
+        blocks = blocks_of(object_of(line.get("message")).get("content"))
         results = [block for block in blocks if block.get("type") == "tool_result"]
         for block in results:
             response = line.get("toolUseResult") if len(results) == 1 else None
             yield self._result(block, response, line, ts)
-        if not results and not line.get("isMeta"):
-            yield from _prompt(blocks, line, ts)
+            yield from self._poll(block, ts)
+        if not results:
+            yield from self._prompt(blocks, line, ts)
+
+    def _prompt(self, content: object, line: Json, ts: int) -> Iterator[Activity]:
+        if (prompt := prompt_of(content, ts)) is None:
+            return
+        yield from self._ended(background.notified(prompt.text), ts)
+        if line.get("isMeta"):
+            return
+        prompt.id = text_of(line.get("uuid")) or None
+        if line.get("isSidechain") or line.get("isCompactSummary") or line["type"] == "system":
+            prompt.role = "system"
+        if prompt.role == "user":
+            self._is_compacting = False
+        if self._queue.is_new(prompt):
+            yield prompt
+
+    def _queue_operation(self, line: Json, ts: int) -> Iterator[Activity]:
+        if named := prompt_of(line.get("content"), ts):
+            yield from self._ended(background.notified(named.text), ts)
+        if prompt := self._queue.apply(line.get("operation"), named):
+            prompt.ts = ts
+            yield prompt
 
     def _result(self, block: Json, response: object, line: Json, ts: int) -> Result:
         result = Result(ts, text_of(block.get("tool_use_id")), "ok")
@@ -205,38 +243,44 @@ class _TranscriptReader:
         if not block.get("is_error"):
             response = response if isinstance(response, dict) else block.get("content")
             add_response(result, response, call.input if call else None)
+            if task := text_of(result.detail.get("backgroundTaskId")):
+                self._running[task] = result
         else:
             add_error(result, content_text(block.get("content")))
             if line.get("toolCallEnded") == "stopped_during_run":
                 result.outcome = "unknown"
-            elif line.get("toolInputInvalid") or _REJECTED.match(result.output):
+            elif was_rejected(line, result):
                 result.outcome = "refused"
                 if call:
                     call.rejected = True
-            elif result.exit_code is None and _was_denied(line, result.output):
+            elif was_denied(line, result, call.tool if call else ""):
                 result.outcome = "refused"
-        if call and call.ts and ts >= call.ts and result.outcome != "refused":
-            result.duration_ms = ts - call.ts
+        if result.outcome != "refused":
+            result.duration_ms = self._elapsed(result.call, ts)
         return result
 
+    def _poll(self, block: Json, ts: int) -> Iterator[Result]:
+        """The end of a background command, if this result is of a call that asked after one."""
+        call = self._calls.get(text_of(block.get("tool_use_id")))
+        if call and call.input and call.tool in background.POLLING_TOOLS:
+            task = text_of(call.input.get("task_id") or call.input.get("bash_id"))
+            if ending := background.polled(content_text(block.get("content")), task):
+                yield from self._ended([ending], ts)
 
-def _was_denied(line: Json, error: str) -> bool:
-    decision = object_of(line.get("permissionDecision")).get("decision")
-    return bool(line.get("toolDenialKind") or decision == "reject" or _REFUSED.match(error))
+    def _ended(self, endings: list[background.Ending], ts: int) -> Iterator[Result]:
+        for ending in endings:
+            if first := self._running.pop(ending.task, None):
+                result = ending.result(ts, first.call)
+                result.output = "\n".join(filter(None, (first.output, result.output)))
+                result.detail = first.detail
+                result.subagent = first.subagent
+                result.duration_ms = self._elapsed(first.call, ts)
+                yield result
+
+    def _elapsed(self, id: str, ts: int) -> int | None:
+        call = self._calls.get(id)
+        return ts - call.ts if call and 0 < call.ts <= ts else None
 
 
-def _blocks(content: object) -> list[Json]:
-    if isinstance(content, str):
-        return [{"type": "text", "text": content}]
-    return [object_of(block) for block in list_of(content)]
-
-
-def _prompt(blocks: list[Json], line: Json, ts: int) -> Iterator[Message]:
-    texts = (text_of(block.get("text")) for block in blocks)
-    text = "\n".join(each for each in texts if each and not each.startswith("<ide_"))
-    if text.startswith("<command-message>"):  # a slash command, as the user typed it
-        text = " ".join(re.findall(r"<command-(?:name|args)>(.+?)</command-", text, re.DOTALL))
-    by_machine = line.get("isSidechain") or line.get("isCompactSummary")
-    role = "system" if by_machine or text.startswith(_MACHINE_TEXT) else "user"
-    if text:
-        yield Message(ts, role, text, text_of(line.get("uuid")) or None)
+def _subagent(line: Json) -> str | None:
+    return (text_of(line.get("agentId")) or "subagent") if line.get("isSidechain") else None
