@@ -267,7 +267,7 @@ class _TranscriptReader:
             if ending := background.polled(content_text(block.get("content")), task):
                 yield from self._ended([ending], ts)
 
-    def _ended(self, endings: list[background.Ending], ts: int) -> Iterator[Result]:
+    def _ended(self, endings: list[background.TaskEnd], ts: int) -> Iterator[Result]:
         for ending in endings:
             if first := self._running.pop(ending.task, None):
                 result = ending.result(ts, first.call)
