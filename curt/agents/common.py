@@ -15,7 +15,7 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
         case "SessionEnd":
             return [End(payload.ts, payload.text("reason"))]
         case "UserPromptSubmit":
-            return [_prompt(payload)]
+            return [prompt(payload)]
         case "Stop" | "SubagentStop":
             return [_final_answer(payload)]
         case "PermissionRequest":
@@ -25,7 +25,7 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
     return [payload.note()]
 
 
-def _prompt(payload: Payload) -> Message:
+def prompt(payload: Payload) -> Message:
     text = payload.text("prompt")
     role = "system" if payload.subagent or text.startswith("<task-notification>") else "user"
     id = payload.text("prompt_id") or payload.text("turn_id") or None

@@ -44,7 +44,8 @@ _OTHER_TOOLS = """
     EnterWorktree ExitPlanMode ExitWorktree Glob KillShell LS LSP ListAgents Monitor PowerShell
     ReportFindings ScheduleWakeup SendMessage Skill SlashCommand TaskCreate TaskGet TaskList
     TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch WebFetch WebSearch Workflow
-    apply_patch exec spawn_agent update_plan wait wait_agent web__run web_search write_stdin
+    apply_patch exec image_generation spawn_agent update_plan wait wait_agent
+    web__run web_search write_stdin
 """
 
 KNOWN_TOOLS = frozenset({*ALIASES, *FILE_TOOLS, *_OTHER_TOOLS.split()})

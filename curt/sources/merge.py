@@ -15,9 +15,10 @@ def combine(parts: Sequence[Session]) -> Session:
     """One session: the logs' and payloads' events, then what only the transcripts have."""
     if len(parts) == 1:
         return parts[0]
-    main = min(parts, key=lambda part: (_is_subagent(part), not part.project))
+    main = min(parts, key=lambda part: (_is_subagent(part), not part.project, _has_copy(part)))
     transcribed: list[Event] = []
-    for part in sorted(filter(_is_transcript, parts), key=_is_subagent):
+    transcripts = filter(_is_transcript, parts)
+    for part in sorted(transcripts, key=lambda part: (_is_subagent(part), _has_copy(part))):
         transcribed += additions(Session(main.header, transcribed), part, match_inputs=False)
     recorded = [part for part in parts if not _is_transcript(part)]
     whole: list[Event] = []
@@ -113,3 +114,8 @@ def _is_transcript(part: Session) -> bool:
 
 def _is_subagent(part: Session) -> bool:
     return all(event.subagent for event in part.events if isinstance(event, Activity))
+
+
+def _has_copy(part: Session) -> bool:
+    """Whether it ends as a subagent's. Its parent's events are then copies, with later times."""
+    return _is_transcript(part) and any(getattr(e, "subagent", None) for e in part.events[-1:])

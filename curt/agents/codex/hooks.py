@@ -11,7 +11,7 @@ from curt.agents.payload import Payload
 from curt.agents.replies import answer, denial
 from curt.model.events import Decision, Event, Result
 from curt.store.ledger import Ledger
-from curt.support.codec import Json, object_of, parse_json
+from curt.support.codec import Json, object_of, parse_json, text_of
 
 _RECENT_BYTES = 512 * 1024
 
@@ -53,6 +53,10 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
             result = _result(payload, call.id)
             result.input = call.input
             return [call, result]
+        case "UserPromptSubmit":
+            from curt.agents.codex.prompts import split_preamble
+
+            return [*split_preamble(common.prompt(payload))]
         case "Stop" | "SessionEnd":
             return [*missing_results("codex", payload, ledger), *common.translate(payload, ledger)]
     return common.translate(payload, ledger)
@@ -64,6 +68,12 @@ def _result(payload: Payload, call: str) -> Result:
     result = Result(payload.ts, call, "failed" if reply.get("isError") else "ok")
     if payload.text("tool_name") == "Bash":
         result = _command_result(payload, call) or Result(payload.ts, call, "unknown")
+    elif payload.text("tool_name") == "apply_patch":
+        from curt.agents.codex.outputs import read_output
+
+        output = read_output(response)
+        result.outcome = output.outcome or "ok"
+        result.exit_code = output.exit_code or None
     result.output = result.output or content_text(reply.get("content", response))
     result.subagent = payload.subagent
     return result
@@ -71,7 +81,7 @@ def _result(payload: Payload, call: str) -> Result:
 
 def _command_result(payload: Payload, call: str) -> Result | None:
     """A shell call's result from its item in the rollout, which is searched from the end."""
-    from curt.agents.codex.calls import item_result
+    from curt.agents.codex.items import END_EVENTS, as_item, item_result
 
     with (
         suppress(OSError, ValueError),
@@ -84,8 +94,10 @@ def _command_result(payload: Payload, call: str) -> Result | None:
             rollout.seek(end)
             with suppress(ValueError):
                 line = object_of(parse_json(rollout.readline()))
-                item = object_of(object_of(line.get("payload")).get("item"))
-                if item.get("id") == call and "status" in item:
+                event = object_of(line.get("payload"))
+                is_older = text_of(event.get("type")) in END_EVENTS
+                item = as_item(event) if is_older else object_of(event.get("item"))
+                if item.get("id") == call and ("status" in item or "exit_code" in item):
                     return item_result(item, payload.ts)
     return None
 

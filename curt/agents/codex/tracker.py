@@ -5,11 +5,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from curt.agents.codex.calls import Output, ParsedCall, item_call, item_result, read_output
+from curt.agents.codex.calls import ParsedCall
+from curt.agents.codex.items import item_call, item_result
+from curt.agents.codex.outputs import Output, read_output
+from curt.agents.codex.printed import outputs_of
 from curt.agents.content import content_text
 from curt.model.events import CERTAINTY, Activity, Call, Outcome, Result
 from curt.model.site import Site
-from curt.support.codec import Json, integer_of, text_of
+from curt.support.codec import Json, text_of
 
 
 class _Cell(Struct):
@@ -31,10 +34,13 @@ class CallTracker:
         self.has_items = False  # whether the rollout has an item for each call that ran
         self._calls: dict[str, Call] = {}
         self._results: dict[str, Result] = {}
-        self._processes: dict[int, Call] = {}
+        self._processes: dict[str, Call] = {}
         self._cells: dict[str, _Cell] = {}  # by the id of the `exec` or `wait` that will report
         self._paused: dict[str, _Cell] = {}  # by Codex's number for the cell
         self._awaiting_item: list[Call] = []
+
+    def knows(self, id: str) -> bool:
+        return id in self._calls
 
     def begin(self, id: str, parsed: ParsedCall, ts: int) -> Call:
         if id in self._calls:
@@ -86,6 +92,29 @@ class CallTracker:
                 self.begin(result.call, parsed, started or ts)
         self._record(result)
 
+    def end_event(self, item: Json, ts: int) -> None:
+        """Take an older rollout's word on a call. Unlike an item, it renames no script's call."""
+        parsed = item_call(item)
+        result = item_result(item, ts)
+        if parsed is None or not result.call:
+            return
+        call = self._calls.get(result.call) or self._call_behind(result.call, parsed, ts)
+        if call:
+            result.call = call.id
+            if result.duration_ms is None and ts > call.ts > 0:
+                result.duration_ms = ts - call.ts
+            self._record(result)
+
+    def _call_behind(self, id: str, parsed: ParsedCall, ts: int) -> Call | None:
+        if not id.startswith("exec-"):  # no script made it
+            return self.begin(id, parsed, ts)
+        cells = [*self._cells.values(), *self._paused.values()]
+        for call in (call for cell in cells for call in cell.calls):
+            is_alike = parsed.tool == "apply_patch" or call.input == parsed.input
+            if call.tool == parsed.tool and is_alike and call.id not in self._results:
+                return call
+        return self.begin(id, parsed, ts) if any(cell.is_opaque for cell in cells) else None
+
     def _matching_literal(self, parsed: ParsedCall) -> Call | None:
         """The script's literal call that an item reports, if there is one."""
         same_tool = [call for call in self._awaiting_item if call.tool == parsed.tool]
@@ -112,15 +141,8 @@ class CallTracker:
             self._script_failed(cell, read_output(cell.printed[-1] if cell.printed else status), ts)
 
     def _script_completed(self, cell: _Cell, ts: int) -> None:
-        """Finish a script's calls. Each gets its own output only if each printed one thing."""
-        is_matched = len(cell.printed) == len(cell.calls) and not cell.is_opaque
-        for position, call in enumerate(cell.calls):
-            if is_matched and cell.printed[position].startswith('{"'):
-                output = read_output(cell.printed[position])
-            elif is_matched:
-                output = Output(cell.printed[position])
-            else:
-                output = Output("\n".join(cell.printed) if call is cell.calls[-1] else "")
+        outputs = outputs_of(cell.calls, cell.printed, cell.code, cell.is_opaque)
+        for call, output in zip(cell.calls, outputs, strict=True):
             self._finish(call, output, ts, default="unknown" if call.tool == "exec" else "ok")
 
     def _script_failed(self, cell: _Cell, error: Output, ts: int) -> None:
@@ -128,24 +150,32 @@ class CallTracker:
         if not unsettled and error.outcome == "refused" and cell.is_opaque:
             unsettled = [self.begin(f"{cell.id}#0", ParsedCall("exec", {"code": cell.code}), ts)]
         # Blame the first unsettled call only if the error is a tool's and no other can have failed.
-        is_tool_error = error.outcome == "refused" or "apply_patch" in error.text[:80]
+        is_tool_error = (
+            error.outcome == "refused" or bool(error.exit_code) or "apply_patch" in error.text[:80]
+        )
         is_certain = is_tool_error and (self.has_items or len(unsettled) == 1)
         for call in unsettled:
             is_blamed = is_certain and call is unsettled[0]
-            outcome = error.outcome if is_blamed else "unknown"
-            self._finish(call, Output(error.text, outcome), ts)
+            self._finish(call, error if is_blamed else Output(error.text, "unknown"), ts)
             if is_blamed and call in self._awaiting_item:
                 self._awaiting_item.remove(call)
 
     def _finish(self, call: Call, output: Output, ts: int, default: Outcome = "ok") -> None:
         if call.tool == "write_stdin":  # its output belongs to the command that it polls
-            polled = self._processes.get(integer_of((call.input or {}).get("session_id")) or -1)
-            if polled and output.exit_code is not None:
-                self._finish(polled, output, ts)
-            if output.exit_code is not None or output.process:
+            process = str((call.input or {}).get("session_id"))
+            if output.exit_code is not None and process in self._processes:
+                self._finish(self._processes.pop(process), output, ts)
+                output = Output(output.text, "ok")
+            elif output.process is not None:
                 output = Output(output.text, "ok")
         if output.process is not None:
-            self._processes[output.process] = call
+            self._processes[str(output.process)] = call
+        known = self._results.get(call.id)
+        if known and known.outcome != "unknown":  # an item or event has told already
+            if not self.has_items:
+                known.output = known.output or output.text
+            if output.outcome is None:
+                return
         # Without an exit code, a shell command's outcome is unknown.
         outcome = output.outcome or ("unknown" if call.tool == "Bash" else default)
         result = Result(ts, call.id, outcome, output.text, exit_code=output.exit_code or None)

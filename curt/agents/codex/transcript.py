@@ -1,14 +1,24 @@
 """Codex's rollouts, of every version since 0.20."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 
 from curt.agents.codex.calls import ParsedCall, decode_if_json, parse_call
+from curt.agents.codex.items import END_EVENTS, as_item
+from curt.agents.codex.prompts import Prompts, split_preamble, text_blocks, typed_text
 from curt.agents.codex.settings import config_folder
+from curt.agents.codex.subagents import (
+    HISTORY_FOLDERS,
+    parent_of,
+    rollouts_elsewhere,
+    split_history,
+    thread_named,
+)
 from curt.agents.codex.tracker import CallTracker
-from curt.agents.content import content_text, counts_of
+from curt.agents.codex.usage import UsageCounter
+from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
 from curt.model.events import FORMAT, Activity, Call, Header, Message, Start, Usage
 from curt.model.session import Session
@@ -16,26 +26,36 @@ from curt.model.site import Site, home_above
 from curt.support.codec import Json, fingerprint, integer_of, object_of, text_of
 
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "token_usage_record")
+# Lines that hold nothing of what the agent did, or only repeat another line.
 _BOOKKEEPING = """
-    additional_tools agent_message agent_reasoning agent_reasoning_raw_content
-    collab_agent_spawn_end compaction context_compacted entered_review_mode error exec_command_end
-    exited_review_mode ghost_snapshot inter_agent_communication_metadata item_started
-    mcp_tool_call_end patch_apply_end reasoning state task_complete task_started
-    thread_name_updated thread_rolled_back thread_settings_applied turn_aborted web_search_end
-    world_state
+    additional_tools agent_message agent_reasoning agent_reasoning_raw_content compaction
+    compaction_summary compaction_trigger configuration_update context_compacted context_compaction
+    entered_review_mode error exited_review_mode ghost_snapshot guardian_assessment
+    image_generation_begin inter_agent_communication_metadata item_started reasoning state
+    sub_agent_activity task_complete task_started thread_goal_updated thread_name_updated
+    thread_rolled_back thread_settings_applied turn_aborted turn_complete turn_started
+    undo_completed view_image_tool_call web_search_end world_state
 """
 _IGNORED = frozenset(_BOOKKEEPING.split())
-_INJECTED = re.compile(r"\s*(<[a-z_ ]+>|# AGENTS\.md)")
+_COLLAB_TOOLS = {
+    "collab_agent_spawn_end": "spawn_agent",
+    "collab_agent_interaction_end": "send_input",
+    "collab_waiting_end": "wait_agent",
+    "collab_close_end": "close_agent",
+    "collab_resume_end": "resume_agent",
+}
+_MAX_NESTING = 16  # of subagents whose copies of history are told apart
 
 
 def history(environment: Mapping[str, str]) -> list[Path]:
-    folders = (Path(config_folder(environment), name) for name in ("sessions", "archived_sessions"))
+    folders = (Path(config_folder(environment), name) for name in HISTORY_FOLDERS)
     return [path for folder in folders for path in folder.rglob("rollout-*")]
 
 
 def companions(path: Path) -> list[Path]:
-    """The later rollouts in the same folder, since each subagent has one of its own."""
-    return [other for other in path.parent.glob("rollout-*") if other.name > path.name]
+    """The later rollouts that may be its subagents', since each has one of its own."""
+    beside = [other for other in path.parent.glob("rollout-*") if other.name > path.name]
+    return beside + rollouts_elsewhere(path)
 
 
 def reaches_hooks(call: Call) -> bool:
@@ -49,14 +69,37 @@ def recognises(record: Json) -> bool:
 
 
 def read(records: Iterable[Record], path: str) -> list[Session]:
-    reader = _RolloutReader(path)
-    for _, record in records:
-        reader.add(record)
-    return [reader.session()] if reader.events else []
+    usage = UsageCounter()  # a subagent's totals go on from those that it copied
+    threads = []
+    for lines in _threads(line for _, line in records):
+        reader = _RolloutReader(path, usage)
+        for line in lines:
+            reader.add(line)
+        threads.append(reader.session())
+    events = [event for thread in threads for event in thread.events]
+    unknown = sum((Counter(thread.unknown_types) for thread in threads), Counter[str]())
+    return [Session(threads[0].header, events, path, unknown_types=dict(unknown))] if events else []
+
+
+def _threads(lines: Iterator[Json]) -> list[Iterable[Json]]:
+    """The lines of each thread in a rollout: the ancestors' copied history, and then its own."""
+    first = next(lines, None)
+    if first is None or not _is_subagent(first):
+        return [chain([first], lines)] if first else []
+    threads: list[Iterable[Json]] = []
+    rest = [first, *lines]
+    while rest and _is_subagent(rest[0]) and len(threads) < _MAX_NESTING:
+        rest, own = split_history(rest)
+        threads.insert(0, own)
+    return [rest, *threads] if rest else threads
+
+
+def _is_subagent(line: Json) -> bool:
+    return line.get("type") == "session_meta" and bool(parent_of(object_of(line.get("payload"))))
 
 
 class _RolloutReader:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, usage: UsageCounter) -> None:
         self.path = path
         self.events: list[Activity] = []
         self.calls = CallTracker(self.events)
@@ -64,17 +107,14 @@ class _RolloutReader:
         self._copied_from: str | None = None
         self._ts = 0
         self._model: str | None = None
-        self._counted: set[str] = set()
+        self._usage = usage
         self._unknown: Counter[str] = Counter()
-        # Model input with the user's role. It is kept only if the rollout marks no prompts.
-        self._unmarked: list[Message] = []
+        self._prompts = Prompts()
+        self._search_item = ""  # the id of a search whose item has come before its call
 
     def session(self) -> Session:
-        named = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", Path(self.path).name)
-        thread = text_of(self._meta.get("id")) or (named[0] if named else Path(self.path).stem)
-        spawn = object_of(object_of(self._meta.get("source")).get("subagent")).get("thread_spawn")
-        parent = (object_of(spawn) | self._meta).get("parent_thread_id")
-        owners = map(text_of, (self._meta.get("session_id"), parent))
+        thread = text_of(self._meta.get("id")) or thread_named(self.path)
+        owners = (text_of(self._meta.get("session_id")), parent_of(self._meta))
         session = next((each for each in owners if each not in ("", thread)), thread)
         events = self._with_prompts_once()
         for event in events:
@@ -91,10 +131,14 @@ class _RolloutReader:
         return Session(header, [*events], self.path, unknown_types=dict(self._unknown))
 
     def _with_prompts_once(self) -> list[Activity]:
-        unmarked = set(map(id, self._unmarked))
-        marked = [e for e in self.events if id(e) not in unmarked]
-        has_prompt = any(isinstance(e, Message) and e.role == "user" for e in marked)
-        return marked if has_prompt else self.events
+        repeats = self._prompts.repeats()
+        events: list[Activity] = []
+        for position, event in enumerate(self.events):
+            if not isinstance(event, Message) or event.role != "user":
+                events.append(event)
+            elif position not in repeats:
+                events += split_preamble(event)
+        return events
 
     def _guess_project(self) -> str:
         """The shortest working folder of any call, since the oldest rollouts name no project."""
@@ -108,10 +152,7 @@ class _RolloutReader:
             kind = text_of(payload.get("type"))
         elif not kind:
             kind = "session_meta" if "id" in line else text_of(line.get("record_type"))
-        # A subagent's rollout begins with a copy of its parent's history, which is skipped.
-        first_own = integer_of(self._meta.get("subagent_history_start_ordinal")) or 0
-        if (integer_of(line.get("ordinal")) or first_own) >= first_own:
-            self._add_payload(kind, payload)
+        self._add_payload(kind, payload)
 
     def _add_payload(self, kind: str, payload: Json) -> None:
         item = object_of(payload.get("item"))
@@ -125,10 +166,16 @@ class _RolloutReader:
                 self._message(payload)
             case "user_message":
                 if payload.get("kind") in (None, "plain"):
-                    self._add_message("user", payload.get("message"))
+                    self._prompt(payload.get("message"))
             case "item_completed" if item.get("type") == "UserMessage":
-                self._add_message("user", item.get("content"))
+                self._prompt(item.get("content"))
+            case "thread_goal_updated" if not self._prompts:  # `/goal` can open a session
+                self._prompt(object_of(payload.get("goal")).get("objective"))
+            case "inter_agent_communication" | "agent_message" if "content" in payload:
+                self._add_message("system", text_blocks(payload["content"]))
             case "item_completed":
+                if item.get("type") == "WebSearch":
+                    self._search_item = text_of(item.get("id"))
                 self.calls.item(item, integer_of(payload.get("started_at_ms")) or 0, self._ts)
             case "function_call" | "custom_tool_call" | "local_shell_call" | "tool_search_call":
                 self._call(payload)
@@ -137,13 +184,17 @@ class _RolloutReader:
             case "web_search_call":
                 self._web_search(payload)
             case "token_count":
-                info = object_of(payload.get("info"))
-                self._count_once(info.get("last_token_usage"), info.get("total_token_usage"))
+                self._add_usage(self._usage.count(payload, self._ts, self._model))
             case "token_usage_record":
                 self._model = text_of(payload.get("model")) or self._model
-                self._count_once(payload.get("usage"), payload.get("thread_token_usage"))
+                self._add_usage(self._usage.record(payload, self._ts, self._model))
             case "compacted":
+                self._usage.compacted()
                 self.events.append(Start(self._ts, "compact"))
+            case _ if kind in END_EVENTS:
+                self.calls.end_event(as_item(payload | {"type": kind}), self._ts)
+            case _ if kind.startswith("collab_"):
+                self._collaboration(kind, payload)
             case _ if kind not in _IGNORED:
                 self._unknown[kind or "(no type)"] += 1
 
@@ -155,18 +206,34 @@ class _RolloutReader:
         elif meta.get("id") != self._meta.get("id"):
             self._copied_from = text_of(meta.get("id"))
 
-    def _add_message(self, role: str, content: object) -> Message:
-        message = Message(self._ts, role, content_text(content))
-        if message.text:
-            self.events.append(message)
-        return message
+    def _add_message(self, role: str, content: object) -> None:
+        if text := content_text(content):
+            self.events.append(Message(self._ts, role, text))
+
+    def _add_usage(self, usage: Usage | None) -> None:
+        if usage:
+            self.events.append(usage)
+
+    def _prompt(self, content: object) -> None:
+        if content_text(content):
+            self._prompts.add_marked(content, len(self.events))
+            self._add_message("user", content)
 
     def _message(self, message: Json) -> None:
-        text = content_text(message.get("content"))
         if message.get("role") == "assistant":
-            self._add_message("assistant", text)
-        elif message.get("role") == "user" and not _INJECTED.match(text):
-            self._unmarked.append(self._add_message("user", text))
+            self._add_message("assistant", message.get("content"))
+        elif message.get("role") == "user" and (text := typed_text(message.get("content"))):
+            self._prompts.add_input(text, len(self.events))
+            self._add_message("user", text)
+
+    def _collaboration(self, kind: str, event: Json) -> None:
+        """Add the call that an event reports, unless the model's own request for it is there."""
+        id = text_of(event.get("call_id"))
+        if id and kind in _COLLAB_TOOLS and not id.startswith("exec-") and not self.calls.knows(id):
+            given = {"message": event.get("prompt"), "target": event.get("receiver_thread_id")}
+            arguments = {name: value for name, value in given.items() if value}
+            self.calls.begin(id, ParsedCall(_COLLAB_TOOLS[kind], arguments), self._ts)
+            self.calls.output(id, event.get("status", event.get("statuses")), self._ts)
 
     def _call(self, call: Json) -> None:
         id = text_of(call.get("call_id") or call.get("id"))
@@ -185,16 +252,7 @@ class _RolloutReader:
 
     def _web_search(self, search: Json) -> None:
         action = object_of(search.get("action"))
-        id = text_of(search.get("id")) or f"search-{fingerprint([self._ts, action])}"
+        item, self._search_item = self._search_item, ""
+        id = text_of(search.get("id")) or item or f"search-{fingerprint([self._ts, action])}"
         self.calls.begin(id, ParsedCall("web_search", action), self._ts)
-        self.calls.output(id, "", self._ts)
-
-    def _count_once(self, request: object, total: object) -> None:
-        """Add a request's usage. Several lines repeat it, so its running total serves as its id."""
-        names = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
-        sent, received, read, written = counts_of(request, *names)
-        id = "total-" + "-".join(str(object_of(total or request).get(name)) for name in names[:3])
-        if (sent or received) and id not in self._counted:
-            self._counted.add(id)
-            fresh = max(sent - read - written, 0)
-            self.events.append(Usage(self._ts, id, self._model, fresh, received, read, written))
+        self.calls.end_event(search | {"type": "WebSearch", "id": id}, self._ts)

@@ -1,0 +1,139 @@
+"""A subagent's rollout: where to find it, and where its copy of its parent's history ends."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from curt.agents.codex.calls import decode_if_json
+from curt.agents.codex.prompts import typed_text
+from curt.agents.content import content_text
+from curt.agents.jsonl import milliseconds
+from curt.support.codec import Json, integer_of, object_of, text_of
+
+HISTORY_FOLDERS = ("sessions", "archived_sessions")
+
+_THREAD_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # a version 7 UUID, which sorts by time
+_HANDOVER = "You are the newly spawned agent."
+_COPYING_MS = 1000
+_HEAD_BYTES = 64 * 1024
+
+
+def thread_named(path: str) -> str:
+    named = _THREAD_ID.search(Path(path).name)
+    return named[0] if named else Path(path).stem
+
+
+def parent_of(meta: Json) -> str:
+    """The thread that spawned this one, if it is a subagent."""
+    spawn = object_of(object_of(meta.get("source")).get("subagent")).get("thread_spawn")
+    owners = ((object_of(spawn) | meta).get("parent_thread_id"), meta.get("session_id"))
+    return next((each for each in map(text_of, owners) if each not in ("", meta.get("id"))), "")
+
+
+def rollouts_elsewhere(path: Path) -> list[Path]:
+    """The later rollouts in other days' folders, or the archive, that name this thread."""
+    path = path.absolute()
+    if re.search(r"/\d{4}/\d\d/\d\d$", path.parent.as_posix()):
+        top = path.parents[3]
+    elif path.parent.name in HISTORY_FOLDERS:
+        top = path.parent
+    else:
+        return []
+    tops = (
+        [top.with_name(name) for name in HISTORY_FOLDERS] if top.name in HISTORY_FOLDERS else [top]
+    )
+    others = (each for top in tops for each in top.rglob("rollout-*"))
+    later = (each for each in others if each.name > path.name and each.parent != path.parent)
+    thread = thread_named(path.name).encode()
+    return [each for each in later if thread in _head(each)]
+
+
+def _head(path: Path) -> bytes:
+    import zstandard
+
+    try:
+        with zstandard.open(path) if path.suffix == ".zst" else open(path, "rb") as file:
+            return bytes(file.read(_HEAD_BYTES))
+    except (OSError, zstandard.ZstdError):
+        return b""
+
+
+def split_history(lines: Sequence[Json]) -> tuple[list[Json], list[Json]]:
+    """A subagent's lines as two rollouts: any copy of its parent's, and its own."""
+    meta = _payload(lines[0])
+    start = _own_start(meta, lines)
+    copied = [line for line in lines[1:start] if not _is_search_without_id(line)]
+    if copied and copied[0].get("type") != "session_meta":
+        shared = {key: meta.get(key) for key in ("session_id", "cwd", "timestamp", "history_mode")}
+        copied.insert(0, lines[0] | {"payload": shared | {"id": parent_of(meta)}})
+    elif copied:  # the copy's lines were numbered afresh
+        parent = _payload(copied[0]) | {"subagent_history_start_ordinal": None}
+        copied[0] = copied[0] | {"payload": parent}
+    return copied, [lines[0], *lines[start:]]
+
+
+def _own_start(meta: Json, lines: Sequence[Json]) -> int:
+    """The position of the subagent's first line, by the best sign that this version gives."""
+    if first_own := integer_of(meta.get("subagent_history_start_ordinal")):
+        ordinals = enumerate(integer_of(line.get("ordinal")) for line in lines)
+        own = (n for n, ordinal in ordinals if n and (ordinal or first_own) >= first_own)
+        return next(own, len(lines))
+    threads = (_payload(line).get("id") for line in lines if line.get("type") == "session_meta")
+    if not meta.get("forked_from_id") and all(each == meta.get("id") for each in threads):
+        return 1
+    return _handover(text_of(meta.get("id")), lines) or _first_late_task(lines)
+
+
+def _handover(thread: str, lines: Sequence[Json]) -> int | None:
+    """The first turn that is younger than the thread, else the last line that hands it its task."""
+    found = None
+    tasks = set()
+    for position, line in enumerate(lines):
+        payload = _payload(line)
+        turn = text_of(payload.get("turn_id"))
+        if _TIMED_ID.match(thread) and _TIMED_ID.match(turn) and turn[:13] >= thread[:13]:
+            return found if found and _is_handover(lines[found]) else position
+        if payload.get("name") == "spawn_agent":
+            tasks.add(text_of(object_of(decode_if_json(payload.get("arguments"))).get("message")))
+        elif _is_handover(line) or ((prompt := _prompt(line)) and prompt in tasks):
+            found = position
+            tasks.clear()
+    return found
+
+
+def _first_late_task(lines: Sequence[Json]) -> int:
+    """The first prompt after the replies of the first moment, since a copy is written at once."""
+    copied_by = milliseconds(lines[0].get("timestamp")) + _COPYING_MS
+    replies = [n for n, line in enumerate(lines) if _is_reply(line)]
+    early = [n for n in replies if milliseconds(lines[n].get("timestamp")) <= copied_by]
+    prompts = [n for n, line in enumerate(lines) if _prompt(line)]
+    for after in (*early[-1:], *replies[:1]):
+        if task := next((n for n in prompts if n > after), None):
+            return task
+    return early[-1] + 1 if early else 1
+
+
+def _payload(line: Json) -> Json:
+    return object_of(line.get("payload"))
+
+
+def _prompt(line: Json) -> str:
+    payload = _payload(line)
+    if payload.get("type") == "user_message":
+        return text_of(payload.get("message"))
+    return typed_text(payload.get("content")) if payload.get("role") == "user" else ""
+
+
+def _is_reply(line: Json) -> bool:
+    payload = _payload(line)
+    return payload.get("role") == "assistant" or "call_id" in payload
+
+
+def _is_handover(line: Json) -> bool:
+    return content_text(_payload(line).get("output")).startswith(_HANDOVER)
+
+
+def _is_search_without_id(line: Json) -> bool:
+    """Such a search is known by its time, which a copy does not keep. It would count twice."""
+    return _payload(line).get("type") == "web_search_call" and not _payload(line).get("id")
