@@ -19,7 +19,8 @@ def combine(parts: Sequence[Session]) -> Session:
     transcribed: list[Event] = []
     transcripts = filter(_is_transcript, parts)
     for part in sorted(transcripts, key=lambda part: (_is_subagent(part), _has_copy(part))):
-        transcribed += additions(Session(main.header, transcribed), part, match_inputs=False)
+        # A copy may lack the line that gave a call its id.
+        transcribed += additions(Session(main.header, transcribed), part, _has_copy(part))
     recorded = [part for part in parts if not _is_transcript(part)]
     whole: list[Event] = []
     for part in [*recorded, Session(main.header, in_time_order(transcribed))]:

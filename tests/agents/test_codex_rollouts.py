@@ -273,6 +273,19 @@ def test_copied_history_is_the_parents(cli, sign, named):
     assert has_original_time == (named != "child")
 
 
+def test_a_copy_without_the_lines_that_name_its_calls_adds_none(cli):
+    request, reply = script("a", RUN, "done")
+    ran = {"type": "CommandExecution", "id": "exec-1", "command": ["sh", "-c", "make"]}
+    search = line("web_search_call", "response_item", action={"query": "q"})
+    first = meta(history_mode="paginated")
+    write([first, request, line("item_completed", item=ran), reply, search])
+    own = meta(CHILD, **SPAWNED, subagent_history_start_ordinal=5)
+    write([own, first, request, reply, search, *OWN], "rollout-2.jsonl", day=2)
+    cli("import", "rollout-2.jsonl", "rollout-1.jsonl")
+    calls = [(each.tool, each.subagent) for each in curt.read(PARENT).calls]
+    assert calls == [("Bash", None), ("web_search", None), ("Bash", CHILD)]
+
+
 def test_todays_line_types_are_known_and_those_that_are_calls_become_calls():
     search = {"type": "search", "query": "q"}
     session = read(

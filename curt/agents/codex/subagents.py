@@ -63,7 +63,7 @@ def split_history(lines: Sequence[Json]) -> tuple[list[Json], list[Json]]:
     """A subagent's lines as two rollouts: any copy of its parent's, and its own."""
     meta = _payload(lines[0])
     start = _own_start(meta, lines)
-    copied = [line for line in lines[1:start] if not _is_search_without_id(line)]
+    copied = list(lines[1:start])
     if copied and copied[0].get("type") != "session_meta":
         shared = {key: meta.get(key) for key in ("session_id", "cwd", "timestamp", "history_mode")}
         copied.insert(0, lines[0] | {"payload": shared | {"id": parent_of(meta)}})
@@ -132,8 +132,3 @@ def _is_reply(line: Json) -> bool:
 
 def _is_handover(line: Json) -> bool:
     return content_text(_payload(line).get("output")).startswith(_HANDOVER)
-
-
-def _is_search_without_id(line: Json) -> bool:
-    """Such a search is known by its time, which a copy does not keep. It would count twice."""
-    return _payload(line).get("type") == "web_search_call" and not _payload(line).get("id")
