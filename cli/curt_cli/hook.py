@@ -41,7 +41,8 @@ def _respond(arguments: list[str]) -> tuple[str, str, int]:
         from curt.supervisor.channel import Run
 
         supervisor = Run(options.run)
-    return record(io.BufferedReader(_Stdin(start)), options, Context(os.environ), supervisor)
+    context = Context(os.environ, may_detach=supervisor is None)  # `curt run` completes its own
+    return record(io.BufferedReader(_Stdin(start)), options, context, supervisor)
 
 
 class _Stdin(io.RawIOBase):

@@ -29,6 +29,11 @@ def sessions(judged: JudgedSession) -> Iterator[Row]:
         judged.site.project or None,
         judged.site.home or None,
         judged.site.platform,
+        session.facts.branch,
+        session.facts.commit,
+        session.facts.repo,
+        session.facts.user,
+        session.facts.machine,
     )
 
 
@@ -54,6 +59,7 @@ def calls(judged: JudgedSession) -> Iterator[Row]:
             call.target_in(judged.site.shorten)[:_TEXT_CHARS],
             *turns[call.id],
             _run_ms(call),
+            call.event.branch,
         )
 
 

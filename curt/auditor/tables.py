@@ -24,7 +24,8 @@ TABLES = {
         "a session",
         """id VARCHAR, agent VARCHAR, project VARCHAR, started TIMESTAMP, ended TIMESTAMP,
         calls INTEGER, path VARCHAR, title VARCHAR, root VARCHAR, home VARCHAR,
-        platform VARCHAR""",
+        platform VARCHAR, branch VARCHAR, commit VARCHAR, repo VARCHAR, user VARCHAR,
+        machine VARCHAR""",
         rows.sessions,
     ),
     "calls": Table(
@@ -32,7 +33,7 @@ TABLES = {
         """session VARCHAR, n INTEGER, id VARCHAR, ts TIMESTAMP, tool VARCHAR, input JSON,
         command VARCHAR, outcome VARCHAR, duration_ms BIGINT, verdict VARCHAR, rule VARCHAR,
         reason VARCHAR, subagent VARCHAR, cwd VARCHAR, exit_code BIGINT, rejected BOOLEAN,
-        target VARCHAR, turn INTEGER, prompt VARCHAR, run_ms BIGINT""",
+        target VARCHAR, turn INTEGER, prompt VARCHAR, run_ms BIGINT, branch VARCHAR""",
         rows.calls,
     ),
     "commands": Table(

@@ -61,6 +61,16 @@ class End(Activity):
     reason: str = ""
 
 
+class Facts(Activity):
+    """Where a session ran, and for whom. Not in the header, so that an import can add them."""
+
+    branch: str | None = None
+    commit: str | None = None
+    repo: str | None = None
+    user: str | None = None
+    machine: str | None = None
+
+
 class Message(Activity):
     role: str
     text: str
@@ -75,6 +85,7 @@ class Call(Activity):
     rejected: bool = False
     links: dict[str, str] = {}
     worktrees: list[str] = []
+    branch: str | None = None  # checked out in `cwd` when the call was asked for
 
 
 class Result(Activity):
@@ -87,6 +98,8 @@ class Result(Activity):
     exit_code: int | None = None
     input: Json | None = None
     detail: Json = {}
+    before: str | None = None  # the text that a Write replaced
+    before_length: int | None = None  # its size in bytes, only if it was cut
 
 
 class Usage(Activity):
@@ -140,6 +153,7 @@ class Unknown(Event):
 
 KNOWN_TYPES = frozenset(
     {"header", "start", "end", "message", "call", "result", "usage", "note", "verdict", "policy"}
+    | {"facts"}
 )
 
 
@@ -163,6 +177,5 @@ def decode(line: bytes) -> Event:
 
 @cache
 def _decoder() -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(
-        Header | Start | End | Message | Call | Result | Usage | Note | VerdictEvent | PolicyEvent
-    )
+    activity = Start | End | Facts | Message | Call | Result | Usage | Note
+    return msgspec.json.Decoder(Header | activity | VerdictEvent | PolicyEvent)

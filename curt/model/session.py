@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from curt.model import events
 from curt.model.events import Activity, Event, Header, Message, Outcome, Usage
+from curt.model.facts import facts_of
 from curt.support.codec import Json, text_of, to_json
 
 # The input field that says most about a call, in order of preference.
@@ -126,6 +127,10 @@ class Session(Struct, dict=True):
     def ended(self) -> int:
         """The time of the latest event. A session can always be resumed."""
         return max((e.ts for e in self.events if not _is_curt_note(e)), default=0) or self.header.ts
+
+    @cached_property
+    def facts(self) -> events.Facts:
+        return facts_of(self.events)
 
     @cached_property
     def calls(self) -> list[RecordedCall]:

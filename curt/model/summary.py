@@ -22,6 +22,11 @@ class SessionInfo(Struct):
     refused: int
     title: str
     path: str
+    branch: str | None = None
+    commit: str | None = None
+    repo: str | None = None
+    user: str | None = None
+    machine: str | None = None
 
 
 class CallInfo(Struct):
@@ -43,6 +48,7 @@ class CallInfo(Struct):
     input: Json | None
     ran_as: Json | None
     output: str
+    branch: str | None = None
 
 
 class MessageInfo(Struct):
@@ -77,6 +83,11 @@ def summarise(session: Session) -> SessionInfo:
         refused=outcomes["refused"],
         title=session.title,
         path=session.path,
+        branch=session.facts.branch,
+        commit=session.facts.commit,
+        repo=session.facts.repo,
+        user=session.facts.user,
+        machine=session.facts.machine,
     )
 
 
@@ -108,4 +119,5 @@ def _describe(call: RecordedCall, site: Site) -> CallInfo:
         input=call.input,
         ran_as=call.result.input if call.result else None,
         output=call.output,
+        branch=call.event.branch,
     )

@@ -1,14 +1,15 @@
 """Facts from outside the payload, gathered when a call is made so that replay need not look."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from curt.agents.payload import Payload
-from curt.model.events import Call, Header
+from curt.model.events import Call, Facts, Header
+from curt.recorder.git import branch_at, commit_at, git_folder, pointer, remote_at
 from curt.recorder.options import Context
 from curt.redaction.secrets import is_redacted
 from curt.store.store import Store
@@ -48,25 +49,33 @@ def worktrees(call: Call, project: str) -> list[str]:
     """The repository's other checkouts that the call runs in or names, by git's own notes."""
     git = os.path.join(project, ".git")
     found = []
-    if notes := _pointer(git):  # the project is itself a worktree
+    if notes := pointer(git):  # the project is itself a worktree
         git = os.path.dirname(os.path.dirname(notes))
         found.append(os.path.dirname(git))
     with suppress(OSError, ValueError):
         folder = os.path.join(git, "worktrees")
-        pointers = (_pointer(os.path.join(folder, name, "gitdir")) for name in os.listdir(folder))
+        pointers = (pointer(os.path.join(folder, name, "gitdir")) for name in os.listdir(folder))
         found += [os.path.dirname(each) for each in pointers if each]
     named = f"{call.cwd} {to_json(call.input)}" if found else ""
     return sorted(each for each in found if each != project and os.path.basename(each) in named)
 
 
-def _pointer(path: str) -> str | None:
-    """The path in one of git's one-line files."""
-    if not os.path.isfile(path):
-        return None
-    with suppress(OSError), open(path, errors="replace") as file:
-        target = file.readline(4096).strip().removeprefix("gitdir: ")
-        return os.path.normpath(os.path.join(os.path.dirname(path), target))
-    return None
+def of_session(ts: int, project: str, environment: Mapping[str, str]) -> Facts:
+    """This starts git, so it is not for every call."""
+    import pwd
+
+    from curt.support.remotes import repo_name
+
+    found = Facts(ts, machine=os.uname().nodename)
+    try:
+        found.user = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # a container may run under a number that has no account
+        found.user = str(os.getuid())
+    if git_folder(project):
+        found.branch = branch_at(project)
+        found.commit = commit_at(project, environment)
+        found.repo = repo_name(remote_at(project, environment))
+    return found
 
 
 def unredacted(header: Header, payload: Payload, context: Context, store: Store) -> Header:

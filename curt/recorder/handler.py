@@ -1,13 +1,15 @@
 """The hook: one payload in, its events appended to the session's log, and perhaps a reply."""
 
+import os
 import sys
 from typing import IO, TYPE_CHECKING
 
 from curt.agents.payload import Payload
 from curt.agents.registry import agent_behind, hooks_of
 from curt.errors import CurtError, LimitError
-from curt.model.events import FORMAT, Call, Header
+from curt.model.events import FORMAT, Call, End, Header
 from curt.recorder import facts
+from curt.recorder.git import branch_at
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.reply import Reply, failure
 from curt.store.recording import Recording, recording
@@ -49,11 +51,26 @@ def handle(
     try:
         # The reply leaves only once this block has ended, and its events are in the log.
         with recording(store, header) as log:
-            return _append(log, payload, header.agent, judge)
+            if _needs_facts(log, payload, header.project):
+                log.add(facts.of_session(payload.ts, header.project, context.environment))
+            reply = _append(log, payload, header.agent, judge)
     except (CurtError, OSError) as error:
         if payload.stub or not (judge and options.enforces):
             raise
         return judge.decide_without_log(header, error)
+    has_ended = any(isinstance(event, End) for event in log.added)
+    if has_ended and context.may_detach and os.path.isfile(payload.transcript):
+        from curt.recorder import completion
+
+        completion.start(store, payload.session, os.path.abspath(payload.transcript))
+    return reply
+
+
+def _needs_facts(log: Recording, payload: Payload, project: str) -> bool:
+    """At each start, or the first chance. A project that is not here ran on another machine."""
+    is_first_chance = not log.ledger.facts and not payload.subagent
+    is_due = payload.event == "SessionStart" or (is_first_chance and payload.event != "SessionEnd")
+    return is_due and os.path.isdir(project)
 
 
 def _header(payload: Payload, options: HookOptions, context: Context) -> Header:
@@ -89,6 +106,7 @@ def _append(log: Recording, payload: Payload, agent: str, judge: "Judge | None")
         return reply
     if not isinstance(call, Call):
         return Reply()
+    call.branch = branch_at(call.cwd)
     if judge:
         return judge.decide(log, call)
     call.links = facts.follow_file_tool(call, log.header.project)

@@ -21,6 +21,7 @@ from curt.policy.nets.net import as_text
 from curt.policy.policy import Policy
 from curt.policy.verdict import Verdict
 from curt.recorder import facts
+from curt.recorder.git import branch_at
 from curt.recorder.history import History
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.reply import Reply, failure, failure_reason
@@ -61,6 +62,7 @@ class Judge(Struct):
         cause = f"curt could not record this call: {describe(error)}"
         policy, site = self._policy_and_site(header)
         call = self.payload.call()
+        call.branch = branch_at(call.cwd)
         call.worktrees = facts.worktrees(call, site.project)
         match = policy.match(_request_with_links(policy, call, site))
         verdict = Gate(policy).judge(call.id, match).verdict

@@ -32,6 +32,7 @@ class Context(Struct, frozen=True):
     environment: Mapping[str, str]
     folder: str = field(default_factory=os.getcwd)
     now: int = field(default_factory=lambda: time.time_ns() // 1_000_000)
+    may_detach: bool = False  # whether to leave a process behind that completes an ended session
 
 
 class Supervisor(Protocol):

@@ -28,7 +28,7 @@ _KEYWORDS = {"type", "tool", "origin", "role", "outcome", "name", "mode", "actio
 _NEVER_REDACTED = _IDS | _KEYWORDS | {"agent", "platform", "curt"}
 
 # These may repeat a secret from their call's input, without the context that revealed it there.
-_ECHOING_FIELDS = ("output", "detail", "reason")
+_ECHOING_FIELDS = ("output", "detail", "reason", "before")
 _SHORTEST_ECHO = 6
 _MOST_ECHOES = 100
 
@@ -78,6 +78,7 @@ class Redactor:
         if isinstance(event, events.Result):
             # After redaction, so that no cut splits a secret.
             changes |= _cut(changes.get("output", event.output))
+            changes |= _cut_before(changes.get("before", event.before) or "")
         return msgspec.structs.replace(event, **changes)
 
     def changes(self, fields: Json) -> Json:
@@ -168,6 +169,8 @@ class Redactor:
         changes: Json = {}
         if output and not output.startswith(_NOT_KEPT):
             changes["output"] = f"{_NOT_KEPT}: {len(output):,} characters, {self._hash(output)}]"
+        if fields.get("before"):
+            changes |= {"before": None, "before_length": None}
         if isinstance(data := fields.get("data"), dict):
             changes["data"] = {k: v for k, v in data.items() if k != "tool_response"}
         if isinstance(detail := fields.get("detail"), dict):
@@ -204,3 +207,9 @@ def _cut(output: str) -> Json:
         "length": len(data),
         "sha256": hash_bytes(data).hex(),
     }
+
+
+def _cut_before(before: str) -> Json:
+    """The same for the text that a Write replaced."""
+    cut = _cut(before)
+    return {"before": cut["output"], "before_length": cut["length"]} if cut else {}

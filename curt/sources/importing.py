@@ -151,8 +151,9 @@ def _without_scrubbed_text(known: Session, news: list[events.Event]) -> list[eve
 
 def _without_text(event: events.Event) -> events.Event | None:
     if isinstance(event, events.Call):
-        return replace(event, input=None, cwd="", links={})
+        return replace(event, input=None, cwd="", links={}, branch=None)
     if isinstance(event, events.Result):
+        event = replace(event, before=None, before_length=None)
         return replace(event, output="", input=None, detail={}, sha256=None, length=None)
     return event if isinstance(event, events.Usage) else None
 

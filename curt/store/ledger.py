@@ -11,6 +11,7 @@ from curt.model.events import (
     Activity,
     Call,
     Event,
+    Facts,
     Header,
     Note,
     Outcome,
@@ -42,6 +43,7 @@ class Ledger(Struct):
     latest: dict[str, str] = {}
     # The call that the latest note was about, such as a request for permission.
     noted_call: str | None = None
+    facts: str = ""  # the hash of the latest facts that the hook gathered
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
@@ -60,6 +62,8 @@ class Ledger(Struct):
                 return self.knows(event.id)
             case Result():
                 return CERTAINTY[event.outcome] <= CERTAINTY[self.settled.get(event.call)]
+            case Facts():
+                return self.facts == _content_hash(event)
             case Activity():
                 return self.latest.get(event.subagent or "") == _content_hash(event)
         return False
@@ -67,7 +71,9 @@ class Ledger(Struct):
     def add(self, event: Event) -> None:
         if isinstance(event, Header):
             self.header = event
-        if not isinstance(event, Activity):
+        if isinstance(event, Facts) and event.origin == "hook":
+            self.facts = _content_hash(event)
+        if not isinstance(event, Activity) or isinstance(event, Facts):
             return
         content = ""
         if isinstance(event, Call):

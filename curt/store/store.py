@@ -5,7 +5,7 @@ import fcntl
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 
 import msgspec
@@ -65,13 +65,21 @@ class Store:
                         if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
                             raise
 
-    @contextmanager
-    def cache_lock(self) -> Iterator[None]:
+    def cache_lock(self) -> AbstractContextManager[None]:
         """Held while the tables are rebuilt or deleted. Neither hooks nor readers wait for it."""
-        fd = os.open(os.path.join(self.root, "cache.lock"), os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
+        return self._lock("cache")
+
+    def removal_lock(self) -> AbstractContextManager[None]:
+        """Held while logs are deleted, and by background work that must not bring one back."""
+        return self._lock("sessions")
+
+    @contextmanager
+    def _lock(self, folder: str) -> Iterator[None]:
+        guarded = os.path.join(self.root, folder)
+        fd = os.open(f"{guarded}.lock", os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
         try:
             if not lock(fd, fcntl.LOCK_EX, _CACHE_TIMEOUT_SECONDS):
-                raise TimeoutError(errno.ETIMEDOUT, "Locked by another process", self.cache)
+                raise TimeoutError(errno.ETIMEDOUT, "Locked by another process", guarded)
             yield
         finally:
             os.close(fd)
@@ -94,7 +102,7 @@ class Store:
         """Delete logs, with all that was derived from them."""
         try:
             for log in logs:
-                with exclusively(log):
+                with self.removal_lock(), exclusively(log):
                     for path in (*leftovers(log), log):
                         os.unlink(path)
         finally:

@@ -50,11 +50,19 @@ def draw_sessions(sessions: Sequence[SessionInfo]) -> Iterator[Text]:
 def draw_timeline(session: Session, timeline: Timeline) -> Iterator[Text]:
     info = timeline.session
     yield clip(line(f"{info.id}  {info.agent}  {info.project}", "bold"))
+    if place := _place(info):
+        yield clip(line(place, "dim"))
     counts = f"{count(info.calls, 'call')}, {info.failed} failed, {info.refused} refused"
     lasted = duration(session.ended - session.started)
     yield Text(f"{local_time(info.started)}, {lasted}: {counts}" if info.started else counts)
     yield Text()
     yield from table([], _timeline_rows(session, timeline), right={1, 4})
+
+
+def _place(info: SessionInfo) -> str:
+    checkout = " at ".join(filter(None, [info.branch, (info.commit or "")[:7]]))
+    account = "@".join(filter(None, [info.user, info.machine]))
+    return "  ".join(filter(None, [info.repo, checkout, account]))
 
 
 def _timeline_rows(session: Session, timeline: Timeline) -> Iterator[list[Cell]]:

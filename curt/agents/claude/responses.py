@@ -21,6 +21,8 @@ def add_response(result: Result, response: Any, tool_input: Json | None) -> None
     if not isinstance(response, dict):
         result.output = content_text(response)
         return
+    if response.get("type") == "update" and isinstance(response.get("originalFile"), str):
+        result.before = response["originalFile"]  # of a Write: an edit's input has what it replaced
     tool_input = tool_input or {}
     sent = [value for value in tool_input.values() if isinstance(value, str | list | dict)]
     fields = {

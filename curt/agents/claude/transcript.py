@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from curt.agents.claude.facts import Branches
 from curt.agents.claude.responses import add_error, add_response
 from curt.agents.claude.settings import config_folder
 from curt.agents.content import content_text, counts_of
@@ -85,6 +86,7 @@ class _TranscriptReader:
         self._started = 0
         self._site = Site()
         self._project = ""
+        self._branches = Branches()
         self._unknown: Counter[str] = Counter()
         self._seen_lines: set[str] = set()
         self._calls: dict[str, Call] = {}
@@ -135,7 +137,7 @@ class _TranscriptReader:
             event.origin = "transcript"
             if line.get("isSidechain"):
                 event.subagent = text_of(line.get("agentId")) or "subagent"
-            self.events.append(event)
+            self.events += self._branches.mark(event, line)
 
     def _events_in(self, line: Json, ts: int) -> Iterator[Activity]:
         match line:

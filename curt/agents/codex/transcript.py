@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from curt.agents.codex.calls import ParsedCall, decode_if_json, parse_call
+from curt.agents.codex.facts import add_facts
 from curt.agents.codex.settings import config_folder
 from curt.agents.codex.tracker import CallTracker
 from curt.agents.content import content_text, counts_of
@@ -88,7 +89,8 @@ class _RolloutReader:
         header = Header(started, FORMAT, session, agent="codex", project=project, home=home)
         if session == thread:
             header.parent = text_of(self._meta.get("forked_from_id")) or self._copied_from
-        return Session(header, [*events], self.path, unknown_types=dict(self._unknown))
+        whole = Session(header, [*events], self.path, unknown_types=dict(self._unknown))
+        return add_facts(whole, self._meta)
 
     def _with_prompts_once(self) -> list[Activity]:
         unmarked = set(map(id, self._unmarked))

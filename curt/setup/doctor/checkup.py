@@ -1,6 +1,7 @@
 """`curt doctor`: check that recording works, and name the fix where it does not."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from tempfile import TemporaryFile
 
@@ -8,6 +9,7 @@ from curt.agents.registry import AGENTS, settings_of
 from curt.errors import CurtError, describe
 from curt.model.events import Activity
 from curt.model.summary import moment
+from curt.recorder import completion
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.gaps import missed_calls
 from curt.setup.doctor.hooks import InstalledHook, check_hook, installed_hooks
@@ -81,6 +83,9 @@ def _check_store(store: Store, used: Store) -> Iterator[SetupFinding]:
     if not settings.enabled:
         yield note("store", "redaction is off", "run `curt redaction --on`")
     yield _last_event(store.logs())
+    for log, cause in completion.failures(store, time.time()):
+        what = f"{os.path.basename(log)} may lack its transcript's tokens and replies: {cause}"
+        yield note("session-end", what, "run `curt import`")
 
 
 def _nearest_folder(path: str) -> str:

@@ -1,0 +1,99 @@
+"""When a session ends, a detached process adds what only its transcript has, such as tokens.
+
+The hook leaves a marker, which that process deletes or fills with the cause of its failure.
+`curt doctor` reports the markers that stay.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from curt.errors import CurtError, describe
+from curt.log.read import parse_log
+from curt.model.events import Activity, Facts, Start
+from curt.store.store import Store
+from curt.support.files import make_private_folder, open_private, read_settled, stamp
+
+_QUIET_SECONDS = 0.5  # a client writes its last lines after the hook has run
+_MOST_WAITS = 20
+_OVERDUE_SECONDS = 300
+_FORGOTTEN_SECONDS = 7 * 24 * 3600
+
+
+def start(store: Store, session: str, transcript: str) -> None:
+    """Returns at once. The process has no terminal, folder or pipe of the agent's."""
+    import subprocess
+
+    log = store.log_path(session)
+    make_private_folder(_markers(store))
+    open_private(_marker(store, log)).close()
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "curt.recorder.completion", store.root, log, transcript],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
+
+
+def complete(store: Store, log: str, transcript: str) -> None:
+    """Import the transcript, and settle the marker. A log or store that is gone stays gone."""
+    try:
+        with store.removal_lock():
+            if os.path.exists(log) and _holds_the_beginning(log):
+                _import(store, transcript)
+        os.unlink(_marker(store, log))
+    except Exception as error:
+        with suppress(OSError), open(_marker(store, log), "r+", encoding="utf-8") as marker:
+            marker.write(store.read_only_redactor().text(describe(error)))
+
+
+def failures(store: Store, now: float) -> Iterator[tuple[str, str]]:
+    """Each log that was left incomplete in the last week and has not changed since, and why."""
+    for log in store.logs():
+        with suppress(OSError), open(_marker(store, log), errors="replace") as marker:
+            marked = os.fstat(marker.fileno()).st_mtime
+            cause = marker.read()
+            has_failed = cause or now - marked > _OVERDUE_SECONDS
+            if has_failed and now - marked < _FORGOTTEN_SECONDS and os.path.getctime(log) <= marked:
+                yield log, cause or "the process that reads it did not finish"
+
+
+def _holds_the_beginning(log: str) -> bool:
+    """If not, the user may have deleted the earlier part, and the transcript would bring it back."""
+    events = parse_log(read_settled(log), log).events
+    first = next(e for e in events if isinstance(e, Activity) and not isinstance(e, Facts))
+    is_fresh = isinstance(first, Start) and first.source not in ("resume", "compact")
+    return is_fresh or first.origin == "transcript"
+
+
+def _import(store: Store, transcript: str) -> None:
+    from curt.sources.importing import import_sessions
+    from curt.support.workers import Workers
+
+    if problems := import_sessions([transcript], store, {}, Workers()).problems:
+        raise CurtError(problems[0])
+
+
+def _wait_until_quiet(transcript: str) -> None:
+    for _ in range(_MOST_WAITS):
+        before = stamp(transcript)
+        time.sleep(_QUIET_SECONDS)
+        if stamp(transcript) == before:
+            return
+
+
+def _markers(store: Store) -> str:
+    return os.path.join(store.cache, "ended")
+
+
+def _marker(store: Store, log: str) -> str:
+    return os.path.join(_markers(store), f"{os.path.basename(log)}.pending")
+
+
+if __name__ == "__main__":
+    _wait_until_quiet(sys.argv[3])
+    complete(Store(sys.argv[1]), sys.argv[2], sys.argv[3])

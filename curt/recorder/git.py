@@ -1,0 +1,82 @@
+"""What git knows of a folder. The branch is read from files, since every call needs it."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+_BRANCHES = "refs/heads/"
+_REFTABLE_STUB = "refs/heads/.invalid"  # all that the file HEAD says where refs are in tables
+_TIMEOUT_SECONDS = 2
+
+
+def branch_at(folder: str) -> str | None:
+    """The branch that is checked out. None outside a repository, or if HEAD is detached."""
+    git = git_folder(folder)
+    if git is None:
+        return None
+    ref = _first_line(os.path.join(git, "HEAD")).removeprefix("ref:").strip()
+    if ref == _REFTABLE_STUB:
+        from curt.recorder.reftable import head_target
+
+        ref = head_target(os.path.join(git, "reftable"))
+    return ref.removeprefix(_BRANCHES) if ref.startswith(_BRANCHES) else None
+
+
+def git_folder(folder: str) -> str | None:
+    """Where the nearest checkout keeps its HEAD. In a worktree or submodule, `.git` points there."""
+    if not folder.startswith("/") or "\0" in folder:
+        return None
+    folder = os.path.realpath(folder)
+    while True:
+        git = os.path.join(folder, ".git")
+        if elsewhere := pointer(git):
+            return elsewhere
+        if os.path.isfile(os.path.join(git, "HEAD")):
+            return git
+        if folder == "/":
+            return None
+        folder = os.path.dirname(folder)
+
+
+def pointer(path: str) -> str | None:
+    """The path in one of git's one-line files."""
+    target = _first_line(path).removeprefix("gitdir: ")
+    return os.path.normpath(os.path.join(os.path.dirname(path), target)) if target else None
+
+
+def _first_line(path: str) -> str:
+    if os.path.isfile(path):  # opening a pipe would hang
+        with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+            return file.readline(4096).strip()
+    return ""
+
+
+def commit_at(folder: str, environment: Mapping[str, str]) -> str | None:
+    return _ask(folder, environment, "rev-parse", "--verify", "--quiet", "HEAD") or None
+
+
+def remote_at(folder: str, environment: Mapping[str, str]) -> str:
+    """The address of `origin`, or else of the first remote."""
+    names = _ask(folder, environment, "remote").splitlines()
+    if not names:
+        return ""
+    name = "origin" if "origin" in names else names[0]
+    return _ask(folder, environment, "remote", "get-url", "--", name)
+
+
+def _ask(folder: str, environment: Mapping[str, str], *arguments: str) -> str:
+    """What git prints, or nothing if it fails. It starts in `/`, so no project supplies `git`."""
+    import subprocess
+
+    try:
+        printed = subprocess.check_output(
+            ["git", "-C", folder, *arguments],
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={name: value for name, value in environment.items() if name != "GIT_DIR"},
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return printed.decode(errors="replace").strip()
