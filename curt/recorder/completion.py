@@ -63,7 +63,7 @@ def failures(store: Store, now: float) -> Iterator[tuple[str, str]]:
 
 
 def _holds_the_beginning(log: str) -> bool:
-    """If not, the user may have deleted the earlier part, and the transcript would bring it back."""
+    """If not, the user may have deleted that part, and the transcript would bring it back."""
     events = parse_log(read_settled(log), log).events
     first = next(e for e in events if isinstance(e, Activity) and not isinstance(e, Facts))
     is_fresh = isinstance(first, Start) and first.source not in ("resume", "compact")

@@ -23,7 +23,7 @@ def branch_at(folder: str) -> str | None:
 
 
 def git_folder(folder: str) -> str | None:
-    """Where the nearest checkout keeps its HEAD. In a worktree or submodule, `.git` points there."""
+    """Where the nearest checkout keeps its HEAD. A worktree's or submodule's `.git` says."""
     if not folder.startswith("/") or "\0" in folder:
         return None
     folder = os.path.realpath(folder)

@@ -1,15 +1,13 @@
 """What a rollout says of git. It says it once, in its first line."""
 
-import re
 from collections.abc import Iterable
 
+from curt.agents.branches import may_switch
 from curt.model.events import Activity, Call, Facts, Message
 from curt.model.session import Session
 from curt.model.site import Site
-from curt.support.codec import Json, object_of, text_of, to_json
+from curt.support.codec import Json, object_of, text_of
 from curt.support.remotes import repo_name
-
-_MAY_SWITCH = re.compile(r"\b(?:checkout|switch|rebase|bisect|symbolic-ref|(?:branch -|stash b)\w)")
 
 
 def add_facts(session: Session, meta: Json) -> Session:
@@ -38,5 +36,5 @@ def _mark_first_turn(events: Iterable[Activity], branch: str, site: Site) -> Non
             has_begun = True
             if site.resolve(event.cwd or ".") == site.project:  # below it may be another checkout
                 event.branch = branch
-            if event.tool != "apply_patch" and _MAY_SWITCH.search(to_json(event.input)):
+            if may_switch(event):
                 return
