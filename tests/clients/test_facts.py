@@ -34,7 +34,9 @@ def test_claude_code(cli, home, project, store):
     written = curt.read(min(home.glob(".claude/projects/*/*.jsonl")))
     assert hooked.calls[1].result.before == written.calls[1].result.before == "old\n"
     assert (written.facts.branch, written.facts.user) == ("main", None)
-    assert [c.event.branch for c in written.calls] == [c.event.branch for c in hooked.calls]
+    assert [c.event.branch for c in written.calls[:3]] == ["main"] * 3
+    for told, seen in zip(written.calls, hooked.calls, strict=True):
+        assert told.event.branch in (None, seen.event.branch)
 
 
 def test_codex(cli, home, project, store):

@@ -150,6 +150,30 @@ def test_a_rollout_gives_a_branch_only_while_it_must_still_hold(cli, project):
     assert rows == {("main", "abc", "example.com/a/b", None, None)}
 
 
+def test_claude_codes_branch_is_not_taken_just_after_a_switch_or_in_another_folder(cli, project):
+    def line(second, role, block, cwd="/shop", branch="main"):
+        when = f"2026-01-01T00:00:{second:02}Z"
+        common = {"sessionId": "s1", "timestamp": when, "cwd": cwd, "gitBranch": branch}
+        return json.dumps(common | {"type": role, "message": {"content": [block]}}) + "\n"
+
+    def call(second, command, **where):
+        block = {"type": "tool_use", "id": f"c{second}", "name": "Bash"}
+        return line(second, "assistant", block | {"input": {"command": command}}, **where)
+
+    lines = [
+        call(1, "git fetch\ngit switch fix"),
+        line(5, "user", {"type": "tool_result", "tool_use_id": "c1"}),
+        call(6, "ls"),
+        call(9, "ls", branch="fix"),
+        call(10, "ls", branch="fix", cwd="/shop/vendor"),
+        call(11, "ls", branch="HEAD"),
+    ]
+    (project / "s1.jsonl").write_text("".join(lines))
+    shown = cli.json("show", project / "s1.jsonl")
+    assert shown["session"]["branch"] == "main"
+    assert [each["branch"] for each in shown["calls"]] == ["main", None, "fix", None, None]
+
+
 def write(before, id="w1", kind="update"):
     response = {"type": kind, "content": "new", "originalFile": before}
     call = {"tool_name": "Write", "tool_input": {"file_path": "/a", "content": "new"}}
