@@ -11,10 +11,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from curt.errors import CurtError, describe
-from curt.log.read import parse_log
-from curt.model.events import Activity, Facts, Start
+from curt.store.removals import removal_times
 from curt.store.store import Store
-from curt.support.files import make_private_folder, open_private, read_settled, stamp
+from curt.support.files import make_private_folder, open_private, stamp
 
 _QUIET_SECONDS = 0.5  # a client writes its last lines after the hook has run
 _MOST_WAITS = 20
@@ -43,7 +42,8 @@ def complete(store: Store, log: str, transcript: str) -> None:
     """Import the transcript, and settle the marker. A log or store that is gone stays gone."""
     try:
         with store.removal_lock():
-            if os.path.exists(log) and _holds_the_beginning(log):
+            # Importing a file by its name would undo `curt rm`.
+            if os.path.exists(log) and os.path.basename(log) not in removal_times(store.root):
                 _import(store, transcript)
         os.unlink(_marker(store, log))
     except Exception as error:
@@ -60,14 +60,6 @@ def failures(store: Store, now: float) -> Iterator[tuple[str, str]]:
             has_failed = cause or now - marked > _OVERDUE_SECONDS
             if has_failed and now - marked < _FORGOTTEN_SECONDS and os.path.getctime(log) <= marked:
                 yield log, cause or "the process that reads it did not finish"
-
-
-def _holds_the_beginning(log: str) -> bool:
-    """If not, the user may have deleted that part, and the transcript would bring it back."""
-    events = parse_log(read_settled(log), log).events
-    first = next(e for e in events if isinstance(e, Activity) and not isinstance(e, Facts))
-    is_fresh = isinstance(first, Start) and first.source not in ("resume", "compact")
-    return is_fresh or first.origin == "transcript"
 
 
 def _import(store: Store, transcript: str) -> None:
