@@ -16,7 +16,7 @@ class Branches:
     """Gives the session the branch of its first line, and a call that of its own if it is sure."""
 
     def __init__(self) -> None:
-        self._project: str | None = None
+        self._project = ""
         self._switching: set[str] = set()  # calls under way
         self._settled_at = 0
 
@@ -24,8 +24,8 @@ class Branches:
         """The event, after the session's facts if it is the first."""
         named = text_of(line.get("gitBranch"))
         branch = None if named in ("", "HEAD") else named  # detached, or no repository
-        if self._project is None:
-            self._project = text_of(line.get("cwd"))
+        if not self._project and (cwd := text_of(line.get("cwd"))):
+            self._project = cwd
             if branch and not event.subagent:
                 yield Facts(event.ts, branch, origin=event.origin)
         if isinstance(event, Call):
