@@ -90,7 +90,11 @@ def built_in_policies() -> dict[str, str]:
 
 def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
     """The text of a policy and of all that it includes. A relative name starts at `root`."""
-    return _with_includes(_read_file(os.fspath(name), root), root, including=(), seen=set())
+    return with_includes_read(_read_file(os.fspath(name), root), root)
+
+
+def with_includes_read(source: PolicySource, root: str = "") -> PolicySource:
+    return _with_includes(source, root, including=(), seen=set())
 
 
 def for_storage(source: PolicySource) -> PolicySource:

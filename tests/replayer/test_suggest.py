@@ -37,6 +37,17 @@ def test_an_ordering_is_only_as_strict_as_every_session_allows(cli):
     assert "require test" not in cli("suggest").stdout
 
 
+def test_the_draft_uses_the_catalogue_and_what_held_of_branches_and_hosts(cli):
+    work = [tool("Write", "src/a.py"), bash("mise run test"), bash("git push origin fix")]
+    session_of(*work * 2, bash("curl https://api.example.com/a"))
+    draft = cli("suggest").stdout
+    assert "require test between edit and push" in draft
+    calls = ["git push origin fix", "git push origin main", "curl https://other.example/a"]
+    assert verdicts(draft, *map(bash, calls)) == ["allow", "deny", "ask"]
+    session_of(bash("git push origin main"), id="s2")
+    assert "on branch" not in cli("suggest").stdout
+
+
 def test_rare_things_are_left_out_within_two_percent(cli):
     session_of(*[bash("ls")] * 97, bash("nc x"), bash("dig x"), bash("id"))
     found = cli.json("suggest")

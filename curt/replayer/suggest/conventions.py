@@ -1,83 +1,88 @@
-"""The orderings and limits that are worth trying on a history."""
+"""The orderings, bans and limits that are worth trying on a history."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from curt.replayer.suggest.habits import Habit, Habits
+from curt.replayer.suggest.habits import KNOWN_PUSH, SUBAGENT_CALL, Habit, Habits
 
-
-class Kind(NamedTuple):
-    """A name for the commands that fit a pattern."""
-
-    name: str
-    pattern: str
-
-
-TEST = Kind("test", r"pytest|unittest|jest|vitest|rspec|phpunit|ctest|tox|nox|\S+ test\S*")
-LINT = Kind(
-    "lint", r"ruff|mypy|pyright|eslint|tsc|flake8|golangci-lint|\S+ (lint|vet|clippy|check)"
-)
-REVIEW = Kind("review", r"git (diff|status)")
-PLAN = Kind("plan", r"terraform plan")
-COMMIT = Kind("commit", r"git commit")
-PUSH = Kind("push", r"git push")
-RELEASE = Kind("release", r"\S+ (publish|deploy)|twine|docker push")
-APPLY = Kind("apply", r"terraform apply")
-
+_SOURCE_FILES = "**/*.{py,js,jsx,ts,tsx,vue,go,rs,java,kt,swift,rb,php,cs,c,cc,cpp,h,tf}"
+_EDIT = f'map write "{_SOURCE_FILES}" except outside as edit'
+# The steps that the catalogue has no name for.
+_COMMANDS = {
+    "review": ("git diff", "git status"),
+    "plan": ("terraform plan",),
+    "apply": ("terraform apply",),
+}
 _ORDERINGS = (
-    (TEST, COMMIT),
-    (TEST, PUSH),
-    (TEST, RELEASE),
-    (LINT, COMMIT),
-    (LINT, PUSH),
-    (REVIEW, COMMIT),
-    (PLAN, APPLY),
+    ("test", "commit"),
+    ("test", "push"),
+    ("test", "publish"),
+    ("lint", "commit"),
+    ("lint", "push"),
+    ("review", "commit"),
+    ("plan", "apply"),
 )
-_LIMITED_COMMANDS = (PUSH, RELEASE, APPLY)
-_LIMITED_TOOLS = ("Agent", "WebFetch", "WebSearch")
+_LIMITED = ("Agent", "WebFetch", "WebSearch", "push", "publish", "apply")
 _FEWEST_EXAMPLES = 2  # once is no habit
 _HEADROOM = 2
 _LOWEST_LIMIT = 5
+_LOWEST_CALL_LIMIT = 200
 
 
 class Candidate(NamedTuple):
-    """`forms` are one rule, from its strictest wording to its weakest."""
+    """`forms` are one rule, with the best wording first. `maps` define the names that they use."""
 
     forms: tuple[str, ...]
     why: str
-    kinds: tuple[Kind, ...] = ()
-
-
-def members(kind: Kind, habits: Habits) -> list[Habit]:
-    return sorted(e for e in habits.peaks if e.kind == "run" and re.fullmatch(kind.pattern, e.text))
+    maps: tuple[str, ...] = ()
 
 
 def orderings(habits: Habits) -> Iterator[Candidate]:
     for first, then in _ORDERINGS:
-        uses = _uses(habits, members(then, habits))
-        if members(first, habits) and uses >= _FEWEST_EXAMPLES:
+        if _uses(habits, first) and (uses := _uses(habits, then)) >= _FEWEST_EXAMPLES:
             forms = (
-                f"require {first.name} {how} before {then.name}" for how in ("since write", "once")
+                f"require {first} between edit and {then}",
+                f"require {first} once before {then}",
             )
-            yield Candidate(tuple(forms), f"held for all {uses:,}", (first, then))
-    if (edits := _uses(habits, [Habit("tool", "Edit")])) >= _FEWEST_EXAMPLES:
+            yield Candidate(forms, f"held for all {uses:,}", (_EDIT, *_maps(first, then)))
+    if (edits := habits.uses["Edit"]) >= _FEWEST_EXAMPLES:
         rule = "require read, Write once before Edit per file"
         yield Candidate((rule,), f"held for all {edits:,}")
 
 
+def bans(habits: Habits) -> Iterator[Candidate]:
+    if (pushes := habits.uses[KNOWN_PUSH]) >= _FEWEST_EXAMPLES:
+        rule = 'block push on branch "main", "master"'
+        yield Candidate((rule,), f"held for all {pushes:,} whose branch is known")
+    if (calls := habits.uses[SUBAGENT_CALL]) >= _FEWEST_EXAMPLES:
+        forms = ("block write in subagent", "block commit, push in subagent")
+        yield Candidate(forms, f"held for all {calls:,} calls")
+
+
 def limits(habits: Habits) -> Iterator[Candidate]:
-    for tool in _LIMITED_TOOLS:
-        yield from _limit(tool, habits.peaks[Habit("tool", tool)])
-    for kind in _LIMITED_COMMANDS:
-        yield from _limit(kind.name, sum(habits.peaks[e] for e in members(kind, habits)), kind)
+    for name in _LIMITED:
+        if peak := _peak(habits, name):
+            rule = f"limit {name} to {max(_HEADROOM * peak, _LOWEST_LIMIT)} per session"
+            yield Candidate((rule,), f"at most {peak:,} so far", _maps(name))
+    if peak := _peak(habits, "call"):
+        rule = f"limit call to {max(_HEADROOM * peak, _LOWEST_CALL_LIMIT)} per session else ask"
+        yield Candidate((rule,), f"at most {peak:,} so far")
 
 
-def _limit(name: str, peak: int, *kinds: Kind) -> Iterator[Candidate]:
-    if peak:
-        rule = f"limit {name} to {max(_HEADROOM * peak, _LOWEST_LIMIT)} per session"
-        yield Candidate((rule,), f"at most {peak:,} so far", kinds)
+def _maps(*names: str) -> tuple[str, ...]:
+    own = (name for name in names if name in _COMMANDS)
+    return tuple(f'map run "{command}" as {name}' for name in own for command in _COMMANDS[name])
 
 
-def _uses(habits: Habits, entries: list[Habit]) -> int:
-    return sum(count for need, count in habits.needs.items() if not need.isdisjoint(entries))
+def _commands(name: str) -> list[Habit]:
+    return [Habit("run", command) for command in _COMMANDS.get(name, ())]
+
+
+def _uses(habits: Habits, name: str) -> int:
+    entries = _commands(name)
+    own = (count for need, count in habits.needs.items() if not need.isdisjoint(entries))
+    return habits.uses[name] + sum(own)
+
+
+def _peak(habits: Habits, name: str) -> int:
+    return habits.tag_peaks[name] + sum(habits.peaks[entry] for entry in _commands(name))

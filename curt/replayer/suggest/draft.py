@@ -8,8 +8,8 @@ from curt.actions.request import Request
 from curt.actions.traits import TEMPORARY_FOLDERS
 from curt.model.site import Site, is_within
 from curt.policy.load import CATALOG, load_policy_at
-from curt.replayer.suggest.conventions import Candidate, members
-from curt.replayer.suggest.habits import OPAQUE, Habit, Habits
+from curt.replayer.suggest.conventions import Candidate
+from curt.replayer.suggest.habits import OPAQUE, Habit
 
 _WIDTH = 100
 # Why an entry allows more than it seems to.
@@ -29,7 +29,7 @@ _RISKY = {
 def allow_lists(entries: set[Habit]) -> Iterator[str]:
     listed = {
         kind: sorted(each.text for each in entries if each.kind == kind)
-        for kind in ("run", "write", "tool")
+        for kind in ("run", "write", "host", "tool")
     }
     yield "# The commands in regular use. Any other needs approval."
     yield from run_maps(listed["run"], "familiar")
@@ -41,6 +41,11 @@ def allow_lists(entries: set[Habit]) -> Iterator[str]:
     folders = [f'"{glob}"' for glob in listed["write"]]
     yield f'map write "**"{_except(folders)} as unusual-write'
     yield "require human-approval before unusual-write"
+    yield "\n# The hosts that get contacted."
+    hosts = ", ".join(f'"{host}"' for host in listed["host"])
+    for line in _wrapped(hosts, _WIDTH - len("map host  as known-host")):
+        yield f"map host {line.removesuffix(',')} as known-host"
+    yield f"require human-approval before host{_except(['known-host'] if hosts else [])}"
     yield "\n# The tools in regular use. The last three names are for what a tool does."
     yield f"require human-approval before *{_except([*listed['tool'], 'shell', 'read', 'write'])}"
 
@@ -51,11 +56,15 @@ def conventions(title: str, rules: Sequence[Candidate]) -> Iterator[str]:
         yield from (f"{rule.forms[0]}  # {rule.why}" for rule in rules)
 
 
-def names(rules: Iterable[Candidate], habits: Habits) -> Iterator[str]:
-    if kinds := dict.fromkeys(kind for rule in rules for kind in rule.kinds):
-        yield "\n# Names for the rules below."
-    for kind in kinds:
-        yield from run_maps([entry.text for entry in members(kind, habits)], kind.name)
+def names(rules: Iterable[Candidate]) -> Iterator[str]:
+    yield "\n# Names for the rules below."
+    yield f"include {CATALOG}"
+    used = (each for rule in rules for each in rule.maps if _is_used(each, rule))
+    yield from dict.fromkeys(used)
+
+
+def _is_used(map_line: str, rule: Candidate) -> bool:
+    return any(map_line.split()[-1] in form.split() for form in rule.forms)
 
 
 def run_maps(commands: Sequence[str], name: str) -> Iterator[str]:
@@ -66,8 +75,12 @@ def run_maps(commands: Sequence[str], name: str) -> Iterator[str]:
         by_program.setdefault(f"{program} ".lstrip(), []).append(last)
     for start, words in by_program.items():
         room = _WIDTH - len(f'map run "{start}" as {name}')
-        lines = textwrap.wrap(" ".join(words), room, break_long_words=False, break_on_hyphens=False)
+        lines = _wrapped(" ".join(words), room)
         yield from (f'map run "{start}{line.replace(" ", "|")}" as {name}' for line in lines)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
 
 
 def powers(entries: set[Habit]) -> Iterator[str]:

@@ -13,6 +13,8 @@ from curt.actions.request import Request
 from curt.actions.traits import TEMPORARY_FOLDERS
 from curt.model.session import Session
 from curt.model.site import Site, is_within
+from curt.policy.load import CATALOG, load_policy_at
+from curt.policy.policy import Policy
 from curt.policy.pr.pieces import KEYWORDS
 
 _SUBCOMMAND_PROGRAMS = """
@@ -24,12 +26,15 @@ _HAVE_SUBCOMMANDS = frozenset(_SUBCOMMAND_PROGRAMS.split())
 # What a rule can hold as it stands. Anything else in a recording is never written into one.
 _PLAIN_WORD = re.compile(r"[\w.:\[][\w.:+@-]*")
 _PLAIN_NAME = re.compile(r"\w[\w:-]*")
+_PLAIN_HOST = re.compile(r"[a-z0-9:][a-z0-9.:-]*")
+# What is counted like a tag, though no policy can name it.
+SUBAGENT_CALL, KNOWN_PUSH = "(call by a subagent)", "(push to a known branch)"
 
 
 class Habit(NamedTuple):
     """One item of an allow-list. `other` is what no list can hold, and so is always asked about."""
 
-    kind: Literal["run", "write", "tool", "other"]
+    kind: Literal["run", "write", "host", "tool", "other"]
     text: str
 
 
@@ -38,25 +43,49 @@ _UNNAMEABLE = Habit("other", "")
 
 
 class Habits(Struct):
-    """`needs` counts calls by their entries. `peaks` has each entry's most uses in a session."""
+    """`needs` counts calls by their entries. `peaks` has each entry's most uses in a session.
+
+    `uses` counts the actions that have each of the catalogue's tags, and `tag_peaks` their most
+    in a session.
+    """
 
     needs: Counter[frozenset[Habit]] = field(default_factory=Counter)
     peaks: Counter[Habit] = field(default_factory=Counter)
+    uses: Counter[str] = field(default_factory=Counter)
+    tag_peaks: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "Habits") -> None:
         self.needs.update(other.needs)
         self.peaks |= other.peaks
+        self.uses.update(other.uses)
+        self.tag_peaks |= other.tag_peaks
 
 
 def habits_of(session: Session) -> Habits:
     site, habits = Site.recorded(session.header), Habits()
+    catalog = load_policy_at("", [CATALOG])
     for call in session.calls:
-        actions = [] if call.event.rejected else Request.of(call.event, site).actions
+        request = Request.of(call.event, site)
+        actions = [] if call.event.rejected else request.actions
+        tags = list(_tags(request, catalog)) if actions else []
+        habits.tag_peaks.update(tags)
         entries = [entry for action in actions for entry in _entries(action, site)]
         habits.peaks.update(entries)
         if not call.event.inherited:
             habits.needs[frozenset(entries)] += 1
+            habits.uses.update(tags)
     return habits
+
+
+def _tags(request: Request, catalog: Policy) -> Iterator[str]:
+    yield "call"
+    if request.subagent:
+        yield SUBAGENT_CALL
+    for tags in catalog.match(request).tags:
+        for position, own in enumerate(tags):
+            yield from own
+            if "push" in own and request.branches[position].is_known:
+                yield KNOWN_PUSH
 
 
 def _entries(action: Action, site: Site) -> Iterator[Habit]:
@@ -66,6 +95,9 @@ def _entries(action: Action, site: Site) -> Iterator[Habit]:
         yield _command(action.command)
     elif action.kind == "command":
         yield OPAQUE
+    elif action.kind == "host":
+        is_nameable = _PLAIN_HOST.fullmatch(str(action))
+        yield Habit("host", str(action)) if is_nameable else _UNNAMEABLE
     elif "write" in action.names:
         paths = filter(None, {action.path, action.real})
         yield from (Habit("write", _folder(path, site)) for path in paths)

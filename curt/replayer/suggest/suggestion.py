@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from curt.model.events import PolicySource
 from curt.model.session import Session
-from curt.policy.load import compile_sources, load_policy
+from curt.policy.load import compile_sources, load_policy, with_includes_read
 from curt.policy.policy import Policy
 from curt.replayer.replay import Replay, ReplaySummary, replay_one, total
 from curt.replayer.rerun import Rerun
@@ -39,12 +39,12 @@ def suggest(selection: Selection, report: Report, workers: Workers) -> Suggestio
     for own in selection.map("Reading", habits_of, report, workers):
         habits.add(own)
     entries = allowlist.choose(habits.needs, int(habits.needs.total() * MOST_ASKED))
-    orderings, limits = [*conventions.orderings(habits)], [*conventions.limits(habits)]
-    orderings = _that_held(orderings, habits, selection, workers)
+    candidates = [*conventions.orderings(habits), *conventions.bans(habits)]
+    held, limits = _that_held(candidates, selection, workers), [*conventions.limits(habits)]
     rules = [
         *draft.allow_lists(entries),
-        *draft.names([*orderings, *limits], habits),
-        *draft.conventions("Orderings that always held.", orderings),
+        *draft.names([*held, *limits]),
+        *draft.conventions("What always held.", held),
         *draft.conventions("Limits, with room to spare.", limits),
     ]
     summary = replay("Trying the draft", _compile(rules)).summary
@@ -57,16 +57,14 @@ def suggest(selection: Selection, report: Report, workers: Workers) -> Suggestio
 
 
 def _that_held(
-    candidates: Sequence[Candidate], habits: Habits, selection: Selection, workers: Workers
+    candidates: Sequence[Candidate], selection: Selection, workers: Workers
 ) -> list[Candidate]:
-    """Each candidate in the strictest of its forms that no call went against."""
+    """Each candidate in the first of its forms that no call went against."""
     forms = [form for candidate in candidates for form in candidate.forms]
-    work = partial(_broken_rules, _compile([*draft.names(candidates, habits), *forms]))
-    broken = set[str]().union(*selection.map("Trying orderings", work, lambda _: None, workers))
-    left = (
-        each._replace(forms=tuple(f for f in each.forms if f not in broken)) for each in candidates
-    )
-    return [each for each in left if each.forms]
+    work = partial(_broken_rules, _compile([*draft.names(candidates), *forms]))
+    broken = set[str]().union(*selection.map("Trying rules", work, lambda _: None, workers))
+    left = ((each, [form for form in each.forms if form not in broken]) for each in candidates)
+    return [each._replace(forms=(own[0],)) for each, own in left if own]
 
 
 def _broken_rules(policy: Policy, session: Session) -> set[str]:
@@ -76,7 +74,7 @@ def _broken_rules(policy: Policy, session: Session) -> set[str]:
 
 
 def _compile(lines: Sequence[str]) -> Policy:
-    return compile_sources((PolicySource("draft.pr", "pr", "\n".join(lines)),))
+    return compile_sources((with_includes_read(PolicySource("draft.pr", "pr", "\n".join(lines))),))
 
 
 def _risks(found: Replay) -> Iterator[str]:
