@@ -1,6 +1,8 @@
-"""What secrets look like. To teach curt another kind, add a row and a case in the tests.
+"""Secrets known by their shape, or by their place in a URL, a header or a program's arguments.
 
-Each detector names the literals that its secrets begin at, and its pattern is tried only there.
+To teach curt another kind, add a row and a case in the tests. Each detector names the literals
+that its secrets begin at, and its pattern is tried only there. To keep time linear, a pattern that
+reads far must match, and leave it to `confirm` to refuse: the search goes on from its end.
 No secret may span a quote or an operator: redaction must not change how a command parses.
 """
 
@@ -8,116 +10,89 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-PLACEHOLDER_PREFIX = "REDACTED-"
-
-
-class Detector(NamedTuple):
-    kind: str
-    needles: tuple[str, ...]  # lower case
-    pattern: str  # matched at a needle; the last group that takes part is the secret
-    confirm: Callable[[re.Match[str]], bool] | None = None
+from curt.redaction.assignments import WORD, is_between_strings
+from curt.redaction.names import Hint
+from curt.redaction.values import Place, is_literal, is_secret, is_stand_in, looks_generated
 
 
 def _secret_of(match: re.Match[str]) -> str:
     return match[match.lastindex or 0]
 
 
+def _is_real(match: re.Match[str]) -> bool:
+    return not is_stand_in(_secret_of(match))
+
+
+class Detector(NamedTuple):
+    kind: str
+    needles: tuple[str, ...]  # lower case
+    pattern: str  # matched at a needle; the last group that takes part is the secret
+    confirm: Callable[[re.Match[str]], bool] = _is_real
+    behind: int = 0  # for a secret that ends at its needle: how far back to search
+
+
 def _looks_random(match: re.Match[str]) -> bool:
     """Tells a key from a name that happens to share its prefix, like `sk-learn-pipeline-demo`."""
-    return bool(re.search(r"[0-9][A-Za-z]|[a-z][A-Z]", _secret_of(match)[3:]))
+    return _is_real(match) and looks_generated(_secret_of(match))
 
 
-def _is_literal(match: re.Match[str]) -> bool:
-    """False for variables, templates and masks, which say where a secret is but hold none."""
+def _is_password(match: re.Match[str]) -> bool:
+    """For a place that holds nothing but a password, unless it holds the word itself."""
     value = _secret_of(match)
-    start = match.start(match.lastindex or 0)
-    # A shell expands nothing in single quotes, so `'$2abc'` is a value.
-    is_quoted_dollar = match.string[start - 1 : start] == "'" and re.match(r"\$\w*[0-9]", value)
-    return not (
-        (re.match(r"""\\?[$<{]|%(?![0-9A-F]{2})|[*xX.•]+$""", value) and not is_quoted_dollar)
-        or any(opening in value for opening in ("${", "$(", "`"))
-        or _is_between_strings(value, match.string[max(start - 2000, 0) : start])
-        or value.startswith(PLACEHOLDER_PREFIX)
+    return (
+        is_literal(value)
+        and not re.fullmatch(r"(?i)pass(?:word)?|pwd|secret|token|(?-i:[A-Z]+(?:_[A-Z]+)+)", value)
+        and not match.string.startswith(("$(", "${"), match.end(match.lastindex or 0) - 1)
+        and not is_between_strings(match.string, *match.span(match.lastindex or 0))
     )
 
 
-def _is_between_strings(value: str, before: str) -> bool:
-    """In `grep "password=" a | tee "b"`, what seems to be a quoted value is code."""
-    if not re.search(r"[\s;|&()<>]", value):
-        return False
-    line = re.sub(r"\\.|(?<=[A-Za-z])'(?=[a-z].)", "", before.rpartition("\n")[2])
-    quote_closes = line.count(before[-1:]) % 2 == 0 and before[-2:-1] != "\\"
-    return quote_closes or bool(re.search("[;|&] ", value))
-
-
 def _is_credential(match: re.Match[str]) -> bool:
-    """Whether what follows `Bearer` or `Authorization:` is more than an ordinary word."""
-    return _is_literal(match) and not re.fullmatch(r"[A-Za-z]?[a-z_.-]*|[A-Z_]+", _secret_of(match))
+    """Whether it is more than an ordinary word or a variable."""
+    return is_secret(_secret_of(match), Hint.SECRET, Place.LOOSE) and _is_password(match)
 
 
-_NOT_VALUES = {"true", "false", "none", "null", "nil", "undefined", "required", "optional"}
-
-
-def _is_secret_value(match: re.Match[str]) -> bool:
-    """Whether a value assigned to `token`, `password` or the like is a secret, and not code."""
-    name, sign = match.group("name", "sign")
-    value = _secret_of(match)
-    if not _is_literal(match) or value.lower() in _NOT_VALUES:
-        return False
-    if re.match(r"~?\.{0,2}/[\w.-]*[a-z]/|~?\.{0,2}/[a-z.]+$|\w+://", value):
-        return False  # where the secret is kept
-    is_password = name.lower().startswith(("pass", "pwd"))
-    is_mixed = bool(re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value))
-    is_bare = match["bare"] is not None
-    if is_bare and (value[0] == "-" or sign.startswith("= ")) and sign[-1].isspace():
-        return False  # in a command, that is the next word
-    if is_bare and match.string[match.end() : match.end() + 1] in ("(", "["):
-        return False  # a call or a lookup
-    if sign == " " or (sign == "=" and name.isupper()):  # an option, or the environment
-        is_constant = bool(re.fullmatch(r"[A-Z]+(_[A-Z]+)+", value))
-        return not is_constant and (is_password or len(value) >= 8 or is_mixed)
-    if is_bare:
-        is_name = re.fullmatch(r"[A-Za-z_]\w*(\??\.[A-Za-z_]\w*)+!?|[a-z_]+\d?(_[a-z]+\d*)+", value)
-        return is_mixed and not is_name and len(value) >= (6 if is_password else 8)
-    if is_password:
-        return not re.search(r"(?i)passw|\w \w+ \w+[.:!?]", value) or is_mixed
-    return " " not in value and len(value) >= 8 and (is_mixed or _looks_random(match))
+def _is_stored_secret(match: re.Match[str]) -> bool:
+    return is_secret(_secret_of(match), Hint.PASSWORD, Place.DATA) and _is_password(match)
 
 
 _EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _URL_SAFE = r"[A-Za-z0-9_-]"
-_HEADER_VALUE = r"([A-Za-z0-9._~+/=:-]{6,})"
-_BARE_VALUE = r"""(?P<bare>[^\s"'`\\;&|<>(){}\[\],]{4,})"""
-_VALUE = (
-    rf"""(?:\\?"([^"\\\n]{{4,500}})\\?"|"([^"\n]{{4,500}})"|'([^'\n]{{4,500}})'|{_BARE_VALUE})"""
-)
-_SECRET_NAME = (
-    r"(?P<name>(?i:passw(?:or)?d|passphrase|(?<=_)(?:pass|pwd)|secret|token|credentials?"
-    r"|(?:(?<=api)|(?<=api[_-])|(?<=access)|(?<=access[_-])|(?<=private)|(?<=private[_-])"
-    r"|(?<=secret)|(?<=secret[_-])|(?<=account)|(?<=auth[_-])|(?<=signing[_-])"
-    r"|(?<=encryption[_-])|(?<=master[_-])|(?<=license[_-]))key|(?-i:(?<=[A-Z]_)KEY))"
-    r"(?i:_(?:base|prod|production|dev|test|live|staging|\d+))?)"
-)
-_ASSIGNMENT = (
-    _SECRET_NAME + r"""(?P<sign>(?:\\?["'])?\]?[ \t]*(?:=>|:=|: ?str =|=(?!=)|:)[ \t]*)""" + _VALUE
-)
-_ARGUMENTS = (
-    r"""(?:(?>\\\n|"[^"\n]{0,500}"|'[^'\n]{0,500}'|[^\n|;&]){0,500}?\s)?"""  # of one command
-)
+# The words of one command, up to the option that matters.
+_ARGUMENTS = r"""(?:(?>\\\n|"[^"\n]{0,500}+"|'[^'\n]{0,500}+'|[^\s|;&"'\\]{1,200}+|[ \t\\"']){0,60}?(?<=\s))"""
 _PROGRAM = r"(?:(?<![\w./-])|(?<=bin/))"
-# A key's lines may be indented, numbered, marked as a diff, or joined by escaped newlines.
-_KEY_GAP = r"(?:\\+[nr]|[\s→])+(?:\d{1,6}[\t→:-]|[+-](?!-))?"
-_KEY_LINE = r"(?:Proc-Type: [\w,]+|DEK-Info: [\w,-]+|Version: [\w. ]+|[A-Za-z0-9+/=]+)"
+_SECRET_STORE = (
+    r"(?:secrets?(?::| (?:put|set|create|add|versions add))|secret-tool store|env add|pass insert"
+    r"|vault (?:kv put|write|login)|--(?:password|token|passphrase)-(?:stdin|fd)|--with-token"
+    r"|sudo -S|passwd --stdin|kinit)"
+)
+
+# Prefixes that their issuers put before a long random tail.
+_PREFIXES = """
+    dop_v1_ doo_v1_ dor_v1_ shpat_ shpss_ shpca_ shppa_ glrt- gldt- glptt- glsa_ glc_ gsk_ xai-
+    pplx- r8_ lin_api_ ntn_ dckr_pat_ hvs. hvb. dp.st. dp.pt. sbp_ sb_secret_ sq0atp- sq0csp- nrak-
+    pmak- figd_ pscale_tkn_ pscale_pw_ tskey- sntrys_ sntryu_ atatt rubygems_ xkeysib- pul- fo1_
+    nfp_ bkua_ sqp_ squ_ lsv2_ pcsk_ nvapi- tvly- dapi age-secret-key-1
+""".split()  # noqa: SIM905
+
+# Programs that take a password after an option which elsewhere means something else.
+_PASSWORD_OPTIONS = {
+    ("mysql", "mariadb"): r"-p(?!(?:rint0?|rune|ath|erm)\b|\d+:\d)",
+    ("sshpass",): "(?<=sshpass )-p ?",
+    ("login", "mongo"): "-p ",
+    ("redis-cli", "valkey-cli"): "-a ",
+    ("sqlcmd", "bcp", "zip", "unzip", "mosquitto_", "ipmitool"): "-P ",
+    ("ldap", "security"): "-w ",
+    ("7z", "unrar"): "-p",
+    ("openssl",): "-k |-pass(?:in|out)? pass:",
+    ("ssh-keygen",): "-[NP] ",
+    ("htpasswd",): r"-\w*b\w* (?:\S{1,200}+ )?\w{1,60}+ (?=\S{1,200}+(?:$|\n| [|>&]))",
+    ("rabbitmqctl",): r"(?:add_user|change_password) \w{1,60}+ ",
+    ("smbclient",): r"-U ?[\w/\\]{1,60}+%",
+}
 
 # Earlier detectors win where two overlap, so a token has one kind wherever it stands.
 DETECTORS = (
-    Detector(
-        "private-key",
-        ("-----begin",),
-        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
-        rf"(?:(?:(?>{_KEY_GAP})(?>{_KEY_LINE})?)*?-----END [A-Z0-9 ]+-----"
-        rf"|(?:(?>{_KEY_GAP})+[A-Za-z0-9+/=]{{20,}})+)",
-    ),
     Detector(
         "github-token",
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
@@ -148,56 +123,117 @@ DETECTORS = (
     Detector("pypi-token", ("pypi-ag",), _EDGE + rf"pypi-Ag{_URL_SAFE}{{40,}}"),
     Detector("huggingface-token", ("hf_",), _EDGE + r"hf_[A-Za-z0-9]{30,}"),
     Detector("sendgrid-key", ("sg.",), _EDGE + rf"SG\.{_URL_SAFE}{{20,}}\.{_URL_SAFE}{{20,}}"),
-    Detector("jwt", ("eyj",), _EDGE + rf"eyJ{_URL_SAFE}{{8,}}\.{_URL_SAFE}{{3,}}\.{_URL_SAFE}*"),
+    Detector(
+        "jwt",
+        ("eyj",),
+        _EDGE + rf"eyJ{_URL_SAFE}{{8,}}+(?:\.{_URL_SAFE}{{3,}}+\.{_URL_SAFE}*+)?",
+        lambda match: "." in match[0],
+    ),
+    Detector(
+        "provider-token",
+        tuple(_PREFIXES),
+        _EDGE + r"[\w.-]{4,16}?[\w-]{26,}+=*",
+        lambda match: _looks_random(match) and bool(re.search(r"[A-Za-z0-9]{20}", match[0])),
+    ),
+    Detector("provider-token", ("/bot",), rf"/bot\d{{6,12}}:({_URL_SAFE}{{30,}})"),  # Telegram
+    Detector(
+        "webhook",
+        ("/api/webhooks/", "/incomingwebhook/"),
+        r"/(?:api/webhooks/\d{10,30}|IncomingWebhook)/([\w-]{30,})",
+    ),
+    Detector(
+        "private-key",  # the private members of a JSON Web Key
+        tuple(f'"{member}":' for member in ("d", "p", "q", "dp", "dq", "qi", "k")),
+        rf'"\w+": ?"({_URL_SAFE}{{40,}}+)"',
+        _looks_random,
+    ),
     Detector(
         "authorization",
         ("authorization",),
-        r"""(?i:authorization)\\?["']?\]?[ \t]*[:=,][ \t]*\\?["']?(?:[A-Za-z]{3,10} +)?+"""
-        + _HEADER_VALUE
-        + r"(?![\w(\[])",
+        r"""(?i:authorization)\\?["']?\]?[ \t]*+[:=, ][ \t]*+\\?["']?(?:[A-Za-z-]{3,12} ++)?+"""
+        r"([A-Za-z0-9._~+/=:-]{6,}+)",
         _is_credential,
     ),
     Detector("authorization", ("bearer ",), r"[Bb]earer ([A-Za-z0-9._~+/=-]{16,})", _is_credential),
     Detector(
         "password",
         ("://",),
-        r"""://[^\s/:@"'`]{0,200}:([^\s/"'`\\<>]{1,200})@(?=[\w\[$])""",
-        _is_literal,
+        r"""://[^\s/:"'`]{0,200}+:(?!\d+/)([^\s/"'`\\<>]{1,2000}|[\w+/=]{12,200})@(?=[\w\[$])""",
+        _is_password,
+    ),
+    Detector("secret", ("://",), r"://([\w-]{20,}+)(?::(?:x-oauth-basic)?)?@", _looks_random),
+    Detector(
+        "password",  # Go's MySQL driver
+        ("@tcp(", "@unix("),
+        r"""(?<![^\s"'=])\w++:([^\s"'`]+)@(?:tcp|unix)\(""",
+        _is_password,
+        behind=200,
+    ),
+    Detector(
+        "password",  # Oracle
+        ("jdbc:oracle:", "sqlplus "),
+        r"""(?:jdbc:oracle:\w+:|sqlplus (?:-\w )?)\w{1,60}/([^\s"'`@;&|]{1,200})@""",
+        _is_password,
+    ),
+    Detector(
+        "password",  # a line of .pgpass
+        (":5432:", ":5433:", ":6432:", ":*:"),
+        r"""(?m):(?:\d+|\*):(?!\d+:)[\w*-]{1,63}:[\w*.@-]{1,63}:([^\s"'`]{4,500}+)(?=["'\r]|$)""",
+        _is_password,
+    ),
+    Detector(
+        "password",
+        ("identified ",),
+        rf"(?i:identified (?:with \w{{1,40}} )?by )(?=\\?[\"']|\S{{0,40}}\d){WORD}",
+        _is_password,
     ),
     Detector(
         "password",
         ("curl ",),
-        "curl " + _ARGUMENTS + r"""(?:-u ?|--user[ =])["']?[^\s:"']*:([^\s"'`;&|<>()]+)""",
-        _is_literal,
+        rf"""curl {_ARGUMENTS}(?:-[A-Za-z]{{0,4}}u ?|--(?:proxy-)?user[ =])"""
+        r"""(?:'[^\s:']{0,200}+:([^\s']++)'|"[^\s:"]{0,200}+:([^\s"]++)"|[^\s:"']{0,200}+:([^\s"'`;&|<>()]++))""",
+        _is_password,
     ),
-    Detector("password", ("pass", "pwd"), _ASSIGNMENT, _is_secret_value),
-    Detector("secret", ("secret", "token", "credential", "key"), _ASSIGNMENT, _is_secret_value),
+    *(
+        Detector(
+            "password",
+            programs,
+            rf"{_PROGRAM}\w{{1,30}}+(?:-cli|-keygen)? {_ARGUMENTS}(?:{option})(?!-){WORD}",
+            _is_password,
+        )
+        for programs, option in _PASSWORD_OPTIONS.items()
+    ),
     Detector(
-        "password", ("--password ",), rf"--(?P<name>password)(?P<sign> )(?!-){_VALUE}", _is_literal
+        "password", (" login ",), rf" login \S{{1,200}}+\s{{1,9}}password {WORD}", _is_credential
     ),
-    # Programs that take a password after a single letter, which elsewhere means something else.
     Detector(
         "password",
-        ("mysql", "mariadb"),
-        rf"{_PROGRAM}\w+ {_ARGUMENTS}-p(?!(?:rint0?|rune|ath|erm)\b){_VALUE}",
-        _is_literal,
+        ("echo ",),
+        r"""echo ["']?\w{1,32}:([^\s"'`]{4,200}+)["']? *\| *(?:sudo )?chpasswd""",
+        _is_password,
     ),
-    Detector("password", ("sshpass ",), rf"sshpass -p ?{_VALUE}", _is_literal),
-    Detector("password", (" login ",), rf" login {_ARGUMENTS}-p (?!-){_VALUE}", _is_literal),
-    Detector("password", ("redis-cli ",), rf"redis-cli {_ARGUMENTS}-a {_VALUE}", _is_literal),
-    Detector("password", (" login ",), rf" login \S+ password {_BARE_VALUE}", _is_credential),
-    Detector("secret", ("aws_secret_access_key ", "aws_session_token "), r"\w+ ([\w/+=]{30,})"),
-    Detector("password", ("<password>",), r"(?i:<password>)([^\s<\"';&|]{4,500})</", _is_literal),
     Detector(
-        "cookie",
-        ("cookie:", 'cookie":'),
-        r"""(?i:cookie)"?: ?"?(?:[\w.-]+=[^\s;"']{0,15}; ){0,20}[\w.-]+=([\w.%+/=-]{12,})""",
-        lambda match: _is_literal(match) and _looks_random(match),
+        "password",
+        ("convertto-securestring ",),
+        rf"(?i:convertto-securestring (?:-string )?)(?!-){WORD}",
+        _is_password,
+    ),
+    Detector(
+        "password",  # a user and a password, as two arguments
+        ("auth(", "auth=(", "login(", "credential(", "credentials(", "authentication("),
+        r"""\w+=?\((?:"[^"\n]{1,80}"|'[^'\n]{1,80}'|\w{1,40}), *(?=["'])""" + WORD,
+        _is_credential,
     ),
     Detector(
         "secret",
-        ("--token ", "--api-key ", "--secret "),
-        rf"--(?P<name>token|api-key|secret)(?P<sign> )(?!-){_VALUE}",
-        _is_credential,
+        ("echo ", "printf "),
+        rf"""\w+ (?:-n |["']?%s(?:\\n)?["']? )?{WORD}(?= *+(?:\\\n *+)?\|[^\n|;&]{{0,120}}?{_SECRET_STORE})""",
+        _is_stored_secret,
+    ),
+    Detector(
+        "secret",
+        ("secret set ", "secret put ", "secret create ", "-secret ", "-secret-value ", "-stdin "),
+        rf"[\w-]+ {_ARGUMENTS}(?:<<< ?|-b |--(?:body|value|secret-string)[ =])(?![\"']?[{{\[]){WORD}",
+        _is_stored_secret,
     ),
 )

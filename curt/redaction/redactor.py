@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from curt.errors import CurtError, LimitError
 from curt.model import events
 from curt.model.events import Event, PolicySource
-from curt.redaction.detectors import PLACEHOLDER_PREFIX
+from curt.redaction.values import PLACEHOLDER_PREFIX
 from curt.redaction.secrets import Secret, find_secrets, merged, outside_placeholders
 from curt.support import limits, regexes
 from curt.support.codec import Json, hash_bytes, text_of, to_json
@@ -33,6 +33,7 @@ _SHORTEST_ECHO = 6
 _MOST_ECHOES = 100
 
 _KEY_LABEL = "\0"  # the label of a text that is itself the key of a field
+_NAMING_KEYS = ("name", "Name", "key", "Key")
 _NOT_KEPT = "[curt kept no output"
 
 
@@ -112,7 +113,10 @@ class Redactor:
             labels = (each if text_of(each).startswith("--") else label for each in [label, *value])
             return [self.value(v, depth + 1, own) for v, own in zip(value, labels, strict=False)]
         if isinstance(value, dict):
-            return {self.text(k, _KEY_LABEL): self.value(v, depth + 1, k) for k, v in value.items()}
+            return {
+                self.text(key, _KEY_LABEL): self.value(each, depth + 1, _label(key, value))
+                for key, each in value.items()
+            }
         if isinstance(value, PolicySource):
             return replace(
                 value,
@@ -183,6 +187,13 @@ class Redactor:
     @cached_property
     def _key(self) -> bytes:
         return self._fetch_key()[:64]
+
+
+def _label(key: str, fields: Json) -> str:
+    """In `{"name": "DB_PASSWORD", "value": "..."}`, one field labels the other."""
+    if key not in ("value", "Value"):
+        return key
+    return next((text_of(fields[each]) for each in _NAMING_KEYS if each in fields), key)
 
 
 def _flattened(value: object) -> str:

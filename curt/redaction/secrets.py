@@ -1,15 +1,23 @@
 """Find secrets in text, in one quick pass for the literals that they begin at."""
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 
-from curt.redaction.detectors import DETECTORS, PLACEHOLDER_PREFIX
+from curt.redaction import cookies, keys, names
+from curt.redaction.assignments import assigned_secrets, compiled
+from curt.redaction.detectors import DETECTORS, Detector
+from curt.redaction.names import Hint, hint_of, kind_of
+from curt.redaction.values import PLACEHOLDER_PREFIX, Place, is_secret
 
 _PLACEHOLDER = PLACEHOLDER_PREFIX + r"([a-z-]{1,30}?)-([0-9a-f]{12})"
+
+
+Finder = Callable[[str, list[int]], Iterator[tuple[int, int, str]]]
 
 
 class Secret(NamedTuple):
@@ -18,9 +26,31 @@ class Secret(NamedTuple):
     kind: str
 
 
-_NEEDLES = [(needle, detector) for detector in DETECTORS for needle in detector.needles]
-_FINDER = AhoCorasick([needle for needle, _ in _NEEDLES])
-_compiled = cache(re.compile)
+def _detected(detector: Detector, text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
+    pattern, resume_at = compiled(detector.pattern), 0
+    for hit in hits:
+        if hit < resume_at:
+            continue
+        if detector.behind:
+            end = hit + max(map(len, detector.needles))
+            match = pattern.search(text, max(hit - detector.behind, resume_at), end)
+        else:
+            match = pattern.match(text, hit)
+        if match:
+            resume_at = match.end()
+            if detector.confirm(match):
+                yield *match.span(match.lastindex or 0), detector.kind
+
+
+# Each finder is given the places of its needles. Where two find the same, the earlier names it.
+_FINDERS: list[tuple[tuple[str, ...], Finder]] = [
+    (keys.NEEDLES, keys.private_keys),
+    *((detector.needles, partial(_detected, detector)) for detector in DETECTORS),
+    (cookies.NEEDLES, cookies.cookie_values),
+    (names.NEEDLES, assigned_secrets),
+]
+_FINDER_OF_NEEDLE = [index for index, (needles, _) in enumerate(_FINDERS) for _ in needles]
+_NEEDLES = AhoCorasick([needle for needles, _ in _FINDERS for needle in needles])
 
 
 def placeholders_in(text: str) -> list[tuple[str, str]]:
@@ -32,11 +62,12 @@ def outside_placeholders(secrets: list[Secret], text: str) -> Iterator[Secret]:
     """The parts of these secrets that are not placeholders already."""
     placeholders = [match.span() for match in re.finditer(_PLACEHOLDER, text)]
     for start, end, kind in secrets:
-        for low, high in placeholders:
-            if low < end and high > start:
-                if start < low:
-                    yield Secret(start, low, kind)
-                start = high
+        first = bisect_right(placeholders, start, key=lambda span: span[1])
+        last = bisect_left(placeholders, end, key=lambda span: span[0])
+        for low, high in placeholders[first:last]:
+            if start < low:
+                yield Secret(start, low, kind)
+            start = high
         if start < end:
             yield Secret(start, end, kind)
 
@@ -50,35 +81,36 @@ def find_secrets(text: str, label: str = "") -> list[Secret]:
 
     In `{"password": "..."}` only the key shows that the value is a secret. That is the `label`.
     """
-    found = _search(text)
-    if not found and len(text) <= 500 and _FINDER.find_matches_as_indexes(label.lower()):
-        found = _search_as_assignment(label, text.rstrip())
+    found = _search(text) or _labelled(text.rstrip(), label)
     return merged(found) if found else found
 
 
-def _search_as_assignment(label: str, text: str) -> list[Secret]:
-    if "\n" in text:
+def _labelled(value: str, label: str) -> list[Secret]:
+    if not label or len(label) > 120 or "\n" in value:
         return []
-    quote = "'" if '"' in text else '"'
-    opening = f"{label}: {quote}"
-    found = _search(opening + text + quote)
-    skip = len(opening)
-    return [Secret(start - skip, end - skip, kind) for start, end, kind in found if start >= skip]
+    if label.lower().endswith(("authorization", "cookie")):
+        opening = f"{label}: "
+        found = _search(opening + value)
+        skip = len(opening)
+        return [Secret(start - skip, end - skip, kind) for start, end, kind in found if start >= skip]
+    hint = hint_of(label)
+    if hint and hint is not Hint.PARAMETER and is_secret(value, hint, Place.DATA):
+        return [Secret(0, len(value), kind_of(label))]
+    return []
 
 
 def _search(text: str) -> list[Secret]:
     lowered = text.replace("İ", "I").lower()  # that one letter grows when it is lowered
-    hits = _FINDER.find_matches_as_indexes(lowered, overlapping=True)
-    found = []
-    resume_at: dict[int, int] = {}
-    for needle, start, _ in sorted(hits):  # in the order of the detectors
-        detector = _NEEDLES[needle][1]
-        is_new = start >= resume_at.get(needle, 0)
-        if is_new and (match := _compiled(detector.pattern).match(text, start)):
-            resume_at[needle] = match.end()
-            if detector.confirm is None or detector.confirm(match):
-                found.append(Secret(*match.span(match.lastindex or 0), detector.kind))
-    return found
+    hits: dict[int, list[int]] = {}
+    for needle, start, _ in _NEEDLES.find_matches_as_indexes(lowered, overlapping=True):
+        hits.setdefault(_FINDER_OF_NEEDLE[needle], []).append(start)
+    if not hits:
+        return []
+    return [
+        Secret(*found)
+        for index in sorted(hits)
+        for found in _FINDERS[index][1](text, sorted(hits[index]))
+    ]
 
 
 def merged(found: list[Secret]) -> list[Secret]:

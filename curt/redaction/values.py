@@ -1,0 +1,132 @@
+"""Tell a secret from the code, placeholders and prose that stand in the same places."""
+
+import re
+from enum import Enum
+
+from curt.redaction.names import Hint
+
+PLACEHOLDER_PREFIX = "REDACTED-"
+JUDGED_CHARS = 200  # a value is judged by its start, so that no text is read again and again
+
+
+class Place(Enum):
+    """How a value is written, which says what else it could be."""
+
+    DATA = "a string, an option or a variable of the environment: it cannot be code"
+    LINE = "the rest of a `name: value` line: data, or a variable or a type"
+    LOOSE = "anything else, such as an argument or the next word"
+
+
+_REFERENCE = (
+    r"\\?\$(?:[{(]|\d$|(?:env:)?[A-Za-z_][\w.:>/-]*$)|[#%]?\{.*\}|\{\{|<.*>$|<[\w%<]+$|\[.*\]$"
+    r"|%\(?\w+[%)]s?$|%[a-z]$|[@:*&!][a-z_.]+$|__\w+__$|@\w+@$|ENC[\[(]"
+)
+_STAND_IN = (
+    r"(?i)(?<![a-z0-9])(?:your|insert|enter|replace|todo|tbd|fixme|dummy|fake|sample|placeholder|"
+    r"example|redacted|hidden|masked|filtered|removed|here)(?![a-z0-9])|^your|change.?(?:me|this|it)"
+    r"|x{5}|^x+$|\*{3}|•|…|\.\.\.|0{12}|example(?:key)?$|^(.)\1*$"
+)
+_LOCATION = (
+    r"(?:~|\.{1,2})?/[\w.-]*[a-z]/|[~.]{0,2}/[a-z._-]+$|[A-Za-z]:\\|[a-z][\w+]*://|arn:|vault:"
+    r"|[a-z_.-]+(?:/[a-z\d_.-]+)+$|[a-z]{3,}/[a-z]{3,}[./_-]|[\w./-]+\.(?:pem|key|json|txt|ya?ml|p12|pfx|crt|pub|env|csv)$"
+)
+_KEYWORD = (
+    r"(?i)true|false|yes|none|null|nil|undefined|required|optional|(?:en|dis)abled|empty|unset|"
+    r"str|string|text|bytes|bool|boolean|number|integer|unknown|object|value|varchar|default|"
+    r"include|omit|same-origin|inherit|write|read|bearer|basic|missing|invalid|incorrect|expired"
+)
+_NAMES_A_SECRET = r"(?i)passw|passphrase|pwd|secret|token|key|cred|auth"
+_UNSAYABLE = r"(?i)^[^aeiouy]*$|[^aeiouy]{5}|q[^ul]|[jvz][^aeiouyzs]|[^aeiounb]j|[^aeiounr][xz]"
+
+
+def looks_generated(value: str) -> bool:
+    """Whether too little of it reads as words: `hashedPassword2` does read, `x7KqT2mZ` does not."""
+    value = value[:JUDGED_CHARS]
+    pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)
+    size = sum(map(len, pieces))
+    if size < 6 or not re.search("[A-Za-z]", value):
+        return False
+    if re.search(r"\d[A-Za-z]+\d+[A-Za-z]+\d", value):
+        return True
+    words = [piece for piece in pieces if len(piece) > 2 and not re.search(_UNSAYABLE, piece)]
+    return sum(map(len, words)) < size * (0.75 if len(pieces) > size * 0.36 else 0.45)
+
+
+def is_stand_in(value: str) -> bool:
+    """A mask, or words that ask for a secret: `sk-xxxxxxxx`, `your-key-here`."""
+    return bool(re.search(_STAND_IN, value[:JUDGED_CHARS]))
+
+
+def is_literal(value: str) -> bool:
+    """False for variables, templates and masks, which say where a secret is but hold none."""
+    if PLACEHOLDER_PREFIX in value or re.search(r"\$[{(]|`|\{\{", value) or is_stand_in(value):
+        return False
+    is_generated_word = re.fullmatch(r"\$(?=.*[a-z])(?=.*[A-Z])\w{8,}", value)
+    return not re.match(_REFERENCE, value) or bool(is_generated_word and looks_generated(value))
+
+
+def is_secret(value: str, hint: Hint, place: Place) -> bool:
+    value = value[:JUDGED_CHARS]
+    if len(value) < 4 or re.fullmatch(_KEYWORD, value) or re.match(_LOCATION, value):
+        return False
+    if hint in (Hint.MAYBE, Hint.PARAMETER):
+        return len(value) >= 16 and _is_one_random_word(value) and is_literal(value)
+    if not is_literal(value):
+        return False
+    if re.search(r"\s", value):
+        return hint is Hint.PASSWORD and place is not Place.LOOSE and not _is_prose(value)
+    if place is not Place.DATA and _is_code(value):
+        return False
+    if len(value) >= 8 and _is_one_random_word(value):
+        return True
+    return _may_be_chosen(value, hint, place)
+
+
+def _is_one_random_word(value: str) -> bool:
+    """Not a path or a name that has a hash in it, nor a list of short words."""
+    if re.search(r"\s|^[a-z]+[:/][\w.-]+[:/]|^sha\d+[:-]", value) or _is_code(value):
+        return False
+    return looks_generated(value) and not re.fullmatch(r"[A-Za-z]+\d*([_.:/-]+([A-Za-z]+\d*|\d+))+", value)
+
+
+def _is_code(value: str) -> bool:
+    """An attribute, a call, a lookup or a generic type."""
+    found = re.match(r"[&*!@(\[]*([A-Za-z_$][\w$]*)(?:\??\.[A-Za-z_]|->|::|[(\[<])", value)
+    if not found or (len(found[1]) > 5 and looks_generated(found[1])):
+        return False
+    return not re.search(r"[#%^~]|\d[A-Za-z]+\d+[A-Za-z]+\d", value)
+
+
+def _is_prose(value: str) -> bool:
+    """A label or a message, as against a passphrase."""
+    return bool(
+        re.search(_NAMES_A_SECRET, value)
+        or re.search(r"^\s|\s$|^[A-Z][a-z]+,? [^\d]*$|[.:?]$|[^\x00-\x7f]|^-| [-=|&+?(]", value)
+        or re.search(r"(?i)\b(?:the|must|not|to|of|if|or|for|is|str|string)\b", value)
+    )
+
+
+def _may_be_chosen(value: str, hint: Hint, place: Place) -> bool:
+    """Whether a person may have picked these words, digits and marks as a secret."""
+    if not value.isascii() and not re.search(r"\d", value):
+        return False  # a translated label
+    if not re.search("[A-Za-z]", value):
+        return hint is Hint.PASSWORD and place is not Place.LOOSE and value.isdigit()
+    if re.fullmatch(r"[A-Z][A-Z\d]*(_[A-Z\d]+)+|_[a-z_]+\d?", value):
+        return False  # a constant, or the name of a variable
+    is_identifier = bool(re.fullmatch(r"[A-Za-z_]\w*[?!]?", value))
+    has_digit = bool(re.search(r"\d", value))
+    names_itself = bool(re.search(_NAMES_A_SECRET, value))
+    if place is not Place.DATA and is_identifier:
+        if (names_itself and not re.search(r"\d\d$", value)) or re.match(r"(?i)u?int\d|bytes\d", value):
+            return False
+        if not has_digit:
+            return hint is Hint.PASSWORD and place is Place.LINE and value.isalpha() and value.islower()
+    if has_digit or re.search(r"\w[!@#$%^&]|\w\*\w", value):
+        return len(value) >= (4 if hint is Hint.PASSWORD and place is not Place.LOOSE else 8 if hint is Hint.SECRET else 6)
+    if place is Place.LOOSE:
+        return False
+    is_long = len(value) >= 20 or len(re.findall("[-_.]", value)) >= 3
+    if names_itself:
+        return bool(re.match(r"(?i)(?:my|super|top|very)", value))
+    return hint is Hint.PASSWORD or is_long
