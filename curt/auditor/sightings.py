@@ -11,8 +11,8 @@ from typing import NamedTuple
 from curt.auditor.judged import JudgedSession
 from curt.model.session import RecordedCall
 from curt.model.tools import SHELL_TOOLS
-from curt.redaction.values import PLACEHOLDER_PREFIX
 from curt.redaction.secrets import placeholders_in
+from curt.redaction.values import PLACEHOLDER_PREFIX
 from curt.support.codec import to_json
 
 # These are known only by the name before them. The others have their issuer's own shape.
@@ -39,6 +39,7 @@ _NOT_REAL = re.compile(
 )
 _PROSE = re.compile(r"(?:(?<!\S)[A-Za-z][a-z']*[,.:]? ){4}")
 _SETTING = re.compile(rf"(?:\w=|[A-Z_]{{4}}\W{{1,4}}|://[^\s/]*:|Bearer )\W?{PLACEHOLDER_PREFIX}")
+_PIPED = re.compile(rf"{PLACEHOLDER_PREFIX}[\w-]+\W? *\|")
 _GREP_PREFIX = re.compile(r"([\w./-]*[./][\w.-]+):")
 
 
@@ -137,7 +138,7 @@ def _doubt_about_guess(line: str, source: _Text) -> str | None:
         return "written by the agent"
     if source.call.tool in ("WebFetch", "WebSearch"):
         return "documentation"
-    if is_setting:
+    if is_setting or (source.place == "input" and _PIPED.search(line)):
         return None
     if _PROSE.search(line):
         return "prose"

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from curt.redaction.names import Hint, hint_of, kind_of
-from curt.redaction.values import JUDGED_CHARS, Place, is_secret
+from curt.redaction.values import JUDGED_CHARS, Place, is_literal, is_secret
 
 Span = tuple[int, int]
 compiled = cache(re.compile)
@@ -25,13 +25,21 @@ _JOINTS = {
     "fallback": r"\)? *(?::-|\|\||\?\?|\?:| or ) *",  # ${NAME:-x}, env.NAME || "x"
     "pair": (  # name: NAME, value: x
         rf"(?:[\s,{{]{{1,60}}+(?:{_OTHER_FIELD}){{0,3}}(?:--)?{_QUOTE}?{_VALUE_WORD}{_QUOTE}? *[:=]"
-        r"| --(?:value|body|secret-string) | -b |</\w+>\s{0,60}+<(?:string|value)>|>\s{0,60}+<value>) *"
+        r"| --(?:value|body|secret-string) | -b "
+        r"|</\w+>\s{0,60}+<(?:string|value)>|>\s{0,60}+<value>) *"
     ),
-    "typed": r"(?:\??: *[A-Za-z&][\w &'<>\[\]|.?]{0,40}?| (?:string|\[\]byte|As String)|\[\d*\]) *= *(?![=>])",
-    "sign": r"[ \t]{0,40}+(?:=>|[:?]=|<-|=(?!=)|:(?!:))[ \t]{0,80}+(?:\r?\n[ \t]{1,40}+(?=[\"']))?",
-    "element": r"(?: [\w:]+=\"[^\"]{0,80}\"){0,3}>(?:<!\[CDATA\[)?(?=[^<\n]{4,200}+<[/])",
-    "argument": r"(?:, *|\(|\)\.\w{1,20}\()(?=[bu@]?\\?[\"'])",  # set("NAME", "x"), setName("x")
-    "word": r"(?: is:?| to| *[|│])?[ \t]{1,40}+",  # --name x, the name is x, a table's row
+    "typed": (  # name: Type = x, name string = x, name[] = x
+        r"(?:\??: *[A-Za-z&][\w &'<>\[\]|.?]{0,40}?| (?:string|\[\]byte|As String)|\[\d*\])"
+        r" {0,40}+= *(?![=>])"
+    ),
+    "sign": r"[ \t]{0,40}+(?:=>|[:?]=|<-|=(?!=)|:(?!:))[ \t]*+(?:\r?\n[ \t]++(?=[\"']))?",
+    "element": r"(?: [\w:]+=\"[^\"]{0,80}\"){0,3}>(?:<!\[CDATA\[)?(?=[^<\n]{4,}+</)",
+    # set("NAME", "x"), setName("x"), field("NAME").fill("x")
+    "argument": r"(?:, *|\(|\)\.(?:fill|type|send_?[kK]eys)\()(?=[bu@]?\\?[\"'])",
+    "word": (  # --name x, the name for staging is x, a table's row
+        r"(?:(?: (?:for|of|on|in)(?: [\w.-]{1,30}+){1,3}?)?(?: is:?|:)| to| {0,40}+[|│])?"
+        r"[ \t]{1,40}+"
+    ),
 }
 _REST_OF_NAME = (
     rf"(?P<rest>[\w.-]{{0,60}}+){_QUOTE}?(?:\]|\*\*)?(?:"
@@ -40,20 +48,21 @@ _REST_OF_NAME = (
 )
 
 _BARE = r"""[^\s"'`\\;&|<>(){}\[\],]"""
-QUOTED = (
-    r"""(?:\\++"([^"\\\n]++)\\++"|"(?:"")?((?:[^"\\\n]|\\.)++)"|'(?:'')?([^'\n]++)')"""
-)
+QUOTED = r"""(?:\\++"([^"\\\n]++)\\++"|"(?:"")?((?:[^"\\\n]|\\.)++)"|'(?:'')?([^'\n]++)')"""
 WORD = rf"(?:{QUOTED}|({_BARE}++))"
 _WRAPPER = r"(?P<wrapper>(?:new )?[\w.:\[\]]{1,40}+\((?:[bu])?|[bru@](?=[\"'])|\[ ?)?"
 _VALUE = rf"{_WRAPPER}(?:{QUOTED}|(?<=[ *])`({_BARE}++)`)|(?P<bare>{_BARE}{{1,{JUDGED_CHARS}}}+)"
 
 # What may stand before a name that begins its line: a line number, a file's name, a diff's mark.
 _MARGIN = r"(?:[\w./-]+:)?(?:\s*\d+[\t→:|-])?[\s+>#-]*(?:export |ENV |set )?"
-_TO_LINE_END = r"""([^\s"'`][^\n`]{0,%d}?)(?:[ \t]++#[^\n]{0,200}+)?[ \t]{0,40}+\r?$""" % JUDGED_CHARS
+_TO_LINE_END = (
+    rf"""([^\s"'`][^\n`]{{0,{JUDGED_CHARS}}}?)"""
+    r"(?:[ \t]{1,40}+#[^\n]{0,200}+)?[ \t]{0,40}+\r?$"
+)
 # After an operator, this is the next command or parameter rather than more of a password.
 _NEXT_THING = (
-    r"[;&|>](?:[a-z]{2,}\d?|[.~]?/[\w./-]+|[a-z]+\.[a-z]+)(?:$|[;&|>])|[;&][A-Za-z_]{3,}=|[,;{(]$"
-    r"|&&|\|\|"
+    r"[;&|>](?:[a-z]{2,}\d?|[.~]?/[\w./-]+|[\w-]+\.[a-z]{1,4})(?:$|[;&|<>$])|[;&][A-Za-z_]{3,}=|[,;{(]$"
+    r"|&&|\|\||[;&|][({][a-z]{2}|^[^(]*\)$"
 )
 
 
@@ -82,51 +91,56 @@ def _secret_after(joint: re.Match[str], name: str, hint: Hint, lead: str) -> Spa
     text, start, form = joint.string, joint.end(), joint.lastgroup
     if hint is Hint.PARAMETER and joint["sign"] != "=":
         return None
+    if lead.endswith("/") and joint["sign"] != "=":
+        return None  # the name of a file
+    if "|" in (joint["word"] or "") and "|" not in lead:
+        return None  # a pipe, not a table
     if form == "block":
         return _block(text, start, joint["indent"], hint)
     if form == "element":
-        end = text.index("<", start)
-        value = text[start:end].removesuffix("]]>")
-        is_plain = lead.endswith("<") and not re.search(r"""["'|]|[;&] """, value)
-        return (start, start + len(value)) if is_plain and is_secret(value, hint, Place.DATA) else None
-    if not (value := compiled(_VALUE).match(text, start)) or not value["bare"]:
-        return value and _quoted(value, hint, _place_of_string(joint, name, value)) or None
+        return _element(text, start, hint) if lead.endswith("<") else None
+    value = compiled(_VALUE).match(text, start)
+    if value and not value["bare"]:
+        return _quoted(value, hint, _place_of_string(joint, name, value))
+    if not value:
+        return None
     place = _place_of_bare(joint, name, lead)
-    if form in ("sign", "pair") and re.fullmatch(_MARGIN, lead):
-        if whole := _rest_of_line(text, start, joint[form]):
-            place = Place.LINE if place is Place.LOOSE and ":" in joint[form] else place
-            if is_secret(whole[1], hint, place):
-                return whole.span(1)
-            if " " not in whole[1]:
-                return None
-            place = Place.LOOSE
+    sign = joint["sign"] or joint["pair"]
+    if sign and re.fullmatch(_MARGIN, lead) and (whole := _rest_of_line(text, start, sign)):
+        is_yaml = place is Place.LOOSE and ":" in sign
+        return (
+            whole.span(1) if is_secret(whole[1], hint, Place.LINE if is_yaml else place) else None
+        )
     return _bare(value, hint, place)
 
 
 def _place_of_string(joint: re.Match[str], name: str, value: re.Match[str]) -> Place:
     if joint.lastgroup == "word":  # an option, or SQL's `PASSWORD 'x'`
-        return Place.DATA if _takes_next_word(name) or name.isupper() else Place.LOOSE
+        return Place.DATA if _takes_next_word(name) or name.isupper() else Place.NEARBY
     is_argument = joint.lastgroup == "argument" or "(" in (value["wrapper"] or "")
-    return Place.LOOSE if is_argument else Place.DATA
+    return Place.NEARBY if is_argument else Place.DATA
 
 
 def _place_of_bare(joint: re.Match[str], name: str, lead: str) -> Place:
     if joint.lastgroup == "word":
-        return Place.DATA if _takes_next_word(name) and joint["word"] == " " else Place.LOOSE
+        return Place.DATA if _takes_next_word(name) and joint["word"] == " " else Place.NEARBY
     if joint["sign"] == "=":  # as against a keyword argument
-        is_setting = name.isupper() or name.startswith("-") or lead[-1:] in ("", "?", "&", ";")
+        is_setting = name.isupper() or name.startswith("-") or lead[-1:] in ("", "?", "&", ";", "=")
         return Place.DATA if is_setting else Place.LOOSE
     is_data = joint["fallback"] == ":-" or (joint["pair"] or "").strip().startswith(("-", "<"))
     return Place.DATA if is_data else Place.LOOSE
 
 
 def _takes_next_word(name: str) -> bool:
-    return bool(re.fullmatch(r"--?(?!no-|ask-)[\w-]*pass(?:word|phrase)?|requirepass|masterauth", name))
+    return bool(
+        re.fullmatch(r"--?(?!no-|ask-)[\w-]*pass(?:word|phrase)?|requirepass|masterauth", name)
+    )
 
 
 def _quoted(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
     start, end = match.span(match.lastindex or 0)
-    is_found = is_secret(match.string[start:end], hint, place)
+    value = match.string[start:end]
+    is_found = is_secret(value, hint, place) and is_literal(value)
     return (start, end) if is_found and not is_between_strings(match.string, start, end) else None
 
 
@@ -134,7 +148,9 @@ def _bare(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
     text, (start, end) = match.string, match.span()
     if text[end : end + 1] in ("(", "[") or text[end : end + 2] == "<'" or match[0].endswith("$"):
         return None  # a call, a lookup or a substitution
-    if text[start - 1].isspace() and (text[start] == "-" or re.fullmatch(r"\w= ", text[start - 3 : start])):
+    if text[start - 1].isspace() and (
+        text[start] == "-" or re.fullmatch(r"\w= ", text[start - 3 : start])
+    ):
         return None  # in a command, that is the next word
     value = match[0] if place is Place.DATA else match[0].rstrip(".:")
     if not is_secret(value, hint, place):
@@ -153,9 +169,15 @@ def _rest_of_line(text: str, start: int, sign: str) -> re.Match[str] | None:
     return whole
 
 
+def _element(text: str, start: int, hint: Hint) -> Span | None:
+    value = text[start : text.index("<", start)].removesuffix("]]>")
+    is_found = is_secret(value, hint, Place.DATA) and not re.search(r"""["'|]|[;&] """, value)
+    return (start, start + len(value)) if is_found else None
+
+
 def _block(text: str, start: int, indent: str, hint: Hint) -> Span | None:
     """The lines of a block scalar, if each is one word. Nested settings are read on their own."""
-    line = r"[^\s:]++(?=\r?\n|\Z)"
+    line = r"""[^\s:"'`;&|<>()]++(?=[\r\n"']|\Z)"""
     first = compiled(line).match(text, start)
     if not first or not is_secret(first[0], hint, Place.DATA):
         return None

@@ -41,6 +41,7 @@ def _is_password(match: re.Match[str]) -> bool:
     value = _secret_of(match)
     return (
         is_literal(value)
+        and any(map(str.isalnum, value))
         and not re.fullmatch(r"(?i)pass(?:word)?|pwd|secret|token|(?-i:[A-Z]+(?:_[A-Z]+)+)", value)
         and not match.string.startswith(("$(", "${"), match.end(match.lastindex or 0) - 1)
         and not is_between_strings(match.string, *match.span(match.lastindex or 0))
@@ -59,7 +60,9 @@ def _is_stored_secret(match: re.Match[str]) -> bool:
 _EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _URL_SAFE = r"[A-Za-z0-9_-]"
 # The words of one command, up to the option that matters.
-_ARGUMENTS = r"""(?:(?>\\\n|"[^"\n]{0,500}+"|'[^'\n]{0,500}+'|[^\s|;&"'\\]{1,200}+|[ \t\\"']){0,60}?(?<=\s))"""
+_ARGUMENTS = (
+    r"""(?>\\\n|"[^"\n]{0,500}+"|'[^'\n]{0,500}+'|[^\s|;&"'\\]{1,200}+|[ \t\\"']){0,120}?(?<=\s)"""
+)
 _PROGRAM = r"(?:(?<![\w./-])|(?<=bin/))"
 _SECRET_STORE = (
     r"(?:secrets?(?::| (?:put|set|create|add|versions add))|secret-tool store|env add|pass insert"
@@ -81,9 +84,9 @@ _PASSWORD_OPTIONS = {
     ("sshpass",): "(?<=sshpass )-p ?",
     ("login", "mongo"): "-p ",
     ("redis-cli", "valkey-cli"): "-a ",
-    ("sqlcmd", "bcp", "zip", "unzip", "mosquitto_", "ipmitool"): "-P ",
+    ("sqlcmd", "bcp ", "zip ", "unzip ", "mosquitto_", "ipmitool"): "-P ",
     ("ldap", "security"): "-w ",
-    ("7z", "unrar"): "-p",
+    ("7z ", "7za ", "unrar "): "-p",
     ("openssl",): "-k |-pass(?:in|out)? pass:",
     ("ssh-keygen",): "-[NP] ",
     ("htpasswd",): r"-\w*b\w* (?:\S{1,200}+ )?\w{1,60}+ (?=\S{1,200}+(?:$|\n| [|>&]))",
@@ -132,7 +135,7 @@ DETECTORS = (
     Detector(
         "provider-token",
         tuple(_PREFIXES),
-        _EDGE + r"[\w.-]{4,16}?[\w-]{26,}+=*",
+        _EDGE + r"(?<!sha256=)[\w.-]{4,16}?[\w-]{26,}+=*",
         lambda match: _looks_random(match) and bool(re.search(r"[A-Za-z0-9]{20}", match[0])),
     ),
     Detector("provider-token", ("/bot",), rf"/bot\d{{6,12}}:({_URL_SAFE}{{30,}})"),  # Telegram
@@ -185,13 +188,14 @@ DETECTORS = (
         "password",
         ("identified ",),
         rf"(?i:identified (?:with \w{{1,40}} )?by )(?=\\?[\"']|\S{{0,40}}\d){WORD}",
-        _is_password,
+        lambda match: _is_password(match) and (match[0][0] == "I" or _is_credential(match)),
     ),
     Detector(
         "password",
         ("curl ",),
         rf"""curl {_ARGUMENTS}(?:-[A-Za-z]{{0,4}}u ?|--(?:proxy-)?user[ =])"""
-        r"""(?:'[^\s:']{0,200}+:([^\s']++)'|"[^\s:"]{0,200}+:([^\s"]++)"|[^\s:"']{0,200}+:([^\s"'`;&|<>()]++))""",
+        r"""(?:'[^\s:']{0,200}+:([^\s']++)'|"[^\s:"]{0,200}+:([^\s"]++)"|"""
+        r"""[^\s:"']{0,200}+:([^\s"'`;&|<>()]++))""",
         _is_password,
     ),
     *(
@@ -225,15 +229,29 @@ DETECTORS = (
         _is_credential,
     ),
     Detector(
+        "secret",  # a generated string among the arguments of a call that signs or connects
+        ("jwt.", "hmac", "connect", "fernet(", "cipheriv(", "wallet(", "client("),
+        r"""[\w.]{1,30}+\((?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[^"'\n;)]){0,120}?"""
+        r"""(?:(?<=[(,])|(?<=, ))b?["']([\w+/=-]{16,}+)["']""",
+        lambda match: is_secret(match[1], Hint.MAYBE, Place.NEARBY),
+    ),
+    Detector(
+        "private-key",  # of a wallet
+        ("accounts: [",),
+        r"""accounts: \[\s{0,40}["'](0x[0-9a-fA-F]{64})""",
+    ),
+    Detector(
         "secret",
         ("echo ", "printf "),
-        rf"""\w+ (?:-n |["']?%s(?:\\n)?["']? )?{WORD}(?= *+(?:\\\n *+)?\|[^\n|;&]{{0,120}}?{_SECRET_STORE})""",
+        rf"""\w+ (?:-n |["']?%s(?:\\n)?["']? )?{WORD}"""
+        rf"""(?= *+(?:\\\n *+)?\|[^\n|;&]{{0,120}}?{_SECRET_STORE})""",
         _is_stored_secret,
     ),
     Detector(
         "secret",
         ("secret set ", "secret put ", "secret create ", "-secret ", "-secret-value ", "-stdin "),
-        rf"[\w-]+ {_ARGUMENTS}(?:<<< ?|-b |--(?:body|value|secret-string)[ =])(?![\"']?[{{\[]){WORD}",
+        rf"[\w-]+ {_ARGUMENTS}(?:<<< ?|-b |--(?:body|value|secret-string)[ =])"
+        rf"(?![\"']?[{{\[]){WORD}",
         _is_stored_secret,
     ),
 )

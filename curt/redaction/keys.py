@@ -29,12 +29,15 @@ _BODY = (
     r"MII\w{3}IBAAK|MII\w{3}IBADANBgkqhkiG9w0BAQEFAAS|MIGHAgEAMBMG|MC4CAQAwBQYDK2V|MH[cQ]CAQEEI"
     r"|b3BlbnNzaC1rZXktdjE"
 )
-_BASE64 = rf"[A-Za-z0-9+/]{{40,}}+=*+(?:{_GAP}[A-Za-z0-9+/]{{40,}}+=*+)*+(?:{_GAP}[A-Za-z0-9+/]++=++(?!\S))?"
+_FULL_LINE = r"[A-Za-z0-9+/]{40,}+=*+"
+_BASE64 = rf"{_FULL_LINE}(?:{_GAP}{_FULL_LINE})*+(?:{_GAP}[A-Za-z0-9+/]++=++(?!\S))?"
 _ENCODED_MARKS = (b"PRIVATE KEY", b'"service_account"')
 _ENCODED = "LS0tLS1CRUdJTi|ewogICJ0eXBlIjog|eyJ0eXBlIjo"  # `-----BEGIN` and `{"type":`
 
-NEEDLES = ("-----begin", "private-lines: ", "mii", "migh", "mc4caq", "mhccaq", "mhqcaq")
-NEEDLES += ("b3blbnnzac1", *_ENCODED.lower().split("|"))
+NEEDLES = (
+    *("-----begin", "private-lines: ", *_ENCODED.lower().split("|")),
+    *("mii", "mighag", "mc4caq", "mhccaq", "mhqcaq", "b3blbnnzac1"),
+)
 
 
 def private_keys(text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:

@@ -9,13 +9,18 @@ class Hint(Enum):
     PASSWORD = "a person may have chosen it, so it can look like anything"
     SECRET = "a key or a token, unless it reads as a name or a word"
     MAYBE = "a secret only if it looks generated"
+    KEY = "as MAYBE, but `key` alone is as often given an id"
     PARAMETER = "as MAYBE, but only as `name=value`, in a URL or a cookie"
 
 
+_LONGEST_NAME = 180
+
 # Every telling name holds one of these.
-NEEDLES = ("pass", "pw", "secret", "token", "key", "cred", "auth", "_pat", "-pat", "psk", "pin")
-NEEDLES += ("sig", "sess", "sid", "salt", "pepper", "hmac", "jwt", "bearer", "mnemonic", "phrase")
-NEEDLES += ("cookie", "licen", "community", "code=")
+NEEDLES = (
+    *("pass", "pw", "pin", "phrase", "psk", "mnemonic", "secret", "token", "key", "cred", "auth"),
+    *("_pat", "-pat", "salt", "pepper", "hmac", "jwt", "bearer", "cookie", "community", "appid="),
+    *("sig=", "signature=", "sid=", "code=", "sess=", "session=", "sessionid=", "session_id="),
+)
 
 # Matched against a name's words, joined by `_`. The first row that is found decides.
 _TELLING = (
@@ -28,13 +33,13 @@ _TELLING = (
         r"(?:api|access|private|priv|account|auth|signing|encryption|master|licen[sc]e|app|client"
         r"|subscription|shared|service|admin|hmac|jwt|aes)_?key",
     ),
-    (Hint.PARAMETER, r"(?<![a-z])(?:sig|signature|sid|code)|session(?:_?id)?|sess(?:id)?"),
-    (Hint.MAYBE, r"keys?|secrets|tokens|auth|pass|pw|salt|pepper|hmac|jwt|bearer|cookie"),
-    (Hint.MAYBE, r"licen[sc]e|community"),
+    (Hint.PARAMETER, r"(?<![a-z])(?:sig|signature|sid|code|appid)|session(?:_?id)?|sess(?:id)?"),
+    (Hint.KEY, r"^keys?$"),
+    (Hint.MAYBE, r"keys?|secrets|tokens|auth|pass|pw|salt|pepper|hmac|jwt|bearer|cookie|community"),
 )
 # Before the telling word, these make it another thing: `public_key`, `next_page_token`.
 _OTHER_THING = (
-    r"(?:\b|_)(?:public|pub|publishable|site|host|cache|sort|partition|row|foreign|object|s3|"
+    r"(?:\b|_)(?:public(?:_key)?|pub|recv|socket|publishable|site|host|cache|sort|partition|row|foreign|object|s3|"
     r"idempotency|dedupe?|routing|translation|gpg|page|next|continuation|cursor|sync|cancellation|"
     r"eos|bos|pad|unk|render|first|second|compiler|gpio|led|ask|by|commit|status|error)_?$"
 )
@@ -54,7 +59,9 @@ _NEUTRAL = (
 
 @lru_cache(maxsize=4096)
 def hint_of(name: str) -> Hint | None:
-    if not any(needle.rstrip("=") in name.lower() for needle in NEEDLES):
+    if len(name) > _LONGEST_NAME or not any(
+        needle.rstrip("=") in name.lower() for needle in NEEDLES
+    ):
         return None
     words = "_".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)).lower()
     words = words.replace("s_3", "s3")

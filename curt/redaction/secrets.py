@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from curt.redaction import cookies, keys, names
 from curt.redaction.assignments import assigned_secrets, compiled
@@ -50,7 +50,9 @@ _FINDERS: list[tuple[tuple[str, ...], Finder]] = [
     (names.NEEDLES, assigned_secrets),
 ]
 _FINDER_OF_NEEDLE = [index for index, (needles, _) in enumerate(_FINDERS) for _ in needles]
-_NEEDLES = AhoCorasick([needle for needles, _ in _FINDERS for needle in needles])
+_NEEDLES = AhoCorasick(
+    [needle for needles, _ in _FINDERS for needle in needles], implementation=Implementation.DFA
+)
 
 
 def placeholders_in(text: str) -> list[tuple[str, str]]:
@@ -81,19 +83,22 @@ def find_secrets(text: str, label: str = "") -> list[Secret]:
 
     In `{"password": "..."}` only the key shows that the value is a secret. That is the `label`.
     """
-    found = _search(text) or _labelled(text.rstrip(), label)
+    found = _search(text) or _labelled(text, label)
     return merged(found) if found else found
 
 
-def _labelled(value: str, label: str) -> list[Secret]:
-    if not label or len(label) > 120 or "\n" in value:
+def _labelled(text: str, label: str) -> list[Secret]:
+    hint = hint_of(label)
+    is_header = label.lower().endswith(("authorization", "cookie"))
+    if not (hint or is_header) or "\n" in (value := text.rstrip()):
         return []
-    if label.lower().endswith(("authorization", "cookie")):
+    if is_header:
         opening = f"{label}: "
         found = _search(opening + value)
         skip = len(opening)
-        return [Secret(start - skip, end - skip, kind) for start, end, kind in found if start >= skip]
-    hint = hint_of(label)
+        return [
+            Secret(start - skip, end - skip, kind) for start, end, kind in found if start >= skip
+        ]
     if hint and hint is not Hint.PARAMETER and is_secret(value, hint, Place.DATA):
         return [Secret(0, len(value), kind_of(label))]
     return []

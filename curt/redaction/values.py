@@ -14,7 +14,8 @@ class Place(Enum):
 
     DATA = "a string, an option or a variable of the environment: it cannot be code"
     LINE = "the rest of a `name: value` line: data, or a variable or a type"
-    LOOSE = "anything else, such as an argument or the next word"
+    LOOSE = "a bare word in code"
+    NEARBY = "an argument or the next word, which may have nothing to do with the name"
 
 
 _REFERENCE = (
@@ -28,6 +29,7 @@ _STAND_IN = (
 )
 _LOCATION = (
     r"(?:~|\.{1,2})?/[\w.-]*[a-z]/|[~.]{0,2}/[a-z._-]+$|[A-Za-z]:\\|[a-z][\w+]*://|arn:|vault:"
+    r"|0x[\da-fA-F]{40}$|[v^~]?\d+\.\d+\.\d+(?:-[a-z.]+\d*)?$"  # a wallet's address, a version
     r"|[a-z_.-]+(?:/[a-z\d_.-]+)+$|[a-z]{3,}/[a-z]{3,}[./_-]|[\w./-]+\.(?:pem|key|json|txt|ya?ml|p12|pfx|crt|pub|env|csv)$"
 )
 _KEYWORD = (
@@ -35,7 +37,11 @@ _KEYWORD = (
     r"str|string|text|bytes|bool|boolean|number|integer|unknown|object|value|varchar|default|"
     r"include|omit|same-origin|inherit|write|read|bearer|basic|missing|invalid|incorrect|expired"
 )
-_NAMES_A_SECRET = r"(?i)passw|passphrase|pwd|secret|token|key|cred|auth"
+_JOINED_WORDS = r"_*[A-Za-z]+\d*(?:[_.:/-]+(?:[A-Za-z]+\d*|\d+))+"
+_ID = r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{40}"  # a UUID, or a commit
+_PATTERN = r"\(\?[:#P]|\[\^|\[[^\]]{0,20}(?:a-z|A-Z|0-9)|%[sd]$"  # a regex, or a format
+_NAMES_A_SECRET = r"(?i)passw|passphrase|(?<![a-z])pass(?![a-z])|pwd|secret|token|key|cred|auth"
+_PLAINLY_A_PASSWORD = r"[a-z]+(?:-[a-z\d]+){3,}|(?=.{7})[A-Za-z@$]{3,}\d[A-Za-z\d]*[!@#$%^&*]*"
 _UNSAYABLE = r"(?i)^[^aeiouy]*$|[^aeiouy]{5}|q[^ul]|[jvz][^aeiouyzs]|[^aeiounb]j|[^aeiounr][xz]"
 
 
@@ -44,7 +50,7 @@ def looks_generated(value: str) -> bool:
     value = value[:JUDGED_CHARS]
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)
     size = sum(map(len, pieces))
-    if size < 6 or not re.search("[A-Za-z]", value):
+    if size < (16 if value.isalpha() and value.islower() else 6) or all(map(str.isdigit, pieces)):
         return False
     if re.search(r"\d[A-Za-z]+\d+[A-Za-z]+\d", value):
         return True
@@ -69,14 +75,19 @@ def is_secret(value: str, hint: Hint, place: Place) -> bool:
     value = value[:JUDGED_CHARS]
     if len(value) < 4 or re.fullmatch(_KEYWORD, value) or re.match(_LOCATION, value):
         return False
-    if hint in (Hint.MAYBE, Hint.PARAMETER):
+    if hint is Hint.KEY and re.fullmatch(_ID, value):
+        return False
+    if hint not in (Hint.PASSWORD, Hint.SECRET):
         return len(value) >= 16 and _is_one_random_word(value) and is_literal(value)
-    if not is_literal(value):
+    if not is_literal(value) or re.search(_PATTERN, value):
         return False
     if re.search(r"\s", value):
-        return hint is Hint.PASSWORD and place is not Place.LOOSE and not _is_prose(value)
+        return hint is Hint.PASSWORD and place in (Place.DATA, Place.LINE) and not _is_prose(value)
     if place is not Place.DATA and _is_code(value):
         return False
+    if place is Place.NEARBY:
+        is_chosen = hint is Hint.PASSWORD and re.fullmatch(_PLAINLY_A_PASSWORD, value)
+        return bool(is_chosen) or (len(value) >= 10 and _is_one_random_word(value))
     if len(value) >= 8 and _is_one_random_word(value):
         return True
     return _may_be_chosen(value, hint, place)
@@ -84,15 +95,15 @@ def is_secret(value: str, hint: Hint, place: Place) -> bool:
 
 def _is_one_random_word(value: str) -> bool:
     """Not a path or a name that has a hash in it, nor a list of short words."""
-    if re.search(r"\s|^[a-z]+[:/][\w.-]+[:/]|^sha\d+[:-]", value) or _is_code(value):
+    if re.search(r"\s|ABCDEF|abcdef|^[a-z]+[:/][\w.-]+[:/]|^sha\d+[:-]", value) or _is_code(value):
         return False
-    return looks_generated(value) and not re.fullmatch(r"[A-Za-z]+\d*([_.:/-]+([A-Za-z]+\d*|\d+))+", value)
+    return looks_generated(value) and not re.fullmatch(_JOINED_WORDS, value)
 
 
 def _is_code(value: str) -> bool:
     """An attribute, a call, a lookup or a generic type."""
     found = re.match(r"[&*!@(\[]*([A-Za-z_$][\w$]*)(?:\??\.[A-Za-z_]|->|::|[(\[<])", value)
-    if not found or (len(found[1]) > 5 and looks_generated(found[1])):
+    if not found or (not found[1].islower() and looks_generated(found[1])):
         return False
     return not re.search(r"[#%^~]|\d[A-Za-z]+\d+[A-Za-z]+\d", value)
 
@@ -112,21 +123,28 @@ def _may_be_chosen(value: str, hint: Hint, place: Place) -> bool:
         return False  # a translated label
     if not re.search("[A-Za-z]", value):
         return hint is Hint.PASSWORD and place is not Place.LOOSE and value.isdigit()
-    if re.fullmatch(r"[A-Z][A-Z\d]*(_[A-Z\d]+)+|_[a-z_]+\d?", value):
+    if re.fullmatch(r"_?[A-Z][A-Z\d]*(_[A-Z\d]+)+|_[a-z_]+\d?", value):
         return False  # a constant, or the name of a variable
     is_identifier = bool(re.fullmatch(r"[A-Za-z_]\w*[?!]?", value))
     has_digit = bool(re.search(r"\d", value))
     names_itself = bool(re.search(_NAMES_A_SECRET, value))
     if place is not Place.DATA and is_identifier:
-        if (names_itself and not re.search(r"\d\d$", value)) or re.match(r"(?i)u?int\d|bytes\d", value):
+        if (names_itself and not re.search(r"\d\d$", value)) or re.match(
+            r"(?i)u?int\d|bytes\d", value
+        ):
             return False
         if not has_digit:
-            return hint is Hint.PASSWORD and place is Place.LINE and value.isalpha() and value.islower()
+            return (
+                hint is Hint.PASSWORD
+                and place is Place.LINE
+                and value.isalpha()
+                and value.islower()
+            )
     if has_digit or re.search(r"\w[!@#$%^&]|\w\*\w", value):
-        return len(value) >= (4 if hint is Hint.PASSWORD and place is not Place.LOOSE else 8 if hint is Hint.SECRET else 6)
+        return len(value) >= (8 if hint is Hint.SECRET else 6 if place is Place.LOOSE else 4)
     if place is Place.LOOSE:
         return False
     is_long = len(value) >= 20 or len(re.findall("[-_.]", value)) >= 3
     if names_itself:
-        return bool(re.match(r"(?i)(?:my|super|top|very)", value))
+        return place is Place.DATA and bool(re.match(r"(?i)(?:my|super|top|very)[a-z]", value))
     return hint is Hint.PASSWORD or is_long

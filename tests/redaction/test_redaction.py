@@ -17,6 +17,7 @@ from curt.model.site import Site
 from curt.redaction.redactor import OUTPUT_BYTES, Redactor
 from curt.store.store import Store
 from tests.helpers import bash, feed, noise, payload, payloads_of, session_of
+from tests.redaction.cases import CASES, PRIVATE_KEY, cases_in, is_right
 
 redact = Redactor(lambda: b"k" * 32).text
 PLACEHOLDER = r"REDACTED-([a-z-]+)-[0-9a-f]{12}"
@@ -84,6 +85,19 @@ def test_a_provider_token_gets_one_placeholder_wherever_it_stands(kind, token):
         "machine example.com login dev password {}",
         "<password>{}</password>",
         "Cookie: theme=dark; session={}",
+        "printf '{}' | wrangler secret put MAIL_API_KEY",
+        "echo '{}' | gh secret set DEPLOY_TOKEN",
+        'gh secret set MAIL --body "{}"',
+        "docker login -u dev --password-stdin <<< '{}'",
+        "api_key: >-\n  {}\nport: 1",
+        'variable "db_password" {{\n  type = string\n  default = "{}"\n}}',
+        "<key>APIKey</key>\n<string>{}</string>",
+        "  12\tDB_PASSWORD={}\r\n",
+        "TOKEN={};reboot",
+        "(cd x\nTOKEN={})",
+        "echo 'token: |\n  {}'",
+        "TOKEN={}>Out.log",
+        "TOKEN={};rm$IFS-r$IFS.",
     ],
 )
 def test_a_secret_known_by_its_setting(context):
@@ -128,6 +142,14 @@ def test_a_private_key_however_it_is_laid_out(joint, whole):
         "find /var/lib/mysql -name x -print",
         "the login page password field",
         "Authorization: required for this endpoint",
+        "topics: [:routing, :authorization, :notifications]",
+        '"key": "3f6c1a52-8d0e-4b7a-9c41-52e7d0a1b9c3"',
+        f'TOKEN="{noise(300)}$(make token)"',
+        "/etc/passwd:root:x:0:0",
+        "secret: my-app-secret",
+        'HEX_PAT = "[0-9A-Fa-f]{1,4}"',
+        "**Token Tracking**: per message",
+        'password = password.encode("latin1")',
         "git@github.com:dev/shop.git ssh://git@host/x",
     ],
 )
@@ -141,6 +163,11 @@ def test_ordinary_text_is_left_alone(text):
         {"token": [VALUE]},
         {"password": f"{VALUE}\n"},
         ["mysql", "--password", VALUE],
+        {"env": [{"name": "DB_PASSWORD", "value": VALUE}]},
+        {"Cookie": f"theme=dark; id={VALUE}"},
+        {"token": noise(5000) + VALUE},
+        f"TOKEN={noise(5000)}{VALUE}",
+        f"DB_PASSWORD=a(b)c{{{VALUE}",
         f"x://u:%40{VALUE}@h",
         f"DB_PASSWORD='$2{VALUE}'",
         f"don't share password='{VALUE} !'",
@@ -148,6 +175,26 @@ def test_ordinary_text_is_left_alone(text):
 )
 def test_a_secret_in_an_awkward_place(value):
     assert VALUE not in str(Redactor(lambda: b"k").value(value))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("file", ["secrets.jsonl", "secrets-tuned.jsonl"])
+def test_everyday_forms_and_their_look_alikes(file, seed):
+    for text, secret in cases_in(CASES / file, seed):
+        redacted = redact(text)
+        assert is_right(text, secret, redacted), redacted
+        assert redact(redacted) == redacted
+
+
+def test_the_commands_between_the_lines_of_a_key_are_kept():
+    lines = [f"-----BEGIN {PRIVATE_KEY}-----", noise(64, 1), noise(64, 2)]
+    script = "echo '{}' > k\necho '{}' >> k; rm x\necho '{}' >> k"
+    assert re.sub(PLACEHOLDER, "", redact(script.format(*lines))) == script.format(lines[0], "", "")
+
+
+def test_a_secret_piped_to_a_store_is_an_alert(cli):
+    session_of(bash(f"echo '{VALUE}' | npx wrangler secret put MAIL"))
+    assert "wrangler" in cli("audit", "--only", "secrets", "-f", "csv").stdout
 
 
 def test_a_command_keeps_its_shape():
