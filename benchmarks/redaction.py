@@ -21,7 +21,10 @@ HOSTILE = [
         ("", piece)
         for piece in ("password", "password=", 'password="', "token='a ", "key ", "key.")
     ),
-    *(("", piece) for piece in ("token=a1", "key: |\n ", "<password>", 'key=\\"', "key:a=")),
+    *(
+        ("", piece)
+        for piece in ("token=a1", "token>", "cred=", "key: |\n ", "<password>", 'key=\\"', "key:a=")
+    ),
     *(("", piece) for piece in ("curl ", "mysql ", "mysql -p$", "echo ", "echo a|", "-secret ")),
     *(("", piece) for piece in ("cookie:a=", "authorization:", "hmac(", "login(a,'", "zip-")),
     *(("", BEGIN + piece) for piece in ("", "\n", "\nabcd\n", "\n" + "ab" * 32 + "\n")),

@@ -33,7 +33,7 @@ _JOINTS = {
         r" {0,40}+= *(?![=>])"
     ),
     "sign": r"[ \t]{0,40}+(?:=>|[:?]=|<-|=(?!=)|:(?!:))[ \t]*+(?:\r?\n[ \t]++(?=[\"']))?",
-    "element": r"(?: [\w:]+=\"[^\"]{0,80}\"){0,3}>(?:<!\[CDATA\[)?(?=[^<\n]{4,}+</)",
+    "element": r"(?: [\w:]+=\"[^\"]{0,80}\"){0,3}>(?:<!\[CDATA\[)?",
     # set("NAME", "x"), setName("x"), field("NAME").fill("x")
     "argument": r"(?:, *|\(|\)\.(?:fill|type|send_?[kK]eys)\()(?=[bu@]?\\?[\"'])",
     "word": (  # --name x, the name for staging is x, a table's row
@@ -170,7 +170,8 @@ def _rest_of_line(text: str, start: int, sign: str) -> re.Match[str] | None:
 
 
 def _element(text: str, start: int, hint: Hint) -> Span | None:
-    value = text[start : text.index("<", start)].removesuffix("]]>")
+    content = compiled(r"[^<\n]*+(?=</)").match(text, start)
+    value = content[0].removesuffix("]]>") if content else ""
     is_found = is_secret(value, hint, Place.DATA) and not re.search(r"""["'|]|[;&] """, value)
     return (start, start + len(value)) if is_found else None
 

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 from curt.redaction.names import Hint
 
@@ -54,8 +55,13 @@ def looks_generated(value: str) -> bool:
         return False
     if re.search(r"\d[A-Za-z]+\d+[A-Za-z]+\d", value):
         return True
-    words = [piece for piece in pieces if len(piece) > 2 and not re.search(_UNSAYABLE, piece)]
-    return sum(map(len, words)) < size * (0.75 if len(pieces) > size * 0.36 else 0.45)
+    is_choppy = len(pieces) > size * 0.36
+    return sum(map(len, filter(_is_word, pieces))) < size * (0.75 if is_choppy else 0.45)
+
+
+@lru_cache(maxsize=1024)
+def _is_word(letters: str) -> bool:
+    return len(letters) > 2 and not re.search(_UNSAYABLE, letters)
 
 
 def is_stand_in(value: str) -> bool:
