@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from curt.model import events
+from curt.model.corrections import is_correction
 from curt.model.events import Activity, Event, Header, Message, Outcome, Usage
 from curt.support.codec import Json, text_of, to_json
 
@@ -155,9 +156,17 @@ class Session(Struct, dict=True):
 
     @property
     def title(self) -> str:
-        """The first thing that the user asked of this session."""
-        prompts = sorted((m for m in self.messages if m.role == "user"), key=lambda m: m.inherited)
-        return prompts[0].text if prompts else ""
+        """The first thing that the user asked of this session.
+
+        With no prompt on record, it is the task of a subagent, a command to the client, or a reply.
+        """
+        prompts = [m for m in self.messages if m.role == "user" and m.text.strip()]
+        if prompts:
+            return min(prompts, key=lambda m: m.inherited).text
+        working = {call.subagent for call in self.calls}
+        plain = [m for m in self.messages if not m.text.startswith("<")]
+        plain.sort(key=lambda m: (m.role != "system", m.subagent not in working))
+        return plain[0].text if plain else ""
 
     @cached_property
     def timeline(self) -> list[Event]:
@@ -168,13 +177,19 @@ class Session(Struct, dict=True):
 def in_time_order(log: Iterable[Event]) -> list[Event]:
     """The hook's and each transcript's events, merged by time.
 
-    Each source keeps its own order, since clocks can jump.
+    Each source keeps its own order, since clocks can jump. What an import found only on a
+    later reading counts as a source of its own.
     """
     streams: dict[object, list[Event]] = {}
     key: object = None
+    reading = 0
     for event in log:
         if isinstance(event, Activity):  # a verdict stays with its call
-            key = (event.subagent, event.inherited) if event.origin == "transcript" else None
+            if event.origin == "transcript":
+                key = (event.subagent, event.inherited, reading)
+            else:
+                key = None
+                reading += is_correction(event)
         streams.setdefault(key, []).append(event)
     if len(streams) == 1:
         return streams[key]

@@ -15,10 +15,12 @@ def combine(parts: Sequence[Session]) -> Session:
     """One session: the logs' and payloads' events, then what only the transcripts have."""
     if len(parts) == 1:
         return parts[0]
-    main = min(parts, key=lambda part: (_is_subagent(part), not part.project))
+    main = min(parts, key=lambda part: (_is_subagent(part), not part.project, _has_copy(part)))
     transcribed: list[Event] = []
-    for part in sorted(filter(_is_transcript, parts), key=_is_subagent):
-        transcribed += additions(Session(main.header, transcribed), part, match_inputs=False)
+    transcripts = filter(_is_transcript, parts)
+    for part in sorted(transcripts, key=lambda part: (_is_subagent(part), _has_copy(part))):
+        # A copy may lack the line that gave a call its id.
+        transcribed += additions(Session(main.header, transcribed), part, _has_copy(part))
     recorded = [part for part in parts if not _is_transcript(part)]
     whole: list[Event] = []
     for part in [*recorded, Session(main.header, in_time_order(transcribed))]:
@@ -50,6 +52,19 @@ def additions(known: Session, news: Session, match_inputs: bool = True) -> list[
         else:
             added.append(event)
     return added
+
+
+def with_known_ids(known: Session, news: Session) -> Session:
+    """`news`, with the ids that `known` has for the same calls."""
+    same = _same_calls(known, news, match_inputs=True)
+    ids = {id: call.id for id, call in same.items() if id != call.id}
+
+    def renamed(event: Event) -> Event:
+        field = "id" if isinstance(event, Call) else "call"
+        id = getattr(event, field, None)
+        return msgspec.structs.replace(event, **{field: ids[id]}) if id in ids else event
+
+    return Session(news.header, [*map(renamed, news.events)]) if ids else news
 
 
 def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, RecordedCall]:
@@ -100,3 +115,8 @@ def _is_transcript(part: Session) -> bool:
 
 def _is_subagent(part: Session) -> bool:
     return all(event.subagent for event in part.events if isinstance(event, Activity))
+
+
+def _has_copy(part: Session) -> bool:
+    """Whether it ends as a subagent's. Its parent's events are then copies, with later times."""
+    return _is_transcript(part) and any(getattr(e, "subagent", None) for e in part.events[-1:])
