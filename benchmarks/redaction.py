@@ -51,8 +51,8 @@ def redaction(home: Path, transcripts: Path) -> None:
     found = Counter(kind for kind, _ in placeholders_in(stored))
     print(f"\nRedacted in {len(stored) / 1e6:.0f} MB of real events: {dict(found)}")
 
-    heading(f"The slowest of {len(HOSTILE)} hostile texts", "160 kB", "640 kB")
-    times = {each: [_seconds(*each, size) for size in (160_000, 640_000)] for each in HOSTILE}
+    heading(f"The slowest of {len(HOSTILE)} hostile texts", "40 kB", "160 kB")
+    times = {each: [_seconds(*each, size) for size in (40_000, 160_000)] for each in HOSTILE}
     for each in sorted(times, key=lambda each: -times[each][1])[:5]:
         row(f"`{each}`", *(f"{seconds:.2f} s" for seconds in times[each]))
 

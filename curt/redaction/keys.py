@@ -18,7 +18,7 @@ _ARMOURED = (
 )
 # Anything short may stand between the lines of a key in code: quotes, `echo`, markup, a comment.
 _NEXT_LINE = (
-    r"(?P<gap>(?:\\++[nr]|(?!-----)[\s\S]){0,80}?)(?<![A-Za-z0-9\\](?<!\\[nr]))"
+    r"(?P<gap>(?>\\++[nr]|(?!-----)[\s\S]){0,80}?)(?<![A-Za-z0-9\\](?<!\\[nr]))"
     r"(?P<line>[A-Za-z0-9+/]{20,}+=*+|[A-Za-z0-9+/]{2,}+=++(?=[\s\\\"']))"
 )
 _JOINS_LINES = r"(?:\\++[nr]|[\s\"'+,.#*\\\d→]|<br/?>|&#\w+;)*+"

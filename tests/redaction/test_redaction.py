@@ -145,6 +145,7 @@ def test_a_private_key_however_it_is_laid_out(joint, whole):
         "topics: [:routing, :authorization, :notifications]",
         '"key": "3f6c1a52-8d0e-4b7a-9c41-52e7d0a1b9c3"',
         f'TOKEN="{noise(300)}$(make token)"',
+        f"-----BEGIN {PRIVATE_KEY}-----" + "\\n" * 60,
         "/etc/passwd:root:x:0:0",
         "secret: my-app-secret",
         'HEX_PAT = "[0-9A-Fa-f]{1,4}"',
