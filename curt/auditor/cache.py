@@ -25,7 +25,7 @@ from curt.sources.selection import Filter, Report, counted_twice, read_log
 from curt.store import checkpoint
 from curt.store.store import Store
 from curt.support.codec import fingerprint
-from curt.support.files import PRIVATE_FILE, Stamp, make_private_folder, stamp
+from curt.support.files import PRIVATE_FILE, Stamp, make_private_folder
 from curt.support.workers import Workers
 
 _SCHEMA = fingerprint([TABLES[name].columns for name in CACHED])
@@ -93,12 +93,12 @@ class TableCache:
         self, tables: Collection[str], keep: Filter, report: Report, stack: ExitStack
     ) -> dict[str, str]:
         """A query for each table as it is now. They work until `stack` is closed."""
-        stamps = self._stamps()
+        stamps = self._store.stamps()
         snapshot = self._open(tables, stack)
         if snapshot.needs_rebuild(stamps):
             with suppress(OSError, duckdb.IOException):  # a store that is read-only, or full
                 self._rebuild()
-            stamps = self._stamps()
+            stamps = self._store.stamps()
             snapshot = self._open(tables, stack)
         staging = Staging(tables, stack)
         kept = self._entries(snapshot, stamps, staging, keep).values()
@@ -109,9 +109,6 @@ class TableCache:
             if session and logs > 1:
                 report(counted_twice(session))
         return {name: snapshot.select(name, staging, kept) for name in tables}
-
-    def _stamps(self) -> dict[str, Stamp]:
-        return {path: stamp(path) for path in self._store.logs()}
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, name)
@@ -146,7 +143,7 @@ class TableCache:
 
     def _rebuild(self) -> None:
         with self._store.cache_lock(), ExitStack() as stack:
-            stamps = self._stamps()
+            stamps = self._store.stamps()
             snapshot = self._open(CACHED, stack)
             if not snapshot.needs_rebuild(stamps):
                 return  # somebody else did it while we waited
@@ -162,7 +159,7 @@ class TableCache:
         draft = self._path("draft")
         options = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 20480, USE_TMP_FILE false"
         try:
-            with sql.start(**_LOW_MEMORY) as connection:
+            with sql.start(self._store, **_LOW_MEMORY) as connection:
                 sql.run(connection, f"COPY ({rows}) TO {sql.literal(draft)} ({options})")
             os.chmod(draft, PRIVATE_FILE)
             with open(draft, "rb") as file:

@@ -2,9 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cached_property
 
 from curt.auditor import sql
 from curt.auditor.cache import TableCache
@@ -25,7 +25,7 @@ def tables_of(
     """A connection with just these tables, as views that read no more than a query needs."""
     with ExitStack() as stack:
         selects = _selects(selection, tables, report, workers, stack)
-        yield _create(stack.enter_context(sql.start()), "VIEW", selects)
+        yield _create(stack.enter_context(sql.start(selection.store)), "VIEW", selects)
 
 
 def connect(
@@ -34,18 +34,19 @@ def connect(
     store: StrPath | None = None,
 ) -> Connection:
     """A DuckDB connection with the tables of these sessions, or of the whole store."""
+    own = Store(store)
     if sessions is None:
-        whole = Selection([], Store(store))
+        whole = Selection([], own)
         with ExitStack() as stack:
             selects = _selects(whole, CACHED, warnings.warn, Workers(), stack)
-            connection = _create(sql.start(), "TABLE", selects)
-        outputs = _LazyOutputs(lambda: _loaded(whole.sessions(lambda _: None), ["outputs"]))
+            connection = _create(sql.start(own), "TABLE", selects)
+        outputs = _LazyOutputs(whole)
         connection.register("outputs", outputs)
         outputs.is_registered = True
         return connection
     if isinstance(sessions, str | os.PathLike | Session):
         sessions = [sessions]
-    return _loaded(_opened(sessions, Store(store)), TABLES)
+    return _loaded(_opened(sessions, own), TABLES, own)
 
 
 def _opened(given: Iterable[Session | StrPath], store: Store) -> Iterator[Session]:
@@ -59,12 +60,19 @@ def _opened(given: Iterable[Session | StrPath], store: Store) -> Iterator[Sessio
 class _LazyOutputs:
     """The `outputs` table as an Arrow stream, which reads the logs only once a query names it."""
 
-    def __init__(self, load: Callable[[], Connection]) -> None:
+    def __init__(self, selection: Selection) -> None:
         self.is_registered = False  # until then, DuckDB asks only to learn the columns
-        self._load = cache(load)
+        self._selection = selection
+
+    @cached_property
+    def _full(self) -> Connection:
+        return self._load(self._selection.sessions(lambda _: None))
+
+    def _load(self, sessions: Iterable[Session]) -> Connection:
+        return _loaded(sessions, ["outputs"], self._selection.store)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        self._source = self._load().cursor() if self.is_registered else _loaded([], ["outputs"])
+        self._source = self._full.cursor() if self.is_registered else self._load([])
         return self._source.table("outputs").__arrow_c_stream__()
 
 
@@ -94,9 +102,9 @@ def _staged(
     return {name: staging.select(name) for name in tables}
 
 
-def _loaded(sessions: Iterable[Session], tables: Collection[str]) -> Connection:
+def _loaded(sessions: Iterable[Session], tables: Collection[str], store: Store) -> Connection:
     with ExitStack() as stack:
-        return _create(sql.start(), "TABLE", _staged(sessions, tables, stack))
+        return _create(sql.start(store), "TABLE", _staged(sessions, tables, stack))
 
 
 def _create(connection: Connection, kind: str, selects: dict[str, str]) -> Connection:

@@ -8,6 +8,7 @@ import msgspec
 
 from curt.auditor.tables import TABLES
 from curt.errors import CurtError, did_you_mean
+from curt.store.store import Store
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -21,17 +22,21 @@ class Rows(NamedTuple):
     rows: list[tuple[Any, ...]]
 
 
-def start(**settings: str) -> Connection:
-    """A new in-memory database. It installs no extension, and spills nothing to disk."""
+def start(store: Store, **settings: str) -> Connection:
+    """A new in-memory database. It installs no extension, and spills only into the store."""
+    spill = store.spill_folder()  # DuckDB makes it when it is needed, and deletes it on closing
     connection = duckdb.connect(
-        config={"autoinstall_known_extensions": "false", "temp_directory": "", **settings}
+        config={"autoinstall_known_extensions": "false", "temp_directory": spill, **settings}
     )
     run(connection, "SET TimeZone = 'UTC'")
     return connection
 
 
 def run(connection: Connection, sql: str) -> None:
-    connection.execute(sql).fetchall()
+    try:
+        connection.execute(sql).fetchall()
+    except duckdb.OutOfMemoryException as error:
+        raise _out_of_memory(error) from None
 
 
 def literal(text: str) -> str:
@@ -50,6 +55,8 @@ def query(connection: Connection, sql: str) -> Rows:
         cursor = connection.execute(sql)
         described = cursor.description if cursor and cursor.description else []
         rows = cursor.fetchall() if described else []
+    except duckdb.OutOfMemoryException as error:
+        raise _out_of_memory(error) from None
     except duckdb.Error as error:
         raise _with_hint(error, sql) from None
     is_json = [str(column[1]) == "JSON" for column in described]
@@ -66,6 +73,12 @@ def _check_statements(connection: Connection, sql: str) -> None:
         code = re.sub(r"--.*|/\*(?s:.*?)\*/", " ", statement.query)
         if re.match(_DOWNLOADS, code):
             raise CurtError("curt does not download DuckDB extensions", "install it with `duckdb`")
+
+
+def _out_of_memory(error: duckdb.Error) -> CurtError:
+    cause = str(error).partition("\n")[0].removeprefix("Out of Memory Error: ")
+    hint = "ask for fewer rows or columns, or for fewer sessions with --since or --project"
+    return CurtError(f"DuckDB ran out of memory: {cause}", hint)
 
 
 def _with_hint(error: duckdb.Error, sql: str) -> CurtError:

@@ -13,7 +13,8 @@ from curt.support.codec import hash_bytes
 from curt.support.compression import unpack
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-PACKED_FRAME_BYTES = 1 << 20
+PACKED_FRAME_BYTES = 128 << 10  # the most that one bad byte costs; smaller frames compress worse
+_FLOOD_BYTES = 4 << 20
 
 _SEAL_FIELDS = struct.Struct("<QQI32s")  # line count, frame length, frame CRC, chain head
 _SEAL_PREFIX = struct.pack("<II4s", 0x184D2A5C, 4 + _SEAL_FIELDS.size + 4, b"curt")
@@ -94,21 +95,22 @@ def pack(lines: Iterable[bytes]) -> bytes:
     head = Head()
     frames = []
     for batch in _batches(lines):
-        frame, head = sealed_frame(batch, head, level=6)
+        frame, head = sealed_frame(batch, head, level=9)
         frames.append(frame)
     return b"".join(frames)
 
 
 def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """The header has a frame to itself, so that no damage to events costs the session's name."""
     batch: list[bytes] = []
     size = 0
-    for line in lines:
-        batch.append(line)
-        size += len(line) + 1
-        if size >= PACKED_FRAME_BYTES:
+    for number, line in enumerate(lines):
+        if batch and (number == 1 or size + len(line) + 1 > PACKED_FRAME_BYTES):
             yield batch
             batch = []
             size = 0
+        batch.append(line)
+        size += len(line) + 1
     if batch:
         yield batch
 
@@ -185,7 +187,7 @@ def _first_frame(data: bytes) -> tuple[list[bytes], int]:
     """The lines and the compressed length of the first frame. Both are empty if it is bad."""
     text, length, problem = unpack(data, "a frame", first_frame_only=True)
     # Millions of lines too short to be events would take far more memory than their bytes.
-    is_flood = len(text) > 4 * PACKED_FRAME_BYTES and text.count(b"\n") > len(text) // 16
+    is_flood = len(text) > _FLOOD_BYTES and text.count(b"\n") > len(text) // 16
     if problem or is_flood or not text.endswith(b"\n"):
         return [], 0
     return text.split(b"\n")[:-1], length

@@ -118,6 +118,11 @@ class Session(Struct, dict=True):
     def project(self) -> str:
         return self.header.project
 
+    @property
+    def gap(self) -> str:
+        """Why events may be missing, if they may. A torn tail follows them all, and is no gap."""
+        return next((each for each in self.problems if not each.startswith("torn at ")), "")
+
     @cached_property
     def started(self) -> int:
         return min((event.ts for event in self.events if event.ts), default=self.header.ts)

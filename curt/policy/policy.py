@@ -14,6 +14,7 @@ from curt.policy.file import Cause, PolicyFile, is_built_in, with_includes
 from curt.policy.nets.engine import net_of
 from curt.policy.nets.net import Net
 from curt.policy.protection import Protection
+from curt.policy.verdict import Rule
 from curt.redaction.secrets import is_redacted
 from curt.support import regexes
 from curt.support.codec import Json, fingerprint, to_json
@@ -81,6 +82,13 @@ class Policy:
             for engine in self.engines
         ]
         return Match(request, [], prepared)
+
+    def needs_history(self, match: Match) -> Rule | None:
+        """A rule that cannot safely judge this call without knowing all the earlier ones."""
+        for engine, prepared in zip(self.engines, match.prepared, strict=False):
+            if prepared and (rule := engine.needs_history(prepared)):
+                return rule
+        return None
 
     def alternatives(self, match: Match) -> Iterator[tuple[object, Match, str]]:
         """Other matches that may be the true one, and why. Like guesses share their key."""

@@ -9,7 +9,7 @@ from curt.errors import CurtError, LimitError
 from curt.model.events import FORMAT, Call, Header
 from curt.recorder import facts
 from curt.recorder.options import Context, HookOptions, Supervisor
-from curt.recorder.reply import Reply, failure
+from curt.recorder.reply import Reply, failure, with_warning
 from curt.store.recording import Recording, recording
 from curt.store.store import Store
 from curt.support.places import store_root
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from curt.recorder.judge import Judge
 
 GATED_EVENT = "PreToolUse"
+_NO_RULES = "`--mode enforce` has no rules, so nothing is enforced: add `--rules FILE`"
 
 
 def record(
@@ -29,7 +30,10 @@ def record(
     try:
         payload = Payload.read(stream, ts=context.now)
         event = payload.event
-        return handle(payload, options, context, supervisor)
+        reply = handle(payload, options, context, supervisor)
+        if event == GATED_EVENT and options.mode == "enforce" and not options.rules:
+            return with_warning(reply, _NO_RULES)
+        return reply
     except Exception as error:
         return failure(error, denies=options.enforces and event == GATED_EVENT)
 

@@ -19,6 +19,7 @@ _OTHER_HOOKS_LAG_MS = 10_000
 class _Checkpoint(Struct):
     gate: list[bytes] = []
     has_policy: bool = False
+    gap: str = ""  # state that was worked out around a gap is of no use once that has closed
     # Recent calls. None is for one that this policy never judged, and that counted all the same.
     verdicts: dict[str, VerdictEvent | None] = {}
 
@@ -57,13 +58,14 @@ class History:
         may_hold_secret = match.request.stored is not None and self.gate.policy.has_code
         if not self._may_be_judged_yet and not may_hold_secret:
             self._state.gate = self.gate.save()
+            self._state.gap = self._log.ledger.gap
             self._log.save_later(self._cache, self._state)
 
     def _restore(self) -> list[Event] | None:
         """Load the checkpoint, and return the events since. None if it is of no use."""
         saved = checkpoint.load(self._cache, _Checkpoint)
         news = self._log.since(saved[0]) if saved else None
-        if saved is None or news is None:
+        if saved is None or news is None or saved[1].gap != self._log.ledger.gap:
             return None
         state = saved[1]
         judged = {event.call for event in news if self._is_own_verdict(event)}

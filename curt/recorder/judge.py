@@ -1,6 +1,7 @@
 """The hook's judgement of one call, with or without a log to go by."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -18,18 +19,22 @@ from curt.policy.gate import Gate
 from curt.policy.guards.base import Guard
 from curt.policy.load import for_storage, load_policy_at, policy_files
 from curt.policy.nets.net import as_text
-from curt.policy.policy import Policy
+from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
 from curt.recorder import facts
 from curt.recorder.history import History
 from curt.recorder.options import Context, HookOptions, Supervisor
-from curt.recorder.reply import Reply, failure, failure_reason
+from curt.recorder.reply import Reply, failure, failure_reason, with_warning
 from curt.store.recording import Recording
 from curt.store.store import Store
 from curt.support.codec import to_json
 from curt.version import __version__
 
 FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
+_DAMAGED = (
+    "That log is damaged ({}). To go on, the user can run `curt import`, which restores it from"
+    " the transcript, or start a new session."
+)
 
 
 class Judge(Struct):
@@ -63,12 +68,7 @@ class Judge(Struct):
         call = self.payload.call()
         call.worktrees = facts.worktrees(call, site.project)
         match = policy.match(_request_with_links(policy, call, site))
-        verdict = Gate(policy).judge(call.id, match).verdict
-        for engine, prepared in zip(policy.engines, match.prepared, strict=False):
-            if prepared and (rule := engine.needs_history(prepared)):
-                reason = f"{rule.at}: this rule depends on the session's log. {cause}"
-                verdict = Verdict("deny", rule.name, reason, at=rule.at)
-                break
+        verdict = _blind_denial(policy, match, cause) or Gate(policy).judge(call.id, match).verdict
         return self._reply(self._answer(verdict))._replace(stderr=f"{cause}\n")
 
     def _decide(self, log: Recording, raw: Call) -> Reply:
@@ -95,18 +95,21 @@ class Judge(Struct):
                 else _shadow(raw, verdict)
             )
         assessment = history.gate.judge(raw.id, match)
+        verdict = assessment.verdict
+        if log.ledger.gap:
+            verdict = _blind_denial(policy, match, _DAMAGED.format(log.ledger.gap)) or verdict
         before = len(log.added)
         if not history.has_policy:
             sources = [for_storage(source) for source in policy.sources]
             own_files, protected = list(site.own_files), list(site.protected)
             log.add(PolicyEvent(raw.ts, policy.hash, sources, own_files, protected))
-        reply = self._conclude(log, raw, assessment.verdict, policy.hash, match.tags)
+        reply = self._conclude(log, raw, verdict, policy.hash, match.tags)
         history.remember(match, log.added[before:])
         if self.options.enforces:
-            return reply
+            return reply if policy.rules else with_warning(reply, _no_rules_in(self.options.rules))
         markings = history.gate.markings_of(assessment.involved).items()
         shown = (f"{rule.name} {as_text(marking)}" for (rule, _), marking in markings if marking)
-        return _shadow(raw, assessment.verdict, "; ".join(shown))
+        return _shadow(raw, verdict, "; ".join(shown))
 
     def _conclude(
         self,
@@ -162,6 +165,18 @@ class Judge(Struct):
         protected = sorted({*paths, *facts.follow(paths).values()})
         site = replace(Site.recorded(header), own_files=own, protected=tuple(protected))
         return policy, policy.placed_at(site)
+
+
+def _blind_denial(policy: Policy, match: Match, cause: str) -> Verdict | None:
+    """Where earlier calls are not all known: a denial, if a rule needs them to judge this one."""
+    if rule := policy.needs_history(match):
+        reason = f"{rule.at}: this rule depends on the session's log. {cause}"
+        return Verdict("deny", rule.name, reason, at=rule.at)
+    return None
+
+
+def _no_rules_in(files: Sequence[str]) -> str:
+    return f"there are no rules in {', '.join(files)}, so only protect-curt is enforced"
 
 
 def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from curt.agents.replies import denial
 from curt.errors import describe
-from curt.support.codec import to_json
+from curt.support.codec import object_of, parse_json, to_json
 
 
 class Reply(NamedTuple):
@@ -21,6 +21,13 @@ def failure(error: Exception, denies: bool) -> Reply:
     if denies:
         return Reply(to_json(denial(failure_reason(error))), message)
     return Reply(stderr=message, status=1)
+
+
+def with_warning(reply: Reply, warning: str) -> Reply:
+    """Tell the user, and decide nothing. Agents show `systemMessage`, but not stderr."""
+    message = f"curt record: {warning}"
+    fields = object_of(parse_json(reply.stdout or "{}")) | {"systemMessage": message}
+    return Reply(to_json(fields), f"{reply.stderr}{message}\n", reply.status)
 
 
 def failure_reason(error: Exception) -> str:

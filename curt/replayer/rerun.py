@@ -52,6 +52,8 @@ class Rerun:
 
     def unsure(self, n: int) -> str | None:
         """Why the verdict on this call may be wrong."""
+        if self._session.gap and self.policy.needs_history(self.matches[n]):
+            return f"it depends on earlier calls, and some may be missing: {self._session.gap}"
         live = self._live.get(n)
         if n not in self._uncertainties and live and live.action != self.verdict(n).action:
             return (

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError
-from curt.store.store import SUFFIX, Store, file_stem
+from curt.store.store import SUFFIX, Store
 from curt.support.files import StrPath
 
 _SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
@@ -86,6 +86,9 @@ def _companions(found: list[Found]) -> Iterator[Found]:
 
 def _stored_log(name: str, store: Store) -> str:
     """The log in the store with this id or start of an id, or the `last` one."""
+    exact = store.log_path(name)
+    if name != "last" and os.path.isfile(exact) and os.path.getsize(exact):
+        return exact  # without listing the store, since thousands of ids may be named
     logs = store.logs()
     if name == "last":
         if not logs:
@@ -93,8 +96,6 @@ def _stored_log(name: str, store: Store) -> str:
             raise CurtError(f"there are no sessions in {store.root}", hint)
         return max(logs, key=lambda path: os.stat(path).st_mtime_ns)
     stems = {os.path.basename(path).removesuffix(SUFFIX): path for path in logs}
-    if file_stem(name) in stems:
-        return stems[file_stem(name)]
     matches = [stem for stem in stems if name and stem.startswith(name.removesuffix(SUFFIX))]
     if len(matches) > 1:
         shown = ", ".join(matches[:3]) + (", ..." if len(matches) > 3 else "")

@@ -42,6 +42,7 @@ class Ledger(Struct):
     latest: dict[str, str] = {}
     # The call that the latest note was about, such as a request for permission.
     noted_call: str | None = None
+    gap: str = ""  # why the log may lack events, as `Session.gap` says
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled

@@ -13,6 +13,7 @@ from curt.redaction.redactor import AnyEvent
 from curt.store import checkpoint
 from curt.store.ledger import Ledger
 from curt.store.store import Store
+from curt.support.files import Stamp, stamp
 
 
 class Recording:
@@ -25,7 +26,7 @@ class Recording:
         self._session = header.session
         self._redactor = store.redactor()
         self.ledger = self._load_ledger()
-        self._checkpoints: dict[str, object] = {self.cache_path("ledger"): self.ledger}
+        self._checkpoints: dict[str, object] = {}
         if file.head.count == 0:
             self.add(header)
         self.header = self.ledger.header or header  # as it is stored, so redacted
@@ -40,7 +41,9 @@ class Recording:
         return redacted
 
     def read(self) -> Session:
-        return parse_log(self._file.read(), self._file.path)
+        session = self._parse()
+        self.ledger.gap = self._gap_in(session)
+        return session
 
     def since(self, head: Head) -> list[Event] | None:
         """The events after `head`, or None if only reading the whole log can tell."""
@@ -65,18 +68,27 @@ class Recording:
             self._store.drop_cache(self._session)
             self._file.repack()
         else:
+            self.save_later(self.cache_path("ledger"), (stamp(self._file.path), self.ledger))
             for path, state in self._checkpoints.items():
                 checkpoint.save(path, self._file.head, state)
 
     def _load_ledger(self) -> Ledger:
-        saved = checkpoint.load(self.cache_path("ledger"), Ledger)
-        if saved and saved[0] == self._file.head:
-            return saved[1]
-        session = self.read()
-        ledger = Ledger(header=session.header if session.lines else None)
+        """The saved one, unless anything but a hook has touched the file: that may be damage."""
+        if saved := checkpoint.load(self.cache_path("ledger"), tuple[Stamp, Ledger]):
+            head, (stamped, ledger) = saved
+            if (head, stamped) == (self._file.head, stamp(self._file.path)):
+                return ledger
+        session = self._parse()
+        ledger = Ledger(header=session.header if session.lines else None, gap=self._gap_in(session))
         for event in session.events:
             ledger.add(event)
         return ledger
+
+    def _parse(self) -> Session:
+        return parse_log(self._file.read(), self._file.path)
+
+    def _gap_in(self, session: Session) -> str:
+        return session.gap if self._file.head.count else ""  # a new log has no header yet
 
 
 @contextmanager

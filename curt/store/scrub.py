@@ -16,7 +16,8 @@ from curt.log.write import locked
 from curt.model import events
 from curt.model.events import SCRUBBED, Note
 from curt.redaction.redactor import Redactor
-from curt.store.store import Store, leftovers
+from curt.store.leftovers import Leftovers, leftovers_of
+from curt.store.store import Store
 from curt.support.codec import object_of, parse_json
 from curt.support.workers import Workers
 
@@ -43,19 +44,21 @@ def scrub(
     try:
         # The log may be the only copy, so text that cannot be checked must not be dropped.
         redactor = Redactor(store.redaction_key, settings, strict=True)
-        return list(workers.each("Scrubbing", partial(_try_scrub, redactor), logs))
+        found = leftovers_of(map(os.path.realpath, logs))
+        return list(workers.each("Scrubbing", partial(_try_scrub, redactor), found))
     finally:
         store.drop_caches()
 
 
-def _try_scrub(redactor: Redactor, path: str) -> Scrubbed:
+def _try_scrub(redactor: Redactor, leftovers: Leftovers) -> Scrubbed:
+    path = leftovers.log
     try:
-        return _scrub(redactor, os.path.realpath(path))
+        return _scrub(redactor, path, leftovers)
     except (CurtError, OSError) as error:
         return Scrubbed(path, failure=f"{path} was not scrubbed: {describe(error)}")
 
 
-def _scrub(redactor: Redactor, path: str) -> Scrubbed:
+def _scrub(redactor: Redactor, path: str, leftovers: Leftovers) -> Scrubbed:
     with locked(path) as log:
         found = frames.scan(log.read())
         check_format(found.lines, path)
@@ -67,7 +70,7 @@ def _scrub(redactor: Redactor, path: str) -> Scrubbed:
         count_before = redactor.count
         lines = [_redacted(line, redactor) for line in found.lines]
         changed = sum(old != new for old, new in zip(found.lines, lines, strict=True))
-        discarded = leftovers(path)  # they cannot be searched
+        discarded = leftovers.now()  # they cannot be searched
         for each in discarded:
             os.unlink(each)
         if changed or discarded:

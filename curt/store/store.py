@@ -13,8 +13,17 @@ import msgspec
 from curt.errors import CurtError
 from curt.log.write import exclusively
 from curt.redaction.redactor import Redaction, Redactor, check_pattern
+from curt.store.leftovers import leftovers_of
 from curt.support.codec import hash_bytes, pretty_json, read_text
-from curt.support.files import PRIVATE_FILE, StrPath, lock, make_private_folder, write_atomically
+from curt.support.files import (
+    PRIVATE_FILE,
+    Stamp,
+    StrPath,
+    lock,
+    make_private_folder,
+    stamp_of,
+    write_atomically,
+)
 from curt.support.places import store_root
 
 SUFFIX = ".curt"
@@ -46,6 +55,14 @@ class Store:
     def cache_path(self, session: str, kind: str) -> str:
         return os.path.join(self.cache, "live", file_stem(session), kind)
 
+    def spill_folder(self) -> str:
+        """A new path in the private cache. Empty if there is no store, or it cannot be written."""
+        if os.path.isdir(self.sessions):
+            with suppress(OSError):
+                make_private_folder(self.cache)
+        is_usable = os.access(self.cache, os.W_OK)
+        return os.path.join(self.cache, f"spill-{os.urandom(8).hex()}") if is_usable else ""
+
     def drop_cache(self, session: str) -> None:
         """Delete what the hook keeps for a session that is under way."""
         import shutil  # a hook needs it only when a session ends
@@ -66,36 +83,42 @@ class Store:
                             raise
 
     @contextmanager
-    def cache_lock(self) -> Iterator[None]:
-        """Held while the tables are rebuilt or deleted. Neither hooks nor readers wait for it."""
+    def cache_lock(self, timeout: float = _CACHE_TIMEOUT_SECONDS) -> Iterator[None]:
+        """Held while a cache is rebuilt or deleted. Neither hooks nor readers wait for it."""
         fd = os.open(os.path.join(self.root, "cache.lock"), os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
         try:
-            if not lock(fd, fcntl.LOCK_EX, _CACHE_TIMEOUT_SECONDS):
+            if not lock(fd, fcntl.LOCK_EX, timeout):
                 raise TimeoutError(errno.ETIMEDOUT, "Locked by another process", self.cache)
             yield
         finally:
             os.close(fd)
 
     def logs(self) -> list[str]:
-        return sorted(self._logs())
+        return sorted(entry.path for entry in self._logs())
+
+    def stamps(self) -> dict[str, Stamp]:
+        """The stamp of each log, in the order of `logs`."""
+        return dict(sorted((entry.path, stamp_of(entry.stat())) for entry in self._logs()))
 
     def is_empty(self) -> bool:
         return not any(self._logs())
 
-    def _logs(self) -> Iterator[str]:
-        """The path of every log. An empty file is a log whose first append is under way."""
+    def _logs(self) -> Iterator[os.DirEntry[str]]:
+        """Every log. An empty file is a log whose first append is under way."""
         with suppress(FileNotFoundError), os.scandir(self.sessions) as entries:
             for entry in entries:
-                with suppress(FileNotFoundError):  # deleted since it was listed
+                try:
                     if entry.name.endswith(SUFFIX) and entry.is_file() and entry.stat().st_size:
-                        yield entry.path
+                        yield entry
+                except FileNotFoundError:
+                    continue  # deleted since it was listed
 
     def remove(self, logs: Iterable[str]) -> None:
         """Delete logs, with all that was derived from them."""
         try:
-            for log in logs:
-                with exclusively(log):
-                    for path in (*leftovers(log), log):
+            for leftovers in leftovers_of(logs):
+                with exclusively(leftovers.log):
+                    for path in (*leftovers.now(), leftovers.log):
                         os.unlink(path)
         finally:
             self.drop_caches()
@@ -136,17 +159,6 @@ class Store:
     def set_redaction(self, settings: Redaction) -> None:
         self.create()
         write_atomically(self._settings_path, pretty_json(settings).encode() + b"\n")
-
-
-def leftovers(log: str) -> list[str]:
-    """The files beside a log that hold parts of it: set-aside bytes, and a crash's drafts."""
-    folder, name = os.path.split(log)
-    return [
-        os.path.join(folder, each)
-        for each in os.listdir(folder or ".")
-        if each.startswith(f"{name}.torn-")
-        or (each.startswith(f".{name}.") and each.endswith(".tmp"))
-    ]
 
 
 def file_stem(session: str) -> str:

@@ -34,9 +34,12 @@ def lock(fd: int, kind: int, timeout: float) -> bool:
 def stamp(path: str) -> Stamp:
     """A file's size and ctime. Unlike the mtime, that cannot be set back."""
     try:
-        status = os.stat(path)
+        return stamp_of(os.stat(path))
     except OSError:
         return -1, -1
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_size, status.st_ctime_ns
 
 

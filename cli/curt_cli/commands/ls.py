@@ -15,12 +15,13 @@ def command(
     store: options.StoreFolder = None,
 ) -> None:
     """List sessions, the latest first."""
-    from curt.model.summary import SessionInfo, summarise
+    from curt.model.summary import SessionInfo
+    from curt.sources.listing import summaries
     from curt_cli.views.sessions import draw_sessions
 
     selection = options.select(sessions, store, since, until, project, agent)
     with workers() as pool:
-        infos = list(selection.map("Reading", summarise, warn, pool))
+        infos = list(summaries(selection, warn, pool))
     infos.sort(key=lambda info: info.ended.timestamp() if info.ended else 0, reverse=True)
     options.report_if_empty(len(infos), selection)
     emit(
