@@ -9,10 +9,13 @@ from history import diff, history
 from hook import gate, hook
 from judgement import judgement
 from redaction import redaction
-from scale import scale
+from scale import many_sessions, scale
 
 ROOT = Path(__file__).parents[1]
-PARTS = {part.__name__: part for part in (hook, gate, judgement, history, diff, scale, redaction)}
+PARTS = {
+    part.__name__: part
+    for part in (hook, gate, judgement, history, diff, scale, many_sessions, redaction)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

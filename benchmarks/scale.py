@@ -8,6 +8,7 @@ import made_up
 from timing import CURT, command, compare, heading, medians, python, row, watch
 
 SESSIONS, EVENTS = 2_000, 1_000_000
+MANY_SESSIONS = 10_000
 QUERY = "select tool, count(*) from calls group by 1"
 
 
@@ -24,6 +25,22 @@ def scale(home: Path) -> None:
             f"{peak / 1e6:.0f} MB",
         )
     _query(home / str(SESSIONS))
+
+
+def many_sessions(home: Path) -> None:
+    """What costs for each session, however short: listing, scrubbing and deleting."""
+    sizes = (MANY_SESSIONS // 10, MANY_SESSIONS)
+    for size in sizes:
+        for seed in range(size):
+            made_up.transcript(home / f"many-{size}" / "history", seed, 3)
+        watch(home / f"many-{size}", "import", "history")
+    tenth, whole = (home / f"many-{size}" for size in sizes)
+    heading(f"With {MANY_SESSIONS:,} sessions", "Time", "Baseline", "Its time", "Ratio", "Target")
+    base, seconds = medians([python(whole, "import duckdb"), command(whole, CURT, "ls")], 15)
+    compare("`curt ls`, warm, into a pipe", seconds, "`import duckdb`", base, 3)
+    for words in (["scrub"], ["rm", "--older-than", "2100-01-01", "--yes"]):
+        small, seconds = (watch(each, *words)[0] for each in (tenth, whole))
+        compare(f"`curt {words[0]}` of all", seconds, "A tenth as many", small, 10)
 
 
 def _run(home: Path, sessions: int) -> dict[str, tuple[float, int]]:

@@ -120,7 +120,7 @@ def hook(payload, *rules, mode="enforce", agent="claude-code", store=None):
 
 def feed(payloads, store=None, agent="claude-code"):
     for each in payloads:
-        assert hook(each, agent=agent, store=store) == Reply()
+        assert hook(each, mode="shadow", agent=agent, store=store) == Reply()
 
 
 def payload(event, session="s1", **fields):

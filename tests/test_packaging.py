@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -12,6 +14,19 @@ pytestmark = pytest.mark.packaging
 
 # Only pip sees the real environment, which tells it where packages come from.
 PIP_ENVIRONMENT = dict(os.environ)
+
+# Those that lean most on other people's libraries.
+TESTS_OF_DEPENDENCIES = [
+    "tests/actions/test_shell.py",
+    "tests/auditor/test_sql.py",
+    "tests/cli",
+    "tests/differ",
+    "tests/log/test_log.py",
+    "tests/policy/test_maps.py",
+    "tests/policy/test_petriflow.py",
+    "tests/redaction",
+    "tests/supervisor",
+]
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
@@ -33,3 +48,16 @@ def test_the_demo_runs(route, home, run):
     assert "3 of 8 calls would now be denied." in installed("demo").stdout
     assert "No alerts" in installed("audit", "--format", "html").stdout
     assert f"{installed.program} record" in installed("init", "--print").stdout
+
+
+def test_the_lowest_versions_work(home, run):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert all(">=" in each for each in project["dependencies"])
+    lowest = [each.replace(">=", "==") for each in project["dependencies"]]
+    run(sys.executable, "-m", "venv", home / "venv")
+    run(
+        home / "venv/bin/pip", "install", ROOT, *lowest, "hypothesis", "pytest", env=PIP_ENVIRONMENT
+    )
+    command = [home / "venv/bin/pytest", "-q", "-p", "no:cacheprovider", *TESTS_OF_DEPENDENCIES]
+    assert subprocess.run(command, cwd=ROOT).returncode == 0
+    assert "3 of 8 calls" in Curt(home / "venv/bin/curt")("demo").stdout

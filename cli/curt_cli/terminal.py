@@ -3,12 +3,13 @@
 import os
 import shutil
 import sys
+import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from curt.report.wording import safe
@@ -42,7 +43,11 @@ STYLES = {
 
 def line(text: str, style: str = "") -> Text:
     """Any text as one safe line."""
-    return Text(safe(text.strip("\r\n")).replace("\n", " ⏎ "), style)
+    return Text(_one_line(text), style)
+
+
+def _one_line(text: str) -> str:
+    return text if text.isprintable() else safe(text.strip("\r\n")).replace("\n", " ⏎ ")
 
 
 def call_label(tool: str, target: str) -> Text:
@@ -83,18 +88,55 @@ def table(
     fit: bool = True,
 ) -> Iterator[Text]:
     """Aligned columns, one line a row. With `fit`, the widest shrink until the lines fit."""
-    grid = [[line(name, "bold") for name in headers]] if headers else []
-    grid += [[cell if isinstance(cell, Text) else line(cell) for cell in row] for row in rows]
-    widths = [max(cell_len(cell.plain) for cell in column) for column in zip(*grid, strict=True)]
-    if fit:
-        widths = _shrink(widths, width() - indent - 2 * (len(widths) - 1))
-    for row in grid:
-        for position, (cell, room) in enumerate(zip(row, widths, strict=True)):
-            cell.truncate(room, overflow="ellipsis")
-            cell.align("right" if position in right else "left", room)
-        joined = Text.assemble(" " * indent, Text("  ").join(row))
+    grid: list[Sequence[Cell]] = [[line(name, "bold") for name in headers]] if headers else []
+    grid += rows
+    laid_out = aligned(zip(*grid, strict=True), right, indent, fit)
+    for cells, texts in zip(grid, laid_out, strict=False):
+        joined, start = Text(" " * indent + "  ".join(texts)), indent
+        for position, (cell, text) in enumerate(zip(cells, texts, strict=True)):
+            if isinstance(cell, Text):
+                padding = max(len(text) - len(cell), 0) if position in right else 0
+                _copy_styles(cell, joined, start + padding, start + len(text))
+            start += len(text) + 2
         joined.rstrip()
         yield joined
+
+
+def aligned(
+    columns: Iterable[Sequence[Cell]], right: Collection[int], indent: int = 0, fit: bool = True
+) -> Iterator[tuple[str, ...]]:
+    """Each row's cells as safe strings, cut or padded to the widths of their columns."""
+    plain = [_plain_cells(column) for column in columns]
+    widths = [max(map(_width_of, set(column))) for column in plain]
+    if fit:
+        widths = _shrink(widths, width() - indent - 2 * (len(widths) - 1))
+    fitted = (_fitted(column, widths[at], at in right) for at, column in enumerate(plain))
+    return zip(*fitted, strict=True)
+
+
+def _plain_cells(cells: Sequence[Cell]) -> list[str]:
+    return [_one_line(cell) if isinstance(cell, str) else cell.plain for cell in cells]
+
+
+def _width_of(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def _fitted(column: list[str], room: int, is_right: bool) -> list[str]:
+    def fit(text: str) -> str:
+        spare = room - _width_of(text)
+        if spare < 0:
+            return set_cell_size(text, room - 1) + "…"
+        return " " * spare + text if is_right else text + " " * spare
+
+    fitted = {text: fit(text) for text in set(column)}
+    return [fitted[text] for text in column]
+
+
+def _copy_styles(cell: Text, row: Text, start: int, end: int) -> None:
+    row.stylize(cell.style, start, end)
+    for span in cell.spans:
+        row.stylize(span.style, start + span.start, min(start + span.end, end))
 
 
 def _shrink(widths: list[int], room: int) -> list[int]:
@@ -105,15 +147,21 @@ def _shrink(widths: list[int], room: int) -> list[int]:
 
 
 def local_time(moment: datetime | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
-    return moment.astimezone().strftime(pattern) if moment else ""
+    return time.strftime(pattern, time.localtime(moment.timestamp())) if moment else ""
 
 
-def show(lines: Iterable[Text], file: TextIO | None = None) -> None:
+def shows_styles(file: TextIO) -> bool:
+    return file.isatty() or bool(os.environ.get("FORCE_COLOR"))
+
+
+def show(lines: Iterable[Cell], file: TextIO | None = None) -> None:
+    """A line that is a string must be safe already."""
     file = file or sys.stdout
-    if file.isatty() or os.environ.get("FORCE_COLOR"):
-        console(file).print(Text().join(each + "\n" for each in lines), end="", soft_wrap=True)
+    if shows_styles(file):
+        text = Text.assemble(*(each + "\n" for each in lines))
+        console(file).print(text, end="", soft_wrap=True)
     else:
-        file.writelines(each.plain + "\n" for each in lines)
+        file.writelines(f"{each}\n" for each in lines)
         file.flush()
 
 

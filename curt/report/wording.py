@@ -35,6 +35,8 @@ def short_ids(ids: Iterable[str]) -> dict[str, str]:
     # A version 7 UUID, as Codex has, begins with the time, so its neighbours share eight digits.
     lengths = {each: 13 if each[13:15] == "-7" else 8 for each in sorted(ids)}
     for one, other in pairwise(lengths):
+        if one[:8] != other[:8]:
+            continue
         needed = next((i for i, letter in enumerate(one) if letter != other[i]), len(one)) + 1
         lengths[one], lengths[other] = max(lengths[one], needed), max(lengths[other], needed)
     return {each: each[:length] for each, length in lengths.items()}

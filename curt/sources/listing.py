@@ -19,7 +19,7 @@ from curt.support.workers import Workers
 _FEW_BYTES = 256 * 1024  # of changed logs: reading them costs less than workers, or a new cache
 
 
-class _Entry(Struct, array_like=True):
+class _Entry(Struct, array_like=True, gc=False):
     """A log as it was last read."""
 
     stamp: Stamp

@@ -98,7 +98,8 @@ class Store:
 
     def stamps(self) -> dict[str, Stamp]:
         """The stamp of each log, in the order of `logs`."""
-        return dict(sorted((entry.path, stamp_of(entry.stat())) for entry in self._logs()))
+        stamps = {entry.path: stamp_of(entry.stat()) for entry in self._logs()}
+        return {path: stamps[path] for path in sorted(stamps)}
 
     def is_empty(self) -> bool:
         return not any(self._logs())

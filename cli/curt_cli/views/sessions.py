@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import PureWindowsPath
 
@@ -8,7 +9,19 @@ from curt.model.session import Session
 from curt.model.summary import CallInfo, SessionInfo, Timeline, moment
 from curt.report.wording import count, duration, short_ids
 from curt.support.codec import pretty_json
-from curt_cli.terminal import Cell, badge, block, call_label, clip, line, local_time, table, width
+from curt_cli.terminal import (
+    Cell,
+    aligned,
+    badge,
+    block,
+    call_label,
+    clip,
+    line,
+    local_time,
+    shows_styles,
+    table,
+    width,
+)
 
 _STARTS = {
     "resume": "resumed",
@@ -26,25 +39,29 @@ _NOTES = {
 _ROLE_STYLES = {"user": "bold cyan", "assistant": "italic"}
 
 
-def draw_sessions(sessions: Sequence[SessionInfo]) -> Iterator[Text]:
+def draw_sessions(sessions: Sequence[SessionInfo]) -> Iterator[Cell]:
     short = short_ids(session.id for session in sessions)
-    rows: list[dict[str, Cell]] = [
-        {
-            "Session": line(short[each.id], "cyan"),
-            "Last active": local_time(each.ended),
-            "Agent": each.agent,
-            "Project": PureWindowsPath(each.project).name,  # it takes either kind of slash
-            "Calls": str(each.calls),
-            "Failed": str(each.failed),
-            "Refused": str(each.refused),
-            "Prompt": each.title[:200],
-        }
-        for each in sessions
-    ]
+    # That class takes either kind of slash.
+    projects = {path: PureWindowsPath(path).name for path in {each.project for each in sessions}}
+    columns: dict[str, list[str]] = {
+        "Session": [short[each.id] for each in sessions],
+        "Last active": [local_time(each.ended) for each in sessions],
+        "Agent": [each.agent for each in sessions],
+        "Project": [projects[each.project] for each in sessions],
+        "Calls": [str(each.calls) for each in sessions],
+        "Failed": [str(each.failed) for each in sessions],
+        "Refused": [str(each.refused) for each in sessions],
+        "Prompt": [each.title[:200] for each in sessions],
+    }
     hidden = () if width() >= _WIDTH_FOR_ALL_COLUMNS else ("Agent", "Failed", "Refused")
-    names = [name for name in rows[0] if name not in hidden] if rows else []
+    names = [name for name in columns if name not in hidden] if sessions else []
     counts = {at for at, name in enumerate(names) if name in ("Calls", "Failed", "Refused")}
-    return table(names, ([row[name] for name in names] for row in rows), right=counts)
+    if shows_styles(sys.stdout):
+        rows = zip(*(columns[name] for name in names), strict=True)
+        return table(names, ([line(id, "cyan"), *rest] for id, *rest in rows), right=counts)
+    # With thousands of sessions, styles that nobody sees would take most of the time.
+    plain = aligned(([name, *columns[name]] for name in names), right=counts)
+    return ("  ".join(row).rstrip() for row in plain)
 
 
 def draw_timeline(session: Session, timeline: Timeline) -> Iterator[Text]:
