@@ -13,7 +13,7 @@ from curt.support.codec import hash_bytes
 from curt.support.compression import unpack
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-PACKED_FRAME_BYTES = 128 << 10  # the most that one bad byte costs; smaller frames compress worse
+PACKED_FRAME_BYTES = 192 << 10  # the most that one bad byte costs; smaller frames compress worse
 _FLOOD_BYTES = 4 << 20
 
 _SEAL_FIELDS = struct.Struct("<QQI32s")  # line count, frame length, frame CRC, chain head
@@ -95,7 +95,7 @@ def pack(lines: Iterable[bytes]) -> bytes:
     head = Head()
     frames = []
     for batch in _batches(lines):
-        frame, head = sealed_frame(batch, head, level=9)
+        frame, head = sealed_frame(batch, head, level=6)
         frames.append(frame)
     return b"".join(frames)
 

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -14,6 +15,7 @@ from curt.errors import CurtError
 from curt.log.write import exclusively
 from curt.redaction.redactor import Redaction, Redactor, check_pattern
 from curt.store.leftovers import leftovers_of
+from curt.store.removals import note_removal
 from curt.support.codec import hash_bytes, pretty_json, read_text
 from curt.support.files import (
     PRIVATE_FILE,
@@ -119,6 +121,7 @@ class Store:
         try:
             for leftovers in leftovers_of(logs):
                 with exclusively(leftovers.log):
+                    note_removal(self.root, leftovers.log, time.time_ns() // 1_000_000)
                     for path in (*leftovers.now(), leftovers.log):
                         os.unlink(path)
         finally:

@@ -12,7 +12,7 @@ import pytest
 import curt
 from curt.log import frames
 from curt.store.recording import Recording
-from tests.helpers import decision, everything_in, hook, noise, payload, policy_file, pre
+from tests.helpers import PROJECT, decision, everything_in, hook, noise, payload, policy_file, pre
 
 RULES = """
 map run "git push" as push
@@ -117,6 +117,20 @@ def test_once_the_log_is_whole_again_its_state_is_rebuilt(log, attempt):
     assert decision(spent) == "deny" and not is_denied_for_damage(spent)
 
 
+def test_import_is_the_way_out(log, attempt, cli, project):
+    use = {"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "git push"}}
+    result = {"type": "tool_result", "tool_use_id": "t1", "content": "done"}
+    common = {"sessionId": "s1", "cwd": PROJECT, "timestamp": "2020-01-01T00:00:00Z"}
+    said = [("assistant", use), ("user", result)]
+    lines = [common | {"type": kind, "message": {"content": [part]}} for kind, part in said]
+    (project / "s1.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    flip(log, log.stat().st_size // 2)
+    assert is_denied_for_damage(attempt("git push"))
+    cli("import", "s1.jsonl")
+    spent = attempt("git push")
+    assert decision(spent) == "deny" and not is_denied_for_damage(spent)
+
+
 def test_shadow_mode_only_tells(log, rules):
     flip(log, log.stat().st_size // 2)
     told = hook(bash_call("git push"), rules, mode="shadow")
@@ -128,7 +142,7 @@ def test_one_bad_byte_costs_one_bounded_frame():
     packed = frames.pack(lines)
     for at in range(200, len(packed), len(packed) // 40):
         kept = frames.scan(packed[:at] + bytes([packed[at] ^ 1]) + packed[at + 1 :]).lines
-        assert sum(map(len, lines)) - sum(map(len, kept)) <= 128 * 1024
+        assert sum(map(len, lines)) - sum(map(len, kept)) <= 192 * 1024
 
 
 @pytest.mark.parametrize("text", [None, "", "# block Bash\n", "include catalog\n"])
