@@ -31,10 +31,6 @@ from curt.support.codec import to_json
 from curt.version import __version__
 
 FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
-_DAMAGED = (
-    "That log is damaged ({}). To go on, the user can run `curt import`, which restores it from"
-    " the transcript, or start a new session."
-)
 
 
 class Judge(Struct):
@@ -97,7 +93,7 @@ class Judge(Struct):
         assessment = history.gate.judge(raw.id, match)
         verdict = assessment.verdict
         if log.ledger.gap:
-            verdict = _blind_denial(policy, match, _DAMAGED.format(log.ledger.gap)) or verdict
+            verdict = _blind_denial(policy, match, _about_damage(log.ledger.gap)) or verdict
         before = len(log.added)
         if not history.has_policy:
             sources = [for_storage(source) for source in policy.sources]
@@ -173,6 +169,13 @@ def _blind_denial(policy: Policy, match: Match, cause: str) -> Verdict | None:
         reason = f"{rule.at}: this rule depends on the session's log. {cause}"
         return Verdict("deny", rule.name, reason, at=rule.at)
     return None
+
+
+def _about_damage(gap: str) -> str:
+    way_out = "start a new session"
+    if gap.startswith("corrupt at "):  # an import leaves a log alone whose frames are all sound
+        way_out = f"run `curt import`, which restores it from the transcript, or {way_out}"
+    return f"That log is damaged ({gap}). To go on, the user can {way_out}."
 
 
 def _no_rules_in(files: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ import pytest
 import curt
 from curt.log import frames
 from curt.store.recording import Recording
-from tests.helpers import PROJECT, decision, everything_in, hook, noise, payload, policy_file, pre
+from tests.helpers import decision, everything_in, hook, noise, payload, policy_file, pre
 
 RULES = """
 map run "git push" as push
@@ -104,7 +104,9 @@ def test_a_repaired_copy_still_lacks_events(log, attempt, cli, rules):
     flip(log, log.stat().st_size // 2)
     cli.execute(["verify", "s1", "--repair", "-o", "copy.curt"], b"")
     shutil.move("copy.curt", log)
-    assert is_denied_for_damage(attempt("git push"))
+    denied = attempt("git push")
+    assert decision(denied) == "deny"
+    assert "repaired copy" in denied.stdout and "new session" in denied.stdout
     assert_replay_agrees_or_is_unsure(rules)
 
 
@@ -118,17 +120,18 @@ def test_once_the_log_is_whole_again_its_state_is_rebuilt(log, attempt):
 
 
 def test_import_is_the_way_out(log, attempt, cli, project):
-    use = {"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "git push"}}
-    result = {"type": "tool_result", "tool_use_id": "t1", "content": "done"}
-    common = {"sessionId": "s1", "cwd": PROJECT, "timestamp": "2020-01-01T00:00:00Z"}
-    said = [("assistant", use), ("user", result)]
-    lines = [common | {"type": kind, "message": {"content": [part]}} for kind, part in said]
-    (project / "s1.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    [pushed] = curt.read("s1").calls
     flip(log, log.stat().st_size // 2)
     assert is_denied_for_damage(attempt("git push"))
+    [denied] = curt.read("s1").calls
+    with open(project / "s1.jsonl", "w") as transcript:
+        for call in (pushed, denied):
+            use = {"type": "tool_use", "id": call.id, "name": call.tool, "input": call.input}
+            line = {"type": "assistant", "sessionId": "s1", "message": {"content": [use]}}
+            print(json.dumps(line), file=transcript)
     cli("import", "s1.jsonl")
     spent = attempt("git push")
-    assert decision(spent) == "deny" and not is_denied_for_damage(spent)
+    assert decision(spent) == "deny" and "damaged" not in spent.stdout
 
 
 def test_shadow_mode_only_tells(log, rules):
