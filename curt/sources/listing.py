@@ -61,7 +61,8 @@ def _entries(store: Store, report: Report, workers: Workers) -> list[_Entry]:
     entries = {each.info.path: each for each in cached if stamps.get(each.info.path) == each.stamp}
     changed = [path for path in stamps if path not in entries]
     is_much = sum(stamps[path][0] for path in changed) > _FEW_BYTES
-    for entry, failures in (workers if is_much else Workers()).each("Reading", _read, changed):
+    pool = workers if is_much else workers._replace(jobs=1)
+    for entry, failures in pool.each("Reading", _read, changed):
         for failure in failures:
             report(failure)
         if entry:

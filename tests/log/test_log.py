@@ -113,7 +113,7 @@ def test_the_head_does_not_depend_on_the_framing(batches):
 def test_a_long_log_is_packed_in_several_frames():
     lines = [b"x" * 1000] * 2500
     packed = frames.pack(lines)
-    assert packed.count(frames.ZSTD_MAGIC) == 3
+    assert packed.count(frames.ZSTD_MAGIC) == 1 + 13  # the header, then 196 lines to a frame
     assert frames.scan(packed).lines == lines
 
 
