@@ -26,7 +26,7 @@ def failure(error: Exception, denies: bool) -> Reply:
 def with_warning(reply: Reply, warning: str) -> Reply:
     """Tell the user, and decide nothing. Agents show `systemMessage`, but not stderr."""
     message = f"curt record: {warning}"
-    fields = object_of(parse_json(reply.stdout or "{}")) | {"systemMessage": message}
+    fields = object_of(parse_json(reply.stdout.encode() or b"{}")) | {"systemMessage": message}
     return Reply(to_json(fields), f"{reply.stderr}{message}\n", reply.status)
 
 
