@@ -11,6 +11,7 @@ from curt.model.events import (
     Activity,
     Call,
     Event,
+    Facts,
     Header,
     Note,
     Outcome,
@@ -43,6 +44,7 @@ class Ledger(Struct):
     # The call that the latest note was about, such as a request for permission.
     noted_call: str | None = None
     gap: str = ""  # why the log may lack events, as `Session.gap` says
+    facts: str = ""  # the hash of the latest facts that the hook gathered
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
@@ -61,6 +63,8 @@ class Ledger(Struct):
                 return self.knows(event.id)
             case Result():
                 return CERTAINTY[event.outcome] <= CERTAINTY[self.settled.get(event.call)]
+            case Facts():
+                return self.facts == _content_hash(event)
             case Activity():
                 return self.latest.get(event.subagent or "") == _content_hash(event)
         return False
@@ -68,7 +72,9 @@ class Ledger(Struct):
     def add(self, event: Event) -> None:
         if isinstance(event, Header):
             self.header = event
-        if not isinstance(event, Activity):
+        if isinstance(event, Facts) and event.origin == "hook":
+            self.facts = _content_hash(event)
+        if not isinstance(event, Activity) or isinstance(event, Facts):
             return
         content = ""
         if isinstance(event, Call):

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 
 import msgspec
@@ -84,13 +84,21 @@ class Store:
                         if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
                             raise
 
-    @contextmanager
-    def cache_lock(self, timeout: float = _CACHE_TIMEOUT_SECONDS) -> Iterator[None]:
+    def cache_lock(self, timeout: float = _CACHE_TIMEOUT_SECONDS) -> AbstractContextManager[None]:
         """Held while a cache is rebuilt or deleted. Neither hooks nor readers wait for it."""
-        fd = os.open(os.path.join(self.root, "cache.lock"), os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
+        return self._lock("cache", timeout)
+
+    def removal_lock(self) -> AbstractContextManager[None]:
+        """Held while logs are deleted, and by background work that must not bring one back."""
+        return self._lock("sessions", _CACHE_TIMEOUT_SECONDS)
+
+    @contextmanager
+    def _lock(self, folder: str, timeout: float) -> Iterator[None]:
+        guarded = os.path.join(self.root, folder)
+        fd = os.open(f"{guarded}.lock", os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
         try:
             if not lock(fd, fcntl.LOCK_EX, timeout):
-                raise TimeoutError(errno.ETIMEDOUT, "Locked by another process", self.cache)
+                raise TimeoutError(errno.ETIMEDOUT, "Locked by another process", guarded)
             yield
         finally:
             os.close(fd)
@@ -120,7 +128,7 @@ class Store:
         """Delete logs, with all that was derived from them."""
         try:
             for leftovers in leftovers_of(logs):
-                with exclusively(leftovers.log):
+                with self.removal_lock(), exclusively(leftovers.log):
                     note_removal(self.root, leftovers.log, time.time_ns() // 1_000_000)
                     for path in (*leftovers.now(), leftovers.log):
                         os.unlink(path)
