@@ -14,6 +14,7 @@ from curt.support.compression import unpack
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 PACKED_FRAME_BYTES = 192 << 10  # the most that one bad byte costs; smaller frames compress worse
+_LARGEST_SHARE = 0.55  # of a short log: a little over half, so that two frames mostly do
 _FLOOD_BYTES = 4 << 20
 
 _SEAL_FIELDS = struct.Struct("<QQI32s")  # line count, frame length, frame CRC, chain head
@@ -94,18 +95,19 @@ def pack(lines: Iterable[bytes]) -> bytes:
     """A whole log in large frames. Its head is the same however the lines are framed."""
     head = Head()
     frames = []
-    for batch in _batches(lines):
+    for batch in _batches(list(lines)):
         frame, head = sealed_frame(batch, head, level=6)
         frames.append(frame)
     return b"".join(frames)
 
 
-def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+def _batches(lines: list[bytes]) -> Iterator[list[bytes]]:
     """The header has a frame to itself, so that no damage to events costs the session's name."""
+    most = min(PACKED_FRAME_BYTES, _LARGEST_SHARE * sum(len(line) + 1 for line in lines))
     batch: list[bytes] = []
     size = 0
     for number, line in enumerate(lines):
-        if batch and (number == 1 or size + len(line) + 1 > PACKED_FRAME_BYTES):
+        if batch and (number == 1 or size + len(line) + 1 > most):
             yield batch
             batch = []
             size = 0

@@ -83,10 +83,17 @@ def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, 
     for call in news.calls:
         if call.id in same or call.event.inherited:
             continue
-        alike = unmatched.get(_request(call))
-        if alike and not alike[0].event.origin == call.event.origin == "hook":
-            same[call.id] = alike.pop(0)
+        alike = unmatched.get(_request(call), [])
+        at = next((at for at, each in enumerate(alike) if not _differ(each, call)), None)
+        if at is not None and not alike[at].event.origin == call.event.origin == "hook":
+            same[call.id] = alike.pop(at)
     return same
+
+
+def _differ(known: RecordedCall, new: RecordedCall) -> bool:
+    """A call that ran is not one that the gate blocked, however alike they are."""
+    is_blocked = any(v.action == "deny" and v.mode == "enforce" for v in known.verdicts)
+    return is_blocked and new.outcome == "ok"
 
 
 def _request(call: RecordedCall) -> str:

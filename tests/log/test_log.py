@@ -110,6 +110,10 @@ def test_the_head_does_not_depend_on_the_framing(batches):
     assert frames.scan(data) == frames.scan(frames.pack(lines)) == frames.Scan(lines, head)
 
 
+def test_a_short_log_is_not_one_frame():
+    assert frames.pack([b"x" * 100] * 20).count(frames.ZSTD_MAGIC) == 1 + 2
+
+
 def test_a_long_log_is_packed_in_several_frames():
     lines = [b"x" * 1000] * 2500
     packed = frames.pack(lines)

@@ -13,6 +13,8 @@ import curt
 from curt.log import frames
 from curt.model import events
 from curt.model.events import Call, Message, Result, Usage
+from curt.model.session import Session
+from curt.sources.merge import additions
 from curt.store.verify import verify
 from tests.helpers import DATA, everything_in, feed, noise, payload, read_jsonl
 from tests.sources.test_import import CAPTURES, bring_in, by_capture, transcripts_of
@@ -186,6 +188,13 @@ def test_restoring_keeps_what_survives_of_the_hooks_record(history, store):
     assert not restored.problems
     assert all(event in restored.events for event in survivors)
     assert sorted((call.id, call.outcome) for call in restored.calls) == sorted(calls)
+
+
+def test_a_call_that_ran_is_not_taken_for_a_blocked_one_with_the_same_input():
+    header, push = events.Header(0, 1, "s"), {"command": "git push"}
+    blocked = [Call(9, "b", "Bash", push), events.VerdictEvent(9, "b", "p", "enforce", "deny")]
+    ran = [Call(1, "a", "Bash", push, origin="transcript"), Result(2, "a", "ok")]
+    assert additions(Session(header, blocked), Session(header, ran)) == ran
 
 
 def test_a_corrupt_log_is_reported_each_time_if_its_transcript_is_damaged(transcript, store):
