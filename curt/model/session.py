@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from curt.model import events
 from curt.model.corrections import is_correction
-from curt.model.events import Activity, Event, Header, Message, Outcome, Usage
+from curt.model.events import Activity, Event, Facts, Header, Message, Outcome, Usage
+from curt.model.facts import facts_of
 from curt.support.codec import Json, text_of, to_json
 
 # The input field that says most about a call, in order of preference.
@@ -119,6 +120,11 @@ class Session(Struct, dict=True):
     def project(self) -> str:
         return self.header.project
 
+    @property
+    def gap(self) -> str:
+        """Why events may be missing, if they may. A torn tail follows them all, and is no gap."""
+        return next((each for each in self.problems if not each.startswith("torn at ")), "")
+
     @cached_property
     def started(self) -> int:
         return min((event.ts for event in self.events if event.ts), default=self.header.ts)
@@ -127,6 +133,10 @@ class Session(Struct, dict=True):
     def ended(self) -> int:
         """The time of the latest event. A session can always be resumed."""
         return max((e.ts for e in self.events if not _is_curt_note(e)), default=0) or self.header.ts
+
+    @cached_property
+    def facts(self) -> Facts:
+        return facts_of(self.events)
 
     @cached_property
     def calls(self) -> list[RecordedCall]:

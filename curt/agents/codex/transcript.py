@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from curt.agents.codex.calls import ParsedCall, decode_if_json, parse_call
+from curt.agents.codex.facts import add_facts
 from curt.agents.codex.items import END_EVENTS, as_item
 from curt.agents.codex.prompts import Prompts, split_preamble, text_blocks, typed_text
 from curt.agents.codex.settings import config_folder
@@ -128,7 +129,8 @@ class _RolloutReader:
         header = Header(started, FORMAT, session, agent="codex", project=project, home=home)
         if session == thread:
             header.parent = text_of(self._meta.get("forked_from_id")) or self._copied_from
-        return Session(header, [*events], self.path, unknown_types=dict(self._unknown))
+        whole = Session(header, [*events], self.path, unknown_types=dict(self._unknown))
+        return add_facts(whole, self._meta)
 
     def _with_prompts_once(self) -> list[Activity]:
         repeats = self._prompts.repeats()
