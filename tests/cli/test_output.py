@@ -37,7 +37,9 @@ def test_a_policy_is_copied_first(cli, words, name):
 
 
 @pytest.mark.parametrize("name", ["old.txt", "new.txt"])
-def test_a_failed_write_changes_nothing(cli, words, name):
+def test_a_failed_write_changes_nothing(cli, words, name, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # or Python would leave half-written ones
+
     def full_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
