@@ -59,6 +59,15 @@ def branches_of(
     return found
 
 
+def branch_after(
+    actions: Sequence[Action], checked_out: str | None, site: Site, cwd: str
+) -> str | None:
+    """The branch that a call leaves checked out, if all of it succeeds."""
+    later = Action("command", ("shell",), needs=frozenset(range(len(actions))))
+    names = branches_of([*actions, later], checked_out, site, cwd)[-1].names
+    return names[0] if names else None
+
+
 def _checkout_holding(path: str, site: Site) -> str | None:
     checkout = site.checkout_of(path)
     return checkout if site.holds(checkout, path) else None

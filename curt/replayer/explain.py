@@ -12,7 +12,7 @@ from curt.model.site import Site
 from curt.policy.gate import Assessment, Gate
 from curt.policy.load import compile_sources, from_storage
 from curt.policy.nets.net import Marking, NetRule
-from curt.policy.policy import Policy
+from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Slot
 from curt.replayer.rerun import Rerun
 
@@ -73,7 +73,7 @@ def explain(session: Session, policy: Policy, n: int) -> Explanation:
         reason=verdict.reason,
         because=rerun.because(n),
         unsure=rerun.unsure(n),
-        actions=_actions(rerun, n),
+        actions=actions_of(rerun.matches[n]),
         nets=list(_net_accounts(rerun, {n})[n].values()),
     )
 
@@ -104,8 +104,8 @@ def denying_nets(
     }
 
 
-def _actions(rerun: Rerun, n: int) -> list[ActionAccount]:
-    match, accounts = rerun.matches[n], []
+def actions_of(match: Match) -> list[ActionAccount]:
+    accounts = []
     for position, action in enumerate(match.request.actions):
         tags = (tag for file in match.tags if position < len(file) for tag in file[position])
         names = list(dict.fromkeys([*action.names, *tags]))

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from curt.model.events import Decision, Outcome
+from curt.model.events import STRICTNESS, Decision, Outcome
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
+from curt.policy.changes import Change, Kind, changes
+from curt.policy.gate import Assessment
 from curt.policy.policy import Policy
+from curt.policy.verdict import Rule
 from curt.replayer.rerun import Rerun
 from curt.support.codec import Json
 
@@ -26,6 +29,8 @@ class ReplaySummary(Struct):
     unsure: int = 0
     rejected: int = 0
     rewritten: int = 0
+    loosened: int = 0
+    tightened: int = 0
 
 
 class ReplayedCall(Struct):
@@ -61,10 +66,31 @@ class RuleTally(Struct):
     warned: int = 0
 
 
+class RuleChange(Struct):
+    """A rule that differs from the other policy's, and what history shows of that.
+
+    `was` is its old text, if that differs, and `maps` are the names whose maps differ. `matched`
+    counts the calls that either version had a say in, the others the verdicts that it changed.
+    """
+
+    change: Kind
+    rule: str
+    at: str
+    text: str
+    was: str | None
+    maps: list[str]
+    matched: int = 0
+    loosened: int = 0
+    tightened: int = 0
+
+
 class Replay(Struct):
+    """`changes` is None unless the replay is against another policy."""
+
     summary: ReplaySummary
     calls: list[ReplayedCall]
     rules: list[RuleTally]
+    changes: list[RuleChange] | None = None
 
 
 _TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned"}
@@ -79,11 +105,11 @@ def replay(
 ) -> Replay:
     """What `policy` says of each call, beside what was recorded or what `against` says."""
     given = [sessions] if isinstance(sessions, Session) else sessions
-    return total(policy, (replay_one(policy, against, all_calls, each) for each in given))
+    return total(policy, (replay_one(policy, against, all_calls, each) for each in given), against)
 
 
 def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session: Session) -> Replay:
-    report = total(policy, [])
+    report = total(policy, [], against)
     report.summary.sessions = 1
     new = Rerun(session, policy)
     old = Rerun(session, against) if against else None
@@ -91,22 +117,38 @@ def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session:
     for call in session.own_calls:
         replayed = _compare(session, call, new, old)
         _count(report, call, replayed, new)
+        _count_shift(report.summary, replayed.was, replayed.now)
+        if old and not call.event.rejected:
+            _count_changes(report, old.policy, policy, old.assessments[call.n], new.assessments[call.n])
         if all_calls or replayed.is_notable:
             replayed.target = call.target_in(site.shorten)
             report.calls.append(replayed)
     return report
 
 
-def total(policy: Policy, parts: Iterable[Replay]) -> Replay:
+def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None) -> Replay:
     tallies = [RuleTally(rule.name, rule.at, rule.text) for rule in policy.rules]
     report = Replay(ReplaySummary(), [], tallies)
+    if against:
+        report.changes = [_described(change) for change in changes(against, policy)]
     for part in parts:
         report.calls += part.calls
-        for whole, own in zip([report.summary, *tallies], [part.summary, *part.rules], strict=True):
+        for whole, own in zip(_counters(report), _counters(part), strict=True):
             for field in own.__struct_fields__:
                 if isinstance(amount := getattr(own, field), int):
                     _increment(whole, field, amount)
     return report
+
+
+def _counters(report: Replay) -> list[Struct]:
+    return [report.summary, *report.rules, *(report.changes or ())]
+
+
+def _described(change: Change) -> RuleChange:
+    rule = change.new or change.old
+    assert rule
+    was = change.old.text if change.old and change.old.text != rule.text else None
+    return RuleChange(change.kind, rule.name, rule.at, rule.text, was, [*change.maps])
 
 
 def _compare(session: Session, call: RecordedCall, new: Rerun, old: Rerun | None) -> ReplayedCall:
@@ -142,6 +184,29 @@ def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Re
         report.rules[positions[rule]].matched += 1
     if assessment.objections and (rule := assessment.objections[0].rule) in positions:
         _increment(report.rules[positions[rule]], _TALLY_FIELDS[replayed.now])
+
+
+def _count_shift(counts: ReplaySummary | RuleChange, was: Decision, now: Decision) -> None:
+    counts.loosened += STRICTNESS[now] < STRICTNESS[was]
+    counts.tightened += STRICTNESS[now] > STRICTNESS[was]
+
+
+def _count_changes(
+    report: Replay, old: Policy, new: Policy, before: Assessment, after: Assessment
+) -> None:
+    """A changed verdict is put down to each changed rule whose own say moved the same way."""
+    involved = {rule for rule, _ in (*before.involved, *after.involved)}
+    shift = STRICTNESS[after.verdict.action] - STRICTNESS[before.verdict.action]
+    for change, counts in zip(changes(old, new), report.changes or (), strict=True):
+        if change.old in involved or change.new in involved:
+            counts.matched += 1
+            was, now = _say_of(change.old, before), _say_of(change.new, after)
+            if shift * (STRICTNESS[now] - STRICTNESS[was]) > 0:
+                _count_shift(counts, was, now)
+
+
+def _say_of(rule: Rule | None, assessment: Assessment) -> Decision:
+    return next((each.decision for each in assessment.objections if each.rule is rule), "allow")
 
 
 def _increment(counts: Struct, field: str, amount: int = 1) -> None:

@@ -1,26 +1,39 @@
 """A replay as a pull-request comment."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from curt.replayer.replay import Replay, ReplayedCall
+from curt.replayer.replay import Replay, ReplayedCall, RuleChange
 from curt.report import verdicts
 from curt.report.wording import safe, short_ids
 
 _MAX_CHARACTERS = 60_000  # GitHub takes 65,536
 _CALLS_PER_GROUP = 10
+_MOST_CHANGES = 50
 
 
 def replay(report: Replay) -> str:
-    parts = [f"### {verdicts.headline(report.summary)}", verdicts.other_counts(report.summary)]
+    parts = [f"### {verdicts.headline(report)}", verdicts.other_counts(report)]
     short = short_ids({call.session for call in report.calls})
-    sections = [_section(group, short) for group in verdicts.groups(report.calls)]
-    for section in [*sections, _rules(report)]:
+    sections = [_section(group, short) for group in verdicts.groups(report)]
+    for section in [_changes(report.changes or []), *sections, _rules(report)]:
         if sum(map(len, parts)) + len(section) > _MAX_CHARACTERS:
             parts.append("The rest does not fit in a comment. `--format html` has it all.")
             break
         parts.append(section)
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _changes(changes: Sequence[RuleChange]) -> str:
+    if not changes:
+        return ""
+    lines = ["| Change | Rule | At | In these sessions |", "|---|---|---|---|"]
+    for each in changes[:_MOST_CHANGES]:
+        origins = "".join(f"<br>{words} {code(text)}" for words, text in verdicts.origins(each))
+        lines.append(_row(each.change, code(each.text) + origins, code(each.at), verdicts.effect(each)))
+    if len(changes) > _MOST_CHANGES:
+        lines += ["", f"And {len(changes) - _MOST_CHANGES:,} more."]
+    return "\n".join([*lines, "", verdicts.untested(changes)]).rstrip()
 
 
 def _section(group: verdicts.Group, short: Mapping[str, str]) -> str:

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from curt.model.events import STRICTNESS
-from curt.replayer.replay import ReplayedCall, ReplaySummary
+from curt.replayer.replay import Replay, ReplayedCall, RuleChange
 from curt.report.wording import count
 
 _VERBS = {"deny": "denies", "ask": "asks about", "warn": "warns of"}
+_SHIFTS = ("loosened", "tightened")
 
 
 class Group(NamedTuple):
-    """The calls that one rule decided, those that are now allowed, or those that are unsure."""
+    """The calls that one rule decided, that changed in one way, or that are unsure."""
 
     kind: str
     name: str
@@ -31,16 +32,62 @@ class Group(NamedTuple):
 
     @property
     def reason(self) -> str:
+        if self.kind in _SHIFTS:
+            return self.calls[0].reason or ""
         return (self.calls[0].reason or "").removeprefix(f"{self.name}: ") if self.is_rule else ""
 
 
-def headline(summary: ReplaySummary) -> str:
+def headline(report: Replay) -> str:
+    summary = report.summary
     where = f" in {count(summary.sessions, 'session')}" if summary.sessions != 1 else ""
-    return f"{summary.newly_denied:,} of {count(summary.calls, 'call')}{where} would now be denied."
+    calls = f"{count(summary.calls, 'call')}{where}"
+    if report.changes is None:
+        return f"{summary.newly_denied:,} of {calls} would now be denied."
+    rules = count(len(report.changes), "rule") if report.changes else "No rule"
+    if not summary.loosened and not summary.tightened:
+        return f"{rules} changed. Every verdict on {calls} stays the same."
+    looser = count(summary.loosened, "verdict")
+    return f"{rules} changed. {looser} loosened and {summary.tightened:,} tightened, on {calls}."
 
 
-def other_counts(summary: ReplaySummary) -> str:
+def is_alarming(report: Replay) -> bool:
+    """What `--check` fails on."""
+    summary = report.summary
+    return bool(summary.newly_denied or (report.changes is not None and summary.loosened))
+
+
+def effect(change: RuleChange) -> str:
+    """What history shows of a changed rule."""
+    shifts = [f"{kind} {getattr(change, kind):,}" for kind in _SHIFTS if getattr(change, kind)]
+    if shifts:
+        return ", ".join(shifts)
+    if change.rule == "rewrite":
+        return "may change what any rule sees"
+    return f"changed none of {count(change.matched, 'verdict')}" if change.matched else "never reached"
+
+
+def origins(change: RuleChange) -> Iterator[tuple[str, str]]:
+    """How a rule changed: each is a few words, and the policy's own text that follows them."""
+    if change.was:
+        yield "was", change.was
+    if change.maps:
+        yield "through the maps of", ", ".join(change.maps)
+
+
+def untested(changes: Sequence[RuleChange]) -> str:
+    number = sum(not (each.loosened or each.tightened) for each in changes)
+    if not number:
+        return ""
+    return (
+        f"These sessions show no effect of {count(number, 'change')}."
+        " `curt check NEW --against OLD` needs no history."
+    )
+
+
+def other_counts(report: Replay) -> str:
+    summary = report.summary
     others = {
+        "would now be denied": 0 if report.changes is None else summary.newly_denied,
         "would still be denied": summary.deny - summary.newly_denied,
         "would no longer be denied": summary.newly_allowed,
         "would need approval": summary.ask,
@@ -68,16 +115,20 @@ def uncertainty(call: ReplayedCall) -> str:
     return f"Unsure: {call.unsure}."
 
 
-def groups(calls: Sequence[ReplayedCall]) -> list[Group]:
-    """The calls in groups: the strictest first, and among equals the largest."""
-    found: dict[tuple[str, str], list[ReplayedCall]] = {}
-    for call in sorted(calls, key=lambda call: -STRICTNESS[call.now]):
-        if call.rule:
+def groups(report: Replay) -> list[Group]:
+    """Against a policy, what changed comes first. Then the strictest, and of those the largest."""
+    found: dict[tuple[str, ...], list[ReplayedCall]] = {}
+    for call in sorted(report.calls, key=lambda call: -STRICTNESS[call.now]):
+        if report.changes is not None and call.was != call.now:
+            kind = "loosened" if STRICTNESS[call.now] < STRICTNESS[call.was] else "tightened"
+            name = f"{kind.capitalize()} from {call.was} to {call.now}"
+            found.setdefault((kind, name, call.at or ""), []).append(call)
+        elif call.rule:
             found.setdefault((call.now, call.at or call.rule), []).append(call)
         elif call.was != "allow":
             found.setdefault(("allow", "Now allowed"), []).append(call)
         if call.unsure:
             found.setdefault(("unsure", "Unsure"), []).append(call)
-    order = [*_VERBS, "allow", "unsure"]
-    listed = (Group(*key, members) for key, members in found.items())
+    order = [*_SHIFTS, *_VERBS, "allow", "unsure"]
+    listed = (Group(kind, name, members) for (kind, name, *_), members in found.items())
     return sorted(listed, key=lambda group: (order.index(group.kind), -len(group.calls)))

@@ -1,5 +1,5 @@
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Exit, Option
 
@@ -8,9 +8,6 @@ from curt_cli import options
 from curt_cli.output import emit, html_pages, struct_grid
 from curt_cli.progress import workers
 from curt_cli.terminal import warn
-
-if TYPE_CHECKING:
-    from curt.replayer.replay import ReplaySummary
 
 _RULES_HELP = "A file, or `recommended`, `guardrails` or `safe-coding`. Repeatable."
 
@@ -24,7 +21,7 @@ def command(
     ] = None,
     all_calls: Annotated[bool, Option("--all", help="List the allowed calls too.")] = False,
     check: Annotated[
-        bool, Option("--check", help="Exit 1 on a new denial or, with --against, a lifted one.")
+        bool, Option("--check", help="Exit 1 on a new denial or, with --against, any looser verdict.")
     ] = False,
     call: Annotated[
         int | None,
@@ -46,7 +43,7 @@ def command(
     from curt.policy.load import load_policy_at
     from curt.replayer.explain import explain
     from curt.replayer.replay import ReplayedCall, replay_one, total
-    from curt.report import markdown
+    from curt.report import markdown, verdicts
     from curt_cli.views.explain import draw_explanation
     from curt_cli.views.replay import draw_replay
 
@@ -60,8 +57,8 @@ def command(
         session = options.read_session(sessions[0], store)
         explanation = explain(session, policy, call)
         emit(form, output, json=lambda: explanation, text=lambda: draw_explanation(explanation))
-        if check:
-            _check(replay_one(policy, baseline, all_calls, session).summary, bool(against))
+        if check and verdicts.is_alarming(replay_one(policy, baseline, all_calls, session)):
+            raise Exit(1)
         return
     selection = options.select(sessions, store, since, until, project, agent)
     with workers(jobs, scheduler) as pool:
@@ -70,10 +67,10 @@ def command(
 
             draw = partial(replayed, policy, baseline, all_calls or selection.is_one)
             drawn = list(selection.map("Replaying", draw, warn, pool))
-            report = total(policy, (part for part, _ in drawn))
+            report = total(policy, (part for part, _ in drawn), baseline)
         else:
             work = partial(replay_one, policy, baseline, all_calls)
-            report = total(policy, selection.map("Replaying", work, warn, pool))
+            report = total(policy, selection.map("Replaying", work, warn, pool), baseline)
     options.report_if_empty(report.summary.sessions, selection, is_error=check)
     emit(
         form,
@@ -84,10 +81,5 @@ def command(
         markdown=lambda: markdown.replay(report),
         html=lambda: html_pages().replay(report, [chapter for _, chapter in drawn]),
     )
-    if check:
-        _check(report.summary, bool(against))
-
-
-def _check(summary: "ReplaySummary", has_baseline: bool) -> None:
-    if summary.newly_denied or (has_baseline and summary.newly_allowed):
+    if check and verdicts.is_alarming(report):
         raise Exit(1)

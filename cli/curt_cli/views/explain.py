@@ -1,9 +1,9 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
 from curt.policy.nets.net import as_text
-from curt.replayer.explain import Explanation, NetAccount
+from curt.replayer.explain import ActionAccount, Explanation, NetAccount
 from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
 
 
@@ -17,18 +17,22 @@ def draw_explanation(call: Explanation) -> Iterator[Text]:
         yield Text(f"This follows from the denial of #{call.because}.")
     if call.unsure:
         yield line(f"Unsure: {call.unsure}.", "yellow")
-    actions: list[list[Cell]] = [
+    yield from (Text(), *draw_actions(call.actions))
+    yield from (Text(), *table(["Rule", "At", "Says", "Before", "After"], map(_row, call.nets)))
+
+
+def draw_actions(actions: Sequence[ActionAccount], indent: int = 0) -> Iterator[Text]:
+    rows: list[list[Cell]] = [
         [
             each.kind,
             each.text[:200],
             line(", ".join(each.names), "cyan"),
             line(each.unproven or "", "dim"),
         ]
-        for each in call.actions
+        for each in actions
     ]
-    last = "Success unproven because" if any(each.unproven for each in call.actions) else ""
-    yield from (Text(), *table(["Action", "What", "Names", last], actions))
-    yield from (Text(), *table(["Rule", "At", "Says", "Before", "After"], map(_row, call.nets)))
+    last = "Success unproven because" if any(each.unproven for each in actions) else ""
+    return table(["Action", "What", "Names", last], rows, indent=indent)
 
 
 def _row(net: NetAccount) -> list[Cell]:

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from curt.replayer.replay import Replay, ReplayedCall, RuleTally
+from curt.replayer.replay import Replay, ReplayedCall, RuleChange, RuleTally
 from curt.report import verdicts
 from curt.report.wording import short_ids
 from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
@@ -13,16 +13,31 @@ _EXAMPLES = 3
 
 def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
     summary = report.summary
-    yield Text(verdicts.headline(summary), "bold red" if summary.newly_denied else "bold green")
-    if others := verdicts.other_counts(summary):
+    colour = "red" if verdicts.is_alarming(report) else "yellow" if report.changes else "green"
+    yield Text(verdicts.headline(report), f"bold {colour}")
+    if others := verdicts.other_counts(report):
         yield from wrap(Text(others), 0)
+    if report.changes:
+        yield from (Text(), *_changes(report.changes))
     if summary.sessions > 1 and not all_calls:
-        yield from _by_rule(report.calls)
+        yield from _by_rule(report)
     else:
         yield from _one_by_one(report.calls, name_sessions=summary.sessions > 1)
     if report.rules:
         yield Text()
         yield from _tallies(report.rules)
+
+
+def _changes(changes: Sequence[RuleChange]) -> Iterator[Text]:
+    rows: list[list[Cell]] = []
+    for each in changes:
+        effect = Text(verdicts.effect(each), "red" if each.loosened else "")
+        rows.append([each.change, each.text, line(each.at, "dim"), effect])
+        for words, text in verdicts.origins(each):
+            rows.append(["", line(f"  {words} {text}", "dim"), "", ""])
+    yield from table(["Change", "Rule", "At", "In these sessions"], rows)
+    if untested := verdicts.untested(changes):
+        yield from wrap(Text(untested, "yellow"), 0)
 
 
 def _one_by_one(calls: Sequence[ReplayedCall], name_sessions: bool) -> Iterator[Text]:
@@ -42,9 +57,9 @@ def _one_by_one(calls: Sequence[ReplayedCall], name_sessions: bool) -> Iterator[
             yield from wrap(line(detail, style), indent=digits + 12)
 
 
-def _by_rule(calls: Sequence[ReplayedCall]) -> Iterator[Text]:
-    short = short_ids({call.session for call in calls})
-    groups = verdicts.groups(calls)
+def _by_rule(report: Replay) -> Iterator[Text]:
+    short = short_ids({call.session for call in report.calls})
+    groups = verdicts.groups(report)
     for group in groups:
         yield from (Text(), line(group.heading, "bold"))
         if group.reason:

@@ -1,0 +1,1 @@
+"""`curt check --try` and `--test`: judge calls that a person wrote down. Nothing is executed."""

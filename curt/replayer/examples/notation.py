@@ -1,0 +1,201 @@
+"""Examples as people write them: `deny  git push` a line, and an empty line between sessions.
+
+Whatever follows a verdict and a space is a shell command. All else about a call goes in
+parentheses that touch the verdict, so no command can be mistaken for it.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from curt.errors import PolicyError, about_lookalikes, did_you_mean
+from curt.model.events import STRICTNESS, Decision, Outcome
+from curt.model.tools import FILE_TOOLS, KNOWN_TOOLS, SHELL_TOOLS
+from curt.policy.tokens import Line, Token
+from curt.support.codec import Json
+from curt.support.limits import NESTING, is_too_deep
+
+STOP = "stop"  # in place of a tool
+_SUBAGENT = "in subagent"
+_VERDICTS = {str(each): each for each in STRICTNESS}
+_OUTCOMES: dict[str, Outcome] = {"failed": "failed", "refused": "refused", "unknown": "unknown"}
+# The input field that plain text stands for.
+_MAIN_FIELDS = {
+    **{name: tool.field for name, tool in SHELL_TOOLS.items()},
+    **{name: tool.field for name, tool in FILE_TOOLS.items()},
+    "apply_patch": "command",
+    "Agent": "prompt",
+    "Task": "prompt",
+    "Glob": "pattern",
+    "Grep": "pattern",
+    "WebFetch": "url",
+    "WebSearch": "query",
+}
+_LINE = "a line is `allow|warn|ask|deny COMMAND`, `on branch NAME` or `prompt`"
+_DETAILS = "list a tool or `stop`, `failed`, `refused` or `unknown`, and `in subagent`"
+_BRANCH = "write `on branch NAME` on a line of its own"
+
+
+class Example(Struct):
+    """A call or a stop. `text` is its command or input as written, and `at` its `file:line`."""
+
+    at: str
+    text: str
+    expected: Decision | None = None
+    tool: str = "Bash"
+    input: Json = {}
+    outcome: Outcome = "ok"
+    in_subagent: bool = False
+
+    @classmethod
+    def of_command(cls, at: str, command: str) -> "Example":
+        return cls(at, command, input={"command": command})
+
+
+class OnBranch(Struct):
+    name: str
+
+
+class Prompt(Struct):
+    """The person speaks."""
+
+
+Script = list[Example | OnBranch | Prompt]  # one session
+
+
+class Examples(Struct):
+    """`warnings` are about lines that are legal, and probably not meant."""
+
+    sessions: list[Script]
+    warnings: list[PolicyError]
+
+
+def parse(text: str, path: str) -> Examples:
+    found = Examples([[]], [])
+    for line, continued in _lines(text, path):
+        if not line.text.strip():
+            found.sessions.append([])
+        elif line.accept("prompt"):
+            line.finish("write `prompt` alone: no rule reads what the person said")
+            found.sessions[-1].append(Prompt())
+        elif line.accept("on"):
+            line.expect("branch", _BRANCH)
+            name = line.match(r"[^\s#]\S*")
+            branch = name[1] if name else line.take("a branch", _BRANCH)
+            line.finish(_BRANCH)
+            found.sessions[-1].append(OnBranch(branch.text.strip("\"'\u201c\u201d")))
+        else:
+            found.sessions[-1].append(_example(line, continued, found.warnings))
+    found.sessions = [script for script in found.sessions if script]
+    return found
+
+
+def _lines(text: str, path: str) -> Iterator[tuple[Line, list[str]]]:
+    """Each line that is no comment, with the `>` lines that continue it."""
+    pending: tuple[Line, list[str]] | None = None
+    for number, written in enumerate(text.replace("\ufeff", "").split("\n"), 1):
+        start = written.lstrip()
+        if start.startswith(">") and pending and pending[0].peek().text in _VERDICTS:
+            pending[1].append(start[1:].removeprefix(" "))
+        elif not start.startswith("#"):
+            if pending:
+                yield pending
+            pending = Line(path, number, written, word=r"[^\s#(]+", gap=r"\s+"), []
+    if pending:
+        yield pending
+
+
+def _example(line: Line, continued: list[str], warnings: list[PolicyError]) -> Example:
+    verdict = line.take("a verdict", _LINE)
+    if verdict.text not in _VERDICTS:
+        hint = did_you_mean(verdict.text, [*_VERDICTS, "prompt"]) or _LINE
+        if verdict.text in (STOP, *_OUTCOMES, "in"):
+            hint = "write it after a verdict: `deny(stop)`, `allow(failed, in subagent) pytest`"
+        raise line.error(verdict, f"expected a verdict, not `{verdict.text}`", hint)
+    example = Example(line.at, "", _VERDICTS[verdict.text])
+    details = _details(line) if line.text.startswith("(", verdict.end) else {}
+    first = line.match(r".*\S")
+    rest = first[1] if first else line.peek()
+    example.text = "\n".join([rest.text, *continued]).lstrip("\n")
+    example.in_subagent = "agent" in details
+    if outcome := details.get("outcome"):
+        example.outcome = _OUTCOMES[outcome.text]
+    if tool := details.get("tool"):
+        example.tool = tool.text
+        if not (tool.text in (STOP, *KNOWN_TOOLS) or tool.text.startswith("mcp__")):
+            hint = did_you_mean(tool.text, [*sorted(KNOWN_TOOLS), STOP, *_OUTCOMES, _SUBAGENT])
+            error = line.error(tool, f"`{tool.text}` is not a known tool", hint or _DETAILS)
+            if not tool.text[0].isupper() or hint:
+                raise error
+            warnings.append(error)
+    elif hint := _misplaced(example):
+        warnings.append(line.error(rest, "this is judged as a shell command", hint))
+    if example.tool == STOP and (example.text or len(details) > 1):
+        hint = f"write `{verdict.text}(stop)` alone: it is the main agent ending its turn"
+        raise line.error(details["tool"], "a stop takes nothing else", hint)
+    if example.tool in SHELL_TOOLS and (not example.text or example.text.startswith("#")):
+        raise line.error(rest, "expected a command", f"write `{verdict.text}  git push`")
+    example.input = _input(example, line, rest, may_be_json=bool(tool))
+    return example
+
+
+def _details(line: Line) -> dict[str, Token]:
+    """What stands in the parentheses, by what it tells: the tool, the outcome or the agent."""
+    found = line.match(r"\(([^)]*)\)")
+    if not found:
+        raise line.error(line.peek(), "this parenthesis is never closed", _DETAILS)
+    details: dict[str, Token] = {}
+    for part in re.compile(r"[^,\s]+(?:\s+[^,\s]+)*").finditer(line.text, *found[0].span(1)):
+        token = Token(" ".join(part[0].split()), *part.span())
+        kind = "agent" if token.text == _SUBAGENT else "tool"
+        kind = "outcome" if token.text in _OUTCOMES else kind
+        if kind == "tool" and " " in token.text:
+            hint = _BRANCH if token.text.startswith("on ") else f"{_DETAILS}, with commas"
+            raise line.error(token, f"unexpected `{token.text}`", hint)
+        if kind in details:
+            hint = did_you_mean(token.text, [*_OUTCOMES, _SUBAGENT]) if kind == "tool" else None
+            message = f"this call has `{details[kind].text}` as its {kind} already"
+            raise line.error(token, message, hint or _DETAILS)
+        details[kind] = token
+    return details
+
+
+def _misplaced(example: Example) -> str | None:
+    """A hint for a command that looks like what belongs in the parentheses."""
+    word = re.match(r"(\(?)(in subagent|\w*)", example.text)
+    assert word
+    is_tool = word[2] in KNOWN_TOOLS and word[2][0].isupper()
+    is_detail = word[2] in (STOP, _SUBAGENT, *_OUTCOMES) or word[2].startswith("mcp__")
+    if is_tool or is_detail:
+        return f"write `{example.expected}({word[2]})`, or `{example.expected}(Bash)` if it is one"
+    return None
+
+
+def _input(example: Example, line: Line, at: Token, may_be_json: bool) -> Json:
+    field = _MAIN_FIELDS.get(example.tool)
+    opening = r'\{\s*["}]' if example.tool in SHELL_TOOLS else r"\{"  # `{ ls; }` is a command
+    if may_be_json and re.match(opening, example.text):
+        return _json(example.text, line, at)
+    if not example.text:
+        return {}
+    if not field:
+        hint = 'write it as JSON: {"field": "value"}'
+        raise line.error(at, f"curt does not know the input of `{example.tool}`", hint)
+    return {field: example.text}
+
+
+def _json(text: str, line: Line, at: Token) -> Json:
+    try:
+        value: Json = json.loads(text)
+    except json.JSONDecodeError as error:
+        column = at.start + error.pos
+        place = Token("", column, column + 1) if error.lineno == 1 else at
+        hint = about_lookalikes(text) or 'write {"field": "value"}'
+        raise line.error(place, f"bad JSON: {error.msg}", hint) from None
+    except (RecursionError, ValueError):
+        raise line.error(at, "bad JSON: it is too deep, or a number is too long") from None
+    if is_too_deep(value):
+        raise line.error(at, f"this is nested deeper than the limit of {NESTING} levels")
+    return value
