@@ -5,9 +5,8 @@ import re
 import pytest
 import typer
 
-import curt
 from curt_cli.app import build_app
-from tests.helpers import ROOT, SAMPLES, policy
+from tests.helpers import ROOT, SAMPLES, policy, policy_file
 from tests.reference import reference
 
 PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -40,14 +39,10 @@ def test_policies(code):
 
 
 @examples("text")
-def test_shown_verdicts(code):
-    """A policy, a blank line, then `verdict  command` for each call of one session."""
-    rules, _, calls = code.rpartition("\n\n")
-    gate = curt.Gate(policy(rules), project="/home/dev/shop")
-    for id, line in enumerate(calls.splitlines()):
-        verdict, command = line.split(maxsplit=1)
-        assert gate.call(str(id), "Bash", {"command": command}).action == verdict, command
-        gate.result(str(id), "ok")
+def test_shown_verdicts(code, cli):
+    """A policy, an empty line, then its examples."""
+    rules, _, calls = code.partition("\n\n")
+    assert cli("check", policy_file(rules), "--test", "-", stdin=calls.encode()).stderr == ""
 
 
 @examples("toml")

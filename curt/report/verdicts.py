@@ -63,7 +63,9 @@ def effect(change: RuleChange) -> str:
         return ", ".join(shifts)
     if change.rule == "rewrite":
         return "may change what any rule sees"
-    return f"changed none of {count(change.matched, 'verdict')}" if change.matched else "never reached"
+    return (
+        f"changed none of {count(change.matched, 'verdict')}" if change.matched else "never reached"
+    )
 
 
 def origins(change: RuleChange) -> Iterator[tuple[str, str]]:

@@ -6,9 +6,7 @@ from statistics import mean
 import pytest
 
 import curt
-from curt.actions.request import Request
 from curt.model.events import PolicySource
-from curt.model.site import Site
 from curt.policy.file import with_includes
 from curt.policy.load import read_source
 from curt.policy.pr.parse import parse
@@ -17,29 +15,15 @@ from tests.helpers import DATA, PROJECT, read_jsonl
 FILES = list(with_includes(read_source("catalog")))
 
 
-def entries():
-    """Each map with its examples. In those, ` \\n ` stands for a new line."""
-    for file in FILES:
-        for entry in re.finditer(r"(?m)^map .* as (\S+)\n((?:# (?:yes|no) .*\n)*)", file.text):
-            line = file.text.count("\n", 0, entry.start()) + 1
-            examples = re.findall(r"# (yes|no) +(.*)", entry[2])
-            examples = [(answer, command.replace(" \\n ", "\n")) for answer, command in examples]
-            yield pytest.param(entry[1], examples, id=f"{file.name}:{line}")
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
+def test_each_entry_has_an_example_and_a_look_alike(file):
+    for entry in re.finditer(r"(?m)^map .*\n((?:#.*\n)*)", file.text):
+        assert "# yes " in entry[1] and "# no " in entry[1], entry[0]
 
 
-@pytest.fixture(scope="module")
-def catalog():
-    return curt.load_policy("catalog")
-
-
-@pytest.mark.parametrize(("name", "examples"), list(entries()))
-def test_an_entry_names_its_examples_and_not_their_look_alikes(catalog, name, examples):
-    def answer(command):
-        [tags] = catalog.match(Request("Bash", {"command": command}, Site.of(PROJECT))).tags
-        return "yes" if any(name in own for own in tags) else "no"
-
-    assert {expected for expected, _ in examples} == {"yes", "no"}
-    assert [(answer(command), command) for _, command in examples] == examples
+def test_the_entries_name_their_examples_and_not_their_look_alikes(cli):
+    written = sum(len(re.findall(r"(?m)^# (?:yes|no) ", file.text)) for file in FILES)
+    assert cli("check", "catalog", "--test", "catalog").stdout == f"{written:,} examples passed.\n"
 
 
 @pytest.mark.parametrize("file", FILES[1:], ids=lambda file: file.name)

@@ -1,18 +1,34 @@
+from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
+from curt.errors import CurtError
 from curt_cli import options
 from curt_cli.output import emit
-from curt_cli.terminal import block
+from curt_cli.terminal import block, warn
 
 
 def command(
     policies: Annotated[list[str], Argument(metavar="POLICY", help="Files or built-in names.")],
+    commands: Annotated[
+        list[str] | None,
+        Option("--try", metavar="COMMAND", help="Judge a shell command. Repeat it for a sequence."),
+    ] = None,
+    tests: Annotated[
+        list[str] | None,
+        Option("--test", metavar="FILE", help="Run examples. Exit 1 if one is wrong. Repeatable."),
+    ] = None,
+    branch: Annotated[
+        str | None, Option(metavar="NAME", help="The branch that --try and --test start on.")
+    ] = None,
     form: Annotated[Literal["text", "json", "mermaid", "dot"], options.FORMAT] = "text",
     output: options.OutputFile = None,
 ) -> None:
-    """Verify a policy, or draw its nets. Exits 1 if there is a finding."""
+    """Verify a policy, test it on examples, or draw its nets. Exits 1 if there is a finding."""
+    if commands or tests or branch:
+        _judge_examples(policies, commands or [], tests or [], branch, form, output)
+        return
     from curt.policy.check import check
     from curt.policy.nets import drawing
     from curt_cli.views.check import draw_check
@@ -23,4 +39,27 @@ def command(
     else:
         emit(form, output, json=lambda: report, text=lambda: draw_check(report))
     if report.findings:
+        raise Exit(1)
+
+
+def _judge_examples(
+    policies: list[str],
+    commands: list[str],
+    tests: list[str],
+    branch: str | None,
+    form: str,
+    output: Path | None,
+) -> None:
+    from curt.policy.load import load_policy
+    from curt.replayer.examples.run import run_files, try_commands
+    from curt_cli.views.examples import draw_examples
+
+    if bool(commands) == bool(tests):
+        raise CurtError("give either --try or --test")
+    policy = load_policy(*policies)
+    report = run_files(policy, tests, branch) if tests else try_commands(policy, commands, branch)
+    for warning in (*policy.warnings, *report.warnings):
+        warn(str(warning))
+    emit(form, output, json=lambda: report, text=lambda: draw_examples(report))
+    if report.failed:
         raise Exit(1)

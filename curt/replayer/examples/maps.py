@@ -11,8 +11,7 @@ from curt.policy.file import is_built_in
 from curt.policy.pr.parse import parse
 from curt.policy.pr.syntax import Map
 
-# Two spaces after `no`, as they line up with `yes`, keep a comment such as `# no secrets` out.
-_EXAMPLE = re.compile(r"\s*#\s*(yes(?=\s)|no(?=\s\s|\t))\s+(.*\S)")
+_EXAMPLE = re.compile(r"\s*#\s*(yes|no)\s+(.*\S)")
 
 
 class MapExample(NamedTuple):

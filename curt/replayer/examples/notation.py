@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from curt.errors import PolicyError, about_lookalikes, did_you_mean
-from curt.model.events import STRICTNESS, Decision, Outcome
+from curt.model.events import STOP, STRICTNESS, Decision, Outcome
 from curt.model.tools import FILE_TOOLS, KNOWN_TOOLS, SHELL_TOOLS
 from curt.policy.tokens import Line, Token
 from curt.support.codec import Json
 from curt.support.limits import NESTING, is_too_deep
 
-STOP = "stop"  # in place of a tool
 _SUBAGENT = "in subagent"
 _VERDICTS = {str(each): each for each in STRICTNESS}
 _OUTCOMES: dict[str, Outcome] = {"failed": "failed", "refused": "refused", "unknown": "unknown"}
