@@ -11,7 +11,7 @@ from curt.actions.action import FILE_NAMES, Action, Trait
 from curt.actions.branches import Branches, branches_of
 from curt.actions.globs import expand_braces
 from curt.errors import LimitError
-from curt.model.events import Call
+from curt.model.events import Call, Stop
 from curt.model.session import RecordedCall
 from curt.model.site import Site, is_within
 from curt.model.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, WRITTEN_FIELDS
@@ -30,6 +30,7 @@ class Request(Struct, dict=True):
     # The redacted call, where that differs. State is keyed on it, so replay reaches the same state.
     stored: "Request | None" = None
     branch: str | None = None
+    is_stop: bool = False  # it is no call, but the end of the main agent's turn
 
     @classmethod
     def of(cls, call: Call, site: Site) -> "Request":
@@ -38,6 +39,10 @@ class Request(Struct, dict=True):
         return cls(
             call.tool, call.input, site, call.cwd, call.subagent, call.links, branch=call.branch
         )
+
+    @classmethod
+    def to_stop(cls, stop: Stop, site: Site) -> "Request":
+        return cls("stop", {}, site, branch=stop.branch, is_stop=True)
 
     def field(self, name: str) -> str | None:
         value = self.input.get(name) if self.input else None
@@ -51,6 +56,8 @@ class Request(Struct, dict=True):
     @cached_property
     def actions(self) -> list[Action]:
         """The call itself, then what it does, in the order in which that would happen."""
+        if self.is_stop:
+            return [Action("stop", ("stop",), text="stop")]
         tool, verb = ALIASES.get(self.tool, self.tool), self.field("action")
         actions = [Action("call", (tool,) if verb is None else (tool, f"{tool}.{verb}"), text=tool)]
         if self.tool in FILE_TOOLS:

@@ -16,6 +16,7 @@ BATCH = "batch"  # the name of a note that lists the `calls` which one turn aske
 STUB = "stub"  # and of one that stands for a payload that was past a limit
 SET_ASIDE, REPAIRED, SCRUBBED = "set-aside", "repaired", "scrubbed"  # curt's notes on a log
 CORRECTED, RESTORED = "corrected", "restored"  # and those that an import leaves
+STOP = "(stop)"  # in place of a call's id, in a verdict on the latest stop
 
 Outcome = Literal["ok", "failed", "refused", "unknown"]
 Decision = Literal["allow", "warn", "ask", "deny"]
@@ -91,6 +92,13 @@ class Result(Activity):
     detail: Json = {}
 
 
+class Stop(Activity):
+    """The main agent is ending its turn. The hook writes it only for a policy that names `stop`."""
+
+    again: bool = False  # the client says that a hook has sent the agent back in this turn
+    branch: str | None = None
+
+
 class Usage(Activity):
     id: str | None = None
     model: str | None = None
@@ -142,6 +150,7 @@ class Unknown(Event):
 
 KNOWN_TYPES = frozenset(
     {"header", "start", "end", "message", "call", "result", "usage", "note", "verdict", "policy"}
+    | {"stop"}
 )
 
 
@@ -165,6 +174,5 @@ def decode(line: bytes) -> Event:
 
 @cache
 def _decoder() -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(
-        Header | Start | End | Message | Call | Result | Usage | Note | VerdictEvent | PolicyEvent
-    )
+    activity = Start | End | Message | Call | Result | Stop | Usage | Note
+    return msgspec.json.Decoder(Header | activity | VerdictEvent | PolicyEvent)

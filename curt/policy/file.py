@@ -56,6 +56,11 @@ class PolicyFile(ABC):
         """The call's new input, if this file changes it."""
         return None
 
+    @property
+    def stop_engine(self) -> Engine | None:
+        """The engine whose rules name `stop`, if any do. No other hears of a stop."""
+        return None
+
     def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
         """Other tags that the call may really have had."""
         return iter(())

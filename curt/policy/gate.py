@@ -9,7 +9,18 @@ from msgspec.structs import replace
 
 from curt.actions.request import Request
 from curt.errors import CurtError
-from curt.model.events import CERTAINTY, STRICTNESS, Call, Decision, Event, Message, Outcome, Result
+from curt.model.events import (
+    CERTAINTY,
+    STOP,
+    STRICTNESS,
+    Call,
+    Decision,
+    Event,
+    Message,
+    Outcome,
+    Result,
+    Stop,
+)
 from curt.model.site import Site
 from curt.policy.engine import Attempt, Opinion
 from curt.policy.nets.engine import net_of
@@ -19,6 +30,7 @@ from curt.policy.verdict import Objection, Slot, Verdict
 
 PAST_A_LIMIT = "curt-limit"  # in place of a rule
 _ALLOWED = Verdict()
+_ONLY_ONCE = "The agent was sent back once already, so it may stop."
 
 
 class Assessment(Struct):
@@ -37,7 +49,7 @@ class Assessment(Struct):
 class Gate:
     """Judges the calls of one session, in order.
 
-    `call`, `result`, `prompt` and `markings` are public. The rest may change.
+    `call`, `result`, `prompt`, `stop` and `markings` are public. The rest may change.
     """
 
     def __init__(
@@ -49,6 +61,7 @@ class Gate:
         self.policy = policy
         self.site = policy.placed_at(Site.of(os.fspath(project), os.fspath(home)))
         self._states = [engine.start() for engine in policy.engines]
+        self._sent_back = ""  # the reason, if a stop was denied since the last prompt
 
     @classmethod
     def at(cls, site: Site, policy: Policy) -> "Gate":
@@ -79,6 +92,10 @@ class Gate:
         """Report that a person spoke, which the loop guard takes for a fresh start."""
         self.feed(Message(0, "user", ""))
 
+    def stop(self, branch: str | None = None) -> Verdict:
+        """Judge the end of the main agent's turn. It is denied at most once between two prompts."""
+        return self.feed(Stop(0, branch=branch)).verdict
+
     def markings(self) -> list[tuple[str, Marking]]:
         """Each net's tokens, in policy order. A `per file` rule adds places like `gate[path]`."""
         markings = {rule: dict(net_of(rule).start) for rule in self.policy.rules}
@@ -93,7 +110,7 @@ class Gate:
 
     @overload
     def feed(
-        self, event: Call, match: Match | None = None, decision: Decision | None = None
+        self, event: Call | Stop, match: Match | None = None, decision: Decision | None = None
     ) -> Assessment: ...
     @overload
     def feed(self, event: Event) -> Assessment | None: ...
@@ -102,15 +119,18 @@ class Gate:
     ) -> Assessment | None:
         """Take in the session's next event. Nothing else changes the gate's state.
 
-        For a call, `match` saves reading it again, and `decision` is what became of it, if that
+        For a call or a stop, `match` saves reading it again, and `decision` is what became of it, if that
         is not to be this gate's own verdict.
         """
         if isinstance(event, Call):
             return self._feed_call(event, match, decision)
-        if isinstance(event, Result) or (isinstance(event, Message) and event.role == "user"):
-            for engine, state in zip(self.policy.engines, self._states, strict=True):
-                if state is not None:
-                    engine.observe(state, event)
+        if isinstance(event, Stop):
+            return self._feed_stop(event, match, decision)
+        if isinstance(event, Result):
+            self._tell_engines(event)
+        elif isinstance(event, Message) and self._is_prompt(event):
+            self._sent_back = ""
+            self._tell_engines(event)
         return None
 
     def judge(self, call: str, match: Match) -> Assessment:
@@ -131,10 +151,11 @@ class Gate:
         return Assessment(verdict, objections, opinions)
 
     def save(self) -> list[bytes]:
-        return [msgpack.encode(state) for state in self._states]
+        return [msgpack.encode(state) for state in (*self._states, self._sent_back)]
 
     def restore(self, saved: list[bytes]) -> None:
-        pairs = zip(saved, self._states, strict=True)
+        self._sent_back = msgpack.decode(saved[-1], type=str)
+        pairs = zip(saved[:-1], self._states, strict=True)
         self._states = [msgpack.decode(data, type=type(state)) for data, state in pairs]
 
     def _feed_call(self, call: Call, match: Match | None, decision: Decision | None) -> Assessment:
@@ -144,10 +165,36 @@ class Gate:
         assessment = self.judge(call.id, match)
         # No verdict could have stopped a rejected call from being made, so it always counts.
         goes_ahead = call.rejected or (decision or assessment.verdict.action) != "deny"
-        for position, opinion in assessment.opinions.items():
-            attempt = Attempt(call.id, opinion, goes_ahead)
-            self.policy.engines[position].observe(self._states[position], attempt)
+        self._attempt(call.id, assessment, goes_ahead)
         return assessment
+
+    def _feed_stop(self, stop: Stop, match: Match | None, decision: Decision | None) -> Assessment:
+        match = match or self.policy.match_stop(Request.to_stop(stop, self.site))
+        assessment = self.judge(STOP, match)
+        if assessment.verdict.action == "deny" and (stop.again or self._sent_back):
+            assessment = _without_denials(assessment)
+        if (decision or assessment.verdict.action) == "deny":
+            self._sent_back = assessment.verdict.reason or STOP
+            return assessment
+        self._attempt(STOP, assessment, goes_ahead=True)
+        for position in assessment.opinions:
+            self.policy.engines[position].observe(self._states[position], Result(0, STOP, "ok"))
+        return assessment
+
+    def _attempt(self, id: str, assessment: Assessment, goes_ahead: bool) -> None:
+        for position, opinion in assessment.opinions.items():
+            attempt = Attempt(id, opinion, goes_ahead)
+            self.policy.engines[position].observe(self._states[position], attempt)
+
+    def _is_prompt(self, message: Message) -> bool:
+        """A client may hand the reason for a denied stop to the agent as if a person had said it."""
+        is_echo = self._sent_back and self._sent_back in message.text
+        return message.role == "user" and not is_echo
+
+    def _tell_engines(self, event: Result | Message) -> None:
+        for engine, state in zip(self.policy.engines, self._states, strict=True):
+            if state is not None:
+                engine.observe(state, event)
 
     def _precedence(self, objection: Objection) -> tuple[int, bool, int]:
         """The strictest first, then in policy order. protect-curt is in no file, and comes last."""
@@ -157,3 +204,10 @@ class Gate:
     def _tokens(self) -> dict[Slot, Marking]:
         pairs = zip(self.policy.engines, self._states, strict=True)
         return {slot: own for engine, state in pairs for slot, own in engine.explain(state).items()}
+
+
+def _without_denials(denied: Assessment) -> Assessment:
+    """What is left of a stop's assessment. If it is allowed, its reason says what is still owed."""
+    milder = [each for each in denied.objections if each.decision != "deny"]
+    owed = Verdict(reason=f"{denied.verdict.reason} {_ONLY_ONCE}")
+    return Assessment(milder[0].verdict() if milder else owed, milder, denied.opinions)

@@ -53,6 +53,10 @@ class Policy:
     def warnings(self) -> list[PolicyError]:
         return [warning for file in self.files for warning in file.warnings()]
 
+    @property
+    def judges_stops(self) -> bool:
+        return any(file.stop_engine for file in self.files)
+
     def placed_at(self, site: Site) -> Site:
         """The site, with this policy's files among curt's own."""
         return replace(site, own_files=(*site.own_files, *self.paths))
@@ -82,11 +86,17 @@ class Policy:
         ]
         return Match(request, [], prepared)
 
+    def match_stop(self, request: Request) -> Match:
+        tags = [file.tags(request) if file.stop_engine else [[]] for file in self.files]
+        return Match(request, tags, self._prepare(request, tags))
+
     def alternatives(self, match: Match) -> Iterator[tuple[object, Match, str]]:
         """Other matches that may be the true one, and why. Like guesses share their key."""
         if match.failure:
             return
         for position, file in enumerate(self.files):
+            if match.request.is_stop and not file.stop_engine:
+                continue
             for guess in file.guesses(match.request, match.tags[position]):
                 if match.has_live_tags and guess.uncertainty.cause is Cause.REDACTED:
                     continue
@@ -107,7 +117,9 @@ class Policy:
 
     def _prepare(self, request: Request, tags: list[Tags]) -> list[Any]:
         prepared = [
-            engine.prepare(request, own)
+            None
+            if request.is_stop and engine is not file.stop_engine
+            else engine.prepare(request, own)
             for file, own in zip(self.files, tags, strict=True)
             for engine in file.engines
         ]

@@ -1,13 +1,15 @@
 """A `.pr` file compiled: every action gets every tag that fits it."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from curt.actions.action import BUILT_IN_NAMES, EXPLICIT_KINDS, EXPLICIT_NAMES, FILE_NAMES, Trait
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError, did_you_mean
-from curt.model.events import PolicySource
+from curt.model.events import PolicySource, Stop
+from curt.model.site import Site
 from curt.model.tools import KNOWN_TOOLS
-from curt.policy.engine import SOME_OTHER_FILE, Tags
+from curt.policy.engine import SOME_OTHER_FILE, Engine, Tags
 from curt.policy.file import Guess, is_built_in
 from curt.policy.guards.base import Guard
 from curt.policy.nets.engine import NetFile, Step
@@ -106,6 +108,11 @@ class PrRules(NetFile):
                 if kept := scoped(step, statement, request, own) if label == TARGET else step:
                     steps.append(kept)
         return steps
+
+    @cached_property
+    def stop_engine(self) -> Engine | None:
+        [tags] = self.tags(Request.to_stop(Stop(0), Site()))
+        return self.engines[0] if self._steps_for("stop", tuple(tags)) else None
 
     def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
         yield from guessing.guesses(self._tagger, request, tags)
