@@ -63,6 +63,16 @@ class End(Activity):
     reason: str = ""
 
 
+class Facts(Activity):
+    """Where a session ran, and for whom. Not in the header, so that an import can add them."""
+
+    branch: str | None = None
+    commit: str | None = None
+    repo: str | None = None
+    user: str | None = None
+    machine: str | None = None
+
+
 class Message(Activity):
     role: str
     text: str
@@ -90,6 +100,8 @@ class Result(Activity):
     exit_code: int | None = None
     input: Json | None = None
     detail: Json = {}
+    before: str | None = None  # the text that a Write replaced
+    before_length: int | None = None  # its size in bytes, only if it was cut
 
 
 class Stop(Activity):
@@ -150,7 +162,7 @@ class Unknown(Event):
 
 KNOWN_TYPES = frozenset(
     {"header", "start", "end", "message", "call", "result", "usage", "note", "verdict", "policy"}
-    | {"stop"}
+    | {"facts", "stop"}
 )
 
 
@@ -174,5 +186,5 @@ def decode(line: bytes) -> Event:
 
 @cache
 def _decoder() -> msgspec.json.Decoder[Any]:
-    activity = Start | End | Message | Call | Result | Stop | Usage | Note
+    activity = Start | End | Facts | Message | Call | Result | Stop | Usage | Note
     return msgspec.json.Decoder(Header | activity | VerdictEvent | PolicyEvent)
