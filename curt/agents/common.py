@@ -27,7 +27,8 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
 
 def prompt(payload: Payload) -> Message:
     text = payload.text("prompt")
-    role = "system" if payload.subagent or text.startswith("<task-notification>") else "user"
+    is_machine_text = text.startswith(("<task-notification>", "<hook_prompt"))
+    role = "system" if payload.subagent or is_machine_text else "user"
     id = payload.text("prompt_id") or payload.text("turn_id") or None
     return Message(payload.ts, role, text, id, subagent=payload.subagent)
 

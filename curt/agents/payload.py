@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from curt.agents.stub import skim
 from curt.errors import CurtError, LimitError
-from curt.model.events import STUB, Call, Note
+from curt.model.events import STUB, Call, Note, Stop
 from curt.support import limits
 from curt.support.codec import Json, parse_json, text_of
 
@@ -95,6 +95,9 @@ class Payload(Struct):
             cwd=self.text("cwd"),
             subagent=self.subagent,
         )
+
+    def stop(self) -> Stop:
+        return Stop(self.ts, again=self.fields.get("stop_hook_active") is True)
 
     def note(self, call: str | None = None) -> Note:
         data = {name: value for name, value in self.fields.items() if name not in _ROUTINE_FIELDS}

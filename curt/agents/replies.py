@@ -1,4 +1,4 @@
-"""The envelope of an answer to PreToolUse, which both agents share."""
+"""The envelopes of the answers to PreToolUse and Stop, which both agents share."""
 
 from curt.support.codec import Json
 
@@ -11,3 +11,13 @@ def answer(**fields: object) -> Json | None:
 
 def denial(reason: str) -> Json | None:
     return answer(permissionDecision="deny", permissionDecisionReason=reason)
+
+
+def back_to_work(reason: str) -> Json:
+    """The answer to Stop that makes the agent go on, with the reason as its next input."""
+    return {"decision": "block", "reason": reason}
+
+
+def notice(text: str) -> Json:
+    """An answer that only the person sees."""
+    return {"systemMessage": text}

@@ -11,6 +11,7 @@ from curt.model import events
 from curt.model.corrections import is_correction
 from curt.model.events import Activity, Event, Facts, Header, Message, Outcome, Usage
 from curt.model.facts import facts_of
+from curt.model.stops import RecordedStop, join_stops, with_stops
 from curt.support.codec import Json, text_of, to_json
 
 # The input field that says most about a call, in order of preference.
@@ -177,6 +178,15 @@ class Session(Struct, dict=True):
     def timeline(self) -> list[Event]:
         """The events as they happened. An import appends what may have happened long before."""
         return in_time_order(self.events)
+
+    @cached_property
+    def timeline_with_stops(self) -> list[Event]:
+        return with_stops(self.timeline)
+
+    @cached_property
+    def stops(self) -> list[RecordedStop]:
+        """Each time that the main agent ended its turn, or tried to."""
+        return join_stops(self.timeline_with_stops, {call.id: call.n for call in self.calls})
 
 
 def in_time_order(log: Iterable[Event]) -> list[Event]:

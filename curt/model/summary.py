@@ -8,6 +8,7 @@ from msgspec import Struct
 from curt.model.events import Decision, Outcome
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
+from curt.model.stops import RecordedStop
 from curt.support.codec import Json
 
 
@@ -58,10 +59,22 @@ class MessageInfo(Struct):
     subagent: str | None
 
 
+class StopInfo(Struct):
+    """The end of a turn. `after` is the number of the latest call, or 0."""
+
+    n: int
+    ts: datetime | None
+    after: int
+    verdict: Decision | None
+    rule: str | None
+    reason: str | None
+
+
 class Timeline(Struct):
     session: SessionInfo
     calls: list[CallInfo]
     messages: list[MessageInfo]
+    stops: list[StopInfo] = []
 
 
 def moment(ts: int) -> datetime | None:
@@ -97,7 +110,14 @@ def timeline(session: Session) -> Timeline:
         summarise(session),
         [_describe(call, site) for call in session.calls],
         [MessageInfo(moment(m.ts), m.role, m.text, m.subagent) for m in session.messages],
+        [_describe_stop(stop) for stop in session.stops],
     )
+
+
+def _describe_stop(stop: RecordedStop) -> StopInfo:
+    verdict = stop.verdict
+    said = (verdict.action, verdict.rule, verdict.reason) if verdict else (None, None, None)
+    return StopInfo(stop.n, moment(stop.event.ts), stop.after, *said)
 
 
 def _describe(call: RecordedCall, site: Site) -> CallInfo:

@@ -187,7 +187,7 @@ class Gate:
             self.policy.engines[position].observe(self._states[position], attempt)
 
     def _is_prompt(self, message: Message) -> bool:
-        """A client may hand the reason for a denied stop to the agent as if a person had said it."""
+        """A client may hand the reason for a denied stop to the agent as if it were a prompt."""
         is_echo = self._sent_back and self._sent_back in message.text
         return message.role == "user" and not is_echo
 

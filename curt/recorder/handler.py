@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from curt.recorder.judge import Judge
 
 GATED_EVENT = "PreToolUse"
+STOP_EVENT = "Stop"
 
 
 def record(
@@ -44,8 +45,9 @@ def handle(
     if supervisor and payload.subagent is None:
         supervisor.register_session(payload.session, payload.transcript)
     judge = None
-    if options.rules and payload.event == GATED_EVENT:
-        from curt.recorder.judge import Judge  # only a gated call pays for loading the gate
+    is_stop = payload.event == STOP_EVENT and not payload.subagent and not payload.stub
+    if options.rules and (payload.event == GATED_EVENT or is_stop):
+        from curt.recorder.judge import Judge  # only what is judged pays for loading the gate
 
         judge = Judge(payload, options, context, hooks_of(header.agent), store, supervisor)
     try:
@@ -55,7 +57,7 @@ def handle(
                 log.add(facts.of_session(payload.ts, header.project, context.environment))
             reply = _append(log, payload, header.agent, judge)
     except (CurtError, OSError) as error:
-        if payload.stub or not (judge and options.enforces):
+        if payload.stub or is_stop or not (judge and options.enforces):
             raise
         return judge.decide_without_log(header, error)
     has_ended = any(isinstance(event, End) for event in log.added)
@@ -105,7 +107,7 @@ def _append(log: Recording, payload: Payload, agent: str, judge: "Judge | None")
         log.add(payload.stub)
         return reply
     if not isinstance(call, Call):
-        return Reply()
+        return judge.decide_stop(log) if judge and payload.event == STOP_EVENT else Reply()
     call.branch = branch_at(call.cwd)
     if judge:
         return judge.decide(log, call)

@@ -6,9 +6,12 @@ from typing import TypeGuard
 from msgspec import Struct
 
 from curt.actions.request import Request
-from curt.model.events import Call, Event, Mode, PolicyEvent, Result, VerdictEvent
+from curt.model.corrections import is_transcribed
+from curt.model.events import STOP, Call, Event, Mode, PolicyEvent, Result, Stop, VerdictEvent
+from curt.model.stops import with_stops
 from curt.policy.gate import Gate
 from curt.policy.policy import Match
+from curt.policy.verdict import Verdict
 from curt.store import checkpoint
 from curt.store.recording import Recording
 
@@ -24,21 +27,27 @@ class _Checkpoint(Struct):
 
 
 class History:
-    """The state of one policy in one mode, just before `call`."""
+    """The state of one policy in one mode, just before a call or just after a stop."""
 
-    def __init__(self, log: Recording, gate: Gate, mode: Mode, call: Call) -> None:
+    def __init__(self, log: Recording, gate: Gate, mode: Mode, now: Call | Stop) -> None:
         self.gate = gate
+        self.pending_stop: Verdict | None = None  # on the latest stop, unless the log has it
         self._log = log
         self._mode = mode
-        self._call = call
+        self._now = now
+        self._id = now.id if isinstance(now, Call) else STOP
         self._cache = log.cache_path(f"{gate.policy.hash}.{mode}")
         self._state = _Checkpoint()
         self._match: Match | None = None
         self._results: dict[str, Result] = {}
         self._may_be_judged_yet: set[str] = set()
         news = self._restore()
-        self._follow(log.read().timeline if news is None else news)
-        self._follow(log.added)
+        earlier = log.read().timeline if news is None else news
+        if gate.policy.judges_stops:
+            self._follow(with_stops([*earlier, *log.added]))
+        else:
+            self._follow(earlier)
+            self._follow(log.added)
 
     @property
     def has_policy(self) -> bool:
@@ -46,15 +55,15 @@ class History:
         return self._state.has_policy
 
     def earlier_verdict(self) -> VerdictEvent | None:
-        return self._state.verdicts.get(self._call.id)
+        return self._state.verdicts.get(self._id)
 
-    def remember(self, match: Match, added: Sequence[Event]) -> None:
+    def remember(self, match: Match | None, added: Sequence[Event]) -> None:
         """Follow this hook's own events, and save the state once they are in the log."""
         self._match = match
-        self._follow([self._call, *added])
+        self._follow([self._now, *added] if match else added)
         # A call that another hook saw first must not be counted before its turn here comes.
         # And a Python net may have put a secret from the raw input into its metadata.
-        may_hold_secret = match.request.stored is not None and self.gate.policy.has_code
+        may_hold_secret = match and match.request.stored is not None and self.gate.policy.has_code
         if not self._may_be_judged_yet and not may_hold_secret:
             self._state.gate = self.gate.save()
             self._log.save_later(self._cache, self._state)
@@ -65,10 +74,12 @@ class History:
         news = self._log.since(saved[0]) if saved else None
         if saved is None or news is None:
             return None
+        if self.gate.policy.judges_stops and any(map(is_transcribed, news)):
+            return None  # where their turns end shows only in the order of time
         state = saved[1]
-        judged = {event.call for event in news if self._is_own_verdict(event)}
+        judged = {event.call for event in news if self._is_own_verdict(event)} - {STOP}
         unjudged = {id for id, verdict in state.verdicts.items() if verdict is None}
-        if self._call.id in unjudged or judged - {e.id for e in news if isinstance(e, Call)}:
+        if self._id in unjudged or judged - {e.id for e in news if isinstance(e, Call)}:
             return None
         self._state = state
         self.gate.restore(state.gate)
@@ -80,7 +91,7 @@ class History:
 
     def _follow(self, events: Sequence[Event]) -> None:
         """A call counts at its verdict. One that this policy never judged counts unless refused."""
-        exempt = {self._call.id}
+        exempt = {self._id}
         exempt |= {event.call for event in events if self._is_own_verdict(event)}
         exempt |= {e.call for e in events if isinstance(e, Result) and e.outcome == "refused"}
         calls: dict[str, Call] = {}
@@ -96,6 +107,10 @@ class History:
                         self._count(event, None)
                 case VerdictEvent() if self._is_own_verdict(event) and event.call in calls:
                     self._count(calls[event.call], event)
+                case Stop():
+                    self.pending_stop = self.gate.feed(event).verdict
+                case VerdictEvent() if self._is_own_verdict(event) and event.call == STOP:
+                    self.pending_stop = None
                 case PolicyEvent():
                     self._state.has_policy |= event.hash == self.gate.policy.hash
                 case Result():
@@ -110,9 +125,9 @@ class History:
         recent[call.id] = verdict
         if len(recent) > _REMEMBERED_VERDICTS:
             del recent[next(iter(recent))]
-        if verdict is None and self._call.ts - call.ts < _OTHER_HOOKS_LAG_MS:
+        if verdict is None and self._now.ts - call.ts < _OTHER_HOOKS_LAG_MS:
             self._may_be_judged_yet.add(call.id)
-        match = self._match if call.id == self._call.id else None
+        match = self._match if call.id == self._id else None
         if match is None:
             request = Request.of(call, self.gate.site)
             match = self.gate.policy.match(request, verdict.names if verdict else None)

@@ -1,4 +1,4 @@
-"""The hook's judgement of one call, with or without a log to go by."""
+"""The hook's judgement of one call or stop, with or without a log to go by."""
 
 import os
 from contextlib import suppress
@@ -10,8 +10,9 @@ from curt.actions.request import Request
 from curt.agents.payload import Payload
 from curt.agents.protocol import Hooks
 from curt.agents.registry import AGENTS, settings_of
+from curt.agents.replies import back_to_work, notice
 from curt.errors import LimitError, describe
-from curt.model.events import Call, Header, PolicyEvent, Result, VerdictEvent
+from curt.model.events import STOP, Call, Header, PolicyEvent, Result, VerdictEvent
 from curt.model.site import Site
 from curt.policy.engine import Tags
 from curt.policy.gate import Gate
@@ -52,6 +53,13 @@ class Judge(Struct):
             log.add(call)  # it is still worth recording
             return self.give_up(log, call, error)
 
+    def decide_stop(self, log: Recording) -> Reply:
+        """Judge the end of a turn. Whatever goes wrong, the agent may stop."""
+        try:
+            return self._decide_stop(log)
+        except Exception as error:
+            return failure(error, denies=False)
+
     def give_up(self, log: Recording, call: Call, error: Exception) -> Reply:
         if self.options.enforces:
             self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
@@ -77,9 +85,7 @@ class Judge(Struct):
         """Match rules on the raw call, but key state on the redacted one, as replay will."""
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
         policy, site = self._policy_and_site(header)
-        stored_site = replace(
-            Site.recorded(log.header), own_files=site.own_files, protected=site.protected
-        )
+        stored_site = _as_stored(site, log)
         raw.worktrees = facts.worktrees(raw, site.project)
         request = _request_with_links(policy, raw, site)
         stored = log.add(raw)
@@ -94,33 +100,46 @@ class Judge(Struct):
             return (
                 self._reply(self._answer(verdict))
                 if self.options.enforces
-                else _shadow(raw, verdict)
+                else _shadow(raw.tool, verdict)
             )
         assessment = history.gate.judge(raw.id, match)
         before = len(log.added)
         if not history.has_policy:
-            sources = [for_storage(source) for source in policy.sources]
-            own_files, protected = list(site.own_files), list(site.protected)
-            log.add(PolicyEvent(raw.ts, policy.hash, sources, own_files, protected))
+            log.add(_policy_event(raw.ts, policy, site))
         reply = self._conclude(log, raw, assessment.verdict, policy.hash, match.tags)
         history.remember(match, log.added[before:])
         if self.options.enforces:
             return reply
         markings = history.gate.markings_of(assessment.involved).items()
         shown = (f"{rule.name} {as_text(marking)}" for (rule, _), marking in markings if marking)
-        return _shadow(raw, assessment.verdict, "; ".join(shown))
+        return _shadow(raw.tool, assessment.verdict, "; ".join(shown))
 
-    def _conclude(
-        self,
-        log: Recording,
-        call: Call,
-        verdict: Verdict,
-        policy: str = "",
-        tags: list[Tags] | None = None,
-    ) -> Reply:
-        event = VerdictEvent(
-            ts=call.ts,
-            call=call.id,
+    def _decide_stop(self, log: Recording) -> Reply:
+        header = facts.unredacted(log.header, self.payload, self.context, self.store)
+        policy, site = self._policy_and_site(header)
+        if not policy.judges_stops or (self.supervisor and self.supervisor.veto()):
+            return Reply()
+        stop = log.add(replace(self.payload.stop(), branch=branch_at(self.payload.text("cwd"))))
+        history = History(log, Gate.at(_as_stored(site, log), policy), self.options.mode, stop)
+        verdict = history.pending_stop
+        if verdict is None:  # another hook with this policy has answered
+            return Reply()
+        before = len(log.added)
+        if not history.has_policy:
+            log.add(_policy_event(stop.ts, policy, site))
+        log.add(self._verdict_event(STOP, verdict, policy.hash))
+        history.remember(None, log.added[before:])
+        if not self.options.enforces:
+            return _shadow("stop", verdict)
+        answer = back_to_work if verdict.action == "deny" else notice
+        return Reply(to_json(answer(f"curt: {verdict.reason}")) if verdict.reason else "")
+
+    def _verdict_event(
+        self, id: str, verdict: Verdict, policy: str, tags: list[Tags] | None = None
+    ) -> VerdictEvent:
+        return VerdictEvent(
+            ts=self.payload.ts,
+            call=id,
             policy=policy,
             mode=self.options.mode,
             action=verdict.action,
@@ -131,7 +150,16 @@ class Judge(Struct):
             input=verdict.input,
             curt=__version__,
         )
-        log.add(event)
+
+    def _conclude(
+        self,
+        log: Recording,
+        call: Call,
+        verdict: Verdict,
+        policy: str = "",
+        tags: list[Tags] | None = None,
+    ) -> Reply:
+        log.add(self._verdict_event(call.id, verdict, policy, tags))
         answer = self._answer(verdict)
         if self.options.enforces and self.hooks.ANSWERS[answer.action] == "deny":
             # The client may never report the refusal itself.
@@ -166,6 +194,15 @@ class Judge(Struct):
         return policy, policy.placed_at(site)
 
 
+def _as_stored(site: Site, log: Recording) -> Site:
+    return replace(Site.recorded(log.header), own_files=site.own_files, protected=site.protected)
+
+
+def _policy_event(ts: int, policy: Policy, site: Site) -> PolicyEvent:
+    sources = [for_storage(source) for source in policy.sources]
+    return PolicyEvent(ts, policy.hash, sources, list(site.own_files), list(site.protected))
+
+
 def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:
     """Notes in the call where its paths lead, and the folders that they are measured against."""
     request = Request.of(call, site)
@@ -177,6 +214,6 @@ def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:
     return Request.of(call, site) if call.links else request
 
 
-def _shadow(call: Call, verdict: Verdict, markings: str = "") -> Reply:
-    parts = [f"{verdict.action} {call.tool}", verdict.reason, markings]
+def _shadow(what: str, verdict: Verdict, markings: str = "") -> Reply:
+    parts = [f"{verdict.action} {what}", verdict.reason, markings]
     return Reply(stderr=f"curt (shadow): {' | '.join(filter(None, parts))}\n")

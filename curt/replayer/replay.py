@@ -9,6 +9,7 @@ from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
 from curt.policy.policy import Policy
 from curt.replayer.rerun import Rerun
+from curt.replayer.stops import ReplayedStop, compare_stops
 from curt.support.codec import Json
 
 
@@ -50,7 +51,7 @@ class ReplayedCall(Struct):
 
 
 class RuleTally(Struct):
-    """`matched` counts the calls that a rule had a say in, the others those that it decided."""
+    """`matched` counts the calls and stops that a rule had a say in, the others those it decided."""
 
     rule: str
     at: str
@@ -65,6 +66,7 @@ class Replay(Struct):
     summary: ReplaySummary
     calls: list[ReplayedCall]
     rules: list[RuleTally]
+    stops: list[ReplayedStop] = []
 
 
 _TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned"}
@@ -94,6 +96,11 @@ def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session:
         if all_calls or replayed.is_notable:
             replayed.target = call.target_in(site.shorten)
             report.calls.append(replayed)
+    for stop, key in compare_stops(session, new, old):
+        if key in new.matches:
+            _tally(report, new, key)
+        if all_calls or stop.is_notable:
+            report.stops.append(stop)
     return report
 
 
@@ -102,6 +109,7 @@ def total(policy: Policy, parts: Iterable[Replay]) -> Replay:
     report = Replay(ReplaySummary(), [], tallies)
     for part in parts:
         report.calls += part.calls
+        report.stops += part.stops
         for whole, own in zip([report.summary, *tallies], [part.summary, *part.rules], strict=True):
             for field in own.__struct_fields__:
                 if isinstance(amount := getattr(own, field), int):
@@ -135,13 +143,17 @@ def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Re
     summary.rewritten += replayed.rewritten is not None
     if call.event.rejected:
         summary.rejected += 1
-        return
-    assessment = rerun.assessments[call.n]
+    else:
+        _tally(report, rerun, call.n)
+
+
+def _tally(report: Replay, rerun: Rerun, n: int) -> None:
+    assessment = rerun.assessments[n]
     positions = rerun.policy.positions
     for rule in {rule for rule, _ in assessment.involved}:
         report.rules[positions[rule]].matched += 1
     if assessment.objections and (rule := assessment.objections[0].rule) in positions:
-        _increment(report.rules[positions[rule]], _TALLY_FIELDS[replayed.now])
+        _increment(report.rules[positions[rule]], _TALLY_FIELDS[assessment.verdict.action])
 
 
 def _increment(counts: Struct, field: str, amount: int = 1) -> None:

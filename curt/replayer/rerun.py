@@ -11,15 +11,21 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from curt.actions.request import Request
-from curt.model.events import Call, Decision, Event, Message, Outcome, PolicyEvent, Result
+from curt.model.events import Call, Decision, Event, Message, Outcome, PolicyEvent, Result, Stop
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
+from curt.model.stops import RecordedStop
 from curt.policy.gate import Assessment, Gate
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Slot, Verdict
 
 # An event, and the number of the call that it begins or ends. 0 if it is of no judged call.
 Moment = tuple[Event, int]
+
+
+def key_of(stop: RecordedStop) -> int:
+    """What stands for a stop wherever a rerun takes the number of a call."""
+    return -stop.n
 
 
 class Rerun:
@@ -30,13 +36,18 @@ class Rerun:
         self._session = session
         self._site = _site_of(session, policy)
         self._calls = {call.id: call for call in session.calls if not call.event.rejected}
+        self._stops = {key_of(stop): stop for stop in session.stops} if policy.judges_stops else {}
+        recorded = {call.n: call.verdicts for call in self._calls.values()}
+        recorded |= {key: stop.verdicts for key, stop in self._stops.items()}
         self._live = {
-            call.n: verdict
-            for call in self._calls.values()
-            for verdict in call.verdicts
+            n: verdict
+            for n, verdicts in recorded.items()
+            for verdict in verdicts
             if verdict.policy == policy.hash
         }
         self.matches = {call.n: self._match(call) for call in self._calls.values()}
+        for key, stop in self._stops.items():
+            self.matches[key] = policy.match_stop(Request.to_stop(stop.event, self._site))
         self._unknown = {call.n for call in self._calls.values() if self._is_unknown(call)}
 
     @cached_property
@@ -73,7 +84,7 @@ class Rerun:
         gate, assessments = self.new_gate(), {}
         matches = {**self.matches, **matches} if matches else self.matches
         for event, n in self.moments(guess):
-            if n and isinstance(event, Call):
+            if n and isinstance(event, Call | Stop):
                 assessments[n] = gate.feed(event, matches[n], decision)
             else:
                 gate.feed(event)
@@ -105,9 +116,12 @@ class Rerun:
         moments: list[Moment] = []
         begun, early = set(), set()
         rejected = {id(call.event) for call in self._session.calls if call.event.rejected}
-        for event in self._session.timeline:
+        stops = {id(stop.event): key for key, stop in self._stops.items()}
+        for event in self._session.timeline_with_stops if stops else self._session.timeline:
             if id(event) in rejected or isinstance(event, Message):
                 moments.append((event, 0))
+            elif id(event) in stops:
+                moments.append((event, stops[id(event)]))
             elif isinstance(event, Call):
                 if (call := self._calls.get(event.id)) and call.event is event:
                     moments.append((event, call.n))
@@ -130,14 +144,14 @@ class Rerun:
             is_denied = bool(n) and self.verdict(n).action == "deny"
             slots = self.assessments[n].involved if is_denied else []
             before = gate.markings_of(slots)
-            if n and isinstance(event, Call):
+            if n and isinstance(event, Call | Stop):
                 lifted = gate.feed(event, self.matches[n], "allow")
                 waits = _lifted_waits(self.assessments[n], lifted)
                 if found := [givers[each] for each in waits if each in givers]:
                     causes[n] = max(found)
             else:
                 gate.feed(event)
-            if not isinstance(event, Result) or event.outcome == "ok":
+            if n > 0 and (not isinstance(event, Result) or event.outcome == "ok"):
                 for slot, after in gate.markings_of(slots).items():
                     fed = (place for place, count in after.items() if count > before[slot][place])
                     givers |= {(slot, place): n for place in fed}
@@ -177,7 +191,9 @@ class Rerun:
                     each for each in reversed(earlier) if slots & {*other_run[each].involved}
                 )
                 cause = next(related, earlier[-1])
-                changed[n] = f"it depends on call {cause}: {suspects[cause]}"
+                changed[n] = (
+                    f"it depends on {'call' if cause > 0 else 'stop'} {abs(cause)}: {suspects[cause]}"
+                )
             if n in suspects:
                 earlier.append(n)
         return changed

@@ -9,12 +9,13 @@ from curt.differ.words import Kind, Piece, by_line
 from curt.model import events
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
+from curt.model.stops import RecordedStop
 from curt.model.summary import moment
 from curt.policy.nets.net import Marking, NetRule
 from curt.policy.policy import Policy
 from curt.replayer.explain import denying_nets, recorded_policy
 from curt.replayer.replay import Replay, replay_one
-from curt.report import verdicts
+from curt.report import stops, verdicts
 from curt.report.nets import Figure, figure
 from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
 
@@ -67,7 +68,12 @@ def recorded(session: Session) -> Chapter:
     }
     if denials and (policy := recorded_policy(session)):
         _draw_nets(entries, denying_nets(session, policy, denials))
-    return _chapter(session, entries, with_messages=True)
+    ends = {
+        stop.n: _stop_entry(stop, verdict.action, [verdict.reason] if verdict.reason else [])
+        for stop in session.stops
+        if (verdict := stop.verdict)
+    }
+    return _chapter(session, entries, ends, with_messages=True)
 
 
 def replayed(
@@ -81,7 +87,11 @@ def replayed(
         entry.remarks = [*filter(None, [call.reason]), *verdicts.remarks(call)]
     if denials := {call.n: call.rule for call in report.calls if call.now == "deny"}:
         _draw_nets(entries, denying_nets(session, policy, denials))
-    return report, _chapter(session, entries, with_messages=is_whole)
+    ends = {}
+    for stop in report.stops:
+        kind = "unsure" if stop.unsure and stop.now == "allow" else stop.now
+        ends[stop.n] = _stop_entry(session.stops[stop.n - 1], kind, [*stops.remarks(stop)])
+    return report, _chapter(session, entries, ends, with_messages=is_whole)
 
 
 def entry_of(call: RecordedCall, session: Session) -> Entry:
@@ -103,6 +113,12 @@ def entry_of(call: RecordedCall, session: Session) -> Entry:
         remarks=[verdict.reason] if verdict and verdict.reason else [],
         blocks=blocks,
     )
+
+
+def _stop_entry(stop: RecordedStop, kind: str, remarks: list[str]) -> Entry:
+    entry = Entry(kind, "", "stop", stop.said[:300], ts=moment(stop.event.ts), remarks=remarks)
+    entry.blocks = [_block("last message", stop.said, 20_000)] if stop.said else []
+    return entry
 
 
 def _input_blocks(tool: str, fields: Json, room: int) -> Iterator[Block]:
@@ -148,11 +164,16 @@ def _draw_nets(
         ]
 
 
-def _chapter(session: Session, calls: Mapping[int, Entry], with_messages: bool) -> Chapter:
+def _chapter(
+    session: Session, calls: Mapping[int, Entry], ends: Mapping[int, Entry], with_messages: bool
+) -> Chapter:
     by_id, entries = {session.calls[n - 1].id: entry for n, entry in calls.items()}, []
-    for event in session.timeline:
+    by_event = {id(session.stops[n - 1].event): entry for n, entry in ends.items()}
+    for event in session.timeline_with_stops:
         if isinstance(event, events.Call) and event.id in by_id:
             entries.append(by_id.pop(event.id))
+        elif id(event) in by_event:
+            entries.append(by_event[id(event)])
         elif isinstance(event, events.Message) and with_messages:
             said = Entry("message", "", event.role, event.text[:300], ts=moment(event.ts))
             said.subagent, said.blocks = event.subagent, [_block("text", event.text, 20_000)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from curt.replayer.replay import Replay, ReplayedCall
-from curt.report import verdicts
+from curt.report import stops, verdicts
 from curt.report.wording import safe, short_ids
 
 _MAX_CHARACTERS = 60_000  # GitHub takes 65,536
@@ -15,7 +15,7 @@ def replay(report: Replay) -> str:
     parts = [f"### {verdicts.headline(report.summary)}", verdicts.other_counts(report.summary)]
     short = short_ids({call.session for call in report.calls})
     sections = [_section(group, short) for group in verdicts.groups(report.calls)]
-    for section in [*sections, _rules(report)]:
+    for section in [*sections, _stops(report), _rules(report)]:
         if sum(map(len, parts)) + len(section) > _MAX_CHARACTERS:
             parts.append("The rest does not fit in a comment. `--format html` has it all.")
             break
@@ -43,6 +43,19 @@ def _cells(call: ReplayedCall, short: Mapping[str, str]) -> Iterator[str]:
     follows = f" follows from call {call.because}" if call.because else ""
     unsure = f" unsure: {code(call.unsure)}" if call.unsure else ""
     yield code(f"{call.tool} {call.target}") + follows + unsure
+
+
+def _stops(report: Replay) -> str:
+    short = short_ids({stop.session for stop in report.stops})
+    lines = [f"**{stops.headline(report.stops)}**", ""]
+    lines += ["| Session | After call | Was | Now | Why |", "|---|--:|---|---|---|"]
+    for stop in stops.most_urgent(report.stops):
+        now = f"**{stop.now}**" if stop.now != stop.was else stop.now
+        why = code(" ".join(stops.remarks(stop)), 400)
+        lines.append(_row(code(short[stop.session]), str(stop.after), stop.was, now, why))
+    if len(report.stops) > stops.LISTED:
+        lines += ["", f"And {len(report.stops) - stops.LISTED:,} more."]
+    return "\n".join(lines) if report.stops else ""
 
 
 def _rules(report: Replay) -> str:

@@ -18,7 +18,7 @@ from curt.differ.diff import Change, Diff
 from curt.model.session import Session
 from curt.model.summary import summarise
 from curt.replayer.replay import Replay
-from curt.report import comparison, entries, verdicts, wording
+from curt.report import comparison, entries, stops, verdicts, wording
 from curt.report.entries import Block, Chapter, Entry
 from curt.support.codec import hash_bytes
 
@@ -121,6 +121,7 @@ def _environment() -> Environment:
         "script_hash": b64encode(hash_bytes(script.encode())).decode(),
         "words": wording,
         "verdicts": verdicts,
+        "stops": stops,
         "comparison": comparison,
     }
     return environment

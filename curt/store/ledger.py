@@ -16,6 +16,7 @@ from curt.model.events import (
     Note,
     Outcome,
     Result,
+    Stop,
 )
 from curt.support.codec import fingerprint
 
@@ -44,6 +45,7 @@ class Ledger(Struct):
     # The call that the latest note was about, such as a request for permission.
     noted_call: str | None = None
     facts: str = ""  # the hash of the latest facts that the hook gathered
+    stop: str = ""  # and of the latest stop, until the main agent does something else
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
@@ -64,6 +66,8 @@ class Ledger(Struct):
                 return CERTAINTY[event.outcome] <= CERTAINTY[self.settled.get(event.call)]
             case Facts():
                 return self.facts == _content_hash(event)
+            case Stop():
+                return self.stop == _content_hash(event)
             case Activity():
                 return self.latest.get(event.subagent or "") == _content_hash(event)
         return False
@@ -75,6 +79,11 @@ class Ledger(Struct):
             self.facts = _content_hash(event)
         if not isinstance(event, Activity) or isinstance(event, Facts):
             return
+        if isinstance(event, Stop):  # another hook's copy of the last message may yet follow it
+            self.stop = _content_hash(event)
+            return
+        if not event.subagent:
+            self.stop = ""
         content = ""
         if isinstance(event, Call):
             opened = PendingCall(event.tool, event.subagent, fingerprint(event.input))

@@ -23,9 +23,11 @@ PERMISSIVE = {
 
 @pytest.fixture
 def start(cli, home, project):
-    def start(agent, calls, *options, arguments=None, cut=None):
+    def start(agent, calls, *options, arguments=None, cut=None, stops=1):
         script = (sandbox.codex_script if agent == "codex" else sandbox.claude_script)(calls)
         script["responses"] = script.get("responses", [])[:cut]
+        for turns in (script["responses"], *script.get("scripts", {}).values()):
+            turns += turns[-1:] * (stops - 1)
         environment = {
             "HOME": str(home),
             "CURT_HOME": str(home / "store"),
@@ -165,3 +167,11 @@ def test_codex_is_not_started_with_hooks_off(start, project):
 
 def test_an_api_error_exits_1(start):
     assert "no more responses" in finish(start("codex", ["true"], cut=1), 1)
+
+
+@both
+def test_a_denied_stop_sends_the_agent_back_and_fails_nothing(start, agent, project):
+    (project / "team.pr").write_text('map run "touch" as edit\nblock stop after edit')
+    output = finish(start(agent, ["touch a"], "--rules", str(project / "team.pr"), stops=2), 0)
+    assert [stop.verdict.action for stop in curt.read("last").stops] == ["deny", "allow"]
+    assert "sent back once already" in " ".join(output.split())

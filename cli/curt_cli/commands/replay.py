@@ -10,7 +10,7 @@ from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
 if TYPE_CHECKING:
-    from curt.replayer.replay import ReplaySummary
+    from curt.replayer.replay import Replay
 
 _RULES_HELP = "A file, or `recommended`, `guardrails` or `safe-coding`. Repeatable."
 
@@ -61,7 +61,7 @@ def command(
         explanation = explain(session, policy, call)
         emit(form, output, json=lambda: explanation, text=lambda: draw_explanation(explanation))
         if check:
-            _check(replay_one(policy, baseline, all_calls, session).summary, bool(against))
+            _check(replay_one(policy, baseline, all_calls, session), bool(against))
         return
     selection = options.select(sessions, store, since, until, project, agent)
     with workers(jobs, scheduler) as pool:
@@ -85,9 +85,12 @@ def command(
         html=lambda: html_pages().replay(report, [chapter for _, chapter in drawn]),
     )
     if check:
-        _check(report.summary, bool(against))
+        _check(report, bool(against))
 
 
-def _check(summary: "ReplaySummary", has_baseline: bool) -> None:
+def _check(report: "Replay", has_baseline: bool) -> None:
+    summary = report.summary
+    if any(stop.is_newly_denied for stop in report.stops):
+        raise Exit(1)
     if summary.newly_denied or (has_baseline and summary.newly_allowed):
         raise Exit(1)

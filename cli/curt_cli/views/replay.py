@@ -7,6 +7,7 @@ from curt.replayer.replay import Replay, ReplayedCall, RuleTally
 from curt.report import verdicts
 from curt.report.wording import short_ids
 from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
+from curt_cli.views.stops import draw_stops
 
 _EXAMPLES = 3
 
@@ -20,6 +21,7 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
         yield from _by_rule(report.calls)
     else:
         yield from _one_by_one(report.calls, name_sessions=summary.sessions > 1)
+    yield from draw_stops(report, all_calls)
     if report.rules:
         yield Text()
         yield from _tallies(report.rules)

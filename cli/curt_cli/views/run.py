@@ -30,6 +30,10 @@ class LiveView:
                 who = line(f"[{event.subagent[:7]}] " if event.subagent else "", "dim")
                 label = call_label(event.tool, RecordedCall(n, event).target_in(self._site.shorten))
                 yield clip(Text.assemble(f"#{n}".ljust(_INDENT), who, label))
+            case events.VerdictEvent(call=events.STOP):
+                if event.reason:
+                    yield Text("stop")
+                    yield from wrap(self._status(event.call, event.action, event.reason), _INDENT)
             case events.VerdictEvent() if event.action != "allow":
                 action = self.verdicts[event.call] = "warn" if event.action == "warn" else "deny"
                 yield from wrap(self._status(event.call, action, event.reason or ""), _INDENT)

@@ -78,6 +78,9 @@ def _timeline_rows(session: Session, timeline: Timeline) -> Iterator[list[Cell]]
         elif isinstance(event, events.Message):
             text = line(event.text[:500], _ROLE_STYLES.get(event.role, "dim"))
             yield [time, "", line(event.role, "dim"), _indent(event.subagent) + text, ""]
+        elif isinstance(event, events.VerdictEvent) and event.call == events.STOP and event.reason:
+            said = Text.assemble(badge(event.action), " ", line(event.reason))
+            yield [time, "", line("stop", "dim"), said, ""]
         elif isinstance(event, events.Note) and event.name in _NOTES:
             yield [time, "", "", line(f"({_NOTES[event.name]})", "yellow"), ""]
         elif isinstance(event, events.Start) and event.source in _STARTS:

@@ -17,6 +17,7 @@ _MACHINE_TEXT = (
     "<teammate-message",
     "<user-prompt-submit-hook>",
     "[Request interrupted",
+    "Stop hook feedback:",
 )
 
 
