@@ -16,6 +16,7 @@ BATCH = "batch"  # the name of a note that lists the `calls` which one turn aske
 STUB = "stub"  # and of one that stands for a payload that was past a limit
 SET_ASIDE, REPAIRED, SCRUBBED = "set-aside", "repaired", "scrubbed"  # curt's notes on a log
 CORRECTED, RESTORED = "corrected", "restored"  # and those that an import leaves
+STOP = "(stop)"  # in place of a call's id, in a verdict on the latest stop
 
 Outcome = Literal["ok", "failed", "refused", "unknown"]
 Decision = Literal["allow", "warn", "ask", "deny"]
@@ -62,6 +63,16 @@ class End(Activity):
     reason: str = ""
 
 
+class Facts(Activity):
+    """Where a session ran, and for whom. Not in the header, so that an import can add them."""
+
+    branch: str | None = None
+    commit: str | None = None
+    repo: str | None = None
+    user: str | None = None
+    machine: str | None = None
+
+
 class Message(Activity):
     role: str
     text: str
@@ -89,6 +100,15 @@ class Result(Activity):
     exit_code: int | None = None
     input: Json | None = None
     detail: Json = {}
+    before: str | None = None  # the text that a Write replaced
+    before_length: int | None = None  # its size in bytes, only if it was cut
+
+
+class Stop(Activity):
+    """The main agent is ending its turn. The hook writes it only for a policy that names `stop`."""
+
+    again: bool = False  # the client says that a hook has sent the agent back in this turn
+    branch: str | None = None
 
 
 class Usage(Activity):
@@ -142,6 +162,7 @@ class Unknown(Event):
 
 KNOWN_TYPES = frozenset(
     {"header", "start", "end", "message", "call", "result", "usage", "note", "verdict", "policy"}
+    | {"facts", "stop"}
 )
 
 
@@ -165,6 +186,5 @@ def decode(line: bytes) -> Event:
 
 @cache
 def _decoder() -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(
-        Header | Start | End | Message | Call | Result | Usage | Note | VerdictEvent | PolicyEvent
-    )
+    activity = Start | End | Facts | Message | Call | Result | Stop | Usage | Note
+    return msgspec.json.Decoder(Header | activity | VerdictEvent | PolicyEvent)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from curt.model.events import Decision, Outcome
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
+from curt.model.stops import RecordedStop
 from curt.support.codec import Json
 
 
@@ -22,6 +23,11 @@ class SessionInfo(Struct):
     refused: int
     title: str
     path: str
+    branch: str | None = None
+    commit: str | None = None
+    repo: str | None = None
+    user: str | None = None
+    machine: str | None = None
 
 
 class CallInfo(Struct):
@@ -43,6 +49,7 @@ class CallInfo(Struct):
     input: Json | None
     ran_as: Json | None
     output: str
+    branch: str | None = None
 
 
 class MessageInfo(Struct):
@@ -52,10 +59,22 @@ class MessageInfo(Struct):
     subagent: str | None
 
 
+class StopInfo(Struct):
+    """The end of a turn. `after` is the number of the latest call, or 0."""
+
+    n: int
+    ts: datetime | None
+    after: int
+    verdict: Decision | None
+    rule: str | None
+    reason: str | None
+
+
 class Timeline(Struct):
     session: SessionInfo
     calls: list[CallInfo]
     messages: list[MessageInfo]
+    stops: list[StopInfo] = []
 
 
 def moment(ts: int) -> datetime | None:
@@ -77,6 +96,11 @@ def summarise(session: Session) -> SessionInfo:
         refused=outcomes["refused"],
         title=session.title,
         path=session.path,
+        branch=session.facts.branch,
+        commit=session.facts.commit,
+        repo=session.facts.repo,
+        user=session.facts.user,
+        machine=session.facts.machine,
     )
 
 
@@ -86,7 +110,14 @@ def timeline(session: Session) -> Timeline:
         summarise(session),
         [_describe(call, site) for call in session.calls],
         [MessageInfo(moment(m.ts), m.role, m.text, m.subagent) for m in session.messages],
+        [_describe_stop(stop) for stop in session.stops],
     )
+
+
+def _describe_stop(stop: RecordedStop) -> StopInfo:
+    verdict = stop.verdict
+    said = (verdict.action, verdict.rule, verdict.reason) if verdict else (None, None, None)
+    return StopInfo(stop.n, moment(stop.event.ts), stop.after, *said)
 
 
 def _describe(call: RecordedCall, site: Site) -> CallInfo:
@@ -108,4 +139,5 @@ def _describe(call: RecordedCall, site: Site) -> CallInfo:
         input=call.input,
         ran_as=call.result.input if call.result else None,
         output=call.output,
+        branch=call.event.branch,
     )

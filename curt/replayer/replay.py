@@ -10,13 +10,17 @@ from curt.model.site import Site
 from curt.policy.changes import Change, Kind, changes
 from curt.policy.gate import Assessment
 from curt.policy.policy import Policy
-from curt.policy.verdict import Rule
+from curt.policy.verdict import Rule, Verdict
 from curt.replayer.rerun import Rerun
+from curt.replayer.stops import ReplayedStop, compare_stops
 from curt.support.codec import Json
 
 
 class ReplaySummary(Struct):
-    """`rejected` calls never reached a gate. They are not judged, and count under `allow`."""
+    """`rejected` calls never reached a gate. They are not judged, and count under `allow`.
+
+    `loosened` and `tightened` count stops too. The other fields count only calls.
+    """
 
     sessions: int = 0
     calls: int = 0
@@ -55,7 +59,7 @@ class ReplayedCall(Struct):
 
 
 class RuleTally(Struct):
-    """`matched` counts the calls that a rule had a say in, the others those that it decided."""
+    """`matched` counts the calls and stops that a rule had a say in, the others those it decided."""
 
     rule: str
     at: str
@@ -90,9 +94,11 @@ class Replay(Struct):
     summary: ReplaySummary
     calls: list[ReplayedCall]
     rules: list[RuleTally]
+    stops: list[ReplayedStop] = []
     changes: list[RuleChange] | None = None
 
 
+_UNJUDGED = Assessment(Verdict(), [], {})  # a stop, under a policy with no rule on stops
 _TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned"}
 
 
@@ -119,10 +125,18 @@ def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session:
         _count(report, call, replayed, new)
         _count_shift(report.summary, replayed.was, replayed.now)
         if old and not call.event.rejected:
-            _count_changes(report, old.policy, policy, old.assessments[call.n], new.assessments[call.n])
+            _count_changes(report, old, new, call.n)
         if all_calls or replayed.is_notable:
             replayed.target = call.target_in(site.shorten)
             report.calls.append(replayed)
+    for stop, key in compare_stops(session, new, old):
+        _count_shift(report.summary, stop.was, stop.now)
+        if old:
+            _count_changes(report, old, new, key)
+        if key in new.matches:
+            _tally(report, new, key)
+        if all_calls or stop.is_notable:
+            report.stops.append(stop)
     return report
 
 
@@ -133,6 +147,7 @@ def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None
         report.changes = [_described(change) for change in changes(against, policy)]
     for part in parts:
         report.calls += part.calls
+        report.stops += part.stops
         for whole, own in zip(_counters(report), _counters(part), strict=True):
             for field in own.__struct_fields__:
                 if isinstance(amount := getattr(own, field), int):
@@ -177,13 +192,17 @@ def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Re
     summary.rewritten += replayed.rewritten is not None
     if call.event.rejected:
         summary.rejected += 1
-        return
-    assessment = rerun.assessments[call.n]
+    else:
+        _tally(report, rerun, call.n)
+
+
+def _tally(report: Replay, rerun: Rerun, n: int) -> None:
+    assessment = rerun.assessments[n]
     positions = rerun.policy.positions
     for rule in {rule for rule, _ in assessment.involved}:
         report.rules[positions[rule]].matched += 1
     if assessment.objections and (rule := assessment.objections[0].rule) in positions:
-        _increment(report.rules[positions[rule]], _TALLY_FIELDS[replayed.now])
+        _increment(report.rules[positions[rule]], _TALLY_FIELDS[assessment.verdict.action])
 
 
 def _count_shift(counts: ReplaySummary | RuleChange, was: Decision, now: Decision) -> None:
@@ -191,13 +210,12 @@ def _count_shift(counts: ReplaySummary | RuleChange, was: Decision, now: Decisio
     counts.tightened += STRICTNESS[now] > STRICTNESS[was]
 
 
-def _count_changes(
-    report: Replay, old: Policy, new: Policy, before: Assessment, after: Assessment
-) -> None:
+def _count_changes(report: Replay, old: Rerun, new: Rerun, key: int) -> None:
     """A changed verdict is put down to each changed rule whose own say moved the same way."""
+    before, after = old.assessments.get(key, _UNJUDGED), new.assessments.get(key, _UNJUDGED)
     involved = {rule for rule, _ in (*before.involved, *after.involved)}
     shift = STRICTNESS[after.verdict.action] - STRICTNESS[before.verdict.action]
-    for change, counts in zip(changes(old, new), report.changes or (), strict=True):
+    for change, counts in zip(changes(old.policy, new.policy), report.changes or (), strict=True):
         if change.old in involved or change.new in involved:
             counts.matched += 1
             was, now = _say_of(change.old, before), _say_of(change.new, after)

@@ -46,14 +46,18 @@ def headline(report: Replay) -> str:
     rules = count(len(report.changes), "rule") if report.changes else "No rule"
     if not summary.loosened and not summary.tightened:
         return f"{rules} changed. Every verdict on {calls} stays the same."
-    looser = count(summary.loosened, "verdict")
-    return f"{rules} changed. {looser} loosened and {summary.tightened:,} tightened, on {calls}."
+    shifts = f"{count(summary.loosened, 'verdict')} loosened and {summary.tightened:,} tightened"
+    if stops := sum(stop.was != stop.now for stop in report.stops):
+        return f"{rules} changed. {shifts}, {stops:,} of them on stops."
+    return f"{rules} changed. {shifts}, on {calls}."
 
 
 def is_alarming(report: Replay) -> bool:
     """What `--check` fails on."""
     summary = report.summary
-    return bool(summary.newly_denied or (report.changes is not None and summary.loosened))
+    if summary.newly_denied or any(stop.is_newly_denied for stop in report.stops):
+        return True
+    return report.changes is not None and summary.loosened > 0
 
 
 def effect(change: RuleChange) -> str:

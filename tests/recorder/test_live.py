@@ -82,7 +82,7 @@ def test_shadow_is_the_default_and_never_replies(cli, project):
     assert done.stdout == "" and "deny Write" in done.stderr and "open=0" in done.stderr
     session = curt.read("s1")
     assert (session.calls[0].verdict.action, session.calls[0].outcome) == ("deny", "unknown")
-    assert session.events[1].sources[0].text == FOUR
+    assert session.events[2].sources[0].text == FOUR
 
 
 def test_a_relative_policy_starts_at_the_project_and_not_where_the_agent_went(cli, project):

@@ -21,7 +21,8 @@ def command(
     ] = None,
     all_calls: Annotated[bool, Option("--all", help="List the allowed calls too.")] = False,
     check: Annotated[
-        bool, Option("--check", help="Exit 1 on a new denial or, with --against, any looser verdict.")
+        bool,
+        Option("--check", help="Exit 1 on a new denial or, with --against, any looser verdict."),
     ] = False,
     call: Annotated[
         int | None,

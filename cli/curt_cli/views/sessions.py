@@ -50,11 +50,19 @@ def draw_sessions(sessions: Sequence[SessionInfo]) -> Iterator[Text]:
 def draw_timeline(session: Session, timeline: Timeline) -> Iterator[Text]:
     info = timeline.session
     yield clip(line(f"{info.id}  {info.agent}  {info.project}", "bold"))
+    if place := _place(info):
+        yield clip(line(place, "dim"))
     counts = f"{count(info.calls, 'call')}, {info.failed} failed, {info.refused} refused"
     lasted = duration(session.ended - session.started)
     yield Text(f"{local_time(info.started)}, {lasted}: {counts}" if info.started else counts)
     yield Text()
     yield from table([], _timeline_rows(session, timeline), right={1, 4})
+
+
+def _place(info: SessionInfo) -> str:
+    checkout = " at ".join(filter(None, [info.branch, (info.commit or "")[:7]]))
+    account = "@".join(filter(None, [info.user, info.machine]))
+    return "  ".join(filter(None, [info.repo, checkout, account]))
 
 
 def _timeline_rows(session: Session, timeline: Timeline) -> Iterator[list[Cell]]:
@@ -70,6 +78,9 @@ def _timeline_rows(session: Session, timeline: Timeline) -> Iterator[list[Cell]]
         elif isinstance(event, events.Message):
             text = line(event.text[:500], _ROLE_STYLES.get(event.role, "dim"))
             yield [time, "", line(event.role, "dim"), _indent(event.subagent) + text, ""]
+        elif isinstance(event, events.VerdictEvent) and event.call == events.STOP and event.reason:
+            said = Text.assemble(badge(event.action), " ", line(event.reason))
+            yield [time, "", line("stop", "dim"), said, ""]
         elif isinstance(event, events.Note) and event.name in _NOTES:
             yield [time, "", "", line(f"({_NOTES[event.name]})", "yellow"), ""]
         elif isinstance(event, events.Start) and event.source in _STARTS:
