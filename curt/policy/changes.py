@@ -32,11 +32,15 @@ class _Written(NamedTuple):
     definitions: Definitions
 
 
+# What can change while a rule stays about the same thing: its verdict, numbers and clauses.
+_SETTINGS = re.compile(
+    r"^(block|warn|require human-approval before) | (except|after|else|on|in|to \d+|per) .*"
+)
 # Ways to tell that two rules are versions of one, the surest first.
 _LIKENESSES: list[Callable[[_Written], Hashable]] = [
     lambda each: repr((each.form, sorted(each.definitions.items()))),
     lambda each: _spaced(each.rule.text),
-    lambda each: re.sub(r" (except|after|else|on|in|to \d+|per) .*", "", _spaced(each.rule.text)),
+    lambda each: _SETTINGS.sub("", _spaced(each.rule.text)),
 ]
 
 

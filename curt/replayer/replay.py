@@ -117,8 +117,8 @@ def replay(
 def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session: Session) -> Replay:
     report = total(policy, [], against)
     report.summary.sessions = 1
-    new = Rerun(session, policy)
-    old = Rerun(session, against) if against else None
+    new = Rerun(session, policy, rival=against)
+    old = Rerun(session, against, rival=policy) if against else None
     site = Site.of(session.project)
     for call in session.own_calls:
         replayed = _compare(session, call, new, old)

@@ -31,10 +31,12 @@ def key_of(stop: RecordedStop) -> int:
 class Rerun:
     """Calls are keyed by number. Those that the client rejected are not judged, and are absent."""
 
-    def __init__(self, session: Session, policy: Policy) -> None:
+    def __init__(self, session: Session, policy: Policy, rival: Policy | None = None) -> None:
+        """A `rival`'s files are protected too, so that a file's name sets no two policies apart."""
         self.policy = policy
         self._session = session
-        self._site = _site_of(session, policy)
+        site = _site_of(session, policy)
+        self._site = rival.placed_at(site) if rival else site
         self._calls = {call.id: call for call in session.calls if not call.event.rejected}
         self._stops = {key_of(stop): stop for stop in session.stops} if policy.judges_stops else {}
         recorded = {call.n: call.verdicts for call in self._calls.values()}

@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 import curt
-from tests.helpers import bash, policy, policy_file, session_of, tool
+from tests.helpers import bash, feed, payload, policy, policy_file, session_of, tool
 
 BY_STRICTNESS = ["block Glob", "warn Read", "require human-approval before Read", "block Read"]
 
@@ -20,6 +20,23 @@ def test_any_loosening_fails_the_check(cli, old, new):
     assert (summary["newly_allowed"], summary["newly_denied"]) == (old == 3, new == 3)
 
 
+@pytest.mark.parametrize("new", ["require Read once before stop else warn", "block Glob"])
+def test_a_looser_stop_fails_it_too(cli, new):
+    session_of(tool("Write"))
+    feed([payload("Stop", last_assistant_message="Done.")])
+    old = policy_file("require Read once before stop", "old.pr")
+    report = cli.json("replay", "--rules", policy_file(new), "--against", old, "--check", status=1)
+    assert report["summary"]["loosened"] == report["changes"][0]["loosened"] == 1
+    assert report["summary"]["newly_allowed"] == 0
+
+
+def test_the_name_of_a_policy_changes_no_verdict(cli):
+    session_of(tool("Write", "old.pr"), tool("Write", "new.pr"))
+    old, new = (policy_file("block Read", name) for name in ("old.pr", "new.pr"))
+    report = cli.json("replay", "--rules", new, "--against", old, "--check")
+    assert [(call["was"], call["now"]) for call in report["calls"]] == [("ask", "ask")] * 2
+
+
 def changes(old, new, suffix="pr"):
     session = session_of(bash("git push"), tool("Read"))
     report = curt.replay(session, policy(new, f"new.{suffix}"), policy(old, f"old.{suffix}"))
@@ -28,7 +45,7 @@ def changes(old, new, suffix="pr"):
 
 PUSH = 'map run "git push" as push\n'
 SHIP = "map push as ship\nblock ship"
-LIMIT = "limit Read to 0 per session"
+LIMIT = "limit call to 1 per session"
 
 
 @pytest.mark.parametrize(
@@ -37,9 +54,10 @@ LIMIT = "limit Read to 0 per session"
         ("block Write,Edit\nwarn Read", 'warn  Read saying "Hm."\nblock Write, Edit', []),
         (PUSH + "block Read", 'map run "hg push" as push\nblock Read', []),
         ("block Write\nblock Read", "block Read", [("removed", "block Write", [], 0, 0, 0)]),
+        ("block Read", "warn Read", [("changed", "warn Read", [], 1, 1, 0)]),
         ("block Read", "block Read\nwarn Read", [("added", "warn Read", [], 1, 0, 0)]),
-        (LIMIT, f"{LIMIT} else ask", [("changed", f"{LIMIT} else ask", [], 1, 1, 0)]),
-        ("limit Read to 5 per session", LIMIT, [("changed", LIMIT, [], 1, 0, 1)]),
+        (LIMIT, f"{LIMIT} else ask", [("changed", f"{LIMIT} else ask", [], 2, 1, 0)]),
+        ("limit call to 5 per session", LIMIT, [("changed", LIMIT, [], 2, 0, 1)]),
         (
             PUSH + SHIP,
             PUSH.replace("git", "hg") + SHIP,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import curt
-from curt.replayer.examples.notation import parse
+from curt.replayer.examples.notation import Example, parse
 from tests.helpers import policy_file
 
 RULES = """\
@@ -116,28 +116,12 @@ def test_a_command_that_looks_like_notation_gets_a_warning(check, command):
 
 
 def test_whatever_follows_a_verdict_is_the_command_and_nothing_else_crashes():
-    words = [
-        "stop",
-        "(",
-        ")",
-        "failed",
-        "in subagent",
-        '{"a": 1}',
-        "prompt",
-        "Write",
-        ",",
-        ">",
-        " ",
-    ]
+    words = ["stop", "failed", "in subagent", '{"a": 1}', "prompt", "Write", *"(),> "]
     chance = random.Random(14)
     for _ in range(2000):
         command = "".join(chance.choices([*words, "x #"], k=chance.randint(1, 5))).strip() or "ls"
         [[example]] = parse(f"deny {command}", "t").sessions
-        assert (example.tool, example.input, example.outcome) == (
-            "Bash",
-            {"command": command},
-            "ok",
-        )
+        assert example == Example("t:1", command, "deny", "Bash", {"command": command}, "ok")
         try:
             parse(f"deny{command}", "t")
         except curt.PolicyError as error:
@@ -149,6 +133,5 @@ def test_a_map_carries_its_own_examples(cli):
     shown = cli("check", policy_file(rules), "--test", "team.pr", status=1).stdout.splitlines()
     assert shown[0] == "team.pr:4: it should not be named test, but is"
     assert shown[-1] == "1 of 2 examples failed."
-    assert "no examples" in cli.error(
-        "check", policy_file("include recommended"), "--test", "team.pr"
-    )
+    policy_file("include recommended")
+    assert "no examples" in cli.error("check", "team.pr", "--test", "team.pr")

@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from curt.errors import PolicyError, about_lookalikes, did_you_mean
-from curt.model.events import STOP, STRICTNESS, Decision, Outcome
+from curt.model.events import STRICTNESS, Decision, Outcome
 from curt.model.tools import FILE_TOOLS, KNOWN_TOOLS, SHELL_TOOLS
 from curt.policy.tokens import Line, Token
 from curt.support.codec import Json
 from curt.support.limits import NESTING, is_too_deep
 
+STOP = "stop"  # in place of a tool
 _SUBAGENT = "in subagent"
 _VERDICTS = {str(each): each for each in STRICTNESS}
 _OUTCOMES: dict[str, Outcome] = {"failed": "failed", "refused": "refused", "unknown": "unknown"}
@@ -108,6 +109,7 @@ def _lines(text: str, path: str) -> Iterator[tuple[Line, list[str]]]:
 
 def _example(line: Line, continued: list[str], warnings: list[PolicyError]) -> Example:
     verdict = line.take("a verdict", _LINE)
+    hint: str | None
     if verdict.text not in _VERDICTS:
         hint = did_you_mean(verdict.text, [*_VERDICTS, "prompt"]) or _LINE
         if verdict.text in (STOP, *_OUTCOMES, "in"):
@@ -146,6 +148,7 @@ def _details(line: Line) -> dict[str, Token]:
     if not found:
         raise line.error(line.peek(), "this parenthesis is never closed", _DETAILS)
     details: dict[str, Token] = {}
+    hint: str | None
     for part in re.compile(r"[^,\s]+(?:\s+[^,\s]+)*").finditer(line.text, *found[0].span(1)):
         token = Token(" ".join(part[0].split()), *part.span())
         kind = "agent" if token.text == _SUBAGENT else "tool"
