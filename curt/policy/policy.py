@@ -87,7 +87,7 @@ class Policy:
         return Match(request, [], prepared)
 
     def match_stop(self, request: Request) -> Match:
-        tags = [file.tags(request) if file.stop_engine else [[]] for file in self.files]
+        tags: list[Tags] = [file.tags(request) if file.stop_engine else [[]] for file in self.files]
         return Match(request, tags, self._prepare(request, tags))
 
     def alternatives(self, match: Match) -> Iterator[tuple[object, Match, str]]:

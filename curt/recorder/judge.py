@@ -32,6 +32,7 @@ from curt.support.codec import to_json
 from curt.version import __version__
 
 FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
+_BACK_TO_WORK = "curt: {reason} See to that before you end your turn. If you cannot, say why."
 
 
 class Judge(Struct):
@@ -131,8 +132,9 @@ class Judge(Struct):
         history.remember(None, log.added[before:])
         if not self.options.enforces:
             return _shadow("stop", verdict)
-        answer = back_to_work if verdict.action == "deny" else notice
-        return Reply(to_json(answer(f"curt: {verdict.reason}")) if verdict.reason else "")
+        if verdict.action == "deny":
+            return Reply(to_json(back_to_work(_BACK_TO_WORK.format(reason=verdict.reason))))
+        return Reply(to_json(notice(f"curt: {verdict.reason}")) if verdict.reason else "")
 
     def _verdict_event(
         self, id: str, verdict: Verdict, policy: str, tags: list[Tags] | None = None

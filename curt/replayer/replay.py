@@ -51,7 +51,7 @@ class ReplayedCall(Struct):
 
 
 class RuleTally(Struct):
-    """`matched` counts the calls and stops that a rule had a say in, the others those it decided."""
+    """`matched` counts the calls and stops that a rule had a say in, the rest those it decided."""
 
     rule: str
     at: str

@@ -191,9 +191,8 @@ class Rerun:
                     each for each in reversed(earlier) if slots & {*other_run[each].involved}
                 )
                 cause = next(related, earlier[-1])
-                changed[n] = (
-                    f"it depends on {'call' if cause > 0 else 'stop'} {abs(cause)}: {suspects[cause]}"
-                )
+                what = f"call {cause}" if cause > 0 else "an earlier stop"
+                changed[n] = f"it depends on {what}: {suspects[cause]}"
             if n in suspects:
                 earlier.append(n)
         return changed

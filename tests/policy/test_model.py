@@ -95,7 +95,7 @@ def with_clauses(rules, otherwise):
 
 
 name = st.sampled_from([*PROGRAMS, "ab"])
-target = st.sampled_from([*PROGRAMS, "ab", "call"])
+target = st.sampled_from([*PROGRAMS, "ab", "call", "stop"])
 bans = st.tuples(
     st.sampled_from(["block", "warn", "ask"]), target, st.none() | name, st.none() | name
 )
@@ -119,13 +119,22 @@ calls = st.tuples(
 outcomes = st.sampled_from(["ok", "ok", "ok", "failed", "refused", "unknown"])
 # After each call, any of the calls that are still open may end.
 steps = st.tuples(calls, st.lists(st.tuples(st.integers(0, 2), outcomes), max_size=2))
+# And then the agent may try to stop, and the person may speak.
+pauses = st.lists(st.sampled_from(["stop", "stop", "prompt"]), max_size=2)
+turns = st.lists(pauses, min_size=14, max_size=14)
+
+
+def judge_stop(statements, history, was_sent_back):
+    past = [act for act in history if act.outcome != "refused"]
+    verdicts = {judge(*each, Act({"stop"}, None, None), past) for each in statements}
+    return max(verdicts - {"deny"} if was_sent_back else verdicts, key=RANK.index, default="allow")
 
 
 @settings(max_examples=900)
-@given(st.lists(rules, min_size=1, max_size=3), st.lists(steps, min_size=3, max_size=14))
-def test_the_nets_agree_with_the_statements(statements, script):
+@given(st.lists(rules, min_size=1, max_size=3), st.lists(steps, min_size=3, max_size=14), turns)
+def test_the_nets_agree_with_the_statements(statements, script, turns):
     gate = curt.Gate(policy(MAPS + "\n".join(as_text(*each) for each in statements)))
-    history, still_open = [], []
+    history, still_open, was_sent_back = [], [], False
     for id, ((programs, joint, branch, subagent), endings) in enumerate(script):
         past, verdicts, acts = [act for act in history if act.outcome != "refused"], [], []
         for names in [{"call"}, *map(names_of, programs)]:
@@ -146,3 +155,11 @@ def test_the_nets_agree_with_the_statements(statements, script):
                 for act in acts:
                     act.outcome = outcome
                     act.counts = outcome == "ok" and (joint == "&&" or act is acts[-1])
+        for event in turns[id]:
+            if event == "prompt":
+                gate.prompt()
+                was_sent_back = False
+            else:
+                expected = judge_stop(statements, history, was_sent_back)
+                assert gate.stop().action == expected
+                was_sent_back |= expected == "deny"
