@@ -119,8 +119,8 @@ class Gate:
     ) -> Assessment | None:
         """Take in the session's next event. Nothing else changes the gate's state.
 
-        For a call or a stop, `match` saves reading it again, and `decision` is what became of it, if that
-        is not to be this gate's own verdict.
+        For a call or a stop, `match` saves reading it again, and `decision` is what became of it,
+        if that is not to be this gate's own verdict.
         """
         if isinstance(event, Call):
             return self._feed_call(event, match, decision)
