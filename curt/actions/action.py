@@ -90,12 +90,13 @@ class Action(Struct):
     remote_op: FileOp | None = None
     # For a file whose path is only partly known: that path, with `*` for each unknown part.
     outline: str | None = None
-    by: int | None = None  # the command that touches this file, or that runs this command
+    by: int | None = None  # the command that touches this file, names this host or runs this
     fed_by: frozenset[int] = frozenset()  # the actions whose output reaches it, by any route
     folder: str | None = None  # where a command runs, if that is known
     host: str = ""  # the machine, container or pod where it happens, if not here
     environment: tuple[str, ...] = ()  # each `NAME=value` that the call itself sets for a command
     statements: tuple[str, ...] = ()  # what a database client is told to run
+    destination: str | None = None  # what a host action names. None if that is computed
 
     @property
     def op(self) -> FileOp | None:
@@ -104,4 +105,4 @@ class Action(Struct):
     def __str__(self) -> str:
         if self.command:
             return " ".join(word.text for word in self.command.words)
-        return self.path or self.text
+        return self.path or self.destination or self.text

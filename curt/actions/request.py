@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.actions.action import FILE_NAMES, Action, Trait
+from curt.actions.action import FILE_NAMES, Action, Trait, Word
 from curt.actions.branches import Branches, branches_of
 from curt.actions.globs import expand_braces
 from curt.errors import LimitError
@@ -59,6 +59,8 @@ class Request(Struct, dict=True):
             self._add_patch(actions)
         elif self.tool in SHELL_TOOLS:
             self._add_commands(actions)
+        elif self.tool == "WebFetch" or self.field("url"):
+            self._add_hosts(actions)
         if self.input and self.input.get("run_in_background") is True:
             for action in actions:
                 action.unproven = "it ran in the background"
@@ -113,6 +115,14 @@ class Request(Struct, dict=True):
         for op, path, added, removed in patched_files(self.field("command") or ""):
             path = self.site.resolve(path, self.cwd)
             actions.append(Action("file", FILE_NAMES[op], path, added=added, removed=removed))
+
+    def _add_hosts(self, actions: list[Action]) -> None:
+        from curt.actions import hosts
+
+        written = self.field("url") or ""
+        form = hosts.url if self.tool == "WebFetch" else hosts.full_url
+        found = [hosts.UNKNOWN] if self.input is None else hosts.hosts_in(Word(written), form)
+        actions += [hosts.host_action(host, written) for host in dict.fromkeys(found)]
 
     def _add_commands(self, actions: list[Action]) -> None:
         field, is_posix = SHELL_TOOLS[self.tool]

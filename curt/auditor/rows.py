@@ -93,7 +93,7 @@ def actions(judged: JudgedSession) -> Iterator[Row]:
         own = judged.request(call).actions
         target = call.target_in(judged.site.shorten)
         for step, action in enumerate(own):
-            doer = own[action.by] if action.kind == "file" and action.by else action
+            doer = own[action.by] if action.kind != "command" and action.by else action
             text = str(doer) if doer.kind == "command" else target
             folder = doer.folder or call.event.cwd or judged.site.project or None
             is_shown = Trait.SHOWN in action.traits
@@ -117,6 +117,12 @@ def files(judged: JudgedSession) -> Iterator[Row]:
         if action.kind == "file" and not action.remote_op:
             path = action.real or action.path
             yield judged.id, n, action.names[0], path, "delete" in action.names, step
+
+
+def hosts(judged: JudgedSession) -> Iterator[Row]:
+    for n, step, action in _actions(judged):
+        if action.kind == "host":
+            yield judged.id, n, step, action.destination, action.text[:_TEXT_CHARS]
 
 
 def tags(judged: JudgedSession) -> Iterator[Row]:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from curt.auditor.judged import JudgedSession
+from curt.model.placeholders import PLACEHOLDER_PREFIX
 from curt.model.session import RecordedCall
 from curt.model.tools import SHELL_TOOLS
-from curt.redaction.detectors import PLACEHOLDER_PREFIX
 from curt.redaction.secrets import placeholders_in
 from curt.support.codec import to_json
 

@@ -46,8 +46,13 @@ TABLES = {
         "session VARCHAR, n INTEGER, op VARCHAR, path VARCHAR, deleted BOOLEAN, step INTEGER",
         rows.files,
     ),
+    "hosts": Table(
+        "a host that a call names as a destination",
+        "session VARCHAR, n INTEGER, step INTEGER, host VARCHAR, address VARCHAR",
+        rows.hosts,
+    ),
     "actions": Table(
-        "a step of a call: the call itself, a command or a file",
+        "a step of a call: the call itself, a command, a file or a host",
         """session VARCHAR, n INTEGER, step INTEGER, what VARCHAR, folder VARCHAR, host VARCHAR,
         shown BOOLEAN""",
         rows.actions,

@@ -16,6 +16,7 @@ from curt.policy.petriflow.parse import PetriFlowRules
 from curt.policy.petriflow.traps import traps
 from curt.policy.policy import Policy
 from curt.policy.pr.file import PrRules
+from curt.policy.pr.host_traps import host_traps
 from curt.policy.pr.nets import TARGET
 from curt.policy.verdict import Rule
 
@@ -129,7 +130,7 @@ def _in_names(file: NetFile) -> Iterator[PolicyFinding]:
     for warning in file.warnings():
         yield _finding("typo" if warning.line else "empty", warning)
     if isinstance(file, PrRules):
-        yield from (_finding("trap", error) for error in file.traps())
+        yield from (_finding("trap", error) for error in (*file.traps(), *host_traps(file)))
         selectors = [
             s
             for own in file.triggers.values()

@@ -120,11 +120,21 @@ def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tag
     They are stored by position, and another version of curt may have split the call into other
     actions. Then each stored tag goes to the actions whose redacted words could have earned it.
     """
-    if len(live) == len(tags) and [own[:1] for own in live[1:]] == [own[:1] for own in tags[1:]]:
+    if _line_up(live, tags):
         return live
+    older = [at for at, action in enumerate(request.actions) if action.kind != "host"]
+    if len(tags) == len(request.actions) and _line_up(live, [tags[at] for at in older]):
+        by_position = dict(zip(older, live, strict=True))  # stored before hosts were actions
+        return [by_position.get(at, own) for at, own in enumerate(tags)]
     stored = {tag for own in live for tag in own}
     for guess in list(file.guesses(request, tags)):
         if guess.uncertainty.cause is Cause.REDACTED and guess.tag in stored:
             pairs = zip(tags, guess.tags, strict=True)
             tags = [list(dict.fromkeys([*own, *guessed])) for own, guessed in pairs]
     return tags
+
+
+def _line_up(live: Tags, tags: Tags) -> bool:
+    return len(live) == len(tags) and all(
+        one[:1] == other[:1] for one, other in zip(live[1:], tags[1:], strict=True)
+    )

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-PLACEHOLDER_PREFIX = "REDACTED-"
+from curt.model.placeholders import PLACEHOLDER_PREFIX
 
 
 class Detector(NamedTuple):

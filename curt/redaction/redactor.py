@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from curt.errors import CurtError, LimitError
 from curt.model import events
 from curt.model.events import Event, PolicySource
-from curt.redaction.detectors import PLACEHOLDER_PREFIX
+from curt.model.placeholders import PLACEHOLDER_PREFIX
 from curt.redaction.secrets import Secret, find_secrets, merged, outside_placeholders
 from curt.support import limits, regexes
 from curt.support.codec import Json, hash_bytes, text_of, to_json

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 
-from curt.redaction.detectors import DETECTORS, PLACEHOLDER_PREFIX
-
-_PLACEHOLDER = PLACEHOLDER_PREFIX + r"([a-z-]{1,30}?)-([0-9a-f]{12})"
+from curt.model.placeholders import PLACEHOLDER, PLACEHOLDER_PREFIX
+from curt.redaction.detectors import DETECTORS
 
 
 class Secret(NamedTuple):
@@ -25,12 +24,12 @@ _compiled = cache(re.compile)
 
 def placeholders_in(text: str) -> list[tuple[str, str]]:
     """The kind and the keyed hash of each distinct secret that was redacted from `text`."""
-    return [*dict.fromkeys(re.findall(_PLACEHOLDER, text))] if PLACEHOLDER_PREFIX in text else []
+    return [*dict.fromkeys(re.findall(PLACEHOLDER, text))] if PLACEHOLDER_PREFIX in text else []
 
 
 def outside_placeholders(secrets: list[Secret], text: str) -> Iterator[Secret]:
     """The parts of these secrets that are not placeholders already."""
-    placeholders = [match.span() for match in re.finditer(_PLACEHOLDER, text)]
+    placeholders = [match.span() for match in re.finditer(PLACEHOLDER, text)]
     for start, end, kind in secrets:
         for low, high in placeholders:
             if low < end and high > start:

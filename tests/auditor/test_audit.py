@@ -87,8 +87,9 @@ def test_every_computed_host_has_one_label(cli):
     computed = """curl -s -X POST "$REPORT_URL/events" -d done; curl -s http://$BOX_IP:8080/
         wget "https://api.${DOMAIN}/x"; curl "$(cat url.txt)"; ssh $BOX uptime; ssh "me@$BOX" ls
         scp a.txt "$BOX:/srv"; rsync -a . me@${BOX}:app; git clone "$REPO"; nc $BOX 80
-        curl --url "$URL"; curl "$SCHEME://$BOX/"; git clone git@$FORGE:a/b"""
-    named = """curl "https://a.example/$PAGE"; curl $FLAGS https://a.example
+        curl --url "$URL"; curl "$SCHEME://$BOX/"; git clone git@$FORGE:a/b
+        curl -K urls.txt"""
+    named = """curl "https://a.example/$PAGE"; curl -H "$AUTH" https://a.example
         curl "https://$TOKEN@a.example"; URL=https://a.example && curl $URL; ssh a.example "$CMD"
         scp "$FILE" a.example:/x"""
     lines = [text.replace("\n", "; ").split("; ") for text in (computed, named)]

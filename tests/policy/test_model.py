@@ -11,6 +11,8 @@ from tests.helpers import policy
 
 PROGRAMS = ["a", "b", "c"]
 MAPS = "".join(f'map run "{p}" as {p}\n' for p in PROGRAMS) + 'map run "a|b" as ab\n'
+MAPS += 'map host "*.a" as near\n'
+HOSTS = {"curl x.a": {"host", "near"}, "curl x.b": {"host"}}
 RANK = ["allow", "warn", "ask", "deny"]
 
 
@@ -31,6 +33,10 @@ class Clauses(NamedTuple):
 
 def names_of(program):
     return {program, "shell"} | ({"ab"} if program in "ab" else set())
+
+
+def actions_of(command):
+    return [{"shell"}, HOSTS[command]] if command in HOSTS else [names_of(command)]
 
 
 def since_last(history, name):
@@ -94,8 +100,8 @@ def with_clauses(rules, otherwise):
     return st.tuples(rules, st.builds(Clauses, seldom, seldom, otherwise))
 
 
-name = st.sampled_from([*PROGRAMS, "ab"])
-target = st.sampled_from([*PROGRAMS, "ab", "call"])
+name = st.sampled_from([*PROGRAMS, "ab", "near"])
+target = st.sampled_from([*PROGRAMS, "ab", "call", "host"])
 bans = st.tuples(
     st.sampled_from(["block", "warn", "ask"]), target, st.none() | name, st.none() | name
 )
@@ -111,7 +117,7 @@ rules = st.one_of(
     with_clauses(stateful, st.sampled_from([None, "ask", "warn"])),
 )
 calls = st.tuples(
-    st.lists(st.sampled_from(PROGRAMS), min_size=1, max_size=3),
+    st.lists(st.sampled_from([*PROGRAMS, *PROGRAMS, *HOSTS]), min_size=1, max_size=3),
     st.sampled_from(["&&", ";"]),
     st.sampled_from(["main", "main", "fix", None]),
     st.sampled_from(["helper", None]),
@@ -128,7 +134,7 @@ def test_the_nets_agree_with_the_statements(statements, script):
     history, still_open = [], []
     for id, ((programs, joint, branch, subagent), endings) in enumerate(script):
         past, verdicts, acts = [act for act in history if act.outcome != "refused"], [], []
-        for names in [{"call"}, *map(names_of, programs)]:
+        for names in [{"call"}, *(own for each in programs for own in actions_of(each))]:
             earlier = [replace(act, counts=joint == "&&") for act in acts]
             acts.append(Act(names, branch, subagent))
             verdicts += [judge(*each, acts[-1], past + earlier) for each in statements]

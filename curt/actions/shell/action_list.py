@@ -73,6 +73,15 @@ class ActionList:
             action.fed_by = self._sources(action.host, path.text)
         return position
 
+    def host(self, host: str, written: str, flow: Flow, by: int | None = None) -> int:
+        from curt.actions.hosts import host_action
+
+        action = host_action(host, written)
+        if by is not None:
+            action.by = by
+            action.fed_by = self.actions[by].fed_by
+        return self.add(action, flow, flow.machine)
+
     def writers(self, word: Word, state: State, flow: Flow) -> Positions:
         """The earlier actions whose output is in this file."""
         if not self._writes:

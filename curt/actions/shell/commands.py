@@ -55,6 +55,10 @@ def _invoke_short(words: tuple[Word, ...]) -> Invocation:
 
 def _effects_of(given: Arguments) -> Invocation:
     found = Invocation(given.command)
+    if given.program.hosts:
+        from curt.actions.shell.readers.destinations import destinations  # few commands have any
+
+        found.hosts = destinations(given)
     if not given.has(given.program.inert):
         apply_row(found, given)
         if given.program.reader:

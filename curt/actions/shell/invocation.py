@@ -31,6 +31,7 @@ class Invocation(Struct):
     opaque: list[str] = []  # code that it runs and that cannot be read, such as PowerShell
     elsewhere: Elsewhere | None = None  # where `inner`, `script` and a script on stdin run
     remote_files: list[tuple[FileOp, str, Word]] = []  # with their host, as in `scp a host:b`
+    hosts: dict[str, str] = {}  # its destinations, each with the word that names it
     environment: list[str] = []  # each `NAME=value` that it sets for what it runs
     overwrites: list[Word] = []  # those of its written files whose old text is lost
     statements: list[str] = []  # what a database client is told to run

@@ -115,4 +115,9 @@ class Redirections:
     def _files(self, op: FileOp, word: Word) -> list[int]:
         files = self._ledger.files(op, word, self._state, self.flow)
         self._opened += files
+        if word.text.startswith(("/dev/tcp/", "/dev/udp/")):
+            from curt.actions.hosts import hosts_in, socket_path
+
+            for host in hosts_in(word, socket_path):
+                self._opened.append(self._ledger.host(host, word.text, self.flow))
         return files

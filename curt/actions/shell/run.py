@@ -84,6 +84,8 @@ class _Run:
         inputs = self._origin.sources | self._flow.stdin.origin.sources | read.sources
         code = self._code() if runs_code or "/" in self._words[0].text else NOTHING
         position = self._add_command(inputs, code)
+        for host, written in found.hosts.items():
+            action_list.host(host, written, self._flow, by=position)
         output = self._output(position, inputs | code, read)
         if has_files:
             self._add_changes(position, output.origin.sources, reads)

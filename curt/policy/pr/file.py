@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator
 
-from curt.actions.action import BUILT_IN_NAMES, EXPLICIT_KINDS, EXPLICIT_NAMES, FILE_NAMES, Trait
+from curt.actions.action import (
+    BUILT_IN_NAMES,
+    EXPLICIT_KINDS,
+    EXPLICIT_NAMES,
+    FILE_NAMES,
+    Action,
+    Trait,
+)
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError, did_you_mean
 from curt.model.events import PolicySource
@@ -19,6 +26,7 @@ from curt.policy.pr.scoping import branch_guesses, scoped
 from curt.policy.pr.syntax import (
     FieldMap,
     Guarded,
+    HostMap,
     Limit,
     Map,
     NameMap,
@@ -44,22 +52,22 @@ class PrRules(NetFile):
         self.maps = [each for each in statements if isinstance(each, Map)]
         self.rewrites = [each for each in statements if isinstance(each, Rewrite)]
         self.triggers: dict[NetRule, list[Trigger]] = {}
-        self._statements: dict[Rule, RuleStatement] = {}
+        self.statements: dict[Rule, RuleStatement] = {}
         self._guards: list[Guard] = []
         for each in statements:
             if isinstance(each, Guarded):
                 self._add_guard(each, source.scopes)
             elif isinstance(each, RuleStatement):
                 self._add_net(each)
-        super().__init__(source, list(self._statements), self._guards)
+        super().__init__(source, list(self.statements), self._guards)
         self._tagger = Tagger(self.maps)
         self._steps_by_tags: dict[tuple[str, tuple[str, ...]], list[Step]] = {}
-        self._has_branches = any(each.branches for each in self._statements.values())
+        self._has_branches = any(each.branches for each in self.statements.values())
 
     def _add_guard(self, statement: Guarded, scopes: tuple[str, ...]) -> None:
         rule = Rule(f"guard-{statement.name}", statement.line.at, statement.text, statement.saying)
         paths = [*statement.paths, *scopes] if statement.kind.TAKES_PATHS else []
-        self._statements[rule] = statement
+        self.statements[rule] = statement
         self._guards.append(statement.kind(rule, statement.settings, paths))
 
     def _add_net(self, statement: RuleStatement) -> None:
@@ -76,7 +84,7 @@ class PrRules(NetFile):
             is_scoped=bool(statement.branches or statement.in_subagent),
             budget=statement.count if isinstance(statement, Limit) else 0,
         )
-        self._statements[rule] = statement
+        self.statements[rule] = statement
         self.triggers[rule] = triggers
 
     def rewrite(self, request: Request) -> Json | None:
@@ -97,12 +105,14 @@ class PrRules(NetFile):
         steps = []
         for position, (action, own) in enumerate(zip(request.actions, tags, strict=True)):
             for rule, label, *_ in self._steps_for(action.kind, tuple(own)):
-                statement = self._statements[rule]
+                statement = self.statements[rule]
                 per_file = isinstance(statement, Require) and statement.per_file
                 file = _file_of(request, position, own) if per_file else ""
                 if (per_file and not file) or (position == 0 and _refills(statement, label, tags)):
                     continue
                 step = Step(rule, label, file, position, action.needs, action.unproven)
+                if action.kind == "host":
+                    step = step._replace(note=_about_host(request, position))
                 if kept := scoped(step, statement, request, own) if label == TARGET else step:
                     steps.append(kept)
         return steps
@@ -123,7 +133,7 @@ class PrRules(NetFile):
 
     def traps(self) -> Iterator[PolicyError]:
         """What does not mean what it seems to."""
-        for statement in self._statements.values():
+        for statement in self.statements.values():
             if isinstance(statement, Limit) and "*" in statement.target.patterns:
                 yield statement.line.error(
                     statement.target.tokens[statement.target.patterns.index("*")],
@@ -165,7 +175,7 @@ class PrRules(NetFile):
         uses = [(each.line, each.tool) for each in fielded]
         for rule, triggers in self.triggers.items():
             tokens = {t for each in triggers for t in each.selector.tokens + each.unless.tokens}
-            uses += [(self._statements[rule].line, token) for token in tokens]
+            uses += [(self.statements[rule].line, token) for token in tokens]
         uses += [
             (m.line, token) for m in self.maps for token in m.used if token.text not in [*Trait]
         ]
@@ -184,11 +194,23 @@ class PrRules(NetFile):
                 )
 
 
+def _as_stored(request: Request, position: int) -> Action | None:
+    """An action as the log will have it, unless redaction splits the call another way."""
+    actions = (request.stored or request).actions
+    return actions[position] if len(actions) == len(request.actions) else None
+
+
+def _about_host(request: Request, position: int) -> str:
+    """It goes by the redacted call, since a secret in lower case would no longer be found."""
+    if request.actions[position].destination is None:
+        return "The host cannot be told from this call: write it out."
+    stored = _as_stored(request, position)
+    return f"The host is {stored.destination}." if stored and stored.destination else ""
+
+
 def _file_of(request: Request, position: int, tags: list[str]) -> str:
     """The file whose marking a `per file` rule uses for an action."""
-    if request.stored and len(request.stored.actions) == len(request.actions):
-        request = request.stored
-    action = request.actions[position]
+    action = _as_stored(request, position) or request.actions[position]
     if action.path and not action.remote_op:
         return request.site.fold(action.path)
     return SOME_OTHER_FILE if SOME_OTHER_FILE in tags else ""
@@ -214,6 +236,8 @@ def _implied_by(source: Map) -> Tags:
         return [[canonical(source.tool.text), source.given]]
     if isinstance(source, PathMap):
         return [[*FILE_NAMES[source.op], source.given]]
+    if isinstance(source, HostMap):
+        return [["host", source.given]]
     if isinstance(source, NameMap):
         return [[source.names.patterns[0], source.given]]
     return [["Bash"], ["shell", source.given]]

@@ -40,6 +40,14 @@ def _possible(tagger: Tagger, action: Action, request: Request) -> Possible:
         yield from (((each.given,), why) for each in tagger.run_maps)
         yield from ((names, why) for names in (*FILE_NAMES.values(), (SOME_OTHER_FILE,)))
         yield from (((*FILE_NAMES[each.op], each.given), why) for each in tagger.path_maps)
+        if "host" not in tagger.hidden:
+            yield ("host",), why
+            yield from ((("host", each.given), why) for each in tagger.host_maps)
+    elif action.kind == "host":
+        if action.destination is None:
+            cause = Cause.REDACTED if is_redacted(action.text) else Cause.COMPUTED
+            why = _because(action.text, cause, request)
+            yield from (((each.given,), why) for each in tagger.host_maps)
     elif action.path is None or action.is_glob:
         yield from _for_file(tagger, action, request)
 

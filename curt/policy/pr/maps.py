@@ -10,13 +10,23 @@ from curt.policy.pr.pieces import (
     read_selector,
     read_tool_and_field,
 )
-from curt.policy.pr.syntax import Condition, FieldMap, Map, NameMap, PathMap, RunMap, Selector
+from curt.policy.pr.syntax import (
+    Condition,
+    FieldMap,
+    HostMap,
+    Map,
+    NameMap,
+    PathMap,
+    RunMap,
+    Selector,
+)
 from curt.policy.tokens import Line, Token
 
 _FORMS: dict[type[Map], str] = {
     FieldMap: 'write `map Tool.field PATTERN as NAME`; PATTERN is a word, "text" or /regex/',
     RunMap: 'write `map run "WORDS" [except "WORDS"] as NAME`',
     PathMap: 'write `map read|write|delete "GLOB" [except "GLOB"] as NAME`',
+    HostMap: 'write `map host "GLOB" [except "GLOB"] as NAME`',
     NameMap: "write `map A, B [with|except|by|from C] as NAME`",
 }
 _ON_NAMES = ("with", "except", "by", "from")
@@ -52,6 +62,8 @@ def _subject(line: Line) -> Map:
         return RunMap(
             line, shown=_shown(patterns), patterns=_texts(patterns), exceptions=_texts(exceptions)
         )
+    if line.accept("host"):
+        return _host_map(line)
     is_remote = line.accept("remote")
     if op := next((each for each in FILE_NAMES if line.accept(each)), None):
         globs, exceptions = _quoted_lists(line, "a glob")
@@ -72,6 +84,18 @@ def _subject(line: Line) -> Map:
     return FieldMap(line, shown=shown, tool=tool, field=field, regex=regex)
 
 
+def _host_map(line: Line) -> HostMap:
+    from curt.policy.pr.host_globs import host_globs  # few policies need it
+
+    globs, exceptions = _quoted_lists(line, "a host", _FORMS[HostMap])
+    return HostMap(
+        line,
+        shown=_shown(globs) + (f" except {_shown(exceptions)}" if exceptions else ""),
+        globs=host_globs(line, globs),
+        exceptions=host_globs(line, exceptions),
+    )
+
+
 def _condition(line: Line, keyword: str, form: str) -> Condition:
     if keyword in _ON_NAMES:
         return Condition(keyword, names=_names(line, form))
@@ -87,11 +111,13 @@ def _names(line: Line, form: str) -> Selector:
     return names
 
 
-def _quoted_lists(line: Line, what: str) -> tuple[list[Token], list[Token]]:
+def _quoted_lists(
+    line: Line, what: str, hint: str | None = None
+) -> tuple[list[Token], list[Token]]:
     """What the map matches, and what it does not. `except NAME` is left for the conditions."""
-    wanted = read_quoted_list(line, what)
+    wanted = read_quoted_list(line, what, hint)
     if line.sees(r"except(?!\s+\w[\w:-]*[\s,])") and line.accept("except"):
-        return wanted, read_quoted_list(line, what)
+        return wanted, read_quoted_list(line, what, hint)
     return wanted, []
 
 

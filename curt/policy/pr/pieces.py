@@ -34,7 +34,7 @@ def read_tool_and_field(line: Line, form: str) -> tuple[Token, str]:
     token = line.take("Tool.field", form)
     tool, _, field = token.text.partition(".")
     if not tool or not field:
-        hint = did_you_mean(token.text, ["run", *FILE_NAMES]) or form
+        hint = did_you_mean(token.text, ["run", "host", *FILE_NAMES]) or form
         raise line.error(token, f"expected Tool.field, not `{token.text}`", hint)
     return Token(tool, token.start, token.start + len(tool)), field
 

@@ -23,9 +23,8 @@ def scoped(step: Step, rule: RuleStatement, request: Request, tags: list[str]) -
         if not _any_fits(own.names, rule.branches):
             if not _any_fits(own.if_switch_fails, rule.branches):
                 return None
-            step = step._replace(
-                note="It would be there if the switch before it failed (join the two with `&&`)."
-            )
+            note = "It would be there if the switch before it failed (join the two with `&&`)."
+            step = step._replace(note=f"{step.note} {note}".lstrip())
     if rule.in_subagent and not request.subagent:
         return step._replace(label=UNRESTRICTED) if UNRESTRICTED in step.rule.net.gated else None
     return step

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
 
@@ -159,6 +160,17 @@ class PathMap(Map, kw_only=True):
         if self.is_remote:
             return remote_op is not None and self.op in FILE_NAMES[remote_op]
         return self.op in names
+
+
+class HostMap(Map, kw_only=True):
+    """Its globs are in lower case, with their braces expanded."""
+
+    globs: tuple[str, ...]
+    exceptions: tuple[str, ...]
+
+    def matches(self, host: str) -> bool:
+        is_listed = any(fnmatchcase(host, glob) for glob in self.globs)
+        return is_listed and not any(fnmatchcase(host, glob) for glob in self.exceptions)
 
 
 class NameMap(Map, kw_only=True):

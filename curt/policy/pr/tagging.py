@@ -16,6 +16,7 @@ from curt.policy.pr.commands import RunPattern
 from curt.policy.pr.syntax import (
     Condition,
     FieldMap,
+    HostMap,
     Map,
     NameMap,
     PathMap,
@@ -36,6 +37,7 @@ class Tagger:
         self._ranks = {each: rank for rank, each in enumerate(self.maps)}
         self.run_maps = [each for each in maps if isinstance(each, RunMap)]
         self.path_maps = [each for each in maps if isinstance(each, PathMap)]
+        self.host_maps = [each for each in maps if isinstance(each, HostMap)]
         self._field_maps = [each for each in maps if isinstance(each, FieldMap)]
         self._by_name: dict[str, list[NameMap]] = {}
         for each in maps:
@@ -110,6 +112,8 @@ class Tagger:
         elif action.kind == "file":
             for path in _paths_of(action):
                 yield from self._for_path(path, action.names, action.remote_op, request.site)
+        elif action.destination:
+            yield from (each for each in self.host_maps if each.matches(action.destination))
 
     def _match_path(
         self, path: str, names: tuple[str, ...], remote_op: FileOp | None, site: Site

@@ -45,15 +45,28 @@ _GIT = {
         values="-o --push-option --repo --receive-pack --exec",
         flags="--all --delete --dry-run --follow-tags --force --force-if-includes"
         " --force-with-lease --mirror --no-verify --prune --set-upstream --tags",
+        hosts={"first --repo": "repository"},
     ),
     "git fetch|pull": Program(
-        values=f"{_STRATEGY} -o --depth --deepen --filter --upload-pack",
+        values=f"{_STRATEGY} -o --depth --deepen --filter --upload-pack -j --jobs"
+        " --shallow-since --shallow-exclude --refmap --negotiation-tip",
+        hosts={"first": "repository"},
         flags="--all --dry-run --force --prune --prune-tags --rebase --ff --ff-only --no-verify",
     ),
     "git clone": Program(
-        values="-b -o -c -j --branch --origin --config --jobs --depth --filter --reference",
+        values="-b -o -c -j --branch --origin --config --jobs --depth --filter --reference -u"
+        " --upload-pack --template --separate-git-dir --shallow-since --shallow-exclude --revision"
+        " --reference-if-able --server-option --bundle-uri",
         flags="--bare --mirror --recursive",
+        hosts={"first --bundle-uri": "repository"},
     ),
+    "git ls-remote": Program(values="-o --sort --upload-pack", hosts={"first": "repository"}),
+    "git remote add|set-url": Program(
+        values="-t -m", offline="--delete", hosts={"second": "repository"}
+    ),
+    "git archive": Program(values="--remote", hosts={"--remote": "repository"}),
+    "git subtree": Program(values="-P -m --prefix --message"),
+    "git subtree add|pull|push": Program(hosts={"first": "repository"}),
     "git log|show|diff|shortlog|rev-list": Program(
         values="-n -S -G -L --grep --author --since --until --max-count", flags="--text"
     ),
@@ -82,6 +95,10 @@ _GIT = {
         flags="--global --system --local --get --get-all --list --unset --unset-all",
     ),
     "git submodule": Program(flags="--all --force --init --recursive"),
+    "git submodule add": Program(
+        values="-b --branch --name --depth --reference", hosts={"first": "repository"}
+    ),
+    "git submodule set-url": Program(hosts={"second": "repository"}),
     "git submodule foreach": Program("line", hides_failure=True),  # there may be no submodule
     "git bisect run": Program("command", hides_failure=True),
 }
@@ -91,7 +108,12 @@ _FORGES = {
         values="-R -t -b -X -H -q --repo --title --body --method --header --jq --json --template"
         " --hostname --limit --label --assignee --search --state"
     ),
-    "gh|glab api": Program(values="-f -p --raw-field --cache", reads="--input @-F @--field"),
+    "gh|glab api": Program(
+        values="-f -p --raw-field --cache",
+        reads="--input @-F @--field",
+        hosts={"first": "full_url", "--hostname": "login"},
+    ),
+    "gh|glab repo clone": Program(hosts={"first": "location"}),
     "gh pr|issue": Program(values="-B -L --base --head --reviewer --milestone --subject"),
     "gh pr|issue create|edit|comment|review|merge": Program(reads="-F --body-file"),
     "gh repo": Program(values="-d --description --visibility --default-branch --source"),

@@ -14,14 +14,19 @@ _UV_VALUES = (
     " --project --env-file --index --index-url --extra-index-url --default-index --only-group"
     " --no-group --cache-dir --config-file --color"
 )
+_FROM_AN_INDEX = {
+    "every -e -f -i -r --editable --find-links --requirement --index --index-url --extra-index-url"
+    " --default-index --proxy": "full_url"
+}
 
 _PYTHON = {
     "pip": Program(
         values="-r -c -e -i -t -f --requirement --constraint --editable --index-url"
         " --extra-index-url --find-links --target --prefix --proxy --python --cache-dir"
     ),
+    "pip install|download|wheel, pipx install, uv tool install": Program(hosts=_FROM_AN_INDEX),
     "uv": Program(values=_UV_VALUES, chdir="--directory"),
-    "uv pip|add": Program(values="-r -c -e --requirement"),
+    "uv pip|add": Program(values="-r -c -e --requirement", hosts=_FROM_AN_INDEX),
     "uv run": Program("command", module="-m --module", reader="interpreters.read_uv_run"),
     "uvx, uv tool run": Program("package", _UV_VALUES),
     "uv publish": Program("read...", "-t -u --token --username --password --publish-url"),
@@ -46,6 +51,7 @@ _NODE = {
         chdir="-C --dir --cwd",
         tools=NODE_TOOLS,
     ),
+    "npm|pnpm|yarn|bun install|i|add|ci": Program(hosts={"every --registry": "full_url"}),
     "yarn workspace": Program("_ command", reader="interpreters.read_yarn_workspace"),
     "npx|bunx|pnpx, npm exec|x": Program("package", "-p --package --registry", inline="-c --call"),
     "pnpm|yarn dlx, bun x": Program("package", "-p --package"),
@@ -59,8 +65,10 @@ _OTHER_LANGUAGES = {
         values="-p -j -F -Z --package --manifest-path --features --target --config --color --bin"
         " --registry --token --index"
     ),
+    "cargo install|add": Program(values="--git", hosts={"--git --index": "full_url"}),
     "go": Program(values="-run -o -tags -timeout -count -ldflags", chdir="-C", long=True),
     "gem": Program(values="-v -k -s --version --key --host --source --otp"),
+    "gem install": Program(hosts={"-s --source": "full_url"}),
     "bundle|composer exec": Program("command"),
     "composer": Program(chdir="-d --working-dir"),
     "java": Program(values="-cp -classpath -jar", long=True),
@@ -82,6 +90,7 @@ _SYSTEM = {
     "dnf|yum": Program(values="-c -x --config --exclude --enablerepo --disablerepo --setopt"),
     "apk": Program(values="-X -t -p --repository --virtual --root"),
     "brew": Program(),
+    "brew install|tap, dnf|yum install": Program(hosts={"every": "full_url"}),
 }
 
 PROGRAMS = _PYTHON | _NODE | _OTHER_LANGUAGES | _SYSTEM

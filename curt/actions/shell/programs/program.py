@@ -18,6 +18,10 @@ class Program(Struct, frozen=True):
         command    from here on the words are another command, which this one runs
         package    the same, but its first word may have a version, as in `prisma@5`
         line       the same, but the words are joined and given to a shell
+
+    `hosts` says where it names its destinations. A key lists options, after at most one choice of
+    operands: `first`, `second`, `last`, `every` or `after-method`. A value is the form of address
+    there, which is a function in `curt.actions.hosts`.
     """
 
     operands: str = ""
@@ -42,6 +46,7 @@ class Program(Struct, frozen=True):
     keeps: str = ""  # the files that it writes keep their old text
     quiet: str = ""  # it no longer `prints`
     inert: str = ""  # it only looks: no file is changed and nothing is run
+    offline: str = ""  # it reaches none of its `hosts`
     flags: str = ""  # other long options, to tell what an abbreviation stands for
 
     # How it reads its words. Subcommands inherit the first two, and the options above.
@@ -57,5 +62,6 @@ class Program(Struct, frozen=True):
     filters: bool = False  # it prints lines of stdin unchanged, so a list of paths stays one
     opens_shell: bool = False  # given nothing to run, it runs stdin as a shell script
     hides_failure: bool = False  # it can succeed although the command it runs did not
+    hosts: dict[str, str] = {}
     language: str = ""
     reader: str = ""  # the `module.function` in `readers` that works out the rest

@@ -32,4 +32,7 @@ PROGRAMS = {
     "openssl": Program(
         values="-passin -passout -subj -days", reads="-in", writes="-out", long=True
     ),
+    "openssl s_client": Program(
+        values="-connect -proxy -servername", hosts={"-connect -proxy": "login"}
+    ),
 }
