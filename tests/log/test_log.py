@@ -47,7 +47,7 @@ def test_the_golden_file_opens_whole():
     read = [json.loads(events.encode(event)) for event in [session.header, *session.events]]
     written = read_jsonl(GOLDEN / "format-1.jsonl")
     assert read == [{k: v for k, v in line.items() if k != "added_later"} for line in written]
-    assert {line["type"] for line in written} > events.KNOWN_TYPES
+    assert {line["type"] for line in written} > events.KNOWN_TYPES - {"facts"}  # added since
     assert [(call.n, call.outcome) for call in session.calls] == [
         (1, "ok"),
         (2, "refused"),
@@ -110,10 +110,14 @@ def test_the_head_does_not_depend_on_the_framing(batches):
     assert frames.scan(data) == frames.scan(frames.pack(lines)) == frames.Scan(lines, head)
 
 
+def test_a_short_log_is_not_one_frame():
+    assert frames.pack([b"x" * 100] * 20).count(frames.ZSTD_MAGIC) == 1 + 2
+
+
 def test_a_long_log_is_packed_in_several_frames():
     lines = [b"x" * 1000] * 2500
     packed = frames.pack(lines)
-    assert packed.count(frames.ZSTD_MAGIC) == 3
+    assert packed.count(frames.ZSTD_MAGIC) == 1 + 13  # the header, then 196 lines to a frame
     assert frames.scan(packed).lines == lines
 
 
