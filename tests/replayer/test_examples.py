@@ -135,3 +135,12 @@ def test_a_map_carries_its_own_examples(cli):
     assert shown[-1] == "1 of 2 examples failed."
     policy_file("include recommended")
     assert "no examples" in cli.error("check", "team.pr", "--test", "team.pr")
+
+
+def test_a_try_shows_hosts(cli):
+    rules = policy_file('map host "github.com" as known\nblock host except known')
+    report = cli.json("check", rules, "--try", "curl https://github.com/a https://other.example/x")
+    [tried] = report["examples"]
+    hosts = {each["text"]: each["names"] for each in tried["actions"] if each["kind"] == "host"}
+    assert hosts == {"github.com": ["host", "known"], "other.example": ["host"]}
+    assert tried["got"] == "deny"
