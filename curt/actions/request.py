@@ -7,11 +7,11 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.actions.action import FILE_NAMES, Action, Trait
+from curt.actions.action import FILE_NAMES, Action, Trait, Word
 from curt.actions.branches import Branches, branches_of
 from curt.actions.globs import expand_braces
 from curt.errors import LimitError
-from curt.model.events import Call
+from curt.model.events import Call, Stop
 from curt.model.session import RecordedCall
 from curt.model.site import Site, is_within
 from curt.model.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, WRITTEN_FIELDS
@@ -30,6 +30,7 @@ class Request(Struct, dict=True):
     # The redacted call, where that differs. State is keyed on it, so replay reaches the same state.
     stored: "Request | None" = None
     branch: str | None = None
+    is_stop: bool = False  # it is no call, but the end of the main agent's turn
 
     @classmethod
     def of(cls, call: Call, site: Site) -> "Request":
@@ -38,6 +39,10 @@ class Request(Struct, dict=True):
         return cls(
             call.tool, call.input, site, call.cwd, call.subagent, call.links, branch=call.branch
         )
+
+    @classmethod
+    def to_stop(cls, stop: Stop, site: Site) -> "Request":
+        return cls("stop", {}, site, branch=stop.branch, is_stop=True)
 
     def field(self, name: str) -> str | None:
         value = self.input.get(name) if self.input else None
@@ -51,6 +56,8 @@ class Request(Struct, dict=True):
     @cached_property
     def actions(self) -> list[Action]:
         """The call itself, then what it does, in the order in which that would happen."""
+        if self.is_stop:
+            return [Action("stop", ("stop",), text="stop")]
         tool, verb = ALIASES.get(self.tool, self.tool), self.field("action")
         actions = [Action("call", (tool,) if verb is None else (tool, f"{tool}.{verb}"), text=tool)]
         if self.tool in FILE_TOOLS:
@@ -59,6 +66,8 @@ class Request(Struct, dict=True):
             self._add_patch(actions)
         elif self.tool in SHELL_TOOLS:
             self._add_commands(actions)
+        elif self.tool == "WebFetch" or self.field("url"):
+            self._add_hosts(actions)
         if self.input and self.input.get("run_in_background") is True:
             for action in actions:
                 action.unproven = "it ran in the background"
@@ -113,6 +122,14 @@ class Request(Struct, dict=True):
         for op, path, added, removed in patched_files(self.field("command") or ""):
             path = self.site.resolve(path, self.cwd)
             actions.append(Action("file", FILE_NAMES[op], path, added=added, removed=removed))
+
+    def _add_hosts(self, actions: list[Action]) -> None:
+        from curt.actions import hosts
+
+        written = self.field("url") or ""
+        form = hosts.url if self.tool == "WebFetch" else hosts.full_url
+        found = [hosts.UNKNOWN] if self.input is None else hosts.hosts_in(Word(written), form)
+        actions += [hosts.host_action(host, written) for host in dict.fromkeys(found)]
 
     def _add_commands(self, actions: list[Action]) -> None:
         field, is_posix = SHELL_TOOLS[self.tool]

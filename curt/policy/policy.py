@@ -54,6 +54,10 @@ class Policy:
     def warnings(self) -> list[PolicyError]:
         return [warning for file in self.files for warning in file.warnings()]
 
+    @property
+    def judges_stops(self) -> bool:
+        return any(file.stop_engine for file in self.files)
+
     def placed_at(self, site: Site) -> Site:
         """The site, with this policy's files among curt's own."""
         return replace(site, own_files=(*site.own_files, *self.paths))
@@ -83,6 +87,10 @@ class Policy:
         ]
         return Match(request, [], prepared)
 
+    def match_stop(self, request: Request) -> Match:
+        tags: list[Tags] = [file.tags(request) if file.stop_engine else [[]] for file in self.files]
+        return Match(request, tags, self._prepare(request, tags))
+
     def needs_history(self, match: Match) -> Rule | None:
         """A rule that cannot safely judge this call without knowing all the earlier ones."""
         for engine, prepared in zip(self.engines, match.prepared, strict=False):
@@ -95,6 +103,8 @@ class Policy:
         if match.failure:
             return
         for position, file in enumerate(self.files):
+            if match.request.is_stop and not file.stop_engine:
+                continue
             for guess in file.guesses(match.request, match.tags[position]):
                 if match.has_live_tags and guess.uncertainty.cause is Cause.REDACTED:
                     continue
@@ -115,7 +125,9 @@ class Policy:
 
     def _prepare(self, request: Request, tags: list[Tags]) -> list[Any]:
         prepared = [
-            engine.prepare(request, own)
+            None
+            if request.is_stop and engine is not file.stop_engine
+            else engine.prepare(request, own)
             for file, own in zip(self.files, tags, strict=True)
             for engine in file.engines
         ]
@@ -128,11 +140,21 @@ def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tag
     They are stored by position, and another version of curt may have split the call into other
     actions. Then each stored tag goes to the actions whose redacted words could have earned it.
     """
-    if len(live) == len(tags) and [own[:1] for own in live[1:]] == [own[:1] for own in tags[1:]]:
+    if _line_up(live, tags):
         return live
+    older = [at for at, action in enumerate(request.actions) if action.kind != "host"]
+    if len(tags) == len(request.actions) and _line_up(live, [tags[at] for at in older]):
+        by_position = dict(zip(older, live, strict=True))  # stored before hosts were actions
+        return [by_position.get(at, own) for at, own in enumerate(tags)]
     stored = {tag for own in live for tag in own}
     for guess in list(file.guesses(request, tags)):
         if guess.uncertainty.cause is Cause.REDACTED and guess.tag in stored:
             pairs = zip(tags, guess.tags, strict=True)
             tags = [list(dict.fromkeys([*own, *guessed])) for own, guessed in pairs]
     return tags
+
+
+def _line_up(live: Tags, tags: Tags) -> bool:
+    return len(live) == len(tags) and all(
+        one[:1] == other[:1] for one, other in zip(live[1:], tags[1:], strict=True)
+    )

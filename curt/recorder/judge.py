@@ -1,4 +1,4 @@
-"""The hook's judgement of one call, with or without a log to go by."""
+"""The hook's judgement of one call or stop, with or without a log to go by."""
 
 import os
 from collections.abc import Sequence
@@ -11,8 +11,9 @@ from curt.actions.request import Request
 from curt.agents.payload import Payload
 from curt.agents.protocol import Hooks
 from curt.agents.registry import AGENTS, settings_of
+from curt.agents.replies import back_to_work, notice
 from curt.errors import LimitError, describe
-from curt.model.events import Call, Header, PolicyEvent, Result, VerdictEvent
+from curt.model.events import STOP, Call, Header, PolicyEvent, Result, VerdictEvent
 from curt.model.site import Site
 from curt.policy.engine import Tags
 from curt.policy.gate import Gate
@@ -32,6 +33,7 @@ from curt.support.codec import to_json
 from curt.version import __version__
 
 FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
+_BACK_TO_WORK = "curt: {reason} See to that before you end your turn. If you cannot, say why."
 
 
 class Judge(Struct):
@@ -53,6 +55,13 @@ class Judge(Struct):
             log.add(call)  # it is still worth recording
             return self.give_up(log, call, error)
 
+    def decide_stop(self, log: Recording) -> Reply:
+        """Judge the end of a turn. Whatever goes wrong, the agent may stop."""
+        try:
+            return self._decide_stop(log)
+        except Exception as error:
+            return failure(error, denies=False)
+
     def give_up(self, log: Recording, call: Call, error: Exception) -> Reply:
         if self.options.enforces:
             self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
@@ -73,9 +82,7 @@ class Judge(Struct):
         """Match rules on the raw call, but key state on the redacted one, as replay will."""
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
         policy, site = self._policy_and_site(header)
-        stored_site = replace(
-            Site.recorded(log.header), own_files=site.own_files, protected=site.protected
-        )
+        stored_site = _as_stored(site, log)
         raw.worktrees = facts.worktrees(raw, site.project)
         request = _request_with_links(policy, raw, site)
         stored = log.add(raw)
@@ -90,7 +97,7 @@ class Judge(Struct):
             return (
                 self._reply(self._answer(verdict))
                 if self.options.enforces
-                else _shadow(raw, verdict)
+                else _shadow(raw.tool, verdict)
             )
         assessment = history.gate.judge(raw.id, match)
         verdict = assessment.verdict
@@ -98,28 +105,42 @@ class Judge(Struct):
             verdict = _blind_denial(policy, match, _about_damage(log.ledger.gap)) or verdict
         before = len(log.added)
         if not history.has_policy:
-            sources = [for_storage(source) for source in policy.sources]
-            own_files, protected = list(site.own_files), list(site.protected)
-            log.add(PolicyEvent(raw.ts, policy.hash, sources, own_files, protected))
+            log.add(_policy_event(raw.ts, policy, site))
         reply = self._conclude(log, raw, verdict, policy.hash, match.tags)
         history.remember(match, log.added[before:])
         if self.options.enforces:
             return reply if policy.rules else with_warning(reply, _no_rules_in(self.options.rules))
         markings = history.gate.markings_of(assessment.involved).items()
         shown = (f"{rule.name} {as_text(marking)}" for (rule, _), marking in markings if marking)
-        return _shadow(raw, verdict, "; ".join(shown))
+        return _shadow(raw.tool, verdict, "; ".join(shown))
 
-    def _conclude(
-        self,
-        log: Recording,
-        call: Call,
-        verdict: Verdict,
-        policy: str = "",
-        tags: list[Tags] | None = None,
-    ) -> Reply:
-        event = VerdictEvent(
-            ts=call.ts,
-            call=call.id,
+    def _decide_stop(self, log: Recording) -> Reply:
+        header = facts.unredacted(log.header, self.payload, self.context, self.store)
+        policy, site = self._policy_and_site(header)
+        if not policy.judges_stops or (self.supervisor and self.supervisor.veto()):
+            return Reply()
+        stop = log.add(replace(self.payload.stop(), branch=branch_at(self.payload.text("cwd"))))
+        history = History(log, Gate.at(_as_stored(site, log), policy), self.options.mode, stop)
+        verdict = history.pending_stop
+        if verdict is None:  # another hook with this policy has answered
+            return Reply()
+        before = len(log.added)
+        if not history.has_policy:
+            log.add(_policy_event(stop.ts, policy, site))
+        log.add(self._verdict_event(STOP, verdict, policy.hash))
+        history.remember(None, log.added[before:])
+        if not self.options.enforces:
+            return _shadow("stop", verdict)
+        if verdict.action == "deny":
+            return Reply(to_json(back_to_work(_BACK_TO_WORK.format(reason=verdict.reason))))
+        return Reply(to_json(notice(f"curt: {verdict.reason}")) if verdict.reason else "")
+
+    def _verdict_event(
+        self, id: str, verdict: Verdict, policy: str, tags: list[Tags] | None = None
+    ) -> VerdictEvent:
+        return VerdictEvent(
+            ts=self.payload.ts,
+            call=id,
             policy=policy,
             mode=self.options.mode,
             action=verdict.action,
@@ -130,7 +151,16 @@ class Judge(Struct):
             input=verdict.input,
             curt=__version__,
         )
-        log.add(event)
+
+    def _conclude(
+        self,
+        log: Recording,
+        call: Call,
+        verdict: Verdict,
+        policy: str = "",
+        tags: list[Tags] | None = None,
+    ) -> Reply:
+        log.add(self._verdict_event(call.id, verdict, policy, tags))
         answer = self._answer(verdict)
         if self.options.enforces and self.hooks.ANSWERS[answer.action] == "deny":
             # The client may never report the refusal itself.
@@ -165,6 +195,15 @@ class Judge(Struct):
         return policy, policy.placed_at(site)
 
 
+def _as_stored(site: Site, log: Recording) -> Site:
+    return replace(Site.recorded(log.header), own_files=site.own_files, protected=site.protected)
+
+
+def _policy_event(ts: int, policy: Policy, site: Site) -> PolicyEvent:
+    sources = [for_storage(source) for source in policy.sources]
+    return PolicyEvent(ts, policy.hash, sources, list(site.own_files), list(site.protected))
+
+
 def _blind_denial(policy: Policy, match: Match, cause: str) -> Verdict | None:
     """Where earlier calls are not all known: a denial, if a rule needs them to judge this one."""
     if rule := policy.needs_history(match):
@@ -195,6 +234,6 @@ def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:
     return Request.of(call, site) if call.links else request
 
 
-def _shadow(call: Call, verdict: Verdict, markings: str = "") -> Reply:
-    parts = [f"{verdict.action} {call.tool}", verdict.reason, markings]
+def _shadow(what: str, verdict: Verdict, markings: str = "") -> Reply:
+    parts = [f"{verdict.action} {what}", verdict.reason, markings]
     return Reply(stderr=f"curt (shadow): {' | '.join(filter(None, parts))}\n")

@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
+from curt.model.placeholders import PLACEHOLDER, PLACEHOLDER_PREFIX
 from curt.redaction import cookies, keys, names
 from curt.redaction.assignments import assigned_secrets, compiled
 from curt.redaction.detectors import DETECTORS, Detector
 from curt.redaction.names import Hint, hint_of, kind_of
-from curt.redaction.values import PLACEHOLDER_PREFIX, Place, is_secret
-
-_PLACEHOLDER = PLACEHOLDER_PREFIX + r"([a-z-]{1,30}?)-([0-9a-f]{12})"
-
+from curt.redaction.values import Place, is_secret
 
 Finder = Callable[[str, list[int]], Iterator[tuple[int, int, str]]]
 
@@ -57,12 +55,12 @@ _NEEDLES = AhoCorasick(
 
 def placeholders_in(text: str) -> list[tuple[str, str]]:
     """The kind and the keyed hash of each distinct secret that was redacted from `text`."""
-    return [*dict.fromkeys(re.findall(_PLACEHOLDER, text))] if PLACEHOLDER_PREFIX in text else []
+    return [*dict.fromkeys(re.findall(PLACEHOLDER, text))] if PLACEHOLDER_PREFIX in text else []
 
 
 def outside_placeholders(secrets: list[Secret], text: str) -> Iterator[Secret]:
     """The parts of these secrets that are not placeholders already."""
-    placeholders = [match.span() for match in re.finditer(_PLACEHOLDER, text)]
+    placeholders = [match.span() for match in re.finditer(PLACEHOLDER, text)]
     for start, end, kind in secrets:
         first = bisect_right(placeholders, start, key=lambda span: span[1])
         last = bisect_left(placeholders, end, key=lambda span: span[0])

@@ -16,6 +16,7 @@ from curt.model.events import (
     Note,
     Outcome,
     Result,
+    Stop,
 )
 from curt.support.codec import fingerprint
 
@@ -45,6 +46,7 @@ class Ledger(Struct):
     noted_call: str | None = None
     gap: str = ""  # why the log may lack events, as `Session.gap` says
     facts: str = ""  # the hash of the latest facts that the hook gathered
+    stop: str = ""  # and of the latest stop, until the main agent does something else
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
@@ -65,6 +67,8 @@ class Ledger(Struct):
                 return CERTAINTY[event.outcome] <= CERTAINTY[self.settled.get(event.call)]
             case Facts():
                 return self.facts == _content_hash(event)
+            case Stop():
+                return self.stop == _content_hash(event)
             case Activity():
                 return self.latest.get(event.subagent or "") == _content_hash(event)
         return False
@@ -76,6 +80,11 @@ class Ledger(Struct):
             self.facts = _content_hash(event)
         if not isinstance(event, Activity) or isinstance(event, Facts):
             return
+        if isinstance(event, Stop):  # another hook's copy of the last message may yet follow it
+            self.stop = _content_hash(event)
+            return
+        if not event.subagent:
+            self.stop = ""
         content = ""
         if isinstance(event, Call):
             opened = PendingCall(event.tool, event.subagent, fingerprint(event.input))
