@@ -13,7 +13,6 @@ from curt.model.placeholders import PLACEHOLDER_PREFIX
 from curt.model.session import RecordedCall
 from curt.model.tools import SHELL_TOOLS
 from curt.redaction.secrets import placeholders_in
-from curt.redaction.values import PLACEHOLDER_PREFIX
 from curt.support.codec import to_json
 
 # These are known only by the name before them. The others have their issuer's own shape.

@@ -8,7 +8,7 @@ from msgspec import Struct
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
 from curt.model.tools import KNOWN_TOOLS
 from curt.policy.file import is_built_in
-from curt.policy.load import compile_source, read_source
+from curt.policy.load import built_in_policies, compile_source, read_source
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import NetRule
@@ -102,10 +102,15 @@ def _in_waiting(policy: Policy, found: list[NameUse]) -> Iterator[PolicyFinding]
                 cause = f"rules wait on each other (see {others})"
             yield PolicyFinding("deadlock", own.at, f"`{use.name}` can never be allowed: {cause}")
     for rule in policy.rules:
-        if isinstance(rule, NetRule):
+        # A policy may well outdo a built-in rule, which its author cannot take out.
+        if isinstance(rule, NetRule) and not _is_from_a_built_in(rule):
             for label in rule.net.gated:
                 if why := _why_pointless(rule, label, found, policy):
                     yield PolicyFinding("never-fires", rule.at, why)
+
+
+def _is_from_a_built_in(rule: Rule) -> bool:
+    return rule.at.partition(":")[0] in built_in_policies()
 
 
 def _why_pointless(rule: NetRule, label: str, found: list[NameUse], policy: Policy) -> str | None:

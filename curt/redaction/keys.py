@@ -4,7 +4,8 @@ import re
 from binascii import a2b_base64
 from collections.abc import Iterator
 
-from curt.redaction.values import PLACEHOLDER_PREFIX, looks_generated
+from curt.model.placeholders import PLACEHOLDER_PREFIX
+from curt.redaction.values import looks_generated
 
 Span = tuple[int, int]
 

@@ -179,6 +179,13 @@ def test_the_samples_tell_their_story(rules, denied):
         assert [call.n for call in report.calls if call.now == "deny"] == numbers
 
 
+def test_the_sample_policy_passes_its_checks(cli):
+    cli("check", SAMPLES / "strict.pr")
+    assert cli.json("check", SAMPLES / "team.pr", "--test", SAMPLES / "team.test")["passed"] > 10
+    table = cli("replay", SAMPLES / "hasty.curt", "--rules", SAMPLES / "team.pr").stdout
+    assert "block force-push" in table and "destructive-cloud" not in table
+
+
 def test_markdown_renders_recorded_text_as_text(cli):
     text = "a | b `c` <img src=x> [d](http://e.example) **f** @g \\"
     session_of(bash(text + "\n# h"))

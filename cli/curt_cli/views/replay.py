@@ -3,6 +3,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from curt.policy.file import is_built_in
 from curt.replayer.replay import Replay, ReplayedCall, RuleChange, RuleTally
 from curt.report import verdicts
 from curt.report.wording import short_ids
@@ -93,6 +94,10 @@ def _examples(
 
 
 def _tallies(rules: Sequence[RuleTally]) -> Iterator[Text]:
+    # Under a policy of one's own, the built-in rules that had no say would bury the rest.
+    idle = [rule for rule in rules if not rule.matched and is_built_in(rule.at.rpartition(":")[0])]
+    if len(idle) < 2 or all(is_built_in(rule.at.rpartition(":")[0]) for rule in rules):
+        idle = []
     fields = ["matched", "denied"]
     fields += [name for name in ("asked", "warned") if any(getattr(r, name) for r in rules)]
     rows: list[list[Cell]] = [
@@ -103,6 +108,9 @@ def _tallies(rules: Sequence[RuleTally]) -> Iterator[Text]:
             Text("" if rule.matched else "never matched", "yellow"),
         ]
         for rule in rules
+        if rule not in idle
     ]
     headers = ["Rule", "At", *map(str.capitalize, fields), ""]
-    return table(headers, rows, right=range(2, 2 + len(fields)))
+    yield from table(headers, rows, right=range(2, 2 + len(fields)))
+    if idle:
+        yield Text(f"{len(idle):,} more built-in rules never matched.", "dim")

@@ -166,7 +166,9 @@ class PrRules(NetFile):
         """An agent cannot see the policy, so a mapped name comes with what it stands for."""
         parts = []
         for token in selector.tokens:
-            patterns = [each.shown for each in self.maps if each.name.text == token.text]
+            maps = [each for each in self.maps if each.name.text == token.text]
+            # The catalogue's names speak for themselves.
+            patterns = ["" if is_built_in(each.line.path) else each.shown for each in maps]
             shown = ", ".join(patterns)
             is_brief = all(patterns) and 0 < len(shown) <= _LONGEST_DESCRIPTION
             parts.append(f"{token.text} ({shown})" if is_brief else token.text)
