@@ -15,7 +15,7 @@ from curt.policy.load import load_policy
 from curt.policy.policy import Match, Policy
 
 
-class Stop(NamedTuple):
+class ObjectionRow(NamedTuple):
     """A rule of `recommended` that would deny a call's action, or ask about it."""
 
     step: int
@@ -52,18 +52,20 @@ class JudgedSession:
         return [list(action.names) for action in self.request(call).actions]
 
     @cached_property
-    def stops(self) -> dict[int, list[Stop]]:
+    def objections(self) -> dict[int, list[ObjectionRow]]:
         """By the number of the call. Every call goes ahead, and ends as it was recorded."""
         gate = Gate.at(self.site, _recommended())
         calls = {call.id: call for call in self.session.calls if not call.event.rejected}
-        stops = {}
+        objections = {}
         for event in self.session.timeline:
             if isinstance(event, Call):
                 if (call := calls.get(event.id)) and call.event is event:
-                    stops[call.n] = _stops_in(gate.feed(event, self._match(call), "allow"))
+                    objections[call.n] = _objections_in(
+                        gate.feed(event, self._match(call), "allow")
+                    )
             elif isinstance(event, Result) and event.call in calls:
                 gate.feed(calls[event.call].result or event)
-        return stops
+        return objections
 
     def _match(self, call: RecordedCall) -> Match:
         if call.n not in self._matches:
@@ -75,11 +77,13 @@ class JudgedSession:
 
 @cache
 def _recommended() -> Policy:
-    """It includes the catalogue and adds no names, so one match gives both tags and stops."""
+    """It includes the catalogue and adds no names, so one match gives both tags and objections."""
     return load_policy("recommended")
 
 
-def _stops_in(assessment: Assessment) -> list[Stop]:
+def _objections_in(assessment: Assessment) -> list[ObjectionRow]:
     if assessment.verdict.rule == PAST_A_LIMIT:
-        return [Stop(0, PAST_A_LIMIT, "deny")]
-    return [Stop(each.position, each.rule.name, each.decision) for each in assessment.objections]
+        return [ObjectionRow(0, PAST_A_LIMIT, "deny")]
+    return [
+        ObjectionRow(each.position, each.rule.name, each.decision) for each in assessment.objections
+    ]

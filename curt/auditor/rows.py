@@ -138,10 +138,10 @@ def tags(judged: JudgedSession) -> Iterator[Row]:
                 yield judged.id, call.n, step, name
 
 
-def stops(judged: JudgedSession) -> Iterator[Row]:
+def objections(judged: JudgedSession) -> Iterator[Row]:
     for call in judged.calls:
-        for stop in judged.stops.get(call.n, ()):
-            yield judged.id, call.n, *stop
+        for objection in judged.objections.get(call.n, ()):
+            yield judged.id, call.n, *objection
 
 
 def messages(judged: JudgedSession) -> Iterator[Row]:

@@ -63,10 +63,10 @@ TABLES = {
         "session VARCHAR, n INTEGER, step INTEGER, tag VARCHAR",
         rows.tags,
     ),
-    "stops": Table(
+    "objections": Table(
         "a rule of `recommended` that would deny an action, or ask about it",
         "session VARCHAR, n INTEGER, step INTEGER, rule VARCHAR, decision VARCHAR",
-        rows.stops,
+        rows.objections,
     ),
     "messages": Table(
         "a prompt or an answer",

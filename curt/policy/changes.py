@@ -17,7 +17,7 @@ Definitions = dict[str, object]  # for each mapped name that a rule rests on, it
 Kind = Literal["removed", "changed", "added"]
 
 
-class Change(NamedTuple):
+class PolicyChange(NamedTuple):
     """`old` or `new` is None for a rule that only one has. `maps` are the names that differ."""
 
     kind: Kind
@@ -45,7 +45,7 @@ _LIKENESSES: list[Callable[[_Written], Hashable]] = [
 
 
 @lru_cache(maxsize=1)  # replay asks again for each session
-def changes(old: Policy, new: Policy) -> list[Change]:
+def changes(old: Policy, new: Policy) -> list[PolicyChange]:
     """A rule that only moved, or has another `saying`, has not changed."""
     before, after = _written(old), _written(new)
     changed = []
@@ -58,9 +58,11 @@ def changes(old: Policy, new: Policy) -> list[Change]:
                 was = alike.pop()
                 del before[was.rule], after[now.rule]
                 if (was.form, was.definitions) != (now.form, now.definitions):
-                    changed.append(Change("changed", was.rule, now.rule, _redefined(was, now)))
-    removed = [Change("removed", rule, None) for rule in before]
-    return [*removed, *changed, *(Change("added", None, rule) for rule in after)]
+                    changed.append(
+                        PolicyChange("changed", was.rule, now.rule, _redefined(was, now))
+                    )
+    removed = [PolicyChange("removed", rule, None) for rule in before]
+    return [*removed, *changed, *(PolicyChange("added", None, rule) for rule in after)]
 
 
 def _redefined(was: _Written, now: _Written) -> tuple[str, ...]:

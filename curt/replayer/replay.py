@@ -7,7 +7,7 @@ from msgspec import Struct
 from curt.model.events import STRICTNESS, Decision, Outcome
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
-from curt.policy.changes import Change, Kind, changes
+from curt.policy.changes import Kind, PolicyChange, changes
 from curt.policy.gate import Assessment
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule, Verdict
@@ -159,7 +159,7 @@ def _counters(report: Replay) -> list[Struct]:
     return [report.summary, *report.rules, *(report.changes or ())]
 
 
-def _described(change: Change) -> RuleChange:
+def _described(change: PolicyChange) -> RuleChange:
     rule = change.new or change.old
     assert rule
     was = change.old.text if change.old and change.old.text != rule.text else None

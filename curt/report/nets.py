@@ -10,7 +10,7 @@ _LETTER, _GAP, _RADIUS = 7, 28, 20
 _PLACES_AT, _TRANSITIONS_AT, _BOX_HEIGHT = 42, 130, 26
 
 
-class Place(NamedTuple):
+class DrawnPlace(NamedTuple):
     name: str
     tokens: int
     x: int
@@ -32,7 +32,7 @@ class Arrow(NamedTuple):
 
 class Figure(NamedTuple):
     width: int
-    places: list[Place]
+    places: list[DrawnPlace]
     boxes: list[Box]
     lines: list[Arrow]
 
@@ -50,7 +50,7 @@ def figure(rule: NetRule, marking: Marking) -> Figure:
     width = max(right, max(room, 3 * _RADIUS) * len(net.initial))
     boxes = [box._replace(x=box.x + (width - right) // 2) for box in boxes]
     places = [
-        Place(name, marking[name], width * (2 * at + 1) // (2 * len(net.initial)))
+        DrawnPlace(name, marking[name], width * (2 * at + 1) // (2 * len(net.initial)))
         for at, name in enumerate(net.initial)
     ]
     lines = [_line(arc, places[arc.place].x, boxes[arc.transition].x) for arc in arcs(net)]

@@ -123,7 +123,7 @@ def test_import_is_the_way_out(log, attempt, cli, project):
     [pushed] = curt.read("s1").calls
     flip(log, log.stat().st_size // 2)
     assert is_denied_for_damage(attempt("git push"))
-    [denied] = curt.read("s1").calls
+    denied = curt.read("s1").calls[-1]
     with open(project / "s1.jsonl", "w") as transcript:
         for call in (pushed, denied):
             use = {"type": "tool_use", "id": call.id, "name": call.tool, "input": call.input}

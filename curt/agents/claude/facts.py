@@ -12,7 +12,7 @@ from curt.support.codec import Json, text_of
 _LAG_MS = 2000
 
 
-class Branches:
+class BranchTracker:
     """Gives the session the branch of its first line, and a call that of its own if it is sure."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from curt.agents.claude import background
-from curt.agents.claude.facts import Branches
+from curt.agents.claude.facts import BranchTracker
 from curt.agents.claude.prompts import PromptQueue, blocks_of, prompt_of
 from curt.agents.claude.refusals import was_denied, was_rejected
 from curt.agents.claude.responses import add_error, add_response, server_result
@@ -77,7 +77,7 @@ class _TranscriptReader:
         self._started = 0
         self._site = Site()
         self._project = ""
-        self._branches = Branches()
+        self._branches = BranchTracker()
         self._unknown: Counter[str] = Counter()
         self._seen_lines: set[str] = set()
         self._calls: dict[str, Call] = {}

@@ -11,7 +11,7 @@ with found as (
     where tag = 'prints-secret'
     union all
     select session, n, step, 'network after a secret', 1
-    from stops join (select session, n, outcome from calls) using (session, n)
+    from objections join (select session, n, outcome from calls) using (session, n)
     where rule like '%-after-%'
     qualify row_number() over (partition by session order by outcome = 'refused', n, step) = 1
 )

@@ -7,7 +7,7 @@ with kinds(rule, kind, harm) as (values
     ('curt-limit', 'too large to judge', 2)
 )
 select session, n, kind, outcome, what as command, harm, ts, project, folder, prompt
-from stops
+from objections
 join kinds using (rule)
 join actions using (session, n, step)
 join calls using (session, n)

@@ -18,13 +18,13 @@ acting as (
 ),
 -- What a call was for. In a chain of commands, that is the last one that changes something.
 aims as (
-    select session, n, rule as aim, true as is_main, true as is_risk from stops
+    select session, n, rule as aim, true as is_main, true as is_risk from objections
     union
     select session, n, words, step = max(step) over (partition by session, n), false from acting
     union
     select session, n, op || ' ' || path,
         op = 'write' or command is null or (session, n, step) in (select session, n, step from tags where tag = 'secret'),
-        (session, n, step) in (select session, n, step from stops)
+        (session, n, step) in (select session, n, step from objections)
     from files semi join near using (session, n) join calls using (session, n)
     where path is not null
 ),
