@@ -96,7 +96,7 @@ def pack(lines: Iterable[bytes]) -> bytes:
     head = Head()
     frames = []
     for batch in _batches(list(lines)):
-        frame, head = sealed_frame(batch, head, level=6)
+        frame, head = sealed_frame(batch, head, level=8)
         frames.append(frame)
     return b"".join(frames)
 
