@@ -117,10 +117,10 @@ def fold(net: Net, marking: Marking, firings: Iterable[Firing]) -> Marking:
 
 
 def _standing(net: Net, entry: JournalEntry) -> list[Firing]:
-    return [f for f in entry.firings if _stands(net.transitions[f.transition], f, entry.outcome)]
+    return [f for f in entry.firings if stands(net.transitions[f.transition], f, entry.outcome)]
 
 
-def _stands(transition: Transition, firing: Firing, outcome: Outcome | None) -> bool:
+def stands(transition: Transition, firing: Firing, outcome: Outcome | None) -> bool:
     if transition.deferred:
         return outcome == "ok" and not firing.unproven
     return outcome not in transition.undone_by

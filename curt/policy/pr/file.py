@@ -46,22 +46,22 @@ class PrRules(NetFile):
         self.maps = [each for each in statements if isinstance(each, Map)]
         self.rewrites = [each for each in statements if isinstance(each, Rewrite)]
         self.triggers: dict[NetRule, list[Trigger]] = {}
-        self._statements: dict[Rule, RuleStatement] = {}
+        self.statements: dict[Rule, RuleStatement] = {}
         self._guards: list[Guard] = []
         for each in statements:
             if isinstance(each, Guarded):
                 self._add_guard(each, source.scopes)
             elif isinstance(each, RuleStatement):
                 self._add_net(each)
-        super().__init__(source, list(self._statements), self._guards)
+        super().__init__(source, list(self.statements), self._guards)
         self._tagger = Tagger(self.maps)
         self._steps_by_tags: dict[tuple[str, tuple[str, ...]], list[Step]] = {}
-        self._has_branches = any(each.branches for each in self._statements.values())
+        self._has_branches = any(each.branches for each in self.statements.values())
 
     def _add_guard(self, statement: Guarded, scopes: tuple[str, ...]) -> None:
         rule = Rule(f"guard-{statement.name}", statement.line.at, statement.text, statement.saying)
         paths = [*statement.paths, *scopes] if statement.kind.TAKES_PATHS else []
-        self._statements[rule] = statement
+        self.statements[rule] = statement
         self._guards.append(statement.kind(rule, statement.settings, paths))
 
     def _add_net(self, statement: RuleStatement) -> None:
@@ -78,7 +78,7 @@ class PrRules(NetFile):
             is_scoped=bool(statement.branches or statement.in_subagent),
             budget=statement.count if isinstance(statement, Limit) else 0,
         )
-        self._statements[rule] = statement
+        self.statements[rule] = statement
         self.triggers[rule] = triggers
 
     def rewrite(self, request: Request) -> Json | None:
@@ -99,7 +99,7 @@ class PrRules(NetFile):
         steps = []
         for position, (action, own) in enumerate(zip(request.actions, tags, strict=True)):
             for rule, label, *_ in self._steps_for(action.kind, tuple(own)):
-                statement = self._statements[rule]
+                statement = self.statements[rule]
                 per_file = isinstance(statement, Require) and statement.per_file
                 file = _file_of(request, position, own) if per_file else ""
                 if (per_file and not file) or (position == 0 and _refills(statement, label, tags)):
@@ -130,7 +130,7 @@ class PrRules(NetFile):
 
     def traps(self) -> Iterator[PolicyError]:
         """What does not mean what it seems to."""
-        for statement in self._statements.values():
+        for statement in self.statements.values():
             if isinstance(statement, Limit) and "*" in statement.target.patterns:
                 yield statement.line.error(
                     statement.target.tokens[statement.target.patterns.index("*")],
@@ -172,7 +172,7 @@ class PrRules(NetFile):
         uses = [(each.line, each.tool) for each in fielded]
         for rule, triggers in self.triggers.items():
             tokens = {t for each in triggers for t in each.selector.tokens + each.unless.tokens}
-            uses += [(self._statements[rule].line, token) for token in tokens]
+            uses += [(self.statements[rule].line, token) for token in tokens]
         uses += [
             (m.line, token) for m in self.maps for token in m.used if token.text not in [*Trait]
         ]

@@ -1,0 +1,1 @@
+"""`curt check NEW --against OLD`: where two policies disagree, found with no history."""

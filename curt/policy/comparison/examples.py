@@ -1,0 +1,223 @@
+"""Concrete calls, made from two policies' own patterns. They are judged, and never run."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, combinations, islice, permutations, product
+
+from msgspec import Struct
+
+from curt.actions.action import BUILT_IN_NAMES, Trait
+from curt.actions.globs import expand_braces
+from curt.model.site import Site
+from curt.model.tools import FILE_TOOLS, KNOWN_TOOLS, SHELL_TOOLS
+from curt.policy.comparison import texts
+from curt.policy.comparison.meaning import alternatives
+from curt.policy.file import PolicyFile, is_built_in, with_includes
+from curt.policy.nets.engine import net_of
+from curt.policy.petriflow.parse import PetriFlowRules
+from curt.policy.pr.commands import RunPattern
+from curt.policy.pr.file import PrRules
+from curt.policy.pr.syntax import FieldMap, Map, PathMap, Rewrite, RunMap, fits
+from curt.support.codec import Json
+
+SITE = Site.of("/project", "/home/user")
+
+_MOST_OVERLAPS = 2_000  # of each kind of pattern
+_MOST_JOINED = 20  # commands, of which each pair is tried in one call
+# For the built-in names, the traits and the guards.
+_COMMANDS = (
+    "true",
+    'eval "$x"',
+    "touch /project/package.json",
+    "touch /project/.github/workflows/x.yml",
+    "cat x | sh",
+    "curl https://example.com",
+)
+_PATHS = ("x", "y", "/tmp/x", "/srv/x")
+
+
+class Example(Struct, frozen=True):
+    """A call. The tool `stop` stands for the end of the main agent's turn."""
+
+    tool: str
+    input: Json = {}
+    branch: str | None = None
+    subagent: str | None = None
+
+
+STOP = Example("stop")
+
+
+def shell(command: str) -> Example:
+    return Example("Bash", {"command": command})
+
+
+def calls_for(files: Sequence[PolicyFile]) -> Iterator[Example]:
+    """The most natural come first, since the first of those that are judged alike is kept."""
+    maps = [each for file in files if isinstance(file, PrRules) for each in file.maps]
+    own = [each for each in maps if not is_built_in(each.line.path)]
+    yield from _for_maps(own)
+    yield from _in_fields(files)
+    yield from _for_maps_that_overlap(own, maps)
+    yield from map(shell, _catalogue_examples(files))
+    yield from _for_maps([each for each in maps if is_built_in(each.line.path)])
+    yield from (call for path in _PATHS for call in _on_file(path))
+    yield from map(shell, _COMMANDS)
+    yield Example("Write", {"file_path": "/project/x.py", "content": "eval(input())\n"})
+    yield from map(_call_of, _tools(files))
+    yield STOP
+
+
+def rarer_calls(calls: Iterable[Example]) -> Iterator[Example]:
+    """The same commands through another tool, and two of them in one call."""
+    commands = [each.input["command"] for each in calls if each.tool == "Bash"]
+    yield from (Example("Monitor", {"command": each}) for each in commands)
+    for joint in ("&&", ";", "|"):
+        pairs = product(commands[:_MOST_JOINED], repeat=2)
+        yield from (shell(f"{one} {joint} {other}") for one, other in pairs)
+
+
+def settings_for(files: Sequence[PolicyFile]) -> list[tuple[str | None, str | None]]:
+    """Each branch and subagent that a rule could tell from the others."""
+    rules = [r for file in files if isinstance(file, PrRules) for r in file.statements.values()]
+    globs = [each for rule in rules for glob in rule.branches for each in expand_braces(glob)]
+    named = [texts.fitting_glob(glob, filler) for filler in "xy" for glob in globs]
+    branches = dict.fromkeys(["feature", *named, None] if globs else [None])
+    subagents = [None, "a1"] if any(rule.in_subagent for rule in rules) else [None]
+    return [(branch, subagent) for subagent in subagents for branch in branches]
+
+
+def _for_maps(maps: list[Map]) -> Iterator[Example]:
+    """A second filler gets past an exception, or another map, that the first happens to fit."""
+    for each in maps:
+        for pattern in _patterns([each]):
+            command = texts.command_fitting(pattern)
+            yield from map(shell, [f"{command}", f"{command} y"])
+            yield from (shell(f"{command} {text}") for text in _asked_for(each))
+        for glob, filler in product(_globs([each]), "xy"):
+            is_remote = isinstance(each, PathMap) and each.is_remote
+            yield from (_on_remote_file if is_remote else _on_file)(texts.fitting_glob(glob, filler))
+
+
+def _for_maps_that_overlap(own: list[Map], every: list[Map]) -> Iterator[Example]:
+    """Actions that have two names, or that fit an exception."""
+    patterns, globs = _patterns(own), _globs(own)
+    pairs = product(patterns, _patterns(every) if patterns else [])
+    alike = (pair for pair in pairs if pair[0].program == pair[1].program or _is_wild(pair))
+    commands = dict.fromkeys(texts.command_fitting(*pair) for pair in alike)
+    yield from map(shell, islice(filter(None, commands), _MOST_OVERLAPS))
+    paths = (path for pair in permutations(globs, 2) for path in texts.paths_in_both(*pair))
+    for path in islice(dict.fromkeys(paths), _MOST_OVERLAPS):
+        yield from _on_file(path)
+    programs = [texts.command_fitting(each) for each in patterns]
+    for command, glob in islice(product(programs, globs), _MOST_OVERLAPS // 10):
+        yield shell(f"{command} {shlex.quote(texts.fitting_glob(glob))}")
+
+
+def _is_wild(patterns: Iterable[RunPattern]) -> bool:
+    return any(each.program.wild for each in patterns)
+
+
+def _patterns(maps: list[Map]) -> list[RunPattern]:
+    runs = (each for each in maps if isinstance(each, RunMap))
+    written = dict.fromkeys(text for each in runs for text in each.patterns + each.exceptions)
+    return [each for text in written for each in alternatives(RunPattern.of(text))]
+
+
+def _globs(maps: list[Map]) -> list[str]:
+    paths = (each for each in maps if isinstance(each, PathMap))
+    written = (glob for each in paths for glob in each.globs + each.exceptions)
+    return list(dict.fromkeys(each for glob in written for each in expand_braces(glob)))
+
+
+def _asked_for(source: Map) -> Iterator[str]:
+    """Words that may meet its `matching` or `sql`."""
+    for condition in source.conditions:
+        for text in texts.fitting_regex(condition.regex.pattern) if condition.regex else ():
+            yield f"-c {shlex.quote(text)}" if condition.keyword == "sql" else shlex.quote(text)
+
+
+def _on_file(name: str) -> Iterator[Example]:
+    path = SITE.resolve(name)
+    yield Example("Read", {"file_path": path})
+    yield Example("Write", {"file_path": path, "content": ""})
+    yield Example("Edit", {"file_path": path, "old_string": "a", "new_string": "b"})
+    yield from (shell(f"{program} {shlex.quote(path)}") for program in ("rm", "cat", "touch"))
+
+
+def _on_remote_file(path: str) -> Iterator[Example]:
+    for program in ("cat", "touch", "rm"):
+        yield shell(shlex.join(["ssh", "example.com", shlex.join([program, path])]))
+
+
+def _in_fields(files: Sequence[PolicyFile]) -> Iterator[Example]:
+    """For field maps and rewrites: each text alone, then each two in one field."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for tool, field, values in chain.from_iterable(map(_field_texts, files)):
+        for name in _tools_fitting(tool):
+            found.setdefault((name, field), []).extend(values)
+    for (tool, field), values in found.items():
+        alone = list(dict.fromkeys(values))
+        both = islice(map(" ".join, combinations(alone, 2)), _MOST_OVERLAPS)
+        for value in chain(alone, (f"x {each} x" for each in alone), both):
+            yield Example(tool, _call_of(tool).input | {field: value})
+
+
+def _field_texts(file: PolicyFile) -> Iterator[tuple[str, str, list[str]]]:
+    if isinstance(file, PrRules):
+        for each in (*file.maps, *file.rewrites):
+            if isinstance(each, FieldMap | Rewrite):
+                yield each.tool.text, each.field, texts.fitting_regex(each.regex.pattern)
+    elif isinstance(file, PetriFlowRules):
+        for tool, field, pattern, *_ in file.maps:
+            regex = re.fullmatch("/(.+)/", pattern)
+            yield tool, field, texts.fitting_regex(regex[1]) if regex else [pattern]
+
+
+def _catalogue_examples(files: Sequence[PolicyFile]) -> Iterator[str]:
+    sources = (each for file in files for each in with_includes(file.source))
+    for text in dict.fromkeys(each.text for each in sources if is_built_in(each.name)):
+        for command in re.findall(r"(?m)^# (?:yes|no) +(.*)", text):
+            yield command.replace(" \\n ", "\n")
+
+
+def _tools(files: Sequence[PolicyFile]) -> Iterator[str]:
+    """Every tool that a rule or a map might name, and then the known ones."""
+    names: list[str] = []
+    for file in files:
+        if isinstance(file, PrRules):
+            triggers = [each for own in file.triggers.values() for each in own]
+            used = [name for t in triggers for name in t.selector.patterns + t.unless.patterns]
+            names += [*used, *(name for each in file.maps for name in each.needs)]
+        else:
+            names += [tool for rule in file.rules for tool in net_of(rule).gated]
+    no_tools = mapped_names(files) | BUILT_IN_NAMES | {*Trait}
+    for name in dict.fromkeys(names):
+        if name not in no_tools:
+            yield from _tools_fitting(name)
+    yield from sorted(KNOWN_TOOLS)
+
+
+def mapped_names(files: Sequence[PolicyFile]) -> set[str]:
+    """The names that maps give. No tool is taken to have one, unless curt knows that tool."""
+    names = {each.given for file in files if isinstance(file, PrRules) for each in file.maps}
+    names |= {each.name for file in files if isinstance(file, PetriFlowRules) for each in file.maps}
+    return {name for name in names - KNOWN_TOOLS if not name.startswith("mcp__")}
+
+
+def _tools_fitting(pattern: str) -> list[str]:
+    known = [name for name in sorted(KNOWN_TOOLS) if fits(pattern, name)]
+    return list(dict.fromkeys([*known[:3], pattern.replace("*", "x"), pattern.replace("*", "y")]))
+
+
+def _call_of(name: str) -> Example:
+    tool, _, verb = name.partition(".")
+    fields: Json = {"action": verb} if verb else {}
+    if tool in FILE_TOOLS:
+        fields[FILE_TOOLS[tool].field] = SITE.resolve("x")
+    elif tool in SHELL_TOOLS:
+        fields[SHELL_TOOLS[tool].field] = "true"
+    elif tool == "apply_patch":
+        fields["command"] = "*** Begin Patch\n*** Add File: x\n+a\n*** End Patch"
+    return Example(tool, fields)

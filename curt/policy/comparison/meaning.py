@@ -1,0 +1,207 @@
+"""What each rule means, with its names replaced by what they stand for."""
+
+from collections.abc import Hashable, Iterator
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from msgspec import json
+from msgspec.structs import replace
+
+from curt.actions.action import BUILT_IN_NAMES, EXPLICIT_KINDS, EXPLICIT_NAMES, FILE_NAMES, Trait
+from curt.actions.globs import expand_braces
+from curt.policy.comparison.facts import At, Does, Fact, Opaque, Runs, Tool
+from curt.policy.comparison.logic import ALWAYS, NEVER, Formula, Logic
+from curt.policy.file import PolicyFile
+from curt.policy.nets.net import Net, NetRule
+from curt.policy.petriflow.parse import PetriFlowRules
+from curt.policy.pr.commands import Choice, RunPattern
+from curt.policy.pr.file import PrRules
+from curt.policy.pr.nets import TARGET, UNRESTRICTED
+from curt.policy.pr.syntax import (
+    Condition,
+    FieldMap,
+    Guarded,
+    Limit,
+    Map,
+    NameMap,
+    PathMap,
+    Require,
+    RuleStatement,
+    RunMap,
+    Selector,
+    canonical,
+    fits,
+)
+from curt.policy.verdict import Rule
+
+_MOST_SPLITS = 8  # of the operands and options of one pattern
+
+
+class Meaning(NamedTuple):
+    """Rules with equal keys always judge alike.
+
+    `feeds` has the actions that reach the net under each label, in the order in which they would.
+    Only the nets of a `.pr` file have it.
+    """
+
+    rule: Rule
+    key: Hashable
+    feeds: dict[str, Formula] = {}
+
+
+def meanings(file: PolicyFile, logic: Logic, mapped: set[str]) -> Iterator[Meaning]:
+    """`mapped` has the names that either policy maps. They are taken not to be tools."""
+    if isinstance(file, PrRules):
+        yield from map(_Names(file, logic, mapped).meaning_of, file.rules)
+        return
+    maps = [each[:4] for each in file.maps] if isinstance(file, PetriFlowRules) else None
+    for rule in file.rules:
+        assert isinstance(rule, NetRule)
+        net = rule.net
+        if net.tool_mapper or net.validate_call or net.on_deferred_result:
+            yield Meaning(rule, key=object())  # the same code need not do the same
+        else:
+            yield Meaning(rule, key=json.encode([maps, net.free_tools, _shape(net)]))
+
+
+def _shape(net: Net) -> str:
+    transitions = [replace(each, name="") for each in net.transitions]
+    return json.encode([net.initial, transitions]).decode()
+
+
+class _Names:
+    """`Tagger.tags` and `PrRules.steps`, for every action at once."""
+
+    def __init__(self, file: PrRules, logic: Logic, mapped: set[str]) -> None:
+        self._file = file
+        self._logic = logic
+        self._no_tools = mapped
+        self._maps: dict[str, list[Map]] = {}
+        for each in file.maps:
+            self._maps.setdefault(each.given, []).append(each)
+        self._known: dict[str, Formula] = {}
+
+    def meaning_of(self, rule: Rule) -> Meaning:
+        statement = self._file.statements[rule]
+        if isinstance(statement, Guarded):
+            paths = frozenset([*statement.paths, *self._file.source.scopes])
+            return Meaning(rule, (statement.name, frozenset(statement.settings.items()), paths))
+        assert isinstance(rule, NetRule)
+        logic, feeds = self._logic, {}
+        is_per_file = isinstance(statement, Require) and statement.per_file
+        # What holds for one file's marking holds for each.
+        file = self._opaque("in the file") if is_per_file else ALWAYS
+        for label, selector, unless in self._file.triggers[rule]:
+            fitting = logic.all_of(self._selected(selector), -self._excepted(unless), file)
+            feeds |= self._scoped(fitting, statement, rule) if label == TARGET else {label: fitting}
+        return Meaning(rule, (_shape(rule.net), *feeds.items()), feeds)
+
+    def _scoped(self, target: Formula, rule: RuleStatement, net: NetRule) -> dict[str, Formula]:
+        logic = self._logic
+        if isinstance(rule, Limit) and rule.refill and "call" in rule.target.patterns:
+            refills = logic.fact(Opaque("call", ("does", self._excepted(rule.refill))))
+            target = logic.all_of(target, -refills)
+        if rule.branches:
+            globs = (glob for written in rule.branches for glob in expand_braces(written))
+            target = logic.all_of(target, logic.any_of(self._opaque("on", each) for each in globs))
+        if not rule.in_subagent:
+            return {TARGET: target}
+        feeds = {TARGET: logic.all_of(target, self._opaque("in subagent"))}
+        if UNRESTRICTED in net.net.gated:
+            feeds[UNRESTRICTED] = logic.all_of(target, -self._opaque("in subagent"))
+        return feeds
+
+    def _selected(self, selector: Selector) -> Formula:
+        logic = self._logic
+        usual = -logic.any_of(logic.fact(Fact(kind)) for kind in sorted(EXPLICIT_KINDS))
+        return logic.any_of(
+            logic.all_of(self._fitting(each), usual) if "*" in each else self._named(each)
+            for each in selector.patterns
+        )
+
+    def _excepted(self, selector: Selector) -> Formula:
+        """Here a glob fits every kind of action."""
+        return self._logic.any_of(
+            self._fitting(each) if "*" in each else self._named(each) for each in selector.patterns
+        )
+
+    def _fitting(self, glob: str) -> Formula:
+        names = sorted({*self._maps, *BUILT_IN_NAMES - {"call"}})
+        tool = self._logic.fact(Fact("call") if glob == "*" else Tool("call", glob))
+        return self._logic.any_of([tool, *(self._named(n) for n in names if fits(glob, n))])
+
+    def _named(self, name: str) -> Formula:
+        if name not in self._known:
+            given = map(self._given_by, self._maps.get(name, ()))
+            self._known[name] = self._logic.any_of([self._built_in(name), *given])
+        return self._known[name]
+
+    def _built_in(self, name: str) -> Formula:
+        logic = self._logic
+        if name in EXPLICIT_NAMES:
+            return NEVER if name in self._maps else logic.fact(Fact(name))
+        if name == "shell":
+            return logic.fact(Fact("command"))
+        if name in FILE_NAMES:
+            return self._does(name, is_remote=False)
+        if name in BUILT_IN_NAMES:
+            return logic.fact(Opaque("command", name))
+        return NEVER if name in self._no_tools else logic.fact(Tool("call", name))
+
+    def _does(self, name: str, is_remote: bool) -> Formula:
+        ops = (op for op, names in FILE_NAMES.items() if name in names)
+        return self._logic.any_of(self._logic.fact(Does("file", op, is_remote)) for op in ops)
+
+    def _given_by(self, source: Map) -> Formula:
+        return self._logic.all_of(self._subject(source), *map(self._holds, source.conditions))
+
+    def _subject(self, source: Map) -> Formula:
+        logic = self._logic
+        if isinstance(source, RunMap):
+            return logic.all_of(self._runs(source.patterns), -self._runs(source.exceptions))
+        if isinstance(source, PathMap):
+            unless = frozenset(each for own in source.exceptions for each in expand_braces(own))
+            globs = (each for own in source.globs for each in expand_braces(own))
+            there = logic.any_of(logic.fact(At("file", glob, unless)) for glob in globs)
+            return logic.all_of(self._does(source.op, source.is_remote), there)
+        if isinstance(source, FieldMap):
+            tool = canonical(source.tool.text)
+            found = Opaque("call", (tool, source.field, source.regex))
+            return logic.all_of(logic.fact(Tool("call", tool)), logic.fact(found))
+        assert isinstance(source, NameMap)
+        return self._has(source.names)
+
+    def _runs(self, patterns: tuple[str, ...]) -> Formula:
+        split = (each for text in patterns for each in alternatives(RunPattern.of(text)))
+        return self._logic.any_of(self._logic.fact(Runs.of(each)) for each in split)
+
+    def _holds(self, condition: Condition) -> Formula:
+        names = self._has(condition.names)
+        on_itself = {"with": names, "except": -names}
+        return on_itself.get(condition.keyword) or self._opaque(
+            condition.keyword, names, condition.regex
+        )
+
+    def _has(self, names: Selector) -> Formula:
+        """As a map sees names: traits are among them."""
+        traits = [self._opaque("trait", name) for name in names.patterns if name in [*Trait]]
+        return self._logic.any_of([*traits, *map(self._named, names.patterns)])
+
+    def _opaque(self, *key: Hashable) -> Formula:
+        return self._logic.fact(Opaque("", key))
+
+
+def alternatives(pattern: RunPattern) -> list[RunPattern]:
+    """`a|b c` as `a c` and `b c`. Together they match just what the pattern does."""
+    operands = [_each_of(word) if word else [None] for word in pattern.operands]
+    options = [_each_of(word) for word in pattern.options]
+    if prod(map(len, [*operands, *options])) > _MOST_SPLITS:
+        return [replace(pattern, program=program) for program in _each_of(pattern.program)]
+    ways = product(_each_of(pattern.program), product(*operands), product(*options))
+    return [RunPattern(*way) for way in ways]
+
+
+def _each_of(word: Choice) -> list[Choice]:
+    plain = [Choice(frozenset([each])) for each in sorted(word.plain)]
+    return plain + [Choice(frozenset(), (each,)) for each in word.wild]

@@ -1,0 +1,114 @@
+"""The calls that the search may make, each read once by both policies."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from msgspec import Struct, json
+from msgspec.structs import replace
+
+from curt.actions.request import Request
+from curt.errors import PolicyError
+from curt.model.events import STRICTNESS, Call, Stop
+from curt.policy.comparison.examples import SITE, Example, calls_for, rarer_calls, settings_for
+from curt.policy.gate import Gate
+from curt.policy.nets.engine import NetEngine, Step, net_of
+from curt.policy.policy import Match, Policy
+from curt.policy.verdict import Rule
+
+
+class Reading(Struct):
+    """What one policy makes of a call, before any history."""
+
+    match: Match
+    objections: dict[Rule, int]  # how strictly the rules that keep no tokens judge it
+    steps: dict[Rule, tuple[Step, ...]]  # for the rules that do
+
+    @property
+    def level(self) -> int:
+        return max(self.objections.values(), default=0)
+
+
+class Move(Struct, eq=False):
+    example: Example
+    readings: dict[Policy, Reading]
+
+    @property
+    def is_plain(self) -> bool:
+        """It is one command at most, on one file or host at most."""
+        kinds = [each.kind for each in next(iter(self.readings.values())).match.request.actions]
+        return len(kinds) == len(set(kinds))
+
+
+class Moves:
+    """Of the calls that both policies read alike, only the first is kept."""
+
+    def __init__(self, policies: Sequence[Policy]) -> None:
+        self._gates = {policy: Gate.at(SITE, policy) for policy in policies}
+        self._files = [file for policy in policies for file in policy.files]
+
+    @cached_property
+    def plain(self) -> list[Move]:
+        return self._in_each_setting(each for each in self._usual if each.is_plain)
+
+    @cached_property
+    def every(self) -> list[Move]:
+        rarer = self._read(rarer_calls(each.example for each in self._usual))
+        return self._in_each_setting(_distinct([*self._usual, *rarer]))
+
+    @cached_property
+    def _usual(self) -> list[Move]:
+        return _distinct(self._read(calls_for(self._files)))
+
+    def _in_each_setting(self, moves: Iterable[Move]) -> list[Move]:
+        settings = settings_for(self._files)
+        if settings == [(None, None)]:
+            return list(moves)
+        examples = (
+            replace(move.example, branch=branch, subagent=subagent)
+            for move in moves
+            for branch, subagent in settings
+            if not (subagent and move.example.tool == "stop")
+        )
+        return _distinct(self._read(examples))
+
+    def _read(self, examples: Iterable[Example]) -> Iterator[Move]:
+        for example in {json.encode(each): each for each in examples}.values():
+            event = event_of(example, "")
+            request = Request.to_stop(event, SITE) if isinstance(event, Stop) else Request.of(event, SITE)
+            with suppress(PolicyError):  # a Python net may fail on a made-up input
+                readings = {policy: _reading(gate, request) for policy, gate in self._gates.items()}
+                if not any(each.match.failure for each in readings.values()):
+                    yield Move(example, readings)
+
+
+def event_of(example: Example, id: str) -> Call | Stop:
+    if example.tool == "stop":
+        return Stop(0, branch=example.branch)
+    return Call(0, id, example.tool, example.input, branch=example.branch, subagent=example.subagent)
+
+
+def _reading(unused: Gate, request: Request) -> Reading:
+    policy = unused.policy
+    match = policy.match_stop(request) if request.is_stop else policy.match(request)
+    objections: dict[Rule, int] = {}
+    for each in unused.judge("", match).objections:
+        if not net_of(each.rule).keeps_state:
+            objections.setdefault(each.rule, STRICTNESS[each.decision])
+    steps: dict[Rule, tuple[Step, ...]] = {}
+    for engine, prepared in zip(policy.engines, match.prepared, strict=False):
+        for step in prepared[1] if prepared and isinstance(engine, NetEngine) else ():
+            if step.rule.net.keeps_state:
+                steps[step.rule] = (*steps.get(step.rule, ()), step)
+    return Reading(match, objections, steps)
+
+
+def _distinct(moves: Iterable[Move]) -> list[Move]:
+    first: dict[Hashable, Move] = {}
+    for move in moves:
+        key = [
+            (repr(each.match.tags), *each.objections.items(), *each.steps.values())
+            for each in move.readings.values()
+        ]
+        first.setdefault(tuple(key), move)
+    return list(first.values())

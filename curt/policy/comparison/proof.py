@@ -1,0 +1,159 @@
+"""Proof that a rule makes no difference: whatever it objects to, the other policy does too.
+
+Until two policies disagree they have let the same calls through, so their nets have been fed the
+same actions. A `.pr` net's marking depends only on those actions and how each has turned out.
+So two nets are walked together over every order of actions and outcomes. That takes in calls
+with several actions, calls that fail or overlap, and much that no session could do.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from curt.model.events import STRICTNESS, Outcome
+from curt.policy.comparison.facts import Fact
+from curt.policy.comparison.logic import ALWAYS, NEVER, Formula, Logic
+from curt.policy.comparison.meaning import Meaning
+from curt.policy.nets.engine import net_of
+from curt.policy.nets.net import Marking, NetRule
+from curt.policy.nets.state import Firing, fold, stands
+from curt.policy.pr.nets import TARGET, UNRESTRICTED
+
+_MOST_STATES = 2_000
+_DENY = STRICTNESS["deny"]
+_OUTCOMES: tuple[Outcome, ...] = ("ok", "failed", "unknown")  # a refused call leaves no trace
+
+Case = frozenset[Formula]  # each feed of two nets, or its negation
+
+
+class Prover:
+    """For the rules of the `own` policy."""
+
+    def __init__(self, logic: Logic, own: Sequence[Meaning], other: Sequence[Meaning]) -> None:
+        self._logic = logic
+        self._keys = {each.key for each in other}
+        self._own = [each for each in own if each.feeds]
+        self._other = [each for each in other if each.feeds]
+        self._stop = logic.fact(Fact("stop"))
+        # What either policy always denies is in no history. A stop is denied only once.
+        banned = self._always_objects([*self._own, *self._other], _DENY)
+        self._banned = logic.all_of(banned, -self._stop)
+
+    def is_covered(self, rule: Meaning) -> bool:
+        if rule.key in self._keys:
+            return True
+        if not rule.feeds:
+            return False
+        logic, level = self._logic, _level(rule)
+        stricter = [each for each in self._own if _level(each) > level]
+        left = [  # together, the actions of which nothing is proved yet
+            rule.feeds[TARGET],
+            -self._always_objects(self._other, level),
+            -self._always_objects(stricter, level),  # they answer for these actions
+        ]
+        for other in self._other:
+            is_candidate = _keeps_state(other) and _level(other) >= level
+            if is_candidate and logic.is_possible(*left, other.feeds[TARGET]):
+                covered = self._covered_by(other, rule)
+                left.append(-logic.all_of(covered, self._hides(other, level)))
+        if _keeps_state(rule) and logic.is_possible(*left):
+            left.append(-self._walk(rule, None))
+        return not logic.is_possible(*left)
+
+    def _always_objects(self, rules: Sequence[Meaning], level: int) -> Formula:
+        logic = self._logic
+        bans = (each for each in rules if not _keeps_state(each) and _level(each) >= level)
+        actions = logic.any_of(
+            logic.all_of(each.feeds[TARGET], self._hides(each, level)) for each in bans
+        )
+        to_every_call = logic.implies(logic.fact(Fact("call")), actions)
+        return logic.any_of([actions, -self._stop if to_every_call else NEVER])
+
+    def _hides(self, rule: Meaning, level: int) -> Formula:
+        """Where its objection hides one of this level. A second stop shows what a denial hid."""
+        return -self._stop if level < _level(rule) == _DENY else ALWAYS
+
+    def _covered_by(self, other: Meaning, rule: Meaning) -> Formula:
+        """The actions to which `other` objects whenever `rule` does."""
+        if 0 < _budget(other) <= _budget(rule):  # two long counts have too many states to walk
+            counts_more = self._logic.implies(self._counted(rule), self._counted(other))
+            refills = (each.feeds.get("refill", NEVER) for each in (other, rule))
+            if counts_more and self._logic.implies(*refills):
+                return other.feeds[TARGET]
+        return self._walk(rule, other)
+
+    def _counted(self, limit: Meaning) -> Formula:
+        return self._logic.any_of([limit.feeds[TARGET], limit.feeds.get(UNRESTRICTED, NEVER)])
+
+    def _walk(self, rule: Meaning, other: Meaning | None) -> Formula:
+        """The actions to which, in every state, `other` objects as strongly as `rule`."""
+        logic, nets = self._logic, [rule, other] if other else [rule]
+        cases = self._cases([feed for each in nets for feed in each.feeds.values()])
+        past = [case for case in cases if logic.is_possible(*case, -self._banned)]
+        moves = {
+            tuple(tuple(_fired(each, case, outcome)) for each in nets)
+            for case in past
+            for outcome in _OUTCOMES
+        }
+        covered = [case for case in cases if rule.feeds[TARGET] in case]
+        waiting = [[net_of(each.rule).start for each in nets]]
+        seen = {_key(waiting[0])}
+        while waiting and covered:
+            if len(seen) > _MOST_STATES:
+                return NEVER
+            markings = waiting.pop()
+            if level := _objection(rule, markings[0]):
+                is_matched = other and _objection(other, markings[-1]) >= level
+                covered = [c for c in covered if other and is_matched and other.feeds[TARGET] in c]
+            for move in sorted(moves):
+                after = list(map(_after, nets, markings, move))
+                if _key(after) not in seen:
+                    seen.add(_key(after))
+                    waiting.append(after)
+        return logic.any_of(logic.all_of(*case) for case in covered)
+
+    def _cases(self, feeds: list[Formula]) -> list[Case]:
+        """Each way in which one action can reach two nets."""
+        cases = [frozenset([ALWAYS])]
+        for feed in dict.fromkeys(feeds):
+            split = (case | {each} for case in cases for each in (feed, -feed))
+            cases = [case for case in split if self._logic.is_possible(*case)]
+        return cases
+
+
+def _fired(rule: Meaning, case: Case, outcome: Outcome) -> Iterator[int]:
+    net = net_of(rule.rule)
+    for label, feed in rule.feeds.items():
+        for position in net.gated[label] if feed in case else ():
+            transition = net.transitions[position]
+            if not transition.is_idle and stands(transition, Firing(position), outcome):
+                yield position
+
+
+def _after(rule: Meaning, marking: Marking, fired: tuple[int, ...]) -> Marking:
+    return fold(net_of(rule.rule), marking, map(Firing, fired))
+
+
+def _key(markings: list[Marking]) -> tuple[int, ...]:
+    return tuple(count for marking in markings for count in marking.values())
+
+
+def _objection(rule: Meaning, marking: Marking) -> int:
+    """How strictly it would judge its target."""
+    net = net_of(rule.rule)
+    position = net.pick(marking, TARGET)
+    if position is None:
+        return _DENY
+    response = net.transitions[position].type
+    return STRICTNESS[response] if response in ("ask", "warn") else 0
+
+
+def _level(rule: Meaning) -> int:
+    """How strict it is when it does object, which is when it has no tokens."""
+    return _objection(rule, dict.fromkeys(net_of(rule.rule).places, 0))
+
+
+def _keeps_state(rule: Meaning) -> bool:
+    return net_of(rule.rule).keeps_state
+
+
+def _budget(rule: Meaning) -> int:
+    return rule.rule.budget if isinstance(rule.rule, NetRule) else 0

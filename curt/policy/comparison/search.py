@@ -1,0 +1,205 @@
+"""The shortest session that ends in a rule's objection, where the other policy is milder.
+
+All the nets together have far too many states. So the search starts with the rule's own, and
+runs what it finds through both real gates. If another net gets in the way, that one joins the
+search. Leaving nets out only adds sessions, so the first that holds is a shortest one.
+"""
+
+from collections.abc import Hashable, Iterator
+from heapq import heappop, heappush
+from itertools import count
+from typing import NamedTuple
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from curt.model.events import STRICTNESS, Call, Decision, Result
+from curt.policy.comparison.examples import SITE, Example
+from curt.policy.comparison.moves import Move, event_of
+from curt.policy.engine import Attempt
+from curt.policy.gate import Assessment, Gate
+from curt.policy.nets.engine import NetEngine, NetStates, Step, net_of
+from curt.policy.nets.net import NetRule
+from curt.policy.policy import Policy
+from curt.policy.verdict import Rule
+
+MOST_STATES = 20_000
+_DENY = STRICTNESS["deny"]
+
+State = tuple[int, ...]  # of each net in the search
+
+
+class Witness(NamedTuple):
+    """The last call gets `strict` from the rule's own policy, and `mild` from the other."""
+
+    calls: list[Example]
+    strict: Decision
+    mild: Decision
+
+
+class GaveUp(Exception):
+    """Its text says why the search could not go on."""
+
+
+class _Tracked:
+    """One rule's net, run by its own engine on calls that succeed. Its states are numbered."""
+
+    def __init__(self, rule: NetRule, policy: Policy) -> None:
+        self.rule = rule
+        self.policy = policy
+        [engine] = (file.engines[0] for file in policy.files if rule in file.rules)
+        assert isinstance(engine, NetEngine)
+        self._engine = engine
+        self._saved = [msgpack.encode(engine.start())]
+        self._numbers: dict[Hashable, int] = {frozenset(): 0}
+        self._known: dict[tuple[int, tuple[Step, ...]], tuple[int, int]] = {}
+        self.budgets = [rule.budget]  # what each state has left, if the rule is a limit
+
+    def steps_of(self, move: Move) -> tuple[Step, ...]:
+        return move.readings[self.policy].steps.get(self.rule, ())
+
+    def after(self, number: int, move: Move) -> tuple[int, int]:
+        """The next state, and how strictly the net judges the call."""
+        steps = self.steps_of(move)
+        if not steps:
+            return number, 0
+        if (number, steps) not in self._known:
+            state = msgpack.decode(self._saved[number], type=NetStates)
+            request = move.readings[self.policy].match.request
+            opinion = self._engine.judge(state, "", (request, list(steps)))
+            self._engine.observe(state, Attempt("", opinion, goes_ahead=True))
+            self._engine.observe(state, Result(0, "", "ok"))
+            level = max((STRICTNESS[each.decision] for each in opinion.objections), default=0)
+            self._known[number, steps] = self._number_of(state), level
+        return self._known[number, steps]
+
+    def _number_of(self, state: NetStates) -> int:
+        start = self.rule.net.start
+        moved = {file: own for (_, file), own in self._engine.explain(state).items() if own != start}
+        key = frozenset((file, *own.values()) for file, own in moved.items())
+        if key not in self._numbers:
+            self._numbers[key] = len(self._saved)
+            self._saved.append(msgpack.encode(state))
+            self.budgets.append(moved.get("", start)["budget"] if self.rule.budget else 0)
+        return self._numbers[key]
+
+
+class Search:
+    """For one rule of the `own` policy."""
+
+    def __init__(self, rule: Rule, own: Policy, other: Policy) -> None:
+        self._rule = rule
+        self._own = own
+        self._other = other
+        self._nets: list[_Tracked] = []
+        self._track(rule)
+
+    def witness(self, moves: list[Move]) -> Witness | None:
+        if self._nets and self._nets[0].rule.budget >= MOST_STATES:
+            raise GaveUp(f"its limit is past the search's bound of {MOST_STATES:,} states")
+        while path := self._shortest(moves):
+            found = self._run(path)
+            if isinstance(found, Rule) and not isinstance(found, NetRule):
+                found = self._run(path, varied=True)
+            if isinstance(found, Witness):
+                return found
+            if not self._track(found):
+                raise GaveUp(f"{found.name} ({found.at}) gets in the way of the calls that were tried")
+        return None
+
+    def _track(self, rule: Rule) -> bool:
+        is_new = all(net.rule is not rule for net in self._nets)
+        if not (is_new and isinstance(rule, NetRule) and net_of(rule).keeps_state):
+            return False
+        self._nets.append(_Tracked(rule, self._own if rule in self._own.rules else self._other))
+        return True
+
+    def _shortest(self, every: list[Move]) -> list[Move] | None:
+        """A*, which knows that a limit's budget must be spent before it objects."""
+        moves = self._that_matter(every)
+        if not any(self._reaches_the_rule(move) for move in moves):
+            return None
+        start: State = (0,) * len(self._nets)
+        most_spent = max(len(self._nets[0].steps_of(m)) for m in moves) if self._nets else 1
+        lengths = {start: 0}
+        came_by: dict[State, tuple[State, Move]] = {}
+        order = count(1)
+        queue = [(0, 0, 0, start)]
+        while queue:
+            if len(lengths) > MOST_STATES:
+                raise GaveUp(f"the search reached its bound of {MOST_STATES:,} states")
+            state = heappop(queue)[-1]
+            length = lengths[state] + 1
+            for move in moves:
+                after, level, own, other = self._judged(state, move)
+                if level == own > other:
+                    return [*_path_to(state, came_by), move]
+                if max(own, other) < _DENY and length < lengths.get(after, length + 1):
+                    lengths[after], came_by[after] = length, (state, move)
+                    left = self._nets[0].budgets[after[0]] // most_spent
+                    heappush(queue, (length + left, left, next(order), after))
+        return None
+
+    def _reaches_the_rule(self, move: Move) -> bool:
+        reading = move.readings[self._own]
+        return self._rule in reading.objections or self._rule in reading.steps
+
+    def _that_matter(self, moves: list[Move]) -> list[Move]:
+        """One of each kind that the search can tell apart. Those that nothing objects to come first."""
+        first: dict[Hashable, Move] = {}
+        for move in sorted(moves, key=lambda each: not self._reaches_the_rule(each)):
+            own, other = move.readings[self._own], move.readings[self._other]
+            steps = tuple(net.steps_of(move) for net in self._nets)
+            if self._rule in own.objections or any(steps):
+                first.setdefault((steps, own.objections.get(self._rule), own.level, other.level), move)
+        return sorted(first.values(), key=lambda m: sum(each.level for each in m.readings.values()))
+
+    def _judged(self, state: State, move: Move) -> tuple[State, int, int, int]:
+        """The next state, and the strictness of the rule, its policy and the other policy."""
+        level = move.readings[self._own].objections.get(self._rule, 0)
+        levels = {policy: each.level for policy, each in move.readings.items()}
+        after = []
+        for net, number in zip(self._nets, state, strict=True):
+            following, objection = net.after(number, move)
+            after.append(following)
+            levels[net.policy] = max(levels[net.policy], objection)
+            level = objection if net.rule is self._rule else level
+        return tuple(after), level, levels[self._own], levels[self._other]
+
+    def _run(self, path: list[Move], varied: bool = False) -> Witness | Rule:
+        """Through both real gates. If the session does not hold, the rule that gets in its way."""
+        gates = [Gate.at(SITE, self._own), Gate.at(SITE, self._other)]
+        calls = [_varied(m.example, n) if varied else m.example for n, m in enumerate(path, 1)]
+        for number, (move, call) in enumerate(zip(path, calls, strict=True), 1):
+            own, other = (_fed(gate, call, move, str(number)) for gate in gates)
+            for each in (own, other):
+                if each.verdict.action == "deny" and number < len(path):
+                    return each.objections[0].rule if each.objections else self._rule
+        if not any(o.rule is self._rule and o.decision == own.verdict.action for o in own.objections):
+            return own.objections[0].rule if own.objections else self._rule
+        if STRICTNESS[other.verdict.action] >= STRICTNESS[own.verdict.action]:
+            return other.objections[0].rule if other.objections else self._rule
+        return Witness(calls, own.verdict.action, other.verdict.action)
+
+
+def _fed(gate: Gate, example: Example, move: Move, id: str) -> Assessment:
+    event = event_of(example, id)
+    assessment = gate.feed(event, move.readings[gate.policy].match if example is move.example else None)
+    if isinstance(event, Call):
+        gate.result(id, "ok", output=id)
+    return assessment
+
+
+def _varied(example: Example, number: int) -> Example:
+    """The loop guard stops a call that is repeated word for word."""
+    if example.tool == "Bash":
+        return replace(example, input={"command": f"STEP={number} {example.input['command']}"})
+    return replace(example, input=example.input | {"step": number}) if example.input else example
+
+
+def _path_to(state: State, came_by: dict[State, tuple[State, Move]]) -> Iterator[Move]:
+    backwards = []
+    while state in came_by:
+        state, move = came_by[state]
+        backwards.append(move)
+    return reversed(backwards)
