@@ -18,7 +18,7 @@ from curt.policy.nets.engine import net_of
 from curt.policy.petriflow.parse import PetriFlowRules
 from curt.policy.pr.commands import RunPattern
 from curt.policy.pr.file import PrRules
-from curt.policy.pr.syntax import FieldMap, Map, PathMap, Rewrite, RunMap, fits
+from curt.policy.pr.syntax import FieldMap, HostMap, Map, PathMap, Rewrite, RunMap, fits
 from curt.support.codec import Json
 
 SITE = Site.of("/project", "/home/user")
@@ -32,7 +32,7 @@ _COMMANDS = (
     "touch /project/package.json",
     "touch /project/.github/workflows/x.yml",
     "cat x | sh",
-    "curl https://example.com",
+    'curl "$url"',
 )
 _PATHS = ("x", "y", "/tmp/x", "/srv/x")
 
@@ -58,13 +58,13 @@ def calls_for(files: Sequence[PolicyFile]) -> Iterator[Example]:
     maps = [each for file in files if isinstance(file, PrRules) for each in file.maps]
     own = [each for each in maps if not is_built_in(each.line.path)]
     yield from _for_maps(own)
+    yield from _for_hosts(own)
     yield from _in_fields(files)
     yield from _for_maps_that_overlap(own, maps)
-    yield from map(shell, _catalogue_examples(files))
-    yield from _for_maps([each for each in maps if is_built_in(each.line.path)])
     yield from (call for path in _PATHS for call in _on_file(path))
     yield from map(shell, _COMMANDS)
     yield Example("Write", {"file_path": "/project/x.py", "content": "eval(input())\n"})
+    yield from map(shell, _catalogue_examples(files))
     yield from map(_call_of, _tools(files))
     yield STOP
 
@@ -138,6 +138,16 @@ def _asked_for(source: Map) -> Iterator[str]:
             yield f"-c {shlex.quote(text)}" if condition.keyword == "sql" else shlex.quote(text)
 
 
+def _for_hosts(maps: list[Map]) -> Iterator[Example]:
+    globs = [glob for m in maps if isinstance(m, HostMap) for glob in m.globs + m.exceptions]
+    hosts = [texts.fitting_glob(glob, filler) for filler in ("x", "1") for glob in globs]
+    pairs = islice(permutations(globs, 2), _MOST_OVERLAPS)
+    hosts += [texts.fitting_glob(one, texts.fitting_glob(other)) for one, other in pairs]
+    for host in dict.fromkeys([*hosts, "other.example"]):
+        url = f"https://[{host}]/" if ":" in host else f"https://{host}/"
+        yield from (shell(f"curl {url}"), Example("WebFetch", {"url": url}))
+
+
 def _on_file(name: str) -> Iterator[Example]:
     path = SITE.resolve(name)
     yield Example("Read", {"file_path": path})
@@ -177,9 +187,9 @@ def _field_texts(file: PolicyFile) -> Iterator[tuple[str, str, list[str]]]:
 
 def _catalogue_examples(files: Sequence[PolicyFile]) -> Iterator[str]:
     sources = (each for file in files for each in with_includes(file.source))
-    for text in dict.fromkeys(each.text for each in sources if is_built_in(each.name)):
-        for command in re.findall(r"(?m)^# (?:yes|no) +(.*)", text):
-            yield command.replace(" \\n ", "\n")
+    text = "\n".join(each.text for each in sources if is_built_in(each.name))
+    for command in sorted(re.findall(r"(?m)^# (?:yes|no) +(.*)", text), key=len):
+        yield command.replace(" \\n ", "\n")
 
 
 def _tools(files: Sequence[PolicyFile]) -> Iterator[str]:

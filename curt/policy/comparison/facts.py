@@ -6,6 +6,8 @@ claim one that some action breaks.
 
 import re
 from collections.abc import Hashable
+from fnmatch import fnmatchcase
+from glob import has_magic
 
 from msgspec import Struct
 
@@ -70,7 +72,8 @@ class Runs(Fact, frozen=True):
         if not isinstance(other, Runs):
             return super().implies(other)
         return (
-            _is_narrower(self.program, other.program)
+            bool(other.program.wild or self.program.plain <= other.program.plain)  # the quick way out
+            and _is_narrower(self.program, other.program)
             and len(self.operands) >= len(other.operands)
             and all(map(_is_narrower, self.operands, other.operands))
             and all(
@@ -104,6 +107,23 @@ class At(Fact, frozen=True):
         return _is_within(self.glob, other.glob) and all(
             any(_is_within(each, own) for own in self.exceptions) for each in other.exceptions
         )
+
+
+class Reaches(Fact, frozen=True):
+    """A host fits a glob."""
+
+    glob: str
+
+    def implies(self, other: Fact) -> bool:
+        if not isinstance(other, Reaches):
+            return super().implies(other)
+        return not {"?", "["} & {*self.glob, *other.glob} and fits(other.glob, self.glob)
+
+    def excludes(self, other: Fact) -> bool:
+        if not isinstance(other, Reaches):
+            return super().excludes(other)
+        pairs = [(self.glob, other.glob), (other.glob, self.glob)]
+        return any(not has_magic(host) and not fnmatchcase(host, glob) for host, glob in pairs)
 
 
 def _is_narrower(one: Choice | None, other: Choice | None) -> bool:

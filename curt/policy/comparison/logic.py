@@ -1,6 +1,7 @@
 """Statements about one action, and whether any action can meet several of them."""
 
 from collections.abc import Iterable
+from itertools import product
 
 from curt.policy.comparison.facts import Fact
 
@@ -8,7 +9,7 @@ from curt.policy.comparison.facts import Fact
 Formula = int
 NEVER, ALWAYS = 1, -1
 
-_MOST_GUESSES = 300
+_MOST_GUESSES = 200
 
 
 class Logic:
@@ -16,6 +17,7 @@ class Logic:
         self._numbers: dict[Fact | frozenset[Formula], Formula] = {frozenset(): NEVER}
         self._facts: dict[Formula, Fact] = {}
         self._choices: dict[Formula, frozenset[Formula]] = {NEVER: frozenset()}
+        self._implied: dict[Formula, list[Formula]] = {}
 
     def fact(self, fact: Fact) -> Formula:
         number = self._numbers.setdefault(fact, len(self._numbers) + 1)
@@ -47,7 +49,7 @@ class Logic:
             earlier, assumed = cases.pop()
             if (held := self._with(earlier, assumed)) is None:
                 continue
-            choices = (self._choices[each] for each in held if each in self._choices)
+            choices = (self._choices[each] for each in held & self._choices.keys())
             unmade = [
                 sorted(part for part in parts if -part not in held)
                 for parts in choices
@@ -68,11 +70,15 @@ class Logic:
             if formula not in held:
                 held.add(formula)
                 assumed += [-part for part in self._choices.get(-formula, ())]
-        new = held - earlier
-        for true in held & self._facts.keys():
-            for other in held if true in new else new:
-                if fact := self._facts.get(abs(other)):
-                    clashes = self._facts[true].excludes if other > 0 else self._facts[true].implies
-                    if clashes(fact):
-                        return None
+                assumed += self._implied_by(formula) if formula in self._facts else ()
+        true = held & self._facts.keys()
+        for one, other in product(true - earlier, true):
+            if self._facts[one].excludes(self._facts[other]):
+                return None
         return held
+
+    def _implied_by(self, number: Formula) -> list[Formula]:
+        if number not in self._implied:
+            fact = self._facts[number]
+            self._implied[number] = [n for n, other in self._facts.items() if fact.implies(other)]
+        return self._implied[number]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from curt.actions.action import BUILT_IN_NAMES, EXPLICIT_KINDS, EXPLICIT_NAMES, FILE_NAMES, Trait
 from curt.actions.globs import expand_braces
-from curt.policy.comparison.facts import At, Does, Fact, Opaque, Runs, Tool
+from curt.policy.comparison.facts import At, Does, Fact, Opaque, Reaches, Runs, Tool
 from curt.policy.comparison.logic import ALWAYS, NEVER, Formula, Logic
 from curt.policy.file import PolicyFile
 from curt.policy.nets.net import Net, NetRule
@@ -22,6 +22,7 @@ from curt.policy.pr.syntax import (
     Condition,
     FieldMap,
     Guarded,
+    HostMap,
     Limit,
     Map,
     NameMap,
@@ -165,6 +166,8 @@ class _Names:
             globs = (each for own in source.globs for each in expand_braces(own))
             there = logic.any_of(logic.fact(At("file", glob, unless)) for glob in globs)
             return logic.all_of(self._does(source.op, source.is_remote), there)
+        if isinstance(source, HostMap):
+            return logic.all_of(self._reaches(source.globs), -self._reaches(source.exceptions))
         if isinstance(source, FieldMap):
             tool = canonical(source.tool.text)
             found = Opaque("call", (tool, source.field, source.regex))
@@ -175,6 +178,9 @@ class _Names:
     def _runs(self, patterns: tuple[str, ...]) -> Formula:
         split = (each for text in patterns for each in alternatives(RunPattern.of(text)))
         return self._logic.any_of(self._logic.fact(Runs.of(each)) for each in split)
+
+    def _reaches(self, globs: tuple[str, ...]) -> Formula:
+        return self._logic.any_of(self._logic.fact(Reaches("host", glob)) for glob in globs)
 
     def _holds(self, condition: Condition) -> Formula:
         names = self._has(condition.names)

@@ -1,12 +1,13 @@
 """The calls that the search may make, each read once by both policies."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct, json
 from msgspec.structs import replace
 
+from curt.actions.branches import EVERY_BRANCH
 from curt.actions.request import Request
 from curt.errors import PolicyError
 from curt.model.events import STRICTNESS, Call, Stop
@@ -31,17 +32,18 @@ class Reading(Struct):
 
 class Move(Struct, eq=False):
     example: Example
+    request: Request
     readings: dict[Policy, Reading]
 
     @property
     def is_plain(self) -> bool:
         """It is one command at most, on one file or host at most."""
-        kinds = [each.kind for each in next(iter(self.readings.values())).match.request.actions]
+        kinds = [each.kind for each in self.request.actions]
         return len(kinds) == len(set(kinds))
 
 
 class Moves:
-    """Of the calls that both policies read alike, only the first is kept."""
+    """Of the calls that both policies judge alike, only the first is kept."""
 
     def __init__(self, policies: Sequence[Policy]) -> None:
         self._gates = {policy: Gate.at(SITE, policy) for policy in policies}
@@ -53,24 +55,23 @@ class Moves:
 
     @cached_property
     def every(self) -> list[Move]:
-        rarer = self._read(rarer_calls(each.example for each in self._usual))
-        return self._in_each_setting(_distinct([*self._usual, *rarer]))
+        named_alike = _distinct(self._usual, _names)
+        rarer = self._read(map(_anywhere, rarer_calls(each.example for each in named_alike)))
+        return self._in_each_setting([*self._usual, *rarer])
 
     @cached_property
     def _usual(self) -> list[Move]:
-        return _distinct(self._read(calls_for(self._files)))
+        return list(self._read(map(_anywhere, calls_for(self._files))))
 
     def _in_each_setting(self, moves: Iterable[Move]) -> list[Move]:
         settings = settings_for(self._files)
-        if settings == [(None, None)]:
-            return list(moves)
         examples = (
             replace(move.example, branch=branch, subagent=subagent)
-            for move in moves
+            for move in _distinct(moves, lambda each: (_effect(each), _pushes(each)))
             for branch, subagent in settings
             if not (subagent and move.example.tool == "stop")
         )
-        return _distinct(self._read(examples))
+        return _distinct(self._read(examples), _effect)
 
     def _read(self, examples: Iterable[Example]) -> Iterator[Move]:
         for example in {json.encode(each): each for each in examples}.values():
@@ -79,7 +80,7 @@ class Moves:
             with suppress(PolicyError):  # a Python net may fail on a made-up input
                 readings = {policy: _reading(gate, request) for policy, gate in self._gates.items()}
                 if not any(each.match.failure for each in readings.values()):
-                    yield Move(example, readings)
+                    yield Move(example, request, readings)
 
 
 def event_of(example: Example, id: str) -> Call | Stop:
@@ -99,16 +100,30 @@ def _reading(unused: Gate, request: Request) -> Reading:
     for engine, prepared in zip(policy.engines, match.prepared, strict=False):
         for step in prepared[1] if prepared and isinstance(engine, NetEngine) else ():
             if step.rule.net.keeps_state:
-                steps[step.rule] = (*steps.get(step.rule, ()), step)
+                steps[step.rule] = (*steps.get(step.rule, ()), step._replace(note=""))
     return Reading(match, objections, steps)
 
 
-def _distinct(moves: Iterable[Move]) -> list[Move]:
+def _anywhere(example: Example) -> Example:
+    """As every rule restricts it, whatever its clauses."""
+    return replace(example, branch=EVERY_BRANCH, subagent="any")
+
+
+def _distinct(moves: Iterable[Move], key: Callable[[Move], Hashable]) -> list[Move]:
     first: dict[Hashable, Move] = {}
     for move in moves:
-        key = [
-            (repr(each.match.tags), *each.objections.items(), *each.steps.values())
-            for each in move.readings.values()
-        ]
-        first.setdefault(tuple(key), move)
+        first.setdefault(key(move), move)
     return list(first.values())
+
+
+def _names(move: Move) -> Hashable:
+    return repr([each.match.tags for each in move.readings.values()])
+
+
+def _effect(move: Move) -> Hashable:
+    return tuple((*each.objections.items(), *each.steps.values()) for each in move.readings.values())
+
+
+def _pushes(move: Move) -> Hashable:
+    """A call that names its branch cannot stand for one that goes by the checkout."""
+    return frozenset(move.request.branches)
