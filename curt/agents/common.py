@@ -7,6 +7,8 @@ from curt.model.events import End, Event, Message, Start
 from curt.store.ledger import Ledger
 from curt.support.codec import Json
 
+HOOK_PROMPT = "<hook_prompt"  # the start of the reason why a hook denied a stop in Codex
+
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:
     match payload.event:
@@ -27,7 +29,7 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
 
 def prompt(payload: Payload) -> Message:
     text = payload.text("prompt")
-    is_machine_text = text.startswith(("<task-notification>", "<hook_prompt"))
+    is_machine_text = text.startswith(("<task-notification>", HOOK_PROMPT))
     role = "system" if payload.subagent or is_machine_text else "user"
     id = payload.text("prompt_id") or payload.text("turn_id") or None
     return Message(payload.ts, role, text, id, subagent=payload.subagent)

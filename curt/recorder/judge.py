@@ -60,7 +60,7 @@ class Judge(Struct):
         try:
             return self._decide_stop(log)
         except Exception as error:
-            return failure(error, denies=False)
+            return Reply(stderr=failure(error, denies=False).stderr)
 
     def give_up(self, log: Recording, call: Call, error: Exception) -> Reply:
         if self.options.enforces:

@@ -42,10 +42,16 @@ def told(out):
     return "".join(path.read_text() for path in out.rglob("*.jsonl"))
 
 
-def test_the_agent_is_sent_back_to_test(cli, play):
+def test_the_agent_is_sent_back_to_test(cli, play, home):
     out = play(RULES, ["true"])
     assert story(cli) == (["touch a", "true"], ["deny", "allow"])
     assert "needs a successful test" in told(out)
+    [transcript] = [
+        *home.glob(".claude/projects/*/*.jsonl"),
+        *home.glob(".codex/sessions/**/*.jsonl"),
+    ]
+    replayed = cli.json("replay", transcript, "--rules", "team.pr", "--all")["stops"]
+    assert [stop["now"] for stop in replayed] == ["deny", "allow"]
 
 
 def test_a_stubborn_agent_is_sent_back_only_once(cli, play):

@@ -89,7 +89,8 @@ def test_a_failure_never_traps_the_agent(project, store, fault):
     if fault == "store":
         Path(store.log_path("s1")).mkdir(parents=True)
     [reply] = play("stop", "team.pr")
-    assert (reply.stdout, reply.status) == ("", 1)
+    assert (reply.stdout, reply.status) == ("", 1 if fault == "store" else 0)
+    assert reply.stderr.startswith("curt record: ")
     assert fault == "store" or recorded() == [None]
 
 

@@ -7,6 +7,7 @@ from curt.model.events import Message
 from curt.support.codec import Json, list_of, object_of, text_of
 
 _PREAMBLE = re.compile(r"\s*<(ide_\w+|system-reminder)>.*?</\1>\s*", re.DOTALL)
+SENT_BACK = "Stop hook feedback:"  # the start of the reason why a hook denied a stop
 _MACHINE_TEXT = (
     "<task-notification>",
     '{"task_id":',
@@ -17,7 +18,7 @@ _MACHINE_TEXT = (
     "<teammate-message",
     "<user-prompt-submit-hook>",
     "[Request interrupted",
-    "Stop hook feedback:",
+    SENT_BACK,
 )
 
 

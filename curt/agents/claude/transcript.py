@@ -7,7 +7,7 @@ from pathlib import Path
 
 from curt.agents.claude import background
 from curt.agents.claude.facts import Branches
-from curt.agents.claude.prompts import PromptQueue, blocks_of, prompt_of
+from curt.agents.claude.prompts import SENT_BACK, PromptQueue, blocks_of, prompt_of
 from curt.agents.claude.refusals import was_denied, was_rejected
 from curt.agents.claude.responses import add_error, add_response, server_result
 from curt.agents.claude.settings import config_folder
@@ -222,7 +222,7 @@ class _TranscriptReader:
         if (prompt := prompt_of(content, ts)) is None:
             return
         yield from self._ended(background.notified(prompt.text), ts)
-        if line.get("isMeta"):
+        if line.get("isMeta") and not prompt.text.startswith(SENT_BACK):
             return
         prompt.id = text_of(line.get("uuid")) or None
         if line.get("isSidechain") or line.get("isCompactSummary") or line["type"] == "system":

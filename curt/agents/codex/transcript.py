@@ -19,6 +19,7 @@ from curt.agents.codex.subagents import (
 )
 from curt.agents.codex.tracker import CallTracker
 from curt.agents.codex.usage import UsageCounter
+from curt.agents.common import HOOK_PROMPT
 from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
 from curt.model.events import FORMAT, Activity, Call, Header, Message, Start, Usage
@@ -224,6 +225,8 @@ class _RolloutReader:
     def _message(self, message: Json) -> None:
         if message.get("role") == "assistant":
             self._add_message("assistant", message.get("content"))
+        elif content_text(message.get("content")).startswith(HOOK_PROMPT):
+            self._add_message("system", message.get("content"))
         elif message.get("role") == "user" and (text := typed_text(message.get("content"))):
             self._prompts.add_input(text, len(self.events))
             self._add_message("user", text)
