@@ -63,6 +63,8 @@ class Rerun:
 
     def unsure(self, n: int) -> str | None:
         """Why the verdict on this call may be wrong."""
+        if self._session.gap and self.policy.needs_history(self.matches[n]):
+            return f"it depends on earlier calls, and some may be missing: {self._session.gap}"
         live = self._live.get(n)
         if n not in self._uncertainties and live and live.action != self.verdict(n).action:
             return (
@@ -191,9 +193,8 @@ class Rerun:
                     each for each in reversed(earlier) if slots & {*other_run[each].involved}
                 )
                 cause = next(related, earlier[-1])
-                changed[n] = (
-                    f"it depends on {'call' if cause > 0 else 'stop'} {abs(cause)}: {suspects[cause]}"
-                )
+                what = f"call {cause}" if cause > 0 else "an earlier stop"
+                changed[n] = f"it depends on {what}: {suspects[cause]}"
             if n in suspects:
                 earlier.append(n)
         return changed

@@ -44,6 +44,7 @@ class Ledger(Struct):
     latest: dict[str, str] = {}
     # The call that the latest note was about, such as a request for permission.
     noted_call: str | None = None
+    gap: str = ""  # why the log may lack events, as `Session.gap` says
     facts: str = ""  # the hash of the latest facts that the hook gathered
     stop: str = ""  # and of the latest stop, until the main agent does something else
 
