@@ -59,7 +59,7 @@ class Request(Struct, dict=True):
             self._add_patch(actions)
         elif self.tool in SHELL_TOOLS:
             self._add_commands(actions)
-        elif self.tool == "WebFetch" or self.field("url"):
+        elif self.tool in ("WebFetch", "web__run") or self.field("url"):
             self._add_hosts(actions)
         if self.input and self.input.get("run_in_background") is True:
             for action in actions:
@@ -119,10 +119,14 @@ class Request(Struct, dict=True):
     def _add_hosts(self, actions: list[Action]) -> None:
         from curt.actions import hosts
 
-        written = self.field("url") or ""
+        if self.input is None:
+            actions.append(hosts.host_action(hosts.UNKNOWN, ""))
+            return
+        pages = map(object_of, list_of(self.input.get("open")))  # of Codex's `web__run`
         form = hosts.url if self.tool == "WebFetch" else hosts.full_url
-        found = [hosts.UNKNOWN] if self.input is None else hosts.hosts_in(Word(written), form)
-        actions += [hosts.host_action(host, written) for host in dict.fromkeys(found)]
+        for written in (self.field("url") or "", *_texts(list(pages), ["ref_id"])):
+            found = dict.fromkeys(hosts.hosts_in(Word(written), form))
+            actions += [hosts.host_action(host, written) for host in found]
 
     def _add_commands(self, actions: list[Action]) -> None:
         field, is_posix = SHELL_TOOLS[self.tool]

@@ -67,6 +67,7 @@ git push origin a:b; git clone ../x; git pull; git commit -m https://no.example 
 git remote add up ssh://a.example:2/x; git submodule add https://b.example/y => a.example b.example
 git clone "$REPO" => ?
 pip install -i https://a.example 'x @ git+https://b.example/x@v1' six => b.example a.example
+npm publish --registry http://a:1; twine upload --repository-url https://b x.whl => a b
 npm i left-pad --registry https://a.example; npm run e2e https://no.example => a.example
 """
 
@@ -91,6 +92,7 @@ def test_the_hosts_of_a_command(case):
         ("WebFetch", {"url": "A.example/x", "prompt": "https://no.example"}, ["a.example"]),
         ("WebFetch", {"url": " https:\\\\a.exa\tmple\\x"}, ["?", "a.example"]),
         ("WebFetch", {"url": "https://\uff41\u3002example"}, ["a.example"]),
+        ("web__run", {"open": [{"ref_id": "https://a.example"}, {"ref_id": "t0"}]}, ["a.example"]),
         ("WebFetch", None, ["?"]),
         ("mcp__browser__navigate", {"url": "http://localhost:3000"}, ["localhost"]),
         ("mcp__browser__navigate", {"url": "back"}, []),

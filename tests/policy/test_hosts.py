@@ -51,8 +51,10 @@ def test_the_reason_names_the_host_but_no_secret():
 
 def test_replay_is_unsure_of_a_host_that_it_cannot_see():
     commands = ["curl $URL", f"curl {TOKEN}.example", 'eval "$x"', "curl a.example/$x"]
-    replay = curt.replay([session_of(*map(bash, commands))], policy(KNOWN + "block known"))
-    assert [bool(call.unsure) for call in replay.sessions[0].calls] == [True, True, True, False]
+    replay = curt.replay(
+        session_of(*map(bash, commands)), policy(KNOWN + "block known"), all_calls=True
+    )
+    assert [bool(call.unsure) for call in replay.calls] == [True, True, True, False]
 
 
 def test_names_stored_before_hosts_were_actions_still_apply():

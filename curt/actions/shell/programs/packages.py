@@ -29,7 +29,11 @@ _PYTHON = {
     "uv pip|add": Program(values="-r -c -e --requirement", hosts=_FROM_AN_INDEX),
     "uv run": Program("command", module="-m --module", reader="interpreters.read_uv_run"),
     "uvx, uv tool run": Program("package", _UV_VALUES),
-    "uv publish": Program("read...", "-t -u --token --username --password --publish-url"),
+    "uv publish": Program(
+        "read...",
+        "-t -u --token --username --password --publish-url",
+        hosts={"--publish-url": "full_url"},
+    ),
     "pipx run": Program("package", "--spec --python"),
     "poetry": Program(values="-P --project", chdir="-C --directory"),
     "poetry publish": Program(values="-r -u -p --repository --username --password"),
@@ -37,7 +41,7 @@ _PYTHON = {
     "pixi run": Program("command", "-e --environment --manifest-path"),
     "conda|mamba|micromamba": Program(values="-n -p -c --name --prefix --channel"),
     "twine": Program(values="-r -u -p --repository --repository-url --username --password"),
-    "twine upload": Program("read..."),
+    "twine upload": Program("read...", hosts={"--repository-url": "full_url"}),
     "pytest": Program(values="-k -m -p -n -c -o -W --tb --ignore --maxfail --basetemp"),
 }
 
@@ -51,7 +55,7 @@ _NODE = {
         chdir="-C --dir --cwd",
         tools=NODE_TOOLS,
     ),
-    "npm|pnpm|yarn|bun install|i|add|ci": Program(hosts={"every --registry": "full_url"}),
+    "npm|pnpm|yarn|bun install|i|add|ci|publish": Program(hosts={"every --registry": "full_url"}),
     "yarn workspace": Program("_ command", reader="interpreters.read_yarn_workspace"),
     "npx|bunx|pnpx, npm exec|x": Program("package", "-p --package --registry", inline="-c --call"),
     "pnpm|yarn dlx, bun x": Program("package", "-p --package"),
@@ -77,6 +81,7 @@ _OTHER_LANGUAGES = {
         long=True,
     ),
     "dotnet": Program(values="-c -s -k --configuration --source --api-key --project"),
+    "dotnet nuget push": Program(hosts={"-s --source": "full_url"}),
     "make|gmake": Program(
         values="-f -I -o -W --file", chdir="-C --directory", flags="--dry-run", abbreviates=True
     ),
