@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from curt.actions.action import BUILT_IN_NAMES, EXPLICIT_KINDS, EXPLICIT_NAMES, FILE_NAMES, Trait
+from curt.actions.action import (
+    BUILT_IN_NAMES,
+    EXPLICIT_KINDS,
+    EXPLICIT_NAMES,
+    FILE_NAMES,
+    Action,
+    Trait,
+)
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError, did_you_mean
 from curt.model.events import PolicySource, Stop
@@ -21,6 +28,7 @@ from curt.policy.pr.scoping import branch_guesses, scoped
 from curt.policy.pr.syntax import (
     FieldMap,
     Guarded,
+    HostMap,
     Limit,
     Map,
     NameMap,
@@ -105,6 +113,8 @@ class PrRules(NetFile):
                 if (per_file and not file) or (position == 0 and _refills(statement, label, tags)):
                     continue
                 step = Step(rule, label, file, position, action.needs, action.unproven)
+                if action.kind == "host":
+                    step = step._replace(note=_about_host(request, position))
                 if kept := scoped(step, statement, request, own) if label == TARGET else step:
                     steps.append(kept)
         return steps
@@ -191,11 +201,23 @@ class PrRules(NetFile):
                 )
 
 
+def _as_stored(request: Request, position: int) -> Action | None:
+    """An action as the log will have it, unless redaction splits the call another way."""
+    actions = (request.stored or request).actions
+    return actions[position] if len(actions) == len(request.actions) else None
+
+
+def _about_host(request: Request, position: int) -> str:
+    """It goes by the redacted call, since a secret in lower case would no longer be found."""
+    if request.actions[position].destination is None:
+        return "The host cannot be told from this call: write it out."
+    stored = _as_stored(request, position)
+    return f"The host is {stored.destination}." if stored and stored.destination else ""
+
+
 def _file_of(request: Request, position: int, tags: list[str]) -> str:
     """The file whose marking a `per file` rule uses for an action."""
-    if request.stored and len(request.stored.actions) == len(request.actions):
-        request = request.stored
-    action = request.actions[position]
+    action = _as_stored(request, position) or request.actions[position]
     if action.path and not action.remote_op:
         return request.site.fold(action.path)
     return SOME_OTHER_FILE if SOME_OTHER_FILE in tags else ""
@@ -221,6 +243,8 @@ def _implied_by(source: Map) -> Tags:
         return [[canonical(source.tool.text), source.given]]
     if isinstance(source, PathMap):
         return [[*FILE_NAMES[source.op], source.given]]
+    if isinstance(source, HostMap):
+        return [["host", source.given]]
     if isinstance(source, NameMap):
         return [[source.names.patterns[0], source.given]]
     return [["Bash"], ["shell", source.given]]
