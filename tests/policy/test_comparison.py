@@ -81,9 +81,7 @@ def test_what_changes_no_verdict_is_the_same(old, new):
         ("require test between edit and stop", "", "Write /project/src/x, stop: deny > allow"),
         ("block host except github", 'map host "packages.test" as github; block host except github',
          "curl https://packages.test/: deny > allow"),
-        ("require read once before edit per file", "require read once before edit",
-         "Read /project/src/x, Write /project/src/y: deny > allow"),
-        ("block Bash, Monitor", "block Bash", "pytest: deny > allow"),
+        ("block Bash, Monitor", "block Bash", "true: deny > allow"),
         (r"map Bash.command /rm\s+-[rf]{2}/ as wipe; block wipe", "", "rm -rr: deny > allow"),
         ("require test before push; limit push to 1 per session",
          "require test before push; limit push to 2 per session",
@@ -95,6 +93,14 @@ def test_a_change_is_shown_by_its_shortest_session(old, new, shown):
     assert [brief(each) for each in report.looser] == [shown]
     assert (report.same, report.stricter, report.unchecked) == (False, [], [])
     assert [each.calls for each in undone.stricter] == [report.looser[0].calls]
+
+
+def test_per_file_differs_both_ways():
+    report = compared("require read once before edit per file", "require read once before edit")
+    assert [brief(each) for each in report.looser + report.stricter] == [
+        "Read /project/src/x, Write /project/src/y: deny > allow",
+        'rm /project/src/x"$x": allow > deny',
+    ]
 
 
 def test_a_loosening_behind_a_new_warning_is_found():
@@ -171,7 +177,13 @@ def test_the_command(cli):
         "same": False,
         "complete": True,
         "looser": [
-            {"rule": "limit-push-3", "at": "3.pr:8", "old": "deny", "new": "allow", "calls": [push] * 4}
+            {
+                "rule": "limit-push-3",
+                "at": "3.pr:8",
+                "old": "deny",
+                "new": "allow",
+                "calls": [push] * 4,
+            }
         ],
         "stricter": [],
         "unchecked": [],

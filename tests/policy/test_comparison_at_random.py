@@ -52,7 +52,9 @@ def as_text(maps, rules):
     lines = [f"map {pattern} as {name}" for name, pattern in maps.items()]
     for form, *parts, clause, otherwise in rules:
         can_soften = form.startswith(("require", "limit")) and "human" not in form
-        lines.append(form.format(*parts) + clause + f" else {otherwise}" * bool(otherwise and can_soften))
+        lines.append(
+            form.format(*parts) + clause + f" else {otherwise}" * bool(otherwise and can_soften)
+        )
     return "\n".join(lines)
 
 
@@ -123,8 +125,12 @@ def disagreement(old, new, chance):
     """The first in a session whose calls do many things, overlap, and end in any way."""
     gates, still_open = gates_of(old, new), []
     for id in map(str, range(25)):
-        line = chance.choice([" && ", "; ", " | "]).join(chance.choices(PARTS, k=chance.randint(1, 3)))
-        call = chance.choice([chance.choice(CALLS), (chance.choice(["Bash", "Monitor"]), {"command": line})])
+        line = chance.choice([" && ", "; ", " | "]).join(
+            chance.choices(PARTS, k=chance.randint(1, 3))
+        )
+        call = chance.choice(
+            [chance.choice(CALLS), (chance.choice(["Bash", "Monitor"]), {"command": line})]
+        )
         setting = chance.choice(["main", "fix", None]), chance.choice([None, "a1"])
         before, after = (STRICTNESS[v.action] for v in verdicts(gates, id, *call, *setting))
         if before != after:

@@ -43,7 +43,9 @@ def _draw_difference(kind: Text, difference: Difference) -> Iterator[Text]:
     *earlier, last = difference.calls
     rows = [[line(numbers, "dim"), label] for numbers, label in _folded(earlier)]
     if len(rows) > _MOST_ROWS:
-        rows[_MOST_ROWS // 2 : -2] = [[Text("…", "dim"), Text("--format json lists them all", "dim")]]
+        rows[_MOST_ROWS // 2 : -2] = [
+            [Text("…", "dim"), Text("--format json lists them all", "dim")]
+        ]
     rows.append([line(str(len(difference.calls)), "dim"), _label(last)])
     yield from (Text(), _title(kind, difference.rule, difference.at))
     yield from table([], rows, right={0}, indent=2, fit=False)
@@ -74,7 +76,14 @@ def _saved(calls: list[Example], start: int, size: int) -> int:
 def _label(call: Example) -> Text:
     fields = call.input
     main = fields.get("command") or fields.get("file_path") or fields.get("url")
-    is_usual = fields.keys() <= {"command", "file_path", "url", "content", "old_string", "new_string"}
+    is_usual = fields.keys() <= {
+        "command",
+        "file_path",
+        "url",
+        "content",
+        "old_string",
+        "new_string",
+    }
     shown = main if main and is_usual and not fields.get("content") else to_json(fields)
     label = call_label(call.tool, shown if fields else "")
     label.rstrip()

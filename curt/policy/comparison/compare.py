@@ -20,7 +20,9 @@ from curt.policy.pr.syntax import Rewrite, canonical
 from curt.policy.verdict import Rule
 
 _GUARD = "a guard is no net, and the other policy has none with the same settings"
-_REWRITE = "the policies do not have the same rewrites in the same order, so any rule may see other calls"
+_REWRITE = (
+    "the policies do not have the same rewrites in the same order, so any rule may see other calls"
+)
 _FOREIGN_NET = (
     "no example shows a difference, but the other policy has no net that is certainly the same"
 )
@@ -84,8 +86,12 @@ def compare(new: Policy, old: Policy) -> Comparison:
             elif isinstance(found, str):
                 unchecked.append(Unchecked(rule.name, rule.at, found))
 
-    looser = [Difference(r.name, r.at, w.strict, w.mild, w.calls) for r, w in witnesses(before, after)]
-    stricter = [Difference(r.name, r.at, w.mild, w.strict, w.calls) for r, w in witnesses(after, before)]
+    looser = [
+        Difference(r.name, r.at, w.strict, w.mild, w.calls) for r, w in witnesses(before, after)
+    ]
+    stricter = [
+        Difference(r.name, r.at, w.mild, w.strict, w.calls) for r, w in witnesses(after, before)
+    ]
     same = not (looser or stricter or unchecked)
     return Comparison(same, not unchecked, looser, stricter, list(dict.fromkeys(unchecked)))
 

@@ -97,7 +97,9 @@ def _for_maps(maps: list[Map]) -> Iterator[Example]:
             yield from (shell(f"{command} {text}") for text in _asked_for(each))
         for glob, filler in product(_globs([each]), "xy"):
             is_remote = isinstance(each, PathMap) and each.is_remote
-            yield from (_on_remote_file if is_remote else _on_file)(texts.fitting_glob(glob, filler))
+            yield from (_on_remote_file if is_remote else _on_file)(
+                texts.fitting_glob(glob, filler)
+            )
 
 
 def _for_maps_that_overlap(own: list[Map], every: list[Map]) -> Iterator[Example]:
@@ -153,7 +155,9 @@ def _on_file(name: str) -> Iterator[Example]:
     yield Example("Read", {"file_path": path})
     yield Example("Write", {"file_path": path, "content": ""})
     yield Example("Edit", {"file_path": path, "old_string": "a", "new_string": "b"})
-    yield from (shell(f"{program} {shlex.quote(path)}") for program in ("rm", "cat", "touch"))
+    for program in ("rm", "cat", "touch"):
+        yield shell(f"{program} {shlex.quote(path)}")
+        yield shell(f'{program} {shlex.quote(path)}"$x"')  # no rule can keep it `per file`
 
 
 def _on_remote_file(path: str) -> Iterator[Example]:

@@ -72,7 +72,9 @@ class Runs(Fact, frozen=True):
         if not isinstance(other, Runs):
             return super().implies(other)
         return (
-            bool(other.program.wild or self.program.plain <= other.program.plain)  # the quick way out
+            bool(
+                other.program.wild or self.program.plain <= other.program.plain
+            )  # the quick way out
             and _is_narrower(self.program, other.program)
             and len(self.operands) >= len(other.operands)
             and all(map(_is_narrower, self.operands, other.operands))
@@ -90,7 +92,9 @@ class Runs(Fact, frozen=True):
             if own is None or theirs is None:
                 break
             could_meet = own.wild and theirs.wild
-            if not (could_meet or any(map(own.fits, theirs.plain)) or any(map(theirs.fits, own.plain))):
+            if not (
+                could_meet or any(map(own.fits, theirs.plain)) or any(map(theirs.fits, own.plain))
+            ):
                 return True
         return False
 

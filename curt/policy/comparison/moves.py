@@ -76,7 +76,9 @@ class Moves:
     def _read(self, examples: Iterable[Example]) -> Iterator[Move]:
         for example in {json.encode(each): each for each in examples}.values():
             event = event_of(example, "")
-            request = Request.to_stop(event, SITE) if isinstance(event, Stop) else Request.of(event, SITE)
+            request = (
+                Request.to_stop(event, SITE) if isinstance(event, Stop) else Request.of(event, SITE)
+            )
             with suppress(PolicyError):  # a Python net may fail on a made-up input
                 readings = {policy: _reading(gate, request) for policy, gate in self._gates.items()}
                 if not any(each.match.failure for each in readings.values()):
@@ -86,7 +88,9 @@ class Moves:
 def event_of(example: Example, id: str) -> Call | Stop:
     if example.tool == "stop":
         return Stop(0, branch=example.branch)
-    return Call(0, id, example.tool, example.input, branch=example.branch, subagent=example.subagent)
+    return Call(
+        0, id, example.tool, example.input, branch=example.branch, subagent=example.subagent
+    )
 
 
 def _reading(unused: Gate, request: Request) -> Reading:
@@ -121,7 +125,9 @@ def _names(move: Move) -> Hashable:
 
 
 def _effect(move: Move) -> Hashable:
-    return tuple((*each.objections.items(), *each.steps.values()) for each in move.readings.values())
+    return tuple(
+        (*each.objections.items(), *each.steps.values()) for each in move.readings.values()
+    )
 
 
 def _pushes(move: Move) -> Hashable:

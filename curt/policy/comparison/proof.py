@@ -49,9 +49,12 @@ class Prover:
             -self._always_objects(self._other, level),
             -self._always_objects(stricter, level),  # they answer for these actions
         ]
-        for other in self._other:
-            is_candidate = _keeps_state(other) and _level(other) >= level
-            if is_candidate and logic.is_possible(*left, other.feeds[TARGET]):
+        candidates = [each for each in self._other if _keeps_state(each) and _level(each) >= level]
+        their_targets = logic.any_of(each.feeds[TARGET] for each in candidates)
+        if not _keeps_state(rule) and logic.is_possible(*left, -their_targets):
+            return False  # no walk could help
+        for other in candidates:
+            if logic.is_possible(*left, other.feeds[TARGET]):
                 covered = self._covered_by(other, rule)
                 left.append(-logic.all_of(covered, self._hides(other, level)))
         if _keeps_state(rule) and logic.is_possible(*left):

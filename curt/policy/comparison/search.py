@@ -75,7 +75,9 @@ class _Tracked:
 
     def _number_of(self, state: NetStates) -> int:
         start = self.rule.net.start
-        moved = {file: own for (_, file), own in self._engine.explain(state).items() if own != start}
+        moved = {
+            file: own for (_, file), own in self._engine.explain(state).items() if own != start
+        }
         key = frozenset((file, *own.values()) for file, own in moved.items())
         if key not in self._numbers:
             self._numbers[key] = len(self._saved)
@@ -104,7 +106,9 @@ class Search:
             if isinstance(found, Witness):
                 return found
             if not self._track(found):
-                raise GaveUp(f"{found.name} ({found.at}) gets in the way of the calls that were tried")
+                raise GaveUp(
+                    f"{found.name} ({found.at}) gets in the way of the calls that were tried"
+                )
         return None
 
     def _track(self, rule: Rule) -> bool:
@@ -151,7 +155,9 @@ class Search:
             own, other = move.readings[self._own], move.readings[self._other]
             steps = tuple(net.steps_of(move) for net in self._nets)
             if self._rule in own.objections or any(steps):
-                first.setdefault((steps, own.objections.get(self._rule), own.level, other.level), move)
+                first.setdefault(
+                    (steps, own.objections.get(self._rule), own.level, other.level), move
+                )
         return sorted(first.values(), key=lambda m: sum(each.level for each in m.readings.values()))
 
     def _judged(self, state: State, move: Move) -> tuple[State, int, int, int]:
@@ -175,7 +181,9 @@ class Search:
             for each in (own, other):
                 if each.verdict.action == "deny" and number < len(path):
                     return each.objections[0].rule if each.objections else self._rule
-        if not any(o.rule is self._rule and o.decision == own.verdict.action for o in own.objections):
+        if not any(
+            o.rule is self._rule and o.decision == own.verdict.action for o in own.objections
+        ):
             return own.objections[0].rule if own.objections else self._rule
         if STRICTNESS[other.verdict.action] >= STRICTNESS[own.verdict.action]:
             return other.objections[0].rule if other.objections else self._rule
@@ -184,7 +192,9 @@ class Search:
 
 def _fed(gate: Gate, example: Example, move: Move, id: str) -> Assessment:
     event = event_of(example, id)
-    assessment = gate.feed(event, move.readings[gate.policy].match if example is move.example else None)
+    assessment = gate.feed(
+        event, move.readings[gate.policy].match if example is move.example else None
+    )
     if isinstance(event, Call):
         gate.result(id, "ok", output=id)
     return assessment

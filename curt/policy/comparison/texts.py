@@ -98,7 +98,9 @@ def _node(kind: str, value: Any) -> list[str]:
 
 
 def _character(items: list[tuple[str, Any]]) -> str:
-    ranges = [(v, v) if kind == "LITERAL" else v for kind, v in items if kind in ("LITERAL", "RANGE")]
+    ranges = [
+        (v, v) if kind == "LITERAL" else v for kind, v in items if kind in ("LITERAL", "RANGE")
+    ]
     classes = [_CLASSES[str(value)] for kind, value in items if kind == "CATEGORY"]
     for each in [*(chr(low) for low, _ in ranges), *_CHARACTERS]:
         is_listed = any(low <= ord(each) <= high for low, high in ranges)
