@@ -18,7 +18,6 @@ def against(home: Path) -> None:
         "One limit from 400 to 399": old.replace("400", "399", 1),
         "All 17 limits from 400 to 399": old.replace("400", "399"),
         "Each map takes in another program": re.sub(r'run "(\w+)', r'run "\1|\1x', old),
-        "`include recommended` is added": f"include recommended\n{old}",
     }
     (home / "old.pr").write_text(old)
     words = [CURT, "check", "new.pr", "--against", "old.pr"]

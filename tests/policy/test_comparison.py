@@ -55,7 +55,8 @@ def brief(difference):
         ('map write "src/a/*.py" as inner; block edit, inner', "block edit"),
         ('map host "api.github.com" as api; block github, api', "block github"),
         ("block mcp__*; block mcp__db__drop", "block mcp__*"),
-        ("guard loops; rewrite Bash.command /a/ to \"b\"", "rewrite Bash.command /a/ to \"b\"; guard loops"),
+        ('guard loops; rewrite Bash.command /a/ to "b"',
+         'rewrite Bash.command /a/ to "b"; guard loops'),
         ("block push", 'map run "make" as unused; block push'),
     ],
 )  # fmt: skip

@@ -19,7 +19,8 @@ def command(
 ) -> None:
     """Verify a policy, or draw its nets. Exits 1 if there is a finding."""
     if against:
-        return _compare(policies, against, form, output)
+        _compare(policies, against, form, output)
+        return
 
     from curt.policy.check import check
     from curt.policy.nets import drawing

@@ -12,7 +12,7 @@ from curt.policy.comparison.logic import Logic
 from curt.policy.comparison.meaning import Meaning, meanings
 from curt.policy.comparison.moves import Moves
 from curt.policy.comparison.proof import Prover
-from curt.policy.comparison.search import GaveUp, Search, Witness
+from curt.policy.comparison.search import Search, StuckError, Witness
 from curt.policy.nets.net import NetRule
 from curt.policy.policy import Policy
 from curt.policy.pr.file import PrRules
@@ -97,11 +97,11 @@ def compare(new: Policy, old: Policy) -> Comparison:
 
 
 def _search(meaning: Meaning, own: Policy, other: Policy, moves: Moves) -> Witness | str:
-    """A witness, or why there is none. Any session fits in one long call, so plain ones go first."""
+    """A witness, or why there is none. Plain calls go first: a session can fit in a long one."""
     search = Search(meaning.rule, own, other)
     try:
         found = search.witness(moves.plain) or search.witness(moves.every)
-    except GaveUp as reason:
+    except StuckError as reason:
         return str(reason)
     except PolicyError as error:
         return f"a net failed on a made-up call: {error.message}"

@@ -3,9 +3,8 @@
 from collections.abc import Hashable, Iterator
 from itertools import product
 from math import prod
-from typing import NamedTuple
 
-from msgspec import json
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from curt.actions.action import BUILT_IN_NAMES, EXPLICIT_KINDS, EXPLICIT_NAMES, FILE_NAMES, Trait
@@ -39,7 +38,7 @@ from curt.policy.verdict import Rule
 _MOST_SPLITS = 8  # of the operands and options of one pattern
 
 
-class Meaning(NamedTuple):
+class Meaning(Struct):
     """Rules with equal keys always judge alike.
 
     `feeds` has the actions that reach the net under each label, in the order in which they would.
@@ -89,7 +88,8 @@ class _Names:
             paths = frozenset([*statement.paths, *self._file.source.scopes])
             return Meaning(rule, (statement.name, frozenset(statement.settings.items()), paths))
         assert isinstance(rule, NetRule)
-        logic, feeds = self._logic, {}
+        logic = self._logic
+        feeds: dict[str, Formula] = {}
         is_per_file = isinstance(statement, Require) and statement.per_file
         # What holds for one file's marking holds for each.
         file = self._opaque("in the file") if is_per_file else ALWAYS

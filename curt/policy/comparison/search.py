@@ -37,7 +37,7 @@ class Witness(NamedTuple):
     mild: Decision
 
 
-class GaveUp(Exception):
+class StuckError(Exception):
     """Its text says why the search could not go on."""
 
 
@@ -98,7 +98,7 @@ class Search:
 
     def witness(self, moves: list[Move]) -> Witness | None:
         if self._nets and self._nets[0].rule.budget >= MOST_STATES:
-            raise GaveUp(f"its limit is past the search's bound of {MOST_STATES:,} states")
+            raise StuckError(f"its limit is past the search's bound of {MOST_STATES:,} states")
         while path := self._shortest(moves):
             found = self._run(path)
             if isinstance(found, Rule) and not isinstance(found, NetRule):
@@ -106,7 +106,7 @@ class Search:
             if isinstance(found, Witness):
                 return found
             if not self._track(found):
-                raise GaveUp(
+                raise StuckError(
                     f"{found.name} ({found.at}) gets in the way of the calls that were tried"
                 )
         return None
@@ -131,7 +131,7 @@ class Search:
         queue = [(0, 0, 0, start)]
         while queue:
             if len(lengths) > MOST_STATES:
-                raise GaveUp(f"the search reached its bound of {MOST_STATES:,} states")
+                raise StuckError(f"the search reached its bound of {MOST_STATES:,} states")
             state = heappop(queue)[-1]
             length = lengths[state] + 1
             for move in moves:
@@ -149,7 +149,7 @@ class Search:
         return self._rule in reading.objections or self._rule in reading.steps
 
     def _that_matter(self, moves: list[Move]) -> list[Move]:
-        """One of each kind that the search can tell apart. Those that nothing objects to come first."""
+        """One of each kind that the search can tell apart, the least objectionable first."""
         first: dict[Hashable, Move] = {}
         for move in sorted(moves, key=lambda each: not self._reaches_the_rule(each)):
             own, other = move.readings[self._own], move.readings[self._other]
