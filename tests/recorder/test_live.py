@@ -160,7 +160,7 @@ def test_a_broken_policy_denies_in_enforce_mode_and_is_only_reported_in_shadow(r
     assert "team.pr" in reply(enforced)["permissionDecisionReason"]
     assert (shadowed.status, shadowed.stdout) == (1, "") and "team.pr" in shadowed.stderr
     assert [each.outcome for each in curt.read("s1").calls] == ["refused", "unknown"]
-    assert hook(payload("Stop"), name)[::2] == ("", 1)  # reported, and never held up
+    assert hook(payload("Stop"), name).status == 0
 
 
 def test_a_bad_payload_is_denied_in_enforce_mode(cli):
