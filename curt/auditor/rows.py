@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from curt.actions.action import Action, Trait
-from curt.auditor.judged import JudgedSession
+from curt.results.judged import JudgedSession
 from curt.auditor.sightings import sightings
 from curt.model.events import Call, Message
 from curt.model.session import RecordedCall, Session

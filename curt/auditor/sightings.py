@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from curt.auditor.judged import JudgedSession
+from curt.results.judged import JudgedSession
 from curt.model.placeholders import PLACEHOLDER_PREFIX
 from curt.model.session import RecordedCall
 from curt.model.tools import SHELL_TOOLS

@@ -7,7 +7,7 @@ from typing import IO
 
 import msgspec
 
-from curt.auditor.judged import JudgedSession
+from curt.results.judged import JudgedSession
 from curt.auditor.tables import TABLES
 from curt.model.session import Session
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from curt.auditor import rows
-from curt.auditor.judged import JudgedSession
+from curt.results.judged import JudgedSession
 
 
 class Table(NamedTuple):

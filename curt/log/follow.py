@@ -1,30 +1,70 @@
-"""Read a log as it grows."""
+"""Read a log as it grows. It takes no lock and writes nothing, so no hook ever waits for it."""
 
 import os
+from typing import BinaryIO, NamedTuple
 
 from curt.log import frames
-from curt.log.frames import Head
+from curt.log.frames import SEAL_BYTES, Head
 from curt.log.read import parse_lines
-from curt.log.write import locked
 from curt.model.events import Event
+from curt.support.files import Stamp, stamp_of
+
+
+class Growth(NamedTuple):
+    """A log's lines from number `start` on. That is 0 after it was rewritten, as by a repack."""
+
+    start: int
+    lines: list[bytes]
+    problems: list[str]
 
 
 class Follower:
     def __init__(self, path: str) -> None:
         self.path = path
+        self._stamp: Stamp | None = None
+        self._offset = 0  # the end of the last seal that was read
         self._head = Head()
-        self._seen = 0
-        self._size = 0
+        self._count = 0
+        self._tail = b""
 
     def news(self) -> list[Event]:
         """The events that have been added since last time."""
-        if not os.path.exists(self.path) or os.path.getsize(self.path) == self._size:
-            return []
-        with locked(self.path) as log:
-            lines = log.lines_since(self._head)
-            if lines is None:  # at the start, and after a repack
-                lines = frames.scan(log.read()).lines[self._seen :]
-            self._head = log.head
-            self._size = os.path.getsize(self.path)
-        self._seen += len(lines)
+        seen = self._count
+        growth = self.growth() if os.path.exists(self.path) else None
+        lines = growth.lines[seen - growth.start :] if growth else []
         return parse_lines(lines, self.path).events
+
+    def growth(self) -> Growth | None:
+        """What has been sealed since last time, or None if the file has not changed."""
+        with open(self.path, "rb") as file:
+            stamp = stamp_of(os.fstat(file.fileno()))
+            if stamp == self._stamp:
+                return self._torn_tail()
+            if not self._is_continued(file):
+                self._offset = self._count = 0
+                self._head = Head()
+            file.seek(self._offset)
+            data = file.read()
+        sealed = frames.sealed_length(data)
+        found = frames.scan(data[:sealed], self._head)
+        problems = [f"corrupt after line {self._count}: {each.cause}" for each in found.damage]
+        growth = Growth(self._count, found.lines, problems)
+        self._stamp = stamp
+        self._offset += sealed
+        self._head = found.head
+        self._count += len(found.lines)
+        self._tail = data[sealed:]
+        return growth
+
+    def _is_continued(self, file: BinaryIO) -> bool:
+        """Whether the last seal that was read is still in its place."""
+        seal = os.pread(file.fileno(), SEAL_BYTES, max(self._offset - SEAL_BYTES, 0))
+        sealed = frames.parse_seal(seal)
+        return sealed is not None and sealed.head == self._head
+
+    def _torn_tail(self) -> Growth | None:
+        """Bytes after the last seal may be a write under way. They are damage if they stay."""
+        if not self._tail:
+            return None
+        self._tail = b""
+        return Growth(self._count, [], [f"torn after line {self._count}: it ends in no seal"])

@@ -91,6 +91,11 @@ def has_seal(data: bytes) -> bool:
     return next(_seals(data), None) is not None
 
 
+def sealed_length(data: bytes) -> int:
+    """Where the last whole seal ends."""
+    return max((at + SEAL_BYTES for at, _ in _seals(data)), default=0)
+
+
 def pack(lines: Iterable[bytes]) -> bytes:
     """A whole log in large frames. Its head is the same however the lines are framed."""
     head = Head()

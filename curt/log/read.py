@@ -57,6 +57,14 @@ def parse_log(data: bytes, path: str) -> Session:
 
 
 def parse_lines(lines: Sequence[bytes], path: str, damage: Sequence[str] = ()) -> Session:
+    log, problems = decode_lines(lines, path, damage)
+    return session_from(log, path, problems, lines)
+
+
+def decode_lines(
+    lines: Sequence[bytes], path: str, damage: Sequence[str] = ()
+) -> tuple[list[Event], list[str]]:
+    """The events as they were written, and the damage with each line that is no event."""
     check_format(lines, path)
     log: list[Event] = []
     problems = list(damage)
@@ -69,12 +77,18 @@ def parse_lines(lines: Sequence[bytes], path: str, damage: Sequence[str] = ()) -
                 raise CurtError(
                     f"{path} is not a curt log: most of its lines are not events"
                 ) from None
+    return log, problems
+
+
+def session_from(
+    log: list[Event], path: str, problems: Sequence[str] = (), lines: Sequence[bytes] = ()
+) -> Session:
     log = corrected(log)
     if log and isinstance(log[0], Header):
-        return Session(log[0], log[1:], path, problems, lines=lines)
+        return Session(log[0], log[1:], path, list(problems), lines=lines)
     name = os.path.splitext(os.path.basename(path))[0]
-    problems.append("its header is lost, so its project and agent are unknown")
-    return Session(Header(0, FORMAT, name), log, path, problems)
+    lost = "its header is lost, so its project and agent are unknown"
+    return Session(Header(0, FORMAT, name), log, path, [*problems, lost])
 
 
 def check_format(lines: Sequence[bytes], path: str) -> None:

@@ -108,19 +108,19 @@ def timeline(session: Session) -> Timeline:
     site = Site.of(session.project)
     return Timeline(
         summarise(session),
-        [_describe(call, site) for call in session.calls],
+        [describe_call(call, site) for call in session.calls],
         [MessageInfo(moment(m.ts), m.role, m.text, m.subagent) for m in session.messages],
-        [_describe_stop(stop) for stop in session.stops],
+        [describe_stop(stop) for stop in session.stops],
     )
 
 
-def _describe_stop(stop: RecordedStop) -> StopInfo:
+def describe_stop(stop: RecordedStop) -> StopInfo:
     verdict = stop.verdict
     said = (verdict.action, verdict.rule, verdict.reason) if verdict else (None, None, None)
     return StopInfo(stop.n, moment(stop.event.ts), stop.after, *said)
 
 
-def _describe(call: RecordedCall, site: Site) -> CallInfo:
+def describe_call(call: RecordedCall, site: Site) -> CallInfo:
     verdict = call.verdict
     return CallInfo(
         n=call.n,

@@ -1,11 +1,13 @@
-"""A replay as a pull-request comment."""
+"""A replay or a session's summary as a pull-request comment."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from curt.replayer.replay import Replay, ReplayedCall, RuleChange
 from curt.report import stops, verdicts
+from curt.report.summary import Point, overview, topics
 from curt.report.wording import safe, short_ids
+from curt.results.summary import SessionSummary
 
 _MAX_CHARACTERS = 60_000  # GitHub takes 65,536
 _CALLS_PER_GROUP = 10
@@ -22,6 +24,21 @@ def replay(report: Replay) -> str:
             break
         parts.append(section)
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def summary(report: SessionSummary) -> str:
+    info = report.session
+    lines = [f"### Session {code(info.id)}", "", overview(report), "", "| | |", "|---|---|"]
+    for title, points in topics(report):
+        lines.append(_row(f"**{title}**", "<br>".join(map(_point, points))))
+    return "\n".join(lines) + "\n"
+
+
+def _point(point: Point) -> str:
+    before = re.sub(r"#(\d+)", r"call \1", point.before)  # GitHub would link `#3` to an issue
+    before = f"**{before}**" if before and point.tone else before
+    recorded = code(point.recorded) if point.recorded else ""
+    return " ".join(filter(None, [before, recorded, point.after]))
 
 
 def _changes(changes: Sequence[RuleChange]) -> str:

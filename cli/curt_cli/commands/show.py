@@ -1,11 +1,21 @@
-from typing import Annotated
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from curt.errors import CurtError
+from curt.model.session import Session
 from curt.report.wording import count
+from curt.store.store import Store
+from curt.support.codec import to_json
 from curt_cli import options
 from curt_cli.output import emit, html_pages, struct_grid
+from curt_cli.terminal import show, warn
+
+_POLL_SECONDS = 0.2
 
 
 def command(
@@ -13,15 +23,31 @@ def command(
     call: Annotated[
         int | None, Option(metavar="N", help="Show this call's whole input and output.")
     ] = None,
-    form: options.ReportFormat = "text",
+    summary: Annotated[
+        bool, Option("--summary", help="One screen for a reviewer, also as `markdown`.")
+    ] = False,
+    follow: Annotated[
+        bool, Option("--follow", help="Keep showing what is recorded, until Ctrl-C.")
+    ] = False,
+    form: Annotated[Literal["text", "json", "csv", "markdown", "html"], options.FORMAT] = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
-    """Show one session's timeline."""
+    """Show one session's timeline, or a summary of it."""
+    if sum([call is not None, summary, follow]) > 1:
+        raise CurtError("give only one of --call, --summary and --follow")
+    if follow:
+        _follow(name, form, output, Store(store))
+    elif summary:
+        _summarise(options.read_session(name, store), form, output)
+    else:
+        _show_timeline(options.read_session(name, store), call, form, output)
+
+
+def _show_timeline(session: Session, call: int | None, form: str, output: Path | None) -> None:
     from curt.model.summary import CallInfo, timeline
     from curt_cli.views.sessions import draw_call, draw_timeline
 
-    session = options.read_session(name, store)
     listing = timeline(session)
     total = len(listing.calls)
     if call is not None and not 1 <= call <= total:
@@ -35,3 +61,36 @@ def command(
         csv=lambda: struct_grid(CallInfo, calls),
         html=lambda: html_pages().show(session),
     )
+
+
+def _summarise(session: Session, form: str, output: Path | None) -> None:
+    from curt.report import markdown
+    from curt.results.summary import summary_of
+    from curt_cli.views.summary import draw_summary
+
+    report = summary_of(session)
+    emit(
+        form,
+        output,
+        text=lambda: draw_summary(report),
+        json=lambda: report,
+        markdown=lambda: markdown.summary(report),
+    )
+
+
+def _follow(name: str, form: str, output: Path | None, store: Store) -> None:
+    from curt.sources.following import LiveTimeline
+    from curt_cli.views.follow import draw_news
+
+    if form not in ("text", "json") or output:
+        raise CurtError("--follow writes text or json, and only to stdout")
+    with suppress(KeyboardInterrupt):
+        timeline = LiveTimeline(name, store, warn)
+        while True:
+            news = timeline.news()
+            if form == "json":
+                sys.stdout.buffer.writelines(f"{to_json(each.as_json())}\n".encode() for each in news)
+                sys.stdout.flush()
+            elif news:
+                show(line for each in news for line in draw_news(each))
+            time.sleep(_POLL_SECONDS)

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from curt.model import events
 from curt.model.session import Session
-from curt.model.summary import CallInfo, SessionInfo, Timeline, moment
+from curt.model.summary import CallInfo, MessageInfo, SessionInfo, Timeline, moment
 from curt.report.wording import count, duration, short_ids
 from curt.support.codec import pretty_json
 from curt_cli.terminal import (
@@ -35,6 +35,10 @@ _NOTES = {
     events.SCRUBBED: "the log was scrubbed",
     events.REPAIRED: "the log was repaired",
     events.SET_ASIDE: "a torn write was set aside",
+}
+_WHILE_FOLLOWING = {
+    "end": "the session ended, and may be resumed",
+    events.CORRECTED: "an import corrected earlier events",
 }
 _ROLE_STYLES = {"user": "bold cyan", "assistant": "italic"}
 
@@ -87,28 +91,40 @@ def _timeline_rows(session: Session, timeline: Timeline) -> Iterator[list[Cell]]
     for event in session.timeline:
         time = line(local_time(moment(event.ts), "%H:%M:%S"), "dim")
         if isinstance(event, events.Call) and (call := calls.pop(event.id, None)):
-            label = _indent(call.subagent) + call_label(call.tool, call.target)
+            label = subagent_mark(call.subagent) + call_label(call.tool, call.target)
             took = line(duration(call.duration_ms), "dim")
             yield [time, f"#{call.n}", badge(call.outcome), label, took]
-            if detail := _detail(call):
+            if detail := call_detail(call):
                 yield ["", "", "", detail, ""]
         elif isinstance(event, events.Message):
-            text = line(event.text[:500], _ROLE_STYLES.get(event.role, "dim"))
-            yield [time, "", line(event.role, "dim"), _indent(event.subagent) + text, ""]
+            yield [time, "", line(event.role, "dim"), message_label(event), ""]
         elif isinstance(event, events.VerdictEvent) and event.call == events.STOP and event.reason:
             said = Text.assemble(badge(event.action), " ", line(event.reason))
             yield [time, "", line("stop", "dim"), said, ""]
         elif isinstance(event, events.Note) and event.name in _NOTES:
-            yield [time, "", "", line(f"({_NOTES[event.name]})", "yellow"), ""]
+            yield [time, "", "", note_label(event.name), ""]
         elif isinstance(event, events.Start) and event.source in _STARTS:
-            yield [time, "", "", line(f"({_STARTS[event.source]})", "dim"), ""]
+            yield [time, "", "", note_label(event.source), ""]
 
 
-def _indent(subagent: str | None) -> Text:
+def message_label(message: events.Message | MessageInfo) -> Text:
+    text = line(message.text[:500], _ROLE_STYLES.get(message.role, "dim"))
+    return subagent_mark(message.subagent) + text
+
+
+def note_label(name: str) -> Text:
+    """Empty if the note is not worth a line."""
+    if name in _NOTES:
+        return line(f"({_NOTES[name]})", "yellow")
+    words = (_STARTS | _WHILE_FOLLOWING).get(name)
+    return line(f"({words})" if words else "", "dim")
+
+
+def subagent_mark(subagent: str | None) -> Text:
     return line(f"  [{subagent[:7]}] ", "dim") if subagent else Text()
 
 
-def _detail(call: CallInfo) -> Text | None:
+def call_detail(call: CallInfo) -> Text | None:
     if call.verdict and call.verdict != "allow":
         return Text.assemble("  ", badge(call.verdict), " ", line(call.reason or ""))
     if call.outcome == "refused" and call.output:

@@ -87,3 +87,9 @@ def _objections_in(assessment: Assessment) -> list[ObjectionRow]:
     return [
         ObjectionRow(each.position, each.rule.name, each.decision) for each in assessment.objections
     ]
+
+
+@cache
+def risk_names() -> frozenset[str]:
+    """The kinds of risk: the catalogue's names that `recommended` has a rule for."""
+    return frozenset(name for net in _recommended().nets for name in net.gated)

@@ -1,0 +1,123 @@
+"""The wording of a session's summary, for any format. It fits a screen however long the session."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from curt.report.wording import compact, count, duration
+from curt.results.commits import Commit
+from curt.results.denials import Denial
+from curt.results.edits import ChangedFile
+from curt.results.summary import RiskyCall, SessionSummary
+from curt.results.testing import SuiteRun, Testing
+
+Tone = Literal["", "ok", "warning", "failed"]
+
+_TEST_WORDS: dict[str, tuple[str, Tone]] = {
+    "passed": ("passed", "ok"),
+    "failed": ("failed", "failed"),
+    "hidden": ("result hidden", "warning"),
+    "not-run": ("not run", "warning"),
+}
+
+
+class Point(NamedTuple):
+    """One line. Only `recorded` may hold text from the session."""
+
+    before: str
+    recorded: str = ""
+    after: str = ""
+    tone: Tone = ""
+
+
+class Topic(NamedTuple):
+    title: str
+    points: list[Point]
+
+
+def overview(summary: SessionSummary) -> str:
+    info = summary.session
+    calls = f"{count(info.calls, 'call')} in {duration(summary.duration_ms)}"
+    return f"{calls}, {info.failed:,} failed, {info.refused:,} refused."
+
+
+def topics(summary: SessionSummary) -> list[Topic]:
+    prompts = [Point("", " ".join(each[:1000].split())) for each in summary.prompts]
+    found = [
+        Topic("Asked", _first(prompts, 3) if prompts else [Point("not recorded")]),
+        Topic("Files", _first([*map(_file, summary.files)], 5)),
+        Topic("Commits", _first([*map(commit_point, summary.commits)], 3)),
+        Topic("Tests", test_points(summary.tests)),
+        Topic("Denied", _first([*map(denial_point, summary.denials)], 3)),
+        Topic("Risky", _first([*map(_risk, summary.risky)], 3)),
+        Topic("Cost", [_cost(summary)]),
+    ]
+    if summary.problems:
+        found.insert(0, Topic("Damage", [Point("", summary.problems[0], tone="warning")]))
+    return found
+
+
+def _first(points: Sequence[Point], lines: int) -> list[Point]:
+    if len(points) <= lines:
+        return list(points) or [Point("none")]
+    return [*points[: lines - 1], Point(f"and {len(points) - lines + 1:,} more")]
+
+
+def _file(file: ChangedFile) -> Point:
+    notes = ["deleted" if file.op == "delete" else count(len(file.calls), "edit")]
+    if file.outside:
+        notes.append("outside the project")
+    return Point("", file.path, f"({', '.join(notes)})")
+
+
+def commit_point(commit: Commit) -> Point:
+    name = commit.hash[:7] if commit.hash else "(hash not shown)"
+    kind = "" if commit.kind == "commit" else f"({commit.kind})"
+    return Point(f"#{commit.n} {name}", commit.subject or "", kind)
+
+
+def test_points(tests: Testing) -> list[Point]:
+    words, tone = _TEST_WORDS[tests.state]
+    if edit := tests.last_edit:
+        verdict = Point(f"{words} after the last edit, #{edit.n}", edit.path, tone=tone)
+    else:
+        verdict = Point(f"{words}, and no edit was seen", tone=tone if tests.runs else "")
+    if tests.earlier:
+        run = _run(tests.earlier)
+        return [verdict, run._replace(before=f"before it: {run.before}")]
+    return [verdict, *map(_run, tests.runs[:2])]
+
+
+def _run(run: SuiteRun) -> Point:
+    return Point(f"#{run.n}", run.command, f"({run.why or run.state})")
+
+
+def denial_point(denial: Denial) -> Point:
+    what = f"{denial.tool} {denial.target[:500]}"
+    before = f"#{denial.n} in shadow mode, so it ran:" if denial.ran else f"#{denial.n}"
+    if denial.rule:
+        return Point(before, f"{denial.rule}: {what}")
+    return Point(before, what, "(by the agent's permissions, or a person)")
+
+
+def _risk(call: RiskyCall) -> Point:
+    outcome = {"ok": "ran", "unknown": "may have run"}.get(call.outcome, call.outcome)
+    tone: Tone = "" if call.outcome == "refused" else "failed"
+    return Point(f"#{call.n}", call.what, f"({', '.join([*call.kinds, outcome])})", tone)
+
+
+def _cost(summary: SessionSummary) -> Point:
+    if summary.tokens_in is None:
+        return Point("not known: no tokens were recorded")
+    tokens = f"{compact(summary.tokens_in)} tokens in, {compact(summary.tokens_out)} out"
+    if summary.cost_usd is not None:
+        tokens = f"{price(summary.cost_usd, summary.unpriced_models)} at list prices, {tokens}"
+    if summary.unpriced_models:
+        return Point(f"{tokens}; no price for", ", ".join(summary.unpriced_models))
+    return Point(tokens)
+
+
+def price(usd: float | None, unpriced_models: Sequence[str]) -> str:
+    if usd is None:
+        return "no price" if unpriced_models else ""
+    amount = f"${usd:,.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
+    return f"over {amount}" if unpriced_models else amount

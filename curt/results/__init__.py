@@ -1,0 +1,1 @@
+"""What a session came to: its files, commits, tests, denials and risks."""
