@@ -8,7 +8,8 @@ from msgspec import Struct
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
 from curt.model.tools import KNOWN_TOOLS
 from curt.policy.file import is_built_in
-from curt.policy.load import compile_source, read_source
+from curt.policy.load import compile_files, compile_source, read_sources
+from curt.policy.native import clients
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import NetRule
@@ -20,7 +21,7 @@ from curt.policy.pr.host_traps import host_traps
 from curt.policy.pr.nets import TARGET
 from curt.policy.verdict import Rule
 
-Kind = Literal["unbounded", "never-fires", "deadlock", "typo", "unused-map", "trap", "empty"]
+Kind = Literal["unbounded", "never-fires", "deadlock", "typo", "unused-map", "trap", "empty", "no-effect"]
 
 
 class PolicyFinding(Struct, frozen=True):
@@ -50,10 +51,11 @@ class Check(Struct):
 
 def check(names: Sequence[str]) -> tuple[Check, Policy]:
     """Also returns the policy of the files that could be loaded."""
+    sources = [source for name in names for source in read_sources(name)]
     files, findings = [], []
-    for name in names:
+    for source in (each for each in sources if each.kind not in clients.KINDS):
         try:
-            files.append(compile_source(read_source(name)))
+            files.append(compile_source(source))
         except UnboundedNetError as error:
             findings.append(_finding("unbounded", error))
     policy, nets = Policy(files), []
@@ -64,6 +66,8 @@ def check(names: Sequence[str]) -> tuple[Check, Policy]:
     findings += _in_waiting(policy, uses(files))
     for file in files:
         findings += _in_names(file)
+    for native in compile_files([each for each in sources if each.kind in clients.KINDS]):
+        findings += (_finding("no-effect", warning) for warning in native.warnings())
     return Check(nets, sorted(dict.fromkeys(findings), key=_position)), policy
 
 

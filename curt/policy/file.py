@@ -42,10 +42,14 @@ class Guess(NamedTuple):
 class PolicyFile(ABC):
     """Its rules in order, the engines that judge for them, and its way of tagging a call."""
 
+    is_native = False  # a client enforces it, and curt only says what the client would do
+    client: str | None = None  # the agent whose sessions alone it judges
+
     def __init__(
         self, source: PolicySource, rules: Sequence[Rule], engines: Sequence[Engine]
     ) -> None:
         self.source = source
+        self.sources: Sequence[PolicySource] = [source]
         self.rules = rules
         self.engines = engines
 
@@ -72,6 +76,25 @@ class PolicyFile(ABC):
             hint = "its lines end in CR alone: save it with LF" if has_bare_cr else None
             message = "it has no rules, so it allows everything"
             yield PolicyError(message, hint, path=self.source.name)
+
+
+class ClientRules(PolicyFile):
+    """All of one client's own files, pooled as that client pools them."""
+
+    is_native = True
+
+    def __init__(
+        self, sources: Sequence[PolicySource], rules: Sequence[Rule], engines: Sequence[Engine]
+    ) -> None:
+        super().__init__(sources[0], rules, engines)
+        self.sources = sources
+
+    def tags(self, request: Request) -> Tags:
+        return []
+
+    def warnings(self) -> Iterator[PolicyError]:
+        """A client has verdicts of its own, so a file with no rules is no mistake."""
+        return iter(())
 
 
 def is_built_in(name: str) -> bool:

@@ -45,6 +45,13 @@ class Assessment(Struct):
         """The rules that had a say."""
         return [slot for opinion in self.opinions.values() for slot in opinion.involved]
 
+    @property
+    def unsure(self) -> str | None:
+        """An engine's doubt of its own say, unless another denies the call for certain."""
+        if any(each.decision == "deny" and not each.unsure for each in self.objections):
+            return None
+        return next((each.unsure for each in self.objections if each.unsure), None)
+
 
 class Gate:
     """Judges the calls of one session, in order.

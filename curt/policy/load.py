@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from curt.errors import CurtError, PolicyError, about_lookalikes, did_you_mean
 from curt.model.events import PolicySource
-from curt.policy.file import is_built_in
+from curt.policy.file import PolicyFile, is_built_in
+from curt.policy.native import clients
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import Net
 from curt.policy.nets.scripted import nets_in
@@ -35,17 +36,15 @@ _BUILT_IN_FOLDER = os.path.join(os.path.dirname(__file__), "builtin")
 
 def load_policy(*sources: str | os.PathLike[str] | Net) -> Policy:
     """Load policy files, built-in policies and `Net`s. A call must satisfy all of them."""
-    return Policy(
-        [
-            _from_net(source) if isinstance(source, Net) else compile_source(read_source(source))
-            for source in sources
-        ]
-    )
+    parts: list[PolicySource | PolicyFile] = []
+    for source in sources:
+        parts += [_from_net(source)] if isinstance(source, Net) else read_sources(source)
+    return Policy(compile_files(parts))
 
 
 def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) -> Policy:
     """As the hook does it: a relative path starts at the root, and `scopes` narrow `guardrails`."""
-    sources = [read_source(name, root) for name in names]
+    sources = [source for name in names for source in read_sources(name, root)]
     folders = tuple(scope.removesuffix("/**") for scope in scopes)
     for folder in folders:
         if not folder or "*" in folder:
@@ -61,7 +60,21 @@ def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) 
 
 @lru_cache(maxsize=8)
 def compile_sources(sources: tuple[PolicySource, ...]) -> Policy:
-    return Policy([compile_source(source) for source in sources])
+    return Policy(compile_files(sources))
+
+
+def compile_files(parts: Sequence[PolicySource | PolicyFile]) -> list[PolicyFile]:
+    """The files of one client become one, which comes last."""
+    files: list[PolicyFile] = []
+    pools: dict[str, list[PolicySource]] = {kind: [] for kind in clients.KINDS}
+    for part in parts:
+        if isinstance(part, PolicyFile):
+            files.append(part)
+        elif part.kind not in pools:
+            files.append(compile_source(part))
+        elif part not in pools[part.kind]:
+            pools[part.kind].append(part)
+    return [*files, *(clients.pooled(pool) for pool in pools.values() if pool)]
 
 
 # A worker process is sent a policy's text, and compiles it once.
@@ -86,6 +99,13 @@ def built_in_policies() -> dict[str, str]:
         for name in sorted(os.listdir(_BUILT_IN_FOLDER))
         if "." in name
     }
+
+
+def read_sources(name: str | os.PathLike[str], root: str = "") -> list[PolicySource]:
+    """A client's name stands for all of its files that are in force at `root`."""
+    if name in clients.NAMES:
+        return clients.in_force(os.fspath(name), os.path.abspath(root), os.environ)
+    return [read_source(name, root)]
 
 
 def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
@@ -167,7 +187,7 @@ def _read_file(name: str, root: str) -> PolicySource:
     except FileNotFoundError:
         nearby = [f"{name}.{kind}" for kind in _KINDS if os.path.exists(f"{path}.{kind}")]
         hint = (
-            did_you_mean(name, [*nearby, *built_in])
+            did_you_mean(name, [*nearby, *built_in, *clients.NAMES])
             or f"the built-in policies are {', '.join(built_in)}"
         )
         is_file_name = bool(os.path.splitext(name)[1])
@@ -183,7 +203,7 @@ def _read_file(name: str, root: str) -> PolicySource:
     if kind not in _KINDS:
         endings = ", ".join(f".{kind}" for kind in _KINDS)
         raise PolicyError("not a kind of policy", f"a policy's name ends in {endings}", path=name)
-    return PolicySource(name, kind, text)
+    return clients.recognised(PolicySource(name, kind, text), path, data)
 
 
 def compile_source(source: PolicySource) -> NetFile:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError
 from curt.model.site import Site
-from curt.policy.engine import Tags
+from curt.policy.engine import Engine, Tags
 from curt.policy.file import Cause, PolicyFile, is_built_in, with_includes
 from curt.policy.nets.engine import net_of
 from curt.policy.nets.net import Net
@@ -34,12 +34,17 @@ class Match(Struct):
 class Policy:
     """One or more files that must all allow a call. Get one from `curt.load_policy`."""
 
-    def __init__(self, books: Sequence[PolicyFile]) -> None:
+    def __init__(self, books: Sequence[PolicyFile], agent: str | None = None) -> None:
+        """With an `agent`, the rules of other clients have no say."""
         self.files = books
+        self.agent = agent
+        self.has_native = any(file.is_native for file in books)
+        self.is_native = self.has_native and all(file.is_native for file in books)
+        self._by_agent: dict[str, Policy] = {}
         self.rules = [rule for file in books for rule in file.rules]
         self.positions = {rule: position for position, rule in enumerate(self.rules)}
         self.engines = [*(engine for file in books for engine in file.engines), Protection()]
-        self.sources = [file.source for file in books]
+        self.sources = [source for file in books for source in file.sources]
         sources = [each for source in self.sources for each in with_includes(source)]
         self.hash = fingerprint([(each.kind, each.text, *each.scopes) for each in sources])
         self.paths = [each.name for each in sources if not is_built_in(each.name)]
@@ -57,6 +62,25 @@ class Policy:
     @property
     def judges_stops(self) -> bool:
         return any(file.stop_engine for file in self.files)
+
+    def judges(self, agent: str) -> bool:
+        """Whether it has anything to say of that agent's sessions."""
+        return not self.files or any(file.client in (None, agent) for file in self.files)
+
+    def for_agent(self, agent: str) -> "Policy":
+        """The same rules, as they apply to one agent's sessions."""
+        if not self.has_native:
+            return self
+        if agent not in self._by_agent:
+            self._by_agent[agent] = Policy(self.files, agent)
+        return self._by_agent[agent]
+
+    def require_enforceable(self) -> None:
+        for file in self.files:
+            if file.is_native:
+                message = "the client enforces these rules itself, so curt only replays them"
+                hint = "give them to `curt replay --rules`, and give curt a .pr policy to enforce"
+                raise PolicyError(message, hint, path=file.source.name)
 
     def placed_at(self, site: Site) -> Site:
         """The site, with this policy's files among curt's own."""
@@ -125,13 +149,17 @@ class Policy:
 
     def _prepare(self, request: Request, tags: list[Tags]) -> list[Any]:
         prepared = [
-            None
-            if request.is_stop and engine is not file.stop_engine
-            else engine.prepare(request, own)
+            engine.prepare(request, own) if self._has_say(file, engine, request) else None
             for file, own in zip(self.files, tags, strict=True)
             for engine in file.engines
         ]
-        return [*prepared, self.engines[-1].prepare(request, [])]
+        # A client's rules alone must give the client's verdict, so protect-curt keeps out.
+        return [*prepared, None if self.is_native else self.engines[-1].prepare(request, [])]
+
+    def _has_say(self, file: PolicyFile, engine: Engine, request: Request) -> bool:
+        if request.is_stop:
+            return engine is file.stop_engine
+        return self.agent is None or file.client in (None, self.agent)
 
 
 def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tags:

@@ -31,7 +31,10 @@ class Verdict(Struct, frozen=True):
 
 
 class Objection(NamedTuple):
-    """One rule's complaint about the action at `position` in a call."""
+    """One rule's complaint about the action at `position` in a call.
+
+    One whose decision is `allow` only names the rule that lets the call through.
+    """
 
     decision: Decision
     rule: Rule
@@ -40,6 +43,8 @@ class Objection(NamedTuple):
     file: str = ""
     waits_on: tuple[str, ...] = ()  # the places whose tokens could lift it
     is_last_resort: bool = False  # any other objection as strict explains more
+    cause: str = ""  # a few words that like objections share, where the rule does not say it
+    unsure: str = ""  # why the client whose verdict this copies might give another
 
     @property
     def slot(self) -> Slot:

@@ -185,6 +185,7 @@ class Judge(Struct):
         root = self.hooks.project_root(self.payload, environment, header.project)
         root = os.path.join(self.context.folder, root)
         policy = load_policy_at(root, rules, self.supervisor.scopes if self.supervisor else ())
+        policy.require_enforceable()
         own = (*policy_files(root, policy.paths), self.store.root)
         settings = [
             path for agent in AGENTS for path in settings_of(agent).guarded_files(root, environment)

@@ -60,6 +60,8 @@ def explain(session: Session, policy: Policy, n: int) -> Explanation:
     call = session.calls[n - 1]
     if call.event.rejected:
         raise CurtError(f"the client rejected call {n} before any hook saw it, so it is not judged")
+    if not policy.judges(session.agent):
+        raise CurtError(f"these are another client's rules, and this session is {session.agent}'s")
     rerun = Rerun(session, policy)
     verdict = rerun.verdict(n)
     return Explanation(

@@ -20,6 +20,9 @@ class ReplaySummary(Struct):
     """`rejected` calls never reached a gate. They are not judged, and count under `allow`.
 
     `loosened` and `tightened` count stops too. The other fields count only calls.
+
+    `left_out` counts the sessions of a client that a policy has no rules for. They are not among
+    `sessions`. Those `without_client_rules` are, but only curt's own kinds of rule judged them.
     """
 
     sessions: int = 0
@@ -35,6 +38,8 @@ class ReplaySummary(Struct):
     rewritten: int = 0
     loosened: int = 0
     tightened: int = 0
+    left_out: int = 0
+    without_client_rules: int = 0
 
 
 class ReplayedCall(Struct):
@@ -68,6 +73,7 @@ class RuleTally(Struct):
     denied: int = 0
     asked: int = 0
     warned: int = 0
+    allowed: int = 0
 
 
 class RuleChange(Struct):
@@ -99,7 +105,7 @@ class Replay(Struct):
 
 
 _UNJUDGED = Assessment(Verdict(), [], {})  # a stop, under a policy with no rule on stops
-_TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned"}
+_TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned", "allow": "allowed"}
 
 
 def replay(
@@ -116,7 +122,12 @@ def replay(
 
 def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session: Session) -> Replay:
     report = total(policy, [], against)
+    if not all(each.judges(session.agent) for each in (policy, against) if each):
+        report.summary.left_out = 1
+        return report
     report.summary.sessions = 1
+    clients = {file.client for file in policy.files if file.is_native}
+    report.summary.without_client_rules = int(bool(clients) and not clients & {None, session.agent})
     new = Rerun(session, policy, rival=against)
     old = Rerun(session, against, rival=policy) if against else None
     site = Site.of(session.project)

@@ -33,7 +33,7 @@ class Rerun:
 
     def __init__(self, session: Session, policy: Policy, rival: Policy | None = None) -> None:
         """A `rival`'s files are protected too, so that a file's name sets no two policies apart."""
-        self.policy = policy
+        self.policy = policy = policy.for_agent(session.agent)
         self._session = session
         site = _site_of(session, policy)
         self._site = rival.placed_at(site) if rival else site
@@ -73,7 +73,7 @@ class Rerun:
                 f"this same policy said {live.action} at the time,"
                 " from another history or in another version of curt"
             )
-        return self._uncertainties.get(n)
+        return self._uncertainties.get(n) or self.assessments[n].unsure
 
     def new_gate(self) -> Gate:
         return Gate.at(self._site, self.policy)

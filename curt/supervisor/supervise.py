@@ -56,7 +56,9 @@ class Ending(Struct):
 
 
 def policy_for(job: Job) -> Policy:
-    return load_policy_at("", job.rules, job.scopes)
+    policy = load_policy_at("", job.rules, job.scopes)
+    policy.require_enforceable()
+    return policy
 
 
 def supervise(

@@ -47,7 +47,9 @@ def command(
         gone = f"Removed curt's hook from {path}. Your recordings are untouched."
         show(block(gone if install(path, {}).changed else f"There is no curt hook in {path}."))
         return
-    for warning in load_policy(*rules or []).warnings:
+    policy = load_policy(*rules or [])
+    policy.require_enforceable()
+    for warning in policy.warnings:
         warn(str(warning))
     wanted = hook_settings(
         agent, rules=rules or (), mode=mode, user=user, store=store, resident=resident

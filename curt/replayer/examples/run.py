@@ -140,6 +140,8 @@ def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedE
 
 def _why_unsure(gate: Gate, call: Call, match: Match) -> str | None:
     """What the call does not show, if that would change its verdict."""
+    if doubt := gate.judge(call.id, match).unsure:
+        return doubt
     for _, other, why in gate.policy.alternatives(match):
         if gate.judge(call.id, other).verdict.action != gate.judge(call.id, match).verdict.action:
             return why
