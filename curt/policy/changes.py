@@ -82,6 +82,9 @@ def _written_in(file: PolicyFile) -> Iterator[_Written]:
     if isinstance(file, PrRules):
         yield from _pr_rules(file)
         return
+    if file.is_native:
+        yield from (_Written(rule, _spaced(rule.text), {}) for rule in file.rules)
+        return
     for rule in file.rules:
         assert isinstance(rule, NetRule)
         if isinstance(file, PetriFlowRules):
