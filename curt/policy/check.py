@@ -1,13 +1,13 @@
 """`curt check`: what is wrong with a policy, found without running it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
 from curt.model.tools import KNOWN_TOOLS
-from curt.policy.file import is_built_in
+from curt.policy.file import ClientRules, is_built_in
 from curt.policy.load import compile_files, compile_source, read_sources
 from curt.policy.native import clients
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
@@ -21,7 +21,7 @@ from curt.policy.pr.host_traps import host_traps
 from curt.policy.pr.nets import TARGET
 from curt.policy.verdict import Rule
 
-Kind = Literal["unbounded", "never-fires", "deadlock", "typo", "unused-map", "trap", "empty", "no-effect"]
+Kind = Literal["unbounded", "never-fires", "deadlock", "typo", "unused-map", "trap", "empty", "no-effect", "escape", "accident"]
 
 
 class PolicyFinding(Struct, frozen=True):
@@ -45,12 +45,17 @@ class NetReport(Struct):
 
 
 class Check(Struct):
+    """`client_rules` counts a client's own rules, if any of its files were checked."""
+
     nets: list[NetReport]
     findings: list[PolicyFinding]
+    client_rules: int | None = None
 
 
-def check(names: Sequence[str]) -> tuple[Check, Policy]:
-    """Also returns the policy of the files that could be loaded."""
+def check(
+    names: Sequence[str], more: Callable[[ClientRules], Iterable[PolicyFinding]] = lambda _: ()
+) -> tuple[Check, Policy]:
+    """Also returns the policy of the nets that could be loaded. `more` checks a client's rules."""
     sources = [source for name in names for source in read_sources(name)]
     files, findings = [], []
     for source in (each for each in sources if each.kind not in clients.KINDS):
@@ -66,9 +71,14 @@ def check(names: Sequence[str]) -> tuple[Check, Policy]:
     findings += _in_waiting(policy, uses(files))
     for file in files:
         findings += _in_names(file)
-    for native in compile_files([each for each in sources if each.kind in clients.KINDS]):
-        findings += (_finding("no-effect", warning) for warning in native.warnings())
-    return Check(nets, sorted(dict.fromkeys(findings), key=_position)), policy
+    native = Policy(compile_files([each for each in sources if each.kind in clients.KINDS]))
+    for rules in native.files:
+        assert isinstance(rules, ClientRules)
+        findings += (_finding("no-effect", warning) for warning in rules.warnings())
+        findings += (_finding("escape", escape) for escape in rules.escapes())
+        findings += more(rules)
+    in_order = sorted(dict.fromkeys(findings), key=_position)
+    return Check(nets, in_order, len(native.rules) if native.files else None), policy
 
 
 def _position(finding: PolicyFinding) -> tuple[str, int]:

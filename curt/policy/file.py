@@ -96,6 +96,10 @@ class ClientRules(PolicyFile):
         """A client has verdicts of its own, so a file with no rules is no mistake."""
         return iter(())
 
+    def escapes(self) -> Iterator[PolicyError]:
+        """Everyday forms of a command that get past the rule which forbids it."""
+        return iter(())
+
 
 def is_built_in(name: str) -> bool:
     """A user's file always has a suffix, and a built-in's name never does."""

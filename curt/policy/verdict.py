@@ -53,4 +53,4 @@ class Objection(NamedTuple):
     def verdict(self) -> Verdict:
         rule = self.rule
         reason = " ".join(filter(None, [rule.at and f"{rule.at}:", self.reason, rule.saying]))
-        return Verdict(self.decision, rule.name, reason, at=rule.at or None)
+        return Verdict(self.decision, rule.name or None, reason or None, at=rule.at or None)

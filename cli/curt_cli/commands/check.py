@@ -31,9 +31,10 @@ def command(
         return
     from curt.policy.check import check
     from curt.policy.nets import drawing
+    from curt.replayer.examples.accidents import accidents_allowed
     from curt_cli.views.check import draw_check
 
-    report, policy = check(policies)
+    report, policy = check(policies, more=accidents_allowed)
     if draw := {"mermaid": drawing.mermaid, "dot": drawing.dot}.get(form):
         emit("text", output, text=lambda: block(draw(policy.rules)))
     else:

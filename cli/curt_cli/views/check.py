@@ -10,6 +10,9 @@ from curt_cli.terminal import block, line, table, wrap
 
 def draw_check(report: Check) -> Iterator[Text]:
     nets = count(len(report.nets), "net")
+    if report.client_rules is not None:
+        rules = count(report.client_rules, "permission rule")
+        nets = f"{nets} and {rules}" if report.nets else rules
     if report.findings:
         yield Text(f"{count(len(report.findings), 'finding')} in {nets}.", "bold red")
     else:

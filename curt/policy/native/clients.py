@@ -1,10 +1,14 @@
 """Which files are a client's own, and which are in force. An engine loads when it is needed."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from curt.model.events import PolicySource
-from curt.policy.file import PolicyFile
+from curt.policy.file import ClientRules
+
+Reader = Callable[[str], PolicySource]
 
 CODEX_RULES = "codex-rules"
 NAMES = ("codex",)
@@ -17,20 +21,22 @@ _CODEX_CALL = r"(?m)^(?![ \t]*map\s)[^#\n]*\b(prefix_rule|host_executable|networ
 def recognised(source: PolicySource, path: str, data: bytes) -> PolicySource:
     """The source with its client's kind, if it is a client's. `data` is the file as saved."""
     if source.kind == "rules" and (re.search(_CODEX_CALL, source.text) or _is_in_codex(path)):
-        from curt.policy.native.codex.files import source_of
+        from curt.policy.native.codex.files import require_plain_utf8
 
-        return source_of(source.name, data)
+        require_plain_utf8(source.name, data)
+        return replace(source, kind=CODEX_RULES)
     return source
 
 
-def in_force(client: str, root: str, environment: Mapping[str, str]) -> list[PolicySource]:
+def in_force(client: str, root: str, environment: Mapping[str, str], read: Reader) -> list[PolicySource]:
     """Never empty, since a client with no files still has verdicts."""
-    from curt.policy.native.codex.files import rules_in_force
+    from curt.policy.native.codex.files import paths_in_force
 
-    return rules_in_force(root, environment) or [PolicySource(client, CODEX_RULES, "")]
+    sources = [replace(read(path), kind=CODEX_RULES) for path in paths_in_force(root, environment)]
+    return sources or [PolicySource(client, CODEX_RULES, "")]
 
 
-def pooled(sources: Sequence[PolicySource]) -> PolicyFile:
+def pooled(sources: Sequence[PolicySource]) -> ClientRules:
     from curt.policy.native.codex.rules import CodexRules
 
     return CodexRules(sources)
