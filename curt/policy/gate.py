@@ -46,6 +46,13 @@ class Assessment(Struct):
         return [slot for opinion in self.opinions.values() for slot in opinion.involved]
 
     @property
+    def cause(self) -> str | None:
+        """A few words that like verdicts share. An allow has none."""
+        if self.verdict.action == "allow":
+            return None
+        return (self.objections[0].cause if self.objections else "") or self.verdict.rule
+
+    @property
     def unsure(self) -> str | None:
         """An engine's doubt of its own say, unless another denies the call for certain."""
         if any(each.decision == "deny" and not each.unsure for each in self.objections):

@@ -40,6 +40,7 @@ class Policy:
         self.agent = agent
         self.has_native = any(file.is_native for file in books)
         self.is_native = self.has_native and all(file.is_native for file in books)
+        self.native_rules = {rule for file in books if file.is_native for rule in file.rules}
         self._by_agent: dict[str, Policy] = {}
         self.rules = [rule for file in books for rule in file.rules]
         self.positions = {rule: position for position, rule in enumerate(self.rules)}

@@ -136,7 +136,8 @@ def _accounts_before(gate: Gate, assessment: Assessment) -> dict[Slot, NetAccoun
     involved, slots = assessment.involved, list[Slot]()
     for rule in gate.policy.rules:
         files = sorted(file for each, file in involved if each is rule)
-        slots += [(rule, file) for file in files or [""]]
+        if files or rule not in gate.policy.native_rules:  # those hold no tokens, and are many
+            slots += [(rule, file) for file in files or [""]]
     return {
         (rule, file): NetAccount(
             rule=rule.name,

@@ -11,6 +11,7 @@ from curt.policy.changes import Change, Kind, changes
 from curt.policy.gate import Assessment
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule, Verdict
+from curt.replayer.prompts import Prompts, prompts_in
 from curt.replayer.rerun import Rerun
 from curt.replayer.stops import ReplayedStop, compare_stops
 from curt.support.codec import Json
@@ -57,6 +58,8 @@ class ReplayedCall(Struct):
     because: int | None = None
     unsure: str | None = None
     rewritten: Json | None = None
+    cause: str | None = None
+    was_cause: str | None = None
 
     @property
     def is_notable(self) -> bool:
@@ -95,13 +98,17 @@ class RuleChange(Struct):
 
 
 class Replay(Struct):
-    """`changes` is None unless the replay is against another policy."""
+    """`changes` is None unless the replay is against another policy.
+
+    `prompts` is None unless a client's own rules are among the policy's.
+    """
 
     summary: ReplaySummary
     calls: list[ReplayedCall]
     rules: list[RuleTally]
     stops: list[ReplayedStop] = []
     changes: list[RuleChange] | None = None
+    prompts: Prompts | None = None
 
 
 _UNJUDGED = Assessment(Verdict(), [], {})  # a stop, under a policy with no rule on stops
@@ -163,6 +170,8 @@ def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None
             for field in own.__struct_fields__:
                 if isinstance(amount := getattr(own, field), int):
                     _increment(whole, field, amount)
+    if policy.has_native:
+        report.prompts = prompts_in(report.calls, is_compared=against is not None)
     return report
 
 
@@ -185,8 +194,9 @@ def _compare(session: Session, call: RecordedCall, new: Rerun, old: Rerun | None
     replayed.now, replayed.rule = verdict.action, verdict.rule
     replayed.at, replayed.reason, replayed.rewritten = verdict.at, verdict.reason, verdict.input
     replayed.because, replayed.unsure = new.because(call.n), new.unsure(call.n)
+    replayed.cause = new.assessments[call.n].cause
     if old:
-        replayed.was = old.verdict(call.n).action
+        replayed.was, replayed.was_cause = old.verdict(call.n).action, old.assessments[call.n].cause
         replayed.unsure = replayed.unsure or old.unsure(call.n)
     elif call.verdict:
         replayed.was = call.verdict.action
@@ -230,6 +240,11 @@ def _count_changes(report: Replay, old: Rerun, new: Rerun, key: int) -> None:
         if change.old in involved or change.new in involved:
             counts.matched += 1
             was, now = _say_of(change.old, before), _say_of(change.new, after)
+            # A client's allow rule works by lifting what would be said without it.
+            if was == now == "allow" and not change.old and change.new in new.policy.native_rules:
+                was = before.verdict.action
+            elif was == now == "allow" and not change.new and change.old in old.policy.native_rules:
+                now = after.verdict.action
             if shift * (STRICTNESS[now] - STRICTNESS[was]) > 0:
                 _count_shift(counts, was, now)
 

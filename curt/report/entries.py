@@ -1,5 +1,6 @@
 """Calls and messages as the entries of a page's timeline."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
@@ -14,11 +15,12 @@ from curt.model.summary import moment
 from curt.policy.nets.net import Marking, NetRule
 from curt.policy.policy import Policy
 from curt.replayer.explain import denying_nets, recorded_policy
-from curt.replayer.replay import Replay, replay_one
+from curt.replayer.replay import Replay, ReplayedCall, replay_one
 from curt.report import stops, verdicts
 from curt.report.nets import Figure, figure
 from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
 
+_PROMPTS_A_SESSION = 3
 _TEXT_A_SESSION = 16 << 20  # so that a page of many long outputs still opens
 _SIGNS: dict[str, Kind] = {"+": "added", "-": "removed"}
 
@@ -81,7 +83,8 @@ def replayed(
 ) -> tuple[Replay, Chapter]:
     """Unless the chapter `is_whole`, it holds only the calls that the report lists."""
     report, entries = replay_one(policy, against, is_whole, session), {}
-    for call in report.calls:
+    calls = _sample(report.calls) if report.prompts and not is_whole else report.calls
+    for call in calls:
         entry = entries[call.n] = entry_of(session.calls[call.n - 1], session)
         entry.kind = "unsure" if call.unsure and call.now == "allow" else call.now
         entry.remarks = [*filter(None, [call.reason]), *verdicts.remarks(call)]
@@ -92,6 +95,18 @@ def replayed(
         kind = "unsure" if stop.unsure and stop.now == "allow" else stop.now
         ends[stop.n] = _stop_entry(session.stops[stop.n - 1], kind, [*stops.remarks(stop)])
     return report, _chapter(session, entries, ends, with_messages=is_whole)
+
+
+def _sample(calls: list[ReplayedCall]) -> list[ReplayedCall]:
+    """Each denial, now or before, but only a session's first few prompts of each kind."""
+    seen = Counter[tuple[str, str]]()
+    kept = []
+    for call in calls:
+        kind = (call.was, call.now)
+        seen[kind] += 1
+        if "deny" in kind or seen[kind] <= _PROMPTS_A_SESSION:
+            kept.append(call)
+    return kept
 
 
 def entry_of(call: RecordedCall, session: Session) -> Entry:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from curt.replayer.replay import Replay, ReplayedCall, RuleChange
-from curt.report import stops, verdicts
+from curt.report import prompts, stops, verdicts
 from curt.report.wording import safe, short_ids
 
 _MAX_CHARACTERS = 60_000  # GitHub takes 65,536
@@ -16,7 +16,8 @@ def replay(report: Replay) -> str:
     parts = [f"### {verdicts.headline(report)}", verdicts.other_counts(report)]
     short = short_ids({call.session for call in report.calls})
     sections = [_section(group, short) for group in verdicts.groups(report)]
-    for section in [_changes(report.changes or []), *sections, _stops(report), _rules(report)]:
+    tables = [_changes(report.changes or []), _causes(report)]
+    for section in [*tables, *sections, _stops(report), _rules(report)]:
         if sum(map(len, parts)) + len(section) > _MAX_CHARACTERS:
             parts.append("The rest does not fit in a comment. `--format html` has it all.")
             break
@@ -36,6 +37,18 @@ def _changes(changes: Sequence[RuleChange]) -> str:
     if len(changes) > _MOST_CHANGES:
         lines += ["", f"And {len(changes) - _MOST_CHANGES:,} more."]
     return "\n".join([*lines, "", verdicts.untested(changes)]).rstrip()
+
+
+def _causes(report: Replay) -> str:
+    if not report.prompts or not report.prompts.causes:
+        return ""
+    table = prompts.table(report.prompts)
+    lines = [
+        _row(*table.figures, "Cause", "For example"),
+        "|" + "--:|" * len(table.figures) + "---|---|",
+        *(_row(*figures, code(cause), code(example)) for cause, figures, example in table.rows),
+    ]
+    return "\n".join([*lines, "", table.rest]).rstrip()
 
 
 def _section(group: verdicts.Group, short: Mapping[str, str]) -> str:
@@ -75,9 +88,10 @@ def _stops(report: Replay) -> str:
 
 def _rules(report: Replay) -> str:
     lines = ["<details><summary>Every rule</summary>", ""]
-    lines += ["| Rule | At | Matched | Denied | Asked | Warned |", "|---|---|--:|--:|--:|--:|"]
+    fields = verdicts.tally_fields(report)
+    lines += [_row("Rule", "At", *map(str.capitalize, fields)), "|---|---|" + "--:|" * len(fields)]
     for rule in report.rules:
-        counts = (rule.matched, rule.denied, rule.asked, rule.warned)
+        counts = (getattr(rule, field) for field in fields)
         lines.append(_row(code(rule.text), code(rule.at), *(f"{each:,}" for each in counts)))
     return "\n".join([*lines, "", "</details>"])
 

@@ -18,7 +18,7 @@ from curt.differ.diff import Change, Diff
 from curt.model.session import Session
 from curt.model.summary import summarise
 from curt.replayer.replay import Replay
-from curt.report import comparison, entries, stops, verdicts, wording
+from curt.report import comparison, entries, prompts, stops, verdicts, wording
 from curt.report.entries import Block, Chapter, Entry
 from curt.support.codec import hash_bytes
 
@@ -47,7 +47,8 @@ def replay(report: Replay, chapters: Sequence[Chapter]) -> str:
         return min(_KINDS.index(entry.kind) for entry in chapter.entries)
 
     listed = sorted((each for each in chapters if each.entries), key=urgency)
-    return _timeline("replay.html", listed, report=report)
+    causes = report.prompts and prompts.table(report.prompts)
+    return _timeline("replay.html", listed, report=report, causes=causes)
 
 
 def diff(report: Diff, a: Session, b: Session) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from curt.model.events import STRICTNESS
-from curt.replayer.replay import Replay, ReplayedCall, RuleChange
+from curt.replayer.replay import Replay, ReplayedCall, ReplaySummary, RuleChange
+from curt.report import prompts
 from curt.report.wording import count
 
 _VERBS = {"deny": "denies", "ask": "asks about", "warn": "warns of"}
@@ -31,18 +32,32 @@ class Group(NamedTuple):
         return self.kind in _VERBS
 
     @property
+    def lifts_a_denial(self) -> bool:
+        return self.kind == "loosened" and self.calls[0].was == "deny"
+
+    @property
     def reason(self) -> str:
         if self.kind in _SHIFTS:
-            return self.calls[0].reason or ""
+            is_one_rule = len({call.at for call in self.calls}) == 1
+            return self.calls[0].reason or "" if is_one_rule else ""
         return (self.calls[0].reason or "").removeprefix(f"{self.name}: ") if self.is_rule else ""
 
 
 def headline(report: Replay) -> str:
-    summary = report.summary
-    where = f" in {count(summary.sessions, 'session')}" if summary.sessions != 1 else ""
-    calls = f"{count(summary.calls, 'call')}{where}"
+    if report.prompts:
+        return prompts.headline(report.prompts, report.summary, _extent(report.summary, "of"))
     if report.changes is None:
-        return f"{summary.newly_denied:,} of {calls} would now be denied."
+        return f"{report.summary.newly_denied:,} of {_extent(report.summary)} would now be denied."
+    return _shifts(report)
+
+
+def _extent(summary: ReplaySummary, preposition: str = "in") -> str:
+    where = f" {preposition} {count(summary.sessions, 'session')}" if summary.sessions != 1 else ""
+    return f"{count(summary.calls, 'call')}{where}"
+
+
+def _shifts(report: Replay) -> str:
+    summary, calls = report.summary, _extent(report.summary)
     rules = count(len(report.changes), "rule") if report.changes else "No rule"
     if not summary.loosened and not summary.tightened:
         return f"{rules} changed. Every verdict on {calls} stays the same."
@@ -92,17 +107,26 @@ def untested(changes: Sequence[RuleChange]) -> str:
 
 def other_counts(report: Replay) -> str:
     summary = report.summary
-    others = {
+    stopped = {
         "would now be denied": 0 if report.changes is None else summary.newly_denied,
         "would still be denied": summary.deny - summary.newly_denied,
         "would no longer be denied": summary.newly_allowed,
         "would need approval": summary.ask,
+    }
+    others = {
+        **({} if report.prompts else stopped),  # with prompts, the headline has these
         "would get a warning": summary.warn,
         "would be rewritten": summary.rewritten,
         "cannot be judged for sure": summary.unsure,
         "had been thrown out by the agent's client, and no policy sees those": summary.rejected,
     }
-    return " ".join(f"{number:,} {what}." for what, number in others.items() if number)
+    shifts = [_shifts(report)] if report.prompts and report.changes is not None else []
+    counts = (f"{number:,} {what}." for what, number in others.items() if number)
+    return " ".join([*shifts, *counts, *prompts.other_clients(summary)])
+
+
+def tally_fields(report: Replay) -> list[str]:
+    return ["matched", "denied", "asked", "warned", *(["allowed"] if report.prompts else [])]
 
 
 def remarks(call: ReplayedCall) -> Iterator[str]:
@@ -122,14 +146,20 @@ def uncertainty(call: ReplayedCall) -> str:
 
 
 def groups(report: Replay) -> list[Group]:
-    """Against a policy, what changed comes first. Then the strictest, and of those the largest."""
+    """Against a policy, what changed comes first. Then the strictest, and of those the largest.
+
+    Prompts that have a table of their own are left to it, unless they changed.
+    """
     found: dict[tuple[str, ...], list[ReplayedCall]] = {}
     for call in sorted(report.calls, key=lambda call: -STRICTNESS[call.now]):
         if report.changes is not None and call.was != call.now:
             kind = "loosened" if STRICTNESS[call.now] < STRICTNESS[call.was] else "tightened"
             name = f"{kind.capitalize()} from {call.was} to {call.now}"
-            found.setdefault((kind, name, call.at or ""), []).append(call)
-        elif call.rule:
+            by = "" if report.prompts else call.at or ""  # an allow-list has too many rules
+            found.setdefault((kind, name, by), []).append(call)
+        elif call.now == "ask" and report.prompts:
+            pass
+        elif call.rule and call.now != "allow":
             found.setdefault((call.now, call.at or call.rule), []).append(call)
         elif call.was != "allow":
             found.setdefault(("allow", "Now allowed"), []).append(call)
@@ -137,4 +167,6 @@ def groups(report: Replay) -> list[Group]:
             found.setdefault(("unsure", "Unsure"), []).append(call)
     order = [*_SHIFTS, *_VERBS, "allow", "unsure"]
     listed = (Group(kind, name, members) for (kind, name, *_), members in found.items())
-    return sorted(listed, key=lambda group: (order.index(group.kind), -len(group.calls)))
+    return sorted(
+        listed, key=lambda each: (order.index(each.kind), not each.lifts_a_denial, -len(each.calls))
+    )

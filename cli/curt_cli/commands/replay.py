@@ -9,7 +9,10 @@ from curt_cli.output import emit, html_pages, struct_grid
 from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
-_RULES_HELP = "A file, or `recommended`, `guardrails` or `safe-coding`. Repeatable."
+_RULES_HELP = (
+    "A file, or `recommended`, `guardrails` or `safe-coding`. A client's own rules too: its"
+    " settings.json or .rules file, or `claude-code` or `codex` for those in force. Repeatable."
+)
 
 
 def command(
@@ -72,7 +75,10 @@ def command(
         else:
             work = partial(replay_one, policy, baseline, all_calls)
             report = total(policy, selection.map("Replaying", work, warn, pool), baseline)
-    options.report_if_empty(report.summary.sessions, selection, is_error=check)
+    summary = report.summary
+    options.report_if_empty(summary.sessions + summary.left_out, selection, is_error=check)
+    if check and not summary.sessions:
+        raise CurtError("nothing to work on. These rules are for another client than the sessions'")
     emit(
         form,
         output,

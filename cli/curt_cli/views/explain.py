@@ -18,7 +18,10 @@ def draw_explanation(call: Explanation) -> Iterator[Text]:
     if call.unsure:
         yield line(f"Unsure: {call.unsure}.", "yellow")
     yield from (Text(), *draw_actions(call.actions))
-    yield from (Text(), *table(["Rule", "At", "Says", "Before", "After"], map(_row, call.nets)))
+    if call.nets:
+        headers = ["Rule", "At", "Says", "Before", "After"]
+        shown = len(headers) if any(net.before or net.after for net in call.nets) else 3
+        yield from (Text(), *table(headers[:shown], (_row(net)[:shown] for net in call.nets)))
 
 
 def draw_actions(actions: Sequence[ActionAccount], indent: int = 0) -> Iterator[Text]:

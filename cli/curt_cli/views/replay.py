@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from curt.replayer.replay import Replay, ReplayedCall, RuleChange, RuleTally
-from curt.report import verdicts
-from curt.report.wording import short_ids
+from curt.report import prompts, verdicts
+from curt.report.wording import count, short_ids
 from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
 from curt_cli.views.stops import draw_stops
 
 _EXAMPLES = 3
+_IDLE_RULES = 10
 
 
 def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
@@ -20,14 +21,35 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
         yield from wrap(Text(others), 0)
     if report.changes:
         yield from (Text(), *_changes(report.changes))
-    if summary.sessions > 1 and not all_calls:
+    if report.prompts and report.prompts.causes:
+        yield from (Text(), *_causes(prompts.table(report.prompts)))
+    if (summary.sessions > 1 or report.prompts) and not all_calls:
         yield from _by_rule(report)
     else:
         yield from _one_by_one(report.calls, name_sessions=summary.sessions > 1)
     yield from draw_stops(report, all_calls)
     if report.rules:
         yield Text()
-        yield from _tallies(report.rules)
+        yield from _used(report.rules) if report.prompts else _tallies(report.rules)
+
+
+def _causes(causes: prompts.Table) -> Iterator[Text]:
+    rows: list[list[Cell]] = [
+        [*figures, cause, line(example, "dim")] for cause, figures, example in causes.rows
+    ]
+    headers = [*causes.figures, "Cause", "For example"]
+    yield from table(headers, rows, right=range(len(causes.figures)))
+    if causes.rest:
+        yield Text(causes.rest, "dim")
+
+
+def _used(rules: Sequence[RuleTally]) -> Iterator[Text]:
+    """An allow-list grows by the hundred, and most of it is never used again."""
+    if used := [rule for rule in rules if rule.matched]:
+        yield from _tallies(used)
+    if idle := [rule.text for rule in rules if not rule.matched]:
+        names = ", ".join(idle[:_IDLE_RULES]) + (", ..." if len(idle) > _IDLE_RULES else "")
+        yield from wrap(line(f"{count(len(idle), 'rule')} never matched: {names}", "yellow"), 0)
 
 
 def _changes(changes: Sequence[RuleChange]) -> Iterator[Text]:
@@ -68,7 +90,8 @@ def _by_rule(report: Replay) -> Iterator[Text]:
             yield from wrap(line(group.reason, "dim"), 2)
         yield from _examples(group.calls, short, say_why_unsure=group.kind == "unsure")
     if groups:
-        yield from (Text(), Text("Replay one session, or add --all, to see every call.", "dim"))
+        how = "Add --all" if report.prompts else "Replay one session, or add --all,"
+        yield from (Text(), Text(f"{how} to see every call.", "dim"))
 
 
 def _examples(
@@ -94,7 +117,8 @@ def _examples(
 
 def _tallies(rules: Sequence[RuleTally]) -> Iterator[Text]:
     fields = ["matched", "denied"]
-    fields += [name for name in ("asked", "warned") if any(getattr(r, name) for r in rules)]
+    optional = ("asked", "warned", "allowed")
+    fields += [name for name in optional if any(getattr(rule, name) for rule in rules)]
     rows: list[list[Cell]] = [
         [
             rule.text,

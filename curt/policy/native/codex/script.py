@@ -10,8 +10,8 @@ _TOKEN = re.compile(
     rf"(?P<gap>[ \t\r]+|\\\n)|(?P<operator>&&|\|\||[|;\n])|(?P<word>(?:{_BARE}|{_QUOTED})++)|.",
     re.DOTALL,
 )
-_PIECE = re.compile(f"({_BARE})|{_QUOTED}")
-_PROGRAM = re.compile(rf"(?![A-Za-z_]\w*\+?=){_BARE}")
+_PIECE = re.compile(f"{_BARE}|{_QUOTED}")
+_PROGRAM = re.compile(rf"(?![A-Za-z_]\w*\+?=|-?[0-9]+$){_BARE}")  # no assignment or number
 # These begin something other than a plain command in the grammar that Codex parses with.
 _KEYWORDS = frozenset(
     "! case declare export for function if local readonly select typeset unset unsetenv until"
@@ -27,9 +27,10 @@ def split(script: str) -> list[Words] | None:
     for token in _TOKEN.finditer(f"{script}\n"):
         text = token[0]
         if token.lastgroup == "word":
-            if text.startswith("=") or not (words or _is_program(text)):
+            pieces = _PIECE.findall(text)
+            if any(each[0] == "=" for each in pieces) or not (words or _is_program(text)):
                 return None
-            words.append(_PIECE.sub(lambda piece: piece[1] or piece[0][1:-1], text))
+            words.append("".join(each[1:-1] if each[0] in "'\"" else each for each in pieces))
         elif token.lastgroup == "operator" and words:
             commands.append(tuple(words))
             words, is_open = [], text not in ";\n"
