@@ -1,0 +1,128 @@
+"""A call of any tool, in the client's order of decision."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
+
+from curt.actions.request import Request
+from curt.policy.native.claude.entries import ANSWERS, Entry, current_name
+from curt.policy.native.claude.files import Files
+from curt.policy.native.claude.permissions import Permissions
+from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
+from curt.policy.native.claude.shell import Shell
+
+_READERS = {
+    "Read": "file_path",
+    "NotebookRead": "notebook_path",
+    "LSP": "filePath",
+    **dict.fromkeys(("Grep", "Glob", "LS"), "path"),
+}
+_WRITERS = {
+    "NotebookEdit": "notebook_path",
+    **dict.fromkeys(("Edit", "MultiEdit", "Write"), "file_path"),
+}
+_SHELLS = ("Bash", "Monitor")
+# The field that an entry's specifier is compared with.
+_NAMED_BY = {"Agent": "subagent_type", "Skill": "skill", "WebFetch": "url"}
+_NEVER_ASK = frozenset(
+    """
+    Agent Skill TodoWrite TodoRead TaskCreate TaskGet TaskList TaskUpdate TaskOutput TaskStop
+    ToolSearch EnterPlanMode EnterWorktree ExitWorktree CronCreate CronDelete CronList ListAgents
+    ScheduleWakeup SendMessage ReportFindings ListMcpResourcesTool ReadMcpResourceTool
+    """.split()
+)
+_ALWAYS_ASK = ("AskUserQuestion", "ExitPlanMode")
+_ASK_WITHOUT_A_RULE = ("WebFetch", "WebSearch")
+
+
+def rulings_on(permissions: Permissions, request: Request) -> list[Ruling]:
+    """What the client makes of each part of a call. `rulings.deciding` picks its verdict."""
+    tool, input = current_name(request.tool), request.input or {}
+    for answer in ANSWERS[:2]:
+        named = (each for each in permissions.specific(answer, tool) if each.names_parameter(input))
+        entry = permissions.bare(answer, tool) or next(named, None)
+        if entry and answer == "deny":
+            return [by_entry(entry, tool)]
+    rulings = list(_by_tool(permissions, tool, request))
+    if entry:
+        rulings.append(by_entry(entry, tool))
+    elif entry := permissions.bare("allow", tool):
+        lifted = by_entry(entry, tool)
+        rulings = [lifted if _can_be_lifted(each) else each for each in rulings]
+    return [_in_mode(permissions.mode, tool, each) for each in rulings]
+
+
+def deciding_field(tool: str) -> str | None:
+    """The field of a tool's input that its verdict hangs on."""
+    tool = current_name(tool)
+    return "command" if tool in _SHELLS else (_READERS | _WRITERS | _NAMED_BY).get(tool)
+
+
+def _by_tool(permissions: Permissions, tool: str, request: Request) -> Iterator[Ruling]:
+    value = request.field(deciding_field(tool) or "") or ""
+    links = {path: request.real_path(path) for path in request.links}
+    files = Files(permissions, request.site, links)
+    if tool in _SHELLS:
+        yield from Shell(permissions, files, request.cwd).rulings(value)
+    elif tool in _READERS:
+        yield files.read(request.site.resolve(value or ".", request.cwd))
+    elif tool in _WRITERS:
+        path = request.site.resolve(value, request.cwd)
+        yield files.write(path)
+        if entry := permissions.bare("deny", "Read") or files.entry("deny", "Read", path):
+            yield by_entry(entry, request.site.shorten(path))
+        if files.is_link(path):
+            yield Ruling("deny", Ground.BUILT_IN, "The client does not write through a link.")
+    else:
+        yield _by_name(permissions, tool, _host(value) if tool == "WebFetch" else value)
+
+
+def _by_name(permissions: Permissions, tool: str, name: str) -> Ruling:
+    for answer in ANSWERS:
+        for entry in permissions.specific(answer, tool):
+            if _is_named(entry, name):
+                return by_entry(entry, name)
+    if tool in _NEVER_ASK:
+        return Ruling("allow", Ground.BUILT_IN, f"{tool} needs no rule.", part=name)
+    if tool in _ALWAYS_ASK:
+        return Ruling("ask", Ground.PERSON, f"{tool} is a question to the user.", tool)
+    subject = brief(f"{tool}(domain:{name})" if name else tool)
+    doubt = ""
+    if tool not in _ASK_WITHOUT_A_RULE and not tool.startswith("mcp__"):
+        doubt = f"the client was never observed with {subject}"
+    return Ruling("ask", Ground.UNCOVERED, f"No rule allows `{subject}`.", subject, name, None, doubt)
+
+
+def _is_named(entry: Entry, name: str) -> bool:
+    specifier = entry.specifier or ""
+    if entry.tool == "WebFetch":
+        return fnmatchcase(name, specifier.removeprefix("domain:").lower())
+    if entry.tool == "Skill" and specifier.endswith((":*", " *")):
+        return name.startswith(specifier[:-2])
+    return name == specifier
+
+
+def _host(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _can_be_lifted(ruling: Ruling) -> bool:
+    return ruling.answer == "ask" and (ruling.is_removable or ruling.ground is Ground.SYNTAX)
+
+
+def _in_mode(mode: str, tool: str, ruling: Ruling) -> Ruling:
+    if ruling.answer != "ask":
+        return ruling
+    if mode == "dontAsk":
+        reason = f"{ruling.reason} dontAsk mode refuses it."
+        return ruling._replace(answer="deny", reason=reason)
+    if ruling.entry or ruling.ground is Ground.PERSON:
+        return ruling
+    if mode == "bypassPermissions":
+        return Ruling("allow", Ground.MODE, f"{mode} mode allows it.", mode, ruling.part)
+    if mode == "auto" or (mode == "plan" and tool in _SHELLS):
+        return ruling._replace(doubt=f"in {mode} mode a classifier decides")
+    return ruling

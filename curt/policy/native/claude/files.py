@@ -1,0 +1,132 @@
+"""Reading and writing a path: `Read(...)` and `Edit(...)`, working folders and protected paths."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from curt.model.site import Site, is_within
+from curt.policy.native.claude.entries import Answer, Entry
+from curt.policy.native.claude.permissions import Permissions
+from curt.policy.native.claude.rulings import Ground, Ruling, by_entry
+from curt.support import regexes
+
+_PROTECTED_FOLDERS = frozenset(
+    ".git .claude .vscode .idea .husky .devcontainer .cargo .yarn .mvn".split()
+)
+_PROTECTED_FILES = frozenset(
+    """
+    .mcp.json .claude.json .gitconfig .gitmodules .ripgreprc .envrc .bashrc .bash_profile
+    .bash_login .bash_aliases .bash_logout .zshrc .zprofile .zshenv .zlogin .zlogout .profile
+    .npmrc .yarnrc .yarnrc.yml .pnp.cjs .pnp.loader.mjs .pnpmfile.cjs bunfig.toml .bunfig.toml
+    .bazelrc .bazelversion .bazeliskrc .pre-commit-config.yaml lefthook.yml lefthook.yaml
+    .lefthook.yml .lefthook.yaml gradle-wrapper.properties maven-wrapper.properties
+    .devcontainer.json pyrightconfig.json
+    """.split()
+)
+
+
+class Files:
+    """The paths of one project. Each is judged by its own name and by where it led."""
+
+    def __init__(self, permissions: Permissions, site: Site, links: Mapping[str, str]) -> None:
+        self.site = site
+        self._permissions = permissions
+        self._links = links
+        self._folders = [site.project, *map(site.resolve, permissions.folders)]
+
+    def read(self, path: str, by_shell: bool = False) -> Ruling:
+        """Path entries under `ask` do not reach the shell."""
+        entry = self.entry("deny", "Read", path)
+        if entry := entry or (None if by_shell else self.entry("ask", "Read", path)):
+            return self._by(entry, path)
+        if self.is_inside(path):
+            return self._ruling("allow", Ground.BUILT_IN, path, "may be read without a rule")
+        if entry := self.entry("allow", "Read", path) or self.entry("allow", "Edit", path):
+            return self._by(entry, path)
+        return self._ruling("ask", Ground.READ_OUTSIDE, path, "is outside the project")
+
+    def write(self, path: str, by_shell: bool = False) -> Ruling:
+        entry = self.entry("deny", "Edit", path)
+        if entry := entry or (None if by_shell else self.entry("ask", "Edit", path)):
+            return self._by(entry, path)
+        if any(map(_is_protected, self._names(path))):
+            return self._ruling("ask", Ground.PROTECTED, path, "is protected")
+        if self._permissions.mode == "plan":
+            return self._ruling("ask", Ground.MODE, path, "is not edited in plan mode")
+        if entry := self.entry("allow", "Edit", path):
+            return self._by(entry, path)
+        if not self.is_inside(path):
+            return self._ruling("ask", Ground.WRITE_OUTSIDE, path, "is outside the project")
+        if self._permissions.mode == "acceptEdits":
+            return self._ruling("allow", Ground.MODE, path, "may be edited in acceptEdits mode")
+        return self._ruling("ask", Ground.EDIT, path, "has no `Edit` rule that allows it")
+
+    def is_inside(self, path: str) -> bool:
+        return all(
+            any(self.site.holds(folder, name) for folder in self._folders)
+            for name in self._names(path)
+        )
+
+    def is_link(self, path: str) -> bool:
+        return self._links.get(path, path).rpartition("/")[2] != path.rpartition("/")[2]
+
+    def entry(self, answer: Answer, tool: str, path: str) -> Entry | None:
+        """An allow must fit both names of a link, and the others either."""
+        found = [self._fitting(answer, tool, name) for name in self._names(path)]
+        if answer == "allow" and not all(found):
+            return None
+        return next(filter(None, found), None)
+
+    def _fitting(self, answer: Answer, tool: str, path: str) -> Entry | None:
+        """As in gitignore, a later `!pattern` takes a path out again."""
+        found = None
+        for entry in self._permissions.specific(answer, tool):
+            specifier = entry.specifier or ""
+            if any(self._fits(entry, specifier.removeprefix("!"), path)):
+                found = None if specifier.startswith("!") else found or entry
+        return found
+
+    def _fits(self, entry: Entry, pattern: str, path: str) -> Iterator[bool]:
+        is_allow = entry.answer == "allow"
+        if pattern.startswith("//"):
+            roots, pattern = [""], pattern[1:]
+            path = re.sub(r"^([A-Z]):", r"/\1", path)
+        elif pattern.startswith("~/"):
+            roots, pattern = [self.site.resolve("~")], pattern[1:]
+        elif pattern.startswith("/"):
+            roots = [self.site.resolve("~/.claude" if entry.scope == "user" else ".")]
+        else:
+            roots, pattern = self._folders[: 1 if is_allow else None], pattern.removeprefix("./")
+        for root in roots:
+            if is_within(path.lower(), root.lower()):
+                below = path[len(root) :].lstrip("/")
+                yield bool(below) and regexes.fullmatch(_as_regex(pattern, is_allow), below)
+
+    def _names(self, path: str) -> list[str]:
+        return list(dict.fromkeys([path, self._links.get(path, path)]))
+
+    def _by(self, entry: Entry, path: str) -> Ruling:
+        return by_entry(entry, self.site.shorten(path))._replace(part=path)
+
+    def _ruling(self, answer: Answer, ground: Ground, path: str, why: str) -> Ruling:
+        subject = self._permissions.mode if ground is Ground.MODE else ""
+        return Ruling(answer, ground, f"`{self.site.shorten(path)}` {why}.", subject, path)
+
+
+def _is_protected(path: str) -> bool:
+    names = path.lower().replace("/.claude/worktrees/", "/").split("/")
+    return names[-1] in _PROTECTED_FILES or not _PROTECTED_FOLDERS.isdisjoint(names)
+
+
+@lru_cache(maxsize=4096)
+def _as_regex(pattern: str, is_allow: bool) -> str:
+    """A gitignore pattern, which covers all that lies below what it names."""
+    from wcmatch import glob  # slow to load
+
+    # The client drops a final `/**`, so outside allow `src/**` is a `src` at any depth.
+    stem = pattern.removesuffix("/**").rstrip("/")
+    is_anchored = "/" in stem or (is_allow and pattern.endswith("/**"))
+    stem = (stem.lstrip("/") or "**") if is_anchored or not stem else f"**/{stem}"
+    forms = [f"{stem}/**/*"] if pattern.endswith("/") else [stem, f"{stem}/**/*"]
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX
+    return "|".join(glob.translate(forms, flags=flags)[0])

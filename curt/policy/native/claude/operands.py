@@ -1,0 +1,57 @@
+"""The programs whose file arguments the client examines. Those of any other go unseen."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from curt.policy.native.claude.syntax import Word
+
+
+class FileProgram(NamedTuple):
+    writes: bool = False
+    valued: str = ""  # its options that take a value which is no file
+    has_script: bool = False  # the first operand is a pattern or a program
+
+
+_SEARCH = "-e --regexp -A -B -C -m --max-count --include --exclude --exclude-dir --context"
+_READERS = """
+    cd ls find cat uniq wc diff stat file strings hexdump od base64 sha256sum sha1sum md5sum
+    tac rev fold expand fmt comm cmp pr du tree
+"""
+FILE_PROGRAMS = {
+    **dict.fromkeys(_READERS.split(), FileProgram()),
+    **dict.fromkeys(("head", "tail"), FileProgram(valued="-n -c")),
+    **dict.fromkeys(("cut", "paste", "sort", "column", "nl"), FileProgram(valued="-d -f -t -s -k")),
+    **dict.fromkeys(("grep", "egrep", "fgrep"), FileProgram(valued=_SEARCH, has_script=True)),
+    "rg": FileProgram(valued=f"{_SEARCH} -g --glob -t --type -T -r --max-depth", has_script=True),
+    "sed": FileProgram(valued="-e --expression", has_script=True),
+    "awk": FileProgram(valued="-F -v", has_script=True),
+    "jq": FileProgram(valued="--indent", has_script=True),
+    **dict.fromkeys(("mkdir", "touch", "rm", "rmdir", "mv", "cp", "tee"), FileProgram(writes=True)),
+}
+_GIVE_THE_SCRIPT = ("-e", "--regexp", "--expression", "-f")
+
+
+def file_operands(words: Sequence[Word]) -> list[Word]:
+    name, *arguments = words
+    if name.text == "git" and arguments and arguments[0].text == "diff":
+        return [word for word in arguments[1:] if not word.text.startswith("-")]
+    if not (program := FILE_PROGRAMS.get(name.text)):
+        return []
+    operands, needs_script, rest = [], program.has_script, iter(arguments)
+    for word in rest:
+        if word.text == "--":
+            operands += rest
+        elif name.text == "find" and word.text.startswith(("-", "(", "!")):
+            break
+        elif not word.text.startswith("-"):
+            operands.append(word)
+        elif word.text in program.valued.split():
+            next(rest, None)
+        needs_script = needs_script and word.text not in _GIVE_THE_SCRIPT
+    return operands[1:] if needs_script else operands
+
+
+def writes_files(words: Sequence[Word]) -> bool:
+    if words[0].text == "sed":
+        return any(word.text.startswith(("-i", "--in-place")) for word in words)
+    return FILE_PROGRAMS.get(words[0].text, FileProgram()).writes

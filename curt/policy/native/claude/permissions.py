@@ -1,0 +1,129 @@
+"""The `permissions` of one settings file, and those of several pooled."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from curt.errors import PolicyError, did_you_mean
+from curt.model.events import PolicySource
+from curt.policy.native.claude.entries import ANSWERS, Answer, Entry, Scope, parse_entry
+from curt.support.codec import Json
+
+MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
+_PRECEDENCE: tuple[Scope, ...] = ("managed", "local", "project", "user")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+
+
+class Permissions(Struct, frozen=True, eq=False, dict=True):
+    """`entries` include those that do nothing. `folders` are the `additionalDirectories`."""
+
+    entries: tuple[Entry, ...] = ()
+    folders: tuple[str, ...] = ()
+    mode: str = "default"
+
+    def bare(self, answer: Answer, tool: str) -> Entry | None:
+        """The first entry that names the whole tool."""
+        return next((each for each in self._working[answer, None] if each.names(tool)), None)
+
+    def specific(self, answer: Answer, tool: str) -> Sequence[Entry]:
+        return self._working.get((answer, tool), ())
+
+    @cached_property
+    def _working(self) -> dict[tuple[Answer, str | None], list[Entry]]:
+        found: dict[tuple[Answer, str | None], list[Entry]] = {(each, None): [] for each in ANSWERS}
+        for entry in self.entries:
+            if not entry.defect:
+                tool = entry.tool if entry.specifier else None
+                found.setdefault((entry.answer, tool), []).append(entry)
+        return found
+
+
+def pooled(sources: Sequence[PolicySource]) -> Permissions:
+    """Lists add up. The mode is that of the highest scope which sets one."""
+    files = [_File(source) for source in sources]
+    ruling = [each for each in files if each.shuts_out_other_rules]
+    ranked = sorted(reversed(files), key=lambda each: _PRECEDENCE.index(each.scope))
+    return Permissions(
+        tuple(entry for file in ruling or files for entry in file.entries()),
+        tuple(folder for file in files for folder in file.strings("additionalDirectories")),
+        next(filter(None, [file.mode() for file in ranked]), "default"),
+    )
+
+
+def scope_of(source: PolicySource) -> Scope:
+    """A file that is none of the client's own is taken for a project's."""
+    if source.scopes == ("user",):  # CLAUDE_CONFIG_DIR can put it anywhere
+        return "user"
+    path = os.path.abspath(os.path.expanduser(source.name))
+    if path == os.path.abspath(os.path.expanduser("~/.claude/settings.json")):
+        return "user"
+    if os.path.basename(path) == "managed-settings.json":
+        return "managed"
+    return "local" if path.endswith(".local.json") else "project"
+
+
+class _File:
+    def __init__(self, source: PolicySource) -> None:
+        self._source = source
+        self.scope = scope_of(source)
+        settings = self._parse()
+        self._block: Json = settings.get("permissions", {})
+        if not isinstance(self._block, dict):
+            raise self._error("permissions", "`permissions` must be an object")
+        is_sole = settings.get("allowManagedPermissionRulesOnly") is True
+        self.shuts_out_other_rules = is_sole and self.scope == "managed"
+
+    def entries(self) -> Iterator[Entry]:
+        for answer in (key for key in ANSWERS[::-1] if key in self._block):
+            lines = self._lines_from(answer)
+            for text in self.strings(answer):
+                line = next((line for found, line in lines if found == text), 1)
+                yield parse_entry(text, answer, f"{self._source.name}:{line}", self.scope)
+
+    def strings(self, key: str) -> list[str]:
+        value = self._block.get(key, [])
+        if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+            raise self._error(key, f"`{key}` must be a list of strings")
+        return value
+
+    def mode(self) -> str | None:
+        mode = self._block.get("defaultMode")
+        if mode is not None and mode not in MODES:
+            hint = did_you_mean(str(mode), MODES) or f"the modes are {', '.join(MODES)}"
+            raise self._error("defaultMode", f"`{mode}` is not a mode", hint)
+        is_ignored = mode in ("auto", "bypassPermissions") and self.scope in ("project", "local")
+        return None if is_ignored else mode
+
+    def _parse(self) -> Json:
+        path = self._source.name
+        try:
+            settings: Any = json.loads(self._source.text.strip() and self._source.text or "{}")
+        except json.JSONDecodeError as error:
+            message = f"this is not JSON: {error.msg}"
+            raise PolicyError(message, path=path, line=error.lineno, column=error.colno) from None
+        except (ValueError, RecursionError):
+            raise PolicyError("it nests too deeply, or a number is too long", path=path) from None
+        if not isinstance(settings, dict):
+            raise PolicyError("settings must be a JSON object", path=path)
+        return settings
+
+    def _lines_from(self, key: str) -> Iterator[tuple[str, int]]:
+        """Each string of the text with its line, from a key of the block on."""
+        text, line, position = self._source.text, 1, 0
+        awaited = list(dict.fromkeys(["permissions", key]))
+        for found in _STRING.finditer(text):
+            line += text.count("\n", position, found.start())
+            position, value = found.start(), json.loads(found[0])
+            if awaited[:1] == [value]:
+                del awaited[0]
+            if not awaited:
+                yield value, line
+
+    def _error(self, key: str, message: str, hint: str | None = None) -> PolicyError:
+        line = next((line for _, line in self._lines_from(key)), None)
+        return PolicyError(message, hint, path=self._source.name, line=line)

@@ -1,0 +1,94 @@
+"""Claude Code's settings files as a policy: which are in force, and the engine for their pool."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+
+from curt.actions.request import Request
+from curt.errors import PolicyError
+from curt.model.events import PolicySource
+from curt.policy.engine import Engine, Opinion, Tags
+from curt.policy.file import ClientRules, uncertainty_about
+from curt.policy.native.claude.calls import deciding_field, rulings_on
+from curt.policy.native.claude.permissions import Permissions, pooled
+from curt.policy.native.claude.rulings import Ruling, deciding
+from curt.policy.verdict import Objection, Rule
+from curt.support.codec import read_text
+
+KIND = "claude-settings"
+
+_NO_RULE = Rule("")
+_MANAGED_FOLDER = (
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
+
+
+def is_settings(text: str) -> bool:
+    """A net is JSON too. Broken settings count, so that their error is the one reported."""
+    is_net = re.search(r'"(?:places|transitions)"\s*:', text)
+    keys = r'"(?:permissions|hooks|env|model|enabledPlugins)"\s*:|claude-code-settings|^\s*\{\s*\}'
+    return not is_net and bool(re.search(keys, text))
+
+
+def settings_in_force(root: str, environment: Mapping[str, str]) -> list[PolicySource]:
+    """The user's, the project's, the local and the managed file, where they exist."""
+    folder = environment.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    user = os.path.join(folder, "settings.json")
+    paths = [
+        user,
+        os.path.join(root, ".claude", "settings.json"),
+        os.path.join(root, ".claude", "settings.local.json"),
+        os.path.join(_MANAGED_FOLDER, "managed-settings.json"),
+    ]
+    return [
+        PolicySource(path, KIND, read_text(path), scopes=("user",) if path == user else ())
+        for path in dict.fromkeys(paths)
+        if os.path.isfile(path)
+    ]
+
+
+class ClaudeSettings(ClientRules):
+    client = "claude-code"
+
+    def __init__(self, sources: Sequence[PolicySource]) -> None:
+        self.permissions = pooled(sources)
+        rules = [entry.rule for entry in self.permissions.entries]
+        super().__init__(sources, rules, [PermissionsEngine(self.permissions)])
+
+    def warnings(self) -> Iterator[PolicyError]:
+        for entry in self.permissions.entries:
+            if entry.defect:
+                path, _, line = entry.rule.at.rpartition(":")
+                message = f"`{entry.rule.name}` does nothing: {entry.defect}"
+                yield PolicyError(message, path=path, line=int(line))
+
+
+class PermissionsEngine(Engine):
+    """An opinion's `plan` is the `Ruling` on each part of the call."""
+
+    def __init__(self, permissions: Permissions) -> None:
+        self._permissions = permissions
+
+    def prepare(self, request: Request, tags: Tags) -> Opinion:
+        rulings = rulings_on(self._permissions, request)
+        ruling = deciding(rulings)
+        objection = Objection(
+            ruling.answer,
+            ruling.entry.rule if ruling.entry else _NO_RULE,
+            ruling.reason,
+            cause="" if ruling.entry or ruling.answer == "allow" else ruling.cause,
+            unsure=_doubt(ruling, request),
+        )
+        involved = dict.fromkeys((each.entry.rule, "") for each in rulings if each.entry)
+        return Opinion([objection], involved, plan=rulings)
+
+    def judge(self, state: None, call: str, prepared: Opinion) -> Opinion:
+        return prepared
+
+
+def _doubt(ruling: Ruling, request: Request) -> str:
+    is_final = ruling.entry and ruling.answer == "deny"
+    field = deciding_field(request.tool)
+    hidden = uncertainty_about(request, field) if field and not is_final else None
+    return hidden.why if hidden else ruling.doubt

@@ -1,0 +1,161 @@
+"""A shell call: each of its commands, and each file that the client sees it touch."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from curt.policy.native.claude import wrappers
+from curt.policy.native.claude.entries import Answer, Entry
+from curt.policy.native.claude.files import Files
+from curt.policy.native.claude.operands import file_operands, writes_files
+from curt.policy.native.claude.permissions import Permissions
+from curt.policy.native.claude.read_only import is_plain_sed, is_read_only
+from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
+from curt.policy.native.claude.syntax import COMPUTED, UNPARSED, Line, Part, Word, read_line
+
+# They run a text or another command, so no prefix says what they do.
+_UNBOUNDED = frozenset(
+    "eval source . exec builtin trap alias let coproc watch setsid flock ionice".split()
+)
+_FIND_ACTIONS = frozenset("-exec -execdir -ok -okdir -delete -fprint -fprintf -fls".split())
+_ACCEPTED_EDITS = frozenset("mkdir touch rm rmdir cp sed".split())
+_WITH_SUBCOMMANDS = frozenset(
+    """
+    git gh npm npx pnpm yarn bun bunx deno cargo go uv uvx pip pip3 poetry docker kubectl helm
+    make mise just brew apt apt-get bundle dotnet terraform swift gradle mvn
+    """.split()
+)
+
+
+class Shell:
+    def __init__(self, permissions: Permissions, files: Files, cwd: str) -> None:
+        self._permissions = permissions
+        self._files = files
+        self._cwd = files.site.resolve(cwd or ".")
+
+    def rulings(self, command: str) -> list[Ruling]:
+        """One or more for each part. The call runs unasked if they all allow."""
+        command = command.strip()
+        line = read_line(command, self._files.site.home)
+        exact = self._entry_for_line(command, exactly=True)
+        if exact and exact.answer != "allow":
+            return [by_entry(exact, command)]
+        rulings = [self._command(part) for part in line.parts]
+        if line.obstacle:
+            rulings.append(_obstacle(line.obstacle, command))
+        if exact:
+            rulings = [each for each in rulings if each.entry] + [by_entry(exact, command)]
+        if not line.obstacle:
+            rulings += self._paths(line)
+        # A wildcard across an operator counts only where the parts leave the call open.
+        if any(each.answer != "allow" for each in rulings):
+            if entry := self._entry_for_line(command, exactly=False):
+                rulings.append(by_entry(entry, command))
+        return rulings or [Ruling("allow", Ground.BUILT_IN, "It runs no command.")]
+
+    def _entry_for_line(self, command: str, exactly: bool) -> Entry | None:
+        answers: Sequence[Answer] = ("deny", "ask", "allow") if exactly else ("deny", "ask")
+        entries = (each for answer in answers for each in self._entries(answer))
+        return next((e for e in entries if e.is_exact == exactly and e.covers(command)), None)
+
+    def _entries(self, answer: Answer) -> Sequence[Entry]:
+        return self._permissions.specific(answer, "Bash")
+
+    def _covering(self, answer: Answer, spellings: Sequence[str]) -> Entry | None:
+        return next((e for e in self._entries(answer) if any(map(e.covers, spellings))), None)
+
+    def _command(self, part: Part) -> Ruling:
+        spellings = wrappers.spellings_for_deny(part)
+        if entry := self._covering("deny", spellings) or self._covering("ask", spellings):
+            return by_entry(entry, part.text)
+        words = wrappers.unwrapped(part)
+        entry = self._covering("allow", wrappers.spellings_for_allow(part))
+        if entry and entry.is_exact:
+            return by_entry(entry, part.text)
+        if obstacle := _unbounded(words):
+            return _obstacle(obstacle, part.text)
+        if entry:
+            return by_entry(entry, part.text)
+        shown, mode = brief(part.text), self._permissions.mode
+        if not wrappers.has_unknown_variable(part):
+            if is_read_only(words):
+                return Ruling("allow", Ground.BUILT_IN, f"`{shown}` is read-only.", "", part.text)
+            if mode == "acceptEdits" and words[0].text in _ACCEPTED_EDITS:
+                return Ruling("allow", Ground.MODE, f"{mode} allows `{shown}`.", mode, part.text)
+        reason = f"No rule allows `{shown}`."
+        return Ruling("ask", Ground.UNCOVERED, reason, prefix_of(part), part.text)
+
+    def _paths(self, line: Line) -> Iterator[Ruling]:
+        """After a `cd`, a path is tried from both folders."""
+        folders, moves = [self._cwd], 0
+        commands = [wrappers.unwrapped(part) for part in line.parts]
+        for words in commands:
+            operands = file_operands(words)
+            for word in operands:
+                yield from self._operand(words, word, folders)
+            if words[0].text == "cd":
+                target = self._resolve(operands[0].text if operands else "~", folders[-1])
+                moves += target != folders[-1]
+                folders = list(dict.fromkeys([self._cwd, target]))
+        for is_write, word in line.redirects:
+            yield from self._file(word, is_write, folders)
+        if moves > 1:
+            yield _obstacle("two `cd`s", "cd")
+        elif moves and any(words[0].text == "git" for words in commands):
+            yield _obstacle("`cd` with `git`", "cd")
+        elif moves and any([*map(writes_files, commands), *(r.is_write for r in line.redirects)]):
+            yield _obstacle("`cd` with a write", "cd")
+
+    def _operand(self, words: Sequence[Word], word: Word, folders: list[str]) -> Iterator[Ruling]:
+        is_write = writes_files(words)
+        if words[0].text in ("cp", "mv", "sed") and is_write:
+            yield from (r for r in self._file(word, False, folders) if r.answer == "deny")
+        for ruling in self._file(word, is_write, folders):
+            # The command's own rule covers what it writes in the project.
+            if ruling.answer != "allow" and ruling.ground is not Ground.EDIT:
+                yield ruling
+
+    def _file(self, word: Word, is_write: bool, folders: list[str]) -> Iterator[Ruling]:
+        if COMPUTED in word.text:
+            yield _obstacle("a computed path", word.raw)
+        elif is_write and (word.is_glob or word.raw.startswith("~")):
+            yield _obstacle("a write to a glob or to `~`", word.raw)
+        elif word.text != "/dev/null":
+            judge = self._files.write if is_write else self._files.read
+            yield from (judge(self._resolve(word.text, each), by_shell=True) for each in folders)
+
+    def _resolve(self, path: str, folder: str) -> str:
+        return self._files.site.resolve(path, folder)
+
+
+def prefix_of(part: Part) -> str:
+    """The start of a command that an entry would name, such as `npm install`."""
+    program, *rest = (word.raw for word in wrappers.unwrapped(part))
+    if wrappers.has_unknown_variable(part):
+        program = " ".join([*(f"{each.partition('=')[0]}=…" for each in part.assignments), program])
+    elif program in _WITH_SUBCOMMANDS and rest:
+        has_group = program == "gh" or rest[0] in ("run", "compose")
+        names = [each for each in rest[1:2] if has_group and re.fullmatch(r"\w[\w:-]*", each)]
+        program = " ".join([program, rest[0], *names])
+    return brief(program)
+
+
+def _unbounded(words: Sequence[Word]) -> str | None:
+    """What keeps a prefix from allowing this command."""
+    program, *arguments = (word.text for word in words)
+    if program in _UNBOUNDED:
+        return f"`{program}`"
+    if program == "find" and not _FIND_ACTIONS.isdisjoint(arguments):
+        return "`find` with an action"
+    if program == "find" and any(word.is_glob for word in words):
+        return "`find` with an unquoted glob"
+    if program in ("cp", "mv") and any(each.startswith("-") for each in arguments):
+        return f"`{program}` with an option"
+    if program == "sed" and not is_plain_sed(arguments, may_edit=True):
+        return "a `sed` script"
+    return None
+
+
+def _obstacle(name: str, text: str) -> Ruling:
+    doubt = "the client's own parser may read it" if name == UNPARSED else ""
+    reason = f"No prefix rule can allow {name}."
+    return Ruling("ask", Ground.SYNTAX, reason, name, text, doubt=doubt)
