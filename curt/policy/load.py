@@ -104,7 +104,7 @@ def built_in_policies() -> dict[str, str]:
 def read_sources(name: str | os.PathLike[str], root: str = "") -> list[PolicySource]:
     """A client's name stands for all of its files that are in force at `root`."""
     if name in clients.NAMES:
-        return clients.in_force(os.fspath(name), os.path.abspath(root), os.environ, read_source)
+        return clients.in_force(os.fspath(name), os.path.abspath(root), read_source)
     return [read_source(name, root)]
 
 
