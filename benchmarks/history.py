@@ -1,5 +1,6 @@
 """Importing and replaying real transcripts, and comparing two long sessions."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -15,16 +16,34 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
 """
 
 
+SETTINGS = {
+    "allow": [
+        f"Bash({each} *)" for each in ("git add", "git commit", "npm run", "go test", "make")
+    ],
+    "ask": ["Bash(git push *)"],
+    "deny": ["Bash(curl *)", "Read(.env)", "Edit(secrets/**)"],
+}
+CODEX_RULES = """
+prefix_rule(["git", ["add", "commit", "status", "diff"]])
+prefix_rule(["git", "push"], "prompt")
+prefix_rule(["curl"], "forbidden")
+"""
+
+
 def history(home: Path, transcripts: Path) -> None:
+    (home / "settings.json").write_text(json.dumps({"permissions": SETTINGS}))
+    (home / "default.rules").write_text(CODEX_RULES)
+    policies = ["recommended", "settings.json", "default.rules"]
     tasks = [
         python(home, LOOP, transcripts),
         command(home, CURT, "import", transcripts),
-        command(home, CURT, "replay", "--rules", "recommended"),
+        *(command(home, CURT, "replay", "--rules", policy) for policy in policies),
     ]
-    loop, imported, replayed = medians(tasks, 9, lambda: shutil.rmtree(home / "store", True))
+    loop, imported, *replays = medians(tasks, 9, lambda: shutil.rmtree(home / "store", True))
     heading("Work", "Time", "Baseline", "Its time", "Ratio", "Target")
     compare("`curt import`", imported, "A `json.loads` loop", loop, 5)
-    compare("`curt replay --rules recommended`", replayed, "A `json.loads` loop", loop, 3)
+    for policy, seconds in zip(policies, replays, strict=True):
+        compare(f"`curt replay --rules {policy}`", seconds, "A `json.loads` loop", loop, 3)
 
 
 def diff(home: Path) -> None:

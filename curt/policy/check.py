@@ -21,7 +21,18 @@ from curt.policy.pr.host_traps import host_traps
 from curt.policy.pr.nets import TARGET
 from curt.policy.verdict import Rule
 
-Kind = Literal["unbounded", "never-fires", "deadlock", "typo", "unused-map", "trap", "empty", "no-effect", "escape", "accident"]
+Kind = Literal[
+    "unbounded",
+    "never-fires",
+    "deadlock",
+    "typo",
+    "unused-map",
+    "trap",
+    "empty",
+    "no-effect",
+    "escape",
+    "accident",
+]
 
 
 class PolicyFinding(Struct, frozen=True):

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class PromptCause(Struct):
-    """`at` is set if the cause is a rule. `example` is the first call that it asks about."""
+    """`at` is set if the cause is a rule. `example` is the shortest call that it asks about."""
 
     cause: str
     at: str | None
@@ -36,7 +36,9 @@ def prompts_in(calls: Sequence["ReplayedCall"], is_compared: bool) -> Prompts:
 
     def counted(cause: str | None, at: str | None, call: "ReplayedCall") -> PromptCause:
         example = call.target if call.tool == "Bash" else f"{call.tool} {call.target}"
-        return causes.setdefault(cause, PromptCause(cause or "", at, example))
+        found = causes.setdefault(cause, PromptCause(cause or "", at, example))
+        found.example = min(found.example, example, key=len)
+        return found
 
     compared = calls if is_compared else []
     for call in calls:

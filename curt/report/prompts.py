@@ -7,7 +7,7 @@ from curt.replayer.prompts import Prompts
 from curt.replayer.replay import ReplaySummary
 from curt.report.wording import count
 
-_COMMONEST = 12
+_ROWS = 12
 _MOST_CHANGED = 6
 
 
@@ -52,7 +52,8 @@ def table(prompts: Prompts) -> Table:
     is_compared = prompts.was is not None
     changed = [each for each in prompts.causes if is_compared and each.now != each.was]
     changed.sort(key=lambda each: -abs(each.now - each.was))
-    listed = {each.cause for each in (*prompts.causes[:_COMMONEST], *changed[:_MOST_CHANGED])}
+    changed = changed[:_MOST_CHANGED]
+    listed = {each.cause for each in (*changed, *prompts.causes[: _ROWS - len(changed)])}
     rows = [
         (
             f"{each.cause} ({each.at})" if each.at else each.cause,
@@ -64,4 +65,6 @@ def table(prompts: Prompts) -> Table:
     ]
     others = [each.now for each in prompts.causes if each.now and each.cause not in listed]
     rest = f"And {count(sum(others), 'prompt')} of {count(len(others), 'other cause')}."
-    return Table(["Prompts", "Before"] if is_compared else ["Prompts"], rows, rest if others else "")
+    return Table(
+        ["Prompts", "Before"] if is_compared else ["Prompts"], rows, rest if others else ""
+    )

@@ -121,7 +121,11 @@ def other_counts(report: Replay) -> str:
         "had been thrown out by the agent's client, and no policy sees those": summary.rejected,
     }
     shifts = [_shifts(report)] if report.prompts and report.changes is not None else []
-    counts = (f"{number:,} {what}." for what, number in others.items() if number)
+    counts = (
+        f"{count(number, 'call') if report.prompts else format(number, ',')} {what}."
+        for what, number in others.items()
+        if number
+    )
     return " ".join([*shifts, *counts, *prompts.other_clients(summary)])
 
 

@@ -55,14 +55,18 @@ def _check_examples(call: Call, own: Prefixes) -> None:
     for name, complaint in (("match", "does not match"), ("not_match", "matches")):
         for words in _examples(call, name):
             if bool(own.matching(words)) != (name == "match"):
-                raise call.error(f"the rule {complaint} `{shlex.join(words)}`, its `{name}` example")
+                raise call.error(
+                    f"the rule {complaint} `{shlex.join(words)}`, its `{name}` example"
+                )
 
 
 def _examples(call: Call, name: str) -> Iterator[Words]:
     for example in _list(call, name) if name in call.arguments else ():
         words: Sequence[str] = ()
         with suppress(ValueError):
-            words = shlex.split(example) if isinstance(example, str) else _strings(call, name, example)
+            words = (
+                shlex.split(example) if isinstance(example, str) else _strings(call, name, example)
+            )
         if not words:
             raise call.error(f"an example in `{name}` is empty, or has an open quote")
         yield tuple(words)

@@ -14,8 +14,23 @@ _PIECE = re.compile(f"{_BARE}|{_QUOTED}")
 _PROGRAM = re.compile(rf"(?![A-Za-z_]\w*\+?=|-?[0-9]+$){_BARE}")  # no assignment or number
 # These begin something other than a plain command in the grammar that Codex parses with.
 _KEYWORDS = frozenset(
-    "! case declare export for function if local readonly select typeset unset unsetenv until"
-    " while".split()
+    [
+        "!",
+        "case",
+        "declare",
+        "export",
+        "for",
+        "function",
+        "if",
+        "local",
+        "readonly",
+        "select",
+        "typeset",
+        "unset",
+        "unsetenv",
+        "until",
+        "while",
+    ]
 )
 
 

@@ -17,6 +17,7 @@ from curt.model.events import PolicySource
 
 Value = str | list["Value"]
 
+_NOT_CODE = (tokenize.NL, tokenize.COMMENT)
 _COMPUTED = "curt never runs a rules file, so it reads only calls with literal arguments"
 _WRITE_IT_OUT = "write each rule out, with strings and lists"
 
@@ -53,14 +54,25 @@ def _parsed(source: PolicySource) -> ast.Module:
         raise PolicyError(error.msg, path=path, line=error.lineno) from None
     except (RecursionError, MemoryError):
         raise PolicyError("it is nested too deeply", path=path) from None
-    tokens = tokenize.generate_tokens(io.StringIO(text).readline)
-    code = (each for each in tokens if each.type not in (tokenize.NL, tokenize.COMMENT))
+    _refuse_python_only(list(tokenize.generate_tokens(io.StringIO(text).readline)), path)
+    return module
+
+
+def _refuse_python_only(tokens: list[tokenize.TokenInfo], path: str) -> None:
+    code = (each for each in tokens if each.type not in _NOT_CODE)
     for first, second in pairwise(code):
         if first.type == second.type == tokenize.STRING:
             raise PolicyError("a comma is missing between strings", path=path, line=first.end[0])
         if second.type == tokenize.STRING and re.match("[uU]", second.string):
             raise PolicyError("Starlark has no u strings", path=path, line=second.start[0])
-    return module
+    for first, second in pairwise(tokens):
+        line, column = second.start
+        follows_code = first.end[0] == line
+        gap = second.line[first.end[1] if follows_code else 0 : column]
+        if "\t" in gap and (follows_code or second.type not in _NOT_CODE):
+            raise PolicyError(
+                "Codex does not accept a tab here", "use spaces", path=path, line=line
+            )
 
 
 def _bound(call: Call, node: ast.Call, functions: Mapping[str, Sequence[str]]) -> Call:
