@@ -110,7 +110,6 @@ def test_protect_curt_has_a_say_only_beside_curts_own_rules():
 def test_curt_does_not_enforce_them(name, cli, project):
     assert "only replays" in cli.error("init", "--rules", name)
     assert not (project / ".claude").exists()
-    assert "only replays" in cli.error("run", "codex", "Go.", "--rules", name)
+    assert "only replays" in cli("run", "codex", "Go.", "--rules", name, status=1).stderr
     reply = hook(pre("ls", "live"), name)
-    assert "only replays" in reply.stdout + reply.stderr
-    assert decision(reply) == "deny" or reply.status == 2
+    assert decision(reply) == "deny" and "only replays" in reply.stdout

@@ -49,6 +49,8 @@ def test_the_json(cli):
             "because": None,
             "unsure": None,
             "rewritten": None,
+            "cause": "require-test-before-push",
+            "was_cause": None,
         }
     ]
     assert [(r["rule"], r["at"], r["matched"], r["denied"]) for r in report["rules"]] == [
