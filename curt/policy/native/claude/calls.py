@@ -25,31 +25,11 @@ _SHELLS = ("Bash", "Monitor")
 # The field that an entry's specifier is compared with.
 _NAMED_BY = {"Agent": "subagent_type", "Skill": "skill", "WebFetch": "url"}
 _NEVER_ASK = frozenset(
-    [
-        "Agent",
-        "Skill",
-        "TodoWrite",
-        "TodoRead",
-        "TaskCreate",
-        "TaskGet",
-        "TaskList",
-        "TaskUpdate",
-        "TaskOutput",
-        "TaskStop",
-        "ToolSearch",
-        "EnterPlanMode",
-        "EnterWorktree",
-        "ExitWorktree",
-        "CronCreate",
-        "CronDelete",
-        "CronList",
-        "ListAgents",
-        "ScheduleWakeup",
-        "SendMessage",
-        "ReportFindings",
-        "ListMcpResourcesTool",
-        "ReadMcpResourceTool",
-    ]
+    """
+    Agent Skill TodoWrite TodoRead TaskCreate TaskGet TaskList TaskUpdate TaskOutput TaskStop
+    ToolSearch EnterPlanMode EnterWorktree ExitWorktree CronCreate CronDelete CronList ListAgents
+    ScheduleWakeup SendMessage ReportFindings ListMcpResourcesTool ReadMcpResourceTool
+    """.split()
 )
 _ALWAYS_ASK = ("AskUserQuestion", "ExitPlanMode")
 _ASK_WITHOUT_A_RULE = ("WebFetch", "WebSearch")
@@ -110,9 +90,7 @@ def _by_name(permissions: Permissions, tool: str, name: str) -> Ruling:
     doubt = ""
     if tool not in _ASK_WITHOUT_A_RULE and not tool.startswith("mcp__"):
         doubt = f"the client was never observed with {subject}"
-    return Ruling(
-        "ask", Ground.UNCOVERED, f"No rule allows `{subject}`.", subject, name, None, doubt
-    )
+    return Ruling("ask", Ground.UNCOVERED, f"No rule allows `{subject}`.", subject, name, None, doubt)
 
 
 def _is_named(entry: Entry, name: str) -> bool:

@@ -11,48 +11,17 @@ from curt.policy.native.claude.rulings import Ground, Ruling, by_entry
 from curt.support import regexes
 
 _PROTECTED_FOLDERS = frozenset(
-    [".git", ".claude", ".vscode", ".idea", ".husky", ".devcontainer", ".cargo", ".yarn", ".mvn"]
+    ".git .claude .vscode .idea .husky .devcontainer .cargo .yarn .mvn".split()
 )
 _PROTECTED_FILES = frozenset(
-    [
-        ".mcp.json",
-        ".claude.json",
-        ".gitconfig",
-        ".gitmodules",
-        ".ripgreprc",
-        ".envrc",
-        ".bashrc",
-        ".bash_profile",
-        ".bash_login",
-        ".bash_aliases",
-        ".bash_logout",
-        ".zshrc",
-        ".zprofile",
-        ".zshenv",
-        ".zlogin",
-        ".zlogout",
-        ".profile",
-        ".npmrc",
-        ".yarnrc",
-        ".yarnrc.yml",
-        ".pnp.cjs",
-        ".pnp.loader.mjs",
-        ".pnpmfile.cjs",
-        "bunfig.toml",
-        ".bunfig.toml",
-        ".bazelrc",
-        ".bazelversion",
-        ".bazeliskrc",
-        ".pre-commit-config.yaml",
-        "lefthook.yml",
-        "lefthook.yaml",
-        ".lefthook.yml",
-        ".lefthook.yaml",
-        "gradle-wrapper.properties",
-        "maven-wrapper.properties",
-        ".devcontainer.json",
-        "pyrightconfig.json",
-    ]
+    """
+    .mcp.json .claude.json .gitconfig .gitmodules .ripgreprc .envrc .bashrc .bash_profile
+    .bash_login .bash_aliases .bash_logout .zshrc .zprofile .zshenv .zlogin .zlogout .profile
+    .npmrc .yarnrc .yarnrc.yml .pnp.cjs .pnp.loader.mjs .pnpmfile.cjs bunfig.toml .bunfig.toml
+    .bazelrc .bazelversion .bazeliskrc .pre-commit-config.yaml lefthook.yml lefthook.yaml
+    .lefthook.yml .lefthook.yaml gradle-wrapper.properties maven-wrapper.properties
+    .devcontainer.json pyrightconfig.json
+    """.split()
 )
 
 

@@ -102,7 +102,7 @@ class _File:
     def _parse(self) -> Json:
         path = self._source.name
         try:
-            settings: Any = json.loads((self._source.text.strip() and self._source.text) or "{}")
+            settings: Any = json.loads(self._source.text.strip() and self._source.text or "{}")
         except json.JSONDecodeError as error:
             message = f"this is not JSON: {error.msg}"
             raise PolicyError(message, path=path, line=error.lineno, column=error.colno) from None

@@ -19,69 +19,12 @@ def _usage(*options: str, takes_operands: bool = True) -> Usage:
 
 
 _WITH_ANY_ARGUMENTS = frozenset(
-    [
-        "ls",
-        "cat",
-        "head",
-        "tail",
-        "wc",
-        "stat",
-        "strings",
-        "hexdump",
-        "od",
-        "nl",
-        "id",
-        "uname",
-        "free",
-        "df",
-        "du",
-        "locale",
-        "groups",
-        "nproc",
-        "basename",
-        "dirname",
-        "realpath",
-        "readlink",
-        "cut",
-        "paste",
-        "tr",
-        "column",
-        "tac",
-        "rev",
-        "fold",
-        "expand",
-        "unexpand",
-        "fmt",
-        "comm",
-        "cmp",
-        "numfmt",
-        "diff",
-        "true",
-        "false",
-        "sleep",
-        "which",
-        "type",
-        "expr",
-        "test",
-        "[",
-        "getconf",
-        "seq",
-        "tsort",
-        "pr",
-        "cal",
-        "uptime",
-        "echo",
-        "printf",
-        "cd",
-        "grep",
-        "egrep",
-        "fgrep",
-        "sha256sum",
-        "sha1sum",
-        "md5sum",
-        "lsof",
-        "pgrep",
-    ]
+    """
+    ls cat head tail wc stat strings hexdump od nl id uname free df du locale groups nproc
+    basename dirname realpath readlink cut paste tr column tac rev fold expand unexpand fmt comm
+    cmp numfmt diff true false sleep which type expr test [ getconf seq tsort pr cal uptime echo
+    printf cd grep egrep fgrep sha256sum sha1sum md5sum lsof pgrep
+    """.split()
 )
 # Those that are read-only unless an argument fits.
 _UNLESS = {
@@ -100,10 +43,8 @@ _UNLESS = {
 _WHOLE = frozenset(
     {"pwd", "whoami", "node -v", "node --version", "python --version", "python3 --version"}
 )
-_SAFE_WITH_GLOBS = frozenset(
-    ["ls", "cat", "head", "tail", "wc", "stat", "du", "diff", "echo", "grep", "egrep", "fgrep"]
-)
-_AFTER_XARGS = frozenset(["echo", "printf", "wc", "grep", "head", "tail"])
+_SAFE_WITH_GLOBS = frozenset("ls cat head tail wc stat du diff echo grep egrep fgrep".split())
+_AFTER_XARGS = frozenset("echo printf wc grep head tail".split())
 
 _SUMMARY = "--stat --numstat --shortstat --name-only --name-status --color --no-color"
 _PATCH = "-p --patch --no-patch --no-ext-diff -s --word-diff --color-words --diff-filter="

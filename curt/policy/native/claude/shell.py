@@ -14,60 +14,15 @@ from curt.policy.native.claude.syntax import COMPUTED, UNPARSED, Line, Part, Wor
 
 # They run a text or another command, so no prefix says what they do.
 _UNBOUNDED = frozenset(
-    [
-        "eval",
-        "source",
-        ".",
-        "exec",
-        "builtin",
-        "trap",
-        "alias",
-        "let",
-        "coproc",
-        "watch",
-        "setsid",
-        "flock",
-        "ionice",
-    ]
+    "eval source . exec builtin trap alias let coproc watch setsid flock ionice".split()
 )
-_FIND_ACTIONS = frozenset(
-    ["-exec", "-execdir", "-ok", "-okdir", "-delete", "-fprint", "-fprintf", "-fls"]
-)
-_ACCEPTED_EDITS = frozenset(["mkdir", "touch", "rm", "rmdir", "cp", "sed"])
+_FIND_ACTIONS = frozenset("-exec -execdir -ok -okdir -delete -fprint -fprintf -fls".split())
+_ACCEPTED_EDITS = frozenset("mkdir touch rm rmdir cp sed".split())
 _WITH_SUBCOMMANDS = frozenset(
-    [
-        "git",
-        "gh",
-        "npm",
-        "npx",
-        "pnpm",
-        "yarn",
-        "bun",
-        "bunx",
-        "deno",
-        "cargo",
-        "go",
-        "uv",
-        "uvx",
-        "pip",
-        "pip3",
-        "poetry",
-        "docker",
-        "kubectl",
-        "helm",
-        "make",
-        "mise",
-        "just",
-        "brew",
-        "apt",
-        "apt-get",
-        "bundle",
-        "dotnet",
-        "terraform",
-        "swift",
-        "gradle",
-        "mvn",
-    ]
+    """
+    git gh npm npx pnpm yarn bun bunx deno cargo go uv uvx pip pip3 poetry docker kubectl helm
+    make mise just brew apt apt-get bundle dotnet terraform swift gradle mvn
+    """.split()
 )
 
 

@@ -17,24 +17,14 @@ UNPARSED = "a syntax error"
 # Checked on the raw text, so quotes do not hide them.
 _SUSPECT_TEXT = {
     "a control character": re.compile(r"[\x00-\x08\x0b-\x1f\x7f]"),
-    "an unusual space": re.compile(
-        "[\u00a0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]"
-    ),
+    "an unusual space": re.compile("[\u00a0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]"),
     "an escaped space": re.compile(r"\\[ \t]|[^ \t\n\\]\\\n"),
 }
 _SEQUENCES = frozenset(
-    [
-        "program",
-        "list",
-        "pipeline",
-        "negated_command",
-        "if_statement",
-        "elif_clause",
-        "else_clause",
-        "while_statement",
-        "do_group",
-        "variable_assignments",
-    ]
+    """
+    program list pipeline negated_command if_statement elif_clause else_clause while_statement
+    do_group variable_assignments
+    """.split()
 )
 _UNREAD = {
     "subshell": "a subshell",
@@ -53,25 +43,7 @@ _UNREAD = {
 _COMMANDS = ("command", "declaration_command", "unset_command")
 _STATEMENTS = _SEQUENCES | {*_COMMANDS, "redirected_statement", "for_statement"}
 _HARMLESS_VARIABLES = frozenset(
-    [
-        "PWD",
-        "OLDPWD",
-        "USER",
-        "LOGNAME",
-        "SHELL",
-        "PATH",
-        "HOSTNAME",
-        "UID",
-        "EUID",
-        "RANDOM",
-        "SECONDS",
-        "TMPDIR",
-        "?",
-        "$",
-        "!",
-        "#",
-        "0",
-    ]
+    "PWD OLDPWD USER LOGNAME SHELL PATH HOSTNAME UID EUID RANDOM SECONDS TMPDIR ? $ ! # 0".split()
 )
 
 

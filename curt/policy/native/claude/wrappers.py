@@ -7,42 +7,12 @@ from curt.policy.native.claude.syntax import Part, Word
 from curt.support.limits import SHELL_NESTING
 
 _KNOWN_VARIABLES = frozenset(
-    [
-        "NODE_ENV",
-        "CI",
-        "LANG",
-        "LANGUAGE",
-        "LC_ALL",
-        "LC_CTYPE",
-        "LC_TIME",
-        "CHARSET",
-        "TZ",
-        "TERM",
-        "COLORTERM",
-        "COLUMNS",
-        "LINES",
-        "NO_COLOR",
-        "FORCE_COLOR",
-        "RUST_LOG",
-        "RUST_BACKTRACE",
-        "GOOS",
-        "GOARCH",
-        "GO111MODULE",
-        "GOEXPERIMENT",
-        "CGO_ENABLED",
-        "PYTHONUNBUFFERED",
-        "PYTHONDONTWRITEBYTECODE",
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
-        "PYTEST_DEBUG",
-        "LS_COLORS",
-        "LSCOLORS",
-        "GREP_COLOR",
-        "GREP_COLORS",
-        "GCC_COLORS",
-        "TIME_STYLE",
-        "BLOCK_SIZE",
-        "BLOCKSIZE",
-    ]
+    """
+    NODE_ENV CI LANG LANGUAGE LC_ALL LC_CTYPE LC_TIME CHARSET TZ TERM COLORTERM COLUMNS LINES
+    NO_COLOR FORCE_COLOR RUST_LOG RUST_BACKTRACE GOOS GOARCH GO111MODULE GOEXPERIMENT CGO_ENABLED
+    PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTEST_DISABLE_PLUGIN_AUTOLOAD PYTEST_DEBUG
+    LS_COLORS LSCOLORS GREP_COLOR GREP_COLORS GCC_COLORS TIME_STYLE BLOCK_SIZE BLOCKSIZE
+    """.split()
 )
 # Each wrapper, and its options that take a value.
 _SEEN_BY_ALL = {

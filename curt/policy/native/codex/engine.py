@@ -41,8 +41,8 @@ class PrefixEngine(Engine):
             return _doubting(Opinion([], []), why) if self._stopping else None
         cwd = request.cwd or request.site.project
         opinion = self.opinion(script, cwd, _likely_shell(request.site))
-        why = self._doubt(request, script, cwd, opinion)
-        return _doubting(opinion, why) if why else opinion
+        doubt = self._doubt(request, script, cwd, opinion)
+        return _doubting(opinion, doubt) if doubt else opinion
 
     def judge(self, state: None, call: str, prepared: Opinion) -> Opinion:
         return prepared
