@@ -24,11 +24,22 @@ def command(
     ] = None,
     form: Annotated[Literal["text", "json", "mermaid", "dot"], options.FORMAT] = "text",
     output: options.OutputFile = None,
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="OLD", help="Show where POLICY differs from this one. Exits 1 if looser."),
+    ] = None,
 ) -> None:
-    """Verify a policy, test it on examples, or draw its nets. Exits 1 if there is a finding."""
-    if commands or tests or branch:
+    """Verify, test, compare or draw a policy. Exits 1 if there is a finding."""
+    has_examples = commands or tests or branch
+    if has_examples and against:
+        raise CurtError("--against cannot go with --try, --test or --branch")
+    if has_examples:
         _judge_examples(policies, commands or [], tests or [], branch, form, output)
         return
+    if against:
+        _compare(policies, against, form, output)
+        return
+
     from curt.policy.check import check
     from curt.policy.nets import drawing
     from curt.replayer.examples.accidents import accidents_allowed
@@ -63,4 +74,15 @@ def _judge_examples(
         warn(str(warning))
     emit(form, output, json=lambda: report, text=lambda: draw_examples(report))
     if report.failed:
+        raise Exit(1)
+
+
+def _compare(new: list[str], old: list[str], form: str, output: Path | None) -> None:
+    from curt.policy.comparison.compare import compare
+    from curt.policy.load import load_policy
+    from curt_cli.views.comparison import draw_comparison
+
+    report = compare(load_policy(*new), load_policy(*old))
+    emit(form, output, json=lambda: report, text=lambda: draw_comparison(report))
+    if report.looser:
         raise Exit(1)
