@@ -1,9 +1,9 @@
 """A replay as a pull-request comment."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
-from curt.replayer.replay import Replay, ReplayedCall, RuleChange
+from curt.replayer.replay import Replay, ReplayedCall
 from curt.report import prompts, stops, verdicts
 from curt.report.wording import safe, short_ids
 
@@ -16,7 +16,7 @@ def replay(report: Replay) -> str:
     parts = [f"### {verdicts.headline(report)}", verdicts.other_counts(report)]
     short = short_ids({call.session for call in report.calls})
     sections = [_section(group, short) for group in verdicts.groups(report)]
-    tables = [_changes(report.changes or []), _causes(report)]
+    tables = [_changes(report), _causes(report)]
     for section in [*tables, *sections, _stops(report), _rules(report)]:
         if sum(map(len, parts)) + len(section) > _MAX_CHARACTERS:
             parts.append("The rest does not fit in a comment. `--format html` has it all.")
@@ -25,8 +25,8 @@ def replay(report: Replay) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _changes(changes: Sequence[RuleChange]) -> str:
-    if not changes:
+def _changes(report: Replay) -> str:
+    if not (changes := report.changes):
         return ""
     lines = ["| Change | Rule | At | In these sessions |", "|---|---|---|---|"]
     for each in changes[:_MOST_CHANGES]:
@@ -36,7 +36,7 @@ def _changes(changes: Sequence[RuleChange]) -> str:
         )
     if len(changes) > _MOST_CHANGES:
         lines += ["", f"And {len(changes) - _MOST_CHANGES:,} more."]
-    return "\n".join([*lines, "", verdicts.untested(changes)]).rstrip()
+    return "\n".join([*lines, "", verdicts.untested(report)]).rstrip()
 
 
 def _causes(report: Replay) -> str:

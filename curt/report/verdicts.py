@@ -1,6 +1,6 @@
 """The wording of a replay, shared by the terminal, the HTML page and Markdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from curt.model.events import STRICTNESS
@@ -95,13 +95,13 @@ def origins(change: RuleChange) -> Iterator[tuple[str, str]]:
         yield "through the maps of", ", ".join(change.maps)
 
 
-def untested(changes: Sequence[RuleChange]) -> str:
-    number = sum(not (each.loosened or each.tightened) for each in changes)
+def untested(report: Replay) -> str:
+    number = sum(not (each.loosened or each.tightened) for each in report.changes or ())
     if not number:
         return ""
+    check = "curt check NEW" if report.prompts else "curt check NEW --against OLD"
     return (
-        f"These sessions show no effect of {count(number, 'change')}."
-        " `curt check NEW --against OLD` needs no history."
+        f"These sessions show no effect of {count(number, 'change')}. `{check}` needs no history."
     )
 
 

@@ -53,6 +53,10 @@ def test_a_change_is_put_down_to_the_allow_rule(cli):
     assert shifts("old.json", "new.json")["allow Bash(npm test *)"] == (0, 3)
 
 
+def test_they_are_compared_only_on_history(cli):
+    assert "curt replay" in cli.error("check", "new.json", "--against", "old.json")
+
+
 def test_a_page_lists_few_prompts(cli):
     session_of(*(bash(f"make t{n}") for n in range(40)), id="long")
     page = cli("replay", "--rules", "old.json", "--format", "html").stdout

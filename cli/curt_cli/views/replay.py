@@ -22,6 +22,8 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
         yield from wrap(Text(others), 0)
     if report.changes:
         yield from (Text(), *_changes(report.changes))
+    if untested := verdicts.untested(report):
+        yield from wrap(Text(untested, "yellow"), 0)
     if report.prompts and report.prompts.causes:
         yield from (Text(), *_causes(prompts.table(report.prompts)))
     if (summary.sessions > 1 or report.prompts) and not all_calls:
@@ -61,8 +63,6 @@ def _changes(changes: Sequence[RuleChange]) -> Iterator[Text]:
         for words, text in verdicts.origins(each):
             rows.append(["", line(f"  {words} {text}", "dim"), "", ""])
     yield from table(["Change", "Rule", "At", "In these sessions"], rows)
-    if untested := verdicts.untested(changes):
-        yield from wrap(Text(untested, "yellow"), 0)
 
 
 def _one_by_one(calls: Sequence[ReplayedCall], name_sessions: bool) -> Iterator[Text]:
