@@ -6,10 +6,12 @@ from typing import NamedTuple, Protocol
 
 from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
+from curt.model.answers import HookAnswer
 from curt.model.events import Call, Decision, Event, Usage
 from curt.model.session import RecordedCall, Session
 from curt.store.ledger import Ledger
 from curt.support.codec import Json
+from curt.support.process import Finished
 
 
 class Hooks(Protocol):
@@ -24,6 +26,20 @@ class Hooks(Protocol):
 
     def translate(self, payload: Payload, ledger: Ledger) -> list[Event]:
         """The events that a payload reports. The ledger drops those it already holds."""
+
+
+class UserHook(Protocol):
+    """The client's side of a PreToolUse hook, which replay plays for `hook:COMMAND`."""
+
+    def is_told_of(self, call: Call) -> bool: ...
+
+    def own_fields(self, model: str, turn: str) -> Json:
+        """What its payload holds beside the fields that every client sends."""
+
+    def environment(self, inherited: Mapping[str, str], folder: str) -> dict[str, str]:
+        """The variables of a hook that runs in `folder`. None comes from a recording."""
+
+    def read_answer(self, finished: Finished) -> HookAnswer: ...
 
 
 class LineFormat(Protocol):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from curt.errors import CurtError, did_you_mean
 
 if TYPE_CHECKING:
-    from curt.agents.protocol import Headless, Hooks, Settings, Transcripts
+    from curt.agents.protocol import Headless, Hooks, Settings, Transcripts, UserHook
 
 DEFAULT_AGENT = "claude-code"
 
@@ -30,6 +30,10 @@ def transcripts_of(agent: str) -> "Transcripts":
 
 def headless_of(agent: str) -> "Headless":
     return cast("Headless", _module(agent, "headless"))
+
+
+def user_hook_of(agent: str) -> "UserHook":
+    return cast("UserHook", _module(agent, "user_hook"))
 
 
 def agent_behind(payloads: Iterable[dict[str, Any]]) -> str:

@@ -1,6 +1,11 @@
 """The envelopes of the answers to PreToolUse and Stop, which both agents share."""
 
-from curt.support.codec import Json
+from typing import TYPE_CHECKING
+
+from curt.support.codec import Json, object_of, parse_json
+
+if TYPE_CHECKING:
+    from curt.support.process import Finished
 
 
 def answer(**fields: object) -> Json | None:
@@ -21,3 +26,20 @@ def back_to_work(reason: str) -> Json:
 def notice(text: str) -> Json:
     """An answer that only the person sees."""
     return {"systemMessage": text}
+
+
+def reply_in(stdout: str) -> Json:
+    """What another hook printed. Plain text says nothing, and broken JSON is a ValueError."""
+    if not stdout.lstrip().startswith("{"):
+        return {}
+    try:
+        return object_of(parse_json(stdout.encode()))
+    except ValueError:
+        raise ValueError("its answer is not valid JSON") from None
+
+
+def crash_of(finished: "Finished") -> str | None:
+    """How another hook ended, with its last words, if that was not well."""
+    status, last_line = finished.status, finished.stderr.strip().rpartition("\n")[2][:200]
+    ending = f"exit status {status}" if status > 0 else f"killed by signal {-status}"
+    return ": ".join(filter(None, [ending, last_line])) if status else None

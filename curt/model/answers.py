@@ -1,0 +1,21 @@
+"""What a user's own PreToolUse hook said of a call."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from curt.support.codec import Json
+
+
+class HookAnswer(Struct, frozen=True):
+    """As the client would take it. With no `decision`, the client's own rules decide."""
+
+    decision: Literal["allow", "ask", "deny"] | None = None
+    reason: str = ""
+    input: Json | None = None  # in place of the call's
+    failure: str | None = None  # what went wrong with the hook
+    unseen: str | None = None  # why it was not given what the client would have given it
+
+    @property
+    def uncertainty(self) -> str | None:
+        return f"the hook failed: {self.failure}" if self.failure else self.unseen
