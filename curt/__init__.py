@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from curt.differ.diff import diff
     from curt.errors import CurtError, PolicyError
     from curt.model.session import Session
-    from curt.policy.gate import Gate
+    from curt.replayer.gate import Gate
     from curt.policy.load import load_policy
     from curt.policy.nets.net import Net, Transition
     from curt.policy.policy import Policy
@@ -40,7 +40,7 @@ __all__ = [
 
 _MODULES = {
     "CurtError": "errors",
-    "Gate": "policy.gate",
+    "Gate": "replayer.gate",
     "Net": "policy.nets.net",
     "Policy": "policy.policy",
     "PolicyError": "errors",

@@ -11,6 +11,7 @@ from curt.actions.action import FILE_NAMES, Action, Trait, Word
 from curt.actions.branches import Branches, branches_of
 from curt.actions.globs import expand_braces
 from curt.errors import LimitError
+from curt.model.answers import HookAnswer
 from curt.model.events import Call, Stop
 from curt.model.session import RecordedCall
 from curt.model.site import Site, is_within
@@ -31,6 +32,7 @@ class Request(Struct, dict=True):
     stored: "Request | None" = None
     branch: str | None = None
     is_stop: bool = False  # it is no call, but the end of the main agent's turn
+    answers: dict[str, HookAnswer] = {}  # of the policy's hooks, by their commands
 
     @classmethod
     def of(cls, call: Call, site: Site) -> "Request":
@@ -43,6 +45,10 @@ class Request(Struct, dict=True):
     @classmethod
     def to_stop(cls, stop: Stop, site: Site) -> "Request":
         return cls("stop", {}, site, branch=stop.branch, is_stop=True)
+
+    @property
+    def hook_uncertainty(self) -> str | None:
+        return next((each.uncertainty for each in self.answers.values() if each.uncertainty), None)
 
     def field(self, name: str) -> str | None:
         value = self.input.get(name) if self.input else None

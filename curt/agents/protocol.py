@@ -31,6 +31,8 @@ class Hooks(Protocol):
 class UserHook(Protocol):
     """The client's side of a PreToolUse hook, which replay plays for `hook:COMMAND`."""
 
+    UNSEEN: Mapping[str, str]  # for a tool that hides calls which a hook is told of, why
+
     def is_told_of(self, call: Call) -> bool: ...
 
     def own_fields(self, model: str, turn: str) -> Json:

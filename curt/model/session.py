@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from curt.model import events
+from curt.model.answers import HookAnswer
 from curt.model.corrections import is_correction
 from curt.model.events import Activity, Event, Facts, Header, Message, Outcome, Usage
 from curt.model.facts import facts_of
@@ -35,6 +36,7 @@ class RecordedCall(Struct):
     result: events.Result | None = None
     verdicts: list[events.VerdictEvent] = []
     actions: list[Any] | None = None  # kept by `actions_run`, since a parse is slow
+    answers: dict[str, HookAnswer] = {}  # kept by replay, which asks each hook only once
 
     @property
     def id(self) -> str:

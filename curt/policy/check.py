@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
 from curt.model.tools import KNOWN_TOOLS
-from curt.policy.file import is_built_in
+from curt.policy.file import HOOK, is_built_in
 from curt.policy.load import compile_files, compile_source, read_sources
 from curt.policy.native import clients
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
@@ -52,6 +52,7 @@ class Check(Struct):
 def check(names: Sequence[str]) -> tuple[Check, Policy]:
     """Also returns the policy of the files that could be loaded."""
     sources = [source for name in names for source in read_sources(name)]
+    sources = [each for each in sources if each.kind != HOOK]  # only running one shows anything
     files, findings = [], []
     for source in (each for each in sources if each.kind not in clients.KINDS):
         try:

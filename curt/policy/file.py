@@ -13,6 +13,8 @@ from curt.policy.verdict import Rule
 from curt.redaction.secrets import is_redacted
 from curt.support.codec import Json
 
+HOOK = "hook"  # the kind of `hook:COMMAND`, whose text is the command
+
 
 class Cause(Enum):
     """Why a part of a call cannot be seen."""

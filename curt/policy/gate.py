@@ -140,6 +140,9 @@ class Gate:
             self._tell_engines(event)
         return None
 
+    def request(self, call: Call) -> Request:
+        return Request.of(call, self.site)
+
     def judge(self, call: str, match: Match) -> Assessment:
         """The strictest objection decides. This changes nothing."""
         if match.failure:
@@ -168,7 +171,7 @@ class Gate:
     def _feed_call(self, call: Call, match: Match | None, decision: Decision | None) -> Assessment:
         if match is None:
             read = self.policy.match_rejected if call.rejected else self.policy.match
-            match = read(Request.of(call, self.site))
+            match = read(self.request(call))
         assessment = self.judge(call.id, match)
         # No verdict could have stopped a rejected call from being made, so it always counts.
         goes_ahead = call.rejected or (decision or assessment.verdict.action) != "deny"

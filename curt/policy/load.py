@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from curt.errors import CurtError, PolicyError, about_lookalikes, did_you_mean
 from curt.model.events import PolicySource
-from curt.policy.file import PolicyFile, is_built_in
+from curt.policy.file import HOOK, PolicyFile, is_built_in
 from curt.policy.native import clients
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import Net
@@ -35,7 +35,10 @@ _BUILT_IN_FOLDER = os.path.join(os.path.dirname(__file__), "builtin")
 
 
 def load_policy(*sources: str | os.PathLike[str] | Net) -> Policy:
-    """Load policy files, built-in policies and `Net`s. A call must satisfy all of them."""
+    """Load policy files, built-in policies and `Net`s. A call must satisfy all of them.
+
+    The string `hook:COMMAND` is a PreToolUse hook of your own, which `replay` and `Gate` will run.
+    """
     parts: list[PolicySource | PolicyFile] = []
     for source in sources:
         parts += [_from_net(source)] if isinstance(source, Net) else read_sources(source)
@@ -70,6 +73,10 @@ def compile_files(parts: Sequence[PolicySource | PolicyFile]) -> list[PolicyFile
     for part in parts:
         if isinstance(part, PolicyFile):
             files.append(part)
+        elif part.kind == HOOK:
+            from curt.policy.native.hook import HookRules
+
+            files.append(HookRules(part))
         elif part.kind not in pools:
             files.append(compile_source(part))
         elif part not in pools[part.kind]:
@@ -103,6 +110,10 @@ def built_in_policies() -> dict[str, str]:
 
 def read_sources(name: str | os.PathLike[str], root: str = "") -> list[PolicySource]:
     """A client's name stands for all of its files that are in force at `root`."""
+    if isinstance(name, str) and name.startswith(f"{HOOK}:"):  # a `Path` is always a file
+        if not (command := name.partition(":")[2].strip()):
+            raise PolicyError("it names no command", "write `hook:./guard.sh`", path=name)
+        return [PolicySource(f"{HOOK}:{command}", HOOK, command)]
     if name in clients.NAMES:
         return clients.in_force(os.fspath(name), os.path.abspath(root), os.environ)
     return [read_source(name, root)]

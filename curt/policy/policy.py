@@ -10,7 +10,7 @@ from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError
 from curt.model.site import Site
 from curt.policy.engine import Engine, Tags
-from curt.policy.file import Cause, PolicyFile, is_built_in, with_includes
+from curt.policy.file import HOOK, Cause, PolicyFile, is_built_in, with_includes
 from curt.policy.nets.engine import net_of
 from curt.policy.nets.net import Net
 from curt.policy.protection import Protection
@@ -47,7 +47,9 @@ class Policy:
         self.sources = [source for file in books for source in file.sources]
         sources = [each for source in self.sources for each in with_includes(source)]
         self.hash = fingerprint([(each.kind, each.text, *each.scopes) for each in sources])
-        self.paths = [each.name for each in sources if not is_built_in(each.name)]
+        self.hooks = list(dict.fromkeys(each.text for each in sources if each.kind == HOOK))
+        files = (each.name for each in sources if each.kind != HOOK)
+        self.paths = [name for name in files if not is_built_in(name)]
         self.has_code = any(source.kind == "py" for source in self.sources)
 
     @property
@@ -76,6 +78,9 @@ class Policy:
         return self._by_agent[agent]
 
     def require_enforceable(self) -> None:
+        if self.hooks:
+            hint = "give it to `curt replay --rules`, or add it to the client's own hooks"
+            raise PolicyError("only replay runs a hook", hint, path=f"{HOOK}:{self.hooks[0]}")
         for file in self.files:
             if file.is_native:
                 message = "the client enforces these rules itself, so curt only replays them"

@@ -1,8 +1,9 @@
-"""`curt replay`: judge recorded calls again. Nothing is executed."""
+"""`curt replay`: judge recorded calls again. None of them is executed."""
 
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.model.events import STRICTNESS, Decision, Outcome
 from curt.model.session import RecordedCall, Session
@@ -40,6 +41,7 @@ class ReplaySummary(Struct):
     tightened: int = 0
     left_out: int = 0
     without_client_rules: int = 0
+    hook_failures: int = 0
 
 
 class ReplayedCall(Struct):
@@ -117,6 +119,8 @@ def replay(
 ) -> Replay:
     """What `policy` says of each call, beside what was recorded or what `against` says."""
     given = [sessions] if isinstance(sessions, Session) else sessions
+    if policy.hooks or (against and against.hooks):
+        given = map(replace, given)  # copies, so that the next replay asks the hooks afresh
     return total(policy, (replay_one(policy, against, all_calls, each) for each in given), against)
 
 
@@ -200,6 +204,7 @@ def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Re
     summary.newly_denied += replayed.now == "deny" != replayed.was
     summary.newly_allowed += replayed.was == "deny" != replayed.now
     summary.unsure += replayed.unsure is not None
+    summary.hook_failures += any(answer.failure for answer in call.answers.values())
     summary.rewritten += replayed.rewritten is not None
     if call.event.rejected:
         summary.rejected += 1

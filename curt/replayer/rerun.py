@@ -47,6 +47,10 @@ class Rerun:
             for verdict in verdicts
             if verdict.policy == policy.hash
         }
+        if policy.hooks:
+            from curt.replayer.hooks import consult
+
+            consult(session, policy.hooks)
         self.matches = {call.n: self._match(call) for call in self._calls.values()}
         for key, stop in self._stops.items():
             self.matches[key] = policy.match_stop(Request.to_stop(stop.event, self._site))
@@ -65,6 +69,8 @@ class Rerun:
 
     def unsure(self, n: int) -> str | None:
         """Why the verdict on this call may be wrong."""
+        if why := self.matches[n].request.hook_uncertainty:
+            return why
         if self._session.gap and self.policy.needs_history(self.matches[n]):
             return f"it depends on earlier calls, and some may be missing: {self._session.gap}"
         live = self._live.get(n)
@@ -104,7 +110,10 @@ class Rerun:
 
     def _match(self, call: RecordedCall) -> Match:
         live = self._live.get(call.n)
-        return self.policy.match(Request.of(call.event, self._site), live.names if live else None)
+        request = Request.of(call.event, self._site)
+        if call.answers:  # some may be those of a rival's hooks
+            request.answers = {each: call.answers[each] for each in self.policy.hooks}
+        return self.policy.match(request, live.names if live else None)
 
     def _is_unknown(self, call: RecordedCall) -> bool:
         """That includes a call which some other policy blocked: it might have ended any way."""

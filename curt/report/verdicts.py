@@ -100,6 +100,7 @@ def other_counts(report: Replay) -> str:
         "would get a warning": summary.warn,
         "would be rewritten": summary.rewritten,
         "cannot be judged for sure": summary.unsure,
+        "made the hook crash, time out or answer wrongly": summary.hook_failures,
         "had been thrown out by the agent's client, and no policy sees those": summary.rejected,
     }
     return " ".join(f"{number:,} {what}." for what, number in others.items() if number)

@@ -17,7 +17,7 @@ SHELL_NESTING = 40  # levels of subshells, substitutions, functions, wrappers an
 SHELL_STEPS = 50_000  # the commands followed in one shell call, with each round and each call
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
 HOOK_SECONDS = 10  # for a user's hook to answer one call in replay
-HOOK_OUTPUT_BYTES = 2 * PAYLOAD_BYTES  # it may hand a whole input back
+HOOK_OUTPUT_BYTES = PAYLOAD_BYTES  # it may hand a whole input back
 
 
 def too_large(what: str, limit: int) -> LimitError:

@@ -40,7 +40,11 @@ def command(
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
-    """Show which recorded calls a policy would deny. Nothing is executed."""
+    """Show which recorded calls a policy would deny. No recorded command is executed.
+
+    `hook:COMMAND` runs your own PreToolUse hook, with each call on its stdin. It runs only when
+    you name it here: never from a settings file's `hooks`, an `include` or a log.
+    """
     from curt.policy.load import load_policy_at
     from curt.replayer.explain import explain
     from curt.replayer.replay import ReplayedCall, replay_one, total

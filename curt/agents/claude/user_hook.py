@@ -10,6 +10,8 @@ from curt.model.events import Call
 from curt.support.codec import Json, object_of, text_of
 from curt.support.process import Finished
 
+UNSEEN: dict[str, str] = {}
+
 _OLD_DECISIONS = {"approve": "allow", "block": "deny"}
 
 

@@ -8,6 +8,8 @@ from curt.model.events import Call
 from curt.support.codec import Json, object_of, text_of
 from curt.support.process import Finished
 
+UNSEEN = {"exec": "the calls that its script made were not recorded, so the hook was not asked"}
+
 _UNANNOUNCED_TOOLS = ("write_stdin", "web_search", "exec")
 _KEYS = {"continue", "stopReason", "suppressOutput", "systemMessage", "decision", "reason"}
 _SPECIFIC_KEYS = {"permissionDecision", "permissionDecisionReason", "updatedInput"}

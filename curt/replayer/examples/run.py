@@ -10,7 +10,7 @@ from curt.actions.request import Request
 from curt.errors import CurtError, PolicyError
 from curt.model.events import Call
 from curt.model.site import Site
-from curt.policy.gate import Gate
+from curt.replayer.gate import Gate
 from curt.policy.load import built_in_policies, read_source
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
@@ -126,7 +126,7 @@ def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedE
         else:
             subagent = "subagent" if step.in_subagent else None
             call = Call(0, str(n), step.tool, step.input, PROJECT, branch=branch, subagent=subagent)
-            match = policy.match(Request.of(call, gate.site))
+            match = policy.match(gate.request(call))
             unsure = _why_unsure(gate, call, match)
             verdict = gate.feed(call, match).verdict
             gate.result(call.id, step.outcome)
@@ -140,7 +140,7 @@ def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedE
 
 def _why_unsure(gate: Gate, call: Call, match: Match) -> str | None:
     """What the call does not show, if that would change its verdict."""
-    if doubt := gate.judge(call.id, match).unsure:
+    if doubt := match.request.hook_uncertainty or gate.judge(call.id, match).unsure:
         return doubt
     for _, other, why in gate.policy.alternatives(match):
         if gate.judge(call.id, other).verdict.action != gate.judge(call.id, match).verdict.action:

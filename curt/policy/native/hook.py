@@ -1,0 +1,39 @@
+"""`hook:COMMAND` as a part of a policy. It runs nothing: each request brings the hook's answer."""
+
+from collections.abc import Iterator
+
+from curt.actions.request import Request
+from curt.errors import PolicyError
+from curt.model.answers import HookAnswer
+from curt.model.events import PolicySource
+from curt.policy.engine import Engine, Opinion, Tags
+from curt.policy.file import ClientRules
+from curt.policy.verdict import Objection, Rule
+from curt.support.codec import Json
+
+_REASON_CHARACTERS = 2_000
+
+
+class HookRules(ClientRules):
+    """One hook, which judges the sessions of every client."""
+
+    def __init__(self, source: PolicySource) -> None:
+        rule = Rule(source.name, text=source.name)
+        super().__init__([source], [rule], [_Engine(source.text, rule)])
+
+    def rewrite(self, request: Request) -> Json | None:
+        return request.answers.get(self.source.text, HookAnswer()).input
+
+
+class _Engine(Engine):
+    def __init__(self, command: str, rule: Rule) -> None:
+        self.command, self.rule = command, rule
+
+    def prepare(self, request: Request, tags: Tags) -> HookAnswer | None:
+        answer = request.answers.get(self.command)
+        return answer if answer and (answer.decision or answer.input is not None) else None
+
+    def judge(self, state: None, call: str, prepared: HookAnswer) -> Opinion:
+        reason = prepared.reason[:_REASON_CHARACTERS] or "The hook gave no reason."
+        said = [Objection(prepared.decision, self.rule, reason)] if prepared.decision else []
+        return Opinion(said, [(self.rule, "")])

@@ -1,0 +1,31 @@
+"""The gate for calls that are made up as they come, from Python or in examples."""
+
+import os
+from functools import cached_property
+
+from curt.actions.request import Request
+from curt.agents.registry import DEFAULT_AGENT
+from curt.model.events import Call
+from curt.policy import gate
+
+
+class Gate(gate.Gate):
+    """Judges the calls of one session, in order, and puts each to the policy's `hook:` commands.
+
+    `call`, `result`, `prompt`, `stop` and `markings` are public. The rest may change.
+    """
+
+    def request(self, call: Call) -> Request:
+        request = super().request(call)
+        if self.policy.hooks:
+            from curt.replayer.hooks import Setting, answer_of
+
+            clients = (file.client for file in self.policy.files if file.client)
+            setting = Setting(next(clients, DEFAULT_AGENT), self._session, self.site.project)
+            request.answers = {each: answer_of(each, call, setting) for each in self.policy.hooks}
+        return request
+
+    @cached_property
+    def _session(self) -> str:
+        """A new one, so that no state that a hook keeps leaks from one gate to the next."""
+        return f"curt-{os.urandom(8).hex()}"

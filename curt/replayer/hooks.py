@@ -1,0 +1,116 @@
+"""Put calls to the user's own PreToolUse hooks. This is the one part of replay that runs anything.
+
+A hook may keep state, so it hears of each call once, and the answer is kept with the call.
+Recorded text goes only to its stdin. In particular it never runs in a recorded folder, where
+`./hook.sh` could be any program that the recording's author chose.
+"""
+
+import math
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from curt.agents.registry import AGENTS, DEFAULT_AGENT, user_hook_of
+from curt.errors import CurtError, LimitError
+from curt.model.answers import HookAnswer
+from curt.model.events import Call, Message, Start, Usage
+from curt.model.session import Session
+from curt.redaction.secrets import is_redacted
+from curt.support import limits
+from curt.support.codec import Json, to_json
+from curt.support.process import Finished, run_shell
+
+_TIMEOUT = "CURT_HOOK_TIMEOUT"
+
+# By exit status, how shells and interpreters say that they never got as far as the hook's own code.
+# Those that exit with 2 would otherwise deny every call.
+_NOT_STARTED = {
+    1: r'(?m)^Error: Cannot find module .*|\A  File ".*\n(?: .*\n)*(?:Syntax|Indentation)Error: .*',
+    2: r"\A\S+: (?:can't open file '|\d+: (?:Syntax error:|cannot open )|-c: line \d+: ).*",
+    126: r"\A(?:\S*/)?(?:sh|bash|env): .*",
+    127: r"\A(?:\S*/)?(?:sh|bash|env): .*",
+}
+
+
+class Setting(NamedTuple):
+    """What a payload says of the session around a call."""
+
+    agent: str
+    session: str
+    project: str
+    model: str = ""
+    turn: str = "0"
+
+
+def consult(session: Session, commands: Sequence[str]) -> None:
+    """Fill in the `answers` that the session's own calls lack, in the order of the calls."""
+    waiting = {id(call.event): call for call in session.own_calls if not call.event.rejected}
+    agent = session.agent if session.agent in AGENTS else DEFAULT_AGENT
+    models = (e.model for e in session.events if isinstance(e, Start | Usage) and e.model)
+    setting = Setting(agent, session.id, session.project, next(models, ""))
+    for position, event in enumerate(session.timeline):
+        if isinstance(event, Message) and event.role == "user":
+            setting = setting._replace(turn=event.id or str(position))
+        elif isinstance(event, Usage) and event.model:
+            setting = setting._replace(model=event.model)
+        elif call := waiting.pop(id(event), None):
+            for command in commands:
+                if command not in call.answers:
+                    call.answers[command] = answer_of(command, call.event, setting)
+
+
+def answer_of(command: str, call: Call, setting: Setting) -> HookAnswer:
+    client = user_hook_of(setting.agent)
+    if call.input is None:
+        return HookAnswer(unseen="its input was not recorded, so the hook was not asked")
+    if not client.is_told_of(call):
+        return HookAnswer(unseen=client.UNSEEN.get(call.tool))
+    stdin = to_json(_payload(call, setting) | client.own_fields(setting.model, setting.turn))
+    environment = client.environment(os.environ, os.getcwd())
+    try:
+        finished = run_shell(
+            command, f"{stdin}\n".encode(), environment, _seconds(), limits.HOOK_OUTPUT_BYTES
+        )
+    except LimitError as error:
+        return HookAnswer(failure=error.message)
+    _require_started(command, finished, setting.agent)
+    answer = client.read_answer(finished)
+    if is_redacted(to_json(call.input)):
+        return replace(answer, unseen="a secret was redacted from the input that the hook saw")
+    return answer
+
+
+def _payload(call: Call, setting: Setting) -> Json:
+    return {
+        "session_id": setting.session,
+        "cwd": call.cwd or setting.project,
+        "permission_mode": "default",
+        "hook_event_name": "PreToolUse",
+        "tool_name": call.tool,
+        "tool_input": call.input,
+        "tool_use_id": call.id,
+        **({"agent_id": call.subagent} if call.subagent else {}),
+    }
+
+
+def _seconds() -> float:
+    given = os.environ.get(_TIMEOUT) or limits.HOOK_SECONDS
+    try:
+        if 0 < (seconds := float(given)) < math.inf:
+            return seconds
+    except ValueError:
+        pass
+    raise CurtError(f"{_TIMEOUT} is a number of seconds above 0, not `{given}`")
+
+
+def _require_started(command: str, finished: Finished, agent: str) -> None:
+    pattern = _NOT_STARTED.get(finished.status)
+    if pattern and (found := re.search(pattern, finished.stderr[:4096])):
+        hint = f"it is run by /bin/sh in {os.getcwd()}"
+        if "CLAUDE_PROJECT_DIR" in command and agent != DEFAULT_AGENT:
+            hint = f"{agent} does not set CLAUDE_PROJECT_DIR: add `--agent {DEFAULT_AGENT}`"
+        cause = found[0].splitlines()[-1]
+        raise CurtError(f"the hook `{command}` cannot start: {cause}", hint)
