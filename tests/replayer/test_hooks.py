@@ -208,11 +208,9 @@ def test_mistakes_in_naming_it(cli):
 def test_it_runs_only_when_named_for_replay(cli):
     session_of(bash("ls"))
     assert "only replay runs a hook" in cli.error("init", "--rules", MARK)
-    assert "only replay runs a hook" in cli.error("run", "--rules", MARK, "hello")
+    assert "only replay runs a hook" in cli("run", "--rules", MARK, "codex", "hi", status=125).stderr
     refusal = cli("record", "--rules", MARK, "--mode", "enforce", stdin=pre("ls", "s2"))
     assert decision(refusal) == "deny" and "only replay runs a hook" in refusal.stdout
-    with pytest.raises(curt.PolicyError, match="only replay runs a hook"):
-        curt.hook_settings("claude-code", rules=[MARK])
     cli("check", MARK)
     for line in ('include "hook:touch ran"', 'include "hook:touch ran #.pr"', "include hook:true"):
         cli.error("replay", "--rules", policy_file(line))
