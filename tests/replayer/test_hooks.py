@@ -208,7 +208,7 @@ def test_mistakes_in_naming_it(cli):
 def test_it_runs_only_when_named_for_replay(cli):
     session_of(bash("ls"))
     assert "only replay runs a hook" in cli.error("init", "--rules", MARK)
-    assert "only replay runs a hook" in cli("run", "--rules", MARK, "codex", "hi", status=125).stderr
+    assert "only replay runs a hook" in cli("run", "--rules", MARK, "codex", "hi", status=1).stderr
     refusal = cli("record", "--rules", MARK, "--mode", "enforce", stdin=pre("ls", "s2"))
     assert decision(refusal) == "deny" and "only replay runs a hook" in refusal.stdout
     cli("check", MARK)
