@@ -115,7 +115,7 @@ def read_sources(name: str | os.PathLike[str], root: str = "") -> list[PolicySou
             raise PolicyError("it names no command", "write `hook:./guard.sh`", path=name)
         return [PolicySource(f"{HOOK}:{command}", HOOK, command)]
     if name in clients.NAMES:
-        return clients.in_force(os.fspath(name), os.path.abspath(root), os.environ)
+        return clients.in_force(os.fspath(name), os.path.abspath(root), os.environ, read_source)
     return [read_source(name, root)]
 
 
