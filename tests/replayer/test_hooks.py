@@ -12,6 +12,7 @@ import curt
 from curt.model.events import Call, Header, PolicyEvent, PolicySource
 from curt.replayer.explain import recorded_policy
 from tests.helpers import (
+    DATA,
     PROJECT,
     bash,
     capture,
@@ -225,3 +226,34 @@ def test_examples_and_the_gate_ask_it_too(cli):
     verdict = curt.Gate(curt.load_policy(GUARD)).call("c", "Bash", {"command": "git push"})
     assert (verdict.action, verdict.reason) == ("deny", "No pushing.")
     assert seen() == ["0", "1", "c"]
+
+
+def beside_settings(permissions, script, call):
+    settings = policy_file(json.dumps({"permissions": permissions}), "settings.json")
+    return replayed(made_up(call), settings, f"hook:{script}").calls[0]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [each for each in read_jsonl(DATA / "cases" / "claude-scopes-hooks.jsonl") if "hook" in each],
+    ids=lambda case: case["name"],
+)
+def test_beside_settings_it_agrees_with_claude_code(case):
+    call = Call(0, "c", case["tool"], case["input"], PROJECT)
+    assert beside_settings(case["permissions"], case["hook"], call).now == case["expect"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "command", "expected"),
+    [("allow", "rm x", "deny"), ("allow", "mytool", "allow"), (None, "mytool", "ask")],
+)
+def test_settings_judge_the_updated_input(answer, command, expected):
+    script = says(answer, updatedInput={"command": command})
+    assert beside_settings({"deny": ["Bash(rm *)"]}, script, ls()).now == expected
+
+
+def test_a_hook_in_the_settings_is_not_run():
+    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": "touch ran"}]}]}
+    settings = policy_file(json.dumps({"permissions": {}, "hooks": hooks}), "settings.json")
+    assert replayed(made_up(ls()), settings).summary.allow == 1
+    assert not Path("ran").exists()
