@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from curt.differ.diff import diff
     from curt.errors import CurtError, PolicyError
     from curt.model.session import Session
-    from curt.replayer.gate import Gate
     from curt.policy.load import load_policy
     from curt.policy.nets.net import Net, Transition
     from curt.policy.policy import Policy
     from curt.policy.verdict import Verdict
+    from curt.replayer.gate import Gate
     from curt.replayer.replay import replay
     from curt.setup.install import hook_settings
     from curt.sources.selection import read

@@ -1,9 +1,11 @@
 """The wording of a replay, shared by the terminal, the HTML page and Markdown."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from curt.model.events import STRICTNESS
+from curt.policy.file import HOOK
 from curt.replayer.replay import Replay, ReplayedCall, ReplaySummary, RuleChange
 from curt.report import prompts
 from curt.report.wording import count
@@ -37,10 +39,23 @@ class Group(NamedTuple):
 
     @property
     def reason(self) -> str:
+        if self.kind != "unsure" and all(_is_by_hook(call) for call in self.calls):
+            return _reasons_of_hook(self.calls)
         if self.kind in _SHIFTS:
             is_one_rule = len({call.at for call in self.calls}) == 1
             return self.calls[0].reason or "" if is_one_rule else ""
         return (self.calls[0].reason or "").removeprefix(f"{self.name}: ") if self.is_rule else ""
+
+
+def _is_by_hook(call: ReplayedCall) -> bool:
+    return (call.rule or "").startswith(f"{HOOK}:")
+
+
+def _reasons_of_hook(calls: Sequence[ReplayedCall]) -> str:
+    """A hook is one rule with many reasons, so the commonest are listed."""
+    reasons = Counter(call.reason for call in calls)
+    listed = [f"{reason} ({times:,})" for reason, times in reasons.most_common(3)]
+    return "; ".join(listed + ["…"] * (len(reasons) > len(listed)))
 
 
 def headline(report: Replay) -> str:

@@ -95,7 +95,7 @@ def test_the_payload_is_what_the_client_sent():
     sent = capture("subagent")
     feed(sent)
     replayed(curt.read(sent[0]["session_id"]), LOG)
-    fields = ("session_id", "cwd", "tool_name", "tool_input", "tool_use_id", "agent_id", "prompt_id")
+    fields = "session_id cwd tool_name tool_input tool_use_id agent_id prompt_id".split()
     calls = [each for each in sent if each["hook_event_name"] == "PreToolUse"]
     assert any("agent_id" in each for each in calls)
     assert [[each.get(name) for name in fields] for each in read_jsonl("seen.jsonl")] == [
@@ -150,7 +150,8 @@ def test_recorded_text_reaches_it_only_on_stdin(tmp_path):
     folder = tmp_path / "recorded-$(touch ran)"
     folder.mkdir()
     call = Call(0, "recorded-id", "Bash", {"command": "touch ran # recorded-"}, str(folder))
-    replayed(made_up(call, id="recorded-session", project=str(folder)), 'hook:{ env; pwd; echo "$@"; } > got')
+    session = made_up(call, id="recorded-session", project=str(folder))
+    replayed(session, 'hook:{ env; pwd; echo "$@"; } > got')
     got = Path("got").read_text()
     assert "recorded-" not in got and not Path("ran").exists()
     assert f"CLAUDE_PROJECT_DIR={os.getcwd()}\n" in got
@@ -189,7 +190,15 @@ def test_neither_an_unread_input_nor_a_lingering_child_holds_it_up():
 
 @pytest.mark.parametrize(
     "command",
-    ["./none.sh", "./plain.sh", "./crlf.sh", "sh none.sh", "python3 none.py", "python3 bad.py", "'"],
+    [
+        "./none.sh",
+        "./plain.sh",
+        "./crlf.sh",
+        "sh none.sh",
+        "python3 none.py",
+        "python3 bad.py",
+        "'",
+    ],
 )
 def test_a_hook_that_cannot_start_is_one_error(cli, command):
     session_of(bash("ls"), bash("ls"))
@@ -257,3 +266,10 @@ def test_a_hook_in_the_settings_is_not_run():
     settings = policy_file(json.dumps({"permissions": {}, "hooks": hooks}), "settings.json")
     assert replayed(made_up(ls()), settings).summary.allow == 1
     assert not Path("ran").exists()
+
+
+def test_a_group_of_denials_gives_each_of_its_reasons(cli):
+    session_of(bash("ls"), bash("ls"), id="a")
+    session_of(bash("git push"), id="b")
+    hook = "hook:grep -o -e push -e '\"ls\"' >&2; exit 2"
+    assert '"ls" (2); push (1)' in cli("replay", "--rules", hook).stdout

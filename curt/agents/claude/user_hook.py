@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 from curt.agents.claude.transcript import reaches_hooks
 from curt.agents.replies import crash_of, reply_in
@@ -38,14 +39,19 @@ def read_answer(finished: Finished) -> HookAnswer:
     except ValueError as error:
         return HookAnswer(failure=crash_of(finished) or str(error))
     # A decision counts whatever the exit status.
-    return HookAnswer(failure=crash_of(finished)) if finished.status and not answer.decision else answer
+    return (
+        HookAnswer(failure=crash_of(finished))
+        if finished.status and not answer.decision
+        else answer
+    )
 
 
 def _read_reply(reply: Json) -> HookAnswer:
     specific = object_of(reply.get("hookSpecificOutput"))
     if "hookSpecificOutput" in reply and specific.get("hookEventName") != "PreToolUse":
         raise ValueError('its `hookSpecificOutput` lacks `"hookEventName": "PreToolUse"`')
-    decision = specific.get("permissionDecision") or _OLD_DECISIONS.get(text_of(reply.get("decision")))
+    old = _OLD_DECISIONS.get(text_of(reply.get("decision")))
+    decision: Any = specific.get("permissionDecision") or old
     if decision not in (None, "allow", "ask", "deny"):
         raise ValueError(f"its decision `{decision}` is not allow, ask or deny")
     updated = specific.get("updatedInput")

@@ -1,9 +1,6 @@
 """`hook:COMMAND` as a part of a policy. It runs nothing: each request brings the hook's answer."""
 
-from collections.abc import Iterator
-
 from curt.actions.request import Request
-from curt.errors import PolicyError
 from curt.model.answers import HookAnswer
 from curt.model.events import PolicySource
 from curt.policy.engine import Engine, Opinion, Tags

@@ -10,13 +10,13 @@ from curt.actions.request import Request
 from curt.errors import CurtError, PolicyError
 from curt.model.events import Call
 from curt.model.site import Site
-from curt.replayer.gate import Gate
 from curt.policy.load import built_in_policies, read_source
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
 from curt.replayer.examples.maps import MapExample, map_examples
 from curt.replayer.examples.notation import STOP, Example, OnBranch, Prompt, Script, parse
 from curt.replayer.explain import ActionAccount, actions_of
+from curt.replayer.gate import Gate
 from curt.support.codec import Json, read_text
 
 # Made up, so that a file of examples gives the same verdicts on every machine.
