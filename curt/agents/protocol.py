@@ -41,7 +41,7 @@ class UserHook(Protocol):
     def environment(self, inherited: Mapping[str, str], folder: str) -> dict[str, str]:
         """The variables of a hook that runs in `folder`. None comes from a recording."""
 
-    def read_answer(self, finished: Finished) -> HookAnswer: ...
+    def read_answer(self, finished: Finished, call: Call) -> HookAnswer: ...
 
 
 class LineFormat(Protocol):

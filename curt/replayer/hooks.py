@@ -77,7 +77,7 @@ def answer_of(command: str, call: Call, setting: Setting) -> HookAnswer:
     except LimitError as error:
         return HookAnswer(failure=error.message)
     _require_started(command, finished, setting.agent)
-    answer = client.read_answer(finished)
+    answer = client.read_answer(finished, call)
     if is_redacted(to_json(call.input)):
         return replace(answer, unseen="a secret was redacted from the input that the hook saw")
     return answer

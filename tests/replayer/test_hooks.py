@@ -28,6 +28,7 @@ from tests.helpers import (
 
 LOG = "hook:cat >> seen.jsonl"
 GUARD = "hook:tee -a seen.jsonl | grep -q push && { echo 'No pushing.' >&2; exit 2; }; exit 0"
+CASES = ("claude-scopes-hooks.jsonl", "claude-hook-answers.jsonl")  # answered by the real client
 MARK = "hook:touch ran"
 
 
@@ -95,7 +96,8 @@ def test_the_payload_is_what_the_client_sent():
     sent = capture("subagent")
     feed(sent)
     replayed(curt.read(sent[0]["session_id"]), LOG)
-    fields = "session_id cwd tool_name tool_input tool_use_id agent_id prompt_id".split()
+    fields = ("session_id", "cwd", "tool_name", "tool_input", "tool_use_id")
+    fields += ("agent_id", "prompt_id")
     calls = [each for each in sent if each["hook_event_name"] == "PreToolUse"]
     assert any("agent_id" in each for each in calls)
     assert [[each.get(name) for name in fields] for each in read_jsonl("seen.jsonl")] == [
@@ -244,7 +246,7 @@ def beside_settings(permissions, script, call):
 
 @pytest.mark.parametrize(
     "case",
-    [each for each in read_jsonl(DATA / "cases" / "claude-scopes-hooks.jsonl") if "hook" in each],
+    [each for name in CASES for each in read_jsonl(DATA / "cases" / name) if "hook" in each],
     ids=lambda case: case["name"],
 )
 def test_beside_settings_it_agrees_with_claude_code(case):

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
 
 from curt.agents.claude.transcript import reaches_hooks
 from curt.agents.replies import crash_of, reply_in
@@ -13,7 +12,13 @@ from curt.support.process import Finished
 
 UNSEEN: dict[str, str] = {}
 
-_OLD_DECISIONS = {"approve": "allow", "block": "deny"}
+# `updatedInput` replaces the whole input, and the client refuses a call that lacks these.
+_REQUIRED_FIELDS = {
+    "Bash": ("command",),
+    "Read": ("file_path",),
+    "Write": ("file_path", "content"),
+    "Edit": ("file_path", "old_string", "new_string"),
+}
 
 
 def is_told_of(call: Call) -> bool:
@@ -31,31 +36,35 @@ def environment(inherited: Mapping[str, str], folder: str) -> dict[str, str]:
     return variables
 
 
-def read_answer(finished: Finished) -> HookAnswer:
+def read_answer(finished: Finished, call: Call) -> HookAnswer:
     if finished.status == 2:
         return HookAnswer("deny", finished.stderr.strip())
     try:
         answer = _read_reply(reply_in(finished.stdout))
     except ValueError as error:
         return HookAnswer(failure=crash_of(finished) or str(error))
-    # A decision counts whatever the exit status.
-    return (
-        HookAnswer(failure=crash_of(finished))
-        if finished.status and not answer.decision
-        else answer
-    )
+    if answer.input is None:  # what it printed counts whatever the exit status
+        return answer if answer.decision else HookAnswer(failure=crash_of(finished))
+    for field in _REQUIRED_FIELDS.get(call.tool, ()):
+        if not isinstance(answer.input.get(field), str):
+            return HookAnswer("deny", f"The hook's `updatedInput` has no `{field}`.")
+    return answer
 
 
 def _read_reply(reply: Json) -> HookAnswer:
+    """One malformed field voids the whole reply."""
     specific = object_of(reply.get("hookSpecificOutput"))
     if "hookSpecificOutput" in reply and specific.get("hookEventName") != "PreToolUse":
         raise ValueError('its `hookSpecificOutput` lacks `"hookEventName": "PreToolUse"`')
-    old = _OLD_DECISIONS.get(text_of(reply.get("decision")))
-    decision: Any = specific.get("permissionDecision") or old
+    older, updated = reply.get("decision"), specific.get("updatedInput")
+    decision = specific.get("permissionDecision", "allow" if older == "approve" else None)
+    if older not in (None, "approve", "block"):
+        raise ValueError("its `decision` is not approve or block")
     if decision not in (None, "allow", "ask", "deny"):
-        raise ValueError(f"its decision `{decision}` is not allow, ask or deny")
-    updated = specific.get("updatedInput")
+        raise ValueError("its `permissionDecision` is not allow, ask or deny")
     if updated is not None and not isinstance(updated, dict):
         raise ValueError("its `updatedInput` is not an object")
+    if older == "block":
+        return HookAnswer("deny", text_of(reply.get("reason")))
     reason = text_of(specific.get("permissionDecisionReason") or reply.get("reason"))
     return HookAnswer(decision, reason, None if decision == "deny" else updated)

@@ -28,7 +28,7 @@ def environment(inherited: Mapping[str, str], folder: str) -> dict[str, str]:
     return dict(inherited)
 
 
-def read_answer(finished: Finished) -> HookAnswer:
+def read_answer(finished: Finished, call: Call) -> HookAnswer:
     if finished.status == 2 and finished.stderr.strip():
         return HookAnswer("deny", finished.stderr.strip())
     if finished.status:

@@ -49,11 +49,8 @@ def rulings_on(permissions: Permissions, request: Request) -> list[Ruling]:
     elif entry := permissions.bare("allow", tool):
         lifted = by_entry(entry, tool)
         rulings = [lifted if _can_be_lifted(each) else each for each in rulings]
-    said = {answer.decision for answer in request.answers.values()}
-    if "ask" in said:  # no mode overrules a hook that asks
-        return rulings
-    if "allow" in said:
-        rulings = [_allowed_by_hook(each) for each in rulings]
+    if any(each.decision for each in request.answers.values()):
+        rulings = [_left_to_hook(each) for each in rulings]
     return [_in_mode(permissions.mode, tool, each) for each in rulings]
 
 
@@ -118,10 +115,11 @@ def _can_be_lifted(ruling: Ruling) -> bool:
     return ruling.answer == "ask" and (ruling.is_removable or ruling.ground is Ground.SYNTAX)
 
 
-def _allowed_by_hook(ruling: Ruling) -> Ruling:
-    if ruling.answer != "ask" or ruling.entry or ruling.ground in (Ground.PROTECTED, Ground.PERSON):
+def _left_to_hook(ruling: Ruling) -> Ruling:
+    """A hook's decision takes the place of an ordinary prompt, whatever the mode."""
+    if not _can_be_lifted(ruling):
         return ruling
-    return Ruling("allow", Ground.HOOK, "A hook allows it.", part=ruling.part)
+    return Ruling("allow", Ground.HOOK, "A hook decides it.", part=ruling.part)
 
 
 def _in_mode(mode: str, tool: str, ruling: Ruling) -> Ruling:

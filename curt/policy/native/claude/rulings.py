@@ -13,7 +13,7 @@ class Ground(Enum):
     RULE = "{}"
     BUILT_IN = "needs no rule"
     MODE = "{} mode"
-    HOOK = "a hook allows it"
+    HOOK = "a hook decides"
     UNCOVERED = "no rule for {}"
     READ_OUTSIDE = "a read outside the project"
     WRITE_OUTSIDE = "a write outside the project"
