@@ -223,7 +223,7 @@ def test_it_runs_only_when_named_for_replay(cli):
     assert "only replay runs a hook" in cli("run", "--rules", MARK, "codex", "hi", status=1).stderr
     refusal = cli("record", "--rules", MARK, "--mode", "enforce", stdin=pre("ls", "s2"))
     assert decision(refusal) == "deny" and "only replay runs a hook" in refusal.stdout
-    cli("check", MARK)
+    assert "not checked" in cli("check", MARK).stderr
     for line in ('include "hook:touch ran"', 'include "hook:touch ran #.pr"', "include hook:true"):
         cli.error("replay", "--rules", policy_file(line))
     stored = PolicyEvent(0, "hash", [PolicySource(MARK, "hook", "touch ran")])

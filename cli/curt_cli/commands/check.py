@@ -30,11 +30,14 @@ def command(
         _judge_examples(policies, commands or [], tests or [], branch, form, output)
         return
     from curt.policy.check import check
+    from curt.policy.file import HOOK
     from curt.policy.nets import drawing
     from curt.replayer.examples.accidents import accidents_allowed
     from curt_cli.views.check import draw_check
 
     report, policy = check(policies, more=accidents_allowed)
+    if any(name.startswith(f"{HOOK}:") for name in policies):
+        warn("a hook is not checked without running it: add --try or --test")
     if draw := {"mermaid": drawing.mermaid, "dot": drawing.dot}.get(form):
         emit("text", output, text=lambda: block(draw(policy.rules)))
     else:
