@@ -9,7 +9,7 @@ from curt.model.events import Call
 from curt.policy import gate
 
 
-class Gate(gate.Gate):
+class ConsultingGate(gate.Gate):
     """Judges the calls of one session, in order, and puts each to the policy's `hook:` commands.
 
     `call`, `result`, `prompt`, `stop` and `markings` are public. The rest may change.
@@ -18,14 +18,17 @@ class Gate(gate.Gate):
     def request(self, call: Call) -> Request:
         request = super().request(call)
         if self.policy.hooks:
-            from curt.replayer.hooks import Setting, answer_of
+            from curt.replayer.hooks import HookContext, answer_of
 
             clients = (file.client for file in self.policy.files if file.client)
-            setting = Setting(next(clients, DEFAULT_AGENT), self._session, self.site.project)
-            request.answers = {each: answer_of(each, call, setting) for each in self.policy.hooks}
+            context = HookContext(next(clients, DEFAULT_AGENT), self._session, self.site.project)
+            request.answers = {each: answer_of(each, call, context) for each in self.policy.hooks}
         return request
 
     @cached_property
     def _session(self) -> str:
         """A new one, so that no state that a hook keeps leaks from one gate to the next."""
         return f"curt-{os.urandom(8).hex()}"
+
+
+Gate = ConsultingGate  # as `curt` exports it

@@ -35,7 +35,7 @@ _NOT_STARTED = {
 }
 
 
-class Setting(NamedTuple):
+class HookContext(NamedTuple):
     """What a payload says of the session around a call."""
 
     agent: str
@@ -50,25 +50,25 @@ def consult(session: Session, commands: Sequence[str]) -> None:
     waiting = {id(call.event): call for call in session.own_calls if not call.event.rejected}
     agent = session.agent if session.agent in AGENTS else DEFAULT_AGENT
     models = (e.model for e in session.events if isinstance(e, Start | Usage) and e.model)
-    setting = Setting(agent, session.id, session.project, next(models, ""))
+    context = HookContext(agent, session.id, session.project, next(models, ""))
     for position, event in enumerate(session.timeline):
         if isinstance(event, Message) and event.role == "user":
-            setting = setting._replace(turn=event.id or str(position))
+            context = context._replace(turn=event.id or str(position))
         elif isinstance(event, Usage) and event.model:
-            setting = setting._replace(model=event.model)
+            context = context._replace(model=event.model)
         elif call := waiting.pop(id(event), None):
             for command in commands:
                 if command not in call.answers:
-                    call.answers[command] = answer_of(command, call.event, setting)
+                    call.answers[command] = answer_of(command, call.event, context)
 
 
-def answer_of(command: str, call: Call, setting: Setting) -> HookAnswer:
-    client = user_hook_of(setting.agent)
+def answer_of(command: str, call: Call, context: HookContext) -> HookAnswer:
+    client = user_hook_of(context.agent)
     if call.input is None:
         return HookAnswer(unseen="its input was not recorded, so the hook was not asked")
     if not client.is_told_of(call):
         return HookAnswer(unseen=client.UNSEEN.get(call.tool))
-    stdin = to_json(_payload(call, setting) | client.own_fields(setting.model, setting.turn))
+    stdin = to_json(_payload(call, context) | client.own_fields(context.model, context.turn))
     environment = client.environment(os.environ, os.getcwd())
     try:
         finished = run_shell(
@@ -76,17 +76,17 @@ def answer_of(command: str, call: Call, setting: Setting) -> HookAnswer:
         )
     except LimitError as error:
         return HookAnswer(failure=error.message)
-    _require_started(command, finished, setting.agent)
+    _require_started(command, finished, context.agent)
     answer = client.read_answer(finished, call)
     if is_redacted(to_json(call.input)):
         return replace(answer, unseen="a secret was redacted from the input that the hook saw")
     return answer
 
 
-def _payload(call: Call, setting: Setting) -> Json:
+def _payload(call: Call, context: HookContext) -> Json:
     return {
-        "session_id": setting.session,
-        "cwd": call.cwd or setting.project,
+        "session_id": context.session,
+        "cwd": call.cwd or context.project,
         "permission_mode": "default",
         "hook_event_name": "PreToolUse",
         "tool_name": call.tool,

@@ -179,7 +179,7 @@ def test_a_timeout_ends_the_whole_group(cli, script):
     session_of(bash("ls"))
     hook = f"hook:sleep 60 >&- 2>&- & echo $! > child; {script}"
     shown = cli("replay", "s1", "--rules", hook, env={"CURT_HOOK_TIMEOUT": "0.5"}).stdout
-    assert "1 made the hook crash" in shown and "limit of 0.5 s" in shown
+    assert "1 call made the hook crash" in shown and "limit of 0.5 s" in shown
     child = ["ps", "-o", "stat=", "-p", Path("child").read_text().strip()]
     assert subprocess.run(child, capture_output=True, text=True).stdout.strip()[:1] in ("", "Z")
 

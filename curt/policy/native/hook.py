@@ -16,13 +16,13 @@ class HookRules(ClientRules):
 
     def __init__(self, source: PolicySource) -> None:
         rule = Rule(source.name, text=source.name)
-        super().__init__([source], [rule], [_Engine(source.text, rule)])
+        super().__init__([source], [rule], [HookEngine(source.text, rule)])
 
     def rewrite(self, request: Request) -> Json | None:
         return request.answers.get(self.source.text, HookAnswer()).input
 
 
-class _Engine(Engine):
+class HookEngine(Engine):
     def __init__(self, command: str, rule: Rule) -> None:
         self.command, self.rule = command, rule
 

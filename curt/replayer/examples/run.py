@@ -16,7 +16,7 @@ from curt.policy.verdict import Verdict
 from curt.replayer.examples.maps import MapExample, map_examples
 from curt.replayer.examples.notation import STOP, Example, OnBranch, Prompt, Script, parse
 from curt.replayer.explain import ActionAccount, actions_of
-from curt.replayer.gate import Gate
+from curt.replayer.gate import ConsultingGate
 from curt.support.codec import Json, read_text
 
 # Made up, so that a file of examples gives the same verdicts on every machine.
@@ -115,7 +115,7 @@ def _named(policy: Policy, example: MapExample) -> JudgedExample:
 
 
 def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedExample]:
-    gate = Gate(policy, PROJECT, HOME)
+    gate = ConsultingGate(policy, PROJECT, HOME)
     for n, step in enumerate(script):
         if isinstance(step, OnBranch):
             branch = step.name
@@ -138,7 +138,7 @@ def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedE
                 branch = branch_after(match.request.actions, branch, gate.site, PROJECT)
 
 
-def _why_unsure(gate: Gate, call: Call, match: Match) -> str | None:
+def _why_unsure(gate: ConsultingGate, call: Call, match: Match) -> str | None:
     """What the call does not show, if that would change its verdict."""
     if doubt := match.request.hook_uncertainty or gate.judge(call.id, match).unsure:
         return doubt
