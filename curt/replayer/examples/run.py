@@ -10,13 +10,13 @@ from curt.actions.request import Request
 from curt.errors import CurtError, PolicyError
 from curt.model.events import Call
 from curt.model.site import Site
-from curt.policy.gate import Gate
 from curt.policy.load import built_in_policies, read_source
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
 from curt.replayer.examples.maps import MapExample, map_examples
 from curt.replayer.examples.notation import STOP, Example, OnBranch, Prompt, Script, parse
 from curt.replayer.explain import ActionAccount, actions_of
+from curt.replayer.gate import ConsultingGate
 from curt.support.codec import Json, read_text
 
 # Made up, so that a file of examples gives the same verdicts on every machine.
@@ -115,7 +115,7 @@ def _named(policy: Policy, example: MapExample) -> JudgedExample:
 
 
 def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedExample]:
-    gate = Gate(policy, PROJECT, HOME)
+    gate = ConsultingGate(policy, PROJECT, HOME)
     for n, step in enumerate(script):
         if isinstance(step, OnBranch):
             branch = step.name
@@ -126,7 +126,7 @@ def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedE
         else:
             subagent = "subagent" if step.in_subagent else None
             call = Call(0, str(n), step.tool, step.input, PROJECT, branch=branch, subagent=subagent)
-            match = policy.match(Request.of(call, gate.site))
+            match = policy.match(gate.request(call))
             unsure = _why_unsure(gate, call, match)
             verdict = gate.feed(call, match).verdict
             gate.result(call.id, step.outcome)
@@ -138,9 +138,9 @@ def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedE
                 branch = branch_after(match.request.actions, branch, gate.site, PROJECT)
 
 
-def _why_unsure(gate: Gate, call: Call, match: Match) -> str | None:
+def _why_unsure(gate: ConsultingGate, call: Call, match: Match) -> str | None:
     """What the call does not show, if that would change its verdict."""
-    if doubt := gate.judge(call.id, match).unsure:
+    if doubt := match.request.hook_uncertainty or gate.judge(call.id, match).unsure:
         return doubt
     for _, other, why in gate.policy.alternatives(match):
         if gate.judge(call.id, other).verdict.action != gate.judge(call.id, match).verdict.action:
