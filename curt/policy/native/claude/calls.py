@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
+from curt.policy.native.claude.tables import names
 from curt.actions.request import Request
 from curt.policy.native.claude.entries import ANSWERS, Entry, current_name
-from curt.policy.native.claude.files import Files
+from curt.policy.native.claude.files import Files, folder_of
 from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
 from curt.policy.native.claude.shell import Shell
@@ -24,33 +25,12 @@ _WRITERS = {
 _SHELLS = ("Bash", "Monitor")
 # The field that an entry's specifier is compared with.
 _NAMED_BY = {"Agent": "subagent_type", "Skill": "skill", "WebFetch": "url"}
-_NEVER_ASK = frozenset(
-    [
-        "Agent",
-        "Skill",
-        "TodoWrite",
-        "TodoRead",
-        "TaskCreate",
-        "TaskGet",
-        "TaskList",
-        "TaskUpdate",
-        "TaskOutput",
-        "TaskStop",
-        "ToolSearch",
-        "EnterPlanMode",
-        "EnterWorktree",
-        "ExitWorktree",
-        "CronCreate",
-        "CronDelete",
-        "CronList",
-        "ListAgents",
-        "ScheduleWakeup",
-        "SendMessage",
-        "ReportFindings",
-        "ListMcpResourcesTool",
-        "ReadMcpResourceTool",
-    ]
-)
+_NEVER_ASK = names("""
+    Agent Skill TodoWrite TodoRead TaskCreate TaskGet TaskList TaskUpdate TaskOutput TaskStop
+    ToolSearch EnterPlanMode EnterWorktree ExitWorktree CronCreate CronDelete CronList
+    ListAgents ScheduleWakeup SendMessage ReportFindings ListMcpResourcesTool
+    ReadMcpResourceTool
+""")
 _ALWAYS_ASK = ("AskUserQuestion", "ExitPlanMode")
 _ASK_WITHOUT_A_RULE = ("WebFetch", "WebSearch")
 
@@ -67,7 +47,7 @@ def rulings_on(permissions: Permissions, request: Request) -> list[Ruling]:
     if entry:
         rulings.append(by_entry(entry, tool))
     elif entry := permissions.bare("allow", tool):
-        lifted = by_entry(entry, tool)
+        lifted = by_entry(entry, request.field(deciding_field(tool) or "") or tool)
         rulings = [lifted if _can_be_lifted(each) else each for each in rulings]
     return [_in_mode(permissions.mode, tool, each) for each in rulings]
 
@@ -84,6 +64,8 @@ def _by_tool(permissions: Permissions, tool: str, request: Request) -> Iterator[
     files = Files(permissions, request.site, links)
     if tool in _SHELLS:
         yield from Shell(permissions, files, request.cwd).rulings(value)
+    elif tool == "Glob" and (pattern := request.field("pattern") or "").startswith("/"):
+        yield files.read(request.site.resolve(folder_of(pattern)))
     elif tool in _READERS:
         yield files.read(request.site.resolve(value or ".", request.cwd))
     elif tool in _WRITERS:

@@ -105,6 +105,8 @@ def _defect(answer: Answer, tool: str, specifier: str | None) -> str | None:
         return "a tool's name begins with a capital"
     if specifier is None:
         return None
+    if re.search(r"\)[\s,]*[A-Z]\w*\(", specifier):
+        return "it is two rules in one string"
     if is_mcp:
         return "an MCP tool takes no specifier"
     if tool in _PATHS_UNDER:

@@ -3,57 +3,24 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import pairwise
 
+from curt.policy.native.claude.tables import names
 from curt.model.site import Site, is_within
 from curt.policy.native.claude.entries import Answer, Entry
 from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.rulings import Ground, Ruling, by_entry
 from curt.support import regexes
 
-_PROTECTED_FOLDERS = frozenset(
-    [".git", ".claude", ".vscode", ".idea", ".husky", ".devcontainer", ".cargo", ".yarn", ".mvn"]
-)
-_PROTECTED_FILES = frozenset(
-    [
-        ".mcp.json",
-        ".claude.json",
-        ".gitconfig",
-        ".gitmodules",
-        ".ripgreprc",
-        ".envrc",
-        ".bashrc",
-        ".bash_profile",
-        ".bash_login",
-        ".bash_aliases",
-        ".bash_logout",
-        ".zshrc",
-        ".zprofile",
-        ".zshenv",
-        ".zlogin",
-        ".zlogout",
-        ".profile",
-        ".npmrc",
-        ".yarnrc",
-        ".yarnrc.yml",
-        ".pnp.cjs",
-        ".pnp.loader.mjs",
-        ".pnpmfile.cjs",
-        "bunfig.toml",
-        ".bunfig.toml",
-        ".bazelrc",
-        ".bazelversion",
-        ".bazeliskrc",
-        ".pre-commit-config.yaml",
-        "lefthook.yml",
-        "lefthook.yaml",
-        ".lefthook.yml",
-        ".lefthook.yaml",
-        "gradle-wrapper.properties",
-        "maven-wrapper.properties",
-        ".devcontainer.json",
-        "pyrightconfig.json",
-    ]
-)
+_PROTECTED_FOLDERS = names(".git .claude .vscode .idea .husky .devcontainer .cargo .yarn .mvn")
+_PROTECTED_FILES = names("""
+    .mcp.json .claude.json .gitconfig .gitmodules .ripgreprc .envrc .bashrc .bash_profile
+    .bash_login .bash_aliases .bash_logout .zshrc .zprofile .zshenv .zlogin .zlogout .profile
+    .npmrc .yarnrc .yarnrc.yml .pnp.cjs .pnp.loader.mjs .pnpmfile.cjs bunfig.toml .bunfig.toml
+    .bazelrc .bazelversion .bazeliskrc .pre-commit-config.yaml lefthook.yml lefthook.yaml
+    .lefthook.yml .lefthook.yaml gradle-wrapper.properties maven-wrapper.properties
+    .devcontainer.json pyrightconfig.json
+""")
 
 
 class Files:
@@ -66,13 +33,14 @@ class Files:
         self._folders = [site.project, *map(site.resolve, permissions.folders)]
 
     def read(self, path: str, by_shell: bool = False) -> Ruling:
-        """Path entries under `ask` do not reach the shell."""
+        """Neither the entries under `ask` nor an allowed `Edit` reach the shell."""
         entry = self.entry("deny", "Read", path)
         if entry := entry or (None if by_shell else self.entry("ask", "Read", path)):
             return self._by(entry, path)
         if self.is_inside(path):
             return self._ruling("allow", Ground.BUILT_IN, path, "may be read without a rule")
-        if entry := self.entry("allow", "Read", path) or self.entry("allow", "Edit", path):
+        entry = self.entry("allow", "Read", path)
+        if entry := entry or (None if by_shell else self.entry("allow", "Edit", path)):
             return self._by(entry, path)
         return self._ruling("ask", Ground.READ_OUTSIDE, path, "is outside the project")
 
@@ -97,6 +65,9 @@ class Files:
             any(self.site.holds(folder, name) for folder in self._folders)
             for name in self._names(path)
         )
+
+    def holds_a_working_folder(self, path: str) -> bool:
+        return any(self.site.holds(path, folder) for folder in self._folders)
 
     def is_link(self, path: str) -> bool:
         return self._links.get(path, path).rpartition("/")[2] != path.rpartition("/")[2]
@@ -144,9 +115,16 @@ class Files:
         return Ruling(answer, ground, f"`{self.site.shorten(path)}` {why}.", subject, path)
 
 
+def folder_of(glob: str) -> str:
+    """The client judges a glob by the folders in front of it. Any other path stays whole."""
+    plain = re.split(r"[*?\[]", glob, maxsplit=1)[0]
+    return glob if plain == glob else plain[: plain.rfind("/") + 1]
+
+
 def _is_protected(path: str) -> bool:
-    names = path.lower().replace("/.claude/worktrees/", "/").split("/")
-    return names[-1] in _PROTECTED_FILES or not _PROTECTED_FOLDERS.isdisjoint(names)
+    steps = path.lower().replace("/.claude/worktrees/", "/").split("/")
+    is_git_config = (".config", "git") in pairwise(steps)
+    return is_git_config or steps[-1] in _PROTECTED_FILES or not _PROTECTED_FOLDERS.isdisjoint(steps)
 
 
 @lru_cache(maxsize=4096)

@@ -1,8 +1,10 @@
 """The programs whose file arguments the client examines. Those of any other go unseen."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from curt.policy.native.claude.read_only import is_plain_sed
 from curt.policy.native.claude.syntax import Word
 
 
@@ -15,7 +17,7 @@ class FileProgram(NamedTuple):
 _SEARCH = "-e --regexp -A -B -C -m --max-count --include --exclude --exclude-dir --context"
 _READERS = """
     cd ls find cat uniq wc diff stat file strings hexdump od base64 sha256sum sha1sum md5sum
-    tac rev fold expand fmt comm cmp pr du tree
+    tac rev fold expand fmt comm cmp pr
 """
 FILE_PROGRAMS = {
     **dict.fromkeys(_READERS.split(), FileProgram()),
@@ -24,34 +26,40 @@ FILE_PROGRAMS = {
     **dict.fromkeys(("grep", "egrep", "fgrep"), FileProgram(valued=_SEARCH, has_script=True)),
     "rg": FileProgram(valued=f"{_SEARCH} -g --glob -t --type -T -r --max-depth", has_script=True),
     "sed": FileProgram(valued="-e --expression", has_script=True),
+    "git diff": FileProgram(),
+    "git grep": FileProgram(valued=_SEARCH, has_script=True),
     "awk": FileProgram(valued="-F -v", has_script=True),
     "jq": FileProgram(valued="--indent", has_script=True),
     **dict.fromkeys(("mkdir", "touch", "rm", "rmdir", "mv", "cp", "tee"), FileProgram(writes=True)),
 }
+_IMPLIED = {"cd": "~", "ls": ".", "find": ".", "rg": "."}
 _GIVE_THE_SCRIPT = ("-e", "--regexp", "--expression", "-f")
 
 
 def file_operands(words: Sequence[Word]) -> list[Word]:
     name, *arguments = words
-    if name.text == "git" and arguments and arguments[0].text == "diff":
-        return [word for word in arguments[1:] if not word.text.startswith("-")]
-    if not (program := FILE_PROGRAMS.get(name.text)):
+    is_git = name.text == "git" and bool(arguments)
+    if not (program := FILE_PROGRAMS.get(f"git {arguments.pop(0).text}" if is_git else name.text)):
         return []
     operands, needs_script, rest = [], program.has_script, iter(arguments)
     for word in rest:
         if word.text == "--":
             operands += rest
-        elif name.text == "find" and word.text.startswith(("-", "(", "!")):
+        elif name.text == "find" and re.match(r"-(?![HLP]$)|[(!]", word.text):
             break
         elif not word.text.startswith("-"):
             operands.append(word)
         elif word.text in program.valued.split():
             next(rest, None)
         needs_script = needs_script and word.text not in _GIVE_THE_SCRIPT
-    return operands[1:] if needs_script else operands
+    operands = operands[1:] if needs_script else operands
+    if not operands and (implied := _IMPLIED.get(name.text)):
+        return [Word(implied, implied)]
+    return operands
 
 
 def writes_files(words: Sequence[Word]) -> bool:
+    """Any `sed` that the client does not know to be read-only counts as writing its files."""
     if words[0].text == "sed":
-        return any(word.text.startswith(("-i", "--in-place")) for word in words)
+        return not is_plain_sed([word.text for word in words[1:]], may_edit=False)
     return FILE_PROGRAMS.get(words[0].text, FileProgram()).writes

@@ -8,11 +8,15 @@ from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.errors import PolicyError, did_you_mean
 from curt.model.events import PolicySource
 from curt.policy.native.claude.entries import ANSWERS, Answer, Entry, Scope, parse_entry
 from curt.support.codec import Json
+
+# What `PolicySource.scopes` can say of a file, where its path does not.
+USER, UNTRUSTED = "user", "untrusted"
 
 MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
 _PRECEDENCE: tuple[Scope, ...] = ("managed", "local", "project", "user")
@@ -47,17 +51,18 @@ def pooled(sources: Sequence[PolicySource]) -> Permissions:
     """Lists add up. The mode is that of the highest scope which sets one."""
     files = [_File(source) for source in sources]
     ruling = [each for each in files if each.shuts_out_other_rules]
+    trusted = [each for each in files if each.is_trusted]
     ranked = sorted(reversed(files), key=lambda each: _PRECEDENCE.index(each.scope))
     return Permissions(
         tuple(entry for file in ruling or files for entry in file.entries()),
-        tuple(folder for file in files for folder in file.strings("additionalDirectories")),
+        tuple(folder for file in trusted for folder in file.strings("additionalDirectories")),
         next(filter(None, [file.mode() for file in ranked]), "default"),
     )
 
 
 def scope_of(source: PolicySource) -> Scope:
     """A file that is none of the client's own is taken for a project's."""
-    if source.scopes == ("user",):  # CLAUDE_CONFIG_DIR can put it anywhere
+    if USER in source.scopes:  # CLAUDE_CONFIG_DIR can put it anywhere
         return "user"
     path = os.path.abspath(os.path.expanduser(source.name))
     if path == os.path.abspath(os.path.expanduser("~/.claude/settings.json")):
@@ -71,6 +76,7 @@ class _File:
     def __init__(self, source: PolicySource) -> None:
         self._source = source
         self.scope = scope_of(source)
+        self.is_trusted = UNTRUSTED not in source.scopes
         settings = self._parse()
         self._block: Json = settings.get("permissions", {})
         if not isinstance(self._block, dict):
@@ -83,7 +89,9 @@ class _File:
             lines = self._lines_from(answer)
             for text in self.strings(answer):
                 line = next((line for found, line in lines if found == text), 1)
-                yield parse_entry(text, answer, f"{self._source.name}:{line}", self.scope)
+                entry = parse_entry(text, answer, f"{self._source.name}:{line}", self.scope)
+                is_dropped = answer == "allow" and not self.is_trusted
+                yield replace(entry, defect="this project is not trusted") if is_dropped else entry
 
     def strings(self, key: str) -> list[str]:
         value = self._block.get(key, [])
@@ -102,7 +110,7 @@ class _File:
     def _parse(self) -> Json:
         path = self._source.name
         try:
-            settings: Any = json.loads((self._source.text.strip() and self._source.text) or "{}")
+            settings: Any = json.loads(self._source.text.rstrip() or "{}")
         except json.JSONDecodeError as error:
             message = f"this is not JSON: {error.msg}"
             raise PolicyError(message, path=path, line=error.lineno, column=error.colno) from None

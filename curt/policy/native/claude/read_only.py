@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from curt.policy.native.claude.syntax import COMPUTED, Word
+from curt.policy.native.claude.tables import names
+from curt.policy.native.claude.syntax import Word
 
 
 class Usage(NamedTuple):
@@ -18,95 +19,42 @@ def _usage(*options: str, takes_operands: bool = True) -> Usage:
     return Usage(frozenset(" ".join(options).split()), takes_operands)
 
 
-_WITH_ANY_ARGUMENTS = frozenset(
-    [
-        "ls",
-        "cat",
-        "head",
-        "tail",
-        "wc",
-        "stat",
-        "strings",
-        "hexdump",
-        "od",
-        "nl",
-        "id",
-        "uname",
-        "free",
-        "df",
-        "du",
-        "locale",
-        "groups",
-        "nproc",
-        "basename",
-        "dirname",
-        "realpath",
-        "readlink",
-        "cut",
-        "paste",
-        "tr",
-        "column",
-        "tac",
-        "rev",
-        "fold",
-        "expand",
-        "unexpand",
-        "fmt",
-        "comm",
-        "cmp",
-        "numfmt",
-        "diff",
-        "true",
-        "false",
-        "sleep",
-        "which",
-        "type",
-        "expr",
-        "test",
-        "[",
-        "getconf",
-        "seq",
-        "tsort",
-        "pr",
-        "cal",
-        "uptime",
-        "echo",
-        "printf",
-        "cd",
-        "grep",
-        "egrep",
-        "fgrep",
-        "sha256sum",
-        "sha1sum",
-        "md5sum",
-        "lsof",
-        "pgrep",
-    ]
-)
+_WITH_ANY_ARGUMENTS = names("""
+    ls cat head tail wc stat strings hexdump od nl id uname free df du locale groups nproc
+    basename dirname realpath readlink cut paste tr column tac rev fold expand unexpand fmt comm
+    cmp numfmt diff true false sleep which type expr test [ seq tsort pr cal uptime echo cd
+""")
 # Those that are read-only unless an argument fits.
 _UNLESS = {
     "find": r"-(?:delete|exec|execdir|ok|okdir|fprint0?|fls|fprintf)$",
-    "rg": r"--pre\b|--hostname-bin|-z$|--search-zip",
-    "sort": r"-[a-zA-Z]*o|--output|--compress-program",
-    "tree": r"-[a-zA-Z]*[oR]",
-    "jq": r"-[a-zA-Z]*[fL]$|--(?:from-file|rawfile|slurpfile|library-path)|.*(?:\benv\b|\$ENV)",
-    "file": r"-C|--compile",
-    "base64": r"-o|--output",
-    "date": r"-s|--set|-f|--file|\d+$",
-    "ps": r"[a-zA-Z]*e[a-zA-Z]*$",
-    "uniq": r"[^-]",
-    "hostname": r"[^-]|-[bF]",
+    "jq": r"(?s).*(?:\benv\b|\$ENV)",
+    "printf": r"-v",
+    "uniq": r"[^-\d]",
 }
-_WHOLE = frozenset(
-    {"pwd", "whoami", "node -v", "node --version", "python --version", "python3 --version"}
+_WHOLE = (
+    *("pwd", "whoami", "arch", "history", "ifconfig", "ip addr", "claude -h"),
+    *("claude --help", "node -v", "node --version", "python --version", "python3 --version"),
 )
-_SAFE_WITH_GLOBS = frozenset(
-    ["ls", "cat", "head", "tail", "wc", "stat", "du", "diff", "echo", "grep", "egrep", "fgrep"]
-)
-_AFTER_XARGS = frozenset(["echo", "printf", "wc", "grep", "head", "tail"])
+_SEARCHES = ("grep", "egrep", "fgrep", "rg")
+_CHECKSUMS = ("md5sum", "sha1sum", "sha256sum")
+_SAFE_WITH_GLOBS = _WITH_ANY_ARGUMENTS | {"grep", "egrep", "fgrep", *_CHECKSUMS}
+_MAY_STAND_ALONE = ("--merged", "--no-merged", "--contains", "--color", "--short")
+_AFTER_XARGS = re.compile(r"(?:-[0rtx] |-[InPLd] \S+ )*(?:echo|printf|wc|grep|head|tail)(?: |$)")
 
+_SEARCH = """
+    -e= -f= -A= -B= -C= -m= -i -v -w -c -l -n -o -q -a -F -H -L --regexp= --ignore-case --count
+    --invert-match --word-regexp --fixed-strings --files-with-matches --files-without-match --quiet
+    --line-number --only-matching --text --color= --max-count= --context= --after-context=
+    --before-context=
+"""
+_GREP = _usage(
+    _SEARCH,
+    "-r -R -E -G -P -x -b -h -s -z -I -T -U -Z --include= --exclude= --exclude-dir= --recursive",
+    "--extended-regexp --perl-regexp --line-regexp --no-filename --with-filename --no-messages",
+    "--line-buffered --null --colour= --binary-files=",
+)
 _SUMMARY = "--stat --numstat --shortstat --name-only --name-status --color --no-color"
-_PATCH = "-p --patch --no-patch --no-ext-diff -s --word-diff --color-words --diff-filter="
+_PATCH = "-p --patch --no-patch --no-ext-diff -s --diff-filter="
 _HISTORY = """
     --oneline --graph --decorate --no-decorate --date= --relative-date --all --branches --tags
     --remotes --since= --after= --until= --before= --max-count= -n= --author= --committer= --grep=
@@ -117,23 +65,50 @@ _WALK = """
 """
 _LISTING = "-l --list --contains= --no-contains= --merged= --no-merged= --points-at= --sort= -i"
 _USAGES = {
+    **dict.fromkeys(("grep", "egrep", "fgrep"), _GREP),
+    **dict.fromkeys(_CHECKSUMS, _usage("-b -t -c --check --tag --quiet --status")),
+    "rg": _usage(
+        _SEARCH,
+        "-g= -t= -T= -d= -S -u --glob= --type= --type-not= --type-list --smart-case --hidden",
+        "--no-ignore --heading --no-heading --column --json --stats --max-depth= --follow",
+    ),
+    "sort": _usage(
+        "-b -d -f -g -h -i -M -n -r -R -s -u -V -z -c -k= -t= --key= --field-separator= --reverse",
+        "--unique --numeric-sort --human-numeric-sort --version-sort --ignore-case --stable",
+    ),
+    "tree": _usage(
+        "-a -d -f -F -i -h -s -p -t -r -C -n -J -L= -I= -P= --dirsfirst --gitignore --noreport",
+        "--prune --du --charset= --filelimit=",
+    ),
+    "fd": _usage("-H -I -i -s -g -a -F -p -e= -t= -d= -E= --hidden --type= --extension="),
+    "file": _usage("-b -i -L -h -k -z --brief --mime --mime-type --mime-encoding"),
+    "base64": _usage("-d -D -i -w= --decode --wrap="),
+    "date": _usage("-u -I -R -d= -r= --utc --date= --iso-8601= --rfc-3339="),
+    "ps": _usage("-e -A -a -d -f -F -l -j -w -x -H -p= -u= -U= -C= --forest --sort= --pid="),
+    "pgrep": _usage("-a -c -f -i -l -n -o -v -x -u= -P="),
+    "lsof": _usage("-a -i -n -l -t -P -T -C -U -p= -c= -u= -d="),
+    "netstat": _usage("-a -l -n -r -s -i -v -f="),
+    "ss": _usage("-a -l -n -p -s -t -u -x -4 -6"),
+    "man": _usage("-a -f -k -w"),
+    "tput": _usage("-T="),
+    "hostname": _usage("-f -s -d -i -I", takes_operands=False),
     "git status": _usage(
-        "-s --short -b --branch --porcelain --long -v --verbose -u --untracked-files --ignored",
+        "-s --short -b --branch --porcelain --long -v --verbose --untracked-files= --ignored",
         "--ignore-submodules --column --no-column --renames --no-renames",
     ),
     "git diff": _usage(
         _SUMMARY,
         _PATCH,
-        "--cached --staged --check --summary --dirstat --exit-code --quiet --no-index --relative",
-        "-w -b --ignore-all-space --ignore-space-change --ignore-blank-lines --ignore-space-at-eol",
-        "-M -C -R -u -S= -G= --find-renames --no-renames --patience --histogram --minimal",
+        "--cached --staged --check --summary --dirstat --exit-code --quiet --no-index --word-diff",
+        "--ignore-all-space --ignore-space-change --ignore-blank-lines --ignore-space-at-eol",
+        "-M -C -R -u -S= -G= --find-renames --no-renames --patience --histogram --minimal --color-words",
     ),
-    "git log": _usage(_SUMMARY, _PATCH, _HISTORY, _WALK, "--follow --source -S= -G="),
+    "git log": _usage(_SUMMARY, _PATCH, _HISTORY, _WALK, "--follow --no-walk -S= -G="),
     "git show": _usage(
         _SUMMARY,
         _PATCH,
         "--oneline --graph --decorate --date= --abbrev-commit --pretty= --format= --first-parent",
-        "--raw -m --quiet",
+        "--raw -m --quiet --word-diff --color-words",
     ),
     "git shortlog": _usage(_HISTORY, "-s -n -e --summary --numbered --email --no-merges --format="),
     "git reflog": _usage(_HISTORY),
@@ -145,7 +120,7 @@ _USAGES = {
     ),
     "git describe": _usage("--tags --always --long --dirty --abbrev= --match= --exact-match"),
     "git rev-parse": _usage(
-        "--verify --short --abbrev-ref --symbolic --symbolic-full-name --show-toplevel --git-dir",
+        "--verify --short= --abbrev-ref --symbolic --symbolic-full-name --show-toplevel --git-dir",
         "--show-prefix --show-cdup --git-common-dir --is-inside-work-tree --is-bare-repository",
     ),
     "git merge-base": _usage("--is-ancestor --fork-point --octopus --independent --all"),
@@ -163,7 +138,6 @@ _USAGES = {
     ),
     "git tag": _usage(_LISTING, "-n --format=", takes_operands=False),
     "git remote": _usage("-v --verbose", takes_operands=False),
-    "git remote show": _usage("-n"),
     "git stash list": _usage(_HISTORY),
     "git stash show": _usage(_SUMMARY, _PATCH),
     "git worktree list": _usage("--porcelain -v --verbose"),
@@ -175,32 +149,34 @@ _USAGES = {
 }
 
 _PRINTED_LINES = r"(?:\d+(?:,\d+)?)?p"
-_SUBSTITUTION = r"s/(?:[^/\\\n;]|\\.)*/(?:[^/\\\n;]|\\.)*/[gpiImM1-9]*"
+_SUBSTITUTION = r"s/[^/\n;$]*/[^/\n;$]*/[gpiImM1-9]*"
+# In an argument of a program whose options are checked.
+_SUSPECT = re.compile(r"[$\0]|\{[^{}]*(?:,|\.\.)")
+# Operands that make such a program change something.
+_CHANGING = {"git reflog": r"expire|delete", "date": r"\d+", "ps": r"[a-zA-Z]*e[a-zA-Z]*"}
 
 
 def is_read_only(words: Sequence[Word]) -> bool:
     program, *arguments = texts = [word.text for word in words]
-    if any(COMPUTED in each for each in arguments) and program != "echo":
-        return False
     if any(word.is_glob for word in words[1:]) and program not in _SAFE_WITH_GLOBS:
         return False
-    if program in _WITH_ANY_ARGUMENTS or " ".join(texts) in _WHOLE:
-        return True
+    if program in _WITH_ANY_ARGUMENTS:
+        return not any(re.match(r'"[^"]*\$[?$!#]', word.raw) for word in words)
     if program in _UNLESS:
         return not any(re.match(_UNLESS[program], each) for each in arguments)
     if program == "sed":
         return is_plain_sed(arguments, may_edit=False)
     if program == "xargs":
-        return next((each for each in arguments if each[:1] != "-"), "") in _AFTER_XARGS
-    for length in (3, 2):
-        if usage := _USAGES.get(" ".join(texts[:length])):
-            return _fits(usage, texts[length:])
-    return False
+        return bool(_AFTER_XARGS.match(" ".join(arguments)))
+    for length in (3, 2, 1):
+        if (name := " ".join(texts[:length])) in _USAGES:
+            return _fits(name, texts[length:])
+    return " ".join(texts) in _WHOLE
 
 
 def is_plain_sed(arguments: Sequence[str], may_edit: bool) -> bool:
     """The two uses that the client knows: printing numbered lines, and one substitution."""
-    options = {each for each in arguments if each.startswith("-")} - {"-E", "-r", "-e"}
+    options = {each for each in arguments if each.startswith("-")} - {"-E", "-r"}
     script, *files = [each for each in arguments if not each.startswith("-")] or [""]
     if options == {"-n"}:
         return all(re.fullmatch(_PRINTED_LINES, each.strip()) for each in script.split(";"))
@@ -209,21 +185,32 @@ def is_plain_sed(arguments: Sequence[str], may_edit: bool) -> bool:
     return options <= {"-i", "--in-place"} if may_edit else not options and not files
 
 
-def _fits(usage: Usage, arguments: Sequence[str]) -> bool:
-    takes_operands = usage.takes_operands or not {"-l", "--list"}.isdisjoint(arguments)
+def _fits(command: str, arguments: Sequence[str]) -> bool:
+    is_search = command in _SEARCHES
+    if any(_SUSPECT.search(each) or (is_search and re.search("[`\n]", each)) for each in arguments):
+        return False
+    options, takes_operands = _USAGES[command]
+    takes_operands = takes_operands or not {"-l", "--list"}.isdisjoint(arguments)
     rest = iter(arguments)
     for argument in rest:
         name, equals, _ = argument.partition("=")
         if argument == "--":
             break
         if not argument.startswith("-"):
-            if not takes_operands:
+            if not takes_operands or re.fullmatch(_CHANGING.get(command, "(?!)"), argument):
                 return False
-        elif name in usage.options or re.fullmatch(r"-\d+", name):
-            continue
-        elif f"{name}=" in usage.options:
-            if not equals:
-                next(rest, None)
-        elif not all(f"-{letter}" in usage.options for letter in name[1:]):
+        elif f"{name}=" in options:
+            if not equals and next(rest, None) is None and name not in _MAY_STAND_ALONE:
+                return False
+        elif not (argument in options or _is_short_form(command, argument, options)):
             return False
     return True
+
+
+def _is_short_form(command: str, argument: str, options: frozenset[str]) -> bool:
+    """Git's `-5`, a search's `-A3`, or letters run together. No other value may be attached."""
+    if argument[1:].isdigit():
+        return command.startswith("git ")
+    if argument[2:].isdigit():
+        return command in _SEARCHES and f"{argument[:2]}=" in options
+    return all(f"-{letter}" in options for letter in argument[1:])

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from curt.actions.request import Request
 from curt.errors import PolicyError
@@ -11,10 +12,10 @@ from curt.model.events import PolicySource
 from curt.policy.engine import Engine, Opinion, Tags
 from curt.policy.file import ClientRules, uncertainty_about
 from curt.policy.native.claude.calls import deciding_field, rulings_on
-from curt.policy.native.claude.permissions import Permissions, pooled
+from curt.policy.native.claude.permissions import UNTRUSTED, USER, Permissions, pooled
 from curt.policy.native.claude.rulings import Ruling, deciding
 from curt.policy.verdict import Objection, Rule
-from curt.support.codec import read_text
+from curt.support.codec import object_of, parse_json, read_text
 
 KIND = "claude-settings"
 
@@ -33,19 +34,31 @@ def is_settings(text: str) -> bool:
 
 def settings_in_force(root: str, environment: Mapping[str, str]) -> list[PolicySource]:
     """The user's, the project's, the local and the managed file, where they exist."""
-    folder = environment.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-    user = os.path.join(folder, "settings.json")
-    paths = [
-        user,
-        os.path.join(root, ".claude", "settings.json"),
-        os.path.join(root, ".claude", "settings.local.json"),
-        os.path.join(_MANAGED_FOLDER, "managed-settings.json"),
-    ]
+    moved = environment.get("CLAUDE_CONFIG_DIR")
+    home = os.path.expanduser("~")
+    is_refused = _is_untrusted(root, os.path.join(moved or home, ".claude.json"))
+    scopes = {
+        os.path.join(root, ".claude", "settings.json"): (UNTRUSTED,) if is_refused else (),
+        os.path.join(root, ".claude", "settings.local.json"): (),
+        os.path.join(moved or os.path.join(home, ".claude"), "settings.json"): (USER,),
+        os.path.join(_MANAGED_FOLDER, "managed-settings.json"): (),
+    }
     return [
-        PolicySource(path, KIND, read_text(path), scopes=("user",) if path == user else ())
-        for path in dict.fromkeys(paths)
+        PolicySource(path, KIND, read_text(path), own)
+        for path, own in scopes.items()
         if os.path.isfile(path)
     ]
+
+
+def _is_untrusted(root: str, state_file: str) -> bool:
+    """Only if the client has noted so. Trust in a folder holds for all below it."""
+    try:
+        projects = object_of(object_of(parse_json(Path(state_file).read_bytes())).get("projects"))
+    except (OSError, ValueError):
+        return False
+    folders = map(str, [Path(root), *Path(root).parents])
+    answers = [object_of(projects.get(each)).get("hasTrustDialogAccepted") for each in folders]
+    return answers[0] is False and not any(answers)
 
 
 class ClaudeSettings(ClientRules):

@@ -3,72 +3,28 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from curt.policy.native.claude.tables import names
 from curt.policy.native.claude import wrappers
 from curt.policy.native.claude.entries import Answer, Entry
-from curt.policy.native.claude.files import Files
+from curt.policy.native.claude.files import Files, folder_of
 from curt.policy.native.claude.operands import file_operands, writes_files
 from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.read_only import is_plain_sed, is_read_only
 from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
-from curt.policy.native.claude.syntax import COMPUTED, UNPARSED, Line, Part, Word, read_line
+from curt.policy.native.claude.syntax import COMPUTED, UNOBSERVED, UNPARSED, Line, Part, Word, read_line
 
 # They run a text or another command, so no prefix says what they do.
-_UNBOUNDED = frozenset(
-    [
-        "eval",
-        "source",
-        ".",
-        "exec",
-        "builtin",
-        "trap",
-        "alias",
-        "let",
-        "coproc",
-        "watch",
-        "setsid",
-        "flock",
-        "ionice",
-    ]
-)
-_FIND_ACTIONS = frozenset(
-    ["-exec", "-execdir", "-ok", "-okdir", "-delete", "-fprint", "-fprintf", "-fls"]
-)
-_ACCEPTED_EDITS = frozenset(["mkdir", "touch", "rm", "rmdir", "cp", "sed"])
-_WITH_SUBCOMMANDS = frozenset(
-    [
-        "git",
-        "gh",
-        "npm",
-        "npx",
-        "pnpm",
-        "yarn",
-        "bun",
-        "bunx",
-        "deno",
-        "cargo",
-        "go",
-        "uv",
-        "uvx",
-        "pip",
-        "pip3",
-        "poetry",
-        "docker",
-        "kubectl",
-        "helm",
-        "make",
-        "mise",
-        "just",
-        "brew",
-        "apt",
-        "apt-get",
-        "bundle",
-        "dotnet",
-        "terraform",
-        "swift",
-        "gradle",
-        "mvn",
-    ]
-)
+_UNBOUNDED = names("eval source . alias exec builtin trap let coproc watch setsid flock ionice")
+_FIND_ACTIONS = names("-exec -execdir -ok -okdir -delete -fprint -fprintf -fls")
+_RUNS_MORE = {
+    "awk": r'^-f|\bsystem\s*\(|(?<!\|)\|\s*(?:"[^"]*"\s*[;}]|getline)',
+    "jq": r"^-[a-zA-Z]*[fL]$|^--(?:from-file|rawfile|slurpfile|library-path)|\bsystem\s*\(",
+}
+_ACCEPTED_EDITS = names("mkdir touch rm rmdir cp")
+_WITH_SUBCOMMANDS = names("""
+    git gh npm npx pnpm yarn bun bunx deno cargo go uv uvx pip pip3 poetry docker kubectl helm
+    make mise just brew apt apt-get bundle dotnet terraform swift gradle mvn
+""")
 
 
 class Shell:
@@ -85,11 +41,10 @@ class Shell:
         if exact and exact.answer != "allow":
             return [by_entry(exact, command)]
         rulings = [self._command(part) for part in line.parts]
-        if line.obstacle:
-            rulings.append(_obstacle(line.obstacle, command))
+        rulings[:0] = [_obstacle(each, command) for each in line.obstacles]
         if exact:
             rulings = [each for each in rulings if each.entry] + [by_entry(exact, command)]
-        if not line.obstacle:
+        if line.shows_files:
             rulings += self._paths(line)
         # A wildcard across an operator counts only where the parts leave the call open.
         if any(each.answer != "allow" for each in rulings):
@@ -116,33 +71,41 @@ class Shell:
         entry = self._covering("allow", wrappers.spellings_for_allow(part))
         if entry and entry.is_exact:
             return by_entry(entry, part.text)
-        if obstacle := _unbounded(words):
+        if obstacle := _unbounded(words) or self._denied_inside(words):
             return _obstacle(obstacle, part.text)
         if entry:
             return by_entry(entry, part.text)
         shown, mode = brief(part.text), self._permissions.mode
         if not wrappers.has_unknown_variable(part):
-            if is_read_only(words):
+            if is_read_only(wrappers.unwrapped_for_reading(part)):
                 return Ruling("allow", Ground.BUILT_IN, f"`{shown}` is read-only.", "", part.text)
-            if mode == "acceptEdits" and words[0].text in _ACCEPTED_EDITS:
+            if mode == "acceptEdits" and _is_accepted_edit(part):
                 return Ruling("allow", Ground.MODE, f"{mode} allows `{shown}`.", mode, part.text)
         reason = f"No rule allows `{shown}`."
         return Ruling("ask", Ground.UNCOVERED, reason, prefix_of(part), part.text)
 
     def _paths(self, line: Line) -> Iterator[Ruling]:
         """After a `cd`, a path is tried from both folders."""
-        folders, moves = [self._cwd], 0
-        commands = [wrappers.unwrapped(part) for part in line.parts]
+        folders, moves, is_lost = [self._cwd], 0, False
+        commands = [wrappers.unwrapped_for_files(part) for part in line.parts]
         for words in commands:
             operands = file_operands(words)
             for word in operands:
                 yield from self._operand(words, word, folders)
             if words[0].text == "cd":
-                target = self._resolve(operands[0].text if operands else "~", folders[-1])
-                moves += target != folders[-1]
+                target = self._resolve(operands[0].text, folders[-1])
+                if target != folders[-1]:
+                    moves += 1
+                    is_lost = _is_relative(operands[0]) or not self._files.is_inside(target)
                 folders = list(dict.fromkeys([self._cwd, target]))
+            elif is_lost and any(map(_is_relative, operands)):
+                if self._permissions.specific("deny", "Read"):
+                    yield _obstacle("a read after `cd`, while a `Read` is denied", words[0].raw)
         for is_write, word in line.redirects:
-            yield from self._file(word, is_write, folders)
+            if word.is_glob or (is_write and word.raw.startswith("~")):
+                yield _obstacle("a redirection to a glob or to `~`", word.raw)
+            else:
+                yield from self._file(word, is_write, folders)
         if moves > 1:
             yield _obstacle("two `cd`s", "cd")
         elif moves and any(words[0].text == "git" for words in commands):
@@ -151,22 +114,40 @@ class Shell:
             yield _obstacle("`cd` with a write", "cd")
 
     def _operand(self, words: Sequence[Word], word: Word, folders: list[str]) -> Iterator[Ruling]:
-        is_write = writes_files(words)
-        if words[0].text in ("cp", "mv", "sed") and is_write:
+        program, is_write = words[0].text, writes_files(words)
+        if program in ("cp", "mv", "sed") and is_write:
             yield from (r for r in self._file(word, False, folders) if r.answer == "deny")
+        if program in ("rm", "rmdir"):
+            removed = self._resolve(word.text.removesuffix("*"), folders[-1])
+            if self._files.holds_a_working_folder(removed):
+                reason = f"`{program} {brief(word.raw)}` would remove a working folder."
+                yield Ruling("ask", Ground.PROTECTED, reason, part=removed)
         for ruling in self._file(word, is_write, folders):
             # The command's own rule covers what it writes in the project.
-            if ruling.answer != "allow" and ruling.ground is not Ground.EDIT:
+            is_covered = ruling.answer == "allow" or ruling.ground in (Ground.EDIT, Ground.MODE)
+            is_only_copied = program == "cp" and ruling.entry and word != words[-1]
+            if not is_covered and not is_only_copied:
                 yield ruling
 
     def _file(self, word: Word, is_write: bool, folders: list[str]) -> Iterator[Ruling]:
-        if COMPUTED in word.text:
+        path = folder_of(word.text)
+        if "$" in word.text or (is_write and COMPUTED in word.text):
             yield _obstacle("a computed path", word.raw)
-        elif is_write and (word.is_glob or word.raw.startswith("~")):
-            yield _obstacle("a write to a glob or to `~`", word.raw)
-        elif word.text != "/dev/null":
-            judge = self._files.write if is_write else self._files.read
-            yield from (judge(self._resolve(word.text, each), by_shell=True) for each in folders)
+        elif re.search(r"[^./]/\.\.(?:/|$)", word.text):
+            yield _obstacle("`..` after a folder's name", word.raw)
+        elif is_write and path != word.text:
+            yield _obstacle("a write to a glob", word.raw)
+        judge = self._files.write if is_write else self._files.read
+        path = path.replace(COMPUTED, "…")
+        yield from (judge(self._resolve(path, each), by_shell=True) for each in folders)
+
+    def _denied_inside(self, words: Sequence[Word]) -> str | None:
+        """In the script of a `bash -c` the client looks for a denied `rm`, and for no other."""
+        if len(words) > 2 and words[0].text in ("bash", "sh", "zsh") and words[1].text == "-c":
+            for part in read_line(words[2].text, self._files.site.home).parts:
+                if part.words[0].text == "rm" and self._covering("deny", [part.text]):
+                    return "a denied `rm` in a script"
+        return None
 
     def _resolve(self, path: str, folder: str) -> str:
         return self._files.site.resolve(path, folder)
@@ -179,8 +160,8 @@ def prefix_of(part: Part) -> str:
         program = " ".join([*(f"{each.partition('=')[0]}=…" for each in part.assignments), program])
     elif program in _WITH_SUBCOMMANDS and rest:
         has_group = program == "gh" or rest[0] in ("run", "compose")
-        names = [each for each in rest[1:2] if has_group and re.fullmatch(r"\w[\w:-]*", each)]
-        program = " ".join([program, rest[0], *names])
+        member = [each for each in rest[1:2] if has_group and re.fullmatch(r"\w[\w:-]*", each)]
+        program = " ".join([program, rest[0], *member])
     return brief(program)
 
 
@@ -195,12 +176,22 @@ def _unbounded(words: Sequence[Word]) -> str | None:
         return "`find` with an unquoted glob"
     if program in ("cp", "mv") and any(each.startswith("-") for each in arguments):
         return f"`{program}` with an option"
-    if program == "sed" and not is_plain_sed(arguments, may_edit=True):
-        return "a `sed` script"
+    if program in _RUNS_MORE and any(re.search(_RUNS_MORE[program], each) for each in arguments):
+        return f"`{program}` that runs or loads more"
     return None
 
 
+def _is_relative(path: Word) -> bool:
+    return not path.text.startswith(("/", "~"))
+
+
+def _is_accepted_edit(part: Part) -> bool:
+    program, *arguments = (word.text for word in part.words)
+    is_edit = program == "sed" and is_plain_sed(arguments, may_edit=True)
+    return not part.assignments and (is_edit or program in _ACCEPTED_EDITS)
+
+
 def _obstacle(name: str, text: str) -> Ruling:
-    doubt = "the client's own parser may read it" if name == UNPARSED else ""
+    doubt = f"the client may get past {name}" if name in (UNPARSED, UNOBSERVED) else ""
     reason = f"No prefix rule can allow {name}."
     return Ruling("ask", Ground.SYNTAX, reason, name, text, doubt=doubt)

@@ -1,18 +1,23 @@
 """A command line as the client reads it: simple commands, and the syntax that it gives up on."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from tree_sitter import Node
 
+from curt.policy.native.claude.tables import names
 from curt.support import grammars
 from curt.support.grammars import source
 from curt.support.limits import SHELL_NESTING
 
 COMPUTED = "\0"  # in a word, in place of text that only running it would give
 UNPARSED = "a syntax error"
+UNOBSERVED = "rare syntax"
+
+_SUBSHELL, _BACKGROUND, _SET_VARIABLE = "a subshell", "`&`", "a variable that the line sets"
+_PIPED = "`|` or `;` in a command substitution"
 
 # Checked on the raw text, so quotes do not hide them.
 _SUSPECT_TEXT = {
@@ -21,23 +26,18 @@ _SUSPECT_TEXT = {
         "[\u00a0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]"
     ),
     "an escaped space": re.compile(r"\\[ \t]|[^ \t\n\\]\\\n"),
+    "a word that starts with `=`": re.compile(r"(?:^|[\s;&|])=[a-zA-Z_]"),
 }
-_SEQUENCES = frozenset(
-    [
-        "program",
-        "list",
-        "pipeline",
-        "negated_command",
-        "if_statement",
-        "elif_clause",
-        "else_clause",
-        "while_statement",
-        "do_group",
-        "variable_assignments",
-    ]
-)
+_QUOTED = re.compile(r"""\\.|'[^']*'?|"(?:[^"\\]|\\.)*"?""", re.DOTALL)
+_QUOTE_IN_BRACES = re.compile(r"""\{[^{}'"]*['"]""")
+# The usual way to pass a commit message.
+_HEREDOC_AS_TEXT = re.compile(r"""(?s)\s*\$\(\s*cat\s*<<-?\s*['"](\w+)['"]\n.*\n[ \t]*\1\s*\)""")
+_SEQUENCES = names("""
+    program list pipeline negated_command if_statement elif_clause else_clause while_statement
+    do_group
+""")
 _UNREAD = {
-    "subshell": "a subshell",
+    "subshell": _SUBSHELL,
     "compound_statement": "a `{ }` group",
     "case_statement": "`case`",
     "function_definition": "a function",
@@ -47,32 +47,15 @@ _UNREAD = {
     "expansion": "a variable",
     "brace_expression": "a brace expansion",
     "ansi_c_string": "`$'...'`",
+    "variable_assignments": "several assignments",
     "array": "an array",
     "ERROR": UNPARSED,
 }
 _COMMANDS = ("command", "declaration_command", "unset_command")
 _STATEMENTS = _SEQUENCES | {*_COMMANDS, "redirected_statement", "for_statement"}
-_HARMLESS_VARIABLES = frozenset(
-    [
-        "PWD",
-        "OLDPWD",
-        "USER",
-        "LOGNAME",
-        "SHELL",
-        "PATH",
-        "HOSTNAME",
-        "UID",
-        "EUID",
-        "RANDOM",
-        "SECONDS",
-        "TMPDIR",
-        "?",
-        "$",
-        "!",
-        "#",
-        "0",
-    ]
-)
+_HARMLESS_VARIABLES = names("""
+    PWD OLDPWD USER LOGNAME SHELL PATH HOSTNAME UID EUID RANDOM SECONDS TMPDIR ? $ ! # 0
+""")
 
 
 class Word(NamedTuple):
@@ -95,11 +78,16 @@ class Part(NamedTuple):
 
 
 class Line(NamedTuple):
-    """`obstacle` names the first syntax that no prefix rule can allow."""
+    """`obstacles` name the syntax in it that no prefix rule can allow."""
 
     parts: tuple[Part, ...]
     redirects: tuple[Redirect, ...]
-    obstacle: str | None
+    obstacles: tuple[str, ...]
+
+    @property
+    def shows_files(self) -> bool:
+        """Past most obstacles, the client no longer looks at the files of any part."""
+        return {_SUBSHELL, _BACKGROUND, _SET_VARIABLE, _PIPED}.issuperset(self.obstacles)
 
 
 @lru_cache(maxsize=4096)
@@ -107,9 +95,15 @@ def read_line(command: str, home: str) -> Line:
     reader = _Reader(home)
     root = grammars.parse("bash", command)
     reader.statement(root, 0)
-    suspects = (name for name, pattern in _SUSPECT_TEXT.items() if pattern.search(command))
-    obstacle = UNPARSED if root.has_error else reader.obstacle or next(suspects, None)
-    return Line(tuple(reader.parts), tuple(reader.redirects), obstacle)
+    obstacles = [UNPARSED] if root.has_error else [*reader.obstacles, *_suspect_text(command)]
+    return Line(tuple(reader.parts), tuple(reader.redirects), tuple(dict.fromkeys(obstacles)))
+
+
+def _suspect_text(command: str) -> Iterator[str]:
+    yield from (name for name, pattern in _SUSPECT_TEXT.items() if pattern.search(command))
+    # Quotes are paired with no regard for heredocs, so a JSON body counts.
+    if "{" in command and _QUOTE_IN_BRACES.search(_QUOTED.sub("'", command)):
+        yield "a quote after an opening brace"
 
 
 class _Reader:
@@ -118,7 +112,7 @@ class _Reader:
     def __init__(self, home: str) -> None:
         self.parts: list[Part] = []
         self.redirects: list[Redirect] = []
-        self.obstacle: str | None = None
+        self.obstacles: list[str] = []
         self._variables = {"HOME": home or COMPUTED}
 
     def statement(self, node: Node, depth: int) -> None:
@@ -136,6 +130,8 @@ class _Reader:
         elif node.type == "variable_assignment":
             name, _, value = self._assignment(node, depth).partition("=")
             self._variables[name] = value
+            if name in ("PATH", "IFS"):
+                self._give_up(f"a change of {name}")
         elif node.type == "for_statement":
             self._loop(node, depth)
         elif node.type == "test_command":
@@ -151,14 +147,14 @@ class _Reader:
             if child.type == "list":  # a long `&&` chain is a deep tree
                 pending += child.children[::-1]
             elif child.type == "&":
-                self._give_up("`&`")
+                self._give_up(_BACKGROUND)
             elif child.is_named:
                 self.statement(child, depth + 1)
 
     def _loop(self, node: Node, depth: int) -> None:
         for value in node.children_by_field_name("value"):
-            self._word(value, depth)
-        self._variables[source(node.child_by_field_name("variable"))] = COMPUTED
+            self._value(value, depth)
+        self._variables.pop(source(node.child_by_field_name("variable")), None)
         for body in node.children_by_field_name("body"):
             self.statement(body, depth + 1)
 
@@ -178,14 +174,20 @@ class _Reader:
                 self._assignment(child, depth)
                 assignments.append(source(child))
         text = source(node) if len(kept) == node.child_count else " ".join(kept)
+        if words and words[0].text in ("export", "printf"):
+            if any(COMPUTED in each.text for each in words):
+                self._give_up(f"a computed `{words[0].text}`")
         if words:
             self.parts.append(Part(tuple(words), tuple(assignments), text))
 
     def _assignment(self, node: Node, depth: int) -> str:
         name, value = source(node.child_by_field_name("name")), node.child_by_field_name("value")
-        if value and value.type == "command_substitution":
-            return f"{name}={self._substitution(value, depth)}"
-        return f"{name}={self._text(value, depth, may_be_computed=True) if value else ''}"
+        return f"{name}={self._value(value, depth) if value else ''}"
+
+    def _value(self, node: Node, depth: int) -> str:
+        if node.type == "command_substitution":
+            return self._substitution(node, depth)
+        return self._text(node, depth, may_be_computed=True)
 
     def _redirect(self, node: Node, depth: int) -> None:
         if node.type == "heredoc_redirect":
@@ -209,12 +211,13 @@ class _Reader:
             elif child.type == "heredoc_body":
                 self._look_inside(child, depth)
             elif child.type == "file_redirect":
-                self._redirect(child, depth)
+                self._give_up("a redirection after a heredoc's delimiter")
+                self._look_inside(child, depth)
             elif child.type not in ("heredoc_end", "file_descriptor"):
                 self._give_up("a command on the line that opens a heredoc")
                 self.statement(child, depth + 1)
 
-    def _operands(self, test: Node, depth: int) -> Iterable[Word]:
+    def _operands(self, test: Node, depth: int) -> Iterator[Word]:
         pending = test.named_children[::-1]
         while pending:
             node = pending.pop()
@@ -231,6 +234,8 @@ class _Reader:
         bare = "".join(source(each) for each in pieces if each.type in ("word", "number"))
         if "{" in bare and re.search(r"\{[^{}]*(?:,|\.\.)[^{}]*\}", bare):
             self._give_up("a brace expansion")
+        if text.startswith("-") and COMPUTED in text:
+            self._give_up("a computed option")
         if "\n" in text and re.search(r"\n[ \t]*#", text):
             self._give_up("a quoted line that starts with `#`")
         return Word(text, raw, bool(re.search(r"(?<!\\)[*?\[]", bare)))
@@ -244,7 +249,7 @@ class _Reader:
         if kind == "concatenation":
             return "".join(self._text(each, depth, may_be_computed) for each in node.children)
         if kind == "simple_expansion":
-            return self._variable(raw[1:], may_be_computed)
+            return self._variable(raw[1:], may_be_computed=False)
         if kind == "arithmetic_expansion" and not re.search(r"[A-Za-z_$`]", raw[1:]):
             return raw
         if kind in _UNREAD or node.named_child_count:
@@ -253,7 +258,7 @@ class _Reader:
         return re.sub(r"\\(.)", r"\1", raw) if "\\" in raw else raw
 
     def _string(self, node: Node, depth: int, may_be_computed: bool) -> str:
-        """Text in double quotes may hold what is computed, as long as it holds something else."""
+        """Text in double quotes may hold what is computed, beside two other characters."""
         raw, text, position = node.text or b"", "", 1
         for child in node.named_children:
             if child.type == "string_content":
@@ -269,13 +274,15 @@ class _Reader:
             else:
                 text += self._text(child, depth)
         text += _unescaped(raw[position:-1])
-        if text and not text.strip(COMPUTED) and not may_be_computed:
-            self._give_up(_UNREAD.get(node.named_children[0].type, "a variable"))
+        if COMPUTED in text and len(text.replace(COMPUTED, "")) < 2 and not may_be_computed:
+            self._give_up("a command substitution" if b"$(" in raw else "a variable")
         return text
 
     def _substitution(self, node: Node, depth: int) -> str:
-        if re.fullmatch(r"(?s)\s*\$\(\s*cat\s*<<-?\s*'(\w+)'\n.*\n\s*\1\s*\)", source(node)):
-            return "text"  # the usual way to pass a commit message
+        if _HEREDOC_AS_TEXT.fullmatch(source(node)):
+            return "text"
+        if node.named_child_count > 1 or any(each.type == "pipeline" for each in node.children):
+            self._give_up(_PIPED)
         for child in node.named_children:
             self.statement(child, depth + 1)
         return COMPUTED
@@ -286,10 +293,12 @@ class _Reader:
         is_one_word = value and not re.search(r"[\0\s*?\[]", value)
         if not is_known or not (may_be_computed or is_one_word):
             self._give_up("a variable")
+        elif name != "HOME" and COMPUTED not in value:
+            self._give_up(_SET_VARIABLE)
         return value if len(value) < 4096 else COMPUTED  # `A=$A$A` doubles it
 
     def _unread(self, node: Node, depth: int) -> None:
-        self._give_up(_UNREAD.get(node.type, node.type.replace("_", " ")))
+        self._give_up(_UNREAD.get(node.type, UNOBSERVED))
         self._look_inside(node, depth)
 
     def _look_inside(self, node: Node, depth: int) -> None:
@@ -302,7 +311,7 @@ class _Reader:
                 pending += child.named_children[::-1]
 
     def _give_up(self, obstacle: str) -> None:
-        self.obstacle = self.obstacle or obstacle
+        self.obstacles.append(obstacle)
 
 
 def _unescaped(quoted: bytes) -> str:

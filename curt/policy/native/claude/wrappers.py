@@ -3,47 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from curt.policy.native.claude.tables import names
 from curt.policy.native.claude.syntax import Part, Word
 from curt.support.limits import SHELL_NESTING
 
-_KNOWN_VARIABLES = frozenset(
-    [
-        "NODE_ENV",
-        "CI",
-        "LANG",
-        "LANGUAGE",
-        "LC_ALL",
-        "LC_CTYPE",
-        "LC_TIME",
-        "CHARSET",
-        "TZ",
-        "TERM",
-        "COLORTERM",
-        "COLUMNS",
-        "LINES",
-        "NO_COLOR",
-        "FORCE_COLOR",
-        "RUST_LOG",
-        "RUST_BACKTRACE",
-        "GOOS",
-        "GOARCH",
-        "GO111MODULE",
-        "GOEXPERIMENT",
-        "CGO_ENABLED",
-        "PYTHONUNBUFFERED",
-        "PYTHONDONTWRITEBYTECODE",
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
-        "PYTEST_DEBUG",
-        "LS_COLORS",
-        "LSCOLORS",
-        "GREP_COLOR",
-        "GREP_COLORS",
-        "GCC_COLORS",
-        "TIME_STYLE",
-        "BLOCK_SIZE",
-        "BLOCKSIZE",
-    ]
-)
+_KNOWN_VARIABLES = names("""
+    NODE_ENV CI LANG LANGUAGE LC_ALL LC_CTYPE LC_TIME CHARSET TZ TERM COLORTERM COLUMNS LINES
+    NO_COLOR FORCE_COLOR RUST_LOG RUST_BACKTRACE GOOS GOARCH GO111MODULE GOEXPERIMENT
+    CGO_ENABLED PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTEST_DISABLE_PLUGIN_AUTOLOAD
+    PYTEST_DEBUG LS_COLORS LSCOLORS GREP_COLOR GREP_COLORS GCC_COLORS TIME_STYLE BLOCK_SIZE
+    BLOCKSIZE
+""")
 # Each wrapper, and its options that take a value.
 _SEEN_BY_ALL = {
     "timeout": ("-s", "-k", "--signal", "--kill-after"),
@@ -53,9 +23,10 @@ _SEEN_BY_ALL = {
     "time": (),
     "command": (),
 }
+_BEFORE_READ_ONLY = {name: _SEEN_BY_ALL[name] for name in ("timeout", "command")}
+_BEFORE_FILES = {**_SEEN_BY_ALL, "env": ("-u", "-C")}
 _SEEN_BY_DENY = {
-    **_SEEN_BY_ALL,
-    "env": ("-u", "-C"),
+    **_BEFORE_FILES,
     "sudo": ("-u", "-g"),
     "xargs": ("-n", "-I", "-P", "-L", "-d"),
     "watch": ("-n",),
@@ -70,6 +41,14 @@ def unwrapped(part: Part) -> tuple[Word, ...]:
     return [*_layers(part.words, _SEEN_BY_ALL)][-1]
 
 
+def unwrapped_for_reading(part: Part) -> tuple[Word, ...]:
+    return [*_layers(part.words, _BEFORE_READ_ONLY)][-1]
+
+
+def unwrapped_for_files(part: Part) -> tuple[Word, ...]:
+    return [*_layers(part.words, _BEFORE_FILES)][-1]
+
+
 def has_unknown_variable(part: Part) -> bool:
     found = (re.fullmatch(r"(\w+)=[\w./:-]+", each) for each in part.assignments)
     return not all(each and each[1] in _KNOWN_VARIABLES for each in found)
@@ -82,7 +61,7 @@ def spellings_for_allow(part: Part) -> list[str]:
     if words[0].text == "xargs" and words[1:]:
         return [_written(words), _written(words[1:])]
     is_plain = words == part.words and not part.assignments and words[0].raw == words[0].text
-    return [part.text if is_plain and "\n" not in part.text else _written(words)]
+    return [part.text] if is_plain and "\n" not in part.text else [_written(words), part.text]
 
 
 def spellings_for_deny(part: Part) -> list[str]:
