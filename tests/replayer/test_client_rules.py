@@ -53,6 +53,10 @@ def test_a_change_is_put_down_to_the_allow_rule(cli):
     assert shifts("old.json", "new.json")["allow Bash(npm test *)"] == (0, 3)
 
 
+def test_they_are_compared_only_on_history(cli):
+    assert "curt replay" in cli.error("check", "new.json", "--against", "old.json")
+
+
 def test_a_page_lists_few_prompts(cli):
     session_of(*(bash(f"make t{n}") for n in range(40)), id="long")
     page = cli("replay", "--rules", "old.json", "--format", "html").stdout
@@ -110,7 +114,6 @@ def test_protect_curt_has_a_say_only_beside_curts_own_rules():
 def test_curt_does_not_enforce_them(name, cli, project):
     assert "only replays" in cli.error("init", "--rules", name)
     assert not (project / ".claude").exists()
-    assert "only replays" in cli.error("run", "codex", "Go.", "--rules", name)
+    assert "only replays" in cli("run", "codex", "Go.", "--rules", name, status=1).stderr
     reply = hook(pre("ls", "live"), name)
-    assert "only replays" in reply.stdout + reply.stderr
-    assert decision(reply) == "deny" or reply.status == 2
+    assert decision(reply) == "deny" and "only replays" in reply.stdout

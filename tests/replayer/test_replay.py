@@ -49,6 +49,8 @@ def test_the_json(cli):
             "because": None,
             "unsure": None,
             "rewritten": None,
+            "cause": "require-test-before-push",
+            "was_cause": None,
         }
     ]
     assert [(r["rule"], r["at"], r["matched"], r["denied"]) for r in report["rules"]] == [
@@ -178,6 +180,13 @@ def test_the_samples_tell_their_story(rules, denied):
     for name, numbers in denied.items():
         report = curt.replay([curt.read(SAMPLES / f"{name}.curt")], loaded)
         assert [call.n for call in report.calls if call.now == "deny"] == numbers
+
+
+def test_the_sample_policy_passes_its_checks(cli):
+    cli("check", SAMPLES / "strict.pr")
+    assert cli.json("check", SAMPLES / "team.pr", "--test", SAMPLES / "team.test")["passed"] > 10
+    table = cli("replay", SAMPLES / "hasty.curt", "--rules", SAMPLES / "team.pr").stdout
+    assert "block force-push" in table and "destructive-cloud" not in table
 
 
 def test_markdown_renders_recorded_text_as_text(cli):

@@ -3,6 +3,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from curt.policy.file import is_built_in
 from curt.replayer.replay import Replay, ReplayedCall, RuleChange, RuleTally
 from curt.report import prompts, verdicts
 from curt.report.wording import count, short_ids
@@ -21,6 +22,8 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
         yield from wrap(Text(others), 0)
     if report.changes:
         yield from (Text(), *_changes(report.changes))
+    if untested := verdicts.untested(report):
+        yield from wrap(Text(untested, "yellow"), 0)
     if report.prompts and report.prompts.causes:
         yield from (Text(), *_causes(prompts.table(report.prompts)))
     if (summary.sessions > 1 or report.prompts) and not all_calls:
@@ -60,8 +63,6 @@ def _changes(changes: Sequence[RuleChange]) -> Iterator[Text]:
         for words, text in verdicts.origins(each):
             rows.append(["", line(f"  {words} {text}", "dim"), "", ""])
     yield from table(["Change", "Rule", "At", "In these sessions"], rows)
-    if untested := verdicts.untested(changes):
-        yield from wrap(Text(untested, "yellow"), 0)
 
 
 def _one_by_one(calls: Sequence[ReplayedCall], name_sessions: bool) -> Iterator[Text]:
@@ -116,6 +117,10 @@ def _examples(
 
 
 def _tallies(rules: Sequence[RuleTally]) -> Iterator[Text]:
+    # Under a policy of one's own, the built-in rules that had no say would bury the rest.
+    idle = [rule for rule in rules if not rule.matched and is_built_in(rule.at.rpartition(":")[0])]
+    if len(idle) < 2 or all(is_built_in(rule.at.rpartition(":")[0]) for rule in rules):
+        idle = []
     fields = ["matched", "denied"]
     optional = ("asked", "warned", "allowed")
     fields += [name for name in optional if any(getattr(rule, name) for rule in rules)]
@@ -127,6 +132,9 @@ def _tallies(rules: Sequence[RuleTally]) -> Iterator[Text]:
             Text("" if rule.matched else "never matched", "yellow"),
         ]
         for rule in rules
+        if rule not in idle
     ]
     headers = ["Rule", "At", *map(str.capitalize, fields), ""]
-    return table(headers, rows, right=range(2, 2 + len(fields)))
+    yield from table(headers, rows, right=range(2, 2 + len(fields)))
+    if idle:
+        yield Text(f"{len(idle):,} more built-in rules never matched.", "dim")
