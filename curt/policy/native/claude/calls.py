@@ -92,7 +92,9 @@ def _by_name(permissions: Permissions, tool: str, name: str) -> Ruling:
     doubt = ""
     if tool not in _ASK_WITHOUT_A_RULE and not tool.startswith("mcp__"):
         doubt = f"the client was never observed with {subject}"
-    return Ruling("ask", Ground.UNCOVERED, f"No rule allows `{subject}`.", subject, name, None, doubt)
+    return Ruling(
+        "ask", Ground.UNCOVERED, f"No rule allows `{subject}`.", subject, name, None, doubt
+    )
 
 
 def _is_named(entry: Entry, name: str) -> bool:

@@ -22,7 +22,9 @@ _PIPED = "`|` or `;` in a command substitution"
 # Checked on the raw text, so quotes do not hide them.
 _SUSPECT_TEXT = {
     "a control character": re.compile(r"[\x00-\x08\x0b-\x1f\x7f]"),
-    "an unusual space": re.compile("[\u00a0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]"),
+    "an unusual space": re.compile(
+        "[\u00a0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]"
+    ),
     "an escaped space": re.compile(r"\\[ \t]|[^ \t\n\\]\\\n"),
     "a word that starts with `=`": re.compile(r"(?:^|[\s;&|])=[a-zA-Z_]"),
 }
