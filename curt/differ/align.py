@@ -1,13 +1,19 @@
-"""Pair up the items of two sequences, first by exact keys and then by looser ones."""
+"""Pair up the items of two sequences, by exact keys, then by looser ones, then by likeness."""
 
-from bisect import bisect
-from collections.abc import Hashable, Iterator, Sequence
+from bisect import bisect, insort
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq, MatchingBlock
 
 Pair = tuple[int, int]
+Likeness = Callable[[int, int], float]  # of a position on each side: 0 if they must not be paired
+
+_in_a = itemgetter(0)
+_in_b = itemgetter(1)
+_REACH = 12  # how many unpaired items on either hand are tried for likeness
 
 
 class Item(NamedTuple):
@@ -17,13 +23,15 @@ class Item(NamedTuple):
     batch: int
 
 
-def align(a: Sequence[Item], b: Sequence[Item]) -> dict[int, int]:
+def align(a: Sequence[Item], b: Sequence[Item], likeness: Likeness | None = None) -> dict[int, int]:
     """For each position in `a` that has a partner, the partner's position in `b`."""
     alignment = _Alignment(a, b)
     alignment.pair_batches()
     for level in range(len(a[0].keys) if a else 0):
         alignment.pair_in_order(level)
         alignment.pair_moved(level)
+    if likeness:
+        alignment.pair_alike(likeness)
     return alignment.partners
 
 
@@ -84,14 +92,47 @@ class _Alignment:
             gap = bisect(anchors_a, i)
             nearest = bisect(candidates, anchors_b[gap - 1] if gap else -1)
             for j in candidates[max(nearest - 1, 0) : nearest + 1]:
-                crossed = (self._anchors[at] for at in range(*sorted((gap, bisect(anchors_b, j)))))
-                if all(
-                    self._a[x].batch == item.batch or self._b[y].batch == self._b[j].batch
-                    for x, y in crossed
-                ):
+                if self._may_cross(i, j, self._gaps(i, j)):
                     self.partners[i] = j
                     candidates.remove(j)
                     break
+
+    def pair_alike(self, likeness: Likeness) -> None:
+        """Pair what is left, the most alike first, as far as that keeps their order."""
+        taken = set(self.partners.values())
+        free = [j for j in range(len(self._b)) if j not in taken]
+        scored = []
+        for i in (i for i in range(len(self._a)) if i not in self.partners):
+            gap = bisect(self._anchors, i, key=_in_a)
+            x, y = self._anchors[gap - 1] if gap else (-1, -1)
+            expected = y + i - x
+            if gap < len(self._anchors):
+                expected = min(expected, self._anchors[gap][1])
+            middle = bisect(free, expected)
+            for j in free[max(middle - _REACH, 0) : middle + _REACH]:
+                if score := likeness(i, j):
+                    scored.append((-score, abs(j - expected), i, j))
+        for _, _, i, j in sorted(scored):
+            if i in self.partners or j in taken:
+                continue
+            gaps = self._gaps(i, j)
+            if self._may_cross(i, j, gaps):
+                self.partners[i] = j
+                taken.add(j)
+                if gaps[0] == gaps[1]:
+                    insort(self._anchors, (i, j))
+
+    def _gaps(self, i: int, j: int) -> Pair:
+        """How many anchors come before each of the two."""
+        return bisect(self._anchors, i, key=_in_a), bisect(self._anchors, j, key=_in_b)
+
+    def _may_cross(self, i: int, j: int, gaps: Pair) -> bool:
+        """Whether each anchor that this pair would cross shares a batch with it."""
+        crossed = (self._anchors[at] for at in range(*sorted(gaps)))
+        return all(
+            self._a[x].batch == self._a[i].batch or self._b[y].batch == self._b[j].batch
+            for x, y in crossed
+        )
 
 
 def _batches(items: Sequence[Item]) -> tuple[list[tuple[int, ...]], list[list[int]]]:

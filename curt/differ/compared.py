@@ -46,9 +46,7 @@ def _reduce(
         facts["output"] = normalise(call.output)
     target = normalise(call.target_in(lambda path: normalise(path).removeprefix(f"{PROJECT}/")))
     request = call.tool, canonical_json(facts["input"])
-    # The last key but one pairs `git push` with `git push -f` before it does with `make`.
-    start = call.tool, *target.split(maxsplit=2)[:2]
-    keys = canonical_json(facts), request, (call.tool, target), start, call.tool
+    keys = canonical_json(facts), request, (call.tool, target)
     return ComparedCall(call, target, facts, Item(keys, batch))
 
 

@@ -1,4 +1,4 @@
-"""`curt diff`: how the calls of two sessions differ.
+"""`curt diff`: how the results and the calls of two sessions differ.
 
 Ids, times, the checkout's path and the order of calls that ran side by side do not count.
 """
@@ -10,10 +10,18 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from curt.differ.compared import ComparedCall, comparable
-from curt.differ.files import FileChange, file_changes
+from curt.differ.files import EditChange, FileChange, compare_files
 from curt.differ.pairing import pair_calls
-from curt.model.session import Session
+from curt.model.events import Outcome
+from curt.model.prices import Cost, session_cost
+from curt.model.session import RecordedCall, Session
+from curt.results.commits import Commit, commits_of
+from curt.results.denials import Denial, denials_in
+from curt.results.judged import JudgedSession
+from curt.results.testing import Testing, testing_of
 from curt.support.codec import Json, canonical_json
+
+_ERROR_CHARS = 300
 
 
 class FieldChange(Struct):
@@ -24,7 +32,10 @@ class FieldChange(Struct):
 
 
 class Change(Struct):
-    """A call that differs. `a` and `b` are call numbers; `fields` has keys like `input.command`."""
+    """A call that differs. `a` and `b` are call numbers; `fields` has keys like `input.command`.
+
+    A side that has the call has its outcome and, if it failed or was refused, the error's two ends.
+    """
 
     kind: Literal["changed", "added", "removed"]
     a: int | None
@@ -32,6 +43,10 @@ class Change(Struct):
     tool: str
     target: str
     fields: dict[str, FieldChange] = {}
+    outcome_a: Outcome | None = None
+    outcome_b: Outcome | None = None
+    error_a: str | None = None
+    error_b: str | None = None
 
 
 class DiffSummary(Struct):
@@ -42,7 +57,7 @@ class DiffSummary(Struct):
 
 
 class Side(Struct):
-    """One session's totals. Tokens are None if none were recorded.
+    """One session's totals and results. Tokens are None if none were recorded.
 
     `parts_at` is its first call from where the sessions first differ, or None if there is none.
     """
@@ -57,6 +72,11 @@ class Side(Struct):
     tool_ms: int
     tokens_in: int | None
     tokens_out: int | None
+    tests: Testing | None = None
+    commits: list[Commit] = []
+    denials: list[Denial] = []
+    cost_usd: float | None = None
+    unpriced_models: list[str] = []
 
 
 class Diff(Struct):
@@ -66,6 +86,7 @@ class Diff(Struct):
     a: Side
     b: Side
     files: list[FileChange]
+    edits: list[EditChange] = []
 
 
 def diff(a: Session, b: Session, *, outputs: bool = False) -> Diff:
@@ -75,24 +96,43 @@ def diff(a: Session, b: Session, *, outputs: bool = False) -> Diff:
     changes = [_change(*pair) for pair in unequal]
     kinds = Counter(str(change.kind) for change in changes)
     rest = pairs[pairs.index(unequal[0]) :] if unequal else []
+    judged_a = JudgedSession(a)
+    judged_b = JudgedSession(b)
+    files, edits = compare_files(judged_a, judged_b, unequal)
     return Diff(
         same=not changes,
         summary=DiffSummary(equal=len(pairs) - len(changes), **kinds),
         changes=changes,
-        a=_side(a, parts_at=next((each.call.n for each, _ in rest if each), None)),
-        b=_side(b, parts_at=next((each.call.n for _, each in rest if each), None)),
-        files=file_changes(a, b, unequal),
+        a=_side(judged_a, parts_at=next((each.call.n for each, _ in rest if each), None)),
+        b=_side(judged_b, parts_at=next((each.call.n for _, each in rest if each), None)),
+        files=files,
+        edits=edits,
     )
 
 
 def _change(a: ComparedCall | None, b: ComparedCall | None) -> Change:
-    if a and b:
-        fields = dict(sorted(_fields("", a.facts, b.facts), key=lambda field: field[0]))
-        return Change("changed", a.call.n, b.call.n, b.call.tool, b.target, fields)
+    shown = b or a
+    assert shown
+    change = Change("added" if b else "removed", None, None, shown.call.tool, shown.target)
     if a:
-        return Change("removed", a.call.n, None, a.call.tool, a.target)
-    assert b
-    return Change("added", None, b.call.n, b.call.tool, b.target)
+        change.a, change.outcome_a, change.error_a = _ending(a.call)
+    if b:
+        change.b, change.outcome_b, change.error_b = _ending(b.call)
+    if a and b:
+        change.kind = "changed"
+        change.fields = dict(sorted(_fields("", a.facts, b.facts), key=lambda field: field[0]))
+    return change
+
+
+def _ending(call: RecordedCall) -> tuple[int, Outcome, str | None]:
+    """The call's number, outcome and error. Most programs give the cause first or last."""
+    if call.outcome not in ("failed", "refused"):
+        return call.n, call.outcome, None
+    error = call.output.strip() or (call.verdict and call.verdict.reason) or ""
+    error = error.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+    if len(error) > _ERROR_CHARS:
+        error = f"{error[: _ERROR_CHARS // 2]}…{error[-_ERROR_CHARS // 2 :]}"
+    return call.n, call.outcome, error or None
 
 
 def _fields(prefix: str, a: Json, b: Json) -> Iterator[tuple[str, FieldChange]]:
@@ -126,7 +166,9 @@ def _elements(prefix: str, a: list[Any], b: list[Any]) -> Iterator[tuple[str, Fi
         yield prefix + ".".join(map(str, level.path(output_format="list"))), FieldChange(*sides)
 
 
-def _side(session: Session, parts_at: int | None) -> Side:
+def _side(judged: JudgedSession, parts_at: int | None) -> Side:
+    session = judged.session
+    cost = session_cost(session) or Cost(None, [])
     outcomes = Counter(call.outcome for call in session.calls)
     tokens_in, tokens_out = session.tokens or (None, None)
     return Side(
@@ -140,4 +182,9 @@ def _side(session: Session, parts_at: int | None) -> Side:
         tool_ms=sum(call.duration_ms or 0 for call in session.calls),
         tokens_in=tokens_in,
         tokens_out=tokens_out,
+        tests=testing_of(judged),
+        commits=commits_of(session),
+        denials=denials_in(session.calls, judged.site),
+        cost_usd=cost.usd,
+        unpriced_models=cost.unpriced_models,
     )

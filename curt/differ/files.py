@@ -1,16 +1,20 @@
 """The files that two sessions treated differently."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from curt.actions.request import actions_run
+from curt.actions.action import Action, Trait
 from curt.differ.compared import PROJECT, normaliser
 from curt.differ.pairing import CallPair
-from curt.model.session import RecordedCall, Session
-from curt.model.site import Site
+from curt.model.session import RecordedCall
 from curt.model.tools import FileOp
+from curt.results.edits import edits_in
+from curt.results.judged import JudgedSession
 from curt.support.codec import to_json
 
 _SEVERITY: list[FileOp] = ["read", "write", "delete"]
@@ -25,35 +29,115 @@ class FileChange(Struct):
     b: FileOp | None
 
 
-def file_changes(a: Session, b: Session, unequal: Sequence[CallPair]) -> list[FileChange]:
+class FinalEdit(Struct):
+    """A side's last edit of a file that the other did not make, or else simply its last.
+
+    `text` is what it wrote or, where the call does not show that, the command that wrote it.
+    `edits` counts from the last time that the file was replaced whole.
+    """
+
+    n: int
+    op: FileOp
+    text: str
+    edits: int
+
+
+class EditChange(Struct):
+    """A file whose edits differ. A side that left it alone is None."""
+
+    path: str
+    a: FinalEdit | None
+    b: FinalEdit | None
+
+
+class _Edit(NamedTuple):
+    op: FileOp
+    text: str
+    replaced: str
+
+
+_Edits = dict[_Edit, int]  # each with the number of its call, in order
+
+
+def compare_files(
+    a: JudgedSession, b: JudgedSession, unequal: Sequence[CallPair]
+) -> tuple[list[FileChange], list[EditChange]]:
     """The files that the unequal calls touch, if the sessions as a whole treat them differently."""
-    calls_a = [each.call for each, _ in unequal if each]
-    calls_b = [each.call for _, each in unequal if each]
-    paths = sorted(_touched(a, calls_a) | _touched(b, calls_b))
+    ours = _Files(a, [each.call for each, _ in unequal if each])
+    theirs = _Files(b, [each.call for _, each in unequal if each])
+    paths = sorted(ours.ops | theirs.ops)
     if not paths:
-        return []
+        return [], []
     names = {(_NAME.findall(path) or [""])[-1] for path in paths}
-    ops_a = _touched(a, [*calls_a, *_may_name(a, names)])
-    ops_b = _touched(b, [*calls_b, *_may_name(b, names)])
-    changes = (FileChange(path, ops_a.get(path), ops_b.get(path)) for path in paths)
-    return [change for change in changes if change.a != change.b]
+    ours.add_calls_naming(names)
+    theirs.add_calls_naming(names)
+    files = (FileChange(path, ours.ops.get(path), theirs.ops.get(path)) for path in paths)
+    edits = (_edit_change(path, ours.edits_of(path), theirs.edits_of(path)) for path in paths)
+    return [each for each in files if each.a != each.b], list(filter(None, edits))
 
 
-def _may_name(session: Session, names: set[str]) -> Iterable[RecordedCall]:
-    """The calls that may touch a file with one of these names. It saves parsing the rest."""
-    for call in session.calls:
-        if call.command is None or not names.isdisjoint(_NAME.findall(to_json(call.command))):
-            yield call
+def _edit_change(path: str, ours: _Edits, theirs: _Edits) -> EditChange | None:
+    if ours.keys() == theirs.keys():
+        return None
+    return EditChange(path, _final(ours, theirs), _final(theirs, ours))
 
 
-def _touched(session: Session, calls: Iterable[RecordedCall]) -> dict[str, FileOp]:
-    site = Site.recorded(session.header)
-    normalise = normaliser(session)
-    touched: dict[str, FileOp] = {}
-    ran = (call for call in calls if call.outcome != "refused")
-    for call in ran:
-        for action in actions_run(call, site):
-            if action.op and action.path:
-                path = normalise(site.shorten(action.path)).replace(PROJECT, ".")
-                touched[path] = max(action.op, touched.get(path, "read"), key=_SEVERITY.index)
-    return touched
+def _final(edits: _Edits, others: _Edits) -> FinalEdit | None:
+    last = max(edits, key=lambda edit: (edit not in others, edits[edit]), default=None)
+    return FinalEdit(edits[last], last.op, last.text, len(edits)) if last else None
+
+
+class _Files:
+    """What some of a session's calls did to files. The rest need never be parsed."""
+
+    def __init__(self, judged: JudgedSession, calls: Iterable[RecordedCall]) -> None:
+        self.ops: dict[str, FileOp] = {}
+        self._judged = judged
+        self._normalise = normaliser(judged.session)
+        self._path = cache(self._shared_path)
+        self._writes: dict[str, list[tuple[RecordedCall, Action]]] = defaultdict(list)
+        self._added: set[int] = set()
+        for call in calls:
+            self._add(call)
+
+    def add_calls_naming(self, names: set[str]) -> None:
+        """Add the other calls that may touch a file with one of these names."""
+        for call in self._judged.session.calls:
+            if call.n not in self._added and (
+                call.command is None or not names.isdisjoint(_NAME.findall(to_json(call.command)))
+            ):
+                self._add(call)
+
+    def edits_of(self, path: str) -> _Edits:
+        """Those that still stand: none from before the file was last deleted or replaced whole."""
+        edits: _Edits = {}
+        for call, action in sorted(self._writes[path], key=lambda write: write[0].n):
+            is_whole = Trait.OVERWRITE in action.traits and bool(action.added)
+            if is_whole or action.op == "delete":
+                edits = {}
+            edits[self._edit(call, action)] = call.n
+        return edits
+
+    def _edit(self, call: RecordedCall, action: Action) -> _Edit:
+        if action.op == "delete":
+            return _Edit("delete", "", "")
+        text = "\n".join(action.added)
+        if not text and call.command:
+            actions = self._judged.request(call).actions
+            text = str(actions[action.by]) if action.by else call.command
+        return _Edit("write", self._normalise(text), self._normalise("\n".join(action.removed)))
+
+    def _add(self, call: RecordedCall) -> None:
+        self._added.add(call.n)
+        if call.outcome == "refused":
+            return
+        for action in self._judged.request(call).actions:
+            if action.path and (op := action.op):
+                path = self._path(action.path)
+                self.ops[path] = max(op, self.ops.get(path, "read"), key=_SEVERITY.index)
+        for _, action in edits_in(self._judged, call):
+            if action.path:
+                self._writes[self._path(action.path)].append((call, action))
+
+    def _shared_path(self, path: str) -> str:
+        return self._normalise(self._judged.site.shorten(path)).replace(PROJECT, ".")

@@ -6,6 +6,7 @@ from itertools import product
 
 from curt.differ.align import align
 from curt.differ.compared import ComparedCall
+from curt.differ.likeness import likeness
 
 Thread = list[ComparedCall]
 CallPair = tuple[ComparedCall | None, ComparedCall | None]
@@ -15,7 +16,7 @@ def pair_calls(a: Thread, b: Thread) -> list[CallPair]:
     """Every call once, in the order of `a`. One that only `b` has precedes its successor."""
     partners: dict[int, ComparedCall] = {}  # by the number of the call in `a`
     for ours, theirs in _pair_threads(a, b):
-        found = align([each.item for each in ours], [each.item for each in theirs])
+        found = align([each.item for each in ours], [each.item for each in theirs], likeness(ours, theirs))
         partners |= {ours[i].call.n: theirs[j] for i, j in found.items()}
     paired = {each.call.n for each in partners.values()}
     added_before: dict[int, list[CallPair]] = {}  # by the number of the next paired call in `b`
@@ -58,4 +59,4 @@ def _by_agent(calls: Thread) -> dict[str | None, Thread]:
 
 
 def _keys(thread: Thread) -> Counter[int]:
-    return Counter(hash(key) for each in thread for key in each.item.keys[:3])
+    return Counter(hash(key) for each in thread for key in each.item.keys)

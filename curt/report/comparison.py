@@ -1,9 +1,13 @@
 """The wording of a diff, shared by the terminal and the HTML page."""
 
 from collections.abc import Callable, Iterator
+from os.path import commonprefix
+from typing import NamedTuple
 
-from curt.differ.diff import Diff, FieldChange, Side
+from curt.differ.diff import Change, Diff, FieldChange, Side
+from curt.differ.files import EditChange, FinalEdit
 from curt.differ.words import Piece, by_word
+from curt.report.summary import Point, commit_point, denial_point, first_of, price, test_points
 from curt.report.wording import count, duration, plain
 
 _FIGURES: dict[str, Callable[[Side], str]] = {
@@ -14,7 +18,67 @@ _FIGURES: dict[str, Callable[[Side], str]] = {
     "In tools": lambda side: duration(side.tool_ms),
     "Tokens in": lambda side: "" if side.tokens_in is None else f"{side.tokens_in:,}",
     "Tokens out": lambda side: "" if side.tokens_out is None else f"{side.tokens_out:,}",
+    "Cost": lambda side: price(side.cost_usd, side.unpriced_models),
 }
+_MOST_FILES = 10
+
+
+class Contrast(NamedTuple):
+    """One kind of result. Each line comes after the side that it is about, or none for both."""
+
+    title: str
+    lines: list[tuple[str, Point]]
+
+
+def results(report: Diff) -> list[Contrast]:
+    files = [line for change in report.edits[:_MOST_FILES] for line in _edit_lines(change)]
+    if len(report.edits) > _MOST_FILES:
+        files.append(("", Point(f"and {count(len(report.edits) - _MOST_FILES, 'more file')}")))
+    return [
+        Contrast("Files", files or [("", Point("no difference in what was written"))]),
+        _contrast("Tests", report, lambda side: test_points(side.tests)[:2] if side.tests else []),
+        _contrast("Commits", report, lambda side: first_of([*map(commit_point, side.commits)], 3)),
+        _contrast("Denied", report, lambda side: first_of([*map(denial_point, side.denials)], 3)),
+    ]
+
+
+def _contrast(title: str, report: Diff, points: Callable[[Side], list[Point]]) -> Contrast:
+    ours = points(report.a)
+    theirs = points(report.b)
+    if ours == theirs:
+        return Contrast(title, [("both", point) for point in ours])
+    return Contrast(title, [("a", point) for point in ours] + [("b", point) for point in theirs])
+
+
+def _edit_lines(change: EditChange) -> Iterator[tuple[str, Point]]:
+    if not (change.a and change.b):
+        side, edit = ("a", change.a) if change.a else ("b", change.b)
+        assert edit
+        what = "deleted" if edit.op == "delete" else count(edit.edits, "edit")
+        yield side, Point("", change.path, f"({what}, only in {side})")
+        return
+    yield "", Point("", change.path, "(edited differently)")
+    start = max(len(commonprefix([change.a.text, change.b.text])) - 30, 0)
+    yield "a", _edit_point(change.a, start)
+    yield "b", _edit_point(change.b, start)
+
+
+def _edit_point(edit: FinalEdit, start: int) -> Point:
+    """The text is shown from a little before where the two sides part."""
+    if edit.op == "delete":
+        return Point(f"  #{edit.n} deleted it")
+    text = ("…" if start else "") + " ".join(edit.text[start : start + 500].split())
+    return Point(f"  #{edit.n}", text, f"(of {edit.edits} edits)" if edit.edits > 1 else "")
+
+
+def outcomes(change: Change) -> str:
+    return " → ".join(filter(None, [change.outcome_a, change.outcome_b]))
+
+
+def errors(change: Change) -> list[tuple[str, str]]:
+    """For a changed call: a label and the error, for each side that has one."""
+    sides = (("error in a", change.error_a), ("error in b", change.error_b))
+    return [(label, error) for label, error in sides if error and change.kind == "changed"]
 
 
 def headline(report: Diff) -> str:

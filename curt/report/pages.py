@@ -67,6 +67,8 @@ def _changed(change: Change, a: Session, b: Session) -> Entry:
     entry.number = " ".join(f"{side}#{n}" for side, n in (("a", change.a), ("b", change.b)) if n)
     if change.fields:
         entry.remarks = [f"Differs in {', '.join(change.fields)}."]
+        entry.remarks.append(f"Outcomes: {comparison.outcomes(change)}.")
+        entry.remarks += [f"The {label}: {error}" for label, error in comparison.errors(change)]
         entry.blocks = [
             Block(name, [*comparison.pieces(field, context=300)])
             for name, field in change.fields.items()

@@ -43,12 +43,12 @@ def overview(summary: SessionSummary) -> str:
 def topics(summary: SessionSummary) -> list[Topic]:
     prompts = [Point("", " ".join(each[:1000].split())) for each in summary.prompts]
     found = [
-        Topic("Asked", _first(prompts, 3) if prompts else [Point("not recorded")]),
-        Topic("Files", _first([*map(_file, summary.files)], 5)),
-        Topic("Commits", _first([*map(commit_point, summary.commits)], 3)),
+        Topic("Asked", first_of(prompts, 3) if prompts else [Point("not recorded")]),
+        Topic("Files", first_of([*map(_file, summary.files)], 5)),
+        Topic("Commits", first_of([*map(commit_point, summary.commits)], 3)),
         Topic("Tests", test_points(summary.tests)),
-        Topic("Denied", _first([*map(denial_point, summary.denials)], 3)),
-        Topic("Risky", _first([*map(_risk, summary.risky)], 3)),
+        Topic("Denied", first_of([*map(denial_point, summary.denials)], 3)),
+        Topic("Risky", first_of([*map(_risk, summary.risky)], 3)),
         Topic("Cost", [_cost(summary)]),
     ]
     if summary.problems:
@@ -56,7 +56,7 @@ def topics(summary: SessionSummary) -> list[Topic]:
     return found
 
 
-def _first(points: Sequence[Point], lines: int) -> list[Point]:
+def first_of(points: Sequence[Point], lines: int) -> list[Point]:
     if len(points) <= lines:
         return list(points) or [Point("none")]
     return [*points[: lines - 1], Point(f"and {len(points) - lines + 1:,} more")]

@@ -12,6 +12,7 @@ from curt.model.site import Site
 from curt.policy.engine import Tags
 from curt.policy.gate import PAST_A_LIMIT, Assessment, Gate
 from curt.policy.load import load_policy
+from curt.policy.nets.engine import NetFile
 from curt.policy.policy import Match, Policy
 
 
@@ -91,5 +92,6 @@ def _objections_in(assessment: Assessment) -> list[ObjectionRow]:
 
 @cache
 def risk_names() -> frozenset[str]:
-    """The kinds of risk: the catalogue's names that `recommended` has a rule for."""
-    return frozenset(name for net in _recommended().nets for name in net.gated)
+    """The kinds of risk: the catalogue's names that `recommended` uses in its rules."""
+    files = (file for file in _recommended().files if isinstance(file, NetFile))
+    return frozenset(name for file in files for name, _ in file.vocabulary())

@@ -15,7 +15,7 @@ def command(
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
-    """Show how the calls of two sessions differ. Ids and times are not differences."""
+    """Show how the results and the calls of two sessions differ."""
     from curt.differ.diff import Change, diff
     from curt_cli.views.diff import draw_diff
 

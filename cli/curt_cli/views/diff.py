@@ -6,37 +6,45 @@ from curt.differ.diff import Change, Diff, FieldChange
 from curt.report import comparison
 from curt.report.wording import plain, safe
 from curt_cli.terminal import call_label, clip, line, table, width, wrap
+from curt_cli.views.summary import draw_point
 
 _MARKS = {"removed": ("-", "red"), "added": ("+", "green"), "changed": ("~", "yellow")}
 # As `git diff --word-diff` marks them, so that they show without colour too.
 _WORDS = {"same": ("{}", ""), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
-_VERBS = {None: "-", "read": "read", "write": "wrote", "delete": "deleted"}
 _LINES_PER_FIELD = 4
 
 
 def draw_diff(report: Diff) -> Iterator[Text]:
-    yield Text(comparison.headline(report), "bold green" if report.same else "bold")
-    if not report.same:
-        yield from (Text(comparison.first_difference(report)), Text())
-    digits = len(str(max(report.a.calls, report.b.calls)))
-    for change in report.changes:
-        yield from _change(change, digits)
-    if report.files:
-        rows = [[_VERBS[each.a], _VERBS[each.b], each.path] for each in report.files]
-        yield from (Text(), *table(["a", "b", "File"], rows))
+    """First what the two sessions came to, and then how they got there."""
+    for title, lines in comparison.results(report):
+        for at, (side, point) in enumerate(lines):
+            label = Text.assemble((f"{'' if at else title:9}", "bold"), (f"{side:5}", "cyan"))
+            yield draw_point(label, point)
     labels, of_a, of_b = zip(*comparison.figures(report), strict=True)
     rows = [["a", *of_a, report.a.session], ["b", *of_b, report.b.session]]
     yield from (Text(), *table(["", *labels, "Session"], rows, right=range(1, len(labels) + 1)))
+    yield from (Text(), Text(comparison.headline(report), "bold green" if report.same else "bold"))
+    if not report.same:
+        yield from (Text(comparison.first_difference(report)), Text())
+    digits = len(str(max(report.a.calls, report.b.calls)))
+    columns = width()
+    for change in report.changes:
+        yield from _change(change, digits, columns)
 
 
-def _change(change: Change, digits: int) -> Iterator[Text]:
+def _change(change: Change, digits: int, columns: int) -> Iterator[Text]:
     mark, style = _MARKS[change.kind]
     sides = (f"{side}#{n}" if n else "" for side, n in (("a", change.a), ("b", change.b)))
     prefix = f"{mark} {' '.join(side.ljust(digits + 2) for side in sides)}  "
-    yield clip(Text.assemble((prefix, style), call_label(change.tool, change.target)))
-    room = max(width() - len(prefix), 20)
-    for name, field in change.fields.items():
-        text = Text.assemble(line(f"{name}: ", "dim"), _field(field))
+    outcomes = comparison.outcomes(change)
+    ending = "" if outcomes == "ok" else f"  ({outcomes})"
+    head = Text.assemble((prefix, style), call_label(change.tool, change.target))
+    yield clip(head, max(columns - len(ending), 20)).append(ending, "dim")
+    room = max(columns - len(prefix), 20)
+    details = {name: _field(field) for name, field in change.fields.items() if name != "outcome"}
+    details |= {label: line(error, "red") for label, error in comparison.errors(change)}
+    for name, detail in details.items():
+        text = Text.assemble(line(f"{name}: ", "dim"), detail)
         yield from wrap(clip(text, room * _LINES_PER_FIELD), len(prefix))
 
 

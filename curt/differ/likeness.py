@@ -1,0 +1,73 @@
+"""Whether two calls with different targets are versions of one call, or have nothing to do with each other."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from curt.differ.align import Likeness
+from curt.differ.compared import ComparedCall
+from curt.model.tools import FILE_TOOLS
+
+_ALIKE = 0.5  # the share of their text that two targets must have in common, in whole words
+_LONGEST = 4000  # only the start of a longer target is compared
+_PREAMBLE = re.compile(r"(?:cd \S+ *(?:&&|;|\n)\s*|\w+=\S* +)*")
+_SUBCOMMAND = re.compile(r"[a-z][a-z-]*")
+_OPERATOR = re.compile(r"[|;&\n]")
+
+
+class _Shape(NamedTuple):
+    words: frozenset[str]
+    size: int
+    start: list[str] = []  # of a command: its first words
+    is_simple: bool = False  # one command, and no list or pipeline
+
+
+def likeness(a: Sequence[ComparedCall], b: Sequence[ComparedCall]) -> Likeness:
+    """Calls of a file tool are alike only if they name the same file, and those are paired already."""
+    ours = cache(lambda i: _shape(a[i]))
+    theirs = cache(lambda j: _shape(b[j]))
+    tools_a = [each.call.tool for each in a]
+    tools_b = [each.call.tool for each in b]
+
+    def score(i: int, j: int) -> float:
+        if tools_a[i] != tools_b[j] or tools_a[i] in FILE_TOOLS:
+            return 0
+        return _score(ours(i), theirs(j))
+
+    return score
+
+
+def _shape(each: ComparedCall) -> _Shape:
+    text = each.target[:_LONGEST]
+    if each.call.command is None:
+        words = text.split(", ") if each.call.tool == "apply_patch" else re.findall(r"\w+", text)
+        return _Shape(frozenset(words), sum(map(len, set(words))))
+    text = _PREAMBLE.sub("", text, count=1)
+    words = text.split()
+    return _Shape(frozenset(words), sum(map(len, set(words))), words[:3], not _OPERATOR.search(text))
+
+
+def _score(one: _Shape, other: _Shape) -> float:
+    if one.start and other.start and not _may_run_the_same(one.start, other.start):
+        return 0
+    shared = 2 * sum(map(len, one.words & other.words)) / (one.size + other.size or 1)
+    if shared >= _ALIKE:
+        return shared
+    # `git commit -m ...` is the same step whatever its message, and `pytest` whatever is added.
+    shorter, longer = sorted((one.start[:2], other.start[:2]), key=len)
+    is_same_step = one.is_simple and other.is_simple and shorter == longer[: len(shorter)]
+    return shared if is_same_step and (len(shorter) < 2 or _has_subcommand(shorter)) else 0
+
+
+def _may_run_the_same(one: list[str], other: list[str]) -> bool:
+    """`uv run pytest` may stand for `pytest`, but not `rm` for `cat`, or `git add` for `git diff`."""
+    if one[0] != other[0]:
+        return one[0] in other or other[0] in one
+    if one[0] == "git" and _has_subcommand(one) and _has_subcommand(other):
+        return one[1] == other[1]
+    return True
+
+
+def _has_subcommand(start: list[str]) -> bool:
+    return len(start) > 1 and _SUBCOMMAND.fullmatch(start[1]) is not None
