@@ -164,3 +164,59 @@ def test_the_same_command_in_another_folder_differs():
     feed([payload("SessionStart", "b"), pre("rm -rf *", "b") | {"cwd": f"{PROJECT}/src"}])
     [change] = curt.diff(curt.read("a"), curt.read("b")).changes
     assert change.fields["cwd"].b == "$PROJECT/src"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_alike"),
+    [
+        ("pytest", "pytest -x -q tests/test_cart.py", True),
+        ("pytest -q tests", "uv run pytest -q tests", True),
+        ("git push", "git push --force origin main", True),
+        ("git commit -m 'Fix it'", "git commit -m 'Apply the discount as a percentage'", True),
+        ("sed -n 1,20p src/cart.py", "sed -n 40,90p src/cart.py", True),
+        ("sed -n 1,20p src/shop/cart.py", "sed -n 40,90p docs/manual.md", False),
+        ("cat src/shop/cart.py", "rm src/shop/cart.py", False),
+        ("git add src/shop/cart.py", "git diff src/shop/cart.py", False),
+        ("cd services/billing && ls", "cd services/billing && make", False),
+        ("git status", "make", False),
+    ],
+)
+def test_calls_are_paired_only_if_they_are_alike(one, other, is_alike):
+    kinds = [kind for kind, *_ in changes([bash(one)], [bash(other)])]
+    assert kinds == (["changed"] if is_alike else ["removed", "added"])
+
+
+def test_the_most_alike_call_is_chosen_and_other_files_are_never_alike():
+    a = [tool("Read", "src/cart.py"), bash("pytest -q tests/test_cart.py")]
+    b = [tool("Read", "src/carts.py"), bash("pytest -x"), bash("pytest -x tests/test_cart.py")]
+    assert [each[1:3] for each in changes(a, b) if each[0] == "changed"] == [(2, 3)]
+
+
+@given(batches, batches)
+def test_likeness_pairs_each_item_once_and_in_order(a, b):
+    left = [Item(((0, n),), n) for n, _ in enumerate(a)]
+    right = [Item(((1, n),), n) for n, _ in enumerate(b)]
+    partners = align(left, right, lambda i, j: len({*a[i]} & {*b[j]}))
+    assert all({*a[i]} & {*b[j]} for i, j in partners.items())
+    assert [j for _, j in sorted(partners.items())] == sorted(set(partners.values()))
+
+
+def test_results_come_first_and_a_changed_call_shows_its_error(cli):
+    def write(path, text):
+        return "Write", {"file_path": path, "content": text}, "ok"
+
+    session_of(write("same", "1"), write("cart", "right"), bash("pytest"), id="a")
+    b = [write("same", "draft"), write("same", "1"), write("cart", "<wrong>"), write("new", "x")]
+    session_of(*b, bash("pytest", "failed"), bash("git push", "refused"), id="b")
+    report = cli.json("diff", "a", "b")
+    texts = {e["path"]: [e[side] and e[side]["text"] for side in "ab"] for e in report["edits"]}
+    assert texts == {"cart": ["right", "<wrong>"], "new": [None, "x"]}
+    assert [report[side]["tests"]["state"] for side in "ab"] == ["passed", "failed"]
+    assert [len(report[side]["denials"]) for side in "ab"] == [0, 1]
+    [change] = (each for each in report["changes"] if each["target"] == "pytest")
+    assert (change["outcome_a"], change["outcome_b"], change["error_a"]) == ("ok", "failed", None)
+    for form in ("text", "html"):
+        shown = cli("diff", "a", "b", "-f", form).stdout
+        assert shown.index("failed after the last edit") < shown.index("first part at")
+        assert "error in b: Exit code 1" in shown
+    assert "<wrong>" not in shown
