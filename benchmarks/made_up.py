@@ -67,7 +67,7 @@ def transcript(folder: Path, seed: int, count: int, changed: float = 0) -> Path:
         use = {"type": "tool_use", "id": f"toolu_{id}", "name": tool, "input": fields}
         said = {
             "id": f"msg_{id}",
-            "model": "made-up",
+            "model": "claude-sonnet-4-5",
             "usage": {"input_tokens": n, "output_tokens": 50},
         }
         said["content"] = [{"type": "text", "text": _prose(chance)}, use]

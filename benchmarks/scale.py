@@ -1,11 +1,12 @@
 """Import, replay and SQL over 2,000 sessions and a million events, and over a tenth of that."""
 
 import json
+import statistics
 from itertools import count
 from pathlib import Path
 
 import made_up
-from timing import CURT, command, compare, heading, medians, python, row, watch
+from timing import CURT, command, compare, first_line, heading, medians, python, row, watch
 
 SESSIONS, EVENTS = 2_000, 1_000_000
 MANY_SESSIONS = 10_000
@@ -25,6 +26,7 @@ def scale(home: Path) -> None:
             f"{peak / 1e6:.0f} MB",
         )
     _query(home / str(SESSIONS))
+    _first_match(home / str(SESSIONS))
 
 
 def many_sessions(home: Path) -> None:
@@ -50,7 +52,18 @@ def _run(home: Path, sessions: int) -> dict[str, tuple[float, int]]:
         "`curt import`": watch(home, "import", "history"),
         "`curt replay --rules recommended`": watch(home, "replay", "--rules", "recommended"),
         "Building the SQL cache": watch(home, "sql", QUERY),
+        "`curt grep`, with few matches": watch(home, "grep", "-i", r"test_17\d+\.py"),
+        "`curt grep --format json`, matching every line": watch(home, "grep", ".", "-f", "json"),
     }
+
+
+def _first_match(home: Path) -> None:
+    heading("First match of `curt grep pytest`", "Time")
+    for form in ("text", "json"):
+        seconds = statistics.median(
+            first_line(home, "grep", "pytest", "-f", form) for _ in range(5)
+        )
+        row(f"As {form}", f"{seconds * 1000:,.0f} ms")
 
 
 def _query(home: Path) -> None:
@@ -66,6 +79,8 @@ def _query(home: Path) -> None:
         stdin=(json.dumps(prompt | {"prompt": str(n)}).encode() for n in count()),
     )
     heading("Work", "Time", "Baseline", "Its time", "Ratio", "Target")
+    base, seconds = medians([baseline, command(home, CURT, "cost", "--by", "day")], 15)
+    compare("`curt cost --by day`, warm", seconds, "`import duckdb`", base, 4)
     for state, prepare in (("warm", lambda: None), ("after a session grew", grow)):
         base, seconds = medians([baseline, query], 15, prepare)
         compare(f"`curt sql`, {state}", seconds, "`import duckdb`", base, 3)

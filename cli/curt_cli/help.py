@@ -21,6 +21,8 @@ GROUPS = {
     "Investigate": {
         "ls": "curt ls --since 7d --project .",
         "show": "curt show last --call 3",
+        "grep": "curt grep -i 'drop table' --in inputs --since 7d",
+        "cost": "curt cost --by week --by model --since 30d",
         "diff": "curt diff before.curt last",
         "audit": "curt audit --since 7d --format html -o audit.html",
         "sql": 'curt sql "select tool, count(*) from calls group by tool"',

@@ -82,6 +82,11 @@ def select(
     return Selection(names or [], Store(store), keep)
 
 
+def comma_separated(values: list[str] | None) -> list[str]:
+    """The values of an option that repeats, and also takes `a,b`."""
+    return [part.strip() for value in values or [] for part in value.split(",")]
+
+
 def read_session(name: str, store: Path | None) -> Session:
     session = read(name, store)
     for problem in session.problems:

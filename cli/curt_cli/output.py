@@ -3,11 +3,11 @@
 import csv
 import io
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 import msgspec
 
@@ -15,10 +15,12 @@ from curt.errors import CurtError
 from curt.report.wording import plain, safe
 from curt.sources.output_file import backup_path, open_output
 from curt.support.codec import pretty_json
-from curt_cli.terminal import show, warn
+from curt_cli.progress import erase_bar
+from curt_cli.terminal import Cell, show, warn
 from curt_cli.views.rows import draw_rows
 
 Grid = tuple[Sequence[str], Iterable[Sequence[Any]]]
+Record = TypeVar("Record", bound=msgspec.Struct)
 _FORMAT_OF_SUFFIX = {".html": "html", ".json": "json", ".csv": "csv", ".md": "markdown"}
 
 
@@ -28,21 +30,49 @@ def emit(form: str, path: Path | None, **forms: Callable[[], Any]) -> None:
     """
     if form not in forms:
         raise CurtError(f"this cannot be shown as {form}", f"it has {', '.join(forms)}")
-    if form == "text" and path and (likely := _FORMAT_OF_SUFFIX.get(path.suffix)) in forms:
-        warn(f"{path} gets plain text: did you mean to add `--format {likely}`?")
+    _check_suffix(form, path, forms)
     content = forms[form]()
     with _destination(path) as file:
         if form == "text":
             show(content, file)
             return
-        if isinstance(file, io.TextIOWrapper):
-            file.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale
+        _use_utf8(file)
         if form == "csv":
             columns, rows = content
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerows([_csv_cell(value) for value in row] for row in (columns, *rows))
+            _write_csv((columns, *rows), file)
         else:
             file.write(pretty_json(content) + "\n" if form == "json" else content)
+
+
+def emit_stream(
+    form: str,
+    path: Path | None,
+    kind: type[Record],
+    batches: Iterable[Sequence[Record]],
+    draw: Callable[[Record], Cell],
+) -> int:
+    """Write each batch of records as soon as it comes, and keep none. Returns how many came."""
+    _check_suffix(form, path, ("json", "csv"))
+    count = 0
+    with _destination(path) as file:
+        if form != "text":
+            _use_utf8(file)
+        if form == "csv":
+            _write_csv([kind.__struct_fields__], file)
+        for batch in filter(None, batches):
+            opening = ",\n" if count else "[\n"
+            count += len(batch)
+            erase_bar()
+            if form == "text":
+                show(map(draw, batch), file)
+            elif form == "csv":
+                _write_csv(map(msgspec.structs.astuple, batch), file)
+            else:
+                file.write(opening + pretty_json(batch).removeprefix("[\n").removesuffix("\n]"))
+            file.flush()
+        if form == "json":
+            file.write("\n]\n" if count else "[]\n")
+    return count
 
 
 def emit_rows(
@@ -66,6 +96,20 @@ def html_pages() -> ModuleType:
 
 def struct_grid(kind: type[msgspec.Struct], records: Iterable[msgspec.Struct]) -> Grid:
     return kind.__struct_fields__, map(msgspec.structs.astuple, records)
+
+
+def _check_suffix(form: str, path: Path | None, forms: Container[str]) -> None:
+    if form == "text" and path and (likely := _FORMAT_OF_SUFFIX.get(path.suffix, "")) in forms:
+        warn(f"{path} gets plain text: did you mean to add `--format {likely}`?")
+
+
+def _use_utf8(file: TextIO) -> None:
+    if isinstance(file, io.TextIOWrapper):
+        file.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale
+
+
+def _write_csv(rows: Iterable[Sequence[object]], file: TextIO) -> None:
+    csv.writer(file, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
 
 
 def _csv_cell(value: object) -> str:

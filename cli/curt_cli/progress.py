@@ -32,3 +32,9 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[W
                 bar.refresh()
 
         yield pool._replace(progress=advance)
+
+
+def erase_bar() -> None:
+    """Make room for results that come while the bar is up. Its next step draws it again."""
+    if sys.stderr.isatty():
+        print("\r\x1b[2K", end="", file=sys.stderr, flush=True)

@@ -20,6 +20,7 @@ from curt.auditor import sql
 from curt.auditor.staging import Encoded, Staging, encode, path_of
 from curt.auditor.tables import CACHED, TABLES
 from curt.log.frames import Head
+from curt.model import prices
 from curt.sources.locate import Found
 from curt.sources.selection import Filter, Report, counted_twice, read_log
 from curt.store import checkpoint
@@ -28,7 +29,7 @@ from curt.support.codec import fingerprint
 from curt.support.files import PRIVATE_FILE, Stamp, make_private_folder
 from curt.support.workers import Workers
 
-_SCHEMA = fingerprint([TABLES[name].columns for name in CACHED])
+_SCHEMA = fingerprint([prices.table_version(), *(TABLES[name].columns for name in CACHED)])
 _FEW_BYTES = 256 * 1024  # of changed logs; or a hundredth of the store, if that is more
 _LOW_MEMORY = {"threads": "1", "memory_limit": "1GB"}
 

@@ -6,6 +6,7 @@ from curt.actions.action import Action, Trait
 from curt.auditor.judged import JudgedSession
 from curt.auditor.sightings import sightings
 from curt.model.events import Call, Message
+from curt.model.prices import priced_requests
 from curt.model.session import RecordedCall, Session
 from curt.support.codec import integer_of, to_json
 
@@ -151,11 +152,10 @@ def messages(judged: JudgedSession) -> Iterator[Row]:
 
 
 def usage(judged: JudgedSession) -> Iterator[Row]:
-    for used in judged.session.usage:
-        if not used.inherited:
-            counts = used.input_tokens, used.output_tokens
-            cached = used.cache_read_tokens, used.cache_write_tokens
-            yield judged.id, used.ts or None, used.model, *counts, *cached, used.subagent
+    for used, usd in priced_requests(judged.session):
+        counts = used.input_tokens, used.output_tokens
+        cached = used.cache_read_tokens, used.cache_write_tokens
+        yield judged.id, used.ts or None, used.model, *counts, *cached, used.subagent, usd
 
 
 def secrets(judged: JudgedSession) -> Iterator[Row]:

@@ -118,6 +118,7 @@ class Usage(Activity):
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0  # those of them that are kept for an hour, which costs more
 
 
 class Note(Activity):

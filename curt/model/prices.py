@@ -19,6 +19,13 @@ class Cost(Struct, frozen=True):
     unpriced_models: list[str]
 
 
+def table_version() -> str:
+    """Which prices these are. Asking does not load them."""
+    from importlib.metadata import version
+
+    return version("genai-prices")
+
+
 def request_cost(usage: Usage, started: int = 0) -> float | None:
     """Dollars at the prices of the request's own time, or of `started`. None if it has no price."""
     import genai_prices
@@ -26,13 +33,14 @@ def request_cost(usage: Usage, started: int = 0) -> float | None:
     sent = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
     if not sent and not usage.output_tokens:
         return 0.0
-    tokens = genai_prices.Usage(
-        input_tokens=sent,  # its count includes the cached tokens, and ours does not
-        output_tokens=usage.output_tokens,
-        cache_read_tokens=usage.cache_read_tokens,
-        cache_write_tokens=usage.cache_write_tokens,
-    )
     try:
+        tokens = genai_prices.Usage(
+            input_tokens=sent,  # its count includes the cached tokens, and ours does not
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=usage.cache_read_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
+            cache_write_1h_tokens=usage.cache_write_1h_tokens,
+        )
         moment = datetime.fromtimestamp((usage.ts or started) / 1000, UTC)
         price = genai_prices.calc_price(tokens, usage.model or "", genai_request_timestamp=moment)
     except (LookupError, ValueError, OverflowError):  # no such model, or impossible numbers

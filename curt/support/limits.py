@@ -16,6 +16,8 @@ ACTIONS = 2_000  # the commands and files of one shell call
 SHELL_NESTING = 40  # levels of subshells, substitutions, functions, wrappers and the like
 SHELL_STEPS = 50_000  # the commands followed in one shell call, with each round and each call
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
+REGEX_SECONDS_A_CHARACTER = 5e-6  # what `curt grep` gets on top, for each that it searches
+REGEX_REPEATS = 100_000  # that a pattern of `curt grep` demands, with nested ones multiplied
 
 
 def too_large(what: str, limit: int) -> LimitError:

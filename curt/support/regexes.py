@@ -3,11 +3,11 @@
 import re
 import time
 from _thread import _local
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
-from curt.errors import LimitError
+from curt.errors import CurtError, LimitError
 from curt.support import limits
 
 Value = TypeVar("Value")
@@ -18,6 +18,12 @@ class Regex(NamedTuple):
 
     pattern: str
     flags: int = 0
+
+
+class MatchingLine(NamedTuple):
+    number: int
+    text: str
+    spans: list[tuple[int, int]]
 
 
 class _Budget(_local):
@@ -62,6 +68,57 @@ def spans(pattern: str, text: str) -> list[tuple[int, int]]:
     compiled = _compile(pattern, 0)
     matches = timed(pattern, lambda left: list(compiled.finditer(text, timeout=left)))
     return [match.span(compiled.groupindex.get("secret", 0)) for match in matches]
+
+
+def check(pattern: Regex) -> None:
+    """Refuse a pattern that is wrong, or that would take gigabytes to compile."""
+    import regex
+
+    if _repeats(pattern.pattern) > limits.REGEX_REPEATS:
+        raise LimitError(f"the pattern repeats more than the limit of {limits.REGEX_REPEATS:,}")
+    try:
+        _compile(*pattern)
+    except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
+        hint = "this is Python's regex syntax; -F searches for plain text"
+        raise CurtError(f"bad pattern: {error}", hint) from None
+
+
+def _repeats(pattern: str) -> int:
+    """At most how many copies of one piece the compiler makes: it spells out demanded repeats."""
+    of_groups = of_others = 1
+    for group, count in re.findall(r"(\)?)(?:\{0*(\d{1,9})|\+)", re.sub(r"\\.", ".", pattern)):
+        if group:
+            of_groups *= int(count or 1) + 1
+        else:
+            of_others = max(of_others, int(count or 1))
+    return of_groups * of_others
+
+
+def matching_lines(pattern: Regex, text: str, reach: int) -> list[MatchingLine]:
+    """The lines that match, each with the matches that start within `reach` of its first.
+
+    Under a shared limit, each text earns more time, so only a slow pattern runs out of it.
+    """
+    if not text or (not pattern.flags and required_text(pattern.pattern) not in text):
+        return []
+    compiled = _compile(*pattern)
+    if _budget.seconds is not None:
+        earned = len(text) * limits.REGEX_SECONDS_A_CHARACTER
+        _budget.seconds = min(_budget.seconds, limits.REGEX_SECONDS) + earned
+
+    def scan(seconds: float) -> Iterator[MatchingLine]:
+        deadline = time.thread_time() + seconds
+        lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+        for number, line in enumerate(lines, 1):
+            found: list[tuple[int, int]] = []
+            for match in compiled.finditer(line, timeout=max(deadline - time.thread_time(), 0)):
+                if found and match.start() >= found[0][0] + reach:
+                    break
+                found.append(match.span())
+            if found:
+                yield MatchingLine(number, line, found)
+
+    return timed(pattern.pattern, lambda left: list(scan(left)))
 
 
 def timed(pattern: str, run: Callable[[float], Value]) -> Value:

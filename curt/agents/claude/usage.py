@@ -15,7 +15,8 @@ _BILLED_APART = ("advisor_message", "compaction")  # iterations that a request's
 def usage_event(ts: int, id: str | None, model: str | None, usage: object) -> Usage:
     sent, received = counts_of(usage, "input_tokens", "output_tokens")
     read, written = counts_of(usage, "cache_read_input_tokens", "cache_creation_input_tokens")
-    return Usage(ts, id, model, sent, received, cache_read_tokens=read, cache_write_tokens=written)
+    (for_an_hour,) = counts_of(object_of(usage).get("cache_creation"), "ephemeral_1h_input_tokens")
+    return Usage(ts, id, model, sent, received, read, written, min(for_an_hour, written))
 
 
 class _Request(Struct):
@@ -92,6 +93,7 @@ class ModelRequests:
         known.output_tokens = max(known.output_tokens, usage.output_tokens)
         if any(_sent(usage)):  # together, since a later line may move tokens to the cache's count
             known.input_tokens, known.cache_read_tokens, known.cache_write_tokens = _sent(usage)
+            known.cache_write_1h_tokens = usage.cache_write_1h_tokens
 
 
 def _sent(usage: Usage) -> tuple[int, int, int]:

@@ -1,0 +1,148 @@
+"""`curt grep`: the lines of a session that match a pattern, as a person would read them."""
+
+import re
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from curt.errors import CurtError
+from curt.model.events import Activity, Call, Message
+from curt.model.session import Session
+from curt.model.summary import moment
+from curt.support import regexes
+from curt.support.codec import any_to_json
+
+# Where a line can be, and what `--in` calls all such places.
+PLACES = {
+    "prompt": "prompts",
+    "reply": "replies",
+    "input": "inputs",
+    "output": "outputs",
+    "system": "system",
+}
+_PLACE_OF_ROLE = {"user": "prompt", "assistant": "reply"}
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_EXCERPT_CHARS = 200
+_LEAD_CHARS = 60  # of an excerpt, before its first match
+
+
+class Hit(Struct, frozen=True):
+    """A line that matches. For a message, `n` and `tool` are None.
+
+    `line` counts from 1 within its message, output or input `field`. A long line is cut around
+    its first match, with `…` at the cuts. `spans` are the matches in `text`, in characters.
+    """
+
+    session: str
+    n: int | None
+    ts: datetime | None
+    place: str
+    tool: str | None
+    field: str | None
+    subagent: str | None
+    line: int
+    text: str
+    spans: list[tuple[int, int]]
+
+
+class SessionHits(Struct, frozen=True):
+    """How many lines of a session match. `n` is that of the first."""
+
+    session: str
+    n: int | None
+    count: int
+
+
+class _Passage(NamedTuple):
+    event: Activity
+    place: str
+    text: str
+    n: int | None = None
+    tool: str | None = None
+    field: str | None = None
+
+
+class Search(Struct, frozen=True):
+    """What to look for. `limit` is the most hits to take from one session."""
+
+    pattern: str
+    ignore_case: bool = False
+    is_fixed: bool = False
+    places: Collection[str] = tuple(PLACES)
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if "\n" in self.pattern:
+            raise CurtError("the pattern has a line break", "a match lies within one line")
+        regexes.check(self._regex)
+
+    @property
+    def _regex(self) -> regexes.Regex:
+        pattern = re.escape(self.pattern) if self.is_fixed else self.pattern
+        return regexes.Regex(pattern, re.IGNORECASE if self.ignore_case else 0)
+
+    def hits(self, session: Session) -> list[Hit]:
+        """In the order of time, with each output after its call."""
+        return regexes.sharing_one_limit(list, islice(self._hits(session), self.limit))
+
+    def count(self, session: Session) -> SessionHits | None:
+        hits = self.hits(session)
+        return SessionHits(session.id, hits[0].n, len(hits)) if hits else None
+
+    def _hits(self, session: Session) -> Iterator[Hit]:
+        regex = self._regex
+        for event, place, text, n, tool, field in _passages(session):
+            if place not in self.places:
+                continue
+            seen = _COLOUR.sub("", text)
+            for number, line, spans in regexes.matching_lines(regex, seen, _EXCERPT_CHARS):
+                where = session.id, n, moment(event.ts), place, tool, field, event.subagent
+                yield Hit(*where, number, *_excerpt(line, spans))
+
+
+def place_named(name: str) -> str:
+    for place, plural in PLACES.items():
+        if name in (place, plural):
+            return place
+    raise CurtError(f"`{name}` is no place to search", f"choose from {', '.join(PLACES.values())}")
+
+
+def _passages(session: Session) -> Iterator[_Passage]:
+    """Each text, without the history that a fork copied."""
+    calls = {call.id: call for call in session.own_calls}
+    for event in session.timeline:
+        if isinstance(event, Message) and not event.inherited:
+            yield _Passage(event, _PLACE_OF_ROLE.get(event.role, "system"), event.text)
+        elif isinstance(event, Call) and (call := calls.pop(event.id, None)):
+            for field, value in (call.input or {}).items():
+                yield _Passage(event, "input", "\n".join(_texts(value)), call.n, call.tool, field)
+            if call.result:
+                yield _Passage(call.result, "output", call.output, call.n, call.tool)
+
+
+def _texts(value: object) -> Iterator[str]:
+    """The values inside a JSON value, with neither quotes nor escapes."""
+    pending = [value]
+    while pending:
+        match pending.pop():
+            case dict(fields):
+                pending += reversed(fields.values())
+            case list(items):
+                pending += reversed(items)
+            case str(text):
+                yield text
+            case other:
+                yield any_to_json(other)
+
+
+def _excerpt(line: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
+    """The part of a line around its first match, and the matches in that part."""
+    start = max(spans[0][0] - _LEAD_CHARS, 0) if len(line) > _EXCERPT_CHARS else 0
+    end = start + _EXCERPT_CHARS
+    before, after = "…" if start else "", "…" if end < len(line) else ""
+    shift = len(before) - start
+    cut = ((left + shift, min(right, end) + shift) for left, right in spans)
+    return before + line[start:end] + after, [(left, right) for left, right in cut if left < right]
