@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from msgspec import Struct
@@ -24,7 +25,7 @@ class ComparedCall(Struct):
 
 
 def comparable(session: Session, outputs: bool) -> list[ComparedCall]:
-    normalise = normaliser(session)
+    normalise = cache(normaliser(session))  # folders and paths recur
     batches = _batches(session)
     return [_reduce(call, normalise, batches[call.id], outputs) for call in session.calls]
 
@@ -99,7 +100,7 @@ def normaliser(session: Session) -> Callable[[str], str]:
         before = match.string[match.start() - 1 : match.start()]
         return match[0] if before.isalnum() else replacements[match[0]]
 
-    return lambda text: pattern.sub(replace, text)
+    return partial(pattern.sub, replace)
 
 
 def _map_text(value: Any, change: Callable[[str], str]) -> Any:

@@ -12,10 +12,10 @@ from curt.actions.action import Action, Trait
 from curt.differ.compared import PROJECT, normaliser
 from curt.differ.pairing import CallPair
 from curt.model.session import RecordedCall
-from curt.model.tools import FileOp
+from curt.model.tools import FILE_TOOLS, FileOp
 from curt.results.edits import edits_in
 from curt.results.judged import JudgedSession
-from curt.support.codec import to_json
+from curt.support.codec import text_of, to_json
 
 _SEVERITY: list[FileOp] = ["read", "write", "delete"]
 _NAME = re.compile(r"\\.|([\w.-]+)")
@@ -87,6 +87,10 @@ def _final(edits: _Edits, others: _Edits) -> FinalEdit | None:
     return FinalEdit(edits[last], last.op, last.text, len(edits)) if last else None
 
 
+def _may_name(call: RecordedCall, names: set[str]) -> bool:
+    return call.command is None or not names.isdisjoint(_NAME.findall(to_json(call.command)))
+
+
 class _Files:
     """What some of a session's calls did to files. The rest need never be parsed."""
 
@@ -97,15 +101,14 @@ class _Files:
         self._path = cache(self._shared_path)
         self._writes: dict[str, list[tuple[RecordedCall, Action]]] = defaultdict(list)
         self._added: set[int] = set()
+        self._reads: set[tuple[str, str, str]] = set()
         for call in calls:
             self._add(call)
 
     def add_calls_naming(self, names: set[str]) -> None:
         """Add the other calls that may touch a file with one of these names."""
         for call in self._judged.session.calls:
-            if call.n not in self._added and (
-                call.command is None or not names.isdisjoint(_NAME.findall(to_json(call.command)))
-            ):
+            if call.n not in self._added and _may_name(call, names):
                 self._add(call)
 
     def edits_of(self, path: str) -> _Edits:
@@ -129,7 +132,7 @@ class _Files:
 
     def _add(self, call: RecordedCall) -> None:
         self._added.add(call.n)
-        if call.outcome == "refused":
+        if call.outcome == "refused" or self._is_read_again(call):
             return
         for action in self._judged.request(call).actions:
             if action.path and (op := action.op):
@@ -138,6 +141,17 @@ class _Files:
         for _, action in edits_in(self._judged, call):
             if action.path:
                 self._writes[self._path(action.path)].append((call, action))
+
+    def _is_read_again(self, call: RecordedCall) -> bool:
+        """Most calls read a file that was read before, which adds nothing."""
+        tool = FILE_TOOLS.get(call.tool)
+        if tool is None or tool.op != "read":
+            return False
+        fields = (call.result and call.result.input) or call.input or {}
+        key = call.event.cwd, text_of(fields.get(tool.field)), text_of(fields.get("glob"))
+        is_known = key in self._reads
+        self._reads.add(key)
+        return is_known
 
     def _shared_path(self, path: str) -> str:
         return self._normalise(self._judged.site.shorten(path)).replace(PROJECT, ".")

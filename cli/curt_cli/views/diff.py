@@ -5,7 +5,7 @@ from rich.text import Text
 from curt.differ.diff import Change, Diff, FieldChange
 from curt.report import comparison
 from curt.report.wording import plain, safe
-from curt_cli.terminal import call_label, clip, line, table, width, wrap
+from curt_cli.terminal import clip, line, table, width, wrap
 from curt_cli.views.summary import draw_point
 
 _MARKS = {"removed": ("-", "red"), "added": ("+", "green"), "changed": ("~", "yellow")}
@@ -38,7 +38,9 @@ def _change(change: Change, digits: int, columns: int) -> Iterator[Text]:
     prefix = f"{mark} {' '.join(side.ljust(digits + 2) for side in sides)}  "
     outcomes = comparison.outcomes(change)
     ending = "" if outcomes == "ok" else f"  ({outcomes})"
-    head = Text.assemble((prefix, style), call_label(change.tool, change.target))
+    head = line(f"{prefix}{change.tool} {change.target[:500]}")  # joining Texts is slow
+    head.stylize(style, 0, len(prefix))
+    head.stylize("bold", len(prefix), len(prefix) + len(change.tool))
     yield clip(head, max(columns - len(ending), 20)).append(ending, "dim")
     room = max(columns - len(prefix), 20)
     details = {name: _field(field) for name, field in change.fields.items() if name != "outcome"}
