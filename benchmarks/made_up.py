@@ -54,13 +54,21 @@ def calls(chance: random.Random) -> Iterator[tuple[str, dict[str, str]]]:
         )[0]
 
 
-def transcript(folder: Path, seed: int, count: int, changed: float = 0) -> Path:
-    """A Claude Code transcript. With `changed`, that share of the seed's calls are other ones."""
+def transcript(
+    folder: Path, seed: int, count: int, changed: float = 0, commits: bool = False
+) -> Path:
+    """A Claude Code transcript. With `changed`, that share of the seed's calls are other ones.
+
+    With `commits`, its last call makes a commit.
+    """
     chance, swaps = random.Random(seed), random.Random(-seed - 1)
     session = str(uuid.UUID(int=random.Random(f"{seed} {changed}").getrandbits(128)))
     lines, others = [], calls(swaps)
     for n, call in zip(range(count), calls(chance), strict=False):
         tool, fields = next(others) if swaps.random() < changed else call
+        is_commit = commits and n == count - 1
+        if is_commit:
+            tool, fields = "Bash", {"command": "git commit -am Done"}
         when = datetime.fromtimestamp(1_790_000_000 + seed * 3600 + n * 5, UTC).isoformat()
         common = {"sessionId": session, "cwd": PROJECT, "timestamp": when}
         id = f"{session[:18]}{n}"
@@ -72,12 +80,18 @@ def transcript(folder: Path, seed: int, count: int, changed: float = 0) -> Path:
         }
         said["content"] = [{"type": "text", "text": _prose(chance)}, use]
         result = {"type": "tool_result", "tool_use_id": use["id"], "content": _prose(chance, 80)}
+        if is_commit:
+            result["content"] = f"[main {commit_hash(seed)}] Done"
         lines.append(common | {"type": "assistant", "message": said})
         lines.append(common | {"type": "user", "message": {"content": [result]}})
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{session}.jsonl"
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
     return path
+
+
+def commit_hash(seed: int) -> str:
+    return f"{random.Random(seed).getrandbits(32):08x}"
 
 
 def _prose(chance: random.Random, words: int = 15) -> str:

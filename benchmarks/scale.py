@@ -25,6 +25,7 @@ def scale(home: Path) -> None:
             f"{peak / 1e6:.0f} MB",
         )
     _query(home / str(SESSIONS))
+    _log(home / str(SESSIONS))
 
 
 def many_sessions(home: Path) -> None:
@@ -45,7 +46,8 @@ def many_sessions(home: Path) -> None:
 
 def _run(home: Path, sessions: int) -> dict[str, tuple[float, int]]:
     for seed in range(sessions):
-        made_up.transcript(home / "history", seed, EVENTS // SESSIONS // made_up.EVENTS_A_CALL)
+        calls = EVENTS // SESSIONS // made_up.EVENTS_A_CALL
+        made_up.transcript(home / "history", seed, calls, commits=True)
     return {
         "`curt import`": watch(home, "import", "history"),
         "`curt replay --rules recommended`": watch(home, "replay", "--rules", "recommended"),
@@ -69,3 +71,11 @@ def _query(home: Path) -> None:
     for state, prepare in (("warm", lambda: None), ("after a session grew", grow)):
         base, seconds = medians([baseline, query], 15, prepare)
         compare(f"`curt sql`, {state}", seconds, "`import duckdb`", base, 3)
+
+
+def _log(home: Path) -> None:
+    """Continues the table of `_query`."""
+    baseline = python(home, "import duckdb")
+    for words in (["src/module_7.py"], ["-p", "-n", "5", "src"], [made_up.commit_hash(7)]):
+        base, seconds = medians([baseline, command(home, CURT, "log", *words)], 15)
+        compare(f"`curt log {' '.join(words)}`, warm", seconds, "`import duckdb`", base, 4)

@@ -58,6 +58,9 @@ def run_app(arguments: list[str]) -> int:
     if name == "run" and "--" in arguments:  # what follows is for the agent
         split = arguments.index("--")
         arguments, passed_on = arguments[:split], arguments[split + 1 :]
+    if name == "log" and "--" in arguments:  # as in git, paths follow it and a commit precedes it
+        split = arguments.index("--")
+        arguments, passed_on = arguments[:split], arguments[split:]
     if name == "sql":  # keep a query that starts with a comment from being read as an option
         arguments = [f" {each}" if re.match(r"--(\s|.*\n)", each) else each for each in arguments]
     try:

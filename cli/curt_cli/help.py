@@ -21,6 +21,7 @@ GROUPS = {
     "Investigate": {
         "ls": "curt ls --since 7d --project .",
         "show": "curt show last --call 3",
+        "log": "curt log -p -n 5 src/app.py",
         "diff": "curt diff before.curt last",
         "audit": "curt audit --since 7d --format html -o audit.html",
         "sql": 'curt sql "select tool, count(*) from calls group by tool"',

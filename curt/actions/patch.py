@@ -14,20 +14,33 @@ class PatchedFile(NamedTuple):
     removed: tuple[str, ...] = ()
 
 
-def patched_files(patch: str) -> Iterator[PatchedFile]:
-    """A move deletes one file and writes another."""
+class PatchSection(NamedTuple):
+    """What a patch says about one file."""
+
+    verb: str  # Add, Update or Delete
+    path: str
+    moved_to: str | None
+    body: str
+
+
+def patch_sections(patch: str) -> Iterator[PatchSection]:
     # Codex trims a header line. In a file's body such a line would begin with one space or a sign.
     _, *sections = re.split(r"(?m)^[ \t]*\*\*\* (Add|Update|Delete) File: (.*)$", patch)
     for verb, path, body in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
         moved = re.search(r"(?m)^[ \t]*\*\*\* Move to: (.*)$", body)
-        if verb == "Delete" or moved:
-            yield PatchedFile("delete", path.strip())
+        yield PatchSection(verb, path.strip(), moved[1].strip() if moved else None, body)
+
+
+def patched_files(patch: str) -> Iterator[PatchedFile]:
+    """A move deletes one file and writes another."""
+    for verb, path, moved_to, body in patch_sections(patch):
+        if verb == "Delete" or moved_to is not None:
+            yield PatchedFile("delete", path)
         if verb != "Delete":
-            yield PatchedFile(
-                "write", (moved[1] if moved else path).strip(), _runs(body, "+"), _runs(body, "-")
-            )
+            written = path if moved_to is None else moved_to
+            yield PatchedFile("write", written, signed_runs(body, "+"), signed_runs(body, "-"))
 
 
-def _runs(body: str, sign: str) -> tuple[str, ...]:
+def signed_runs(body: str, sign: str) -> tuple[str, ...]:
     runs = re.findall(rf"(?m)(?:^\{sign}.*\n?)+", body)
     return tuple(re.sub(r"(?m)^.", "", run) for run in runs)

@@ -21,6 +21,7 @@ _LOGGED = re.compile(
 )
 _ALONE = re.compile(rf"(?m)^{_HASH}$")
 _PUSHED = re.compile(rf"(?m)^[ +]*[0-9a-f]{{7,}}\.\.\.?{_HASH} +(?P<branch>\S+) -> ")
+_FED = re.compile(r"\bcommit\b.{0,300}?<<.*\n(.+)")  # the first line of a here-document
 _FAILED = re.compile(r"(?m)^(nothing (added )?to commit|no changes added|Aborting commit|CONFLICT)")
 
 
@@ -47,6 +48,7 @@ _SHOWERS = {"log": _LOGGED, "show": _LOGGED, "rev-parse": _ALONE, "push": _PUSHE
 _NOT_FROM_HEAD = {"--all", "--branches", "--remotes", "--reverse", "--skip", "--grep", "--author"}
 _NOT_FROM_HEAD |= {"--merges", "--no-merges", "--until", "--before", "--tags", "-S", "-G"}
 _MAY_MATTER = re.compile("|".join([*_MOVERS, *_SHOWERS]))
+_MOST_WAITING = 20  # of the quiet commits that a later command may yet name
 _WAITERS = {"write_stdin", "wait", "BashOutput", "TaskOutput"}  # give a slow command's output
 
 
@@ -133,6 +135,7 @@ class _Finder:
 
     def __init__(self) -> None:
         self.named: list[Commit] = []
+        self._hashes: set[str] = set()  # of those, cut to the shortest that git prints
         self.quiet: list[_Quiet] = []
 
     def move_head(self) -> None:
@@ -146,7 +149,8 @@ class _Finder:
             if git.verb in _MOVERS:
                 self.move_head()
             if git.step in announced:
-                self.named += [_as_announced(_commit(call, git), at) for at in announced[git.step]]
+                for found in announced[git.step]:
+                    self._add(_as_announced(_commit(call, git), found))
             elif git.can_commit:
                 self._note_quiet(call, git, output)
             elif git.verb in _SHOWERS:
@@ -157,7 +161,7 @@ class _Finder:
 
     def read_late_output(self, output: str) -> None:
         if self.quiet and not self.quiet[-1].is_proven and (found := _ANNOUNCED.search(output)):
-            self.named.append(_as_announced(self.quiet.pop().commit, found))
+            self._add(_as_announced(self.quiet.pop().commit, found))
 
     def _note_quiet(self, call: RecordedCall, git: _Git, output: str) -> None:
         succeeded = call.outcome == "ok" and not git.action.unproven
@@ -173,12 +177,12 @@ class _Finder:
 
     def _name_quiet(self, n: int, git: _Git, output: str, is_first: bool) -> None:
         shown = list(_SHOWERS[git.verb].finditer(output)) if self.quiet else []
-        for quiet in self.quiet[::-1]:
+        for quiet in reversed(self.quiet[-_MOST_WAITING:]):
             commit = quiet.commit
             if commit.folder != git.action.folder:
                 continue
             quiet.is_proven |= bool(shown) and commit.n == n and quiet.step in git.action.needs
-            new = [each for each in shown if not self._is_named(each["hash"])]
+            new = [each for each in shown if each["hash"][:7] not in self._hashes]
             found = next((each for each in new if _has_subject(each, commit.subject)), None)
             is_head = quiet.is_proven and quiet.is_head and git.shows_head(commit.branch)
             if not found and is_head and is_first and new and new[0] is shown[0]:
@@ -186,11 +190,12 @@ class _Finder:
             if found:
                 commit.hash = found["hash"]
                 commit.subject = commit.subject or found.groupdict().get("subject") or None
-                self.named.append(commit)
+                self._add(commit)
                 self.quiet.remove(quiet)
 
-    def _is_named(self, hash: str) -> bool:
-        return any(each.hash and is_same_hash(each.hash, hash) for each in self.named)
+    def _add(self, commit: Commit) -> None:
+        self.named.append(commit)
+        self._hashes.add((commit.hash or "")[:7])
 
 
 def is_same_hash(one: str, other: str) -> bool:
@@ -225,7 +230,10 @@ def _has_subject(found: re.Match[str], subject: str | None) -> bool:
 
 def _commit(call: RecordedCall, git: _Git) -> Commit:
     kind = "amend" if "--amend" in git.options else git.verb
-    return Commit(call.n, kind, None, git.subject, call.event.branch, git.action.folder)
+    subject = git.subject
+    if git.options & {"-F=-", "--file=-"} and len(fed := _FED.findall(call.command or "")) == 1:
+        subject = fed[0].strip()
+    return Commit(call.n, kind, None, subject, call.event.branch, git.action.folder)
 
 
 def _as_announced(commit: Commit, found: re.Match[str]) -> Commit:

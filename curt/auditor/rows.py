@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 from curt.actions.action import Action, Trait
+from curt.auditor.changes import changes_by
+from curt.auditor.commits import commits_of
 from curt.auditor.judged import JudgedSession
 from curt.auditor.sightings import sightings
 from curt.model.events import Call, Message
 from curt.model.session import RecordedCall, Session
+from curt.model.site import Site
 from curt.support.codec import integer_of, to_json
 
 Row = tuple[object, ...]
@@ -123,6 +126,26 @@ def files(judged: JudgedSession) -> Iterator[Row]:
         if action.kind == "file" and not action.remote_op:
             path = action.real or action.path
             yield judged.id, n, action.names[0], path, "delete" in action.names, step
+
+
+def changes(judged: JudgedSession) -> Iterator[Row]:
+    for call in judged.calls:
+        request = judged.request(call)
+        for change in changes_by(call, request):
+            yield judged.id, call.n, change.kind, change.path, _checkout(request.site, change.path)
+
+
+def commits(judged: JudgedSession) -> Iterator[Row]:
+    for commit in commits_of(judged.session):
+        site = judged.request(judged.session.calls[commit.n - 1]).site
+        checkout = commit.folder and (_checkout(site, commit.folder) or commit.folder)
+        yield judged.id, commit.n, commit.kind, commit.hash, commit.subject, commit.branch, checkout
+
+
+def _checkout(site: Site, path: str) -> str | None:
+    """The project or its worktree, if one of them holds the path."""
+    checkout = site.checkout_of(path)
+    return checkout if checkout and site.holds(checkout, path) else None
 
 
 def hosts(judged: JudgedSession) -> Iterator[Row]:

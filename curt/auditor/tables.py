@@ -47,6 +47,17 @@ TABLES = {
         "session VARCHAR, n INTEGER, op VARCHAR, path VARCHAR, deleted BOOLEAN, step INTEGER",
         rows.files,
     ),
+    "changes": Table(
+        "a file that a call changed, or may have",
+        "session VARCHAR, n INTEGER, kind VARCHAR, path VARCHAR, checkout VARCHAR",
+        rows.changes,
+    ),
+    "commits": Table(
+        "a commit that a call made",
+        """session VARCHAR, n INTEGER, kind VARCHAR, hash VARCHAR, subject VARCHAR,
+        branch VARCHAR, checkout VARCHAR""",
+        rows.commits,
+    ),
     "hosts": Table(
         "a host that a call names as a destination",
         "session VARCHAR, n INTEGER, step INTEGER, host VARCHAR, address VARCHAR",

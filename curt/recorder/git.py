@@ -55,6 +55,22 @@ def commit_at(folder: str, environment: Mapping[str, str]) -> str | None:
     return _ask(folder, environment, "rev-parse", "--verify", "--quiet", "HEAD") or None
 
 
+def commit_named(folder: str, environment: Mapping[str, str], name: str) -> str | None:
+    """The hash that a name such as `HEAD~2` or a branch stands for."""
+    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    return _ask(folder, environment, *verify, f"{name}^{{commit}}") or None
+
+
+def checkouts_at(folder: str, environment: Mapping[str, str]) -> list[str]:
+    """The root of the checkout that holds a folder, then those of all its repository's."""
+    root = _ask(folder, environment, "rev-parse", "--show-toplevel")
+    if not root:
+        return []
+    listed = _ask(folder, environment, "worktree", "list", "--porcelain").splitlines()
+    others = (line.removeprefix("worktree ") for line in listed if line.startswith("worktree "))
+    return [root, *others]
+
+
 def remote_at(folder: str, environment: Mapping[str, str]) -> str:
     """The address of `origin`, or else of the first remote."""
     names = _ask(folder, environment, "remote").splitlines()

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from curt.errors import CurtError, LimitError
 from curt.model import events
 from curt.model.events import Event, PolicySource
-from curt.model.placeholders import PLACEHOLDER_PREFIX
+from curt.model.placeholders import NOT_KEPT, PLACEHOLDER_PREFIX
 from curt.redaction.secrets import Secret, find_secrets, merged, outside_placeholders
 from curt.support import limits, regexes
 from curt.support.codec import Json, hash_bytes, text_of, to_json
@@ -34,7 +34,6 @@ _MOST_ECHOES = 100
 
 _KEY_LABEL = "\0"  # the label of a text that is itself the key of a field
 _NAMING_KEYS = ("name", "Name", "key", "Key")
-_NOT_KEPT = "[curt kept no output"
 
 
 class Redaction(Struct, frozen=True, forbid_unknown_fields=True):
@@ -171,8 +170,8 @@ class Redactor:
         """Drop outputs. A keyed hash stays, so that the loop guard and diff can compare them."""
         output = text_of(fields.get("output"))
         changes: Json = {}
-        if output and not output.startswith(_NOT_KEPT):
-            changes["output"] = f"{_NOT_KEPT}: {len(output):,} characters, {self._hash(output)}]"
+        if output and not output.startswith(NOT_KEPT):
+            changes["output"] = f"{NOT_KEPT}: {len(output):,} characters, {self._hash(output)}]"
         if fields.get("before"):
             changes |= {"before": None, "before_length": None}
         if isinstance(data := fields.get("data"), dict):

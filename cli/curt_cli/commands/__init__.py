@@ -10,7 +10,7 @@ from typing import NamedTuple
 class Extras(NamedTuple):
     """What the app gives a command as `context.obj`."""
 
-    passed_on: list[str]  # the words after `--`, for the agent
+    passed_on: list[str]  # the words after `--`, for the agent. `log` gets the `--` too
     run_curt: Callable[[list[str]], int]
 
 

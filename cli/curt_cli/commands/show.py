@@ -13,6 +13,12 @@ def command(
     call: Annotated[
         int | None, Option(metavar="N", help="Show this call's whole input and output.")
     ] = None,
+    before: Annotated[
+        bool, Option("--before", help="With --call: print the text that it replaced.")
+    ] = False,
+    file: Annotated[
+        str | None, Option(metavar="PATH", help="With --before: which of the call's files.")
+    ] = None,
     form: options.ReportFormat = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
@@ -26,6 +32,11 @@ def command(
     total = len(listing.calls)
     if call is not None and not 1 <= call <= total:
         raise CurtError(f"there is no call {call}: this session has {count(total, 'call')}")
+    if before or file:
+        from curt_cli.before import emit_before
+
+        emit_before(session, call if before else None, file, form, output)
+        return
     calls = [listing.calls[call - 1]] if call else listing.calls
     emit(
         form,

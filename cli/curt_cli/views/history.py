@@ -1,0 +1,56 @@
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich.text import Text
+
+from curt.auditor.history import HistoryEntry
+from curt.model.site import is_within
+from curt.model.tools import SHELL_TOOLS
+from curt.report.wording import short_ids
+from curt_cli.terminal import badge, block, clip, line, local_time
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def draw_history(entries: Sequence[HistoryEntry], with_diffs: bool) -> Iterator[Text]:
+    """Entries that one prompt led to stand together, under their session and that prompt."""
+    short = short_ids({entry.session for entry in entries})
+    turns = groupby(entries, key=lambda entry: (entry.session, entry.prompt))
+    for position, ((session, prompt), group) in enumerate(turns):
+        turn = list(group)
+        first = turn[0]
+        if position:
+            yield Text()
+        about = "  ".join(filter(None, [first.agent, first.user, first.project, first.branch]))
+        yield clip(Text.assemble(line(short[session], "cyan"), "  ", line(about, "dim")))
+        if prompt:
+            yield clip(line(f"> {prompt}", "bold"))
+        for entry in turn:
+            yield clip(_entry(entry))
+            if with_diffs and entry.path:
+                yield from _diff(entry)
+
+
+def _entry(entry: HistoryEntry) -> Text:
+    when = local_time(entry.ts, "%Y-%m-%d %H:%M:%S")
+    parts = [line(when, "dim"), line(f"#{entry.n:<3}"), line(f"{entry.kind:7}", "bold")]
+    if entry.outcome != "ok":
+        parts.append(badge(entry.outcome))
+    if entry.commit:
+        parts += [line(entry.commit, "yellow"), line(entry.subject or "")]
+    if entry.path:
+        is_inside = entry.checkout and is_within(entry.path, entry.project)
+        parts.append(line(entry.path[len(entry.project) + 1 :] or "." if is_inside else entry.path))
+    if entry.subagent:
+        parts.append(line(f"[{entry.subagent[:7]}]", "dim"))
+    if entry.tool in SHELL_TOOLS and not entry.commit:
+        parts.append(line(f"$ {entry.target}", "dim" if entry.path else ""))
+    return Text("  ").join([Text(), *parts])
+
+
+def _diff(entry: HistoryEntry) -> Iterator[Text]:
+    if entry.diff is None:
+        yield Text("    (the call does not show the text)", "dim")
+        return
+    for part in entry.diff.removesuffix("\n").split("\n"):
+        yield from block(part.removesuffix("\r"), indent=4, style=_DIFF_STYLES.get(part[:1], ""))

@@ -1,0 +1,113 @@
+"""Whether a recorded path is the file that a user means, in any checkout of its repository.
+
+A log holds the folder in which a session began, which need not be the repository's root.
+"""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from posixpath import basename, dirname
+
+from msgspec import Struct
+
+from curt.model.site import is_within
+
+FOLDER_KINDS = ("delete", "restore")  # done to a folder, they are done to all beneath it
+
+_NESTED_WORKTREE = re.compile(r"(.*?)/\.(?:claude/)?worktrees/[^/]+")
+
+
+class Repository(Struct, frozen=True):
+    """The one that the user is in: its checkouts on this machine, and its remote's name."""
+
+    checkouts: tuple[str, ...] = ()
+    name: str | None = None
+
+
+class WantedPath(Struct, frozen=True):
+    """A file, a folder or a glob. With no `repository`, `from_root` matches in every project."""
+
+    absolute: tuple[str, ...]  # its spellings on this machine
+    from_root: str | None
+    repository: Repository | None = None
+    is_in_any_project: bool = False
+
+    def is_here(self, path: str, kind: str) -> bool:
+        return any(_touches(path, kind, wanted) for wanted in self.absolute)
+
+    def root_of(self, path: str, kind: str, checkout: str | None, repo: str | None) -> str | None:
+        """The root of a checkout in which a change to `path` touches `from_root`."""
+        if self.from_root is None:
+            return None
+        for root in self._roots(path, checkout, repo):
+            if _touches(path, kind, f"{root}/{self.from_root}".rstrip("/")):
+                return root
+        return None
+
+    def is_ours(self, root: str, repo: str | None) -> bool:
+        """Remotes decide. Where one is not known, the folder's name does."""
+        ours = self.repository
+        if ours is None or self.is_in_any_project:
+            return True
+        if any(is_within(root, each) for each in ours.checkouts):
+            return True
+        if repo and ours.name:
+            return repo.lower() == ours.name.lower()
+        nested = _NESTED_WORKTREE.match(root)
+        names = {basename(nested[1] if nested else root), basename(repo or "")}
+        return not names.isdisjoint(self._names())
+
+    def _names(self) -> set[str]:
+        ours = self.repository or Repository()
+        return {basename(each) for each in (*ours.checkouts, ours.name) if each}
+
+    def _roots(self, path: str, checkout: str | None, repo: str | None) -> list[str]:
+        """Where the repository that holds a path may begin, by the best evidence there is."""
+        local = self.repository.checkouts if self.repository else ()
+        certain = [each for each in local if is_within(path, each)]
+        if nested := _NESTED_WORKTREE.match(path):
+            certain.append(nested[0])
+        if certain:
+            # Removing a whole worktree is no part of a file's history.
+            return [root] if (root := max(certain, key=len)) != path or path == checkout else []
+        names = self._names() | ({basename(repo)} if repo else set())
+        above = list(_upwards(checkout or dirname(path)))
+        if named := [each for each in above if basename(each) in names]:
+            return named
+        # The session began at the root, or in a folder that the wanted path goes through.
+        return [
+            each
+            for each in (above if checkout else [])
+            if is_within(f"{each}/{self.from_root}", checkout or "")
+        ]
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    while basename(folder):
+        yield folder
+        folder = dirname(folder)
+
+
+def _touches(path: str, kind: str, wanted: str) -> bool:
+    if is_within(path, wanted) or reaches(path, wanted, kind in FOLDER_KINDS):
+        return True
+    return is_glob(wanted) and fnmatchcase(path, wanted)  # as in git, `*` crosses folders
+
+
+def is_glob(path: str) -> bool:
+    """Brackets alone do not count, since `[id].tsx` is a common name."""
+    return "*" in path or "?" in path
+
+
+def reaches(changed: str, path: str, is_recursive: bool) -> bool:
+    """Whether a change to `changed`, which may be a shell's glob, is one to `path`."""
+    if not is_glob(changed):
+        return is_within(path, changed) if is_recursive else path == changed
+    patterns, parts = changed.split("/"), path.split("/")
+    fits = len(patterns) <= len(parts) if is_recursive else len(patterns) == len(parts)
+    return fits and all(map(_fits_glob, parts, patterns))
+
+
+def _fits_glob(name: str, pattern: str) -> bool:
+    is_hidden = name.startswith(".") and not pattern.startswith(".")
+    return name == pattern or (not is_hidden and fnmatchcase(name, pattern))

@@ -1,0 +1,175 @@
+"""The history of a file or of a commit, from the SQL tables, as plain values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cache, partial
+from posixpath import basename
+from typing import Any
+
+from msgspec import Struct
+
+from curt.auditor.changes import changes_by, diff_of
+from curt.auditor.checkouts import FOLDER_KINDS, WantedPath, is_glob
+from curt.auditor.commits import is_same_hash
+from curt.auditor.judged import JudgedSession
+from curt.auditor.sql import Connection, literal
+from curt.errors import CurtError
+from curt.model.session import Session
+from curt.model.summary import moment
+from curt.sources.selection import Filter, Report, Selection
+from curt.store.store import Store
+from curt.support.workers import Workers
+
+FILE_TABLES = ("sessions", "calls", "changes")
+COMMIT_TABLES = (*FILE_TABLES, "commits", "tags")
+
+
+class HistoryEntry(Struct):
+    """A change to a file, a test run or a commit, with its call and the prompt behind that."""
+
+    session: str
+    n: int
+    ts: datetime | None
+    kind: str  # a kind of change, `test`, or `commit`
+    path: str | None
+    commit: str | None
+    subject: str | None
+    outcome: str
+    tool: str
+    target: str
+    prompt: str | None
+    subagent: str | None
+    branch: str | None
+    agent: str
+    project: str
+    repo: str | None
+    user: str | None
+    checkout: str | None
+    log: str
+    diff: str | None = None
+
+
+class FileHistory(Struct):
+    entries: list[HistoryEntry] = []
+    elsewhere: set[str] = set()  # checkouts with the same path that seem to be other repositories
+
+
+# `found` has the columns session, n, kind, path, checkout, hash and subject.
+_ENTRIES = """
+    select session, n, epoch_ms(ts), kind, found.path, hash, subject, outcome, tool, target, prompt,
+        subagent, calls.branch, agent, project, repo, sessions.user, checkout, sessions.path
+    from ({found}) found join calls using (session, n) join sessions on session = sessions.id
+    where {when}
+    order by ts desc nulls last, session, n desc,
+        kind = 'commit' desc, kind = 'test' desc, found.path
+"""
+_CHANGES = "select *, null as hash, null as subject from changes where {where}"
+# An amend takes in the commit before it, so that one does not end the stretch.
+_LED_TO = """
+    with own as (
+        select *, lead(kind) over (partition by checkout order by n) as next_kind
+        from commits where session = {session}
+    ), made as (from own where hash = {hash} order by n limit 1),
+    stretch as (
+        select session, n as last, checkout as root, coalesce((
+            select max(n) from own
+            where n < made.n and checkout is not distinct from made.checkout
+                and next_kind is distinct from 'amend'
+        ), 0) as previous from made
+    )
+    select session, n, 'commit' as kind, null as path, checkout, hash, subject from made
+    union all
+    select session, n, kind, path, checkout, null, null from changes join stretch using (session)
+    where n > previous and n <= last and starts_with(path || '/', coalesce(root, '') || '/')
+    union all
+    select distinct session, n, 'test', null, null, null, null
+    from tags join stretch using (session) join calls using (session, n)
+    where session = {session} and n > previous and n <= last and tag = 'test'
+        and outcome != 'refused'
+"""
+
+
+def file_history(
+    connection: Connection, paths: Sequence[WantedPath], keep: Filter, limit: int | None = None
+) -> FileHistory:
+    """The changes to any of these paths, newest first. `keep` bounds the time of each."""
+    history = FileHistory()
+
+    @cache
+    def is_wanted(path: str, kind: str, checkout: str | None, repo: str | None) -> bool:
+        for wanted in paths:
+            root = wanted.root_of(path, kind, checkout, repo)
+            if wanted.is_here(path, kind) or (root and wanted.is_ours(root, repo)):
+                return True
+            if root:
+                history.elsewhere.add(root)
+        return False
+
+    for entry in _entries(connection, _CHANGES.format(where=_may_match(paths)), keep):
+        if len(history.entries) == limit:
+            break
+        if entry.path and is_wanted(entry.path, entry.kind, entry.checkout, entry.repo):
+            history.entries.append(entry)
+    return history
+
+
+def _may_match(paths: Sequence[WantedPath]) -> str:
+    """A quick test that leaves few rows for the exact one."""
+    spellings = [each for path in paths for each in (*path.absolute, path.from_root)]
+    names = {"" if is_glob(each) else basename(each) for each in spellings if each is not None}
+    tests = [f"contains(path, {literal(name)})" for name in names]
+    return " or ".join([*tests, f"kind in {FOLDER_KINDS}", "regexp_matches(path, '[*?]')"])
+
+
+def commit_history(connection: Connection, hash: str) -> list[HistoryEntry]:
+    """The call that made a commit, then the edits and test runs since the commit before it."""
+    given = literal(hash.lower())
+    made = connection.execute(
+        f"""select distinct session, hash from commits
+        where starts_with(hash, {given}) or starts_with({given}, hash) order by all"""
+    ).fetchall()
+    hashes = sorted({each for _, each in made}, key=len)
+    if not all(is_same_hash(each, hashes[-1]) for each in hashes):
+        raise CurtError(f"more than one commit begins with {hash}", f"they are {', '.join(hashes)}")
+    queries = (_LED_TO.format(session=literal(id), hash=literal(each)) for id, each in made)
+    entries = (entry for query in queries for entry in _entries(connection, query, Filter()))
+    return sorted(entries, key=lambda entry: entry.kind != "commit")
+
+
+def _entries(connection: Connection, found: str, keep: Filter) -> Iterator[HistoryEntry]:
+    bounds = {">=": keep.since, "<": keep.until}
+    tests = [f"epoch_ms(ts) {sign} {ms}" for sign, ms in bounds.items() if ms is not None]
+    cursor = connection.execute(_ENTRIES.format(found=found, when=" and ".join(tests) or "true"))
+    rows: list[Any]
+    while rows := cursor.fetchmany(1000):
+        for session, n, ts, *rest in rows:
+            yield HistoryEntry(session, n, moment(ts or 0), *rest)
+
+
+def add_diffs(
+    entries: Sequence[HistoryEntry], store: Store, report: Report, workers: Workers
+) -> None:
+    """Fill in each `diff`. The tables do not hold them, so this reads the entries' logs."""
+    calls: dict[str, set[int]] = {}
+    for entry in entries:
+        if entry.path:
+            calls.setdefault(entry.log, set()).add(entry.n)
+    if not calls:
+        return
+    diffs = {}
+    for found in Selection([*calls], store).map("Reading", partial(_diffs, calls), report, workers):
+        diffs.update(found)
+    for entry in entries:
+        entry.diff = diffs.get((entry.session, entry.n, entry.path or ""))
+
+
+def _diffs(
+    calls: Mapping[str, set[int]], session: Session
+) -> dict[tuple[str, int, str], str | None]:
+    judged = JudgedSession(session)
+    return {
+        (session.id, call.n, change.path): diff_of(change)
+        for call in judged.calls
+        if call.n in calls[session.path]
+        for change in changes_by(call, judged.request(call))
+    }

@@ -1,0 +1,165 @@
+"""The text that a call replaced, as far as its session shows it."""
+
+import re
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from curt.actions.request import Request
+from curt.auditor.changes import ChangedFile, Replacement, changes_by
+from curt.auditor.checkouts import FOLDER_KINDS, reaches
+from curt.auditor.judged import JudgedSession
+from curt.errors import CurtError
+from curt.model.placeholders import NOT_KEPT, PLACEHOLDER
+from curt.model.session import RecordedCall, Session
+from curt.model.site import Site
+
+_NUMBERED = re.compile(r"(?m)^ *(\d+)[→\t](.*)$")
+_READ_LIMIT = 2000  # Claude Code's Read stops at this many lines, and cuts a line at this length
+_CUT_BY_CURT = re.compile(r"\n\[curt cut (\d+) bytes\]\n")
+_CUT_BY_CLIENT = re.compile(r"\d+ (tokens|chars|characters|lines) truncated|<persisted-output>")
+_NONE_SEEN = "changed no file that curt can see"
+_NO_CHANGE = {
+    "refused": "was refused, so it replaced nothing",
+    "failed": f"failed, and {_NONE_SEEN}",
+}
+
+
+class ReplacedText(Struct):
+    """`text` is all of the file if `is_whole`, and otherwise the parts that an edit took out."""
+
+    path: str
+    text: str
+    is_whole: bool
+    source: int  # the call that shows it
+    warnings: list[str] = []
+
+
+def replaced_by(session: Session, n: int, path: str | None = None) -> ReplacedText:
+    """Raises an error that says why, if it is not known. `path` picks one of several files."""
+    judged = JudgedSession(session)
+    call = session.calls[n - 1]
+    request = judged.request(call)
+    changes = changes_by(call, request)
+    if not changes:
+        raise CurtError(f"call {n} {_NO_CHANGE.get(call.outcome, _NONE_SEEN)}")
+    chosen = _narrowed(changes, path, request.site) if path else changes
+    if len(chosen) != 1:
+        problem = f"changed {len(chosen)} files" if chosen else f"did not change {path}"
+        paths = ", ".join(request.site.shorten(each.path) for each in (chosen or changes)[:20])
+        raise CurtError(f"call {n} {problem}", f"choose with --file: {paths}")
+    [change] = chosen
+    if change.before is not None:
+        found = ReplacedText(change.path, change.before, True, n)
+    elif change.removed:
+        found = _parts(change, n)
+    elif change.replacements:
+        raise CurtError(f"call {n} replaced nothing: it only added to {change.path}")
+    else:
+        found = _from_earlier_calls(judged, call, change)
+    if secrets := len(re.findall(PLACEHOLDER, found.text)):
+        found.warnings.append(f"the text was redacted: put back each REDACTED-... ({secrets})")
+    if cut := _CUT_BY_CURT.search(found.text):
+        found.warnings.append(f"the text was cut: {int(cut[1]):,} bytes of its middle are missing")
+    if call.outcome != "ok":
+        found.warnings.append(f"call {n} may have changed nothing: its outcome is {call.outcome}")
+    return found
+
+
+def _narrowed(changes: list[ChangedFile], given: str, site: Site) -> list[ChangedFile]:
+    """The change that takes in this path from the project's root, or else those that end so."""
+    path = site.resolve(given)
+    for each in changes:
+        if reaches(each.path, path, each.kind in FOLDER_KINDS):
+            return [replace(each, path=path)]
+    return [each for each in changes if each.path.endswith(f"/{given}")]
+
+
+def _parts(change: ChangedFile, n: int) -> ReplacedText:
+    *others, last = change.removed
+    text = "".join(part.removesuffix("\n") + "\n" for part in others) + last
+    what = f"the {len(change.removed)} separate parts" if others else "the part"
+    warning = f"this is only {what} that the edit replaced, not all of {change.path}"
+    return ReplacedText(change.path, text, False, n, [warning])
+
+
+def _from_earlier_calls(
+    judged: JudgedSession, call: RecordedCall, change: ChangedFile
+) -> ReplacedText:
+    """The last whole read or write of the file, with the edits since then made again."""
+    path = change.path
+    known: ReplacedText | None = None
+    why = "no earlier call of this session read or wrote all of it"
+    edits = 0
+    for earlier in sorted(judged.session.calls, key=lambda each: each.ts):
+        if earlier is call:
+            break
+        request = judged.request(earlier)
+        if read := _whole_read(earlier, request, path):
+            known, edits = read, 0
+        for each in changes_by(earlier, request):
+            if not reaches(each.path, path, each.kind in FOLDER_KINDS):
+                continue
+            is_sure = earlier.outcome == "ok" and each.path == path
+            if is_sure and each.after is not None:
+                known, edits = _written(earlier, each.path, each.after), 0
+            elif is_sure and known and (text := _edited(known.text, each.replacements)) is not None:
+                known.text, edits = text, edits + 1
+            elif known:
+                known, why = None, f"call {earlier.n} changed it in a way that is not recorded"
+    # A patch that adds a file also overwrites one, and does not say which it did.
+    if change.kind == "create" and (known is None or call.tool == "Write"):
+        raise CurtError(f"call {call.n} replaced nothing that is known: it created {path}")
+    if known is None:
+        hint = f"try `curt log -p {path}`, or if that is a folder, name a file in it with --file"
+        raise CurtError(f"what {path} held before call {call.n} is not known: {why}", hint)
+    since = f", with the edits since then ({edits})" if edits else ""
+    known.warnings.insert(
+        0,
+        f"call {call.n} did not record what it replaced. This is the file as of call"
+        f" {known.source}{since}, and it may have changed in ways that no call shows",
+    )
+    return known
+
+
+def _written(call: RecordedCall, path: str, text: str) -> ReplacedText:
+    may_expand = call.command and re.search(r"[$`\\]", text)
+    warnings = ["the shell may have expanded parts of it"] if may_expand else []
+    return ReplacedText(path, text, True, call.n, warnings)
+
+
+def _edited(text: str, replacements: list[Replacement]) -> str | None:
+    """None unless each replacement has a certain place."""
+    for old, new, everywhere in replacements:
+        if not old or old not in text or (text.count(old) > 1 and not everywhere):
+            return None
+        text = text.replace(old, new)
+    return text if replacements else None
+
+
+def _whole_read(call: RecordedCall, request: Request, path: str) -> ReplacedText | None:
+    if call.outcome != "ok" or call.output.startswith(NOT_KEPT):
+        return None
+    if [each.real or each.path for each in request.actions if each.op == "read"] != [path]:
+        return None
+    if call.tool == "Read":
+        text = _as_read(call)
+        return None if text is None else ReplacedText(path, text, True, call.n)
+    is_cat = re.fullmatch(r"cat +(?!-)([^\s|&;<>]+|'[^']+'|\"[^\"]+\")\s*", call.command or "")
+    if is_cat and not _CUT_BY_CLIENT.search(call.output):
+        warning = "it is what `cat` printed, and the client may have trimmed its ends"
+        return ReplacedText(path, call.output, True, call.n, [warning])
+    return None
+
+
+def _as_read(call: RecordedCall) -> str | None:
+    """The file that Read gave, if it gave all of it. Some transcripts have only numbered lines."""
+    detail = call.result.detail if call.result else {}
+    if "totalLines" in detail:
+        is_whole = detail.get("startLine") == 1 and detail.get("numLines") == detail["totalLines"]
+        return call.output if is_whole else None
+    numbered = _NUMBERED.findall(call.output)
+    lines = [text for _, text in numbered]
+    is_unbroken = [int(number) for number, _ in numbered] == list(range(1, len(lines) + 1))
+    is_limited = "limit" in (call.input or {}) or max([len(lines), *map(len, lines)]) >= _READ_LIMIT
+    return "\n".join(lines) if lines and is_unbroken and not is_limited else None
