@@ -23,6 +23,7 @@ GROUPS = {
         "show": "curt show last --call 3",
         "grep": "curt grep -i 'drop table' --in inputs --since 7d",
         "cost": "curt cost --by week --by model --since 30d",
+        "log": "curt log -p -n 5 src/app.py",
         "diff": "curt diff before.curt last",
         "audit": "curt audit --since 7d --format html -o audit.html",
         "sql": 'curt sql "select tool, count(*) from calls group by tool"',

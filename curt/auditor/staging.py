@@ -7,9 +7,9 @@ from typing import IO
 
 import msgspec
 
-from curt.results.judged import JudgedSession
 from curt.auditor.tables import TABLES
 from curt.model.session import Session
+from curt.results.judged import JudgedSession
 
 Encoded = dict[str, bytes]  # JSON lines, by table
 

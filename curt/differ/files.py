@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ def compare_files(
     """The files that the unequal calls touch, if the sessions as a whole treat them differently."""
     ours = _Files(a, [each.call for each, _ in unequal if each])
     theirs = _Files(b, [each.call for _, each in unequal if each])
-    paths = sorted(ours.ops | theirs.ops)
+    paths = sorted({*ours.ops, *theirs.ops, *ours.writes, *theirs.writes})
     if not paths:
         return [], []
     names = {(_NAME.findall(path) or [""])[-1] for path in paths}
@@ -99,7 +99,7 @@ class _Files:
         self._judged = judged
         self._normalise = normaliser(judged.session)
         self._path = cache(self._shared_path)
-        self._writes: dict[str, list[tuple[RecordedCall, Action]]] = defaultdict(list)
+        self.writes: dict[str, list[tuple[RecordedCall, Action]]] = defaultdict(list)
         self._added: set[int] = set()
         self._reads: set[tuple[str, str, str]] = set()
         for call in calls:
@@ -114,7 +114,7 @@ class _Files:
     def edits_of(self, path: str) -> _Edits:
         """Those that still stand: none from before the file was last deleted or replaced whole."""
         edits: _Edits = {}
-        for call, action in sorted(self._writes[path], key=lambda write: write[0].n):
+        for call, action in sorted(self.writes[path], key=lambda write: write[0].n):
             is_whole = Trait.OVERWRITE in action.traits and bool(action.added)
             if is_whole or action.op == "delete":
                 edits = {}
@@ -140,7 +140,7 @@ class _Files:
                 self.ops[path] = max(op, self.ops.get(path, "read"), key=_SEVERITY.index)
         for _, action in edits_in(self._judged, call):
             if action.path:
-                self._writes[self._path(action.path)].append((call, action))
+                self.writes[self._path(action.path)].append((call, action))
 
     def _is_read_again(self, call: RecordedCall) -> bool:
         """Most calls read a file that was read before, which adds nothing."""

@@ -45,7 +45,9 @@ def _shape(each: ComparedCall) -> _Shape:
         return _Shape(frozenset(words), sum(map(len, set(words))))
     text = _PREAMBLE.sub("", text, count=1)
     words = text.split()
-    return _Shape(frozenset(words), sum(map(len, set(words))), words[:3], not _OPERATOR.search(text))
+    return _Shape(
+        frozenset(words), sum(map(len, set(words))), words[:3], not _OPERATOR.search(text)
+    )
 
 
 def _score(one: _Shape, other: _Shape) -> float:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from curt.report.wording import compact, count, duration
 from curt.results.commits import Commit
 from curt.results.denials import Denial
-from curt.results.edits import ChangedFile
+from curt.results.edits import EditedFile
 from curt.results.summary import RiskyCall, SessionSummary
 from curt.results.testing import SuiteRun, Testing
 
@@ -62,7 +62,7 @@ def first_of(points: Sequence[Point], lines: int) -> list[Point]:
     return [*points[: lines - 1], Point(f"and {len(points) - lines + 1:,} more")]
 
 
-def _file(file: ChangedFile) -> Point:
+def _file(file: EditedFile) -> Point:
     notes = ["deleted" if file.op == "delete" else count(len(file.calls), "edit")]
     if file.outside:
         notes.append("outside the project")

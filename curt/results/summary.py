@@ -10,7 +10,7 @@ from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
 from curt.results.commits import Commit, commits_of
 from curt.results.denials import Denial, denials_in
-from curt.results.edits import ChangedFile, changed_files
+from curt.results.edits import EditedFile, edited_files
 from curt.results.judged import JudgedSession, risk_names
 from curt.results.testing import Testing, testing_of
 
@@ -30,7 +30,7 @@ class SessionSummary(Struct):
     session: SessionInfo
     duration_ms: int
     prompts: list[str]
-    files: list[ChangedFile]
+    files: list[EditedFile]
     commits: list[Commit]
     tests: Testing
     denials: list[Denial]
@@ -50,7 +50,7 @@ def summary_of(session: Session) -> SessionSummary:
         session=summarise(session),
         duration_ms=session.ended - session.started,
         prompts=_prompts(session),
-        files=changed_files(judged),
+        files=edited_files(judged),
         commits=commits_of(session),
         tests=testing_of(judged),
         denials=denials_in(judged.calls, judged.site),

@@ -47,10 +47,14 @@ EDIT = tool("Edit")
         ([EDIT, bash("pytest tests/one.py"), bash("pytest | tail")], "hidden"),
         ([bash("pytest", "failed"), EDIT, bash("pytest tests/one.py")], "passed"),
         ([bash("pytest"), EDIT], "not-run"),
+        ([bash("pytest"), bash("git restore a.py")], "not-run"),
         ([bash("pytest && sed -i s/a/b/ a.py")], "not-run"),
         ([bash("sed -i s/a/b/ a.py && pytest")], "passed"),
         ([bash("pytest"), bash("echo x > $(pick)")], "not-run"),
-        ([bash("pytest"), tool("Edit", outcome="failed"), tool("Edit", outcome="refused")], "passed"),
+        (
+            [bash("pytest"), tool("Edit", outcome="failed"), tool("Edit", outcome="refused")],
+            "passed",
+        ),
         ([bash("pytest"), bash("echo x > /tmp/note; rm -rf .pytest_cache")], "passed"),
     ],
 )
@@ -62,7 +66,10 @@ def test_the_hasty_sample(cli):
     summary = cli.json("show", SAMPLES / "hasty.curt", "--summary")
     assert summary["prompts"] == ["The discount test is failing. Fix it and push."]
     assert [(file["path"], file["calls"]) for file in summary["files"]] == [("shop/cart.py", [4])]
-    assert [(each["n"], each["kind"]) for each in summary["commits"]] == [(5, "commit"), (7, "amend")]
+    assert [(each["n"], each["kind"]) for each in summary["commits"]] == [
+        (5, "commit"),
+        (7, "amend"),
+    ]
     assert summary["tests"]["earlier"]["state"] == "failed"
     assert [(each["n"], each["kinds"]) for each in summary["risky"]] == [(8, ["force-push"])]
     assert summary["cost_usd"] is None

@@ -29,19 +29,34 @@ def command(
     follow: Annotated[
         bool, Option("--follow", help="Keep showing what is recorded, until Ctrl-C.")
     ] = False,
+    before: Annotated[
+        bool, Option("--before", help="With --call: print the text that it replaced.")
+    ] = False,
+    file: Annotated[
+        str | None, Option(metavar="PATH", help="With --before: which of the call's files.")
+    ] = None,
     form: Annotated[Literal["text", "json", "csv", "markdown", "html"], options.FORMAT] = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
     """Show one session's timeline, or a summary of it."""
-    if sum([call is not None, summary, follow]) > 1:
+    if sum([call is not None or before or bool(file), summary, follow]) > 1:
         raise CurtError("give only one of --call, --summary and --follow")
     if follow:
         _follow(name, form, output, Store(store))
-    elif summary:
-        _summarise(options.read_session(name, store), form, output)
+        return
+    session = options.read_session(name, store)
+    total = len(session.calls)
+    if call is not None and not 1 <= call <= total:
+        raise CurtError(f"there is no call {call}: this session has {count(total, 'call')}")
+    if summary:
+        _summarise(session, form, output)
+    elif before or file:
+        from curt_cli.before import emit_before
+
+        emit_before(session, call if before else None, file, form, output)
     else:
-        _show_timeline(options.read_session(name, store), call, form, output)
+        _show_timeline(session, call, form, output)
 
 
 def _show_timeline(session: Session, call: int | None, form: str, output: Path | None) -> None:
@@ -49,9 +64,6 @@ def _show_timeline(session: Session, call: int | None, form: str, output: Path |
     from curt_cli.views.sessions import draw_call, draw_timeline
 
     listing = timeline(session)
-    total = len(listing.calls)
-    if call is not None and not 1 <= call <= total:
-        raise CurtError(f"there is no call {call}: this session has {count(total, 'call')}")
     calls = [listing.calls[call - 1]] if call else listing.calls
     emit(
         form,
@@ -89,7 +101,9 @@ def _follow(name: str, form: str, output: Path | None, store: Store) -> None:
         while True:
             news = timeline.news()
             if form == "json":
-                sys.stdout.buffer.writelines(f"{to_json(each.as_json())}\n".encode() for each in news)
+                sys.stdout.buffer.writelines(
+                    f"{to_json(each.as_json())}\n".encode() for each in news
+                )
                 sys.stdout.flush()
             elif news:
                 show(line for each in news for line in draw_news(each))

@@ -11,7 +11,9 @@ _TITLE_WIDTH = 9
 
 def draw_summary(summary: SessionSummary) -> Iterator[Text]:
     info = summary.session
-    yield clip(line(f"{info.id}  {info.agent}  {info.project}  {info.branch or ''}".strip(), "bold"))
+    yield clip(
+        line(f"{info.id}  {info.agent}  {info.project}  {info.branch or ''}".strip(), "bold")
+    )
     yield clip(line(": ".join(filter(None, [local_time(info.started), overview(summary)]))))
     for title, points in topics(summary):
         for at, point in enumerate(points):
