@@ -53,17 +53,15 @@ def _run(home: Path, sessions: int) -> dict[str, tuple[float, int]]:
         "`curt replay --rules recommended`": watch(home, "replay", "--rules", "recommended"),
         "Building the SQL cache": watch(home, "sql", QUERY),
         "`curt grep`, with few matches": watch(home, "grep", "-i", r"test_17\d+\.py"),
-        "`curt grep --format json`, matching every line": watch(home, "grep", ".", "-f", "json"),
+        "`curt grep --format json`, matching every line": watch(home, "grep", "^", "-f", "json"),
     }
 
 
 def _first_match(home: Path) -> None:
     heading("First match of `curt grep pytest`", "Time")
     for form in ("text", "json"):
-        seconds = statistics.median(
-            first_line(home, "grep", "pytest", "-f", form) for _ in range(5)
-        )
-        row(f"As {form}", f"{seconds * 1000:,.0f} ms")
+        runs = [first_line(home, "grep", "pytest", "-f", form) for _ in range(5)]
+        row(f"As {form}", f"{statistics.median(runs) * 1000:,.0f} ms")
 
 
 def _query(home: Path) -> None:

@@ -110,15 +110,22 @@ def matching_lines(pattern: Regex, text: str, reach: int) -> list[MatchingLine]:
         deadline = time.thread_time() + seconds
         lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
         for number, line in enumerate(lines, 1):
-            found: list[tuple[int, int]] = []
-            for match in compiled.finditer(line, timeout=max(deadline - time.thread_time(), 0)):
-                if found and match.start() >= found[0][0] + reach:
-                    break
-                found.append(match.span())
-            if found:
-                yield MatchingLine(number, line, found)
+            matches = compiled.finditer(line, timeout=max(deadline - time.thread_time(), 0))
+            if first := next(matches, None):
+                yield MatchingLine(number, line, _joined(first.span(), matches, reach))
 
     return timed(pattern.pattern, lambda left: list(scan(left)))
+
+
+def _joined(first: tuple[int, int], others: Iterator[Any], reach: int) -> list[tuple[int, int]]:
+    """The spans that start within `reach` of the first. Those that touch become one."""
+    spans = [first]
+    for match in others:
+        start, end = match.span()
+        if start >= first[0] + reach:
+            break
+        spans.append((spans.pop()[0] if start == spans[-1][1] else start, end))
+    return spans
 
 
 def timed(pattern: str, run: Callable[[float], Value]) -> Value:
