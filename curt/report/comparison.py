@@ -1,8 +1,9 @@
 """The wording of a diff, shared by the terminal and the HTML page."""
 
 from collections.abc import Callable, Iterator
-from os.path import commonprefix
 from typing import NamedTuple
+
+from rapidfuzz.distance import Prefix
 
 from curt.differ.diff import Change, Diff, FieldChange, Side
 from curt.differ.files import EditChange, FinalEdit
@@ -58,7 +59,7 @@ def _edit_lines(change: EditChange) -> Iterator[tuple[str, Point]]:
         yield side, Point("", change.path, f"({what}, only in {side})")
         return
     yield "", Point("", change.path, "(edited differently)")
-    start = max(len(commonprefix([change.a.text, change.b.text])) - 30, 0)
+    start = max(Prefix.similarity(change.a.text, change.b.text) - 30, 0)
     yield "a", _edit_point(change.a, start)
     yield "b", _edit_point(change.b, start)
 
