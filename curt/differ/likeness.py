@@ -1,4 +1,4 @@
-"""Whether two calls with different targets are versions of one call, or have nothing to do with each other."""
+"""Whether two calls with different targets are versions of one call, or unrelated."""
 
 import re
 from collections.abc import Sequence
@@ -19,12 +19,12 @@ _OPERATOR = re.compile(r"[|;&\n]")
 class _Shape(NamedTuple):
     words: frozenset[str]
     size: int
-    start: list[str] = []  # of a command: its first words
+    start: Sequence[str] = ()  # of a command: its first words
     is_simple: bool = False  # one command, and no list or pipeline
 
 
 def likeness(a: Sequence[ComparedCall], b: Sequence[ComparedCall]) -> Likeness:
-    """Calls of a file tool are alike only if they name the same file, and those are paired already."""
+    """A file tool's calls are alike only on the same file, and those are paired already."""
     ours = cache(lambda i: _shape(a[i]))
     theirs = cache(lambda j: _shape(b[j]))
     tools_a = [each.call.tool for each in a]
@@ -62,8 +62,8 @@ def _score(one: _Shape, other: _Shape) -> float:
     return shared if is_same_step and (len(shorter) < 2 or _has_subcommand(shorter)) else 0
 
 
-def _may_run_the_same(one: list[str], other: list[str]) -> bool:
-    """`uv run pytest` may stand for `pytest`, but not `rm` for `cat`, or `git add` for `git diff`."""
+def _may_run_the_same(one: Sequence[str], other: Sequence[str]) -> bool:
+    """`uv run pytest` may stand for `pytest`. `rm` is no `cat`, and `git add` no `git diff`."""
     if one[0] != other[0]:
         return one[0] in other or other[0] in one
     if one[0] == "git" and _has_subcommand(one) and _has_subcommand(other):
@@ -71,5 +71,5 @@ def _may_run_the_same(one: list[str], other: list[str]) -> bool:
     return True
 
 
-def _has_subcommand(start: list[str]) -> bool:
+def _has_subcommand(start: Sequence[str]) -> bool:
     return len(start) > 1 and _SUBCOMMAND.fullmatch(start[1]) is not None
