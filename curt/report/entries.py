@@ -1,197 +1,166 @@
-"""Calls and messages as the entries of a page's timeline."""
+"""Calls, messages and stops as the entries of a page's timeline."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+import re
 from datetime import datetime
+from functools import cached_property
+from typing import Literal, Self
 
 from msgspec import Struct
 
-from curt.differ.words import Kind, Piece, by_line
-from curt.model import events
+from curt.model.events import Activity, Decision, Message
 from curt.model.session import RecordedCall, Session
-from curt.model.site import Site
 from curt.model.stops import RecordedStop
 from curt.model.summary import moment
-from curt.policy.nets.net import Marking, NetRule
-from curt.policy.policy import Policy
-from curt.replayer.explain import denying_nets, recorded_policy
-from curt.replayer.replay import Replay, ReplayedCall, replay_one
-from curt.report import stops, verdicts
-from curt.report.nets import Figure, figure
-from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
+from curt.report.blocks import Block, block, blocks_of
+from curt.report.frame import anchor
+from curt.report.nets import Figure
+from curt.report.wording import opening
+from curt.results.edits import edits_in, path_of
+from curt.results.judged import JudgedSession
 
-_PROMPTS_A_SESSION = 3
+# What an entry can be filtered by, with its label. The first that applies gives the colour.
+KINDS = {
+    "changed": "changed",
+    "removed": "only in a",
+    "added": "only in b",
+    "deny": "deny",
+    "ask": "ask",
+    "warn": "warn",
+    "unsure": "unsure",
+    "failed": "failed",
+    "refused": "refused",
+    "edit": "edit",
+    "allow": "allow",
+    "unknown": "no result",
+    "stop": "stop",
+    "prompt": "prompt",
+    "message": "message",
+}
+
 _TEXT_A_SESSION = 16 << 20  # so that a page of many long outputs still opens
-_SIGNS: dict[str, Kind] = {"+": "added", "-": "removed"}
+_ROOM_FOR_A_MESSAGE = 20_000
+_PREVIEW = 300
+_EXIT_STATUS = re.compile(r"(?i)(error: )?exit code:? -?\d+")
 
 
-class Block(Struct):
-    """Part of an opened entry. Code is shown by line where it `is_edit`."""
+class Entry(Struct, kw_only=True):
+    """One row. `n` is a call's number or, for the rest, that of the latest call before it."""
 
-    title: str
-    pieces: list[Piece]
-    is_edit: bool = False
-
-
-class Drawn(Struct):
-    text: str
-    at: str
-    figure: Figure
-
-
-class Entry(Struct):
-    """`kind` colours it: a verdict, a kind of change, or the role of a message."""
-
-    kind: str
-    number: str
-    tool: str
-    target: str
-    outcome: str = ""
+    form: Literal["call", "stop", "prompt", "message"]
+    session: str
+    n: int
+    anchor: str
+    who: str  # the tool, or the speaker
+    what: str
+    number: str = ""
+    decision: Decision | None = None
+    rule: str = ""
+    marks: list[str] = []  # its other kinds
+    notes: dict[str, str] = {}  # a label for a kind, in place of the usual one
     ts: datetime | None = None
     duration_ms: int | None = None
-    subagent: str | None = None
+    subagent: int = 0  # counted from 1, in order of appearance
+    files: list[str] = []  # that it changed
     remarks: list[str] = []
+    error: str = ""
     blocks: list[Block] = []
-    nets: list[Drawn] = []
+    nets: list[Figure] = []
+    alias: str = ""  # a second anchor
+    is_open: bool = False
+
+    @property
+    def kinds(self) -> list[str]:
+        """A stop's verdict is not among them, since a report counts stops apart from calls."""
+        if self.form != "call":
+            return [self.form]
+        return [kind for kind in KINDS if kind == self.decision or kind in self.marks]
+
+    @property
+    def badges(self) -> list[str]:
+        kinds = [self.decision] if self.form == "stop" and self.decision else self.kinds
+        return [kind for kind in kinds if kind != "allow"]
 
 
-class Chapter(Struct):
-    """One session's part of a page."""
+class EntryMaker:
+    """Makes the entries of one session. A text longer than `room` keeps only its ends."""
 
-    title: str
-    about: str
-    entries: list[Entry]
+    def __init__(self, session: Session, room: int) -> None:
+        self.session = session
+        self.room = room
+        self._judged = JudgedSession(session)
 
+    @classmethod
+    def for_calls(cls, session: Session, number: int) -> Self:
+        return cls(session, max(_TEXT_A_SESSION // (2 * number or 1), 1000))
 
-def recorded(session: Session) -> Chapter:
-    entries = {call.n: entry_of(call, session) for call in session.calls}
-    denials = {
-        c.n: c.verdict.rule for c in session.calls if c.verdict and c.verdict.action == "deny"
-    }
-    if denials and (policy := recorded_policy(session)):
-        _draw_nets(entries, denying_nets(session, policy, denials))
-    ends = {
-        stop.n: _stop_entry(stop, verdict.action, [verdict.reason] if verdict.reason else [])
-        for stop in session.stops
-        if (verdict := stop.verdict)
-    }
-    return _chapter(session, entries, ends, with_messages=True)
+    def call(self, call: RecordedCall) -> Entry:
+        verdict = call.verdict
+        edits = edits_in(self._judged, call)
+        files = [*dict.fromkeys(path_of(self._judged, action) for _, action in edits)]
+        marks: list[str] = [] if call.outcome == "ok" else [call.outcome]
+        return Entry(
+            form="call",
+            session=self.session.id,
+            n=call.n,
+            anchor=anchor(self.session.id, call.n),
+            who=call.tool,
+            what=call.target_in(self._judged.site.shorten)[:_PREVIEW],
+            number=f"#{call.n}",
+            decision=verdict.action if verdict else None,
+            rule=rule_label(verdict.rule, verdict.at) if verdict else "",
+            marks=[*marks, "edit"] if files else marks,
+            ts=moment(call.ts),
+            duration_ms=call.duration_ms,
+            subagent=self._subagents.get(call.subagent, 0),
+            files=files,
+            remarks=[verdict.reason] if verdict and verdict.reason else [],
+            error=error_line(call),
+            blocks=blocks_of(call, self.room),
+        )
 
+    def message(self, message: Message, number: int, after: int) -> Entry:
+        is_prompt = message.role == "user" and not message.subagent
+        text = message.text.strip()
+        is_long = len(text) > _PREVIEW or text.count("\n") > 3
+        return Entry(
+            form="prompt" if is_prompt else "message",
+            session=self.session.id,
+            n=after,
+            anchor=anchor(self.session.id, f"message{number}"),
+            who=message.role,
+            what=opening(text, _PREVIEW) if is_long else text,
+            ts=moment(message.ts),
+            subagent=self._subagents.get(message.subagent, 0),
+            blocks=[block("text", text, _ROOM_FOR_A_MESSAGE)] if is_long else [],
+        )
 
-def replayed(
-    policy: Policy, against: Policy | None, is_whole: bool, session: Session
-) -> tuple[Replay, Chapter]:
-    """Unless the chapter `is_whole`, it holds only the calls that the report lists."""
-    report, entries = replay_one(policy, against, is_whole, session), {}
-    calls = _sample(report.calls) if report.prompts and not is_whole else report.calls
-    for call in calls:
-        entry = entries[call.n] = entry_of(session.calls[call.n - 1], session)
-        entry.kind = "unsure" if call.unsure and call.now == "allow" else call.now
-        entry.remarks = [*filter(None, [call.reason]), *verdicts.remarks(call)]
-    if denials := {call.n: call.rule for call in report.calls if call.now == "deny"}:
-        _draw_nets(entries, denying_nets(session, policy, denials))
-    ends = {}
-    for stop in report.stops:
-        kind = "unsure" if stop.unsure and stop.now == "allow" else stop.now
-        ends[stop.n] = _stop_entry(session.stops[stop.n - 1], kind, [*stops.remarks(stop)])
-    return report, _chapter(session, entries, ends, with_messages=is_whole)
+    def stop(self, stop: RecordedStop, decision: Decision, remarks: list[str]) -> Entry:
+        return Entry(
+            form="stop",
+            session=self.session.id,
+            n=stop.after,
+            anchor=anchor(self.session.id, f"stop{stop.n}"),
+            who="stop",
+            what=stop.said[:_PREVIEW],
+            decision=decision,
+            ts=moment(stop.event.ts),
+            remarks=remarks,
+            blocks=[block("last message", stop.said, _ROOM_FOR_A_MESSAGE)] if stop.said else [],
+        )
 
-
-def _sample(calls: list[ReplayedCall]) -> list[ReplayedCall]:
-    """Each denial, now or before, but only a session's first few prompts of each kind."""
-    seen = Counter[tuple[str, str]]()
-    kept = []
-    for call in calls:
-        kind = (call.was, call.now)
-        seen[kind] += 1
-        if "deny" in kind or seen[kind] <= _PROMPTS_A_SESSION:
-            kept.append(call)
-    return kept
-
-
-def entry_of(call: RecordedCall, session: Session) -> Entry:
-    verdict, room = call.verdict, max(_TEXT_A_SESSION // (2 * len(session.calls)), 1000)
-    blocks = [*_input_blocks(call.tool, call.input or {}, room)]
-    if call.result and call.result.input is not None:
-        blocks.append(_block("ran as", call.result.input, room))
-    if call.output:
-        blocks.append(_block("output", call.output, room))
-    return Entry(
-        kind=verdict.action if verdict else "none",
-        number=f"#{call.n}",
-        tool=call.tool,
-        target=call.target_in(Site.of(session.project).shorten)[:300],
-        outcome=call.outcome,
-        ts=moment(call.ts),
-        duration_ms=call.duration_ms,
-        subagent=call.subagent,
-        remarks=[verdict.reason] if verdict and verdict.reason else [],
-        blocks=blocks,
-    )
+    @cached_property
+    def _subagents(self) -> dict[str | None, int]:
+        ids = (each.subagent for each in self.session.timeline if isinstance(each, Activity))
+        return {id: n for n, id in enumerate(dict.fromkeys(filter(None, ids)), 1)}
 
 
-def _stop_entry(stop: RecordedStop, kind: str, remarks: list[str]) -> Entry:
-    entry = Entry(kind, "", "stop", stop.said[:300], ts=moment(stop.event.ts), remarks=remarks)
-    entry.blocks = [_block("last message", stop.said, 20_000)] if stop.said else []
-    return entry
+def rule_label(name: str | None, at: str | None) -> str:
+    return f"{name} ({at})" if name and at else name or ""
 
 
-def _input_blocks(tool: str, fields: Json, room: int) -> Iterator[Block]:
-    for name, value in fields.items():
-        if name == "old_string" and "new_string" in fields:
-            continue
-        if name in ("new_string", "edits"):
-            edits = [fields] if name == "new_string" else map(object_of, list_of(value))
-            for edit in edits:
-                old, new = (_cut(text_of(edit.get(f)), room) for f in ("old_string", "new_string"))
-                yield Block("edit", by_line(old and f"{old}\n", new and f"{new}\n"), is_edit=True)
-        elif tool == "Write" and name == "content":
-            yield Block(name, [Piece("added", _cut(text_of(value), room))], is_edit=True)
-        elif tool == "apply_patch" and name == "command":
-            yield Block("patch", [*map(_patch_line, _cut(text_of(value), room).split("\n"))], True)
-        else:
-            yield _block(name, value, room)
-
-
-def _patch_line(line: str) -> Piece:
-    text = line[1:] if line[:1] in "+- " else line
-    return Piece(_SIGNS.get(line[:1], "same"), f"{text}\n")
-
-
-def _block(title: str, value: object, room: int) -> Block:
-    text = value if isinstance(value, str) else pretty_json(value)
-    return Block(title, [Piece("same", _cut(text, room))])
-
-
-def _cut(text: str, room: int) -> str:
-    if len(text) <= room:
-        return text
-    note = f"[{len(text) - room:,} characters left out: `curt show --call` has them]"
-    return f"{text[: room // 2]}\n{note}\n{text[-room // 2 :]}"
-
-
-def _draw_nets(
-    entries: Mapping[int, Entry], nets: Mapping[int, list[tuple[NetRule, Marking]]]
-) -> None:
-    for n, own in nets.items():
-        entries[n].nets = [
-            Drawn(rule.text, rule.at, figure(rule, marking)) for rule, marking in own
-        ]
-
-
-def _chapter(
-    session: Session, calls: Mapping[int, Entry], ends: Mapping[int, Entry], with_messages: bool
-) -> Chapter:
-    by_id, entries = {session.calls[n - 1].id: entry for n, entry in calls.items()}, []
-    by_event = {id(session.stops[n - 1].event): entry for n, entry in ends.items()}
-    for event in session.timeline_with_stops:
-        if isinstance(event, events.Call) and event.id in by_id:
-            entries.append(by_id.pop(event.id))
-        elif id(event) in by_event:
-            entries.append(by_event[id(event)])
-        elif isinstance(event, events.Message) and with_messages:
-            said = Entry("message", "", event.role, event.text[:300], ts=moment(event.ts))
-            said.subagent, said.blocks = event.subagent, [_block("text", event.text, 20_000)]
-            entries.append(said)
-    about = " · ".join(filter(None, [session.agent, session.project, *session.problems]))
-    return Chapter(session.id, about, entries)
+def error_line(call: RecordedCall) -> str:
+    """How a failed call's output begins, past a line that only gives the exit status."""
+    if call.outcome != "failed":
+        return ""
+    lines = (line.strip() for line in call.output[:2000].splitlines())
+    return opening(" ".join(line for line in lines if not _EXIT_STATUS.fullmatch(line)), 200)

@@ -1,10 +1,12 @@
 """A net laid out for drawing: places in one row, transitions in a row beneath."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from curt.policy.nets.drawing import Arc, arcs, caption
 from curt.policy.nets.net import Marking, NetRule
+from curt.report.wording import count
 
 _LETTER, _GAP, _RADIUS = 7, 28, 20
 _PLACES_AT, _TRANSITIONS_AT, _BOX_HEIGHT = 42, 130, 26
@@ -31,6 +33,11 @@ class Arrow(NamedTuple):
 
 
 class Figure(NamedTuple):
+    """`shortages` says in words why each transition that cannot fire cannot."""
+
+    text: str
+    at: str
+    shortages: list[str]
     width: int
     places: list[DrawnPlace]
     boxes: list[Box]
@@ -54,7 +61,15 @@ def figure(rule: NetRule, marking: Marking) -> Figure:
         for at, name in enumerate(net.initial)
     ]
     lines = [_line(arc, places[arc.place].x, boxes[arc.transition].x) for arc in arcs(net)]
-    return Figure(width, places, boxes, lines)
+    return Figure(rule.text, rule.at, [*_shortages(rule, marking)], width, places, boxes, lines)
+
+
+def _shortages(rule: NetRule, marking: Marking) -> Iterator[str]:
+    for transition in rule.net.transitions:
+        for place, needed in transition.takes.items():
+            if marking[place] < needed:
+                need = f"“{transition.name}” needs {count(needed, 'token')} in “{place}”"
+                yield f"{need}, which holds {marking[place] or 'none'}."
 
 
 def _line(arc: Arc, place_x: int, box_x: int) -> Arrow:
@@ -65,4 +80,5 @@ def _line(arc: Arc, place_x: int, box_x: int) -> Arrow:
     rim = round(place_x + _RADIUS * math.cos(angle)), round(_PLACES_AT + _RADIUS * math.sin(angle))
     start, end = (rim, box) if arc.is_input else (box, rim)
     path = f"M{start[0]} {start[1]}L{end[0]} {end[1]}"
-    return Arrow(path, arc.label, (rim[0] + box[0]) // 2, arc.is_reset)
+    label = arc.label.replace("=", "set to")
+    return Arrow(path, label, (rim[0] + box[0]) // 2, arc.is_reset)

@@ -73,3 +73,17 @@ def whereabouts(project: str, folder: str) -> str:
     if f"{path}/".startswith(f"{root}/"):
         return name + path.removeprefix(root)
     return f"{name}, in {folder}"
+
+
+def opening(text: str, length: int) -> str:
+    """How a text begins, on one line, and cut between words if there is room for any."""
+    line = " ".join(text.lstrip()[: 10 * length].split())
+    if len(line) <= length:
+        return line
+    whole_words = line[:length].rpartition(" ")[0]
+    return f"{whole_words if len(whole_words) > length // 2 else line[:length]}…"
+
+
+def around_calls(text: str) -> list[str]:
+    """The text, split so that every second piece is the number in a mention such as `#12`."""
+    return re.split(r"#(\d+)", text)

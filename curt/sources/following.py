@@ -93,7 +93,9 @@ class LiveTimeline:
 def _news_of(event: events.Event) -> News | None:
     match event:
         case events.Message():
-            return News("message", MessageInfo(moment(event.ts), event.role, event.text, event.subagent))
+            return News(
+                "message", MessageInfo(moment(event.ts), event.role, event.text, event.subagent)
+            )
         case events.Note() if event.origin == "curt" or event.name == events.STUB:
             name = event.name
         case events.Start() if event.source:

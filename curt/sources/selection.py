@@ -1,7 +1,7 @@
 """The sessions that a command works on: those that were named and pass a filter."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
@@ -99,6 +99,13 @@ class Selection(Struct, frozen=True):
     @property
     def is_one(self) -> bool:
         return len(self.names) == 1 and not os.path.isdir(self.names[0])
+
+    def narrowed(self, ids: Iterable[str]) -> "Selection":
+        """A selection that still has these sessions, and where it can, reads no others."""
+        logs = [self.store.log_path(id) for id in ids]
+        if self.names or not all(map(os.path.exists, logs)):  # a log may have been renamed
+            return self
+        return replace(self, names=logs, is_lenient=True)
 
     def sessions(self, report: Report) -> Iterator[Session]:
         return self.map("Reading", lambda session: session, report, Workers())

@@ -18,6 +18,8 @@ SHELL_STEPS = 50_000  # the commands followed in one shell call, with each round
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
 HOOK_SECONDS = 10  # for a user's hook to answer one call in replay
 HOOK_OUTPUT_BYTES = PAYLOAD_BYTES  # it may hand a whole input back
+REGEX_SECONDS_A_CHARACTER = 5e-6  # what `curt grep` gets on top, for each that it searches
+REGEX_REPEATS = 100_000  # that a pattern of `curt grep` demands, with nested ones multiplied
 
 
 def too_large(what: str, limit: int) -> LimitError:

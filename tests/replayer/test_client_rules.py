@@ -60,7 +60,7 @@ def test_they_are_compared_only_on_history(cli):
 def test_a_page_lists_few_prompts(cli):
     session_of(*(bash(f"make t{n}") for n in range(40)), id="long")
     page = cli("replay", "--rules", "old.json", "--format", "html").stdout
-    assert "44 prompts" in page and page.count('data-kind="ask"') == 6
+    assert "44 prompts" in page and page.count('data-kinds="ask"') == 6
 
 
 def test_each_client_judges_its_own_sessions(cli):

@@ -1,13 +1,18 @@
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from curt.errors import CurtError
 from curt_cli import options
-from curt_cli.output import emit, emit_rows, html_pages
+from curt_cli.output import emit, emit_rows
 from curt_cli.progress import workers
 from curt_cli.terminal import block, warn
+
+if TYPE_CHECKING:
+    from curt.auditor.audits import AuditReport
+    from curt.sources.selection import Selection
 
 
 def command(
@@ -68,7 +73,20 @@ def command(
         json=lambda: report,
         text=lambda: draw(report),
         csv=lambda: (first.columns, [[*row.values()] for row in first.rows]),
-        html=lambda: html_pages().audit(report),
+        html=lambda: _page(report, selection),
     )
     if check and report.found(*(audits.LEVELS if is_named else ["alert"])):
         raise Exit(1)
+
+
+def _page(report: "AuditReport", selection: "Selection") -> str:
+    from curt.report import chapters, findings, pages
+
+    wanted = findings.calls_found(report)
+    if not wanted:
+        return pages.audit(report)
+    excerpt = partial(chapters.excerpt, wanted)
+    with workers() as pool:
+        # The audit has already warned of whatever cannot be read.
+        found = selection.narrowed(wanted).map("Reading", excerpt, lambda problem: None, pool)
+        return pages.audit(report, filter(None, found))

@@ -18,14 +18,20 @@ _PACKAGED = Path(__file__).parents[1] / "samples"
 _SAMPLES = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "samples"
 
 _STEPS = (
-    ("See what the agent did in the hasty session.", "show hasty.curt"),
+    ("See what the hasty session came to.", "show hasty.curt --summary"),
     ("Replay it under a policy. Nothing is executed.", "replay hasty.curt --rules team.pr"),
     ("Compare it with a careful run of the same task.", "diff careful.curt hasty.curt"),
+    ("Find who changed a file, and at whose prompt.", "log -p shop/cart.py"),
+    ("Search all that was said and done.", "grep -F .env --in inputs"),
     (
         "Ask across all sessions in SQL. Which command kept failing?",
         'sql "select command, count(*) as failures from calls'
         " where outcome = 'failed' group by 1 order by 2 desc\"",
     ),
+)
+_NEXT = (
+    "To record your own sessions, run `curt init` in a project. "
+    "`curt import` brings in past ones, and `curt cost` then prices their tokens."
 )
 
 
@@ -41,7 +47,7 @@ def command(context: Context) -> None:
             show([Text(f"$ curt {step}", "cyan"), Text()])
             if status := context.obj.run_curt([*shlex.split(step), "--store", folder]):
                 raise Exit(status)
-    show([Text(), Text("To record your own sessions, run `curt init` in a project.", "bold")])
+    show([Text(), *wrap(Text(_NEXT, "bold"), 0)])
 
 
 def _heading(number: int, explanation: str) -> None:

@@ -71,7 +71,7 @@ def command(
     selection = options.select(sessions, store, since, until, project, agent)
     with workers(jobs, scheduler) as pool:
         if form == "html":
-            from curt.report.entries import replayed
+            from curt.report.chapters import replayed
 
             draw = partial(replayed, policy, baseline, all_calls or selection.is_one)
             drawn = list(selection.map("Replaying", draw, warn, pool))

@@ -1,0 +1,63 @@
+"""What an opened call shows: its input, with edits as diffs, and its output."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from curt.differ.words import Kind, Piece, by_line
+from curt.model.session import RecordedCall
+from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
+
+_SIGNS: dict[str, Kind] = {"+": "added", "-": "removed"}
+
+
+class Block(Struct):
+    """Part of an opened entry. Code is shown by line where it `is_edit`."""
+
+    title: str
+    pieces: list[Piece]
+    is_edit: bool = False
+
+
+def blocks_of(call: RecordedCall, room: int) -> list[Block]:
+    """A text longer than `room` keeps only its ends."""
+    blocks = [*_input_blocks(call.tool, call.input or {}, room)]
+    if call.result and call.result.input is not None:
+        blocks.append(block("ran as", call.result.input, room))
+    if call.output:
+        blocks.append(block("output", call.output, room))
+    return blocks
+
+
+def _input_blocks(tool: str, fields: Json, room: int) -> Iterator[Block]:
+    for name, value in fields.items():
+        if name == "old_string" and "new_string" in fields:
+            continue
+        if name in ("new_string", "edits"):
+            edits = [fields] if name == "new_string" else map(object_of, list_of(value))
+            for edit in edits:
+                old, new = (cut(text_of(edit.get(f)), room) for f in ("old_string", "new_string"))
+                yield Block("edit", by_line(old and f"{old}\n", new and f"{new}\n"), is_edit=True)
+        elif tool == "Write" and name == "content":
+            yield Block(name, [Piece("added", cut(text_of(value), room))], is_edit=True)
+        elif tool == "apply_patch" and name == "command":
+            yield Block("patch", [*map(_patch_line, cut(text_of(value), room).split("\n"))], True)
+        else:
+            yield block(name, value, room)
+
+
+def _patch_line(line: str) -> Piece:
+    text = line[1:] if line[:1] in "+- " else line
+    return Piece(_SIGNS.get(line[:1], "same"), f"{text}\n")
+
+
+def block(title: str, value: object, room: int) -> Block:
+    text = value if isinstance(value, str) else pretty_json(value)
+    return Block(title, [Piece("same", cut(text, room))])
+
+
+def cut(text: str, room: int) -> str:
+    if len(text) <= room:
+        return text
+    note = f"[{len(text) - room:,} characters left out: `curt show --call` has them]"
+    return f"{text[: room // 2]}\n{note}\n{text[-room // 2 :]}"

@@ -1,0 +1,155 @@
+"""A session's part of a page: as it was recorded, as it was replayed, or around a finding."""
+
+import sys
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from msgspec import Struct
+
+from curt.model import events
+from curt.model.session import Session
+from curt.model.summary import SessionInfo, summarise
+from curt.policy.nets.net import Marking, NetRule
+from curt.policy.policy import Policy
+from curt.replayer.explain import denying_nets, recorded_policy
+from curt.replayer.replay import Replay, ReplayedCall, replay_one
+from curt.report import stops, verdicts
+from curt.report.entries import Entry, EntryMaker, rule_label
+from curt.report.nets import figure
+
+AROUND = 3  # calls on each side of a finding
+_ROOM_IN_AN_EXCERPT = 2000
+_PROMPTS_A_SESSION = 3
+
+
+class Chapter(Struct):
+    """`length` counts all of the session's calls, listed or not."""
+
+    info: SessionInfo
+    length: int
+    problems: list[str]
+    entries: list[Entry]
+
+
+def recorded(session: Session, part: range | None = None) -> Chapter:
+    """The whole session, or the calls with these numbers and what was said after each."""
+    whole = range(len(session.calls) + 1)
+    if part is None:
+        part = whole
+    elif 1 in part:
+        part = range(part.stop)  # what was said before any call goes with the first
+    maker = EntryMaker.for_calls(session, len(part))
+    calls = {call.n: maker.call(call) for call in session.calls if call.n in part}
+    _draw_recorded_nets(session, calls)
+    ends = {
+        stop.n: maker.stop(stop, verdict.action, [*filter(None, [verdict.reason])])
+        for stop in session.stops
+        if (verdict := stop.verdict) and stop.after in part
+    }
+    return _chapter(maker, calls, ends, said_after=part)
+
+
+def one_call(session: Session, n: int) -> Chapter:
+    """A call in full, under its prompt."""
+    maker = EntryMaker(session, sys.maxsize)
+    calls = {n: maker.call(session.calls[n - 1])}
+    calls[n].is_open = True
+    _draw_recorded_nets(session, calls)
+    return _chapter(maker, calls, {})
+
+
+def excerpt(wanted: Mapping[str, Collection[int]], session: Session) -> Chapter | None:
+    """The calls around those that are `wanted` of this session, if any are."""
+    near = {n + step for n in wanted.get(session.id, ()) for step in range(-AROUND, AROUND + 1)}
+    if not near:
+        return None
+    maker = EntryMaker(session, _ROOM_IN_AN_EXCERPT)
+    return _chapter(maker, {c.n: maker.call(c) for c in session.calls if c.n in near}, {})
+
+
+def replayed(
+    policy: Policy, against: Policy | None, is_whole: bool, session: Session
+) -> tuple[Replay, Chapter]:
+    """Unless the chapter `is_whole`, it holds only the calls that the report lists."""
+    report = replay_one(policy, against, is_whole, session)
+    maker = EntryMaker.for_calls(session, len(session.calls))
+    calls = {}
+    for call in _sample(report.calls) if report.prompts and not is_whole else report.calls:
+        entry = calls[call.n] = maker.call(session.calls[call.n - 1])
+        entry.decision = call.now
+        entry.rule = rule_label(call.rule, call.at)
+        entry.remarks = [*filter(None, [call.reason]), *verdicts.remarks(call)]
+        if call.unsure:
+            entry.marks.append("unsure")
+    if denials := {call.n: call.rule for call in report.calls if call.now == "deny"}:
+        _draw_nets(calls, denying_nets(session, policy, denials))
+    ends = {}
+    for stop in report.stops:
+        ends[stop.n] = maker.stop(session.stops[stop.n - 1], stop.now, [*stops.remarks(stop)])
+        ends[stop.n].rule = rule_label(stop.rule, stop.at)
+    is_told = is_whole and not report.summary.left_out
+    return report, _chapter(maker, calls, ends, range(len(session.calls) + 1 if is_told else 0))
+
+
+def _sample(calls: list[ReplayedCall]) -> list[ReplayedCall]:
+    """Each denial, now or before, but only a session's first few prompts of each kind."""
+    seen = Counter[tuple[str, str]]()
+    kept = []
+    for call in calls:
+        kind = (call.was, call.now)
+        seen[kind] += 1
+        if "deny" in kind or seen[kind] <= _PROMPTS_A_SESSION:
+            kept.append(call)
+    return kept
+
+
+def _draw_recorded_nets(session: Session, calls: Mapping[int, Entry]) -> None:
+    denials = {
+        call.n: verdict.rule
+        for call in session.calls
+        if call.n in calls and (verdict := call.verdict) and verdict.action == "deny"
+    }
+    if denials and (policy := recorded_policy(session)):
+        _draw_nets(calls, denying_nets(session, policy, denials))
+
+
+def _draw_nets(
+    calls: Mapping[int, Entry], nets: Mapping[int, list[tuple[NetRule, Marking]]]
+) -> None:
+    for n, own in nets.items():
+        calls[n].nets = [figure(rule, marking) for rule, marking in own]
+
+
+def _chapter(
+    maker: EntryMaker,
+    calls: Mapping[int, Entry],
+    ends: Mapping[int, Entry],
+    said_after: Collection[int] = (),
+) -> Chapter:
+    """The entries in order of time, each under its prompt.
+
+    Other messages are listed only where they follow a call whose number is in `said_after`.
+    """
+    session = maker.session
+    numbers = {id(call.event): call.n for call in session.calls}
+    message_numbers = {id(message): n for n, message in enumerate(session.messages, 1)}
+    by_event = {id(session.calls[n - 1].event): entry for n, entry in calls.items()}
+    by_event |= {id(session.stops[n - 1].event): entry for n, entry in ends.items()}
+    entries = []
+    latest = 0
+    unlisted_prompt = None
+    for event in session.timeline_with_stops:
+        latest = numbers.get(id(event), latest)
+        entry = by_event.get(id(event))
+        if isinstance(event, events.Message) and event.text.strip():
+            said = (event, message_numbers[id(event)], latest)
+            if latest in said_after:
+                entry = maker.message(*said)
+            if event.role == "user" and not event.subagent:
+                unlisted_prompt = None if entry else said
+        if entry:
+            if unlisted_prompt:
+                entries.append(maker.message(*unlisted_prompt))
+                unlisted_prompt = None
+            entries.append(entry)
+    return Chapter(summarise(session), len(session.calls), session.problems, entries)
