@@ -159,8 +159,8 @@ def rule_label(name: str | None, at: str | None) -> str:
 
 
 def error_line(call: RecordedCall) -> str:
-    """How a failed call's output begins, past a line that only gives the exit status."""
-    if call.outcome != "failed":
+    """Why a call failed or was refused: how its output begins, past any bare exit status."""
+    if call.outcome not in ("failed", "refused"):
         return ""
     lines = (line.strip() for line in call.output[:2000].splitlines())
     return opening(" ".join(line for line in lines if not _EXIT_STATUS.fullmatch(line)), 200)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from numbers import Number
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from curt.report.wording import plain
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 5000
 MOST_EXCERPTS = 1000
+_LONGEST_WORD = 15
 
 _HEADINGS = {
     "n": "Call",
@@ -32,7 +33,7 @@ class FindingCell(NamedTuple):
 
 class FindingColumn(NamedTuple):
     heading: str
-    is_figure: bool
+    style: Literal["figure", "word", "long"]
 
 
 class FindingRow(NamedTuple):
@@ -54,9 +55,8 @@ def table_of(result: "AuditResult") -> FindingTable:
     label, charted = result.chart or (None, None)
     names = [name for name in result.columns if not (has_calls and name in ("session", "n"))]
     names.sort(key=lambda name: name != label)
-    top = max(
-        (float(row[charted]) for row in rows if charted and _is_figure(row[charted])), default=0
-    )
+    amounts = [row[charted] for row in rows] if charted else []
+    top = max(map(float, filter(_is_figure, amounts)), default=0)
 
     def cell(name: str, value: Any) -> FindingCell:
         has_bar = name == charted and top > 0 and _is_figure(value)
@@ -64,7 +64,7 @@ def table_of(result: "AuditResult") -> FindingTable:
 
     return FindingTable(
         has_calls,
-        [FindingColumn(_heading(name), any(_is_figure(r[name]) for r in rows)) for name in names],
+        [_column(name, [row[name] for row in rows]) for name in names],
         [FindingRow(_call_of(row), [cell(name, row[name]) for name in names]) for row in rows],
     )
 
@@ -92,9 +92,13 @@ def _call_of(row: Mapping[str, Any]) -> tuple[str, int] | None:
     return (session, n) if isinstance(session, str) and isinstance(n, int) else None
 
 
-def _heading(column: str) -> str:
-    words = _HEADINGS.get(column, column.replace("_", " "))
-    return words[:1].upper() + words[1:]
+def _column(name: str, values: list[Any]) -> FindingColumn:
+    words = _HEADINGS.get(name, name.replace("_", " "))
+    heading = words[:1].upper() + words[1:]
+    if any(map(_is_figure, values)):
+        return FindingColumn(heading, "figure")
+    is_short = all(len(_text(value)) <= _LONGEST_WORD for value in values)
+    return FindingColumn(heading, "word" if is_short else "long")
 
 
 def _is_figure(value: object) -> bool:

@@ -3,7 +3,7 @@
 function drawStrips() {
   for (const strip of all(".strip")) {
     const length = Number(strip.dataset.length);
-    const rows = all(".call:not(.plain, .unknown), .prompt", strip.nextElementSibling);
+    const rows = all(":is(.call, .stop):not(.plain, .unknown), .prompt", strip.nextElementSibling);
     strip.hidden = !length;
     strip.replaceChildren(...rows.map((row) => tickFor(row, length)));
   }
@@ -14,9 +14,9 @@ function tickFor(row, length) {
   const tick = document.createElement("a");
   tick.href = `#${row.id}`;
   tick.tabIndex = -1;
-  tick.className = kindsOf(row)[0];
-  tick.title = row.querySelector(".what").textContent.slice(0, 100);
-  tick.style.left = `${(100 * (row.dataset.n - (isPrompt ? 0 : 1))) / length}%`;
+  tick.className = isPrompt ? "prompt" : row.querySelector(".badge").dataset.kind;
+  tick.title = `${tick.className}: ${row.querySelector(".what").textContent.slice(0, 100)}`;
+  tick.style.left = `${(100 * Math.max(row.dataset.n - (isPrompt ? 0 : 1), 0)) / length}%`;
   if (!isPrompt) tick.style.width = `calc(${100 / length}% - 1px)`;
   return tick;
 }

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from curt.policy.native.claude.tables import names
 from curt.policy.native.claude import wrappers
 from curt.policy.native.claude.entries import Answer, Entry
 from curt.policy.native.claude.files import Files, folder_of
@@ -10,16 +11,7 @@ from curt.policy.native.claude.operands import file_operands, writes_files
 from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.read_only import is_plain_sed, is_read_only
 from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
-from curt.policy.native.claude.syntax import (
-    COMPUTED,
-    UNOBSERVED,
-    UNPARSED,
-    Line,
-    Part,
-    Word,
-    read_line,
-)
-from curt.policy.native.claude.tables import names
+from curt.policy.native.claude.syntax import COMPUTED, UNOBSERVED, UNPARSED, Line, Part, Word, read_line
 
 # They run a text or another command, so no prefix says what they do.
 _UNBOUNDED = names("eval source . alias exec builtin trap let coproc watch setsid flock ionice")
