@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from curt.policy.native.claude.tables import names
 from curt.actions.request import Request
 from curt.policy.native.claude.entries import ANSWERS, Entry, current_name
 from curt.policy.native.claude.files import Files, folder_of
 from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
 from curt.policy.native.claude.shell import Shell
+from curt.policy.native.claude.tables import names
 
 _READERS = {
     "Read": "file_path",

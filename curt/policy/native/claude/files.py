@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import pairwise
 
-from curt.policy.native.claude.tables import names
 from curt.model.site import Site, is_within
 from curt.policy.native.claude.entries import Answer, Entry
 from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.rulings import Ground, Ruling, by_entry
+from curt.policy.native.claude.tables import names
 from curt.support import regexes
 
 _PROTECTED_FOLDERS = names(".git .claude .vscode .idea .husky .devcontainer .cargo .yarn .mvn")
@@ -124,7 +124,9 @@ def folder_of(glob: str) -> str:
 def _is_protected(path: str) -> bool:
     steps = path.lower().replace("/.claude/worktrees/", "/").split("/")
     is_git_config = (".config", "git") in pairwise(steps)
-    return is_git_config or steps[-1] in _PROTECTED_FILES or not _PROTECTED_FOLDERS.isdisjoint(steps)
+    return (
+        is_git_config or steps[-1] in _PROTECTED_FILES or not _PROTECTED_FOLDERS.isdisjoint(steps)
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from curt.policy.native.claude.tables import names
 from curt.policy.native.claude.syntax import Word
+from curt.policy.native.claude.tables import names
 
 
 class Usage(NamedTuple):

@@ -14,11 +14,17 @@ from curt.policy.file import ClientRules, uncertainty_about
 from curt.policy.native.claude.calls import deciding_field, rulings_on
 from curt.policy.native.claude.permissions import UNTRUSTED, USER, Permissions, pooled
 from curt.policy.native.claude.rulings import Ruling, deciding
+from curt.policy.native.claude.tables import names
 from curt.policy.verdict import Objection, Rule
 from curt.support.codec import object_of, parse_json, read_text
 
 KIND = "claude-settings"
 
+_KEYS = names("""
+    permissions hooks env model enabledPlugins statusLine sandbox attribution apiKeyHelper
+    includeCoAuthoredBy cleanupPeriodDays outputStyle alwaysThinkingEnabled disableAllHooks
+    enableAllProjectMcpServers enabledMcpjsonServers allowManagedPermissionRulesOnly
+""")
 _NO_RULE = Rule("")
 _MANAGED_FOLDER = (
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
@@ -27,9 +33,10 @@ _MANAGED_FOLDER = (
 
 def is_settings(text: str) -> bool:
     """A net is JSON too. Broken settings count, so that their error is the one reported."""
-    is_net = re.search(r'"(?:places|transitions)"\s*:', text)
-    keys = r'"(?:permissions|hooks|env|model|enabledPlugins)"\s*:|claude-code-settings|^\s*\{\s*\}'
-    return not is_net and bool(re.search(keys, text))
+    keys = set(re.findall(r'"(\w+)"\s*:', text))
+    is_empty = "".join(text.split()) == "{}"
+    is_marked = "claude-code-settings" in text or not keys.isdisjoint(_KEYS)
+    return is_empty or (is_marked and keys.isdisjoint({"places", "transitions"}))
 
 
 def settings_in_force(root: str, environment: Mapping[str, str]) -> list[PolicySource]:

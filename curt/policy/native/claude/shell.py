@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from curt.policy.native.claude.tables import names
 from curt.policy.native.claude import wrappers
 from curt.policy.native.claude.entries import Answer, Entry
 from curt.policy.native.claude.files import Files, folder_of
@@ -11,7 +10,16 @@ from curt.policy.native.claude.operands import file_operands, writes_files
 from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.read_only import is_plain_sed, is_read_only
 from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
-from curt.policy.native.claude.syntax import COMPUTED, UNOBSERVED, UNPARSED, Line, Part, Word, read_line
+from curt.policy.native.claude.syntax import (
+    COMPUTED,
+    UNOBSERVED,
+    UNPARSED,
+    Line,
+    Part,
+    Word,
+    read_line,
+)
+from curt.policy.native.claude.tables import names
 
 # They run a text or another command, so no prefix says what they do.
 _UNBOUNDED = names("eval source . alias exec builtin trap let coproc watch setsid flock ionice")
@@ -50,7 +58,7 @@ class Shell:
         if any(each.answer != "allow" for each in rulings):
             if entry := self._entry_for_line(command, exactly=False):
                 rulings.append(by_entry(entry, command))
-        return rulings or [Ruling("allow", Ground.BUILT_IN, "It runs no command.")]
+        return rulings or [Ruling("allow", Ground.BUILT_IN, "No command is seen in it.")]
 
     def _entry_for_line(self, command: str, exactly: bool) -> Entry | None:
         answers: Sequence[Answer] = ("deny", "ask", "allow") if exactly else ("deny", "ask")

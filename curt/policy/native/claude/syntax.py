@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -10,12 +11,13 @@ from tree_sitter import Node
 from curt.policy.native.claude.tables import names
 from curt.support import grammars
 from curt.support.grammars import source
-from curt.support.limits import SHELL_NESTING
+from curt.support.limits import COMMAND_CHARACTERS, SHELL_NESTING
 
 COMPUTED = "\0"  # in a word, in place of text that only running it would give
 UNPARSED = "a syntax error"
 UNOBSERVED = "rare syntax"
 
+_LONGEST_PARSED = 10_000
 _SUBSHELL, _BACKGROUND, _SET_VARIABLE = "a subshell", "`&`", "a variable that the line sets"
 _PIPED = "`|` or `;` in a command substitution"
 
@@ -93,17 +95,29 @@ class Line(NamedTuple):
 @lru_cache(maxsize=4096)
 def read_line(command: str, home: str) -> Line:
     reader = _Reader(home)
-    root = grammars.parse("bash", command)
+    root = grammars.parse("bash", command[:COMMAND_CHARACTERS])
     reader.statement(root, 0)
     obstacles = [UNPARSED] if root.has_error else [*reader.obstacles, *_suspect_text(command)]
     return Line(tuple(reader.parts), tuple(reader.redirects), tuple(dict.fromkeys(obstacles)))
 
 
 def _suspect_text(command: str) -> Iterator[str]:
+    if len(command) > _LONGEST_PARSED:
+        yield f"more than {_LONGEST_PARSED:,} characters"
     yield from (name for name, pattern in _SUSPECT_TEXT.items() if pattern.search(command))
     # Quotes are paired with no regard for heredocs, so a JSON body counts.
     if "{" in command and _QUOTE_IN_BRACES.search(_QUOTED.sub("'", command)):
         yield "a quote after an opening brace"
+
+
+def _suspect_arguments(words: list[Word]) -> Iterator[str]:
+    program = words[0].text
+    for before, word in pairwise(words):
+        if program in ("export", "printf") and COMPUTED in word.text:
+            yield f"a computed `{program}`"
+        is_one_line = word.raw.count("\n") == 3 and _HEREDOC_AS_TEXT.fullmatch(word.raw.strip('"'))
+        if is_one_line and not before.text.startswith(("-m", "--")):
+            yield "a one-line heredoc as an operand"
 
 
 class _Reader:
@@ -174,10 +188,8 @@ class _Reader:
                 self._assignment(child, depth)
                 assignments.append(source(child))
         text = source(node) if len(kept) == node.child_count else " ".join(kept)
-        if words and words[0].text in ("export", "printf"):
-            if any(COMPUTED in each.text for each in words):
-                self._give_up(f"a computed `{words[0].text}`")
         if words:
+            self.obstacles += _suspect_arguments(words)
             self.parts.append(Part(tuple(words), tuple(assignments), text))
 
     def _assignment(self, node: Node, depth: int) -> str:
