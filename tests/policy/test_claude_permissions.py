@@ -161,7 +161,7 @@ def test_settings_are_told_from_nets():
 
 def test_any_line_is_judged_and_a_denied_command_in_front_is_seen():
     pieces = (
-        "cd cat rm sed xargs timeout git ' \" $( ) ` { } <<E \n E ; && | > $a a= * .. - é \\ [["
+        "cd cat rm sed xargs nice git ' \" $( ) ` { } <<E \n E ; && | > $a a= * .. - é \\ [["
     )
     generator = random.Random(15)
     for _ in range(500):

@@ -41,7 +41,8 @@ def file_operands(words: Sequence[Word]) -> list[Word]:
     is_git = name.text == "git" and bool(arguments)
     if not (program := FILE_PROGRAMS.get(f"git {arguments.pop(0).text}" if is_git else name.text)):
         return []
-    operands, needs_script, rest = [], program.has_script, iter(arguments)
+    operands: list[Word] = []
+    needs_script, rest = program.has_script, iter(arguments)
     for word in rest:
         if word.text == "--":
             operands += rest
