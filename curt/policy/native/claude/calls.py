@@ -49,6 +49,8 @@ def rulings_on(permissions: Permissions, request: Request) -> list[Ruling]:
     elif entry := permissions.bare("allow", tool):
         lifted = by_entry(entry, request.field(deciding_field(tool) or "") or tool)
         rulings = [lifted if _can_be_lifted(each) else each for each in rulings]
+    if any(each.decision for each in request.answers.values()):
+        rulings = [_left_to_hook(each) for each in rulings]
     return [_in_mode(permissions.mode, tool, each) for each in rulings]
 
 
@@ -115,6 +117,13 @@ def _host(url: str) -> str:
 
 def _can_be_lifted(ruling: Ruling) -> bool:
     return ruling.answer == "ask" and (ruling.is_removable or ruling.ground is Ground.SYNTAX)
+
+
+def _left_to_hook(ruling: Ruling) -> Ruling:
+    """A hook's decision takes the place of an ordinary prompt, whatever the mode."""
+    if not _can_be_lifted(ruling):
+        return ruling
+    return Ruling("allow", Ground.HOOK, "A hook decides it.", part=ruling.part)
 
 
 def _in_mode(mode: str, tool: str, ruling: Ruling) -> Ruling:

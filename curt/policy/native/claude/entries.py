@@ -8,7 +8,6 @@ from typing import Literal
 from msgspec import Struct
 
 from curt.policy.verdict import Rule
-from curt.support import regexes
 from curt.support.codec import Json, to_json
 
 Answer = Literal["allow", "ask", "deny"]
@@ -58,12 +57,7 @@ class Entry(Struct, frozen=True, eq=False, dict=True):
         """Whether a `Bash(...)` entry fits the text of a command."""
         if self.is_exact:
             return command == self.specifier
-        if not command.startswith(self._first_word):
-            return False
-        spaced = re.sub(r"[ \t]+", " ", command)
-        if (specifier := self.specifier or "").endswith(":*"):  # any other star is only a star
-            return f"{spaced} ".startswith(f"{specifier[:-2]} ")
-        return regexes.fullmatch(self._pattern, spaced)
+        return bool(self._pattern.match(command))
 
     @cached_property
     def _pieces(self) -> list[str]:
@@ -71,15 +65,15 @@ class Entry(Struct, frozen=True, eq=False, dict=True):
         return re.split(r"(?<!\\)\*", self.specifier or "")
 
     @cached_property
-    def _first_word(self) -> str:
-        return re.split(r"[\s:\\]", self._pieces[0])[0]
-
-    @cached_property
-    def _pattern(self) -> str:
-        pieces = [re.sub(r"[ \t]+", " ", each).replace("\\*", "*") for each in self._pieces]
-        if len(pieces) == 2 and pieces[0].endswith(" ") and not pieces[1]:
-            return f"(?s){re.escape(pieces[0][:-1])}(?: .*)?"
-        return "(?s)" + ".*".join(map(re.escape, pieces))
+    def _pattern(self) -> re.Pattern[str]:
+        """Each inner piece is taken where it first fits, so that no search goes back."""
+        first, *inner, last = self._pieces
+        if first.endswith(" ") and not inner and not last:
+            return re.compile(rf"{_spaced(first[:-1])}(?:[ \t]|\Z)")
+        if (specifier := self.specifier or "").endswith(":*"):  # any other star is only a star
+            return re.compile(rf"{_spaced(specifier[:-2])}(?:[ \t]|\Z)")
+        found = "".join(f"(?>.*?{_spaced(each)})" for each in inner)
+        return re.compile(rf"{_spaced(first)}{found}.*{_spaced(last)}\Z", re.DOTALL)
 
 
 def parse_entry(text: str, answer: Answer, at: str = "", scope: Scope = "project") -> Entry:
@@ -95,6 +89,12 @@ def parse_entry(text: str, answer: Answer, at: str = "", scope: Scope = "project
 
 def current_name(tool: str) -> str:
     return _RENAMED.get(tool, tool)
+
+
+def _spaced(text: str) -> str:
+    """A regex for the text, with any spacing."""
+    words = re.split(r"[ \t]+", text.replace("\\*", "*"))
+    return r"(?<![ \t])[ \t]++".join(map(re.escape, words))
 
 
 def _defect(answer: Answer, tool: str, specifier: str | None) -> str | None:
