@@ -30,6 +30,7 @@ Kind = Literal[
     "trap",
     "empty",
     "no-effect",
+    "surprise",
     "escape",
     "accident",
 ]
@@ -87,6 +88,7 @@ def check(
     for rules in native.files:
         assert isinstance(rules, ClientRules)
         findings += (_finding("no-effect", warning) for warning in rules.warnings())
+        findings += (_finding("surprise", surprise) for surprise in rules.surprises())
         findings += (_finding("escape", escape) for escape in rules.escapes())
         findings += more(rules)
     in_order = sorted(dict.fromkeys(findings), key=_position)

@@ -98,6 +98,14 @@ class ClientRules(PolicyFile):
         """A client has verdicts of its own, so a file with no rules is no mistake."""
         return iter(())
 
+    def surprises(self) -> Iterator[PolicyError]:
+        """Rules that do something, but not what they seem to."""
+        return iter(())
+
+    def rule_behind(self, command: str, named: Rule) -> Rule | None:
+        """The rule without which an allowed command would stop. `named` is in its verdict."""
+        return named
+
     def escapes(self) -> Iterator[PolicyError]:
         """Everyday forms of a command that get past the rule which forbids it."""
         return iter(())

@@ -21,7 +21,7 @@ _DESCRIPTOR_PATHS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
 
 
 @contextmanager
-def open_output(path: Path, private: bool = False) -> Iterator[IO[bytes]]:
+def open_output(path: Path, private: bool = False, is_policy: bool = False) -> Iterator[IO[bytes]]:
     """A file that replaces `path` only when it is complete. A link keeps pointing at it.
 
     A recording is never replaced, and a policy is copied first. An existing file keeps its mode.
@@ -37,7 +37,7 @@ def open_output(path: Path, private: bool = False) -> Iterator[IO[bytes]]:
         yield spool
         spool.flush()
         data = mmap.mmap(spool.fileno(), 0) if spool.tell() else b""
-        if backup := backup_path(path):
+        if backup := backup_path(path, is_policy):
             shutil.copy2(path, backup)
         write_atomically(os.path.realpath(path), cast(bytes, data), mode)
 
@@ -48,9 +48,10 @@ def is_stream(path: Path) -> bool:
     return is_special or os.path.abspath(path).startswith(_DESCRIPTOR_PATHS)
 
 
-def backup_path(path: Path) -> Path | None:
-    """Where `open_output` would copy this file, if it is a policy."""
-    if not path.is_file() or not {path.suffix, path.resolve().suffix} & _POLICY_SUFFIXES:
+def backup_path(path: Path, is_policy: bool = False) -> Path | None:
+    """Where `open_output` would copy this file, if it is a policy or is named like one."""
+    is_policy = is_policy or bool({path.suffix, path.resolve().suffix} & _POLICY_SUFFIXES)
+    if not is_policy or not path.is_file():
         return None
     names = (Path(f"{path}.{number}.bak") for number in count(1))
     return next(name for name in names if not os.path.lexists(name))

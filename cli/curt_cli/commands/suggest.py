@@ -1,7 +1,16 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from curt.errors import CurtError
 from curt_cli import options
 from curt_cli.output import emit
 from curt_cli.progress import workers
 from curt_cli.terminal import block, note, warn
+
+if TYPE_CHECKING:
+    from curt.sources.selection import Selection
 
 
 def command(
@@ -14,11 +23,24 @@ def command(
     form: options.TextOrJson = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
+    client: Annotated[
+        Literal["claude-code"] | None,
+        Option("--for", help="Draft this client's allow entries. -o then writes its settings."),
+    ] = None,
+    rules: Annotated[
+        list[str] | None,
+        Option(metavar="SETTINGS", help="With --for: the settings to add to. Repeatable."),
+    ] = None,
 ) -> None:
     """Draft a least-privilege policy from what the sessions did."""
     from curt.replayer.suggest.suggestion import outcome, suggest
 
     selection = options.select(sessions, store, since, until, project, agent)
+    if client:
+        _suggest_entries(selection, rules or [], jobs, form, output)
+        return
+    if rules:
+        raise CurtError("--rules needs --for claude-code")
     with workers(jobs) as pool:
         draft = suggest(selection, warn, pool)
     options.report_if_empty(draft.summary.calls, selection, is_error=True)
@@ -27,3 +49,37 @@ def command(
         note(f"Wrote {output}. {outcome(draft.summary)}")
         risks = [f"Review: {each}" for each in draft.review]
         note("\n".join(risks) or "Nothing in it looks risky.")
+
+
+def _suggest_entries(
+    selection: "Selection", rules: list[str], jobs: int | None, form: str, output: Path | None
+) -> None:
+    from curt.replayer.suggest.claude.document import starting_point, with_entries
+    from curt.replayer.suggest.claude.savings import suggest_entries
+    from curt_cli.views.suggest import draw_allow_suggestion
+
+    start = starting_point(rules, output)
+    with workers(jobs) as pool:
+        found = suggest_entries(start.permissions, selection, warn, pool)
+    if found.left_out and not found.sessions:
+        raise CurtError("none of these sessions is Claude Code's")
+    options.report_if_empty(found.sessions, selection, is_error=True)
+    settings = with_entries(start.text, [each.entry for each in found.allow])
+    if str(output) == "-":
+        emit("settings", None, settings=settings.decode)
+        return
+    emit(form, None, json=lambda: found, text=lambda: draw_allow_suggestion(found))
+    if output:
+        _write_settings(output, settings)
+
+
+def _write_settings(path: Path, settings: bytes) -> None:
+    from curt.sources.output_file import backup_path, open_output
+
+    if path.is_file() and path.read_bytes() == settings:
+        note(f"{path} needs no change.")
+        return
+    backup = backup_path(path, is_policy=True)
+    with open_output(path, is_policy=True) as file:
+        file.write(settings)
+    note(f"Wrote {path}." + (f" The old file is now {backup}." if backup else ""))

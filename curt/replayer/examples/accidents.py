@@ -5,11 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 from curt.policy.check import PolicyFinding
-from curt.policy.file import PolicyFile
+from curt.policy.file import ClientRules
 from curt.policy.gate import Gate
 from curt.policy.load import CATALOG, load_policy, read_source
 from curt.policy.policy import Policy
-from curt.policy.verdict import Verdict
+from curt.policy.verdict import Rule, Verdict
 from curt.replayer.examples.maps import map_examples
 from curt.replayer.examples.run import HOME, PROJECT
 
@@ -24,25 +24,37 @@ class Accident(NamedTuple):
 @cache
 def accidents() -> list[Accident]:
     """The catalogue's `# yes` examples that `recommended` stops."""
-    recommended = load_policy("recommended")
     examples = map_examples(read_source(CATALOG))
     commands = dict.fromkeys(each.command for each in examples if each.answer == "yes")
-    judged = ((command, _verdict(recommended, command)) for command in commands)
-    return [Accident(command, each.rule) for command, each in judged if each.rule and each.at]
+    return [Accident(command, risk) for command in commands if (risk := risk_of(command))]
 
 
-def accidents_allowed(rules: PolicyFile) -> Iterator[PolicyFinding]:
+def risk_of(command: str) -> str | None:
+    """The rule of `recommended` that stops a command."""
+    verdict = _verdict(_recommended(), command)
+    return verdict.rule if verdict.at else None
+
+
+@cache
+def _recommended() -> Policy:
+    return load_policy("recommended")
+
+
+def accidents_allowed(rules: ClientRules) -> Iterator[PolicyFinding]:
     """One finding for each allow rule that lets some through."""
     policy = Policy([rules])
-    found: dict[tuple[str, str | None], list[Accident]] = {}
+    by_place = {(rule.at, rule.name): rule for rule in rules.rules}
+    found: dict[Rule, list[Accident]] = {}
     for accident in accidents():
         verdict = _verdict(policy, accident.command)
-        if verdict.action == "allow" and verdict.at:
-            found.setdefault((verdict.at, verdict.rule), []).append(accident)
-    for (at, rule), own in found.items():
-        message = f"`{rule}` runs {len(own):,} of the catalogue's accidents unasked, such as:"
+        named = by_place.get((verdict.at or "", verdict.rule or ""))
+        if verdict.action == "allow" and named:
+            if rule := rules.rule_behind(accident.command, named):
+                found.setdefault(rule, []).append(accident)
+    for rule, own in found.items():
+        message = f"`{rule.name}` runs {len(own):,} of the catalogue's accidents unasked, such as:"
         hint = "narrow the rule, or add one that asks about these"
-        yield PolicyFinding("accident", at, message, hint, _excerpt(own))
+        yield PolicyFinding("accident", rule.at, message, hint, _excerpt(own))
 
 
 def _verdict(policy: Policy, command: str) -> Verdict:

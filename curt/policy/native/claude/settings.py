@@ -11,6 +11,7 @@ from curt.errors import PolicyError
 from curt.model.events import PolicySource
 from curt.policy.engine import Engine, Opinion, Tags
 from curt.policy.file import ClientRules, uncertainty_about
+from curt.policy.native.claude import traps
 from curt.policy.native.claude.calls import deciding_field, rulings_on
 from curt.policy.native.claude.permissions import UNTRUSTED, USER, Permissions, pooled
 from curt.policy.native.claude.rulings import Ruling, deciding
@@ -77,11 +78,18 @@ class ClaudeSettings(ClientRules):
         super().__init__(sources, rules, [PermissionsEngine(self.permissions)])
 
     def warnings(self) -> Iterator[PolicyError]:
-        for entry in self.permissions.entries:
-            if entry.defect:
-                path, _, line = entry.rule.at.rpartition(":")
-                message = f"`{entry.rule.name}` does nothing: {entry.defect}"
-                yield PolicyError(message, path=path, line=int(line))
+        for source in self.sources:
+            yield from traps.idle_keys(source)
+        yield from traps.idle_entries(self.permissions)
+
+    def surprises(self) -> Iterator[PolicyError]:
+        return traps.misleading_entries(self.permissions)
+
+    def rule_behind(self, command: str, named: Rule) -> Rule | None:
+        return traps.needed_rule(self.permissions, command)
+
+    def escapes(self) -> Iterator[PolicyError]:
+        return traps.escaped_entries(self.permissions)
 
 
 class PermissionsEngine(Engine):

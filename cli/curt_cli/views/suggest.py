@@ -1,0 +1,50 @@
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from curt.replayer.suggest.claude.savings import AllowSuggestion, Remaining
+from curt.report.wording import count
+from curt_cli.terminal import line, table, wrap
+
+_CAUSES_SHOWN = 10
+
+
+def draw_allow_suggestion(found: AllowSuggestion) -> Iterator[Text]:
+    saved = found.prompts_before - found.prompts_after
+    prompts = f"{count(found.prompts_before, 'prompt')} in {count(found.sessions, 'session')}"
+    entries = "1 entry" if len(found.allow) == 1 else f"{len(found.allow):,} entries"
+    if found.allow:
+        yield Text(
+            f"{entries} for permissions.allow would have saved {saved:,} of {prompts}.", "bold"
+        )
+        rows = [
+            [f"{each.saves:,}", f"{each.shared:,}" if each.shared else "", each.entry]
+            for each in found.allow
+        ]
+        yield from (Text(), *table(["Saves", "Shared", "Entry"], rows, right={0, 1}, fit=False))
+    else:
+        yield Text(f"No entry to propose for {prompts}.", "bold")
+    for note in _notes(found):
+        yield from wrap(Text(note, "dim"), 0)
+    yield from _causes("Not proposed", [each for each in found.remaining if each.removable])
+    yield from _causes("No rule removes", [each for each in found.remaining if not each.removable])
+
+
+def _notes(found: AllowSuggestion) -> Iterator[str]:
+    if any(each.shared for each in found.allow):
+        yield "A shared prompt is saved only together with another of these entries."
+    if any(each.entry.startswith("Bash") for each in found.allow):
+        yield "Tests, builds and tasks run the project's code, with whatever the agent wrote there."
+    if found.left_out:
+        yield f"Left out: {count(found.left_out, 'session')} of another client."
+
+
+def _causes(title: str, causes: Sequence[Remaining]) -> Iterator[Text]:
+    if not causes:
+        return
+    yield Text()
+    yield Text(f"{title}: {count(sum(each.prompts for each in causes), 'prompt')}", "bold")
+    rows = [[f"{each.prompts:,}", each.cause, each.why] for each in causes[:_CAUSES_SHOWN]]
+    yield from table(["Prompts", "Cause", "Why"], rows, right={0}, fit=False)
+    if rest := causes[_CAUSES_SHOWN:]:
+        yield line(f"and {count(len(rest), 'rarer cause')}, which --format json lists", "dim")

@@ -1,0 +1,140 @@
+"""The entries to add, each with the prompts that the client's engine says it saves."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from curt.actions.request import Request
+from curt.model.session import Session
+from curt.model.site import Site
+from curt.model.tools import WRITTEN_FIELDS
+from curt.policy.native.claude.calls import rulings_on
+from curt.policy.native.claude.entries import parse_entry
+from curt.policy.native.claude.permissions import Permissions
+from curt.policy.native.claude.rulings import Ruling, deciding
+from curt.policy.native.claude.settings import ClaudeSettings
+from curt.replayer.suggest.claude.candidates import entries_for, remedy_for
+from curt.replayer.suggest.claude.commands import ONLY_EXACT, Use
+from curt.sources.selection import Report, Selection
+from curt.support.workers import Workers
+
+LEAST_SAVED = 2
+_TOO_RARE = f"an entry would save fewer than {LEAST_SAVED} prompts, or the call was refused"
+_BULKY = (*WRITTEN_FIELDS, "old_string", "edits")
+
+
+class Saving(Struct):
+    """`saves` prompts come back without this entry. `shared` of them need another new one too."""
+
+    entry: str
+    saves: int = 0
+    shared: int = 0
+
+
+class Remaining(Struct):
+    """Prompts that stay. They are `removable` if an entry that curt did not propose lifts them."""
+
+    cause: str
+    prompts: int
+    removable: bool
+    why: str
+
+
+class AllowSuggestion(Struct):
+    sessions: int
+    left_out: int  # the sessions of other clients
+    prompts_before: int
+    prompts_after: int
+    allow: list[Saving]
+    remaining: list[Remaining]
+
+
+class _Asked(Struct):
+    request: Request
+    was_refused: bool
+
+
+def suggest_entries(
+    permissions: Permissions, selection: Selection, report: Report, workers: Workers
+) -> AllowSuggestion:
+    found = list(selection.map("Reading", partial(_asked_in, permissions), report, workers))
+    asked = [each for own in found for each in own or ()]
+    remedies = (
+        remedy_for(ruling, each.request)
+        for each in asked
+        if not each.was_refused
+        for ruling in _asking(permissions, each.request)
+    )
+    entries = list(entries_for((r for r in remedies if not isinstance(r, str)), LEAST_SAVED))
+    requests = [each.request for each in asked]
+    while True:  # dropping one entry can take away the use of another
+        savings = _savings(permissions, entries, requests)
+        kept = [each.entry for each in savings if each.saves >= LEAST_SAVED]
+        if len(kept) == len(entries):
+            break
+        entries = kept
+    remaining = _remaining(_with(permissions, entries), requests)
+    left_out = found.count(None)
+    after = sum(each.prompts for each in remaining)
+    return AllowSuggestion(len(found) - left_out, left_out, len(asked), after, savings, remaining)
+
+
+def _asked_in(permissions: Permissions, session: Session) -> list[_Asked] | None:
+    if session.agent != ClaudeSettings.client:
+        return None
+    site, asked = Site.recorded(session.header), []
+    for call in session.own_calls:
+        request = Request.of(call.event, site)
+        if not call.event.rejected and _asking(permissions, request):
+            input = {key: each for key, each in (request.input or {}).items() if key not in _BULKY}
+            asked.append(_Asked(replace(request, input=input), call.outcome == "refused"))
+    return asked
+
+
+def _asking(permissions: Permissions, request: Request) -> list[Ruling]:
+    """The parts that make a call a prompt, if it is one."""
+    rulings = rulings_on(permissions, request)
+    is_prompt = deciding(rulings).answer == "ask"
+    return [each for each in rulings if is_prompt and each.answer == "ask"]
+
+
+def _with(permissions: Permissions, entries: Sequence[str]) -> Permissions:
+    added = (parse_entry(each, "allow") for each in entries)
+    return replace(permissions, entries=(*permissions.entries, *added))
+
+
+def _savings(base: Permissions, entries: list[str], requests: Sequence[Request]) -> list[Saving]:
+    """By experiment: each call that now runs is judged again without each entry that it used."""
+    savings = {each: Saving(each) for each in entries}
+    whole = _with(base, entries)
+    without = cache(lambda entry: _with(base, [each for each in entries if each != entry]))
+    for request in requests:
+        rulings = rulings_on(whole, request)
+        if deciding(rulings).answer == "allow":
+            used = {each.entry.rule.name for each in rulings if each.entry} & savings.keys()
+            needed = [each for each in used if _asking(without(each), request)]
+            for entry in needed:
+                savings[entry].saves += 1
+                savings[entry].shared += len(needed) > 1
+    return sorted(savings.values(), key=lambda each: (-each.saves, each.entry))
+
+
+def _remaining(permissions: Permissions, requests: Sequence[Request]) -> list[Remaining]:
+    """A call counts once, under the part that is hardest to lift."""
+    counts: Counter[tuple[bool, str, str]] = Counter()
+    for request in requests:
+        if found := list(_obstacles(permissions, request)):
+            counts[min(found, key=lambda each: (each[0], each[2] == _TOO_RARE))] += 1
+    rows = [Remaining(cause, n, removable, why) for (removable, cause, why), n in counts.items()]
+    return sorted(rows, key=lambda each: (-each.prompts, each.cause, each.why))
+
+
+def _obstacles(permissions: Permissions, request: Request) -> Iterator[tuple[bool, str, str]]:
+    for ruling in _asking(permissions, request):
+        remedy = remedy_for(ruling, request)
+        is_exact = isinstance(remedy, Use) and not remedy.stem and remedy.has_arguments
+        why = remedy if isinstance(remedy, str) else ONLY_EXACT if is_exact else _TOO_RARE
+        yield ruling.is_removable, ruling.cause, why
