@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from curt.actions.request import Request
+from curt.model.site import Site
 from curt.policy.native.claude.entries import ANSWERS, Entry, current_name
 from curt.policy.native.claude.files import Files, folder_of
 from curt.policy.native.claude.permissions import Permissions
@@ -60,25 +62,39 @@ def deciding_field(tool: str) -> str | None:
     return "command" if tool in _SHELLS else (_READERS | _WRITERS | _NAMED_BY).get(tool)
 
 
-def _by_tool(permissions: Permissions, tool: str, request: Request) -> Iterator[Ruling]:
+def _by_tool(permissions: Permissions, tool: str, request: Request) -> tuple[Ruling, ...]:
     value = request.field(deciding_field(tool) or "") or ""
-    links = {path: request.real_path(path) for path in request.links}
-    files = Files(permissions, request.site, links)
+    if tool == "Glob" and (pattern := request.field("pattern") or "").startswith("/"):
+        value = folder_of(pattern)
+    links = tuple((path, request.real_path(path)) for path in request.links)
+    return _by_value(permissions, tool, value, request.site, request.cwd, links)
+
+
+@lru_cache(maxsize=4096)  # agents repeat their commands, and go back to the same files
+def _by_value(
+    permissions: Permissions,
+    tool: str,
+    value: str,
+    site: Site,
+    cwd: str,
+    links: tuple[tuple[str, str], ...],
+) -> tuple[Ruling, ...]:
+    files = Files(permissions, site, dict(links))
     if tool in _SHELLS:
-        yield from Shell(permissions, files, request.cwd).rulings(value)
-    elif tool == "Glob" and (pattern := request.field("pattern") or "").startswith("/"):
-        yield files.read(request.site.resolve(folder_of(pattern)))
-    elif tool in _READERS:
-        yield files.read(request.site.resolve(value or ".", request.cwd))
-    elif tool in _WRITERS:
-        path = request.site.resolve(value, request.cwd)
-        yield files.write(path)
-        if entry := permissions.bare("deny", "Read") or files.entry("deny", "Read", path):
-            yield by_entry(entry, request.site.shorten(path))
-        if files.is_link(path):
-            yield Ruling("deny", Ground.BUILT_IN, "The client does not write through a link.")
-    else:
-        yield _by_name(permissions, tool, _host(value) if tool == "WebFetch" else value)
+        return tuple(Shell(permissions, files, cwd).rulings(value))
+    if tool in _READERS:
+        return (files.read(site.resolve(value or ".", cwd)),)
+    if tool in _WRITERS:
+        return tuple(_edit(permissions, files, site.resolve(value, cwd)))
+    return (_by_name(permissions, tool, _host(value) if tool == "WebFetch" else value),)
+
+
+def _edit(permissions: Permissions, files: Files, path: str) -> Iterator[Ruling]:
+    yield files.write(path)
+    if entry := permissions.bare("deny", "Read") or files.entry("deny", "Read", path):
+        yield by_entry(entry, files.site.shorten(path))
+    if files.is_link(path):
+        yield Ruling("deny", Ground.BUILT_IN, "The client does not write through a link.")
 
 
 def _by_name(permissions: Permissions, tool: str, name: str) -> Ruling:

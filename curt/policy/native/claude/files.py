@@ -74,6 +74,8 @@ class Files:
 
     def entry(self, answer: Answer, tool: str, path: str) -> Entry | None:
         """An allow must fit both names of a link, and the others either."""
+        if not self._permissions.specific(answer, tool):
+            return None
         found = [self._fitting(answer, tool, name) for name in self._names(path)]
         if answer == "allow" and not all(found):
             return None

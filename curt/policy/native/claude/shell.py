@@ -95,6 +95,7 @@ class Shell:
     def _paths(self, line: Line) -> Iterator[Ruling]:
         """After a `cd`, a path is tried from both folders."""
         folders, moves, is_lost = [self._cwd], 0, False
+        denies_reads = bool(self._permissions.specific("deny", "Read"))
         commands = [wrappers.unwrapped_for_files(part) for part in line.parts]
         for words in commands:
             operands = file_operands(words)
@@ -106,9 +107,8 @@ class Shell:
                     moves += 1
                     is_lost = _is_relative(operands[0]) or not self._files.is_inside(target)
                 folders = list(dict.fromkeys([self._cwd, target]))
-            elif is_lost and any(map(_is_relative, operands)):
-                if self._permissions.specific("deny", "Read"):
-                    yield _obstacle("a read after `cd`, while a `Read` is denied", words[0].raw)
+            elif is_lost and denies_reads and any(map(_is_relative, operands)):
+                yield _obstacle("a read after `cd`, while a `Read` is denied", words[0].raw)
         for is_write, word in line.redirects:
             if word.is_glob or (is_write and word.raw.startswith("~")):
                 yield _obstacle("a redirection to a glob or to `~`", word.raw)

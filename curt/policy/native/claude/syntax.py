@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -92,7 +91,6 @@ class Line(NamedTuple):
         return {_SUBSHELL, _BACKGROUND, _SET_VARIABLE, _PIPED}.issuperset(self.obstacles)
 
 
-@lru_cache(maxsize=4096)
 def read_line(command: str, home: str) -> Line:
     reader = _Reader(home)
     root = grammars.parse("bash", command[:COMMAND_CHARACTERS])
