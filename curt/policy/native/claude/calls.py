@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from curt.actions.request import Request
 from curt.model.site import Site
-from curt.policy.native.claude.entries import ANSWERS, Entry, current_name
+from curt.policy.native.claude.entries import ANSWERS, ListEntry, current_name
 from curt.policy.native.claude.files import Files, folder_of
 from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
@@ -115,7 +115,7 @@ def _by_name(permissions: Permissions, tool: str, name: str) -> Ruling:
     )
 
 
-def _is_named(entry: Entry, name: str) -> bool:
+def _is_named(entry: ListEntry, name: str) -> bool:
     specifier = entry.specifier or ""
     if entry.tool == "WebFetch":
         return fnmatchcase(name, specifier.removeprefix("domain:").lower())

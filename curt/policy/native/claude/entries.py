@@ -26,7 +26,7 @@ _PATHS_UNDER = {
 }
 
 
-class Entry(Struct, frozen=True, eq=False, dict=True):
+class ListEntry(Struct, frozen=True, eq=False, dict=True):
     """`Tool`, or `Tool(specifier)`. `defect` says why the client ignores it, if it does."""
 
     answer: Answer
@@ -76,15 +76,15 @@ class Entry(Struct, frozen=True, eq=False, dict=True):
         return re.compile(rf"{_spaced(first)}{found}.*{_spaced(last)}\Z", re.DOTALL)
 
 
-def parse_entry(text: str, answer: Answer, at: str = "", scope: Scope = "project") -> Entry:
+def parse_entry(text: str, answer: Answer, at: str = "", scope: Scope = "project") -> ListEntry:
     rule = Rule(text, at, f"{answer} {text}")
     found = re.fullmatch(r"([^\s()]+)(?:\((.+)\))?", text, re.DOTALL)
     if not found:
-        return Entry(answer, rule, scope, text, defect="it is not `Tool` or `Tool(specifier)`")
+        return ListEntry(answer, rule, scope, text, defect="it is not `Tool` or `Tool(specifier)`")
     tool, specifier = current_name(found[1]), found[2]
     if specifier:
         specifier = None if specifier == "*" else re.sub(r"\\([()\\])", r"\1", specifier)
-    return Entry(answer, rule, scope, tool, specifier, _defect(answer, tool, specifier))
+    return ListEntry(answer, rule, scope, tool, specifier, _defect(answer, tool, specifier))
 
 
 def current_name(tool: str) -> str:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from curt.model.site import Site, is_within
-from curt.policy.native.claude.entries import Answer, Entry
+from curt.policy.native.claude.entries import Answer, ListEntry
 from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.rulings import Ground, Ruling, by_entry
 from curt.policy.native.claude.tables import names
@@ -72,7 +72,7 @@ class Files:
     def is_link(self, path: str) -> bool:
         return self._links.get(path, path).rpartition("/")[2] != path.rpartition("/")[2]
 
-    def entry(self, answer: Answer, tool: str, path: str) -> Entry | None:
+    def entry(self, answer: Answer, tool: str, path: str) -> ListEntry | None:
         """An allow must fit both names of a link, and the others either."""
         if not self._permissions.specific(answer, tool):
             return None
@@ -81,7 +81,7 @@ class Files:
             return None
         return next(filter(None, found), None)
 
-    def _fitting(self, answer: Answer, tool: str, path: str) -> Entry | None:
+    def _fitting(self, answer: Answer, tool: str, path: str) -> ListEntry | None:
         """As in gitignore, a later `!pattern` takes a path out again."""
         found = None
         for entry in self._permissions.specific(answer, tool):
@@ -90,7 +90,7 @@ class Files:
                 found = None if specifier.startswith("!") else found or entry
         return found
 
-    def _fits(self, entry: Entry, pattern: str, path: str) -> Iterator[bool]:
+    def _fits(self, entry: ListEntry, pattern: str, path: str) -> Iterator[bool]:
         is_allow = entry.answer == "allow"
         if pattern.startswith("//"):
             roots, pattern = [""], pattern[1:]
@@ -109,7 +109,7 @@ class Files:
     def _names(self, path: str) -> list[str]:
         return list(dict.fromkeys([path, self._links.get(path, path)]))
 
-    def _by(self, entry: Entry, path: str) -> Ruling:
+    def _by(self, entry: ListEntry, path: str) -> Ruling:
         return by_entry(entry, self.site.shorten(path))._replace(part=path)
 
     def _ruling(self, answer: Answer, ground: Ground, path: str, why: str) -> Ruling:

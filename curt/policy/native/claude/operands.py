@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from curt.policy.native.claude.read_only import is_plain_sed
-from curt.policy.native.claude.syntax import Word
+from curt.policy.native.claude.syntax import LineWord
 
 
 class FileProgram(NamedTuple):
@@ -36,12 +36,12 @@ _IMPLIED = {"cd": "~", "ls": ".", "find": ".", "rg": "."}
 _GIVE_THE_SCRIPT = ("-e", "--regexp", "--expression", "-f")
 
 
-def file_operands(words: Sequence[Word]) -> list[Word]:
+def file_operands(words: Sequence[LineWord]) -> list[LineWord]:
     name, *arguments = words
     is_git = name.text == "git" and bool(arguments)
     if not (program := FILE_PROGRAMS.get(f"git {arguments.pop(0).text}" if is_git else name.text)):
         return []
-    operands: list[Word] = []
+    operands: list[LineWord] = []
     needs_script, rest = program.has_script, iter(arguments)
     for word in rest:
         if word.text == "--":
@@ -55,11 +55,11 @@ def file_operands(words: Sequence[Word]) -> list[Word]:
         needs_script = needs_script and word.text not in _GIVE_THE_SCRIPT
     operands = operands[1:] if needs_script else operands
     if not operands and (implied := _IMPLIED.get(name.text)):
-        return [Word(implied, implied)]
+        return [LineWord(implied, implied)]
     return operands
 
 
-def writes_files(words: Sequence[Word]) -> bool:
+def writes_files(words: Sequence[LineWord]) -> bool:
     """Any `sed` that the client does not know to be read-only counts as writing its files."""
     if words[0].text == "sed":
         return not is_plain_sed([word.text for word in words[1:]], may_edit=False)

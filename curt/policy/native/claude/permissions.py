@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from curt.errors import PolicyError, did_you_mean
 from curt.model.events import PolicySource
-from curt.policy.native.claude.entries import ANSWERS, Answer, Entry, Scope, parse_entry
+from curt.policy.native.claude.entries import ANSWERS, Answer, ListEntry, Scope, parse_entry
 from curt.support.codec import Json
 
 # What `PolicySource.scopes` can say of a file, where its path does not.
@@ -26,20 +26,22 @@ _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 class Permissions(Struct, frozen=True, eq=False, dict=True):
     """`entries` include those that do nothing. `folders` are the `additionalDirectories`."""
 
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[ListEntry, ...] = ()
     folders: tuple[str, ...] = ()
     mode: str = "default"
 
-    def bare(self, answer: Answer, tool: str) -> Entry | None:
+    def bare(self, answer: Answer, tool: str) -> ListEntry | None:
         """The first entry that names the whole tool."""
         return next((each for each in self._working[answer, None] if each.names(tool)), None)
 
-    def specific(self, answer: Answer, tool: str) -> Sequence[Entry]:
+    def specific(self, answer: Answer, tool: str) -> Sequence[ListEntry]:
         return self._working.get((answer, tool), ())
 
     @cached_property
-    def _working(self) -> dict[tuple[Answer, str | None], list[Entry]]:
-        found: dict[tuple[Answer, str | None], list[Entry]] = {(each, None): [] for each in ANSWERS}
+    def _working(self) -> dict[tuple[Answer, str | None], list[ListEntry]]:
+        found: dict[tuple[Answer, str | None], list[ListEntry]] = {
+            (each, None): [] for each in ANSWERS
+        }
         for entry in self.entries:
             if not entry.defect:
                 tool = entry.tool if entry.specifier else None
@@ -48,11 +50,11 @@ class Permissions(Struct, frozen=True, eq=False, dict=True):
 
 
 def pooled(sources: Sequence[PolicySource]) -> Permissions:
-    """Lists add up. The mode is that of the highest scope which sets one."""
+    """Lists add up. The mode is that of the highest scope, and in it of the last file."""
     files = [_File(source) for source in sources]
     ruling = [each for each in files if each.shuts_out_other_rules]
     trusted = [each for each in files if each.is_trusted]
-    ranked = sorted(reversed(files), key=lambda each: _PRECEDENCE.index(each.scope))
+    ranked = sorted(files[::-1], key=lambda each: _PRECEDENCE.index(each.scope))
     return Permissions(
         tuple(entry for file in ruling or files for entry in file.entries()),
         tuple(folder for file in trusted for folder in file.strings("additionalDirectories")),
@@ -84,7 +86,7 @@ class _File:
         is_sole = settings.get("allowManagedPermissionRulesOnly") is True
         self.shuts_out_other_rules = is_sole and self.scope == "managed"
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ListEntry]:
         for answer in (key for key in ANSWERS[::-1] if key in self._block):
             lines = self._lines_from(answer)
             for text in self.strings(answer):

@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from curt.policy.native.claude.syntax import Word
+from curt.policy.native.claude.syntax import LineWord
 from curt.policy.native.claude.tables import names
 
 
-class Usage(NamedTuple):
+class SafeOptions(NamedTuple):
     """The options that keep a command read-only. One that ends in `=` takes a value."""
 
     options: frozenset[str]
     takes_operands: bool = True
 
 
-def _usage(*options: str, takes_operands: bool = True) -> Usage:
-    return Usage(frozenset(" ".join(options).split()), takes_operands)
+def _usage(*options: str, takes_operands: bool = True) -> SafeOptions:
+    return SafeOptions(frozenset(" ".join(options).split()), takes_operands)
 
 
 _WITH_ANY_ARGUMENTS = names("""
@@ -101,7 +101,8 @@ _USAGES = {
         _PATCH,
         "--cached --staged --check --summary --dirstat --exit-code --quiet --no-index --word-diff",
         "--ignore-all-space --ignore-space-change --ignore-blank-lines --ignore-space-at-eol",
-        "-M -C -R -u -S= -G= --find-renames --no-renames --patience --histogram --minimal --color-words",
+        "-M -C -R -u -S= -G= --find-renames --no-renames --patience --histogram --minimal",
+        "--color-words",
     ),
     "git log": _usage(_SUMMARY, _PATCH, _HISTORY, _WALK, "--follow --no-walk -S= -G="),
     "git show": _usage(
@@ -156,7 +157,7 @@ _SUSPECT = re.compile(r"[$\0]|\{[^{}]*(?:,|\.\.)")
 _CHANGING = {"git reflog": r"expire|delete", "date": r"\d+", "ps": r"[a-zA-Z]*e[a-zA-Z]*"}
 
 
-def is_read_only(words: Sequence[Word]) -> bool:
+def is_read_only(words: Sequence[LineWord]) -> bool:
     program, *arguments = texts = [word.text for word in words]
     if any(word.is_glob for word in words[1:]) and program not in _SAFE_WITH_GLOBS:
         return False

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
-from curt.policy.native.claude.entries import ANSWERS, Answer, Entry
+from curt.policy.native.claude.entries import ANSWERS, Answer, ListEntry
 
 
 class Ground(Enum):
@@ -34,7 +34,7 @@ class Ruling(NamedTuple):
     reason: str
     subject: str = ""
     part: str = ""
-    entry: Entry | None = None
+    entry: ListEntry | None = None
     doubt: str = ""  # why the client may give another answer
 
     @property
@@ -47,7 +47,7 @@ class Ruling(NamedTuple):
         return self.ground in _REMOVABLE
 
 
-def by_entry(entry: Entry, part: str) -> Ruling:
+def by_entry(entry: ListEntry, part: str) -> Ruling:
     verb = {"allow": "allows", "ask": "asks about", "deny": "denies"}[entry.answer]
     reason = f"`{entry.rule.name}` {verb} `{brief(part)}`."
     return Ruling(entry.answer, Ground.RULE, reason, entry.rule.text, part, entry)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from curt.policy.native.claude import wrappers
-from curt.policy.native.claude.entries import Answer, Entry
+from curt.policy.native.claude.entries import Answer, ListEntry
 from curt.policy.native.claude.files import Files, folder_of
 from curt.policy.native.claude.operands import file_operands, writes_files
 from curt.policy.native.claude.permissions import Permissions
@@ -14,9 +14,9 @@ from curt.policy.native.claude.syntax import (
     COMPUTED,
     UNOBSERVED,
     UNPARSED,
-    Line,
-    Part,
-    Word,
+    LinePart,
+    LineWord,
+    ParsedLine,
     read_line,
 )
 from curt.policy.native.claude.tables import names
@@ -55,23 +55,23 @@ class Shell:
         if line.shows_files:
             rulings += self._paths(line)
         # A wildcard across an operator counts only where the parts leave the call open.
-        if any(each.answer != "allow" for each in rulings):
-            if entry := self._entry_for_line(command, exactly=False):
-                rulings.append(by_entry(entry, command))
+        is_open = any(each.answer != "allow" for each in rulings)
+        if is_open and (entry := self._entry_for_line(command, exactly=False)):
+            rulings.append(by_entry(entry, command))
         return rulings or [Ruling("allow", Ground.BUILT_IN, "No command is seen in it.")]
 
-    def _entry_for_line(self, command: str, exactly: bool) -> Entry | None:
+    def _entry_for_line(self, command: str, exactly: bool) -> ListEntry | None:
         answers: Sequence[Answer] = ("deny", "ask", "allow") if exactly else ("deny", "ask")
         entries = (each for answer in answers for each in self._entries(answer))
         return next((e for e in entries if e.is_exact == exactly and e.covers(command)), None)
 
-    def _entries(self, answer: Answer) -> Sequence[Entry]:
+    def _entries(self, answer: Answer) -> Sequence[ListEntry]:
         return self._permissions.specific(answer, "Bash")
 
-    def _covering(self, answer: Answer, spellings: Sequence[str]) -> Entry | None:
+    def _covering(self, answer: Answer, spellings: Sequence[str]) -> ListEntry | None:
         return next((e for e in self._entries(answer) if any(map(e.covers, spellings))), None)
 
-    def _command(self, part: Part) -> Ruling:
+    def _command(self, part: LinePart) -> Ruling:
         spellings = wrappers.spellings_for_deny(part)
         if entry := self._covering("deny", spellings) or self._covering("ask", spellings):
             return by_entry(entry, part.text)
@@ -92,7 +92,7 @@ class Shell:
         reason = f"No rule allows `{shown}`."
         return Ruling("ask", Ground.UNCOVERED, reason, prefix_of(part), part.text)
 
-    def _paths(self, line: Line) -> Iterator[Ruling]:
+    def _paths(self, line: ParsedLine) -> Iterator[Ruling]:
         """After a `cd`, a path is tried from both folders."""
         folders, moves, is_lost = [self._cwd], 0, False
         denies_reads = bool(self._permissions.specific("deny", "Read"))
@@ -121,7 +121,9 @@ class Shell:
         elif moves and any([*map(writes_files, commands), *(r.is_write for r in line.redirects)]):
             yield _obstacle("`cd` with a write", "cd")
 
-    def _operand(self, words: Sequence[Word], word: Word, folders: list[str]) -> Iterator[Ruling]:
+    def _operand(
+        self, words: Sequence[LineWord], word: LineWord, folders: list[str]
+    ) -> Iterator[Ruling]:
         program, is_write = words[0].text, writes_files(words)
         if program in ("cp", "mv", "sed") and is_write:
             yield from (r for r in self._file(word, False, folders) if r.answer == "deny")
@@ -137,7 +139,7 @@ class Shell:
             if not is_covered and not is_only_copied:
                 yield ruling
 
-    def _file(self, word: Word, is_write: bool, folders: list[str]) -> Iterator[Ruling]:
+    def _file(self, word: LineWord, is_write: bool, folders: list[str]) -> Iterator[Ruling]:
         path = folder_of(word.text)
         if "$" in word.text or (is_write and COMPUTED in word.text):
             yield _obstacle("a computed path", word.raw)
@@ -149,7 +151,7 @@ class Shell:
         path = path.replace(COMPUTED, "…")
         yield from (judge(self._resolve(path, each), by_shell=True) for each in folders)
 
-    def _denied_inside(self, words: Sequence[Word]) -> str | None:
+    def _denied_inside(self, words: Sequence[LineWord]) -> str | None:
         """In the script of a `bash -c` the client looks for a denied `rm`, and for no other."""
         if len(words) > 2 and words[0].text in ("bash", "sh", "zsh") and words[1].text == "-c":
             for part in read_line(words[2].text, self._files.site.home).parts:
@@ -161,7 +163,7 @@ class Shell:
         return self._files.site.resolve(path, folder)
 
 
-def prefix_of(part: Part) -> str:
+def prefix_of(part: LinePart) -> str:
     """The start of a command that an entry would name, such as `npm install`."""
     program, *rest = (word.raw for word in wrappers.unwrapped(part))
     if wrappers.has_unknown_variable(part):
@@ -173,7 +175,7 @@ def prefix_of(part: Part) -> str:
     return brief(program)
 
 
-def _unbounded(words: Sequence[Word]) -> str | None:
+def _unbounded(words: Sequence[LineWord]) -> str | None:
     """What keeps a prefix from allowing this command."""
     program, *arguments = (word.text for word in words)
     if program in _UNBOUNDED:
@@ -189,11 +191,11 @@ def _unbounded(words: Sequence[Word]) -> str | None:
     return None
 
 
-def _is_relative(path: Word) -> bool:
+def _is_relative(path: LineWord) -> bool:
     return not path.text.startswith(("/", "~"))
 
 
-def _is_accepted_edit(part: Part) -> bool:
+def _is_accepted_edit(part: LinePart) -> bool:
     program, *arguments = (word.text for word in part.words)
     is_edit = program == "sed" and is_plain_sed(arguments, may_edit=True)
     return not part.assignments and (is_edit or program in _ACCEPTED_EDITS)

@@ -59,7 +59,7 @@ _HARMLESS_VARIABLES = names("""
 """)
 
 
-class Word(NamedTuple):
+class LineWord(NamedTuple):
     text: str  # without its quotes
     raw: str
     is_glob: bool = False
@@ -67,21 +67,21 @@ class Word(NamedTuple):
 
 class Redirect(NamedTuple):
     is_write: bool
-    target: Word
+    target: LineWord
 
 
-class Part(NamedTuple):
+class LinePart(NamedTuple):
     """A simple command. `assignments` are those in front of it."""
 
-    words: tuple[Word, ...]
+    words: tuple[LineWord, ...]
     assignments: tuple[str, ...]
     text: str  # as it was written, without its redirections
 
 
-class Line(NamedTuple):
+class ParsedLine(NamedTuple):
     """`obstacles` name the syntax in it that no prefix rule can allow."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[LinePart, ...]
     redirects: tuple[Redirect, ...]
     obstacles: tuple[str, ...]
 
@@ -91,12 +91,12 @@ class Line(NamedTuple):
         return {_SUBSHELL, _BACKGROUND, _SET_VARIABLE, _PIPED}.issuperset(self.obstacles)
 
 
-def read_line(command: str, home: str) -> Line:
+def read_line(command: str, home: str) -> ParsedLine:
     reader = _Reader(home)
     root = grammars.parse("bash", command[:COMMAND_CHARACTERS])
     reader.statement(root, 0)
     obstacles = [UNPARSED] if root.has_error else [*reader.obstacles, *_suspect_text(command)]
-    return Line(tuple(reader.parts), tuple(reader.redirects), tuple(dict.fromkeys(obstacles)))
+    return ParsedLine(tuple(reader.parts), tuple(reader.redirects), tuple(dict.fromkeys(obstacles)))
 
 
 def _suspect_text(command: str) -> Iterator[str]:
@@ -108,7 +108,7 @@ def _suspect_text(command: str) -> Iterator[str]:
         yield "a quote after an opening brace"
 
 
-def _suspect_arguments(words: list[Word]) -> Iterator[str]:
+def _suspect_arguments(words: list[LineWord]) -> Iterator[str]:
     program = words[0].text
     for before, word in pairwise(words):
         if program in ("export", "printf") and COMPUTED in word.text:
@@ -122,7 +122,7 @@ class _Reader:
     """It reads on past an obstacle, because deny entries still see the commands there."""
 
     def __init__(self, home: str) -> None:
-        self.parts: list[Part] = []
+        self.parts: list[LinePart] = []
         self.redirects: list[Redirect] = []
         self.obstacles: list[str] = []
         self._variables = {"HOME": home or COMPUTED}
@@ -147,8 +147,8 @@ class _Reader:
         elif node.type == "for_statement":
             self._loop(node, depth)
         elif node.type == "test_command":
-            words = [Word("[", "["), *self._operands(node, depth)]
-            self.parts.append(Part(tuple(words), (), source(node)))
+            words = [LineWord("[", "["), *self._operands(node, depth)]
+            self.parts.append(LinePart(tuple(words), (), source(node)))
         elif node.type != "comment":
             self._unread(node, depth)
 
@@ -171,7 +171,7 @@ class _Reader:
             self.statement(body, depth + 1)
 
     def _command(self, node: Node, depth: int) -> None:
-        words: list[Word] = []
+        words: list[LineWord] = []
         assignments, kept = [], []
         for child in node.children:
             if child.type.endswith("_redirect"):
@@ -181,14 +181,14 @@ class _Reader:
             if child.type != "variable_assignment":
                 words.append(self._word(child, depth))
             elif words:
-                words.append(Word(self._assignment(child, depth), source(child)))
+                words.append(LineWord(self._assignment(child, depth), source(child)))
             else:
                 self._assignment(child, depth)
                 assignments.append(source(child))
         text = source(node) if len(kept) == node.child_count else " ".join(kept)
         if words:
             self.obstacles += _suspect_arguments(words)
-            self.parts.append(Part(tuple(words), tuple(assignments), text))
+            self.parts.append(LinePart(tuple(words), tuple(assignments), text))
 
     def _assignment(self, node: Node, depth: int) -> str:
         name, value = source(node.child_by_field_name("name")), node.child_by_field_name("value")
@@ -227,7 +227,7 @@ class _Reader:
                 self._give_up("a command on the line that opens a heredoc")
                 self.statement(child, depth + 1)
 
-    def _operands(self, test: Node, depth: int) -> Iterator[Word]:
+    def _operands(self, test: Node, depth: int) -> Iterator[LineWord]:
         pending = test.named_children[::-1]
         while pending:
             node = pending.pop()
@@ -236,7 +236,7 @@ class _Reader:
             else:
                 yield self._word(node, depth)
 
-    def _word(self, node: Node, depth: int) -> Word:
+    def _word(self, node: Node, depth: int) -> LineWord:
         if node.type == "command_name":
             node = node.children[0]
         raw, text = source(node), self._text(node, depth)
@@ -248,7 +248,7 @@ class _Reader:
             self._give_up("a computed option")
         if "\n" in text and re.search(r"\n[ \t]*#", text):
             self._give_up("a quoted line that starts with `#`")
-        return Word(text, raw, bool(re.search(r"(?<!\\)[*?\[]", bare)))
+        return LineWord(text, raw, bool(re.search(r"(?<!\\)[*?\[]", bare)))
 
     def _text(self, node: Node, depth: int, may_be_computed: bool = False) -> str:
         kind, raw = node.type, source(node)
@@ -325,4 +325,5 @@ class _Reader:
 
 
 def _unescaped(quoted: bytes) -> str:
-    return re.sub(r'\\([$`"\\])', r"\1", quoted.decode(errors="replace"))
+    text = quoted.decode(errors="replace")
+    return re.sub(r'\\([$`"\\])', r"\1", text) if "\\" in text else text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from curt.policy.native.claude.syntax import Part, Word
+from curt.policy.native.claude.syntax import LinePart, LineWord
 from curt.policy.native.claude.tables import names
 from curt.support.limits import SHELL_NESTING
 
@@ -36,25 +36,25 @@ _SEEN_BY_DENY = {
 _WITH_AN_OPERAND = ("timeout",)
 
 
-def unwrapped(part: Part) -> tuple[Word, ...]:
+def unwrapped(part: LinePart) -> tuple[LineWord, ...]:
     """The command behind the wrappers that change nothing."""
     return [*_layers(part.words, _SEEN_BY_ALL)][-1]
 
 
-def unwrapped_for_reading(part: Part) -> tuple[Word, ...]:
+def unwrapped_for_reading(part: LinePart) -> tuple[LineWord, ...]:
     return [*_layers(part.words, _BEFORE_READ_ONLY)][-1]
 
 
-def unwrapped_for_files(part: Part) -> tuple[Word, ...]:
+def unwrapped_for_files(part: LinePart) -> tuple[LineWord, ...]:
     return [*_layers(part.words, _BEFORE_FILES)][-1]
 
 
-def has_unknown_variable(part: Part) -> bool:
+def has_unknown_variable(part: LinePart) -> bool:
     found = (re.fullmatch(r"(\w+)=[\w./:-]+", each) for each in part.assignments)
     return not all(each and each[1] in _KNOWN_VARIABLES for each in found)
 
 
-def spellings_for_allow(part: Part) -> list[str]:
+def spellings_for_allow(part: LinePart) -> list[str]:
     words = unwrapped(part)
     if has_unknown_variable(part):
         return [part.text]
@@ -64,7 +64,7 @@ def spellings_for_allow(part: Part) -> list[str]:
     return [part.text] if is_plain and "\n" not in part.text else [_written(words), part.text]
 
 
-def spellings_for_deny(part: Part) -> list[str]:
+def spellings_for_deny(part: LinePart) -> list[str]:
     spellings = [part.text]
     for words in _layers(part.words, _SEEN_BY_DENY):
         program, *rest = (word.text for word in words)
@@ -72,13 +72,13 @@ def spellings_for_deny(part: Part) -> list[str]:
     return list(dict.fromkeys(spellings))
 
 
-def _written(words: tuple[Word, ...]) -> str:
+def _written(words: tuple[LineWord, ...]) -> str:
     return " ".join([words[0].text, *(word.raw for word in words[1:])])
 
 
 def _layers(
-    words: tuple[Word, ...], wrappers: Mapping[str, tuple[str, ...]]
-) -> Iterator[tuple[Word, ...]]:
+    words: tuple[LineWord, ...], wrappers: Mapping[str, tuple[str, ...]]
+) -> Iterator[tuple[LineWord, ...]]:
     for _ in range(SHELL_NESTING):
         yield words
         name, at = words[0].text, 1
