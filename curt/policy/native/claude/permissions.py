@@ -19,7 +19,7 @@ from curt.support.codec import Json
 USER, UNTRUSTED = "user", "untrusted"
 
 MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
-_PRECEDENCE: tuple[Scope, ...] = ("managed", "local", "project", "user")
+_PRECEDENCE: tuple[Scope, ...] = ("user", "project", "local", "managed")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
@@ -54,11 +54,11 @@ def pooled(sources: Sequence[PolicySource]) -> Permissions:
     files = [_File(source) for source in sources]
     ruling = [each for each in files if each.shuts_out_other_rules]
     trusted = [each for each in files if each.is_trusted]
-    ranked = sorted(files[::-1], key=lambda each: _PRECEDENCE.index(each.scope))
+    ranked = sorted(files, key=lambda each: _PRECEDENCE.index(each.scope))
     return Permissions(
         tuple(entry for file in ruling or files for entry in file.entries()),
         tuple(folder for file in trusted for folder in file.strings("additionalDirectories")),
-        next(filter(None, [file.mode() for file in ranked]), "default"),
+        next(filter(None, [file.mode() for file in reversed(ranked)]), "default"),
     )
 
 
