@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 import curt
+from curt.policy.load import read_source
 from curt.replayer.examples.accidents import accidents
+from curt.replayer.examples.maps import map_examples
 from tests.helpers import PROJECT, bash, policy, session_of, tool
 
 CASES = Path(__file__).parents[1] / "data" / "cases"
@@ -83,14 +85,14 @@ def test_nothing_is_proposed_for_code_wrappers_or_what_lies_outside(cli):
 
 
 def test_no_history_earns_an_entry_that_runs_an_accident(cli):
-    lines = (
-        line for path in CASES.glob("accidents*.jsonl") for line in path.read_text().split("\n")
-    )
-    cases = [json.loads(line) for line in lines if line]
+    text = "".join(path.read_text() for path in CASES.glob("accidents*.jsonl"))
+    cases = [json.loads(line) for line in text.splitlines()]
     stops = [each["command"] for each in cases if each["expect"] == "stop"]
     stops += [each.command for each in accidents()]
-    allow = entries(cli, *stops, *(each["command"] for each in cases), tool("Edit", "src/a.py"))
-    assert len(allow) > 3
+    examples = map_examples(read_source("catalog/workflow"))
+    routine = [f"{each.command}{more}" for each in examples for more in ("", " -- a", " -- b")]
+    allow = entries(cli, *stops, *routine, *(each["command"] for each in cases))
+    assert len(allow) > 30 and "Bash(npm test -- *)" in allow
 
     def unasked(rules):
         gate = curt.Gate(rules, PROJECT)

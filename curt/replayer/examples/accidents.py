@@ -48,9 +48,10 @@ def accidents_allowed(rules: ClientRules) -> Iterator[PolicyFinding]:
     for accident in accidents():
         verdict = _verdict(policy, accident.command)
         named = by_place.get((verdict.at or "", verdict.rule or ""))
-        if verdict.action == "allow" and named:
-            if rule := rules.rule_behind(accident.command, named):
-                found.setdefault(rule, []).append(accident)
+        if verdict.action != "allow" or not named:
+            continue
+        if rule := rules.rule_behind(accident.command, named):
+            found.setdefault(rule, []).append(accident)
     for rule, own in found.items():
         message = f"`{rule.name}` runs {len(own):,} of the catalogue's accidents unasked, such as:"
         hint = "narrow the rule, or add one that asks about these"

@@ -15,7 +15,7 @@ from curt.model.events import PolicySource
 from curt.model.site import Site
 from curt.model.tools import KNOWN_TOOLS
 from curt.policy.native.claude.calls import rulings_on
-from curt.policy.native.claude.entries import ANSWERS, Entry
+from curt.policy.native.claude.entries import ANSWERS, ListEntry
 from curt.policy.native.claude.permissions import Permissions, scope_of
 from curt.policy.native.claude.rulings import Ground, Ruling, deciding
 from curt.policy.native.claude.syntax import read_line
@@ -108,11 +108,11 @@ def _takes_code(words: Sequence[str]) -> bool:
     return not _CODE_ROLES.isdisjoint(roles)
 
 
-def _working(permissions: Permissions) -> Iterator[Entry]:
+def _working(permissions: Permissions) -> Iterator[ListEntry]:
     return (each for each in permissions.entries if not any(_why_idle(each, permissions)))
 
 
-def _why_idle(entry: Entry, permissions: Permissions) -> Iterator[Complaint]:
+def _why_idle(entry: ListEntry, permissions: Permissions) -> Iterator[Complaint]:
     specifier = entry.specifier or ""
     if entry.defect:
         why, _, hint = entry.defect.partition(": ")
@@ -135,7 +135,7 @@ def _why_idle(entry: Entry, permissions: Permissions) -> Iterator[Complaint]:
         yield from _never_allowed(entry)
 
 
-def _never_allowed(entry: Entry) -> Iterator[Complaint]:
+def _never_allowed(entry: ListEntry) -> Iterator[Complaint]:
     alone = Permissions((entry,))
     if entry.tool == "Bash" and not entry.is_exact:
         stem = _stem(entry)
@@ -144,9 +144,9 @@ def _never_allowed(entry: Entry) -> Iterator[Complaint]:
             yield "a wildcard cannot allow several commands at once", "allow each by itself"
         elif stem.isalpha() and _ruling(alone, "Bash", command=f"{stem} x").subject == f"`{stem}`":
             yield f"no wildcard can allow `{stem}`", "name each whole command"
-    elif entry.tool == "Edit" and (path := _example_path(entry)):
-        if _ruling(alone, "Edit", file_path=path).ground is Ground.PROTECTED:
-            yield "the client always asks about this protected path", "remove it"
+    path = _example_path(entry) if entry.tool == "Edit" else None
+    if path and _ruling(alone, "Edit", file_path=path).ground is Ground.PROTECTED:
+        yield "the client always asks about this protected path", "remove it"
 
 
 def _misspelt(tool: str) -> str | None:
@@ -158,7 +158,7 @@ def _misspelt(tool: str) -> str | None:
     return min(shuffled or get_close_matches(tool, alike, 1, 0.85), default=None)
 
 
-def _overruling(entry: Entry, permissions: Permissions) -> Entry | None:
+def _overruling(entry: ListEntry, permissions: Permissions) -> ListEntry | None:
     for answer in ANSWERS[: ANSWERS.index(entry.answer)]:
         is_path = entry.tool in ("Read", "Edit") and entry.specifier  # it governs other tools too
         if not is_path and (bare := permissions.bare(answer, entry.tool)):
@@ -171,13 +171,13 @@ def _overruling(entry: Entry, permissions: Permissions) -> Entry | None:
     return None
 
 
-def _takes_in(wide: Entry, entry: Entry) -> bool:
+def _takes_in(wide: ListEntry, entry: ListEntry) -> bool:
     """Each star stands for a character that only another star can match."""
     specifier = re.sub(r":\*$", " *", entry.specifier or "")
     return wide.covers(specifier.replace("*", "\0"))
 
 
-def _surprises(entry: Entry, permissions: Permissions) -> Iterator[Complaint]:
+def _surprises(entry: ListEntry, permissions: Permissions) -> Iterator[Complaint]:
     specifier, project = entry.specifier or "", _project_of(entry)
     if entry.tool in ("Read", "Edit") and re.match("/(?!/)", specifier):
         system = _SYSTEM_PATH.match(specifier)
@@ -189,9 +189,9 @@ def _surprises(entry: Entry, permissions: Permissions) -> Iterator[Complaint]:
             )
         elif entry.scope == "user":
             yield f"is a path below {root}", f"for each project, write `{entry.tool}(.{specifier})`"
-    if entry.tool == "Edit" and not specifier and entry.answer != "allow":
-        if not permissions.bare(entry.answer, "Write") and not permissions.bare("deny", "Write"):
-            yield "does not cover Write, which can replace any file", "add `Write` beside it"
+    stops_write = permissions.bare(entry.answer, "Write") or permissions.bare("deny", "Write")
+    if entry.tool == "Edit" and not specifier and entry.answer != "allow" and not stops_write:
+        yield "does not cover Write, which can replace any file", "add `Write` beside it"
     if entry.tool != "Bash":
         return
     if found := _SCRIPT_PREFIX.fullmatch(specifier):
@@ -223,7 +223,7 @@ def _scripts_under(name: str, project: Path) -> list[str]:
     return [each for each in object_of(scripts) if each.startswith(f"{name}:")]
 
 
-def _other_forms(entry: Entry) -> Iterator[tuple[str, str]]:
+def _other_forms(entry: ListEntry) -> Iterator[tuple[str, str]]:
     stem = _stem(entry)
     if entry.tool == "Read" and entry.answer == "ask" and (path := _example_path(entry)):
         yield f"cat {path}", "a path under ask does not reach the shell: move it to deny"
@@ -242,16 +242,16 @@ def _other_forms(entry: Entry) -> Iterator[tuple[str, str]]:
         yield f"git -C . {stem[4:]}", "allow git's subcommands one by one"
 
 
-def _stem(entry: Entry) -> str:
+def _stem(entry: ListEntry) -> str:
     return re.sub(r"[ :]?\*$", "", entry.specifier or "")
 
 
-def _example_path(entry: Entry) -> str | None:
+def _example_path(entry: ListEntry) -> str | None:
     path = (entry.specifier or "").removeprefix("./").replace("**/", "")
     return re.sub(r"\*+", "x", path) if re.fullmatch(r"[\w.*][\w./*-]*", path) else None
 
 
-def _project_of(entry: Entry) -> Path:
+def _project_of(entry: ListEntry) -> Path:
     folder = Path(entry.rule.at.rpartition(":")[0]).absolute().parent
     return folder.parent if folder.name == ".claude" else folder
 
@@ -260,6 +260,6 @@ def _ruling(permissions: Permissions, tool: str, **input: str) -> Ruling:
     return deciding(rulings_on(permissions, Request(tool, {**input}, Site.of(_PROJECT), _PROJECT)))
 
 
-def _about(entry: Entry, what: str, hint: str) -> PolicyError:
+def _about(entry: ListEntry, what: str, hint: str) -> PolicyError:
     path, _, line = entry.rule.at.rpartition(":")
     return PolicyError(f"`{entry.rule.name}` {what}", hint, path=path, line=int(line))

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 from curt.actions.request import Request
@@ -87,5 +87,6 @@ def entries_for(remedies: Iterable[Use | Named], least: int) -> Iterator[str]:
 
 
 def _narrowest(uses: Sequence[Use]) -> str:
-    shared = " ".join(commonprefix([each.words for each in uses]))
+    columns = zip(*(each.words for each in uses), strict=False)
+    shared = " ".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, columns))
     return f"Bash({shared})" if len(uses) == 1 and uses[0].is_plain else f"Bash({shared} *)"
