@@ -19,7 +19,7 @@ class PromptCause(Struct):
     was: int = 0
 
 
-class Prompts(Struct):
+class PromptTally(Struct):
     """`was` is None unless the replay is against another policy. The commonest cause is first.
 
     `unasked` counts the calls that the other policy denies, and that would now simply run.
@@ -31,7 +31,7 @@ class Prompts(Struct):
     causes: list[PromptCause]
 
 
-def prompts_in(calls: Sequence["ReplayedCall"], is_compared: bool) -> Prompts:
+def prompts_in(calls: Sequence["ReplayedCall"], is_compared: bool) -> PromptTally:
     causes: dict[str | None, PromptCause] = {}
 
     def counted(cause: str | None, at: str | None, call: "ReplayedCall") -> PromptCause:
@@ -47,7 +47,7 @@ def prompts_in(calls: Sequence["ReplayedCall"], is_compared: bool) -> Prompts:
     for call in compared:
         if call.was == "ask":
             counted(call.was_cause, None, call).was += 1
-    return Prompts(
+    return PromptTally(
         now=sum(each.now for each in causes.values()),
         was=sum(each.was for each in causes.values()) if is_compared else None,
         unasked=sum(call.was == "deny" and call.now in ("allow", "warn") for call in compared),

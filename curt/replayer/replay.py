@@ -12,7 +12,7 @@ from curt.policy.changes import Kind, PolicyChange, changes
 from curt.policy.gate import Assessment
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule, Verdict
-from curt.replayer.prompts import Prompts, prompts_in
+from curt.replayer.prompts import PromptTally, prompts_in
 from curt.replayer.rerun import Rerun
 from curt.replayer.stops import ReplayedStop, compare_stops
 from curt.support.codec import Json
@@ -110,7 +110,7 @@ class Replay(Struct):
     rules: list[RuleTally]
     stops: list[ReplayedStop] = []
     changes: list[RuleChange] | None = None
-    prompts: Prompts | None = None
+    prompts: PromptTally | None = None
 
 
 _UNJUDGED = Assessment(Verdict(), [], {})  # a stop, under a policy with no rule on stops

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from curt.replayer.prompts import Prompts
+from curt.replayer.prompts import PromptTally
 from curt.replayer.replay import ReplaySummary
 from curt.report.wording import count
 
@@ -11,7 +11,7 @@ _ROWS = 12
 _MOST_CHANGED = 6
 
 
-class Table(NamedTuple):
+class CauseTable(NamedTuple):
     """A row is a cause, its figures and an example. `rest` says what is not listed."""
 
     figures: list[str]
@@ -19,13 +19,13 @@ class Table(NamedTuple):
     rest: str
 
 
-def headline(prompts: Prompts, summary: ReplaySummary, extent: str) -> str:
+def headline(prompts: PromptTally, summary: ReplaySummary, extent: str) -> str:
     if prompts.was is None:
         return f"{count(prompts.now, 'prompt')} and {count(summary.deny, 'denial')} in {extent}."
     return " ".join(_differences(prompts, prompts.was, summary))
 
 
-def _differences(prompts: Prompts, was: int, summary: ReplaySummary) -> Iterator[str]:
+def _differences(prompts: PromptTally, was: int, summary: ReplaySummary) -> Iterator[str]:
     if prompts.now < was:
         yield f"{count(was - prompts.now, 'fewer prompt')} (of {was:,})."
     elif prompts.now > was:
@@ -47,7 +47,7 @@ def other_clients(summary: ReplaySummary) -> Iterator[str]:
         yield f"Only curt's own rules judged {sessions} of another client."
 
 
-def table(prompts: Prompts) -> Table:
+def table(prompts: PromptTally) -> CauseTable:
     """The commonest causes and, against another policy, those that changed most."""
     is_compared = prompts.was is not None
     changed = [each for each in prompts.causes if is_compared and each.now != each.was]
@@ -65,6 +65,6 @@ def table(prompts: Prompts) -> Table:
     ]
     others = [each.now for each in prompts.causes if each.now and each.cause not in listed]
     rest = f"And {count(sum(others), 'prompt')} of {count(len(others), 'other cause')}."
-    return Table(
+    return CauseTable(
         ["Prompts", "Before"] if is_compared else ["Prompts"], rows, rest if others else ""
     )

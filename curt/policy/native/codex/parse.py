@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 from curt.model.events import PolicySource
 from curt.policy.native.codex.prefixes import DECISIONS, Prefixes, PrefixRule
 from curt.policy.native.codex.script import Words
-from curt.policy.native.codex.starlark import Call, Value, calls_in
+from curt.policy.native.codex.starlark import RuleCall, Value, calls_in
 
 _FUNCTIONS = {
     "prefix_rule": ("pattern", "decision", "match", "not_match", "justification"),
@@ -19,7 +19,7 @@ _PROTOCOLS = ("http", "https", "https_connect", "http-connect", "socks5_tcp", "s
 
 
 def parse(sources: Sequence[PolicySource]) -> tuple[list[PrefixRule], Prefixes]:
-    rules: dict[PrefixRule, Call] = {}
+    rules: dict[PrefixRule, RuleCall] = {}
     executables: dict[str, Words] = {}
     for call in (call for source in sources for call in calls_in(source, _FUNCTIONS)):
         if call.function == "prefix_rule":
@@ -33,7 +33,7 @@ def parse(sources: Sequence[PolicySource]) -> tuple[list[PrefixRule], Prefixes]:
     return [*rules], Prefixes([*rules], executables)
 
 
-def _prefix_rule(call: Call) -> PrefixRule:
+def _prefix_rule(call: RuleCall) -> PrefixRule:
     pattern = tuple(_strings(call, "pattern", each) for each in _list(call, "pattern"))
     if not pattern or not all(pattern):
         raise call.error("`pattern` cannot be empty, nor hold an empty list")
@@ -51,7 +51,7 @@ def _prefix_rule(call: Call) -> PrefixRule:
     )
 
 
-def _check_examples(call: Call, own: Prefixes) -> None:
+def _check_examples(call: RuleCall, own: Prefixes) -> None:
     for name, complaint in (("match", "does not match"), ("not_match", "matches")):
         for words in _examples(call, name):
             if bool(own.matching(words)) != (name == "match"):
@@ -60,7 +60,7 @@ def _check_examples(call: Call, own: Prefixes) -> None:
                 )
 
 
-def _examples(call: Call, name: str) -> Iterator[Words]:
+def _examples(call: RuleCall, name: str) -> Iterator[Words]:
     for example in _list(call, name) if name in call.arguments else ():
         words: Sequence[str] = ()
         with suppress(ValueError):
@@ -72,7 +72,7 @@ def _examples(call: Call, name: str) -> Iterator[Words]:
         yield tuple(words)
 
 
-def _paths(call: Call) -> Words:
+def _paths(call: RuleCall) -> Words:
     name, paths = _text(call, "name"), _strings(call, "paths", _list(call, "paths"))
     if not name or "/" in name:
         raise call.error("`name` must be a program's name, without a folder")
@@ -82,7 +82,7 @@ def _paths(call: Call) -> Words:
     return paths
 
 
-def _check_network_rule(call: Call) -> None:
+def _check_network_rule(call: RuleCall) -> None:
     """It has no say in a command's verdict."""
     host = _text(call, "host").strip()
     if not host or "*" in host or "/" in host:
@@ -92,7 +92,7 @@ def _check_network_rule(call: Call) -> None:
     _justification(call)
 
 
-def _justification(call: Call) -> str:
+def _justification(call: RuleCall) -> str:
     if "justification" not in call.arguments:
         return ""
     if text := _text(call, "justification").strip():
@@ -100,25 +100,25 @@ def _justification(call: Call) -> str:
     raise call.error("`justification` cannot be empty")
 
 
-def _choice(call: Call, name: str, choices: Collection[str]) -> str:
+def _choice(call: RuleCall, name: str, choices: Collection[str]) -> str:
     if (text := _text(call, name)) not in choices:
         raise call.error(f"Codex knows no {name} `{text}`", f"write one of {', '.join(choices)}")
     return text
 
 
-def _text(call: Call, name: str) -> str:
+def _text(call: RuleCall, name: str) -> str:
     if not isinstance(value := call.arguments.get(name), str):
         raise call.error(f"`{call.function}` needs a string as its `{name}`")
     return value
 
 
-def _list(call: Call, name: str) -> list[Value]:
+def _list(call: RuleCall, name: str) -> list[Value]:
     if not isinstance(value := call.arguments.get(name), list):
         raise call.error(f"`{call.function}` needs a list as its `{name}`")
     return value
 
 
-def _strings(call: Call, name: str, value: Value) -> Words:
+def _strings(call: RuleCall, name: str, value: Value) -> Words:
     items = [value] if isinstance(value, str) else value
     strings = tuple(each for each in items if isinstance(each, str))
     if len(strings) < len(items):

@@ -22,7 +22,7 @@ _COMPUTED = "curt never runs a rules file, so it reads only calls with literal a
 _WRITE_IT_OUT = "write each rule out, with strings and lists"
 
 
-class Call(NamedTuple):
+class RuleCall(NamedTuple):
     function: str
     arguments: dict[str, Value]
     path: str
@@ -32,12 +32,12 @@ class Call(NamedTuple):
         return PolicyError(message, hint, path=self.path, line=self.line)
 
 
-def calls_in(source: PolicySource, functions: Mapping[str, Sequence[str]]) -> Iterator[Call]:
+def calls_in(source: PolicySource, functions: Mapping[str, Sequence[str]]) -> Iterator[RuleCall]:
     """`functions` gives the parameters of each function that may be called."""
     for statement in _parsed(source).body:
         value = statement.value if isinstance(statement, ast.Expr) else None
         if isinstance(value, ast.Call) and isinstance(value.func, ast.Name):
-            yield _bound(Call(value.func.id, {}, source.name, value.lineno), value, functions)
+            yield _bound(RuleCall(value.func.id, {}, source.name, value.lineno), value, functions)
         elif not isinstance(value, ast.Constant):  # a docstring
             raise PolicyError(_COMPUTED, _WRITE_IT_OUT, path=source.name, line=statement.lineno)
 
@@ -75,7 +75,7 @@ def _refuse_python_only(tokens: list[tokenize.TokenInfo], path: str) -> None:
             )
 
 
-def _bound(call: Call, node: ast.Call, functions: Mapping[str, Sequence[str]]) -> Call:
+def _bound(call: RuleCall, node: ast.Call, functions: Mapping[str, Sequence[str]]) -> RuleCall:
     if call.function not in functions:
         hint = did_you_mean(call.function, functions) or f"curt reads {', '.join(functions)}"
         raise call.error(f"`{call.function}` is no kind of rule", hint)

@@ -11,7 +11,7 @@ from curt.actions.request import Request
 from curt.policy.native.claude import wrappers
 from curt.policy.native.claude.rulings import Ground, Ruling
 from curt.policy.native.claude.syntax import read_line
-from curt.replayer.suggest.claude.commands import Use, use_of
+from curt.replayer.suggest.claude.commands import Nameable, use_of
 
 _SOURCE_SUFFIXES = """
     .py .pyi .js .jsx .mjs .ts .tsx .vue .svelte .go .rs .rb .java .kt .scala .swift .c .h .cc .cpp
@@ -39,7 +39,7 @@ class Named(NamedTuple):
     entry: str
 
 
-def remedy_for(ruling: Ruling, request: Request) -> Use | Named | str:
+def remedy_for(ruling: Ruling, request: Request) -> Nameable | Named | str:
     """What could lift this prompt, or else why nothing is proposed."""
     if ruling.ground is Ground.EDIT:
         return _for_edit(posixpath.relpath(ruling.part, request.site.project or "/"))
@@ -55,7 +55,7 @@ def remedy_for(ruling: Ruling, request: Request) -> Use | Named | str:
     return "curt cannot tell what this tool does"
 
 
-def _for_command(text: str, home: str) -> Use | str:
+def _for_command(text: str, home: str) -> Nameable | str:
     parts = read_line(text, home).parts
     if len(parts) != 1 or wrappers.has_unknown_variable(parts[0]):
         return "a variable in front of a command can change what it runs"
@@ -72,21 +72,21 @@ def _for_edit(path: str) -> Named | str:
     return Named(f"Edit(./{top}/**/*{suffix})" if below else f"Edit(./{top})")
 
 
-def entries_for(remedies: Iterable[Use | Named], least: int) -> Iterator[str]:
+def entries_for(remedies: Iterable[Nameable | Named], least: int) -> Iterator[str]:
     """An entry for each that was needed `least` times. Uses of one stem count together."""
     times = Counter(remedies)
-    families: dict[tuple[str, ...], list[Use]] = {}
+    families: dict[tuple[str, ...], list[Nameable]] = {}
     for remedy, count in times.items():
-        if isinstance(remedy, Use) and remedy.stem:
+        if isinstance(remedy, Nameable) and remedy.stem:
             families.setdefault(remedy.stem, []).append(remedy)
         elif count >= least:
-            yield _narrowest([remedy]) if isinstance(remedy, Use) else remedy.entry
+            yield _narrowest([remedy]) if isinstance(remedy, Nameable) else remedy.entry
     for uses in families.values():
         if sum(times[each] for each in uses) >= least:
             yield _narrowest(uses)
 
 
-def _narrowest(uses: Sequence[Use]) -> str:
+def _narrowest(uses: Sequence[Nameable]) -> str:
     columns = zip(*(each.words for each in uses), strict=False)
     shared = " ".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, columns))
     return f"Bash({shared})" if len(uses) == 1 and uses[0].is_plain else f"Bash({shared} *)"

@@ -56,7 +56,7 @@ _PLAIN_OPTION = re.compile(
 )
 
 
-class Use(NamedTuple):
+class Nameable(NamedTuple):
     """A command that an entry may name. Those with one `stem` may share an entry with a star."""
 
     words: tuple[str, ...]
@@ -66,7 +66,7 @@ class Use(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def use_of(command: str) -> Use | str:
+def use_of(command: str) -> Nameable | str:
     """The command as an entry could name it, or why none should."""
     written = _WORD.findall(command[:_LONGEST_ENTRY])
     is_plain = [bool(_PLAIN_WORD.fullmatch(word)) for word in written]
@@ -89,10 +89,10 @@ def use_of(command: str) -> Use | str:
     elif own[0] in _SCRIPT_RUNNERS and "--" in words[length : length + 1] and _is_tame(routine):
         stem = words[: length + 1]  # what follows goes to the project's script
     elif is_whole and _is_tame(own):
-        return Use(words, has_arguments=len(words) > length)
+        return Nameable(words, has_arguments=len(words) > length)
     else:
         return ONLY_EXACT
-    return _accident_under(" ".join(stem)) or Use(words, stem, is_whole)
+    return _accident_under(" ".join(stem)) or Nameable(words, stem, is_whole)
 
 
 def _is_tame(words: Sequence[str]) -> bool:

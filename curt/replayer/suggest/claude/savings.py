@@ -17,7 +17,7 @@ from curt.policy.native.claude.permissions import Permissions
 from curt.policy.native.claude.rulings import Ruling, deciding
 from curt.policy.native.claude.settings import ClaudeSettings
 from curt.replayer.suggest.claude.candidates import entries_for, remedy_for
-from curt.replayer.suggest.claude.commands import ONLY_EXACT, Use
+from curt.replayer.suggest.claude.commands import ONLY_EXACT, Nameable
 from curt.sources.selection import Report, Selection
 from curt.support.workers import Workers
 
@@ -135,6 +135,6 @@ def _remaining(permissions: Permissions, requests: Sequence[Request]) -> list[Re
 def _obstacles(permissions: Permissions, request: Request) -> Iterator[tuple[bool, str, str]]:
     for ruling in _asking(permissions, request):
         remedy = remedy_for(ruling, request)
-        is_exact = isinstance(remedy, Use) and not remedy.stem and remedy.has_arguments
+        is_exact = isinstance(remedy, Nameable) and not remedy.stem and remedy.has_arguments
         why = remedy if isinstance(remedy, str) else ONLY_EXACT if is_exact else _TOO_RARE
         yield ruling.is_removable, ruling.cause, why
