@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import curt
-from curt.replayer.examples.notation import Example, parse
+from curt.replayer.examples.notation import ExampleCall, parse
 from tests.helpers import policy_file
 
 RULES = """\
@@ -121,7 +121,7 @@ def test_whatever_follows_a_verdict_is_the_command_and_nothing_else_crashes():
     for _ in range(2000):
         command = "".join(chance.choices([*words, "x #"], k=chance.randint(1, 5))).strip() or "ls"
         [[example]] = parse(f"deny {command}", "t").sessions
-        assert example == Example("t:1", command, "deny", "Bash", {"command": command}, "ok")
+        assert example == ExampleCall("t:1", command, "deny", "Bash", {"command": command}, "ok")
         try:
             parse(f"deny{command}", "t")
         except curt.PolicyError as error:

@@ -38,7 +38,7 @@ _DETAILS = "list a tool or `stop`, `failed`, `refused` or `unknown`, and `in sub
 _BRANCH = "write `on branch NAME` on a line of its own"
 
 
-class Example(Struct):
+class ExampleCall(Struct):
     """A call or a stop. `text` is its command or input as written, and `at` its `file:line`."""
 
     at: str
@@ -50,7 +50,7 @@ class Example(Struct):
     in_subagent: bool = False
 
     @classmethod
-    def of_command(cls, at: str, command: str) -> "Example":
+    def of_command(cls, at: str, command: str) -> "ExampleCall":
         return cls(at, command, input={"command": command})
 
 
@@ -62,7 +62,7 @@ class Prompt(Struct):
     """The person speaks."""
 
 
-Script = list[Example | OnBranch | Prompt]  # one session
+Script = list[ExampleCall | OnBranch | Prompt]  # one session
 
 
 class Examples(Struct):
@@ -107,7 +107,7 @@ def _lines(text: str, path: str) -> Iterator[tuple[Line, list[str]]]:
         yield pending
 
 
-def _example(line: Line, continued: list[str], warnings: list[PolicyError]) -> Example:
+def _example(line: Line, continued: list[str], warnings: list[PolicyError]) -> ExampleCall:
     verdict = line.take("a verdict", _LINE)
     hint: str | None
     if verdict.text not in _VERDICTS:
@@ -115,7 +115,7 @@ def _example(line: Line, continued: list[str], warnings: list[PolicyError]) -> E
         if verdict.text in (STOP, *_OUTCOMES, "in"):
             hint = "write it after a verdict: `deny(stop)`, `allow(failed, in subagent) pytest`"
         raise line.error(verdict, f"expected a verdict, not `{verdict.text}`", hint)
-    example = Example(line.at, "", _VERDICTS[verdict.text])
+    example = ExampleCall(line.at, "", _VERDICTS[verdict.text])
     details = _details(line) if line.text.startswith("(", verdict.end) else {}
     first = line.match(r".*\S")
     rest = first[1] if first else line.peek()
@@ -164,7 +164,7 @@ def _details(line: Line) -> dict[str, Token]:
     return details
 
 
-def _misplaced(example: Example) -> str | None:
+def _misplaced(example: ExampleCall) -> str | None:
     """A hint for a command that looks like what belongs in the parentheses."""
     word = re.match(r"(\(?)(in subagent|\w*)", example.text)
     assert word
@@ -175,7 +175,7 @@ def _misplaced(example: Example) -> str | None:
     return None
 
 
-def _input(example: Example, line: Line, at: Token, may_be_json: bool) -> Json:
+def _input(example: ExampleCall, line: Line, at: Token, may_be_json: bool) -> Json:
     field = _MAIN_FIELDS.get(example.tool)
     opening = r'\{\s*["}]' if example.tool in SHELL_TOOLS else r"\{"  # `{ ls; }` is a command
     if may_be_json and re.match(opening, example.text):

@@ -14,7 +14,7 @@ from curt.policy.load import built_in_policies, read_source
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
 from curt.replayer.examples.maps import MapExample, map_examples
-from curt.replayer.examples.notation import STOP, Example, OnBranch, Prompt, Script, parse
+from curt.replayer.examples.notation import STOP, ExampleCall, OnBranch, Prompt, Script, parse
 from curt.replayer.explain import ActionAccount, actions_of
 from curt.replayer.gate import ConsultingGate
 from curt.support.codec import Json, read_text
@@ -57,7 +57,7 @@ def try_commands(policy: Policy, commands: Sequence[str], branch: str | None) ->
     """One session, in which each command that is let through succeeds."""
     if not all(command.strip() for command in commands):
         raise CurtError("--try needs a command", "quote it whole: --try 'git push'")
-    script: Script = [Example.of_command(f"--try:{n}", c) for n, c in enumerate(commands, 1)]
+    script: Script = [ExampleCall.of_command(f"--try:{n}", c) for n, c in enumerate(commands, 1)]
     return _report([*_run(policy, script, branch)], [])
 
 
@@ -148,7 +148,7 @@ def _why_unsure(gate: ConsultingGate, call: Call, match: Match) -> str | None:
     return None
 
 
-def _judged(example: Example, verdict: Verdict, branch: str | None) -> JudgedExample:
+def _judged(example: ExampleCall, verdict: Verdict, branch: str | None) -> JudgedExample:
     return JudgedExample(
         example=example.at,
         text=example.text,
