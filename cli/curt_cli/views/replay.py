@@ -36,7 +36,7 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
         yield from _used(report.rules) if report.prompts else _tallies(report.rules)
 
 
-def _causes(causes: prompts.Table) -> Iterator[Text]:
+def _causes(causes: prompts.CauseTable) -> Iterator[Text]:
     rows: list[list[Cell]] = [
         [*figures, cause, line(example, "dim")] for cause, figures, example in causes.rows
     ]
