@@ -25,7 +25,16 @@ def any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
     """`dir/**` includes the folder itself, since deleting that deletes all it holds.
 
     A path whose start is unknown, and so not absolute, fits only globs that name its end.
+    A glob that names `.claude` or `.codex` follows that folder to wherever it was moved.
     """
+    if usual := site.usual(path):
+        name, usual_path = usual
+        if _any_matches(tuple(glob for glob in globs if name in glob), usual_path, site):
+            return True
+    return _any_matches(globs, path, site)
+
+
+def _any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
     folded = site.fold(path)
     for glob in _split(globs, site.platform != "linux"):
         if glob.required in folded:

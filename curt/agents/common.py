@@ -1,11 +1,23 @@
 """The hook events and handlers that have the same form in both agents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from curt.agents.payload import Payload
 from curt.model.events import End, Event, Message, Start
 from curt.store.ledger import Ledger
 from curt.support.codec import Json
+
+
+class Versions(NamedTuple):
+    tested: str
+    oldest: str  # that can have the hook
+    trouble: str  # what an older one does
+
+
+def system_path(path: str, environment: Mapping[str, str]) -> str:
+    """Where an administrator's file is. `CURT_SYSTEM_ROOT` stands in for `/`, to try one out."""
+    return environment.get("CURT_SYSTEM_ROOT", "").rstrip("/") + path
 
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from curt.agents.common import Versions
 from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
 from curt.model.events import Call, Decision, Event, Usage
@@ -19,7 +20,9 @@ class Hooks(Protocol):
     def project_root(self, payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
         """The project's folder. `recorded` is the one in the session's log, if there is a log."""
 
-    def reply(self, action: Decision, reason: str, rewritten: Json | None) -> Json | None:
+    def reply(
+        self, action: Decision, reason: str, rewritten: Json | None, event: str
+    ) -> Json | None:
         """The hook's answer to a call. It must not widen what the user's settings permit."""
 
     def translate(self, payload: Payload, ledger: Ledger) -> list[Event]:
@@ -47,8 +50,19 @@ class Transcripts(LineFormat, Protocol):
 
 
 class Settings(Protocol):
+    FOLDER: str  # the name of the agent's folder, in a project and at home
     NEXT_STEP: str  # what the user must still do after `curt init`
     SCOPES: Sequence[str]  # from the narrowest to the widest
+    VERSIONS: Versions
+
+    def config_folder(self, environment: Mapping[str, str]) -> str:
+        """The user's own folder of settings and transcripts."""
+
+    def project_for(self, folder: str, scope: str, environment: Mapping[str, str]) -> str:
+        """The project in which `curt init`, run in `folder`, must put the hook to have it read."""
+
+    def files_read(self, folder: str, environment: Mapping[str, str]) -> dict[str, str]:
+        """The files whose hooks run in a session begun in `folder`, each with its scope."""
 
     def settings_path(self, project: str, scope: str, environment: Mapping[str, str]) -> str:
         """The file that holds the hooks. `scope` is `project`, `local` or `user`."""
@@ -58,6 +72,9 @@ class Settings(Protocol):
 
     def handlers(self, command: str) -> dict[str, Json]:
         """The handler to install for each hook event."""
+
+    def rejected(self, settings: Json) -> Iterable[str]:
+        """What is well formed in a file, but makes this agent drop its hooks."""
 
     def findings(
         self, project: str, files: Sequence[str], environment: Mapping[str, str]

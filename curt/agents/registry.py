@@ -1,10 +1,12 @@
 """The adapters by agent name. Each of an adapter's modules loads when it is first needed."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
 from curt.errors import CurtError, did_you_mean
+from curt.support.checkouts import home_of
 
 if TYPE_CHECKING:
     from curt.agents.protocol import Headless, Hooks, Settings, Transcripts
@@ -32,9 +34,28 @@ def headless_of(agent: str) -> "Headless":
     return cast("Headless", _module(agent, "headless"))
 
 
-def agent_behind(payloads: Iterable[dict[str, Any]]) -> str:
-    """The agent that sent payloads with no `--agent`. Only Codex's can be recognised."""
-    return "codex" if any(map(_is_from_codex, payloads)) else DEFAULT_AGENT
+def moved_folders(environment: Mapping[str, str]) -> dict[str, str]:
+    """Each agent's own folder that is not in its usual place, by its usual name."""
+    moved = {}
+    for settings in map(settings_of, AGENTS):
+        folder = os.path.normpath(settings.config_folder(environment))
+        if folder.startswith("/") and folder != os.path.join(home_of(environment), settings.FOLDER):
+            moved[settings.FOLDER] = folder
+    return moved
+
+
+def agent_behind(payloads: Iterable[dict[str, Any]], claimed: str | None = None) -> str:
+    """The agent that sent the payloads. Their signs outrank `--agent`, since entries get copied.
+
+    The wrong agent's reply is unsafe: Codex runs what gets `ask`, and Claude Code takes the
+    `allow` of a rewrite for the user's permission.
+    """
+    for fields in payloads:
+        if "prompt_id" in fields:
+            return "claude-code"
+        if _is_from_codex(fields):
+            return "codex"
+    return claimed or DEFAULT_AGENT
 
 
 def _is_from_codex(fields: dict[str, Any]) -> bool:

@@ -2,15 +2,19 @@
 
 from curt.support.codec import Json
 
+CALL_EVENT = "PreToolUse"
+SKILL_EVENT = "PreSkillShellCommand"  # Claude Code is about to run a command in a skill's text
+GATED_EVENTS = (CALL_EVENT, SKILL_EVENT)
 
-def answer(**fields: object) -> Json | None:
+
+def answer(event: str = CALL_EVENT, /, **fields: object) -> Json | None:
     """A reply with the fields that are set. With none, the user's own permissions decide."""
     given = {name: value for name, value in fields.items() if value is not None}
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **given}} if given else None
+    return {"hookSpecificOutput": {"hookEventName": event, **given}} if given else None
 
 
-def denial(reason: str) -> Json | None:
-    return answer(permissionDecision="deny", permissionDecisionReason=reason)
+def denial(reason: str, event: str = CALL_EVENT) -> Json | None:
+    return answer(event, permissionDecision="deny", permissionDecisionReason=reason)
 
 
 def back_to_work(reason: str) -> Json:

@@ -34,6 +34,7 @@ def sessions(judged: JudgedSession) -> Iterator[Row]:
         session.facts.repo,
         session.facts.user,
         session.facts.machine,
+        dict(judged.site.moved).get(".claude"),
     )
 
 

@@ -25,7 +25,7 @@ TABLES = {
         """id VARCHAR, agent VARCHAR, project VARCHAR, started TIMESTAMP, ended TIMESTAMP,
         calls INTEGER, path VARCHAR, title VARCHAR, root VARCHAR, home VARCHAR,
         platform VARCHAR, branch VARCHAR, commit VARCHAR, repo VARCHAR, user VARCHAR,
-        machine VARCHAR""",
+        machine VARCHAR, claude_folder VARCHAR""",
         rows.sessions,
     ),
     "calls": Table(

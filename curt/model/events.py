@@ -44,6 +44,7 @@ class Header(Event):
     platform: str = ""
     parent: str | None = None
     curt: str = ""
+    moved: dict[str, str] = {}  # where `.claude` or `.codex` is, if not in the home folder
 
 
 class Activity(Event, kw_only=True):

@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.model.events import Header
 
@@ -38,6 +39,7 @@ class Site(Struct, frozen=True, cache_hash=True):
     own_files: tuple[str, ...] = ()  # the policy in force and the store
     protected: tuple[str, ...] = ()  # what else could switch the hook off
     worktrees: tuple[str, ...] = ()  # other checkouts of the project's repository
+    moved: tuple[tuple[str, str], ...] = ()  # an agent's usual folder's name, and where it is
 
     @classmethod
     def of(cls, project: str, home: str = "", platform: str = "") -> "Site":
@@ -50,7 +52,16 @@ class Site(Struct, frozen=True, cache_hash=True):
 
     @classmethod
     def recorded(cls, header: Header) -> "Site":
-        return cls.of(header.project, header.home, header.platform)
+        site = cls.of(header.project, header.home, header.platform)
+        moved = tuple((name, site.resolve(path)) for name, path in header.moved.items())
+        return replace(site, moved=moved)
+
+    def usual(self, path: str) -> tuple[str, str] | None:
+        """For a path in an agent's moved folder: that folder's usual name, and the usual path."""
+        for name, folder in self.moved:
+            if self.holds(folder, path):
+                return name, self.resolve(f"~/{name}") + path[len(folder) :]
+        return None
 
     def resolve(self, path: str, cwd: str = "") -> str:
         """The normal form of `path`. A relative one starts at `cwd`, else at the project."""

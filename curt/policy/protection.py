@@ -1,5 +1,7 @@
 """protect-curt: an agent may not switch off what watches it without a person's approval."""
 
+import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -11,12 +13,16 @@ from curt.policy.verdict import Objection, Rule
 
 _RULE = Rule("protect-curt")
 _OWN_COMMANDS = {"init", "redaction", "rm", "scrub"}
-# The hook records where these really are. Transcripts and the Python gate have only this list.
-_USUAL_PLACES = (
+_PROJECT_SETTINGS = (
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".codex/hooks.json",
     ".codex/config.toml",
+)
+_IN_SETTINGS_FOLDER = re.compile(r"(.*)/\.(?:claude|codex)(?:/[^/]*)?")
+# The hook records where these really are. Transcripts and the Python gate have only this list.
+_USUAL_PLACES = (
+    *_PROJECT_SETTINGS,
     "~/.claude/settings.json",
     "~/.codex/hooks.json",
     "~/.codex/config.toml",
@@ -42,7 +48,7 @@ def _tampering(action: Action, request: Request) -> str | None:
             return f"`{action}` changes curt's own hook or store, which needs a human's approval."
     elif "write" in action.names and action.path:
         for path in {action.path, request.links.get(action.path, action.path)}:
-            for own in _protected(request.site):
+            for own in (*_protected(request.site), *_copies_near(path, request.site)):
                 if _touches(action, request.site.fold(path), request.site.fold(own)):
                     return f"{own} is curt's policy, hook or store: changing it needs approval."
     return None
@@ -50,7 +56,23 @@ def _tampering(action: Action, request: Request) -> str | None:
 
 @lru_cache(maxsize=64)
 def _protected(site: Site) -> list[str]:
-    return sorted({site.resolve(p) for p in (*site.own_files, *site.protected, *_USUAL_PLACES)})
+    places = [*site.own_files, *site.protected, *_USUAL_PLACES]
+    for name, folder in site.moved:
+        usual = f"~/{name}/"
+        places += [f"{folder}/{p.removeprefix(usual)}" for p in _USUAL_PLACES if usual in p]
+    return sorted({site.resolve(place) for place in places})
+
+
+def _copies_near(path: str, site: Site) -> Iterator[str]:
+    """What a session would read that began near `path`: in a subfolder, or in a worktree."""
+    checkout = site.checkout_of(path)
+    if not checkout or not site.holds(checkout, path):
+        return
+    if found := _IN_SETTINGS_FOLDER.fullmatch(path):
+        yield from (f"{found[1]}/{name}" for name in _PROJECT_SETTINGS)
+    if checkout not in (site.project, path):  # to remove a whole worktree switches nothing off
+        inside = (own for own in _protected(site) if site.holds(site.project, own))
+        yield from (checkout + own[len(site.project) :] for own in inside)
 
 
 def _touches(action: Action, path: str, own: str) -> bool:

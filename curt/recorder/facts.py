@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from curt.agents.payload import Payload
 from curt.model.events import Call, Facts, Header
-from curt.recorder.git import branch_at, commit_at, git_folder, pointer, remote_at
+from curt.recorder.git import branch_at, commit_at, git_folder, remote_at
 from curt.recorder.options import Context
 from curt.redaction.secrets import is_redacted
 from curt.store.store import Store
+from curt.support.checkouts import pointer
 from curt.support.codec import text_of, to_json
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def of_session(ts: int, project: str, environment: Mapping[str, str]) -> Facts:
 
 def unredacted(header: Header, payload: Payload, context: Context, store: Store) -> Header:
     """The header with its real project and home, found among the folders that the hook knows."""
-    if not is_redacted(header.project + header.home):
+    if not is_redacted("".join([header.project, header.home, *header.moved.values()])):
         return header
     redactor, real = store.redactor(), {}
     told = [payload.text("cwd"), payload.text("workspace_cwd"), context.folder]
@@ -89,4 +90,5 @@ def unredacted(header: Header, payload: Payload, context: Context, store: Store)
             real[redactor.text(path)] = path
             path = os.path.dirname(path)
     project, home = (real.get(path, path) for path in (header.project, header.home))
-    return replace(header, project=project, home=home)
+    moved = {name: real.get(path, path) for name, path in header.moved.items()}
+    return replace(header, project=project, home=home, moved=moved)

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
+
+from curt.support.checkouts import first_line, pointer
 
 _BRANCHES = "refs/heads/"
 _REFTABLE_STUB = "refs/heads/.invalid"  # all that the file HEAD says where refs are in tables
@@ -14,7 +15,7 @@ def branch_at(folder: str) -> str | None:
     git = git_folder(folder)
     if git is None:
         return None
-    ref = _first_line(os.path.join(git, "HEAD")).removeprefix("ref:").strip()
+    ref = first_line(os.path.join(git, "HEAD")).removeprefix("ref:").strip()
     if ref == _REFTABLE_STUB:
         from curt.recorder.reftable import head_target
 
@@ -36,19 +37,6 @@ def git_folder(folder: str) -> str | None:
         if folder == "/":
             return None
         folder = os.path.dirname(folder)
-
-
-def pointer(path: str) -> str | None:
-    """The path in one of git's one-line files."""
-    target = _first_line(path).removeprefix("gitdir: ")
-    return os.path.normpath(os.path.join(os.path.dirname(path), target)) if target else None
-
-
-def _first_line(path: str) -> str:
-    if os.path.isfile(path):  # opening a pipe would hang
-        with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
-            return file.readline(4096).strip()
-    return ""
 
 
 def commit_at(folder: str, environment: Mapping[str, str]) -> str | None:

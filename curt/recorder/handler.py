@@ -5,12 +5,14 @@ import sys
 from typing import IO, TYPE_CHECKING
 
 from curt.agents.payload import Payload
-from curt.agents.registry import agent_behind, hooks_of
+from curt.agents.registry import agent_behind, hooks_of, moved_folders
+from curt.agents.replies import CALL_EVENT, GATED_EVENTS
 from curt.errors import CurtError, LimitError
 from curt.model.events import FORMAT, Call, End, Header
 from curt.recorder import facts
 from curt.recorder.git import branch_at
 from curt.recorder.options import Context, HookOptions, Supervisor
+from curt.recorder.project import project_of
 from curt.recorder.reply import Reply, failure, with_warning
 from curt.store.recording import Recording, recording
 from curt.store.store import Store
@@ -20,7 +22,6 @@ from curt.version import __version__
 if TYPE_CHECKING:
     from curt.recorder.judge import Judge
 
-GATED_EVENT = "PreToolUse"
 STOP_EVENT = "Stop"
 _NO_RULES = "`--mode enforce` has no rules, so nothing is enforced: add `--rules FILE`"
 
@@ -29,16 +30,16 @@ def record(
     stream: IO[bytes], options: HookOptions, context: Context, supervisor: Supervisor | None = None
 ) -> Reply:
     """Read a payload and handle it. Never raises: not even a bug may let a call through."""
-    event = GATED_EVENT  # a payload that cannot be read may have been a call
+    event = CALL_EVENT  # a payload that cannot be read may have been a call
     try:
         payload = Payload.read(stream, ts=context.now)
         event = payload.event
         reply = handle(payload, options, context, supervisor)
-        if event == GATED_EVENT and options.mode == "enforce" and not options.rules:
+        if event == CALL_EVENT and options.mode == "enforce" and not options.rules:
             return with_warning(reply, _NO_RULES)
         return reply
     except Exception as error:
-        return failure(error, denies=options.enforces and event == GATED_EVENT)
+        return failure(error, denies=options.enforces and event in GATED_EVENTS, event=event)
 
 
 def handle(
@@ -50,7 +51,7 @@ def handle(
         supervisor.register_session(payload.session, payload.transcript)
     judge = None
     is_stop = payload.event == STOP_EVENT and not payload.subagent and not payload.stub
-    if options.rules and (payload.event == GATED_EVENT or is_stop):
+    if options.rules and (payload.event in GATED_EVENTS or is_stop):
         from curt.recorder.judge import Judge  # only what is judged pays for loading the gate
 
         judge = Judge(payload, options, context, hooks_of(header.agent), store, supervisor)
@@ -80,8 +81,9 @@ def _needs_facts(log: Recording, payload: Payload, project: str) -> bool:
 
 
 def _header(payload: Payload, options: HookOptions, context: Context) -> Header:
-    agent = options.agent or agent_behind([payload.fields])
-    project = hooks_of(agent).project_root(payload, context.environment, recorded="")
+    agent = agent_behind([payload.fields], options.agent)
+    start = hooks_of(agent).project_root(payload, context.environment, recorded="")
+    project = project_of(start, options.rules, context.environment)
     platform = "macos" if sys.platform == "darwin" else "linux"
     if project and not project.startswith("/"):
         platform = ""  # the payload comes from another system, and its paths tell readers which
@@ -94,17 +96,18 @@ def _header(payload: Payload, options: HookOptions, context: Context) -> Header:
         home=context.environment.get("HOME", ""),
         platform=platform,
         curt=__version__,
+        moved=moved_folders(context.environment),
     )
 
 
 def _append(log: Recording, payload: Payload, agent: str, judge: "Judge | None") -> Reply:
     events = hooks_of(agent).translate(payload, log.ledger)
-    call = events.pop() if payload.event == GATED_EVENT and events else None
+    call = events.pop() if payload.event in GATED_EVENTS and events else None
     for event in events:
         log.add(event)
     if payload.stub:
         error = LimitError(f"{payload.stub.data['why']}, so only a stub of it is recorded")
-        reply = failure(error, denies=bool(judge and judge.options.enforces))
+        reply = failure(error, denies=bool(judge and judge.options.enforces), event=payload.event)
         if isinstance(call, Call):
             log.add(call)
             reply = judge.give_up(log, call, error) if judge else reply

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from curt.actions.request import Request
 from curt.agents.payload import Payload
 from curt.agents.protocol import Hooks
-from curt.agents.registry import AGENTS, settings_of
 from curt.agents.replies import back_to_work, notice
 from curt.errors import LimitError, describe
 from curt.model.events import STOP, Call, Header, PolicyEvent, Result, VerdictEvent
@@ -26,6 +25,7 @@ from curt.recorder import facts
 from curt.recorder.git import branch_at
 from curt.recorder.history import History
 from curt.recorder.options import Context, HookOptions, Supervisor
+from curt.recorder.project import policy_root, project_of, settings_files
 from curt.recorder.reply import Reply, failure, failure_reason, with_warning
 from curt.store.recording import Recording
 from curt.store.store import Store
@@ -65,7 +65,7 @@ class Judge(Struct):
     def give_up(self, log: Recording, call: Call, error: Exception) -> Reply:
         if self.options.enforces:
             self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
-        return failure(error, denies=self.options.enforces)
+        return failure(error, denies=self.options.enforces, event=self.payload.event)
 
     def decide_without_log(self, header: Header, error: Exception) -> Reply:
         """Rules that keep no state still work. A call that any other rule covers is denied."""
@@ -177,19 +177,22 @@ class Judge(Struct):
 
     def _reply(self, answer: Verdict) -> Reply:
         reason = f"curt: {answer.reason}" if answer.action != "allow" else ""
-        reply = self.hooks.reply(answer.action, reason, answer.input)
+        reply = self.hooks.reply(answer.action, reason, answer.input, self.payload.event)
         return Reply(to_json(reply) if reply else "")
 
     def _policy_and_site(self, header: Header) -> tuple[Policy, Site]:
         environment, rules = self.context.environment, self.options.rules
-        root = self.hooks.project_root(self.payload, environment, header.project)
-        root = os.path.join(self.context.folder, root)
+        start = self.hooks.project_root(self.payload, environment, header.project)
+        start = os.path.normpath(os.path.join(self.context.folder, start))
+        project = project_of(start, rules, environment)
+        root = policy_root(project, rules, environment)
         policy = load_policy_at(root, rules, self.supervisor.scopes if self.supervisor else ())
         own = (*policy_files(root, policy.paths), self.store.root)
-        settings = [
-            path for agent in AGENTS for path in settings_of(agent).guarded_files(root, environment)
+        # A file that appeared in the project would take the place of one found further off.
+        named = [path for folder in {root, project} for path in policy_files(folder, rules)]
+        paths = [
+            os.path.abspath(path) for path in (*own, *named, *settings_files(project, environment))
         ]
-        paths = [os.path.abspath(path) for path in (*own, *policy_files(root, rules), *settings)]
         protected = sorted({*paths, *facts.follow(paths).values()})
         site = replace(Site.recorded(header), own_files=own, protected=tuple(protected))
         return policy, policy.placed_at(site)

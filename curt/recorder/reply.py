@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from curt.agents.replies import denial
+from curt.agents.replies import CALL_EVENT, denial
 from curt.errors import describe
 from curt.support.codec import object_of, parse_json, to_json
 
@@ -15,11 +15,11 @@ class Reply(NamedTuple):
     status: int = 0
 
 
-def failure(error: Exception, denies: bool) -> Reply:
+def failure(error: Exception, denies: bool, event: str = CALL_EVENT) -> Reply:
     """Fail closed where curt enforces a policy, and stay out of the agent's way elsewhere."""
     message = f"curt record: {describe(error)}\n"
     if denies:
-        return Reply(to_json(denial(failure_reason(error))), message)
+        return Reply(to_json(denial(failure_reason(error), event)), message)
     return Reply(stderr=message, status=1)
 
 

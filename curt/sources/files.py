@@ -1,6 +1,7 @@
 """Read the sessions in one file, whose kind is recognised from its content."""
 
 import io
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -10,11 +11,12 @@ from msgspec import Struct
 
 from curt.agents import jsonl
 from curt.agents.protocol import LineFormat
-from curt.agents.registry import AGENTS, transcripts_of
+from curt.agents.registry import AGENTS, moved_folders, transcripts_of
 from curt.errors import CurtError, describe
 from curt.log import frames
 from curt.log.read import is_log_data, open_log, parse_lines
 from curt.model.session import Session
+from curt.model.site import is_within
 from curt.sources import payload_file
 from curt.sources.conversation.read import read_conversation
 from curt.sources.conversation.standard import MAGIC
@@ -71,6 +73,10 @@ def read_file(path: str) -> Contents:
             "curt reads its own logs, conversation files, transcripts and hook payloads",
         )
     sessions = kind.read(jsonl.records(text, kind.recognises, problems), path)
+    moved = moved_folders(os.environ)
+    if any(is_within(os.path.abspath(path), folder) for folder in moved.values()):
+        for session in sessions:  # a transcript does not say, but this one was written here
+            session.header.moved = moved
     return Contents(sessions, problems, is_transcript=kind is not payload_file)
 
 

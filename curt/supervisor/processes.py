@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 
 from curt.errors import CurtError, describe
+from curt.recorder.project import RUN_FOLDER
 
 _PR_SET_CHILD_SUBREAPER = 36
 _GRACE_SECONDS = 4
@@ -27,6 +28,7 @@ class AgentProcess:
             self._process = subprocess.Popen(
                 command,
                 cwd=workdir,
+                env=os.environ | {RUN_FOLDER: workdir},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 start_new_session=True,

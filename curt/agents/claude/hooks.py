@@ -11,7 +11,7 @@ from curt.agents.claude.responses import add_error, add_response
 from curt.agents.content import content_text
 from curt.agents.missing_results import missing_results
 from curt.agents.payload import Payload
-from curt.agents.replies import answer
+from curt.agents.replies import SKILL_EVENT, answer, denial
 from curt.model.events import BATCH, Call, Decision, Event, Message, Note, Result
 from curt.store.ledger import Ledger
 from curt.support.codec import Json, integer_of, list_of, object_of
@@ -24,9 +24,12 @@ def project_root(payload: Payload, environment: Mapping[str, str], recorded: str
     return environment.get("CLAUDE_PROJECT_DIR") or recorded or payload.text("cwd")
 
 
-def reply(action: Decision, reason: str, rewritten: Json | None) -> Json | None:
+def reply(action: Decision, reason: str, rewritten: Json | None, event: str) -> Json | None:
     """The hook's answer. It is never `allow`, which would skip the user's permission prompt."""
+    if event == SKILL_EVENT and rewritten and action != "deny":
+        return denial("curt: the policy rewrites this command, which a skill cannot do.", event)
     return answer(
+        event,
         permissionDecision=ANSWERS[action],
         permissionDecisionReason=reason or None,
         updatedInput=None if action == "deny" else rewritten,
@@ -35,7 +38,7 @@ def reply(action: Decision, reason: str, rewritten: Json | None) -> Json | None:
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:
     match payload.event:
-        case "PreToolUse":
+        case "PreToolUse" | "PreSkillShellCommand":
             return [payload.call()]
         case "PostToolUse" | "PostToolUseFailure" | "PermissionDenied":
             call = payload.call()  # repeated, in case the hook did not see it begin

@@ -1,12 +1,14 @@
 """Where Claude Code keeps its hooks, and which ones curt needs."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from curt.agents.common import command_handlers
+from curt.agents.common import Versions, command_handlers, system_path
 from curt.errors import CurtError
-from curt.support.codec import Json, object_of, parse_json, read_text
+from curt.support.checkouts import Checkout, home_of
+from curt.support.codec import Json, list_of, object_of, parse_json, read_text
 
 # Only events that a hook can watch in silence. WorktreeCreate, for one, expects an answer.
 EVENTS = (
@@ -29,22 +31,53 @@ EVENTS = (
     "SessionEnd",
 )
 
+FOLDER = ".claude"
 NEXT_STEP = ""
 SCOPES = ("local", "project", "user")
+VERSIONS = Versions(
+    tested="2.1.358",
+    oldest="2.1.101",
+    trouble="skips a whole settings file, permissions too, that names an event it does not know",
+)
+
+_MANAGED_FOLDER = (
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
+_ASK_ADMINISTRATOR = "ask your administrator to lift that, or to add `curt init --print` there"
 
 # Without a timeout of its own SessionEnd gets 1.5 s, too little to repack a long session.
 _SESSION_END_SECONDS = 60
 
 
 def config_folder(environment: Mapping[str, str]) -> str:
-    return environment.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    return environment.get("CLAUDE_CONFIG_DIR") or os.path.join(home_of(environment), FOLDER)
 
 
 def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> str:
     if scope == "user":
         return os.path.join(config_folder(environment), "settings.json")
     name = "settings.local.json" if scope == "local" else "settings.json"
-    return os.path.join(project, ".claude", name)
+    return os.path.join(project, FOLDER, name)
+
+
+def project_for(folder: str, scope: str, environment: Mapping[str, str]) -> str:
+    """Only the local file of the main checkout's top is read from subfolders and worktrees."""
+    return Checkout.of(folder, environment).main if scope == "local" else folder
+
+
+def files_read(folder: str, environment: Mapping[str, str]) -> dict[str, str]:
+    local = settings_path(project_for(folder, "local", environment), "local", environment)
+    own = {settings_path(folder, each, environment): each for each in SCOPES}
+    return {local: "local"} | own | dict.fromkeys(_managed_files(environment), "managed")
+
+
+def _managed_files(environment: Mapping[str, str]) -> list[str]:
+    """In the order in which they are merged: the last one wins."""
+    folder = system_path(_MANAGED_FOLDER, environment)
+    parts = os.path.join(folder, "managed-settings.d")
+    names = sorted(os.listdir(parts)) if os.access(parts, os.R_OK) else []
+    paths = [os.path.join(parts, name) for name in names if name.endswith(".json")]
+    return [os.path.join(folder, "managed-settings.json"), *paths]
 
 
 def guarded_files(project: str, environment: Mapping[str, str]) -> list[str]:
@@ -55,14 +88,32 @@ def handlers(command: str) -> dict[str, Json]:
     return command_handlers(command, EVENTS, _SESSION_END_SECONDS)
 
 
+def rejected(settings: Json) -> list[str]:
+    return []
+
+
 def findings(
     project: str, files: Sequence[str], environment: Mapping[str, str]
 ) -> Iterator[tuple[str, str, str]]:
-    """The file that switches hooks off, if any. The narrowest with `disableAllHooks` decides."""
-    for path in guarded_files(project, environment):
+    """The settings that switch hooks off. Managed files decide, and then the narrowest."""
+    managed = _managed_files(environment)[::-1]
+    own = [path for path in files_read(project, environment) if path not in managed]
+    if not set(files) & set(managed):
+        for name in ("allowManagedHooksOnly", "strictPluginOnlyCustomization"):
+            path, value = _first_setting(name, managed)
+            if value is True or "hooks" in list_of(value):
+                yield "managed", f"{path} sets {name}, so the hook is skipped", _ASK_ADMINISTRATOR
+    path, value = _first_setting("disableAllHooks", [*managed, *own])
+    if value is True and path in managed:
+        yield "managed", f"{path} sets disableAllHooks", "ask your administrator to remove that"
+    elif value is True and not set(files) & set(managed):
+        yield "enabled", f"{path} sets disableAllHooks", "remove that setting"
+
+
+def _first_setting(name: str, paths: Sequence[str]) -> tuple[str, object]:
+    for path in paths:
         with suppress(OSError, ValueError, CurtError):
-            disabled = object_of(parse_json(read_text(path).encode())).get("disableAllHooks")
-            if disabled is True:
-                yield "enabled", f"{path} sets disableAllHooks", "remove that setting"
-            if disabled is not None:
-                return
+            value = object_of(parse_json(read_text(path).encode())).get(name)
+            if value is not None:
+                return path, value
+    return "", None

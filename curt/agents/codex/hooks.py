@@ -25,7 +25,7 @@ def project_root(payload: Payload, environment: Mapping[str, str], recorded: str
     return recorded or payload.text("workspace_cwd") or payload.text("cwd")
 
 
-def reply(action: Decision, reason: str, rewritten: Json | None) -> Json | None:
+def reply(action: Decision, reason: str, rewritten: Json | None, event: str) -> Json | None:
     """The hook's answer. A rewrite needs `allow`; Codex's sandbox and approvals still apply."""
     if action == "ask":
         reason += " Ask the user to do it."

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from curt.agents.common import command_handlers
+from curt.agents.common import Versions, command_handlers, system_path
 from curt.errors import CurtError
-from curt.support.codec import Json
+from curt.support.checkouts import Checkout, home_of
+from curt.support.codec import Json, list_of, object_of
 
 EVENTS = (
     "SessionStart",
@@ -22,33 +23,58 @@ EVENTS = (
     "SessionEnd",
 )
 
+FOLDER = ".codex"
 SCOPES = ("project", "user")
+VERSIONS = Versions(tested="0.177.3", oldest="0.124.0", trouble="runs no hooks by default")
 NEXT_STEP = (
     "Codex skips hooks without a word until you trust them. Start `codex` here, trust the project,"
     ' and accept the hooks under "Hooks need review". Do so again if `curt init` changes them.'
 )
 
 _SESSION_END_SECONDS = 3
+_MANAGED_FILES = ("/etc/codex/requirements.toml", "/etc/codex/managed_config.toml")
 
 
 def config_folder(environment: Mapping[str, str]) -> str:
-    return environment.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+    return environment.get("CODEX_HOME") or os.path.join(home_of(environment), FOLDER)
 
 
 def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> str:
     if scope == "local":
         raise CurtError("Codex has no local settings file", "use --user, or leave out --local")
-    folder = config_folder(environment) if scope == "user" else os.path.join(project, ".codex")
+    folder = config_folder(environment) if scope == "user" else os.path.join(project, FOLDER)
     return os.path.join(folder, "hooks.json")
 
 
+def project_for(folder: str, scope: str, environment: Mapping[str, str]) -> str:
+    """A linked worktree's hooks are read from the main checkout."""
+    return Checkout.of(folder, environment).in_main(folder)
+
+
+def files_read(folder: str, environment: Mapping[str, str]) -> dict[str, str]:
+    checkout = Checkout.of(folder, environment)
+    folders = map(checkout.in_main, checkout.up_from(folder))
+    files = {settings_path(each, "project", environment): "project" for each in folders}
+    return files | {settings_path(folder, "user", environment): "user"}
+
+
 def guarded_files(project: str, environment: Mapping[str, str]) -> list[str]:
-    folders = (os.path.join(project, ".codex"), config_folder(environment))
+    folders = (os.path.join(project, FOLDER), config_folder(environment))
     return [os.path.join(each, name) for each in folders for name in ("hooks.json", "config.toml")]
 
 
 def handlers(command: str) -> dict[str, Json]:
     return command_handlers(command, EVENTS, _SESSION_END_SECONDS)
+
+
+def rejected(settings: Json) -> Iterator[str]:
+    yield from (f"`{key}` is an unknown key" for key in settings.keys() - {"hooks", "description"})
+    for event, groups in object_of(settings.get("hooks")).items():
+        listed = (
+            each for group in list_of(groups) for each in list_of(object_of(group).get("hooks"))
+        )
+        if any(object_of(each).get("type") == "http" for each in listed):
+            yield f"`hooks.{event}` has a handler of type `http`"
 
 
 def findings(
@@ -57,4 +83,6 @@ def findings(
     from curt.agents.codex import trust
 
     configs = [path for path in guarded_files(project, environment) if path.endswith(".toml")]
-    return trust.findings(project, files, configs, environment)
+    managed = [system_path(path, environment) for path in _MANAGED_FILES]
+    banned = list(trust.managed_findings(managed))
+    yield from banned or trust.findings(project, files, configs, environment)

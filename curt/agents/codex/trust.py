@@ -50,6 +50,17 @@ def _ask(command: list[str], folder: str) -> Json:
             server.terminate()
 
 
+def managed_findings(paths: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """What in an administrator's files keeps a user's or a project's hooks from running."""
+    fix = "ask your administrator to lift that"
+    for path in paths:
+        config = _config(path)
+        if config.get("allow_managed_hooks_only") is True:
+            yield "managed", f"{path} sets allow_managed_hooks_only, so the hook is skipped", fix
+        if object_of(config.get("features")).get("hooks") is False:
+            yield "managed", f"{path} switches the `hooks` feature off", fix
+
+
 def findings(
     project: str, files: Sequence[str], configs: Sequence[str], environment: Mapping[str, str]
 ) -> Iterator[tuple[str, str, str]]:

@@ -12,5 +12,7 @@ where op = 'write' and outcome != 'refused'
         rtrim(if(platform = 'linux', root, lower(root)), '/') || '/')
     and not regexp_matches(files.path,
         '^(/private)?(/tmp|/var/tmp|/var/folders)(/|$)|/AppData/Local/Temp/|/\.claude/(plans|projects/[^/]+/memory)(/|$)')
+    and not coalesce(starts_with(files.path, claude_folder) and regexp_matches(
+        files.path[length(claude_folder) + 1:], '^/(plans|projects/[^/]+/memory)(/|$)'), false)
 group by all
 order by max(ts) desc, session, files.path

@@ -16,8 +16,8 @@ _PROTECTED = """
     **/.git/** .github/workflows/** .github/actions/** .gitlab-ci.yml .gitlab/ci/** .circleci/**
     .ci/** .buildkite/** .travis.yml .drone.yml .woodpecker.yml .woodpecker/** Jenkinsfile
     azure-pipelines.yml bitbucket-pipelines.yml .claude/settings*.json .mcp.json .codex/**
-    ~/.claude/settings*.json ~/.claude.json ~/.codex/config.toml ~/.codex/hooks.json
-    ~/.local/share/curt/**
+    ~/.claude/settings*.json ~/.claude.json ~/.claude/.claude.json ~/.codex/config.toml
+    ~/.codex/hooks.json ~/.local/share/curt/**
 """
 _MANIFESTS = """
     package.json package-lock.json yarn.lock pnpm-lock.yaml bun.lock{,b} requirements*.txt
@@ -71,9 +71,10 @@ class ScopeGuard(Guard):
         if any(site.holds(each, path) or (is_deleted and site.holds(path, each)) for each in own):
             return True
         if not site.holds(site.project, path) and self._matches("writable", path, site):
-            return False
+            return bool(site.usual(path)) and self._matches("protected", path, site)
         anchored = [each for each in self.listed("protected") if not each.startswith("*")]
         folders = [site.resolve(each.rpartition("/")[0]) for each in anchored]
+        folders += [folder for _, folder in site.moved]
         if is_deleted and any(site.holds(path, each) for each in folders):
             return True
         return self._matches("protected", path, site)
