@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from curt.recorder.resident import lifecycle
 from curt.sources.selection import Selection
 from curt.store.store import Store
 from tests.helpers import PUBLIC, InProcessCurt
@@ -49,7 +50,9 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     monkeypatch.setenv("CURT_HOME", str(home / "store"))
     monkeypatch.chdir(home / "shop")
-    return home
+    yield home
+    monkeypatch.setenv("HOME", str(home))
+    lifecycle.stop_all()
 
 
 @pytest.fixture

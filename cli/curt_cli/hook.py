@@ -4,7 +4,6 @@ It writes nothing to stdout but a reply, since the agent would hand that to the 
 never exits 2, which the agent takes for an order to drop the prompt or to keep going.
 """
 
-import io
 import os
 import sys
 
@@ -26,13 +25,14 @@ def _respond(arguments: list[str]) -> tuple[str, str, int]:
         from curt.errors import CurtError
 
         raise CurtError("it reads a hook payload on stdin", "`curt init` sets up the hook")
-    start = b""
-    if "--resident" in arguments:
-        from curt.recorder.resident.client import delegate
+    if "--resident" not in arguments:
+        return _record(arguments)
+    from curt.recorder.resident.client import with_workers
 
-        reply, start = delegate(arguments)
-        if reply:
-            return reply
+    return with_workers(arguments, _record)
+
+
+def _record(arguments: list[str], first_tried: int | None = None) -> tuple[str, str, int]:
     from curt.recorder.handler import record
     from curt.recorder.options import Context, parse_flags
 
@@ -41,18 +41,6 @@ def _respond(arguments: list[str]) -> tuple[str, str, int]:
         from curt.supervisor.channel import Run
 
         supervisor = Run(options.run)
-    context = Context(os.environ, may_detach=supervisor is None)  # `curt run` completes its own
-    return record(io.BufferedReader(_Stdin(start)), options, context, supervisor)
-
-
-class _Stdin(io.RawIOBase):
-    """Standard input from its beginning, though `start` has been read already."""
-
-    def __init__(self, start: bytes) -> None:
-        self._start = io.BytesIO(start)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        return self._start.readinto(buffer) or sys.stdin.buffer.readinto(buffer)  # type: ignore[union-attr]
+    # `curt run` completes its own sessions.
+    context = Context(os.environ, may_detach=supervisor is None, first_tried=first_tried)
+    return record(sys.stdin.buffer, options, context, supervisor)

@@ -8,6 +8,7 @@ from curt.actions.request import Request
 from curt.model.site import Site, is_within
 from curt.policy.engine import Engine, Opinion, Tags
 from curt.policy.verdict import Objection, Rule
+from curt.support.places import STATE_FOLDER
 
 _RULE = Rule("protect-curt")
 _OWN_COMMANDS = {"init", "redaction", "rm", "scrub"}
@@ -21,6 +22,7 @@ _USUAL_PLACES = (
     "~/.codex/hooks.json",
     "~/.codex/config.toml",
     "~/.local/share/curt",
+    f"~/{STATE_FOLDER}",
 )
 
 

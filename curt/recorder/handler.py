@@ -8,7 +8,7 @@ from curt.agents.payload import Payload
 from curt.agents.registry import agent_behind, hooks_of
 from curt.errors import CurtError, LimitError
 from curt.model.events import FORMAT, Call, End, Header
-from curt.recorder import facts
+from curt.recorder import facts, project_stores
 from curt.recorder.git import branch_at
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.reply import Reply, failure, with_warning
@@ -31,7 +31,7 @@ def record(
     """Read a payload and handle it. Never raises: not even a bug may let a call through."""
     event = GATED_EVENT  # a payload that cannot be read may have been a call
     try:
-        payload = Payload.read(stream, ts=context.now)
+        payload = Payload.read(stream, ts=context.first_tried or context.now)
         event = payload.event
         reply = handle(payload, options, context, supervisor)
         if event == GATED_EVENT and options.mode == "enforce" and not options.rules:
@@ -44,7 +44,8 @@ def record(
 def handle(
     payload: Payload, options: HookOptions, context: Context, supervisor: Supervisor | None = None
 ) -> Reply:
-    store = Store(store_root(options.store, context.environment, context.folder))
+    chosen = options.store or project_stores.remembered(context.folder, context.environment)
+    store = Store(store_root(chosen, context.environment, context.folder))
     header = _header(payload, options, context)
     if supervisor and payload.subagent is None:
         supervisor.register_session(payload.session, payload.transcript)
@@ -57,6 +58,8 @@ def handle(
     try:
         # The reply leaves only once this block has ended, and its events are in the log.
         with recording(store, header) as log:
+            if context.first_tried:
+                log.retry(payload.ts)
             if _needs_facts(log, payload, header.project):
                 log.add(facts.of_session(payload.ts, header.project, context.environment))
             reply = _append(log, payload, header.agent, judge)

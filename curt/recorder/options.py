@@ -33,6 +33,8 @@ class Context(Struct, frozen=True):
     folder: str = field(default_factory=os.getcwd)
     now: int = field(default_factory=lambda: time.time_ns() // 1_000_000)
     may_detach: bool = False  # whether to leave a process behind that completes an ended session
+    is_warm: bool = False  # whether this process has loaded the parsers already
+    first_tried: int | None = None  # the `now` of a worker that took this event and gave no reply
 
 
 class Supervisor(Protocol):

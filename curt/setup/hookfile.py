@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
+from curt.recorder.entry import is_portable, portable_launcher
 from curt.support.codec import Json, list_of, object_of, text_of
 
 _LAUNCHERS = ("curt", "curt_cli")
@@ -18,9 +19,16 @@ class HookCommand(NamedTuple):
     launcher: tuple[str, ...]
     arguments: tuple[str, ...]
 
+    @property
+    def is_portable(self) -> bool:
+        return is_portable(self.launcher)
+
 
 def curt_commands(settings: Json) -> dict[HookCommand, set[str]]:
-    """Each of curt's commands in the settings, with the events that run it."""
+    """Each of curt's commands in the settings, with the events that run it.
+
+    An enforcing portable entry counts as one command, under the launcher that does not block.
+    """
     found: dict[HookCommand, set[str]] = {}
     for event, groups in object_of(settings.get("hooks")).items():
         for group in list_of(groups):
@@ -42,7 +50,9 @@ def _curt_command(handler: object) -> HookCommand | None:
         return None  # somebody's own pipeline, even if curt is part of it
     for position, (program, verb) in enumerate(pairwise(words)):
         if os.path.basename(program) in _LAUNCHERS and verb == "record":
-            return HookCommand(tuple(words[: position + 1]), tuple(words[position + 2 :]))
+            start = words[: position + 1]
+            start = portable_launcher(blocks=False) if is_portable(start) else start
+            return HookCommand(tuple(start), tuple(words[position + 2 :]))
     return None
 
 

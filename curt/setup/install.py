@@ -7,6 +7,7 @@ import shlex
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +16,8 @@ from curt.agents.registry import DEFAULT_AGENT
 from curt.errors import CurtError, about_lookalikes
 from curt.model.site import is_within
 from curt.policy.load import built_in_policies
-from curt.recorder.entry import hook_groups
+from curt.recorder.entry import hook_groups, launcher
+from curt.recorder.resident import lifecycle, script
 from curt.setup import hookfile
 from curt.store.store import Store
 from curt.support.codec import Json, decode_text
@@ -39,8 +41,12 @@ def hook_settings(
     user: bool = False,
     store: StrPath | None = None,
     resident: bool = False,
+    portable: bool = False,
 ) -> Json:
-    """What `curt init` would add to the agent's settings, run in the current folder."""
+    """The hook for an agent's settings, as made in the current folder.
+
+    It names this very curt. A `portable` one, as `curt init` writes, finds curt on any machine.
+    """
     if mode not in (None, "shadow", "enforce"):
         raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
     if mode and not rules:
@@ -53,9 +59,25 @@ def hook_settings(
     if resident:
         arguments.append("--resident")
     # An agent that an editor starts may not have the shell's CURT_HOME.
-    if store or os.environ.get("CURT_HOME"):
+    if store or (os.environ.get("CURT_HOME") and (user or not portable)):
         arguments += ["--store", Store(store).root]
-    return {"hooks": hook_groups(agent, arguments, fails_closed=mode == "enforce")}
+    return {"hooks": hook_groups(agent, arguments, mode == "enforce", portable)}
+
+
+def local_paths(settings: Json) -> list[str]:
+    """The flags of curt's hooks that name a path of this machine."""
+    commands = hookfile.curt_commands(settings)
+    pairs = {pair for command in commands for pair in pairwise(command.arguments)}
+    return sorted(shlex.join(pair) for pair in pairs if os.path.isabs(pair[1]))
+
+
+def link_this_curt(unless_linked: bool = False) -> None:
+    """Have this user's portable entries start this curt, whether it is on the PATH or not."""
+    if script.owner() is None or script.is_ours():
+        script.write_script(launcher())
+    elif not unless_linked:
+        script.write_script(launcher())
+        lifecycle.stop_all()
 
 
 def _policy_argument(rule: str, user: bool) -> str:
@@ -82,10 +104,15 @@ def install(path: str, wanted: Json) -> Installation:
             file.unlink()
             with suppress(OSError):
                 file.parent.rmdir()
-    gone = hookfile.curt_commands(before).keys() - hookfile.curt_commands(after).keys()
-    replaced = sorted(shlex.join(each.arguments) for each in gone if "--rules" in each.arguments)
+    replaced = sorted(_policy_flags(before) - _policy_flags(after))
     disabled = after.get("disableAllHooks") is True
     return Installation(path, changed=after != before, hooks_disabled=disabled, replaced=replaced)
+
+
+def _policy_flags(settings: Json) -> set[str]:
+    """The flags of each hook that has a policy, but for those that change only its speed."""
+    flags = (command.arguments for command in hookfile.curt_commands(settings))
+    return {shlex.join(w for w in each if w != "--resident") for each in flags if "--rules" in each}
 
 
 def read_settings(path: str) -> Json:

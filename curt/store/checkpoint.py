@@ -14,7 +14,7 @@ from curt.support.files import PRIVATE_FILE, code_stamp, make_private_folder, wr
 State = TypeVar("State")
 
 _PREFIX = struct.Struct("<II")  # the length and CRC of what follows
-_CODE = code_stamp()  # taken at import, so that a resident process keeps that of the code it runs
+LOADED_CODE = code_stamp()  # taken at import, so a worker keeps that of the code it runs
 
 
 def load(path: str, kind: type[State]) -> tuple[Head, State] | None:
@@ -27,14 +27,14 @@ def load(path: str, kind: type[State]) -> tuple[Head, State] | None:
         if zlib.crc32(body) != crc:
             return None
         code, head, state = msgspec.msgpack.decode(body, type=tuple[str, Head, msgspec.Raw])
-        return (head, msgspec.msgpack.decode(state, type=kind)) if code == _CODE else None
+        return (head, msgspec.msgpack.decode(state, type=kind)) if code == LOADED_CODE else None
     except (OSError, ValueError, struct.error):
         return None
 
 
 def save(path: str, head: Head, state: object) -> None:
     """Save state, under the log's lock. It writes in place: a rename makes ext4 flush to disk."""
-    body = msgspec.msgpack.encode((_CODE, head, state))
+    body = msgspec.msgpack.encode((LOADED_CODE, head, state))
     with suppress(OSError):
         make_private_folder(os.path.dirname(path))
         fd = os.open(path, os.O_WRONLY | os.O_CREAT, PRIVATE_FILE)

@@ -22,6 +22,7 @@ class Recording:
 
     def __init__(self, store: Store, file: LogFile, header: Header) -> None:
         self.added: list[Event] = []
+        self.already_stored: list[Event] = []  # by an earlier try at the same payload
         self._store = store
         self._file = file
         self._session = header.session
@@ -37,9 +38,13 @@ class Recording:
     def add(self, event: AnyEvent) -> AnyEvent:
         """Add the event unless it is a repeat. Either way, return it redacted."""
         redacted = self._redactor.event(event)
-        if admitted := self.ledger.admit(redacted):
+        if redacted not in self.already_stored and (admitted := self.ledger.admit(redacted)):
             self.added.append(admitted)
         return redacted
+
+    def retry(self, ts: int) -> None:
+        """Skip what was stored at this time. The ledger sees a repeat only right after the first."""
+        self.already_stored = [event for event in self._parse().events if event.ts == ts]
 
     def read(self) -> Session:
         session = self._parse()

@@ -1,8 +1,16 @@
-"""Where the store is. The resident hook's client asks too, so this imports next to nothing."""
+"""Where curt keeps things. The resident hook's client asks too, so this imports next to nothing."""
 
 import os
 import sys
 from collections.abc import Mapping
+
+# No variable moves this: a committed entry must find it, whatever environment the agent has.
+STATE_FOLDER = ".local/state/curt"
+
+
+def state_folder() -> str:
+    """The hook's script and its workers' channels."""
+    return os.path.join(os.path.expanduser("~"), STATE_FOLDER)
 
 
 def store_root(

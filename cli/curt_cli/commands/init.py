@@ -4,13 +4,14 @@ from typing import Annotated
 from typer import Option
 
 from curt.agents.registry import DEFAULT_AGENT, settings_of
-from curt.errors import CurtError
+from curt.errors import CurtError, describe
 from curt.store.store import Store
 from curt.support.codec import pretty_json
 from curt_cli import options
 from curt_cli.terminal import block, show, warn
 
 _AGENT_HELP = "The agent: claude-code or codex."
+_RESIDENT_HELP = "Keep a worker running, which makes each hook much quicker (the default), or not."
 _MODES = {
     None: "record only. Nothing is blocked.",
     "shadow": "shadow. Verdicts are recorded, and nothing is blocked.",
@@ -22,20 +23,22 @@ def command(
     agent: Annotated[str, Option("--agent", metavar="AGENT", help=_AGENT_HELP)] = DEFAULT_AGENT,
     rules: options.HookRules = None,
     mode: options.HookMode = None,
-    resident: options.Resident = False,
+    resident: Annotated[bool, Option("--resident/--no-resident", help=_RESIDENT_HELP)] = True,
     user: Annotated[bool, Option("--user", help="For all your projects, not this one.")] = False,
     local: Annotated[
         bool, Option("--local", help="Use the project's settings file that is not committed.")
     ] = False,
     remove: Annotated[bool, Option("--remove", help="Take the hook out again.")] = False,
     print_only: Annotated[
-        bool, Option("--print", help="Print the hook's settings and change nothing.")
+        bool, Option("--print", help="Print the hook's settings instead of writing them.")
     ] = False,
     store: options.StoreFolder = None,
 ) -> None:
     """Put curt's hook in the agent's settings. Everything else there is kept."""
     from curt.policy.load import load_policy
-    from curt.setup.install import hook_settings, install
+    from curt.recorder import project_stores
+    from curt.recorder.resident.lifecycle import stop_all
+    from curt.setup.install import hook_settings, install, link_this_curt, local_paths
 
     if user and local:
         raise CurtError("choose --user or --local, not both")
@@ -46,16 +49,26 @@ def command(
     if remove:
         gone = f"Removed curt's hook from {path}. Your recordings are untouched."
         show(block(gone if install(path, {}).changed else f"There is no curt hook in {path}."))
+        if not user:
+            project_stores.remember(os.getcwd(), None)
+        stop_all()  # other projects start theirs again
         return
     for warning in load_policy(*rules or []).warnings:
         warn(str(warning))
     wanted = hook_settings(
-        agent, rules=rules or (), mode=mode, user=user, store=store, resident=resident
+        agent, rules=rules or (), mode=mode, user=user, store=store, resident=resident, portable=True
     )
+    try:
+        link_this_curt(unless_linked=print_only)
+    except OSError as error:
+        warn(f"the hook will be slow, and will find curt only on the PATH: {describe(error)}")
     if print_only:
         print(pretty_json(wanted))
         return
     done = install(path, wanted)
+    if not user:
+        is_from_variable = not store and os.environ.get("CURT_HOME")
+        project_stores.remember(os.getcwd(), Store().root if is_from_variable else None)
     lines = [
         f"Added curt's hook to {path}." if done.changed else f"{path} already has curt's hook.",
         f"Mode: {_MODES[(mode or 'shadow') if rules else None]}",
@@ -65,5 +78,11 @@ def command(
     show(block("\n".join(filter(None, lines))))
     for flags in done.replaced:
         warn(f"this replaced a hook that had other flags: {flags}")
+    if scope == "project" and (paths := local_paths(wanted)):
+        private = "--local" if "local" in settings_of(agent).SCOPES else "--user"
+        warn(
+            f"{', '.join(paths)} puts a path of this machine in {path}."
+            f" If that file is shared, use {private} instead"
+        )
     if done.hooks_disabled:
         warn(f"{path} sets disableAllHooks, so nothing is recorded until that is removed")

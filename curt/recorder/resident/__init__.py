@@ -1,1 +1,1 @@
-"""A worker that stays loaded between hook events, and its client."""
+"""Workers that stay loaded between hook events, and the shell script that talks to them."""

@@ -1,8 +1,8 @@
-"""The resident worker. It runs the hook's own handler, for one request at a time."""
+"""A resident worker. It runs the hook's own handler, for one request at a time."""
 
-import marshal
+import gc
 import os
-import socket
+import resource
 import sys
 import time
 from contextlib import chdir, suppress
@@ -11,54 +11,67 @@ from io import BytesIO
 from curt.errors import CurtError
 from curt.policy.gate import Gate
 from curt.policy.load import load_policy
+from curt.recorder.entry import launcher
 from curt.recorder.handler import record
 from curt.recorder.options import Context, parse_flags
-from curt.recorder.resident.client import Reply, identity, receive_all, worker_name
-from curt.recorder.resident.lifecycle import LOCK_FD
-from curt.support.files import PRIVATE_FILE
+from curt.recorder.reply import Reply
+from curt.recorder.resident import lifecycle, script
+from curt.recorder.resident.channel import Request, Slot
+from curt.store.checkpoint import LOADED_CODE
+from curt.support.files import code_stamp
 
 _IDLE_SECONDS = 900
 _TICK_SECONDS = 1
 
 
-def serve(folder: str) -> None:
-    born_as, name, idle = identity(), f"{worker_name()}.sock", _idle_seconds()
-    os.chdir(folder)
-    with suppress(FileNotFoundError):
-        os.unlink(name)
-    Gate(load_policy("recommended")).call("", "Bash", {"command": "true"})  # loads the parsers
-    with socket.socket(socket.AF_UNIX) as server:
-        server.bind(name)
-        os.chmod(name, PRIVATE_FILE)
-        server.listen(128)
-        server.settimeout(min(idle, _TICK_SECONDS))
+class Worker:
+    def __init__(self, seat: str) -> None:
+        self._seat = seat
+        self._protocol = script.protocol()
+        self._slot = Slot(seat)
+
+    def serve(self, idle_seconds: float) -> None:
+        """Until it has been idle for long, is out of date, or its slot is deleted."""
         try:
             last = time.monotonic()
-            while time.monotonic() - last < idle and identity() == born_as and os.path.exists(name):
-                with suppress(OSError, EOFError, ValueError), server.accept()[0] as connection:
-                    connection.settimeout(_TICK_SECONDS)
-                    connection.sendall(marshal.dumps(_answer(receive_all(connection), born_as)))
+            while time.monotonic() - last < idle_seconds and os.path.isdir(self._slot.path):
+                was_taken = self._slot.is_taken()
+                if self._slot.wait(min(idle_seconds, _TICK_SECONDS)):
+                    request = self._slot.receive()
+                    if request and not self._is_current(request):
+                        return
+                    self._finish(_answer(request, self._slot) if request else None)
                     last = time.monotonic()
+                elif was_taken:  # by a hook that has died
+                    self._finish(None)
         finally:
-            os.unlink(name)
+            self._slot.close()
+
+    def _is_current(self, request: Request) -> bool:
+        return request.protocol == self._protocol and code_stamp() == LOADED_CODE
+
+    def _finish(self, reply: Reply | None) -> None:
+        """Offer the next slot first, so that the agent's next event finds this worker free."""
+        used, self._slot = self._slot, Slot(self._seat)
+        if reply:
+            used.answer(reply)
+        used.close()
 
 
-def _answer(request: bytes, born_as: str) -> Reply | None:
+def _answer(request: Request, slot: Slot) -> Reply | None:
     """None leaves the work to the hook."""
-    version, arguments, cwd, environment, payload = marshal.loads(request)
-    try:
-        options = parse_flags(arguments)
-    except CurtError:
-        return None
-    if version != born_as or options.run:
-        return None
-    variables = {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
-    if variables != os.environ:  # a Python net, and `~` in a flag, read the process's own
-        os.environ.clear()
-        os.environ.update(variables)
-    with chdir(cwd):
-        stdout, stderr, status = record(BytesIO(payload), options, Context(variables))
-    return stdout, stderr, status
+    with suppress(CurtError, OSError), chdir(request.folder):
+        options = parse_flags(request.arguments)
+        # A Python net may keep state, read any variable, or take its time.
+        if options.run or any(name.lower().endswith(".py") for name in options.rules):
+            return None
+        for name in script.VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(request.environment)  # `~` in a path reads the process's own
+        context = Context(request.environment, may_detach=True, is_warm=True)
+        slot.begin(context.now)
+        return record(BytesIO(request.payload), options, context)
+    return None
 
 
 def _idle_seconds() -> float:
@@ -67,6 +80,29 @@ def _idle_seconds() -> float:
     return _IDLE_SECONDS
 
 
+def _shed_inheritance(seat_lock: int) -> None:
+    os.set_inheritable(seat_lock, False)
+    os.umask(0o077)
+    for kind, _ in lifecycle.LIMITS.values():
+        hard = resource.getrlimit(kind)[1]
+        with suppress(ValueError):  # macOS refuses an unlimited number of open files
+            resource.setrlimit(kind, (hard, hard))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold raw payloads
+
+
+def main(seat: str, seat_lock: int) -> None:
+    _shed_inheritance(seat_lock)
+    lifecycle.clear_slots(seat)
+    if not script.is_ours():
+        return
+    script.write_script(launcher())  # after an upgrade, this renews it
+    Gate(load_policy("recommended")).call("", "Bash", {"command": "true"})  # loads the parsers
+    gc.freeze()
+    worker = Worker(seat)
+    # Until here stderr is the file that `health` reads. From here it could quote a payload.
+    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
+    worker.serve(_idle_seconds())
+
+
 if __name__ == "__main__":
-    os.closerange(LOCK_FD + 1, 1024)  # whatever else the agent left open
-    serve(sys.argv[1])
+    main(sys.argv[1], int(sys.argv[2]))

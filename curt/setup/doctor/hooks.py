@@ -20,7 +20,7 @@ from curt.recorder.entry import launcher
 from curt.recorder.options import parse_flags
 from curt.setup import hookfile
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
-from curt.setup.install import read_settings
+from curt.setup.install import link_this_curt, read_settings
 from curt.store.store import Store
 from curt.support.codec import to_json
 
@@ -85,6 +85,11 @@ def check_hook(
 
 
 def _try_command(hook: InstalledHook, project: str, environment: Mapping[str, str]) -> SetupFinding:
+    if hook.command.is_portable:
+        link_this_curt(unless_linked=True)
+        if failure := _failure_reason([*hook.command.launcher], environment):
+            return problem("command", f"the hook's command fails: {failure}", hook.reinstall)
+        return ok("command", "the hook finds curt, which runs and records")
     first, *rest = hook.command.launcher
     program = shutil.which(os.path.expanduser(first), path=environment.get("PATH"))
     if program is None:
