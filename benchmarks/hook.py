@@ -29,6 +29,12 @@ def payloads(session: str, *events: str) -> Iterator[bytes]:
             yield json.dumps(call | reply | {"hook_event_name": event}).encode()
 
 
+def installed_entry(home: Path, *flags: object) -> str:
+    command(home, CURT, "init", *flags)()
+    [group] = json.loads((home / ".claude/settings.json").read_text())["hooks"]["PreToolUse"]
+    return str(group["hooks"][0]["command"])
+
+
 def hook(home: Path) -> None:
     rules = home / "fifty.pr"
     rules.write_text(made_up.policy(rules=50, maps=50))
@@ -42,26 +48,28 @@ def hook(home: Path) -> None:
         for payload in itertools.islice(streams[name], count):
             assert record(BytesIO(payload), options, Context({})).status == 0
 
-    def timed(name: str, *flags: str) -> Task:
-        return command(home, *gated, *flags, stdin=streams[name])
+    def timed(name: str) -> Task:
+        return command(home, *gated, stdin=streams[name])
 
     send("long", LONG_SESSION - 1)
     for name in ("short", "resident"):
         send(name)
     plain = command(home, CURT, "record", stdin=payloads("plain", "PreToolUse"))
     tasks = [python(home, IMPORTS), plain, timed("short"), timed("long")]
-    tasks += [python(home, "import re"), timed("resident", "--resident")]
+    entry = installed_entry(home, "--rules", rules, "--mode", "enforce")
+    tasks.append(command(home, "/bin/sh", "-c", entry, stdin=streams["resident"]))
     recommended = [CURT, "record", "--rules", "recommended", "--mode", "enforce"]
     tasks.append(command(home, *recommended, stdin=payloads("built-in", "PreToolUse")))
     # Each timed call is followed by its result, which is not timed.
-    base, plain, short, long, launcher, resident, built_in = medians(
+    base, plain, short, long, resident, built_in = medians(
         tasks, ROUNDS, prepare=lambda: [send(name) for name in streams]
     )
+    command(home, CURT, "init", "--remove")()  # which stops the workers
     heading("Work", "Time", "Baseline", "Its time", "Ratio", "Target")
     compare("`curt record`, no rules", plain, f"`{IMPORTS}`", base, 1.35)
     compare("`curt record`, 50 rules, compound command", short, f"`{IMPORTS}`", base, 2.3)
     compare(f"The same after {LONG_SESSION:,} events", long, "The row above", short, 1.05)
-    compare("The same with `--resident`", resident, "`import re`", launcher, 1.3)
+    compare("The same through the entry that `init` writes", resident, "`curt record`", short, 0.2)
     compare("`curt record`, `recommended`, compound command", built_in, f"`{IMPORTS}`", base, 2.3)
 
 

@@ -15,7 +15,7 @@ Task = Callable[[], object]
 
 
 def environment(home: Path) -> dict[str, str]:
-    return {"HOME": str(home), "CURT_HOME": str(home / "store"), "CURT_RESIDENT_IDLE": "5"}
+    return {"HOME": str(home), "CURT_HOME": str(home / "store"), "CURT_RESIDENT_IDLE": "30"}
 
 
 def command(home: Path, *words: object, stdin: Iterable[bytes] = ()) -> Task:

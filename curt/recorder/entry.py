@@ -20,7 +20,7 @@ _FIND_CURT = (
 )
 _MISSING = (
     "This project enforces a policy with curt, which was not found. "
-    "Install it (pipx install curt-audit), then run: curt doctor"
+    "Install it (pipx install . in a checkout of curt), then run: curt doctor"
 )
 _SILENT = f"{_FIND_CURT}; cat >/dev/null 2>&1; exit 0"
 _BLOCKING = f'({_FIND_CURT}; echo "{_MISSING}" >&2; exit 2) || exit 2'

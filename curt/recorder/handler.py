@@ -55,6 +55,7 @@ def handle(
         from curt.recorder.judge import Judge  # only what is judged pays for loading the gate
 
         judge = Judge(payload, options, context, hooks_of(header.agent), store, supervisor)
+        judge.load(header)
     try:
         # The reply leaves only once this block has ended, and its events are in the log.
         with recording(store, header) as log:

@@ -79,7 +79,7 @@ class History:
         if self.gate.policy.judges_stops and any(map(is_transcribed, news)):
             return None  # where their turns end shows only in the order of time
         state = saved[1]
-        judged = {event.call for event in news if self._is_own_verdict(event)} - {STOP}
+        judged = {event.call for event in news if self.is_own_verdict(event)} - {STOP}
         unjudged = {id for id, verdict in state.verdicts.items() if verdict is None}
         if self._id in unjudged or judged - {e.id for e in news if isinstance(e, Call)}:
             return None
@@ -87,14 +87,14 @@ class History:
         self.gate.restore(state.gate)
         return news
 
-    def _is_own_verdict(self, event: Event) -> TypeGuard[VerdictEvent]:
+    def is_own_verdict(self, event: Event) -> TypeGuard[VerdictEvent]:
         own = (self.gate.policy.hash, self._mode)
         return isinstance(event, VerdictEvent) and (event.policy, event.mode) == own
 
     def _follow(self, events: Sequence[Event]) -> None:
         """A call counts at its verdict. One that this policy never judged counts unless refused."""
         exempt = {self._id}
-        exempt |= {event.call for event in events if self._is_own_verdict(event)}
+        exempt |= {event.call for event in events if self.is_own_verdict(event)}
         exempt |= {e.call for e in events if isinstance(e, Result) and e.outcome == "refused"}
         calls: dict[str, Call] = {}
         for event in events:
@@ -107,11 +107,11 @@ class History:
                         self.gate.feed(event)
                     elif event.id not in exempt:
                         self._count(event, None)
-                case VerdictEvent() if self._is_own_verdict(event) and event.call in calls:
+                case VerdictEvent() if self.is_own_verdict(event) and event.call in calls:
                     self._count(calls[event.call], event)
                 case Stop():
                     self.pending_stop = self.gate.feed(event).verdict
-                case VerdictEvent() if self._is_own_verdict(event) and event.call == STOP:
+                case VerdictEvent() if self.is_own_verdict(event) and event.call == STOP:
                     self.pending_stop = None
                 case PolicyEvent():
                     self._state.has_policy |= event.hash == self.gate.policy.hash

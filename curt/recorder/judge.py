@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from curt.actions.request import Request
@@ -33,6 +33,7 @@ from curt.support.codec import to_json
 from curt.version import __version__
 
 FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
+_TRIAL_SIZE = 10_000  # a larger call costs more to match twice than loading does
 _BACK_TO_WORK = "curt: {reason} See to that before you end your turn. If you cannot, say why."
 
 
@@ -43,6 +44,16 @@ class Judge(Struct):
     hooks: Hooks
     store: Store
     supervisor: Supervisor | None
+    _loaded: dict[Site, tuple[Policy, Site]] = field(default_factory=dict)
+
+    def load(self, header: Header) -> None:
+        """Load the policy and parsers before the log is locked. Judging reports any failure."""
+        with suppress(Exception):
+            policy, site = self._load_once(header)
+            call = self.payload.call()
+            if not (self.context.is_warm or policy.has_code) and len(to_json(call)) < _TRIAL_SIZE:
+                policy.match(Request.of(call, site))  # this compiles what the call will need
+                self.store.read_only_redactor().event(call)
 
     def decide(self, log: Recording, call: Call) -> Reply:
         """Judge a call, and add both it and the verdict to the log."""
@@ -70,7 +81,7 @@ class Judge(Struct):
     def decide_without_log(self, header: Header, error: Exception) -> Reply:
         """Rules that keep no state still work. A call that any other rule covers is denied."""
         cause = f"curt could not record this call: {describe(error)}"
-        policy, site = self._policy_and_site(header)
+        policy, site = self._load_once(header)
         call = self.payload.call()
         call.branch = branch_at(call.cwd)
         call.worktrees = facts.worktrees(call, site.project)
@@ -81,7 +92,7 @@ class Judge(Struct):
     def _decide(self, log: Recording, raw: Call) -> Reply:
         """Match rules on the raw call, but key state on the redacted one, as replay will."""
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
-        policy, site = self._policy_and_site(header)
+        policy, site = self._load_once(header)
         stored_site = _as_stored(site, log)
         raw.worktrees = facts.worktrees(raw, site.project)
         request = _request_with_links(policy, raw, site)
@@ -116,19 +127,23 @@ class Judge(Struct):
 
     def _decide_stop(self, log: Recording) -> Reply:
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
-        policy, site = self._policy_and_site(header)
+        policy, site = self._load_once(header)
         if not policy.judges_stops or (self.supervisor and self.supervisor.veto()):
             return Reply()
         stop = log.add(replace(self.payload.stop(), branch=branch_at(self.payload.text("cwd"))))
         history = History(log, Gate.at(_as_stored(site, log), policy), self.options.mode, stop)
         verdict = history.pending_stop
-        if verdict is None:  # another hook with this policy has answered
-            return Reply()
+        if verdict is None:  # another hook with this policy has answered, or a worker meant to
+            unsent = (e for e in log.already_stored if history.is_own_verdict(e) and e.call == STOP)
+            return next((self._stop_reply(Verdict(e.action, e.rule, e.reason)) for e in unsent), Reply())
         before = len(log.added)
         if not history.has_policy:
             log.add(_policy_event(stop.ts, policy, site))
         log.add(self._verdict_event(STOP, verdict, policy.hash))
         history.remember(None, log.added[before:])
+        return self._stop_reply(verdict)
+
+    def _stop_reply(self, verdict: Verdict) -> Reply:
         if not self.options.enforces:
             return _shadow("stop", verdict)
         if verdict.action == "deny":
@@ -179,6 +194,12 @@ class Judge(Struct):
         reason = f"curt: {answer.reason}" if answer.action != "allow" else ""
         reply = self.hooks.reply(answer.action, reason, answer.input)
         return Reply(to_json(reply) if reply else "")
+
+    def _load_once(self, header: Header) -> tuple[Policy, Site]:
+        """The log's header may name another project than the payload did."""
+        if (key := Site.recorded(header)) not in self._loaded:
+            self._loaded[key] = self._policy_and_site(header)
+        return self._loaded[key]
 
     def _policy_and_site(self, header: Header) -> tuple[Policy, Site]:
         environment, rules = self.context.environment, self.options.rules

@@ -4,7 +4,7 @@
 # The payload is not redacted yet, so it may only be in variables and pipes. A here-document can
 # be a temporary file, and other users can see a program's arguments: use neither.
 
-[ -x "$curt_python" ] && [ -r "$curt_package" ] || return
+[ -x "$curt_program" ] && [ -x "$curt_python" ] && [ -r "$curt_package" ] || return
 case " $* " in
 *" --resident "*) ;;
 *) curt_run "$@"; exit ;;
@@ -60,6 +60,7 @@ curt_answer() {
 }
 
 set +aefux
+trap '[ $? != 2 ] || exit 1' EXIT # a shell that cannot fork exits 2, an order to the agent
 unset curt_payload curt_reply curt_line curt_time # any that came from the environment is exported
 curt_payload=$(PATH=/usr/bin:/bin:$PATH; exec cat) || exit 1
 if curt_claim 2>/dev/null; then

@@ -43,10 +43,10 @@ def owner() -> dict[str, str] | None:
     try:
         with open(script_path(), encoding="utf-8", errors="surrogateescape") as file:
             found = dict(word.split("=", 1) for word in shlex.split(file.readline()))
-        is_there = os.access(found["curt_python"], os.X_OK) and os.path.isfile(found["curt_package"])
+        can_run = all(os.access(found[name], os.X_OK) for name in ("curt_program", "curt_python"))
+        return found if can_run and os.path.isfile(found["curt_package"]) else None
     except (OSError, ValueError, KeyError):
         return None
-    return found if is_there else None
 
 
 def is_ours() -> bool:
@@ -77,8 +77,9 @@ def write_script(launcher: Sequence[str]) -> None:
 
     from curt.support.files import write_atomically
 
+    paths = _OWNER | {"curt_program": launcher[0]}
     lines = [
-        " ".join(f"{name}={shlex.quote(path)}" for name, path in _OWNER.items()),
+        " ".join(f"{name}={shlex.quote(path)}" for name, path in paths.items()),
         f"curt_protocol={protocol()} curt_workers={shlex.quote(workers_folder())}",
         f'curt_run() {{ {shlex.join(launcher)} "$@"; }}',
         _body(),
