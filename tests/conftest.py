@@ -49,6 +49,7 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     monkeypatch.setenv("CURT_HOME", str(home / "store"))
+    monkeypatch.setenv("CURT_SYSTEM_ROOT", str(home / "system"))  # for managed settings
     monkeypatch.chdir(home / "shop")
     yield home
     monkeypatch.setenv("HOME", str(home))

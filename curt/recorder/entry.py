@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib import metadata
 
 from curt.agents.registry import settings_of
+from curt.agents.replies import GATED_EVENTS
 from curt.support.codec import Json
 from curt.support.places import STATE_FOLDER
 
@@ -40,7 +41,8 @@ def hook_groups(
 
     handlers = settings_of(agent).handlers(command(blocks=False))
     if fails_closed:  # otherwise a timeout or a missing curt would be a pass
-        handlers["PreToolUse"] |= {"command": command(blocks=True), "onFailure": "block"}
+        for event in handlers.keys() & GATED_EVENTS:
+            handlers[event] |= {"command": command(blocks=True), "onFailure": "block"}
     return {event: [{"hooks": [handler]}] for event, handler in handlers.items()}
 
 

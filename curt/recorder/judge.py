@@ -135,7 +135,9 @@ class Judge(Struct):
         verdict = history.pending_stop
         if verdict is None:  # another hook with this policy has answered, or a worker meant to
             unsent = (e for e in log.already_stored if history.is_own_verdict(e) and e.call == STOP)
-            return next((self._stop_reply(Verdict(e.action, e.rule, e.reason)) for e in unsent), Reply())
+            return next(
+                (self._stop_reply(Verdict(e.action, e.rule, e.reason)) for e in unsent), Reply()
+            )
         before = len(log.added)
         if not history.has_policy:
             log.add(_policy_event(stop.ts, policy, site))

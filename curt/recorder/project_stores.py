@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from curt.model.site import is_within
+from curt.support.checkouts import Checkout
 from curt.support.files import write_atomically
 from curt.support.places import state_folder
 
@@ -24,7 +25,8 @@ def remembered(folder: str, environment: Mapping[str, str]) -> str | None:
     if environment.get("CURT_HOME") or not (stores := _read()):
         return None
     folder = os.path.realpath(environment.get("CLAUDE_PROJECT_DIR") or folder)
-    around = [project for project in stores if is_within(folder, project)]
+    folders = (folder, Checkout.of(folder, environment).in_main(folder))
+    around = [project for project in stores if any(is_within(each, project) for each in folders)]
     return stores[max(around, key=len)] if around else None
 
 

@@ -23,6 +23,11 @@ class HookCommand(NamedTuple):
     def is_portable(self) -> bool:
         return is_portable(self.launcher)
 
+    @property
+    def for_any_event(self) -> "HookCommand":
+        silent = tuple(portable_launcher(blocks=False))
+        return self._replace(launcher=silent) if self.is_portable else self
+
 
 def curt_commands(settings: Json) -> dict[HookCommand, set[str]]:
     """Each of curt's commands in the settings, with the events that run it.
@@ -33,12 +38,12 @@ def curt_commands(settings: Json) -> dict[HookCommand, set[str]]:
     for event, groups in object_of(settings.get("hooks")).items():
         for group in list_of(groups):
             for handler in list_of(object_of(group).get("hooks")):
-                if command := _curt_command(handler):
-                    found.setdefault(command, set()).add(event)
+                if command := curt_command(handler):
+                    found.setdefault(command.for_any_event, set()).add(event)
     return found
 
 
-def _curt_command(handler: object) -> HookCommand | None:
+def curt_command(handler: object) -> HookCommand | None:
     """The handler's command, or None if it is not curt's."""
     fields = object_of(handler)
     command = text_of(fields.get("command"))
@@ -50,9 +55,7 @@ def _curt_command(handler: object) -> HookCommand | None:
         return None  # somebody's own pipeline, even if curt is part of it
     for position, (program, verb) in enumerate(pairwise(words)):
         if os.path.basename(program) in _LAUNCHERS and verb == "record":
-            start = words[: position + 1]
-            start = portable_launcher(blocks=False) if is_portable(start) else start
-            return HookCommand(tuple(start), tuple(words[position + 2 :]))
+            return HookCommand(tuple(words[: position + 1]), tuple(words[position + 2 :]))
     return None
 
 
@@ -84,7 +87,7 @@ def _replace_own(groups: list[object], wanted: list[object]) -> list[object]:
     result: list[object] = []
     for group in groups:
         present = list_of(object_of(group).get("hooks"))
-        others = [each for each in present if _curt_command(each) is None]
+        others = [each for each in present if curt_command(each) is None]
         if len(others) == len(present):
             result.append(group)
         elif others:

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -19,7 +19,10 @@ from curt.policy.load import built_in_policies
 from curt.recorder.entry import hook_groups, launcher
 from curt.recorder.resident import lifecycle, script
 from curt.setup import hookfile
+from curt.setup.client import client_version, too_old
+from curt.setup.neighbours import malformed
 from curt.store.store import Store
+from curt.support.checkouts import Checkout
 from curt.support.codec import Json, decode_text
 from curt.support.files import StrPath, write_atomically
 
@@ -42,10 +45,12 @@ def hook_settings(
     store: StrPath | None = None,
     resident: bool = False,
     portable: bool = False,
+    project: StrPath = ".",
 ) -> Json:
     """The hook for an agent's settings, as made in the current folder.
 
     It names this very curt. A `portable` one, as `curt init` writes, finds curt on any machine.
+    Policies are named from `project`, the folder whose settings will hold the hook.
     """
     if mode not in (None, "shadow", "enforce"):
         raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
@@ -53,7 +58,7 @@ def hook_settings(
         raise CurtError(f"there is no policy to {mode}", "name one with --rules")
     arguments = []
     for rule in [rules] if isinstance(rules, str) else rules:
-        arguments += ["--rules", _policy_argument(os.fspath(rule), user)]
+        arguments += ["--rules", _policy_argument(os.fspath(rule), user, os.path.abspath(project))]
     if rules:
         arguments += ["--mode", mode or "shadow"]
     if resident:
@@ -80,12 +85,32 @@ def link_this_curt(unless_linked: bool = False) -> None:
         lifecycle.stop_all()
 
 
-def _policy_argument(rule: str, user: bool) -> str:
+def _policy_argument(rule: str, user: bool, project: str) -> str:
     """A policy as the hook names it: absolute for a user's hook, so no project can supply it."""
     if rule in built_in_policies():
         return rule
     path = os.path.abspath(rule)
-    return os.path.relpath(path) if not user and is_within(path, os.getcwd()) else path
+    folder, name = os.path.split(path)
+    in_main = os.path.join(Checkout.of(folder, os.environ).in_main(folder), name)
+    # A worktree's hook may be the main checkout's too, where the same name must find a policy.
+    shared = [in_main] if os.path.exists(in_main) else []
+    inside = [each for each in (*shared, path) if is_within(each, project)]
+    return os.path.relpath(inside[0], project) if inside and not user else path
+
+
+def check_client(agent: str, project: str) -> None:
+    """Refuse to write a hook that the agent on this machine would not run."""
+    if reason := too_old(agent, client_version(agent, project, os.environ)):
+        raise CurtError(reason, "nothing was changed: upgrade it, and run `curt init` again")
+
+
+def obstacles(agent: str, scope: str, path: str, folder: str) -> Iterator[str]:
+    """What may keep the hook that `init`, run in `folder`, has put in `path` from running."""
+    for cause in malformed(agent, read_settings(path)):
+        yield f"{path}: {cause}, so {agent} may skip the whole file: correct that"
+    top = Checkout.of(folder, os.environ).top
+    if scope == "project" and top != folder:
+        yield f"a session begun in {top}, the repository's top, does not read {path}"
 
 
 def install(path: str, wanted: Json) -> Installation:

@@ -1,6 +1,7 @@
 """An agent's process and everything that it starts, however far those run from it."""
 
 import ctypes
+import os
 import queue
 import subprocess
 import sys

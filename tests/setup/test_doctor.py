@@ -1,4 +1,5 @@
 import json
+import resource
 import shlex
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +17,19 @@ def problems(cli, expected):
 
 
 @pytest.fixture
+def client(home, monkeypatch):
+    """Puts a stand-in on the PATH that prints a version."""
+    (home / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{home}/bin:/usr/bin:/bin")
+
+    def client(name, version):
+        (home / "bin" / name).write_text(f"#!/bin/sh\necho '{version}'\n")
+        (home / "bin" / name).chmod(0o755)
+
+    return client
+
+
+@pytest.fixture
 def settings(cli, project):
     cli("init", "--rules", policy_file("block Read"), "--mode", "enforce")
     return project / ".claude" / "settings.json"
@@ -25,7 +39,8 @@ def test_with_no_hook(cli):
     assert "curt init" in problems(cli, ["installed"])[0]["fix"]
 
 
-def test_a_healthy_project(cli, settings, store):
+def test_a_healthy_project(cli, settings, store, client):
+    client("claude", "2.1.358 (Claude Code)")
     assert "nothing lately" in str(problems(cli, [])) and store.logs() == []
     feed([pre("ls")])
     assert {each["status"] for each in problems(cli, [])} == {"ok"}
@@ -113,3 +128,120 @@ def test_from_a_subfolder(cli, settings, project):
 
 def test_init_says_when_it_replaces_a_policy(cli, settings):
     assert "--rules team.pr --mode enforce" in cli("init", "--resident").stderr
+
+
+@pytest.mark.parametrize(
+    ("agent", "program", "old", "recent"),
+    [("claude-code", "claude", "2.1.70", "2.1.101"), ("codex", "codex", "0.99.0", "0.124.0")],
+)
+def test_an_old_client(cli, client, project, agent, program, old, recent):
+    client(program, old)
+    assert old in cli.error("init", "--agent", agent) and list(project.iterdir()) == []
+    client(program, recent)
+    cli("init", "--agent", agent, "--no-resident")
+    for version, status in [(old, "problem"), (recent, "note"), ("10.0.0", "ok")]:
+        client(program, version)
+        findings = cli.json("doctor", status=int(status == "problem" or agent == "codex"))
+        assert [each["status"] for each in findings if each["check"] == "client"] == [status]
+
+
+@pytest.mark.parametrize(
+    ("agent", "group", "cause"),
+    [
+        ("claude-code", {"matcher": {"tools": []}, "hooks": []}, "[0].matcher` is not text"),
+        ("claude-code", {"type": "command", "command": "true"}, "has no `hooks`"),
+        ("claude-code", {"hooks": [{"type": "command"}]}, "has no `command`"),
+        ("claude-code", {"hooks": ["true"]}, "is not an object"),
+        ("codex", {"hooks": [{"type": "command", "command": "x", "timeout": "5"}]}, "a number"),
+        ("codex", {"hooks": [{"type": "http", "url": "x"}]}, "type `http`"),
+    ],
+)
+def test_a_malformed_neighbour(cli, project, agent, group, cause):
+    file = project / (".codex/hooks.json" if agent == "codex" else ".claude/settings.json")
+    file.parent.mkdir()
+    file.write_text(json.dumps({"hooks": {"PreToolUse": [group]}}))
+    assert cause in " ".join(cli("init", "--agent", agent, "--no-resident").stderr.split())
+    findings = cli.json("doctor", status=1)
+    assert [cause in each["message"] for each in findings if each["check"] == "neighbours"] == [
+        True
+    ]
+
+
+def test_other_commands_are_named_and_never_run(cli, settings, project):
+    hooks = json.loads(settings.read_text())["hooks"]
+    own = hooks["PreToolUse"][0]["hooks"][0]["command"]
+    others = [
+        "touch ran",
+        own.replace("f=", "touch ran; f=", 1),
+        f"{own} --store $(touch${{IFS}}ran)",
+    ]
+    for command in others:
+        handler = {"type": "command", "command": command}
+        groups = {event: [*each, {"hooks": [handler]}] for event, each in hooks.items()}
+        settings.write_text(json.dumps({"hooks": groups}))
+        assert "touch" in str(cli.json("doctor", status=int("--store" in command)))
+        assert not (project / "ran").exists()
+
+
+def test_a_python_net_is_not_run(cli, settings, project):
+    (project / "net.py").write_text("open('ran', 'w')")
+    settings.write_text(settings.read_text().replace("team.pr", "net.py"))
+    assert "and recorded a test call" in str(problems(cli, []))
+    assert not (project / "ran").exists()
+
+
+def test_an_entry_that_sees_only_some_calls(cli, settings):
+    whole = json.loads(settings.read_text())
+    whole["hooks"]["PreToolUse"][0]["matcher"] = "Bash"
+    settings.write_text(json.dumps(whole))
+    assert "`matcher`" in problems(cli, ["installed"])[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "text"),
+    [
+        ("claude-code", "claude-code/managed-settings.json", '{"allowManagedHooksOnly": true}'),
+        ("claude-code", "claude-code/managed-settings.d/9.json", '{"disableAllHooks": true}'),
+        ("codex", "codex/requirements.toml", "allow_managed_hooks_only = true"),
+    ],
+)
+def test_managed_settings(cli, home, agent, name, text):
+    cli("init", "--agent", agent, "--no-resident")
+    (file := home / "system/etc" / name).parent.mkdir(parents=True)
+    file.write_text(text)
+    assert str(file) in problems(cli, ["managed"])[0]["message"]
+
+
+def test_a_hook_that_the_administrator_installed(cli, home):
+    (file := home / "system/etc/claude-code/managed-settings.json").parent.mkdir(parents=True)
+    printed = json.loads(cli("init", "--print").stdout)
+    file.write_text(json.dumps(printed | {"allowManagedHooksOnly": True}))
+    assert f"the hook is in {file}" in str(problems(cli, []))
+
+
+def test_a_worker_that_cannot_start(cli, settings):
+    def few_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+
+    findings = cli.json("doctor", status=1, before=few_files)
+    [found] = [each for each in findings if each["status"] == "problem"]
+    assert found["check"] == "worker" and "ulimit -n" in found["message"]
+    assert "a worker is ready" in str(problems(cli, []))
+
+
+def test_an_entry_that_enforces_nothing(cli, settings, home):
+    stand_in = home / "curt"
+    stand_in.write_text(f'#!/bin/sh\nexec {cli.program} "$@" --mode shadow\n')
+    stand_in.chmod(0o755)
+    handler = {"type": "command", "command": f"{stand_in} record --rules team.pr --mode enforce"}
+    events = json.loads(settings.read_text())["hooks"]
+    settings.write_text(json.dumps({"hooks": {each: [{"hooks": [handler]}] for each in events}}))
+    assert "let through" in problems(cli, ["command"])[0]["message"]
+
+
+def test_from_a_subfolder_that_only_one_agent_reads(cli, settings, project):
+    (project / ".git").mkdir()
+    (project / "src").mkdir()
+    cli("init", "--agent", "codex", "--no-resident")
+    findings = cli.json("doctor", cwd=project / "src", status=1)
+    assert f"claude-code: a session begun here does not read {settings}" in str(findings)

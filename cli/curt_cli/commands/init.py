@@ -38,25 +38,44 @@ def command(
     from curt.policy.load import load_policy
     from curt.recorder import project_stores
     from curt.recorder.resident.lifecycle import stop_all
-    from curt.setup.install import hook_settings, install, link_this_curt, local_paths
+    from curt.setup.install import (
+        check_client,
+        hook_settings,
+        install,
+        link_this_curt,
+        local_paths,
+        obstacles,
+    )
 
     if user and local:
         raise CurtError("choose --user or --local, not both")
     if remove and print_only:
         raise CurtError("choose --remove or --print, not both")
     scope = "user" if user else "local" if local else "project"
-    path = settings_of(agent).settings_path(os.getcwd(), scope, os.environ)
+    settings, here = settings_of(agent), os.getcwd()
+    project = settings.project_for(here, scope, os.environ)
+    path = settings.settings_path(project, scope, os.environ)
+    # The client reads a local file in the folder itself too, and an earlier `init` wrote there.
+    earlier = {settings.settings_path(here, scope, os.environ)} - {path} if local else set()
     if remove:
-        gone = f"Removed curt's hook from {path}. Your recordings are untouched."
-        show(block(gone if install(path, {}).changed else f"There is no curt hook in {path}."))
+        changed = " and ".join(each for each in (path, *earlier) if install(each, {}).changed)
+        gone = f"Removed curt's hook from {changed}. Your recordings are untouched."
+        show(block(gone if changed else f"There is no curt hook in {path}."))
         if not user:
-            project_stores.remember(os.getcwd(), None)
+            project_stores.remember(project, None)
         stop_all()  # other projects start theirs again
         return
     for warning in load_policy(*rules or []).warnings:
         warn(str(warning))
     wanted = hook_settings(
-        agent, rules=rules or (), mode=mode, user=user, store=store, resident=resident, portable=True
+        agent,
+        rules=rules or (),
+        mode=mode,
+        user=user,
+        store=store,
+        resident=resident,
+        portable=True,
+        project=project,
     )
     try:
         link_this_curt(unless_linked=print_only)
@@ -65,10 +84,15 @@ def command(
     if print_only:
         print(pretty_json(wanted))
         return
+    check_client(agent, project)
     done = install(path, wanted)
+    for each in earlier:
+        done.replaced += install(each, {}).replaced
+    if scope == "project":  # Codex passes over a worktree that lacks this folder
+        os.makedirs(settings.FOLDER, exist_ok=True)
     if not user:
         is_from_variable = not store and os.environ.get("CURT_HOME")
-        project_stores.remember(os.getcwd(), Store().root if is_from_variable else None)
+        project_stores.remember(project, Store().root if is_from_variable else None)
     lines = [
         f"Added curt's hook to {path}." if done.changed else f"{path} already has curt's hook.",
         f"Mode: {_MODES[(mode or 'shadow') if rules else None]}",
@@ -84,5 +108,7 @@ def command(
             f"{', '.join(paths)} puts a path of this machine in {path}."
             f" If that file is shared, use {private} instead"
         )
+    for each in obstacles(agent, scope, path, here):
+        warn(each)
     if done.hooks_disabled:
         warn(f"{path} sets disableAllHooks, so nothing is recorded until that is removed")

@@ -53,7 +53,9 @@ def project_for(folder: str, scope: str, environment: Mapping[str, str]) -> str:
 
 def files_read(folder: str, environment: Mapping[str, str]) -> dict[str, str]:
     checkout = Checkout.of(folder, environment)
-    folders = map(checkout.in_main, checkout.up_from(folder))
+    # It looks in the main checkout only where the worktree has a `.codex` too, even an empty one.
+    own = (each for each in checkout.up_from(folder) if os.path.isdir(os.path.join(each, FOLDER)))
+    folders = map(checkout.in_main, own)
     files = {settings_path(each, "project", environment): "project" for each in folders}
     return files | {settings_path(folder, "user", environment): "user"}
 
@@ -82,7 +84,8 @@ def findings(
 ) -> Iterator[tuple[str, str, str]]:
     from curt.agents.codex import trust
 
-    configs = [path for path in guarded_files(project, environment) if path.endswith(".toml")]
+    folders = map(os.path.dirname, files_read(project, environment))
+    configs = [os.path.join(folder, "config.toml") for folder in folders]
     managed = [system_path(path, environment) for path in _MANAGED_FILES]
     banned = list(trust.managed_findings(managed))
     yield from banned or trust.findings(project, files, configs, environment)

@@ -21,6 +21,7 @@ VARIABLES = (
     "CLAUDE_PROJECT_DIR",
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
+    "CURT_RUN_FOLDER",
 )
 SEPARATOR = "\x1e"  # between the fields of a reply
 FALLBACK = "CURT_FALLBACK"  # set when the script leaves the work to `curt record`

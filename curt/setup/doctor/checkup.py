@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from tempfile import TemporaryFile
 
 from curt.agents.registry import AGENTS, settings_of
@@ -10,12 +11,16 @@ from curt.errors import CurtError, describe
 from curt.model.events import Activity
 from curt.model.summary import moment
 from curt.recorder import completion
+from curt.setup import neighbours
+from curt.setup.client import client_version, is_before, too_old
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.gaps import missed_calls
 from curt.setup.doctor.hooks import InstalledHook, check_hook, installed_hooks
+from curt.setup.install import read_settings
 from curt.sources.locate import Found
 from curt.sources.selection import read_log
 from curt.store.store import Store
+from curt.support.checkouts import Checkout
 from curt.support.files import StrPath
 
 _LOGS_SEARCHED = 50
@@ -33,10 +38,13 @@ def doctor(
     if not hooks:
         if above := _project_above(project, environment):
             what = f"the hook is in {above}, so that project was checked"
-            findings.append(note("installed", what, "start the agent there"))
+            fix = "a session begun here has no hook: start it there, or run `curt init --local`"
+            findings.append(note("installed", what, fix))
             return findings + doctor(above, store, environment)
         fix = "run `curt init`, or `curt init --agent codex`"
         findings.append(problem("installed", f"no agent has curt's hook for {project}", fix))
+    if hooks:
+        findings += _unread_at_top(hooks, project, environment)
     used = Store(store)
     for root in dict.fromkeys([Store(hook.store).root for hook in hooks] or [used.root]):
         findings += _check_store(Store(root), used)
@@ -51,11 +59,55 @@ def _check_agent(
 ) -> Iterator[SetupFinding]:
     for hook in hooks:
         yield from check_hook(hook, project, environment)
+    yield _check_version(agent, project, environment)
+    yield from _check_neighbours(agent, hooks, project, environment)
     found = list(settings_of(agent).findings(project, [hook.file for hook in hooks], environment))
     for check, cause, fix in found:
         yield problem(check, f"{agent}: {cause}", fix)
     if not found:
         yield ok("enabled", f"{agent}: nothing keeps its hooks from running")
+
+
+def _unread_at_top(
+    hooks: Sequence[InstalledHook], folder: str, environment: Mapping[str, str]
+) -> Iterator[SetupFinding]:
+    """The repository's own hooks that a session begun in `folder` goes without."""
+    checkout = Checkout.of(folder, environment)
+    read = {(hook.agent, hook.command.arguments) for hook in hooks}
+    for agent in AGENTS:
+        for hook in installed_hooks(agent, checkout.main, environment, lambda finding: None):
+            if (agent, hook.command.arguments) not in read:
+                what = f"{agent}: a session begun here does not read {hook.file}"
+                fix = f"start it in {checkout.main}, or run `curt init` here"
+                yield note("installed", what, fix)
+
+
+def _check_version(agent: str, project: str, environment: Mapping[str, str]) -> SetupFinding:
+    version, versions = client_version(agent, project, environment), settings_of(agent).VERSIONS
+    if version is None:
+        what = f"{agent}: no program on the PATH tells its version"
+        return note("client", what, f"check that yours is {versions.oldest} or later")
+    if reason := too_old(agent, version):
+        return problem("client", reason, "upgrade it, or run `curt init --remove`")
+    if is_before(version, versions.tested):
+        what = f"{agent} {version} may lack some events, or run a call whose hook timed out"
+        return note("client", what, f"upgrade it: curt is tested with {versions.tested}")
+    return ok("client", f"{agent} is {version}")
+
+
+def _check_neighbours(
+    agent: str, hooks: Sequence[InstalledHook], project: str, environment: Mapping[str, str]
+) -> Iterator[SetupFinding]:
+    for file in dict.fromkeys(hook.file for hook in hooks):
+        for cause in neighbours.malformed(agent, read_settings(file)):
+            what = f"{file}: {cause}, so {agent} may skip the whole file"
+            yield problem("neighbours", what, "correct that, or remove it")
+    if any("--rules" in hook.command.arguments for hook in hooks):
+        for file in settings_of(agent).files_read(project, environment):
+            with suppress(CurtError, OSError):  # `installed` has reported it
+                for other in neighbours.other_gates(read_settings(file)):
+                    what = f"`{other}` in {file} runs beside curt, which cannot see its rewrites"
+                    yield note("neighbours", what, "check that it returns no `updatedInput`")
 
 
 def _project_above(folder: str, environment: Mapping[str, str]) -> str | None:

@@ -1,30 +1,23 @@
-"""Checks that an installed hook is complete, that it starts, and that its policies load.
+"""Checks that an installed hook is complete, that it works, and that its policies load.
 
 A cloned project can put anything in its settings, so its own programs and Python nets are not run.
 """
 
-import os
-import re
 import shlex
-import shutil
-import subprocess
 from collections.abc import Callable, Iterator, Mapping
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from curt.agents.registry import settings_of
+from curt.agents.replies import CALL_EVENT
 from curt.errors import CurtError, describe
-from curt.model.site import is_within
 from curt.policy.load import compile_source, read_source
-from curt.recorder.entry import launcher
-from curt.recorder.options import parse_flags
-from curt.setup import hookfile
+from curt.recorder import project_stores
+from curt.recorder.options import HookOptions, parse_flags
+from curt.recorder.project import policy_root, project_of
+from curt.setup import hookfile, neighbours
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
+from curt.setup.doctor.trial import Trial, own_launcher, worker_failure
 from curt.setup.install import link_this_curt, read_settings
-from curt.store.store import Store
-from curt.support.codec import to_json
-
-_TIMEOUT_SECONDS = 30
 
 
 class InstalledHook(NamedTuple):
@@ -33,38 +26,43 @@ class InstalledHook(NamedTuple):
     file: str
     command: hookfile.HookCommand
     events: set[str]
+    usual_store: str | None  # where it writes if its flags do not say
 
     @property
     def store(self) -> str | None:
         try:
-            return parse_flags(self.command.arguments).store
+            return parse_flags(self.command.arguments).store or self.usual_store
         except CurtError:
             return None
 
     @property
     def reinstall(self) -> str:
         """The advice to run `curt init` again, with the hook's own flags if they parse."""
+        if self.scope == "managed":
+            return f"ask your administrator to renew the hook in {self.file}"
         scope = [] if self.scope == "project" else [f"--{self.scope}"]
         try:
             parse_flags(arguments := [*self.command.arguments])
         except CurtError:
             arguments = ["--agent", self.agent]
+        if "--resident" not in self.command.arguments:
+            arguments.append("--no-resident")
         return f"run `{shlex.join(['curt', 'init', *scope, *arguments])}`"
 
 
 def installed_hooks(
     agent: str, project: str, environment: Mapping[str, str], report: Callable[[SetupFinding], None]
 ) -> Iterator[InstalledHook]:
-    settings = settings_of(agent)
-    files = {settings.settings_path(project, each, environment): each for each in settings.SCOPES}
-    for file, scope in files.items():
+    store = project_stores.remembered(project, environment)
+    for file, scope in settings_of(agent).files_read(project, environment).items():
         try:
             commands = hookfile.curt_commands(read_settings(file))
         except (CurtError, OSError) as error:
             what = error.message if isinstance(error, CurtError) else describe(error)
             report(problem("installed", what, "the agent cannot read it either: correct it"))
         else:
-            yield from (InstalledHook(agent, scope, file, *pair) for pair in commands.items())
+            for command, events in commands.items():
+                yield InstalledHook(agent, scope, file, command, events, store)
 
 
 def check_hook(
@@ -75,53 +73,69 @@ def check_hook(
         yield problem("installed", what, hook.reinstall)
     else:
         yield ok("installed", f"{hook.agent}: the hook is in {hook.file}")
+    for cause in neighbours.narrowed(read_settings(hook.file)):
+        yield problem("installed", f"{hook.file}: {cause}, so calls escape it", hook.reinstall)
     try:
         flags = parse_flags(hook.command.arguments)
     except CurtError as error:
         yield problem("command", f"the hook's flags: {error.message}", hook.reinstall)
         return
-    yield _try_command(hook, project, environment)
-    yield from (_try_policy(name, flags.mode, project) for name in flags.rules)
+    root = policy_root(project_of(project, flags.rules, environment), flags.rules, environment)
+    policies = [_try_policy(name, flags.mode, root) for name in flags.rules]
+    has_code = any(name.lower().endswith(".py") for name in flags.rules)
+    is_sound = not has_code and all(each.status != "problem" for each in policies)
+    try:
+        yield from _try_entry(hook, flags, project, environment, with_policy=is_sound)
+    except CurtError as error:
+        yield problem("command", f"the hook's command fails: {error.message}", hook.reinstall)
+    yield from policies
 
 
-def _try_command(hook: InstalledHook, project: str, environment: Mapping[str, str]) -> SetupFinding:
-    if hook.command.is_portable:
+def _try_entry(
+    hook: InstalledHook,
+    flags: HookOptions,
+    project: str,
+    environment: Mapping[str, str],
+    with_policy: bool,
+) -> Iterator[SetupFinding]:
+    is_resident = "--resident" in hook.command.arguments
+    arguments = hook.command.arguments
+    if not with_policy:
+        arguments = ("--agent", hook.agent, *(["--resident"] if is_resident else []))
+    commands = {}
+    for event in ("SessionStart", CALL_EVENT):
+        start = own_launcher(_launcher_for(event, hook), project, environment)
+        if start is None or flags.run:
+            what = f"`{shlex.join(hook.command.launcher)}` is not this curt, so it was not tried"
+            yield note("command", what, hook.reinstall)
+            return
+        commands[event] = [*start, "record", *arguments]
+    try:
         link_this_curt(unless_linked=True)
-        if failure := _failure_reason([*hook.command.launcher], environment):
-            return problem("command", f"the hook's command fails: {failure}", hook.reinstall)
-        return ok("command", "the hook finds curt, which runs and records")
-    first, *rest = hook.command.launcher
-    program = shutil.which(os.path.expanduser(first), path=environment.get("PATH"))
-    if program is None:
-        return problem("command", f"the hook's `{first}` cannot be found or run", hook.reinstall)
-    name = os.path.basename(first)
-    is_module = re.fullmatch(r"curt|python[\d.]*", name) and rest == ["-P", "-m", "curt_cli"]
-    is_standard = is_module or [name, *rest] == ["curt"]
-    is_safe = is_standard and not is_within(os.path.abspath(program), project)
-    if not is_safe and [program, *rest] != launcher():
-        what = f"`{shlex.join(hook.command.launcher)}` is not this curt, so it was not tried"
-        return note("command", what, hook.reinstall)
-    if failure := _failure_reason([program, *rest], environment):
-        return problem("command", f"the hook's command fails: {failure}", hook.reinstall)
-    return ok("command", f"`{first}` runs and records")
+    except OSError as error:
+        what = f"the hook is slow, and finds curt only on the PATH: {describe(error)}"
+        yield problem("worker", what, "put that right")
+        is_resident = False
+    judges, enforces = with_policy and bool(flags.rules), with_policy and flags.enforces
+    trial = Trial(project, environment, commands)
+    trial.run(judges, enforces)
+    if is_resident and (cause := worker_failure()):
+        what = f"no worker can start, so each hook is slow: {cause}"
+        yield problem("worker", what, "put that right, or run `curt init` with --no-resident")
+    elif is_resident:
+        trial.run(judges, enforces)  # this time through the worker
+        yield ok("worker", "a worker is ready")
+    done = "recorded and stopped" if enforces else "recorded and judged" if judges else "recorded"
+    yield ok("command", f"the hook ran, and {done} a test call")
 
 
-def _failure_reason(launch: list[str], environment: Mapping[str, str]) -> str | None:
-    payload = to_json({"session_id": "doctor", "hook_event_name": "SessionStart"})
-    with TemporaryDirectory(prefix="curt-doctor-") as folder:
-        try:
-            done = subprocess.run(
-                [*launch, "record", "--store", folder],
-                input=payload.encode(),
-                capture_output=True,
-                env=environment,
-                timeout=_TIMEOUT_SECONDS,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            return str(error)
-        if done.returncode == 0 and not Store(folder).is_empty():
-            return None
-    return done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it recorded nothing"
+def _launcher_for(event: str, hook: InstalledHook) -> tuple[str, ...]:
+    """The words as they stand in the file, since an enforcing entry has others for a call."""
+    for each, _, handler in neighbours.handlers_in(read_settings(hook.file)):
+        command = hookfile.curt_command(handler)
+        if each == event and command and command.for_any_event == hook.command:
+            return command.launcher
+    return hook.command.launcher
 
 
 def _try_policy(name: str, mode: str, project: str) -> SetupFinding:
