@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import curt
+from curt.recorder.resident.script import script_path
 from tests.clients.sandbox import claude_script, codex_script, play_claude, play_codex
 from tests.helpers import policy_file
 
@@ -37,11 +38,9 @@ def story():
 ENFORCED = [("allow", "ok"), ("deny", "refused"), ("ask", "refused"), ("allow", "ok")]
 
 
-@pytest.fixture(params=[[], ["--resident"]], ids=["plain", "resident"])
-def how(request, store):
-    yield request.param
-    for socket in Path(store.root).glob("resident/*.sock"):
-        socket.unlink()  # which makes its worker leave
+@pytest.fixture(params=[["--no-resident"], []], ids=["plain", "resident"])
+def how(request):
+    return request.param
 
 
 def test_claude_is_denied_asked_and_rewritten(cli, home, project, how):
@@ -67,9 +66,9 @@ def test_no_reply_widens_claudes_permissions(cli, home, project):
 
 def test_a_missing_curt_is_not_a_pass(cli, home, project):
     cli("init", "--rules", "team.pr", "--mode", "enforce")
-    settings = project / ".claude/settings.json"
-    settings.write_text(settings.read_text().replace(cli.program, "/gone/curt"))
-    play_claude(claude_script(["touch plain"], "--allowedTools", "Bash"), home, project)
+    Path(script_path()).unlink()
+    out = play_claude(claude_script(["touch plain"], "--allowedTools", "Bash"), home, project)
+    assert "Install it" in (out / "stream.jsonl").read_text()
     assert left_in(project) == {"build"}
 
 

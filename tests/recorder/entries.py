@@ -1,0 +1,69 @@
+"""Run the entry that `curt init` wrote, as an agent would, and watch its workers."""
+
+import json
+import os
+import shlex
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from curt.recorder.resident.script import workers_folder
+from tests.helpers import payload
+
+
+def command_for(event, settings=".claude/settings.json"):
+    [group] = json.loads(Path(settings).read_text())["hooks"][event]
+    return group["hooks"][0]["command"]
+
+
+def begin(event, shell="/bin/sh", before=None, **environment):
+    """Start the event's hook. `shell` stands for what /bin/sh is on other systems."""
+    _, *words = shlex.split(command_for(event))
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    return psutil.Popen(
+        ["sh", *words], executable=shell, env=os.environ | environment, preexec_fn=before, **pipes
+    )
+
+
+def send(fields, **options):
+    data = json.dumps(fields, ensure_ascii=False).encode()
+    with begin(fields["hook_event_name"], **options) as hook:
+        stdout, stderr = hook.communicate(data, timeout=120)
+    return subprocess.CompletedProcess(hook.args, hook.returncode, stdout.decode(), stderr.decode())
+
+
+def served(fields, **options):
+    """The reply, which must have come from a worker: any Python in the hook would say so."""
+    done = send(fields, PYTHONPROFILEIMPORTTIME="1", **options)
+    assert "import time" not in done.stderr
+    return done
+
+
+def start_worker(**options):
+    known = {worker.pid for worker in free_workers()}
+    assert send(payload("SessionStart", "other"), **options).returncode == 0
+    return until(lambda: [worker for worker in free_workers() if worker.pid not in known])[0]
+
+
+def free_workers():
+    slots = (fifo.parent for fifo in Path(workers_folder()).glob("[0-9]*/request"))
+    pids = {int(slot.name.split("-")[1]) for slot in slots if not (slot / "taken").exists()}
+    return [psutil.Process(pid) for pid in pids if not has_ended(pid)]
+
+
+def has_ended(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def until(condition):
+    for _ in range(3000):
+        if result := condition():
+            return result
+        time.sleep(0.02)
+    pytest.fail("it never happened")
