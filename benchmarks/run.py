@@ -5,6 +5,7 @@ import compileall
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from clients import clients
 from history import diff, history
 from hook import gate, hook
 from judgement import judgement
@@ -14,7 +15,7 @@ from scale import many_sessions, scale
 ROOT = Path(__file__).parents[1]
 PARTS = {
     part.__name__: part
-    for part in (hook, gate, judgement, history, diff, scale, many_sessions, redaction)
+    for part in (hook, clients, gate, judgement, history, diff, scale, many_sessions, redaction)
 }
 
 if __name__ == "__main__":

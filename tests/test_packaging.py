@@ -8,12 +8,15 @@ import tomllib
 
 import pytest
 
-from tests.helpers import ROOT, Curt
+import curt
+from tests.helpers import ROOT, Curt, decision, pre
+from tests.recorder.entries import free_workers, send, served, until
 
 pytestmark = pytest.mark.packaging
 
-# Only pip sees the real environment, which tells it where packages come from.
+# Only installers see the real environment, which tells them where packages come from.
 PIP_ENVIRONMENT = dict(os.environ)
+MICROMAMBA = shutil.which("micromamba")
 
 # Those that lean most on other people's libraries.
 TESTS_OF_DEPENDENCIES = [
@@ -27,6 +30,15 @@ TESTS_OF_DEPENDENCIES = [
     "tests/redaction",
     "tests/supervisor",
 ]
+
+
+def assert_the_hook_enforces(installed):
+    """First by itself, then through a worker. This curt is not on the PATH."""
+    installed("init", "--rules", "recommended", "--mode", "enforce")
+    assert decision(send(pre("git push --force", id="a"))) == "deny"
+    until(free_workers)
+    assert decision(served(pre("git push --force", id="b"))) == "deny"
+    assert len(curt.read("s1").calls) == 2
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
@@ -47,7 +59,18 @@ def test_the_demo_runs(route, home, run):
     installed = Curt(home / "venv/bin/curt")
     assert "3 of 8 calls would now be denied." in installed("demo").stdout
     assert "No alerts" in installed("audit", "--format", "html").stdout
-    assert f"{installed.program} record" in installed("init", "--print").stdout
+    assert_the_hook_enforces(installed)
+
+
+@pytest.mark.skipif(not MICROMAMBA, reason="micromamba is not installed")
+def test_the_newest_python_from_conda_forge(home, run):
+    """One environment tries both. conda-forge builds for an old libc, so `os` can do less."""
+    create = [MICROMAMBA, "create", "-y", "-p", home / "conda", "-c", "conda-forge"]
+    run(*create, "python", "pip", env=PIP_ENVIRONMENT)
+    run(home / "conda/bin/python", "-m", "pip", "install", ROOT, env=PIP_ENVIRONMENT)
+    installed = Curt(home / "conda/bin/curt")
+    assert "3 of 8 calls" in installed("demo").stdout
+    assert_the_hook_enforces(installed)
 
 
 def test_the_lowest_versions_work(home, run):

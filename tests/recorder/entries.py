@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import time
 from contextlib import suppress
@@ -13,6 +14,9 @@ import pytest
 
 from curt.recorder.resident.script import workers_folder
 from tests.helpers import payload
+
+# What /bin/sh is on Debian, and on Fedora and macOS.
+shells = pytest.mark.parametrize("shell", [*filter(None, map(shutil.which, ["dash", "bash"]))])
 
 
 def command_for(event, settings=".claude/settings.json"):

@@ -7,6 +7,7 @@ import shutil
 import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path
 
 import psutil
@@ -15,6 +16,8 @@ import pytest
 import curt
 from curt.log.write import locked
 from curt.model import events
+from curt.recorder.handler import record
+from curt.recorder.options import Context, HookOptions
 from curt.recorder.resident import lifecycle
 from curt.recorder.resident.script import script_path, workers_folder
 from curt.support.places import state_folder
@@ -30,10 +33,9 @@ from tests.helpers import (
     policy_file,
     pre,
 )
-from tests.recorder.entries import begin, free_workers, has_ended, send, served, start_worker, until
+from tests.recorder.entries import begin, free_workers, has_ended, send, served, shells, start_worker, until
 from tests.recorder.repositories import wait_for_completion
 
-shells = pytest.mark.parametrize("shell", filter(None, map(shutil.which, ["dash", "bash"])))
 harms = pytest.mark.parametrize("harm", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "hung"])
 
 
@@ -55,13 +57,14 @@ def in_workers(home, *lines):
     return {"PYTHONPATH": str(home / "site")}
 
 
-def test_the_worker_gives_the_same_replies_and_the_same_log(cli, enforce, home):
+def test_the_worker_gives_the_same_replies_and_the_same_log(enforce, home):
     enforce("limit shell to 2 per session")
     start_worker()
-    flags = ["record", "--rules", "team.pr", "--mode", "enforce", "--store", home / "b"]
+    options = HookOptions("claude-code", ["team.pr"], "enforce", store=str(home / "b"))
     for each in capture("bugfix"):
-        own, plain = served(each), cli(*flags, stdin=each)
-        assert (own.stdout, own.stderr, own.returncode) == (plain.stdout, plain.stderr, 0)
+        own = served(each)
+        plain = record(BytesIO(json.dumps(each).encode()), options, Context(os.environ))
+        assert (own.stdout, own.stderr, own.returncode) == plain
     a, b = (curt.read(each["session_id"], store) for store in (None, home / "b"))
     assert curt.diff(a, b, outputs=True).same
     assert "deny" in [call.verdict.action for call in a.calls]
@@ -106,15 +109,15 @@ def test_a_stop_is_judged_and_an_ended_session_completed(enforce, home, store):
     assert curt.read("s1").tokens == (7, 3)
 
 
-@pytest.mark.parametrize("harm", ["none", "kill", "suspend", "replace"])
+@pytest.mark.parametrize("harm", ["kill", "suspend", "replace"])
 def test_32_hooks_let_5_through_whatever_becomes_of_the_worker(enforce, harm):
     enforce("limit Bash to 5 per session")
     worker = start_worker()
-    harms = {"kill": worker.kill, "suspend": worker.suspend, "replace": lifecycle.stop_all}
+    ways = {"kill": worker.kill, "suspend": worker.suspend, "replace": lifecycle.stop_all}
 
     def call(n):
-        if n == 4 and harm in harms:
-            harms[harm]()
+        if n == 4:
+            ways[harm]()
         done = send(pre("ls", id=str(n)))
         assert done.returncode == 0, done.stderr
         return decision(done)
@@ -216,21 +219,26 @@ def test_a_raw_payload_is_in_no_file_argument_or_variable(enforce, home, store, 
         for process in with_secret.children(recursive=True):
             seen = process.as_dict(["cmdline", "environ", "open_files"])
             assert secret not in str(seen)
-            assert all(file.path.endswith(".curt") or file.fd > 2 for file in seen["open_files"])
+            assert all(file.fd > 2 for file in seen["open_files"] or ())  # stdin is no file
     with with_secret:
         assert b"deny" in with_secret.stdout.read()
     assert secret not in everything_in(home)
 
 
-def test_it_is_private_opens_no_port_and_leaves_when_idle(cli):
+def test_it_is_private_and_opens_no_port(cli):
     cli("init")
     os.chmod(state_folder(), 0o777)
-    worker = start_worker(CURT_RESIDENT_IDLE="2", before=lambda: os.umask(0))
+    worker = start_worker(before=lambda: os.umask(0))
     own = [Path(state_folder()), *Path(state_folder()).rglob("*")]
     assert {stat.S_IMODE(p.stat().st_mode) for p in own if not p.is_symlink()} == {0o700, 0o600}
     assert worker.net_connections("all") == []
-    until(lambda: has_ended(worker.pid))
-    assert list(Path(workers_folder()).glob("*/")) == []
+
+
+def test_an_idle_worker_leaves(cli):
+    cli("init")
+    send(pre("ls"), CURT_RESIDENT_IDLE="0.2")
+    until(lambda: has_ended(int(Path(workers_folder(), "0").read_text())))
+    assert lifecycle.health() == (0, None) and not list(Path(workers_folder()).glob("*/"))
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")

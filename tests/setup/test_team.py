@@ -13,7 +13,7 @@ from curt.recorder.resident import lifecycle
 from curt.recorder.resident.script import script_path
 from curt.support.places import state_folder
 from tests.helpers import decision, payload, policy_file, pre
-from tests.recorder.entries import command_for, free_workers, send, served, until
+from tests.recorder.entries import command_for, free_workers, send, served, shells, until
 
 ENFORCE = ["--rules", "team.pr", "--mode", "enforce"]
 
@@ -81,7 +81,7 @@ def test_a_curt_that_crashes_is_not_a_pass(cloned, home):
     assert send(payload("Stop"), PATH=str(home)).returncode == 1
 
 
-@pytest.mark.parametrize("shell", filter(None, map(shutil.which, ["dash", "bash"])))
+@shells
 @pytest.mark.parametrize("damage", ["moved", "empty", "cut"])
 def test_the_script_heals_itself(cli, cloned, home, damage, shell):
     cli("init", *ENFORCE)
