@@ -123,6 +123,8 @@ def test_copies_in_forks_and_subagents_are_matched_by_id_and_strangers_are_not(c
 
 def test_init_tells_of_the_trust_step(cli, project, home):
     assert "trust" in cli("init", "--agent", "codex").stdout
-    assert json.loads((project / ".codex/hooks.json").read_text()) == curt.hook_settings("codex", resident=True, portable=True)
+    assert json.loads((project / ".codex/hooks.json").read_text()) == curt.hook_settings(
+        "codex", resident=True, portable=True
+    )
     cli("init", "--agent", "codex", "--user", env={"CODEX_HOME": str(home / "cx")})
     assert "--agent codex" in (home / "cx/hooks.json").read_text()

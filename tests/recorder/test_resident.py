@@ -33,7 +33,16 @@ from tests.helpers import (
     policy_file,
     pre,
 )
-from tests.recorder.entries import begin, free_workers, has_ended, send, served, shells, start_worker, until
+from tests.recorder.entries import (
+    begin,
+    free_workers,
+    has_ended,
+    send,
+    served,
+    shells,
+    start_worker,
+    until,
+)
 from tests.recorder.repositories import wait_for_completion
 
 harms = pytest.mark.parametrize("harm", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "hung"])
@@ -81,7 +90,10 @@ def test_odd_and_large_payloads_pass_through_the_shell_unchanged(enforce, shell)
     for n, text in enumerate([every_byte, "%s %n \\c * $(x) `y`\n\x1eend\n", "é " * 50_000]):
         fields = pre("old", id=str(n)) | {"tool_input": {"command": "old", "description": text}}
         reply = json.loads(served(fields, shell=shell, LC_ALL="C.UTF-8").stdout)
-        assert reply["hookSpecificOutput"]["updatedInput"] == {"command": "new", "description": text}
+        assert reply["hookSpecificOutput"]["updatedInput"] == {
+            "command": "new",
+            "description": text,
+        }
     send(payload("UserPromptSubmit", prompt="x" * 5_000_000), shell=shell)  # too large for a worker
     assert [len(message.text) for message in curt.read("s1").messages] == [5_000_000]
 

@@ -27,7 +27,11 @@ def test_the_hook_runs_with_nothing_on_the_path(cli, settings, home):
     [group] = json.loads(settings.read_text())["hooks"]["PreToolUse"]
     stdin = json.dumps(payload("SessionStart")).encode()
     subprocess.run(
-        group["hooks"][0]["command"], shell=True, input=stdin, env={"PATH": "", "HOME": home}, check=True
+        group["hooks"][0]["command"],
+        shell=True,
+        input=stdin,
+        env={"PATH": "", "HOME": home},
+        check=True,
     )
     assert curt.read("last", store=home / "my store").id == "s1"
 
@@ -69,11 +73,15 @@ def test_user_settings_may_be_elsewhere_and_a_link(cli, home):
     (home / "dotfile").write_text("{}")
     (home / "config" / "settings.json").symlink_to(home / "dotfile")
     cli("init", "--user", env={"CLAUDE_CONFIG_DIR": str(home / "config")})
-    assert json.loads((home / "dotfile").read_text()) == curt.hook_settings(user=True, resident=True, portable=True)
+    assert json.loads((home / "dotfile").read_text()) == curt.hook_settings(
+        user=True, resident=True, portable=True
+    )
 
 
 def test_print_changes_nothing(cli, project):
-    assert json.loads(cli("init", "--print").stdout) == curt.hook_settings(resident=True, portable=True)
+    assert json.loads(cli("init", "--print").stdout) == curt.hook_settings(
+        resident=True, portable=True
+    )
     assert list(project.iterdir()) == []
 
 
