@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from clients import clients
+from comparison import against
 from history import diff, history
 from hook import gate, hook
 from judgement import judgement
@@ -15,7 +16,18 @@ from scale import many_sessions, scale
 ROOT = Path(__file__).parents[1]
 PARTS = {
     part.__name__: part
-    for part in (hook, clients, gate, judgement, history, diff, scale, many_sessions, redaction)
+    for part in (
+        hook,
+        clients,
+        gate,
+        against,
+        judgement,
+        history,
+        diff,
+        scale,
+        many_sessions,
+        redaction,
+    )
 }
 
 if __name__ == "__main__":
