@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import curt
 from tests.helpers import feed, policy_file, pre
 
 
@@ -35,6 +36,12 @@ def settings(cli, project):
     return project / ".claude" / "settings.json"
 
 
+@pytest.fixture
+def direct(settings):
+    """The settings with an entry that names curt by its path."""
+    settings.write_text(json.dumps(curt.hook_settings(rules="team.pr", mode="enforce")))
+
+
 def test_with_no_hook(cli):
     assert "curt init" in problems(cli, ["installed"])[0]["fix"]
 
@@ -50,7 +57,7 @@ def test_a_healthy_project(cli, settings, store, client):
     ("old", "new", "check"),
     [("/bin/curt", "/gone/curt", "command"), ('"PostToolBatch"', '"Other"', "installed")],
 )
-def test_the_fix_that_it_names_works(cli, settings, old, new, check):
+def test_the_fix_that_it_names_works(cli, settings, direct, old, new, check):
     settings.write_text(settings.read_text().replace(old, new))
     [found] = problems(cli, [check])
     cli(*shlex.split(found["fix"].split("`")[1])[1:])
@@ -58,7 +65,9 @@ def test_the_fix_that_it_names_works(cli, settings, old, new, check):
     assert "--mode enforce" in settings.read_text()
 
 
-def test_a_command_that_fails_and_one_that_is_the_projects_own(cli, settings, home, project):
+def test_a_command_that_fails_and_one_that_is_the_projects_own(
+    cli, settings, direct, home, project
+):
     original = settings.read_text()
     program = json.loads(original)["hooks"]["Stop"][0]["hooks"][0]["command"].split()[0]
     for folder in (home, project):
