@@ -67,7 +67,8 @@ def test_the_newest_python_from_conda_forge(home, run):
     """One environment tries both. conda-forge builds for an old libc, so `os` can do less."""
     create = [MICROMAMBA, "create", "-y", "-p", home / "conda", "-c", "conda-forge"]
     run(*create, "python", "pip", env=PIP_ENVIRONMENT)
-    run(home / "conda/bin/python", "-m", "pip", "install", ROOT, env=PIP_ENVIRONMENT)
+    install = ["install", "--only-binary", ":all:", "--no-compile", ROOT]  # users have no compiler
+    run(home / "conda/bin/python", "-m", "pip", *install, env=PIP_ENVIRONMENT)
     installed = Curt(home / "conda/bin/curt")
     assert "3 of 8 calls" in installed("demo").stdout
     assert_the_hook_enforces(installed)

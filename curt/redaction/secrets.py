@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from ahocorasick_rs import AhoCorasick, Implementation
-
 from curt.model.placeholders import PLACEHOLDER, PLACEHOLDER_PREFIX
 from curt.redaction import cookies, keys, names
 from curt.redaction.assignments import assigned_secrets, compiled
 from curt.redaction.detectors import DETECTORS, Detector
 from curt.redaction.names import Hint, hint_of, kind_of
+from curt.redaction.needles import searcher
 from curt.redaction.values import Place, is_secret
 
 Finder = Callable[[str, list[int]], Iterator[tuple[int, int, str]]]
@@ -48,9 +47,7 @@ _FINDERS: list[tuple[tuple[str, ...], Finder]] = [
     (names.NEEDLES, assigned_secrets),
 ]
 _FINDER_OF_NEEDLE = [index for index, (needles, _) in enumerate(_FINDERS) for _ in needles]
-_NEEDLES = AhoCorasick(
-    [needle for needles, _ in _FINDERS for needle in needles], implementation=Implementation.DFA
-)
+_find_needles = searcher([needle for needles, _ in _FINDERS for needle in needles])
 
 
 def placeholders_in(text: str) -> list[tuple[str, str]]:
@@ -105,7 +102,7 @@ def _labelled(text: str, label: str) -> list[Secret]:
 def _search(text: str) -> list[Secret]:
     lowered = text.replace("İ", "I").lower()  # that one letter grows when it is lowered
     hits: dict[int, list[int]] = {}
-    for needle, start, _ in _NEEDLES.find_matches_as_indexes(lowered, overlapping=True):
+    for needle, start, _ in _find_needles(lowered):
         hits.setdefault(_FINDER_OF_NEEDLE[needle], []).append(start)
     if not hits:
         return []
