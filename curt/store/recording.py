@@ -43,7 +43,7 @@ class Recording:
         return redacted
 
     def retry(self, ts: int) -> None:
-        """Skip what was stored at this time. The ledger sees a repeat only right after the first."""
+        """Skip what was stored at this time. The ledger sees only a repeat that follows at once."""
         self.already_stored = [event for event in self._parse().events if event.ts == ts]
 
     def read(self) -> Session:

@@ -54,7 +54,7 @@ class Slot:
         return os.path.exists(os.path.join(self.path, "taken"))
 
     def receive(self) -> Request | None:
-        """None if it is too large or breaks off. A NUL ends each field; the first counts the rest."""
+        """None if too large or cut short. A NUL ends each field; the first counts the rest."""
         data, ends = bytearray(), 0
         while len(data) < _MOST_BYTES and self.wait(TIMEOUT_SECONDS):
             data += (chunk := os.read(self._request, 1 << 16))

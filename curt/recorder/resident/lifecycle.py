@@ -50,7 +50,8 @@ def start() -> None:
         for seat in _seats():
             with _opened(seat, os.O_CREAT) as held:
                 if lock(held, fcntl.LOCK_EX, timeout=0):
-                    return _spawn(seat, held)
+                    _spawn(seat, held)
+                    return
 
 
 def _spawn(seat: str, held: int) -> None:
