@@ -65,9 +65,7 @@ def test_the_fix_that_it_names_works(cli, settings, direct, old, new, check):
     assert "--mode enforce" in settings.read_text()
 
 
-def test_a_command_that_fails_and_one_that_is_the_projects_own(
-    cli, settings, direct, home, project
-):
+def test_a_failing_command_and_the_projects_own(cli, settings, direct, home, project):
     original = settings.read_text()
     program = json.loads(original)["hooks"]["Stop"][0]["hooks"][0]["command"].split()[0]
     for folder in (home, project):
