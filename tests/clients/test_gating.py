@@ -8,6 +8,7 @@ import curt
 from curt.recorder.resident.script import script_path
 from tests.clients.sandbox import claude_script, codex_script, play_claude, play_codex
 from tests.helpers import policy_file
+from tests.recorder.repositories import wait_for_completion
 
 pytestmark = pytest.mark.clients
 
@@ -72,17 +73,19 @@ def test_a_missing_curt_is_not_a_pass(cli, home, project):
     assert left_in(project) == {"build"}
 
 
-def test_codex_is_denied_and_rewritten_by_the_same_file(cli, home, project, how):
+def test_codex_is_denied_and_rewritten_by_the_same_file(cli, home, project, store, how):
     cli("init", "--agent", "codex", "--rules", "team.pr", "--mode", "enforce", *how)
     play_codex(codex_script(COMMANDS, "-s", "workspace-write"), home, project)
+    wait_for_completion(store)  # the rollout must not add the rewritten call a second time
     assert (left_in(project), story()) == ({"plain", "build", "new"}, ENFORCED)
 
 
 @pytest.mark.parametrize("asks_to_escalate", [False, True])
-def test_no_reply_widens_codexs_sandbox(cli, home, project, asks_to_escalate):
+def test_no_reply_widens_codexs_sandbox(cli, home, project, store, asks_to_escalate):
     cli("init", "--agent", "codex", "--rules", "team.pr", "--mode", "enforce")
     extra = {"sandbox_permissions": "require_escalated", "justification": "Please."}
     commands = [{"cmd": each} | (extra if asks_to_escalate else {}) for each in COMMANDS]
     play_codex(codex_script(commands, "-s", "read-only"), home, project)
+    wait_for_completion(store)
     assert left_in(project) == {"build"}
     assert curt.read("last").calls[-1].verdict.input == {"command": "touch new"}

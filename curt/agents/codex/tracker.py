@@ -82,7 +82,10 @@ class CallTracker:
         if parsed is None or not result.call:
             return
         if result.call not in self._calls:
-            if literal := self._matching_literal(parsed):
+            literal = self._matching_literal(parsed)
+            if not literal and (literal := self._rewritten_literal(parsed, started)):
+                result.input = parsed.input
+            if literal:
                 self._awaiting_item.remove(literal)
                 if earlier := self._results.pop(literal.id, None):
                     earlier.call = result.call
@@ -126,6 +129,16 @@ class CallTracker:
         exact = [call for call in same_tool if call.input == parsed.input]
         unfinished = (call for call in exact if call.id not in self._results)
         return next(unfinished, exact[-1]) if exact else None
+
+    def _rewritten_literal(self, parsed: ParsedCall, started: int) -> Call | None:
+        """A hook changed the command, if the only call that can have started it reads otherwise."""
+        cells = [*self._cells.values(), *self._paused.values()]
+        calls = [call for cell in cells for call in cell.calls if call in self._awaiting_item]
+        if len(calls) != 1 or any(cell.is_opaque for cell in cells):
+            return None
+        return (
+            calls[0] if calls[0].tool == parsed.tool == "Bash" and started >= calls[0].ts else None
+        )
 
     def _script_output(self, cell: _Cell, output: Any, ts: int) -> None:
         blocks = output if isinstance(output, list) else [output]
