@@ -136,9 +136,8 @@ class CallTracker:
         calls = [call for cell in cells for call in cell.calls if call in self._awaiting_item]
         if len(calls) != 1 or any(cell.is_opaque for cell in cells):
             return None
-        return (
-            calls[0] if calls[0].tool == parsed.tool == "Bash" and started >= calls[0].ts else None
-        )
+        [call] = calls
+        return call if call.tool == parsed.tool == "Bash" and started >= call.ts else None
 
     def _script_output(self, cell: _Cell, output: Any, ts: int) -> None:
         blocks = output if isinstance(output, list) else [output]

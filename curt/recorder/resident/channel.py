@@ -18,7 +18,9 @@ from curt.support.files import PRIVATE_FILE, PRIVATE_FOLDER
 _MOST_BYTES = 4 << 20  # a larger payload could outlast the hook's time limit
 
 
-class Request(NamedTuple):
+class Delivery(NamedTuple):
+    """What a hook sends to a worker."""
+
     protocol: str
     folder: str
     payload: bytes
@@ -26,7 +28,7 @@ class Request(NamedTuple):
     environment: dict[str, str]
 
     @classmethod
-    def of(cls, fields: list[bytes]) -> "Request":
+    def of(cls, fields: list[bytes]) -> "Delivery":
         protocol, folder, payload, count, *rest = fields
         words = [os.fsdecode(field) for field in rest]
         values = zip(VARIABLES, words[int(count) :], strict=True)
@@ -53,14 +55,14 @@ class Slot:
     def is_taken(self) -> bool:
         return os.path.exists(os.path.join(self.path, "taken"))
 
-    def receive(self) -> Request | None:
+    def receive(self) -> Delivery | None:
         """None if too large or cut short. A NUL ends each field; the first counts the rest."""
         data, ends = bytearray(), 0
         while len(data) < _MOST_BYTES and self.wait(TIMEOUT_SECONDS):
             data += (chunk := os.read(self._request, 1 << 16))
             ends += chunk.count(0)
             if ends and ends > int(data[: data.index(0)]):
-                return Request.of(bytes(data).split(b"\0")[1:-1])
+                return Delivery.of(bytes(data).split(b"\0")[1:-1])
         return None
 
     def begin(self, now: int) -> None:

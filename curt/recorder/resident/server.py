@@ -16,7 +16,7 @@ from curt.recorder.handler import record
 from curt.recorder.options import Context, parse_flags
 from curt.recorder.reply import Reply
 from curt.recorder.resident import lifecycle, script
-from curt.recorder.resident.channel import Request, Slot
+from curt.recorder.resident.channel import Delivery, Slot
 from curt.store.checkpoint import LOADED_CODE
 from curt.support.files import code_stamp
 
@@ -47,7 +47,7 @@ class Worker:
         finally:
             self._slot.close()
 
-    def _is_current(self, request: Request) -> bool:
+    def _is_current(self, request: Delivery) -> bool:
         return request.protocol == self._protocol and code_stamp() == LOADED_CODE
 
     def _finish(self, reply: Reply | None) -> None:
@@ -58,7 +58,7 @@ class Worker:
         used.close()
 
 
-def _answer(request: Request, slot: Slot) -> Reply | None:
+def _answer(request: Delivery, slot: Slot) -> Reply | None:
     """None leaves the work to the hook."""
     with suppress(CurtError, OSError), chdir(request.folder):
         options = parse_flags(request.arguments)
