@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
+from curt.recorder.entry import is_portable, portable_launcher
 from curt.support.codec import Json, list_of, object_of, text_of
 
 _LAUNCHERS = ("curt", "curt_cli")
@@ -18,19 +19,31 @@ class HookCommand(NamedTuple):
     launcher: tuple[str, ...]
     arguments: tuple[str, ...]
 
+    @property
+    def is_portable(self) -> bool:
+        return is_portable(self.launcher)
+
+    @property
+    def for_any_event(self) -> "HookCommand":
+        silent = tuple(portable_launcher(blocks=False))
+        return self._replace(launcher=silent) if self.is_portable else self
+
 
 def curt_commands(settings: Json) -> dict[HookCommand, set[str]]:
-    """Each of curt's commands in the settings, with the events that run it."""
+    """Each of curt's commands in the settings, with the events that run it.
+
+    An enforcing portable entry counts as one command, under the launcher that does not block.
+    """
     found: dict[HookCommand, set[str]] = {}
     for event, groups in object_of(settings.get("hooks")).items():
         for group in list_of(groups):
             for handler in list_of(object_of(group).get("hooks")):
-                if command := _curt_command(handler):
-                    found.setdefault(command, set()).add(event)
+                if command := curt_command(handler):
+                    found.setdefault(command.for_any_event, set()).add(event)
     return found
 
 
-def _curt_command(handler: object) -> HookCommand | None:
+def curt_command(handler: object) -> HookCommand | None:
     """The handler's command, or None if it is not curt's."""
     fields = object_of(handler)
     command = text_of(fields.get("command"))
@@ -74,7 +87,7 @@ def _replace_own(groups: list[object], wanted: list[object]) -> list[object]:
     result: list[object] = []
     for group in groups:
         present = list_of(object_of(group).get("hooks"))
-        others = [each for each in present if _curt_command(each) is None]
+        others = [each for each in present if curt_command(each) is None]
         if len(others) == len(present):
             result.append(group)
         elif others:

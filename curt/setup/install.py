@@ -5,8 +5,9 @@ import os
 import re
 import shlex
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,9 +16,13 @@ from curt.agents.registry import DEFAULT_AGENT
 from curt.errors import CurtError, about_lookalikes
 from curt.model.site import is_within
 from curt.policy.load import built_in_policies
-from curt.recorder.entry import hook_groups
+from curt.recorder.entry import hook_groups, launcher
+from curt.recorder.resident import lifecycle, script
 from curt.setup import hookfile
+from curt.setup.client import client_version, too_old
+from curt.setup.neighbours import malformed
 from curt.store.store import Store
+from curt.support.checkouts import Checkout
 from curt.support.codec import Json, decode_text
 from curt.support.files import StrPath, write_atomically
 
@@ -39,31 +44,73 @@ def hook_settings(
     user: bool = False,
     store: StrPath | None = None,
     resident: bool = False,
+    portable: bool = False,
+    project: StrPath = ".",
 ) -> Json:
-    """What `curt init` would add to the agent's settings, run in the current folder."""
+    """The hook for an agent's settings, as made in the current folder.
+
+    It names this very curt. A `portable` one, as `curt init` writes, finds curt on any machine.
+    Policies are named from `project`, the folder whose settings will hold the hook.
+    """
     if mode not in (None, "shadow", "enforce"):
         raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
     if mode and not rules:
         raise CurtError(f"there is no policy to {mode}", "name one with --rules")
     arguments = []
     for rule in [rules] if isinstance(rules, str) else rules:
-        arguments += ["--rules", _policy_argument(os.fspath(rule), user)]
+        arguments += ["--rules", _policy_argument(os.fspath(rule), user, os.path.abspath(project))]
     if rules:
         arguments += ["--mode", mode or "shadow"]
     if resident:
         arguments.append("--resident")
     # An agent that an editor starts may not have the shell's CURT_HOME.
-    if store or os.environ.get("CURT_HOME"):
+    if store or (os.environ.get("CURT_HOME") and (user or not portable)):
         arguments += ["--store", Store(store).root]
-    return {"hooks": hook_groups(agent, arguments, fails_closed=mode == "enforce")}
+    return {"hooks": hook_groups(agent, arguments, mode == "enforce", portable)}
 
 
-def _policy_argument(rule: str, user: bool) -> str:
+def local_paths(settings: Json) -> list[str]:
+    """The flags of curt's hooks that name a path of this machine."""
+    commands = hookfile.curt_commands(settings)
+    pairs = {pair for command in commands for pair in pairwise(command.arguments)}
+    return sorted(shlex.join(pair) for pair in pairs if os.path.isabs(pair[1]))
+
+
+def link_this_curt(unless_linked: bool = False) -> None:
+    """Have this user's portable entries start this curt, whether it is on the PATH or not."""
+    if script.owner() is None or script.is_ours():
+        script.write_script(launcher())
+    elif not unless_linked:
+        script.write_script(launcher())
+        lifecycle.stop_all()
+
+
+def _policy_argument(rule: str, user: bool, project: str) -> str:
     """A policy as the hook names it: absolute for a user's hook, so no project can supply it."""
     if rule in built_in_policies():
         return rule
     path = os.path.abspath(rule)
-    return os.path.relpath(path) if not user and is_within(path, os.getcwd()) else path
+    folder, name = os.path.split(path)
+    in_main = os.path.join(Checkout.of(folder, os.environ).in_main(folder), name)
+    # A worktree's hook may be the main checkout's too, where the same name must find a policy.
+    shared = [in_main] if os.path.exists(in_main) else []
+    inside = [each for each in (*shared, path) if is_within(each, project)]
+    return os.path.relpath(inside[0], project) if inside and not user else path
+
+
+def check_client(agent: str, project: str) -> None:
+    """Refuse to write a hook that the agent on this machine would not run."""
+    if reason := too_old(agent, client_version(agent, project, os.environ)):
+        raise CurtError(reason, "nothing was changed: upgrade it, and run `curt init` again")
+
+
+def obstacles(agent: str, scope: str, path: str, folder: str) -> Iterator[str]:
+    """What may keep the hook that `init`, run in `folder`, has put in `path` from running."""
+    for cause in malformed(agent, read_settings(path)):
+        yield f"{path}: {cause}, so {agent} may skip the whole file: correct that"
+    top = Checkout.of(folder, os.environ).top
+    if scope == "project" and top != folder:
+        yield f"a session begun in {top}, the repository's top, does not read {path}"
 
 
 def install(path: str, wanted: Json) -> Installation:
@@ -82,10 +129,15 @@ def install(path: str, wanted: Json) -> Installation:
             file.unlink()
             with suppress(OSError):
                 file.parent.rmdir()
-    gone = hookfile.curt_commands(before).keys() - hookfile.curt_commands(after).keys()
-    replaced = sorted(shlex.join(each.arguments) for each in gone if "--rules" in each.arguments)
+    replaced = sorted(_policy_flags(before) - _policy_flags(after))
     disabled = after.get("disableAllHooks") is True
     return Installation(path, changed=after != before, hooks_disabled=disabled, replaced=replaced)
+
+
+def _policy_flags(settings: Json) -> set[str]:
+    """The flags of each hook that has a policy, but for those that change only its speed."""
+    flags = (command.arguments for command in hookfile.curt_commands(settings))
+    return {shlex.join(w for w in each if w != "--resident") for each in flags if "--rules" in each}
 
 
 def read_settings(path: str) -> Json:
