@@ -84,4 +84,7 @@ def test_every_command_that_the_manual_shows_is_accepted():
     assert len(checked) > 60
     for name, *words in checked:
         known = {flag for each in commands[name].params for flag in each.opts + each.secondary_opts}
-        assert {word for word in words if re.fullmatch(r"--?[a-z-]+", word)} <= known, (name, words)
+        assert {word for word in words if re.fullmatch(r"--?[a-z][a-z-]*", word)} <= known, (
+            name,
+            words,
+        )
