@@ -1,6 +1,7 @@
 """The hook events and handlers that have the same form in both agents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from curt.agents.payload import Payload
 from curt.model.events import End, Event, Message, Start
@@ -8,6 +9,17 @@ from curt.store.ledger import Ledger
 from curt.support.codec import Json
 
 HOOK_PROMPT = "<hook_prompt"  # the start of the reason why a hook denied a stop in Codex
+
+
+class Versions(NamedTuple):
+    tested: str
+    oldest: str  # that can have the hook
+    trouble: str  # what an older one does
+
+
+def system_path(path: str, environment: Mapping[str, str]) -> str:
+    """Where an administrator's file is. `CURT_SYSTEM_ROOT` stands in for `/`, to try one out."""
+    return environment.get("CURT_SYSTEM_ROOT", "").rstrip("/") + path
 
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:

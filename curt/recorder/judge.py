@@ -4,13 +4,12 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from curt.actions.request import Request
 from curt.agents.payload import Payload
 from curt.agents.protocol import Hooks
-from curt.agents.registry import AGENTS, settings_of
 from curt.agents.replies import back_to_work, notice
 from curt.errors import LimitError, describe
 from curt.model.events import STOP, Call, Header, PolicyEvent, Result, VerdictEvent
@@ -26,6 +25,7 @@ from curt.recorder import facts
 from curt.recorder.git import branch_at
 from curt.recorder.history import History
 from curt.recorder.options import Context, HookOptions, Supervisor
+from curt.recorder.project import policy_root, project_of, settings_files
 from curt.recorder.reply import Reply, failure, failure_reason, with_warning
 from curt.store.recording import Recording
 from curt.store.store import Store
@@ -33,6 +33,7 @@ from curt.support.codec import to_json
 from curt.version import __version__
 
 FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
+_TRIAL_SIZE = 10_000  # a larger call costs more to match twice than loading does
 _BACK_TO_WORK = "curt: {reason} See to that before you end your turn. If you cannot, say why."
 
 
@@ -43,6 +44,16 @@ class Judge(Struct):
     hooks: Hooks
     store: Store
     supervisor: Supervisor | None
+    _loaded: dict[Site, tuple[Policy, Site]] = field(default_factory=dict)
+
+    def load(self, header: Header) -> None:
+        """Load the policy and parsers before the log is locked. Judging reports any failure."""
+        with suppress(Exception):
+            policy, site = self._load_once(header)
+            call = self.payload.call()
+            if not (self.context.is_warm or policy.has_code) and len(to_json(call)) < _TRIAL_SIZE:
+                policy.match(Request.of(call, site))  # this compiles what the call will need
+                self.store.read_only_redactor().event(call)
 
     def decide(self, log: Recording, call: Call) -> Reply:
         """Judge a call, and add both it and the verdict to the log."""
@@ -65,12 +76,12 @@ class Judge(Struct):
     def give_up(self, log: Recording, call: Call, error: Exception) -> Reply:
         if self.options.enforces:
             self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
-        return failure(error, denies=self.options.enforces)
+        return failure(error, denies=self.options.enforces, event=self.payload.event)
 
     def decide_without_log(self, header: Header, error: Exception) -> Reply:
         """Rules that keep no state still work. A call that any other rule covers is denied."""
         cause = f"curt could not record this call: {describe(error)}"
-        policy, site = self._policy_and_site(header)
+        policy, site = self._load_once(header)
         call = self.payload.call()
         call.branch = branch_at(call.cwd)
         call.worktrees = facts.worktrees(call, site.project)
@@ -81,7 +92,7 @@ class Judge(Struct):
     def _decide(self, log: Recording, raw: Call) -> Reply:
         """Match rules on the raw call, but key state on the redacted one, as replay will."""
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
-        policy, site = self._policy_and_site(header)
+        policy, site = self._load_once(header)
         stored_site = _as_stored(site, log)
         raw.worktrees = facts.worktrees(raw, site.project)
         request = _request_with_links(policy, raw, site)
@@ -116,19 +127,25 @@ class Judge(Struct):
 
     def _decide_stop(self, log: Recording) -> Reply:
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
-        policy, site = self._policy_and_site(header)
+        policy, site = self._load_once(header)
         if not policy.judges_stops or (self.supervisor and self.supervisor.veto()):
             return Reply()
         stop = log.add(replace(self.payload.stop(), branch=branch_at(self.payload.text("cwd"))))
         history = History(log, Gate.at(_as_stored(site, log), policy), self.options.mode, stop)
         verdict = history.pending_stop
-        if verdict is None:  # another hook with this policy has answered
-            return Reply()
+        if verdict is None:  # another hook with this policy has answered, or a worker meant to
+            unsent = (e for e in log.already_stored if history.is_own_verdict(e) and e.call == STOP)
+            return next(
+                (self._stop_reply(Verdict(e.action, e.rule, e.reason)) for e in unsent), Reply()
+            )
         before = len(log.added)
         if not history.has_policy:
             log.add(_policy_event(stop.ts, policy, site))
         log.add(self._verdict_event(STOP, verdict, policy.hash))
         history.remember(None, log.added[before:])
+        return self._stop_reply(verdict)
+
+    def _stop_reply(self, verdict: Verdict) -> Reply:
         if not self.options.enforces:
             return _shadow("stop", verdict)
         if verdict.action == "deny":
@@ -177,20 +194,29 @@ class Judge(Struct):
 
     def _reply(self, answer: Verdict) -> Reply:
         reason = f"curt: {answer.reason}" if answer.action != "allow" else ""
-        reply = self.hooks.reply(answer.action, reason, answer.input)
+        reply = self.hooks.reply(answer.action, reason, answer.input, self.payload.event)
         return Reply(to_json(reply) if reply else "")
+
+    def _load_once(self, header: Header) -> tuple[Policy, Site]:
+        """The log's header may name another project than the payload did."""
+        if (key := Site.recorded(header)) not in self._loaded:
+            self._loaded[key] = self._policy_and_site(header)
+        return self._loaded[key]
 
     def _policy_and_site(self, header: Header) -> tuple[Policy, Site]:
         environment, rules = self.context.environment, self.options.rules
-        root = self.hooks.project_root(self.payload, environment, header.project)
-        root = os.path.join(self.context.folder, root)
+        start = self.hooks.project_root(self.payload, environment, header.project)
+        start = os.path.normpath(os.path.join(self.context.folder, start))
+        project = project_of(start, rules, environment)
+        root = policy_root(project, rules, environment)
         policy = load_policy_at(root, rules, self.supervisor.scopes if self.supervisor else ())
         policy.require_enforceable()
         own = (*policy_files(root, policy.paths), self.store.root)
-        settings = [
-            path for agent in AGENTS for path in settings_of(agent).guarded_files(root, environment)
+        # A file that appeared in the project would take the place of one found further off.
+        named = [path for folder in {root, project} for path in policy_files(folder, rules)]
+        paths = [
+            os.path.abspath(path) for path in (*own, *named, *settings_files(project, environment))
         ]
-        paths = [os.path.abspath(path) for path in (*own, *policy_files(root, rules), *settings)]
         protected = sorted({*paths, *facts.follow(paths).values()})
         site = replace(Site.recorded(header), own_files=own, protected=tuple(protected))
         return policy, policy.placed_at(site)

@@ -1,6 +1,7 @@
 """An agent's process and everything that it starts, however far those run from it."""
 
 import ctypes
+import os
 import queue
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from contextlib import suppress
 import psutil
 
 from curt.errors import CurtError, describe
+from curt.recorder.project import RUN_FOLDER
 
 _PR_SET_CHILD_SUBREAPER = 36
 _GRACE_SECONDS = 4
@@ -27,6 +29,7 @@ class AgentProcess:
             self._process = subprocess.Popen(
                 command,
                 cwd=workdir,
+                env=os.environ | {RUN_FOLDER: workdir},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 start_new_session=True,

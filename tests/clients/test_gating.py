@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 import curt
+from curt.recorder.resident.script import script_path
 from tests.clients.sandbox import claude_script, codex_script, play_claude, play_codex
 from tests.helpers import policy_file
+from tests.recorder.repositories import wait_for_completion
 
 pytestmark = pytest.mark.clients
 
@@ -37,11 +39,9 @@ def story():
 ENFORCED = [("allow", "ok"), ("deny", "refused"), ("ask", "refused"), ("allow", "ok")]
 
 
-@pytest.fixture(params=[[], ["--resident"]], ids=["plain", "resident"])
-def how(request, store):
-    yield request.param
-    for socket in Path(store.root).glob("resident/*.sock"):
-        socket.unlink()  # which makes its worker leave
+@pytest.fixture(params=[["--no-resident"], []], ids=["plain", "resident"])
+def how(request):
+    return request.param
 
 
 def test_claude_is_denied_asked_and_rewritten(cli, home, project, how):
@@ -67,23 +67,25 @@ def test_no_reply_widens_claudes_permissions(cli, home, project):
 
 def test_a_missing_curt_is_not_a_pass(cli, home, project):
     cli("init", "--rules", "team.pr", "--mode", "enforce")
-    settings = project / ".claude/settings.json"
-    settings.write_text(settings.read_text().replace(cli.program, "/gone/curt"))
-    play_claude(claude_script(["touch plain"], "--allowedTools", "Bash"), home, project)
+    Path(script_path()).unlink()
+    out = play_claude(claude_script(["touch plain"], "--allowedTools", "Bash"), home, project)
+    assert "Install it" in (out / "stream.jsonl").read_text()
     assert left_in(project) == {"build"}
 
 
-def test_codex_is_denied_and_rewritten_by_the_same_file(cli, home, project, how):
+def test_codex_is_denied_and_rewritten_by_the_same_file(cli, home, project, store, how):
     cli("init", "--agent", "codex", "--rules", "team.pr", "--mode", "enforce", *how)
     play_codex(codex_script(COMMANDS, "-s", "workspace-write"), home, project)
+    wait_for_completion(store)  # the rollout must not add the rewritten call a second time
     assert (left_in(project), story()) == ({"plain", "build", "new"}, ENFORCED)
 
 
 @pytest.mark.parametrize("asks_to_escalate", [False, True])
-def test_no_reply_widens_codexs_sandbox(cli, home, project, asks_to_escalate):
+def test_no_reply_widens_codexs_sandbox(cli, home, project, store, asks_to_escalate):
     cli("init", "--agent", "codex", "--rules", "team.pr", "--mode", "enforce")
     extra = {"sandbox_permissions": "require_escalated", "justification": "Please."}
     commands = [{"cmd": each} | (extra if asks_to_escalate else {}) for each in COMMANDS]
     play_codex(codex_script(commands, "-s", "read-only"), home, project)
+    wait_for_completion(store)
     assert left_in(project) == {"build"}
     assert curt.read("last").calls[-1].verdict.input == {"command": "touch new"}

@@ -8,7 +8,6 @@ from typing import Literal
 from msgspec import Struct
 
 from curt.policy.verdict import Rule
-from curt.support import regexes
 from curt.support.codec import Json, to_json
 
 Answer = Literal["allow", "ask", "deny"]
@@ -27,7 +26,7 @@ _PATHS_UNDER = {
 }
 
 
-class Entry(Struct, frozen=True, eq=False, dict=True):
+class ListEntry(Struct, frozen=True, eq=False, dict=True):
     """`Tool`, or `Tool(specifier)`. `defect` says why the client ignores it, if it does."""
 
     answer: Answer
@@ -58,12 +57,7 @@ class Entry(Struct, frozen=True, eq=False, dict=True):
         """Whether a `Bash(...)` entry fits the text of a command."""
         if self.is_exact:
             return command == self.specifier
-        if not command.startswith(self._first_word):
-            return False
-        spaced = re.sub(r"[ \t]+", " ", command)
-        if (specifier := self.specifier or "").endswith(":*"):  # any other star is only a star
-            return f"{spaced} ".startswith(f"{specifier[:-2]} ")
-        return regexes.fullmatch(self._pattern, spaced)
+        return bool(self._pattern.match(command))
 
     @cached_property
     def _pieces(self) -> list[str]:
@@ -71,30 +65,36 @@ class Entry(Struct, frozen=True, eq=False, dict=True):
         return re.split(r"(?<!\\)\*", self.specifier or "")
 
     @cached_property
-    def _first_word(self) -> str:
-        return re.split(r"[\s:\\]", self._pieces[0])[0]
+    def _pattern(self) -> re.Pattern[str]:
+        """Each inner piece is taken where it first fits, so that no search goes back."""
+        first, *inner, last = self._pieces
+        if first.endswith(" ") and not inner and not last:
+            return re.compile(rf"{_spaced(first[:-1])}(?:[ \t]|\Z)")
+        if (specifier := self.specifier or "").endswith(":*"):  # any other star is only a star
+            return re.compile(rf"{_spaced(specifier[:-2])}(?:[ \t]|\Z)")
+        found = "".join(f"(?>.*?{_spaced(each)})" for each in inner)
+        return re.compile(rf"{_spaced(first)}{found}.*{_spaced(last)}\Z", re.DOTALL)
 
-    @cached_property
-    def _pattern(self) -> str:
-        pieces = [re.sub(r"[ \t]+", " ", each).replace("\\*", "*") for each in self._pieces]
-        if len(pieces) == 2 and pieces[0].endswith(" ") and not pieces[1]:
-            return f"(?s){re.escape(pieces[0][:-1])}(?: .*)?"
-        return "(?s)" + ".*".join(map(re.escape, pieces))
 
-
-def parse_entry(text: str, answer: Answer, at: str = "", scope: Scope = "project") -> Entry:
+def parse_entry(text: str, answer: Answer, at: str = "", scope: Scope = "project") -> ListEntry:
     rule = Rule(text, at, f"{answer} {text}")
     found = re.fullmatch(r"([^\s()]+)(?:\((.+)\))?", text, re.DOTALL)
     if not found:
-        return Entry(answer, rule, scope, text, defect="it is not `Tool` or `Tool(specifier)`")
+        return ListEntry(answer, rule, scope, text, defect="it is not `Tool` or `Tool(specifier)`")
     tool, specifier = current_name(found[1]), found[2]
     if specifier:
         specifier = None if specifier == "*" else re.sub(r"\\([()\\])", r"\1", specifier)
-    return Entry(answer, rule, scope, tool, specifier, _defect(answer, tool, specifier))
+    return ListEntry(answer, rule, scope, tool, specifier, _defect(answer, tool, specifier))
 
 
 def current_name(tool: str) -> str:
     return _RENAMED.get(tool, tool)
+
+
+def _spaced(text: str) -> str:
+    """A regex for the text, with any spacing."""
+    words = re.split(r"[ \t]+", text.replace("\\*", "*"))
+    return r"(?<![ \t])[ \t]++".join(map(re.escape, words))
 
 
 def _defect(answer: Answer, tool: str, specifier: str | None) -> str | None:

@@ -11,14 +11,21 @@ from curt.errors import PolicyError
 from curt.model.events import PolicySource
 from curt.policy.engine import Engine, Opinion, Tags
 from curt.policy.file import ClientRules, uncertainty_about
+from curt.policy.native.claude import traps
 from curt.policy.native.claude.calls import deciding_field, rulings_on
 from curt.policy.native.claude.permissions import UNTRUSTED, USER, Permissions, pooled
 from curt.policy.native.claude.rulings import Ruling, deciding
+from curt.policy.native.claude.tables import names
 from curt.policy.verdict import Objection, Rule
 from curt.support.codec import object_of, parse_json, read_text
 
 KIND = "claude-settings"
 
+_KEYS = names("""
+    permissions hooks env model enabledPlugins statusLine sandbox attribution apiKeyHelper
+    includeCoAuthoredBy cleanupPeriodDays outputStyle alwaysThinkingEnabled disableAllHooks
+    enableAllProjectMcpServers enabledMcpjsonServers allowManagedPermissionRulesOnly
+""")
 _NO_RULE = Rule("")
 _MANAGED_FOLDER = (
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
@@ -27,9 +34,10 @@ _MANAGED_FOLDER = (
 
 def is_settings(text: str) -> bool:
     """A net is JSON too. Broken settings count, so that their error is the one reported."""
-    is_net = re.search(r'"(?:places|transitions)"\s*:', text)
-    keys = r'"(?:permissions|hooks|env|model|enabledPlugins)"\s*:|claude-code-settings|^\s*\{\s*\}'
-    return not is_net and bool(re.search(keys, text))
+    keys = set(re.findall(r'"(\w+)"\s*:', text))
+    is_empty = "".join(text.split()) == "{}"
+    is_marked = "claude-code-settings" in text or not keys.isdisjoint(_KEYS)
+    return is_empty or (is_marked and keys.isdisjoint({"places", "transitions"}))
 
 
 def settings_in_force(root: str, environment: Mapping[str, str]) -> list[PolicySource]:
@@ -70,11 +78,18 @@ class ClaudeSettings(ClientRules):
         super().__init__(sources, rules, [PermissionsEngine(self.permissions)])
 
     def warnings(self) -> Iterator[PolicyError]:
-        for entry in self.permissions.entries:
-            if entry.defect:
-                path, _, line = entry.rule.at.rpartition(":")
-                message = f"`{entry.rule.name}` does nothing: {entry.defect}"
-                yield PolicyError(message, path=path, line=int(line))
+        for source in self.sources:
+            yield from traps.idle_keys(source)
+        yield from traps.idle_entries(self.permissions)
+
+    def surprises(self) -> Iterator[PolicyError]:
+        return traps.misleading_entries(self.permissions)
+
+    def rule_behind(self, command: str, named: Rule) -> Rule | None:
+        return traps.needed_rule(self.permissions, command)
+
+    def escapes(self) -> Iterator[PolicyError]:
+        return traps.escaped_entries(self.permissions)
 
 
 class PermissionsEngine(Engine):
