@@ -21,6 +21,7 @@ GROUPS = {
     "Investigate": {
         "ls": "curt ls --since 7d --project .",
         "show": "curt show last --call 3",
+        "log": "curt log -p -n 5 src/app.py",
         "grep": "curt grep -i 'drop table' --in inputs --since 7d",
         "cost": "curt cost --by week --by model --since 30d",
         "diff": "curt diff before.curt last",
