@@ -63,8 +63,8 @@ def compare_files(
     a: JudgedSession, b: JudgedSession, unequal: Sequence[CallPair]
 ) -> tuple[list[FileChange], list[EditChange]]:
     """The files that the unequal calls touch, if the sessions as a whole treat them differently."""
-    ours = _Files(a, [each.call for each, _ in unequal if each])
-    theirs = _Files(b, [each.call for _, each in unequal if each])
+    ours = _FileUse(a, [each.call for each, _ in unequal if each])
+    theirs = _FileUse(b, [each.call for _, each in unequal if each])
     paths = sorted({*ours.ops, *theirs.ops, *ours.writes, *theirs.writes})
     if not paths:
         return [], []
@@ -91,7 +91,7 @@ def _may_name(call: RecordedCall, names: set[str]) -> bool:
     return call.command is None or not names.isdisjoint(_NAME.findall(to_json(call.command)))
 
 
-class _Files:
+class _FileUse:
     """What some of a session's calls did to files. The rest need never be parsed."""
 
     def __init__(self, judged: JudgedSession, calls: Iterable[RecordedCall]) -> None:
