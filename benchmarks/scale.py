@@ -1,7 +1,7 @@
 """Import, replay and SQL over 2,000 sessions and a million events, and over a tenth of that."""
 
 import json
-import statistics
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -60,10 +60,11 @@ def _run(home: Path, sessions: int) -> dict[str, tuple[float, int]]:
 
 
 def _first_match(home: Path) -> None:
-    heading("First match of `curt grep pytest`", "Time")
+    heading("First match of `curt grep pytest`", "Time", "`import duckdb`", "Ratio")
     for form in ("text", "json"):
-        runs = [first_line(home, "grep", "pytest", "-f", form) for _ in range(5)]
-        row(f"As {form}", f"{statistics.median(runs) * 1000:,.0f} ms")
+        grep = partial(first_line, home, "grep", "pytest", "-f", form)
+        base, seconds = medians([python(home, "import duckdb"), grep], 5)
+        row(form, f"{seconds * 1000:,.0f} ms", f"{base * 1000:,.0f} ms", f"{seconds / base:.1f}x")
 
 
 def _query(home: Path) -> None:

@@ -61,12 +61,11 @@ def watch(home: Path, *arguments: object) -> tuple[float, int]:
     return time.perf_counter() - start, peak
 
 
-def first_line(home: Path, *arguments: object) -> float:
-    """The seconds until curt prints a line. Then its pipe is closed, as `head` would."""
-    start, argv = time.perf_counter(), [CURT, *map(str, arguments)]
+def first_line(home: Path, *arguments: object) -> None:
+    """Read one line from curt, close its pipe as `head` would, and wait for it to end."""
+    argv = [CURT, *map(str, arguments)]
     with subprocess.Popen(argv, env=environment(home), cwd=home, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline()
-        return time.perf_counter() - start
 
 
 def heading(*columns: str) -> None:
