@@ -1,11 +1,15 @@
 """`curt show --summary`."""
 
+import random
 import re
 from pathlib import Path
 
 import pytest
 
 import curt
+from curt.model.events import Header, Usage
+from curt.model.prices import request_cost
+from curt.model.session import Session
 from curt.results.summary import summary_of
 from tests.helpers import (
     DATA,
@@ -114,3 +118,23 @@ def test_one_view_at_a_time(cli):
     session_of(EDIT)
     assert "only one of" in cli.error("show", "s1", "--summary", "--call", "1")
     assert "cannot be shown as markdown" in cli.error("show", "s1", "-f", "markdown")
+
+
+@pytest.mark.parametrize("model", ["claude-sonnet-4-5", "gpt-5", "deepseek-chat", "home-made"])
+def test_a_session_costs_the_sum_of_its_requests_across_tiers_and_times(model):
+    chance = random.Random(model)
+    requests = [
+        Usage(
+            1_750_000_000_000 + chance.randrange(10**10),
+            model=model,
+            input_tokens=chance.choice([0, 7, 200_000, 200_001]),
+            output_tokens=chance.randrange(1, 900),
+            cache_read_tokens=chance.choice([0, 0, 150_001]),
+            cache_write_tokens=chance.choice([0, 0, 60_000]),
+        )
+        for _ in range(200)
+    ]
+    costs = list(filter(None, map(request_cost, requests)))
+    summary = summary_of(Session(Header(1, 1, "s"), requests))
+    assert summary.cost_usd == (pytest.approx(sum(costs)) if costs else None)
+    assert summary.unpriced_models == ([model] if model == "home-made" else [])
