@@ -1,14 +1,15 @@
 """`curt check`: what is wrong with a policy, found without running it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
 from curt.model.tools import KNOWN_TOOLS
-from curt.policy.file import is_built_in
-from curt.policy.load import built_in_policies, compile_source, read_source
+from curt.policy.file import HOOK, ClientRules, is_built_in
+from curt.policy.load import built_in_policies, compile_files, compile_source, read_sources
+from curt.policy.native import clients
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import NetRule
@@ -20,7 +21,19 @@ from curt.policy.pr.host_traps import host_traps
 from curt.policy.pr.nets import TARGET
 from curt.policy.verdict import Rule
 
-Kind = Literal["unbounded", "never-fires", "deadlock", "typo", "unused-map", "trap", "empty"]
+Kind = Literal[
+    "unbounded",
+    "never-fires",
+    "deadlock",
+    "typo",
+    "unused-map",
+    "trap",
+    "empty",
+    "no-effect",
+    "surprise",
+    "escape",
+    "accident",
+]
 
 
 class PolicyFinding(Struct, frozen=True):
@@ -44,16 +57,23 @@ class NetReport(Struct):
 
 
 class Check(Struct):
+    """`client_rules` counts a client's own rules, if any of its files were checked."""
+
     nets: list[NetReport]
     findings: list[PolicyFinding]
+    client_rules: int | None = None
 
 
-def check(names: Sequence[str]) -> tuple[Check, Policy]:
-    """Also returns the policy of the files that could be loaded."""
+def check(
+    names: Sequence[str], more: Callable[[ClientRules], Iterable[PolicyFinding]] = lambda _: ()
+) -> tuple[Check, Policy]:
+    """Also returns the policy of the nets that could be loaded. `more` checks a client's rules."""
+    sources = [source for name in names for source in read_sources(name)]
+    sources = [each for each in sources if each.kind != HOOK]  # only running one shows anything
     files, findings = [], []
-    for name in names:
+    for source in (each for each in sources if each.kind not in clients.KINDS):
         try:
-            files.append(compile_source(read_source(name)))
+            files.append(compile_source(source))
         except UnboundedNetError as error:
             findings.append(_finding("unbounded", error))
     policy, nets = Policy(files), []
@@ -64,7 +84,15 @@ def check(names: Sequence[str]) -> tuple[Check, Policy]:
     findings += _in_waiting(policy, uses(files))
     for file in files:
         findings += _in_names(file)
-    return Check(nets, sorted(dict.fromkeys(findings), key=_position)), policy
+    native = Policy(compile_files([each for each in sources if each.kind in clients.KINDS]))
+    for rules in native.files:
+        assert isinstance(rules, ClientRules)
+        findings += (_finding("no-effect", warning) for warning in rules.warnings())
+        findings += (_finding("surprise", surprise) for surprise in rules.surprises())
+        findings += (_finding("escape", escape) for escape in rules.escapes())
+        findings += more(rules)
+    in_order = sorted(dict.fromkeys(findings), key=_position)
+    return Check(nets, in_order, len(native.rules) if native.files else None), policy
 
 
 def _position(finding: PolicyFinding) -> tuple[str, int]:

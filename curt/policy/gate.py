@@ -45,6 +45,20 @@ class Assessment(Struct):
         """The rules that had a say."""
         return [slot for opinion in self.opinions.values() for slot in opinion.involved]
 
+    @property
+    def cause(self) -> str | None:
+        """A few words that like verdicts share. An allow has none."""
+        if self.verdict.action == "allow":
+            return None
+        return (self.objections[0].cause if self.objections else "") or self.verdict.rule
+
+    @property
+    def unsure(self) -> str | None:
+        """An engine's doubt of its own say, unless another denies the call for certain."""
+        if any(each.decision == "deny" and not each.unsure for each in self.objections):
+            return None
+        return next((each.unsure for each in self.objections if each.unsure), None)
+
 
 class Gate:
     """Judges the calls of one session, in order.
@@ -133,6 +147,9 @@ class Gate:
             self._tell_engines(event)
         return None
 
+    def request(self, call: Call) -> Request:
+        return Request.of(call, self.site)
+
     def judge(self, call: str, match: Match) -> Assessment:
         """The strictest objection decides. This changes nothing."""
         if match.failure:
@@ -161,7 +178,7 @@ class Gate:
     def _feed_call(self, call: Call, match: Match | None, decision: Decision | None) -> Assessment:
         if match is None:
             read = self.policy.match_rejected if call.rejected else self.policy.match
-            match = read(Request.of(call, self.site))
+            match = read(self.request(call))
         assessment = self.judge(call.id, match)
         # No verdict could have stopped a rejected call from being made, so it always counts.
         goes_ahead = call.rejected or (decision or assessment.verdict.action) != "deny"

@@ -1,8 +1,9 @@
-"""`curt replay`: judge recorded calls again. Nothing is executed."""
+"""`curt replay`: judge recorded calls again. None of them is executed."""
 
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.model.events import STRICTNESS, Decision, Outcome
 from curt.model.session import RecordedCall, Session
@@ -11,6 +12,7 @@ from curt.policy.changes import Kind, PolicyChange, changes
 from curt.policy.gate import Assessment
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule, Verdict
+from curt.replayer.prompts import PromptTally, prompts_in
 from curt.replayer.rerun import Rerun
 from curt.replayer.stops import ReplayedStop, compare_stops
 from curt.support.codec import Json
@@ -20,6 +22,9 @@ class ReplaySummary(Struct):
     """`rejected` calls never reached a gate. They are not judged, and count under `allow`.
 
     `loosened` and `tightened` count stops too. The other fields count only calls.
+
+    `left_out` counts the sessions of a client that a policy has no rules for. They are not among
+    `sessions`. Those `without_client_rules` are, but only curt's own kinds of rule judged them.
     """
 
     sessions: int = 0
@@ -35,6 +40,9 @@ class ReplaySummary(Struct):
     rewritten: int = 0
     loosened: int = 0
     tightened: int = 0
+    left_out: int = 0
+    without_client_rules: int = 0
+    hook_failures: int = 0
 
 
 class ReplayedCall(Struct):
@@ -52,6 +60,8 @@ class ReplayedCall(Struct):
     because: int | None = None
     unsure: str | None = None
     rewritten: Json | None = None
+    cause: str | None = None
+    was_cause: str | None = None
 
     @property
     def is_notable(self) -> bool:
@@ -68,6 +78,7 @@ class RuleTally(Struct):
     denied: int = 0
     asked: int = 0
     warned: int = 0
+    allowed: int = 0
 
 
 class RuleChange(Struct):
@@ -89,17 +100,21 @@ class RuleChange(Struct):
 
 
 class Replay(Struct):
-    """`changes` is None unless the replay is against another policy."""
+    """`changes` is None unless the replay is against another policy.
+
+    `prompts` is None unless a client's own rules are among the policy's.
+    """
 
     summary: ReplaySummary
     calls: list[ReplayedCall]
     rules: list[RuleTally]
     stops: list[ReplayedStop] = []
     changes: list[RuleChange] | None = None
+    prompts: PromptTally | None = None
 
 
 _UNJUDGED = Assessment(Verdict(), [], {})  # a stop, under a policy with no rule on stops
-_TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned"}
+_TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned", "allow": "allowed"}
 
 
 def replay(
@@ -111,12 +126,19 @@ def replay(
 ) -> Replay:
     """What `policy` says of each call, beside what was recorded or what `against` says."""
     given = [sessions] if isinstance(sessions, Session) else sessions
+    if policy.hooks or (against and against.hooks):
+        given = map(replace, given)  # copies, so that the next replay asks the hooks afresh
     return total(policy, (replay_one(policy, against, all_calls, each) for each in given), against)
 
 
 def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session: Session) -> Replay:
     report = total(policy, [], against)
+    if not all(each.judges(session.agent) for each in (policy, against) if each):
+        report.summary.left_out = 1
+        return report
     report.summary.sessions = 1
+    clients = {file.client for file in policy.files if file.is_native}
+    report.summary.without_client_rules = int(bool(clients) and not clients & {None, session.agent})
     new = Rerun(session, policy, rival=against)
     old = Rerun(session, against, rival=policy) if against else None
     site = Site.of(session.project)
@@ -152,6 +174,8 @@ def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None
             for field in own.__struct_fields__:
                 if isinstance(amount := getattr(own, field), int):
                     _increment(whole, field, amount)
+    if policy.has_native:
+        report.prompts = prompts_in(report.calls, is_compared=against is not None)
     return report
 
 
@@ -174,8 +198,9 @@ def _compare(session: Session, call: RecordedCall, new: Rerun, old: Rerun | None
     replayed.now, replayed.rule = verdict.action, verdict.rule
     replayed.at, replayed.reason, replayed.rewritten = verdict.at, verdict.reason, verdict.input
     replayed.because, replayed.unsure = new.because(call.n), new.unsure(call.n)
+    replayed.cause = new.assessments[call.n].cause
     if old:
-        replayed.was = old.verdict(call.n).action
+        replayed.was, replayed.was_cause = old.verdict(call.n).action, old.assessments[call.n].cause
         replayed.unsure = replayed.unsure or old.unsure(call.n)
     elif call.verdict:
         replayed.was = call.verdict.action
@@ -189,6 +214,7 @@ def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Re
     summary.newly_denied += replayed.now == "deny" != replayed.was
     summary.newly_allowed += replayed.was == "deny" != replayed.now
     summary.unsure += replayed.unsure is not None
+    summary.hook_failures += any(answer.failure for answer in call.answers.values())
     summary.rewritten += replayed.rewritten is not None
     if call.event.rejected:
         summary.rejected += 1
@@ -219,6 +245,11 @@ def _count_changes(report: Replay, old: Rerun, new: Rerun, key: int) -> None:
         if change.old in involved or change.new in involved:
             counts.matched += 1
             was, now = _say_of(change.old, before), _say_of(change.new, after)
+            # A client's allow rule works by lifting what would be said without it.
+            if was == now == "allow" and not change.old and change.new in new.policy.native_rules:
+                was = before.verdict.action
+            elif was == now == "allow" and not change.new and change.old in old.policy.native_rules:
+                now = after.verdict.action
             if shift * (STRICTNESS[now] - STRICTNESS[was]) > 0:
                 _count_shift(counts, was, now)
 

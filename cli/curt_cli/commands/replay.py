@@ -9,7 +9,10 @@ from curt_cli.output import emit, html_pages, struct_grid
 from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
-_RULES_HELP = "A file, or `recommended`, `guardrails` or `safe-coding`. Repeatable."
+_RULES_HELP = (
+    "A file, or `recommended`, `guardrails` or `safe-coding`. A client's own rules too: its"
+    " settings.json or .rules file, or `claude-code` or `codex` for those in force. Repeatable."
+)
 
 
 def command(
@@ -40,7 +43,11 @@ def command(
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
-    """Show which recorded calls a policy would deny. Nothing is executed."""
+    """Show which recorded calls a policy would deny. No recorded command is executed.
+
+    `hook:COMMAND` runs your own PreToolUse hook, with each call on its stdin. It runs only when
+    you name it here: never from a settings file's `hooks`, an `include` or a log.
+    """
     from curt.policy.load import load_policy_at
     from curt.replayer.explain import explain
     from curt.replayer.replay import ReplayedCall, replay_one, total
@@ -72,7 +79,10 @@ def command(
         else:
             work = partial(replay_one, policy, baseline, all_calls)
             report = total(policy, selection.map("Replaying", work, warn, pool), baseline)
-    options.report_if_empty(report.summary.sessions, selection, is_error=check)
+    summary = report.summary
+    options.report_if_empty(summary.sessions + summary.left_out, selection, is_error=check)
+    if check and not summary.sessions:
+        raise CurtError("nothing to work on. These rules are for another client than the sessions'")
     emit(
         form,
         output,
