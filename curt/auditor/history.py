@@ -128,7 +128,7 @@ def commit_history(connection: Connection, hash: str) -> list[HistoryEntry]:
         f"""select distinct session, hash from commits
         where starts_with(hash, {given}) or starts_with({given}, hash) order by all"""
     ).fetchall()
-    hashes = sorted({each for _, each in made}, key=len)
+    hashes = sorted({each for _, each in made}, key=lambda each: (len(each), each))
     if not all(is_same_hash(each, hashes[-1]) for each in hashes):
         raise CurtError(f"more than one commit begins with {hash}", f"they are {', '.join(hashes)}")
     queries = (_LED_TO.format(session=literal(id), hash=literal(each)) for id, each in made)
