@@ -75,7 +75,7 @@ def transcript(
         use = {"type": "tool_use", "id": f"toolu_{id}", "name": tool, "input": fields}
         said = {
             "id": f"msg_{id}",
-            "model": "made-up",
+            "model": "claude-sonnet-4-5",
             "usage": {"input_tokens": n, "output_tokens": 50},
         }
         said["content"] = [{"type": "text", "text": _prose(chance)}, use]

@@ -8,14 +8,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from curt.auditor.changes import changes_by, diff_of
 from curt.auditor.checkouts import FOLDER_KINDS, WantedPath, is_glob
-from curt.auditor.commits import is_same_hash
-from curt.auditor.judged import JudgedSession
 from curt.auditor.sql import Connection, literal
 from curt.errors import CurtError
 from curt.model.session import Session
 from curt.model.summary import moment
+from curt.results.changes import changes_by, diff_of
+from curt.results.commits import is_same_hash
+from curt.results.judged import JudgedSession
 from curt.sources.selection import Filter, Report, Selection
 from curt.store.store import Store
 from curt.support.workers import Workers
@@ -128,7 +128,7 @@ def commit_history(connection: Connection, hash: str) -> list[HistoryEntry]:
         f"""select distinct session, hash from commits
         where starts_with(hash, {given}) or starts_with({given}, hash) order by all"""
     ).fetchall()
-    hashes = sorted({each for _, each in made}, key=len)
+    hashes = sorted({each for _, each in made}, key=lambda each: (len(each), each))
     if not all(is_same_hash(each, hashes[-1]) for each in hashes):
         raise CurtError(f"more than one commit begins with {hash}", f"they are {', '.join(hashes)}")
     queries = (_LED_TO.format(session=literal(id), hash=literal(each)) for id, each in made)

@@ -6,13 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.actions.request import Request
-from curt.auditor.changes import ChangedFile, Replacement, changes_by
 from curt.auditor.checkouts import FOLDER_KINDS, reaches
-from curt.auditor.judged import JudgedSession
 from curt.errors import CurtError
 from curt.model.placeholders import NOT_KEPT, PLACEHOLDER
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
+from curt.results.changes import ChangedFile, Replacement, changes_by
+from curt.results.judged import JudgedSession
 
 _NUMBERED = re.compile(r"(?m)^ *(\d+)[→\t](.*)$")
 _READ_LIMIT = 2000  # Claude Code's Read stops at this many lines, and cuts a line at this length

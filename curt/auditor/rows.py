@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from curt.actions.action import Action, Trait
-from curt.auditor.changes import changes_by
-from curt.auditor.commits import commits_of
-from curt.auditor.judged import JudgedSession
 from curt.auditor.sightings import sightings
 from curt.model.events import Call, Message
+from curt.model.prices import priced_requests
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
+from curt.results.changes import changes_by
+from curt.results.commits import commits_of
+from curt.results.judged import JudgedSession
 from curt.support.codec import integer_of, to_json
 
 Row = tuple[object, ...]
@@ -175,11 +176,10 @@ def messages(judged: JudgedSession) -> Iterator[Row]:
 
 
 def usage(judged: JudgedSession) -> Iterator[Row]:
-    for used in judged.session.usage:
-        if not used.inherited:
-            counts = used.input_tokens, used.output_tokens
-            cached = used.cache_read_tokens, used.cache_write_tokens
-            yield judged.id, used.ts or None, used.model, *counts, *cached, used.subagent
+    for used, usd in priced_requests(judged.session):
+        counts = used.input_tokens, used.output_tokens
+        cached = used.cache_read_tokens, used.cache_write_tokens
+        yield judged.id, used.ts or None, used.model, *counts, *cached, used.subagent, usd
 
 
 def secrets(judged: JudgedSession) -> Iterator[Row]:

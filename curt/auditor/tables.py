@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from curt.auditor import rows
-from curt.auditor.judged import JudgedSession
+from curt.results.judged import JudgedSession
 
 
 class Table(NamedTuple):
@@ -88,7 +88,7 @@ TABLES = {
         "a request to the model",
         """session VARCHAR, ts TIMESTAMP, model VARCHAR, input_tokens BIGINT,
         output_tokens BIGINT, cache_read_tokens BIGINT, cache_write_tokens BIGINT,
-        subagent VARCHAR""",
+        subagent VARCHAR, cost_usd DOUBLE""",
         rows.usage,
     ),
     "secrets": Table(

@@ -37,9 +37,14 @@ class ChangedFile(Struct):
     added: tuple[str, ...] = ()  # text that went in, where no more is known
 
 
+def may_have_written(call: RecordedCall) -> bool:
+    """A file tool that fails has changed nothing, but a command may have got part of the way."""
+    return call.outcome != "refused" and (call.outcome != "failed" or call.tool in SHELL_TOOLS)
+
+
 def changes_by(call: RecordedCall, request: Request) -> list[ChangedFile]:
-    """One for each path. A shell call that failed may have changed files first, so it counts."""
-    if call.outcome == "refused" or (call.outcome == "failed" and call.tool not in SHELL_TOOLS):
+    """One for each path."""
+    if not may_have_written(call):
         return []
     changes: dict[str, ChangedFile] = {}
     for change in _each_change(call, request):
@@ -61,7 +66,7 @@ def _new_text(change: ChangedFile) -> tuple[str, ...]:
 def _each_change(call: RecordedCall, request: Request) -> Iterator[ChangedFile]:
     for action in request.actions:
         if action.command and action.command.program == "git" and not action.host:
-            yield from _restored(action.command, action.folder, request.site)
+            yield from restored_by(action.command, action.folder, request.site)
         elif action.path and action.op == "delete":
             yield ChangedFile(action.path, "delete")
         elif action.path and action.op == "write" and not action.path.startswith("/dev/"):
@@ -123,7 +128,7 @@ def _hunks(body: str) -> Iterator[Replacement]:
             yield Replacement(old, new)
 
 
-def _restored(git: Command, folder: str | None, site: Site) -> Iterator[ChangedFile]:
+def restored_by(git: Command, folder: str | None, site: Site) -> Iterator[ChangedFile]:
     """`git restore PATH` and `git checkout -- PATH`. Without `--`, the word may be a branch."""
     words, operands, options = git.words, git.operands, git.options
     texts = [word.text for word in words]
