@@ -60,6 +60,8 @@ def explain(session: Session, policy: Policy, n: int) -> Explanation:
     call = session.calls[n - 1]
     if call.event.rejected:
         raise CurtError(f"the client rejected call {n} before any hook saw it, so it is not judged")
+    if not policy.judges(session.agent):
+        raise CurtError(f"these are another client's rules, and this session is {session.agent}'s")
     rerun = Rerun(session, policy)
     verdict = rerun.verdict(n)
     return Explanation(
@@ -134,7 +136,8 @@ def _accounts_before(gate: Gate, assessment: Assessment) -> dict[Slot, NetAccoun
     involved, slots = assessment.involved, list[Slot]()
     for rule in gate.policy.rules:
         files = sorted(file for each, file in involved if each is rule)
-        slots += [(rule, file) for file in files or [""]]
+        if files or rule not in gate.policy.native_rules:  # those hold no tokens, and are many
+            slots += [(rule, file) for file in files or [""]]
     return {
         (rule, file): NetAccount(
             rule=rule.name,

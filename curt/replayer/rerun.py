@@ -33,7 +33,7 @@ class Rerun:
 
     def __init__(self, session: Session, policy: Policy, rival: Policy | None = None) -> None:
         """A `rival`'s files are protected too, so that a file's name sets no two policies apart."""
-        self.policy = policy
+        self.policy = policy = policy.for_agent(session.agent)
         self._session = session
         site = _site_of(session, policy)
         self._site = rival.placed_at(site) if rival else site
@@ -47,6 +47,10 @@ class Rerun:
             for verdict in verdicts
             if verdict.policy == policy.hash
         }
+        if policy.hooks:
+            from curt.replayer.hooks import consult
+
+            consult(session, policy.hooks)
         self.matches = {call.n: self._match(call) for call in self._calls.values()}
         for key, stop in self._stops.items():
             self.matches[key] = policy.match_stop(Request.to_stop(stop.event, self._site))
@@ -65,6 +69,8 @@ class Rerun:
 
     def unsure(self, n: int) -> str | None:
         """Why the verdict on this call may be wrong."""
+        if why := self.matches[n].request.hook_uncertainty:
+            return why
         if self._session.gap and self.policy.needs_history(self.matches[n]):
             return f"it depends on earlier calls, and some may be missing: {self._session.gap}"
         live = self._live.get(n)
@@ -73,7 +79,7 @@ class Rerun:
                 f"this same policy said {live.action} at the time,"
                 " from another history or in another version of curt"
             )
-        return self._uncertainties.get(n)
+        return self._uncertainties.get(n) or self.assessments[n].unsure
 
     def new_gate(self) -> Gate:
         return Gate.at(self._site, self.policy)
@@ -104,7 +110,10 @@ class Rerun:
 
     def _match(self, call: RecordedCall) -> Match:
         live = self._live.get(call.n)
-        return self.policy.match(Request.of(call.event, self._site), live.names if live else None)
+        request = Request.of(call.event, self._site)
+        if call.answers:  # some may be those of a rival's hooks
+            request.answers = {each: call.answers[each] for each in self.policy.hooks}
+        return self.policy.match(request, live.names if live else None)
 
     def _is_unknown(self, call: RecordedCall) -> bool:
         """That includes a call which some other policy blocked: it might have ended any way."""

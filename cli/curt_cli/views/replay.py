@@ -5,12 +5,13 @@ from rich.text import Text
 
 from curt.policy.file import is_built_in
 from curt.replayer.replay import Replay, ReplayedCall, RuleChange, RuleTally
-from curt.report import verdicts
-from curt.report.wording import short_ids
+from curt.report import prompts, verdicts
+from curt.report.wording import count, short_ids
 from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
 from curt_cli.views.stops import draw_stops
 
 _EXAMPLES = 3
+_IDLE_RULES = 10
 
 
 def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
@@ -21,14 +22,37 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
         yield from wrap(Text(others), 0)
     if report.changes:
         yield from (Text(), *_changes(report.changes))
-    if summary.sessions > 1 and not all_calls:
+    if untested := verdicts.untested(report):
+        yield from wrap(Text(untested, "yellow"), 0)
+    if report.prompts and report.prompts.causes:
+        yield from (Text(), *_causes(prompts.table(report.prompts)))
+    if (summary.sessions > 1 or report.prompts) and not all_calls:
         yield from _by_rule(report)
     else:
         yield from _one_by_one(report.calls, name_sessions=summary.sessions > 1)
     yield from draw_stops(report, all_calls)
     if report.rules:
         yield Text()
-        yield from _tallies(report.rules)
+        yield from _used(report.rules) if report.prompts else _tallies(report.rules)
+
+
+def _causes(causes: prompts.CauseTable) -> Iterator[Text]:
+    rows: list[list[Cell]] = [
+        [*figures, cause, line(example, "dim")] for cause, figures, example in causes.rows
+    ]
+    headers = [*causes.figures, "Cause", "For example"]
+    yield from table(headers, rows, right=range(len(causes.figures)))
+    if causes.rest:
+        yield Text(causes.rest, "dim")
+
+
+def _used(rules: Sequence[RuleTally]) -> Iterator[Text]:
+    """An allow-list grows by the hundred, and most of it is never used again."""
+    if used := [rule for rule in rules if rule.matched]:
+        yield from _tallies(used)
+    if idle := [rule.text for rule in rules if not rule.matched]:
+        names = ", ".join(idle[:_IDLE_RULES]) + (", ..." if len(idle) > _IDLE_RULES else "")
+        yield from wrap(line(f"{count(len(idle), 'rule')} never matched: {names}", "yellow"), 0)
 
 
 def _changes(changes: Sequence[RuleChange]) -> Iterator[Text]:
@@ -39,8 +63,6 @@ def _changes(changes: Sequence[RuleChange]) -> Iterator[Text]:
         for words, text in verdicts.origins(each):
             rows.append(["", line(f"  {words} {text}", "dim"), "", ""])
     yield from table(["Change", "Rule", "At", "In these sessions"], rows)
-    if untested := verdicts.untested(changes):
-        yield from wrap(Text(untested, "yellow"), 0)
 
 
 def _one_by_one(calls: Sequence[ReplayedCall], name_sessions: bool) -> Iterator[Text]:
@@ -69,7 +91,8 @@ def _by_rule(report: Replay) -> Iterator[Text]:
             yield from wrap(line(group.reason, "dim"), 2)
         yield from _examples(group.calls, short, say_why_unsure=group.kind == "unsure")
     if groups:
-        yield from (Text(), Text("Replay one session, or add --all, to see every call.", "dim"))
+        how = "Add --all" if report.prompts else "Replay one session, or add --all,"
+        yield from (Text(), Text(f"{how} to see every call.", "dim"))
 
 
 def _examples(
@@ -99,7 +122,8 @@ def _tallies(rules: Sequence[RuleTally]) -> Iterator[Text]:
     if len(idle) < 2 or all(is_built_in(rule.at.rpartition(":")[0]) for rule in rules):
         idle = []
     fields = ["matched", "denied"]
-    fields += [name for name in ("asked", "warned") if any(getattr(r, name) for r in rules)]
+    optional = ("asked", "warned", "allowed")
+    fields += [name for name in optional if any(getattr(rule, name) for rule in rules)]
     rows: list[list[Cell]] = [
         [
             rule.text,
