@@ -65,7 +65,7 @@ class _Passage(NamedTuple):
     field: str | None = None
 
 
-class Search(Struct, frozen=True):
+class TextSearch(Struct, frozen=True):
     """What to look for. `limit` is the most hits to take from one session."""
 
     pattern: str

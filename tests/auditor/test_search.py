@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curt.auditor.search import Search
+from curt.auditor.search import TextSearch
 from curt.errors import LimitError
 from curt.model.events import FORMAT, Call, Header, Message, Result
 from curt.model.session import Session
@@ -38,7 +38,7 @@ def test_places_and_fields():
         Result(4, "c", "ok", "k\x1b[31mey\x1b[0m"),
         Message(5, "assistant", "key"),
     )
-    assert [(h.n, h.place, h.field, h.line, h.text) for h in Search("key$").hits(whole)] == [
+    assert [(h.n, h.place, h.field, h.line, h.text) for h in TextSearch("key$").hits(whole)] == [
         (None, "prompt", None, 2, "key"),
         (1, "input", "edits", 2, 'the "é\\" key'),
         (1, "output", None, 1, "key"),
@@ -52,21 +52,21 @@ def test_places_and_fields():
     st.booleans(),
 )
 def test_lines_match_as_they_would_alone(lines, pattern, ignore_case):
-    hits = Search(pattern, ignore_case).hits(said("\n".join(lines) + "\n"))
+    hits = TextSearch(pattern, ignore_case).hits(said("\n".join(lines) + "\n"))
     flags = re.IGNORECASE if ignore_case else 0
     assert [hit.text for hit in hits] == [each for each in lines if re.search(pattern, each, flags)]
 
 
 @given(st.integers(0, 500), st.integers(0, 500))
 def test_a_long_line_is_cut_around_its_match(before, after):
-    (hit,) = Search("needle").hits(said("x" * before + "needle" + "y" * after))
+    (hit,) = TextSearch("needle").hits(said("x" * before + "needle" + "y" * after))
     assert [hit.text[start:end] for start, end in hit.spans] == ["needle"]
     assert len(hit.text) <= 202
     assert ("…" in hit.text) == (before + after + 6 > 200)
 
 
 def test_matches_that_touch_are_one_span():
-    assert Search("a").hits(said("aaa ba"))[0].spans == [(0, 3), (5, 6)]
+    assert TextSearch("a").hits(said("aaa ba"))[0].spans == [(0, 3), (5, 6)]
 
 
 def test_greps_flags(cli, recorded):
@@ -100,7 +100,7 @@ def test_many_slow_lines_share_one_limit(monkeypatch):
     monkeypatch.setattr(limits, "REGEX_SECONDS", 0.2)
     slow = session(*[Message(1, "user", "a" * 20 + "!")] * 100_000)
     with pytest.raises(LimitError, match="ran past its limit"):
-        Search("^(a|aa)+$").hits(slow)
+        TextSearch("^(a|aa)+$").hits(slow)
 
 
 def test_only_curt_colours_a_terminal(cli, recorded):
@@ -109,7 +109,7 @@ def test_only_curt_colours_a_terminal(cli, recorded):
 
 
 def test_each_batch_is_written_before_the_next_is_sought(capsys):
-    hits, written = Search("a").hits(said("a\na")), []
+    hits, written = TextSearch("a").hits(said("a\na")), []
 
     def batches():
         for batch in (hits, [], hits):

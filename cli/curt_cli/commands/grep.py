@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from curt.auditor.search import PLACES, Hit, Search, SessionHits, place_named
+from curt.auditor.search import PLACES, Hit, SessionHits, TextSearch, place_named
 from curt.report.wording import short_ids
 from curt.store.store import SUFFIX
 from curt_cli import options
@@ -51,7 +51,7 @@ def command(
 ) -> None:
     """Search prompts, replies, inputs and outputs."""
     places = [*map(place_named, options.comma_separated(within) or PLACES)]
-    search = Search(pattern, ignore_case, is_fixed, places, 1 if names_only else limit)
+    search = TextSearch(pattern, ignore_case, is_fixed, places, 1 if names_only else limit)
     selection = options.select(sessions, store, since, until, project, agent)
     with workers(jobs) as pool:
         if names_only or counts_only:
