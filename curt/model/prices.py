@@ -1,27 +1,37 @@
 """What requests to a model cost at list prices, by the table that ships in `genai-prices`."""
 
-from collections.abc import Hashable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
 from math import fsum
-from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from curt.model.events import Usage
 from curt.model.session import Session
 from curt.model.summary import moment
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
+    from genai_prices.types import ModelInfo, ModelPrice
 
 UNNAMED_MODEL = "(unnamed)"
+_MOST_TOKENS = 10**15  # a larger count is damage
 
-_COUNTS = [name for name in Usage.__struct_fields__ if name.endswith("_tokens")]
-_counts = attrgetter(*_COUNTS)
+
+class _Rates(NamedTuple):
+    """Dollars for one request, and for one token of each kind."""
+
+    request: float
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
+
+
+# The library takes 0.2 ms to price a request, so it is asked once for each price list and tier.
+_known_rates: dict[tuple[int, int], _Rates] = {}
 
 
 class Cost(Struct, frozen=True):
@@ -40,24 +50,22 @@ def table_version() -> str:
 
 def request_cost(usage: Usage, started: int = 0) -> float | None:
     """Dollars at the prices of the request's own time, or of `started`. None if it has no price."""
-    import genai_prices
-
-    sent = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
-    if not sent and not usage.output_tokens:
+    brief_writes = usage.cache_write_tokens - usage.cache_write_1h_tokens
+    counts = (
+        usage.input_tokens,
+        usage.output_tokens,
+        usage.cache_read_tokens,
+        brief_writes,
+        usage.cache_write_1h_tokens,
+    )
+    if not any(counts):
         return 0.0
-    try:
-        tokens = genai_prices.Usage(
-            input_tokens=sent,  # its count includes the cached tokens, and ours does not
-            output_tokens=usage.output_tokens,
-            cache_read_tokens=usage.cache_read_tokens,
-            cache_write_tokens=usage.cache_write_tokens,
-            cache_write_1h_tokens=usage.cache_write_1h_tokens,
-        )
-        when = datetime.fromtimestamp((usage.ts or started) / 1000, UTC)
-        price = genai_prices.calc_price(tokens, usage.model or "", genai_request_timestamp=when)
-    except (LookupError, ValueError, OverflowError):  # no such model, or impossible numbers
+    model, when = _listed_model(usage.model or ""), moment(usage.ts or started)
+    if model is None or when is None or min(counts) < 0 or max(counts) > _MOST_TOKENS:
         return None
-    return float(price.total_price) or None  # the table lists some models without any price
+    fee, *rates = _rates(model.get_prices(when), sent=sum(counts) - usage.output_tokens)
+    usd = fee + fsum(count * rate for count, rate in zip(counts, rates, strict=True))
+    return round(usd, 12) or None  # the table lists some models without any price
 
 
 def priced_requests(session: Session) -> Iterator[tuple[Usage, float | None]]:
@@ -68,40 +76,13 @@ def priced_requests(session: Session) -> Iterator[tuple[Usage, float | None]]:
 
 
 def session_cost(session: Session) -> Cost | None:
-    """None if no usage was recorded, as in a session that only the hook saw.
-
-    Pricing a request is slow. At one tariff the cost is linear, so each is priced by its mean.
-    """
-    groups: dict[tuple[str | None, Hashable], list[Usage]] = {}
-    for usage in session.usage:
-        if not usage.inherited:
-            groups.setdefault((usage.model, _tariff(usage, session.started)), []).append(usage)
-    if not groups:
+    """None if no usage was recorded, as in a session that only the hook saw."""
+    requests = list(priced_requests(session))
+    if not requests:
         return None
-    known = []
-    unpriced = set()
-    for (model, _), requests in groups.items():
-        usd = request_cost(_mean(requests), session.started)
-        if usd is None:
-            unpriced.add(model or UNNAMED_MODEL)
-        else:
-            known.append(usd * len(requests))
+    known = [usd for _, usd in requests if usd is not None]
+    unpriced = {usage.model or UNNAMED_MODEL for usage, usd in requests if usd is None}
     return Cost(fsum(known) if known else None, sorted(unpriced))
-
-
-def _tariff(usage: Usage, started: int) -> Hashable:
-    """What a model's requests share if they pay the same rates: the prices then, and the tier."""
-    counts = _counts(usage)
-    is_sound = min(counts) >= 0 and usage.cache_write_1h_tokens <= usage.cache_write_tokens
-    when = moment(usage.ts or started)
-    if not (is_sound and any(counts) and when):
-        return object()  # it is priced alone
-    if (model := _listed_model(usage.model or "")) is None:
-        return None
-    prices = model.get_prices(when)
-    sent = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
-    tiers = (tier for price in vars(prices).values() for tier in getattr(price, "tiers", ()))
-    return id(prices), sum(sent > tier.start for tier in tiers)
 
 
 @cache
@@ -114,8 +95,30 @@ def _listed_model(name: str) -> "ModelInfo | None":
         return None
 
 
-def _mean(requests: list[Usage]) -> Usage:
-    """In millionths of a token, rounded down so that it stays in its tier."""
-    totals = map(sum, zip(*map(_counts, requests), strict=True))
-    means = (Decimal(total * 10**6 // len(requests)).scaleb(-6) for total in totals)
-    return replace(requests[0], **dict(zip(_COUNTS, means, strict=True)))
+def _rates(prices: "ModelPrice", sent: int) -> _Rates:
+    """The rates of the tier that a request is in, which goes by all the tokens that it sent."""
+    tiers = (tier for price in vars(prices).values() for tier in getattr(price, "tiers", ()))
+    start = max((tier.start for tier in tiers if sent > tier.start), default=0)
+    if (key := (id(prices), start)) not in _known_rates:
+        _known_rates[key] = _ask_for_rates(prices, sent=start + 1)
+    return _known_rates[key]
+
+
+def _ask_for_rates(prices: "ModelPrice", sent: int) -> _Rates:
+    """Price requests that each send one kind of token. Its input count includes cached tokens."""
+    import genai_prices
+
+    fee = prices.calc_price(genai_prices.Usage())["total_price"]
+
+    def price(**tokens: int) -> Decimal:
+        usage = genai_prices.Usage(input_tokens=sent, **tokens)
+        return prices.calc_price(usage)["total_price"] - fee
+
+    return _Rates(
+        request=float(fee),
+        input=float(price() / sent),
+        output=float(price(output_tokens=1) - price()),
+        cache_read=float(price(cache_read_tokens=sent) / sent),
+        cache_write=float(price(cache_write_tokens=sent) / sent),
+        cache_write_1h=float(price(cache_write_tokens=sent, cache_write_1h_tokens=sent) / sent),
+    )

@@ -1,15 +1,18 @@
 """Dollars are worked out by hand here, from the makers' prices for a million tokens."""
 
 import json
+import random
 import sys
 from datetime import datetime
 
+import genai_prices
 import pytest
 
 import curt
 from curt.model.events import FORMAT, Header, Usage
 from curt.model.prices import Cost, request_cost, session_cost
 from curt.model.session import Session
+from curt.model.summary import moment
 from tests.helpers import bash, session_of
 
 HAIKU = "claude-haiku-4-5"  # $1 in, $5 out, $0.10 to read the cache, and $1.25 or $2 to write it
@@ -57,6 +60,22 @@ def test_a_long_context_cost_more_until_the_price_changed(day, cached, rate):
 )
 def test_what_cannot_be_priced_is_not_free(ts, model, tokens):
     assert request_cost(Usage(ts, "r", model, tokens)) is None
+
+
+@pytest.mark.parametrize("model", [HAIKU, "claude-sonnet-4-5", "gpt-5", "gemini-2.5-pro"])
+def test_remembered_rates_give_the_librarys_own_price(model):
+    chance, ts = random.Random(model), at("2026-01-05")
+    for _ in range(50):
+        new, out, read, written = (chance.randrange(1, 120_000) for _ in range(4))
+        tokens = genai_prices.Usage(
+            input_tokens=new + read + written,
+            output_tokens=out,
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+        )
+        price = genai_prices.calc_price(tokens, model, genai_request_timestamp=moment(ts))
+        usage = Usage(ts, "r", model, new, out, read, written)
+        assert request_cost(usage) == pytest.approx(float(price.total_price))
 
 
 def test_a_session_is_priced_request_by_request():
