@@ -24,6 +24,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run every fault and fuzz case")
+    parser.addoption("--firefox", action="store_true", help="run the browser tests in Firefox")
 
 
 def pytest_configure(config):

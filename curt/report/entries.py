@@ -40,7 +40,7 @@ KINDS = {
 _TEXT_A_SESSION = 16 << 20  # so that a page of many long outputs still opens
 _ROOM_FOR_A_MESSAGE = 20_000
 _PREVIEW = 300
-_EXIT_STATUS = re.compile(r"(?i)(error: )?exit code:? -?\d+")
+_SAYS_NOTHING = re.compile(r"(?i)(error: )?exit code:? -?\d+|\W*")  # a bare status, or a ruled line
 
 
 class Entry(Struct, kw_only=True):
@@ -159,8 +159,8 @@ def rule_label(name: str | None, at: str | None) -> str:
 
 
 def error_line(call: RecordedCall) -> str:
-    """Why a call failed or was refused: how its output begins, past any bare exit status."""
+    """Why a call failed or was refused: how its output begins."""
     if call.outcome not in ("failed", "refused"):
         return ""
     lines = (line.strip() for line in call.output[:2000].splitlines())
-    return opening(" ".join(line for line in lines if not _EXIT_STATUS.fullmatch(line)), 200)
+    return opening(" ".join(line for line in lines if not _SAYS_NOTHING.fullmatch(line)), 200)

@@ -49,11 +49,14 @@ function openExcerpt(dialog, found) {
     if (row.matches("details")) row.open = row === found;
   }
   if (!dialog.open) dialog.showModal();
-  dialog.scrollTop = 0;
 }
 
 function bringIntoView(row) {
-  // An excerpt keeps its prompt in sight too, where there is room for both.
-  if (row.closest("dialog")) row.querySelector("summary").scrollIntoView({ block: "nearest" });
-  else row.scrollIntoView();
+  const dialog = row.closest("dialog");
+  if (!dialog) return row.scrollIntoView();
+  // An excerpt is shown from its start, where there is room. The browser's own jump comes first.
+  requestAnimationFrame(() => {
+    dialog.scrollTop = 0;
+    (row.querySelector("summary") ?? row).scrollIntoView({ block: "nearest" });
+  });
 }
