@@ -1,15 +1,9 @@
 """The first screen of `curt view`, for a large store or session and for a small one."""
 
-import subprocess
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from urllib.request import urlopen
 
 import made_up
-from timing import CURT, compare, environment, heading, medians, watch
+from timing import heading, watch
 
 LARGE, SMALL = 10_000, 100
 

@@ -19,6 +19,7 @@ GROUPS = {
         "check": "curt check team.pr",
     },
     "Investigate": {
+        "view": "curt view --rules team.pr",
         "ls": "curt ls --since 7d --project .",
         "show": "curt show last --call 3",
         "log": "curt log -p -n 5 src/app.py",

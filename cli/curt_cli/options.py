@@ -39,6 +39,10 @@ Jobs = Annotated[
     int | None,
     Option("--jobs", "-j", metavar="N", min=1, help="Use this many processes. Default: all cores."),
 ]
+Against = Annotated[
+    list[str] | None,
+    Option(metavar="POLICY", help="Compare with this policy, not with what was recorded."),
+]
 HookRules = Annotated[
     list[str] | None,
     Option(metavar="POLICY", help="Judge each call by this policy. Repeat it to combine."),

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from curt.auditor.checkouts import FOLDER_KINDS, WantedPath, is_glob
-from curt.auditor.sql import Connection, literal
+from curt.auditor.sql import Connection, literal, query
 from curt.errors import CurtError
 from curt.model.session import Session
 from curt.model.summary import moment
@@ -54,6 +54,24 @@ class FileHistory(Struct):
     elsewhere: set[str] = set()  # checkouts with the same path that seem to be other repositories
 
 
+class ChangedPath(Struct):
+    """A file of one project. The `path` of one inside it starts at its root."""
+
+    path: str
+    project: str
+    changes: int
+    sessions: int
+    latest: datetime | None
+    latest_session: str
+
+
+_CHANGED_PATHS = """
+    select if(starts_with(changes.path, root || '/'), changes.path[len(root) + 2:], changes.path),
+        project, count(*), count(distinct session), epoch_ms(max(ts)) as latest,
+        first(session order by ts desc nulls last)
+    from changes join calls using (session, n) join sessions on session = sessions.id
+    group by all order by latest desc nulls last, 1, 2
+"""
 # `found` has the columns session, n, kind, path, checkout, hash and subject.
 _ENTRIES = """
     select session, n, epoch_ms(ts), kind, found.path, hash, subject, outcome, tool, target, prompt,
@@ -111,6 +129,16 @@ def file_history(
         if entry.path and is_wanted(entry.path, entry.kind, entry.checkout, entry.repo):
             history.entries.append(entry)
     return history
+
+
+def changed_paths(connection: Connection) -> list[ChangedPath]:
+    """The one that was changed last comes first."""
+    return [
+        ChangedPath(path, project, changes, sessions, moment(latest or 0), session)
+        for path, project, changes, sessions, latest, session in query(
+            connection, _CHANGED_PATHS
+        ).rows
+    ]
 
 
 def _may_match(paths: Sequence[WantedPath]) -> str:

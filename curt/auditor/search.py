@@ -86,13 +86,16 @@ class TextSearch(Struct, frozen=True):
 
     def hits(self, session: Session) -> list[Hit]:
         """In the order of time, with each output after its call."""
+        return [hit for _, hit in self.hits_with_events(session)]
+
+    def hits_with_events(self, session: Session) -> list[tuple[Activity, Hit]]:
         return regexes.sharing_one_limit(list, islice(self._hits(session), self.limit))
 
     def count(self, session: Session) -> SessionHits | None:
         hits = self.hits(session)
         return SessionHits(session.id, hits[0].n, len(hits)) if hits else None
 
-    def _hits(self, session: Session) -> Iterator[Hit]:
+    def _hits(self, session: Session) -> Iterator[tuple[Activity, Hit]]:
         regex = self._regex
         for event, place, text, n, tool, field in _passages(session):
             if place not in self.places:
@@ -100,7 +103,7 @@ class TextSearch(Struct, frozen=True):
             seen = _COLOUR.sub("", text)
             for number, line, spans in regexes.matching_lines(regex, seen, _EXCERPT_CHARS):
                 where = session.id, n, moment(event.ts), place, tool, field, event.subagent
-                yield Hit(*where, number, *_excerpt(line, spans))
+                yield event, Hit(*where, number, *_excerpt(line, spans))
 
 
 def place_named(name: str) -> str:

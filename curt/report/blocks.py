@@ -41,9 +41,14 @@ def _input_blocks(tool: str, fields: Json, room: int) -> Iterator[Block]:
         elif tool == "Write" and name == "content":
             yield Block(name, [Piece("added", cut(text_of(value), room))], is_edit=True)
         elif tool == "apply_patch" and name == "command":
-            yield Block("patch", [*map(_patch_line, cut(text_of(value), room).split("\n"))], True)
+            yield patch_block("patch", text_of(value), room)
         else:
             yield block(name, value, room)
+
+
+def patch_block(title: str, patch: str, room: int) -> Block:
+    lines = cut(patch, room).removesuffix("\n").split("\n")
+    return Block(title, [*map(_patch_line, lines)], is_edit=True)
 
 
 def _patch_line(line: str) -> Piece:

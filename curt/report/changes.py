@@ -1,19 +1,22 @@
 """The calls that differ between two sessions, as entries."""
 
-from curt.differ.diff import Change, Diff
+from collections.abc import Sequence
+
+from curt.differ.diff import Change
 from curt.model.session import Session
 from curt.report import comparison
 from curt.report.blocks import Block, block
 from curt.report.entries import Entry, EntryMaker, error_line
 from curt.report.frame import anchor
+from curt.report.wording import opening
 
 
-def changed_entries(report: Diff, a: Session, b: Session) -> list[Entry]:
+def changed_entries(changes: Sequence[Change], a: Session, b: Session) -> list[Entry]:
     makers = {
         "a": EntryMaker.for_calls(a, len(a.calls)),
         "b": EntryMaker.for_calls(b, len(b.calls)),
     }
-    return [_entry(change, makers) for change in report.changes]
+    return [_entry(change, makers) for change in changes]
 
 
 def _entry(change: Change, makers: dict[str, EntryMaker]) -> Entry:
@@ -37,7 +40,10 @@ def _entry(change: Change, makers: dict[str, EntryMaker]) -> Entry:
     if change.fields:
         failures = {side: call for side, call in calls.items() if call.outcome == "failed"}
         entry.remarks = [f"Differs in {', '.join(change.fields)}."]
-        entry.error = " ".join(f"{side}: {error_line(call)}" for side, call in failures.items())
+        entry.error = " ".join(
+            f"error in {side}: {error_line(call) or opening(call.output, 200)}"
+            for side, call in failures.items()
+        )
         entry.blocks = [
             Block(name, [*comparison.pieces(field, context=300)])
             for name, field in change.fields.items()

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.model import events
 from curt.model.session import Session
@@ -31,7 +32,7 @@ class Chapter(Struct):
     entries: list[Entry]
 
 
-def recorded(session: Session, part: range | None = None) -> Chapter:
+def recorded(session: Session, part: range | None = None, with_nets: bool = True) -> Chapter:
     """The whole session, or the calls with these numbers and what was said after each."""
     whole = range(len(session.calls) + 1)
     if part is None:
@@ -40,13 +41,21 @@ def recorded(session: Session, part: range | None = None) -> Chapter:
         part = range(part.stop)  # what was said before any call goes with the first
     maker = EntryMaker.for_calls(session, len(part))
     calls = {call.n: maker.call(call) for call in session.calls if call.n in part}
-    _draw_recorded_nets(session, calls)
+    if with_nets:
+        _draw_recorded_nets(session, calls)
     ends = {
         stop.n: maker.stop(stop, verdict.action, [*filter(None, [verdict.reason])])
         for stop in session.stops
         if (verdict := stop.verdict) and stop.after in part
     }
     return _chapter(maker, calls, ends, said_after=part)
+
+
+def kinds_in(session: Session) -> dict[str, int]:
+    """How many calls there are of each kind that can be told without reading a command."""
+    kinds = Counter[str](call.outcome for call in session.calls)
+    kinds.update(verdict.action for call in session.calls if (verdict := call.verdict))
+    return kinds
 
 
 def one_call(session: Session, n: int) -> Chapter:
@@ -72,9 +81,16 @@ def replayed(
 ) -> tuple[Replay, Chapter]:
     """Unless the chapter `is_whole`, it holds only the calls that the report lists."""
     report = replay_one(policy, against, is_whole, session)
+    listed = _sample(report.calls) if report.prompts and not is_whole else report.calls
+    is_told = is_whole and not report.summary.left_out
+    return report, of_replay(policy, replace(report, calls=listed), session, is_told)
+
+
+def of_replay(policy: Policy, report: Replay, session: Session, is_told: bool = False) -> Chapter:
+    """The report's calls and stops, with all that was said between them if it `is_told`."""
     maker = EntryMaker.for_calls(session, len(session.calls))
     calls = {}
-    for call in _sample(report.calls) if report.prompts and not is_whole else report.calls:
+    for call in report.calls:
         entry = calls[call.n] = maker.call(session.calls[call.n - 1])
         entry.decision = call.now
         entry.rule = rule_label(call.rule, call.at)
@@ -87,8 +103,19 @@ def replayed(
     for stop in report.stops:
         ends[stop.n] = maker.stop(session.stops[stop.n - 1], stop.now, [*stops.remarks(stop)])
         ends[stop.n].rule = rule_label(stop.rule, stop.at)
-    is_told = is_whole and not report.summary.left_out
-    return report, _chapter(maker, calls, ends, range(len(session.calls) + 1 if is_told else 0))
+    return _chapter(maker, calls, ends, range(len(session.calls) + 1 if is_told else 0))
+
+
+def of_changes(paths: Mapping[int, Collection[str | None]], session: Session) -> Chapter:
+    """The calls with these numbers, each opened on what it did to its paths, if it shows that."""
+    maker = EntryMaker.for_calls(session, len(paths))
+    calls = {}
+    for call in (call for call in session.calls if call.n in paths):
+        entry = calls[call.n] = maker.call(call)
+        if diffs := maker.diffs(call, paths[call.n]):
+            entry.blocks = diffs
+            entry.is_open = True
+    return _chapter(maker, calls, {})
 
 
 def _sample(calls: list[ReplayedCall]) -> list[ReplayedCall]:

@@ -1,6 +1,7 @@
 """Calls, messages and stops as the entries of a page's timeline."""
 
 import re
+from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, Self
@@ -11,10 +12,11 @@ from curt.model.events import Activity, Decision, Message
 from curt.model.session import RecordedCall, Session
 from curt.model.stops import RecordedStop
 from curt.model.summary import moment
-from curt.report.blocks import Block, block, blocks_of
+from curt.report.blocks import Block, block, blocks_of, patch_block
 from curt.report.frame import anchor
 from curt.report.nets import Figure
 from curt.report.wording import opening
+from curt.results.changes import changes_by, diff_of
 from curt.results.edits import edits_in, path_of
 from curt.results.judged import JudgedSession
 
@@ -117,6 +119,13 @@ class EntryMaker:
             error=error_line(call),
             blocks=blocks_of(call, self.room),
         )
+
+    def diffs(self, call: RecordedCall, paths: Collection[str | None]) -> list[Block]:
+        return [
+            patch_block(self._judged.site.shorten(change.path), diff, self.room)
+            for change in changes_by(call, self._judged.request(call))
+            if change.path in paths and (diff := diff_of(change))
+        ]
 
     def message(self, message: Message, number: int, after: int) -> Entry:
         is_prompt = message.role == "user" and not message.subagent

@@ -10,7 +10,7 @@ from curt.report.wording import plain
 if TYPE_CHECKING:
     from curt.auditor.audits import AuditReport, AuditResult
 
-MOST_ROWS = 5000
+ROWS_IN_ONE_FILE = slice(5000)
 MOST_EXCERPTS = 1000
 _LONGEST_WORD = 15
 
@@ -49,8 +49,8 @@ class FindingTable(NamedTuple):
     rows: list[FindingRow]
 
 
-def table_of(result: "AuditResult") -> FindingTable:
-    rows = result.rows[:MOST_ROWS]
+def table_of(result: "AuditResult", shown: slice) -> FindingTable:
+    rows = result.rows[shown]
     has_calls = all(map(_call_of, rows))
     label, charted = result.chart or (None, None)
     names = [name for name in result.columns if not (has_calls and name in ("session", "n"))]

@@ -1,8 +1,8 @@
 """What surrounds a page, and where its links lead. The default is one self-contained file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from msgspec import Struct
 
@@ -13,8 +13,10 @@ def anchor(session: str, place: int | str | None = None) -> str:
     return f"{name}:{'' if place is None else place}"
 
 
-def link_in_page(session: str, n: int | None) -> str:
-    return f"#{anchor(session, n)}"
+def address(page: str, **query: object) -> str:
+    """That of one of the viewer's pages, from any other. Empty values are left out."""
+    given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
+    return f"./{page}?{given}" if given else f"./{page}"
 
 
 class NavLink(NamedTuple):
@@ -23,22 +25,37 @@ class NavLink(NamedTuple):
     is_current: bool = False
 
 
+class Pager(NamedTuple):
+    """Which `part` of a list is on the page. There are `links` only if it has other parts."""
+
+    part: str
+    caption: str
+    links: Sequence[NavLink]
+
+
 class PageFrame(Struct, frozen=True):
-    """`static` is the address under which a server has `rendering.assets()`, if one does.
+    """Only a page of `curt view` has a `version`, by which its script asks for a newer one."""
 
-    `link` gives the address of a session's call or, with no number, of the session. `pager` leads
-    to the other parts of a long page.
-    """
-
-    static: str | None = None
+    version: str | None = None
     navigation: Sequence[NavLink] = ()
-    pager: Sequence[NavLink] = ()
-    link: Callable[[str, int | None], str] = link_in_page
+    pager: Pager | None = None
+    problems: Sequence[str] = ()
 
     @property
-    def leads_elsewhere(self) -> bool:
-        """Whether a link can reach a call that is not on the page."""
-        return self.link is not link_in_page
+    def is_served(self) -> bool:
+        return self.version is not None
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.pager and self.pager.links)
+
+    def link(self, session: str, n: int | None = None, row: str = "") -> str:
+        """To a session, to its call `n`, or to the `row` with that anchor, which follows call `n`."""
+        row = row or anchor(session, n)
+        if not self.is_served:
+            return f"#{row}"
+        page = address("session", id=session, call=n)
+        return page if n is None else f"{page}#{row}"
 
 
 ONE_FILE = PageFrame()

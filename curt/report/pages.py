@@ -1,6 +1,6 @@
 """The HTML pages. Each is one self-contained file, unless its `frame` says otherwise."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from curt.differ.diff import Diff
@@ -18,24 +18,25 @@ from curt.results.summary import SessionSummary, summary_of
 
 if TYPE_CHECKING:
     from curt.auditor.audits import AuditReport
+    from curt.auditor.history import ChangedPath, HistoryEntry
+    from curt.report.listing import Listing
 
 
-def show(session: Session, frame: PageFrame = ONE_FILE) -> str:
-    return story(chapters.recorded(session), summary_of(session), frame)
+def show(session: Session) -> str:
+    return story(chapters.recorded(session), summary_of(session), {}, ONE_FILE)
 
 
-def story(chapter: Chapter, summary: SessionSummary | None, frame: PageFrame = ONE_FILE) -> str:
-    """A session's page, for a chapter that may be only a part of it."""
-    return render("show.html", frame, chapter=chapter, summary=summary)
+def story(
+    chapter: Chapter, summary: SessionSummary | None, totals: Mapping[str, int], frame: PageFrame
+) -> str:
+    """A session's page. Where the chapter is only a part, `totals` count the kinds in the whole."""
+    return render(
+        "show.html", frame, chapter=chapter, summary=summary, totals=totals, is_story=True
+    )
 
 
-def call(session: Session, n: int, frame: PageFrame = ONE_FILE) -> str:
-    return render("call.html", frame, chapter=chapters.one_call(session, n), n=n)
-
-
-def fragment(chapter: Chapter, frame: PageFrame = ONE_FILE) -> str:
-    """Only the rows, for the script's `mergeRows` to put in a page that is already open."""
-    return render("fragment.html", frame, chapter=chapter)
+def call(session: Session, n: int) -> str:
+    return render("call.html", ONE_FILE, chapter=chapters.one_call(session, n), n=n)
 
 
 def replay(report: Replay, parts: Sequence[Chapter], frame: PageFrame = ONE_FILE) -> str:
@@ -55,15 +56,20 @@ def replay(report: Replay, parts: Sequence[Chapter], frame: PageFrame = ONE_FILE
     )
 
 
-def diff(report: Diff, a: Session, b: Session, frame: PageFrame = ONE_FILE) -> str:
-    entries = changed_entries(report, a, b)
+def diff(
+    report: Diff, a: Session, b: Session, frame: PageFrame = ONE_FILE, shown: slice = slice(None)
+) -> str:
+    entries = changed_entries(report.changes[shown], a, b)
     return render("diff.html", frame, report=report, entries=entries, titles=(a.title, b.title))
 
 
 def audit(
-    report: "AuditReport", excerpts: Iterable[Chapter] = (), frame: PageFrame = ONE_FILE
+    report: "AuditReport",
+    excerpts: Iterable[Chapter] = (),
+    frame: PageFrame = ONE_FILE,
+    shown: slice = findings.ROWS_IN_ONE_FILE,
 ) -> str:
-    """A finding opens its call in the `excerpts`, unless the frame's links lead elsewhere."""
+    """In one file, a finding opens its call in the `excerpts`."""
     by_session = {each.info.id: each for each in excerpts}
     held = {
         (id, entry.n)
@@ -77,10 +83,36 @@ def audit(
         report=report,
         excerpts=by_session.values(),
         held=held,
+        shown=shown,
         around=chapters.AROUND,
         findings=findings,
         short=short_ids(findings.sessions_named(report)),
     )
+
+
+def sessions(listing: "Listing", frame: PageFrame) -> str:
+    return render("sessions.html", frame, listing=listing)
+
+
+def changed_files(files: Sequence["ChangedPath"], total: int, frame: PageFrame) -> str:
+    return render("files.html", frame, files=files, total=total)
+
+
+def history(
+    path: str, changes: Sequence["HistoryEntry"], shown: Sequence[Chapter], frame: PageFrame
+) -> str:
+    return render(
+        "history.html",
+        frame,
+        path=path,
+        chapters=shown,
+        calls=len({(change.session, change.n) for change in changes}),
+        sessions=len({change.session for change in changes}),
+    )
+
+
+def notice(title: str, text: str, frame: PageFrame) -> str:
+    return render("notice.html", frame, title=title, text=text)
 
 
 def _hits(rule: RuleTally) -> int:

@@ -12,14 +12,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from curt.report import comparison, stops, summary, verdicts, wording
 from curt.report.entries import KINDS
-from curt.report.frame import PageFrame, anchor
+from curt.report.frame import PageFrame, address, anchor
 from curt.support.codec import hash_bytes
 
 _FOLDER = Path(__file__).parent
 _ASSETS = {
-    "page.css": ("theme.css", "layout.css", "filters.css", "timeline.css", "net.css", "tables.css"),
-    "page.js": ("theme.js", "search.js", "filters.js", "strip.js", "address.js", "page.js"),
+    "page.css": "theme layout filters timeline net tables viewer",
+    "page.js": "theme search filters strip address live page",
 }
+_ONLY_SERVED = ("viewer", "live")
 
 
 def render(template: str, frame: PageFrame, **values: Any) -> str:
@@ -27,10 +28,14 @@ def render(template: str, frame: PageFrame, **values: Any) -> str:
 
 
 @cache
-def assets() -> dict[str, str]:
+def assets(is_served: bool = False) -> dict[str, str]:
     """The text of `page.css` and `page.js`, each joined from its parts."""
     return {
-        name: "\n".join((_FOLDER / "static" / part).read_text("utf-8") for part in parts)
+        name: "\n".join(
+            (_FOLDER / "static" / part).with_suffix(Path(name).suffix).read_text("utf-8")
+            for part in parts.split()
+            if is_served or part not in _ONLY_SERVED
+        )
         for name, parts in _ASSETS.items()
     }
 
@@ -54,6 +59,7 @@ def _environment() -> Environment:
     environment.globals |= {
         "assets": assets(),
         "sources": {name: _source(text) for name, text in assets().items()},
+        "address": address,
         "anchor": anchor,
         "labels": KINDS,
         "words": wording,

@@ -111,6 +111,11 @@ class Store:
         stamps = {entry.path: stamp_of(entry.stat()) for entry in self._logs()}
         return {path: stamps[path] for path in sorted(stamps)}
 
+    def latest_logs(self, number: int) -> list[str]:
+        """Those that were written last, the latest first."""
+        by_time = sorted(self._logs(), key=lambda entry: entry.stat().st_mtime_ns, reverse=True)
+        return [entry.path for entry in by_time[:number]]
+
     def is_empty(self) -> bool:
         return not any(self._logs())
 

@@ -67,10 +67,12 @@ def all_cores() -> int:
 def _processes(count: int) -> Iterator[tuple["Executor", int]]:
     import multiprocessing
     import sys
+    import threading
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    # A fork has everything loaded already, but is not safe on macOS.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    # A fork has everything loaded already, but is not safe on macOS, or beside other threads.
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    context = multiprocessing.get_context("fork" if can_fork else "spawn")
     pool = ProcessPoolExecutor(count, context, initializer=_exit_with_parent)
     try:
         yield pool, count

@@ -22,7 +22,9 @@ def browser(request, tmp_path_factory):
         if request.config.getoption("--firefox"):
             # This channel drives an ordinary Firefox, over WebDriver BiDi.
             program = installed("firefox-esr", "firefox")
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program, env=bare)
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=program, env=bare
+            )
         else:
             program = installed("chromium", "chromium-browser")
             yield playwright.chromium.launch(executable_path=program, args=OFFLINE, env=bare)

@@ -18,10 +18,7 @@ _RULES_HELP = (
 def command(
     rules: Annotated[list[str], Option(metavar="POLICY", help=_RULES_HELP)],
     sessions: options.Sessions = None,
-    against: Annotated[
-        list[str] | None,
-        Option(metavar="POLICY", help="Compare with this policy, not with what was recorded."),
-    ] = None,
+    against: options.Against = None,
     all_calls: Annotated[bool, Option("--all", help="List the allowed calls too.")] = False,
     check: Annotated[
         bool,

@@ -17,7 +17,8 @@ function surveyRows() {
     const total = Number(chip.dataset.total ?? listed);
     const counts = listed < total ? [listed, total] : [listed];
     chip.nextElementSibling.textContent = counts.map((each) => each.toLocaleString("en")).join(" of ");
-    chip.parentElement.hidden = !listed && !chip.checked;
+    const isElsewhere = total > 0 && chip.value !== "allow" && document.querySelector(".pager");
+    chip.parentElement.hidden = !listed && !isElsewhere && !chip.checked;
   }
   for (const menu of menus()) {
     const values = new Set(rows.flatMap((row) => valuesOf(row, menu.name)));

@@ -57,24 +57,6 @@ function onClose({ target }) {
   if (!target.open && target.contains(addressedRow())) setCurrent(null);
 }
 
-/** Adds the rows of `pages.fragment` to their session. One that is already here is renewed. */
-function mergeRows(html) {
-  const template = Object.assign(document.createElement("template"), { innerHTML: html });
-  const [strip, news] = template.content.children;
-  const rows = all(".rows").find((each) => each.dataset.session === news.dataset.session);
-  for (const row of [...news.children]) {
-    const old = document.getElementById(row.id);
-    if (old?.open) row.open = true;
-    if (old) old.replaceWith(row);
-    else rows.append(row);
-  }
-  rows.previousElementSibling.replaceWith(strip);
-  surveyRows();
-  drawStrips();
-  applyFilters(addressedRow());
-  highlight(addressedRow());
-}
-
 restoreTheme();
 addEventListener("DOMContentLoaded", () => {
   surveyRows();

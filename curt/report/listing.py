@@ -1,0 +1,145 @@
+"""The viewer's list of sessions: its rows, its menus, and the lines that a search finds."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from math import fsum
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from curt.auditor.search import Hit, TextSearch
+from curt.model.events import Activity
+from curt.model.prices import Cost, session_cost
+from curt.model.session import Session
+from curt.model.summary import SessionInfo, summarise
+from curt.report.frame import anchor
+from curt.report.wording import opening, whereabouts
+
+# By name in the address: the words for choosing nothing, and for each value.
+Menus = dict[str, tuple[str, dict[str, str]]]
+MENUS: Menus = {
+    "days": ("Any time", {"1": "Last 24 hours", "7": "Last 7 days", "30": "Last 30 days"}),
+    "with": ("Any outcome", {"denials": "With denials", "failures": "With failures"}),
+    "sort": ("Latest first", {"cost": "Highest cost first", "calls": "Most calls first"}),
+}
+_TITLE_CHARS = 140
+_LINES_A_TERM = 3
+
+
+class ListedSession(Struct, frozen=True, gc=False):
+    """`cost` is None if no usage is recorded."""
+
+    info: SessionInfo
+    ended: int
+    denied: int
+    cost: Cost | None
+
+    @property
+    def usd(self) -> float | None:
+        return self.cost.usd if self.cost else None
+
+
+class FoundLine(NamedTuple):
+    """`row` is the anchor of its call or message, and `n` the latest call's number.
+
+    Every second one of its `pieces` is a match.
+    """
+
+    n: int
+    row: str
+    label: str
+    pieces: list[str]
+
+
+class ListTotals(NamedTuple):
+    """`usd` leaves out the requests to `unpriced_models`, and the sessions `without_usage`."""
+
+    sessions: int
+    calls: int
+    usd: float | None
+    unpriced_models: list[str]
+    without_usage: int
+
+
+class Listing(Struct, frozen=True):
+    """`chosen` is the address's query. `compared` waits for a second session to be picked."""
+
+    chosen: Mapping[str, str]
+    rows: Sequence[ListedSession]
+    is_complete: bool
+    totals: ListTotals | None = None
+    menus: Menus = {}
+    hits: Mapping[str, Sequence[FoundLine]] = {}
+    compared: ListedSession | None = None
+    is_empty: bool = False
+
+
+def listed(session: Session) -> ListedSession:
+    info = summarise(session)
+    info.title = opening(info.title, _TITLE_CHARS)
+    denied = sum(bool(c.verdict and c.verdict.action == "deny") for c in session.own_calls)
+    return ListedSession(info, session.ended, denied, session_cost(session))
+
+
+def totals_of(rows: Sequence[ListedSession]) -> ListTotals:
+    costs = [row.cost for row in rows if row.cost]
+    amounts = [cost.usd for cost in costs if cost.usd is not None]
+    return ListTotals(
+        sessions=len(rows),
+        calls=sum(row.info.calls for row in rows),
+        usd=fsum(amounts) if amounts else None,
+        unpriced_models=sorted({model for cost in costs for model in cost.unpriced_models}),
+        without_usage=len(rows) - len(costs),
+    )
+
+
+def menus_of(rows: Sequence[ListedSession]) -> Menus:
+    """A project goes by its name, unless another has the same."""
+    names = {path: whereabouts(path, "") for path in {row.info.project for row in rows} if path}
+    uses = Counter(names.values())
+    labels = {path: name if uses[name] == 1 else path for path, name in names.items()}
+    projects = dict(sorted(labels.items(), key=lambda item: item[1].lower()))
+    agents = {agent: agent for agent in sorted({row.info.agent for row in rows}) if agent}
+    return {"project": ("Any project", projects), "agent": ("Any agent", agents), **MENUS}
+
+
+def terms_in(search: str) -> tuple[str, ...]:
+    """Each word and each quoted phrase, as `search.js` reads them."""
+    found = re.findall(r'["“”]([^"“”]*)["“”]?|(\S+)', search)
+    terms = (" ".join((phrase or word).split()) for phrase, word in found)
+    return tuple(dict.fromkeys(filter(None, terms)))
+
+
+def is_named(info: SessionInfo, terms: Sequence[str]) -> bool:
+    """Whether the search is for the start of the session's id."""
+    return len(terms) == 1 and len(terms[0]) >= 6 and info.id.startswith(terms[0])
+
+
+def lines_with(terms: Sequence[str], session: Session) -> list[FoundLine]:
+    """The first few lines with each term, if the session has them all."""
+    found: dict[tuple[int, str | None, int], tuple[Activity, Hit]] = {}
+    for term in terms:
+        search = TextSearch(term, ignore_case=True, is_fixed=True, limit=_LINES_A_TERM)
+        if not (hits := search.hits_with_events(session)):
+            return []
+        found |= {(id(event), hit.field, hit.line): (event, hit) for event, hit in hits}
+    marked = re.compile(f"({'|'.join(map(re.escape, terms))})", re.IGNORECASE)
+    messages = dict(_messages(session))
+    lines = []
+    for event, hit in found.values():
+        n, place = (hit.n, hit.n) if hit.n else messages[id(event)]
+        label = f"#{hit.n} {hit.place}" if hit.n else hit.place
+        lines.append(FoundLine(n, anchor(session.id, place), label, marked.split(hit.text.strip())))
+    return sorted(lines, key=lambda line: line.n)
+
+
+def _messages(session: Session) -> Iterator[tuple[int, tuple[int, str]]]:
+    """By the identity of each message: the latest call before it, and its place in an anchor."""
+    calls = {id(call.event): call.n for call in session.calls}
+    numbers = {id(message): n for n, message in enumerate(session.messages, 1)}
+    latest = 0
+    for event in session.timeline:
+        latest = calls.get(id(event), latest)
+        if id(event) in numbers:
+            yield id(event), (latest, f"message{numbers[id(event)]}")

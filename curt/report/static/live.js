@@ -1,0 +1,120 @@
+// Only in `curt view`: the page asks for news of itself, and takes them in where it stands.
+
+const PAUSE_MS = 700;
+const PATIENCE_MS = 600;
+const CONTAINERS = "header, main, section, .rows, table, tbody, ol";
+const servedAs = new WeakMap();
+let wake = () => {};
+
+/** Notes each element as it was served. The reader and the other scripts change them later. */
+function remember(parent) {
+  for (const child of parent.children) {
+    const isContainer = child.matches(CONTAINERS);
+    servedAs.set(child, child.cloneNode(!isContainer).outerHTML);
+    if (isContainer) remember(child);
+  }
+}
+
+/** What has not changed is not touched, so it keeps its focus, selection and scrolling. */
+function merge(parent, fresh) {
+  const unused = Map.groupBy(parent.children, (child) => servedAs.get(child));
+  const wanted = [...fresh.children].map((child) => {
+    const old = unused.get(servedAs.get(child))?.shift();
+    if (old?.matches(CONTAINERS)) merge(old, child);
+    return old ?? child;
+  });
+  for (const child of [...unused.values()].flat()) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of wanted) {
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+function renew(html) {
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  const opened = all("details[open][id]").map((each) => each.id);
+  const [hadRow, hadControls, wasAtEnd] = [addressedRow(), searchBox(), isAtEnd()];
+  const wasSearching = hadControls && hadControls === document.activeElement;
+  const isNews = document.body.dataset.version && fresh.body.dataset.part === document.body.dataset.part;
+  remember(fresh.body);
+  merge(document.body, fresh.body);
+  document.title = fresh.title;
+  Object.assign(document.body.dataset, fresh.body.dataset);
+  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  pinPart();
+  setControls(new URLSearchParams(location.search));
+  if (wasSearching) searchBox()?.focus({ preventScroll: true });
+  surveyRows();
+  drawStrips();
+  if (!hadRow && addressedRow()) return followAddress();
+  applyFilters(addressedRow());
+  highlight(addressedRow());
+  if (isNews && wasAtEnd && document.querySelector(".story")) scrollTo(0, document.body.scrollHeight);
+}
+
+const isAtEnd = () => scrollY > 0 && scrollY + innerHeight >= document.documentElement.scrollHeight - 8;
+
+/** The address names the part on view, so that it stays the same as its list grows. */
+function pinPart(part = document.body.dataset.part) {
+  const address = new URL(location);
+  if (!part || !searchBox()) return;
+  address.searchParams.delete("call");
+  address.searchParams.set("part", part);
+  history.replaceState(history.state, "", address);
+}
+
+/** Filters work on the rows that are here, so whoever reaches for them gets all the rows. */
+function fetchAllRows() {
+  if (!document.querySelector(".pager") || !searchBox()) return;
+  pinPart("1-");
+  wake();
+}
+
+function tell(status) {
+  document.getElementById("status").textContent = status;
+}
+
+async function askForNews() {
+  const asked = new URL(location);
+  const slow = setTimeout(tell, PATIENCE_MS, "Updating…");
+  try {
+    const answer = await fetch(asked, { headers: { "Curt-Version": document.body.dataset.version || "none" } });
+    const html = await answer.text();
+    if (answer.status === 403) throw new TypeError("another viewer has this port");
+    const isStillWanted = asked.searchParams.get("part") === new URL(location).searchParams.get("part");
+    if (html && isStillWanted) renew(html);
+    tell("");
+    return isStillWanted && document.body.dataset.version !== "";
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+    tell("curt view has stopped, so this page is no longer kept up to date.");
+    return true;
+  } finally {
+    clearTimeout(slow);
+  }
+}
+
+async function keepUpToDate() {
+  for (;;) {
+    const start = performance.now();
+    const isSettled = document.hidden || (await askForNews());
+    if (!isSettled) continue;
+    await new Promise((resolve) => {
+      wake = resolve;
+      setTimeout(resolve, Math.max(PAUSE_MS, Math.min(performance.now() - start, 5000)));
+    });
+  }
+}
+
+// This runs before page.js has touched anything, since its file comes first.
+addEventListener("DOMContentLoaded", () => {
+  remember(document.body);
+  pinPart();
+  if (["find", "only", "tool", "file", "rule", "by"].some((name) => new URL(location).searchParams.has(name))) fetchAllRows();
+  addEventListener("focusin", ({ target }) => target.closest(".bar, .facets, .shortcut") && fetchAllRows());
+  addEventListener("click", ({ target }) => target.closest(".facets, .shortcut") && fetchAllRows());
+  addEventListener("change", ({ target }) => target.matches("form select") && target.form.requestSubmit());
+  addEventListener("visibilitychange", () => wake());
+  setTimeout(keepUpToDate);
+});

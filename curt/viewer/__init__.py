@@ -1,0 +1,1 @@
+"""`curt view`: the pages of `report/`, served to one browser and kept up to date."""

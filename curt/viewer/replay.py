@@ -1,0 +1,129 @@
+"""The replay's page, which follows the policy's files as they are saved."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from curt.errors import CurtError
+from curt.model.events import STRICTNESS, PolicySource
+from curt.model.session import Session
+from curt.policy.load import compile_sources, read_sources
+from curt.policy.policy import Policy
+from curt.replayer.replay import Replay, replay_one, total
+from curt.report import chapters, pages
+from curt.report.chapters import Chapter
+from curt.report.frame import PageFrame
+from curt.viewer.library import Shelf
+from curt.viewer.memory import Digest, Recent
+from curt.viewer.paging import Paging
+from curt.viewer.visit import Page, Visit, placeholder
+
+_PAGING = Paging("Listed calls", 200)
+_HOW_TO = (
+    "Start `curt view --rules team.pr`, or `--rules recommended`, to see which calls a policy"
+    " would deny. This page then follows the file as you save it."
+)
+
+_Sources = tuple[PolicySource, ...]
+
+
+class _Policies(NamedTuple):
+    """A Python net's file runs when it is compiled, so this is done once for each text."""
+
+    new: Policy
+    old: Policy | None
+
+
+class _Row(NamedTuple):
+    session: str
+    n: int
+    is_stop: bool
+
+
+class ReplayPage:
+    """It refuses a policy that is wrong from the start. Later mistakes show on the page."""
+
+    def __init__(self, rules: Sequence[str], against: Sequence[str]) -> None:
+        self._names = (rules, against)
+        self._compiled = Recent[_Policies]()
+        self._digests = Recent[Digest[Replay]]()
+        self._reports = Recent[tuple[Replay, list[_Row]]]()
+        self._last_good = self._load()
+
+    def __call__(self, visit: Visit) -> Page:
+        if not self._names[0]:
+            return Page("", partial(pages.notice, "No policy to replay", _HOW_TO))
+        try:
+            self._last_good = self._load()
+            problems = [f"warning: {each}" for each in self._last_good.new.warnings]
+        except CurtError as error:
+            problems = [f"{error}\nThis is the replay of the last version that could be read."]
+        policies, shelf = self._last_good, visit.shelf()
+        if not shelf or (
+            visit.would_wait(shelf) and (policies, shelf.edition) not in self._reports
+        ):
+            return placeholder("Replaying")
+        work = partial(replay_one, *policies, False)
+        digest = self._digests.get(policies, partial(Digest, visit.library, work))
+        key = (policies, shelf.edition)
+        report, rows = self._reports.get(key, partial(_replay, policies, digest, shelf))
+        part = _PAGING.asked(visit.query, len(rows))
+
+        def draw(frame: PageFrame) -> str:
+            shown = _shown(rows[part.rows], digest, shelf)
+            sessions = [shelf.sessions[id] for id in shown]
+            drawn = [*visit.library.map(partial(_chapter, policies.new, shown), sessions)]
+            places = {id: place for place, id in enumerate(shown)}
+            return pages.replay(report, sorted(drawn, key=lambda c: places[c.info.id]), frame)
+
+        basis = ([each and each.sources for each in policies], shelf.edition)
+        pager = _PAGING.pager(part, len(rows), "replay", {})
+        return Page(basis, draw, pager, [*problems, *shelf.problems])
+
+    def _load(self) -> _Policies:
+        new, old = (
+            tuple(source for name in names for source in read_sources(name))
+            for names in self._names
+        )
+        return self._compiled.get((new, old), partial(_compile, new, old))
+
+
+def _compile(new: _Sources, old: _Sources) -> _Policies:
+    return _Policies(compile_sources(new), compile_sources(old) if old else None)
+
+
+def _replay(policies: _Policies, digest: Digest[Replay], shelf: Shelf) -> tuple[Replay, list[_Row]]:
+    """The whole replay, and its rows. Sessions with the strictest verdicts come first."""
+    sessions = [*shelf.sessions.values()]
+    digest.add(sessions)
+    parts = sorted(filter(None, map(digest.of, sessions)), key=_strictness, reverse=True)
+    rows = []
+    for part in parts:
+        rows += [_Row(call.session, call.n, is_stop=False) for call in part.calls]
+        rows += [_Row(stop.session, stop.n, is_stop=True) for stop in part.stops]
+    return total(policies.new, parts, policies.old), rows
+
+
+def _strictness(part: Replay) -> int:
+    decisions = [call.now for call in part.calls] + [stop.now for stop in part.stops]
+    return max((STRICTNESS[each] for each in decisions), default=0)
+
+
+def _shown(rows: list[_Row], digest: Digest[Replay], shelf: Shelf) -> dict[str, Replay]:
+    """By session, its replay with only these rows."""
+    wanted = set(rows)
+    shown = {}
+    for id in dict.fromkeys(row.session for row in rows):
+        if part := digest.of(shelf.sessions[id]):
+            shown[id] = replace(
+                part,
+                calls=[call for call in part.calls if (id, call.n, False) in wanted],
+                stops=[stop for stop in part.stops if (id, stop.n, True) in wanted],
+            )
+    return shown
+
+
+def _chapter(policy: Policy, shown: Mapping[str, Replay], session: Session) -> Chapter:
+    return chapters.of_replay(policy, shown[session.id], session)
