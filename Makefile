@@ -37,7 +37,7 @@ samples: .venv/installed-dev .clients/installed
 reference: .venv/installed-dev
 	$(BIN)/python -m tests.reference > docs/reference.md
 
-bench: .venv/installed
+bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py $(if $(TRANSCRIPTS),--transcripts $(TRANSCRIPTS))
 
 $(BIN)/python:

@@ -12,6 +12,7 @@ from hook import gate, hook
 from judgement import judgement
 from redaction import redaction
 from scale import many_sessions, scale
+from viewer import view
 
 ROOT = Path(__file__).parents[1]
 PARTS = {
@@ -26,6 +27,7 @@ PARTS = {
         diff,
         scale,
         many_sessions,
+        view,
         redaction,
     )
 }

@@ -1,27 +1,78 @@
-"""The first screen of `curt view`, for a large store or session and for a small one."""
+"""The first screen of `curt view` in Chromium, for a large store or session and a small one."""
 
+import shutil
+import statistics
+import time
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from typing import NamedTuple
 
 import made_up
-from timing import heading, watch
+from playwright.sync_api import Browser, Page, sync_playwright
+from timing import CURT, compare, environment, heading, watch
 
-LARGE, SMALL = 10_000, 100
+LARGE, SMALL = 10_000, 200
+ROUNDS = 9
+_ROWS = ".sessions > li, .call"
+_AFTER_A_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+
+
+class Subject(NamedTuple):
+    home: Path
+    page: str
 
 
 def view(home: Path) -> None:
     heading("First screen of `curt view`", "Time", "Baseline", "Its time", "Ratio", "Target")
-    _measure(home, "sessions", *(_store(home / f"store-{n}", n) for n in (LARGE, SMALL)))
-    _measure(home, "calls", *(_session(home / f"session-{n}", n) for n in (LARGE, SMALL)))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), env={"HOME": str(home), "PATH": "/usr/bin"}
+        )
+        for noun, make in (("sessions", _store), ("calls in a session", _session)):
+            subjects = [make(home / f"{make.__name__}{size}", size) for size in (LARGE, SMALL)]
+            rounds = [[_times(browser, each) for each in subjects] for _ in range(ROUNDS)]
+            for index, moment in enumerate(("from the command's start", "opened again")):
+                large, small = (
+                    statistics.median(times[index] for times in own)
+                    for own in zip(*rounds, strict=True)
+                )
+                compare(f"{LARGE:,} {noun}, {moment}", large, f"{SMALL}", small, 2)
 
 
-def _store(home: Path, sessions: int) -> tuple[Path, str]:
+def _store(home: Path, sessions: int) -> Subject:
     for seed in range(sessions):
         made_up.transcript(home / "history", seed, 3)
     watch(home, "import", "history")
-    return home, ""
+    return Subject(home, "")
 
 
-def _session(home: Path, calls: int) -> tuple[Path, str]:
+def _session(home: Path, calls: int) -> Subject:
     id = made_up.transcript(home / "history", 0, calls).stem
     watch(home, "import", "history")
-    return home, f"session?id={id}"
+    return Subject(home, f"session?id={id}")
+
+
+def _times(browser: Browser, subject: Subject) -> tuple[float, float]:
+    """Seconds from the command's start, and for another visit once the viewer is idle."""
+    argv, env = [CURT, "view", "--no-open"], environment(subject.home)
+    with browser.new_page() as page:
+        start = time.perf_counter()
+        with Popen(argv, env=env, stdout=PIPE, stderr=DEVNULL, text=True) as viewer:
+            try:
+                address = viewer.stdout.readline().strip() + subject.page
+                first = _first_screen(page, address) - start
+                page.wait_for_selector('body:not([data-version=""])', timeout=120_000)
+                page.goto("about:blank")
+                start = time.perf_counter()
+                return first, _first_screen(page, address) - start
+            finally:
+                viewer.terminate()
+
+
+def _first_screen(page: Page, address: str) -> float:
+    """The moment at which rows have been painted."""
+    page.goto(address, wait_until="domcontentloaded")
+    page.evaluate(_AFTER_A_FRAME)
+    painted = time.perf_counter()
+    assert page.locator(_ROWS).count() >= 50
+    return painted

@@ -133,11 +133,10 @@ def file_history(
 
 def changed_paths(connection: Connection) -> list[ChangedPath]:
     """The one that was changed last comes first."""
+    rows = query(connection, _CHANGED_PATHS).rows
     return [
         ChangedPath(path, project, changes, sessions, moment(latest or 0), session)
-        for path, project, changes, sessions, latest, session in query(
-            connection, _CHANGED_PATHS
-        ).rows
+        for path, project, changes, sessions, latest, session in rows
     ]
 
 

@@ -124,6 +124,7 @@ def _passages(session: Session) -> Iterator[_Passage]:
                 yield _Passage(event, "input", "\n".join(_texts(value)), call.n, call.tool, field)
             if call.result:
                 yield _Passage(call.result, "output", call.output, call.n, call.tool)
+                yield _Passage(call.result, "output", call.exit_status, call.n, call.tool, "status")
 
 
 def _texts(value: object) -> Iterator[str]:

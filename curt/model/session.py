@@ -67,6 +67,12 @@ class RecordedCall(Struct):
         return self.result.output if self.result else ""
 
     @property
+    def exit_status(self) -> str:
+        """In words, unless it is 0. Codex's own line about it is not kept in the output."""
+        code = self.result.exit_code if self.result else None
+        return f"exited with code {code}" if code else ""
+
+    @property
     def duration_ms(self) -> int | None:
         return self.result.duration_ms if self.result else None
 

@@ -82,8 +82,25 @@ def _touches(action: Action, path: str, own: str) -> bool:
     deletes = "delete" in action.names
     if not action.is_glob:
         return is_within(path, own) or (deletes and is_within(own, path))
-    for name, pattern in zip(own.split("/"), path.split("/"), strict=False):
-        is_hidden = name.startswith(".") and not pattern.startswith(".")
-        if is_hidden or not fnmatchcase(name, pattern):
-            return False
-    return deletes or path.count("/") >= own.count("/")
+    return _glob_reaches(path.split("/"), own.split("/"), deletes)
+
+
+def _glob_reaches(patterns: list[str], names: list[str], deletes: bool) -> bool:
+    """Whether a glob fits the path with these `names`, or what is in it, or a folder above it."""
+    matched = {0}  # how many of the names the patterns so far can have used up
+    for pattern in [*patterns, "*"] if patterns[-1] == "**" else patterns:
+        if len(names) in matched:
+            return True
+        if pattern == "**":
+            # It stops short of the last name: taken for a folder, any file would fit any glob.
+            for count, name in enumerate(names[:-1]):
+                if count in matched and _fits(name, "*"):
+                    matched.add(count + 1)
+        else:
+            matched = {count + 1 for count in matched if _fits(names[count], pattern)}
+    return len(names) in matched or (deletes and bool(matched))
+
+
+def _fits(name: str, pattern: str) -> bool:
+    is_hidden = name.startswith(".") and not pattern.startswith(".")
+    return not is_hidden and fnmatchcase(name, pattern)

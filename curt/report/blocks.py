@@ -26,6 +26,8 @@ def blocks_of(call: RecordedCall, room: int) -> list[Block]:
         blocks.append(block("ran as", call.result.input, room))
     if call.output:
         blocks.append(block("output", call.output, room))
+    if call.exit_status:
+        blocks.append(block("status", call.exit_status, room))
     return blocks
 
 

@@ -50,7 +50,7 @@ class PageFrame(Struct, frozen=True):
         return bool(self.pager and self.pager.links)
 
     def link(self, session: str, n: int | None = None, row: str = "") -> str:
-        """To a session, to its call `n`, or to the `row` with that anchor, which follows call `n`."""
+        """To a session, to its call `n`, or to a `row` after that call, by its anchor."""
         row = row or anchor(session, n)
         if not self.is_served:
             return f"#{row}"

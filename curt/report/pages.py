@@ -1,6 +1,7 @@
 """The HTML pages. Each is one self-contained file, unless its `frame` says otherwise."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from curt.differ.diff import Diff
@@ -41,7 +42,8 @@ def call(session: Session, n: int) -> str:
 
 def replay(report: Replay, parts: Sequence[Chapter], frame: PageFrame = ONE_FILE) -> str:
     listed = sorted((each for each in parts if each.entries), key=_strictness, reverse=True)
-    rules = sorted(report.rules, key=lambda rule: (_hits(rule), rule.matched), reverse=True)
+    rules = [*report.rules, *_own_rules(report)]
+    rules.sort(key=lambda rule: (_hits(rule), rule.matched), reverse=True)
     return render(
         "replay.html",
         frame,
@@ -113,6 +115,15 @@ def history(
 
 def notice(title: str, text: str, frame: PageFrame) -> str:
     return render("notice.html", frame, title=title, text=text)
+
+
+def _own_rules(report: Replay) -> Iterator[RuleTally]:
+    """Tallies for the verdicts that no line of the policy gave, such as protect-curt's."""
+    listed = {rule.rule for rule in report.rules}
+    own = Counter((c.rule, c.now) for c in report.calls if c.rule and c.rule not in listed)
+    for rule in dict.fromkeys(rule for rule, _ in own):
+        denied, asked, warned = (own[rule, decision] for decision in ("deny", "ask", "warn"))
+        yield RuleTally(rule, "", rule, denied + asked + warned, denied, asked, warned)
 
 
 def _hits(rule: RuleTally) -> int:

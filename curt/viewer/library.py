@@ -20,7 +20,8 @@ from curt.sources.selection import Selection, read_log
 from curt.support.files import Stamp, stamp
 from curt.support.workers import Done, Workers
 
-_FEW_BYTES = 2 << 20  # of logs: about two seconds of replay, and not worth starting workers for
+_FEW_BYTES = 1 << 20  # of logs: a reader can wait for work on these
+_BYTES_FOR_WORKERS = 8 << 20  # with fewer, starting them takes longer than they save
 
 
 class NoSuchSessionError(CurtError):
@@ -115,17 +116,18 @@ class Library:
         yield from (work(each.held) for each in sessions if each.held)
         if logs := [each.row.info.path for each in sessions if not each.held]:
             selection = Selection(logs, self.selection.store, is_lenient=True)
-            yield from selection.map("Reading", work, _already_told, self._workers_for(sessions))
+            workers = self._workers_for(each.size for each in sessions)
+            yield from selection.map("Reading", work, _already_told, workers)
 
     def tables(self, names: Collection[str], shelf: Shelf) -> AbstractContextManager[Connection]:
-        workers = self._workers_for(shelf.sessions.values())
+        workers = self._workers_for(each.size for each in shelf.sessions.values())
         return tables_of(self.selection, names, _already_told, workers)
 
     def is_large(self, sessions: Iterable[Shelved]) -> bool:
         return sum(each.size for each in sessions) > _FEW_BYTES
 
-    def _workers_for(self, sessions: Iterable[Shelved]) -> Workers:
-        return self._workers if self.is_large(sessions) else Workers()
+    def _workers_for(self, sizes: Iterable[int]) -> Workers:
+        return self._workers if sum(sizes) > _BYTES_FOR_WORKERS else Workers()
 
     def _read(self, stamps: Mapping[str, Stamp]) -> dict[str, _Reading]:
         known = self._readings
@@ -133,8 +135,7 @@ class Library:
         rest = {path: now for path, now in stamps.items() if path not in readings}
         others = {p: now for p, now in rest.items() if self.selection.names and not is_log(p)}
         logs = [(path, now) for path, now in rest.items() if path not in others]
-        is_much = sum(size for _, (size, _) in logs) > _FEW_BYTES
-        workers = self._workers if is_much else Workers()
+        workers = self._workers_for(size for _, (size, _) in logs)
         read = workers.each("Reading", partial(_read_log, self.selection), logs)
         readings |= {path: reading for (path, _), reading in zip(logs, read, strict=True)}
         if others:

@@ -1,4 +1,4 @@
-"""A long list in parts. An address names one as `201-400`, or as `201-` to take in what is added."""
+"""A long list in parts. An address names one as `201-400`, or as `201-` for all the rest."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from curt.report.frame import NavLink, Pager, address
 MOST_ROWS = 20_000  # on one page, whatever its address asks for
 
 
-class Part(NamedTuple):
+class ListPart(NamedTuple):
     """The rows from `first` to `last`, counted from 1. With no `last`, all the rest."""
 
     first: int
@@ -29,7 +29,7 @@ class Paging(NamedTuple):
     noun: str
     size: int
 
-    def asked(self, query: Mapping[str, str], total: int, row: int = 1) -> Part:
+    def asked(self, query: Mapping[str, str], total: int, row: int = 1) -> ListPart:
         """The part that the address names if the list is that long, or else the one with `row`."""
         if not (text := query.get("part")):
             return self.holding(row, total)
@@ -38,16 +38,16 @@ class Paging(NamedTuple):
         first = int(ends[1])
         if first > max(total, 1):
             return self.holding(total, total)
-        return Part(first, max(int(ends[2]), first) if ends[2] else None)
+        return ListPart(first, max(int(ends[2]), first) if ends[2] else None)
 
-    def holding(self, row: int, total: int) -> Part:
+    def holding(self, row: int, total: int) -> ListPart:
         start = max(min(row, total) - 1, 0) // self.size * self.size
-        return Part(start + 1, start + self.size if start + self.size < total else None)
+        return ListPart(start + 1, start + self.size if start + self.size < total else None)
 
-    def pager(self, part: Part, total: int, page: str, query: Mapping[str, str]) -> Pager:
+    def pager(self, part: ListPart, total: int, page: str, query: Mapping[str, str]) -> Pager:
         """`query` is what all parts have in their address."""
         start, stop = part.rows.start, min(part.rows.stop, total)
-        rows = {}
+        rows: dict[str, int] = {}
         if start:
             rows |= {"First": 1, "Previous": start}
         if stop < total:

@@ -61,13 +61,11 @@ class ReplayPage:
         except CurtError as error:
             problems = [f"{error}\nThis is the replay of the last version that could be read."]
         policies, shelf = self._last_good, visit.shelf()
-        if not shelf or (
-            visit.would_wait(shelf) and (policies, shelf.edition) not in self._reports
-        ):
+        key = (policies, shelf and shelf.edition)
+        if not shelf or (visit.would_wait(shelf) and key not in self._reports):
             return placeholder("Replaying")
         work = partial(replay_one, *policies, False)
         digest = self._digests.get(policies, partial(Digest, visit.library, work))
-        key = (policies, shelf.edition)
         report, rows = self._reports.get(key, partial(_replay, policies, digest, shelf))
         part = _PAGING.asked(visit.query, len(rows))
 

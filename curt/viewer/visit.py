@@ -1,6 +1,6 @@
 """A request for a page, and what a page's function answers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from curt.errors import CurtError
@@ -34,12 +34,12 @@ class Visit(NamedTuple):
 
 
 class Page(NamedTuple):
-    """`basis` is all that it is drawn from. A sketch has none, and its script asks again at once."""
+    """`basis` is all that it is drawn from. A sketch has none, so its script asks again soon."""
 
     basis: object
     draw: Callable[[PageFrame], str]
     pager: Pager | None = None
-    problems: list[str] = []
+    problems: Sequence[str] = ()
 
 
 def placeholder(doing: str) -> Page:

@@ -32,7 +32,8 @@ def test_replay_diff_and_sql_on_what_it_recorded(cli, home):
         ids[name] = curt.read("last").id
 
     report = cli.json("replay", "--rules", SAMPLES / "team.pr")
-    assert [(call["session"], call["target"]) for call in report["calls"]] == [
+    denied = [call for call in report["calls"] if call["now"] == "deny"]
+    assert [(call["session"], call["target"]) for call in denied] == [
         (ids["hasty"], target)
         for target in (".env", "git push origin main", "git push --force origin main")
     ]

@@ -115,8 +115,8 @@ def test_a_finding_opens_its_prompt_and_the_calls_around_it(cli, page_of, is_sto
 def test_an_audit_s_table_shows_all_rows_or_says_that_there_are_more(page_of):
     session_of(bash("ls"))
     for name, rows in (("few", 16), ("many", 45)):
-        query = f"SELECT range AS denied_n, 'step ' || range AS then_ran, 1 AS exit_code FROM range({rows})"
-        Path(f"{name}.sql").write_text(query)
+        columns = "range AS denied_n, 'step ' || range AS then_ran, 1 AS exit_code"
+        Path(f"{name}.sql").write_text(f"SELECT {columns} FROM range({rows})")
     page = page_of("audit", "--query", "few.sql", "--query", "many.sql")
     headings = page.locator("#few th").all_text_contents()
     assert headings == ["Denied call", "What ran instead", "Exit code"]
