@@ -66,11 +66,16 @@ class ChangedPath(Struct):
 
 
 _CHANGED_PATHS = """
-    select if(starts_with(changes.path, root || '/'), changes.path[len(root) + 2:], changes.path),
-        project, count(*), count(distinct session), epoch_ms(max(ts)) as latest,
+    with located as (
+        select session, n, project, starts_with(changes.path, root || '/') is true as is_inside,
+            if(is_inside, changes.path[len(root) + 2:], changes.path) as spelling
+        from changes join sessions on session = sessions.id
+    )
+    select spelling, project, count(*), count(distinct session), epoch_ms(max(ts)) as latest,
         first(session order by ts desc nulls last)
-    from changes join calls using (session, n) join sessions on session = sessions.id
-    group by all order by latest desc nulls last, 1, 2
+    from located join calls using (session, n)
+    group by spelling, project, is_inside
+    order by is_inside desc, latest desc nulls last, spelling, project
 """
 # `found` has the columns session, n, kind, path, checkout, hash and subject.
 _ENTRIES = """
@@ -132,7 +137,7 @@ def file_history(
 
 
 def changed_paths(connection: Connection) -> list[ChangedPath]:
-    """The one that was changed last comes first."""
+    """The latest change comes first, but files outside a project, mostly temporary, come last."""
     rows = query(connection, _CHANGED_PATHS).rows
     return [
         ChangedPath(path, project, changes, sessions, moment(latest or 0), session)

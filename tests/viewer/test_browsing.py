@@ -42,7 +42,6 @@ def test_findings_denials_hits_and_changes_lead_to_their_calls(view, page):
 
     page.get_by_role("link", name="Files").click()
     page.get_by_role("link", name="cart.py").click()
-    row(page, 212).locator("summary").click()
     row(page, 212).get_by_role("link", name="in its session").click()
     assert is_at(page, 212)
 
@@ -81,13 +80,14 @@ def test_a_reader_at_the_end_stays_there_past_the_end_of_a_part(view, page):
 
 def test_saving_the_policy_renews_its_replay(view, page):
     session_of(bash("make"), bash("git push"), edit("cart.py"))
-    page.goto(view("--rules", policy_file("block push")).address)
+    no_push = 'map run "git push" as push\nblock push\n'
+    page.goto(view("--rules", policy_file(no_push)).address)
     denied = page.locator(".call:visible .number")
     expect(denied).to_have_text(["#2"])
-    policy_file("block push\nblok Edit")
-    expect(page.locator("body")).to_contain_text("team.pr:2")
+    policy_file(no_push + "blok Edit")
+    expect(page.locator("body")).to_contain_text("team.pr:3")
     expect(denied).to_have_text(["#2"])
-    policy_file("block push\nblock Edit")
+    policy_file(no_push + "block Edit")
     expect(denied).to_have_text(["#2", "#3"])
     expect(page.locator("body")).not_to_contain_text("could be read")
 

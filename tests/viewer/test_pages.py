@@ -1,5 +1,6 @@
 """What the viewer's pages hold."""
 
+import json
 import re
 import shutil
 from itertools import pairwise
@@ -12,7 +13,8 @@ from hypothesis import strategies as st
 import curt
 from curt.report import chapters
 from curt.viewer.paging import Paging
-from tests.helpers import DATA, SAMPLES, bash, policy_file, session_of
+from tests.auditor.test_cost import reply
+from tests.helpers import SAMPLES, bash, policy_file, session_of
 from tests.report.browsing import steps, told, two_turns
 
 
@@ -79,10 +81,18 @@ def test_the_list_is_searched_filtered_and_sorted(view):
         assert (query, listed(viewer.get(f"?{query}"))) == (query, [*wanted])
 
 
-def test_the_list_s_cost_is_that_of_curt_cost(view, cli):
-    cli("import", DATA / "claude")
-    [dollars] = re.findall(r"\$[\d.]+", cli("cost").stdout)[-1:]
-    assert f"{dollars} at list prices" in view().get().text
+def test_the_list_adds_up_the_cost(view, cli, project):
+    for id, tokens in (("a", 1_000_000), ("b", 250_000)):
+        line = reply(id, "2026-01-05", input_tokens=tokens) | {"sessionId": id}  # $1 a million
+        (project / f"{id}.jsonl").write_text(json.dumps(line) + "\n")
+    cli("import", project)
+    assert "$1.25 at list prices" in view().get().text
+
+
+def test_a_project_s_files_come_before_those_outside_it(view):
+    session_of(bash("touch old.py"), bash("touch new.py"), bash("touch /tmp/scratch.txt"))
+    paths = re.findall(r"<code>(.*?)</code>", view().get("file").text)
+    assert (sorted(paths[:2]), paths[2:]) == (["new.py", "old.py"], ["/tmp/scratch.txt"])
 
 
 def test_a_page_is_sent_again_only_when_it_has_changed(view, cli):
