@@ -126,6 +126,7 @@ def test_a_reason_names_the_line_and_the_way_forward():
         ("limit Write to 0 per session", "0", "block Write"),
         ("limit Write to 2.9 per session", "2.9", "limit A"),
         ("map Bash rm as wipe", "Bash", "Tool.field"),
+        ('map command "git push" as push', "command", "`map run"),
         ("map Bash.command /(rm/ as wipe", "/(rm/", "Python"),
         ("map Bash.command /rm/g as wipe", "/rm/g", "only flag"),
         ('block Bash saying "oops', '"oops', None),

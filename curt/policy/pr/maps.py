@@ -29,6 +29,10 @@ _FORMS: dict[type[Map], str] = {
     HostMap: 'write `map host "GLOB" [except "GLOB"] as NAME`',
     NameMap: "write `map A, B [with|except|by|from C] as NAME`",
 }
+_ANY_FORM = (
+    'write `map run "git push" as NAME` for a command, `map read|write|delete|host "GLOB" as NAME`,'
+    " or `map Tool.field PATTERN as NAME`"
+)
 _ON_NAMES = ("with", "except", "by", "from")
 _ON_TEXT = ("matching", "sql")
 _CLAUSES = "|".join(["as", *_ON_NAMES, *_ON_TEXT])
@@ -79,7 +83,7 @@ def _subject(line: Line) -> Map:
         )
     if is_remote:
         raise line.error(line.peek(), "expected `read`, `write` or `delete`", _FORMS[PathMap])
-    tool, field = read_tool_and_field(line, _FORMS[FieldMap])
+    tool, field = read_tool_and_field(line, _ANY_FORM)
     regex, shown = read_pattern(line, _FORMS[FieldMap])
     return FieldMap(line, shown=shown, tool=tool, field=field, regex=regex)
 
