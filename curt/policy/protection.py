@@ -87,6 +87,8 @@ def _touches(action: Action, path: str, own: str) -> bool:
 
 def _glob_reaches(patterns: list[str], names: list[str], deletes: bool) -> bool:
     """Whether a glob fits the path with these `names`, or what is in it, or a folder above it."""
+    # `find` enters hidden folders. To ask about each sweep over `*.json` would be too much.
+    is_sought_by_name = patterns[-1] == names[-1]
     matched = {0}  # how many of the names the patterns so far can have used up
     for pattern in [*patterns, "*"] if patterns[-1] == "**" else patterns:
         if len(names) in matched:
@@ -94,7 +96,7 @@ def _glob_reaches(patterns: list[str], names: list[str], deletes: bool) -> bool:
         if pattern == "**":
             # It stops short of the last name: taken for a folder, any file would fit any glob.
             for count, name in enumerate(names[:-1]):
-                if count in matched and _fits(name, "*"):
+                if count in matched and (is_sought_by_name or _fits(name, "*")):
                     matched.add(count + 1)
         else:
             matched = {count + 1 for count in matched if _fits(names[count], pattern)}
