@@ -15,7 +15,7 @@ from curt.policy.policy import Policy
 from curt.replayer.explain import denying_nets, recorded_policy
 from curt.replayer.replay import Replay, ReplayedCall, replay_one
 from curt.report import stops, verdicts
-from curt.report.entries import Entry, EntryMaker, rule_label
+from curt.report.entries import Entry, EntryMaker
 from curt.report.nets import figure
 
 AROUND = 3  # calls on each side of a finding
@@ -93,7 +93,8 @@ def of_replay(policy: Policy, report: Replay, session: Session, is_told: bool = 
     for call in report.calls:
         entry = calls[call.n] = maker.call(session.calls[call.n - 1])
         entry.decision = call.now
-        entry.rule = rule_label(call.rule, call.at)
+        entry.rule = call.rule
+        entry.cause = call.cause if report.prompts and call.now == "ask" else None
         entry.remarks = [*filter(None, [call.reason]), *verdicts.remarks(call)]
         if call.unsure:
             entry.marks.append("unsure")
@@ -102,7 +103,7 @@ def of_replay(policy: Policy, report: Replay, session: Session, is_told: bool = 
     ends = {}
     for stop in report.stops:
         ends[stop.n] = maker.stop(session.stops[stop.n - 1], stop.now, [*stops.remarks(stop)])
-        ends[stop.n].rule = rule_label(stop.rule, stop.at)
+        ends[stop.n].rule = stop.rule
     return _chapter(maker, calls, ends, range(len(session.calls) + 1 if is_told else 0))
 
 

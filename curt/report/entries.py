@@ -56,7 +56,8 @@ class Entry(Struct, kw_only=True):
     what: str
     number: str = ""
     decision: Decision | None = None
-    rule: str = ""
+    rule: str | None = None  # by name, since its line moves as the policy is edited
+    cause: str | None = None  # of a client's prompt
     marks: list[str] = []  # its other kinds
     notes: dict[str, str] = {}  # a label for a kind, in place of the usual one
     ts: datetime | None = None
@@ -109,7 +110,7 @@ class EntryMaker:
             what=call.target_in(self._judged.site.shorten)[:_PREVIEW],
             number=f"#{call.n}",
             decision=verdict.action if verdict else None,
-            rule=rule_label(verdict.rule, verdict.at) if verdict else "",
+            rule=verdict.rule if verdict else None,
             marks=[*marks, "edit"] if files else marks,
             ts=moment(call.ts),
             duration_ms=call.duration_ms,
@@ -161,10 +162,6 @@ class EntryMaker:
     def _subagents(self) -> dict[str | None, int]:
         ids = (each.subagent for each in self.session.timeline if isinstance(each, Activity))
         return {id: n for n, id in enumerate(dict.fromkeys(filter(None, ids)), 1)}
-
-
-def rule_label(name: str | None, at: str | None) -> str:
-    return f"{name} ({at})" if name and at else name or ""
 
 
 def error_line(call: RecordedCall) -> str:

@@ -20,7 +20,7 @@ from curt.report.wording import opening, whereabouts
 Menus = dict[str, tuple[str, dict[str, str]]]
 MENUS: Menus = {
     "days": ("Any time", {"1": "Last 24 hours", "7": "Last 7 days", "30": "Last 30 days"}),
-    "with": ("Any outcome", {"denials": "With denials", "failures": "With failures"}),
+    "with": ("Any outcome", {"denials": "With denials or refusals", "failures": "With failures"}),
     "sort": ("Latest first", {"cost": "Highest cost first", "calls": "Most calls first"}),
 }
 _TITLE_CHARS = 140

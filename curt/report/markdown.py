@@ -63,7 +63,7 @@ def _causes(report: Replay) -> str:
     lines = [
         _row(*table.figures, "Cause", "For example"),
         "|" + "--:|" * len(table.figures) + "---|---|",
-        *(_row(*figures, code(cause), code(example)) for cause, figures, example in table.rows),
+        *(_row(*row.figures, code(row.label), code(row.example)) for row in table.rows),
     ]
     return "\n".join([*lines, "", table.rest]).rstrip()
 

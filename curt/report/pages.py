@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 from curt.differ.diff import Diff
 from curt.model.events import STRICTNESS
 from curt.model.session import Session
-from curt.replayer.replay import Replay, RuleTally
+from curt.replayer.replay import Replay, RuleChange, RuleTally
 from curt.report import chapters, findings, prompts
 from curt.report.changes import changed_entries
 from curt.report.chapters import Chapter
-from curt.report.entries import rule_label
 from curt.report.frame import ONE_FILE, PageFrame
 from curt.report.rendering import render
 from curt.report.wording import short_ids
@@ -49,11 +48,12 @@ def replay(report: Replay, parts: Sequence[Chapter], frame: PageFrame = ONE_FILE
         frame,
         report=report,
         chapters=listed,
+        changes=sorted(report.changes or (), key=_effect, reverse=True),
         causes=report.prompts and prompts.table(report.prompts),
         deciding=[rule for rule in rules if _hits(rule)],
         idle=[rule for rule in rules if not _hits(rule)],
         listed_rules={entry.rule for chapter in listed for entry in chapter.entries},
-        rule_label=rule_label,
+        listed_causes={entry.cause for chapter in listed for entry in chapter.entries},
         totals={kind: getattr(report.summary, kind) for kind in (*STRICTNESS, "unsure")},
     )
 
@@ -62,7 +62,9 @@ def diff(
     report: Diff, a: Session, b: Session, frame: PageFrame = ONE_FILE, shown: slice = slice(None)
 ) -> str:
     entries = changed_entries(report.changes[shown], a, b)
-    return render("diff.html", frame, report=report, entries=entries, titles=(a.title, b.title))
+    totals = Counter(change.kind for change in report.changes)
+    titles = (a.title, b.title)
+    return render("diff.html", frame, report=report, entries=entries, titles=titles, totals=totals)
 
 
 def audit(
@@ -128,6 +130,10 @@ def _own_rules(report: Replay) -> Iterator[RuleTally]:
 
 def _hits(rule: RuleTally) -> int:
     return rule.denied + rule.asked + rule.warned + rule.allowed
+
+
+def _effect(change: RuleChange) -> tuple[int, int]:
+    return change.loosened + change.tightened, change.matched
 
 
 def _strictness(chapter: Chapter) -> int:

@@ -11,11 +11,20 @@ _ROWS = 12
 _MOST_CHANGED = 6
 
 
+class CauseRow(NamedTuple):
+    """The `label` adds where the cause stands, if it is a rule."""
+
+    cause: str
+    label: str
+    figures: list[str]
+    example: str
+
+
 class CauseTable(NamedTuple):
-    """A row is a cause, its figures and an example. `rest` says what is not listed."""
+    """`rest` says what is not listed."""
 
     figures: list[str]
-    rows: list[tuple[str, list[str], str]]
+    rows: list[CauseRow]
     rest: str
 
 
@@ -55,7 +64,8 @@ def table(prompts: PromptTally) -> CauseTable:
     changed = changed[:_MOST_CHANGED]
     listed = {each.cause for each in (*changed, *prompts.causes[: _ROWS - len(changed)])}
     rows = [
-        (
+        CauseRow(
+            each.cause,
             f"{each.cause} ({each.at})" if each.at else each.cause,
             [f"{number:,}" for number in ([each.now, each.was] if is_compared else [each.now])],
             each.example,

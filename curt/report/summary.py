@@ -21,12 +21,16 @@ _TEST_WORDS: dict[str, tuple[str, Tone]] = {
 
 
 class Point(NamedTuple):
-    """One line. Only `recorded` may hold text from the session."""
+    """One line. Only `recorded` may hold text from the session.
+
+    `history` is the path or the commit whose history tells more. It is not shown.
+    """
 
     before: str
     recorded: str = ""
     after: str = ""
     tone: Tone = ""
+    history: str | None = None
 
 
 class Topic(NamedTuple):
@@ -66,13 +70,13 @@ def _file(file: EditedFile) -> Point:
     notes = ["deleted" if file.op == "delete" else count(len(file.calls), "edit")]
     if file.outside:
         notes.append("outside the project")
-    return Point("", file.path, f"({', '.join(notes)})")
+    return Point("", file.path, f"({', '.join(notes)})", history=file.path)
 
 
 def commit_point(commit: Commit) -> Point:
     name = commit.hash[:7] if commit.hash else "(hash not shown)"
     kind = "" if commit.kind == "commit" else f"({commit.kind})"
-    return Point(f"#{commit.n} {name}", commit.subject or "", kind)
+    return Point(f"#{commit.n} {name}", commit.subject or "", kind, history=commit.hash)
 
 
 def test_points(tests: Testing) -> list[Point]:

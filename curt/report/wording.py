@@ -68,7 +68,9 @@ def alerts(number: int, calls: int, sessions: int) -> str:
 def whereabouts(project: str, folder: str) -> str:
     """A project's name, with the folder as a path within it or else in full."""
     root = project.replace("\\", "/").rstrip("/")
-    name = root.rpartition("/")[2]
+    # A worktree's own name is often only a number, so it goes with its repository's.
+    repository = re.split(r"/\.(?:claude/)?worktrees/", root)[0]
+    name = root[repository.rfind("/") + 1 :]
     path = folder.replace("\\", "/") or root
     if f"{path}/".startswith(f"{root}/"):
         return name + path.removeprefix(root)

@@ -1,5 +1,9 @@
 """One session's page."""
 
+import time
+
+from curt.model.events import End
+from curt.model.session import Session
 from curt.report import chapters, pages
 from curt.report.frame import PageFrame
 from curt.results.summary import summary_of
@@ -8,12 +12,14 @@ from curt.viewer.visit import Page, Visit
 
 _PAGING = Paging("Calls", 200)
 _CALLS_SUMMED_AT_ONCE = 500  # the summary and the nets take reading every command
+_QUIET_MS = 5 * 60_000  # a client that is killed records no end
 
 
 def session_page(visit: Visit) -> Page:
     session, stamp = visit.library.session(visit.query.get("id", ""))
     total = len(session.calls)
-    part = _PAGING.asked(visit.query, total, visit.number("call"))
+    at_end = "call" not in visit.query and _seems_running(session)
+    part = _PAGING.asked(visit.query, total, total if at_end else visit.number("call"))
     numbers = range(1, total + 1)[part.rows] or range(1, 2)
     is_sketch = not visit.can_wait and total > _CALLS_SUMMED_AT_ONCE
 
@@ -24,3 +30,8 @@ def session_page(visit: Visit) -> Page:
 
     pager = _PAGING.pager(part, total, "session", {"id": session.id})
     return Page(None if is_sketch else stamp, draw, pager)
+
+
+def _seems_running(session: Session) -> bool:
+    ends = {event.ts for event in session.events if isinstance(event, End)}
+    return session.ended not in ends and time.time() * 1000 - session.ended < _QUIET_MS

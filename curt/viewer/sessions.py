@@ -21,7 +21,9 @@ _FILTERS: dict[str, Callable[[ListedSession, str], bool]] = {
     "project": lambda row, wanted: row.info.project == wanted,
     "agent": lambda row, wanted: row.info.agent == wanted,
     "days": lambda row, wanted: row.ended >= time.time() * 1000 - int(wanted) * _DAY,
-    "with": lambda row, wanted: bool(row.denied if wanted == "denials" else row.info.failed),
+    "with": lambda row, wanted: bool(
+        row.denied + row.info.refused if wanted == "denials" else row.info.failed
+    ),
 }
 _ORDERS: dict[str, Callable[[Shelved], float]] = {
     "cost": lambda each: each.row.usd or 0,

@@ -39,6 +39,25 @@ def test_a_store_s_replay_leads_with_its_rules_and_its_counts_agree(page_of):
     assert page.locator(".call:visible .tool").all_text_contents() == ["Write"] * 4
 
 
+def test_each_cause_of_prompts_is_a_filter(page_of):
+    session_of(bash("make"), bash("npm install"), bash("ls"), bash("make"))
+    policy_file('{"permissions": {"ask": ["Bash(make)"]}}', "new.json")
+    page = page_of("replay", "--rules", "new.json")
+    page.locator("[data-filter=cause]", has_text="npm").click()
+    assert page.locator(".call:visible .number").all_inner_texts() == ["#2"]
+
+
+def test_of_many_changed_rules_those_with_an_effect_come_first(page_of):
+    session_of(bash("make"))
+    policy_file("block Bash")
+    page = page_of("replay", "--rules", "team.pr", "--against", "recommended")
+    changes = page.locator("#changes tbody tr:visible")
+    expect(changes).to_have_count(10)
+    expect(changes.first).to_contain_text("tightened 1")
+    page.locator("#changes .unfold").click()
+    assert changes.count() > 10
+
+
 def test_a_denial_explains_its_net_and_an_edit_shows_its_diff(page_of):
     page = page_of("replay", SAMPLES / "hasty.curt", "--rules", SAMPLES / "team.pr")
     page.locator(".strip .deny").nth(1).click()

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import PROJECT, bash, feed, payload, payloads_of, policy_file, session_of
-from tests.report.browsing import edit, numbers, row, steps, wait_until_in_view
+from tests.report.browsing import edit, numbers, row, steps, told, wait_until_in_view
 
 pytestmark = pytest.mark.browser
 
@@ -90,6 +90,42 @@ def test_saving_the_policy_renews_its_replay(view, page):
     policy_file(no_push + "block Edit")
     expect(denied).to_have_text(["#2", "#3"])
     expect(page.locator("body")).not_to_contain_text("could be read")
+
+
+def test_a_rule_stays_chosen_when_its_line_moves(view, page):
+    session_of(bash("make"), edit("cart.py"), edit("tax.py"))
+    page.goto(view("--rules", policy_file("block Bash\nblock Edit")).address)
+    page.get_by_role("button", name="block Edit").click()
+    policy_file("# ours\nblock Bash\nblock Edit")
+    expect(page.locator("#rules")).to_contain_text("team.pr:3")
+    assert numbers(page) == ["#2", "#3"]
+
+
+def test_a_replayed_stop_leads_to_the_call_before_it(view, page):
+    session_of(*steps(60), edit("cart.py"))
+    feed([payload("Stop", last_assistant_message="Done.")])
+    page.goto(view("--rules", policy_file("require Read between Edit and stop")).address)
+    page.locator(".stop summary").click()
+    page.get_by_role("link", name="in its session").click()
+    assert is_at(page, 61)
+
+
+def test_a_commit_in_the_summary_leads_to_its_history(view, page):
+    turns = {"Fix it": [edit("cart.py"), bash("git commit -am Fix"), edit("tax.py")]}
+    page.goto(view(told(turns, outputs={2: "[main 3c7913e] Fix\n 1 file changed"})).address)
+    page.locator(".point", has_text="3c7913e").get_by_role("link", name="history").click()
+    expect(page.locator(".call .number")).to_have_text(["#1", "#2"])
+
+
+def test_reaching_for_the_search_leaves_the_open_call_in_place(view, page):
+    page.goto(view(told({"Count": steps(450)})).root + "session?id=s1&call=300#s1:300")
+    wait_until_in_view(page, row(page, 300))
+    top, box = row(page, 300).bounding_box()["y"], page.get_by_label("Search").bounding_box()
+    page.mouse.click(box["x"] + 9, box["y"] + 9)
+    expect(page.locator(".call")).to_have_count(450)
+    page.keyboard.type("step")
+    expect(page.locator("output")).to_have_text("450 matches")
+    assert row(page, 300).bounding_box()["y"] == pytest.approx(top, abs=60)
 
 
 def test_a_filter_reaches_the_calls_of_every_part(view, page):

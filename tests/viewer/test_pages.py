@@ -14,7 +14,7 @@ import curt
 from curt.report import chapters
 from curt.viewer.paging import Paging
 from tests.auditor.test_cost import reply
-from tests.helpers import SAMPLES, bash, policy_file, session_of
+from tests.helpers import SAMPLES, bash, feed, payload, policy_file, session_of
 from tests.report.browsing import steps, told, two_turns
 
 
@@ -56,9 +56,25 @@ def test_a_session_s_parts_add_up_to_the_whole(size):
 def test_a_long_session_comes_in_parts_and_a_call_finds_its_own(view):
     viewer = view(told({"Count": steps(450)}))
     assert viewer.address.endswith("/session?id=s1")
-    assert calls(viewer.get("session?id=s1")) == [*range(1, 201)]
+    assert calls(viewer.get("session?id=s1&call=200")) == [*range(1, 201)]
     assert calls(viewer.get("session?id=s1&call=401")) == [*range(401, 451)]
     assert calls(viewer.get("session?id=s1&part=1-")) == [*range(1, 451)]
+
+
+def test_a_long_session_opens_on_its_last_part_until_it_ends(view):
+    session_of(*steps(205))
+    viewer = view()
+    assert calls(viewer.get("session?id=s1")) == [*range(201, 206)]
+    feed([payload("SessionEnd")])
+    assert calls(viewer.get("session?id=s1")) == [*range(1, 201)]
+
+
+def test_the_list_names_a_worktree_by_its_repository_and_finds_refusals(view):
+    session_of(bash("make", "refused"), id="a", project="/home/dev/shop/.worktrees/2")
+    session_of(bash("make"), id="b")
+    answer = view().get("?with=denials")
+    assert listed(answer) == ["a"]
+    assert ">shop/.worktrees/2<" in answer.text
 
 
 def test_the_list_is_searched_filtered_and_sorted(view):

@@ -38,7 +38,7 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
 
 def _causes(causes: prompts.CauseTable) -> Iterator[Text]:
     rows: list[list[Cell]] = [
-        [*figures, cause, line(example, "dim")] for cause, figures, example in causes.rows
+        [*row.figures, row.label, line(row.example, "dim")] for row in causes.rows
     ]
     headers = [*causes.figures, "Cause", "For example"]
     yield from table(headers, rows, right=range(len(causes.figures)))

@@ -111,7 +111,7 @@ async function keepUpToDate() {
 addEventListener("DOMContentLoaded", () => {
   remember(document.body);
   pinPart();
-  if (["find", "only", "tool", "file", "rule", "by"].some((name) => new URL(location).searchParams.has(name))) fetchAllRows();
+  if (readControls().some(([name]) => new URL(location).searchParams.has(name))) fetchAllRows();
   addEventListener("focusin", ({ target }) => target.closest(".bar, .facets, .shortcut") && fetchAllRows());
   addEventListener("click", ({ target }) => target.closest(".facets, .shortcut") && fetchAllRows());
   addEventListener("change", ({ target }) => target.matches("form select") && target.form.requestSubmit());
