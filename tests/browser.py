@@ -7,6 +7,8 @@ from playwright.sync_api import sync_playwright
 
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 800}}
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# Playwright waits in vain for a page that Back takes from the cache.
+NO_PAGE_CACHE = {"browser.sessionhistory.max_total_viewers": 0}
 
 
 def installed(*names):
@@ -23,7 +25,10 @@ def browser(request, tmp_path_factory):
             # This channel drives an ordinary Firefox, over WebDriver BiDi.
             program = installed("firefox-esr", "firefox")
             yield playwright.firefox.launch(
-                channel="moz-firefox", executable_path=program, env=bare
+                channel="moz-firefox",
+                executable_path=program,
+                env=bare,
+                firefox_user_prefs=NO_PAGE_CACHE,
             )
         else:
             program = installed("chromium", "chromium-browser")

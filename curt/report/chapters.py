@@ -1,5 +1,6 @@
 """A session's part of a page: as it was recorded, as it was replayed, or around a finding."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -21,6 +22,7 @@ from curt.report.nets import figure
 AROUND = 3  # calls on each side of a finding
 _ROOM_IN_AN_EXCERPT = 2000
 _PROMPTS_A_SESSION = 3
+_EMPTY_TAG = re.compile(r"<([\w-]+)>\s*</\1>")  # how a client notes that a command printed nothing
 
 
 class Chapter(Struct):
@@ -169,7 +171,7 @@ def _chapter(
     for event in session.timeline_with_stops:
         latest = numbers.get(id(event), latest)
         entry = by_event.get(id(event))
-        if isinstance(event, events.Message) and event.text.strip():
+        if isinstance(event, events.Message) and _has_words(event):
             said = (event, message_numbers[id(event)], latest)
             if latest in said_after:
                 entry = maker.message(*said)
@@ -181,3 +183,8 @@ def _chapter(
                 unlisted_prompt = None
             entries.append(entry)
     return Chapter(summarise(session), len(session.calls), session.problems, entries)
+
+
+def _has_words(message: events.Message) -> bool:
+    text = message.text.strip()
+    return bool(text) and not (message.role == "system" and _EMPTY_TAG.fullmatch(text))

@@ -20,7 +20,7 @@ from curt.viewer.answers import Answerer
 _LOOPBACK = "127.0.0.1"
 _POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self';"
-    " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    " img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = {
     "Content-Security-Policy": _POLICY,
@@ -61,9 +61,15 @@ def serve(answerer: Answerer, port: int, on_ready: Callable[[Addresses], None]) 
         timeout_graceful_shutdown=1,
     )
     root = f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
+    addresses = Addresses(f"{root}/{token}/{start}", f"{root}/{ticket}")
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            on_ready(addresses)  # not sooner: only now does Ctrl-C end it in good order
+
     with listener:
-        on_ready(Addresses(f"{root}/{token}/{start}", f"{root}/{ticket}"))
-        uvicorn.Server(config).run([listener])
+        Server(config).run([listener])
 
 
 def _app(answerer: Answerer, token: str, ticket: str, start: str) -> Starlette:

@@ -14,7 +14,7 @@ MARKUP = "</pre></title></script>\"'><img src=x onerror=alert(1)><script>alert(2
 def test_a_session_reads_as_a_story(page_of):
     page = page_of("show", two_turns())
     assert page.get_by_role("heading").all_inner_texts() == [*["Fix the cart"] * 2, "Now tidy up"]
-    order = page.locator("main :is(h2, .number)").all_inner_texts()
+    order = page.locator("main :is(h2, .number)").all_text_contents()
     assert " ".join(order) == "Fix the cart #1 #2 #3 #4 Now tidy up #5 #6 #7 #8"
     assert "cart.py (2 edits)" in page.locator("header .panel").inner_text()
     badges = [row(page, n).locator(".badge").all_text_contents() for n in (1, 2, 3, 7, 8)]
@@ -63,7 +63,9 @@ def test_every_row_shows_its_tool_and_target(page_of, screen, command):
 
 @pytest.mark.parametrize("screen", [{"width": 1280, "height": 800}], ids=["desktop"])
 class TestAtOneWidth:
-    def test_the_theme_follows_the_system_until_it_is_switched(self, page_of):
+    def test_the_theme_follows_the_system_until_it_is_switched(self, page_of, pytestconfig):
+        if pytestconfig.getoption("--firefox"):
+            pytest.skip("Firefox cannot be told the system's theme")
         page = page_of("show", SAMPLES / "careful.curt")
         expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
         page.emulate_media(color_scheme="dark")

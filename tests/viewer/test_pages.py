@@ -53,6 +53,15 @@ def test_a_session_s_parts_add_up_to_the_whole(size):
         assert [*joined] == [entry.anchor for entry in chapters.recorded(session).entries]
 
 
+def test_a_client_s_note_of_no_output_has_no_row(project):
+    texts = ["<local-command-stdout></local-command-stdout>", "<b></b>"]
+    lines = [{"type": "user", "sessionId": "s", "message": {"content": text}} for text in texts]
+    (project / "s.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    session = curt.read(project / "s.jsonl")
+    assert len(session.messages) == 2
+    assert [entry.what for entry in chapters.recorded(session).entries] == ["<b></b>"]
+
+
 def test_a_long_session_comes_in_parts_and_a_call_finds_its_own(view):
     viewer = view(told({"Count": steps(450)}))
     assert viewer.address.endswith("/session?id=s1")
