@@ -26,8 +26,8 @@ def scale(home: Path) -> None:
             f"{peak / 1e6:.0f} MB",
         )
     _query(home / str(SESSIONS))
-    _first_match(home / str(SESSIONS))
     _log(home / str(SESSIONS))
+    _first_match(home / str(SESSIONS))
 
 
 def many_sessions(home: Path) -> None:

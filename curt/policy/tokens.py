@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from curt.errors import PolicyError, did_you_mean
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True):
     text: str
     start: int
     end: int
@@ -55,15 +56,15 @@ class Line:
         return re.compile(pattern).match(self.text, self._position) is not None
 
     def take(self, what: str, hint: str | None = None) -> Token:
-        if self.at_end():
-            raise self.error(self.peek(), f"expected {what}, but the line ends", hint)
-        return self._consume(self.peek())
+        if not (token := self.peek()).text:
+            raise self.error(token, f"expected {what}, but the line ends", hint)
+        return self._consume(token)
 
     def accept(self, keyword: str) -> bool:
-        found = self.text.startswith(keyword, self._position) and self.peek().text == keyword
-        if found:
-            self._consume(self.peek())
-        return found
+        if self.text.startswith(keyword, self._position) and (token := self.peek()).text == keyword:
+            self._consume(token)
+            return True
+        return False
 
     def expect(self, keyword: str, hint: str, or_else: Sequence[str] = ()) -> None:
         """`or_else` are the other keywords that could have stood here."""

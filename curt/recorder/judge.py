@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from curt.actions.request import Request
 from curt.agents.payload import Payload
-from curt.agents.protocol import Hooks
 from curt.agents.replies import back_to_work, notice
 from curt.errors import LimitError, describe
 from curt.model.events import STOP, Call, Header, PolicyEvent, Result, VerdictEvent
@@ -32,6 +32,9 @@ from curt.store.store import Store
 from curt.support.codec import to_json
 from curt.version import __version__
 
+if TYPE_CHECKING:
+    from curt.agents.protocol import Hooks
+
 FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
 _TRIAL_SIZE = 10_000  # a larger call costs more to match twice than loading does
 _BACK_TO_WORK = "curt: {reason} See to that before you end your turn. If you cannot, say why."
@@ -41,7 +44,7 @@ class Judge(Struct):
     payload: Payload
     options: HookOptions
     context: Context
-    hooks: Hooks
+    hooks: "Hooks"
     store: Store
     supervisor: Supervisor | None
     _loaded: dict[Site, tuple[Policy, Site]] = field(default_factory=dict)

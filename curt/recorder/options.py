@@ -4,6 +4,7 @@ import argparse
 import os
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NoReturn, Protocol
 
 from msgspec import Struct, field
@@ -59,7 +60,9 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse_flags(arguments: Sequence[str]) -> HookOptions:
-    parser = _Parser("curt record", add_help=False, allow_abbrev=False)
+    # With no width, argparse imports shutil to find one.
+    formatter = partial(argparse.HelpFormatter, width=80)
+    parser = _Parser("curt record", add_help=False, allow_abbrev=False, formatter_class=formatter)
     for flag in ("--agent", "--store", "--run"):
         parser.add_argument(flag, type=_not_empty)
     parser.add_argument("--rules", type=_not_empty, action="append", default=[])

@@ -14,7 +14,7 @@ import curt
 from curt.model import events
 from curt.store import ledger
 from curt.store.store import Store
-from tests.helpers import DATA, PROJECT, bash, capture, feed, payload, payloads_of
+from tests.helpers import DATA, PROJECT, bash, capture, feed, payload, payloads_of, pre
 
 CAPTURES = sorted(path.name for path in (DATA / "claude").iterdir())
 
@@ -189,13 +189,15 @@ def test_bad_input_exits_1_with_its_cause(cli, store, stdin, arguments, cause):
     assert store.logs() == []
 
 
-def test_the_hook_loads_no_heavy_library(cli):
-    command = [sys.executable, "-X", "importtime", cli.program, "record"]
-    stdin = json.dumps(capture("bugfix")[2])
+@pytest.mark.parametrize("flags", [[], ["--rules", "recommended"]])
+def test_the_hook_loads_no_heavy_library(cli, flags):
+    command = [sys.executable, "-X", "importtime", cli.program, "record", *flags]
+    stdin = json.dumps(pre("ls"))
     done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "msgspec" in loaded
-    assert not loaded & {"typer", "rich", "duckdb", "deepdiff", "curt.policy"}
+    assert not loaded & {"typer", "rich", "duckdb", "deepdiff", "subprocess", "shutil"}
+    assert ("curt.policy" in loaded) == bool(flags)
 
 
 def test_the_default_store_is_the_data_folder(cli, home):

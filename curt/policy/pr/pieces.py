@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from curt.actions.action import FILE_NAMES
 from curt.errors import did_you_mean
 from curt.policy.file import is_built_in
@@ -50,10 +52,11 @@ def read_quoted(line: Line, what: str, hint: str | None = None) -> Token:
     """Only a quote and a backslash are escapes. Other backslashes stay, for globs and regexes."""
     if found := line.match(_QUOTED):
         match, token = found
-        return token._replace(text=re.sub(r'\\(["\\])', r"\1", match[match.lastindex or 0]))
+        text = match[match.lastindex or 0]
+        return replace(token, text=re.sub(r'\\(["\\])', r"\1", text) if "\\" in text else text)
     token = line.peek()
     if token.text.startswith(('"', "\u201c")):
-        raise line.error(token._replace(end=len(line.text)), "this quote is never closed")
+        raise line.error(replace(token, end=len(line.text)), "this quote is never closed")
     raise line.error(token, f"expected {what} in double quotes", hint)
 
 
