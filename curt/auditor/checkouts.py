@@ -17,6 +17,12 @@ FOLDER_KINDS = ("delete", "restore")  # done to a folder, they are done to all b
 _NESTED_WORKTREE = re.compile(r"(.*?)/\.(?:claude/)?worktrees/[^/]+")
 
 
+def outer_checkout(folder: str) -> str:
+    """The checkout that holds this worktree, or the folder itself if it is in no nested one."""
+    nested = _NESTED_WORKTREE.match(folder)
+    return nested[1] if nested else folder
+
+
 class Repository(Struct, frozen=True):
     """The one that the user is in: its checkouts on this machine, and its remote's name."""
 
@@ -53,8 +59,7 @@ class WantedPath(Struct, frozen=True):
             return True
         if repo and ours.name:
             return repo.lower() == ours.name.lower()
-        nested = _NESTED_WORKTREE.match(root)
-        names = {basename(nested[1] if nested else root), basename(repo or "")}
+        names = {basename(outer_checkout(root)), basename(repo or "")}
         return not names.isdisjoint(self._names())
 
     def _names(self) -> set[str]:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from msgspec.structs import asdict
+
 from curt.differ.diff import Diff
 from curt.model.events import STRICTNESS
 from curt.model.session import Session
@@ -62,7 +64,7 @@ def diff(
     report: Diff, a: Session, b: Session, frame: PageFrame = ONE_FILE, shown: slice = slice(None)
 ) -> str:
     entries = changed_entries(report.changes[shown], a, b)
-    totals = Counter(change.kind for change in report.changes)
+    totals = asdict(report.summary)
     titles = (a.title, b.title)
     return render("diff.html", frame, report=report, entries=entries, titles=titles, totals=totals)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from itertools import pairwise
 
+from curt.auditor.checkouts import outer_checkout
 from curt.support.codec import any_to_json
 
 # Control characters, and those that reorder or break a line.
@@ -69,8 +70,7 @@ def whereabouts(project: str, folder: str) -> str:
     """A project's name, with the folder as a path within it or else in full."""
     root = project.replace("\\", "/").rstrip("/")
     # A worktree's own name is often only a number, so it goes with its repository's.
-    repository = re.split(r"/\.(?:claude/)?worktrees/", root)[0]
-    name = root[repository.rfind("/") + 1 :]
+    name = root[outer_checkout(root).rfind("/") + 1 :]
     path = folder.replace("\\", "/") or root
     if f"{path}/".startswith(f"{root}/"):
         return name + path.removeprefix(root)

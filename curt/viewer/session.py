@@ -33,5 +33,6 @@ def session_page(visit: Visit) -> Page:
 
 
 def _seems_running(session: Session) -> bool:
-    ends = {event.ts for event in session.events if isinstance(event, End)}
-    return session.ended not in ends and time.time() * 1000 - session.ended < _QUIET_MS
+    if time.time() * 1000 - session.ended >= _QUIET_MS:
+        return False
+    return not any(isinstance(each, End) and each.ts == session.ended for each in session.events)

@@ -127,7 +127,7 @@ def test_a_finding_opens_its_prompt_and_the_calls_around_it(cli, page_of, is_sto
     page.wait_for_function("() => !location.hash")
     page.locator("#network a").press("Enter")
     expect(page.locator(".call[open]:visible .number")).to_have_text("#27")
-    page.evaluate("history.back()")
+    page.evaluate("history.back()")  # in Firefox, go_back waits for a load that never comes
     expect(page.locator("dialog")).to_be_hidden()
 
 
