@@ -17,6 +17,7 @@ from curt_cli.app import build_app
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 HASTY, CAREFUL, TEAM = (str(SAMPLES / name) for name in ("hasty.curt", "careful.curt", "team.pr"))
+STRICT, EXAMPLES = str(SAMPLES / "strict.pr"), str(SAMPLES / "team.test")
 
 # Each runs in a scratch project, in this order. Together they show every key.
 JSON_COMMANDS = {
@@ -24,14 +25,23 @@ JSON_COMMANDS = {
     "ls": ["ls"],
     "show": ["show", HASTY],
     "show --call": ["show", HASTY, "--call", "1"],
+    "show --summary": ["show", HASTY, "--summary"],
+    "log": ["log", "-p", "/home/dev/shop"],
+    "grep": ["grep", "push"],
+    "cost": ["cost"],
     "diff": ["diff", CAREFUL, HASTY],
     "audit": ["audit"],
     "audit --list": ["audit", "--list"],
     "sql --schema": ["sql", "--schema"],
     "replay": ["replay", "--rules", TEAM],
     "replay --explain": ["replay", HASTY, "--rules", TEAM, "--explain", "6"],
+    "replay --against": ["replay", "--rules", STRICT, "--against", TEAM],
     "check": ["check", str(SAMPLES / "petriflow.rules")],
+    "check --try": ["check", TEAM, "--try", "git push"],
+    "check --test": ["check", TEAM, "--test", EXAMPLES],
+    "check --against": ["check", STRICT, "--against", TEAM],
     "suggest": ["suggest"],
+    "suggest --for": ["suggest", "--for", "claude-code"],
     "doctor": ["doctor"],
     "verify": ["verify"],
     "redaction": ["redaction"],
@@ -94,7 +104,7 @@ def python():
         yield name
         if callable(value := getattr(curt, name)):
             yield from parameters(name, value)
-    for method in ("call", "result", "prompt", "markings"):
+    for method in ("call", "result", "prompt", "stop", "markings"):
         yield from parameters(f"Gate.{method}", getattr(curt.Gate, method))
 
 
@@ -106,8 +116,9 @@ def parameters(name, function):
 
 
 def log_fields():
-    golden = curt.read(Path(__file__).parent / "data" / "golden" / "format-1.curt")
-    for kind in dict.fromkeys(map(type, [golden.header, *golden.events])):
+    golden = map(curt.read, sorted((Path(__file__).parent / "data" / "golden").glob("*.curt")))
+    events = (event for log in golden for event in (log.header, *log.events))
+    for kind in dict.fromkeys(map(type, events)):
         if kind.__struct_config__.tag != "unknown":
             yield from (f"{kind.__struct_config__.tag}.{name}" for name in kind.__struct_fields__)
 

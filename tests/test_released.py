@@ -4,7 +4,8 @@ import json
 import re
 
 import curt
-from tests.helpers import DATA
+from curt.model.events import encode
+from tests.helpers import DATA, read_jsonl
 from tests.interface import interface
 
 RELEASES = [json.loads(path.read_text()) for path in sorted((DATA / "released").glob("*.json"))]
@@ -32,3 +33,15 @@ def test_a_call_whose_secret_was_redacted_keeps_its_recorded_verdict():
         ("deny", "deny", None),
         ("deny", "deny", None),
     ]
+
+
+def test_a_log_with_facts_and_stops_keeps_its_events_and_verdicts():
+    session = curt.read(DATA / "golden" / "format-1-stop.curt")
+    stored = [json.loads(encode(event)) for event in (session.header, *session.events)]
+    assert not session.problems
+    assert stored == read_jsonl(DATA / "golden" / "format-1-stop.jsonl")
+    assert {"facts", "stop", "policy", "verdict"} <= {event["type"] for event in stored}
+    policy = curt.load_policy(DATA / "golden" / "format-1-stop.pr")
+    report = curt.replay(session, policy, all_calls=True)
+    assert [call.was for call in report.calls] == [call.now for call in report.calls]
+    assert {call.was for call in report.calls} == {"allow", "deny"}
