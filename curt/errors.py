@@ -65,6 +65,11 @@ class LimitError(CurtError):
     """An input is past one of the limits in `curt.support.limits`."""
 
 
+def wrong_type(parameter: str, wanted: str, given: object) -> CurtError:
+    """The error for an argument that a function of the library cannot take."""
+    return CurtError(f"{parameter} must be {wanted}, not {type(given).__name__}")
+
+
 def describe(error: Exception) -> str:
     """Any error as one message that names its cause."""
     if isinstance(error, CurtError):

@@ -19,6 +19,7 @@ from curt.results.commits import Commit, commits_of
 from curt.results.denials import Denial, denials_in
 from curt.results.judged import JudgedSession
 from curt.results.testing import Testing, testing_of
+from curt.sources.given import GivenSession, session_from
 from curt.support.codec import Json, canonical_json
 
 _ERROR_CHARS = 300
@@ -89,8 +90,9 @@ class Diff(Struct):
     edits: list[EditChange] = []
 
 
-def diff(a: Session, b: Session, *, outputs: bool = False) -> Diff:
+def diff(a: GivenSession, b: GivenSession, *, outputs: bool = False) -> Diff:
     """What happened in `b` that did not in `a`, and the other way round."""
+    a, b = session_from(a, "`a`"), session_from(b, "`b`")
     pairs = pair_calls(comparable(a, outputs), comparable(b, outputs))
     unequal = [(x, y) for x, y in pairs if not (x and y and x.item.keys[0] == y.item.keys[0])]
     changes = [_change(*pair) for pair in unequal]

@@ -2,14 +2,14 @@
 
 import copyreg
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
-from curt.errors import CurtError, PolicyError, about_lookalikes, did_you_mean
+from curt.errors import CurtError, PolicyError, about_lookalikes, did_you_mean, wrong_type
 from curt.model.events import PolicySource
 from curt.policy.file import HOOK, PolicyFile, is_built_in
 from curt.policy.native import clients
@@ -23,7 +23,11 @@ from curt.support.limits import INCLUDE_DEPTH, POLICY_BYTES, too_large
 if TYPE_CHECKING:
     from curt.policy.pr.syntax import Include
 
+PolicyPart = str | os.PathLike[str] | Net
+GivenPolicy = Policy | PolicyPart | Iterable[PolicyPart]
+
 CATALOG = "catalog"
+_A_PART = "a path, a built-in policy's name or a Net"
 _LEFT_OUT = "# built in"
 _KINDS = ("pr", "rules", "json", "toml", "py")
 _INSTEAD = (
@@ -34,15 +38,30 @@ _INSTEAD = (
 _BUILT_IN_FOLDER = os.path.join(os.path.dirname(__file__), "builtin")
 
 
-def load_policy(*sources: str | os.PathLike[str] | Net) -> Policy:
+def load_policy(*sources: PolicyPart) -> Policy:
     """Load policy files, built-in policies and `Net`s. A call must satisfy all of them.
 
     The string `hook:COMMAND` is a PreToolUse hook of your own, which `replay` and `Gate` will run.
     """
     parts: list[PolicySource | PolicyFile] = []
     for source in sources:
+        if not isinstance(source, str | os.PathLike | Net):
+            raise wrong_type("each part of a policy", _A_PART, source)
         parts += [_from_net(source)] if isinstance(source, Net) else read_sources(source)
     return Policy(compile_files(parts))
+
+
+def policy_from(given: GivenPolicy, parameter: str) -> Policy:
+    """The policy that a function of the library was given. `parameter` is its name in an error."""
+    if isinstance(given, Policy):
+        return given
+    if isinstance(given, str | os.PathLike | Net):
+        return load_policy(given)
+    if not isinstance(given, Iterable) or isinstance(given, bytes | Mapping):
+        raise wrong_type(parameter, f"a Policy, or {_A_PART}, or a list of those", given)
+    if not (parts := list(given)):
+        raise CurtError(f"{parameter} names no policy")
+    return load_policy(*parts)
 
 
 def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) -> Policy:

@@ -10,11 +10,14 @@ from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
 from curt.policy.changes import Kind, PolicyChange, changes
 from curt.policy.gate import Assessment
+from curt.policy.load import GivenPolicy, policy_from
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule, Verdict
 from curt.replayer.prompts import PromptTally, prompts_in
 from curt.replayer.rerun import Rerun
 from curt.replayer.stops import ReplayedStop, compare_stops
+from curt.sources.given import GivenSessions, sessions_from
+from curt.store.store import Store
 from curt.support.codec import Json
 
 
@@ -118,17 +121,19 @@ _TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned", "allow": "a
 
 
 def replay(
-    sessions: Session | Iterable[Session],
-    policy: Policy,
-    against: Policy | None = None,
+    sessions: GivenSessions,
+    policy: GivenPolicy,
+    against: GivenPolicy | None = None,
     *,
     all_calls: bool = False,
 ) -> Replay:
     """What `policy` says of each call, beside what was recorded or what `against` says."""
-    given = [sessions] if isinstance(sessions, Session) else sessions
-    if policy.hooks or (against and against.hooks):
+    new = policy_from(policy, "`policy`")
+    old = None if against is None else policy_from(against, "`against`")
+    given = sessions_from(sessions, Store())
+    if new.hooks or (old and old.hooks):
         given = map(replace, given)  # copies, so that the next replay asks the hooks afresh
-    return total(policy, (replay_one(policy, against, all_calls, each) for each in given), against)
+    return total(new, (replay_one(new, old, all_calls, session) for session in given), old)
 
 
 def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session: Session) -> Replay:
