@@ -17,6 +17,7 @@ STUB = "stub"  # and of one that stands for a payload that was past a limit
 SET_ASIDE, REPAIRED, SCRUBBED = "set-aside", "repaired", "scrubbed"  # curt's notes on a log
 CORRECTED, RESTORED = "corrected", "restored"  # and those that an import leaves
 STOP = "(stop)"  # in place of a call's id, in a verdict on the latest stop
+ATTACHED = "attached-"  # the start of the id that curt gives the read of a prompt's attachment
 
 Outcome = Literal["ok", "failed", "refused", "unknown"]
 Decision = Literal["allow", "warn", "ask", "deny"]
@@ -72,6 +73,7 @@ class Facts(Activity):
     repo: str | None = None
     user: str | None = None
     machine: str | None = None
+    name: str | None = None  # that a person gave the session
 
 
 class Message(Activity):
@@ -90,6 +92,11 @@ class Call(Activity):
     worktrees: list[str] = []
     branch: str | None = None  # checked out in `cwd` when the call was asked for
 
+    @property
+    def is_attachment(self) -> bool:
+        """Whether the client read this file for a prompt, which no hook is asked about."""
+        return self.id.startswith(ATTACHED)
+
 
 class Result(Activity):
     call: str
@@ -103,6 +110,7 @@ class Result(Activity):
     detail: Json = {}
     before: str | None = None  # the text that a Write replaced
     before_length: int | None = None  # its size in bytes, only if it was cut
+    whole: bool = False  # `output` is from the client's full copy, which a hook is not sent
 
 
 class Stop(Activity):
@@ -120,6 +128,7 @@ class Usage(Activity):
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     cache_write_1h_tokens: int = 0  # those of them that are kept for an hour, which costs more
+    speed: str | None = None  # such as `fast`. None is the standard speed
 
 
 class Note(Activity):

@@ -9,6 +9,7 @@ def facts_of(log: Sequence[Event]) -> Facts:
     """The earliest word on each fact. What a fork copied or a subagent saw only fills gaps."""
     told = [event for event in log if isinstance(event, Facts)]
     calls = (e for e in log if isinstance(e, Call) and not e.inherited and not e.subagent)
+    names = [event.name for event in told if event.name]
     if (first := next(calls, None)) and first.branch:
         told.append(Facts(first.ts, first.branch))
     told.sort(key=lambda each: (each.inherited, bool(each.subagent), each.ts))
@@ -20,6 +21,7 @@ def facts_of(log: Sequence[Event]) -> Facts:
         repo=_first(each.repo for each in told),
         user=_first(each.user for each in told),
         machine=_first(each.machine for each in told),
+        name=names[-1] if names else None,  # a session can be renamed
     )
 
 
