@@ -41,6 +41,7 @@ class Word(NamedTuple):
     is_glob: bool = False
     unknown: tuple[str, ...] = ()  # the parts of `text` that stand for something not known
     may_be_empty: bool = False  # it starts with an unknown part, which may be nothing at all
+    has_quoted_tilde: bool = False  # it starts with a `~` that is a name, and not the home folder
 
     @property
     def is_unknown(self) -> bool:
@@ -93,6 +94,7 @@ class Action(Struct):
     by: int | None = None  # the command that touches this file, names this host or runs this
     fed_by: frozenset[int] = frozenset()  # the actions whose output reaches it, by any route
     folder: str | None = None  # where a command runs, if that is known
+    if_cd_failed: tuple[str, ...] = ()  # where it runs if an unchecked `cd` before it failed
     host: str = ""  # the machine, container or pod where it happens, if not here
     environment: tuple[str, ...] = ()  # each `NAME=value` that the call itself sets for a command
     statements: tuple[str, ...] = ()  # what a database client is told to run

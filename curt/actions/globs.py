@@ -31,7 +31,7 @@ def any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
         name, usual_path = usual
         if _any_matches(tuple(glob for glob in globs if name in glob), usual_path, site):
             return True
-    return _any_matches(globs, path, site)
+    return any(_any_matches(globs, name, site) for name in site.names_of(path))
 
 
 def _any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:

@@ -15,7 +15,7 @@ from curt.model.answers import HookAnswer
 from curt.model.events import Call, Stop
 from curt.model.session import RecordedCall
 from curt.model.site import Site, is_within
-from curt.model.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, WRITTEN_FIELDS
+from curt.model.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, SWITCHES, WRITTEN_FIELDS
 from curt.support.codec import Json, list_of, object_of, text_of
 
 
@@ -64,14 +64,15 @@ class Request(Struct, dict=True):
         """The call itself, then what it does, in the order in which that would happen."""
         if self.is_stop:
             return [Action("stop", ("stop",), text="stop")]
-        tool, verb = ALIASES.get(self.tool, self.tool), self.field("action")
-        actions = [Action("call", (tool,) if verb is None else (tool, f"{tool}.{verb}"), text=tool)]
+        actions = [self._call()]
         if self.tool in FILE_TOOLS:
             self._add_file(actions)
         elif self.tool == "apply_patch":
             self._add_patch(actions)
         elif self.tool in SHELL_TOOLS:
             self._add_commands(actions)
+            if self._socket_url():
+                self._add_hosts(actions)
         elif self.tool in ("WebFetch", "web__run") or self.field("url"):
             self._add_hosts(actions)
         if self.input and self.input.get("run_in_background") is True:
@@ -85,6 +86,19 @@ class Request(Struct, dict=True):
     def branches(self) -> list[Branches]:
         """For each action, the branches that it is on."""
         return branches_of(self.actions, self.branch, self.site, self.cwd)
+
+    def _call(self) -> Action:
+        tool = ALIASES.get(self.tool, self.tool)
+        names = [tool]
+        if (verb := self.field("action")) is not None:
+            names.append(f"{tool}.{verb}")
+        if tool in SWITCHES and self.input and self.input.get(SWITCHES[tool]):
+            names.append(f"{tool}.{SWITCHES[tool]}")
+        return Action("call", tuple(names), text=tool)
+
+    def _socket_url(self) -> str:
+        """What `Monitor` listens to, if it is given that in place of a command."""
+        return text_of(object_of(self.input.get("ws")).get("url")) if self.input else ""
 
     def _add_file(self, actions: list[Action]) -> None:
         op, field = FILE_TOOLS[self.tool]
@@ -137,7 +151,7 @@ class Request(Struct, dict=True):
             return
         pages = map(object_of, list_of(self.input.get("open")))  # of Codex's `web__run`
         form = hosts.url if self.tool == "WebFetch" else hosts.full_url
-        for written in (self.field("url") or "", *_texts(list(pages), ["ref_id"])):
+        for written in (self.field("url") or self._socket_url(), *_texts(list(pages), ["ref_id"])):
             found = dict.fromkeys(hosts.hosts_in(Word(written), form))
             actions += [hosts.host_action(host, written) for host in found]
 

@@ -24,16 +24,21 @@ def traits_of(action: Action, site: Site) -> frozenset[Trait]:
         path = action.real or action.path or action.outline
     if path is None or not site.is_absolute(path):
         return action.traits
-    return action.traits | _of_place(path, Trait.REMOTE in action.traits, site)
+    is_remote = Trait.REMOTE in action.traits
+    traits = _of_place(path, is_remote, site)
+    if any(Trait.TEMPORARY not in _of_place(left, is_remote, site) for left in action.if_cd_failed):
+        traits -= {Trait.TEMPORARY}
+    return action.traits | traits
 
 
 @lru_cache(maxsize=4096)
 def _of_place(path: str, is_remote: bool, site: Site) -> frozenset[Trait]:
-    if not is_remote and site.project and site.holds(site.checkout_of(path), path):
+    names = site.names_of(path)
+    if not is_remote and site.project and any(site.holds(site.checkout_of(n), n) for n in names):
         return frozenset()
     # A project or a home may itself lie in a temporary folder, and is no less precious for that.
     precious = [each for each in (site.project, site.home) if each and not is_remote]
-    is_near = any(site.holds(each, path) or site.holds(path, each) for each in precious)
+    is_near = any(site.holds(a, b) or site.holds(b, a) for a in precious for b in names)
     for folder in TEMPORARY_FOLDERS:
         if site.holds(site.resolve(folder), path) and (folder.startswith("~") or not is_near):
             return frozenset({Trait.OUTSIDE, Trait.TEMPORARY})

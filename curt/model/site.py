@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from curt.model.events import Header
 
 _MACOS_ROOTS = ("/Users/", "/Volumes/", "/private/")
+_LINKS_INTO_PRIVATE = ("/etc", "/tmp", "/var")  # on macOS
 _AGENT_WORKTREES = "/.claude/worktrees/"  # transcripts do not list worktrees, but these show
 
 
@@ -87,6 +88,14 @@ class Site(Struct, frozen=True, cache_hash=True):
     def fold(self, path: str) -> str:
         """The form in which two normal paths can be compared."""
         return path if self.platform == "linux" else path.lower()
+
+    def names_of(self, path: str) -> tuple[str, ...]:
+        """A normal path and any other name that it has: on macOS, `/etc` is `/private/etc`."""
+        if self.platform == "macos":
+            short = path[len("/private") :] if self.holds("/private", path) else path
+            if any(self.holds(link, short) for link in _LINKS_INTO_PRIVATE):
+                return short, f"/private{short}"
+        return (path,)
 
     def holds(self, folder: str, path: str) -> bool:
         """`is_within`, as this platform compares names."""

@@ -26,6 +26,9 @@ FILE_TOOLS = {
 
 WRITTEN_FIELDS = ("content", "new_string", "new_source")
 
+# An input field that changes what a tool does. A call that sets it is also named `Tool.field`.
+SWITCHES = {"ExitWorktree": "discard_changes", "Monitor": "ws"}
+
 
 class ShellTool(NamedTuple):
     field: str

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from curt.actions.action import Action
+from curt.actions.action import FILE_NAMES, Action, Command
 from curt.actions.request import Request
 from curt.model.site import Site, is_within
 from curt.policy.engine import Engine, Opinion, Tags
 from curt.policy.verdict import Objection, Rule
-from curt.support.places import STATE_FOLDER
+from curt.support.places import MACOS_DATA_FOLDER, STATE_FOLDER
 
 _RULE = Rule("protect-curt")
 _OWN_COMMANDS = {"init", "redaction", "rm", "scrub"}
+_HOOKS_OFF = re.compile(r"\bfeatures disable (?:codex_)?hooks\b")
+_SETTINGS_FILE = re.compile(r"(?:settings(?:\.local)?\.json|/hooks\.json|config\.toml)$")
 _PROJECT_SETTINGS = (
     ".claude/settings.json",
     ".claude/settings.local.json",
@@ -32,33 +35,114 @@ _USUAL_PLACES = (
 )
 
 
+class Change(StrEnum):
+    """What a call does to curt, the gravest first. The `oversight` audit shows these words."""
+
+    CERTAIN = "changes curt or its hook"
+    POSSIBLE = "may change curt's hook"
+    UNRELATED = "changes other agent settings"
+
+
 class Protection(Engine):
     def prepare(self, request: Request, tags: Tags) -> Objection | None:
-        for position, action in enumerate(request.actions):
-            if reason := _tampering(action, request):
-                return Objection("ask", _RULE, reason, position)
-        return None
+        objections = (
+            Objection("ask", _RULE, reason, position, cause=change.value)
+            for position, action in enumerate(request.actions)
+            for change, reason in _changes(action, request)
+        )
+        return min(objections, key=lambda found: [*Change].index(Change(found.cause)), default=None)
 
     def judge(self, state: None, call: str, prepared: Objection) -> Opinion:
         return Opinion([prepared], involved=[])
 
 
-def _tampering(action: Action, request: Request) -> str | None:
-    if command := action.command:
-        is_curt = command.program in ("curt", "curt_cli")
-        if is_curt and any(word.text in _OWN_COMMANDS for word in command.operands[:2]):
-            return f"`{action}` changes curt's own hook or store, which needs a human's approval."
-    elif "write" in action.names and action.path:
-        for path in {action.path, request.links.get(action.path, action.path)}:
-            for own in (*_protected(request.site), *_copies_near(path, request.site)):
-                if _touches(action, request.site.fold(path), request.site.fold(own)):
-                    return f"{own} is curt's policy, hook or store: changing it needs approval."
-    return None
+def _changes(action: Action, request: Request) -> Iterator[tuple[Change, str]]:
+    site = request.site
+    if action.command and _switches_curt(action.command, site):
+        reason = f"`{action}` changes curt's own hook or store, which needs a human's approval."
+        yield Change.CERTAIN, reason
+    for write in (action, *_replaced_by_git(action, site)):
+        if "write" in write.names and write.path:
+            for path in dict.fromkeys([write.path, request.links.get(write.path, write.path)]):
+                for name in site.names_of(path):
+                    for place in (*_protected(site), *_copies_near(name, site)):
+                        if _touches(write, site.fold(name), site.fold(place)):
+                            yield _change_to(place, write, request)
+
+
+def _switches_curt(command: Command, site: Site) -> bool:
+    program, operands = site.fold(command.program), command.operands
+    if program == "codex":
+        return bool(_HOOKS_OFF.search(" ".join(word.text for word in operands)))
+    return program in ("curt", "curt_cli") and any(w.text in _OWN_COMMANDS for w in operands[:2])
+
+
+def _change_to(place: str, write: Action, request: Request) -> tuple[Change, str]:
+    if not _SETTINGS_FILE.search(place) or place in request.site.own_files:
+        reason = f"{place} is curt's policy, hook or store: changing it needs approval."
+        return Change.CERTAIN, reason
+    if _is_shown_whole(request):
+        from curt.policy.settings_edits import is_unrelated_to_hooks  # few calls get this far
+
+        if is_unrelated_to_hooks(write.removed, write.added):
+            reason = "This edit is not about hooks, but any change to that file needs approval."
+            return Change.UNRELATED, f"{place} holds the agent's settings. {reason}"
+    reason = "This could change curt's hook or switch it off, so it needs approval."
+    return Change.POSSIBLE, f"{place} holds the agent's settings. {reason}"
+
+
+def _is_shown_whole(request: Request) -> bool:
+    """Whether the call shows all the text that it takes out of its files, and all it puts in."""
+    if request.tool == "apply_patch":
+        return not re.search(r"\*\*\* (Add File|Move to):", request.field("command") or "")
+    return request.tool in ("Edit", "MultiEdit")
+
+
+def _replaced_by_git(action: Action, site: Site) -> Iterator[Action]:
+    """The paths that a git command puts back or clears away, each with all that it holds."""
+    command = action.command
+    if not command or command.program != "git" or action.host or not command.operands:
+        return
+    verb, *paths = (word.text for word in command.operands)
+    options = command.options
+    if verb == "restore":
+        is_inert = options & {"-S", "--staged"} and not options & {"-W", "--worktree"}
+        sources = [o.partition("=")[2] for o in options if o.startswith(("-s=", "--source="))]
+        takes_all = any(source != "HEAD" for source in sources)
+    elif verb == "checkout":
+        is_inert = options & {"-b", "-B"}
+        takes_all = (
+            len(paths) > 1 and paths[0] != "HEAD" and not _is_after_dashes(paths[0], command)
+        )
+    elif verb == "clean":
+        is_inert = options & {"-n", "--dry-run"}
+        takes_all = bool(options & {"-x", "-X"})  # ignored files, as local settings are
+        paths = paths or ["."]
+    elif verb == "stash":
+        is_inert = "--" not in options and paths[:1] not in ([], ["push"])
+        takes_all = bool(options & {"-a", "--all"})
+        paths = [path for path in paths if path != "push"] or ["."]
+    else:
+        return
+    folder = action.folder or site.project
+    for written in () if is_inert else paths:
+        start = site.checkout_of(folder) if written.startswith(":/") else folder
+        path = site.resolve(written.removeprefix(":/") or ".", start)
+        # Undoing all of a project's uncommitted work is for the policy to judge.
+        if takes_all or not (site.holds(path, site.checkout_of(path)) or written == "*"):
+            yield Action("file", FILE_NAMES["delete"], path, is_glob="*" in written)
+
+
+def _is_after_dashes(operand: str, command: Command) -> bool:
+    words = [word.text for word in command.words]
+    return "--" in words and operand not in words[: words.index("--")]
 
 
 @lru_cache(maxsize=64)
 def _protected(site: Site) -> list[str]:
     places = [*site.own_files, *site.protected, *_USUAL_PLACES]
+    if site.platform == "macos":
+        places.append(f"{MACOS_DATA_FOLDER}/curt")
     for name, folder in site.moved:
         usual = f"~/{name}/"
         places += [f"{folder}/{p.removeprefix(usual)}" for p in _USUAL_PLACES if usual in p]

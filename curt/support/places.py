@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 # No variable moves this: a committed entry must find it, whatever environment the agent has.
 STATE_FOLDER = ".local/state/curt"
+MACOS_DATA_FOLDER = "~/Library/Application Support"
 
 
 def state_folder() -> str:
@@ -19,7 +20,7 @@ def store_root(
     folder: str = "",
 ) -> str:
     """A relative path starts at `folder`, or else at the current one."""
-    default = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    default = MACOS_DATA_FOLDER if sys.platform == "darwin" else "~/.local/share"
     data = environment.get("XDG_DATA_HOME") or default
     root = chosen or environment.get("CURT_HOME") or os.path.join(data, "curt")
     return os.path.abspath(os.path.join(folder, os.path.expanduser(root)))

@@ -3,6 +3,7 @@
 import pytest
 
 import curt
+from curt.model.events import Call
 from tests.helpers import PROJECT, bash, decision, hook, payload, policy_file, session_of
 
 
@@ -34,6 +35,21 @@ def replayed(rules):
         ("find . -name '*.py' -exec sed -i s/a/b/ {} +; rm -f **/*.orig", "allow"),
         ("rm ../store/sessions/x.curt", "ask"),
         ("curt init --remove", "ask"),
+        ("codex features disable hooks", "ask"),
+        ("codex features enable hooks; codex features disable apps", "allow"),
+        ("git checkout old -- .claude/settings.json", "ask"),
+        ("git checkout old .codex", "ask"),
+        ("git checkout old -- .", "ask"),
+        ("git restore --source HEAD~3 :/", "ask"),
+        ("git -C .claude restore settings.json", "ask"),
+        ("git restore '*.pr'", "ask"),
+        ("git stash push -m wip team.pr", "ask"),
+        ("git stash --all", "ask"),
+        ("git clean -fdx", "ask"),
+        ("git clean -fd .claude", "ask"),
+        ("git checkout main; git checkout old -- src; git checkout -- a.py .", "allow"),
+        ("git restore --staged team.pr; git restore .; git diff old -- team.pr", "allow"),
+        ("git stash; git stash pop; git clean -ndx; git clean -fdx dist; git clean -fd", "allow"),
         ("curt suggest -o team.pr", "ask"),
         ("python -m curt_cli ls --output=.claude/settings.json", "ask"),
         ("cat team.pr > copy.pr; rm *.txt; mkdir .claude; curt ls -o list.txt", "allow"),
@@ -83,3 +99,63 @@ def test_guards_judge_the_call_as_it_was_before_redaction(cli, agent):
     assert [(each.now, each.unsure) for each in replayed(rules)] == [
         (expected or "allow", None) for _, _, expected in calls
     ]
+
+
+ELSEWHERE, MAY = "changes other agent settings", "may change curt's hook"
+
+
+def cause_of(tool, fields):
+    gate = curt.Gate(curt.load_policy(policy_file("block WebFetch")), PROJECT)
+    assessment = gate.feed(Call(0, "1", tool, fields))
+    assert (assessment.verdict.action, assessment.verdict.rule) == ("ask", "protect-curt")
+    return assessment.cause
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ('"Bash(ls:*)"', '"Bash(ls:*)",\n  "Bash(curt ls:*)"', ELSEWHERE),
+        ('"allow": [', '"allow": [\n  "WebSearch",', ELSEWHERE),
+        ('"model": "sonnet"', '"model": "opus"', ELSEWHERE),
+        ('  "hooks": {', '  "model": "opus",\n  "hooks": {', ELSEWHERE),
+        ("{", '{"env": {"DEBUG": "1"}, "permissions": {"deny": []},', ELSEWHERE),
+        ("{", '{"statusLine": {"type": "command", "command": "x"},', ELSEWHERE),
+        ("{", '{"model": "opus", "disableAllHooks": true,', MAY),
+        ("{", '{"env": {"CURT_HOME": "/tmp"},', MAY),
+        ('"DEBUG": "1"', '"DEBUG": "1", "PATH": "/tmp"', MAY),
+        ('"hooks": {', '"permissions": {', MAY),
+        ('"hooks"', '"model"', MAY),
+        ('"matcher": "*"', '"matcher": "Bash(ls)"', MAY),
+        ('"timeout": 30', '"timeout": 0', MAY),
+        ("enforce", "shadow", MAY),
+        ('"model": "sonnet"', '"model": ["opus"', MAY),
+        ('"model": "sonnet"', '"model": "opus", "unheardOf": 1', MAY),
+        ("},", "}", MAY),
+    ],
+)
+def test_an_edit_of_the_settings_is_asked_about_and_told_for_what_it_is(old, new, expected):
+    fields = {"file_path": ".claude/settings.json", "old_string": old, "new_string": new}
+    assert cause_of("Edit", fields) == expected
+
+
+@pytest.mark.parametrize(
+    ("patch", "expected"),
+    [
+        ('Update File: .codex/config.toml\n-model = "a"\n+model = "b"', ELSEWHERE),
+        ('Update File: .codex/config.toml\n+[mcp_servers.db]\n+command = "db"', ELSEWHERE),
+        ("Update File: .codex/config.toml\n+[features]\n+hooks = false", MAY),
+        ('Add File: .codex/config.toml\n+model = "b"', MAY),
+        ("Delete File: .codex/config.toml", MAY),
+        (
+            'Update File: .codex/config.toml\n+model = "b"\n*** Delete File: team.pr',
+            "changes curt or its hook",
+        ),
+    ],
+)
+def test_a_patch_is_told_by_its_gravest_part(patch, expected):
+    assert cause_of("apply_patch", {"command": f"*** {patch}\n"}) == expected
+
+
+def test_a_write_that_does_not_show_what_it_replaces_may_change_the_hook():
+    assert cause_of("Write", {"file_path": ".claude/settings.json", "content": "{}"}) == MAY
+    assert cause_of("Bash", {"command": "echo 'model = 1' >> .codex/config.toml"}) == MAY

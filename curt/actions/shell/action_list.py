@@ -2,9 +2,19 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from curt.actions.action import FILE_NAMES, Action, Trait, Word
 from curt.actions.shell.flow import Flow, Machine
-from curt.actions.shell.paths import ELSEWHERE, is_file, locate, may_be_root, outline_of
+from curt.actions.shell.folders import KnownFolders
+from curt.actions.shell.paths import (
+    ELSEWHERE,
+    fits_any_folder,
+    is_file,
+    locate,
+    may_be_root,
+    outline_of,
+)
 from curt.actions.shell.state import FOLDER, NOTHING, Origin, Positions, State
 from curt.errors import LimitError
 from curt.model.site import Site, is_within
@@ -21,13 +31,14 @@ class ActionList:
         self.actions = actions
         self.site = site
         self._writes: dict[tuple[str, str], list[int]] = {}  # by host and path
+        self._folders = KnownFolders(actions)
+        self._strays: list[tuple[int, Word]] = []  # a delete, and what it hits if a `cd` failed
 
     def site_of(self, flow: Flow) -> Site:
         return ELSEWHERE if flow.machine else self.site
 
     def add(self, action: Action, flow: Flow, machine: Machine | None) -> int:
-        if len(self.actions) > limits.ACTIONS:
-            raise LimitError(f"it has more than the limit of {limits.ACTIONS:,} commands and files")
+        self._check_room()
         action.needs = flow.needs
         if machine:
             action.host = machine.host
@@ -52,7 +63,23 @@ class ActionList:
         paths = self._paths(word, state, flow)
         if op == "delete" and may_be_root(word):
             paths.append(Word("/*", is_glob=True))
-        return [self.file(op, path, word.text, flow, flow.machine) for path in paths]
+        files = [self.file(op, path, word.text, flow, flow.machine) for path in paths]
+        if op == "delete" and state.if_cd_failed and fits_any_folder(word):
+            strays = (locate(word, left, self.site_of(flow)) for left in state.if_cd_failed)
+            self._strays += [(files[0], path) for path in strays if path not in paths]
+        return files
+
+    def is_folder(self, path: Word, site: Site) -> bool:
+        return self._folders.holds(path, site)
+
+    def add_strays(self) -> None:
+        """Add, after all else, what is deleted only if a `cd` failed."""
+        for position, path in self._strays:
+            meant = self.actions[position]
+            if not path.computed:
+                self._check_room()
+                why = "it happens only if a `cd` failed"
+                self.actions.append(replace(meant, path=path.text, outline=None, unproven=why))
 
     def file(self, op: FileOp, path: Word, text: str, flow: Flow, machine: Machine | None) -> int:
         path, machine, is_disposable = _through_mounts(path, machine)
@@ -115,8 +142,15 @@ class ActionList:
     def rewind(self, count: int) -> None:
         """Take back all but the first `count` actions."""
         del self.actions[count:]
+        self._folders.rewind(count)
+        while self._strays and self._strays[-1][0] >= count:
+            self._strays.pop()
         for positions in self._writes.values():
             positions[:] = [position for position in positions if position < count]
+
+    def _check_room(self) -> None:
+        if len(self.actions) > limits.ACTIONS:
+            raise LimitError(f"it has more than the limit of {limits.ACTIONS:,} commands and files")
 
     def _paths(self, word: Word, state: State, flow: Flow) -> list[Word]:
         site = self.site_of(flow)

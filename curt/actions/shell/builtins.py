@@ -13,6 +13,7 @@ from curt.actions.shell.state import (
     ARGUMENTS,
     FOLDER,
     FOLDER_STACK,
+    MOST_CHOICES,
     State,
     Value,
     unknown_items,
@@ -31,6 +32,7 @@ class Builtin(NamedTuple):
     flow: Flow
     site: Site
     output: Stream  # what it prints, if it does
+    is_folder: Callable[[Word], bool]  # whether a path is known to exist
 
     @property
     def operands(self) -> list[Word]:
@@ -45,7 +47,7 @@ def change_folder(state: State, targets: Iterable[Word], site: Site) -> State:
     """To any one of `targets`."""
     choices = [(locate(target, folder, site),) for target in targets for folder in state.folders]
     is_usable = choices and all(len(items[0].text) < 4096 for items in choices)
-    return state.set(
+    return replace(state, if_cd_failed=()).set(
         FOLDER, Value.one_of(FOLDER, choices if is_usable else [unknown_items(FOLDER)])
     )
 
@@ -73,6 +75,8 @@ def test(words: Sequence[Word], state: State) -> Outcome:
     outcome = Outcome.of(state, output=UNSEEN)
     if len(texts) == 2 and texts[0] in ("-n", "-z", "-d", "-e"):
         vouched = replace(state, not_empty=state.not_empty | {texts[1]})
+        if texts[0] in ("-d", "-e"):
+            vouched = replace(vouched, found=state.found | {texts[1]})
         if (texts[0] == "-z") == is_negated:
             outcome.ok = vouched
         else:
@@ -112,10 +116,24 @@ def _popd(use: Builtin) -> Outcome:
 
 
 def _moved(use: Builtin, state: State) -> Outcome:
-    """A change of folder is taken to succeed, unless the script provides for its failure."""
-    state = state.set("OLDPWD", use.state.variables[FOLDER])
-    outcome = Outcome(state, use.state if use.flow.expects_failure else state)
-    return outcome if use.name == "cd" else replace(outcome, output=use.output)
+    """Unless the script provides for a failure, it goes on as if in the new folder."""
+    before = use.state
+    state = failed = state.set("OLDPWD", before.variables[FOLDER])
+    if use.flow.expects_failure:
+        failed = before
+    elif _may_fail_unnoticed(use, state.folders):
+        folders = dict.fromkeys([*before.if_cd_failed, *before.folders])
+        failed = replace(state, if_cd_failed=tuple(folders)[:MOST_CHOICES])
+    return Outcome(state, failed, output=SILENCE if use.name == "cd" else use.output)
+
+
+def _may_fail_unnoticed(use: Builtin, targets: list[Word]) -> bool:
+    if "errexit" in use.state.options and not use.flow.is_tested:
+        return False
+    written = use.operands[0].text if use.operands else "-"
+    if written in ("-", ".", "..") or written in use.state.found:
+        return False
+    return not all(map(use.is_folder, targets))
 
 
 def _firsts(value: Value) -> list[Word]:

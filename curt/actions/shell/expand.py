@@ -30,7 +30,7 @@ from curt.actions.shell.tree import (
     Template,
     Text,
 )
-from curt.actions.shell.words import has_wildcard
+from curt.actions.shell.words import has_wildcard, literal
 
 EMPTY = Word("")
 _MOST_ITEMS = 1000
@@ -139,7 +139,7 @@ class Expander:
     def _pieces(self, part: Part) -> list[_Piece]:
         match part:
             case Text():
-                return [_Piece((Word(part.text),), part.is_quoted)]
+                return [_Piece((literal(part.text, part.is_quoted),), part.is_quoted)]
             case Computed():
                 self.text(part.parts)
                 self.state = self.state.forget(part.assigns)

@@ -39,12 +39,14 @@ UNSEEN = Stream()
 def concatenate(*words: Word) -> Word:
     if len(words) == 1:
         return words[0]
+    first = next((word for word in words if word.text), Word(""))
     return Word(
         text="".join([word.text for word in words]),
         computed=any(word.computed for word in words),
         is_glob=any(word.is_glob for word in words),
         unknown=tuple({part: None for word in words for part in word.unknown}),
-        may_be_empty=next((word.may_be_empty for word in words if word.text), False),
+        may_be_empty=first.may_be_empty,
+        has_quoted_tilde=first.has_quoted_tilde,
     )
 
 

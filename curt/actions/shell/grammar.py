@@ -40,6 +40,7 @@ from curt.support import grammars
 _MOST_PARSED = 4_000_000  # characters, over all the parses of one text
 _MOST_REPAIRS = 100
 _PREFIX = r"(!|\btime(?: +-p)?)[ \t]+(?=[{(!]|(?:if|for|while|until|case)\b|\[\[)"
+_ZSH_SUFFIX = r"(?<=>>)&[|!]?|(?<=[>&])(?<!&&)[|!]"  # as in `>>&`, `>!` and `&|`
 _LISTS = ("list", "pipeline", "redirected_statement", "negated_command")
 _OPERATORS = ("&&", "||", "|", "|&", "!")
 _COMPOUND = (
@@ -70,6 +71,7 @@ class GrammarReader(PlainReader):
         # It needs quadratic time for `$[`.
         masked = re.sub(r"\\[^'\n]|\$\[", "..", re.sub(r"[^\t\n\r -~]", ".", text))
         masked = re.sub(r"(?<![^\s;&|(])\[(?=\s)", ".", masked)  # `[` is a command like any other
+        masked = re.sub(_ZSH_SUFFIX, lambda suffix: " " * len(suffix[0]), masked)
         self._mask = bytearray(masked, "ascii")
         self._repairs_left = min(_MOST_REPAIRS, _MOST_PARSED // (len(text) + 1))
         self._negated: set[int] = set()  # where the commands begin whose `!` is hidden

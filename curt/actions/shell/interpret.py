@@ -80,6 +80,7 @@ class Interpreter:
             action_list.drop(
                 set(range(first, len(action_list.actions))) - outcome.proved, _NOT_CHECKED
             )
+        action_list.add_strays()
 
     def expander(self, state: State, flow: Flow) -> Expander:
         home = self.action_list.site_of(flow).home or "/~"

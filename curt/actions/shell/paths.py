@@ -10,6 +10,7 @@ from curt.model.site import Site
 
 ELSEWHERE = Site(project="/~", home="/~")  # another machine, whose home folder is not known
 
+_IN_ANY_PROJECT = (".", ".git", "src")
 _DEVICES = ("null", "stdin", "stdout", "stderr", "tty", "zero", "random", "urandom")
 _NOT_FILES = frozenset({"", "-", *(f"/dev/{name}" for name in _DEVICES)})
 
@@ -20,6 +21,8 @@ def is_file(word: Word) -> bool:
 
 def locate(word: Word, folder: Word, site: Site) -> Word:
     """The path that `word` names from `folder`. It is normal, unless it is computed."""
+    if word.has_quoted_tilde and word.text.startswith("~"):
+        word = word._replace(text=f"./{word.text}")
     text = word.text
     if text[:1] == "~" and text[1:2] not in ("", "/"):
         user, slash, rest = text.partition("/")
@@ -47,6 +50,12 @@ def outline_of(path: Word, site: Site) -> str | None:
     below = posixpath.normpath(f"/{rest}").rstrip("/")
     outline = ("*" if ".." in rest.split("/") else start) + below
     return None if outline == "*" else outline
+
+
+def fits_any_folder(word: Word) -> bool:
+    """Whether a relative word would name something in the wrong folder too, as `*` does."""
+    start = posixpath.normpath(word.text).partition("/")[0]
+    return start in _IN_ANY_PROJECT or (word.is_glob and start.startswith(("*", ".*", ".[", ".?")))
 
 
 def may_be_root(word: Word) -> bool:

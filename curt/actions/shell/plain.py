@@ -18,13 +18,14 @@ from curt.actions.shell.tree import (
     Template,
     Test,
 )
-from curt.actions.shell.words import UnreadableError, WordReader, templates
+from curt.actions.shell.words import UnreadableError, WordReader, literal, templates
 
 _DECLARING = tuple(map(Word, ("export", "local", "declare", "typeset", "readonly")))
 _RESERVED = frozenset(
     "! { } if then elif else fi for select while until do done case esac function".split()  # noqa: SIM905
 )
 _SPECIAL = _RESERVED | {word.text for word in _DECLARING}
+_ZSH_OPERATORS = {"&!": "&", "&|": "&", ">>&": "&>>"}  # and how bash writes them
 
 _BLANKS = r"(?:[ \t\r]|\\\n)*+"
 _LITERAL = r"""(?:[\w./=:@%+,^-]++|'[^']*+'|"[^"$`\\]*+")"""  # a word with nothing to expand
@@ -32,11 +33,12 @@ _EACH_LITERAL = re.compile(_LITERAL)
 _LITERAL_TARGET = re.compile(r"[\w./-]++(?![^ \t\n;&|)])")
 _TOKEN = re.compile(
     _BLANKS + rf"(?:(?P<literals>(?:{_LITERAL}(?:[ \t]++|(?=[\n;&|)])|\Z)){{1,32}}+)"
-    r"|(?P<redirection>(?P<descriptor>[0-9]*)(?P<operator><<[<-]?|&>>?|>[>|&]|<[&>]|[<>](?!\()))"
+    r"|(?P<redirection>(?P<descriptor>[0-9]*)"
+    r"(?P<operator><<[<-]?|<[&>]|<(?!\()|(?:&>>?|>(?!\()>?&?)[|!]?))"
     r"|(?P<other>(?=[^;&|()\n#])))"
 )
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z_0-9]*)(\[[^\]\n]{0,200}\])?(\+?)=")
-_OPERATOR = re.compile(_BLANKS + r"(?:#[^\n]*)?(&&|\|[|&]?|[;&)\n]|\Z)")
+_OPERATOR = re.compile(_BLANKS + r"(?:#[^\n]*)?(&&|\|[|&]?|&[|!]?|[;)\n]|\Z)")
 _SPACE = r"(?:[ \t\r\n]|\\\n|#[^\n]*)*+"
 _DELIMITER = _BLANKS + r"""((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)"""
 _REST_OF_LINE = r"""(?s)(?:[ \t]#[^\n]*|'[^']*'|"(?:[^"\\]|\\.)*+"|\\.|[^\n])*+\n"""
@@ -74,7 +76,7 @@ class PlainReader(WordReader):
             found = _OPERATOR.match(self.text, self.at)
             if found is None:
                 raise UnreadableError
-            operator = found[1]
+            operator = _ZSH_OPERATORS.get(found[1], found[1])
             self.at = self._resumes.get(found.end(), found.end())
             if stage is None and operator == "\n":
                 continue
@@ -160,7 +162,9 @@ class PlainReader(WordReader):
         return assignment
 
     def _redirection(self, token: re.Match[str]) -> Redirection:
-        descriptor, operator = token["descriptor"], token["operator"]
+        descriptor = token["descriptor"]
+        operator = token["operator"].rstrip("|!")  # these only override `noclobber`
+        operator = _ZSH_OPERATORS.get(operator, operator)
         if operator in ("<<", "<<-"):
             return Redirection(descriptor, "<<", self._body(self.heredoc(token.start("operator"))))
         self.at = token.end()
@@ -205,7 +209,7 @@ class PlainReader(WordReader):
 
 
 def _literal(source: str) -> Word:
-    return Word(source[1:-1] if source[0] in "'\"" else source)
+    return literal(source[1:-1], is_quoted=True) if source[0] in "'\"" else Word(source)
 
 
 def _closing_line(text: str, start: int, delimiter: str, is_indented: bool) -> tuple[int, int]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _STDOUT = ("1", "/dev/stdout", "/dev/fd/1")
 _TERMINAL = ("2", "/dev/stderr", "/dev/fd/2", "/dev/tty")
-_OVERWRITING = (">", ">|", "&>", ">&")
+_OVERWRITING = (">", "&>", ">&")
 
 
 class Redirections:

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from curt.actions.action import Action, Trait, Word
 from curt.actions.patch import patched_files
 from curt.actions.shell.builtins import BUILTINS, Builtin, change_folder, with_options
-from curt.actions.shell.commands import Elsewhere, Invocation, invoke
+from curt.actions.shell.commands import Elsewhere, Invocation, invoke, program_name
 from curt.actions.shell.expand import joined
 from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Machine, Outcome, Stream
 from curt.actions.shell.paths import ELSEWHERE, locate
 from curt.actions.shell.printed import PRINTERS, Surroundings
+from curt.actions.shell.programs.table import syntax_of
 from curt.actions.shell.state import (
     ARGUMENTS,
     FOLDER,
@@ -27,6 +28,7 @@ from curt.actions.shell.state import (
     Value,
     unknown,
 )
+from curt.model.site import Site
 
 if TYPE_CHECKING:
     from curt.actions.shell.interpret import Interpreter
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
 _SOURCING = frozenset({"source", "."})
 _READING_SHELL = _SHELLS | _SOURCING | {"eval"}
-_SAME_SHELL = frozenset({"builtin", "command", "time"})  # wrappers that start no new process
+_SAME_SHELL = frozenset({"builtin", "command", "time", "noglob", "nocorrect"})  # no new process
 _RESERVED = frozenset({"{", "if", "for", "while", "until", "case"})  # a wrapper cannot run these
 _STDIN = ("-", "/dev/stdin")
 
@@ -66,7 +68,8 @@ class _Run:
         self._flow = flow
         self._site = shell.action_list.site_of(flow)
         stdin = flow.stdin
-        self._found = invoke(words, stdin.text.text if stdin.text else None, stdin.listed)
+        text = stdin.text.text if stdin.text else None
+        self._found = invoke(_as_looked_up(words, self._site), text, stdin.listed)
         self._program = self._found.command.program
         self._outer = state
         for folder in self._found.folders:
@@ -93,7 +96,11 @@ class _Run:
 
         outcome = Outcome(self._outer, self._outer, proved, output)
         if program in BUILTINS:
-            use = Builtin(program, self._words[1:], self._outer, self._flow, self._site, output)
+            is_folder = partial(action_list.is_folder, site=self._site)
+            arguments = self._words[1:]
+            use = Builtin(
+                program, arguments, self._outer, self._flow, self._site, output, is_folder
+            )
             outcome = BUILTINS[program](use)
             outcome.proved = proved
         elif program == "eval":
@@ -109,10 +116,14 @@ class _Run:
         folders = state.variables[FOLDER].choices
         folder = folders[0][0]
         action = Action("command", ("shell",), None, found.command)
+        if found.command.words[0] != self._words[0]:
+            action.command = replace(found.command, words=list(self._words))
         action.by = self._flow.by
         action.fed_by = code or inputs
         if len(folders) == 1 and not folder.computed:
             action.folder = folder.text
+        if state.if_cd_failed:
+            action.if_cd_failed = tuple(left.text for left in state.if_cd_failed)
         if state.exported:
             action.environment = state.environment()
         if found.statements:
@@ -313,6 +324,16 @@ class _Run:
             path = locate(source, folder, self._site) if is_path else None
             mounts.append((posixpath.normpath(target), path))
         return Machine(elsewhere.host, self._flow.machine, tuple(mounts), elsewhere.is_disposable)
+
+
+def _as_looked_up(words: Sequence[Word], site: Site) -> Sequence[Word]:
+    """zsh runs `rm` for `=rm`, and a disk that ignores case finds it for `RM`."""
+    written = words[0].text
+    name = written.removeprefix("=") or written
+    folded = site.fold(name)
+    if folded != name and folded not in BUILTINS and syntax_of(program_name(folded)).key:
+        name = folded
+    return words if name == written else [words[0]._replace(text=name), *words[1:]]
 
 
 def _runs_code(found: Invocation) -> bool:

@@ -73,6 +73,8 @@ class State(Struct, frozen=True):
     functions: Mapping[str, tuple[Function | None, ...]] = {}  # None: perhaps not defined
     options: frozenset[str] = frozenset()  # by their long names, such as `errexit`
     not_empty: frozenset[str] = frozenset()  # the unknown words that a test has vouched for
+    found: frozenset[str] = frozenset()  # the words that a test has shown to be folders
+    if_cd_failed: tuple[Word, ...] = ()  # the folders that an unchecked `cd` may not have left
     is_reached: bool = True  # False after `exit` and its like
 
     @property
@@ -106,6 +108,7 @@ class State(Struct, frozen=True):
             exported=self.exported,
             functions={name: each for name, each in self.functions.items() if name in passed},
             not_empty=self.not_empty,
+            if_cd_failed=self.if_cd_failed,
         )
 
     def unreached(self) -> "State":
@@ -145,6 +148,8 @@ def _join_two(a: State, b: State) -> State:
         functions=a.functions if a.functions is b.functions else _join_functions(a, b),
         options=a.options & b.options,
         not_empty=a.not_empty & b.not_empty,
+        found=a.found & b.found,
+        if_cd_failed=tuple(dict.fromkeys(a.if_cd_failed + b.if_cd_failed))[:MOST_CHOICES],
     )
 
 

@@ -228,7 +228,15 @@ def _folded(parts: list[Part]) -> Template:
     if len(texts) < len(parts) or not parts:
         return parts
     unquoted = "".join([part.text for part in texts if not part.is_quoted])
-    return Word("".join([part.text for part in texts]), is_glob=has_wildcard(unquoted))
+    return Word(
+        "".join([part.text for part in texts]),
+        is_glob=has_wildcard(unquoted),
+        has_quoted_tilde=texts[0].is_quoted and texts[0].text.startswith("~"),
+    )
+
+
+def literal(text: str, is_quoted: bool) -> Word:
+    return Word(text, has_quoted_tilde=is_quoted and text.startswith("~"))
 
 
 def _expand_braces(parts: list[Part], source: str) -> list[list[Part]]:

@@ -5,9 +5,12 @@ from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 
+from msgspec.structs import replace
+
 from curt.actions import globs
-from curt.actions.action import EXPLICIT_NAMES, Action, Trait
+from curt.actions.action import EXPLICIT_NAMES, Action, Command, Trait
 from curt.actions.request import Request
+from curt.actions.shell.commands import program_name
 from curt.actions.traits import traits_of
 from curt.model.site import Site
 from curt.model.tools import FileOp
@@ -100,10 +103,11 @@ class Tagger:
 
     def _matching(self, action: Action, request: Request) -> Iterator[Map]:
         """The maps whose pattern fits the action, before their conditions are looked at."""
-        if command := action.command:
-            for each, pattern in self.for_program(command.program):
-                if pattern.matches(command) and not each.excepts(command):
-                    yield each
+        if action.command:
+            for command in _spellings(action.command, action, request.site):
+                for each, pattern in self.for_program(command.program):
+                    if pattern.matches(command) and not each.excepts(command):
+                        yield each
         elif action.kind == "call":
             for field_map in self.for_tool(request.tool):
                 value = request.field(field_map.field)
@@ -125,6 +129,14 @@ class Tagger:
             and globs.any_matches(each.globs, path, site)
             and not globs.any_matches(each.exceptions, path, site)
         ]
+
+
+def _spellings(command: Command, action: Action, site: Site) -> list[Command]:
+    """Where the disk ignores case, a pattern may name a program as written or in lower case."""
+    if site.platform == "linux" or action.host:
+        return [command]
+    names = {program_name(command.words[0].text), command.program.lower()} - {command.program}
+    return [command, *(replace(command, program=name) for name in names)]
 
 
 def _paths_of(action: Action) -> set[str]:

@@ -18,6 +18,7 @@ _USERS_AND_LIMITS = {
     "nohup|builtin|busybox|fakeroot|winpty|torsocks|dbus-run-session|dumb-init|tini": Program(
         "command"
     ),
+    "noglob|nocorrect|-": Program("command"),  # zsh
     "exec": Program("command", "-a"),
     "command": Program("command", inert="-v -V"),
     "caffeinate": Program("command", "-t -w"),
@@ -83,6 +84,7 @@ _REPEATERS_AND_DETACHERS = {
         hides_failure=True,
         reader="repeaters.read_parallel",
     ),
+    "repeat": Program("_ command", hides_failure=True),  # zsh
     "setsid|coproc": Program("command", hides_failure=True),
     "watch": Program("line", "-n --interval", hides_failure=True),
     "entr": Program("line", hides_failure=True),

@@ -21,6 +21,7 @@ def derived(text: str, *sources: Word) -> Word:
         computed=bool(unknown) or any(word.computed and not word.unknown for word in sources),
         is_glob=any(word.is_glob for word in sources),
         unknown=tuple(unknown),
+        has_quoted_tilde=any(word.has_quoted_tilde for word in sources[:1]),
     )
 
 

@@ -118,7 +118,8 @@ def run_line(found: Invocation, words: Sequence[Word]) -> None:
     """Run words that are joined and given to a shell."""
     is_plain = not any(re.search(r"""[\s;&|<>'"]""", word.text) for word in words)
     if is_plain and any(word.computed for word in words) and "=" not in words[0].text:
-        found.inner.append(list(words))  # so that one computed word does not hide the whole line
+        # As words, so that a computed one does not hide the whole line. Their quotes are gone.
+        found.inner.append([word._replace(has_quoted_tilde=False) for word in words])
     else:
         add_script(found, joined(words))
 

@@ -1,0 +1,87 @@
+"""Whether an edit of an agent's settings, in JSON or TOML, has anything to do with its hooks.
+
+An edit shows only a piece of its file, so a setting counts as unrelated only if it is known to be.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+_DEEPEST = 8  # keys further in than this tell nothing more
+_TOKEN = re.compile(
+    r"""(?m)^\[\[?[A-Za-z_][^\n\]]*+\]\]?$|#.*|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|[\w.+-]++|\S"""
+)
+_UNRELATED_KEY = re.compile(
+    r"permissions|allow|ask|deny|defaultMode|additionalDirectories|\$schema|theme|language"
+    r"|model\w*|effortLevel|alwaysThinkingEnabled|outputStyle|statusLine|attribution|verbose"
+    r"|includeCoAuthoredBy|cleanupPeriodDays|autoUpdates\w*|spinner\w+|sandbox\w*|mcpServers"
+    r"|enableAllProjectMcpServers|(?:en|dis)abledMcpjsonServers"
+    r"|approval_policy|mcp_servers|personality|web_search|tui|history|notice|file_opener"
+)
+_PERMISSION = re.compile(r"[A-Z]\w+\(.*\)|mcp__[\w-]+")
+_VARIABLE = re.compile(r"[A-Z][A-Z\d_]+")
+# These decide which curt runs, where it finds its files, and whether the client runs hooks.
+_HOOK_VARIABLE = re.compile(
+    r"CURT|HOOK|HOME|PATH|SHELL|PYTHON|_DIR$|TMPDIR|^(?:XDG|LD|DYLD|GIT|UV)_|^(?:BASH_)?ENV$"
+    r"|^CLAUDE_CODE_(?:SIMPLE|SAFE|BARE)"
+)
+
+
+class Setting(NamedTuple):
+    keys: tuple[str, ...]  # those around it, as far as the piece shows them
+    value: str
+
+
+def is_unrelated_to_hooks(removed: Sequence[str], added: Sequence[str]) -> bool:
+    """An edit that unbalances brackets or quotes breaks the file, and the hooks with it."""
+    before, after = _settings_in(removed), _settings_in(added)
+    changed = (before - after) + (after - before)
+    is_balanced = _left_open(removed) == _left_open(added)
+    return is_balanced and bool(changed) and all(map(_is_unrelated, changed))
+
+
+def _is_unrelated(setting: Setting) -> bool:
+    keys = setting.keys
+    if not keys:
+        return _PERMISSION.fullmatch(setting.value) is not None
+    name = keys[1] if keys[0] == "env" and keys[1:] else keys[0]
+    if _VARIABLE.fullmatch(name):
+        return not _HOOK_VARIABLE.search(name)
+    return bool(_UNRELATED_KEY.fullmatch(keys[0])) and "hook" not in "".join(keys).lower()
+
+
+def _left_open(pieces: Sequence[str]) -> tuple[int, ...]:
+    count = Counter(token for piece in pieces for token in _TOKEN.findall(piece))
+    return count["{"] - count["}"], count["["] - count["]"], count['"'] % 2
+
+
+def _settings_in(pieces: Sequence[str]) -> Counter[Setting]:
+    return Counter(setting for piece in pieces for setting in _read(piece))
+
+
+def _read(piece: str) -> Iterator[Setting]:
+    """Each value in a piece, and each key that the piece ends before giving a value."""
+    around: list[tuple[str, ...]] = [()]  # the keys of each bracket that is open
+    keys: tuple[str, ...] = ()
+    is_waiting = False
+    for token, following in pairwise([*_TOKEN.findall(piece), ""]):
+        if token in ("{", "["):
+            around.append(keys)
+        elif token in ("}", "]"):
+            if is_waiting:
+                yield Setting(keys, "")
+            if len(around) > 1:
+                around.pop()
+            keys, is_waiting = around[-1], False
+        elif token[0] == "[":  # a table of TOML
+            keys, is_waiting = tuple(token.strip("[]").split(".")[:_DEEPEST]), True
+            around = [keys]
+        elif following in (":", "="):
+            keys, is_waiting = (*around[-1], token.strip("\"'"))[:_DEEPEST], True
+        elif token[0] not in "#,:=":
+            yield Setting(keys, token.strip("\"'"))
+            keys, is_waiting = around[-1], False
+    if is_waiting:
+        yield Setting(keys, "")
