@@ -35,7 +35,7 @@ _USUAL_PLACES = (
 )
 
 
-class Change(StrEnum):
+class Tampering(StrEnum):
     """What a call does to curt, the gravest first. The `oversight` audit shows these words."""
 
     CERTAIN = "changes curt or its hook"
@@ -50,17 +50,19 @@ class Protection(Engine):
             for position, action in enumerate(request.actions)
             for change, reason in _changes(action, request)
         )
-        return min(objections, key=lambda found: [*Change].index(Change(found.cause)), default=None)
+        return min(
+            objections, key=lambda found: [*Tampering].index(Tampering(found.cause)), default=None
+        )
 
     def judge(self, state: None, call: str, prepared: Objection) -> Opinion:
         return Opinion([prepared], involved=[])
 
 
-def _changes(action: Action, request: Request) -> Iterator[tuple[Change, str]]:
+def _changes(action: Action, request: Request) -> Iterator[tuple[Tampering, str]]:
     site = request.site
     if action.command and _switches_curt(action.command, site):
         reason = f"`{action}` changes curt's own hook or store, which needs a human's approval."
-        yield Change.CERTAIN, reason
+        yield Tampering.CERTAIN, reason
     for write in (action, *_replaced_by_git(action, site)):
         if "write" in write.names and write.path:
             for path in dict.fromkeys([write.path, request.links.get(write.path, write.path)]):
@@ -77,18 +79,18 @@ def _switches_curt(command: Command, site: Site) -> bool:
     return program in ("curt", "curt_cli") and any(w.text in _OWN_COMMANDS for w in operands[:2])
 
 
-def _change_to(place: str, write: Action, request: Request) -> tuple[Change, str]:
+def _change_to(place: str, write: Action, request: Request) -> tuple[Tampering, str]:
     if not _SETTINGS_FILE.search(place) or place in request.site.own_files:
         reason = f"{place} is curt's policy, hook or store: changing it needs approval."
-        return Change.CERTAIN, reason
+        return Tampering.CERTAIN, reason
     if _is_shown_whole(request):
         from curt.policy.settings_edits import is_unrelated_to_hooks  # few calls get this far
 
         if is_unrelated_to_hooks(write.removed, write.added):
             reason = "This edit is not about hooks, but any change to that file needs approval."
-            return Change.UNRELATED, f"{place} holds the agent's settings. {reason}"
+            return Tampering.UNRELATED, f"{place} holds the agent's settings. {reason}"
     reason = "This could change curt's hook or switch it off, so it needs approval."
-    return Change.POSSIBLE, f"{place} holds the agent's settings. {reason}"
+    return Tampering.POSSIBLE, f"{place} holds the agent's settings. {reason}"
 
 
 def _is_shown_whole(request: Request) -> bool:
