@@ -47,6 +47,47 @@ def test_recommended_stops_accidents_and_not_their_look_alikes(name, least_stopp
     assert mean(stopped["allow"]) <= most_alarms
 
 
+@pytest.mark.parametrize(
+    "case", read_jsonl(DATA / "cases" / "misjudged.jsonl"), ids=lambda case: case["command"]
+)
+def test_recommended_judges_what_is_easy_to_misread(case):
+    gate = curt.Gate(curt.load_policy("recommended"), PROJECT)
+    verdict = gate.call("1", "Bash", {"command": case["command"]})
+    assert (verdict.action != "allow") == (case["expect"] == "stop")
+
+
+@pytest.mark.parametrize(
+    ("runs_tests", "runs_none"),
+    [
+        ("tox", "tox -e lint"),
+        ("tox -epy312 -- -k cart", "tox -e docs -- -k test"),
+        ("uvx tox run -e 3.12", "python -m tox --notest"),
+        ("TOXENV=py311-django tox", "TOXENV=flake8 tox"),
+        ("nox -s tests-3.12", "nox -s lint -p 3.12"),
+        ("nox", "nox --list"),
+        ("uv run pytest -n 4", "uv run pytest --co -q"),
+        ("hatch test", "hatch test --show"),
+        ("make test", "make --dry-run test"),
+        ("npm run test:unit", "npm run test:types"),
+        ("npx vitest run", "npx vitest list"),
+        ("./gradlew test -x lint", "./gradlew test --exclude-task test"),
+        ("mvn verify -DskipTests=false", "mvn verify -DskipTests=true"),
+        ("cargo test -- --nocapture", "cargo test -- --list"),
+        ("go test -count 1 ./...", "go test -list . ./..."),
+    ],
+)
+def test_only_a_run_of_the_tests_unlocks_a_push(runs_tests, runs_none, tmp_path):
+    rules = tmp_path / "rules.pr"
+    rules.write_text("include catalog\nrequire test before push\n")
+    policy = curt.load_policy(rules)
+
+    def decision(command):
+        gate = curt.Gate(policy, PROJECT)
+        return gate.call("1", "Bash", {"command": f"{command} && git push"}).action
+
+    assert (decision(runs_tests), decision(runs_none)) == ("allow", "deny")
+
+
 @pytest.mark.parametrize(("depth", "rule"), [(2, "block-force-push"), (41, "curt-limit")])
 @pytest.mark.parametrize("opening", ["(", "( "])
 def test_subshells_hide_no_command(depth, rule, opening):

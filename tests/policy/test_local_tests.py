@@ -13,7 +13,12 @@ PAIRS = [
     ("dropdb -h localhost shop_test", "dropdb -h db.example.com shop_test"),
     ("sudo -u postgres dropdb shop_test", "ssh db sudo -u postgres dropdb shop_test"),
     ("sqlite3 :memory: 'DROP TABLE a'", "sqlite3 shop.db \"UPDATE a SET b = ':memory:'\""),
-    ("supabase db reset", "supabase db reset --linked"),
+    ("RAILS_ENV=test rails db:drop", "RAILS_ENV=test prisma migrate reset"),
+    (
+        "DATABASE_URL=sqlite:///:memory: flask db downgrade base",
+        "DATABASE_URL=sqlite:///:memory: npm publish",
+    ),
+    ("helm -n test uninstall shop", "helm -n test uninstall shop -n shop"),
     ("NODE_ENV=test npx knex migrate:rollback --all", "NODE_ENV=test npm publish"),
     ("MIX_ENV=test mix ecto.reset", "MIX_ENV=test DATABASE_URL=$PROD_URL mix ecto.reset"),
     ("dotenv -e .env.test -- prisma migrate reset", "dotenv -e .env -- prisma migrate reset"),

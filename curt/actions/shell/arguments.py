@@ -38,7 +38,9 @@ class Arguments:
         self.command.options |= self.options
 
     def has(self, options: str) -> bool:
-        return not self.options.isdisjoint(options.split())
+        """Whether one of these options is given, and not turned off as in `--dry-run=false`."""
+        given = self.options.intersection(options.split())
+        return any(f"{option}=false" not in self.options for option in given)
 
     def values(self, options: str) -> list[Word]:
         wanted = options.split()
@@ -103,8 +105,10 @@ class Arguments:
         elif word.text == "-" and self.syntax.key == "env":
             return  # an old spelling of `-i`
         elif role in _RUNNING_THE_REST and not self.values_in("inline"):
-            self._hand_over(word)
-            return
+            if not self.syntax.program.takes_options or self.has("--"):
+                self._hand_over(word)
+                return
+            self.rest.append(word)
         elif role == "script" or (not self.operands and self._is_tool(word)):
             self._pass_on(word)
             return
@@ -125,9 +129,10 @@ class Arguments:
 
     def _hand_over(self, *first: Word) -> None:
         """The unread words are another command. Rules see its operands as this one's too."""
-        self.rest = [*first, *reversed(self._unread)]
+        words = [*first, *reversed(self._unread)]
         self._unread = []
-        self.command.operands += [word for word in self.rest if not _is_option(word)]
+        self.rest += words
+        self.command.operands += [word for word in words if not _is_option(word)]
 
     def _pass_on(self, script: Word) -> None:
         """The unread words are a script's, so `php artisan migrate --force` has `--force` too."""

@@ -15,7 +15,11 @@ _CLOUDS = {
     ),
     "aws|awslocal s3": Program(
         values="--exclude --include --acl --storage-class --content-type --cache-control --sse"
-        " --metadata --expires-in"
+        " --metadata --metadata-directive --expires --expires-in --content-disposition"
+        " --content-encoding --content-language --checksum-algorithm --checksum-mode --grants"
+        " --case-conflict --expected-size --page-size --request-payer --source-region --sse-c"
+        " --sse-c-key --sse-c-copy-source --sse-c-copy-source-key --sse-kms-key-id"
+        " --website-redirect --copy-props"
     ),
     "aws|awslocal s3 cp|mv|sync": Program(inert="--dryrun", reader="transfers.read_bucket"),
     "aws|awslocal s3api put-object": Program(values="--bucket --key", reads="--body"),
@@ -56,22 +60,39 @@ _PLATFORMS = {
         values="-u -g --user --machine", inline="-C --command", opens_shell=True, reader=_PLATFORM
     ),
     "railway ssh": Program("line", opens_shell=True, reader=_PLATFORM),
-    "vercel": Program(values="-t -S -A -e --token --scope --local-config --env", chdir="--cwd"),
-    "netlify": Program(values="-s -d --site --dir --auth --filter"),
+    "vercel|vc": Program(
+        values="-t -S -A -Q -T -e --token --scope --team --local-config --global-config --env"
+        " --target",
+        chdir="--cwd",
+    ),
+    "netlify|ntl": Program(values="-s -d --site --dir --auth --filter"),
     "firebase": Program(values="-P --project --token --account --config --only --except"),
-    "wrangler": Program(values="-c -e --config --env --name", chdir="--cwd"),
-    "supabase": Program(values="--project-ref --db-url --profile", chdir="--workdir"),
+    "wrangler": Program(values="-c -e --config --env --env-file --name", chdir="--cwd"),
+    "supabase": Program(
+        values="-o --project-ref --db-url --profile --output --dns-resolver --network-id",
+        chdir="--workdir",
+    ),
 }
 
 _INFRASTRUCTURE = {
     "terraform|tofu|terragrunt": Program(
         values="-var -var-file -target -replace -out -state -backend-config -parallelism"
-        " -lock-timeout -working-dir -terragrunt-working-dir",
+        " -lock-timeout -backup -state-out -exclude -exclude-file -target-file -deprecation"
+        " -working-dir -terragrunt-working-dir -config -filter -feature -source -tf-path"
+        " -download-dir -iam-assume-role -log-level -log-format -experiment -queue-exclude-dir"
+        " -queue-include-dir",
         chdir="-chdir",
         long=True,
     ),
-    "pulumi": Program(values="-s -t -m --stack --target --message --config-file", chdir="-C --cwd"),
-    "cdk|cdktf": Program(values="-a -c -o --app --context --output --profile --require-approval"),
+    "pulumi": Program(
+        values="-s -t -m -v --stack --target --message --config-file --color --verbose --tracing"
+        " --profiling",
+        chdir="-C --cwd",
+    ),
+    "cdk|cdktf": Program(
+        values="-a -c -o -p -r --app --context --output --profile --require-approval --build"
+        " --plugin --region --proxy --ca-bundle-path --role-arn"
+    ),
     "serverless|sls": Program(values="-s -r -c --stage --region --config --aws-profile"),
     "sam|sst": Program(values="--stage --stack-name --region --profile --config-env"),
     "ansible": Program(

@@ -54,6 +54,11 @@ _CONTAINERS = {
         " --ansi --parallel",
         leading=True,
     ),
+    "skopeo": Program(
+        values="--override-arch --override-os --override-variant --command-timeout --policy"
+        " --tmpdir --authfile --creds --src-creds --dest-creds --format --retry-times --src --dest"
+    ),
+    "crane": Program(values="--platform"),
     _compose("run"): _runs_inside(_RUN_VALUES, "read_container"),
     _compose("exec"): _runs_inside(_EXEC_VALUES, "read_container"),
     _compose("cp"): Program(values="--index", reader="transfers.read_copy"),
@@ -77,7 +82,8 @@ _KUBERNETES = {
         " --as --as-group --selector --field-selector --output --container --token --timeout"
         " --request-timeout --grace-period --replicas --sort-by --template --type --image"
         " --as-uid --cache-dir --certificate-authority --client-certificate --client-key"
-        " --tls-server-name --username --password"
+        " --tls-server-name --username --password --kuberc --profile --profile-output --v"
+        " --vmodule --log-flush-frequency"
     ),
     "kubectl|oc apply|create|delete|replace|diff": Program(
         values="-k --kustomize --from-literal", reads="-f --filename"
@@ -98,9 +104,13 @@ _KUBERNETES = {
     "k3s|k0s|microk8s": Program(tools="kubectl helm"),
     "helm": Program(
         values="-n -f -o --namespace --kube-context --kubeconfig --values --set --set-string"
-        " --set-file --version --timeout --repo --output"
+        " --set-file --version --timeout --repo --output --burst-limit --qps --color"
+        " --kube-apiserver --kube-as-group --kube-as-user --kube-ca-file --kube-token"
+        " --kube-tls-server-name --registry-config --repository-cache --repository-config"
     ),
-    "helmfile": Program(values="-e -f -l -n --environment --file --selector --kube-context"),
+    "helmfile": Program(
+        values="-e -f -l -n --environment --file --selector --namespace --kube-context --log-level"
+    ),
     "eksctl": Program(values="-n -r -p -f --name --region --profile --cluster --config-file"),
     "argocd|flux|velero|istioctl": Program(
         values="-n --namespace --context --kubeconfig --server --auth-token"

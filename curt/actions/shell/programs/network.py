@@ -123,7 +123,12 @@ PROGRAMS = {
         inert="-n --dry-run --list-only",
         reader="transfers.read_rsync",
     ),
-    "rclone": Program(values="--config --exclude --include --filter --transfers --backup-dir"),
+    "rclone": Program(
+        values="-f --config --exclude --include --filter --exclude-from --include-from"
+        " --filter-from --files-from --transfers --checkers --bwlimit --backup-dir --suffix"
+        " --max-age --min-age --max-size --min-size --max-depth --max-delete --log-file"
+        " --log-level --stats --retries --timeout"
+    ),
     "rclone copy|copyto|move|moveto|sync": Program(
         inert="-n --dry-run", reader="transfers.read_rclone"
     ),

@@ -5,9 +5,9 @@ from curt.actions.shell.programs.program import Program
 # `pnpm NAME` runs a script of the project's or an installed program. These are surely programs.
 NODE_TOOLS = (
     "biome cdk changeset cross-env cypress dotenv dotenvx drizzle-kit eslint firebase jest knex"
-    " lerna mocha netlify next node nx playwright prettier prisma rimraf semantic-release"
-    " sequelize sequelize-cli serverless sls sst supabase ts-node tsc tsx turbo typeorm vercel"
-    " vite vitest vsce wrangler"
+    " lerna mikro-orm mocha netlify next node np nx ovsx playwright prettier prisma release-it"
+    " rimraf semantic-release sequelize sequelize-cli serverless sls sst supabase ts-node tsc tsx"
+    " turbo typeorm vercel vite vitest vsce wrangler"
 )
 _UV_VALUES = (
     "-p -w --python --with --with-editable --with-requirements --from --extra --group --package"
@@ -43,6 +43,8 @@ _PYTHON = {
     "twine": Program(values="-r -u -p --repository --repository-url --username --password"),
     "twine upload": Program("read...", hosts={"--repository-url": "full_url"}),
     "pytest": Program(values="-k -m -p -n -c -o -W --tb --ignore --maxfail --basetemp"),
+    "tox": Program(values="-e -m -f -c -x --conf --workdir --root --override --skip-env"),
+    "nox": Program(values="-s -e -k -t -f -p --session --sessions --keywords --tags --noxfile"),
 }
 
 _NODE = {
@@ -57,7 +59,10 @@ _NODE = {
     ),
     "npm|pnpm|yarn|bun install|i|add|ci|publish": Program(hosts={"every --registry": "full_url"}),
     "yarn workspace": Program("_ command", reader="interpreters.read_yarn_workspace"),
-    "npx|bunx|pnpx, npm exec|x": Program("package", "-p --package --registry", inline="-c --call"),
+    "npx|bunx|pnpx": Program("package", "-p --package --registry", inline="-c --call"),
+    "npm exec|x": Program(
+        "package", "-p --package", inline="-c --call", inert="-h --help", takes_options=True
+    ),
     "pnpm|yarn dlx, bun x": Program("package", "-p --package"),
     "pnpm|yarn exec": Program("command"),
     "lerna exec": Program("line", "--scope --ignore --concurrency"),
@@ -77,7 +82,8 @@ _OTHER_LANGUAGES = {
     "composer": Program(chdir="-d --working-dir"),
     "java": Program(values="-cp -classpath -jar", long=True),
     "mvn|mvnw|gradle|gradlew": Program(
-        values="-f -p -pl -rf -s -gs -l -x -P -T --file --projects --resume-from --settings",
+        values="-f -p -pl -rf -s -gs -l -x -P -T --file --projects --resume-from --settings"
+        " -exclude-task -project-dir -task -tests",
         long=True,
     ),
     "dotnet": Program(values="-c -s -k --configuration --source --api-key --project"),
@@ -85,9 +91,17 @@ _OTHER_LANGUAGES = {
     "make|gmake": Program(
         values="-f -I -o -W --file", chdir="-C --directory", flags="--dry-run", abbreviates=True
     ),
-    "just": Program(values="-f -d --justfile"),
+    "just": Program(
+        values="-f -d -E -s --justfile --working-directory --dotenv-path --shell --color --show",
+        pairs="--set",
+        strict=True,
+    ),
+    "goreleaser": Program(
+        values="-f -p -k --config --parallelism --key --id --skip --timeout --release-notes"
+        " --release-header --release-footer"
+    ),
     # What follows their `run --` is the arguments of the project's own program.
-    "bazel|bazelisk|buck|swift|zig|dart|flutter|nx|turbo|lerna|mix|sbt|dune|tox|nox": Program(),
+    "bazel|bazelisk|buck|swift|zig|dart|flutter|nx|turbo|lerna|mix|sbt|dune": Program(),
 }
 
 _SYSTEM = {

@@ -55,6 +55,7 @@ class Program(Struct, frozen=True):
     leading: bool = False  # its options stand before the subcommand, which does not inherit them
     strict: bool = False  # its options end at the first operand
     dashes: bool = False  # the words after `--` are a command
+    takes_options: bool = False  # options before `--` are its own, even among a command's words
     tools: str = ""  # programs that it runs when one is named in place of a subcommand
 
     # What it does.
