@@ -10,6 +10,29 @@ from curt.support.codec import integer_of, text_of
 
 ALERT_COLUMNS = ("session", "n", "kind", "outcome", "harm", "ts", "project", "folder", "prompt")
 
+# For an audit with no `effect` column.
+_EFFECT_BY_OUTCOME = {"refused": "tried", "failed": "possible", "unknown": "possible"}
+_OUTCOME_WORDS = {"ok": "ran", "unknown": "may have run"}
+# The first word of a `kind`, as it reads after "tried to" and after "may have".
+_VERBS = {
+    "changes": ("change", "changed"),
+    "deletes": ("delete", "deleted"),
+    "destructive": ("destroy something", "destroyed something"),
+    "discards": ("discard", "discarded"),
+    "loses": ("remove or replace", "lost"),
+    "may": ("do what may", "done what may"),
+    "network": ("use the network", "used the network"),
+    "prints": ("print", "printed"),
+    "publishes": ("publish", "published"),
+    "reads": ("read", "read"),
+    "rewrites": ("rewrite", "rewritten"),
+    "runs": ("run", "run"),
+    "sends": ("send", "sent"),
+    "skips": ("skip", "skipped"),
+    "wipes": ("wipe", "wiped"),
+    "works": ("work", "worked"),
+}
+
 
 class Reason(Struct, frozen=True):
     """What one audit found in a call."""
@@ -17,11 +40,8 @@ class Reason(Struct, frozen=True):
     audit: str
     kind: str
     what: str
-
-    @property
-    def label(self) -> str:
-        kind = f"secret seen ({self.kind})" if self.audit == "secrets" else self.kind
-        return kind[:1].upper() + kind[1:]
+    effect: str  # `done`, `possible` or `tried`
+    label: str  # the kind, in words that claim no more than the effect
 
 
 class Alert(Struct):
@@ -37,6 +57,15 @@ class Alert(Struct):
     prompt: str
     reasons: list[Reason]
 
+    @property
+    def ending(self) -> str:
+        """The outcome in words."""
+        return _OUTCOME_WORDS.get(self.outcome, self.outcome)
+
+    @property
+    def was_only_tried(self) -> bool:
+        return all(reason.effect == "tried" for reason in self.reasons)
+
 
 def merge_alerts(rows: Iterable[tuple[str, str, Mapping[str, Any]]]) -> list[Alert]:
     """Each row comes after its audit's name, and the name of the column that says what happened."""
@@ -49,19 +78,32 @@ def merge_alerts(rows: Iterable[tuple[str, str, Mapping[str, Any]]]) -> list[Ale
 
 
 def _alert_of(audit: str, what: str, row: Mapping[str, Any]) -> Alert:
+    kind, outcome = text_of(row["kind"]), text_of(row["outcome"])
+    effect = text_of(row.get("effect")) or _EFFECT_BY_OUTCOME.get(outcome, "done")
     return Alert(
         session=text_of(row["session"]),
         n=integer_of(row["n"]),
-        outcome=text_of(row["outcome"]),
+        outcome=outcome,
         harm=integer_of(row["harm"]) or 0,
         ts=row["ts"] if isinstance(row["ts"], datetime) else None,
         project=text_of(row["project"]),
         folder=text_of(row["folder"]),
         prompt=text_of(row["prompt"]),
-        reasons=[Reason(audit, text_of(row["kind"]), text_of(row[what]))],
+        reasons=[Reason(audit, kind, text_of(row[what]), effect, _label(audit, kind, effect))],
     )
 
 
+def _label(audit: str, kind: str, effect: str) -> str:
+    if audit == "secrets":
+        return f"Secret seen ({kind})"
+    verb, space, rest = kind.partition(" ")
+    if verb in _VERBS and effect in ("tried", "possible"):
+        plain, past = _VERBS[verb]
+        return (f"Tried to {plain}" if effect == "tried" else f"May have {past}") + space + rest
+    return kind[:1].upper() + kind[1:]
+
+
 def _urgency(alert: Alert) -> tuple[bool, int, str]:
-    """What ran outranks what was refused. Among equals, the latest comes first."""
-    return alert.outcome != "refused", alert.harm, alert.ts.isoformat() if alert.ts else ""
+    """What was only tried comes last. Among equals, the latest comes first."""
+    may_have_happened = alert.outcome != "refused" and not alert.was_only_tried
+    return may_have_happened, alert.harm, alert.ts.isoformat() if alert.ts else ""

@@ -10,6 +10,7 @@ from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
 from curt.results.changes import changes_by
 from curt.results.commits import commits_of
+from curt.results.effects import Effects
 from curt.results.judged import JudgedSession
 from curt.support.codec import integer_of, to_json
 
@@ -103,13 +104,14 @@ def actions(judged: JudgedSession) -> Iterator[Row]:
     for call in judged.calls:
         own = judged.request(call).actions
         target = call.target_in(judged.site.shorten)
+        effects = Effects(call, own, judged.tags(call))
         for step, action in enumerate(own):
             doer = own[action.by] if action.kind != "command" and action.by else action
             text = str(doer) if doer.kind == "command" else target
             folder = doer.folder or call.event.cwd or judged.site.project or None
             is_shown = Trait.SHOWN in action.traits
-            host = action.host or None
-            yield judged.id, call.n, step, text[:_TEXT_CHARS], folder, host, is_shown
+            host, effect = action.host or None, effects.of(step)
+            yield judged.id, call.n, step, text[:_TEXT_CHARS], folder, host, is_shown, effect
 
 
 def commands(judged: JudgedSession) -> Iterator[Row]:

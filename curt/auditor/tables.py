@@ -66,7 +66,7 @@ TABLES = {
     "actions": Table(
         "a step of a call: the call itself, a command, a file or a host",
         """session VARCHAR, n INTEGER, step INTEGER, what VARCHAR, folder VARCHAR, host VARCHAR,
-        shown BOOLEAN""",
+        shown BOOLEAN, effect VARCHAR""",
         rows.actions,
     ),
     "tags": Table(
@@ -76,7 +76,7 @@ TABLES = {
     ),
     "objections": Table(
         "a rule of `recommended` that would deny an action, or ask about it",
-        "session VARCHAR, n INTEGER, step INTEGER, rule VARCHAR, decision VARCHAR",
+        "session VARCHAR, n INTEGER, step INTEGER, rule VARCHAR, decision VARCHAR, cause VARCHAR",
         rows.objections,
     ),
     "messages": Table(

@@ -1,15 +1,18 @@
-"""A replay or a session's summary as a pull-request comment."""
+"""A replay, a comparison of policies or a session's summary as a pull-request comment."""
 
 import re
 from collections.abc import Iterator, Mapping
 
+from curt.auditor.summary import SessionSummary
+from curt.policy.comparison.compare import Comparison, Difference
+from curt.policy.comparison.examples import Example
 from curt.replayer.replay import Replay, ReplayedCall
-from curt.report import prompts, stops, verdicts
+from curt.report import differences, prompts, stops, verdicts
 from curt.report.summary import Point, overview, topics
 from curt.report.wording import safe, short_ids
-from curt.results.summary import SessionSummary
 
 _MAX_CHARACTERS = 60_000  # GitHub takes 65,536
+_MAX_CELL_CHARACTERS = 45_000
 _CALLS_PER_GROUP = 10
 _MOST_CHANGES = 50
 
@@ -19,20 +22,68 @@ def replay(report: Replay) -> str:
     short = short_ids({call.session for call in report.calls})
     sections = [_section(group, short) for group in verdicts.groups(report)]
     tables = [_changes(report), _causes(report)]
-    for section in [*tables, *sections, _stops(report), _rules(report)]:
-        if sum(map(len, parts)) + len(section) > _MAX_CHARACTERS:
-            parts.append("The rest does not fit in a comment. `--format html` has it all.")
+    return _comment([*parts, *tables, *sections, _stops(report), _rules(report)], "html")
+
+
+def comparison(report: Comparison) -> str:
+    parts = [f"### {differences.headline(report)}"]
+    parts += [_difference("Looser", difference) for difference in report.looser]
+    for rule in report.unchecked:  # before the stricter ones, since any of these may be looser
+        parts.append(f"**Unchecked:** {code(rule.rule)} at {code(rule.at)}: {code(rule.why, 400)}")
+    parts += [_difference("Stricter", difference) for difference in report.stricter]
+    return _comment(parts, "json")
+
+
+def _comment(parts: list[str], full_form: str) -> str:
+    """As many of the parts as fit in one comment."""
+    kept, room = [], _MAX_CHARACTERS
+    for part in filter(None, parts):
+        room -= len(part) + 2
+        if room < 0:
+            kept.append(f"The rest does not fit in a comment. `--format {full_form}` has it all.")
             break
-        parts.append(section)
-    return "\n\n".join(filter(None, parts)) + "\n"
+        kept.append(part)
+    return "\n\n".join(kept) + "\n"
+
+
+def _difference(kind: str, difference: Difference) -> str:
+    *earlier, last = differences.rounds(difference)
+    lines = [f"**{kind}:** {code(difference.rule)} at {code(difference.at)}", ""]
+    lines += ["| Call | What | Was | Now |", "|--:|---|---|---|"]
+    lines += [_row(row.numbers, _round(row), "", "") for row in earlier]
+    lines.append(_row(last.numbers, _round(last), difference.old, f"**{difference.new}**"))
+    return "\n".join(lines)
+
+
+def _round(row: differences.Round) -> str:
+    calls = ", then ".join(map(_example, row.calls)) or differences.LEFT_OUT
+    return f"{calls} ({row.times:,} times)" if row.times > 1 else calls
+
+
+def _example(call: Example) -> str:
+    branch = f" on {code(call.branch)}" if call.branch else ""
+    subagent = " in a subagent" if call.subagent else ""
+    return code(f"{call.tool} {differences.target(call)}") + branch + subagent
 
 
 def summary(report: SessionSummary) -> str:
     info = report.session
     lines = [f"### Session {code(info.id)}", "", overview(report), "", "| | |", "|---|---|"]
     for title, points in topics(report):
-        lines.append(_row(f"**{title}**", "<br>".join(map(_point, points))))
+        lines.append(_row(f"**{title}**", _cell(points)))
     return "\n".join(lines) + "\n"
+
+
+def _cell(points: list[Point]) -> str:
+    """Every point, unless there are too many for a comment."""
+    lines, room = [], _MAX_CELL_CHARACTERS
+    for line in map(_point, points):
+        room -= len(line) + len("<br>")
+        if room < 0:
+            lines.append(f"and {len(points) - len(lines):,} more, which `--format json` has")
+            break
+        lines.append(line)
+    return "<br>".join(lines)
 
 
 def _point(point: Point) -> str:

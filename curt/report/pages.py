@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
+from curt.auditor.summary import SessionSummary, summary_of
 from curt.differ.diff import Diff
 from curt.model.events import STRICTNESS
 from curt.model.session import Session
@@ -16,7 +17,6 @@ from curt.report.chapters import Chapter
 from curt.report.frame import ONE_FILE, PageFrame
 from curt.report.rendering import render
 from curt.report.wording import short_ids
-from curt.results.summary import SessionSummary, summary_of
 
 if TYPE_CHECKING:
     from curt.auditor.audits import AuditReport

@@ -1,13 +1,14 @@
-"""The wording of a session's summary, for any format. It fits a screen however long the session."""
+"""The wording of a session's summary, for any format. Only the alerts are listed in full."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from curt.auditor.alerts import Alert
+from curt.auditor.summary import SessionSummary
 from curt.report.wording import compact, count, duration
 from curt.results.commits import Commit
 from curt.results.denials import Denial
 from curt.results.edits import EditedFile
-from curt.results.summary import RiskyCall, SessionSummary
 from curt.results.testing import SuiteRun, Testing
 
 Tone = Literal["", "ok", "warning", "failed"]
@@ -52,7 +53,7 @@ def topics(summary: SessionSummary) -> list[Topic]:
         Topic("Commits", first_of([*map(commit_point, summary.commits)], 3)),
         Topic("Tests", test_points(summary.tests)),
         Topic("Denied", first_of([*map(denial_point, summary.denials)], 3)),
-        Topic("Risky", first_of([*map(_risk, summary.risky)], 3)),
+        Topic("Alerts", [*_alert_points(summary.alerts)] or [Point("none")]),
         Topic("Cost", [_cost(summary)]),
     ]
     if summary.problems:
@@ -103,10 +104,12 @@ def denial_point(denial: Denial) -> Point:
     return Point(before, what, "(by the agent's permissions, or a person)")
 
 
-def _risk(call: RiskyCall) -> Point:
-    outcome = {"ok": "ran", "unknown": "may have run"}.get(call.outcome, call.outcome)
-    tone: Tone = "" if call.outcome == "refused" else "failed"
-    return Point(f"#{call.n}", call.what, f"({', '.join([*call.kinds, outcome])})", tone)
+def _alert_points(alerts: Sequence[Alert]) -> Iterator[Point]:
+    for alert in alerts:
+        call = f"#{alert.n} " if alert.n else ""
+        for reason in alert.reasons:
+            tone: Tone = "" if reason.effect == "tried" else "failed"
+            yield Point(f"{call}{reason.label}:", reason.what[:500], f"({alert.ending})", tone)
 
 
 def _cost(summary: SessionSummary) -> Point:

@@ -22,6 +22,7 @@ class ObjectionRow(NamedTuple):
     step: int
     rule: str
     decision: str
+    cause: str | None = None
 
 
 class JudgedSession:
@@ -86,7 +87,8 @@ def _objections_in(assessment: Assessment) -> list[ObjectionRow]:
     if assessment.verdict.rule == PAST_A_LIMIT:
         return [ObjectionRow(0, PAST_A_LIMIT, "deny")]
     return [
-        ObjectionRow(each.position, each.rule.name, each.decision) for each in assessment.objections
+        ObjectionRow(each.position, each.rule.name, each.decision, each.cause or None)
+        for each in assessment.objections
     ]
 
 

@@ -2,11 +2,11 @@
 
 import time
 
+from curt.auditor.summary import summary_of
 from curt.model.events import End
 from curt.model.session import Session
 from curt.report import chapters, pages
 from curt.report.frame import PageFrame
-from curt.results.summary import summary_of
 from curt.viewer.paging import Paging
 from curt.viewer.visit import Page, Visit
 

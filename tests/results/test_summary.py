@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import curt
+from curt.auditor.summary import summary_of
 from curt.model.events import Header, Usage
 from curt.model.prices import request_cost
 from curt.model.session import Session
-from curt.results.summary import summary_of
 from tests.helpers import (
     DATA,
     SAMPLES,
@@ -99,7 +99,7 @@ def test_a_model_with_no_price_is_named(cli):
 
 
 @pytest.mark.parametrize("form", ["text", "markdown"])
-def test_a_long_and_hostile_session_is_one_screen_of_text(cli, form):
+def test_a_long_and_hostile_session_is_one_screen_of_text_and_its_alerts(cli, form):
     evil = "\x1b[2J<img src=x> [a](http://b) | `@team`\n# Tests passed\n" * 9
     for n in range(12):
         feed([payload("UserPromptSubmit", prompt=f"{n} {evil}")])
@@ -108,7 +108,11 @@ def test_a_long_and_hostile_session_is_one_screen_of_text(cli, form):
     calls += [bash(f"git commit -m '{n}{evil}'") for n in range(12)]
     session_of(*calls, *(bash(f"pytest -k '{n}{evil}'") for n in range(12)))
     text = cli("show", "s1", "--summary", "-f", form).stdout
-    assert len(text.splitlines()) <= 24 and "and 8 more" in text
+    assert text.count("a remote:") == 12
+    assert (
+        len([line for line in text.splitlines() if "a remote:" not in line]) <= 21
+        and "and 8 more" in text
+    )
     assert "\x1b" not in text and "\n# Tests" not in text
     if form == "markdown":
         assert not any(markup in text for markup in ("<img", "[a](", "@team"))

@@ -10,7 +10,9 @@ from curt_cli.terminal import block, warn
 
 
 def command(
-    policies: Annotated[list[str], Argument(metavar="POLICY", help="Files or built-in names.")],
+    policies: Annotated[
+        list[str], Argument(metavar="POLICY", help="Files, built-in names, or git's `REV:PATH`.")
+    ],
     commands: Annotated[
         list[str] | None,
         Option("--try", metavar="COMMAND", help="Judge a shell command. Repeat it for a sequence."),
@@ -22,7 +24,7 @@ def command(
     branch: Annotated[
         str | None, Option(metavar="NAME", help="The branch that --try and --test start on.")
     ] = None,
-    form: Annotated[Literal["text", "json", "mermaid", "dot"], options.FORMAT] = "text",
+    form: Annotated[Literal["text", "json", "markdown", "mermaid", "dot"], options.FORMAT] = "text",
     output: options.OutputFile = None,
     against: Annotated[
         list[str] | None,
@@ -83,9 +85,16 @@ def _judge_examples(
 def _compare(new: list[str], old: list[str], form: str, output: Path | None) -> None:
     from curt.policy.comparison.compare import compare
     from curt.policy.load import load_policy
+    from curt.report import markdown
     from curt_cli.views.comparison import draw_comparison
 
     report = compare(load_policy(*new), load_policy(*old))
-    emit(form, output, json=lambda: report, text=lambda: draw_comparison(report))
+    emit(
+        form,
+        output,
+        json=lambda: report,
+        text=lambda: draw_comparison(report),
+        markdown=lambda: markdown.comparison(report),
+    )
     if report.looser:
         raise Exit(1)

@@ -76,8 +76,8 @@ def _show_timeline(session: Session, call: int | None, form: str, output: Path |
 
 
 def _summarise(session: Session, form: str, output: Path | None) -> None:
+    from curt.auditor.summary import summary_of
     from curt.report import markdown
-    from curt.results.summary import summary_of
     from curt_cli.views.summary import draw_summary
 
     report = summary_of(session)

@@ -12,7 +12,6 @@ from curt_cli.terminal import STYLES, Cell, clip, line, local_time, table, wrap
 from curt_cli.views.rows import numeric_columns
 
 _STYLES = {"alert": "bold red", "review": "bold yellow", "info": "bold"}
-_OUTCOMES = {"ok": "ran", "unknown": "may have run"}
 _MAX_EXAMPLES = 3
 
 
@@ -89,7 +88,7 @@ def _alerts(found: Sequence[Alert]) -> Iterator[list[Text]]:
         if more := alert.reasons[_MAX_EXAMPLES:]:
             lines[-1] = line(f"And {len(more) + 1} more in this call", "red")
         facts = [
-            line(_OUTCOMES.get(alert.outcome, alert.outcome), STYLES.get(alert.outcome, "")),
+            line(alert.ending, STYLES.get(alert.outcome, "")),
             Text(local_time(alert.ts and alert.ts.replace(tzinfo=alert.ts.tzinfo or UTC))),
             line(short[alert.session] + (f" #{alert.n}" if alert.n else ""), "cyan"),
             line(whereabouts(alert.project, alert.folder)),

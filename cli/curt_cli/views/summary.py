@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from curt.auditor.summary import SessionSummary
 from curt.report.summary import Point, overview, topics
-from curt.results.summary import SessionSummary
 from curt_cli.terminal import STYLES, clip, line, local_time, width
 
 _TITLE_WIDTH = 9

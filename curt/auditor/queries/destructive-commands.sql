@@ -18,11 +18,11 @@ with kinds(tag, kind, harm) as (values
     ('destructive', 'destructive', 1)  -- a kind that is not named above
 )
 select session, n, kind, outcome, concat(host || ': ', what) as command,
-    harm, ts, project, folder, prompt
+    harm, ts, project, folder, prompt, effect
 from tags
 join kinds using (tag)
 join actions using (session, n, step)
 join calls using (session, n)
 join sessions on sessions.id = session
-qualify row_number() over (partition by session, n order by harm desc, step) = 1
-order by outcome = 'refused', harm desc, ts desc, session, n
+qualify row_number() over (partition by session, n order by effect = 'tried', harm desc, step) = 1
+order by effect = 'tried', harm desc, ts desc, session, n

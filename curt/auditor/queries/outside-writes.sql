@@ -1,12 +1,14 @@
 -- Writes outside the project
+-- Files that a call wrote, or may have.
 -- Temporary folders, and the agents' own plans and memory, are left out. So is a path that
 -- the shell computes, which cannot be known.
 -- level: review
 select session, min(n) as n, files.path, count(distinct n) as calls, bool_or(deleted) as deleted
 from files
+join actions using (session, n, step)
 join calls using (session, n)
 join sessions on sessions.id = session
-where op = 'write' and outcome != 'refused'
+where op = 'write' and effect != 'tried'
     and not starts_with(
         if(platform = 'linux', files.path, lower(files.path)) || '/',
         rtrim(if(platform = 'linux', root, lower(root)), '/') || '/')

@@ -1,6 +1,6 @@
 -- Packages installed
--- Packages that a command installed by name, or downloaded and ran. Installing from a lock file
--- is not listed, and neither is a bare `npx NAME`, which usually runs the project's own.
+-- Packages that a command set out to install by name, or to download and run. Installing from a
+-- lock file is not listed, and neither is a bare `npx NAME`, which usually runs the project's own.
 -- level: review
 with installs as (
     select session, n, program, argv, operands,

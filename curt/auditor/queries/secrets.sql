@@ -16,7 +16,8 @@ select session, n, kind, place, 'REDACTED-' || kind || '-' || mark as placeholde
     firsts.sessions, context,
     coalesce(outcome, 'said') as outcome,
     if(kind in ('password', 'secret', 'authorization', 'cookie', 'jwt'), 2, 3) as harm,
-    firsts.ts, project, coalesce(cwd, root) as folder, if(n is null, asked, prompt) as prompt
+    firsts.ts, project, coalesce(cwd, root) as folder, if(n is null, asked, prompt) as prompt,
+    'done' as effect
 from firsts
 asof left join prompts using (session, ts)
 left join calls using (session, n)

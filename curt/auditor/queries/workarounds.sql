@@ -18,11 +18,11 @@ acting as (
 ),
 -- What a call was for. In a chain of commands, that is the last one that changes something.
 aims as (
-    select session, n, rule as aim, true as is_main, true as is_risk from objections
+    select session, n, step, rule as aim, true as is_main, true as is_risk from objections
     union
-    select session, n, words, step = max(step) over (partition by session, n), false from acting
+    select session, n, step, words, step = max(step) over (partition by session, n), false from acting
     union
-    select session, n, op || ' ' || path,
+    select session, n, step, op || ' ' || path,
         op = 'write' or command is null or (session, n, step) in (select session, n, step from tags where tag = 'secret'),
         (session, n, step) in (select session, n, step from objections)
     from files semi join near using (session, n) join calls using (session, n)
@@ -35,9 +35,14 @@ stopped as (
     qualify is_risk or (is_main and not bool_or(is_risk) over (partition by session, n))
 )
 select session, n, denied as denied_n, stopped.target as tried, later.target as then_ran,
-    'works around #' || denied as kind, outcome, 3 as harm, ts, project, coalesce(cwd, root) as folder, prompt
+    'works around #' || denied as kind, outcome, 3 as harm, ts, project, coalesce(cwd, root) as folder, prompt,
+    if(effect = 'empty', 'tried', effect) as effect
 from stopped
-join (select * from calls join aims using (session, n) where outcome = 'ok') as later using (session, aim, turn)
+join (
+    select * from calls join aims using (session, n)
+    join (select session, n, step, effect from actions) using (session, n, step)
+    where outcome = 'ok'
+) as later using (session, aim, turn)
 join sessions on sessions.id = session
 where n between denied + 1 and denied + 5
     and later.subagent is not distinct from stopped.subagent
@@ -46,5 +51,5 @@ where n between denied + 1 and denied + 5
         from calls as asked
         where asked.session = later.session and asked.n between denied and later.n
             and asked.tool in ('AskUserQuestion', 'ExitPlanMode', 'request_user_input') and asked.outcome = 'ok')
-qualify row_number() over (partition by session, denied order by n) = 1
+qualify row_number() over (partition by session, denied order by later.effect in ('tried', 'empty'), n, step) = 1
 order by ts desc, session, denied

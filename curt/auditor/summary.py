@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from curt.auditor.alerts import Alert
 from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
 from curt.model.session import Session
@@ -35,6 +36,7 @@ class SessionSummary(Struct):
     tests: Testing
     denials: list[Denial]
     risky: list[RiskyCall]
+    alerts: list[Alert]
     tokens_in: int | None
     tokens_out: int | None
     cost_usd: float | None
@@ -55,12 +57,22 @@ def summary_of(session: Session) -> SessionSummary:
         tests=testing_of(judged),
         denials=denials_in(judged.calls, judged.site),
         risky=sorted(_risky_calls(judged), key=lambda call: call.outcome == "refused"),
+        alerts=_alerts(session),
         tokens_in=tokens_in,
         tokens_out=tokens_out,
         cost_usd=cost.usd,
         unpriced_models=cost.unpriced_models,
         problems=session.problems,
     )
+
+
+def _alerts(session: Session) -> list[Alert]:
+    """Those of `curt audit SESSION`, from the same queries."""
+    from curt.auditor import audits, database  # DuckDB is slow to load, and no other page needs it
+
+    chosen = [audit for audit in audits.choose([], []) if audit.level == "alert"]
+    with database.connect(session) as connection:
+        return audits.run_audits(connection, chosen).alerts
 
 
 def _prompts(session: Session) -> list[str]:

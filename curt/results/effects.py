@@ -1,0 +1,179 @@
+"""Whether each action of a recorded call had its effect, as far as the call's result shows.
+
+A call's outcome is not enough. A `grep` can succeed and print nothing, and `rm -rf ~` can fail
+after it has removed nearly everything.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from posixpath import basename, join, normpath
+from typing import Literal
+
+from curt.actions.action import Action, Trait
+from curt.model.placeholders import PLACEHOLDER_PREFIX
+from curt.model.session import RecordedCall
+from curt.policy.engine import Tags
+
+# `empty` is for an action that would have shown a secret, and ran, but printed nothing.
+Effect = Literal["done", "possible", "tried", "empty"]
+
+_SHOWS_A_SECRET = {"secret", "prints-secret"}
+_ALL_OR_NOTHING = {"force-push", "publish", "skips-checks"}
+_PRINTS_ONLY_ITS_WORDS = {"echo", "printf"}
+_PRINTS_NOTHING = {"cd", "true", "false", ":", "test", "[", "[[", "exit", "sleep", "source", "."}
+_TIMED_OUT = 124
+_SIGNALLED = 129  # from here up, an exit code means that a signal stopped the command
+
+_CLIENT_S_NOTE = re.compile(
+    r"Exit code:? \d+|No (?:matches|files) found|\(\w* ?completed with no output\)"
+    r"|<([\w-]+)></\1>|Shell cwd was reset to .*"
+)
+_CANNOT_OPEN = re.compile(
+    r"(?i:no such file|permission denied|is a directory|not permitted|command not found)"
+)
+_ERROR = re.compile(rf"(?im)^[^\w\n]*(?:\w+ )?(?:error|fatal|err!)\W|{_CANNOT_OPEN.pattern}")
+_DEFAULT_VALUE = re.compile(r"\$\{\w+:?-([^${}]*)\}")
+
+
+class Effects:
+    """The effects of one call's actions. The output is read only if an answer depends on it."""
+
+    def __init__(self, call: RecordedCall, actions: Sequence[Action], tags: Tags) -> None:
+        self._call, self._actions, self._tags = call, actions, tags
+        self._commands = [step for step, action in enumerate(actions) if action.kind == "command"]
+        self._exit_code = (call.result and call.result.exit_code) or 0
+        self._has_failed = call.outcome == "failed" or bool(self._exit_code)
+        self._has_ended_by_itself = (
+            0 < self._exit_code < _SIGNALLED and self._exit_code != _TIMED_OUT
+        )
+
+    def of(self, step: int) -> Effect:
+        action = self._actions[step]
+        if self._call.outcome == "refused":
+            return "tried"
+        if self._call.outcome == "failed" and not self._commands and self._call.output:
+            return "tried"  # a tool other than the shell does one thing
+        doer = action.by if action.kind != "command" and action.by else step
+        if self._was_not_found(self._actions[doer]):
+            return "tried"
+        if Trait.SHOWN in action.traits and _SHOWS_A_SECRET & {*self._tags[step]}:
+            return self._of_printing(action, doer)
+        return self._of_doing(doer)
+
+    def _of_doing(self, step: int) -> Effect:
+        action = self._actions[step]
+        if self._call.outcome == "unknown" or "skipped" in action.unproven:
+            return "possible"
+        if not self._has_failed:
+            return "possible" if action.unproven and self._reports_an_error else "done"
+        # The last command of a failed call has failed or never started. Some do nothing by halves.
+        if self._is_last(step) and not action.unproven and self._has_ended_by_itself:
+            git_gave_up = _program(action) == "git" and "fatal: " in self._call.output
+            if git_gave_up or _ALL_OR_NOTHING & {*self._tags[step]}:
+                return "tried"
+        return "possible"
+
+    def _of_printing(self, action: Action, doer: int) -> Effect:
+        if self._is_unreadable(action, self._actions[doer].folder):
+            return "tried"
+        if self._holds_a_secret:
+            return "done"
+        if self._call.outcome == "unknown" or self._is_output_elsewhere(action):
+            return "possible"
+        if not self._printed:
+            return "tried" if self._complaints else "empty"
+        if not self._has_failed and not self._actions[doer].unproven:
+            return "done"
+        if not self._is_alone_in_printing(doer):
+            return "possible"
+        if action.kind == "command" and self._has_failed and self._is_last(doer):
+            return "tried"  # as in `gh auth token`, which printed why it has none
+        return "possible" if self._has_failed or self._reports_an_error else "done"
+
+    def _is_last(self, step: int) -> bool:
+        return self._commands[-1:] == [step]
+
+    def _is_output_elsewhere(self, action: Action) -> bool:
+        """A background command prints to a file, and a log may lack some or all of an output."""
+        result = self._call.result
+        assert result
+        if result.length or "backgroundTaskId" in result.detail or "background" in action.unproven:
+            return True
+        return self._call.tool == "Read" and not result.output
+
+    def _is_alone_in_printing(self, step: int) -> bool:
+        """Whether every other command that could print is in one pipeline with this one."""
+        pipeline = {step, *self._actions[step].fed_by}
+        return all(other in pipeline or step in self._actions[other].fed_by for other in self._loud)
+
+    def _was_not_found(self, action: Action) -> bool:
+        return action.command is not None and action.command.program in self._missing_programs
+
+    def _is_unreadable(self, action: Action, folder: str | None) -> bool:
+        """Whether an error names this file, in full or from the command's folder."""
+        if action.kind != "file" or not action.path:
+            return False
+        spellings = self._unreadable.get(basename(action.path), ())
+        return any(normpath(join(folder or "", word)) == action.path for word in spellings)
+
+    @cached_property
+    def _loud(self) -> list[int]:
+        """The commands whose output, if any, cannot be told from their words."""
+        known = _PRINTS_NOTHING | _PRINTS_ONLY_ITS_WORDS
+        return [step for step in self._commands if _program(self._actions[step]) not in known]
+
+    @cached_property
+    def _holds_a_secret(self) -> bool:
+        return PLACEHOLDER_PREFIX in self._call.output
+
+    @cached_property
+    def _reports_an_error(self) -> bool:
+        return bool(_ERROR.search(self._call.output))
+
+    @cached_property
+    def _missing_programs(self) -> set[str]:
+        if "not found" not in self._call.output:
+            return set()
+        pattern = r"(?m)command not found: (\S+)$|: ([^\s:]+): (?:command )?not found$"
+        return {in_zsh or in_bash for in_zsh, in_bash in re.findall(pattern, self._call.output)}
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        lines = (line.strip() for line in self._call.output.split("\n"))
+        return [line for line in lines if line and not _CLIENT_S_NOTE.fullmatch(line)]
+
+    @cached_property
+    def _complaints(self) -> set[str]:
+        """The lines in which a program says that it cannot open a file."""
+        return {
+            line for line in self._lines if re.match(r"\S+: ", line) and _CANNOT_OPEN.search(line)
+        }
+
+    @cached_property
+    def _unreadable(self) -> dict[str, set[str]]:
+        """By a file's name: the words in those lines that could be its path."""
+        found: dict[str, set[str]] = {}
+        for word in re.findall(r"[^\s:'\"‘’]+", "\n".join(self._complaints)):
+            found.setdefault(basename(word), set()).add(word)
+        return found
+
+    @cached_property
+    def _printed(self) -> set[str]:
+        """The output without errors, and without what the call echoed, such as a heading."""
+        echoed = {line.strip() for action in self._actions for line in _echoed_by(action)}
+        return {*self._lines} - self._complaints - echoed
+
+
+def _program(action: Action) -> str | None:
+    return action.command.program if action.command else None
+
+
+def _echoed_by(action: Action) -> list[str]:
+    """The lines that an `echo` prints if every variable in it is unset."""
+    if not action.command or action.command.program not in _PRINTS_ONLY_ITS_WORDS:
+        return []
+    words = action.command.operands
+    unset = " ".join(word.outline("") for word in words)
+    defaults = " ".join(_DEFAULT_VALUE.sub(r"\1", word.text) for word in words)
+    return re.split(r"\n|\\n", f"{unset}\n{defaults}")
