@@ -41,7 +41,10 @@ Jobs = Annotated[
 ]
 Against = Annotated[
     list[str] | None,
-    Option(metavar="POLICY", help="Compare with this policy, not with what was recorded."),
+    Option(
+        metavar="POLICY",
+        help="Compare with this policy, such as `main:team.pr`, not with what was recorded.",
+    ),
 ]
 HookRules = Annotated[
     list[str] | None,

@@ -14,7 +14,7 @@ from curt.differ.files import EditChange, FileChange, compare_files
 from curt.differ.pairing import pair_calls
 from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
-from curt.model.session import RecordedCall, Session
+from curt.model.session import RecordedCall
 from curt.results.commits import Commit, commits_of
 from curt.results.denials import Denial, denials_in
 from curt.results.judged import JudgedSession

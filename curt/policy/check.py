@@ -8,7 +8,7 @@ from msgspec import Struct
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
 from curt.model.tools import KNOWN_TOOLS
 from curt.policy.file import HOOK, ClientRules, is_built_in
-from curt.policy.load import built_in_policies, compile_files, compile_source, read_sources
+from curt.policy.load import built_in_policies, compile_files, compile_source, read_for_review
 from curt.policy.native import clients
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
 from curt.policy.nets.engine import NetFile
@@ -68,7 +68,7 @@ def check(
     names: Sequence[str], more: Callable[[ClientRules], Iterable[PolicyFinding]] = lambda _: ()
 ) -> tuple[Check, Policy]:
     """Also returns the policy of the nets that could be loaded. `more` checks a client's rules."""
-    sources = [source for name in names for source in read_sources(name)]
+    sources = [source for name in names for source in read_for_review(name)]
     sources = [each for each in sources if each.kind != HOOK]  # only running one shows anything
     files, findings = [], []
     for source in (each for each in sources if each.kind not in clients.KINDS):

@@ -2,7 +2,8 @@
 
 import copyreg
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ from curt.support.limits import INCLUDE_DEPTH, POLICY_BYTES, too_large
 
 if TYPE_CHECKING:
     from curt.policy.pr.syntax import Include
+    from curt.policy.revision import Revision
 
 PolicyPart = str | os.PathLike[str] | Net
 GivenPolicy = Policy | PolicyPart | Iterable[PolicyPart]
@@ -42,12 +44,13 @@ def load_policy(*sources: PolicyPart) -> Policy:
     """Load policy files, built-in policies and `Net`s. A call must satisfy all of them.
 
     The string `hook:COMMAND` is a PreToolUse hook of your own, which `replay` and `Gate` will run.
+    The string `REV:PATH` is a file as git has it at that revision.
     """
     parts: list[PolicySource | PolicyFile] = []
     for source in sources:
         if not isinstance(source, str | os.PathLike | Net):
             raise wrong_type("each part of a policy", _A_PART, source)
-        parts += [_from_net(source)] if isinstance(source, Net) else read_sources(source)
+        parts += [_from_net(source)] if isinstance(source, Net) else read_for_review(source)
     return Policy(compile_files(parts))
 
 
@@ -127,6 +130,47 @@ def built_in_policies() -> dict[str, str]:
     }
 
 
+class _Disk:
+    """Policy files as they are now. A `Revision` has the same methods."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+
+    def beside(self, name: str, target: str) -> str:
+        return os.path.normpath(os.path.join(os.path.dirname(name), target))
+
+    def path_of(self, name: str) -> str:
+        return _path_of(name, self._root)
+
+    def real_path(self, name: str) -> str:
+        return os.path.realpath(self.path_of(name))
+
+    def read(self, name: str) -> bytes:
+        with open(self.path_of(name), "rb") as file:
+            return file.read(POLICY_BYTES + 1)
+
+
+def read_for_review(name: str | os.PathLike[str]) -> list[PolicySource]:
+    """`read_sources`, and git's `REV:PATH` too. The hook never takes that: it enforces files."""
+    if not isinstance(name, str) or not _is_at_revision(name):
+        return read_sources(name)
+    from curt.policy.revision import Revision
+
+    try:
+        revision, from_top = Revision.named_in(name)
+        source = _read_file(from_top, revision)
+    except PolicyError as error:
+        error.path = name
+        raise
+    return [_with_includes(source, revision, including=(), seen=set())]
+
+
+def _is_at_revision(name: str) -> bool:
+    if ":" not in name or name.startswith(f"{HOOK}:"):
+        return False
+    return not os.path.lexists(os.path.expanduser(name))
+
+
 def read_sources(name: str | os.PathLike[str], root: str = "") -> list[PolicySource]:
     """A client's name stands for all of its files that are in force at `root`."""
     if isinstance(name, str) and name.startswith(f"{HOOK}:"):  # a `Path` is always a file
@@ -140,11 +184,11 @@ def read_sources(name: str | os.PathLike[str], root: str = "") -> list[PolicySou
 
 def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
     """The text of a policy and of all that it includes. A relative name starts at `root`."""
-    return with_includes_read(_read_file(os.fspath(name), root), root)
+    return with_includes_read(_read_file(os.fspath(name), _Disk(root)), root)
 
 
 def with_includes_read(source: PolicySource, root: str = "") -> PolicySource:
-    return _with_includes(source, root, including=(), seen=set())
+    return _with_includes(source, _Disk(root), including=(), seen=set())
 
 
 def for_storage(source: PolicySource) -> PolicySource:
@@ -161,17 +205,19 @@ def from_storage(source: PolicySource) -> PolicySource:
 
 
 def _with_includes(
-    source: PolicySource, root: str, including: tuple[str, ...], seen: set[str]
+    source: PolicySource, files: "_Disk | Revision", including: tuple[str, ...], seen: set[str]
 ) -> PolicySource:
     if source.kind != "pr":
         return source
     from curt.policy.pr.parse import includes_in
 
-    including = (*including, os.path.realpath(_path_of(source.name, root)))
+    including = (*including, files.real_path(source.name))
     includes = []
     for statement in includes_in(source):
-        line, name = statement.line, _included_name(statement, source)
-        path = os.path.realpath(_path_of(name, root))
+        line, name = statement.line, _included_name(statement, source, files)
+        home = files if statement.is_file else _Disk("")  # a built-in policy has no revisions
+        with _blamed_on(statement, name):
+            path = home.real_path(name)
         if path in including:
             raise line.error(statement.target, f"`{name}` includes this file, so this is a circle")
         if len(including) > INCLUDE_DEPTH:
@@ -181,36 +227,40 @@ def _with_includes(
             includes.append(PolicySource(name, "pr", ""))
             continue
         seen.add(path)
-        try:
-            file = _read_file(name, root)
-        except PolicyError as error:
-            raise line.error(statement.target, f"{name}: {error.message}", error.hint) from None
+        with _blamed_on(statement, name):
+            file = _read_file(name, home)
         if file.kind != "pr":
             hint = "give it to curt with another --rules"
             raise line.error(statement.target, "only a .pr policy can be included", hint)
-        includes.append(_with_includes(file, root, including, seen))
+        includes.append(_with_includes(file, home, including, seen))
     return replace(source, includes=tuple(includes))
 
 
-def _included_name(statement: "Include", source: PolicySource) -> str:
+@contextmanager
+def _blamed_on(statement: "Include", name: str) -> Iterator[None]:
+    """Report an error in reading the file `name` at the line that includes it."""
+    try:
+        yield
+    except PolicyError as error:
+        message = f"{name}: {error.message}"
+        raise statement.line.error(statement.target, message, error.hint) from None
+
+
+def _included_name(statement: "Include", source: PolicySource, files: "_Disk | Revision") -> str:
     target = statement.target.text
     if statement.is_file == is_built_in(os.path.basename(target)):
         hint = 'write `include "FILE.pr"` with quotes, and `include NAME` for a built-in without'
         raise statement.line.error(statement.target, f"cannot include `{target}` like this", hint)
-    if not statement.is_file:
-        return target
-    beside = os.path.join(os.path.dirname(source.name), os.path.expanduser(target))
-    return os.path.normpath(beside)
+    return files.beside(source.name, os.path.expanduser(target)) if statement.is_file else target
 
 
-def _read_file(name: str, root: str) -> PolicySource:
+def _read_file(name: str, files: "_Disk | Revision") -> PolicySource:
     built_in = built_in_policies()
-    path = _path_of(name, root)
+    path = files.path_of(name)
     if name.endswith((".ts", ".js", ".mjs", ".cjs", ".mts")):
         raise PolicyError("curt cannot load PetriFlow's TypeScript config", _INSTEAD, path=name)
     try:
-        with open(path, "rb") as file:
-            data = file.read(POLICY_BYTES + 1)
+        data = files.read(name)
         if len(data) > POLICY_BYTES:
             raise PolicyError(too_large("it", POLICY_BYTES).message, path=name)
         text = decode_text(data)

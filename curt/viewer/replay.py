@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from curt.errors import CurtError
 from curt.model.events import STRICTNESS, PolicySource
 from curt.model.session import Session
-from curt.policy.load import compile_sources, read_sources
+from curt.policy.load import compile_sources, read_for_review
 from curt.policy.policy import Policy
 from curt.replayer.replay import Replay, replay_one, total
 from curt.report import chapters, pages
@@ -82,7 +82,7 @@ class ReplayPage:
 
     def _load(self) -> _Policies:
         new, old = (
-            tuple(source for name in names for source in read_sources(name))
+            tuple(source for name in names for source in read_for_review(name))
             for names in self._names
         )
         return self._compiled.get((new, old), partial(_compile, new, old))

@@ -11,7 +11,8 @@ from curt_cli.terminal import warn
 
 _RULES_HELP = (
     "A file, or `recommended`, `guardrails` or `safe-coding`. A client's own rules too: its"
-    " settings.json or .rules file, or `claude-code` or `codex` for those in force. Repeatable."
+    " settings.json or .rules file, or `claude-code` or `codex` for those in force."
+    " `REV:PATH` reads a file from git. Repeatable."
 )
 
 
@@ -45,15 +46,15 @@ def command(
     `hook:COMMAND` runs your own PreToolUse hook, with each call on its stdin. It runs only when
     you name it here: never from a settings file's `hooks`, an `include` or a log.
     """
-    from curt.policy.load import load_policy_at
+    from curt.policy.load import load_policy
     from curt.replayer.explain import explain
     from curt.replayer.replay import ReplayedCall, replay_one, total
     from curt.report import markdown, verdicts
     from curt_cli.views.explain import draw_explanation
     from curt_cli.views.replay import draw_replay
 
-    policy = load_policy_at("", rules)
-    baseline = load_policy_at("", against) if against else None
+    policy = load_policy(*rules)
+    baseline = load_policy(*against) if against else None
     for warning in policy.warnings:
         warn(str(warning))
     if call is not None:

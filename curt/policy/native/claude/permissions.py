@@ -69,9 +69,14 @@ def scope_of(source: PolicySource) -> Scope:
     path = os.path.abspath(os.path.expanduser(source.name))
     if path == os.path.abspath(os.path.expanduser("~/.claude/settings.json")):
         return "user"
-    if os.path.basename(path) == "managed-settings.json":
+    if steps_of(source)[-1] == "managed-settings.json":
         return "managed"
     return "local" if path.endswith(".local.json") else "project"
+
+
+def steps_of(source: PolicySource) -> list[str]:
+    """The folders and the file in a source's name, which may be git's `REV:PATH`."""
+    return source.name.replace(":", "/").split("/")
 
 
 class _File:

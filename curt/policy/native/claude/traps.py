@@ -16,7 +16,7 @@ from curt.model.site import Site
 from curt.model.tools import KNOWN_TOOLS
 from curt.policy.native.claude.calls import rulings_on
 from curt.policy.native.claude.entries import ANSWERS, ListEntry
-from curt.policy.native.claude.permissions import Permissions, scope_of
+from curt.policy.native.claude.permissions import Permissions, scope_of, steps_of
 from curt.policy.native.claude.rulings import Ground, Ruling, deciding
 from curt.policy.native.claude.syntax import read_line
 from curt.policy.verdict import Rule
@@ -55,7 +55,7 @@ def idle_keys(source: PolicySource) -> Iterator[PolicyError]:
     for key in (each for each in block if each not in _KEYS and not each.startswith("disable")):
         if close := get_close_matches(key.lower(), _KEYS, 1, 0.55):
             idle[key] = f"did you mean `{close[0]}`?"
-    is_shared = scope_of(source) in ("project", "local") and ".claude" in Path(source.name).parts
+    is_shared = scope_of(source) in ("project", "local") and ".claude" in steps_of(source)
     if is_shared and block.get("defaultMode") in ("auto", "bypassPermissions"):
         idle["defaultMode"] = "a project's files cannot choose this mode: set it in your own"
     for key, hint in idle.items():
