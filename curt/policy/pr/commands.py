@@ -24,11 +24,18 @@ class Choice(Struct, frozen=True):
 
     @classmethod
     def of(cls, alternatives: Sequence[str]) -> "Choice":
-        split = [_UNESCAPED_STAR.split(each) for each in alternatives]
-        parts = [[part.replace("\\*", "*").replace("\\|", "|") for part in each] for each in split]
-        plain = frozenset(each[0] for each in parts if len(each) == 1)
-        wild = ("*".join(map(glob.escape, each)) for each in parts if len(each) > 1)
-        return cls(plain, tuple(wild))
+        plain, wild = [], []
+        for text in alternatives:
+            if "*" not in text and "\\" not in text:  # as with most, and a cold hook reads hundreds
+                plain.append(text)
+                continue
+            split = _UNESCAPED_STAR.split(text)
+            parts = [part.replace("\\*", "*").replace("\\|", "|") for part in split]
+            if len(parts) == 1:
+                plain += parts
+            else:
+                wild.append("*".join(map(glob.escape, parts)))
+        return cls(frozenset(plain), tuple(wild))
 
     def fits(self, text: str) -> bool:
         return text in self.plain or any(fnmatchcase(text, each) for each in self.wild)
