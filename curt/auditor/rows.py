@@ -181,7 +181,8 @@ def usage(judged: JudgedSession) -> Iterator[Row]:
     for used, usd in priced_requests(judged.session):
         counts = used.input_tokens, used.output_tokens
         cached = used.cache_read_tokens, used.cache_write_tokens
-        yield judged.id, used.ts or None, used.model, *counts, *cached, used.subagent, usd
+        when = used.ts or None
+        yield judged.id, when, used.model, *counts, *cached, used.subagent, usd, used.speed
 
 
 def secrets(judged: JudgedSession) -> Iterator[Row]:

@@ -88,7 +88,7 @@ TABLES = {
         "a request to the model",
         """session VARCHAR, ts TIMESTAMP, model VARCHAR, input_tokens BIGINT,
         output_tokens BIGINT, cache_read_tokens BIGINT, cache_write_tokens BIGINT,
-        subagent VARCHAR, cost_usd DOUBLE""",
+        subagent VARCHAR, cost_usd DOUBLE, speed VARCHAR""",
         rows.usage,
     ),
     "secrets": Table(

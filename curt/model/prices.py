@@ -1,6 +1,9 @@
 """What requests to a model cost at list prices, by the table that ships in `genai-prices`."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
 from functools import cache
 from math import fsum
@@ -17,6 +20,19 @@ if TYPE_CHECKING:
 
 UNNAMED_MODEL = "(unnamed)"
 _MOST_TOKENS = 10**15  # a larger count is damage
+_LONGEST_NAME = 300
+
+# Whose price list a spelling of a model's id belongs to. The first that lists the model holds.
+_SPELLINGS = (
+    (r"\w+/.*", "litellm"),  # a gateway's `provider/model`, priced as that provider's
+    (r"[\w-]+/.*", "openrouter"),
+    (r"arn:aws.*|[a-z-]+\.[a-z].*", "aws"),  # Bedrock's `us.anthropic.claude-...`
+    (r".*@.*", "google"),  # Vertex's `claude-...@20250929`
+    (r".*", None),  # the model's maker
+)
+# Fast modes that the library lacks for Anthropic itself, as multiples of the standard price.
+# It has both as OpenRouter's `-fast` models, and Anthropic's page on fast mode gives that of 4.6.
+_FAST_MULTIPLES = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}
 
 
 class _Rates(NamedTuple):
@@ -31,7 +47,7 @@ class _Rates(NamedTuple):
 
 
 # The library takes 0.2 ms to price a request, so it is asked once for each price list and tier.
-_known_rates: dict[tuple[int, int], _Rates] = {}
+_known_rates: dict[tuple[object, int], _Rates] = {}
 
 
 class Cost(Struct, frozen=True):
@@ -60,10 +76,14 @@ def request_cost(usage: Usage, started: int = 0) -> float | None:
     )
     if not any(counts):
         return 0.0
-    model, when = _listed_model(usage.model or ""), moment(usage.ts or started)
+    model, named_speed = _listing(usage.model or "")
+    when = moment(usage.ts or started)
     if model is None or when is None or min(counts) < 0 or max(counts) > _MOST_TOKENS:
         return None
-    fee, *rates = _rates(model.get_prices(when), sent=sum(counts) - usage.output_tokens)
+    sent = sum(counts) - usage.output_tokens
+    if (found := _rates_at(model, when, usage.speed or named_speed, sent)) is None:
+        return None
+    fee, *rates = found
     usd = fee + fsum(count * rate for count, rate in zip(counts, rates, strict=True))
     return round(usd, 12) or None  # the table lists some models without any price
 
@@ -86,20 +106,51 @@ def session_cost(session: Session) -> Cost | None:
 
 
 @cache
+def _listing(name: str) -> tuple["ModelInfo | None", str | None]:
+    """The library's entry for a model's id, and the speed if the id asks for one."""
+    name = name.lower().removesuffix("[1m]")  # Claude Code's mark for the long context window
+    if len(name) > _LONGEST_NAME:
+        return None, None
+    while True:
+        model = _listed_model(name)
+        if name.endswith("-fast") and not (model and "fast" in model.id.lower()):
+            model = _listed_model(name.removesuffix("-fast"))
+            if model:
+                return model, "fast"
+        if model or "/" not in name:
+            return model, None
+        name = name.partition("/")[2]  # a gateway's prefix that the library does not know
+
+
 def _listed_model(name: str) -> "ModelInfo | None":
     import genai_prices
 
-    try:
-        return genai_prices.calc_price(genai_prices.Usage(), name).model
-    except LookupError:
-        return None
+    for spelling, provider in _SPELLINGS:
+        if re.fullmatch(spelling, name):
+            with suppress(LookupError):
+                found = genai_prices.calc_price(genai_prices.Usage(), name, provider_id=provider)
+                return found.model
+    return None
 
 
-def _rates(prices: "ModelPrice", sent: int) -> _Rates:
+def _rates_at(model: "ModelInfo", when: datetime, speed: str | None, sent: int) -> _Rates | None:
+    """None if no price is known for that speed: the standard one would be wrong."""
+    standard = model.get_prices(when)
+    if speed is None or speed in model.id.lower():
+        return _rates(standard, id(standard), sent)
+    context = {"speed": speed, "service_tier": speed}  # Anthropic's word for it, and OpenAI's
+    if vars(prices := model.get_prices(when, context)) != vars(standard):
+        return _rates(prices, (id(standard), speed, when.date()), sent)
+    if speed == "fast" and (multiple := _FAST_MULTIPLES.get(model.id)):
+        return _Rates(*(rate * multiple for rate in _rates(standard, id(standard), sent)))
+    return None
+
+
+def _rates(prices: "ModelPrice", cache_key: object, sent: int) -> _Rates:
     """The rates of the tier that a request is in, which goes by all the tokens that it sent."""
     tiers = (tier for price in vars(prices).values() for tier in getattr(price, "tiers", ()))
     start = max((tier.start for tier in tiers if sent > tier.start), default=0)
-    if (key := (id(prices), start)) not in _known_rates:
+    if (key := (cache_key, start)) not in _known_rates:
         _known_rates[key] = _ask_for_rates(prices, sent=start + 1)
     return _known_rates[key]
 

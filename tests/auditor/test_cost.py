@@ -152,3 +152,46 @@ def test_prices_are_loaded_only_when_they_are_new(imported, run):
         return run(sys.executable, "-c", code).endswith("True\n")
 
     assert [*map(loads_prices, "112")] == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("model", "speed", "usd"),
+    [
+        ("claude-opus-4-6", None, 0.5),
+        ("claude-opus-4-6", "fast", 3),
+        ("claude-opus-5", "fast", 1),
+        ("claude-opus-5-fast", None, 1),
+        ("claude-opus-4.6-fast", None, 3),
+        ("anthropic/claude-opus-4.6-fast", "fast", 3),
+        ("claude-opus-5[1m]", None, 0.5),
+        ("gpt-5", "fast", 0.25),
+        (HAIKU, "fast", None),
+        ("global.anthropic.claude-opus-4-6-v1", None, 0.5),
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", None, 0.33),
+        (
+            "arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-opus-4-6-v1",
+            None,
+            0.55,
+        ),
+        ("arn:aws:bedrock:us-east-1:1:application-inference-profile/a1b2c3", None, None),
+        ("bedrock/us.anthropic.claude-opus-4-6-v1", None, 0.55),
+        ("claude-opus-4@20250514", None, 1.5),
+        ("vertex_ai/claude-opus-4-6", None, 0.5),
+        ("openrouter/anthropic/claude-sonnet-4.5", None, 0.3),
+        ("our-gateway/openai/gpt-5", None, 0.125),
+        ("our-gateway/our-model", None, None),
+    ],
+)
+def test_speeds_and_spellings_have_their_own_prices(model, speed, usd):
+    usage = Usage(at("2026-11-03"), "r", model, input_tokens=100_000, speed=speed)
+    assert request_cost(usage) == pytest.approx(usd)
+
+
+def test_fast_mode_is_read_from_the_transcript(cli, imported):
+    speeds = ("standard", "fast")
+    imported(
+        "s1",
+        *(reply(s, "2026-11-03", "claude-opus-5", output_tokens=1000, speed=s) for s in speeds),
+    )
+    rows = cli.json("sql", "select speed, cost_usd from usage order by cost_usd")
+    assert rows == [{"speed": None, "cost_usd": 0.025}, {"speed": "fast", "cost_usd": 0.05}]

@@ -16,7 +16,10 @@ def usage_event(ts: int, id: str | None, model: str | None, usage: object) -> Us
     sent, received = counts_of(usage, "input_tokens", "output_tokens")
     read, written = counts_of(usage, "cache_read_input_tokens", "cache_creation_input_tokens")
     (for_an_hour,) = counts_of(object_of(usage).get("cache_creation"), "ephemeral_1h_input_tokens")
-    return Usage(ts, id, model, sent, received, read, written, min(for_an_hour, written))
+    event = Usage(ts, id, model, sent, received, read, written, min(for_an_hour, written))
+    if (speed := text_of(object_of(usage).get("speed"))) not in ("", "standard"):
+        event.speed = speed
+    return event
 
 
 class _Request(Struct):
@@ -82,7 +85,8 @@ class ModelRequests:
             if part.get("type") in _BILLED_APART:
                 own = f"{id}#{number}"
                 own_model = text_of(part.get("model")) or model
-                yield from self._once(own, usage_event(ts, own, own_model, part))
+                speed = {"speed": usage.get("speed")} if own_model == model else {}
+                yield from self._once(own, usage_event(ts, own, own_model, speed | part))
 
     def _once(self, id: str, usage: Usage) -> Iterator[Usage]:
         known = self._usage.setdefault(id, usage)
@@ -90,6 +94,7 @@ class ModelRequests:
             yield usage
             return
         known.ts = usage.ts
+        known.speed = usage.speed or known.speed
         known.output_tokens = max(known.output_tokens, usage.output_tokens)
         if any(_sent(usage)):  # together, since a later line may move tokens to the cache's count
             known.input_tokens, known.cache_read_tokens, known.cache_write_tokens = _sent(usage)
