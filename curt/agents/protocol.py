@@ -63,6 +63,9 @@ class Transcripts(LineFormat, Protocol):
     def companions(self, path: Path) -> list[Path]:
         """Other files that may be part of the session in `path`."""
 
+    def kept_elsewhere(self, path: str) -> object:
+        """A value that changes when what `read` takes from outside the transcript does."""
+
     def reaches_hooks(self, call: Call) -> bool:
         """Whether a working hook would have been told of a call in a transcript."""
 

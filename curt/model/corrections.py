@@ -2,6 +2,8 @@
 
 A `corrected` note withdraws earlier events of a transcript by their keys. The events after it
 with those keys take the places of the withdrawn ones, so that calls keep their numbers.
+
+A hook is sent only the start of a long output. The transcript's `whole` result supplies the rest.
 """
 
 from collections import deque
@@ -33,6 +35,25 @@ def key_of(event: Activity) -> str:
 
 def corrected(log: list[Event]) -> list[Event]:
     """The events as they stand after every correction. The notes stay, without their keys."""
+    return with_whole_outputs(_without_withdrawn(log))
+
+
+def with_whole_outputs(log: list[Event]) -> list[Event]:
+    """Give each result the whole output of its call, where another result has that."""
+    whole = {event.call: event for event in log if isinstance(event, Result) and event.whole}
+
+    def completed(event: Event) -> Event:
+        if not isinstance(event, Result) or event.whole:
+            return event
+        full = whole.get(event.call)
+        if full is None or full.outcome != event.outcome:
+            return event
+        return replace(event, output=full.output, length=full.length, sha256=full.sha256)
+
+    return [*map(completed, log)] if whole else log
+
+
+def _without_withdrawn(log: list[Event]) -> list[Event]:
     if not any(map(is_correction, log)):
         return log
     standing: list[Event | None] = []

@@ -180,6 +180,10 @@ class Gate:
             read = self.policy.match_rejected if call.rejected else self.policy.match
             match = read(self.request(call))
         assessment = self.judge(call.id, match)
+        if call.is_attachment:  # curt is never asked, so only a client's own rules can stop it
+            native = [o for o in assessment.objections if o.rule in self.policy.native_rules]
+            verdict = native[0].verdict() if native else _ALLOWED
+            assessment = Assessment(verdict, native, assessment.opinions)
         # No verdict could have stopped a rejected call from being made, so it always counts.
         goes_ahead = call.rejected or (decision or assessment.verdict.action) != "deny"
         self._attempt(call.id, assessment, goes_ahead)

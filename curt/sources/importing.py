@@ -11,16 +11,17 @@ from msgspec.structs import replace
 
 from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError
+from curt.sources.adoption import adopt_orphaned_history
 from curt.sources.gather import FileResult, Gathering
-from curt.sources.index import ImportIndex
+from curt.sources.index import ImportIndex, Version, version_of
 from curt.sources.locate import Found, distinct, locate
 from curt.sources.storing import Stored, store_bundle
-from curt.store.removals import forget_removal, removal_times
+from curt.store.removals import end_of_removals, forget_removal, removal_times
 from curt.store.store import Store
-from curt.support.files import Stamp, StrPath, stamp
+from curt.support.files import StrPath
 from curt.support.workers import Workers
 
-_File = tuple[FileResult, Stamp]  # with its stamp from before it was read
+_File = tuple[FileResult, Version]  # with its version from before it was read
 
 
 class ImportReport(Struct):
@@ -47,10 +48,13 @@ def import_sessions(
 def import_files(found: list[Found], store: Store, workers: Workers) -> ImportReport:
     """Only a file that is `named` brings back a session that `curt rm` deleted."""
     index = ImportIndex(store)
+    removals_read = end_of_removals(store.root)
     removed = removal_times(store.root)
     changed = [each for each in found if _must_read(each, index, removed)]
     report = ImportReport(files=len(found) - len(changed))
     report.unchanged_files = report.files
+    if not found:  # the store may still hold a fork whose parent is gone
+        adopt_orphaned_history(store)
     if not changed:
         return report
     with TemporaryFile() as spool:
@@ -63,13 +67,19 @@ def import_files(found: list[Found], store: Store, workers: Workers) -> ImportRe
         rest = [each for each in unchanged if index.logs_of(each.path) & logs]
         files += _read(rest, gathering, store, workers)
         since = _respect_removals(gathering, files, removed, store, report)
-        whole = gathering.bundles(index.owners())
+        owners, forks = index.lineage()
+        has_forks = bool(forks)
+        whole = gathering.bundles(owners)
         bundles = (replace(bundle, since=since.get(bundle.session)) for bundle in whole)
         unsettled = set()
-        for stored in workers.map("Storing", partial(store_bundle, store), bundles, len(gathering)):
+        store_one = partial(store_bundle, store, removals_read)
+        for stored in workers.map("Storing", store_one, bundles, len(gathering)):
             _tally(report, stored)
-            if stored.failure or stored.damage:
+            has_forks |= stored.has_copies
+            if stored.failure or stored.damage or stored.was_removed:
                 unsettled.add(stored.session)
+    if has_forks:
+        adopt_orphaned_history(store)
     for file, read_at in files:
         sessions = {part.session for part in file.parts}
         if not file.problems and not unsettled & sessions:
@@ -99,9 +109,9 @@ def _must_read(file: Found, index: ImportIndex, removed: dict[str, int]) -> bool
 def _read(found: list[Found], gathering: Gathering, store: Store, workers: Workers) -> list[_File]:
     if not found:
         return []
-    stamps = {each.path: stamp(each.path) for each in found}
+    versions = {file.path: version_of(file.path) for file in found}
     files = gathering.read(found, store.redactor(), workers)
-    return [(file, stamps[file.found.path]) for file in files]
+    return [(file, versions[file.found.path]) for file in files]
 
 
 def _respect_removals(
@@ -140,6 +150,7 @@ def _tally_files(report: ImportReport, files: list[_File]) -> None:
 
 def _tally(report: ImportReport, stored: Stored) -> None:
     report.calls += stored.calls
+    report.removed_sessions += stored.was_removed
     report.problems += stored.damage
     report.new_sessions += stored.is_new
     report.updated_sessions += bool(stored.events) and not stored.is_new

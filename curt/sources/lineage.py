@@ -29,6 +29,16 @@ def marks_of(events: Iterable[Event]) -> list[Mark]:
     ]
 
 
+def copied_marks(events: Iterable[Event]) -> list[Mark]:
+    """The marks of inherited events. An attachment has none, since a hook gives it another id."""
+    return [
+        Mark(event.id, event.ts, by_hook=False)
+        for event in events
+        if isinstance(event, Call | Usage) and event.id and event.inherited
+        if not (isinstance(event, Call) and event.is_attachment)
+    ]
+
+
 class Owners:
     """Which session owns each mark: the first to claim it.
 
@@ -70,6 +80,8 @@ def mark_inherited(session: Session, copies: Set[str]) -> None:
     if not times:
         return
     until = max(times)
+    calls = (e for e in session.events if isinstance(e, Call) and e.origin == "transcript")
+    copies = copies | {call.id for call in calls if call.is_attachment and call.ts <= until}
     for event in session.events:
         if isinstance(event, Call | Usage | Result):
             event.inherited |= (event.call if isinstance(event, Result) else event.id) in copies

@@ -12,6 +12,7 @@ from curt.support.files import StrPath, files_under
 
 _SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
 _SET_ASIDE = (f"{SUFFIX}.torn-", f"{SUFFIX}.damaged-")
+_NO_SESSIONS = ("journal.jsonl", "session_index.jsonl")  # a workflow's notes; Codex's names
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "tool-results", "__pycache__"}
 
 
@@ -61,7 +62,7 @@ def _walk(top: str) -> Iterator[Found]:
             yield Found(path, "listed")  # it cannot be opened, and reading it will say so
         elif not os.path.isfile(path) or any(mark in name for mark in _SET_ASIDE):
             continue
-        elif name.endswith(_SESSION_ENDINGS) and name != "journal.jsonl":
+        elif name.endswith(_SESSION_ENDINGS) and name not in _NO_SESSIONS:
             yield Found(path, "listed")
         elif _may_be_a_session(path):
             yield Found(path, "possible")

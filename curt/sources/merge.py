@@ -1,11 +1,12 @@
 """Merge several records of one session, with nothing counted twice. No I/O."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import msgspec
 
 from curt.model import events
+from curt.model.corrections import with_whole_outputs
 from curt.model.events import CERTAINTY, Activity, Call, Event, Message, Result, Usage
 from curt.model.session import RecordedCall, Session, in_time_order
 from curt.support.codec import fingerprint
@@ -26,7 +27,7 @@ def combine(parts: Sequence[Session]) -> Session:
     for part in [*recorded, Session(main.header, in_time_order(transcribed))]:
         whole += additions(Session(main.header, whole), part)
     problems = [problem for part in parts for problem in part.problems]
-    return Session(main.header, whole, main.path, problems)
+    return Session(main.header, with_whole_outputs(whole), main.path, problems)
 
 
 def additions(known: Session, news: Session, match_inputs: bool = True) -> list[Event]:
@@ -34,7 +35,7 @@ def additions(known: Session, news: Session, match_inputs: bool = True) -> list[
     if not known.events:
         return list(news.events)
     same = _same_calls(known, news, match_inputs)
-    outcomes = {call.id: call.result.outcome for call in known.calls if call.result}
+    results = {call.id: call.result for call in known.calls}
     unmatched = Counter(map(_identity, known.events))
     added: list[Event] = []
     for event in news.events:
@@ -45,13 +46,21 @@ def additions(known: Session, news: Session, match_inputs: bool = True) -> list[
         if (call := getattr(event, "call", None)) in same:
             event = msgspec.structs.replace(event, call=same[call].id)
         if isinstance(event, Result):
-            if CERTAINTY[event.outcome] > CERTAINTY[outcomes.get(event.call)]:
+            if _tells_more(event, results.get(event.call)):
                 added.append(event)
         elif unmatched[identity := _identity(event)] > 0:
             unmatched[identity] -= 1
         else:
             added.append(event)
     return added
+
+
+def _tells_more(new: Result, known: Result | None) -> bool:
+    """Whether a result is more certain than the known one, or has the rest of its output."""
+    if known is None or CERTAINTY[new.outcome] > CERTAINTY[known.outcome]:
+        return True
+    is_fuller = new.whole and not known.whole and new.output != known.output
+    return is_fuller and new.outcome == known.outcome
 
 
 def with_known_ids(known: Session, news: Session) -> Session:
@@ -77,16 +86,36 @@ def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, 
     same = {call.id: by_id.pop(call.id) for call in news.calls if call.id in by_id}
     if not match_inputs or not by_id or len(same) == len(news.calls):
         return same
+    new_calls = [call for call in news.calls if call.id not in same and not call.event.inherited]
+    same |= _same_attachments(by_id.values(), new_calls)
     unmatched: dict[str, list[RecordedCall]] = {}
     for call in by_id.values():
-        unmatched.setdefault(_request(call), []).append(call)
-    for call in news.calls:
-        if call.id in same or call.event.inherited:
+        if not call.event.is_attachment:
+            unmatched.setdefault(_request(call), []).append(call)
+    for call in new_calls:
+        if call.event.is_attachment:
             continue
         alike = unmatched.get(_request(call), [])
         at = next((at for at, each in enumerate(alike) if not _differ(each, call)), None)
         if at is not None and not alike[at].event.origin == call.event.origin == "hook":
             same[call.id] = alike.pop(at)
+    return same
+
+
+def _same_attachments(
+    known: Iterable[RecordedCall], news: Iterable[RecordedCall]
+) -> dict[str, RecordedCall]:
+    """Pair each file that the hook saw attached with its nearest attachment in the transcript."""
+    unmatched: dict[str, list[RecordedCall]] = {}
+    for call in news:
+        if call.event.is_attachment and call.event.origin != "hook":
+            unmatched.setdefault(_request(call), []).append(call)
+    same = {}
+    for call in known:
+        is_attached = call.event.is_attachment and call.outcome != "refused"
+        if is_attached and (alike := unmatched.get(_request(call))):
+            distances = [abs(other.ts - call.ts) for other in alike]
+            same[alike.pop(distances.index(min(distances))).id] = call
     return same
 
 

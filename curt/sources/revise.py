@@ -6,7 +6,18 @@ from heapq import merge
 from msgspec.structs import replace
 
 from curt.model.corrections import is_transcribed, key_of
-from curt.model.events import CORRECTED, SCRUBBED, Activity, Call, Event, Note, Result, Usage
+from curt.model.events import (
+    CORRECTED,
+    SCRUBBED,
+    Activity,
+    Call,
+    Event,
+    Facts,
+    Note,
+    Outcome,
+    Result,
+    Usage,
+)
 from curt.model.session import Session
 from curt.sources.merge import additions, with_known_ids
 
@@ -44,7 +55,7 @@ def revision(
     standing: set[int] = set()
     for key, old in before.items():
         new = after.get(key, [])[: len(old)]
-        if old == new or [*map(redact, old)] == new:
+        if old == new or [*map(redact, old)] == new or _would_lose(old, after.get(key, [])):
             standing.update(map(id, new))
         elif new or may_withdraw(old[0]):
             withdrawn.append(key)
@@ -64,6 +75,16 @@ def restoration(damaged: Session, transcript: Session) -> list[Event]:
     # Where the two clocks disagree, a result may have come to stand before its call.
     lacking = {call.id for call in Session(damaged.header, whole).calls if not call.result}
     return sorted(whole, key=lambda event: isinstance(event, Result) and event.call in lacking)
+
+
+def _would_lose(old: list[Activity], new: list[Activity]) -> bool:
+    """Whether only the log still has what a client keeps outside a transcript, and may delete."""
+
+    def is_from_outside(event: Activity) -> bool:
+        is_name = isinstance(event, Facts) and event.name is not None
+        return is_name or (isinstance(event, Result) and event.whole)
+
+    return any(map(is_from_outside, old)) and not any(map(is_from_outside, new))
 
 
 def _recorded(session: Session) -> Session:
@@ -95,6 +116,10 @@ def _covered_by(transcript: Session, since: int) -> Callable[[Activity], bool]:
     return covers
 
 
+def _adds_only_text(event: Call | Result, outcomes: dict[str, Outcome]) -> bool:
+    return isinstance(event, Result) and event.whole and outcomes.get(event.call) == event.outcome
+
+
 def _scrubbed_at(session: Session) -> int:
     notes = (e for e in session.events if isinstance(e, Note) and e.name == SCRUBBED)
     return max((note.ts for note in notes if note.data.get("events")), default=-1)
@@ -105,6 +130,7 @@ def _without_scrubbed_text(
 ) -> list[Event]:
     """Take no text from before the last scrub: it may hold the secret that was removed."""
     scrubbed = _scrubbed_at(known)
+    outcomes = {call.id: call.outcome for call in known.calls}
     kept: list[Event] = []
     for event in news:
         if event.ts > scrubbed or isinstance(event, Usage):
@@ -112,5 +138,8 @@ def _without_scrubbed_text(
         elif isinstance(event, Call | Result):
             facts = {name: getattr(event, name) for name in _TEXTLESS[type(event)]}
             old = stored.get(key_of(event))
-            kept.append(replace(old[-1], **facts) if old else type(event)(**facts))
+            if old:
+                kept.append(replace(old[-1], **facts))
+            elif not _adds_only_text(event, outcomes):
+                kept.append(type(event)(**facts))
     return kept

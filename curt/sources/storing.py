@@ -9,11 +9,12 @@ from curt.errors import CurtError, describe
 from curt.log import frames
 from curt.log.read import parse_log
 from curt.log.write import LogFile, locked
-from curt.model.events import RESTORED, Call, Event, Note, encode
+from curt.model.events import RESTORED, Activity, Call, Event, Note, encode
 from curt.model.session import Session
 from curt.sources import revise, unknown_fields
 from curt.sources.gather import Bundle
 from curt.sources.unknown_fields import UnknownFields
+from curt.store.removals import removal_times
 from curt.store.store import Store
 from curt.support.codec import hash_bytes
 from curt.support.files import write_atomically
@@ -28,11 +29,14 @@ class Stored(Struct):
     calls: int = 0
     failure: str | None = None
     damage: list[str] = []
+    was_removed: bool = False  # by `curt rm`, while the import ran
+    has_copies: bool = False  # of another session's history
 
 
-def store_bundle(store: Store, bundle: Bundle) -> Stored:
+def store_bundle(store: Store, removals_read: int, bundle: Bundle) -> Stored:
     try:
-        return add_to_store(bundle.open(), store, bundle.is_transcript, bundle.unknown_fields)
+        session, unknown = bundle.open(), bundle.unknown_fields
+        return add_to_store(session, store, bundle.is_transcript, unknown, removals_read)
     except (CurtError, OSError) as error:
         failure = f"session {bundle.session} was not stored: {describe(error)}"
         return Stored(bundle.session, failure=failure)
@@ -43,15 +47,24 @@ def add_to_store(
     store: Store,
     is_transcript: bool = False,
     unknown: UnknownFields | None = None,
+    removals_read: int | None = None,
 ) -> Stored:
     """Append what the session's log lacks. The session must be redacted already.
 
     Only an agent's own transcript, read without a problem, may correct or restore a log.
+    `removals_read` is where the list of removals ended when the caller read it. A session that
+    `curt rm` has deleted since then is not stored.
     """
     store.create()
     now = time.time_ns() // 1_000_000
     with locked(store.log_path(session.id)) as log:
         data = log.read()
+        # `curt rm` notes a removal under this same lock, so none can come between.
+        removed = {} if removals_read is None else removal_times(store.root, removals_read)
+        if os.path.basename(log.path) in removed:
+            if not data:
+                os.unlink(log.path)  # locking made it
+            return Stored(session.id, was_removed=True)
         known = parse_log(data, log.path) if data else Session(session.header, [])
         if is_transcript and known.problems and _is_corrupt(data):
             stored = _restore(log, known, session, now)
@@ -65,6 +78,7 @@ def add_to_store(
             # `last` is the log that was written last, which should not depend on import order.
             active = min(max(known.ended, session.ended, 0), now) / 1000
             os.utime(log.path, (active, active))
+    stored.has_copies = any(isinstance(e, Activity) and e.inherited for e in session.events)
     return stored
 
 

@@ -7,11 +7,20 @@ from curt.support.files import PRIVATE_FILE, write_all
 _FILE = "removed"  # a line for each change: the log's name, then the time or 0 if it came back
 
 
-def removal_times(root: str) -> dict[str, int]:
+def end_of_removals(root: str) -> int:
+    """Where the list ends now. Given to `removal_times` later, it selects the removals since."""
+    try:
+        return os.path.getsize(os.path.join(root, _FILE))
+    except FileNotFoundError:
+        return 0
+
+
+def removal_times(root: str, start: int = 0) -> dict[str, int]:
     """When each log was deleted, in Unix milliseconds, by its file name."""
     try:
-        with open(os.path.join(root, _FILE), encoding="utf-8", errors="replace") as file:
-            entries = [line.rstrip().rpartition(" ") for line in file]
+        with open(os.path.join(root, _FILE), "rb") as file:
+            file.seek(start)
+            entries = [line.decode(errors="replace").rstrip().rpartition(" ") for line in file]
     except FileNotFoundError:
         return {}
     times = {name: int(time) for name, _, time in entries if time.isdecimal()}

@@ -22,6 +22,7 @@ def command(
     store: options.StoreFolder = None,
 ) -> None:
     """Delete sessions from the store, after showing which."""
+    from curt.sources.adoption import adopt_orphaned_history
     from curt.sources.upkeep import sessions_to_remove
     from curt_cli.views.sessions import draw_sessions
 
@@ -41,3 +42,5 @@ def command(
         raise CurtError("nobody answered, so nothing was deleted", "add --yes") from None
     selection.store.remove(each.path for each in chosen)
     note(f"Deleted {count(len(chosen), 'session')}. Only `curt import FILE` brings one back.")
+    for fork in adopt_orphaned_history(selection.store):
+        note(f"Session {fork} holds a copy of deleted history, which now counts as its own.")

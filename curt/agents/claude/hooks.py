@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from curt.agents import common
-from curt.agents.claude import background
+from curt.agents.claude import attachments, background
 from curt.agents.claude.prompts import prompt_of
 from curt.agents.claude.responses import add_error, add_response
 from curt.agents.content import content_text
@@ -39,7 +39,7 @@ def reply(action: Decision, reason: str, rewritten: Json | None, event: str) -> 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:
     match payload.event:
         case "PreToolUse" | "PreSkillShellCommand":
-            return [payload.call()]
+            return [*attachments.settle(payload, ledger), payload.call()]
         case "PostToolUse" | "PostToolUseFailure" | "PermissionDenied":
             call = payload.call()  # repeated, in case the hook did not see it begin
             return [call, _result(payload, call)]
@@ -49,6 +49,8 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
             return _prompt(payload, ledger)
         case "Interrupt":
             return _interrupt(payload, ledger)
+        case "Stop":
+            return [*attachments.settle(payload, ledger), *common.translate(payload, ledger)]
         case "SessionEnd":
             missing = missing_results("claude-code", payload, ledger)
             return [*missing, *common.translate(payload, ledger)]
@@ -56,7 +58,10 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
 
 
 def _prompt(payload: Payload, ledger: Ledger) -> list[Event]:
-    """A prompt, after the results of any background commands whose end it announces."""
+    """A prompt, after the results of any background commands whose end it announces.
+
+    The reads of the files that it attaches follow it.
+    """
     text = payload.text("prompt")
     prompt = prompt_of(text, payload.ts) or Message(payload.ts, "user", text)
     prompt.id = payload.text("prompt_id") or None
@@ -68,7 +73,10 @@ def _prompt(payload: Payload, ledger: Ledger) -> list[Event]:
         for ending in background.notified(prompt.text)
         if ledger.settled.get(ending.call) == "unknown"
     ]
-    return [*results, prompt]
+    reads = attachments.named_in_prompt(payload, ledger) if prompt.role == "user" else []
+    if reads and reads[-1].id in ledger.open and not ledger.latest.get(""):
+        return []  # another hook's copy: the ledger sees a repeat only if nothing came between
+    return [*results, prompt, *reads]
 
 
 def _result(payload: Payload, call: Call) -> Result:

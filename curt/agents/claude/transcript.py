@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from curt.agents.claude import background
+from curt.agents.claude import attachments, background, saved_outputs
 from curt.agents.claude.facts import BranchTracker
 from curt.agents.claude.prompts import SENT_BACK, PromptQueue, blocks_of, prompt_of
 from curt.agents.claude.refusals import was_denied, was_rejected
@@ -14,13 +14,14 @@ from curt.agents.claude.settings import config_folder
 from curt.agents.claude.usage import ModelRequests
 from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
+from curt.agents.naming import add_name
 from curt.agents.payload import input_of
 from curt.model import events
-from curt.model.events import Activity, Call, Header, Message, Note, Result, Start
+from curt.model.events import ATTACHED, Activity, Call, Header, Message, Note, Result, Start
 from curt.model.session import Session
 from curt.model.site import Site, home_above
 from curt.support.codec import Json, object_of, text_of
-from curt.support.files import files_under
+from curt.support.files import files_under, stamp
 
 _BOOKKEEPING = """
     agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route
@@ -32,8 +33,6 @@ _IGNORED = frozenset(_BOOKKEEPING.split())
 
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 _THOUGHTS = ("thinking", "redacted_thinking")
-_ATTACHED_FILES = ("file", "already_read_file", "selected_lines_in_ide")
-_ATTACHED = "attached-"  # the start of the id that curt gives the read of such a file
 
 
 def history(environment: Mapping[str, str]) -> list[Path]:
@@ -53,8 +52,12 @@ def companions(path: Path) -> list[Path]:
     return [*own_folder.rglob("agent-*.jsonl"), *path.parent.glob("agent-*.jsonl")]
 
 
+def kept_elsewhere(path: str) -> object:
+    return stamp(str(saved_outputs.session_folder(Path(path)) / saved_outputs.FOLDER))
+
+
 def reaches_hooks(call: Call) -> bool:
-    return not call.id.startswith((_ATTACHED, "srvtoolu_", "mcptoolu_"))
+    return not call.id.startswith((ATTACHED, "srvtoolu_", "mcptoolu_"))
 
 
 def recognises(record: Json) -> bool:
@@ -86,6 +89,8 @@ class _TranscriptReader:
         self._queue = PromptQueue()
         self._running: dict[str, Result] = {}  # each background command's first result, by task
         self._is_compacting = False
+        self._saved_outputs = saved_outputs.SavedOutputs(path)
+        self._names: dict[str, str] = {}  # the latest, by session
 
     def session(self) -> Session:
         # An old client's resumed file opens with lines that keep the earlier session's id.
@@ -93,12 +98,15 @@ class _TranscriptReader:
         header = Header(self._started, events.FORMAT, own, "claude-code", project=self._project)
         header.home = self._site.home
         header.parent = earlier[-1] if earlier else None
-        return Session(header, [*self.events], self.path, unknown_types=dict(self._unknown))
+        session = Session(header, [*self.events], self.path, unknown_types=dict(self._unknown))
+        return add_name(session, self._names.get(own, ""))
 
     def add(self, line: Json) -> None:
         kind = text_of(line.get("type"))
         session = text_of(line.get("sessionId"))
         self._started = self._started or milliseconds(line.get("timestamp"))
+        if kind == "custom-title":
+            self._names[session] = text_of(line.get("customTitle"))
         if kind in _IGNORED:
             return
         if kind == "queue-operation":
@@ -145,9 +153,9 @@ class _TranscriptReader:
                 yield from self._queue_operation(line, ts)
             case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt}}:
                 yield from self._prompt(prompt, line, ts)  # typed in the middle of a turn
-            case {"type": "attachment", "attachment": {"type": kind, "filename": str()}}:
+            case {"type": "attachment"}:
                 # After a compaction the client attaches files again, which nobody asked for.
-                if kind in _ATTACHED_FILES and not self._is_compacting:
+                if attachments.attached_path(line) and not self._is_compacting:
                     yield from self._attached_file(line, ts)
             case {"type": "system", "subtype": "local_command"}:
                 yield from self._prompt(line.get("content"), line, ts)
@@ -200,11 +208,11 @@ class _TranscriptReader:
     def _attached_file(self, line: Json, ts: int) -> Iterator[Activity]:
         """A file that the client read for the prompt, as it does for `@path`."""
         attachment = line["attachment"]
-        id = _ATTACHED + (text_of(line.get("uuid")) or f"{ts}-{len(self._calls)}")
+        id = ATTACHED + (text_of(line.get("uuid")) or f"{ts}-{len(self._calls)}")
         block = {"name": "Read", "input": {"file_path": attachment["filename"]}}
         for call in self._call(id, block, text_of(line.get("cwd")), ts):
-            result = Result(ts, id, "ok", detail={"attached": True})
-            add_response(result, attachment.get("content"), call.input)
+            result = attachments.result_of(ts, id, attachment)
+            result.whole = True
             yield from (call, result)
 
     def _user(self, line: Json, ts: int) -> Iterator[Activity]:
@@ -258,6 +266,7 @@ class _TranscriptReader:
             elif was_denied(line, result, call.tool if call else ""):
                 result.outcome = "refused"
         if result.outcome != "refused":
+            self._saved_outputs.complete(result, block)
             result.duration_ms = self._elapsed(result.call, ts)
         return result
 

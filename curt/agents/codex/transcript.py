@@ -8,6 +8,7 @@ from pathlib import Path
 from curt.agents.codex.calls import ParsedCall, decode_if_json, parse_call
 from curt.agents.codex.facts import add_facts
 from curt.agents.codex.items import END_EVENTS, as_item
+from curt.agents.codex.names import name_in_index
 from curt.agents.codex.prompts import Prompts, split_preamble, text_blocks, typed_text
 from curt.agents.codex.settings import config_folder
 from curt.agents.codex.subagents import (
@@ -22,6 +23,7 @@ from curt.agents.codex.usage import UsageCounter
 from curt.agents.common import HOOK_PROMPT
 from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
+from curt.agents.naming import add_name
 from curt.model.events import FORMAT, Activity, Call, Header, Message, Start, Usage
 from curt.model.session import Session
 from curt.model.site import Site, home_above
@@ -34,8 +36,8 @@ _BOOKKEEPING = """
     compaction_summary compaction_trigger configuration_update context_compacted context_compaction
     entered_review_mode error exited_review_mode ghost_snapshot guardian_assessment
     image_generation_begin inter_agent_communication_metadata item_started reasoning state
-    sub_agent_activity task_complete task_started thread_goal_updated thread_name_updated
-    thread_rolled_back thread_settings_applied turn_aborted turn_complete turn_started
+    sub_agent_activity task_complete task_started thread_goal_updated
+    thread_rolled_back turn_aborted turn_complete turn_started
     undo_completed view_image_tool_call web_search_end world_state
 """
 _IGNORED = frozenset(_BOOKKEEPING.split())
@@ -46,6 +48,7 @@ _COLLAB_TOOLS = {
     "collab_close_end": "close_agent",
     "collab_resume_end": "resume_agent",
 }
+_SPEEDS = {"priority": "fast", "fast": "fast", "ultrafast": "ultrafast", "flex": "flex"}  # by tier
 _MAX_NESTING = 16  # of subagents whose copies of history are told apart
 
 
@@ -58,6 +61,10 @@ def companions(path: Path) -> list[Path]:
     """The later rollouts that may be its subagents', since each has one of its own."""
     beside = [other for other in path.parent.glob("rollout-*") if other.name > path.name]
     return beside + rollouts_elsewhere(path)
+
+
+def kept_elsewhere(path: str) -> object:
+    return name_in_index(path)
 
 
 def reaches_hooks(call: Call) -> bool:
@@ -109,6 +116,8 @@ class _RolloutReader:
         self._copied_from: str | None = None
         self._ts = 0
         self._model: str | None = None
+        self._speed: str | None = None
+        self._name = ""
         self._usage = usage
         self._unknown: Counter[str] = Counter()
         self._prompts = Prompts()
@@ -131,7 +140,9 @@ class _RolloutReader:
         if session == thread:
             header.parent = text_of(self._meta.get("forked_from_id")) or self._copied_from
         whole = Session(header, [*events], self.path, unknown_types=dict(self._unknown))
-        return add_facts(whole, self._meta)
+        is_whole_file = thread == thread_named(self.path)  # and not a subagent's copy of history
+        name = name_in_index(self.path) if is_whole_file else ""
+        return add_name(add_facts(whole, self._meta), name or self._name)
 
     def _with_prompts_once(self) -> list[Activity]:
         repeats = self._prompts.repeats()
@@ -165,6 +176,11 @@ class _RolloutReader:
             case "turn_context":
                 self._model = text_of(payload.get("model")) or self._model
                 self.calls.cwd = text_of(payload.get("cwd")) or self.calls.cwd
+            case "thread_settings_applied":
+                tier = text_of(object_of(payload.get("thread_settings")).get("service_tier"))
+                self._speed = _SPEEDS.get(tier)
+            case "thread_name_updated":
+                self._name = text_of(payload.get("thread_name"))
             case "message":
                 self._message(payload)
             case "user_message":
@@ -215,6 +231,7 @@ class _RolloutReader:
 
     def _add_usage(self, usage: Usage | None) -> None:
         if usage:
+            usage.speed = self._speed
             self.events.append(usage)
 
     def _prompt(self, content: object) -> None:
