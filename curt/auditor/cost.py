@@ -29,7 +29,8 @@ _REQUESTS = "usage LEFT JOIN (SELECT DISTINCT ON (id) * FROM sessions) ON id = s
 _SUMS = f"""count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
     coalesce(sum(cache_read_tokens), 0), coalesce(sum(cache_write_tokens), 0),
     round(fsum(cost_usd), 9) AS usd,
-    coalesce(list(DISTINCT coalesce(nullif(model, ''), {literal(UNNAMED_MODEL)}))
+    coalesce(list(DISTINCT coalesce(nullif(model, ''), {literal(UNNAMED_MODEL)})
+        || coalesce(' (' || speed || ')', ''))
         FILTER (cost_usd IS NULL), []).list_sort()"""
 
 

@@ -1,6 +1,5 @@
 """A DuckDB connection that has the tables of some sessions, or of the whole store."""
 
-import os
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +11,7 @@ from curt.auditor.sql import Connection
 from curt.auditor.staging import Staging, encode
 from curt.auditor.tables import CACHED, TABLES
 from curt.model.session import Session
+from curt.sources.given import GivenSessions, sessions_from
 from curt.sources.selection import Report, Selection
 from curt.store.store import Store
 from curt.support.files import StrPath
@@ -29,7 +29,7 @@ def tables_of(
 
 
 def connect(
-    sessions: Iterable[Session | StrPath] | Session | StrPath | None = None,
+    sessions: GivenSessions | None = None,
     *,
     store: StrPath | None = None,
 ) -> Connection:
@@ -44,17 +44,7 @@ def connect(
         connection.register("outputs", outputs)
         outputs.is_registered = True
         return connection
-    if isinstance(sessions, str | os.PathLike | Session):
-        sessions = [sessions]
-    return _loaded(_opened(sessions, own), TABLES, own)
-
-
-def _opened(given: Iterable[Session | StrPath], store: Store) -> Iterator[Session]:
-    for each in given:
-        if isinstance(each, Session):
-            yield each
-        else:
-            yield from Selection([each], store).sessions(warnings.warn)
+    return _loaded(sessions_from(sessions, own), TABLES, own)
 
 
 class _LazyOutputs:

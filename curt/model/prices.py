@@ -101,8 +101,12 @@ def session_cost(session: Session) -> Cost | None:
     if not requests:
         return None
     known = [usd for _, usd in requests if usd is not None]
-    unpriced = {usage.model or UNNAMED_MODEL for usage, usd in requests if usd is None}
+    unpriced = {_model_and_speed(usage) for usage, usd in requests if usd is None}
     return Cost(fsum(known) if known else None, sorted(unpriced))
+
+
+def _model_and_speed(usage: Usage) -> str:
+    return (usage.model or UNNAMED_MODEL) + (f" ({usage.speed})" if usage.speed else "")
 
 
 @cache

@@ -5,8 +5,11 @@ from functools import cached_property
 
 from curt.actions.request import Request
 from curt.agents.registry import DEFAULT_AGENT
+from curt.errors import wrong_type
 from curt.model.events import Call
 from curt.policy import gate
+from curt.policy.load import GivenPolicy, policy_from
+from curt.support.files import StrPath
 
 
 class ConsultingGate(gate.Gate):
@@ -14,6 +17,12 @@ class ConsultingGate(gate.Gate):
 
     `call`, `result`, `prompt`, `stop` and `markings` are public. The rest may change.
     """
+
+    def __init__(self, policy: GivenPolicy, project: StrPath = "", home: StrPath = "") -> None:
+        for parameter, folder in (("`project`", project), ("`home`", home)):
+            if not isinstance(folder, str | os.PathLike):
+                raise wrong_type(parameter, "a path", folder)
+        super().__init__(policy_from(policy, "`policy`"), project, home)
 
     def request(self, call: Call) -> Request:
         request = super().request(call)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
-from curt.errors import CurtError, describe
+from curt.errors import CurtError, describe, wrong_type
 from curt.log.read import is_log, open_log
 from curt.model.session import Session
 from curt.sources.lineage import Owners
@@ -71,6 +71,8 @@ def _full_path(path: str) -> str:
 
 def read(session: StrPath, store: StrPath | None = None) -> Session:
     """One session, by path, by the start of its id, or as `last`."""
+    if not isinstance(session, str | os.PathLike):
+        raise wrong_type("`session`", "a path or a session's id", session)
     problems: list[str] = []
     found = list(Selection([session], Store(store)).sessions(problems.append))
     if len(found) != 1:

@@ -11,7 +11,7 @@ from functools import partial
 
 import msgspec
 
-from curt.errors import CurtError
+from curt.errors import CurtError, wrong_type
 from curt.log.write import exclusively
 from curt.redaction.redactor import Redaction, Redactor, check_pattern
 from curt.store.leftovers import leftovers_of
@@ -38,6 +38,8 @@ class Store:
     """A folder of `sessions/`, a disposable `cache/` and the key behind placeholders."""
 
     def __init__(self, root: StrPath | None = None) -> None:
+        if not isinstance(root, str | os.PathLike | None):
+            raise wrong_type("`store`", "a path", root)
         self.root = store_root(root)
         self.sessions = os.path.join(self.root, "sessions")
         self.cache = os.path.join(self.root, "cache")

@@ -195,3 +195,9 @@ def test_fast_mode_is_read_from_the_transcript(cli, imported):
     )
     rows = cli.json("sql", "select speed, cost_usd from usage order by cost_usd")
     assert rows == [{"speed": None, "cost_usd": 0.025}, {"speed": "fast", "cost_usd": 0.05}]
+
+
+def test_a_speed_without_a_price_is_named(cli, imported):
+    imported("s1", reply("r", "2026-11-03", output_tokens=1000, speed="fast"))
+    assert cli.json("cost")[0]["unpriced_models"] == [f"{HAIKU} (fast)"]
+    assert session_cost(curt.read("s1")) == Cost(None, [f"{HAIKU} (fast)"])
