@@ -76,7 +76,8 @@ def summary(report: SessionSummary) -> str:
 
 def _cell(points: list[Point]) -> str:
     """Every point, unless there are too many for a comment."""
-    lines, room = [], _MAX_CELL_CHARACTERS
+    lines: list[str] = []
+    room = _MAX_CELL_CHARACTERS
     for line in map(_point, points):
         room -= len(line) + len("<br>")
         if room < 0:

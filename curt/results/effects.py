@@ -5,6 +5,7 @@ after it has removed nearly everything.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from posixpath import basename, join, normpath
@@ -13,6 +14,7 @@ from typing import Literal
 from curt.actions.action import Action, Trait
 from curt.model.placeholders import PLACEHOLDER_PREFIX
 from curt.model.session import RecordedCall
+from curt.model.tools import FILE_TOOLS
 from curt.policy.engine import Tags
 
 # `empty` is for an action that would have shown a secret, and ran, but printed nothing.
@@ -32,7 +34,11 @@ _CLIENT_S_NOTE = re.compile(
 _CANNOT_OPEN = re.compile(
     r"(?i:no such file|permission denied|is a directory|not permitted|command not found)"
 )
-_ERROR = re.compile(rf"(?im)^[^\w\n]*(?:\w+ )?(?:error|fatal|err!)\W|{_CANNOT_OPEN.pattern}")
+_ERROR = re.compile(
+    r"(?im)^[^\w\n]*(?:\w+ )?(?:error|fatal|err!|denied|rejected|aborting)\W|^nothing to commit"
+    rf"|{_CANNOT_OPEN.pattern}"
+)
+_PRINTF_FIELD = re.compile(r"%[-\d.]*[sbq]")
 _DEFAULT_VALUE = re.compile(r"\$\{\w+:?-([^${}]*)\}")
 
 
@@ -52,8 +58,8 @@ class Effects:
         action = self._actions[step]
         if self._call.outcome == "refused":
             return "tried"
-        if self._call.outcome == "failed" and not self._commands and self._call.output:
-            return "tried"  # a tool other than the shell does one thing
+        if self._call.outcome == "failed" and self._call.tool in FILE_TOOLS:
+            return "tried"
         doer = action.by if action.kind != "command" and action.by else step
         if self._was_not_found(self._actions[doer]):
             return "tried"
@@ -108,14 +114,21 @@ class Effects:
         return all(other in pipeline or step in self._actions[other].fed_by for other in self._loud)
 
     def _was_not_found(self, action: Action) -> bool:
-        return action.command is not None and action.command.program in self._missing_programs
+        may_have_failed = self._has_failed or bool(action.unproven)
+        return may_have_failed and _program(action) in self._missing_programs
 
     def _is_unreadable(self, action: Action, folder: str | None) -> bool:
         """Whether an error names this file, in full or from the command's folder."""
         if action.kind != "file" or not action.path:
             return False
+        if self._printed and self._times_named[action.path] > 1:
+            return False  # as in `cat FILE || sudo cat FILE`
         spellings = self._unreadable.get(basename(action.path), ())
         return any(normpath(join(folder or "", word)) == action.path for word in spellings)
+
+    @cached_property
+    def _times_named(self) -> Counter[str | None]:
+        return Counter(action.path for action in self._actions)
 
     @cached_property
     def _loud(self) -> list[int]:
@@ -133,10 +146,13 @@ class Effects:
 
     @cached_property
     def _missing_programs(self) -> set[str]:
+        """Those that the shell did not find. One that the call names twice may have run once."""
         if "not found" not in self._call.output:
             return set()
         pattern = r"(?m)command not found: (\S+)$|: ([^\s:]+): (?:command )?not found$"
-        return {in_zsh or in_bash for in_zsh, in_bash in re.findall(pattern, self._call.output)}
+        named = {in_zsh or in_bash for in_zsh, in_bash in re.findall(pattern, self._call.output)}
+        uses = Counter(map(_program, self._actions))
+        return {program for program in named if uses[program] == 1}
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -170,10 +186,11 @@ def _program(action: Action) -> str | None:
 
 
 def _echoed_by(action: Action) -> list[str]:
-    """The lines that an `echo` prints if every variable in it is unset."""
+    """The lines that an `echo` or a `printf` could print if every variable in it were unset."""
     if not action.command or action.command.program not in _PRINTS_ONLY_ITS_WORDS:
         return []
     words = action.command.operands
     unset = " ".join(word.outline("") for word in words)
     defaults = " ".join(_DEFAULT_VALUE.sub(r"\1", word.text) for word in words)
-    return re.split(r"\n|\\n", f"{unset}\n{defaults}")
+    texts = [_PRINTF_FIELD.sub("", unset), *(defaults.replace("$?", status) for status in "012")]
+    return [line for text in texts for line in re.split(r"\n|\\n", text)]
