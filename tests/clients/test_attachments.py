@@ -1,4 +1,4 @@
-"""`@.env` in a prompt of the real Claude Code."""
+"""What the real Claude Code keeps from its hooks: attached files, and the end of a long output."""
 
 import pytest
 
@@ -33,3 +33,11 @@ def test_an_attached_secret_counts_once(cli, home, project, store, prompt, flags
     assert [call.outcome for call in curt.read("last").calls] == story
     assert (project / "sent").exists() == bool(denied)
     assert cli.json("replay", "--rules", "team.pr", "--check")["summary"]["unsure"] == 0
+
+
+def test_a_long_output_is_whole_once_the_session_has_ended(cli, home, project, store):
+    cli("init")
+    play_claude(claude_script(["seq 9000"], "--allowedTools", "Bash"), home, project)
+    wait_for_completion(store)
+    (call,) = curt.read("last").calls
+    assert (call.result.origin, call.output.split()[-1]) == ("hook", "9000")

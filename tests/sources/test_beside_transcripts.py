@@ -92,10 +92,11 @@ def test_a_saved_output_is_redacted(cli, home, store, saved):
     assert "the end" in everything_in(store.root) and noise(36) not in everything_in(store.root)
 
 
-@pytest.mark.parametrize("name", ["../../private", "link", "pipe", "huge", "..", "a\0b"])
+@pytest.mark.parametrize("name", ["../../private", "link", "pipe", "huge", "short", "..", "a\0b"])
 def test_only_a_regular_file_in_the_sessions_folder_is_read(home, saved, name):
     (home / "private").write_text("private")
     (saved.parent / "link").symlink_to(home / "private")
+    (saved.parent / "short").write_text("sta")
     os.mkfifo(saved.parent / "pipe")
     with (saved.parent / "huge").open("wb") as file:
         file.truncate(65 << 20)

@@ -55,7 +55,7 @@ def draw_sessions(sessions: Sequence[SessionInfo]) -> Iterator[Cell]:
         "Calls": [str(each.calls) for each in sessions],
         "Failed": [str(each.failed) for each in sessions],
         "Refused": [str(each.refused) for each in sessions],
-        "Prompt": [each.title[:200] for each in sessions],
+        "Title": [each.title[:200] for each in sessions],
     }
     hidden = () if width() >= _WIDTH_FOR_ALL_COLUMNS else ("Agent", "Failed", "Refused")
     names = [name for name in columns if name not in hidden] if sessions else []

@@ -41,7 +41,7 @@ class SavedOutputs:
         """Give a result its whole output, if that was saved and is still there."""
         notice = _NOTICE.match(content_text(block.get("content")))
         path = text_of(result.detail.get("persistedOutputPath")) or (notice[1] if notice else "")
-        if path and (text := self._read(PureWindowsPath(path).name)):
+        if path and len(text := self._read(PureWindowsPath(path).name)) > len(result.output):
             result.output, result.whole = text, True
 
     def _read(self, name: str) -> str:
