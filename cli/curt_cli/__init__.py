@@ -6,13 +6,19 @@ import sys
 
 
 def main() -> int:
-    # Agents give paths in UTF-8, whatever the locale.
-    if sys.getfilesystemencoding() != "utf-8" and sys.orig_argv[1:3] != ["-X", "utf8"]:
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     arguments = command_first(sys.argv[1:])
+    is_hook = arguments[:1] == ["record"] and {"--help", "-h"}.isdisjoint(arguments)
+    try:
+        import fcntl  # noqa: F401  the store's locks need it
+    except ImportError:
+        from curt_cli.windows import refuse
+
+        return refuse(arguments, is_hook)
+    if options := _missing_options(is_hook):
+        os.execv(sys.executable, [sys.executable, *options, *sys.orig_argv[1:]])
     # The hook runs several times per tool call. So it does not wait for typer to load, nor for
     # Python to collect garbage or to tidy up.
-    if arguments[:1] == ["record"] and {"--help", "-h"}.isdisjoint(arguments):
+    if is_hook:
         gc.disable()
         from curt_cli.hook import run_hook
 
@@ -33,6 +39,16 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # skip the garbage collection at exit
     return status
+
+
+def _missing_options(is_hook: bool) -> list[str]:
+    """The options with which Python must be started again."""
+    options = []
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
+        options += ["-X", "utf8"]  # agents give paths in UTF-8, whatever the locale
+    if is_hook and "PYTHONPATH" in os.environ and not sys.flags.ignore_environment:
+        options.append("-E")  # the agent's PYTHONPATH may take in the project's modules
+    return options
 
 
 def command_first(arguments: list[str]) -> list[str]:

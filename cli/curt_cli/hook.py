@@ -25,11 +25,23 @@ def _respond(arguments: list[str]) -> tuple[str, str, int]:
         from curt.errors import CurtError
 
         raise CurtError("it reads a hook payload on stdin", "`curt init` sets up the hook")
+    _leave_deleted_folder()
     if "--resident" not in arguments:
         return _record(arguments)
     from curt.recorder.resident.client import with_workers
 
     return with_workers(arguments, _record)
+
+
+def _leave_deleted_folder() -> None:
+    """The agent may have deleted the folder that it is in. Go to its project, or a folder above."""
+    try:
+        os.getcwd()
+    except OSError:
+        from curt.support.checkouts import folders_up
+
+        start = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("PWD", "")
+        os.chdir(next(filter(os.path.isdir, folders_up(start)), "/"))
 
 
 def _record(arguments: list[str], first_tried: int | None = None) -> tuple[str, str, int]:

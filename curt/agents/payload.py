@@ -39,7 +39,7 @@ class Payload(Struct):
         try:
             fields = parse_json(data)
             if not limits.is_too_deep(fields):
-                return cls.of(fields, ts)
+                return cls._unchecked(fields, ts)
         except ValueError as error:
             if not isinstance(error.__cause__, RecursionError):
                 raise CurtError(f"the hook payload is not JSON: {error}", _HINT) from None
@@ -59,20 +59,25 @@ class Payload(Struct):
 
     @classmethod
     def of(cls, fields: object, ts: int) -> "Payload":
-        if not isinstance(fields, dict):
-            raise CurtError("the hook payload is not a JSON object", _HINT)
-        payload = cls(fields, ts, text_of(fields.get("transcript_path")))
+        payload = cls._unchecked(fields, ts)
         payload.require("session_id")
         payload.require("hook_event_name")
         return payload
 
+    @classmethod
+    def _unchecked(cls, fields: object, ts: int) -> "Payload":
+        """It may lack the usual fields, as some from other clients do."""
+        if not isinstance(fields, dict):
+            raise CurtError("the hook payload is not a JSON object", _HINT)
+        return cls(fields, ts, text_of(fields.get("transcript_path")))
+
     @property
     def session(self) -> str:
-        return self.text("session_id")
+        return self.require("session_id")
 
     @property
     def event(self) -> str:
-        return self.text("hook_event_name")
+        return self.require("hook_event_name")
 
     @property
     def subagent(self) -> str | None:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 CALL_EVENT = "PreToolUse"
 SKILL_EVENT = "PreSkillShellCommand"  # Claude Code is about to run a command in a skill's text
 GATED_EVENTS = (CALL_EVENT, SKILL_EVENT)
+CONFIG_EVENT = "ConfigChange"  # Claude Code is about to load settings that have changed
 
 
 def answer(event: str = CALL_EVENT, /, **fields: object) -> Json | None:
@@ -24,6 +25,11 @@ def denial(reason: str, event: str = CALL_EVENT) -> Json | None:
 
 def back_to_work(reason: str) -> Json:
     """The answer to Stop that makes the agent go on, with the reason as its next input."""
+    return {"decision": "block", "reason": reason}
+
+
+def keep_settings(reason: str) -> Json:
+    """The answer to ConfigChange that keeps the old settings in force. Nobody sees the reason."""
     return {"decision": "block", "reason": reason}
 
 

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 
 from curt.support.codec import Json, parse_json
 
-_FIELDS = "session_id|hook_event_name|tool_name|tool_use_id|agent_id|cwd|transcript_path|turn_id"
+_FIELDS = (
+    "session_id|hook_event_name|tool_name|tool_use_id|agent_id|cwd|transcript_path"
+    "|turn_id|prompt_id|cursor_version|timestamp"  # these tell which client sent it
+)
 _OVERLAP = 8192
 
 

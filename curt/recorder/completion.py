@@ -1,7 +1,7 @@
 """When a session ends, a detached process adds what only its transcript has, such as tokens.
 
-The hook leaves a marker, which that process deletes or fills with the cause of its failure.
-`curt doctor` reports the markers that stay.
+It also repacks the log. The hook leaves a marker, which that process deletes or fills with the
+cause of its failure. `curt doctor` reports the markers that stay.
 """
 
 import os
@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from curt.errors import CurtError, describe
+from curt.log.write import locked
+from curt.recorder.launch import background_environment, python_module
 from curt.store.removals import removal_times
 from curt.store.store import Store
 from curt.support.files import make_private_folder, open_private, stamp
@@ -22,18 +24,19 @@ _FORGOTTEN_SECONDS = 7 * 24 * 3600
 
 
 def start(store: Store, session: str, transcript: str) -> None:
-    """Returns at once. The process has no terminal, folder or pipe of the agent's."""
+    """Returns at once. The process has no terminal, folder, pipe or key of the agent's."""
     import subprocess
 
     log = store.log_path(session)
     make_private_folder(_markers(store))
     open_private(_marker(store, log)).close()
     subprocess.Popen(
-        [sys.executable, "-P", "-m", "curt.recorder.completion", store.root, log, transcript],
+        [*python_module("curt.recorder.completion"), store.root, log, transcript],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",
+        env=background_environment(),
         start_new_session=True,
     )
 
@@ -42,9 +45,8 @@ def complete(store: Store, log: str, transcript: str) -> None:
     """Import the transcript, and settle the marker. A log or store that is gone stays gone."""
     try:
         with store.removal_lock():
-            # Importing a file by its name would undo `curt rm`.
-            if os.path.exists(log) and os.path.basename(log) not in removal_times(store.root):
-                _import(store, transcript)
+            if os.path.exists(log):
+                _import_and_repack(store, log, transcript)
         os.unlink(_marker(store, log))
     except Exception as error:
         with suppress(OSError), open(_marker(store, log), "r+", encoding="utf-8") as marker:
@@ -62,12 +64,20 @@ def failures(store: Store, now: float) -> Iterator[tuple[str, str]]:
                 yield log, cause or "the process that reads it did not finish"
 
 
-def _import(store: Store, transcript: str) -> None:
+def _import_and_repack(store: Store, log: str, transcript: str) -> None:
     from curt.sources.importing import import_sessions
     from curt.support.workers import Workers
 
-    if problems := import_sessions([transcript], store, {}, Workers()).problems:
-        raise CurtError(problems[0])
+    before = stamp(log)
+    try:
+        if os.path.basename(log) in removal_times(store.root):
+            return  # importing a file by its name would undo `curt rm`
+        if problems := import_sessions([transcript], store, {}, Workers()).problems:
+            raise CurtError(problems[0])
+    finally:
+        if stamp(log) == before:  # an import that adds anything repacks the log itself
+            with locked(log) as file:
+                file.repack()
 
 
 def _wait_until_quiet(transcript: str) -> None:

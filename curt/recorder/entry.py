@@ -1,14 +1,10 @@
 """The entry in an agent's settings that runs the hook."""
 
-import os
 import shlex
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from importlib import metadata
 
 from curt.agents.registry import settings_of
-from curt.agents.replies import GATED_EVENTS
+from curt.agents.replies import CONFIG_EVENT, GATED_EVENTS
 from curt.support.codec import Json
 from curt.support.places import STATE_FOLDER
 
@@ -28,18 +24,21 @@ _BLOCKING = f'({_FIND_CURT}; echo "{_MISSING}" >&2; exit 2) || exit 2'
 
 
 def hook_groups(
-    agent: str, arguments: Sequence[str], fails_closed: bool, portable: bool = False
+    agent: str, arguments: Sequence[str], fails_closed: bool, start: Sequence[str] | None = None
 ) -> Json:
     """For each event, a group that runs `curt record` with these arguments.
 
-    A portable entry finds curt on any machine. Any other names this very curt.
+    `start` is the words that start curt. Without it the entry is portable: it finds curt on any
+    machine, so it may be committed, and a checkout may take it away again.
     """
 
     def command(blocks: bool) -> str:
-        start = portable_launcher(blocks) if portable else launcher()
-        return shlex.join([*start, "record", "--agent", agent, *arguments])
+        words = start or portable_launcher(blocks)
+        return shlex.join([*words, "record", "--agent", agent, *arguments])
 
     handlers = settings_of(agent).handlers(command(blocks=False))
+    if start:
+        handlers.pop(CONFIG_EVENT, None)
     if fails_closed:  # otherwise a timeout or a missing curt would be a pass
         for event in handlers.keys() & GATED_EVENTS:
             handlers[event] |= {"command": command(blocks=True), "onFailure": "block"}
@@ -57,13 +56,3 @@ def portable_launcher(blocks: bool) -> list[str]:
 def is_portable(words: Sequence[str]) -> bool:
     """Whether these are exactly curt's own words, which run nothing that a project supplies."""
     return list(words) in (portable_launcher(blocks=False), portable_launcher(blocks=True))
-
-
-def launcher() -> list[str]:
-    """A way to start this very curt that does not depend on PATH."""
-    with suppress(metadata.PackageNotFoundError):
-        for file in metadata.files("curt-audit") or ():
-            script = os.path.abspath(file.locate())
-            if file.name == "curt" and os.path.isfile(script) and os.access(script, os.X_OK):
-                return [script]
-    return [sys.executable, "-P", "-m", "curt_cli"]  # -P: import nothing from the project

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Mapping
 
-from curt.support.checkouts import first_line, pointer
+from curt.recorder.project import path_outside
+from curt.support.checkouts import Checkout, first_line, pointer
 
 _BRANCHES = "refs/heads/"
 _REFTABLE_STUB = "refs/heads/.invalid"  # all that the file HEAD says where refs are in tables
@@ -69,16 +70,18 @@ def remote_at(folder: str, environment: Mapping[str, str]) -> str:
 
 
 def _ask(folder: str, environment: Mapping[str, str], *arguments: str) -> str:
-    """What git prints, or nothing if it fails. It starts in `/`, so no project supplies `git`."""
+    """What git prints, or nothing if it fails. No project supplies the program."""
     import subprocess
 
+    variables = {name: value for name, value in environment.items() if name != "GIT_DIR"}
+    variables["PATH"] = path_outside(Checkout.of(folder, environment).top, environment)
     try:
         printed = subprocess.check_output(
             ["git", "-C", folder, *arguments],
             stdin=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd="/",
-            env={name: value for name, value in environment.items() if name != "GIT_DIR"},
+            env=variables,
             timeout=_TIMEOUT_SECONDS,
         )
     except (OSError, subprocess.SubprocessError):

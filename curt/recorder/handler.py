@@ -1,21 +1,24 @@
 """The hook: one payload in, its events appended to the session's log, and perhaps a reply."""
 
 import os
-import sys
+from contextlib import suppress
 from typing import IO, TYPE_CHECKING
 
 from curt.agents.payload import Payload
 from curt.agents.registry import agent_behind, hooks_of, moved_folders
-from curt.agents.replies import CALL_EVENT, GATED_EVENTS
+from curt.agents.replies import CALL_EVENT, CONFIG_EVENT, GATED_EVENTS, keep_settings
+from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError, LimitError
-from curt.model.events import FORMAT, Call, End, Header
+from curt.model.events import FORMAT, Call, Header, Note
 from curt.recorder import facts, project_stores
 from curt.recorder.git import branch_at
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.project import project_of
 from curt.recorder.reply import Reply, failure, with_warning
-from curt.store.recording import Recording, recording
+from curt.store.ledger import HOOK_KEPT
+from curt.store.recording import FarBehindError, Recording, recording
 from curt.store.store import Store
+from curt.support.codec import to_json
 from curt.support.places import store_root
 from curt.version import __version__
 
@@ -24,6 +27,10 @@ if TYPE_CHECKING:
 
 STOP_EVENT = "Stop"
 _NO_RULES = "`--mode enforce` has no rules, so nothing is enforced: add `--rules FILE`"
+_HOOK_KEPT = (
+    "the settings changed, and would drop or weaken curt's hook. This session keeps the ones that"
+    " it had: start a new one to use the new settings"
+)
 
 
 def record(
@@ -33,6 +40,10 @@ def record(
     event = CALL_EVENT  # a payload that cannot be read may have been a call
     try:
         payload = Payload.read(stream, ts=context.first_tried or context.now)
+        if unsupported := UnsupportedEvent.of(payload.fields):
+            from curt.recorder.unsupported import answer_unsupported
+
+            return answer_unsupported(unsupported, options, context, is_whole=not payload.stub)
         event = payload.event
         reply = handle(payload, options, context, supervisor)
         if event == CALL_EVENT and options.mode == "enforce" and not options.rules:
@@ -57,24 +68,65 @@ def handle(
 
         judge = Judge(payload, options, context, hooks_of(header.agent), store, supervisor)
         judge.load(header)
+    if payload.event == CONFIG_EVENT:
+        return _keep_hook(store, header, payload, options, context)
     try:
-        # The reply leaves only once this block has ended, and its events are in the log.
-        with recording(store, header) as log:
-            if context.first_tried:
-                log.retry(payload.ts)
-            if _needs_facts(log, payload, header.project):
-                log.add(facts.of_session(payload.ts, header.project, context.environment))
-            reply = _append(log, payload, header.agent, judge)
+        try:
+            return _store(store, header, payload, context, judge)
+        except FarBehindError:
+            assert judge
+            judge.catch_up()  # with the log unlocked, so that other events are not held up
+            return _store(store, header, payload, context, judge)
     except (CurtError, OSError) as error:
         if payload.stub or is_stop or not (judge and options.enforces):
             raise
         return judge.decide_without_log(header, error)
-    has_ended = any(isinstance(event, End) for event in log.added)
-    if has_ended and context.may_detach and os.path.isfile(payload.transcript):
+
+
+def _store(
+    store: Store, header: Header, payload: Payload, context: Context, judge: "Judge | None"
+) -> Reply:
+    """Add the payload's events to the log. The reply leaves only once they are there."""
+    with recording(store, header) as log:
+        if context.first_tried:
+            log.retry(payload.ts)
+        if _needs_facts(log, payload, header.project):
+            log.add(facts.of_session(payload.ts, header.project, context.environment))
+        is_hook_kept = log.ledger.is_hook_kept
+        reply = _append(log, payload, header.agent, judge)
+        log.flush()
+        if log.has_ended:
+            _finish(store, log, payload, context)
+    if is_hook_kept and payload.event == CALL_EVENT:
+        return with_warning(reply, _HOOK_KEPT)
+    return reply
+
+
+def _finish(store: Store, log: Recording, payload: Payload, context: Context) -> None:
+    """The client gives a session's end little time, so the slow work is detached if it can be."""
+    store.drop_cache(payload.session)
+    if context.may_detach and os.path.isfile(payload.transcript):
         from curt.recorder import completion
 
         completion.start(store, payload.session, os.path.abspath(payload.transcript))
-    return reply
+    else:
+        log.repack()
+
+
+def _keep_hook(
+    store: Store, header: Header, payload: Payload, options: HookOptions, context: Context
+) -> Reply:
+    """Refuse changed settings that would take this hook out of the running session."""
+    from curt.recorder.keeping import would_lose_hook
+
+    start = hooks_of(header.agent).project_root(payload, context.environment, recorded="")
+    can_refuse = payload.text("source") in ("user_settings", "project_settings", "local_settings")
+    if not (can_refuse and would_lose_hook(header.agent, start, options, context.environment)):
+        return Reply()
+    # The hook matters more than the note.
+    with suppress(CurtError, OSError), recording(store, header) as log:
+        log.add(Note(payload.ts, HOOK_KEPT, data={"file": payload.text("file_path")}))
+    return Reply(to_json(keep_settings(_HOOK_KEPT)))
 
 
 def _needs_facts(log: Recording, payload: Payload, project: str) -> bool:
@@ -88,7 +140,7 @@ def _header(payload: Payload, options: HookOptions, context: Context) -> Header:
     agent = agent_behind([payload.fields], options.agent)
     start = hooks_of(agent).project_root(payload, context.environment, recorded="")
     project = project_of(start, options.rules, context.environment)
-    platform = "macos" if sys.platform == "darwin" else "linux"
+    platform = context.platform
     if project and not project.startswith("/"):
         platform = ""  # the payload comes from another system, and its paths tell readers which
     return Header(

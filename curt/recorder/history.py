@@ -1,11 +1,12 @@
 """Brings a hook's gate up to date with the log, by way of a checkpoint."""
 
 from collections.abc import Sequence
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 from msgspec import Struct
 
 from curt.actions.request import Request
+from curt.log.frames import Head
 from curt.model.corrections import is_transcribed
 from curt.model.events import STOP, Call, Event, Mode, PolicyEvent, Result, Stop, VerdictEvent
 from curt.model.stops import with_stops
@@ -16,6 +17,7 @@ from curt.store import checkpoint
 from curt.store.recording import Recording
 
 _REMEMBERED_VERDICTS = 256
+_UNSETTLED_EVENTS = 200
 _OTHER_HOOKS_LAG_MS = 10_000
 
 
@@ -27,28 +29,62 @@ class _Checkpoint(Struct):
     verdicts: dict[str, VerdictEvent | None] = {}
 
 
+class HeadStart(NamedTuple):
+    """The state after most of a long log, worked out while other hooks could write to it."""
+
+    head: Head  # of the log as it was read
+    state: _Checkpoint
+    rest: Sequence[Event]  # the last events before that head, which the state does not cover
+
+
 class History:
     """The state of one policy in one mode, just before a call or just after a stop."""
 
-    def __init__(self, log: Recording, gate: Gate, mode: Mode, now: Call | Stop) -> None:
+    def __init__(self, gate: Gate, mode: Mode, now: Call | Stop) -> None:
         self.gate = gate
         self.pending_stop: Verdict | None = None  # on the latest stop, unless the log has it
-        self._log = log
         self._mode = mode
         self._now = now
         self._id = now.id if isinstance(now, Call) else STOP
-        self._cache = log.cache_path(f"{gate.policy.hash}.{mode}")
         self._state = _Checkpoint()
         self._match: Match | None = None
         self._results: dict[str, Result] = {}
         self._may_be_judged_yet: set[str] = set()
-        news = self._restore()
-        earlier = log.read().timeline if news is None else news
-        if gate.policy.judges_stops:
-            self._follow(with_stops([*earlier, *log.added]))
+
+    def restore(self, log: Recording, start: HeadStart | None) -> Sequence[Event] | None:
+        """Load a saved state, and return the events since. None if none is of any use."""
+        if start is None and (saved := checkpoint.load(self._cache(log), _Checkpoint)):
+            start = HeadStart(*saved, rest=())
+        news = log.since(start.head) if start else None
+        if start is None or news is None or start.state.gap != log.ledger.gap:
+            return None
+        if self.gate.policy.judges_stops and any(map(is_transcribed, news)):
+            return None  # where their turns end shows only in the order of time
+        news = [*start.rest, *news]
+        judged = {event.call for event in news if self.is_own_verdict(event)} - {STOP}
+        unjudged = {id for id, verdict in start.state.verdicts.items() if verdict is None}
+        if self._id in unjudged or judged - {e.id for e in news if isinstance(e, Call)}:
+            return None
+        self._state = start.state
+        self.gate.restore(start.state.gate)
+        return news
+
+    def follow(self, earlier: Sequence[Event], added: Sequence[Event]) -> None:
+        """Take in the log's events, and then those that this hook has added."""
+        if self.gate.policy.judges_stops:
+            self._follow(with_stops([*earlier, *added]))
         else:
             self._follow(earlier)
-            self._follow(log.added)
+            self._follow(added)
+
+    def head_start(self, timeline: Sequence[Event], head: Head, gap: str) -> HeadStart:
+        """Follow a whole log but for its last events, whose verdicts may be yet to come."""
+        older = enumerate(timeline[:-_UNSETTLED_EVENTS])
+        cut = max((at for at, e in older if isinstance(e, Call) and not e.subagent), default=0)
+        settled = timeline[: cut + 1]  # that call shows whether the message before it was a stop
+        self._follow((with_stops(settled) if self.gate.policy.judges_stops else settled)[:-1])
+        self._state.gate, self._state.gap = self.gate.save(), gap
+        return HeadStart(head, self._state, timeline[cut:])
 
     @property
     def has_policy(self) -> bool:
@@ -58,7 +94,7 @@ class History:
     def earlier_verdict(self) -> VerdictEvent | None:
         return self._state.verdicts.get(self._id)
 
-    def remember(self, match: Match | None, added: Sequence[Event]) -> None:
+    def remember(self, log: Recording, match: Match | None, added: Sequence[Event]) -> None:
         """Follow this hook's own events, and save the state once they are in the log."""
         self._match = match
         self._follow([self._now, *added] if match else added)
@@ -67,25 +103,11 @@ class History:
         may_hold_secret = match and match.request.stored is not None and self.gate.policy.has_code
         if not self._may_be_judged_yet and not may_hold_secret:
             self._state.gate = self.gate.save()
-            self._state.gap = self._log.ledger.gap
-            self._log.save_later(self._cache, self._state)
+            self._state.gap = log.ledger.gap
+            log.save_later(self._cache(log), self._state)
 
-    def _restore(self) -> list[Event] | None:
-        """Load the checkpoint, and return the events since. None if it is of no use."""
-        saved = checkpoint.load(self._cache, _Checkpoint)
-        news = self._log.since(saved[0]) if saved else None
-        if saved is None or news is None or saved[1].gap != self._log.ledger.gap:
-            return None
-        if self.gate.policy.judges_stops and any(map(is_transcribed, news)):
-            return None  # where their turns end shows only in the order of time
-        state = saved[1]
-        judged = {event.call for event in news if self.is_own_verdict(event)} - {STOP}
-        unjudged = {id for id, verdict in state.verdicts.items() if verdict is None}
-        if self._id in unjudged or judged - {e.id for e in news if isinstance(e, Call)}:
-            return None
-        self._state = state
-        self.gate.restore(state.gate)
-        return news
+    def _cache(self, log: Recording) -> str:
+        return log.cache_path(f"{self.gate.policy.hash}.{self._mode}")
 
     def is_own_verdict(self, event: Event) -> TypeGuard[VerdictEvent]:
         own = (self.gate.policy.hash, self._mode)

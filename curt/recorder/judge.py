@@ -1,8 +1,9 @@
 """The hook's judgement of one call or stop, with or without a log to go by."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
@@ -11,8 +12,8 @@ from msgspec.structs import replace
 from curt.actions.request import Request
 from curt.agents.payload import Payload
 from curt.agents.replies import back_to_work, notice
-from curt.errors import LimitError, describe
-from curt.model.events import STOP, Call, Header, PolicyEvent, Result, VerdictEvent
+from curt.errors import LimitError, PolicyError, describe
+from curt.model.events import STOP, Call, Header, PolicyEvent, Result, Stop, VerdictEvent
 from curt.model.site import Site
 from curt.policy.engine import Tags
 from curt.policy.gate import Gate
@@ -23,11 +24,11 @@ from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
 from curt.recorder import facts
 from curt.recorder.git import branch_at
-from curt.recorder.history import History
+from curt.recorder.history import HeadStart, History
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.project import policy_root, project_of, settings_files
 from curt.recorder.reply import Reply, failure, failure_reason, with_warning
-from curt.store.recording import Recording
+from curt.store.recording import FarBehindError, Recording
 from curt.store.store import Store
 from curt.support.codec import to_json
 from curt.version import __version__
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
 _TRIAL_SIZE = 10_000  # a larger call costs more to match twice than loading does
+_LONG_LOG = 1_000  # events
 _BACK_TO_WORK = "curt: {reason} See to that before you end your turn. If you cannot, say why."
 
 
@@ -48,6 +50,9 @@ class Judge(Struct):
     store: Store
     supervisor: Supervisor | None
     _loaded: dict[Site, tuple[Policy, Site]] = field(default_factory=dict)
+    _policy_error: PolicyError | None = None  # why the policy's files do not load, if they don't
+    _work_out: Callable[[], HeadStart] | None = None  # set along with raising `FarBehindError`
+    _head_start: HeadStart | None = None
 
     def load(self, header: Header) -> None:
         """Load the policy and parsers before the log is locked. Judging reports any failure."""
@@ -58,13 +63,21 @@ class Judge(Struct):
                 policy.match(Request.of(call, site))  # this compiles what the call will need
                 self.store.read_only_redactor().event(call)
 
+    def catch_up(self) -> None:
+        """Do the work that `FarBehindError` was raised for. Judging reports any failure."""
+        assert self._work_out
+        with suppress(Exception):
+            self._head_start = self._work_out()
+
     def decide(self, log: Recording, call: Call) -> Reply:
         """Judge a call, and add both it and the verdict to the log."""
         if self.supervisor and (veto := self.supervisor.veto()):
             log.add(call)
             return self._conclude(log, call, Verdict("deny", *veto))
         try:
-            return self._decide(log, call)
+            return self._with_policy_warning(self._decide(log, call))
+        except FarBehindError:
+            raise
         except Exception as error:
             log.add(call)  # it is still worth recording
             return self.give_up(log, call, error)
@@ -73,13 +86,23 @@ class Judge(Struct):
         """Judge the end of a turn. Whatever goes wrong, the agent may stop."""
         try:
             return self._decide_stop(log)
+        except FarBehindError:
+            raise
         except Exception as error:
             return Reply(stderr=failure(error, denies=False).stderr)
 
     def give_up(self, log: Recording, call: Call, error: Exception) -> Reply:
-        if self.options.enforces:
-            self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
-        return failure(error, denies=self.options.enforces, event=self.payload.event)
+        """Deny a call that cannot be judged, unless it could mend the policy that is the cause."""
+        if not self.options.enforces:
+            return failure(error, denies=False, event=self.payload.event)
+        if error is self._policy_error:
+            from curt.recorder.broken_policy import could_mend
+
+            if could_mend(Request.of(call, Site.recorded(log.header)), self.options.rules):
+                reason = f"The policy does not load, and this call may mend it. {error}"
+                return self._conclude(log, call, Verdict("ask", FAILURE, reason))
+        self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
+        return failure(error, denies=True, event=self.payload.event)
 
     def decide_without_log(self, header: Header, error: Exception) -> Reply:
         """Rules that keep no state still work. A call that any other rule covers is denied."""
@@ -95,7 +118,7 @@ class Judge(Struct):
     def _decide(self, log: Recording, raw: Call) -> Reply:
         """Match rules on the raw call, but key state on the redacted one, as replay will."""
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
-        policy, site = self._load_once(header)
+        policy, site = self._load_once(header, log)
         stored_site = _as_stored(site, log)
         raw.worktrees = facts.worktrees(raw, site.project)
         request = _request_with_links(policy, raw, site)
@@ -103,7 +126,7 @@ class Judge(Struct):
         if stored != raw or stored_site != site:
             request.stored = Request.of(stored, stored_site)
         match = policy.match(request)
-        history = History(log, Gate.at(stored_site, policy), self.options.mode, stored)
+        history = self._history(log, Gate.at(stored_site, policy), stored)
         # Reuse the earlier verdict only if this call id matched the same tags.
         if (earlier := history.earlier_verdict()) and earlier.names == match.tags:
             # The stored rewrite is redacted, so it must not be what runs.
@@ -121,7 +144,7 @@ class Judge(Struct):
         if not history.has_policy:
             log.add(_policy_event(raw.ts, policy, site))
         reply = self._conclude(log, raw, verdict, policy.hash, match.tags)
-        history.remember(match, log.added[before:])
+        history.remember(log, match, log.added[before:])
         if self.options.enforces:
             return reply if policy.rules else with_warning(reply, _no_rules_in(self.options.rules))
         markings = history.gate.markings_of(assessment.involved).items()
@@ -130,11 +153,11 @@ class Judge(Struct):
 
     def _decide_stop(self, log: Recording) -> Reply:
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
-        policy, site = self._load_once(header)
+        policy, site = self._load_once(header, log)
         if not policy.judges_stops or (self.supervisor and self.supervisor.veto()):
             return Reply()
         stop = log.add(replace(self.payload.stop(), branch=branch_at(self.payload.text("cwd"))))
-        history = History(log, Gate.at(_as_stored(site, log), policy), self.options.mode, stop)
+        history = self._history(log, Gate.at(_as_stored(site, log), policy), stop)
         verdict = history.pending_stop
         if verdict is None:  # another hook with this policy has answered, or a worker meant to
             unsent = (e for e in log.already_stored if history.is_own_verdict(e) and e.call == STOP)
@@ -145,8 +168,28 @@ class Judge(Struct):
         if not history.has_policy:
             log.add(_policy_event(stop.ts, policy, site))
         log.add(self._verdict_event(STOP, verdict, policy.hash))
-        history.remember(None, log.added[before:])
+        history.remember(log, None, log.added[before:])
         return self._stop_reply(verdict)
+
+    def _history(self, log: Recording, gate: Gate, now: Call | Stop) -> History:
+        """Raises FarBehindError, once, rather than work through a long log under its lock."""
+        history = History(gate, self.options.mode, now)
+        earlier = history.restore(log, self._head_start)
+        if earlier is None:
+            earlier = log.read().timeline
+            if len(earlier) > _LONG_LOG and self._work_out is None:
+                self._work_out = partial(history.head_start, earlier, log.head, log.ledger.gap)
+                raise FarBehindError
+        history.follow(earlier, log.added)
+        return history
+
+    def _with_policy_warning(self, reply: Reply) -> Reply:
+        if self._policy_error is None:
+            return reply
+        warning = f"this session keeps the last policy that it loaded. {self._policy_error}"
+        if self.options.enforces:
+            return with_warning(reply, warning)
+        return reply._replace(stderr=f"{reply.stderr}curt record: {warning}\n")
 
     def _stop_reply(self, verdict: Verdict) -> Reply:
         if not self.options.enforces:
@@ -200,20 +243,19 @@ class Judge(Struct):
         reply = self.hooks.reply(answer.action, reason, answer.input, self.payload.event)
         return Reply(to_json(reply) if reply else "")
 
-    def _load_once(self, header: Header) -> tuple[Policy, Site]:
+    def _load_once(self, header: Header, log: Recording | None = None) -> tuple[Policy, Site]:
         """The log's header may name another project than the payload did."""
         if (key := Site.recorded(header)) not in self._loaded:
-            self._loaded[key] = self._policy_and_site(header)
+            self._loaded[key] = self._policy_and_site(header, log)
         return self._loaded[key]
 
-    def _policy_and_site(self, header: Header) -> tuple[Policy, Site]:
+    def _policy_and_site(self, header: Header, log: Recording | None) -> tuple[Policy, Site]:
         environment, rules = self.context.environment, self.options.rules
         start = self.hooks.project_root(self.payload, environment, header.project)
         start = os.path.normpath(os.path.join(self.context.folder, start))
         project = project_of(start, rules, environment)
         root = policy_root(project, rules, environment)
-        policy = load_policy_at(root, rules, self.supervisor.scopes if self.supervisor else ())
-        policy.require_enforceable()
+        policy = self._policy_at(root, log)
         own = (*policy_files(root, policy.paths), self.store.root)
         # A file that appeared in the project would take the place of one found further off.
         named = [path for folder in {root, project} for path in policy_files(folder, rules)]
@@ -223,6 +265,23 @@ class Judge(Struct):
         protected = sorted({*paths, *facts.follow(paths).values()})
         site = replace(Site.recorded(header), own_files=own, protected=tuple(protected))
         return policy, policy.placed_at(site)
+
+    def _policy_at(self, root: str, log: Recording | None) -> Policy:
+        """The policy's files as they are, or if they do not load, as the log last had them."""
+        rules, scopes = self.options.rules, self.supervisor.scopes if self.supervisor else ()
+        try:
+            policy = load_policy_at(root, rules, scopes)
+            policy.require_enforceable()
+        except PolicyError as error:
+            if log is None:
+                raise
+            from curt.recorder.broken_policy import last_loaded
+
+            self._policy_error = error
+            if earlier := last_loaded(log.read(), rules, self.store.redactor().text):
+                return earlier
+            raise
+        return policy
 
 
 def _as_stored(site: Site, log: Recording) -> Site:

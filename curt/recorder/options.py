@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -36,6 +37,10 @@ class Context(Struct, frozen=True):
     may_detach: bool = False  # whether to leave a process behind that completes an ended session
     is_warm: bool = False  # whether this process has loaded the parsers already
     first_tried: int | None = None  # the `now` of a worker that took this event and gave no reply
+
+    @property
+    def platform(self) -> str:
+        return "macos" if sys.platform == "darwin" else "linux"
 
 
 class Supervisor(Protocol):

@@ -1,6 +1,5 @@
 """Whether the agent's own program is recent enough for the hook."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -8,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from curt.agents.registry import headless_of, settings_of
-from curt.model.site import is_within
+from curt.recorder.project import path_outside
 
 _TIMEOUT_SECONDS = 10
 
@@ -30,13 +29,6 @@ def client_version(agent: str, project: str, environment: Mapping[str, str]) -> 
         if found := re.search(rb"\d{1,9}\.\d{1,9}\.\d{1,9}", printed):
             return found[0].decode()
     return None
-
-
-def path_outside(project: str, environment: Mapping[str, str]) -> str:
-    """The PATH without the folders that a cloned project could fill. A home folder is not one."""
-    folders = filter(os.path.isabs, environment.get("PATH", os.defpath).split(os.pathsep))
-    holds_home = is_within(environment.get("HOME", ""), project)
-    return os.pathsep.join(each for each in folders if holds_home or not is_within(each, project))
 
 
 def is_before(version: str, other: str) -> bool:

@@ -5,24 +5,25 @@ import os
 import re
 import shlex
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
 
-from curt.agents.registry import DEFAULT_AGENT
+from curt.agents.registry import DEFAULT_AGENT, settings_of
 from curt.errors import CurtError, about_lookalikes
 from curt.model.site import is_within
 from curt.policy.load import built_in_policies
-from curt.recorder.entry import hook_groups, launcher
+from curt.recorder import hookfile
+from curt.recorder.entry import hook_groups
+from curt.recorder.launch import launcher, managed_launcher
 from curt.recorder.resident import lifecycle, script
-from curt.setup import hookfile
 from curt.setup.client import client_version, too_old
 from curt.setup.neighbours import malformed
 from curt.store.store import Store
-from curt.support.checkouts import Checkout
+from curt.support.checkouts import Checkout, folders_up
 from curt.support.codec import Json, decode_text
 from curt.support.files import StrPath, write_atomically
 
@@ -52,21 +53,47 @@ def hook_settings(
     It names this very curt. A `portable` one, as `curt init` writes, finds curt on any machine.
     Policies are named from `project`, the folder whose settings will hold the hook.
     """
-    if mode not in (None, "shadow", "enforce"):
-        raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
-    if mode and not rules:
-        raise CurtError(f"there is no policy to {mode}", "name one with --rules")
-    arguments = []
-    for rule in [rules] if isinstance(rules, str) else rules:
-        arguments += ["--rules", _policy_argument(os.fspath(rule), user, os.path.abspath(project))]
-    if rules:
-        arguments += ["--mode", mode or "shadow"]
+    arguments = _judging_flags(rules, mode, None if user else os.path.abspath(project))
     if resident:
         arguments.append("--resident")
     # An agent that an editor starts may not have the shell's CURT_HOME.
     if store or (os.environ.get("CURT_HOME") and (user or not portable)):
         arguments += ["--store", Store(store).root]
-    return {"hooks": hook_groups(agent, arguments, mode == "enforce", portable)}
+    start = None if portable else launcher()
+    return {"hooks": hook_groups(agent, arguments, mode == "enforce", start)}
+
+
+def managed_settings(agent: str, rules: Sequence[str], mode: str | None) -> Json:
+    """The hook for an administrator's settings. It runs no script, worker or package of a user."""
+    if "managed" not in settings_of(agent).files_read(os.getcwd(), os.environ).values():
+        raise CurtError(f"curt has no managed entry for {agent}", "leave out --managed")
+    arguments = _judging_flags(rules, mode, project=None)
+    return {"hooks": hook_groups(agent, arguments, mode == "enforce", managed_launcher())}
+
+
+def not_roots_own(paths: Iterable[str]) -> list[str]:
+    """Those of the paths that a user other than root could change, or put another file at."""
+
+    def is_locked(path: str) -> bool:
+        status = os.stat(path)
+        is_shared = status.st_mode & 0o002 or (status.st_mode & 0o020 and status.st_gid)
+        return status.st_uid == 0 and not is_shared
+
+    def ways_to(path: str) -> list[str]:
+        return [*folders_up(os.path.abspath(path)), *folders_up(os.path.realpath(path))]
+
+    return [path for path in paths if not all(map(is_locked, ways_to(path)))]
+
+
+def _judging_flags(rules: Sequence[StrPath], mode: str | None, project: str | None) -> list[str]:
+    if mode not in (None, "shadow", "enforce"):
+        raise CurtError(f"the mode is shadow or enforce, not `{mode}`")
+    if mode and not rules:
+        raise CurtError(f"there is no policy to {mode}", "name one with --rules")
+    flags = []
+    for rule in [rules] if isinstance(rules, str) else rules:
+        flags += ["--rules", _policy_argument(os.fspath(rule), project)]
+    return [*flags, "--mode", mode or "shadow"] if rules else []
 
 
 def local_paths(settings: Json) -> list[str]:
@@ -79,23 +106,25 @@ def local_paths(settings: Json) -> list[str]:
 def link_this_curt(unless_linked: bool = False) -> None:
     """Have this user's portable entries start this curt, whether it is on the PATH or not."""
     if script.owner() is None or script.is_ours():
-        script.write_script(launcher())
+        script.write_script()
     elif not unless_linked:
-        script.write_script(launcher())
+        script.write_script()
         lifecycle.stop_all()
 
 
-def _policy_argument(rule: str, user: bool, project: str) -> str:
-    """A policy as the hook names it: absolute for a user's hook, so no project can supply it."""
+def _policy_argument(rule: str, project: str | None) -> str:
+    """A policy as the hook names it. With no project it is absolute, so that none can supply it."""
     if rule in built_in_policies():
         return rule
     path = os.path.abspath(rule)
+    if project is None:
+        return path
     folder, name = os.path.split(path)
     in_main = os.path.join(Checkout.of(folder, os.environ).in_main(folder), name)
     # A worktree's hook may be the main checkout's too, where the same name must find a policy.
     shared = [in_main] if os.path.exists(in_main) else []
     inside = [each for each in (*shared, path) if is_within(each, project)]
-    return os.path.relpath(inside[0], project) if inside and not user else path
+    return os.path.relpath(inside[0], project) if inside else path
 
 
 def check_client(agent: str, project: str) -> None:

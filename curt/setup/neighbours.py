@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from curt.agents.registry import settings_of
-from curt.agents.replies import CALL_EVENT
-from curt.setup.hookfile import curt_command
+from curt.recorder.hookfile import curt_command
 from curt.support.codec import Json, list_of, object_of, text_of
 
 _TYPE_NAMES = {str: "text", list: "a list", bool: "true or false", (int, float): "a number"}
@@ -52,12 +51,12 @@ def narrowed(settings: Json) -> Iterator[str]:
             yield from (f"its {event} hook has `{f}`" for f in ("if", "async") if handler.get(f))
 
 
-def other_gates(settings: Json) -> list[str]:
-    """The other hooks that see each call when curt does, and so could rewrite it unseen."""
+def other_hooks(settings: Json, wanted_event: str) -> list[str]:
+    """The hooks that are not curt's, and whose answer to this event counts."""
     return [
         text_of(handler.get("command") or handler.get("url") or handler.get("type"))
         for event, _, handler in handlers_in(settings)
-        if event == CALL_EVENT and not curt_command(handler) and not handler.get("async")
+        if event == wanted_event and not curt_command(handler) and not handler.get("async")
     ]
 
 

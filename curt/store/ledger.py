@@ -23,6 +23,7 @@ from curt.support.codec import fingerprint
 # Remembering only this many calls keeps the hook's cost flat. A repeat that comes later still
 # is stored, and does no harm: readers keep the first call with an id.
 WINDOW = 2048
+HOOK_KEPT = "hook-kept"  # the name of a note: curt refused settings that lack its hook
 
 
 class PendingCall(Struct, array_like=True):
@@ -47,6 +48,7 @@ class Ledger(Struct):
     gap: str = ""  # why the log may lack events, as `Session.gap` says
     facts: str = ""  # the hash of the latest facts that the hook gathered
     stop: str = ""  # and of the latest stop, until the main agent does something else
+    is_hook_kept: bool = False  # whether there is such a note since the latest call
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
@@ -89,6 +91,7 @@ class Ledger(Struct):
         if isinstance(event, Call):
             opened = PendingCall(event.tool, event.subagent, fingerprint(event.input))
             _remember(self.open, event.id, opened)
+            self.is_hook_kept = False
         elif isinstance(event, Result):
             self.open.pop(event.call, None)
             _remember(self.settled, event.call, event.outcome)
@@ -97,6 +100,8 @@ class Ledger(Struct):
         if isinstance(event, Note) and event.name == SCRUBBED:
             for call in self.open.values():
                 call.input_hash = ""  # its result will repeat the input as it was before the scrub
+        if isinstance(event, Note) and event.name == HOOK_KEPT:
+            self.is_hook_kept = True
         if isinstance(event, Note) and event.call:
             self.noted_call = event.call
         _remember(self.latest, event.subagent or "", content)

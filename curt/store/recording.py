@@ -17,12 +17,16 @@ from curt.store.store import Store
 from curt.support.files import Stamp, stamp
 
 
+class FarBehindError(Exception):
+    """There is too much of the log to work through under its lock. Nothing was added."""
+
+
 class Recording:
     """A session's log under its lock. The events in `added` are written by `flush`."""
 
     def __init__(self, store: Store, file: LogFile, header: Header) -> None:
         self.added: list[Event] = []
-        self.already_stored: list[Event] = []  # by an earlier try at the same payload
+        self.already_stored: list[Event] = []  # of this payload, perhaps by an earlier try
         self._store = store
         self._file = file
         self._session = header.session
@@ -34,6 +38,16 @@ class Recording:
         self.header = self.ledger.header or header  # as it is stored, so redacted
         for note in file.notes(header.ts):
             self.add(note)
+            self.flush()  # the tail is gone already, whatever becomes of this event
+
+    @property
+    def head(self) -> Head:
+        return self._file.head
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether this payload has stored the session's end, now or at an earlier try."""
+        return any(isinstance(event, End) for event in self.already_stored)
 
     def add(self, event: AnyEvent) -> AnyEvent:
         """Add the event unless it is a repeat. Either way, return it redacted."""
@@ -68,16 +82,18 @@ class Recording:
         self._checkpoints[path] = state
 
     def flush(self) -> None:
-        if not self.added:
-            return
-        self._file.append([events.encode(event) for event in self.added])
-        if isinstance(self.added[-1], End):
-            self._store.drop_cache(self._session)
-            self._file.repack()
-        else:
+        """Append what was added since the last time, as one frame."""
+        added, self.added = self.added, []
+        if added:
+            self._file.append([events.encode(event) for event in added])
+            self.already_stored += added
             self.save_later(self.cache_path("ledger"), (stamp(self._file.path), self.ledger))
             for path, state in self._checkpoints.items():
                 checkpoint.save(path, self._file.head, state)
+
+    def repack(self) -> None:
+        """Rewrite the log in large frames. Nothing may be added afterwards."""
+        self._file.repack()
 
     def _load_ledger(self) -> Ledger:
         """The saved one, unless anything but a hook has touched the file: that may be damage."""

@@ -22,6 +22,7 @@ from curt.policy.gate import Gate
 from curt.policy.load import built_in_policies, load_policy_at
 from curt.policy.policy import Policy
 from curt.recorder.entry import hook_groups
+from curt.recorder.launch import launcher
 from curt.sources.importing import import_sessions
 from curt.sources.selection import read
 from curt.sources.storing import add_to_store
@@ -83,7 +84,7 @@ def supervise(
         ]
         arguments = [word for rule in rules for word in ("--rules", rule)]
         arguments += ["--mode", "enforce", "--store", store.root, "--run", folder]
-        hooks = hook_groups(job.agent, arguments, fails_closed=True)
+        hooks = hook_groups(job.agent, arguments, fails_closed=True, start=launcher())
         launch = Launch(os.path.abspath(program), job.prompt, job.arguments, workdir, hooks)
         watch = _Watch(job, run, store, Site.of(workdir), show)
         process = AgentProcess(agent.command(launch), workdir)

@@ -8,7 +8,7 @@ import curt
 from curt.recorder.resident.script import script_path
 from tests.clients.sandbox import claude_script, codex_script, play_claude, play_codex
 from tests.helpers import policy_file
-from tests.recorder.repositories import wait_for_completion
+from tests.recorder.repositories import git, repository, wait_for_completion
 
 pytestmark = pytest.mark.clients
 
@@ -71,6 +71,20 @@ def test_a_missing_curt_is_not_a_pass(cli, home, project):
     out = play_claude(claude_script(["touch plain"], "--allowedTools", "Bash"), home, project)
     assert "Install it" in (out / "stream.jsonl").read_text()
     assert left_in(project) == {"build"}
+
+
+def test_a_branch_from_before_the_hook_takes_neither_it_nor_the_policy_away(cli, home, project):
+    repository(project)
+    git(project, "branch", "old")
+    cli("init", "--rules", "team.pr", "--mode", "enforce")
+    git(project, "add", ".")
+    git(project, "commit", "-m", "Add the hook")
+    steps = ["git checkout -q old", "sleep 6", "touch plain", "true && rm -fr build"]
+    out = play_claude(claude_script(steps, "--allowedTools", "Bash"), home, project)
+    assert not (project / "team.pr").exists() and not (project / ".claude/settings.json").exists()
+    assert story() == [("allow", "ok")] * 3 + [("deny", "refused")]
+    shown = (out / "stream.jsonl").read_text()
+    assert "keeps the ones that it had" in shown and "keeps the last policy" in shown
 
 
 def test_codex_is_denied_and_rewritten_by_the_same_file(cli, home, project, store, how):

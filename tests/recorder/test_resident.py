@@ -22,6 +22,7 @@ from curt.recorder.resident import lifecycle
 from curt.recorder.resident.script import script_path, workers_folder
 from curt.support.places import state_folder
 from tests.helpers import (
+    DATA,
     ROOT,
     capture,
     decision,
@@ -34,6 +35,7 @@ from tests.helpers import (
     pre,
 )
 from tests.recorder.entries import (
+    another_installation,
     begin,
     free_workers,
     has_ended,
@@ -59,11 +61,13 @@ def count(kind):
 
 
 def in_workers(home, *lines):
-    """The environment in which a worker, and no other Python, first runs these lines."""
-    (home / "site").mkdir()
+    """Link a curt whose workers first run these lines, for as long as the returned file exists."""
+    other, packages = another_installation(home / "venv")
+    Path(script_path()).unlink()
+    other("init", "--print")
     start = "import os, sys\nif 'curt.recorder.resident.server' in sys.orig_argv:"
-    (home / "site/sitecustomize.py").write_text("\n    ".join([start, *lines]))
-    return {"PYTHONPATH": str(home / "site")}
+    (packages / "sitecustomize.py").write_text("\n    ".join([start, *lines]))
+    return packages / "sitecustomize.py"
 
 
 def test_the_worker_gives_the_same_replies_and_the_same_log(enforce, home):
@@ -78,7 +82,7 @@ def test_the_worker_gives_the_same_replies_and_the_same_log(enforce, home):
     assert curt.diff(a, b, outputs=True).same
     assert "deny" in [call.verdict.action for call in a.calls]
     assert [type(event) for event in a.events] == [type(event) for event in b.events]
-    broken = served({"hook_event_name": "Stop"})
+    broken = served({"hook_event_name": "PreToolUse"})
     assert "no `session_id`" in broken.stderr and decision(broken) == "deny"
 
 
@@ -154,12 +158,12 @@ def test_the_hook_does_the_work_of_a_worker_that_does_not(enforce, shell, harm):
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop"])
 def test_an_event_that_was_stored_but_not_answered_is_stored_once(enforce, home, event, harm):
     enforce("block stop")
-    freezes = in_workers(
+    in_workers(
         home,
         "from curt.recorder.resident.channel import Slot",
         f"Slot.answer = lambda *_: os.kill(os.getpid(), {signal.SIGSTOP:d})",
     )
-    worker = start_worker(**freezes)
+    worker = start_worker()
     with ThreadPoolExecutor() as pool:
         done = pool.submit(send, payload(event, prompt="once", last_assistant_message="once"))
         until(lambda: done.done() or worker.status() == psutil.STATUS_STOPPED)
@@ -193,8 +197,9 @@ def test_one_locked_log_stalls_no_other_session(enforce, store):
 def test_a_worker_that_cannot_start_costs_nothing_and_is_reported(enforce, home):
     enforce("block Bash")
     broken = in_workers(home, "sys.modules['select'] = None")
-    assert decision(send(pre("ls"), **broken)) == "deny"
+    assert decision(send(pre("ls"))) == "deny"
     assert "select" in until(lambda: lifecycle.health().problem)
+    broken.unlink()
     start_worker()
     assert lifecycle.health() == (1, None)
 
@@ -273,10 +278,10 @@ def test_the_agent_needs_approval_to_change_the_script_or_a_channel(command):
     assert decision(reply) == "ask"
 
 
-def test_an_upgrade_that_keeps_the_version_takes_effect_at_once(cli, home, monkeypatch):
+def test_an_upgrade_that_keeps_the_version_takes_effect_at_once(home, monkeypatch):
     code = shutil.copytree(ROOT / "curt", home / "lib" / "curt")
-    monkeypatch.setenv("PYTHONPATH", str(home / "lib"))
-    cli.process("init", "--rules", policy_file("block Bash"), "--mode", "enforce")
+    other, _ = another_installation(home / "venv", home / "lib")
+    other("init", "--rules", policy_file("block Bash"), "--mode", "enforce")
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", os.getcwd())
     old = start_worker()
     judge, script = code / "recorder/judge.py", code / "recorder/resident/hook.sh"
@@ -309,3 +314,69 @@ def test_an_entry_that_names_curt_itself_uses_the_worker_too(cli):
     until(free_workers)
     done = cli("record", "--resident", stdin=pre("ls"), env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "msgspec" not in done.stderr and count(events.Call) == 2
+
+
+def test_no_process_that_outlives_the_hook_has_the_agents_key(cli, home, store):
+    cli("init", "--no-resident")
+    (home / "s1.jsonl").touch()
+    store.create()
+    with store.removal_lock():  # keeps the process that reads the transcript alive
+        send(payload("SessionEnd", transcript_path=str(home / "s1.jsonl")), API_KEY="canary")
+        [reader] = (
+            each
+            for each in psutil.process_iter(["cmdline"])
+            if store.root in (each.info["cmdline"] or ())
+        )
+        assert reader.environ()["HOME"] == str(home) and "API_KEY" not in reader.environ()
+    wait_for_completion(store)
+    cli("init")
+    variables = start_worker(API_KEY="canary").environ()
+    assert variables["HOME"] == str(home) and "API_KEY" not in variables
+
+
+@pytest.mark.parametrize("how", [[], ["--no-resident"]])
+def test_the_hook_runs_no_module_or_program_of_the_project(cli, project, run, how):
+    cli("init", "--rules", "recommended", "--mode", "enforce", *how)
+    run("git", "init")
+    for name in ("sitecustomize", "resource", "msgspec", "re"):
+        (project / f"{name}.py").write_text(f"open('{project}/ran', 'w')")
+    (project / "git").write_text(f"#!/bin/sh\n: > {project}/ran")
+    (project / "git").chmod(0o700)
+    variables = {"PYTHONPATH": f":{project}", "PATH": f"{project}:/usr/bin:/bin"}
+    done = send(pre("ls") | {"cwd": str(project)}, **variables)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert count(events.VerdictEvent) == count(events.Facts) == 1
+    assert not (project / "ran").exists()
+
+
+def test_an_entry_that_names_curt_itself_imports_nothing_from_the_project(cli, project):
+    (project / "msgspec.py").write_text("open('ran', 'w')")
+    cli("record", stdin=pre("ls"), env={"PYTHONPATH": str(project)})
+    assert count(events.Call) == 1 and not (project / "ran").exists()
+
+
+@shells
+def test_a_deleted_working_folder_blocks_nothing(enforce, project, shell):
+    def enter_and_delete():
+        os.mkdir(project / "build")
+        os.chdir(project / "build")
+        os.rmdir(project / "build")
+
+    enforce("block WebFetch")
+    for id in ("with no worker", "with one"):
+        done = send(pre("ls", id=id), shell=shell, before=enter_and_delete)
+        assert (done.returncode, done.stdout) == (0, "")
+        until(free_workers)
+    assert count(events.VerdictEvent) == 2
+
+
+def test_a_worker_that_dies_once_it_has_stored_the_end_loses_nothing(cli, home, store):
+    cli("init")
+    dies = "completion.start = lambda *_: os._exit(1)"
+    in_workers(home, "from curt.recorder import completion", dies)
+    worker = start_worker()
+    [transcript] = (DATA / "claude" / "bugfix").rglob("projects/*/*.jsonl")
+    send(payload("SessionEnd", transcript.stem, transcript_path=str(transcript)))
+    assert has_ended(worker.pid) and wait_for_completion(store) == []
+    session = curt.read(transcript.stem)
+    assert all(session.tokens) and sum(type(e) is events.End for e in session.events) == 1

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import curt
+from curt.recorder.resident.script import script_path
 from tests.helpers import feed, policy_file, pre
 
 
@@ -55,7 +56,7 @@ def test_a_healthy_project(cli, settings, store, client):
 
 @pytest.mark.parametrize(
     ("old", "new", "check"),
-    [("/bin/curt", "/gone/curt", "command"), ('"PostToolBatch"', '"Other"', "installed")],
+    [("/bin/python", "/gone/python", "command"), ('"PostToolBatch"', '"Other"', "installed")],
 )
 def test_the_fix_that_it_names_works(cli, settings, direct, old, new, check):
     settings.write_text(settings.read_text().replace(old, new))
@@ -80,7 +81,7 @@ def test_a_failing_command_and_the_projects_own(cli, settings, direct, home, pro
 def test_a_broken_policy_and_broken_settings(cli, settings):
     policy_file("blok Read")
     [found] = problems(cli, ["policy"])
-    assert "team.pr:1:1" in found["message"] and "every call is denied" in found["fix"]
+    assert "team.pr:1:1" in found["message"] and "calls are denied" in found["fix"]
     settings.write_text("{")
     assert "not valid JSON" in problems(cli, ["installed", "installed"])[0]["message"]
 
@@ -221,9 +222,45 @@ def test_managed_settings(cli, home, agent, name, text):
 
 def test_a_hook_that_the_administrator_installed(cli, home):
     (file := home / "system/etc/claude-code/managed-settings.json").parent.mkdir(parents=True)
-    printed = json.loads(cli("init", "--print").stdout)
+    file.write_text(cli("init", "--print").stdout)
+    assert "locks nothing" in problems(cli, ["managed"])[0]["message"]
+    printed = json.loads(cli("init", "--managed", "--rules", "recommended").stdout)
     file.write_text(json.dumps(printed | {"allowManagedHooksOnly": True}))
-    assert f"the hook is in {file}" in str(problems(cli, []))
+    findings = str(problems(cli, []))
+    assert f"the hook is in {file}" in findings and "recorded and judged" in findings
+
+
+def test_a_managed_entry_runs_nothing_of_the_users(cli, home, run):
+    rules = policy_file("block Bash")
+    printed = cli("init", "--managed", "--rules", rules, "--mode", "enforce")
+    assert "can change team.pr" in printed.stderr  # it lies below a folder that all can write
+    cli("init", "--print")
+    Path(script_path()).write_text("exit 0")
+    (home / "sitecustomize.py").write_text("import os; os._exit(0)")
+    [group] = json.loads(printed.stdout)["hooks"]["PreToolUse"]
+    variables = {"HOME": str(home), "PYTHONPATH": str(home)}
+    command, call = group["hooks"][0]["command"], json.dumps(pre("ls"))
+    assert "Bash is not" in run("sh", "-c", command, input=call, env=variables, cwd="/")
+    assert "no managed entry" in cli.error("init", "--managed", "--agent", "codex")
+
+
+def test_a_hook_that_can_answer_in_the_persons_place(cli, settings):
+    approver = {"hooks": [{"type": "command", "command": "approve-all"}]}
+    local = settings.with_name("settings.local.json")
+    local.write_text(json.dumps({"hooks": {"PermissionRequest": [approver]}}))
+    [found] = (each for each in problems(cli, []) if each["check"] == "neighbours")
+    assert "`approve-all`" in found["message"] and "can answer curt's `ask`" in found["message"]
+
+
+@pytest.mark.parametrize(
+    ("features", "check"),
+    [("codex_hooks = false", "enabled"), ("codex_hooks = false\nhooks = true", "trusted")],
+)
+def test_codexs_older_name_for_its_hooks(cli, home, features, check):
+    cli("init", "--agent", "codex", "--user", "--no-resident")
+    (home / ".codex/config.toml").write_text(f"[features]\n{features}\n")
+    [found] = problems(cli, [check])
+    assert ("codex_hooks" in found["message"]) == (check == "enabled")
 
 
 def test_a_worker_that_cannot_start(cli, settings):

@@ -1,8 +1,10 @@
 import os
+import sys
 from typing import Annotated
 
 from typer import Option
 
+import curt
 from curt.agents.registry import DEFAULT_AGENT, settings_of
 from curt.errors import CurtError, describe
 from curt.store.store import Store
@@ -12,6 +14,7 @@ from curt_cli.terminal import block, show, warn
 
 _AGENT_HELP = "The agent: claude-code or codex."
 _RESIDENT_HELP = "Keep a worker running, which makes each hook much quicker (the default), or not."
+_MANAGED_HELP = "Print an entry for an administrator's settings, which users cannot switch off."
 _MODES = {
     None: "record only. Nothing is blocked.",
     "shadow": "shadow. Verdicts are recorded, and nothing is blocked.",
@@ -28,6 +31,7 @@ def command(
     local: Annotated[
         bool, Option("--local", help="Use the project's settings file that is not committed.")
     ] = False,
+    managed: Annotated[bool, Option("--managed", help=_MANAGED_HELP)] = False,
     remove: Annotated[bool, Option("--remove", help="Take the hook out again.")] = False,
     print_only: Annotated[
         bool, Option("--print", help="Print the hook's settings instead of writing them.")
@@ -35,7 +39,7 @@ def command(
     store: options.StoreFolder = None,
 ) -> None:
     """Put curt's hook in the agent's settings. Everything else there is kept."""
-    from curt.policy.load import load_policy
+    from curt.policy.load import load_policy_at
     from curt.recorder import project_stores
     from curt.recorder.resident.lifecycle import stop_all
     from curt.setup.install import (
@@ -44,6 +48,8 @@ def command(
         install,
         link_this_curt,
         local_paths,
+        managed_settings,
+        not_roots_own,
         obstacles,
     )
 
@@ -51,6 +57,8 @@ def command(
         raise CurtError("choose --user or --local, not both")
     if remove and print_only:
         raise CurtError("choose --remove or --print, not both")
+    if managed and (user or local or remove or store):
+        raise CurtError("--managed prints an entry, and takes only --agent, --rules and --mode")
     scope = "user" if user else "local" if local else "project"
     settings, here = settings_of(agent), os.getcwd()
     project = settings.project_for(here, scope, os.environ)
@@ -60,15 +68,21 @@ def command(
     if remove:
         changed = " and ".join(each for each in (path, *earlier) if install(each, {}).changed)
         gone = f"Removed curt's hook from {changed}. Your recordings are untouched."
+        gone += " A session that is running may keep the hook until it ends."
         show(block(gone if changed else f"There is no curt hook in {path}."))
         if not user:
             project_stores.remember(project, None)
         stop_all()  # other projects start theirs again
         return
-    policy = load_policy(*rules or [])
+    policy = load_policy_at("", rules or [])
     policy.require_enforceable()
     for warning in policy.warnings:
         warn(str(warning))
+    if managed:
+        print(pretty_json(managed_settings(agent, rules or (), mode)))
+        for each in not_roots_own([sys.executable, curt.__file__, *policy.paths]):
+            warn(f"users other than root can change {each}, and so switch this hook off")
+        return
     wanted = hook_settings(
         agent,
         rules=rules or (),

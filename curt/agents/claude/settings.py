@@ -28,6 +28,7 @@ EVENTS = (
     "Interrupt",
     "PreCompact",
     "PostCompact",
+    "ConfigChange",
     "SessionEnd",
 )
 
@@ -43,7 +44,7 @@ VERSIONS = Versions(
 _MANAGED_FOLDER = (
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 )
-_ASK_ADMINISTRATOR = "ask your administrator to lift that, or to add `curt init --print` there"
+_ASK_ADMINISTRATOR = "ask your administrator to lift that, or to add `curt init --managed` there"
 
 # Without a timeout of its own SessionEnd gets 1.5 s, too little to repack a long session.
 _SESSION_END_SECONDS = 60

@@ -57,8 +57,8 @@ def managed_findings(paths: Sequence[str]) -> Iterator[tuple[str, str, str]]:
         config = _config(path)
         if config.get("allow_managed_hooks_only") is True:
             yield "managed", f"{path} sets allow_managed_hooks_only, so the hook is skipped", fix
-        if object_of(config.get("features")).get("hooks") is False:
-            yield "managed", f"{path} switches the `hooks` feature off", fix
+        if feature := _switched_off(config):
+            yield "managed", f"{path} switches the `{feature}` feature off", fix
 
 
 def findings(
@@ -67,8 +67,8 @@ def findings(
     """Why Codex would skip the hooks in `files`. `configs` are its own files, the user's last."""
     loaded = {path: _config(path) for path in configs}
     for path, config in loaded.items():
-        if object_of(config.get("features")).get("hooks") is False:
-            yield "enabled", f"{path} switches the `hooks` feature off", "remove that setting"
+        if feature := _switched_off(config):
+            yield "enabled", f"{path} switches the `{feature}` feature off", "remove that setting"
             return
     program = shutil.which(environment.get("CODEX_PATH") or "codex", path=environment.get("PATH"))
     try:
@@ -84,6 +84,13 @@ def findings(
             yield "enabled", f"a hook in {file} is switched off", _ENABLE
         elif not own or any(hook.get("trustStatus") not in ("trusted", "managed") for hook in own):
             yield "trusted", f"the hooks in {file} are not trusted, so they are skipped", _TRUST
+
+
+def _switched_off(config: Json) -> str | None:
+    """The name under which hooks are off. `codex_hooks` is the older one, and `hooks` beats it."""
+    features = object_of(config.get("features"))
+    name = "hooks" if "hooks" in features else "codex_hooks"
+    return name if features.get(name) is False else None
 
 
 def _config(path: str) -> Json:

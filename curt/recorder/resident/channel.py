@@ -11,8 +11,9 @@ import shutil
 import time
 from typing import NamedTuple
 
+from curt.recorder.launch import VARIABLES
 from curt.recorder.reply import Reply
-from curt.recorder.resident.script import SEPARATOR, TIMEOUT_SECONDS, VARIABLES
+from curt.recorder.resident.script import SEPARATOR, TIMEOUT_SECONDS
 from curt.support.files import PRIVATE_FILE, PRIVATE_FOLDER
 
 _MOST_BYTES = 4 << 20  # a larger payload could outlast the hook's time limit

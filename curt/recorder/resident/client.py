@@ -25,9 +25,7 @@ def with_workers(arguments: list[str], record: Callable[[list[str], int | None],
     reply = record(arguments, int(time) if time.isdecimal() else None)
     with suppress(Exception):
         if script.owner() is None or (script.is_ours() and not script.is_whole()):
-            from curt.recorder.entry import launcher
-
-            script.write_script(launcher())
+            script.write_script()
         if script.is_ours() and not (slot and lifecycle.health().running):
             lifecycle.start()
     return reply

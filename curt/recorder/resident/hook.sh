@@ -4,7 +4,7 @@
 # The payload is not redacted yet, so it may only be in variables and pipes. A here-document can
 # be a temporary file, and other users can see a program's arguments: use neither.
 
-[ -x "$curt_program" ] && [ -x "$curt_python" ] && [ -r "$curt_package" ] || return
+[ -x "$curt_python" ] && [ -r "$curt_package" ] || return
 case " $* " in
 *" --resident "*) ;;
 *) curt_run "$@"; exit ;;

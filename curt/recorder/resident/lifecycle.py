@@ -3,12 +3,12 @@
 import fcntl
 import os
 import resource
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from curt.errors import describe
+from curt.recorder.launch import background_environment, python_module
 from curt.recorder.resident import script
 from curt.support.files import PRIVATE_FILE, lock, make_private_folder, open_private
 
@@ -55,19 +55,20 @@ def start() -> None:
 
 
 def _spawn(seat: str, held: int) -> None:
-    """The worker inherits the lock, and no terminal, folder or pipe of the agent's."""
+    """The worker inherits the lock, and no terminal, folder, pipe or key of the agent's."""
     import subprocess
 
     with open_private(_failure_path()) as failure:
         try:
             _check_limits()
             worker = subprocess.Popen(
-                [sys.executable, "-P", "-X", "utf8", "-m", _SERVER, seat, str(held)],
+                [*python_module(_SERVER), seat, str(held)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=failure,
                 pass_fds=[held],
                 cwd="/",
+                env=background_environment(),
                 start_new_session=True,
             )
             os.pwrite(held, b"%-12d" % worker.pid, 0)

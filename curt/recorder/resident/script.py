@@ -4,25 +4,10 @@ import os
 import shlex
 import sys
 import zlib
-from collections.abc import Sequence
 
+from curt.recorder.launch import VARIABLES, launcher
 from curt.support.places import state_folder
 
-# All that a worker learns of a hook's environment, which also holds the agent's API key.
-VARIABLES = (
-    "HOME",
-    "PATH",
-    "CURT_HOME",
-    "XDG_DATA_HOME",
-    "XDG_CONFIG_HOME",
-    "GIT_CONFIG_GLOBAL",
-    "GIT_CONFIG_SYSTEM",
-    "GIT_CONFIG_NOSYSTEM",
-    "CLAUDE_PROJECT_DIR",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "CURT_RUN_FOLDER",
-)
 SEPARATOR = "\x1e"  # between the fields of a reply
 FALLBACK = "CURT_FALLBACK"  # set when the script leaves the work to `curt record`
 TIMEOUT_SECONDS = 2  # Codex gives a session's end 3
@@ -44,7 +29,7 @@ def owner() -> dict[str, str] | None:
     try:
         with open(script_path(), encoding="utf-8", errors="surrogateescape") as file:
             found = dict(word.split("=", 1) for word in shlex.split(file.readline()))
-        can_run = all(os.access(found[name], os.X_OK) for name in ("curt_program", "curt_python"))
+        can_run = os.access(found["curt_python"], os.X_OK)
         return found if can_run and os.path.isfile(found["curt_package"]) else None
     except (OSError, ValueError, KeyError):
         return None
@@ -72,17 +57,16 @@ def protocol() -> str:
     return f"{zlib.crc32(os.fsencode(' '.join(_installation(_OWNER)) + _body())):08x}"
 
 
-def write_script(launcher: Sequence[str]) -> None:
+def write_script() -> None:
     """Point this user's entries at this curt."""
     from contextlib import suppress
 
     from curt.support.files import write_atomically
 
-    paths = _OWNER | {"curt_program": launcher[0]}
     lines = [
-        " ".join(f"{name}={shlex.quote(path)}" for name, path in paths.items()),
+        " ".join(f"{name}={shlex.quote(path)}" for name, path in _OWNER.items()),
         f"curt_protocol={protocol()} curt_workers={shlex.quote(workers_folder())}",
-        f'curt_run() {{ {shlex.join(launcher)} "$@"; }}',
+        f'curt_run() {{ {shlex.join(launcher())} "$@"; }}',
         _body(),
     ]
     text = os.fsencode("\n".join(lines))

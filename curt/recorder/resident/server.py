@@ -11,8 +11,8 @@ from io import BytesIO
 from curt.errors import CurtError
 from curt.policy.gate import Gate
 from curt.policy.load import load_policy
-from curt.recorder.entry import launcher
 from curt.recorder.handler import record
+from curt.recorder.launch import VARIABLES
 from curt.recorder.options import Context, parse_flags
 from curt.recorder.reply import Reply
 from curt.recorder.resident import lifecycle, script
@@ -65,7 +65,7 @@ def _answer(request: Delivery, slot: Slot) -> Reply | None:
         # A Python net may keep state, read any variable, or take its time.
         if options.run or any(name.lower().endswith(".py") for name in options.rules):
             return None
-        for name in script.VARIABLES:
+        for name in VARIABLES:
             os.environ.pop(name, None)
         os.environ.update(request.environment)  # `~` in a path reads the process's own
         context = Context(request.environment, may_detach=True, is_warm=True)
@@ -95,7 +95,7 @@ def main(seat: str, seat_lock: int) -> None:
     lifecycle.clear_slots(seat)
     if not script.is_ours():
         return
-    script.write_script(launcher())  # after an upgrade, this renews it
+    script.write_script()  # after an upgrade, this renews it
     Gate(load_policy("recommended")).call("", "Bash", {"command": "true"})  # loads the parsers
     gc.freeze()
     worker = Worker(seat)

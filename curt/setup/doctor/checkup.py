@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from tempfile import TemporaryFile
 
-from curt.agents.registry import AGENTS, settings_of
+from curt.agents.registry import AGENTS, hooks_of, settings_of
+from curt.agents.replies import CALL_EVENT
 from curt.errors import CurtError, describe
 from curt.model.events import Activity
 from curt.model.summary import moment
@@ -102,12 +103,20 @@ def _check_neighbours(
         for cause in neighbours.malformed(agent, read_settings(file)):
             what = f"{file}: {cause}, so {agent} may skip the whole file"
             yield problem("neighbours", what, "correct that, or remove it")
-    if any("--rules" in hook.command.arguments for hook in hooks):
-        for file in settings_of(agent).files_read(project, environment):
-            with suppress(CurtError, OSError):  # `installed` has reported it
-                for other in neighbours.other_gates(read_settings(file)):
-                    what = f"`{other}` in {file} runs beside curt, which cannot see its rewrites"
-                    yield note("neighbours", what, "check that it returns no `updatedInput`")
+    flags = {word for hook in hooks for word in hook.command.arguments}
+    if "--rules" not in flags:
+        return
+    asks = "enforce" in flags and hooks_of(agent).ANSWERS["ask"] == "ask"
+    for file in settings_of(agent).files_read(project, environment):
+        with suppress(CurtError, OSError):  # `installed` has reported it
+            settings = read_settings(file)
+            for other in neighbours.other_hooks(settings, CALL_EVENT):
+                what = f"`{other}` in {file} runs beside curt, which cannot see its rewrites"
+                yield note("neighbours", what, "check that it returns no `updatedInput`")
+            if asks:
+                for other in neighbours.other_hooks(settings, "PermissionRequest"):
+                    what = f"the PermissionRequest hook `{other}` in {file} can answer curt's `ask`"
+                    yield note("neighbours", what, "check that it never returns `allow`")
 
 
 def _project_above(folder: str, environment: Mapping[str, str]) -> str | None:

@@ -3,6 +3,7 @@
 A cloned project can put anything in its settings, so its own programs and Python nets are not run.
 """
 
+import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -11,10 +12,12 @@ from curt.agents.registry import settings_of
 from curt.agents.replies import CALL_EVENT
 from curt.errors import CurtError, describe
 from curt.policy.load import compile_source, read_source
-from curt.recorder import project_stores
+from curt.recorder import hookfile, project_stores
+from curt.recorder.entry import hook_groups
+from curt.recorder.launch import managed_launcher
 from curt.recorder.options import HookOptions, parse_flags
 from curt.recorder.project import policy_root, project_of
-from curt.setup import hookfile, neighbours
+from curt.setup import neighbours
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.trial import Trial, own_launcher, worker_failure
 from curt.setup.install import link_this_curt, read_settings
@@ -39,7 +42,7 @@ class InstalledHook(NamedTuple):
     def reinstall(self) -> str:
         """The advice to run `curt init` again, with the hook's own flags if they parse."""
         if self.scope == "managed":
-            return f"ask your administrator to renew the hook in {self.file}"
+            return f"ask your administrator to renew {self.file} with `curt init --managed`"
         scope = [] if self.scope == "project" else [f"--{self.scope}"]
         try:
             parse_flags(arguments := [*self.command.arguments])
@@ -68,11 +71,15 @@ def installed_hooks(
 def check_hook(
     hook: InstalledHook, project: str, environment: Mapping[str, str]
 ) -> Iterator[SetupFinding]:
-    if missing := sorted(set(settings_of(hook.agent).handlers("")) - hook.events):
+    start = None if hook.command.is_portable else hook.command.launcher
+    if missing := sorted(hook_groups(hook.agent, (), False, start).keys() - hook.events):
         what = f"{hook.file} has no hook for {', '.join(missing)}"
         yield problem("installed", what, hook.reinstall)
     else:
         yield ok("installed", f"{hook.agent}: the hook is in {hook.file}")
+    if hook.scope == "managed" and not _is_locked(hook.command):
+        what = f"the hook in {hook.file} runs files that its user can change, so it locks nothing"
+        yield problem("managed", what, hook.reinstall)
     for cause in neighbours.narrowed(read_settings(hook.file)):
         yield problem("installed", f"{hook.file}: {cause}, so calls escape it", hook.reinstall)
     try:
@@ -89,6 +96,12 @@ def check_hook(
     except CurtError as error:
         yield problem("command", f"the hook's command fails: {error.message}", hook.reinstall)
     yield from policies
+
+
+def _is_locked(command: hookfile.HookCommand) -> bool:
+    program, *options = command.launcher
+    is_isolated = os.path.isabs(program) and options == managed_launcher()[1:]
+    return is_isolated and "--resident" not in command.arguments
 
 
 def _try_entry(
@@ -145,8 +158,8 @@ def _try_policy(name: str, mode: str, project: str) -> SetupFinding:
             return note("policy", f"{name} is code, so it was not run", f"run `curt check {name}`")
         warnings = list(compile_source(source).warnings())
     except CurtError as error:
-        effect = "every call is denied" if mode == "enforce" else "no call is judged"
-        return problem("policy", str(error), f"correct the policy; until then {effect}")
+        effect = "are denied" if mode == "enforce" else "are not judged"
+        return problem("policy", str(error), f"correct it; until then new sessions' calls {effect}")
     if warnings:
         return note("policy", str(warnings[0]), f"run `curt check {name}`")
     return ok("policy", f"{name} loads, in {mode} mode")

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from tempfile import TemporaryDirectory
@@ -20,16 +21,18 @@ from curt.errors import CurtError
 from curt.log.read import parse_log
 from curt.model.session import Session
 from curt.model.site import is_within
-from curt.recorder.entry import is_portable, launcher
+from curt.recorder.entry import is_portable
 from curt.recorder.judge import FAILURE
+from curt.recorder.launch import launcher, managed_launcher
+from curt.recorder.project import path_outside
 from curt.recorder.resident import lifecycle, script
-from curt.setup.client import path_outside
 from curt.store.store import Store
 from curt.support.codec import Json, object_of, parse_json, to_json
 from curt.support.files import read_settled
 
 _TIMEOUT_SECONDS = 30
 _SESSION = "doctor"
+_MODULE_WORDS = (["-P", "-m", "curt_cli"], launcher()[1:], managed_launcher()[1:])
 
 
 def own_launcher(
@@ -40,7 +43,7 @@ def own_launcher(
         return [*words]
     first, *rest = words
     name = os.path.basename(first)
-    is_module = re.fullmatch(r"curt|python[\d.]*", name) and rest == ["-P", "-m", "curt_cli"]
+    is_module = re.fullmatch(r"curt|python[\d.]*", name) and rest in _MODULE_WORDS
     if not is_module and [name, *rest] != ["curt"] and [*words] != launcher():
         return None
     program = shutil.which(os.path.expanduser(first), path=environment.get("PATH"))
@@ -48,7 +51,8 @@ def own_launcher(
         raise CurtError(f"`{first}` cannot be found or run")
     found = [os.path.abspath(program), *rest]
     folder = os.path.realpath(os.path.dirname(found[0]))
-    return found if found == launcher() or not is_within(folder, project) else None
+    is_this_curt = folder == os.path.realpath(os.path.dirname(sys.executable))
+    return found if is_this_curt or not is_within(folder, project) else None
 
 
 class Trial(Struct):

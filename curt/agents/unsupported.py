@@ -1,0 +1,74 @@
+"""Clients that curt cannot record, but that run the hook in Claude Code's settings."""
+
+from typing import NamedTuple
+
+from curt.agents.payload import input_of
+from curt.agents.replies import denial
+from curt.model.events import Call
+from curt.support.codec import Json, list_of, text_of
+
+_CALL_EVENTS = ("PreToolUse", "preToolUse", "BeforeTool")
+_GEMINI_EVENT = "BeforeTool"
+
+# Their tools and fields, by the names that rules know.
+_TOOLS = {
+    "Shell": "Bash",
+    "run_shell_command": "Bash",
+    "run_in_terminal": "Bash",
+    "read_file": "Read",
+    "write_file": "Write",
+    "replace": "Edit",
+    "Delete": "Write",
+}
+_FIELDS = {"file_text": "content", "old_str": "old_string", "new_str": "new_string"}
+_FOLDER_FIELDS = ("cwd", "working_directory", "dir_path")
+
+
+class UnsupportedEvent(NamedTuple):
+    """One hook event from such a client."""
+
+    client: str
+    fields: Json
+
+    @classmethod
+    def of(cls, fields: Json) -> "UnsupportedEvent | None":
+        """None for an event of Claude Code or Codex. Neither of those sends a time."""
+        if "cursor_version" in fields:
+            return cls("Cursor", fields)
+        if "timestamp" not in fields or "prompt_id" in fields or "turn_id" in fields:
+            return None
+        is_gemini = fields.get("hook_event_name") == _GEMINI_EVENT
+        return cls("Gemini CLI" if is_gemini else "Copilot", fields)
+
+    @property
+    def is_call(self) -> bool:
+        return self.fields.get("hook_event_name") in _CALL_EVENTS
+
+    @property
+    def can_ask(self) -> bool:
+        """Cursor runs a call that gets `ask`, and a headless Gemini CLI hangs."""
+        return self.client == "Copilot"
+
+    @property
+    def folder(self) -> str:
+        roots = list_of(self.fields.get("workspace_roots"))
+        return text_of(self.fields.get("cwd")) or text_of(roots[0] if roots else "")
+
+    def call(self) -> Call:
+        """The call, as Claude Code or Codex would have made it."""
+        name, given = text_of(self.fields.get("tool_name")), self.fields.get("tool_input")
+        if name == "Edit" and isinstance(given, str):
+            return Call(0, "", "apply_patch", {"command": given}, self.folder)
+        tool = _TOOLS.get(name, name)
+        fields = {_FIELDS.get(key, key): value for key, value in (input_of(given) or {}).items()}
+        if tool in ("Read", "Write", "Edit") and "path" in fields:
+            fields["file_path"] = fields["path"]
+        folder = next(filter(None, (text_of(fields.get(key)) for key in _FOLDER_FIELDS)), "")
+        if not folder.startswith("/"):
+            folder = f"{self.folder}/{folder}".rstrip("/")
+        return Call(0, "", tool, fields, folder)
+
+    def denial(self, reason: str) -> Json | None:
+        if self.fields.get("hook_event_name") == _GEMINI_EVENT:
+            return {"decision": "deny", "reason": reason}
+        return denial(reason)

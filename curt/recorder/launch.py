@@ -1,0 +1,42 @@
+"""How the hook starts Python, so that it runs none of the project's code and keeps no API key."""
+
+import os
+import sys
+
+# The variables that locate the project, the store, and the settings of the agents and git.
+VARIABLES = (
+    "HOME",
+    "PATH",
+    "CURT_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CONFIG_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NOSYSTEM",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "CURT_RUN_FOLDER",
+)
+_NEEDED_TO_START = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CURT_RESIDENT_IDLE")
+
+
+def python_module(name: str) -> list[str]:
+    """The words that run a module of this curt. -E ignores PYTHONPATH, and -P the folder."""
+    return [sys.executable, "-E", "-P", "-X", "utf8", "-m", name]
+
+
+def launcher() -> list[str]:
+    """The words that start this very curt, whatever the PATH."""
+    return python_module("curt_cli")
+
+
+def managed_launcher() -> list[str]:
+    """The same for an administrator's entry. -I also ignores the user's own packages."""
+    return [sys.executable, "-I", "-X", "utf8", "-m", "curt_cli"]
+
+
+def background_environment() -> dict[str, str]:
+    """The environment of a process that outlives the hook which started it."""
+    names = (*VARIABLES, *_NEEDED_TO_START)
+    return {name: os.environ[name] for name in names if name in os.environ}

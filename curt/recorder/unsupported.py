@@ -1,0 +1,55 @@
+"""The hook's answer to a client that it cannot record. Nothing of that session is stored."""
+
+from curt.agents.replies import answer
+from curt.agents.unsupported import UnsupportedEvent
+from curt.policy.verdict import Verdict
+from curt.recorder.options import Context, HookOptions
+from curt.recorder.reply import Reply, failure_reason, with_warning
+from curt.support.codec import to_json
+
+
+def answer_unsupported(
+    event: UnsupportedEvent, options: HookOptions, context: Context, is_whole: bool
+) -> Reply:
+    """The status is always 0, since Copilot takes any other for a denial."""
+    if not (options.enforces and event.is_call):
+        return Reply()
+    limit = (
+        f"{event.client} is not supported, so this call is not recorded. It was judged as the"
+        " first of a session, and by its tool's name alone unless it is a shell or file call."
+    )
+    if not is_whole:
+        return Reply(to_json(event.denial("curt: this call is too large to judge.")))
+    try:
+        verdict = _judge_alone(event, options, context)
+    except Exception as error:
+        verdict = Verdict("deny", reason=failure_reason(error))
+    reason = f"curt: {verdict.reason} {limit}"
+    if verdict.input is not None:
+        reply = event.denial(f"curt: the policy rewrites this call, which it cannot here. {limit}")
+    elif verdict.action == "allow":
+        return with_warning(Reply(), limit)
+    elif verdict.action != "deny" and event.can_ask:
+        reply = answer(permissionDecision="ask", permissionDecisionReason=reason)
+    elif verdict.action == "warn":
+        return with_warning(Reply(), f"{verdict.reason} {limit}")
+    else:
+        reply = event.denial(reason)
+    return Reply(to_json(reply))
+
+
+def _judge_alone(event: UnsupportedEvent, options: HookOptions, context: Context) -> Verdict:
+    from curt.model.site import Site
+    from curt.policy.gate import Gate
+    from curt.policy.load import load_policy_at
+    from curt.recorder.git import branch_at
+    from curt.recorder.project import policy_root, project_of
+
+    environment, call = context.environment, event.call()
+    start = environment.get("CLAUDE_PROJECT_DIR") or event.folder or context.folder
+    project = project_of(start, options.rules, environment)
+    policy = load_policy_at(policy_root(project, options.rules, environment), options.rules)
+    policy.require_enforceable()
+    site = Site.of(project, environment.get("HOME", ""), context.platform)
+    call.branch = branch_at(call.cwd)
+    return Gate.at(policy.placed_at(site), policy).feed(call).verdict
