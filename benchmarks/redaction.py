@@ -27,6 +27,10 @@ HOSTILE = [
     ),
     *(("", piece) for piece in ("curl ", "mysql ", "mysql -p$", "echo ", "echo a|", "-secret ")),
     *(("", piece) for piece in ("cookie:a=", "authorization:", "hmac(", "login(a,'", "zip-")),
+    *(("", piece) for piece in ("\x1b[1m", "\x1b[1;", "\x1b[1mkey=", "://a/key/", "pwd='a; b'\n")),
+    *(("http://a", piece) for piece in ("/key", "/v2/" + "aB3" * 8, "a")),
+    *(("kind: Secret\ndata:\n  a: ", piece) for piece in ("{", "\\", "'", " ", "a;", "b\n  a: ")),
+    *(('{"kind":"Secret","data":', piece) for piece in ('{"data":', '{"a":"', "\\", "{a: b}")),
     *(("", BEGIN + piece) for piece in ("", "\n", "\nabcd\n", "\n" + "ab" * 32 + "\n")),
     *(
         (opening, piece)

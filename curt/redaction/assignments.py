@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from curt.redaction.names import Hint, hint_of, kind_of
+from curt.redaction.quoting import is_between_strings, is_leading_setting
 from curt.redaction.values import JUDGED_CHARS, Place, is_literal, is_secret
 
 Span = tuple[int, int]
@@ -140,6 +141,9 @@ def _takes_next_word(name: str) -> bool:
 def _quoted(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
     start, end = match.span(match.lastindex or 0)
     value = match.string[start:end]
+    is_unclosed = ("$(" in value and ")" not in value) or value.count("`") == 1
+    if is_unclosed and match.string[end] == "'" and is_leading_setting(match.string, start, end):
+        value = re.sub(r"\$\(|`", "!", value)  # marks in a password, and no substitution
     is_found = is_secret(value, hint, place) and is_literal(value)
     return (start, end) if is_found and not is_between_strings(match.string, start, end) else None
 
@@ -184,13 +188,3 @@ def _block(text: str, start: int, indent: str, hint: Hint) -> Span | None:
         return None
     lines = compiled(rf"(?:\r?\n[ \t]{{{len(indent)}}}{line})*+").match(text, first.end())
     return start, (lines or first).end()
-
-
-def is_between_strings(text: str, start: int, end: int) -> bool:
-    """In `grep "password=" a | tee "b"`, what seems to be a quoted value is code."""
-    value, before = text[start:end], text[max(start - 2000, 0) : start]
-    if not re.search(r"""[\s;|&()<>"']""", value):
-        return False
-    line = re.sub(r"\\.|(?<=[A-Za-z])'(?=[a-z].)", "", before.rpartition("\n")[2])
-    quote_closes = line.count(before[-1:]) % 2 == 0 and before[-2:-1] != "\\"
-    return quote_closes or bool(re.search("[;|&] ", value))

@@ -10,8 +10,9 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from curt.redaction.assignments import WORD, is_between_strings
+from curt.redaction.assignments import WORD
 from curt.redaction.names import Hint
+from curt.redaction.quoting import is_between_strings
 from curt.redaction.values import Place, is_literal, is_secret, is_stand_in, looks_generated
 
 
@@ -55,6 +56,12 @@ def _is_credential(match: re.Match[str]) -> bool:
 
 def _is_stored_secret(match: re.Match[str]) -> bool:
     return is_secret(_secret_of(match), Hint.PASSWORD, Place.DATA) and _is_password(match)
+
+
+def _creates_secret(option: re.Match[str]) -> bool:
+    """Whether the option belongs to `kubectl create secret`, as against `create configmap`."""
+    command = option.string[max(option.start() - 1000, 0) : option.start()]
+    return command.rpartition(" create ")[2].startswith("secret ")
 
 
 _EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
@@ -234,6 +241,12 @@ DETECTORS = (
         r"""[\w.]{1,30}+\((?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[^"'\n;)]){0,120}?"""
         r"""(?:(?<=[(,])|(?<=, ))b?["']([\w+/=-]{16,}+)["']""",
         lambda match: is_secret(match[1], Hint.MAYBE, Place.NEARBY),
+    ),
+    Detector(
+        "kubernetes-secret",
+        ("--from-literal",),
+        rf"--from-literal[= ][\w.-]{{1,253}}+={WORD}",
+        lambda match: _creates_secret(match) and _is_credential(match),
     ),
     Detector(
         "private-key",  # of a wallet

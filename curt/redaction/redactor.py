@@ -15,6 +15,8 @@ from curt.errors import CurtError, LimitError
 from curt.model import events
 from curt.model.events import Event, PolicySource
 from curt.model.placeholders import NOT_KEPT, PLACEHOLDER_PREFIX
+from curt.redaction import kubernetes
+from curt.redaction.colour import Uncoloured, codes_in
 from curt.redaction.secrets import Secret, find_secrets, merged, outside_placeholders
 from curt.support import limits, regexes
 from curt.support.codec import Json, hash_bytes, text_of, to_json
@@ -114,8 +116,8 @@ class Redactor:
             return [self.value(v, depth + 1, own) for v, own in zip(value, labels, strict=False)]
         if isinstance(value, dict):
             return {
-                self.text(key, _KEY_LABEL): self.value(each, depth + 1, _label(key, value))
-                for key, each in value.items()
+                self.text(key, _KEY_LABEL): self.value(field, depth + 1, _label(key, value, label))
+                for key, field in value.items()
             }
         if isinstance(value, PolicySource):
             return replace(
@@ -131,20 +133,31 @@ class Redactor:
         """Redact one text. `label` is the name of its field, which may mark it as a secret."""
         if not self._settings.enabled:
             return text
-        found = find_secrets(text, label)
-        if self._echoes or self._settings.patterns:
-            others = [*self._repeats(text), *self._custom(text, label)]
-            found = merged([*found, *outside_placeholders(others, text)])
         pieces = []
         position = 0
-        for start, end, kind in found:
-            secret = text[start:end]
-            pieces += [text[position:start], f"{PLACEHOLDER_PREFIX}{kind}-{self._hash(secret)}"]
+        for start, end, kind in self._secrets_in(text, label):
+            secret = Uncoloured(text[start:end]).text
+            placeholder = f"{PLACEHOLDER_PREFIX}{kind}-{self._hash(secret)}"
+            pieces += [text[position:start], placeholder, codes_in(text[start:end])]
             position = end
+            self.count += 1
             if len(secret) >= _SHORTEST_ECHO:
                 self._found[secret] = kind
-        self.count += len(found)
         return "".join([*pieces, text[position:]])
+
+    def _secrets_in(self, text: str, label: str) -> list[Secret]:
+        plain = Uncoloured(text)
+        found = find_secrets(plain.text, label)
+        if self._echoes or self._settings.patterns:
+            found = merged([*found, *self._known(plain.text, label)])
+        if plain.text == text:
+            return found
+        found = [Secret(*plain.original_span(start, end), kind) for start, end, kind in found]
+        return merged([*found, *self._known(text, label)])  # a pattern may name the codes too
+
+    def _known(self, text: str, label: str) -> Iterator[Secret]:
+        """The repeats of earlier secrets, and the matches of the store's patterns."""
+        return outside_placeholders([*self._repeats(text), *self._custom(text, label)], text)
 
     def _repeats(self, text: str) -> Iterator[Secret]:
         for secret, kind in self._echoes.items():
@@ -191,8 +204,10 @@ class Redactor:
         return self._fetch_key()[:64]
 
 
-def _label(key: str, fields: Json) -> str:
-    """In `{"name": "DB_PASSWORD", "value": "..."}`, one field labels the other."""
+def _label(key: str, fields: Json, outer_label: str) -> str:
+    """A field's label. In `{"name": "DB_PASSWORD", "value": "..."}`, another field gives it."""
+    if label := kubernetes.label_of(key, fields, outer_label):
+        return label
     if key not in ("value", "Value"):
         return key
     return next((text_of(fields[each]) for each in _NAMING_KEYS if each in fields), key)

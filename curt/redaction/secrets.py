@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from curt.model.placeholders import PLACEHOLDER, PLACEHOLDER_PREFIX
-from curt.redaction import cookies, keys, names
+from curt.redaction import cookies, keys, kubernetes, names, urls
 from curt.redaction.assignments import assigned_secrets, compiled
 from curt.redaction.detectors import DETECTORS, Detector
 from curt.redaction.names import Hint, hint_of, kind_of
@@ -45,6 +45,8 @@ _FINDERS: list[tuple[tuple[str, ...], Finder]] = [
     *((detector.needles, partial(_detected, detector)) for detector in DETECTORS),
     (cookies.NEEDLES, cookies.cookie_values),
     (names.NEEDLES, assigned_secrets),
+    (urls.NEEDLES, urls.keys_in_paths),
+    (kubernetes.NEEDLES, kubernetes.secret_values),
 ]
 _FINDER_OF_NEEDLE = [index for index, (needles, _) in enumerate(_FINDERS) for _ in needles]
 _find_needles = searcher([needle for needles, _ in _FINDERS for needle in needles])
@@ -79,6 +81,8 @@ def find_secrets(text: str, label: str = "") -> list[Secret]:
     In `{"password": "..."}` only the key shows that the value is a secret. That is the `label`.
     """
     found = _search(text) or _labelled(text, label)
+    if label == kubernetes.VALUE_LABEL and kubernetes.is_value(text):
+        found.append(Secret(0, len(text), kubernetes.KIND))
     return merged(found) if found else found
 
 

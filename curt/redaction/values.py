@@ -64,6 +64,13 @@ def _is_word(letters: str) -> bool:
     return len(letters) > 2 and not re.search(_UNSAYABLE, letters)
 
 
+def is_scrambled(word: str) -> bool:
+    """Whether a word is neither prose nor the name of a program: `T3mXk29`, but not `python3`."""
+    if not re.search("[A-Za-z]", word) or re.search(r"\d[a-z]+\d+[a-z]+\d", word[:JUDGED_CHARS]):
+        return True
+    return not word.islower() and (bool(re.search(r"\d", word)) or looks_generated(word))
+
+
 def is_stand_in(value: str) -> bool:
     """A mask, or words that ask for a secret: `sk-xxxxxxxx`, `your-key-here`."""
     return bool(re.search(_STAND_IN, value[:JUDGED_CHARS]))
@@ -88,6 +95,8 @@ def is_secret(value: str, hint: Hint, place: Place) -> bool:
     if not is_literal(value) or re.search(_PATTERN, value):
         return False
     if re.search(r"\s", value):
+        if place in (Place.DATA, Place.LINE) and _is_random_with_operators(value):
+            return True
         return hint is Hint.PASSWORD and place in (Place.DATA, Place.LINE) and not _is_prose(value)
     if place is not Place.DATA and _is_code(value):
         return False
@@ -97,6 +106,13 @@ def is_secret(value: str, hint: Hint, place: Place) -> bool:
     if len(value) >= 8 and _is_one_random_word(value):
         return True
     return _may_be_chosen(value, hint, place)
+
+
+def _is_random_with_operators(value: str) -> bool:
+    """As in `x7 & T3mXk29`, whose marks and spaces are no punctuation."""
+    words = [word for word in re.split(r"[\s;|&]+", value) if len(word) > 3]
+    has_operator = bool(re.search("[;|&] ", value))
+    return has_operator and all(map(is_scrambled, words)) and any(map(looks_generated, words))
 
 
 def _is_one_random_word(value: str) -> bool:

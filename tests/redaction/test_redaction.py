@@ -14,7 +14,7 @@ from curt.actions.request import Request
 from curt.log import frames
 from curt.model.events import Result
 from curt.model.site import Site
-from curt.redaction.redactor import OUTPUT_BYTES, Redactor
+from curt.redaction.redactor import OUTPUT_BYTES, Redaction, Redactor
 from curt.store.store import Store
 from tests.helpers import bash, feed, noise, payload, payloads_of, session_of
 from tests.redaction.cases import CASES, PRIVATE_KEY, cases_in, is_right
@@ -270,3 +270,56 @@ def test_a_long_output_keeps_its_ends_and_a_long_input_is_whole():
     assert call.output.startswith("starté") and call.output.endswith("éend")
     assert len(call.output.encode()) <= OUTPUT_BYTES
     assert (call.result.length, len(call.result.sha256)) == (len(text.encode()), 64)
+
+
+def test_a_secret_is_the_same_in_colour_and_the_colours_stay():
+    coloured = f"\x1b[31m{TOKEN[:9]}\x1b[0m{TOKEN[9:]} é\x1b[2K\x1b[1G{TOKEN}"
+    assert redact(coloured) == "\x1b[31m{0}\x1b[0m é\x1b[2K\x1b[1G{0}".format(redact(TOKEN))
+
+
+def test_patterns_and_repeats_see_through_colour():
+    redactor = Redactor(lambda: b"k", Redaction(patterns=("acme_[0-9]+",)))
+    output = f"\x1b[1m{VALUE}\x1b[0m \x1b[1macme\x1b[0m_987654321"
+    stored = redactor.event(Result(0, "c1", "ok", output, input={"password": VALUE}))
+    assert (
+        re.sub(PLACEHOLDER, r"\1", stored.output) == "\x1b[1mpassword\x1b[0m \x1b[1mcustom\x1b[0m"
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ssh host PASSWORD='a1; make'",
+        "ssh host PASSWORD='a1; T3mXk29; make'",
+        "PASSWORD='a1; make'; eval $PASSWORD",
+        "echo 'x\npassword='a1; make; echo 'z'",
+        "PASSWORD=a1b2c3\x1b[;make",
+        "kind: Secret\ndata:\n  a: c2VjcmV0; make",
+        "kind: Secret\ndata:\n  a: |\n    make",
+        f"curl https://mainnet.infura.io/v3/{VALUE};make",
+    ],
+)
+def test_what_could_be_a_command_is_kept(line):
+    assert "make" in redact(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "DB_PASSWORD='correct; horse'",
+        "PGPASSWORD='Kp5v; horse' psql",
+        "echo 'kind: Secret\ndata:\n  a: horse' | kubectl apply -f -",
+        "printf 'kind: Secret\\ndata:\\n  a: horse' | kubectl apply -f -",
+        "kubectl create secret generic db --from-literal=url=horse9Xk2",
+    ],
+)
+def test_only_the_value_goes(line):
+    assert re.sub(PLACEHOLDER, "", redact(line)) == re.sub(r"(\w+; )?horse\w*", "", line)
+
+
+def test_a_kubernetes_secret_given_as_values():
+    value = Redactor(lambda: b"k").value
+    data = {"data": {"url": VALUE}}
+    assert VALUE not in str(value({"manifest": {"kind": "Secret", **data}}))
+    assert VALUE not in str(value({"kind": "SecretList", "items": [data]}))
+    assert VALUE in str(value({"kind": "ConfigMap", **data}))
