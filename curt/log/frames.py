@@ -8,14 +8,14 @@ from typing import Literal
 import zstandard
 from msgspec import Struct
 
+from curt.log import packing
 from curt.support import limits
 from curt.support.codec import hash_bytes
 from curt.support.compression import unpack
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-PACKED_FRAME_BYTES = 192 << 10  # the most that one bad byte costs; smaller frames compress worse
-_LARGEST_SHARE = 0.55  # of a short log: a little over half, so that two frames mostly do
 _FLOOD_BYTES = 4 << 20
+_CUT_PACK = "the packed log was cut short, so its later events are lost"
 
 _SEAL_FIELDS = struct.Struct("<QQI32s")  # line count, frame length, frame CRC, chain head
 _SEAL_PREFIX = struct.pack("<II4s", 0x184D2A5C, 4 + _SEAL_FIELDS.size + 4, b"curt")
@@ -44,7 +44,7 @@ class Seal(Struct, frozen=True):
 
 
 class Damage(Struct, frozen=True):
-    """Bytes that do not check out. Only a write that was cut short at the very end is `torn`."""
+    """Bytes that do not check out. Only an append that was cut short at the end is `torn`."""
 
     kind: Literal["torn", "corrupt"]
     start: int
@@ -65,9 +65,9 @@ class Scan(Struct):
     unsealed: bytes = b""
 
 
-def sealed_frame(lines: Sequence[bytes], head: Head, level: int = 3) -> tuple[bytes, Head]:
+def sealed_frame(lines: Sequence[bytes], head: Head) -> tuple[bytes, Head]:
     """The bytes that add `lines` to a log that ends at `head`, and the new head."""
-    compressor = zstandard.ZstdCompressor(level=level, write_checksum=True)
+    compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
     frame = compressor.compress(b"\n".join(lines) + b"\n")
     head = head.after(lines)
     return frame + seal(frame, head), head
@@ -100,26 +100,12 @@ def pack(lines: Iterable[bytes]) -> bytes:
     """A whole log in large frames. Its head is the same however the lines are framed."""
     head = Head()
     frames = []
-    for batch in _batches(list(lines)):
-        frame, head = sealed_frame(batch, head, level=8)
-        frames.append(frame)
+    batches = list(packing.batches(list(lines)))
+    for batch in batches:
+        frame = packing.packed_frame(batch, is_last=batch is batches[-1])
+        head = head.after(batch)
+        frames += [frame, seal(frame, head)]
     return b"".join(frames)
-
-
-def _batches(lines: list[bytes]) -> Iterator[list[bytes]]:
-    """The header has a frame to itself, so that no damage to events costs the session's name."""
-    most = min(PACKED_FRAME_BYTES, _LARGEST_SHARE * sum(len(line) + 1 for line in lines))
-    batch: list[bytes] = []
-    size = 0
-    for number, line in enumerate(lines):
-        if batch and (number == 1 or size + len(line) + 1 > most):
-            yield batch
-            batch = []
-            size = 0
-        batch.append(line)
-        size += len(line) + 1
-    if batch:
-        yield batch
 
 
 def scan(data: bytes, head: Head = Head()) -> Scan:  # noqa: B008 (a Head is frozen)
@@ -129,6 +115,8 @@ def scan(data: bytes, head: Head = Head()) -> Scan:  # noqa: B008 (a Head is fro
         raise limits.too_large("the log, unpacked,", limits.FILE_BYTES)
     found = Scan(head=head)
     position = 0
+    batches = []
+    must_continue = False  # whether the frame before says that a packed one follows
     for at, sealed in seals:
         start = max(at - sealed.length, position)
         if start > position:
@@ -141,13 +129,19 @@ def scan(data: bytes, head: Head = Head()) -> Scan:  # noqa: B008 (a Head is fro
             found.damage.append(Damage("corrupt", start, at, "a frame fails its checksum"))
         else:
             found.lines += lines
+            batches.append(lines)
             if found.head.after(lines) != sealed.head and start == position:
                 cause = "the hash chain breaks: frames were changed, removed or moved"
                 found.damage.append(Damage("corrupt", start, at, cause))
+            elif must_continue and start == position and not packing.is_packed(frame):
+                found.damage.append(Damage("corrupt", start, start, _CUT_PACK))
+        must_continue = is_sound and packing.is_continued(frame)
         found.head = sealed.head
         position = at + SEAL_BYTES
     if position < len(data):
-        _scan_tail(found, data[position:], position)
+        _scan_tail(found, data, position, batches, must_continue)
+    elif must_continue:
+        found.damage.append(Damage("corrupt", position, position, _CUT_PACK))
     return found
 
 
@@ -160,25 +154,37 @@ def _seals(data: bytes) -> Iterator[tuple[int, Seal]]:
         at = data.find(_SEAL_PREFIX, at + (SEAL_BYTES if sealed else 1))
 
 
-def _scan_tail(found: Scan, tail: bytes, offset: int) -> None:
-    end = offset + len(tail)
-    length = _salvage(found, tail)
+def _scan_tail(
+    found: Scan, data: bytes, start: int, batches: list[packing.Batch], must_continue: bool
+) -> None:
+    """Judge the bytes from `start` on, which follow the last seal and the frames of `batches`."""
+    tail, end = data[start:], len(data)
+    lines, length = _salvage(found, tail)
     frame, rest = tail[:length], tail[length:]
-    if frame and seal(frame, found.head).startswith(rest):
-        found.unsealed = frame
-        found.damage.append(Damage("torn", offset + length, end, "the last seal is cut short"))
-    elif not frame and _is_cut_frame(tail):
-        found.damage.append(Damage("torn", offset, end, "the last frame is cut short"))
+    if not packing.is_packed(data):
+        whole, cut_size = ([*batches, lines], 0) if frame else (batches, _declared_size(tail, 0))
+        is_cut_pack = packing.is_cut_unmarked_pack(whole, cut_size)
+    elif frame:
+        is_cut_pack = packing.is_continued(frame)
     else:
-        found.damage.append(Damage("corrupt", offset, end, "the log does not end in a seal"))
+        is_cut_pack = must_continue or packing.is_packed(tail)
+    if is_cut_pack:
+        found.damage.append(Damage("corrupt", start + length, end, _CUT_PACK))
+    elif frame and seal(frame, found.head).startswith(rest):
+        found.unsealed = frame
+        found.damage.append(Damage("torn", start + length, end, "the last seal is cut short"))
+    elif not frame and _is_cut_frame(tail):
+        found.damage.append(Damage("torn", start, end, "the last frame is cut short"))
+    else:
+        found.damage.append(Damage("corrupt", start, end, "the log does not end in a seal"))
 
 
-def _salvage(found: Scan, data: bytes) -> int:
-    """Keep an unsealed frame at the start of `data`, if zstd accepts it. Returns its length."""
+def _salvage(found: Scan, data: bytes) -> tuple[list[bytes], int]:
+    """Keep an unsealed frame at the start of `data` if zstd accepts it, as `_first_frame` does."""
     lines, length = _first_frame(data)
     found.lines += lines
     found.head = found.head.after(lines)
-    return length
+    return lines, length
 
 
 def _declared_size(data: bytes, start: int) -> int:

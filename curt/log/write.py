@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from curt.errors import CurtError
-from curt.log import frames
+from curt.log import frames, packing
 from curt.log.frames import SEAL_BYTES, Damage, Head
 from curt.model.events import SET_ASIDE, Note
 from curt.support.codec import hash_bytes
@@ -87,9 +87,11 @@ class LogFile:
         found = frames.scan(data)
         damage = found.damage[-1]
         if damage.kind == "corrupt":
-            if not found.lines and not frames.has_seal(data):
-                raise CurtError(f"{self.path} is not a curt log", "move it out of the store")
-            return found.head  # it stays where it is, and readers step around it
+            if found.lines or frames.has_seal(data):
+                return found.head  # it stays where it is, and readers step around it
+            if packing.is_packed(data):
+                return Head(count=1)  # cut inside its header: it must not pass for a new log
+            raise CurtError(f"{self.path} is not a curt log", "move it out of the store")
         torn = data[damage.start :]
         aside = f"{self.path}.torn-{damage.start}-{hash_bytes(torn)[:4].hex()}"
         write_atomically(aside, torn)

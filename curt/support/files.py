@@ -1,7 +1,9 @@
 """The file operations that curt's promises rest on: locks and all-or-nothing writes."""
 
+import errno
 import fcntl
 import os
+import sys
 import time
 import zlib
 from collections.abc import Container, Iterator
@@ -115,7 +117,7 @@ def write_atomically(
             os.fchmod(file.fileno(), mode)
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         if overwrite:
             os.replace(draft, path)
             return
@@ -127,6 +129,19 @@ def write_atomically(
             error.filename = path
         raise
     os.unlink(draft)
+
+
+def _sync(fd: int) -> None:
+    """Wait until a file is on the disk. On macOS, `fsync` stops at the drive's cache."""
+    if sys.platform == "darwin":
+        try:
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                raise
+            os.fsync(fd)  # all that a network share offers
+    else:
+        os.fsync(fd)
 
 
 def open_private(path: StrPath, how: Literal["wb", "xb"] = "wb") -> IO[bytes]:

@@ -92,6 +92,29 @@ def test_any_bit(log, store, rules, scale):
         assert_replay_agrees_or_is_unsure(rules)
 
 
+def test_a_packed_log_that_is_cut_does_not_renew_a_limit(log, rules, scale):
+    whole = log.read_bytes()
+    boundaries = [at for at in range(1, len(whole)) if whole.startswith(frames.ZSTD_MAGIC, at)]
+    near = [at + offset for at in boundaries for offset in (-68, -30, 0, 2)]
+    for length in [*near, *range(5, len(whole) - frames.SEAL_BYTES, scale(97, 1))]:
+        log.write_bytes(whole[:length])
+        assert is_denied_for_damage(hook(bash_call("git push"), rules)), length
+        assert hook(bash_call("ls"), rules).stdout == "", length
+        hook(payload("SessionEnd", reason="other"))
+        assert is_denied_for_damage(hook(bash_call("git push"), rules)), length
+
+
+@pytest.mark.parametrize("kept", [2, 20, -30])
+def test_a_torn_write_after_a_pack_denies_nothing(store, rules, kept):
+    hook(bash_call("ls"), rules)
+    hook(payload("SessionEnd", reason="other"))
+    log = Path(store.log_path("s1"))
+    packed = log.read_bytes()
+    hook(payload("UserPromptSubmit", prompt="go on"))
+    log.write_bytes(packed + log.read_bytes()[len(packed) :][:kept])
+    assert decision(hook(bash_call("git push"), rules)) is None
+
+
 def test_damage_to_what_came_after_the_gates_checkpoint(log, attempt):
     attempt("ls")
     end = log.stat().st_size
