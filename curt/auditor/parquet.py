@@ -12,6 +12,7 @@ from curt.auditor.database import tables_of
 from curt.auditor.tables import TABLES
 from curt.errors import CurtError
 from curt.sources.selection import Report, Selection
+from curt.support.files import PRIVATE_FILE, PRIVATE_FOLDER, make_private_folder
 from curt.support.workers import Workers
 
 _MARK = "_curt_export"  # other engines pass over a name that starts with an underscore
@@ -24,11 +25,13 @@ def export_parquet(selection: Selection, folder: Path, report: Report, workers: 
     with tables_of(selection, TABLES, report, workers) as connection:
         [(sessions,)] = sql.query(connection, "SELECT count(*) FROM sessions").rows
         if sessions:
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            (folder / _MARK).touch()
+            make_private_folder(str(folder))
+            (folder / _MARK).touch(PRIVATE_FILE)
             with TemporaryDirectory(dir=folder, prefix="_draft") as draft:
                 for name in TABLES:
                     _write(connection, name, os.path.join(draft, name))
+                for path in Path(draft).rglob("*"):  # DuckDB follows the umask
+                    path.chmod(PRIVATE_FOLDER if path.is_dir() else PRIVATE_FILE)
                 for name in TABLES:
                     shutil.rmtree(folder / name, ignore_errors=True)
                     os.rename(os.path.join(draft, name), folder / name)

@@ -14,6 +14,7 @@ from curt.sources.conversation import standard
 from curt.sources.conversation.write import as_conversation
 from curt.sources.output_file import open_output
 from curt.store.store import file_stem
+from curt.support.files import make_private_folder
 
 File = tuple[str, bytes]
 
@@ -76,5 +77,5 @@ def _named_apart(files: Iterable[File]) -> Iterator[File]:
 
 
 def _create(path: Path) -> AbstractContextManager[IO[bytes]]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return open_output(path, private=True)
+    make_private_folder(str(path.parent))
+    return open_output(path)

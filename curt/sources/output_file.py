@@ -4,7 +4,6 @@ import errno
 import mmap
 import os
 import shutil
-import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -14,17 +13,18 @@ from typing import IO, cast
 
 from curt.errors import CurtError
 from curt.log.read import is_log
-from curt.support.files import PRIVATE_FILE, write_atomically
+from curt.support.files import write_atomically
 
 _POLICY_SUFFIXES = {".pr", ".rules"}
 _DESCRIPTOR_PATHS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
 
 
 @contextmanager
-def open_output(path: Path, private: bool = False, is_policy: bool = False) -> Iterator[IO[bytes]]:
+def open_output(path: Path, is_policy: bool = False) -> Iterator[IO[bytes]]:
     """A file that replaces `path` only when it is complete. A link keeps pointing at it.
 
-    A recording is never replaced, and a policy is copied first. An existing file keeps its mode.
+    Only its owner can read it, whatever it replaces, since any output may quote a session.
+    A recording is never replaced, and a policy is copied first.
     """
     if is_log(str(path)):
         raise CurtError(f"{path} is a recording, and curt will not write over it")
@@ -32,14 +32,15 @@ def open_output(path: Path, private: bool = False, is_policy: bool = False) -> I
         with path.open("ab") as stream:
             yield stream
         return
-    mode = _mode(path, private)
+    if path.exists() and not os.access(path, os.W_OK):  # a rename would ignore this
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
     with TemporaryFile() as spool:  # an export can be larger than memory
         yield spool
         spool.flush()
         data = mmap.mmap(spool.fileno(), 0) if spool.tell() else b""
         if backup := backup_path(path, is_policy):
             shutil.copy2(path, backup)
-        write_atomically(os.path.realpath(path), cast(bytes, data), mode)
+        write_atomically(os.path.realpath(path), cast(bytes, data))
 
 
 def is_stream(path: Path) -> bool:
@@ -55,13 +56,3 @@ def backup_path(path: Path, is_policy: bool = False) -> Path | None:
         return None
     names = (Path(f"{path}.{number}.bak") for number in count(1))
     return next(name for name in names if not os.path.lexists(name))
-
-
-def _mode(path: Path, private: bool) -> int:
-    if path.exists():
-        if not os.access(path, os.W_OK):  # a rename would ignore this
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-        return stat.S_IMODE(path.stat().st_mode)
-    umask = os.umask(0o077)  # it can be read only by setting it
-    os.umask(umask)
-    return PRIVATE_FILE if private else 0o666 & ~umask

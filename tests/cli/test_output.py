@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shlex
 import stat
 import subprocess
 from pathlib import Path
@@ -48,22 +49,45 @@ def test_a_failed_write_changes_nothing(cli, words, name, monkeypatch):
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"old.txt": "before"}
 
 
-def test_a_link_stays_a_link_and_its_target_keeps_its_mode(cli, words):
+def test_a_link_stays_a_link_and_its_target_becomes_private(cli, words):
     target = Path("target.txt")
     target.touch()
     target.chmod(0o640)
     Path("link.txt").symlink_to(target)
     cli(*words, "-o", "link.txt")
-    assert Path("link.txt").is_symlink() and stat.S_IMODE(target.stat().st_mode) == 0o640
+    assert Path("link.txt").is_symlink() and stat.S_IMODE(target.stat().st_mode) == 0o600
     assert target.read_text() == cli(*words).stdout
 
 
-def test_a_new_export_is_private_and_a_new_report_follows_the_umask(cli):
-    cli("export", HASTY, "--to", "jsonl", "-o", "export.txt")
-    cli("show", HASTY, "-o", "report.txt")
-    Path("usual.txt").touch()
-    assert stat.S_IMODE(os.stat("export.txt").st_mode) == 0o600
-    assert os.stat("report.txt").st_mode == os.stat("usual.txt").st_mode
+@pytest.mark.parametrize(
+    "line",
+    [
+        "show last --format html -o out.html",
+        "show last -o shared/old.txt",
+        "grep ls --format csv -o out.csv",
+        "audit --format json -o out.json",
+        "suggest -o out.pr",
+        "export --to jsonl -o shared/old.txt",
+        "export --to jsonl -o new/deep/out.zip",
+        "export --to conversation -o new/deep",
+        "export --to parquet -o new/deep",
+        "export --to parquet -o shared/empty",
+        "sql \"copy calls to 'out.csv'\"",
+    ],
+)
+def test_all_that_is_written_is_private(cli, line):
+    session_of(bash("ls"))
+    folders = [Path("shared"), Path("shared/empty")]
+    for folder in folders:
+        folder.mkdir()
+        folder.chmod(0o755)
+    if "old.txt" in line:
+        Path("shared/old.txt").touch()
+        Path("shared/old.txt").chmod(0o666)
+    cli(*shlex.split(line), before=lambda: os.umask(0))
+    written = set(Path().rglob("*")) - set(folders)
+    assert written and not [path for path in written if path.stat().st_mode & 0o077]
+    assert all(stat.S_IMODE(folder.stat().st_mode) == 0o755 for folder in folders)
 
 
 def test_empty_output_gives_an_empty_file(cli):

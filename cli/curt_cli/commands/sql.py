@@ -41,7 +41,11 @@ def command(
     selection = options.select(sessions, store, since, until, project, agent)
     tables = tables_named(text) or CACHED
     with workers() as pool, database.tables_of(selection, tables, warn, pool) as connection:
-        columns, rows = query(connection, text)
+        umask = os.umask(0o077)  # `COPY ... TO` writes recorded text to a file
+        try:
+            columns, rows = query(connection, text)
+        finally:
+            os.umask(umask)
     if not selection.names and selection.store.is_empty():
         options.report_if_empty(0, selection)
     emit_rows(form, output, columns, rows)
