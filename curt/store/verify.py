@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import msgspec
@@ -53,8 +54,17 @@ def kept_heads(path: str) -> list[Verified]:
         raise CurtError(f"{path} is not from `curt verify --format json`: {error}") from None
 
 
-def missing(kept: Verified) -> Verified:
-    return Verified(kept.session, kept.path, "corrupt", 0, "", kept.events, ["the log is gone"])
+def missing(kept: Sequence[Verified], reports: Sequence[Verified]) -> list[Verified]:
+    """A report for each kept log that is not among `reports`. A session may have several logs."""
+    unmatched = Counter(report.session for report in reports)
+    paths = {report.path for report in reports}
+    gone = []
+    for log in sorted(kept, key=lambda log: log.path not in paths):  # first those still in place
+        unmatched[log.session] -= 1
+        if unmatched[log.session] < 0:
+            damage = ["the log is gone"]
+            gone.append(Verified(log.session, log.path, "corrupt", 0, "", log.events, damage))
+    return gone
 
 
 def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified:
@@ -78,6 +88,8 @@ def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified
     head = expect.get(session.id) if isinstance(expect, Mapping) else expect
     if head is not None:
         _compare(report, found, head)
+    elif expect is not None:
+        report.history.append("no head was kept for it")
     return report
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from curt.errors import CurtError
+from curt.report.wording import count
 from curt_cli import options
 from curt_cli.output import emit, struct_grid
 from curt_cli.terminal import complain, note
@@ -31,7 +32,7 @@ def command(
     logs = logs_to_verify(selection)
     kept = kept_heads(expect) if expect and os.path.exists(expect) else None
     is_mistyped = bool(sessions or (store and not store.exists()))
-    options.report_if_empty(len(logs), selection, is_error=is_mistyped)
+    options.report_if_empty(len(logs), selection, is_error=is_mistyped and not kept)
     if ((expect is not None and kept is None) or should_repair) and len(logs) != 1:
         raise CurtError("--expect HEAD and --repair take one log")
     if should_repair and output is None:
@@ -44,10 +45,12 @@ def command(
         except CurtError as error:
             complain("error", str(error))
     has_failed = len(reports) < len(logs)
-    if kept and not sessions:
-        present = {each.session for each in reports}
-        reports += [missing(each) for each in kept if each.session not in present]
-    if should_repair and reports:
+    gone = missing(kept or [], reports)
+    if not sessions or any(map(os.path.isdir, sessions)):
+        reports += gone
+    elif gone:
+        note(f"Not named, so not checked: {count(len(gone), 'log')} of {expect}.")
+    if should_repair and not has_failed:
         repair(reports[0], str(output))
         note(f"Wrote a marked copy to {output}. Events that survive: {reports[0].events:,}.")
     if reports or not logs:
