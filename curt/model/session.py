@@ -175,10 +175,12 @@ class Session(Struct, dict=True):
 
     @property
     def title(self) -> str:
-        """The first thing that the user asked of this session.
+        """The name that the user gave this session, or else the first thing that they asked of it.
 
         With no prompt on record, it is the task of a subagent, a command to the client, or a reply.
         """
+        if self.facts.name:
+            return self.facts.name
         prompts = [m for m in self.messages if m.role == "user" and m.text.strip()]
         if prompts:
             return min(prompts, key=lambda m: m.inherited).text
