@@ -115,12 +115,40 @@ def test_huge_files(cli):
 
 
 @pytest.mark.parametrize(
-    "padding", ["ls && " * 3000, f"echo {'x' * limits.MIB}; "], ids=["many", "long"]
+    "padding",
+    [
+        "ls && " * limits.ACTIONS,
+        "ls;" * limits.MIB,
+        "ls|" * 4000,
+        f"echo {'x' * limits.COMMAND_CHARACTERS}; ",
+    ],
+    ids=["actions", "words", "sources", "long"],
 )
 def test_padding_does_not_hide_a_command(cli, padding):
     done = cli("record", *ENFORCE, stdin=pre(f"{padding}git push -f"), before=capped)
     assert decision(done) == "deny" and "limit" in done.stdout
     assert cli.json("replay", "--rules", "recommended")["calls"][0]["rule"] == "curt-limit"
+
+
+LARGE = {
+    "files": "git add " + " ".join(f"src/part_{n}.py" for n in range(5000)),
+    "document": "cat > data.csv <<'END'\n" + "1,some text\n" * 200_000 + "END",
+    "script": "set -e\n" + "\n".join(f"cp a{n} b{n}" for n in range(3000)),
+    "chain": " && ".join(f"touch a{n}" for n in range(5000)),
+}
+
+
+@pytest.mark.parametrize("kind", LARGE)
+def test_a_large_call_is_judged_to_its_end(cli, kind):
+    done = cli("record", *ENFORCE, stdin=pre(f"{LARGE[kind]}\ngit reset --hard"), before=capped)
+    assert decision(done) == "ask" and "discard work" in done.stdout
+
+
+def test_many_quick_searches_do_not_use_up_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "REGEX_SECONDS", 0.02)
+    command = "rm " + " ".join(f"src/old/part_{n}.py" for n in range(2000))
+    gate = curt.Gate(curt.load_policy("recommended"), "/p")
+    assert gate.call("1", "Bash", {"command": command}).action == "allow"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The unit that rules judge."""
 
+from collections.abc import Iterable, Iterator, Set
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -60,6 +61,27 @@ class Word(NamedTuple):
         return mark if text == self.text else text
 
 
+class Needs(Set[int]):
+    """Positions as bits. After `set -e` each action needs all before it, so sets grow too large."""
+
+    def __init__(self, positions: Iterable[int] = (), bits: int = 0) -> None:
+        for position in positions:
+            bits |= 1 << position
+        self.bits = bits
+
+    def __contains__(self, position: object) -> bool:
+        return isinstance(position, int) and bool(self.bits >> position & 1)
+
+    def __iter__(self) -> Iterator[int]:
+        return (at for at, bit in enumerate(reversed(f"{self.bits:b}")) if bit == "1")
+
+    def __len__(self) -> int:
+        return self.bits.bit_count()
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self))
+
+
 class Command(Struct):
     """`options` holds each letter of a cluster, and `-o=value` beside `-o`."""
 
@@ -82,7 +104,7 @@ class Action(Struct):
     removed: tuple[str, ...] = ()  # and what that replaces
     real: str | None = None  # where a symbolic link in `path` led
     # The earlier actions of this call, by position, that must have succeeded for this one to run.
-    needs: frozenset[int] = frozenset()
+    needs: Set[int] = frozenset()
     # Why the call's success would not show that this action succeeded. Empty if it would.
     unproven: str = ""
     excess: str = ""  # for an opaque command: the limit that kept it from being read

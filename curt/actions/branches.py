@@ -1,7 +1,7 @@
 """The git branches that each action of a call is on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from curt.actions.action import Action, Command, Word
@@ -9,6 +9,7 @@ from curt.model.site import Site
 
 EVERY_BRANCH = "*"  # git allows no branch this name
 
+_MOST_SWITCHES = 100  # after so many that may all have failed, the branch may be any
 _CREATING = {
     "checkout": ("-b", "-B", "--orphan"),
     "switch": ("-c", "-C", "--create", "--force-create", "--orphan"),
@@ -85,13 +86,16 @@ def _checkout_of(action: Action, own: str, site: Site) -> str:
     return _checkout_holding(place, site) or elsewhere
 
 
-def _after(switches: list[_Switch], succeeded: frozenset[int]) -> Branches:
+def _after(switches: list[_Switch], succeeded: Set[int]) -> Branches:
     last = switches[-1].to
+    switches = switches[-_MOST_SWITCHES:]
     if_it_fails: list[str] = []
     for switch, before in zip(switches[:0:-1], switches[-2::-1], strict=True):
         if not switch.may_fail or switch.position in succeeded:
             break
         if_it_fails += before.to.names
+    if len(if_it_fails) >= _MOST_SWITCHES - 1:
+        last = last._replace(is_known=False)
     return last._replace(if_switch_fails=tuple(if_it_fails))
 
 

@@ -31,15 +31,16 @@ def any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
         name, usual_path = usual
         if _any_matches(tuple(glob for glob in globs if name in glob), usual_path, site):
             return True
-    return any(_any_matches(globs, name, site) for name in site.names_of(path))
+    return _any_matches(globs, path, site)
 
 
 def _any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
-    folded = site.fold(path)
-    for glob in _split(globs, site.platform != "linux"):
-        if glob.required in folded:
-            for below in _below(glob, path, site):
-                if _fits(glob.pattern, below) or _fits(glob.pattern.removesuffix("/**"), below):
+    for name in site.names_of(path):
+        folded = site.fold(name)
+        for glob in _split(globs, site.platform != "linux"):
+            if glob.required in folded:
+                patterns = {glob.pattern, glob.pattern.removesuffix("/**")}
+                if any(_fits(p, below) for below in _below(glob, name, site) for p in patterns):
                     return True
     return False
 

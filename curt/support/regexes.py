@@ -4,7 +4,7 @@ import re
 import time
 from _thread import _local
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 from curt.errors import CurtError, LimitError
@@ -48,17 +48,17 @@ def search(pattern: Regex, text: str) -> bool:
     if not pattern.flags & re.IGNORECASE and required_text(pattern.pattern) not in text:
         return False
     compiled = _compile(pattern.pattern, pattern.flags)
-    return timed(pattern.pattern, lambda left: compiled.search(text, timeout=left)) is not None
+    return _timed_on(text, pattern.pattern, compiled.search) is not None
 
 
 def fullmatch(pattern: str, text: str) -> bool:
     compiled = _compile(pattern, re.DOTALL)
-    return timed(pattern, lambda left: compiled.fullmatch(text, timeout=left)) is not None
+    return _timed_on(text, pattern, compiled.fullmatch) is not None
 
 
 def sub(pattern: Regex, replacement: str, text: str) -> str:
     compiled = _compile(pattern.pattern, pattern.flags)
-    return str(timed(pattern.pattern, lambda left: compiled.sub(replacement, text, timeout=left)))
+    return str(_timed_on(text, pattern.pattern, partial(compiled.sub, replacement)))
 
 
 def spans(pattern: str, text: str) -> list[tuple[int, int]]:
@@ -128,14 +128,22 @@ def _joined(first: tuple[int, int], others: Iterator[Any], reach: int) -> list[t
     return spans
 
 
-def timed(pattern: str, run: Callable[[float], Value]) -> Value:
-    """Run a search, which is told the seconds it has and raises TimeoutError after them."""
+def _timed_on(text: str, pattern: str, method: Callable[..., Value]) -> Value:
+    free = limits.FREE_SECONDS_A_SEARCH + len(text) * limits.FREE_SECONDS_A_CHARACTER
+    return timed(pattern, lambda left: method(text, timeout=left), free)
+
+
+def timed(pattern: str, run: Callable[[float], Value], free: float = 0) -> Value:
+    """Run a search, which is told the seconds it has and raises TimeoutError after them.
+
+    Its first `free` seconds do not count towards the limit.
+    """
     seconds = limits.REGEX_SECONDS if _budget.seconds is None else _budget.seconds
     start = time.thread_time()
     try:
         if seconds <= 0:
             raise TimeoutError
-        return run(seconds)
+        return run(seconds + free)
     except TimeoutError:
         seconds = 0
         raise LimitError(
@@ -144,7 +152,7 @@ def timed(pattern: str, run: Callable[[float], Value]) -> Value:
         ) from None
     finally:
         if _budget.seconds is not None:
-            _budget.seconds = seconds - (time.thread_time() - start)
+            _budget.seconds = seconds - max(time.thread_time() - start - free, 0)
 
 
 @lru_cache(maxsize=4096)

@@ -31,6 +31,7 @@ class ActionList:
         self.actions = actions
         self.site = site
         self._writes: dict[tuple[str, str], list[int]] = {}  # by host and path
+        self._sources_traced = 0
         self._folders = KnownFolders(actions)
         self._strays: list[tuple[int, Word]] = []  # a delete, and what it hits if a `cd` failed
 
@@ -39,6 +40,7 @@ class ActionList:
 
     def add(self, action: Action, flow: Flow, machine: Machine | None) -> int:
         self._check_room()
+        self._count_sources(len(action.fed_by))
         action.needs = flow.needs
         if machine:
             action.host = machine.host
@@ -159,7 +161,15 @@ class ActionList:
 
     def _sources(self, host: str, path: str) -> Positions:
         writes = self._writes.get((host, path), ())
-        return NOTHING.union(*[self.actions[position].fed_by for position in writes])
+        sources = [self.actions[position].fed_by for position in writes]
+        self._count_sources(sum(map(len, sources)))
+        return NOTHING.union(*sources)
+
+    def _count_sources(self, count: int) -> None:
+        self._sources_traced += count
+        if self._sources_traced > limits.SHELL_SOURCES:
+            limit = f"{limits.SHELL_SOURCES:,}"
+            raise LimitError(f"its commands feed each other in more than the limit of {limit} ways")
 
 
 def _through_mounts(path: Word, machine: Machine | None) -> tuple[Word, Machine | None, bool]:

@@ -1,9 +1,11 @@
 """What the interpreter hands down to a command, and what it gets back."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.actions.action import Word
+from curt.actions.action import Needs, Word
 from curt.actions.shell.state import NOTHING, NOWHERE, Origin, Positions, State, join
 
 LONGEST_TEXT = 1 << 16  # a value that grows past this is unknown
@@ -36,6 +38,14 @@ SILENCE = Stream(Word(""))
 UNSEEN = Stream()
 
 
+def in_turn(streams: Sequence[Stream]) -> Stream:
+    """One after another. They are joined by halves, so that a long script takes no square time."""
+    if len(streams) < 2:
+        return streams[0] if streams else SILENCE
+    half = len(streams) // 2
+    return in_turn(streams[:half]).then(in_turn(streams[half:]))
+
+
 def concatenate(*words: Word) -> Word:
     if len(words) == 1:
         return words[0]
@@ -63,7 +73,7 @@ class Machine(Struct, frozen=True):
 class Trap(Struct, frozen=True):
     script: Word
     state: State
-    needs: Positions
+    needs: Needs
 
 
 class Process(Struct):
@@ -96,7 +106,7 @@ class Flow(Struct, frozen=True):
     """How control reaches a command."""
 
     process: Process
-    needs: Positions = NOTHING  # the actions that must have succeeded
+    needs: Needs = Needs()  # the actions that must have succeeded
     is_tested: bool = False  # `set -e` does not apply
     expects_failure: bool = False  # the script has a path for it, as after `||`
     stdin: Stream = UNSEEN
@@ -107,7 +117,7 @@ class Flow(Struct, frozen=True):
     rounds: int = 1  # how many times the loops around it are unrolled
 
     def after(self, proved: Positions) -> "Flow":
-        return replace(self, needs=self.needs | proved) if proved else self
+        return replace(self, needs=Needs(proved, self.needs.bits)) if proved else self
 
 
 class Outcome(Struct):

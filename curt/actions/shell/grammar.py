@@ -37,7 +37,7 @@ from curt.actions.shell.tree import (
 from curt.actions.shell.words import UnreadableError, arithmetic_end
 from curt.support import grammars
 
-_MOST_PARSED = 4_000_000  # characters, over all the parses of one text
+_MOST_PARSED = 4_000_000  # characters other than spaces, over all the repairs of one text
 _MOST_REPAIRS = 100
 _PREFIX = r"(!|\btime(?: +-p)?)[ \t]+(?=[{(!]|(?:if|for|while|until|case)\b|\[\[)"
 _ZSH_SUFFIX = r"(?<=>>)&[|!]?|(?<=[>&])(?<!&&)[|!]"  # as in `>>&`, `>!` and `&|`
@@ -73,7 +73,8 @@ class GrammarReader(PlainReader):
         masked = re.sub(r"(?<![^\s;&|(])\[(?=\s)", ".", masked)  # `[` is a command like any other
         masked = re.sub(_ZSH_SUFFIX, lambda suffix: " " * len(suffix[0]), masked)
         self._mask = bytearray(masked, "ascii")
-        self._repairs_left = min(_MOST_REPAIRS, _MOST_PARSED // (len(text) + 1))
+        self._repairs_left = _MOST_REPAIRS
+        self._parsed = 0
         self._negated: set[int] = set()  # where the commands begin whose `!` is hidden
         self._is_misread = False
         self._root = grammars.parse("bash", masked)
@@ -83,6 +84,7 @@ class GrammarReader(PlainReader):
         self._hide_prefixes()
         while True:
             before = bytes(self._mask)
+            self.words_read = 0
             self._is_misread = self._root.has_error or self._repairs_left < 0
             block = self._block(self._root.children)
             if not self._is_misread:
@@ -108,7 +110,8 @@ class GrammarReader(PlainReader):
         self._mask[start:end] = behind.ljust(end - start).encode()
 
     def _parse_again(self) -> bool:
-        self._repairs_left -= 1
+        self._parsed += len(self._mask) - self._mask.count(b" ")
+        self._repairs_left = self._repairs_left - 1 if self._parsed <= _MOST_PARSED else -1
         if self._repairs_left >= 0:
             self._root = grammars.parse("bash", self._mask.decode())
         return self._repairs_left >= 0

@@ -9,7 +9,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from curt.actions.action import Action, Trait, Word
+from curt.actions.action import Action, Needs, Trait, Word
 from curt.actions.shell import builtins, tree
 from curt.actions.shell.action_list import ActionList
 from curt.actions.shell.expand import Expander
@@ -22,6 +22,7 @@ from curt.actions.shell.flow import (
     Outcome,
     Process,
     Stream,
+    in_turn,
 )
 from curt.actions.shell.parse import parse
 from curt.actions.shell.redirect import Redirections
@@ -174,13 +175,14 @@ class Interpreter:
         """Statements one after another. Only the last decides the status."""
         if len(block) == 1 and not block[0].in_background:
             return self._statement(block[0], state, flow)
-        certain, output = NOTHING, SILENCE
+        certain: set[int] = set()
+        outputs = []
         last = Outcome(state, state)
         for statement in block:
             if last.proved:
                 why = "another command ran after it and decided the exit status"
                 self.action_list.drop(last.proved - certain, why)
-            state, own = last.state, flow.after(certain)
+            state, own = last.state, flow
             if flow.expects_failure and statement is not block[-1]:
                 own = replace(own, expects_failure=False)
             if statement.in_background:
@@ -190,8 +192,9 @@ class Interpreter:
                 last = self._statement(statement, state, own)
                 if _stops_on_failure(statement, state, flow):
                     certain |= last.proved
-            output = output.then(last.output)
-        return Outcome(last.ok, last.failed, certain | last.proved, output)
+                    flow = flow.after(last.proved)
+            outputs.append(last.output)
+        return Outcome(last.ok, last.failed, last.proved | certain, in_turn(outputs))
 
     def _statement(self, statement: tree.AndOrList, state: State, flow: Flow) -> Outcome:
         """Pipelines joined by `&&` and `||`."""
@@ -199,31 +202,34 @@ class Interpreter:
         if len(pipelines) == 1 and not process.may_have_exited:
             return self._pipeline(pipelines[0], state, flow)
         last_or = max([at for at, each in enumerate(pipelines) if each.joint == "||"] or [0])
-        so_far = Outcome(state, state.unreached())
-        skippable = NOTHING
+        ok, failed, outputs = state, state.unreached(), []
+        proved: set[int] = set()
+        skippable: set[int] = set()
+        needs = flow.needs
         for at, pipeline in enumerate(pipelines):
             own, had_exited = flow, process.may_have_exited
             if at < len(pipelines) - 1:
                 expects_failure = flow.expects_failure or at < last_or
                 own = replace(flow, is_tested=True, expects_failure=expects_failure)
             if pipeline.joint == "||":
-                step = self._pipeline(pipeline, so_far.failed, own)
+                step = self._pipeline(pipeline, failed, own)
                 drop(step.proved, _SKIPPED)
                 if _gives_up(pipeline):
                     process.may_have_exited = had_exited
                 else:
-                    so_far.proved = drop(so_far.proved, "`||` hid its failure")
-                so_far.ok, so_far.failed = join(so_far.ok, step.ok), step.failed
-                so_far.output = so_far.output.then(step.output.perhaps())
+                    drop(proved, "`||` hid its failure")
+                    proved, needs = set(), flow.needs
+                ok, failed = join(ok, step.ok), step.failed
+                outputs.append(step.output.perhaps())
             else:
-                step = self._pipeline(pipeline, so_far.ok, own.after(so_far.proved))
+                step = self._pipeline(pipeline, ok, replace(own, needs=needs))
                 skippable |= step.proved if had_exited else NOTHING
-                so_far.ok, so_far.failed = step.ok, join(step.failed, so_far.failed)
-                so_far.proved |= step.proved
-                so_far.output = so_far.output.then(step.output)
+                ok, failed = step.ok, join(step.failed, failed)
+                proved |= step.proved
+                needs = Needs(step.proved, needs.bits)
+                outputs.append(step.output)
         drop(skippable, _SKIPPED)
-        so_far.proved -= skippable
-        return so_far
+        return Outcome(ok, failed, frozenset(proved - skippable), in_turn(outputs))
 
     def _pipeline(self, pipeline: tree.Pipeline, state: State, flow: Flow) -> Outcome:
         if pipeline.is_negated:

@@ -25,6 +25,7 @@ _RESERVED = frozenset(
     "! { } if then elif else fi for select while until do done case esac function".split()  # noqa: SIM905
 )
 _SPECIAL = _RESERVED | {word.text for word in _DECLARING}
+_WORDS_A_COMMAND = 5  # what reading one costs, beside its words
 _ZSH_OPERATORS = {"&!": "&", "&|": "&", ">>&": "&>>"}  # and how bash writes them
 
 _BLANKS = r"(?:[ \t\r]|\\\n)*+"
@@ -111,12 +112,16 @@ class PlainReader(WordReader):
             else:
                 is_special = not literals or "=" in literals[0] or literals[0] in _SPECIAL
             if literals and not is_special:
+                self.count(len(literals))
                 simple.words += map(_literal, literals)
                 self.at = token.start(kind) + len(token[kind].rstrip(" \t"))
             else:
                 self.at = token.start(kind)
                 self._one_word(stage, simple, is_special)
-        return stage if self.at > start else None
+        if self.at == start:
+            return None
+        self.count(_WORDS_A_COMMAND)
+        return stage
 
     def _one_word(self, stage: Stage, simple: Simple, may_assign: bool) -> None:
         start, is_first = self.at, not simple.words
@@ -162,6 +167,7 @@ class PlainReader(WordReader):
         return assignment
 
     def _redirection(self, token: re.Match[str]) -> Redirection:
+        self.count(1)
         descriptor = token["descriptor"]
         operator = token["operator"].rstrip("|!")  # these only override `noclobber`
         operator = _ZSH_OPERATORS.get(operator, operator)

@@ -161,10 +161,11 @@ class _Run:
     def _add_files(self, reading: bool) -> list[int]:
         found, action_list, flow = self._found, self._ledger, self._flow
         added: list[int] = []
+        overwrites = set(found.overwrites)
         for op, word in found.files:
             if (op == "read") == reading:
                 files = action_list.files(op, word, self._state, flow)
-                if op == "write" and word in found.overwrites:
+                if op == "write" and word in overwrites:
                     action_list.mark(files, Trait.OVERWRITE)
                 added += files
         for op, host, word in found.remote_files:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from curt.actions.action import Word
 from curt.actions.shell.tree import Block, Computed, Parameter, Part, Substitution, Template, Text
+from curt.errors import LimitError
 from curt.support import limits
 
 _MOST_BRACE_WORDS = 100
@@ -37,6 +38,7 @@ class WordReader(ABC):
         self.text = text
         self.at = 0
         self.depth = depth
+        self.words_read = 0
 
     @abstractmethod
     def enclosed(self) -> Block:
@@ -56,7 +58,14 @@ class WordReader(ABC):
         finally:
             self.depth -= 1
 
+    def count(self, words: int) -> None:
+        """Refuse a script that is too long before all of it has been read."""
+        self.words_read += words
+        if self.words_read > limits.SHELL_WORDS:
+            raise LimitError(f"it has more than the limit of {limits.SHELL_WORDS:,} words")
+
     def word(self) -> list[Part]:
+        self.count(1)
         parts = self._home()
         while True:
             parts += self._parts(_UNQUOTED, is_quoted=False)
@@ -136,6 +145,7 @@ class WordReader(ABC):
         return Text(escaped if is_removed else f"\\{escaped}", is_quoted=True)
 
     def _expansion(self, is_quoted: bool) -> Part:
+        self.count(1)
         text, start = self.text, self.at
         if text[start] == "`":
             body = self._take(r"(?s)`((?:[^`\\]|\\.)*+)`")[1]

@@ -1,7 +1,7 @@
 """The engine for rules that are Petri nets."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -32,7 +32,7 @@ class Step(NamedTuple):
     label: str
     file: str = ""  # picks a marking, where the rule keeps one for each file
     position: int = 0
-    needs: frozenset[int] = frozenset()
+    needs: Set[int] = frozenset()
     unproven: str = ""
     note: str = ""  # to add to the reason, if the net objects
 
