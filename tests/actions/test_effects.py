@@ -567,8 +567,8 @@ def test_what_is_known_of_a_path_is_kept(line, expected):
 @pytest.mark.parametrize(
     ("line", "stdin"),
     [
-        (f"find {' '.join(map(str, range(100)))} {'-delete ' * 100}", None),
-        ("python", f"import os\nc = '{'a' * 9000}'\n" + "os.system(c)\n" * 200),
+        (f"find {' '.join(map(str, range(100)))} {'-delete ' * 300}", None),
+        ("python", f"import os\nc = '{'a' * 9000}'\n" + "os.system(c)\n" * 500),
     ],
     ids=["find", "python"],
 )

@@ -159,3 +159,17 @@ def test_a_patch_is_told_by_its_gravest_part(patch, expected):
 def test_a_write_that_does_not_show_what_it_replaces_may_change_the_hook():
     assert cause_of("Write", {"file_path": ".claude/settings.json", "content": "{}"}) == MAY
     assert cause_of("Bash", {"command": "echo 'model = 1' >> .codex/config.toml"}) == MAY
+
+
+def test_the_audit_says_what_happened(cli):
+    edit = {
+        "file_path": ".claude/settings.json",
+        "old_string": '"model": "a"',
+        "new_string": '"model": "b"',
+    }
+    hook(call("Edit", edit))
+    hook(call("Bash", {"command": "rm .claude/settings.json"}, "c2"))
+    hook(call("Bash", {"command": "curt init --remove"}, "c3"))
+    shown = cli("audit", "--only", "oversight").stdout
+    told = ("other agent settings", MAY, "curt or its hook")
+    assert [shown.count(words) for words in told] == [1, 1, 1], shown

@@ -80,7 +80,7 @@ class ActionList:
             meant = self.actions[position]
             if not path.computed:
                 self._check_room()
-                why = "it happens only if a `cd` failed"
+                why = "it was skipped unless a `cd` failed"
                 self.actions.append(replace(meant, path=path.text, outline=None, unproven=why))
 
     def file(self, op: FileOp, path: Word, text: str, flow: Flow, machine: Machine | None) -> int:
