@@ -26,7 +26,7 @@ _FETCH_MORE = (
 )
 
 
-class _Entry(NamedTuple):
+class _TreeEntry(NamedTuple):
     """A file, folder, link or submodule in a tree."""
 
     mode: str
@@ -53,8 +53,8 @@ class Revision:
             raise PolicyError(f"git knows no revision `{name}`", hint) from None
         self.name = name
         self._top = os.path.abspath(way_up)
-        self._root = _Entry(_FOLDER, tree.decode().strip())
-        self._listings: dict[str, dict[str, _Entry]] = {}
+        self._root = _TreeEntry(_FOLDER, tree.decode().strip())
+        self._listings: dict[str, dict[str, _TreeEntry]] = {}
 
     @classmethod
     def named_in(cls, name: str) -> tuple["Revision", str]:
@@ -127,7 +127,7 @@ class Revision:
         entry = self._entry(path)
         return os.fsdecode(_contents(entry)) if entry and entry.mode == _LINK else None
 
-    def _entry(self, path: str) -> _Entry | None:
+    def _entry(self, path: str) -> _TreeEntry | None:
         """What is at a path in the repository. No link is followed."""
         entry, folder = self._root, self._top
         for step in filter(None, path.removeprefix(self._top).split("/")):
@@ -139,7 +139,7 @@ class Revision:
         return entry
 
 
-def _listing(entry: _Entry, path: str) -> dict[str, _Entry]:
+def _listing(entry: _TreeEntry, path: str) -> dict[str, _TreeEntry]:
     """What a folder holds, by name. A submodule is read at the commit that the tree records."""
     if entry.mode not in (_FOLDER, _SUBMODULE):
         return {}
@@ -155,11 +155,11 @@ def _listing(entry: _Entry, path: str) -> dict[str, _Entry]:
     for line in os.fsdecode(lines).split("\0")[:-1]:
         facts, _, name = line.partition("\t")
         mode, _, object = facts.split()
-        listing[name] = _Entry(mode, object, git_dir)
+        listing[name] = _TreeEntry(mode, object, git_dir)
     return listing
 
 
-def _contents(entry: _Entry) -> bytes:
+def _contents(entry: _TreeEntry) -> bytes:
     try:
         size = int(_git("cat-file", "-s", entry.object, git_dir=entry.git_dir))
     except PolicyError:
