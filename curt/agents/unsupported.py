@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from curt.agents.payload import input_of
-from curt.agents.replies import denial
+from curt.agents.replies import answer, denial, notice
 from curt.model.events import Call
 from curt.support.codec import Json, list_of, text_of
 
@@ -72,3 +72,9 @@ class UnsupportedEvent(NamedTuple):
         if self.fields.get("hook_event_name") == _GEMINI_EVENT:
             return {"decision": "deny", "reason": reason}
         return denial(reason)
+
+    def warning(self, text: str) -> Json:
+        """A reply that reaches the person, and decides nothing."""
+        if self.client == "Copilot":  # its CLI drops `systemMessage`, so the model must say it
+            return notice(text) | (answer(additionalContext=f"{text} Tell the user once.") or {})
+        return notice(text) | ({"user_message": text} if self.client == "Cursor" else {})

@@ -4,7 +4,7 @@ from curt.agents.replies import answer
 from curt.agents.unsupported import UnsupportedEvent
 from curt.policy.verdict import Verdict
 from curt.recorder.options import Context, HookOptions
-from curt.recorder.reply import Reply, failure_reason, with_warning
+from curt.recorder.reply import Reply, failure_reason
 from curt.support.codec import to_json
 
 
@@ -24,18 +24,16 @@ def answer_unsupported(
         verdict = _judge_alone(event, options, context)
     except Exception as error:
         verdict = Verdict("deny", reason=failure_reason(error))
-    reason = f"curt: {verdict.reason} {limit}"
+    reason = " ".join(filter(None, ["curt:", verdict.reason, limit]))
     if verdict.input is not None:
         reply = event.denial(f"curt: the policy rewrites this call, which it cannot here. {limit}")
-    elif verdict.action == "allow":
-        return with_warning(Reply(), limit)
-    elif verdict.action != "deny" and event.can_ask:
+    elif verdict.action in ("warn", "ask") and event.can_ask:
         reply = answer(permissionDecision="ask", permissionDecisionReason=reason)
-    elif verdict.action == "warn":
-        return with_warning(Reply(), f"{verdict.reason} {limit}")
+    elif verdict.action in ("allow", "warn"):
+        reply = event.warning(reason)
     else:
         reply = event.denial(reason)
-    return Reply(to_json(reply))
+    return Reply(to_json(reply), f"{reason}\n")
 
 
 def _judge_alone(event: UnsupportedEvent, options: HookOptions, context: Context) -> Verdict:
