@@ -19,7 +19,7 @@ from curt.support.workers import Workers
 _FEW_BYTES = 256 * 1024  # of changed logs: reading them costs less than workers, or a new cache
 
 
-class _Entry(Struct, array_like=True, gc=False):
+class _ListedLog(Struct, array_like=True, gc=False):
     """A log as it was last read."""
 
     stamp: Stamp
@@ -52,10 +52,10 @@ def summaries(selection: Selection, report: Report, workers: Workers) -> Iterato
         seen.add(entry.info.id)
 
 
-def _entries(store: Store, report: Report, workers: Workers) -> list[_Entry]:
+def _entries(store: Store, report: Report, workers: Workers) -> list[_ListedLog]:
     """An entry for each log that can be read."""
     cache = os.path.join(store.cache, "listing")
-    loaded = checkpoint.load(cache, list[_Entry])
+    loaded = checkpoint.load(cache, list[_ListedLog])
     cached = loaded[1] if loaded else []
     stamps = store.stamps()
     entries = {each.info.path: each for each in cached if stamps.get(each.info.path) == each.stamp}
@@ -72,17 +72,17 @@ def _entries(store: Store, report: Report, workers: Workers) -> list[_Entry]:
     return [entries[path] for path in stamps if path in entries]
 
 
-def _read(path: str) -> tuple[_Entry | None, list[str]]:
+def _read(path: str) -> tuple[_ListedLog | None, list[str]]:
     """The log's entry, or why there is none."""
     before, failures = stamp(path), list[str]()
     session = read_log(Found(path, "listed"), failures.append)
     if session is None:
         return None, failures
     problems = [f"{path}: {problem}" for problem in session.problems]
-    return _Entry(before, problems, summarise(session), session.started, session.ended), []
+    return _ListedLog(before, problems, summarise(session), session.started, session.ended), []
 
 
-def _save(store: Store, cache: str, entries: list[_Entry]) -> None:
+def _save(store: Store, cache: str, entries: list[_ListedLog]) -> None:
     """Save what is still true: a scrub or `rm` may have come in between. It waits for nobody."""
     with suppress(OSError, UnicodeEncodeError), store.cache_lock(timeout=0):
         stamps = store.stamps()

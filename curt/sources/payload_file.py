@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
 from curt.agents.registry import agent_behind, hooks_of
+from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError
 from curt.model.events import FORMAT, Header
 from curt.model.session import Session
@@ -24,13 +25,20 @@ def read(records: Iterable[Record], path: str) -> list[Session]:
     """The sessions in the file. Payloads have no times, so the file's mtime dates them."""
     by_session: dict[str, list[tuple[int, Payload]]] = {}
     problems = []
+    client = ""
     for number, fields in records:
+        if unsupported := UnsupportedEvent.of(fields):
+            client = unsupported.client
+            problems.append(f"line {number} skipped: curt cannot read {client}'s payloads")
+            continue
         try:
             payload = Payload.of(fields, ts=0)
         except CurtError as error:
             problems.append(f"line {number} skipped: {error.message}")
         else:
             by_session.setdefault(payload.session, []).append((number, payload))
+    if client and not by_session:
+        raise CurtError(f"{path} holds {client}'s hook payloads, which curt cannot read")
     sessions = [_session(payloads, path, problems) for payloads in by_session.values()]
     if sessions:
         sessions[0].problems = problems

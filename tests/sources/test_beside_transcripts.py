@@ -20,7 +20,7 @@ def test_claude_sessions_go_by_their_latest_name(cli, home):
         lines.append({"type": "custom-title", "customTitle": name})
         write(home / "s1.jsonl", *lines)
         cli("import", home / "s1.jsonl")
-        assert curt.read("s1").facts.name == name
+        assert curt.read("s1").title == name
 
 
 def test_a_codex_name_is_followed_though_the_rollout_is_unchanged(cli, home):
@@ -36,11 +36,11 @@ def test_a_codex_name_is_followed_though_the_rollout_is_unchanged(cli, home):
         with index.open("a") as file:
             print(json.dumps({"id": THREAD, "thread_name": name}), file=file)
         cli("import")
-        assert curt.read(THREAD).facts.name == name
+        assert curt.read(THREAD).title == name
     assert "session_index" not in cli("import", home / ".codex").stderr
     index.unlink()
     cli("import")
-    assert curt.read(THREAD).facts.name == "nightly"
+    assert curt.read(THREAD).title == "nightly"
 
 
 def transcript_naming(home, path):

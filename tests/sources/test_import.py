@@ -235,3 +235,10 @@ def test_the_public_transcripts(public_transcripts, store):
     assert rows("select id from calls group by 1 having count(*) > 1") == []
     source_bytes = sum(path.stat().st_size for path in public_transcripts.rglob("*.jsonl"))
     assert sum(p.stat().st_size for p in Path(store.root).rglob("*")) * 8 < source_bytes
+
+
+def test_another_clients_payloads_are_not_filed_as_claude_codes(cli, home, store):
+    line = {"session_id": "s1", "hook_event_name": "stop", "cursor_version": "2.0"}
+    (home / "hooks.jsonl").write_text(json.dumps(line) + "\n")
+    assert "Cursor's hook payloads" in cli("import", home / "hooks.jsonl", status=2).stderr
+    assert store.is_empty()
