@@ -18,6 +18,7 @@ FILE_NAMES: dict[FileOp, tuple[str, ...]] = {
     "write": ("write",),
     "delete": ("write", "delete"),
 }
+IF_CD_FAILED = "it was skipped unless a `cd` failed"  # the `unproven` of a delete that strays
 _MOST_UNKNOWN_PARTS = 100
 _OPS = {names: op for op, names in FILE_NAMES.items()}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from curt.actions.action import FILE_NAMES, Action, Trait, Word
+from curt.actions.action import FILE_NAMES, IF_CD_FAILED, Action, Trait, Word
 from curt.actions.shell.flow import Flow, Machine
 from curt.actions.shell.folders import KnownFolders
 from curt.actions.shell.paths import (
@@ -80,8 +80,8 @@ class ActionList:
             meant = self.actions[position]
             if not path.computed:
                 self._check_room()
-                why = "it was skipped unless a `cd` failed"
-                self.actions.append(replace(meant, path=path.text, outline=None, unproven=why))
+                stray = replace(meant, path=path.text, outline=None, unproven=IF_CD_FAILED)
+                self.actions.append(stray)
 
     def file(self, op: FileOp, path: Word, text: str, flow: Flow, machine: Machine | None) -> int:
         path, machine, is_disposable = _through_mounts(path, machine)
