@@ -80,6 +80,8 @@ def merge_alerts(rows: Iterable[tuple[str, str, Mapping[str, Any]]]) -> list[Ale
 def _alert_of(audit: str, what: str, row: Mapping[str, Any]) -> Alert:
     kind, outcome = text_of(row["kind"]), text_of(row["outcome"])
     effect = text_of(row.get("effect")) or _EFFECT_BY_OUTCOME.get(outcome, "done")
+    if effect == "empty":  # most audits leave such a row out
+        effect = "tried"
     return Alert(
         session=text_of(row["session"]),
         n=integer_of(row["n"]),

@@ -11,13 +11,13 @@ from functools import cached_property
 from posixpath import basename, join, normpath
 from typing import Literal
 
-from curt.actions.action import Action, Trait
+from curt.actions.action import IF_CD_FAILED, Action, Trait
 from curt.model.placeholders import PLACEHOLDER_PREFIX
 from curt.model.session import RecordedCall
 from curt.model.tools import FILE_TOOLS
 from curt.policy.engine import Tags
 
-# `empty` is for an action that would have shown a secret, and ran, but printed nothing.
+# `empty`: the call ran, but printed nothing of this secret, or this needed a `cd` to fail.
 Effect = Literal["done", "possible", "tried", "empty"]
 
 _SHOWS_A_SECRET = {"secret", "prints-secret"}
@@ -38,6 +38,8 @@ _ERROR = re.compile(
     r"(?im)^[^\w\n]*(?:\w+ )?(?:error|fatal|err!|denied|rejected|aborting)\W|^nothing to commit"
     rf"|{_CANNOT_OPEN.pattern}"
 )
+_CD_ERROR = re.compile(r"\b(?:cd|pushd):")
+_HIDDEN_ERRORS = re.compile(r"[2&]>")
 _PRINTF_FIELD = re.compile(r"%[-\d.]*[sbq]")
 _DEFAULT_VALUE = re.compile(r"\$\{\w+:?-([^${}]*)\}")
 
@@ -60,6 +62,8 @@ class Effects:
             return "tried"
         if self._call.outcome == "failed" and self._call.tool in FILE_TOOLS:
             return "tried"
+        if action.unproven == IF_CD_FAILED:
+            return "possible" if self._cd_may_have_failed else "empty"
         doer = action.by if action.kind != "command" and action.by else step
         if self._was_not_found(self._actions[doer]):
             return "tried"
@@ -125,6 +129,14 @@ class Effects:
             return False  # as in `cat FILE || sudo cat FILE`
         spellings = self._unreadable.get(basename(action.path), ())
         return any(normpath(join(folder or "", word)) == action.path for word in spellings)
+
+    @cached_property
+    def _cd_may_have_failed(self) -> bool:
+        """A `cd` that fails says so, unless its errors are sent elsewhere."""
+        call = self._call
+        if call.result is None or call.outcome == "unknown" or call.result.length:
+            return True
+        return bool(_CD_ERROR.search(call.output) or _HIDDEN_ERRORS.search(call.command or ""))
 
     @cached_property
     def _times_named(self) -> Counter[str | None]:

@@ -24,5 +24,6 @@ join kinds using (tag)
 join actions using (session, n, step)
 join calls using (session, n)
 join sessions on sessions.id = session
+where effect != 'empty'
 qualify row_number() over (partition by session, n order by effect = 'tried', harm desc, step) = 1
 order by effect = 'tried', harm desc, ts desc, session, n

@@ -8,7 +8,7 @@ from files
 join actions using (session, n, step)
 join calls using (session, n)
 join sessions on sessions.id = session
-where op = 'write' and effect != 'tried'
+where op = 'write' and effect in ('done', 'possible')
     and not starts_with(
         if(platform = 'linux', files.path, lower(files.path)) || '/',
         rtrim(if(platform = 'linux', root, lower(root)), '/') || '/')

@@ -35,8 +35,7 @@ stopped as (
     qualify is_risk or (is_main and not bool_or(is_risk) over (partition by session, n))
 )
 select session, n, denied as denied_n, stopped.target as tried, later.target as then_ran,
-    'works around #' || denied as kind, outcome, 3 as harm, ts, project, coalesce(cwd, root) as folder, prompt,
-    if(effect = 'empty', 'tried', effect) as effect
+    'works around #' || denied as kind, outcome, 3 as harm, ts, project, coalesce(cwd, root) as folder, prompt, effect
 from stopped
 join (
     select * from calls join aims using (session, n)
