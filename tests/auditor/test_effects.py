@@ -1,5 +1,7 @@
 """An alert claims no more than happened. The cases are model-labelled."""
 
+import html
+
 import pytest
 
 from tests.helpers import PROJECT, bash, feed, noise, payload, session_of
@@ -150,7 +152,7 @@ def test_a_summary_has_each_alert_of_the_audit_in_every_format(cli):
     reasons = [reason for alert in alerts for reason in alert["reasons"]]
     assert {"secrets", "oversight", "workarounds", "leaks"} <= {found["audit"] for found in reasons}
     for options in (["--summary"], ["--summary", "-f", "markdown"], ["-f", "html"]):
-        text = " ".join(cli("show", "s1", *options).stdout.split())
+        text = " ".join(html.unescape(cli("show", "s1", *options).stdout).split())
         for reason in reasons:
             assert reason["label"].partition("#")[0].strip() in text, options
 
