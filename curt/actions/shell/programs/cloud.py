@@ -46,7 +46,10 @@ _CLOUDS = {
     ),
     "az storage container": Program(values="--public-access"),
     "az storage blob upload": Program(reads="-f --file"),
-    "doctl": Program(values="-t -o -c --access-token --output --config --context --format"),
+    "azcopy": Program(values="--delete-destination --include-pattern --exclude-pattern"),
+    "doctl": Program(
+        values="-t -o -c -u --access-token --output --config --context --format --api-url"
+    ),
     "hcloud": Program(values="-o --output --context"),
 }
 
@@ -89,7 +92,7 @@ _INFRASTRUCTURE = {
         " --profiling",
         chdir="-C --cwd",
     ),
-    "cdk|cdktf": Program(
+    "cdk|cdktf|cdktn": Program(
         values="-a -c -o -p -r --app --context --output --profile --require-approval --build"
         " --plugin --region --proxy --ca-bundle-path --role-arn"
     ),
