@@ -38,9 +38,10 @@ def _leave_deleted_folder() -> None:
     try:
         os.getcwd()
     except OSError:
+        from curt.model.profiles import project_named_by
         from curt.support.checkouts import folders_up
 
-        start = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("PWD", "")
+        start = project_named_by(os.environ) or os.environ.get("PWD", "")
         os.chdir(next(filter(os.path.isdir, folders_up(start)), "/"))
 
 

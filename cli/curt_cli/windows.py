@@ -3,11 +3,12 @@
 import sys
 from itertools import pairwise
 
-from curt.agents.payload import Payload
-from curt.agents.replies import CALL_EVENT, GATED_EVENTS, denial, notice
+from curt.agents.payload import Answer
+from curt.agents.receive import receive
+from curt.agents.registry import DEFAULT_AGENT, agent_behind, hooks_of
 from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError
-from curt.support.codec import to_json
+from curt.support.codec import Json, to_json
 
 _NEEDS_WSL = "curt needs Linux or macOS. On Windows, install both it and the agent inside WSL."
 
@@ -17,17 +18,21 @@ def refuse(arguments: list[str], is_hook: bool) -> int:
     print(_NEEDS_WSL, file=sys.stderr)
     if not is_hook:
         return 2
-    try:
-        fields = Payload.read(sys.stdin.buffer, ts=0).fields
-    except CurtError:
-        fields = {}
-    event = fields.get("hook_event_name", CALL_EVENT)  # one that cannot be read may be a call
     enforces = ("--mode", "enforce") in pairwise(arguments) or "--mode=enforce" in arguments
-    unsupported = UnsupportedEvent.of(fields)
-    if enforces and unsupported and unsupported.is_call:
-        print(to_json(unsupported.denial(_NEEDS_WSL)))
-    elif enforces and event in GATED_EVENTS:
-        print(to_json(denial(_NEEDS_WSL, event)))
-    elif event == "SessionStart":
-        print(to_json(notice(_NEEDS_WSL)))
+    if reply := _reply(enforces):
+        print(to_json(reply))
     return 0
+
+
+def _reply(enforces: bool) -> Json:
+    denial = Answer("deny", _NEEDS_WSL) if enforces else Answer()
+    try:
+        received = receive(sys.stdin.buffer)
+        if unsupported := UnsupportedEvent.of(received.fields):
+            return unsupported.denial(_NEEDS_WSL) if enforces and unsupported.is_call else {}
+        hooks = hooks_of(agent_behind([received.fields]))
+        payload = received.payload(hooks, ts=0)
+    except CurtError:  # it may have been a call
+        return hooks_of(DEFAULT_AGENT).reply(denial, None)
+    answers = {"call": denial, "start": Answer(notice=_NEEDS_WSL)}
+    return hooks.reply(answers.get(payload.kind, Answer()), payload)

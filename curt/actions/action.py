@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from curt.model.tools import FileOp
+from curt.model.calls import FileOp
 
 # Older policies must keep their meaning. So no glob in a rule fits these names or actions of
 # these kinds, and a policy that maps one of the names hides the built-in one.

@@ -12,11 +12,13 @@ from curt.actions.branches import Branches, branches_of
 from curt.actions.globs import expand_braces
 from curt.errors import LimitError
 from curt.model.answers import HookAnswer
+from curt.model.calls import Decoded, Edit, Fetch, OnOneFile, Other, Patch, Read, Run, Search, Write
 from curt.model.events import Call, Stop
+from curt.model.patch import patched_files
+from curt.model.profiles import ALIASES, asks_for_background, decode, tool_named
 from curt.model.session import RecordedCall
 from curt.model.site import Site, is_within
-from curt.model.tools import ALIASES, FILE_TOOLS, SHELL_TOOLS, SWITCHES, WRITTEN_FIELDS
-from curt.support.codec import Json, list_of, object_of, text_of
+from curt.support.codec import Json
 
 
 class Request(Struct, dict=True):
@@ -60,26 +62,36 @@ class Request(Struct, dict=True):
         return self.site.project + real[len(root) :] if root and is_within(real, root) else real
 
     @cached_property
+    def decoded(self) -> Decoded:
+        return decode(self.tool, self.input)
+
+    @cached_property
     def actions(self) -> list[Action]:
         """The call itself, then what it does, in the order in which that would happen."""
         if self.is_stop:
             return [Action("stop", ("stop",), text="stop")]
         actions = [self._call()]
-        if self.tool in FILE_TOOLS:
-            self._add_file(actions)
-        elif self.tool == "apply_patch":
-            self._add_patch(actions)
-        elif self.tool in SHELL_TOOLS:
-            self._add_commands(actions)
-            if self._socket_url():
-                self._add_hosts(actions)
-        elif self.tool in ("WebFetch", "web__run") or self.field("url"):
-            self._add_hosts(actions)
-        if self.input and self.input.get("run_in_background") is True:
+        match decoded := self.decoded:
+            case Run():
+                self._add_commands(actions, decoded)
+                actions += self._hosts([decoded.url]) if decoded.url else []
+            case Read() | Write() | Edit():
+                self._add_file(actions, decoded)
+            case Search():
+                self._add_file(actions, decoded)
+                actions += self._searched_files(decoded)
+            case Patch():
+                actions += self._patched_files(decoded)
+            case Fetch():
+                actions += self._hosts(decoded.urls, decoded.takes_bare_hosts)
+            case Other() if decoded.url:
+                actions += self._hosts([decoded.url])
+        if self.input and asks_for_background(self.input):
             for action in actions:
                 action.unproven = "it ran in the background"
-        for action in actions if self.links else ():
-            action.real = self.real_path(action.path) if action.path else None
+        if self.links:
+            for action in actions:
+                action.real = self.real_path(action.path) if action.path else None
         return actions
 
     @cached_property
@@ -92,75 +104,70 @@ class Request(Struct, dict=True):
         names = [tool]
         if (verb := self.field("action")) is not None:
             names.append(f"{tool}.{verb}")
-        if tool in SWITCHES and self.input and self.input.get(SWITCHES[tool]):
-            names.append(f"{tool}.{SWITCHES[tool]}")
+        if (switch := tool_named(tool).switch) and self.input and self.input.get(switch):
+            names.append(f"{tool}.{switch}")
         return Action("call", tuple(names), text=tool)
 
-    def _socket_url(self) -> str:
-        """What `Monitor` listens to, if it is given that in place of a command."""
-        return text_of(object_of(self.input.get("ws")).get("url")) if self.input else ""
-
-    def _add_file(self, actions: list[Action]) -> None:
-        op, field = FILE_TOOLS[self.tool]
+    def _add_file(self, actions: list[Action], decoded: OnOneFile) -> None:
+        action = Action(
+            "file", FILE_NAMES["write" if isinstance(decoded, Write | Edit) else "read"]
+        )
         if self.input is None:
-            actions.append(Action("file", FILE_NAMES[op]))
-        elif path := self.field(field):
-            actions[0].path = self.site.resolve(path, self.cwd)
-            edits = [self.input, *map(object_of, list_of(self.input.get("edits")))]
-            action = Action("file", FILE_NAMES[op], actions[0].path, traits=self._file_traits())
-            if op == "write":
-                action.added = _texts(edits, WRITTEN_FIELDS)
-                action.removed = _texts(edits, ["old_string"])
             actions.append(action)
-        if self.tool == "Grep":
-            try:
-                actions += list(self._searched_files())
-            except LimitError as error:
-                actions.append(Action("file", ("read",), excess=error.message))
+            return
+        if not decoded.path:
+            return
+        action.path = actions[0].path = self.site.resolve(decoded.path, self.cwd)
+        match decoded:
+            case Write():
+                action.traits = frozenset({Trait.OVERWRITE})
+                action.added = (decoded.content,) if decoded.content else ()
+            case Edit():
+                action.added, action.removed = decoded.added, decoded.removed
+            case Read() | Search():
+                action.traits = _shown_if(decoded.shows_text)
+        actions.append(action)
 
-    def _file_traits(self) -> frozenset[Trait]:
-        if self.tool == "Write":
-            return frozenset({Trait.OVERWRITE})
-        is_shown = self.tool == "Read" or self.field("output_mode") == "content"
-        return frozenset({Trait.SHOWN} if is_shown else ())
+    def _searched_files(self, search: Search) -> list[Action]:
+        """The files that a search's globs pick, at any depth. `!` leaves files out."""
+        folder = self.site.resolve(search.path or ".", self.cwd)
+        traits = _shown_if(search.shows_text)
+        globs = re.split(r"\s+|,(?![^{]*\})", search.globs)
+        reads = []
+        try:
+            for given in globs:
+                if given and not given.startswith("!"):
+                    for glob in expand_braces(given):
+                        path = self.site.resolve("**/" + glob.removeprefix("**/"), folder)
+                        reads.append(
+                            Action("file", ("read",), path, text=given, is_glob=True, traits=traits)
+                        )
+        except LimitError as error:
+            return [Action("file", ("read",), excess=error.message)]
+        return reads
 
-    def _searched_files(self) -> Iterator[Action]:
-        """Grep reads the files that its `glob` picks, at any depth. `!` leaves files out."""
-        folder = self.site.resolve(self.field("path") or ".", self.cwd)
-        for given in re.split(r"\s+|,(?![^{]*\})", self.field("glob") or ""):
-            if given and not given.startswith("!"):
-                for glob in expand_braces(given):
-                    path = self.site.resolve("**/" + glob.removeprefix("**/"), folder)
-                    traits = self._file_traits()
-                    yield Action("file", ("read",), path, text=given, is_glob=True, traits=traits)
-
-    def _add_patch(self, actions: list[Action]) -> None:
-        from curt.actions.patch import patched_files
-
+    def _patched_files(self, patch: Patch) -> Iterator[Action]:
         if self.input is None:
-            actions.append(Action("file", FILE_NAMES["write"]))
-        for op, path, added, removed in patched_files(self.field("command") or ""):
+            yield Action("file", FILE_NAMES["write"])
+        for op, path, added, removed in patched_files(patch.text):
             path = self.site.resolve(path, self.cwd)
-            actions.append(Action("file", FILE_NAMES[op], path, added=added, removed=removed))
+            yield Action("file", FILE_NAMES[op], path, added=added, removed=removed)
 
-    def _add_hosts(self, actions: list[Action]) -> None:
+    def _hosts(self, urls: Sequence[str], takes_bare_hosts: bool = False) -> Iterator[Action]:
         from curt.actions import hosts
 
         if self.input is None:
-            actions.append(hosts.host_action(hosts.UNKNOWN, ""))
-            return
-        pages = map(object_of, list_of(self.input.get("open")))  # of Codex's `web__run`
-        form = hosts.url if self.tool == "WebFetch" else hosts.full_url
-        for written in (self.field("url") or self._socket_url(), *_texts(list(pages), ["ref_id"])):
-            found = dict.fromkeys(hosts.hosts_in(Word(written), form))
-            actions += [hosts.host_action(host, written) for host in found]
+            yield hosts.host_action(hosts.UNKNOWN, "")
+        form = hosts.url if takes_bare_hosts else hosts.full_url
+        for url in urls:
+            for host in dict.fromkeys(hosts.hosts_in(Word(url), form)):
+                yield hosts.host_action(host, url)
 
-    def _add_commands(self, actions: list[Action]) -> None:
-        field, is_posix = SHELL_TOOLS[self.tool]
-        line = self.field(field)
+    def _add_commands(self, actions: list[Action], run: Run) -> None:
+        line = run.line
         if self.input is None:
             actions.append(Action("command", ("shell",)))
-        elif line and is_posix:
+        elif line and run.is_posix:
             from curt.actions.shell.interpret import add_shell_actions  # slow to load
 
             try:
@@ -168,7 +175,7 @@ class Request(Struct, dict=True):
             except LimitError as error:
                 opaque = Action("command", ("shell", "opaque"), text=line[:200], excess=str(error))
                 actions[1:] = [opaque]
-        elif line and line.strip():
+        elif line.strip():
             actions.append(Action("command", ("shell", "opaque"), text=line))
 
 
@@ -182,5 +189,5 @@ def actions_run(call: RecordedCall, site: Site) -> list[Action]:
     return call.actions
 
 
-def _texts(edits: list[Json], fields: Sequence[str]) -> tuple[str, ...]:
-    return tuple(filter(None, (text_of(edit.get(field)) for edit in edits for field in fields)))
+def _shown_if(is_shown: bool) -> frozenset[Trait]:
+    return frozenset({Trait.SHOWN} if is_shown else ())

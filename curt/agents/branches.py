@@ -2,8 +2,9 @@
 
 import re
 
+from curt.model.calls import Run, Wait
 from curt.model.events import Call
-from curt.model.tools import SHELL_TOOLS
+from curt.model.profiles import decode
 from curt.support.codec import to_json
 
 _SWITCHING = re.compile(
@@ -13,5 +14,5 @@ _SWITCHING = re.compile(
 
 def may_switch(call: Call) -> bool:
     """Whether a call may check out another branch. A false alarm only leaves a branch unknown."""
-    runs_commands = call.tool in SHELL_TOOLS or call.tool in ("exec", "write_stdin")
+    runs_commands = isinstance(decode(call.tool, None), Run | Wait)  # it may type into a shell
     return runs_commands and bool(_SWITCHING.search(to_json(call.input).replace("\\n", " ")))

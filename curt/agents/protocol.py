@@ -1,12 +1,15 @@
-"""What an agent's package provides. Each protocol is met by one module of that package."""
+"""What an agent's package provides. Each protocol is met by one module of that package.
+
+`hooks` and `transcript` are needed. Without `settings`, `headless` or `user_hook`, only the
+commands that use them refuse the agent. Its names are in its profile, in `curt.model.profiles`.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from curt.agents.common import Versions
 from curt.agents.jsonl import Record
-from curt.agents.payload import Payload
+from curt.agents.payload import Answer, Kind, Payload
 from curt.model.answers import HookAnswer
 from curt.model.events import Call, Decision, Event, Usage
 from curt.model.session import RecordedCall, Session
@@ -16,30 +19,48 @@ from curt.support.process import Finished
 
 
 class Hooks(Protocol):
-    # The permission decision that the agent is sent for each of curt's decisions, if any.
-    ANSWERS: Mapping[Decision, str | None]
+    """The module `hooks`: the agent's payloads, and the replies that it takes."""
+
+    KINDS: Mapping[str, Kind]  # by the name of the event
+    ANSWERS: Mapping[Decision, str | None]  # what it does on each decision: ask, deny or nothing
+    # Those that `payload_of` gets from a payload that is past a limit. The session's id is first.
+    IDENTIFYING_FIELDS: Sequence[str]
+    INPUT_FIELDS: Sequence[str]  # which hold a tool's input, whose keys may have the same names
+
+    def recognises(self, fields: Json) -> bool:
+        """Whether a line of a file is one of its payloads."""
+
+    def payload_of(self, fields: Json, ts: int) -> Payload:
+        """Raises CurtError if the fields do not say which session and event it is."""
 
     def project_root(self, payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
         """The project's folder. `recorded` is the one in the session's log, if there is a log."""
 
-    def reply(
-        self, action: Decision, reason: str, rewritten: Json | None, event: str
-    ) -> Json | None:
-        """The hook's answer to a call. It must not widen what the user's settings permit."""
+    def call_of(self, payload: Payload) -> Call:
+        """The call that a payload of the kind `call` announces."""
 
     def translate(self, payload: Payload, ledger: Ledger) -> list[Event]:
-        """The events that a payload reports. The ledger drops those it already holds."""
+        """The events that a payload reports, with any call that it announces last.
+
+        The ledger drops those that it already holds.
+        """
+
+    def reply(self, answer: Answer, payload: Payload | None) -> Json:
+        """The answer in the agent's format, which must not widen what the user's settings permit.
+
+        An empty object prints nothing. With no payload, it is about a call that could not be read.
+        """
 
 
 class UserHook(Protocol):
-    """The client's side of a PreToolUse hook, which replay plays for `hook:COMMAND`."""
+    """The module `user_hook`: the client's side of a hook, for replay with `hook:COMMAND`."""
 
     UNSEEN: Mapping[str, str]  # for a tool that hides calls which a hook is told of, why
 
     def is_told_of(self, call: Call) -> bool: ...
 
-    def own_fields(self, model: str, turn: str) -> Json:
-        """What its payload holds beside the fields that every client sends."""
+    def payload_for(self, call: Call, session: str, model: str, turn: str) -> Json:
+        """What the client would send a hook before this call."""
 
     def environment(self, inherited: Mapping[str, str], folder: str) -> dict[str, str]:
         """The variables of a hook that runs in `folder`. None comes from a recording."""
@@ -57,6 +78,10 @@ class LineFormat(Protocol):
 
 
 class Transcripts(LineFormat, Protocol):
+    """The module `transcript`: the history that the agent keeps by itself."""
+
+    SIGNS: Sequence[bytes]  # a transcript has one of these near its start
+
     def history(self, environment: Mapping[str, str]) -> list[Path]:
         """The transcripts that the agent keeps on this machine."""
 
@@ -70,14 +95,18 @@ class Transcripts(LineFormat, Protocol):
         """Whether a working hook would have been told of a call in a transcript."""
 
 
+class Versions(NamedTuple):
+    tested: str
+    oldest: str  # that can have the hook
+    trouble: str  # what an older one does
+
+
 class Settings(Protocol):
-    FOLDER: str  # the name of the agent's folder, in a project and at home
+    """The module `settings`: what `curt init` writes, and what `curt doctor` checks."""
+
     NEXT_STEP: str  # what the user must still do after `curt init`
     SCOPES: Sequence[str]  # from the narrowest to the widest
     VERSIONS: Versions
-
-    def config_folder(self, environment: Mapping[str, str]) -> str:
-        """The user's own folder of settings and transcripts."""
 
     def project_for(self, folder: str, scope: str, environment: Mapping[str, str]) -> str:
         """The project in which `curt init`, run in `folder`, must put the hook to have it read."""
@@ -88,11 +117,14 @@ class Settings(Protocol):
     def settings_path(self, project: str, scope: str, environment: Mapping[str, str]) -> str:
         """The file that holds the hooks. `scope` is `project`, `local` or `user`."""
 
-    def guarded_files(self, project: str, environment: Mapping[str, str]) -> list[str]:
-        """Every file in which the hook could be switched off."""
+    def handlers(self, command: str, blocking: str | None) -> dict[str, Json]:
+        """The handler for each hook event. Calls get the `blocking` command, if there is one."""
 
-    def handlers(self, command: str) -> dict[str, Json]:
-        """The handler to install for each hook event."""
+    def trial_payloads(self, session: str, call: Call) -> dict[str, Json]:
+        """A made-up session that starts and announces this call, by the names of its events."""
+
+    def stops_call(self, reply: Json) -> bool:
+        """Whether a reply denies a call, or asks about it."""
 
     def rejected(self, settings: Json) -> Iterable[str]:
         """What is well formed in a file, but makes this agent drop its hooks."""
@@ -122,6 +154,8 @@ class StreamLine(NamedTuple):
 
 
 class Headless(Protocol):
+    """The module `headless`: how `curt run` starts the agent and follows it."""
+
     PROGRAM: str
 
     def command(self, launch: Launch) -> list[str]:

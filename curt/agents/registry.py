@@ -1,21 +1,27 @@
-"""The adapters by agent name. Each of an adapter's modules loads when it is first needed."""
+"""The agents' packages by name. Each module of a package loads when it is first needed."""
 
-import os
+import re
 from collections.abc import Iterable, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from curt.errors import CurtError, did_you_mean
-from curt.support.checkouts import home_of
+from curt.model.profiles import DEFAULT, PROFILES
+from curt.support.codec import Json
 
 if TYPE_CHECKING:
+    from curt.agents.payload import Kind
     from curt.agents.protocol import Headless, Hooks, Settings, Transcripts, UserHook
 
-DEFAULT_AGENT = "claude-code"
+DEFAULT_AGENT = DEFAULT.name
+AGENTS = tuple(PROFILES)
 
-_PACKAGES = {"claude-code": "curt.agents.claude", "codex": "curt.agents.codex"}
-
-AGENTS = tuple(_PACKAGES)
+# The modules that a package may go without, and what curt then cannot do.
+_OPTIONAL = {
+    "settings": "install its hook",
+    "headless": "run it",
+    "user_hook": "replay a hook of your own on its sessions",
+}
 
 
 def hooks_of(agent: str) -> "Hooks":
@@ -38,38 +44,49 @@ def user_hook_of(agent: str) -> "UserHook":
     return cast("UserHook", _module(agent, "user_hook"))
 
 
-def moved_folders(environment: Mapping[str, str]) -> dict[str, str]:
-    """Each agent's own folder that is not in its usual place, by its usual name."""
-    moved = {}
-    for settings in map(settings_of, AGENTS):
-        folder = os.path.normpath(settings.config_folder(environment))
-        if folder.startswith("/") and folder != os.path.join(home_of(environment), settings.FOLDER):
-            moved[settings.FOLDER] = folder
-    return moved
+def agents_with(module: str) -> list[str]:
+    """The agents whose package has an optional module."""
+    from importlib.util import find_spec
+
+    return [agent for agent in AGENTS if find_spec(_module_name(agent, module))]
 
 
-def agent_behind(payloads: Iterable[dict[str, Any]], claimed: str | None = None) -> str:
+def events_of(agent: str, kind: "Kind") -> list[str]:
+    """The agent's own names for its hook events of a kind, the usual one first."""
+    return [event for event, its_kind in hooks_of(agent).KINDS.items() if its_kind == kind]
+
+
+def agent_behind(payloads: Iterable[Json], claimed: str | None = None) -> str:
     """The agent that sent the payloads. Their signs outrank `--agent`, since entries get copied.
 
-    The wrong agent's reply is unsafe: Codex runs what gets `ask`, and Claude Code takes the
+    The wrong agent's reply is unsafe: one runs a call that gets `ask`, and another takes the
     `allow` of a rewrite for the user's permission.
     """
     for fields in payloads:
-        if "prompt_id" in fields:
-            return "claude-code"
-        if _is_from_codex(fields):
-            return "codex"
+        for profile in PROFILES.values():
+            if any(_shows(fields, sign) for sign in profile.payload_signs):
+                return profile.name
     return claimed or DEFAULT_AGENT
 
 
-def _is_from_codex(fields: dict[str, Any]) -> bool:
-    transcript = str(fields.get("transcript_path")).replace("\\", "/").rpartition("/")[2]
-    has_turn = "turn_id" in fields and "model" in fields
-    return has_turn or transcript.startswith("rollout-") or fields.get("tool_name") == "apply_patch"
+def _shows(fields: Json, sign: Mapping[str, str]) -> bool:
+    return all(
+        name in fields and re.search(pattern, str(fields[name])) for name, pattern in sign.items()
+    )
 
 
-def _module(agent: str, part: str) -> object:
-    if agent not in _PACKAGES:
+def _module(agent: str, module: str) -> object:
+    name = _module_name(agent, module)
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name == name and module in _OPTIONAL:
+            raise CurtError(f"curt knows {agent}, but cannot {_OPTIONAL[module]}") from None
+        raise
+
+
+def _module_name(agent: str, module: str) -> str:
+    if agent not in PROFILES:
         hint = did_you_mean(agent, AGENTS) or f"curt knows {', '.join(AGENTS)}"
         raise CurtError(f"unknown agent `{agent}`", hint)
-    return import_module(f"{_PACKAGES[agent]}.{part}")
+    return f"curt.agents.{PROFILES[agent].package}.{module}"

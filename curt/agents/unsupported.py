@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from curt.agents.payload import input_of
-from curt.agents.replies import answer, denial, notice
+from curt.agents.shared.replies import denial, notice, specific_output
 from curt.model.events import Call
 from curt.support.codec import Json, list_of, text_of
 
+SIGNS = ("cursor_version", "timestamp")  # the fields that give them away
 _CALL_EVENTS = ("PreToolUse", "preToolUse", "BeforeTool")
 _GEMINI_EVENT = "BeforeTool"
 
@@ -68,13 +69,16 @@ class UnsupportedEvent(NamedTuple):
             folder = f"{self.folder}/{folder}".rstrip("/")
         return Call(0, "", tool, fields, folder)
 
-    def denial(self, reason: str) -> Json | None:
+    def denial(self, reason: str) -> Json:
         if self.fields.get("hook_event_name") == _GEMINI_EVENT:
             return {"decision": "deny", "reason": reason}
         return denial(reason)
 
+    def question(self, reason: str) -> Json:
+        return specific_output(permissionDecision="ask", permissionDecisionReason=reason)
+
     def warning(self, text: str) -> Json:
         """A reply that reaches the person, and decides nothing."""
         if self.client == "Copilot":  # its CLI drops `systemMessage`, so the model must say it
-            return notice(text) | (answer(additionalContext=f"{text} Tell the user once.") or {})
+            return notice(text) | specific_output(additionalContext=f"{text} Tell the user once.")
         return notice(text) | ({"user_message": text} if self.client == "Cursor" else {})

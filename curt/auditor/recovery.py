@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from curt.actions.request import Request
 from curt.auditor.checkouts import FOLDER_KINDS, reaches
 from curt.errors import CurtError
+from curt.model.calls import Read, Replacement, Write
 from curt.model.placeholders import NOT_KEPT, PLACEHOLDER
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
-from curt.results.changes import ChangedFile, Replacement, changes_by
+from curt.results.changes import ChangedFile, changes_by
 from curt.results.judged import JudgedSession
 
 _NUMBERED = re.compile(r"(?m)^ *(\d+)[→\t](.*)$")
@@ -108,7 +109,7 @@ def _from_earlier_calls(
             elif known:
                 known, why = None, f"call {earlier.n} changed it in a way that is not recorded"
     # A patch that adds a file also overwrites one, and does not say which it did.
-    if change.kind == "create" and (known is None or call.tool == "Write"):
+    if change.kind == "create" and (known is None or isinstance(call.decoded, Write)):
         raise CurtError(f"call {call.n} replaced nothing that is known: it created {path}")
     if known is None:
         hint = f"try `curt log -p {path}`, or if that is a folder, name a file in it with --file"
@@ -142,8 +143,8 @@ def _whole_read(call: RecordedCall, request: Request, path: str) -> ReplacedText
         return None
     if [each.real or each.path for each in request.actions if each.op == "read"] != [path]:
         return None
-    if call.tool == "Read":
-        text = _as_read(call)
+    if isinstance(read := call.decoded, Read) and read.shows_text:
+        text = _as_read(call, read)
         return None if text is None else ReplacedText(path, text, True, call.n)
     is_cat = re.fullmatch(r"cat +(?!-)([^\s|&;<>]+|'[^']+'|\"[^\"]+\")\s*", call.command or "")
     if is_cat and not _CUT_BY_CLIENT.search(call.output):
@@ -152,14 +153,12 @@ def _whole_read(call: RecordedCall, request: Request, path: str) -> ReplacedText
     return None
 
 
-def _as_read(call: RecordedCall) -> str | None:
+def _as_read(call: RecordedCall, read: Read) -> str | None:
     """The file that Read gave, if it gave all of it. Some transcripts have only numbered lines."""
-    detail = call.result.detail if call.result else {}
-    if "totalLines" in detail:
-        is_whole = detail.get("startLine") == 1 and detail.get("numLines") == detail["totalLines"]
-        return call.output if is_whole else None
+    if call.read_all_lines is not None:
+        return call.output if call.read_all_lines else None
     numbered = _NUMBERED.findall(call.output)
     lines = [text for _, text in numbered]
     is_unbroken = [int(number) for number, _ in numbered] == list(range(1, len(lines) + 1))
-    is_limited = "limit" in (call.input or {}) or max([len(lines), *map(len, lines)]) >= _READ_LIMIT
+    is_limited = read.is_partial or max([len(lines), *map(len, lines)]) >= _READ_LIMIT
     return "\n".join(lines) if lines and is_unbroken and not is_limited else None

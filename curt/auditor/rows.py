@@ -6,13 +6,14 @@ from curt.actions.action import Action, Trait
 from curt.auditor.sightings import sightings
 from curt.model.events import Call, Message
 from curt.model.prices import priced_requests
+from curt.model.profiles import DEFAULT
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
 from curt.results.changes import changes_by
 from curt.results.commits import commits_of
 from curt.results.effects import Effects
 from curt.results.judged import JudgedSession
-from curt.support.codec import integer_of, to_json
+from curt.support.codec import to_json
 
 Row = tuple[object, ...]
 
@@ -39,7 +40,7 @@ def sessions(judged: JudgedSession) -> Iterator[Row]:
         session.facts.repo,
         session.facts.user,
         session.facts.machine,
-        dict(judged.site.moved).get(".claude"),
+        dict(judged.site.moved).get(DEFAULT.folder),
     )
 
 
@@ -88,9 +89,7 @@ def _run_ms(call: RecordedCall) -> int | None:
         return None
     if result.origin == "hook" or result.duration_ms != result.ts - call.ts:
         return result.duration_ms
-    if isinstance(seconds := result.detail.get("durationSeconds"), int | float):
-        return integer_of(seconds * 1000)
-    return integer_of(result.detail.get("durationMs"))
+    return call.reported_ms
 
 
 def _actions(judged: JudgedSession) -> Iterator[tuple[int, int, Action]]:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from curt.model.calls import Fetch, Run, WebSearch
 from curt.model.placeholders import PLACEHOLDER_PREFIX
 from curt.model.session import RecordedCall
-from curt.model.tools import SHELL_TOOLS
 from curt.redaction.secrets import placeholders_in
 from curt.results.judged import JudgedSession
 from curt.support.codec import to_json
@@ -134,9 +134,9 @@ def _doubt_about_guess(line: str, source: _Text) -> str | None:
     if source.call is None:
         is_pasted = source.role == "user" and (is_setting or not _PROSE.search(line))
         return None if is_pasted else "prose"
-    if source.place == "input" and source.call.tool not in SHELL_TOOLS:
+    if source.place == "input" and not isinstance(source.call.decoded, Run):
         return "written by the agent"
-    if source.call.tool in ("WebFetch", "WebSearch"):
+    if isinstance(source.call.decoded, Fetch | WebSearch):
         return "documentation"
     if is_setting or (source.place == "input" and _PIPED.search(line)):
         return None

@@ -11,11 +11,11 @@ from msgspec import Struct
 from curt.actions.action import Action, Trait
 from curt.differ.compared import PROJECT, normaliser
 from curt.differ.pairing import CallPair
+from curt.model.calls import FileOp, Read, Search
 from curt.model.session import RecordedCall
-from curt.model.tools import FILE_TOOLS, FileOp
 from curt.results.edits import edits_in
 from curt.results.judged import JudgedSession
-from curt.support.codec import text_of, to_json
+from curt.support.codec import to_json
 
 _SEVERITY: list[FileOp] = ["read", "write", "delete"]
 _NAME = re.compile(r"\\.|([\w.-]+)")
@@ -144,11 +144,10 @@ class _FileUse:
 
     def _is_read_again(self, call: RecordedCall) -> bool:
         """Most calls read a file that was read before, which adds nothing."""
-        tool = FILE_TOOLS.get(call.tool)
-        if tool is None or tool.op != "read":
+        read = self._judged.request(call).decoded
+        if not isinstance(read, Read | Search):
             return False
-        fields = (call.result and call.result.input) or call.input or {}
-        key = call.event.cwd, text_of(fields.get(tool.field)), text_of(fields.get("glob"))
+        key = call.event.cwd, read.path, read.globs if isinstance(read, Search) else ""
         is_known = key in self._reads
         self._reads.add(key)
         return is_known

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from curt.differ.align import Likeness
 from curt.differ.compared import ComparedCall
-from curt.model.tools import FILE_TOOLS
+from curt.model.calls import OnOneFile, Patch
 
 _ALIKE = 0.5  # the share of their text that two targets must have in common, in whole words
 _LONGEST = 4000  # only the start of a longer target is compared
@@ -29,9 +29,10 @@ def likeness(a: Sequence[ComparedCall], b: Sequence[ComparedCall]) -> Likeness:
     theirs = cache(lambda j: _shape(b[j]))
     tools_a = [each.call.tool for each in a]
     tools_b = [each.call.tool for each in b]
+    is_on_file = [isinstance(each.call.decoded, OnOneFile) for each in a]
 
     def score(i: int, j: int) -> float:
-        if tools_a[i] != tools_b[j] or tools_a[i] in FILE_TOOLS:
+        if tools_a[i] != tools_b[j] or is_on_file[i]:
             return 0
         return _score(ours(i), theirs(j))
 
@@ -41,7 +42,8 @@ def likeness(a: Sequence[ComparedCall], b: Sequence[ComparedCall]) -> Likeness:
 def _shape(each: ComparedCall) -> _Shape:
     text = each.target[:_LONGEST]
     if each.call.command is None:
-        words = text.split(", ") if each.call.tool == "apply_patch" else re.findall(r"\w+", text)
+        is_patch = isinstance(each.call.decoded, Patch)
+        words = text.split(", ") if is_patch else re.findall(r"\w+", text)
         return _Shape(frozenset(words), sum(map(len, set(words))))
     text = _PREAMBLE.sub("", text, count=1)
     words = text.split()

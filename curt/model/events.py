@@ -95,7 +95,7 @@ class Call(Activity):
     @property
     def is_attachment(self) -> bool:
         """Whether the client read this file for a prompt, which no hook is asked about."""
-        return self.tool == "Read" and self.id.startswith(ATTACHED)
+        return self.id.startswith(ATTACHED)
 
 
 class Result(Activity):

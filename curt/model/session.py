@@ -1,6 +1,5 @@
 """A session as people think of it: numbered calls, each with its verdicts and its result."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -9,17 +8,20 @@ from msgspec import Struct
 
 from curt.model import events
 from curt.model.answers import HookAnswer
+from curt.model.calls import Decoded, Edit, Patch, Read, Run, Write
 from curt.model.corrections import is_correction
 from curt.model.events import Activity, Event, Facts, Header, Message, Outcome, Usage
 from curt.model.facts import facts_of
+from curt.model.patch import patch_sections
+from curt.model.profiles import PROFILES, TOOLS, decode, tool_named, usual_tool
 from curt.model.stops import RecordedStop, join_stops, with_stops
-from curt.support.codec import Json, text_of, to_json
+from curt.model.tools import ReadTool, WriteTool
+from curt.support.codec import Json, integer_of, text_of, to_json
 
-# The input field that says most about a call, in order of preference.
-_TARGET_FIELDS = (
+# The input fields that say most about a call that is on no command or file, the best first.
+_TELLING_FIELDS = (
     "command",
-    "file_path",
-    "notebook_path",
+    TOOLS[usual_tool(ReadTool)].main,
     "url",
     "query",
     "pattern",
@@ -82,19 +84,58 @@ class RecordedCall(Struct):
         return max(self.verdicts, key=lambda each: events.STRICTNESS[each.action], default=None)
 
     @property
+    def decoded(self) -> Decoded:
+        """What it asked for, whichever agent's tool it is."""
+        return decode(self.tool, self.input)
+
+    @property
     def command(self) -> str | None:
         """The command line, if this is a shell call."""
-        command = self.input.get("command") if self.input and self.tool == "Bash" else None
-        return command if isinstance(command, str) else None
+        run = self.decoded
+        return run.line or None if isinstance(run, Run) and run.is_ordinary else None
+
+    @property
+    def detail(self) -> Json:
+        """The small fields of its result, under the agent's own names."""
+        return self.result.detail if self.result else {}
+
+    @property
+    def went_to_background(self) -> bool:
+        return any(profile.background_detail in self.detail for profile in PROFILES.values())
+
+    @property
+    def reported_ms(self) -> int | None:
+        """The time that the tool itself says it took."""
+        for profile in PROFILES.values():
+            for name, unit in profile.duration_details.items():
+                if isinstance(amount := self.detail.get(name), int | float):
+                    return integer_of(amount * unit)
+        return None
+
+    @property
+    def created_file(self) -> bool:
+        """Whether it wrote a whole file, and says that there was none before."""
+        tool = tool_named(self.tool)
+        return isinstance(tool, WriteTool) and tool.created_file(self.output, self.detail)
+
+    @property
+    def read_all_lines(self) -> bool | None:
+        """Whether it read a file from its first line to its last. None if it does not say."""
+        tool = tool_named(self.tool)
+        return tool.gave_all_lines(self.detail) if isinstance(tool, ReadTool) else None
 
     def target_in(self, shorten: Callable[[str], str]) -> str:
         """What the call was aimed at: its command, shortened path or URL, else its whole input."""
         if not self.input:
             return ""
-        patch = text_of(self.input.get("command")) if self.tool == "apply_patch" else ""
-        if patched := re.findall(r"(?m)^\*\*\* \w+ File: (.*\S)", patch):
-            return ", ".join(map(shorten, patched))
-        for field in _TARGET_FIELDS:
+        match self.decoded:
+            case Run(line, is_posix=True) if line:
+                return line
+            case Read(path) | Write(path) | Edit(path) if path:
+                return shorten(path)
+            case Patch(text) if paths := [section.path for section in patch_sections(text)]:
+                return ", ".join(map(shorten, paths))
+        for field in _TELLING_FIELDS:
             if text := text_of(self.input.get(field)):
                 return shorten(text) if field.endswith("path") else text
         return to_json(self.input)

@@ -7,10 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.model.events import Header
+from curt.model.profiles import PROFILES
 
 _MACOS_ROOTS = ("/Users/", "/Volumes/", "/private/")
 _LINKS_INTO_PRIVATE = ("/etc", "/tmp", "/var")  # on macOS
-_AGENT_WORKTREES = "/.claude/worktrees/"  # transcripts do not list worktrees, but these show
+# Transcripts do not list worktrees, but those that an agent makes show in their paths.
+_AGENT_WORKTREES = [f"/{profile.worktrees}/" for profile in PROFILES.values() if profile.worktrees]
 
 
 def platform_of(project: str) -> str:
@@ -27,7 +29,8 @@ def is_within(path: str, folder: str) -> bool:
 
 def home_above(transcript: str) -> str:
     """The home folder that an agent's transcript lies in, if its path shows one."""
-    found = re.match(r"(.+?)[/\\]\.(?:claude|codex)[/\\]", transcript)
+    folders = "|".join(re.escape(profile.folder) for profile in PROFILES.values())
+    found = re.match(rf"(.+?)[/\\](?:{folders})[/\\]", transcript)
     return found[1] if found else ""
 
 
@@ -103,9 +106,10 @@ class Site(Struct, frozen=True, cache_hash=True):
 
     def checkout_of(self, path: str) -> str:
         """The worktree of the project that holds `path`, or else the project itself."""
-        before, found, after = path.partition(_AGENT_WORKTREES)
-        if found and self.fold(before) == self.fold(self.project):
-            return before + found + after.partition("/")[0]
+        for folder in _AGENT_WORKTREES:
+            before, found, after = path.partition(folder)
+            if found and self.fold(before) == self.fold(self.project):
+                return before + found + after.partition("/")[0]
         holding = (each for each in self.worktrees if self.holds(each, path))
         return max(holding, key=len, default=self.project)
 

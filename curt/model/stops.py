@@ -15,7 +15,9 @@ from curt.model.events import (
     Stop,
     VerdictEvent,
 )
+from curt.model.profiles import PROFILES
 
+_STOP_NOTES = dict(profile.stop_note for profile in PROFILES.values())
 # How stored transcripts say that a turn was cut short, by the person or by the model's service.
 _CUT_SHORT = ("[Request interrupted", "API Error")
 
@@ -45,7 +47,7 @@ def with_stops(timeline: Sequence[Event]) -> list[Event]:
     for at, event in enumerate(timeline):
         completed.append(event)
         if at in ends and isinstance(event, Activity):
-            again = isinstance(event, Note) and event.data.get("stop_hook_active") is True
+            again = isinstance(event, Note) and event.data.get(_STOP_NOTES[event.name]) is True
             completed.append(Stop(event.ts, again, origin=event.origin, inherited=event.inherited))
     return completed
 
@@ -68,7 +70,7 @@ def join_stops(timeline: Sequence[Event], numbers: dict[str, int]) -> list[Recor
 
 def _shapes_the_turn(event: Event) -> bool:
     if isinstance(event, Note):
-        return event.name == "Stop" and not event.subagent  # a stop with no message
+        return event.name in _STOP_NOTES and not event.subagent  # a stop with no message
     return isinstance(event, Message | Call | Stop) and not event.subagent
 
 

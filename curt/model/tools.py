@@ -1,54 +1,190 @@
-"""What curt knows about the agents' tools."""
+"""The forms in which a profile describes an agent and its tools.
 
-from typing import Literal, NamedTuple
-
-FileOp = Literal["read", "write", "delete"]
-
-# Older or narrower spellings, and the name that `.pr` rules know them by.
-ALIASES = {"Task": "Agent", "MultiEdit": "Edit"}
-
-
-class FileTool(NamedTuple):
-    op: FileOp
-    field: str
-
-
-FILE_TOOLS = {
-    "Read": FileTool("read", "file_path"),
-    "NotebookRead": FileTool("read", "notebook_path"),
-    "Grep": FileTool("read", "path"),
-    "view_image": FileTool("read", "path"),
-    "Write": FileTool("write", "file_path"),
-    "Edit": FileTool("write", "file_path"),
-    "MultiEdit": FileTool("write", "file_path"),
-    "NotebookEdit": FileTool("write", "notebook_path"),
-}
-
-WRITTEN_FIELDS = ("content", "new_string", "new_source")
-
-# An input field that changes what a tool does. A call that sets it is also named `Tool.field`.
-SWITCHES = {"ExitWorktree": "discard_changes", "Monitor": "ws"}
-
-
-class ShellTool(NamedTuple):
-    field: str
-    is_posix: bool  # anything else is opaque
-
-
-SHELL_TOOLS = {
-    "Bash": ShellTool("command", True),
-    "Monitor": ShellTool("command", True),
-    "PowerShell": ShellTool("command", False),
-    "exec": ShellTool("code", False),  # a Codex script whose calls are computed
-}
-
-_OTHER_TOOLS = """
-    Agent AskUserQuestion Bash BashOutput CronCreate CronDelete CronList EnterPlanMode
-    EnterWorktree ExitPlanMode ExitWorktree Glob KillShell LS LSP ListAgents Monitor PowerShell
-    ReportFindings ScheduleWakeup SendMessage Skill SlashCommand TaskCreate TaskGet TaskList
-    TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch WebFetch WebSearch Workflow
-    apply_patch exec image_generation spawn_agent update_plan wait wait_agent
-    web__run web_search write_stdin
+Each kind of tool holds the names of its input's fields, and decodes an input with them.
 """
 
-KNOWN_TOOLS = frozenset({*ALIASES, *FILE_TOOLS, *_OTHER_TOOLS.split()})
+import os
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from curt.model import calls
+from curt.support.checkouts import home_of
+from curt.support.codec import Json, list_of, object_of, text_of
+
+FieldValue = tuple[str, str]  # a field's name, and the value that it must have
+_NEVER = ("", "")
+
+
+def _has(fields: Json, wanted: FieldValue) -> bool:
+    name, value = wanted
+    return bool(name) and fields.get(name) == value
+
+
+class Tool(Struct, frozen=True):
+    """A tool that curt knows only by its name. It is also the base of the other kinds."""
+
+    main: str = ""  # the field that says most: its command, path, patch, URL or prompt
+    switch: str = ""  # a field that changes what it does. A call that sets it is also `Tool.field`
+
+    def decode(self, fields: Json) -> calls.Decoded:
+        return calls.Other(text_of(fields.get("url")))
+
+    def sample(self, text: str) -> Json:
+        """A whole input, with this text in its main field."""
+        return {self.main: text}
+
+    def _main_text(self, fields: Json) -> str:
+        return text_of(fields.get(self.main))
+
+
+class ShellTool(Tool, frozen=True):
+    is_posix: bool = True
+    watches: bool = False
+    socket: str = ""  # an object with a `url`
+    remark: str = ""  # the model's description of the command, which has no effect
+
+    def decode(self, fields: Json) -> calls.Run:
+        url = text_of(object_of(fields.get(self.socket)).get("url"))
+        return calls.Run(self._main_text(fields), self.is_posix, self.watches, url)
+
+
+class ReadTool(Tool, frozen=True):
+    shows_text: bool = True
+    limit: str = ""  # how many lines to read
+    # The details of its result that give the first line, and how many it read and the file has.
+    line_range: tuple[str, str, str] = ("", "", "")
+
+    def decode(self, fields: Json) -> calls.Read:
+        return calls.Read(self._main_text(fields), self.shows_text, self.limit in fields)
+
+    def gave_all_lines(self, detail: Json) -> bool | None:
+        """None if the result does not say."""
+        first, count, total = (detail.get(name) for name in self.line_range)
+        return None if total is None else first == 1 and count == total
+
+
+class SearchTool(Tool, frozen=True):
+    path: str = ""
+    globs: str = ""
+    shows_text_if: FieldValue = _NEVER
+
+    def decode(self, fields: Json) -> calls.Search:
+        path, globs = text_of(fields.get(self.path)), text_of(fields.get(self.globs))
+        return calls.Search(path, globs, _has(fields, self.shows_text_if))
+
+
+class WriteTool(Tool, frozen=True):
+    content: str = ""
+    created_if: FieldValue = _NEVER  # among its result's details
+    created_output: tuple[str, ...] = ()  # or how its output then starts
+
+    def decode(self, fields: Json) -> calls.Write:
+        content = fields.get(self.content)
+        return calls.Write(self._main_text(fields), content if isinstance(content, str) else None)
+
+    def sample(self, text: str) -> Json:
+        return {self.main: text, self.content: ""}
+
+    def created_file(self, output: str, detail: Json) -> bool:
+        """Whether a result says that there was no such file before."""
+        return _has(detail, self.created_if) or output.startswith(self.created_output)
+
+
+class EditTool(Tool, frozen=True):
+    new: str = ""
+    old: str = ""
+    everywhere: str = ""
+    several: str = ""  # a list of objects, each with the three fields above
+    is_prose_if: FieldValue = _NEVER
+
+    def decode(self, fields: Json) -> calls.Edit:
+        edits = [fields, *map(object_of, list_of(fields.get(self.several)))]
+        added = tuple(filter(None, (text_of(edit.get(self.new)) for edit in edits)))
+        replacements = [
+            calls.Replacement(old, text_of(edit.get(self.new)), edit.get(self.everywhere) is True)
+            for edit in edits
+            if isinstance(old := edit.get(self.old), str)
+        ]
+        is_prose = _has(fields, self.is_prose_if)
+        return calls.Edit(self._main_text(fields), added, replacements, is_prose)
+
+    def sample(self, text: str) -> Json:
+        return {self.main: text, self.old: "a", self.new: "b"}
+
+
+class PatchTool(Tool, frozen=True):
+    def decode(self, fields: Json) -> calls.Patch:
+        return calls.Patch(self._main_text(fields))
+
+
+class FetchTool(Tool, frozen=True):
+    takes_bare_hosts: bool = False
+    pages: tuple[str, str] = ("", "")  # a list of objects, and the field of each that has a URL
+
+    def decode(self, fields: Json) -> calls.Fetch:
+        listed, url = self.pages
+        urls = [text_of(object_of(page).get(url)) for page in list_of(fields.get(listed))]
+        return calls.Fetch([*filter(None, [self._main_text(fields), *urls])], self.takes_bare_hosts)
+
+
+class WebSearchTool(Tool, frozen=True):
+    def decode(self, fields: Json) -> calls.WebSearch:
+        return calls.WebSearch()
+
+
+class SpawnTool(Tool, frozen=True):
+    def decode(self, fields: Json) -> calls.Spawn:
+        return calls.Spawn()
+
+
+class WaitTool(Tool, frozen=True):
+    def decode(self, fields: Json) -> calls.Wait:
+        return calls.Wait()
+
+
+def tools_named(names: str) -> dict[str, Tool]:
+    """Tools of which nothing but the name is known."""
+    return dict.fromkeys(names.split(), Tool())
+
+
+class Profile(Struct, frozen=True, kw_only=True):
+    """All that curt knows of an agent without running its package in `curt.agents`."""
+
+    name: str  # as in `--agent` and in a log's header
+    title: str  # as people write it
+    package: str
+    # A hook payload is this agent's if it has all the fields of one of these, each fitting a regex.
+    payload_signs: tuple[Mapping[str, str], ...] = ()
+
+    tools: Mapping[str, Tool]
+    aliases: Mapping[str, str] = {}  # older or narrower tools, and the name that `.pr` rules use
+    renamed: tuple[str, ...] = ()  # those of the aliases that hooks are no longer told of
+    polling: tuple[str, ...] = ()  # the tools that it calls again and again while it waits
+    background_field: str = ""  # an input field that makes any call return before it has ended
+    background_detail: str = ""  # a result's detail that says the same
+    duration_details: Mapping[str, int] = {}  # those with a tool's own time, and their unit in ms
+    # The note that stands for a stop with no message, and its field that says "sent back before".
+    stop_note: tuple[str, str] = ("", "")
+
+    folder: str  # the name of its folder, in a project and at home
+    folder_variable: str = ""  # moves the one at home
+    project_variable: str = ""  # tells hooks and commands the project's folder
+    # The files in those two folders in which the hook could be switched off.
+    project_settings: tuple[str, ...] = ()
+    user_settings: tuple[str, ...] = ()
+    hooks_off: tuple[str, str] | None = None  # a program, and a regex for operands that do so too
+    controls: tuple[str, ...] = ()  # globs of all the files that control the agent
+    notes: tuple[str, ...] = ()  # globs of its plans and memory, which it may always write
+    worktrees: str = ""  # the folder in which it makes them, from the project
+
+    def user_folder(self, environment: Mapping[str, str]) -> str:
+        """The user's own folder of settings and transcripts."""
+        moved = environment.get(self.folder_variable)
+        return moved or os.path.join(home_of(environment), self.folder)
+
+    def settings_files(self, project: str, user_folder: str) -> list[str]:
+        return [
+            *(os.path.join(project, self.folder, name) for name in self.project_settings),
+            *(os.path.join(user_folder, name) for name in self.user_settings),
+        ]

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from curt.errors import PolicyError, UnboundedNetError, did_you_mean
-from curt.model.tools import KNOWN_TOOLS
+from curt.model.profiles import TOOLS
 from curt.policy.file import HOOK, ClientRules, is_built_in
 from curt.policy.load import built_in_policies, compile_files, compile_source, read_for_review
 from curt.policy.native import clients
@@ -193,7 +193,7 @@ def _in_names(file: NetFile) -> Iterator[PolicyFinding]:
             _unused(m.at, m.name) for m in file.maps if m.name not in {tool for _, tool in used}
         )
         used += [(each.at, each.tool) for each in file.maps]
-    known = {*KNOWN_TOOLS, *mapped}
+    known = {*TOOLS, *mapped}
     for at, tool in used:
         # These files may name any agent's tools, so only a near miss is suspect.
         if tool not in known and (hint := did_you_mean(tool, [*sorted(known), "human-approval"])):

@@ -5,9 +5,13 @@ from collections.abc import Iterator
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from posixpath import basename, dirname
 
 from curt.actions.action import FILE_NAMES, Action, Command
 from curt.actions.request import Request
+from curt.model.calls import Edit, Patch
+from curt.model.patch import patch_sections
+from curt.model.profiles import PROFILES
 from curt.model.site import Site, is_within
 from curt.policy.engine import Engine, Opinion, Tags
 from curt.policy.verdict import Objection, Rule
@@ -15,21 +19,15 @@ from curt.support.places import MACOS_DATA_FOLDER, STATE_FOLDER
 
 _RULE = Rule("protect-curt")
 _OWN_COMMANDS = {"init", "redaction", "rm", "scrub"}
-_HOOKS_OFF = re.compile(r"\bfeatures disable (?:codex_)?hooks\b")
-_SETTINGS_FILE = re.compile(r"(?:settings(?:\.local)?\.json|/hooks\.json|config\.toml)$")
-_PROJECT_SETTINGS = (
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".codex/config.toml",
-)
-_IN_SETTINGS_FOLDER = re.compile(r"(.*)/\.(?:claude|codex)(?:/[^/]*)?")
+_HOOKS_OFF = dict(profile.hooks_off for profile in PROFILES.values() if profile.hooks_off)
+_AGENT_FOLDERS = {profile.folder for profile in PROFILES.values()}
+_PROJECT_SETTINGS = [f"{p.folder}/{name}" for p in PROFILES.values() for name in p.project_settings]
+_USER_SETTINGS = [f"~/{p.folder}/{name}" for p in PROFILES.values() for name in p.user_settings]
+_SETTINGS_NAMES = {basename(path) for path in (*_PROJECT_SETTINGS, *_USER_SETTINGS)}
 # The hook records where these really are. Transcripts and the Python gate have only this list.
 _USUAL_PLACES = (
     *_PROJECT_SETTINGS,
-    "~/.claude/settings.json",
-    "~/.codex/hooks.json",
-    "~/.codex/config.toml",
+    *_USER_SETTINGS,
     "~/.local/share/curt",
     f"~/{STATE_FOLDER}",
 )
@@ -74,13 +72,13 @@ def _changes(action: Action, request: Request) -> Iterator[tuple[Tampering, str]
 
 def _switches_curt(command: Command, site: Site) -> bool:
     program, operands = site.fold(command.program), command.operands
-    if program == "codex":
-        return bool(_HOOKS_OFF.search(" ".join(word.text for word in operands)))
+    if program in _HOOKS_OFF:
+        return bool(re.search(_HOOKS_OFF[program], " ".join(word.text for word in operands)))
     return program in ("curt", "curt_cli") and any(w.text in _OWN_COMMANDS for w in operands[:2])
 
 
 def _change_to(place: str, write: Action, request: Request) -> tuple[Tampering, str]:
-    if not _SETTINGS_FILE.search(place) or place in request.site.own_files:
+    if basename(place) not in _SETTINGS_NAMES or place in request.site.own_files:
         reason = f"{place} is curt's policy, hook or store: changing it needs approval."
         return Tampering.CERTAIN, reason
     if _is_shown_whole(request):
@@ -95,9 +93,11 @@ def _change_to(place: str, write: Action, request: Request) -> tuple[Tampering, 
 
 def _is_shown_whole(request: Request) -> bool:
     """Whether the call shows all the text that it takes out of its files, and all it puts in."""
-    if request.tool == "apply_patch":
-        return not re.search(r"\*\*\* (Add File|Move to):", request.field("command") or "")
-    return request.tool in ("Edit", "MultiEdit")
+    decoded = request.decoded
+    if isinstance(decoded, Patch):
+        sections = patch_sections(decoded.text)
+        return not any(section.verb == "Add" or section.moved_to for section in sections)
+    return isinstance(decoded, Edit) and bool(decoded.replacements)
 
 
 def _replaced_by_git(action: Action, site: Site) -> Iterator[Action]:
@@ -156,8 +156,9 @@ def _copies_near(path: str, site: Site) -> Iterator[str]:
     checkout = site.checkout_of(path)
     if not checkout or not site.holds(checkout, path):
         return
-    if found := _IN_SETTINGS_FOLDER.fullmatch(path):
-        yield from (f"{found[1]}/{name}" for name in _PROJECT_SETTINGS)
+    for folder in (path, dirname(path)):
+        if basename(folder) in _AGENT_FOLDERS:
+            yield from (f"{dirname(folder)}/{name}" for name in _PROJECT_SETTINGS)
     if checkout not in (site.project, path):  # to remove a whole worktree switches nothing off
         inside = (own for own in _protected(site) if site.holds(site.project, own))
         yield from (checkout + own[len(site.project) :] for own in inside)

@@ -3,8 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from curt.agents.registry import settings_of
-from curt.agents.replies import CONFIG_EVENT, GATED_EVENTS
+from curt.agents.registry import events_of, settings_of
 from curt.support.codec import Json
 from curt.support.places import STATE_FOLDER
 
@@ -36,12 +35,12 @@ def hook_groups(
         words = start or portable_launcher(blocks)
         return shlex.join([*words, "record", "--agent", agent, *arguments])
 
-    handlers = settings_of(agent).handlers(command(blocks=False))
+    # Without a blocking command, a timeout or a missing curt would be a pass.
+    blocking = command(blocks=True) if fails_closed else None
+    handlers = settings_of(agent).handlers(command(blocks=False), blocking)
     if start:
-        handlers.pop(CONFIG_EVENT, None)
-    if fails_closed:  # otherwise a timeout or a missing curt would be a pass
-        for event in handlers.keys() & GATED_EVENTS:
-            handlers[event] |= {"command": command(blocks=True), "onFailure": "block"}
+        for event in events_of(agent, "settings"):
+            handlers.pop(event, None)
     return {event: [{"hooks": [handler]}] for event, handler in handlers.items()}
 
 

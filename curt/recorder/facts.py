@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from curt.agents.payload import Payload
+from curt.model.calls import Edit, Read, Write
 from curt.model.events import Call, Facts, Header
+from curt.model.profiles import decode
 from curt.recorder.git import branch_at, commit_at, git_folder, remote_at
 from curt.recorder.options import Context
 from curt.redaction.secrets import is_redacted
 from curt.store.store import Store
 from curt.support.checkouts import pointer
-from curt.support.codec import text_of, to_json
+from curt.support.codec import to_json
 
 if TYPE_CHECKING:
     from curt.actions.action import Action
@@ -41,8 +43,10 @@ def follow_actions(actions: Iterable["Action"]) -> dict[str, str]:
 
 def follow_file_tool(call: Call, project: str) -> dict[str, str]:
     """With no policy there is no parse, so links are followed only for a file tool's own path."""
-    named = (text_of((call.input or {}).get(field)) for field in ("file_path", "notebook_path"))
-    links = follow(os.path.normpath(path) for path in named if path)
+    decoded = decode(call.tool, call.input)
+    if not isinstance(decoded, Read | Write | Edit):
+        return {}
+    links = follow([os.path.normpath(decoded.path)])
     return links | follow([project]) if links else {}
 
 
@@ -84,7 +88,7 @@ def unredacted(header: Header, payload: Payload, context: Context, store: Store)
     if not is_redacted("".join([header.project, header.home, *header.moved.values()])):
         return header
     redactor, real = store.redactor(), {}
-    told = [payload.text("cwd"), payload.text("workspace_cwd"), context.folder]
+    told = [*payload.folders, context.folder]
     for path in [*told, *context.environment.values()]:
         while path.startswith("/") and path.strip("/"):
             real[redactor.text(path)] = path

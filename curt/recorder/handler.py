@@ -4,28 +4,27 @@ import os
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING
 
-from curt.agents.payload import Payload
-from curt.agents.registry import agent_behind, hooks_of, moved_folders
-from curt.agents.replies import CALL_EVENT, CONFIG_EVENT, GATED_EVENTS, keep_settings
+from curt.agents.payload import Answer, Payload
+from curt.agents.receive import receive
+from curt.agents.registry import AGENTS, DEFAULT_AGENT, agent_behind, hooks_of
 from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError, LimitError
 from curt.model.events import FORMAT, Call, Header, Note
+from curt.model.profiles import moved_folders
 from curt.recorder import facts, project_stores
 from curt.recorder.git import branch_at
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.project import project_of
-from curt.recorder.reply import Reply, failure, with_warning
+from curt.recorder.reply import Reply, Response, failure
 from curt.store.ledger import HOOK_KEPT
 from curt.store.recording import FarBehindError, Recording, recording
 from curt.store.store import Store
-from curt.support.codec import to_json
 from curt.support.places import store_root
 from curt.version import __version__
 
 if TYPE_CHECKING:
     from curt.recorder.judge import Judge
 
-STOP_EVENT = "Stop"
 _NO_RULES = "`--mode enforce` has no rules, so nothing is enforced: add `--rules FILE`"
 _HOOK_KEPT = (
     "the settings changed, and would drop or weaken curt's hook. This session keeps the ones that"
@@ -37,39 +36,46 @@ def record(
     stream: IO[bytes], options: HookOptions, context: Context, supervisor: Supervisor | None = None
 ) -> Reply:
     """Read a payload and handle it. Never raises: not even a bug may let a call through."""
-    event = CALL_EVENT  # a payload that cannot be read may have been a call
+    agent = options.agent if options.agent in AGENTS else DEFAULT_AGENT
+    payload = None
     try:
-        payload = Payload.read(stream, ts=context.first_tried or context.now)
-        if unsupported := UnsupportedEvent.of(payload.fields):
+        received = receive(stream)
+        if unsupported := UnsupportedEvent.of(received.fields):
             from curt.recorder.unsupported import answer_unsupported
 
-            return answer_unsupported(unsupported, options, context, is_whole=not payload.stub)
-        event = payload.event
-        reply = handle(payload, options, context, supervisor)
-        if event == CALL_EVENT and options.mode == "enforce" and not options.rules:
-            return with_warning(reply, _NO_RULES)
-        return reply
+            return answer_unsupported(unsupported, options, context, is_whole=not received.excess)
+        sender = agent_behind([received.fields], options.agent)
+        payload = received.payload(hooks_of(sender), context.first_tried or context.now)
+        agent = sender
+        response = _handle(payload, agent, options, context, supervisor)
+        if payload.kind == "call" and options.mode == "enforce" and not options.rules:
+            response = response.with_warning(_NO_RULES)
     except Exception as error:
-        return failure(error, denies=options.enforces and event in GATED_EVENTS, event=event)
+        may_be_a_call = payload is None or payload.kind == "call"
+        response = failure(error, denies=options.enforces and may_be_a_call)
+    return response.for_agent(hooks_of(agent), payload)
 
 
-def handle(
-    payload: Payload, options: HookOptions, context: Context, supervisor: Supervisor | None = None
-) -> Reply:
+def _handle(
+    payload: Payload,
+    agent: str,
+    options: HookOptions,
+    context: Context,
+    supervisor: Supervisor | None,
+) -> Response:
     chosen = options.store or project_stores.remembered(context.folder, context.environment)
     store = Store(store_root(chosen, context.environment, context.folder))
-    header = _header(payload, options, context)
+    header = _header(payload, agent, options, context)
     if supervisor and payload.subagent is None:
         supervisor.register_session(payload.session, payload.transcript)
+    if payload.kind == "settings":
+        return _keep_hook(store, header, payload, options, context)
     judge = None
-    is_stop = payload.event == STOP_EVENT and not payload.subagent and not payload.stub
-    if options.rules and (payload.event in GATED_EVENTS or is_stop):
+    if options.rules and (payload.kind == "call" or (payload.kind == "stop" and not payload.stub)):
         from curt.recorder.judge import Judge  # only what is judged pays for loading the gate
 
-        judge = Judge(payload, options, context, hooks_of(header.agent), store, supervisor)
+        judge = Judge(payload, options, context, hooks_of(agent), store, supervisor)
         judge.load(header)
-    if payload.event == CONFIG_EVENT:
-        return _keep_hook(store, header, payload, options, context)
     try:
         try:
             return _store(store, header, payload, context, judge)
@@ -78,14 +84,14 @@ def handle(
             judge.catch_up()  # with the log unlocked, so that other events are not held up
             return _store(store, header, payload, context, judge)
     except (CurtError, OSError) as error:
-        if payload.stub or is_stop or not (judge and options.enforces):
-            raise
-        return judge.decide_without_log(header, error)
+        if judge and options.enforces and payload.kind == "call" and not payload.stub:
+            return judge.decide_without_log(header, error)
+        raise
 
 
 def _store(
     store: Store, header: Header, payload: Payload, context: Context, judge: "Judge | None"
-) -> Reply:
+) -> Response:
     """Add the payload's events to the log. The reply leaves only once they are there."""
     with recording(store, header) as log:
         if context.first_tried:
@@ -93,13 +99,13 @@ def _store(
         if _needs_facts(log, payload, header.project):
             log.add(facts.of_session(payload.ts, header.project, context.environment))
         is_hook_kept = log.ledger.is_hook_kept
-        reply = _append(log, payload, header.agent, judge)
+        response = _append(log, payload, header.agent, judge)
         log.flush()
         if log.has_ended:
             _finish(store, log, payload, context)
-    if is_hook_kept and payload.event == CALL_EVENT:
-        return with_warning(reply, _HOOK_KEPT)
-    return reply
+    if is_hook_kept and payload.kind == "call":
+        return response.with_warning(_HOOK_KEPT)
+    return response
 
 
 def _finish(store: Store, log: Recording, payload: Payload, context: Context) -> None:
@@ -115,29 +121,27 @@ def _finish(store: Store, log: Recording, payload: Payload, context: Context) ->
 
 def _keep_hook(
     store: Store, header: Header, payload: Payload, options: HookOptions, context: Context
-) -> Reply:
+) -> Response:
     """Refuse changed settings that would take this hook out of the running session."""
     from curt.recorder.keeping import would_lose_hook
 
     start = hooks_of(header.agent).project_root(payload, context.environment, recorded="")
-    can_refuse = payload.text("source") in ("user_settings", "project_settings", "local_settings")
-    if not (can_refuse and would_lose_hook(header.agent, start, options, context.environment)):
-        return Reply()
+    if not would_lose_hook(header.agent, start, options, context.environment):
+        return Response()
     # The hook matters more than the note.
     with suppress(CurtError, OSError), recording(store, header) as log:
-        log.add(Note(payload.ts, HOOK_KEPT, data={"file": payload.text("file_path")}))
-    return Reply(to_json(keep_settings(_HOOK_KEPT)))
+        log.add(Note(payload.ts, HOOK_KEPT, data={"file": payload.settings_file}))
+    return Response(Answer("deny", _HOOK_KEPT))
 
 
 def _needs_facts(log: Recording, payload: Payload, project: str) -> bool:
     """At each start, or the first chance. A project that is not here ran on another machine."""
     is_first_chance = not log.ledger.facts and not payload.subagent
-    is_due = payload.event == "SessionStart" or (is_first_chance and payload.event != "SessionEnd")
+    is_due = payload.kind == "start" or (is_first_chance and payload.kind != "end")
     return is_due and os.path.isdir(project)
 
 
-def _header(payload: Payload, options: HookOptions, context: Context) -> Header:
-    agent = agent_behind([payload.fields], options.agent)
+def _header(payload: Payload, agent: str, options: HookOptions, context: Context) -> Header:
     start = hooks_of(agent).project_root(payload, context.environment, recorded="")
     project = project_of(start, options.rules, context.environment)
     platform = context.platform
@@ -156,25 +160,25 @@ def _header(payload: Payload, options: HookOptions, context: Context) -> Header:
     )
 
 
-def _append(log: Recording, payload: Payload, agent: str, judge: "Judge | None") -> Reply:
+def _append(log: Recording, payload: Payload, agent: str, judge: "Judge | None") -> Response:
     events = hooks_of(agent).translate(payload, log.ledger)
-    call = events.pop() if payload.event in GATED_EVENTS and events else None
+    call = events.pop() if payload.kind == "call" and events else None
     for event in events:
         log.add(event)
     if payload.stub:
         error = LimitError(f"{payload.stub.data['why']}, so only a stub of it is recorded")
-        reply = failure(error, denies=bool(judge and judge.options.enforces), event=payload.event)
+        response = failure(error, denies=bool(judge and judge.options.enforces))
         if isinstance(call, Call):
             log.add(call)
-            reply = judge.give_up(log, call, error) if judge else reply
+            response = judge.give_up(log, call, error) if judge else response
         log.add(payload.stub)
-        return reply
+        return response
     if not isinstance(call, Call):
-        return judge.decide_stop(log) if judge and payload.event == STOP_EVENT else Reply()
+        return judge.decide_stop(log) if judge and payload.kind == "stop" else Response()
     call.branch = branch_at(call.cwd)
     if judge:
         return judge.decide(log, call)
     call.links = facts.follow_file_tool(call, log.header.project)
     call.worktrees = facts.worktrees(call, log.header.project)
     log.add(call)
-    return Reply()
+    return Response()

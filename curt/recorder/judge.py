@@ -10,8 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from curt.actions.request import Request
-from curt.agents.payload import Payload
-from curt.agents.replies import back_to_work, notice
+from curt.agents.payload import Answer, Payload
 from curt.errors import LimitError, PolicyError, describe
 from curt.model.events import STOP, Call, Header, PolicyEvent, Result, Stop, VerdictEvent
 from curt.model.site import Site
@@ -27,7 +26,7 @@ from curt.recorder.git import branch_at
 from curt.recorder.history import HeadStart, History
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.project import policy_root, project_of, settings_files
-from curt.recorder.reply import Reply, failure, failure_reason, with_warning
+from curt.recorder.reply import Response, failure, failure_reason
 from curt.store.recording import FarBehindError, Recording
 from curt.store.store import Store
 from curt.support.codec import to_json
@@ -58,7 +57,7 @@ class Judge(Struct):
         """Load the policy and parsers before the log is locked. Judging reports any failure."""
         with suppress(Exception):
             policy, site = self._load_once(header)
-            call = self.payload.call()
+            call = self.hooks.call_of(self.payload)
             if not (self.context.is_warm or policy.has_code) and len(to_json(call)) < _TRIAL_SIZE:
                 policy.match(Request.of(call, site))  # this compiles what the call will need
                 self.store.read_only_redactor().event(call)
@@ -69,7 +68,7 @@ class Judge(Struct):
         with suppress(Exception):
             self._head_start = self._work_out()
 
-    def decide(self, log: Recording, call: Call) -> Reply:
+    def decide(self, log: Recording, call: Call) -> Response:
         """Judge a call, and add both it and the verdict to the log."""
         if self.supervisor and (veto := self.supervisor.veto()):
             log.add(call)
@@ -82,19 +81,19 @@ class Judge(Struct):
             log.add(call)  # it is still worth recording
             return self.give_up(log, call, error)
 
-    def decide_stop(self, log: Recording) -> Reply:
+    def decide_stop(self, log: Recording) -> Response:
         """Judge the end of a turn. Whatever goes wrong, the agent may stop."""
         try:
             return self._decide_stop(log)
         except FarBehindError:
             raise
         except Exception as error:
-            return Reply(stderr=failure(error, denies=False).stderr)
+            return Response(stderr=failure(error, denies=False).stderr)
 
-    def give_up(self, log: Recording, call: Call, error: Exception) -> Reply:
+    def give_up(self, log: Recording, call: Call, error: Exception) -> Response:
         """Deny a call that cannot be judged, unless it could mend the policy that is the cause."""
         if not self.options.enforces:
-            return failure(error, denies=False, event=self.payload.event)
+            return failure(error, denies=False)
         if error is self._policy_error:
             from curt.recorder.broken_policy import could_mend
 
@@ -102,20 +101,20 @@ class Judge(Struct):
                 reason = f"The policy does not load, and this call may mend it. {error}"
                 return self._conclude(log, call, Verdict("ask", FAILURE, reason))
         self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
-        return failure(error, denies=True, event=self.payload.event)
+        return failure(error, denies=True)
 
-    def decide_without_log(self, header: Header, error: Exception) -> Reply:
+    def decide_without_log(self, header: Header, error: Exception) -> Response:
         """Rules that keep no state still work. A call that any other rule covers is denied."""
         cause = f"curt could not record this call: {describe(error)}"
         policy, site = self._load_once(header)
-        call = self.payload.call()
+        call = self.hooks.call_of(self.payload)
         call.branch = branch_at(call.cwd)
         call.worktrees = facts.worktrees(call, site.project)
         match = policy.match(_request_with_links(policy, call, site))
         verdict = _blind_denial(policy, match, cause) or Gate(policy).judge(call.id, match).verdict
-        return self._reply(self._answer(verdict))._replace(stderr=f"{cause}\n")
+        return self._respond(self._answer(verdict))._replace(stderr=f"{cause}\n")
 
-    def _decide(self, log: Recording, raw: Call) -> Reply:
+    def _decide(self, log: Recording, raw: Call) -> Response:
         """Match rules on the raw call, but key state on the redacted one, as replay will."""
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
         policy, site = self._load_once(header, log)
@@ -132,7 +131,7 @@ class Judge(Struct):
             # The stored rewrite is redacted, so it must not be what runs.
             verdict = Verdict(earlier.action, earlier.rule, earlier.reason, match.rewritten)
             return (
-                self._reply(self._answer(verdict))
+                self._respond(self._answer(verdict))
                 if self.options.enforces
                 else _shadow(raw.tool, verdict)
             )
@@ -143,33 +142,40 @@ class Judge(Struct):
         before = len(log.added)
         if not history.has_policy:
             log.add(_policy_event(raw.ts, policy, site))
-        reply = self._conclude(log, raw, verdict, policy.hash, match.tags)
+        response = self._conclude(log, raw, verdict, policy.hash, match.tags)
         history.remember(log, match, log.added[before:])
         if self.options.enforces:
-            return reply if policy.rules else with_warning(reply, _no_rules_in(self.options.rules))
+            return (
+                response
+                if policy.rules
+                else response.with_warning(_no_rules_in(self.options.rules))
+            )
         markings = history.gate.markings_of(assessment.involved).items()
         shown = (f"{rule.name} {as_text(marking)}" for (rule, _), marking in markings if marking)
         return _shadow(raw.tool, verdict, "; ".join(shown))
 
-    def _decide_stop(self, log: Recording) -> Reply:
+    def _decide_stop(self, log: Recording) -> Response:
         header = facts.unredacted(log.header, self.payload, self.context, self.store)
         policy, site = self._load_once(header, log)
         if not policy.judges_stops or (self.supervisor and self.supervisor.veto()):
-            return Reply()
-        stop = log.add(replace(self.payload.stop(), branch=branch_at(self.payload.text("cwd"))))
+            return Response()
+        stop = log.add(
+            Stop(self.payload.ts, self.payload.is_sent_back, branch_at(self.payload.folder))
+        )
         history = self._history(log, Gate.at(_as_stored(site, log), policy), stop)
         verdict = history.pending_stop
         if verdict is None:  # another hook with this policy has answered, or a worker meant to
             unsent = (e for e in log.already_stored if history.is_own_verdict(e) and e.call == STOP)
             return next(
-                (self._stop_reply(Verdict(e.action, e.rule, e.reason)) for e in unsent), Reply()
+                (self._respond_to_stop(Verdict(e.action, e.rule, e.reason)) for e in unsent),
+                Response(),
             )
         before = len(log.added)
         if not history.has_policy:
             log.add(_policy_event(stop.ts, policy, site))
         log.add(self._verdict_event(STOP, verdict, policy.hash))
         history.remember(log, None, log.added[before:])
-        return self._stop_reply(verdict)
+        return self._respond_to_stop(verdict)
 
     def _history(self, log: Recording, gate: Gate, now: Call | Stop) -> History:
         """Raises FarBehindError, once, rather than work through a long log under its lock."""
@@ -183,20 +189,20 @@ class Judge(Struct):
         history.follow(earlier, log.added)
         return history
 
-    def _with_policy_warning(self, reply: Reply) -> Reply:
+    def _with_policy_warning(self, response: Response) -> Response:
         if self._policy_error is None:
-            return reply
+            return response
         warning = f"this session keeps the last policy that it loaded. {self._policy_error}"
         if self.options.enforces:
-            return with_warning(reply, warning)
-        return reply._replace(stderr=f"{reply.stderr}curt record: {warning}\n")
+            return response.with_warning(warning)
+        return response._replace(stderr=f"{response.stderr}curt record: {warning}\n")
 
-    def _stop_reply(self, verdict: Verdict) -> Reply:
+    def _respond_to_stop(self, verdict: Verdict) -> Response:
         if not self.options.enforces:
             return _shadow("stop", verdict)
         if verdict.action == "deny":
-            return Reply(to_json(back_to_work(_BACK_TO_WORK.format(reason=verdict.reason))))
-        return Reply(to_json(notice(f"curt: {verdict.reason}")) if verdict.reason else "")
+            return Response(Answer("deny", _BACK_TO_WORK.format(reason=verdict.reason)))
+        return Response(Answer(notice=f"curt: {verdict.reason}" if verdict.reason else ""))
 
     def _verdict_event(
         self, id: str, verdict: Verdict, policy: str, tags: list[Tags] | None = None
@@ -222,7 +228,7 @@ class Judge(Struct):
         verdict: Verdict,
         policy: str = "",
         tags: list[Tags] | None = None,
-    ) -> Reply:
+    ) -> Response:
         log.add(self._verdict_event(call.id, verdict, policy, tags))
         answer = self._answer(verdict)
         if self.options.enforces and self.hooks.ANSWERS[answer.action] == "deny":
@@ -230,7 +236,7 @@ class Judge(Struct):
             log.add(
                 Result(call.ts, call.id, "refused", verdict.reason or "", subagent=call.subagent)
             )
-        return self._reply(answer)
+        return self._respond(answer)
 
     def _answer(self, verdict: Verdict) -> Verdict:
         """The verdict as the agent is to hear it."""
@@ -238,10 +244,9 @@ class Judge(Struct):
             return verdict
         return replace(verdict, action=self.supervisor.answer(verdict.action, verdict.rule))
 
-    def _reply(self, answer: Verdict) -> Reply:
+    def _respond(self, answer: Verdict) -> Response:
         reason = f"curt: {answer.reason}" if answer.action != "allow" else ""
-        reply = self.hooks.reply(answer.action, reason, answer.input, self.payload.event)
-        return Reply(to_json(reply) if reply else "")
+        return Response(Answer(answer.action, reason, answer.input))
 
     def _load_once(self, header: Header, log: Recording | None = None) -> tuple[Policy, Site]:
         """The log's header may name another project than the payload did."""
@@ -323,6 +328,6 @@ def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:
     return Request.of(call, site) if call.links else request
 
 
-def _shadow(what: str, verdict: Verdict, markings: str = "") -> Reply:
+def _shadow(what: str, verdict: Verdict, markings: str = "") -> Response:
     parts = [f"{verdict.action} {what}", verdict.reason, markings]
-    return Reply(stderr=f"curt (shadow): {' | '.join(filter(None, parts))}\n")
+    return Response(stderr=f"curt (shadow): {' | '.join(filter(None, parts))}\n")

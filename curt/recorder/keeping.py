@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from curt.agents.registry import settings_of
-from curt.agents.replies import CALL_EVENT
+from curt.agents.registry import events_of, settings_of
 from curt.errors import CurtError
 from curt.recorder import hookfile
 from curt.recorder.options import HookOptions, parse_flags
@@ -17,7 +16,7 @@ def would_lose_hook(
     """Whether the settings that are now on disk have no hook as strict as the running one."""
     adapter = settings_of(agent)
     for path in adapter.files_read(folder, environment):
-        stands_in = any(_stands_in_for(found, running) for found in _hooks_in(_read(path)))
+        stands_in = any(_stands_in_for(found, running) for found in _hooks_in(path, agent))
         if stands_in and not any(adapter.findings(folder, [path], environment)):
             return False
     return True
@@ -27,10 +26,10 @@ def _stands_in_for(found: HookOptions, running: HookOptions) -> bool:
     return not running.enforces or (found.enforces and {*running.rules} <= {*found.rules})
 
 
-def _hooks_in(settings: Json) -> list[HookOptions]:
+def _hooks_in(path: str, agent: str) -> list[HookOptions]:
     found = []
-    for command, events in hookfile.curt_commands(settings).items():
-        if CALL_EVENT in events:
+    for command, events in hookfile.curt_commands(_read(path)).items():
+        if events_of(agent, "call")[0] in events:
             with suppress(CurtError):
                 found.append(parse_flags(command.arguments))
     return found

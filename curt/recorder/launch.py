@@ -2,21 +2,18 @@
 
 import os
 import sys
+from functools import cache
 
-# The variables that locate the project, the store, and the settings of the agents and git.
-VARIABLES = (
+_LOCATING = (
     "HOME",
     "PATH",
     "CURT_HOME",
+    "CURT_RUN_FOLDER",
     "XDG_DATA_HOME",
     "XDG_CONFIG_HOME",
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_SYSTEM",
     "GIT_CONFIG_NOSYSTEM",
-    "CLAUDE_PROJECT_DIR",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "CURT_RUN_FOLDER",
 )
 _NEEDED_TO_START = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CURT_RESIDENT_IDLE")
 
@@ -36,7 +33,16 @@ def managed_launcher() -> list[str]:
     return [sys.executable, "-I", "-X", "utf8", "-m", "curt_cli"]
 
 
+@cache
+def locating_variables() -> tuple[str, ...]:
+    """The variables that locate the project, the store, and the settings of the agents and git."""
+    from curt.model.profiles import PROFILES, PROJECT_VARIABLES  # a worker's client does without
+
+    folders = (profile.folder_variable for profile in PROFILES.values())
+    return (*_LOCATING, *PROJECT_VARIABLES, *filter(None, folders))
+
+
 def background_environment() -> dict[str, str]:
     """The environment of a process that outlives the hook which started it."""
-    names = (*VARIABLES, *_NEEDED_TO_START)
+    names = (*locating_variables(), *_NEEDED_TO_START)
     return {name: os.environ[name] for name in names if name in os.environ}

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from curt.agents.registry import AGENTS, settings_of
+from curt.model.profiles import PROFILES
 from curt.model.site import is_within
 from curt.support.checkouts import Checkout
 
@@ -21,7 +21,7 @@ def project_of(start: str, rules: Sequence[str], environment: Mapping[str, str])
         return start
     folders = checkout.up_from(start)
     for folder in folders:
-        if any(_has_hook(each, environment) for each in {folder, checkout.in_main(folder)}):
+        if any(_has_hook(each) for each in {folder, checkout.in_main(folder)}):
             return folder
     for folder in folders:
         if _has_policy(folder, rules) or _has_policy(checkout.in_main(folder), rules):
@@ -42,9 +42,9 @@ def settings_files(project: str, environment: Mapping[str, str]) -> list[str]:
     folders = {each for own in checkout.up_from(project) for each in (own, checkout.in_main(own))}
     return [
         os.path.join(project, path)
-        for agent in AGENTS
+        for profile in PROFILES.values()
         for folder in folders
-        for path in settings_of(agent).guarded_files(folder, environment)
+        for path in profile.settings_files(folder, profile.user_folder(environment))
     ]
 
 
@@ -61,10 +61,10 @@ def _has_policy(folder: str, rules: Sequence[str]) -> bool:
     return bool(relative) and all(os.path.isfile(os.path.join(folder, name)) for name in relative)
 
 
-def _has_hook(folder: str, environment: Mapping[str, str]) -> bool:
-    for settings in map(settings_of, AGENTS):
-        for scope in set(settings.SCOPES) - {"user"}:
-            if os.path.isfile(path := settings.settings_path(folder, scope, environment)):
+def _has_hook(folder: str) -> bool:
+    for profile in PROFILES.values():
+        for name in profile.project_settings:
+            if os.path.isfile(path := os.path.join(folder, profile.folder, name)):
                 with suppress(OSError), open(path, "rb") as file:
                     text = file.read()
                     if b"curt" in text and b"record" in text:

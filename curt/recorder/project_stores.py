@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
+from curt.model.profiles import project_named_by
 from curt.model.site import is_within
 from curt.support.checkouts import Checkout
 from curt.support.files import write_atomically
@@ -24,7 +25,7 @@ def remembered(folder: str, environment: Mapping[str, str]) -> str | None:
     """The store of the innermost project that a hook runs in, unless the agent names its own."""
     if environment.get("CURT_HOME") or not (stores := _read()):
         return None
-    folder = os.path.realpath(environment.get("CLAUDE_PROJECT_DIR") or folder)
+    folder = os.path.realpath(project_named_by(environment) or folder)
     folders = (folder, Checkout.of(folder, environment).in_main(folder))
     around = [project for project in stores if any(is_within(each, project) for each in folders)]
     return stores[max(around, key=len)] if around else None

@@ -1,33 +1,50 @@
-"""What the hook process leaves behind."""
+"""What the hook has to say, and what its process then leaves behind."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from curt.agents.replies import CALL_EVENT, denial
+from msgspec.structs import replace
+
+from curt.agents.payload import Answer, Payload
 from curt.errors import describe
-from curt.support.codec import object_of, parse_json, to_json
+from curt.support.codec import to_json
+
+if TYPE_CHECKING:
+    from curt.agents.protocol import Hooks
 
 
 class Reply(NamedTuple):
-    """The status is never 2, which an agent takes for an order."""
+    """The output of the hook's process. The status is never 2, which agents take for an order."""
 
     stdout: str = ""
     stderr: str = ""
     status: int = 0
 
 
-def failure(error: Exception, denies: bool, event: str = CALL_EVENT) -> Reply:
+class Response(NamedTuple):
+    """A reply whose answer is not yet in any agent's format."""
+
+    answer: Answer = Answer()
+    stderr: str = ""
+    status: int = 0
+
+    def with_warning(self, warning: str) -> "Response":
+        """Tell the person too. Agents show a notice, but not stderr."""
+        message = f"curt record: {warning}"
+        notice = "\n".join(filter(None, [self.answer.notice, message]))
+        answer = replace(self.answer, notice=notice)
+        return Response(answer, f"{self.stderr}{message}\n", self.status)
+
+    def for_agent(self, hooks: "Hooks", payload: Payload | None) -> Reply:
+        fields = hooks.reply(self.answer, payload)
+        return Reply(to_json(fields) if fields else "", self.stderr, self.status)
+
+
+def failure(error: Exception, denies: bool) -> Response:
     """Fail closed where curt enforces a policy, and stay out of the agent's way elsewhere."""
     message = f"curt record: {describe(error)}\n"
     if denies:
-        return Reply(to_json(denial(failure_reason(error), event)), message)
-    return Reply(stderr=message, status=1)
-
-
-def with_warning(reply: Reply, warning: str) -> Reply:
-    """Tell the user, and decide nothing. Agents show `systemMessage`, but not stderr."""
-    message = f"curt record: {warning}"
-    fields = object_of(parse_json(reply.stdout.encode() or b"{}")) | {"systemMessage": message}
-    return Reply(to_json(fields), f"{reply.stderr}{message}\n", reply.status)
+        return Response(Answer("deny", failure_reason(error)), message)
+    return Response(stderr=message, status=1)
 
 
 def failure_reason(error: Exception) -> str:

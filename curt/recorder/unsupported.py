@@ -1,7 +1,7 @@
 """The hook's answer to a client that it cannot record. Nothing of that session is stored."""
 
-from curt.agents.replies import answer
 from curt.agents.unsupported import UnsupportedEvent
+from curt.model.profiles import project_named_by
 from curt.policy.verdict import Verdict
 from curt.recorder.options import Context, HookOptions
 from curt.recorder.reply import Reply, failure_reason
@@ -28,7 +28,7 @@ def answer_unsupported(
     if verdict.input is not None:
         reply = event.denial(f"curt: the policy rewrites this call, which it cannot here. {limit}")
     elif verdict.action in ("warn", "ask") and event.can_ask:
-        reply = answer(permissionDecision="ask", permissionDecisionReason=reason)
+        reply = event.question(reason)
     elif verdict.action in ("allow", "warn"):
         reply = event.warning(reason)
     else:
@@ -44,7 +44,7 @@ def _judge_alone(event: UnsupportedEvent, options: HookOptions, context: Context
     from curt.recorder.project import policy_root, project_of
 
     environment, call = context.environment, event.call()
-    start = environment.get("CLAUDE_PROJECT_DIR") or event.folder or context.folder
+    start = project_named_by(environment) or event.folder or context.folder
     project = project_of(start, options.rules, environment)
     policy = load_policy_at(policy_root(project, options.rules, environment), options.rules)
     policy.require_enforceable()

@@ -17,10 +17,11 @@ from curt.agents.registry import AGENTS, DEFAULT_AGENT, user_hook_of
 from curt.errors import CurtError, LimitError
 from curt.model.answers import HookAnswer
 from curt.model.events import Call, Message, Start, Usage
+from curt.model.profiles import PROFILES
 from curt.model.session import Session
 from curt.redaction.secrets import is_redacted
 from curt.support import limits
-from curt.support.codec import Json, to_json
+from curt.support.codec import to_json
 from curt.support.process import Finished, run_shell
 
 _TIMEOUT = "CURT_HOOK_TIMEOUT"
@@ -68,7 +69,8 @@ def answer_of(command: str, call: Call, context: HookContext) -> HookAnswer:
         return HookAnswer(unseen="its input was not recorded, so the hook was not asked")
     if not client.is_told_of(call):
         return HookAnswer(unseen=client.UNSEEN.get(call.tool))
-    stdin = to_json(_payload(call, context) | client.own_fields(context.model, context.turn))
+    placed = replace(call, cwd=call.cwd or context.project)
+    stdin = to_json(client.payload_for(placed, context.session, context.model, context.turn))
     environment = client.environment(os.environ, os.getcwd())
     try:
         finished = run_shell(
@@ -81,19 +83,6 @@ def answer_of(command: str, call: Call, context: HookContext) -> HookAnswer:
     if is_redacted(to_json(call.input)):
         return replace(answer, unseen="a secret was redacted from the input that the hook saw")
     return answer
-
-
-def _payload(call: Call, context: HookContext) -> Json:
-    return {
-        "session_id": context.session,
-        "cwd": call.cwd or context.project,
-        "permission_mode": "default",
-        "hook_event_name": "PreToolUse",
-        "tool_name": call.tool,
-        "tool_input": call.input,
-        "tool_use_id": call.id,
-        **({"agent_id": call.subagent} if call.subagent else {}),
-    }
 
 
 def _seconds() -> float:
@@ -110,7 +99,9 @@ def _require_started(command: str, finished: Finished, agent: str) -> None:
     pattern = _NOT_STARTED.get(finished.status)
     if pattern and (found := re.search(pattern, finished.stderr[:4096])):
         hint = f"it is run by /bin/sh in {os.getcwd()}"
-        if "CLAUDE_PROJECT_DIR" in command and agent != DEFAULT_AGENT:
-            hint = f"{agent} does not set CLAUDE_PROJECT_DIR: add `--agent {DEFAULT_AGENT}`"
+        for other in PROFILES.values():
+            variable = other.project_variable
+            if variable and variable in command and variable != PROFILES[agent].project_variable:
+                hint = f"{agent} does not set {variable}: add `--agent {other.name}`"
         cause = found[0].splitlines()[-1]
         raise CurtError(f"the hook `{command}` cannot start: {cause}", hint)

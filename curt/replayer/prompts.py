@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from curt.model.profiles import SHELL
+
 if TYPE_CHECKING:
     from curt.replayer.replay import ReplayedCall
 
@@ -35,7 +37,7 @@ def prompts_in(calls: Sequence["ReplayedCall"], is_compared: bool) -> PromptTall
     causes: dict[str | None, PromptCause] = {}
 
     def counted(cause: str | None, at: str | None, call: "ReplayedCall") -> PromptCause:
-        example = call.target if call.tool == "Bash" else f"{call.tool} {call.target}"
+        example = call.target if call.tool == SHELL else f"{call.tool} {call.target}"
         found = causes.setdefault(cause, PromptCause(cause or "", at, example))
         found.example = min(found.example, example, key=len)
         return found

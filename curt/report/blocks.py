@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from curt.differ.words import Kind, Piece, by_line
+from curt.model.profiles import tool_named
 from curt.model.session import RecordedCall
+from curt.model.tools import EditTool, PatchTool, Tool, WriteTool
 from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
 
 _SIGNS: dict[str, Kind] = {"+": "added", "-": "removed"}
@@ -21,7 +23,7 @@ class Block(Struct):
 
 def blocks_of(call: RecordedCall, room: int) -> list[Block]:
     """A text longer than `room` keeps only its ends."""
-    blocks = [*_input_blocks(call.tool, call.input or {}, room)]
+    blocks = [*_input_blocks(tool_named(call.tool), call.input or {}, room)]
     if call.result and call.result.input is not None:
         blocks.append(block("ran as", call.result.input, room))
     if call.output:
@@ -31,21 +33,27 @@ def blocks_of(call: RecordedCall, room: int) -> list[Block]:
     return blocks
 
 
-def _input_blocks(tool: str, fields: Json, room: int) -> Iterator[Block]:
+def _input_blocks(tool: Tool, fields: Json, room: int) -> Iterator[Block]:
     for name, value in fields.items():
-        if name == "old_string" and "new_string" in fields:
-            continue
-        if name in ("new_string", "edits"):
-            edits = [fields] if name == "new_string" else map(object_of, list_of(value))
-            for edit in edits:
-                old, new = (cut(text_of(edit.get(f)), room) for f in ("old_string", "new_string"))
-                yield Block("edit", by_line(old and f"{old}\n", new and f"{new}\n"), is_edit=True)
-        elif tool == "Write" and name == "content":
-            yield Block(name, [Piece("added", cut(text_of(value), room))], is_edit=True)
-        elif tool == "apply_patch" and name == "command":
-            yield patch_block("patch", text_of(value), room)
-        else:
-            yield block(name, value, room)
+        match tool:
+            case EditTool() if name == tool.old and tool.new in fields:
+                continue
+            case EditTool() if tool.old and name in (tool.new, tool.several):
+                for edit in [fields] if name == tool.new else map(object_of, list_of(value)):
+                    yield _edit_block(
+                        text_of(edit.get(tool.old)), text_of(edit.get(tool.new)), room
+                    )
+            case WriteTool() if name == tool.content:
+                yield Block(name, [Piece("added", cut(text_of(value), room))], is_edit=True)
+            case PatchTool() if name == tool.main:
+                yield patch_block("patch", text_of(value), room)
+            case _:
+                yield block(name, value, room)
+
+
+def _edit_block(old: str, new: str, room: int) -> Block:
+    old, new = cut(old, room), cut(new, room)
+    return Block("edit", by_line(old and f"{old}\n", new and f"{new}\n"), is_edit=True)
 
 
 def patch_block(title: str, patch: str, room: int) -> Block:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from curt.model.profiles import tool_named
 from curt.policy.comparison.compare import Comparison, Difference
 from curt.policy.comparison.examples import Example
 from curt.report.wording import count
@@ -12,7 +13,6 @@ from curt.support.codec import to_json
 LEFT_OUT = "--format json lists them all"
 _LONGEST_ROUND = 4  # of calls that are shown once, if they repeat
 _MOST_ROWS = 12
-_USUAL_FIELDS = {"command", "file_path", "url", "content", "old_string", "new_string"}
 
 
 class Round(NamedTuple):
@@ -45,9 +45,9 @@ def rounds(difference: Difference) -> list[Round]:
 
 def target(call: Example) -> str:
     """Its command, path or URL, or its whole input if more than that matters."""
-    fields = call.input
-    main = fields.get("command") or fields.get("file_path") or fields.get("url")
-    if main and fields.keys() <= _USUAL_FIELDS and not fields.get("content"):
+    fields, tool = call.input, tool_named(call.tool)
+    main = fields.get(tool.main)
+    if main and fields.items() <= tool.sample(main).items():
         return str(main)
     return to_json(fields) if fields else ""
 

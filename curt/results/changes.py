@@ -2,27 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
 from curt.actions.action import Action, Command, Trait
-from curt.actions.patch import patch_sections, signed_runs
 from curt.actions.request import Request
+from curt.model.calls import Edit, Patch, Replacement, Run, Write
+from curt.model.patch import patch_sections, signed_runs
 from curt.model.session import RecordedCall
 from curt.model.site import Site
-from curt.model.tools import SHELL_TOOLS
-from curt.support.codec import list_of, object_of, text_of
 
 ChangeKind = Literal["create", "edit", "write", "delete", "restore"]
 
 _PRINTS_AS_GIVEN = {"cat", "tee", "echo"}
-
-
-class Replacement(NamedTuple):
-    old: str
-    new: str
-    everywhere: bool = False
 
 
 class ChangedFile(Struct):
@@ -39,7 +32,9 @@ class ChangedFile(Struct):
 
 def may_have_written(call: RecordedCall) -> bool:
     """A file tool that fails has changed nothing, but a command may have got part of the way."""
-    return call.outcome != "refused" and (call.outcome != "failed" or call.tool in SHELL_TOOLS)
+    if call.outcome == "failed":
+        return isinstance(call.decoded, Run)
+    return call.outcome != "refused"
 
 
 def changes_by(call: RecordedCall, request: Request) -> list[ChangedFile]:
@@ -72,31 +67,22 @@ def _each_change(call: RecordedCall, request: Request) -> Iterator[ChangedFile]:
         elif action.path and action.op == "write" and not action.path.startswith("/dev/"):
             doer = request.actions[action.by or 0]
             program = doer.command.program if doer.command else None
-            if "apply_patch" in (call.tool, program):
-                yield _patched(action.path, action, doer.folder or request.cwd, request)
-            elif call.tool in SHELL_TOOLS:
-                yield _by_shell(action.path, action, program)
-            else:
-                yield _by_file_tool(action.path, action, call, request)
-
-
-def _by_file_tool(path: str, action: Action, call: RecordedCall, request: Request) -> ChangedFile:
-    result = call.result
-    if Trait.OVERWRITE in action.traits:
-        is_new = result and (
-            result.detail.get("type") == "create" or result.output.startswith("File created")
-        )
-        before = result.before if result else None
-        return ChangedFile(path, "create" if is_new else "write", before, request.field("content"))
-    fields = request.input or {}
-    replacements = [
-        Replacement(old, text_of(edit.get("new_string")), edit.get("replace_all") is True)
-        for edit in (fields, *map(object_of, list_of(fields.get("edits"))))
-        if isinstance(old := edit.get("old_string"), str)
-    ]
-    return ChangedFile(
-        path, "edit", replacements=replacements, removed=action.removed, added=action.added
-    )
+            folder, path = doer.folder or request.cwd, action.path
+            match decoded := request.decoded:
+                case Patch(text):
+                    yield _patched(path, action, text, folder, request.site)
+                case Run(line) if program == "apply_patch":
+                    yield _patched(path, action, line, folder, request.site)
+                case Run():
+                    yield _by_shell(path, action, program)
+                case Write():
+                    kind: ChangeKind = "create" if call.created_file else "write"
+                    before = call.result.before if call.result else None
+                    yield ChangedFile(path, kind, before, decoded.content)
+                case Edit():
+                    yield ChangedFile(
+                        path, "edit", None, None, decoded.replacements, action.removed, action.added
+                    )
 
 
 def _by_shell(path: str, action: Action, program: str | None) -> ChangedFile:
@@ -107,10 +93,10 @@ def _by_shell(path: str, action: Action, program: str | None) -> ChangedFile:
     return ChangedFile(path, "write", added=action.added)
 
 
-def _patched(path: str, action: Action, folder: str, request: Request) -> ChangedFile:
+def _patched(path: str, action: Action, patch: str, folder: str, site: Site) -> ChangedFile:
     change = ChangedFile(path, "edit", added=action.added)
-    for section in patch_sections(request.field("command") or ""):
-        if request.site.resolve(section.moved_to or section.path, folder) == path:
+    for section in patch_sections(patch):
+        if site.resolve(section.moved_to or section.path, folder) == path:
             body = section.body.partition("\n*** End Patch")[0] + "\n"
             if section.verb == "Add":
                 return ChangedFile(path, "create", after="".join(signed_runs(body, "+")))

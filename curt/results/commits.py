@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from curt.actions.action import Action
 from curt.actions.request import actions_run
+from curt.model.calls import Wait
 from curt.model.session import RecordedCall, Session
 from curt.model.site import Site
 
@@ -49,7 +50,6 @@ _NOT_FROM_HEAD = {"--all", "--branches", "--remotes", "--reverse", "--skip", "--
 _NOT_FROM_HEAD |= {"--merges", "--no-merges", "--until", "--before", "--tags", "-S", "-G"}
 _MAY_MATTER = re.compile("|".join([*_MOVERS, *_SHOWERS]))
 _MOST_WAITING = 20  # of the quiet commits that a later command may yet name
-_WAITERS = {"write_stdin", "wait", "BashOutput", "TaskOutput"}  # give a slow command's output
 
 
 class Commit(Struct):
@@ -112,7 +112,7 @@ def commits_of(session: Session) -> list[Commit]:
     for call in session.own_calls:
         if call.outcome == "refused":
             continue
-        if call.tool in _WAITERS:
+        if isinstance(call.decoded, Wait):
             finder.read_late_output(call.output)
         elif call.command and "git" in call.command and _MAY_MATTER.search(call.command):
             if any(previous < ts <= call.ts for ts in prompts):

@@ -12,9 +12,9 @@ from posixpath import basename, join, normpath
 from typing import Literal
 
 from curt.actions.action import IF_CD_FAILED, Action, Trait
+from curt.model.calls import OnOneFile, Read
 from curt.model.placeholders import PLACEHOLDER_PREFIX
 from curt.model.session import RecordedCall
-from curt.model.tools import FILE_TOOLS
 from curt.policy.engine import Tags
 
 # `empty`: the call ran, but printed nothing of this secret, or this needed a `cd` to fail.
@@ -60,7 +60,7 @@ class Effects:
         action = self._actions[step]
         if self._call.outcome == "refused":
             return "tried"
-        if self._call.outcome == "failed" and self._call.tool in FILE_TOOLS:
+        if self._call.outcome == "failed" and isinstance(self._call.decoded, OnOneFile):
             return "tried"
         if action.unproven == IF_CD_FAILED:
             return "possible" if self._cd_may_have_failed else "empty"
@@ -108,9 +108,9 @@ class Effects:
         """A background command prints to a file, and a log may lack some or all of an output."""
         result = self._call.result
         assert result
-        if result.length or "backgroundTaskId" in result.detail or "background" in action.unproven:
+        if result.length or self._call.went_to_background or "background" in action.unproven:
             return True
-        return self._call.tool == "Read" and not result.output
+        return isinstance(self._call.decoded, Read) and not result.output
 
     def _is_alone_in_printing(self, step: int) -> bool:
         """Whether every other command that could print is in one pipeline with this one."""

@@ -11,10 +11,11 @@ from msgspec import Struct
 
 from curt.agents import jsonl
 from curt.agents.protocol import LineFormat
-from curt.agents.registry import AGENTS, moved_folders, transcripts_of
+from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError, describe
 from curt.log import frames
 from curt.log.read import is_log_data, open_log, parse_lines
+from curt.model.profiles import moved_folders
 from curt.model.session import Session
 from curt.model.site import is_within
 from curt.sources import payload_file

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from curt.agents.registry import AGENTS, transcripts_of
+from curt.agents.registry import AGENTS, hooks_of, transcripts_of
 from curt.errors import CurtError
 from curt.store.store import SUFFIX, Store
 from curt.support.files import StrPath, files_under
@@ -69,7 +69,12 @@ def _walk(top: str) -> Iterator[Found]:
 
 
 def _may_be_a_session(path: str) -> bool:
-    signs = (b'"sessionId"', b'"session_id"', b'"session_meta"', b"curtis-conversation", b".curt")
+    signs = [b"curtis-conversation", b".curt"]
+    for agent in AGENTS:  # its transcripts, and a file of its payloads
+        signs += [
+            *transcripts_of(agent).SIGNS,
+            f'"{hooks_of(agent).IDENTIFYING_FIELDS[0]}"'.encode(),
+        ]
     try:
         with open(path, "rb") as file:
             head = file.read(4096)

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
-from curt.agents.registry import agent_behind, hooks_of
+from curt.agents.registry import AGENTS, agent_behind, hooks_of
 from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError
 from curt.model.events import FORMAT, Header
@@ -18,7 +18,7 @@ from curt.support.codec import Json
 
 
 def recognises(record: Json) -> bool:
-    return "hook_event_name" in record and "session_id" in record
+    return any(hooks_of(agent).recognises(record) for agent in AGENTS)
 
 
 def read(records: Iterable[Record], path: str) -> list[Session]:
@@ -32,7 +32,7 @@ def read(records: Iterable[Record], path: str) -> list[Session]:
             problems.append(f"line {number} skipped: curt cannot read {client}'s payloads")
             continue
         try:
-            payload = Payload.of(fields, ts=0)
+            payload = hooks_of(agent_behind([fields])).payload_of(fields, ts=0)
         except CurtError as error:
             problems.append(f"line {number} skipped: {error.message}")
         else:

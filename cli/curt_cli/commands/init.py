@@ -5,14 +5,15 @@ from typing import Annotated
 from typer import Option
 
 import curt
-from curt.agents.registry import DEFAULT_AGENT, settings_of
+from curt.agents.registry import AGENTS, DEFAULT_AGENT, settings_of
 from curt.errors import CurtError, describe
+from curt.model.profiles import PROFILES
 from curt.store.store import Store
 from curt.support.codec import pretty_json
 from curt_cli import options
 from curt_cli.terminal import block, show, warn
 
-_AGENT_HELP = "The agent: claude-code or codex."
+_AGENT_HELP = f"The agent: {' or '.join(AGENTS)}."
 _RESIDENT_HELP = "Keep a worker running, which makes each hook much quicker (the default), or not."
 _MANAGED_HELP = "Print an entry for an administrator's settings, which users cannot switch off."
 _MODES = {
@@ -105,7 +106,7 @@ def command(
     for each in earlier:
         done.replaced += install(each, {}).replaced
     if scope == "project":  # Codex passes over a worktree that lacks this folder
-        os.makedirs(settings.FOLDER, exist_ok=True)
+        os.makedirs(PROFILES[agent].folder, exist_ok=True)
     if not user:
         is_from_variable = not store and os.environ.get("CURT_HOME")
         project_stores.remember(project, Store().root if is_from_variable else None)

@@ -6,21 +6,19 @@ from typing import Annotated
 
 from typer import Argument, Context, Exit, Option
 
+from curt.agents.registry import AGENTS
 from curt.errors import CurtError
 from curt.store.store import Store
 from curt_cli import options
 from curt_cli.commands import DeniedError
 from curt_cli.terminal import complain, show, warn
 
-
-class Agent(StrEnum):
-    claude_code = "claude-code"
-    codex = "codex"
+Agent = StrEnum("Agent", {agent: agent for agent in AGENTS})  # type: ignore[misc]
 
 
 def command(
     context: Context,
-    agent: Annotated[Agent, Argument(metavar="AGENT", help="claude-code or codex.")],
+    agent: Annotated[Agent, Argument(metavar="AGENT", help=f"{' or '.join(AGENTS)}.")],
     prompt: Annotated[list[str], Argument(metavar="PROMPT", help="What to ask of it.")],
     workdir: Annotated[Path, Option(metavar="DIR", help="The project.")] = Path(),
     scope: Annotated[

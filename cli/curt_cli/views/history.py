@@ -4,8 +4,9 @@ from itertools import groupby
 from rich.text import Text
 
 from curt.auditor.history import HistoryEntry
+from curt.model.profiles import tool_named
 from curt.model.site import is_within
-from curt.model.tools import SHELL_TOOLS
+from curt.model.tools import ShellTool
 from curt.report.wording import short_ids
 from curt_cli.terminal import badge, block, clip, line, local_time
 
@@ -43,7 +44,7 @@ def _entry(entry: HistoryEntry) -> Text:
         parts.append(line(entry.path[len(entry.project) + 1 :] or "." if is_inside else entry.path))
     if entry.subagent:
         parts.append(line(f"[{entry.subagent[:7]}]", "dim"))
-    if entry.tool in SHELL_TOOLS and not entry.commit:
+    if isinstance(tool_named(entry.tool), ShellTool) and not entry.commit:
         parts.append(line(f"$ {entry.target}", "dim" if entry.path else ""))
     return Text("  ").join([Text(), *parts])
 

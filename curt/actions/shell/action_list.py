@@ -17,8 +17,8 @@ from curt.actions.shell.paths import (
 )
 from curt.actions.shell.state import FOLDER, NOTHING, Origin, Positions, State
 from curt.errors import LimitError
+from curt.model.calls import FileOp
 from curt.model.site import Site, is_within
-from curt.model.tools import FileOp
 from curt.support import limits
 
 _ALONE = {trait: frozenset({trait}) for trait in Trait}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from curt.actions.action import Command, Word
-from curt.model.tools import FileOp
+from curt.model.calls import FileOp
 
 
 class Elsewhere(NamedTuple):

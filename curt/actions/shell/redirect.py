@@ -8,7 +8,7 @@ from curt.actions.action import Trait, Word
 from curt.actions.shell.flow import SILENCE, Flow, Outcome, Stream
 from curt.actions.shell.state import Origin, State
 from curt.actions.shell.tree import Redirection, Substitution
-from curt.model.tools import FileOp
+from curt.model.calls import FileOp
 
 if TYPE_CHECKING:
     from curt.actions.shell.interpret import Interpreter

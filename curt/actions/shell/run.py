@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from curt.actions.action import Action, Trait, Word
-from curt.actions.patch import patched_files
 from curt.actions.shell.builtins import BUILTINS, Builtin, change_folder, with_options
 from curt.actions.shell.commands import Elsewhere, Invocation, invoke, program_name
 from curt.actions.shell.expand import joined
@@ -28,6 +27,7 @@ from curt.actions.shell.state import (
     Value,
     unknown,
 )
+from curt.model.patch import patched_files
 from curt.model.site import Site
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from curt.actions.action import Word
 from curt.actions.shell.tree import Function
+from curt.model.profiles import PROJECT_VARIABLES
 from curt.model.site import Site
 
 Positions = frozenset[int]  # some of a call's actions
@@ -17,7 +18,7 @@ MOST_CHOICES = 16
 FOLDER = "."  # the working folder is kept as a variable, by a name that no script can assign
 FOLDER_STACK = ".."
 ARGUMENTS = "@"
-INHERITED = frozenset({FOLDER, "HOME", "TMPDIR", "CLAUDE_PROJECT_DIR"})  # even without `export`
+INHERITED = frozenset({FOLDER, "HOME", "TMPDIR", *PROJECT_VARIABLES})  # even without `export`
 
 
 class Origin(Struct, frozen=True):
@@ -128,7 +129,7 @@ class State(Struct, frozen=True):
 def initial_state(site: Site, cwd: str) -> State:
     known = {FOLDER: site.resolve(cwd or "."), "HOME": site.resolve("~"), "TMPDIR": "/tmp"}
     if site.project:
-        known["CLAUDE_PROJECT_DIR"] = site.project
+        known |= dict.fromkeys(PROJECT_VARIABLES, site.project)
     variables = {name: Value.of(Word(text)) for name, text in known.items()}
     return State(variables | {ARGUMENTS: Value.of(unknown("$@"))})
 

@@ -4,44 +4,56 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from curt.agents import common
 from curt.agents.claude import attachments, background
 from curt.agents.claude.prompts import prompt_of
 from curt.agents.claude.responses import add_error, add_response
 from curt.agents.content import content_text
 from curt.agents.missing_results import missing_results
-from curt.agents.payload import Payload
-from curt.agents.replies import SKILL_EVENT, answer, denial
+from curt.agents.payload import Answer, Payload
+from curt.agents.shared import payloads
+from curt.agents.shared.replies import denial, reply_to, specific_output
 from curt.model.events import BATCH, Call, Decision, Event, Message, Note, Result
 from curt.store.ledger import Ledger
 from curt.support.codec import Json, integer_of, list_of, object_of
 
 ANSWERS: dict[Decision, str | None] = {"allow": None, "warn": "ask", "ask": "ask", "deny": "deny"}
 
+KINDS = payloads.KINDS
+IDENTIFYING_FIELDS = payloads.IDENTIFYING_FIELDS
+INPUT_FIELDS = payloads.INPUT_FIELDS
+recognises = payloads.recognises
+payload_of = payloads.payload_of
+call_of = payloads.call_of
+
 
 def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
     # `cwd` follows the agent's `cd`, and this variable does not.
-    return environment.get("CLAUDE_PROJECT_DIR") or recorded or payload.text("cwd")
+    return environment.get("CLAUDE_PROJECT_DIR") or recorded or payload.folder
 
 
-def reply(action: Decision, reason: str, rewritten: Json | None, event: str) -> Json | None:
-    """The hook's answer. It is never `allow`, which would skip the user's permission prompt."""
-    if event == SKILL_EVENT and rewritten and action != "deny":
+def reply(answer: Answer, payload: Payload | None) -> Json:
+    return reply_to(payload, answer, _about_call)
+
+
+def _about_call(answer: Answer, event: str) -> Json:
+    """It never says `allow`, which would skip the user's permission prompt."""
+    rewritten = None if answer.decision == "deny" else answer.rewritten
+    if event == payloads.SKILL_EVENT and rewritten:
         return denial("curt: the policy rewrites this command, which a skill cannot do.", event)
-    return answer(
+    return specific_output(
         event,
-        permissionDecision=ANSWERS[action],
-        permissionDecisionReason=reason or None,
-        updatedInput=None if action == "deny" else rewritten,
+        permissionDecision=ANSWERS[answer.decision],
+        permissionDecisionReason=answer.reason or None,
+        updatedInput=rewritten,
     )
 
 
 def translate(payload: Payload, ledger: Ledger) -> list[Event]:
     match payload.event:
         case "PreToolUse" | "PreSkillShellCommand":
-            return [*attachments.settle(payload, ledger), payload.call()]
+            return [*attachments.settle(payload, ledger), call_of(payload)]
         case "PostToolUse" | "PostToolUseFailure" | "PermissionDenied":
-            call = payload.call()  # repeated, in case the hook did not see it begin
+            call = call_of(payload)  # repeated, in case the hook did not see it begin
             return [call, _result(payload, call)]
         case "PostToolBatch":
             return _batch(payload, ledger)
@@ -50,11 +62,11 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
         case "Interrupt":
             return _interrupt(payload, ledger)
         case "Stop":
-            return [*attachments.settle(payload, ledger), *common.translate(payload, ledger)]
+            return [*attachments.settle(payload, ledger), *payloads.translate(payload, ledger)]
         case "SessionEnd":
             missing = missing_results("claude-code", payload, ledger)
-            return [*missing, *common.translate(payload, ledger)]
-    return common.translate(payload, ledger)
+            return [*missing, *payloads.translate(payload, ledger)]
+    return payloads.translate(payload, ledger)
 
 
 def _prompt(payload: Payload, ledger: Ledger) -> list[Event]:
@@ -100,8 +112,8 @@ def _batch(payload: Payload, ledger: Ledger) -> list[Event]:
     found: list[Event] = []
     ids = []
     for entry in list_of(payload.fields.get("tool_calls")):
-        one = Payload(payload.fields | object_of(entry), payload.ts)
-        call = one.call()
+        one = payload_of(payload.fields | object_of(entry), payload.ts)
+        call = call_of(one)
         ids.append(call.id)
         if call.id not in ledger.settled:
             call.rejected = True
@@ -116,7 +128,7 @@ def _interrupt(payload: Payload, ledger: Ledger) -> list[Event]:
     """An interruption, which is the only sign that the user rejected a permission prompt."""
     asked = ledger.noted_call
     if payload.text("reason") != "permission_denied" or asked is None or asked not in ledger.open:
-        return [payload.note()]
+        return [payloads.note_of(payload)]
     subagent = ledger.open[asked].subagent
     refusal = Result(payload.ts, asked, "refused", "Rejected by the user.", subagent=subagent)
-    return [refusal, payload.note()]
+    return [refusal, payloads.note_of(payload)]

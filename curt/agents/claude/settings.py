@@ -5,9 +5,12 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from curt.agents.common import Versions, command_handlers, system_path
+from curt.agents.protocol import Versions
+from curt.agents.shared import settings as shared
+from curt.agents.shared.settings import command_handlers, system_path
 from curt.errors import CurtError
-from curt.support.checkouts import Checkout, home_of
+from curt.model.profiles.claude import PROFILE
+from curt.support.checkouts import Checkout
 from curt.support.codec import Json, list_of, object_of, parse_json, read_text
 
 # Only events that a hook can watch in silence. WorktreeCreate, for one, expects an answer.
@@ -32,7 +35,6 @@ EVENTS = (
     "SessionEnd",
 )
 
-FOLDER = ".claude"
 NEXT_STEP = ""
 SCOPES = ("local", "project", "user")
 VERSIONS = Versions(
@@ -50,15 +52,15 @@ _ASK_ADMINISTRATOR = "ask your administrator to lift that, or to add `curt init 
 _SESSION_END_SECONDS = 60
 
 
-def config_folder(environment: Mapping[str, str]) -> str:
-    return environment.get("CLAUDE_CONFIG_DIR") or os.path.join(home_of(environment), FOLDER)
+trial_payloads = shared.trial_payloads
+stops_call = shared.stops_call
 
 
 def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> str:
     if scope == "user":
-        return os.path.join(config_folder(environment), "settings.json")
+        return os.path.join(PROFILE.user_folder(environment), "settings.json")
     name = "settings.local.json" if scope == "local" else "settings.json"
-    return os.path.join(project, FOLDER, name)
+    return os.path.join(project, PROFILE.folder, name)
 
 
 def project_for(folder: str, scope: str, environment: Mapping[str, str]) -> str:
@@ -81,12 +83,8 @@ def _managed_files(environment: Mapping[str, str]) -> list[str]:
     return [os.path.join(folder, "managed-settings.json"), *paths]
 
 
-def guarded_files(project: str, environment: Mapping[str, str]) -> list[str]:
-    return [settings_path(project, scope, environment) for scope in SCOPES]
-
-
-def handlers(command: str) -> dict[str, Json]:
-    return command_handlers(command, EVENTS, _SESSION_END_SECONDS)
+def handlers(command: str, blocking: str | None) -> dict[str, Json]:
+    return command_handlers(command, blocking, EVENTS, _SESSION_END_SECONDS)
 
 
 def rejected(settings: Json) -> list[str]:

@@ -10,7 +10,6 @@ from curt.agents.claude.facts import BranchTracker
 from curt.agents.claude.prompts import SENT_BACK, PromptQueue, blocks_of, prompt_of
 from curt.agents.claude.refusals import was_denied, was_rejected
 from curt.agents.claude.responses import add_error, add_response, server_result
-from curt.agents.claude.settings import config_folder
 from curt.agents.claude.usage import ModelRequests
 from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
@@ -18,6 +17,7 @@ from curt.agents.naming import add_name
 from curt.agents.payload import input_of
 from curt.model import events
 from curt.model.events import ATTACHED, Activity, Call, Header, Message, Note, Result, Start
+from curt.model.profiles.claude import PROFILE
 from curt.model.session import Session
 from curt.model.site import Site, home_above
 from curt.support.codec import Json, object_of, text_of
@@ -31,12 +31,13 @@ _BOOKKEEPING = """
 """
 _IGNORED = frozenset(_BOOKKEEPING.split())
 
+SIGNS = (b'"sessionId"',)
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 _THOUGHTS = ("thinking", "redacted_thinking")
 
 
 def history(environment: Mapping[str, str]) -> list[Path]:
-    found = map(Path, files_under(str(Path(config_folder(environment), "projects"))))
+    found = map(Path, files_under(str(Path(PROFILE.user_folder(environment), "projects"))))
     wanted = (path for path in found if path.suffix == ".jsonl" or _is_out_of_reach(path))
     return [path for path in wanted if path.name != "journal.jsonl"]  # a workflow's own notes
 

@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping
 
 from curt.agents.claude.transcript import reaches_hooks
-from curt.agents.replies import crash_of, reply_in
+from curt.agents.shared.payloads import fields_announcing
+from curt.agents.shared.replies import crash_of, reply_in
 from curt.model.answers import HookAnswer
 from curt.model.events import Call
 from curt.support.codec import Json, object_of, text_of
@@ -25,9 +26,10 @@ def is_told_of(call: Call) -> bool:
     return reaches_hooks(call)
 
 
-def own_fields(model: str, turn: str) -> Json:
+def payload_for(call: Call, session: str, model: str, turn: str) -> Json:
     # An empty file, since the transcript as it then stood is gone.
-    return {"transcript_path": os.devnull, "model": model, "prompt_id": turn}
+    more = {"transcript_path": os.devnull, "model": model, "prompt_id": turn}
+    return fields_announcing(call, session) | more
 
 
 def environment(inherited: Mapping[str, str], folder: str) -> dict[str, str]:

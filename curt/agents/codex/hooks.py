@@ -4,11 +4,11 @@ import mmap
 from collections.abc import Mapping
 from contextlib import suppress
 
-from curt.agents import common
 from curt.agents.content import content_text
 from curt.agents.missing_results import missing_results
-from curt.agents.payload import Payload
-from curt.agents.replies import answer, denial
+from curt.agents.payload import Answer, Payload
+from curt.agents.shared import payloads
+from curt.agents.shared.replies import denial, reply_to, specific_output
 from curt.model.events import Decision, Event, Result
 from curt.store.ledger import Ledger
 from curt.support.codec import Json, object_of, parse_json, text_of
@@ -19,22 +19,33 @@ _RECENT_BYTES = 512 * 1024
 # Codex would run a call that gets `ask`, so it is denied instead.
 ANSWERS: dict[Decision, str | None] = {"allow": None, "warn": None, "ask": "deny", "deny": "deny"}
 
+KINDS = payloads.KINDS
+IDENTIFYING_FIELDS = payloads.IDENTIFYING_FIELDS
+INPUT_FIELDS = payloads.INPUT_FIELDS
+recognises = payloads.recognises
+payload_of = payloads.payload_of
+call_of = payloads.call_of
+
 
 def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
     # A call's `cwd` is its own folder.
-    return recorded or payload.text("workspace_cwd") or payload.text("cwd")
+    return recorded or payload.text("workspace_cwd") or payload.folder
 
 
-def reply(action: Decision, reason: str, rewritten: Json | None, event: str) -> Json | None:
-    """The hook's answer. A rewrite needs `allow`; Codex's sandbox and approvals still apply."""
-    if action == "ask":
-        reason += " Ask the user to do it."
-    if ANSWERS[action] == "deny":
-        return denial(reason)
-    return answer(
-        permissionDecision="allow" if rewritten else None,
-        updatedInput=rewritten,
-        additionalContext=reason or None,
+def reply(answer: Answer, payload: Payload | None) -> Json:
+    return reply_to(payload, answer, _about_call)
+
+
+def _about_call(answer: Answer, event: str) -> Json:
+    """A rewrite needs `allow`. Codex's sandbox and approvals still apply to it."""
+    if answer.decision == "ask":
+        return denial(f"{answer.reason} Ask the user to do it.")
+    if answer.decision == "deny":
+        return denial(answer.reason)
+    return specific_output(
+        permissionDecision="allow" if answer.rewritten else None,
+        updatedInput=answer.rewritten,
+        additionalContext=answer.reason or None,
     )
 
 
@@ -47,19 +58,22 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
             return []
     match payload.event:
         case "PreToolUse":
-            return [*_recent_failures(payload, ledger), payload.call()]
+            return [*_recent_failures(payload, ledger), call_of(payload)]
         case "PostToolUse":
-            call = payload.call()
+            call = call_of(payload)
             result = _result(payload, call.id)
             result.input = call.input
             return [call, result]
         case "UserPromptSubmit":
             from curt.agents.codex.prompts import split_preamble
 
-            return [*split_preamble(common.prompt(payload))]
+            return [*split_preamble(payloads.prompt_of(payload))]
         case "Stop" | "SessionEnd":
-            return [*missing_results("codex", payload, ledger), *common.translate(payload, ledger)]
-    return common.translate(payload, ledger)
+            return [
+                *missing_results("codex", payload, ledger),
+                *payloads.translate(payload, ledger),
+            ]
+    return payloads.translate(payload, ledger)
 
 
 def _result(payload: Payload, call: str) -> Result:

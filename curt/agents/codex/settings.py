@@ -3,9 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from curt.agents.common import Versions, command_handlers, system_path
+from curt.agents.protocol import Versions
+from curt.agents.shared import settings as shared
+from curt.agents.shared.settings import command_handlers, system_path
 from curt.errors import CurtError
-from curt.support.checkouts import Checkout, home_of
+from curt.model.profiles.codex import PROFILE
+from curt.support.checkouts import Checkout
 from curt.support.codec import Json, list_of, object_of
 
 EVENTS = (
@@ -23,7 +26,6 @@ EVENTS = (
     "SessionEnd",
 )
 
-FOLDER = ".codex"
 SCOPES = ("project", "user")
 VERSIONS = Versions(tested="0.177.3", oldest="0.124.0", trouble="runs no hooks by default")
 NEXT_STEP = (
@@ -35,14 +37,18 @@ _SESSION_END_SECONDS = 3
 _MANAGED_FILES = ("/etc/codex/requirements.toml", "/etc/codex/managed_config.toml")
 
 
-def config_folder(environment: Mapping[str, str]) -> str:
-    return environment.get("CODEX_HOME") or os.path.join(home_of(environment), FOLDER)
+trial_payloads = shared.trial_payloads
+stops_call = shared.stops_call
 
 
 def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> str:
     if scope == "local":
         raise CurtError("Codex has no local settings file", "use --user, or leave out --local")
-    folder = config_folder(environment) if scope == "user" else os.path.join(project, FOLDER)
+    folder = (
+        PROFILE.user_folder(environment)
+        if scope == "user"
+        else os.path.join(project, PROFILE.folder)
+    )
     return os.path.join(folder, "hooks.json")
 
 
@@ -54,19 +60,18 @@ def project_for(folder: str, scope: str, environment: Mapping[str, str]) -> str:
 def files_read(folder: str, environment: Mapping[str, str]) -> dict[str, str]:
     checkout = Checkout.of(folder, environment)
     # It looks in the main checkout only where the worktree has a `.codex` too, even an empty one.
-    own = (each for each in checkout.up_from(folder) if os.path.isdir(os.path.join(each, FOLDER)))
+    own = (
+        each
+        for each in checkout.up_from(folder)
+        if os.path.isdir(os.path.join(each, PROFILE.folder))
+    )
     folders = map(checkout.in_main, own)
     files = {settings_path(each, "project", environment): "project" for each in folders}
     return files | {settings_path(folder, "user", environment): "user"}
 
 
-def guarded_files(project: str, environment: Mapping[str, str]) -> list[str]:
-    folders = (os.path.join(project, FOLDER), config_folder(environment))
-    return [os.path.join(each, name) for each in folders for name in ("hooks.json", "config.toml")]
-
-
-def handlers(command: str) -> dict[str, Json]:
-    return command_handlers(command, EVENTS, _SESSION_END_SECONDS)
+def handlers(command: str, blocking: str | None) -> dict[str, Json]:
+    return command_handlers(command, blocking, EVENTS, _SESSION_END_SECONDS)
 
 
 def rejected(settings: Json) -> Iterator[str]:

@@ -10,7 +10,6 @@ from curt.agents.codex.facts import add_facts
 from curt.agents.codex.items import END_EVENTS, as_item
 from curt.agents.codex.names import name_in_index
 from curt.agents.codex.prompts import Prompts, split_preamble, text_blocks, typed_text
-from curt.agents.codex.settings import config_folder
 from curt.agents.codex.subagents import (
     HISTORY_FOLDERS,
     parent_of,
@@ -20,11 +19,12 @@ from curt.agents.codex.subagents import (
 )
 from curt.agents.codex.tracker import CallTracker
 from curt.agents.codex.usage import UsageCounter
-from curt.agents.common import HOOK_PROMPT
 from curt.agents.content import content_text
 from curt.agents.jsonl import Record, milliseconds
 from curt.agents.naming import add_name
+from curt.agents.shared.payloads import HOOK_PROMPT
 from curt.model.events import FORMAT, Activity, Call, Header, Message, Start, Usage
+from curt.model.profiles.codex import PROFILE
 from curt.model.session import Session
 from curt.model.site import Site, home_above
 from curt.support.codec import Json, fingerprint, integer_of, object_of, text_of
@@ -50,10 +50,11 @@ _COLLAB_TOOLS = {
 }
 _SPEEDS = {"priority": "fast", "fast": "fast", "ultrafast": "ultrafast", "flex": "flex"}  # by tier
 _MAX_NESTING = 16  # of subagents whose copies of history are told apart
+SIGNS = (b'"session_meta"',)
 
 
 def history(environment: Mapping[str, str]) -> list[Path]:
-    folders = (Path(config_folder(environment), name) for name in HISTORY_FOLDERS)
+    folders = (Path(PROFILE.user_folder(environment), name) for name in HISTORY_FOLDERS)
     return [path for folder in folders for path in folder.rglob("rollout-*")]
 
 

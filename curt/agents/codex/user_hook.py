@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from curt.agents.replies import crash_of, reply_in
+from curt.agents.shared.payloads import fields_announcing
+from curt.agents.shared.replies import crash_of, reply_in
 from curt.model.answers import HookAnswer
 from curt.model.events import Call
 from curt.support.codec import Json, object_of, text_of
@@ -20,8 +21,9 @@ def is_told_of(call: Call) -> bool:
     return call.tool not in _UNANNOUNCED_TOOLS
 
 
-def own_fields(model: str, turn: str) -> Json:
-    return {"transcript_path": None, "model": model, "turn_id": turn}
+def payload_for(call: Call, session: str, model: str, turn: str) -> Json:
+    more = {"transcript_path": None, "model": model, "turn_id": turn}
+    return fields_announcing(call, session) | more
 
 
 def environment(inherited: Mapping[str, str], folder: str) -> dict[str, str]:

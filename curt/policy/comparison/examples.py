@@ -9,8 +9,17 @@ from msgspec import Struct
 
 from curt.actions.action import BUILT_IN_NAMES, Trait
 from curt.actions.globs import expand_braces
+from curt.model.profiles import SHELL, TOOLS, made_up, shell_call, tool_named
 from curt.model.site import Site
-from curt.model.tools import FILE_TOOLS, KNOWN_TOOLS, SHELL_TOOLS
+from curt.model.tools import (
+    EditTool,
+    FetchTool,
+    PatchTool,
+    ReadTool,
+    SearchTool,
+    ShellTool,
+    WriteTool,
+)
 from curt.policy.comparison import texts
 from curt.policy.comparison.meaning import alternatives
 from curt.policy.file import PolicyFile, is_built_in, with_includes
@@ -50,7 +59,11 @@ STOP = Example("stop")
 
 
 def shell(command: str) -> Example:
-    return Example("Bash", {"command": command})
+    return Example(*shell_call(command))
+
+
+def command_of(example: Example) -> str | None:
+    return example.input[TOOLS[SHELL].main] if example.tool == SHELL else None
 
 
 def calls_for(files: Sequence[PolicyFile]) -> Iterator[Example]:
@@ -63,7 +76,7 @@ def calls_for(files: Sequence[PolicyFile]) -> Iterator[Example]:
     yield from _for_maps_that_overlap(own, maps)
     yield from (call for path in _PATHS for call in _on_file(path))
     yield from map(shell, _COMMANDS)
-    yield Example("Write", {"file_path": "/project/x.py", "content": "eval(input())\n"})
+    yield _writing("/project/x.py", "eval(input())\n")
     yield from map(shell, _catalogue_examples(files))
     yield from map(_call_of, _tools(files))
     yield STOP
@@ -71,8 +84,10 @@ def calls_for(files: Sequence[PolicyFile]) -> Iterator[Example]:
 
 def rarer_calls(calls: Iterable[Example]) -> Iterator[Example]:
     """The same commands through another tool, and two of them in one call."""
-    commands = [each.input["command"] for each in calls if each.tool == "Bash"]
-    yield from (Example("Monitor", {"command": each}) for each in commands)
+    commands = [command for command in map(command_of, calls) if command is not None]
+    for name, tool in TOOLS.items():
+        if isinstance(tool, ShellTool) and tool.watches:
+            yield from (Example(name, tool.sample(command)) for command in commands)
     for joint in ("&&", ";", "|"):
         pairs = product(commands[:_MOST_JOINED], repeat=2)
         yield from (shell(f"{one} {joint} {other}") for one, other in pairs)
@@ -147,14 +162,18 @@ def _for_hosts(maps: list[Map]) -> Iterator[Example]:
     hosts += [texts.fitting_glob(one, texts.fitting_glob(other)) for one, other in pairs]
     for host in dict.fromkeys([*hosts, "other.example"]):
         url = f"https://[{host}]/" if ":" in host else f"https://{host}/"
-        yield from (shell(f"curl {url}"), Example("WebFetch", {"url": url}))
+        yield from (shell(f"curl {url}"), Example(*made_up(FetchTool, url)))
+
+
+def _writing(path: str, content: str) -> Example:
+    name, tool = next(pair for pair in TOOLS.items() if isinstance(pair[1], WriteTool))
+    assert isinstance(tool, WriteTool)
+    return Example(name, {tool.main: path, tool.content: content})
 
 
 def _on_file(name: str) -> Iterator[Example]:
     path = SITE.resolve(name)
-    yield Example("Read", {"file_path": path})
-    yield Example("Write", {"file_path": path, "content": ""})
-    yield Example("Edit", {"file_path": path, "old_string": "a", "new_string": "b"})
+    yield from (Example(*made_up(kind, path)) for kind in (ReadTool, WriteTool, EditTool))
     for program in ("rm", "cat", "touch"):
         yield shell(f"{program} {shlex.quote(path)}")
         yield shell(f'{program} {shlex.quote(path)}"$x"')  # no rule can keep it `per file`
@@ -210,28 +229,31 @@ def _tools(files: Sequence[PolicyFile]) -> Iterator[str]:
     for name in dict.fromkeys(names):
         if name not in no_tools:
             yield from _tools_fitting(name)
-    yield from sorted(KNOWN_TOOLS)
+    yield from sorted(TOOLS)
 
 
 def mapped_names(files: Sequence[PolicyFile]) -> set[str]:
     """The names that maps give. No tool is taken to have one, unless curt knows that tool."""
     names = {each.given for file in files if isinstance(file, PrRules) for each in file.maps}
     names |= {each.name for file in files if isinstance(file, PetriFlowRules) for each in file.maps}
-    return {name for name in names - KNOWN_TOOLS if not name.startswith("mcp__")}
+    return {name for name in names - TOOLS.keys() if not name.startswith("mcp__")}
 
 
 def _tools_fitting(pattern: str) -> list[str]:
-    known = [name for name in sorted(KNOWN_TOOLS) if fits(pattern, name)]
+    known = [name for name in sorted(TOOLS) if fits(pattern, name)]
     return list(dict.fromkeys([*known[:3], pattern.replace("*", "x"), pattern.replace("*", "y")]))
 
 
 def _call_of(name: str) -> Example:
     tool, _, verb = name.partition(".")
     fields: Json = {"action": verb} if verb else {}
-    if tool in FILE_TOOLS:
-        fields[FILE_TOOLS[tool].field] = SITE.resolve("x")
-    elif tool in SHELL_TOOLS:
-        fields[SHELL_TOOLS[tool].field] = "true"
-    elif tool == "apply_patch":
-        fields["command"] = "*** Begin Patch\n*** Add File: x\n+a\n*** End Patch"
+    match known := tool_named(tool):
+        case ReadTool() | WriteTool() | EditTool():
+            fields[known.main] = SITE.resolve("x")
+        case SearchTool():
+            fields[known.path] = SITE.resolve("x")
+        case ShellTool():
+            fields[known.main] = "true"
+        case PatchTool():
+            fields[known.main] = "*** Begin Patch\n*** Add File: x\n+a\n*** End Patch"
     return Example(tool, fields)

@@ -14,7 +14,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from curt.model.events import STRICTNESS, Call, Decision, Result
-from curt.policy.comparison.examples import SITE, Example
+from curt.policy.comparison.examples import SITE, Example, command_of, shell
 from curt.policy.comparison.moves import Move, event_of
 from curt.policy.engine import Attempt
 from curt.policy.gate import Assessment, Gate
@@ -202,8 +202,8 @@ def _fed(gate: Gate, example: Example, move: Move, id: str) -> Assessment:
 
 def _varied(example: Example, number: int) -> Example:
     """The loop guard stops a call that is repeated word for word."""
-    if example.tool == "Bash":
-        return replace(example, input={"command": f"STEP={number} {example.input['command']}"})
+    if (command := command_of(example)) is not None:
+        return replace(example, input=shell(f"STEP={number} {command}").input)
     return replace(example, input=example.input | {"step": number}) if example.input else example
 
 

@@ -8,8 +8,10 @@ from typing import ClassVar
 from msgspec import Struct
 
 from curt.actions.request import Request
+from curt.model.calls import Edit, Read, Run, Search, Write
 from curt.model.events import Message, Result
-from curt.model.tools import FILE_TOOLS
+from curt.model.profiles import PROFILES, tool_named
+from curt.model.tools import SearchTool, ShellTool
 from curt.policy.engine import Attempt, Opinion, Tags
 from curt.policy.guards.base import Guard, Setting, words
 from curt.policy.verdict import Objection
@@ -62,9 +64,9 @@ class LoopGuard(Guard):
         "repeat_deny": 5,
         "output_warn": 3,
         "failure_deny": 4,
-        "waits": words(
-            "sleep wait watch BashOutput TaskOutput TaskList TaskGet ListAgents Monitor"
-            " ScheduleWakeup write_stdin *wait_agent"
+        "waits": (
+            *words("sleep wait watch"),
+            *(tool for profile in PROFILES.values() for tool in profile.polling),
         ),
     }
 
@@ -78,7 +80,7 @@ class LoopGuard(Guard):
         return Lap(
             agent=request.subagent or "",
             identity=_identity(request),
-            is_shell=request.tool == "Bash",
+            is_shell=_is_shell(request),
             writes=any("write" in action.names for action in request.actions),
             is_exempt=self._is_exempt(request),
         )
@@ -165,13 +167,18 @@ class LoopGuard(Guard):
         )
 
 
+def _is_shell(request: Request) -> bool:
+    return isinstance(request.decoded, Run) and request.decoded.is_ordinary
+
+
 def _identity(request: Request) -> str:
-    fields = dict(request.input or {})
-    if request.tool == "Bash":
-        fields.pop("description", None)
-    elif request.tool in FILE_TOOLS:
-        fields[FILE_TOOLS[request.tool].field] = request.actions[0].path
-    return fingerprint([request.tool, fields, request.cwd if request.tool == "Bash" else ""])
+    """Equal for calls that do the same, however they spell a path or describe a command."""
+    tool, fields = tool_named(request.tool), dict(request.input or {})
+    if isinstance(tool, ShellTool):
+        fields.pop(tool.remark, None)
+    elif isinstance(request.decoded, Read | Search | Write | Edit):
+        fields[tool.path if isinstance(tool, SearchTool) else tool.main] = request.actions[0].path
+    return fingerprint([request.tool, fields, request.cwd if _is_shell(request) else ""])
 
 
 def _note_output(progress: Progress, output: str, without_timings: str) -> None:

@@ -7,6 +7,7 @@ from curt.actions import globs
 from curt.actions.action import Action
 from curt.actions.request import Request
 from curt.actions.traits import TEMPORARY_FOLDERS
+from curt.model.profiles import PROFILES
 from curt.model.site import Site
 from curt.policy.engine import SOME_OTHER_FILE, Tags
 from curt.policy.guards.base import Guard, Setting, words
@@ -15,9 +16,7 @@ from curt.policy.verdict import Objection
 _PROTECTED = """
     **/.git/** .github/workflows/** .github/actions/** .gitlab-ci.yml .gitlab/ci/** .circleci/**
     .ci/** .buildkite/** .travis.yml .drone.yml .woodpecker.yml .woodpecker/** Jenkinsfile
-    azure-pipelines.yml bitbucket-pipelines.yml .claude/settings*.json .mcp.json .codex/**
-    ~/.claude/settings*.json ~/.claude.json ~/.claude/.claude.json ~/.codex/config.toml
-    ~/.codex/hooks.json ~/.local/share/curt/**
+    azure-pipelines.yml bitbucket-pipelines.yml ~/.local/share/curt/**
 """
 _MANIFESTS = """
     package.json package-lock.json yarn.lock pnpm-lock.yaml bun.lock{,b} requirements*.txt
@@ -26,14 +25,14 @@ _MANIFESTS = """
 """
 _WRITABLE = (
     *(f"{folder}/**" for folder in TEMPORARY_FOLDERS),
-    "**/.claude/plans/**",
-    "**/.claude/projects/*/memory/**",
+    *(glob for profile in PROFILES.values() for glob in profile.notes),
 )
+_AGENTS_CONTROLS = tuple(glob for profile in PROFILES.values() for glob in profile.controls)
 
 
 class ScopeGuard(Guard):
     DEFAULTS: ClassVar[Mapping[str, Setting]] = {
-        "protected": words(_PROTECTED),
+        "protected": (*words(_PROTECTED), *_AGENTS_CONTROLS),
         "manifests": words(_MANIFESTS),
         "writable": _WRITABLE,
     }

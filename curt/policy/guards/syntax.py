@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from curt.actions.action import Action
 from curt.actions.request import Request
+from curt.model.calls import Edit
 from curt.model.events import Decision
 from curt.policy.engine import SOME_OTHER_FILE, Tags
 from curt.policy.guards.base import Guard, Setting, words
@@ -70,13 +71,14 @@ class AstGuard(Guard):
     }
 
     def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
+        is_prose = isinstance(request.decoded, Edit) and request.decoded.is_prose
         for action, own in zip(request.actions, tags, strict=True):
             if action.remote_op:
                 continue
             grammar = _GRAMMARS.get((action.path or action.text).rpartition(".")[2].lower())
             if request.input is None and SOME_OTHER_FILE in own and "write" in action.names:
                 yield Objection("deny", self.rule, "It may add any code.")
-            elif grammar and action.added and request.field("cell_type") != "markdown":
+            elif grammar and action.added and not is_prose:
                 yield self._judge(action, grammar, request)
 
     def _judge(self, action: Action, grammar: str, request: Request) -> Objection | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from curt.actions.action import BUILT_IN_NAMES
-from curt.model.tools import KNOWN_TOOLS
+from curt.model.profiles import TOOLS
 from curt.policy.nets.engine import NetFile, Step
 from curt.policy.nets.net import Marking, Net, NetRule, Transition
 
@@ -114,7 +114,7 @@ def _ways(files: Sequence[NetFile]) -> Iterator[tuple[str, list[Step]]]:
     by_name = {file: dict(file.vocabulary()) for file in files}
     for file in files:
         for name, steps in file.vocabulary():
-            if name in KNOWN_TOOLS or name in BUILT_IN_NAMES or name.startswith("mcp__"):
+            if name in TOOLS or name in BUILT_IN_NAMES or name.startswith("mcp__"):
                 others = (by_name[other].get(name, []) for other in files if other is not file)
                 steps = steps + [step for own in others for step in own]
             yield name, steps

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from curt.model.profiles import ALIASES, DEFAULT, SHELL, TOOLS
 from curt.policy.nets.net import NetRule
 from curt.policy.petriflow.parse import PetriFlowRules, ToolMap
 
@@ -45,8 +46,9 @@ def _in_rule(rule: NetRule) -> Iterator[str]:
     for tool in rule.net.gated:
         if re.search(r"[*,|\"']", tool):
             yield f"`{tool}` is one literal name: there are no wildcards, lists or quotes"
-        if tool == "Task":
-            yield "Claude Code now calls this tool `Agent`, so `Task` never matches"
+        if tool in DEFAULT.renamed:
+            client, name = DEFAULT.title, ALIASES[tool]
+            yield f"{client} now calls this tool `{name}`, so `{tool}` never matches"
         if "." in tool and (base := tool.partition(".")[0]) in rule.net.gated:
             yield f"in this rule a `{base}` call that has an action no longer counts as `{base}`"
 
@@ -63,7 +65,7 @@ def _in_pattern(tool_map: ToolMap) -> Iterator[str]:
             f"`{pattern}` matches only with a letter or digit right beside its punctuation,"
             " so not after a space or a slash"
         )
-    if (tool_map.tool, tool_map.field) == ("Bash", "command"):
+    if (tool_map.tool, tool_map.field) == (SHELL, TOOLS[SHELL].main):
         yield (
             "this matches the command line's raw text: it also fires on a mention, as in `echo`,"
             " and misses other spellings, such as `-fr` for `-rf`"

@@ -14,8 +14,8 @@ from curt.actions.action import (
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError, did_you_mean
 from curt.model.events import PolicySource, Stop
+from curt.model.profiles import SHELL, TOOLS
 from curt.model.site import Site
-from curt.model.tools import KNOWN_TOOLS
 from curt.policy.engine import SOME_OTHER_FILE, Engine, Tags
 from curt.policy.file import Guess, is_built_in
 from curt.policy.guards.base import Guard
@@ -177,7 +177,7 @@ class PrRules(NetFile):
     def warnings(self) -> Iterator[PolicyError]:
         if not self.rewrites and not is_built_in(self.source.name):
             yield from super().warnings()
-        known = {*KNOWN_TOOLS, *BUILT_IN_NAMES, *(each.name.text for each in self.maps)}
+        known = {*TOOLS, *BUILT_IN_NAMES, *(each.name.text for each in self.maps)}
         fielded = [
             each for each in (*self.maps, *self.rewrites) if isinstance(each, FieldMap | Rewrite)
         ]
@@ -249,4 +249,4 @@ def _implied_by(source: Map) -> Tags:
         return [["host", source.given]]
     if isinstance(source, NameMap):
         return [[source.names.patterns[0], source.given]]
-    return [["Bash"], ["shell", source.given]]
+    return [[SHELL], ["shell", source.given]]

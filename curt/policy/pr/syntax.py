@@ -9,7 +9,8 @@ from typing import Literal
 from msgspec import Struct
 
 from curt.actions.action import FILE_NAMES, Command
-from curt.model.tools import ALIASES, FileOp
+from curt.model.calls import FileOp
+from curt.model.profiles import ALIASES
 from curt.policy.guards.base import Guard, Setting
 from curt.policy.pr.commands import RunPattern
 from curt.policy.tokens import Line, Token

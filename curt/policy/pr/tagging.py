@@ -12,8 +12,8 @@ from curt.actions.action import EXPLICIT_NAMES, Action, Command, Trait
 from curt.actions.request import Request
 from curt.actions.shell.commands import program_name
 from curt.actions.traits import traits_of
+from curt.model.calls import FileOp
 from curt.model.site import Site
-from curt.model.tools import FileOp
 from curt.policy.engine import Tags
 from curt.policy.pr.commands import RunPattern
 from curt.policy.pr.syntax import (

@@ -5,7 +5,7 @@ import shlex
 import sys
 import zlib
 
-from curt.recorder.launch import VARIABLES, launcher
+from curt.recorder.launch import launcher, locating_variables
 from curt.support.places import state_folder
 
 SEPARATOR = "\x1e"  # between the fields of a reply
@@ -54,7 +54,8 @@ def _installation(paths: dict[str, str]) -> list[str]:
 
 def protocol() -> str:
     """A worker answers only the script that its own code would write."""
-    return f"{zlib.crc32(os.fsencode(' '.join(_installation(_OWNER)) + _body())):08x}"
+    text = " ".join([*_installation(_OWNER), _sender(), _body()])
+    return f"{zlib.crc32(os.fsencode(text)):08x}"
 
 
 def write_script() -> None:
@@ -67,6 +68,7 @@ def write_script() -> None:
         " ".join(f"{name}={shlex.quote(path)}" for name, path in _OWNER.items()),
         f"curt_protocol={protocol()} curt_workers={shlex.quote(workers_folder())}",
         f'curt_run() {{ {shlex.join(launcher())} "$@"; }}',
+        _sender(),
         _body(),
     ]
     text = os.fsencode("\n".join(lines))
@@ -89,11 +91,13 @@ def make_state_folder() -> None:
         os.chmod(folder, PRIVATE_FOLDER)
 
 
+def _sender() -> str:
+    """The shell function that sends a worker its arguments, and then the variables."""
+    names = locating_variables()
+    values = " ".join(f'"${name}"' for name in names)
+    return f"""curt_send() {{ printf '%s\\000' $(($# + {len(names)})) "$@" {values}; }}"""
+
+
 def _body() -> str:
-    values = " ".join(f'"${name}"' for name in VARIABLES)
-    fields = f'$(($# + {len(VARIABLES)})) "$@" {values}'
     with open(_TEMPLATE, encoding="utf-8") as template:
-        return (
-            f"curt_timeout={TIMEOUT_SECONDS} curt_separator='{SEPARATOR}'\n"
-            f"curt_send() {{ printf '%s\\000' {fields}; }}\n\n{template.read()}"
-        )
+        return f"curt_timeout={TIMEOUT_SECONDS} curt_separator='{SEPARATOR}'\n\n{template.read()}"

@@ -9,10 +9,11 @@ from contextlib import chdir, suppress
 from io import BytesIO
 
 from curt.errors import CurtError
+from curt.model.profiles import shell_call
 from curt.policy.gate import Gate
 from curt.policy.load import load_policy
 from curt.recorder.handler import record
-from curt.recorder.launch import VARIABLES
+from curt.recorder.launch import locating_variables
 from curt.recorder.options import Context, parse_flags
 from curt.recorder.reply import Reply
 from curt.recorder.resident import lifecycle, script
@@ -65,7 +66,7 @@ def _answer(request: Delivery, slot: Slot) -> Reply | None:
         # A Python net may keep state, read any variable, or take its time.
         if options.run or any(name.lower().endswith(".py") for name in options.rules):
             return None
-        for name in VARIABLES:
+        for name in locating_variables():
             os.environ.pop(name, None)
         os.environ.update(request.environment)  # `~` in a path reads the process's own
         context = Context(request.environment, may_detach=True, is_warm=True)
@@ -96,7 +97,7 @@ def main(seat: str, seat_lock: int) -> None:
     if not script.is_ours():
         return
     script.write_script()  # after an upgrade, this renews it
-    Gate(load_policy("recommended")).call("", "Bash", {"command": "true"})  # loads the parsers
+    Gate(load_policy("recommended")).call("", *shell_call("true"))  # loads the parsers
     gc.freeze()
     worker = Worker(seat)
     # Until here stderr is the file that `health` reads. From here it could quote a payload.

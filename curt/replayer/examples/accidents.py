@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from curt.model.profiles import shell_call
 from curt.policy.check import PolicyFinding
 from curt.policy.file import ClientRules
 from curt.policy.gate import Gate
@@ -59,7 +60,7 @@ def accidents_allowed(rules: ClientRules) -> Iterator[PolicyFinding]:
 
 
 def _verdict(policy: Policy, command: str) -> Verdict:
-    return Gate(policy, PROJECT, HOME).call("", "Bash", {"command": command}, PROJECT)
+    return Gate(policy, PROJECT, HOME).call("", *shell_call(command), PROJECT)
 
 
 def _excerpt(found: list[Accident]) -> str:

@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from curt.errors import PolicyError, about_lookalikes, did_you_mean
 from curt.model.events import STRICTNESS, Decision, Outcome
-from curt.model.tools import FILE_TOOLS, KNOWN_TOOLS, SHELL_TOOLS
+from curt.model.profiles import SHELL, TOOLS, shell_call, tool_named
+from curt.model.tools import ShellTool
 from curt.policy.tokens import Line, Token
 from curt.support.codec import Json
 from curt.support.limits import NESTING, is_too_deep
@@ -21,18 +22,6 @@ STOP = "stop"  # in place of a tool
 _SUBAGENT = "in subagent"
 _VERDICTS = {str(each): each for each in STRICTNESS}
 _OUTCOMES: dict[str, Outcome] = {"failed": "failed", "refused": "refused", "unknown": "unknown"}
-# The input field that plain text stands for.
-_MAIN_FIELDS = {
-    **{name: tool.field for name, tool in SHELL_TOOLS.items()},
-    **{name: tool.field for name, tool in FILE_TOOLS.items()},
-    "apply_patch": "command",
-    "Agent": "prompt",
-    "Task": "prompt",
-    "Glob": "pattern",
-    "Grep": "pattern",
-    "WebFetch": "url",
-    "WebSearch": "query",
-}
 _LINE = "a line is `allow|warn|ask|deny COMMAND`, `on branch NAME` or `prompt`"
 _DETAILS = "list a tool or `stop`, `failed`, `refused` or `unknown`, and `in subagent`"
 _BRANCH = "write `on branch NAME` on a line of its own"
@@ -44,14 +33,14 @@ class ExampleCall(Struct):
     at: str
     text: str
     expected: Decision | None = None
-    tool: str = "Bash"
+    tool: str = SHELL
     input: Json = {}
     outcome: Outcome = "ok"
     in_subagent: bool = False
 
     @classmethod
     def of_command(cls, at: str, command: str) -> "ExampleCall":
-        return cls(at, command, input={"command": command})
+        return cls(at, command, input=shell_call(command)[1])
 
 
 class OnBranch(Struct):
@@ -125,8 +114,8 @@ def _example(line: Line, continued: list[str], warnings: list[PolicyError]) -> E
         example.outcome = _OUTCOMES[outcome.text]
     if tool := details.get("tool"):
         example.tool = tool.text
-        if not (tool.text in (STOP, *KNOWN_TOOLS) or tool.text.startswith("mcp__")):
-            hint = did_you_mean(tool.text, [*sorted(KNOWN_TOOLS), STOP, *_OUTCOMES, _SUBAGENT])
+        if not (tool.text in (STOP, *TOOLS) or tool.text.startswith("mcp__")):
+            hint = did_you_mean(tool.text, [*sorted(TOOLS), STOP, *_OUTCOMES, _SUBAGENT])
             error = line.error(tool, f"`{tool.text}` is not a known tool", hint or _DETAILS)
             if not tool.text[0].isupper() or hint:
                 raise error
@@ -136,7 +125,9 @@ def _example(line: Line, continued: list[str], warnings: list[PolicyError]) -> E
     if example.tool == STOP and (example.text or len(details) > 1):
         hint = f"write `{verdict.text}(stop)` alone: it is the main agent ending its turn"
         raise line.error(details["tool"], "a stop takes nothing else", hint)
-    if example.tool in SHELL_TOOLS and (not example.text or example.text.startswith("#")):
+    if isinstance(tool_named(example.tool), ShellTool) and (
+        not example.text or example.text.startswith("#")
+    ):
         raise line.error(rest, "expected a command", f"write `{verdict.text}  git push`")
     example.input = _input(example, line, rest, may_be_json=bool(tool))
     return example
@@ -168,16 +159,19 @@ def _misplaced(example: ExampleCall) -> str | None:
     """A hint for a command that looks like what belongs in the parentheses."""
     word = re.match(r"(\(?)(in subagent|\w*)", example.text)
     assert word
-    is_tool = word[2] in KNOWN_TOOLS and word[2][0].isupper()
+    is_tool = word[2] in TOOLS and word[2][0].isupper()
     is_detail = word[2] in (STOP, _SUBAGENT, *_OUTCOMES) or word[2].startswith("mcp__")
     if is_tool or is_detail:
-        return f"write `{example.expected}({word[2]})`, or `{example.expected}(Bash)` if it is one"
+        expected = example.expected
+        return f"write `{expected}({word[2]})`, or `{expected}({SHELL})` if it is one"
     return None
 
 
 def _input(example: ExampleCall, line: Line, at: Token, may_be_json: bool) -> Json:
-    field = _MAIN_FIELDS.get(example.tool)
-    opening = r'\{\s*["}]' if example.tool in SHELL_TOOLS else r"\{"  # `{ ls; }` is a command
+    field = tool_named(example.tool).main
+    opening = (
+        r'\{\s*["}]' if isinstance(tool_named(example.tool), ShellTool) else r"\{"
+    )  # `{ ls; }` is a command
     if may_be_json and re.match(opening, example.text):
         return _json(example.text, line, at)
     if not example.text:

@@ -9,6 +9,7 @@ from curt.actions.branches import branch_after
 from curt.actions.request import Request
 from curt.errors import CurtError, PolicyError
 from curt.model.events import Call
+from curt.model.profiles import shell_call
 from curt.model.site import Site
 from curt.policy.load import built_in_policies, read_source
 from curt.policy.policy import Match, Policy
@@ -97,15 +98,15 @@ def _report(judged: list[JudgedExample], warnings: list[str]) -> ExampleReport:
 
 
 def _named(policy: Policy, example: MapExample) -> JudgedExample:
-    input = {"command": example.command}
-    match = policy.match(Request("Bash", input, Site.of(PROJECT, HOME)))
+    tool, input = shell_call(example.command)
+    match = policy.match(Request(tool, input, Site.of(PROJECT, HOME)))
     if match.failure:
         raise CurtError(f"{example.at}: this example cannot be judged: {match.failure}")
     actions = actions_of(match)
     return JudgedExample(
         example=example.at,
         text=example.command,
-        tool="Bash",
+        tool=tool,
         input=input,
         expected=example.answer,
         got="yes" if any(example.name in action.names for action in actions) else "no",

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from curt.model.profiles import usual_tool
+from curt.model.tools import EditTool, FetchTool, SpawnTool, WebSearchTool, WriteTool
 from curt.replayer.suggest.habits import KNOWN_PUSH, SUBAGENT_CALL, Habit, Habits
 
 _SOURCE_FILES = "**/*.{py,js,jsx,ts,tsx,vue,go,rs,java,kt,swift,rb,php,cs,c,cc,cpp,h,tf}"
@@ -22,7 +24,14 @@ _ORDERINGS = (
     ("review", "commit"),
     ("plan", "apply"),
 )
-_LIMITED = ("Agent", "WebFetch", "WebSearch", "push", "publish", "apply")
+_LIMITED = (
+    usual_tool(SpawnTool),
+    usual_tool(FetchTool),
+    usual_tool(WebSearchTool),
+    "push",
+    "publish",
+    "apply",
+)
 _FEWEST_EXAMPLES = 2  # once is no habit
 _HEADROOM = 2
 _LOWEST_LIMIT = 5
@@ -45,8 +54,8 @@ def orderings(habits: Habits) -> Iterator[Candidate]:
                 f"require {first} once before {then}",
             )
             yield Candidate(forms, f"held for all {uses:,}", (_EDIT, *_maps(first, then)))
-    if (edits := habits.uses["Edit"]) >= _FEWEST_EXAMPLES:
-        rule = "require read, Write once before Edit per file"
+    if (edits := habits.uses[edit := usual_tool(EditTool)]) >= _FEWEST_EXAMPLES:
+        rule = f"require read, {usual_tool(WriteTool)} once before {edit} per file"
         yield Candidate((rule,), f"held for all {edits:,}")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from curt.actions.request import Request
 from curt.actions.traits import TEMPORARY_FOLDERS
+from curt.model.profiles import PROFILES, shell_call
 from curt.model.site import Site, is_within
 from curt.policy.load import CATALOG, load_policy_at
 from curt.replayer.suggest.conventions import Candidate
@@ -101,7 +102,7 @@ def powers(entries: set[Habit]) -> Iterator[str]:
 def _possible_tags(command: str) -> set[str]:
     """Every tag that the catalogue could give the command, whatever its further words."""
     [catalog] = load_policy_at("", [CATALOG]).files
-    request = Request("Bash", {"command": f"{command} $a $b $c"}, Site.of("/project"))
+    request = Request(*shell_call(f"{command} $a $b $c"), Site.of("/project"))
     tags = catalog.tags(request)
     ways = [tags, *(guess.tags for guess in catalog.guesses(request, tags))]
     is_opaque = any("opaque" in own for own in tags)  # it is listed as running any script
@@ -109,7 +110,7 @@ def _possible_tags(command: str) -> set[str]:
 
 
 def _sensitive_writes(entries: set[Habit]) -> Iterator[str]:
-    own = (".git/", ".github/", ".claude/", ".codex/", ".circleci/")
+    own = (".git/", ".github/", ".circleci/", *(f"{p.folder}/" for p in PROFILES.values()))
     if found := sorted(e.text for e in entries if e.kind == "write" and e.text.startswith(own)):
         yield f"Allowed, though they control git, CI or the agent: writes to {', '.join(found)}"
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from tempfile import TemporaryFile
 
-from curt.agents.registry import AGENTS, hooks_of, settings_of
-from curt.agents.replies import CALL_EVENT
+from curt.agents.registry import agents_with, events_of, hooks_of, settings_of
 from curt.errors import CurtError, describe
 from curt.model.events import Activity
 from curt.model.summary import moment
@@ -32,7 +31,7 @@ def doctor(
 ) -> list[SetupFinding]:
     findings: list[SetupFinding] = []
     hooks: list[InstalledHook] = []
-    for agent in AGENTS:
+    for agent in agents_with("settings"):
         if own := list(installed_hooks(agent, project, environment, findings.append)):
             hooks += own
             findings += _check_agent(agent, own, project, environment)
@@ -42,7 +41,8 @@ def doctor(
             fix = "a session begun here has no hook: start it there, or run `curt init --local`"
             findings.append(note("installed", what, fix))
             return findings + doctor(above, store, environment)
-        fix = "run `curt init`, or `curt init --agent codex`"
+        others = "|".join(agents_with("settings")[1:])
+        fix = f"run `curt init`, or `curt init --agent {others}`"
         findings.append(problem("installed", f"no agent has curt's hook for {project}", fix))
     if hooks:
         findings += _unread_at_top(hooks, project, environment)
@@ -75,7 +75,7 @@ def _unread_at_top(
     """The repository's own hooks that a session begun in `folder` goes without."""
     checkout = Checkout.of(folder, environment)
     read = {(hook.agent, hook.command.arguments) for hook in hooks}
-    for agent in AGENTS:
+    for agent in agents_with("settings"):
         for hook in installed_hooks(agent, checkout.main, environment, lambda finding: None):
             if (agent, hook.command.arguments) not in read:
                 what = f"{agent}: a session begun here does not read {hook.file}"
@@ -107,15 +107,16 @@ def _check_neighbours(
     if "--rules" not in flags:
         return
     asks = "enforce" in flags and hooks_of(agent).ANSWERS["ask"] == "ask"
+    approvals = events_of(agent, "approval") if asks else []
     for file in settings_of(agent).files_read(project, environment):
         with suppress(CurtError, OSError):  # `installed` has reported it
             settings = read_settings(file)
-            for other in neighbours.other_hooks(settings, CALL_EVENT):
+            for other in neighbours.other_hooks(settings, events_of(agent, "call")[0]):
                 what = f"`{other}` in {file} runs beside curt, which cannot see its rewrites"
                 yield note("neighbours", what, "check that it returns no `updatedInput`")
-            if asks:
-                for other in neighbours.other_hooks(settings, "PermissionRequest"):
-                    what = f"the PermissionRequest hook `{other}` in {file} can answer curt's `ask`"
+            for event in approvals:
+                for other in neighbours.other_hooks(settings, event):
+                    what = f"the {event} hook `{other}` in {file} can answer curt's `ask`"
                     yield note("neighbours", what, "check that it never returns `allow`")
 
 
@@ -124,7 +125,10 @@ def _project_above(folder: str, environment: Mapping[str, str]) -> str | None:
     stops = os.path.exists(os.path.join(folder, ".git")) or folder == environment.get("HOME")
     if stops or (parent := os.path.dirname(folder)) == folder:
         return None
-    found = (installed_hooks(agent, parent, environment, lambda finding: None) for agent in AGENTS)
+    found = (
+        installed_hooks(agent, parent, environment, lambda finding: None)
+        for agent in agents_with("settings")
+    )
     return parent if any(map(list, found)) else _project_above(parent, environment)
 
 

@@ -8,8 +8,7 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from curt.agents.registry import settings_of
-from curt.agents.replies import CALL_EVENT
+from curt.agents.registry import events_of, settings_of
 from curt.errors import CurtError, describe
 from curt.policy.load import compile_source, read_source
 from curt.recorder import hookfile, project_stores
@@ -116,7 +115,7 @@ def _try_entry(
     if not with_policy:
         arguments = ("--agent", hook.agent, *(["--resident"] if is_resident else []))
     commands = {}
-    for event in ("SessionStart", CALL_EVENT):
+    for event in (events_of(hook.agent, "start")[0], events_of(hook.agent, "call")[0]):
         start = own_launcher(_launcher_for(event, hook), project, environment)
         if start is None or flags.run:
             what = f"`{shlex.join(hook.command.launcher)}` is not this curt, so it was not tried"
@@ -130,7 +129,7 @@ def _try_entry(
         yield problem("worker", what, "put that right")
         is_resident = False
     judges, enforces = with_policy and bool(flags.rules), with_policy and flags.enforces
-    trial = Trial(project, environment, commands)
+    trial = Trial(hook.agent, project, environment, commands)
     trial.run(judges, enforces)
     if is_resident and (cause := worker_failure()):
         what = f"no worker can start, so each hook is slow: {cause}"

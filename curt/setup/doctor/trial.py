@@ -16,9 +16,11 @@ from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
-from curt.agents.replies import CALL_EVENT
+from curt.agents.registry import settings_of
 from curt.errors import CurtError
 from curt.log.read import parse_log
+from curt.model.events import Call
+from curt.model.profiles import PROJECT_VARIABLES, shell_call
 from curt.model.session import Session
 from curt.model.site import is_within
 from curt.recorder.entry import is_portable
@@ -58,6 +60,7 @@ def own_launcher(
 class Trial(Struct):
     """A made-up session. Its one call is only announced: nothing runs it."""
 
+    agent: str
     folder: str
     environment: Mapping[str, str]
     commands: Mapping[str, Sequence[str]]  # by event
@@ -65,10 +68,11 @@ class Trial(Struct):
     def run(self, judges: bool, enforces: bool) -> None:
         """Raises CurtError unless the call is recorded, judged and stopped as expected."""
         # Every policy objects to this, by protect-curt if by nothing else.
-        call = {"tool_name": "Bash", "tool_input": {"command": "curt init --remove"}}
+        call = Call(0, "trial", *shell_call("curt init --remove"), cwd=self.folder)
+        settings = settings_of(self.agent)
         with TemporaryDirectory(prefix="curt-doctor-") as store:
-            self._send("SessionStart", {"source": "startup"}, store)
-            reply = self._send(CALL_EVENT, call | {"tool_use_id": "trial"}, store)
+            payloads = settings.trial_payloads(_SESSION, call).items()
+            *_, reply = [self._send(event, payload, store) for event, payload in payloads]
             calls = _read(Store(store).log_path(_SESSION)).calls
         if not calls:
             raise CurtError("it recorded no call")
@@ -76,20 +80,19 @@ class Trial(Struct):
             raise CurtError("it recorded no verdict")
         if calls[0].verdict and calls[0].verdict.rule == FAILURE:
             raise CurtError(calls[0].verdict.reason or "it could not judge a call")
-        decision = object_of(reply.get("hookSpecificOutput")).get("permissionDecision")
-        if enforces and decision not in ("ask", "deny"):
+        if enforces and not settings.stops_call(reply):
             raise CurtError("it let through a call that it must stop")
 
-    def _send(self, event: str, fields: Json, store: str) -> Json:
-        payload = {"session_id": _SESSION, "hook_event_name": event, "cwd": self.folder} | fields
-        path = path_outside(self.folder, self.environment)
+    def _send(self, event: str, payload: Json, store: str) -> Json:
+        variables = dict.fromkeys(PROJECT_VARIABLES, self.folder)
+        variables["PATH"] = path_outside(self.folder, self.environment)
         try:
             done = subprocess.run(
                 [*self.commands[event], "--store", store],  # the last `--store` counts
                 input=to_json(payload).encode(),
                 capture_output=True,
                 cwd=self.folder,
-                env={**self.environment, "PATH": path, "CLAUDE_PROJECT_DIR": self.folder},
+                env={**self.environment, **variables},
                 timeout=_TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired:

@@ -6,7 +6,7 @@ from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
 from curt.actions.shell.readers.derive import below, copies, derived
-from curt.model.tools import FileOp
+from curt.model.calls import FileOp
 
 _EVERYTHING = Word("*", is_glob=True)
 _BUCKET_DELETES = "--delete -d --delete-unmatched-destination-objects"

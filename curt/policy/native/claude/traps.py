@@ -12,8 +12,8 @@ from curt.actions.request import Request
 from curt.actions.shell.programs.table import syntax_of
 from curt.errors import PolicyError
 from curt.model.events import PolicySource
+from curt.model.profiles import TOOLS
 from curt.model.site import Site
-from curt.model.tools import KNOWN_TOOLS
 from curt.policy.native.claude.calls import rulings_on
 from curt.policy.native.claude.entries import ANSWERS, ListEntry
 from curt.policy.native.claude.permissions import Permissions, scope_of, steps_of
@@ -151,9 +151,9 @@ def _never_allowed(entry: ListEntry) -> Iterator[Complaint]:
 
 def _misspelt(tool: str) -> str | None:
     """The client gains tools, so a name is wrong only if a slip of the hand explains it."""
-    if tool in KNOWN_TOOLS or not tool.isalpha():
+    if tool in TOOLS or not tool.isalpha():
         return None
-    alike = [each for each in KNOWN_TOOLS if each[0].isupper() and abs(len(each) - len(tool)) < 2]
+    alike = [each for each in TOOLS if each[0].isupper() and abs(len(each) - len(tool)) < 2]
     shuffled = [each for each in alike if sorted(each.lower()) == sorted(tool.lower())]
     return min(shuffled or get_close_matches(tool, alike, 1, 0.85), default=None)
 

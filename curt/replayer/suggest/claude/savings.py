@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from curt.actions.request import Request
 from curt.model.session import Session
 from curt.model.site import Site
-from curt.model.tools import WRITTEN_FIELDS
 from curt.policy.native.claude.calls import rulings_on
 from curt.policy.native.claude.entries import parse_entry
 from curt.policy.native.claude.permissions import Permissions
@@ -23,7 +22,7 @@ from curt.support.workers import Workers
 
 LEAST_SAVED = 2
 _TOO_RARE = f"an entry would save fewer than {LEAST_SAVED} prompts, or the call was refused"
-_BULKY = (*WRITTEN_FIELDS, "old_string", "edits")
+_BULKY = ("content", "new_string", "new_source", "old_string", "edits")
 
 
 class Saving(Struct):

@@ -1,10 +1,10 @@
-"""The files that one of Codex's patches touches."""
+"""The files that a patch in the `*** Begin Patch` format touches."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from curt.model.tools import FileOp
+from curt.model.calls import FileOp
 
 
 class PatchedFile(NamedTuple):

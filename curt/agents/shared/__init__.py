@@ -1,0 +1,1 @@
+"""The hook protocol that Claude Code defined and Codex follows."""

@@ -1,0 +1,44 @@
+"""Codex. Its package gives the calls of older versions today's names."""
+
+from curt.model.tools import (
+    FetchTool,
+    PatchTool,
+    Profile,
+    ReadTool,
+    ShellTool,
+    SpawnTool,
+    WaitTool,
+    WebSearchTool,
+    tools_named,
+)
+
+PROFILE = Profile(
+    name="codex",
+    title="Codex",
+    package="codex",
+    payload_signs=(
+        {"turn_id": "", "model": ""},
+        {"transcript_path": r"(^|[/\\])rollout-[^/\\]*$"},
+        {"tool_name": "^apply_patch$"},
+    ),
+    tools={
+        "Bash": ShellTool("command", remark="description"),
+        "exec": ShellTool("code", is_posix=False),  # JavaScript, whose calls are computed
+        "apply_patch": PatchTool("command"),
+        "view_image": ReadTool("path", shows_text=False),
+        "web__run": FetchTool("url", pages=("open", "ref_id")),
+        "web_search": WebSearchTool(),
+        "spawn_agent": SpawnTool(),
+        "write_stdin": WaitTool(),
+        "wait": WaitTool(),
+        **tools_named("image_generation update_plan wait_agent"),
+    },
+    polling=("write_stdin", "*wait_agent"),
+    stop_note=("Stop", "stop_hook_active"),
+    folder=".codex",
+    folder_variable="CODEX_HOME",
+    project_settings=("hooks.json", "config.toml"),
+    user_settings=("hooks.json", "config.toml"),
+    hooks_off=("codex", r"\bfeatures disable (?:codex_)?hooks\b"),
+    controls=(".codex/**", "~/.codex/config.toml", "~/.codex/hooks.json"),
+)
