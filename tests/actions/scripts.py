@@ -1,4 +1,4 @@
-"""Random shell scripts whose only programs are two stubs: `ok` succeeds and `no` fails."""
+"""Random shell scripts that are harmless to run in a scratch folder."""
 
 import itertools
 import re
@@ -105,6 +105,7 @@ SEPARATORS = ["; ", "\n", "\n", "\n\n", " # it's; no 0\n"]
 
 
 def random_script(random, root):
+    """Its only programs are two stubs: `ok` succeeds and `no` fails."""
     numbers = itertools.count(1)
 
     def fill(shape, depth):
@@ -132,3 +133,29 @@ def random_script(random, root):
         return fill(random.choice(COMPOUND if is_compound else SIMPLE), depth + 1)
 
     return fill(random.choice(["", "x=a/b.c; y='p q'; v=(1 '2 3')\n"]) + "LIST", 0)
+
+
+REDIRECTIONS = [">", ">>", ">|", "1>", "1>>", "2>", "2>>", "2>|", "3>", "&>", "&>>", ">&", "1<>"]
+# Every path is relative and leads only downwards, and no delete is recursive.
+FILE_WORDS = ["a", "b", "'c d'", "./a", "new", '"$f"', '"${f}2"', '"${g:-b}"', "$(echo a)"]
+FILE_COMMANDS = [
+    *["echo x REDIRECT FILE", "REDIRECT FILE echo x", "{ echo x; } REDIRECT FILE"] * 2,
+    *["rm FILE", "rm -f -- FILE FILE", "echo x | tee FILE", "echo x | tee -a FILE FILE"],
+    *["touch FILE", "f=FILE", "g=FILE", "unset g", "cat > FILE <<END\nx\nEND\n:"],
+]
+FILE_COMPOUNDS = [
+    *["STEP"] * 4,
+    *["STEP && STEP", "false || STEP", "(STEP; STEP)", "(cd sub && { STEP; STEP; })"],
+    *["if [ -s FILE ]; then STEP; else STEP; fi", "for f in a b; do STEP; done"],
+    *["run() { STEP; }; run", "case FILE in a) STEP;; *) STEP;; esac"],
+]
+
+
+def random_file_script(random):
+    """It writes and deletes files in the working folder, and in `sub` below it."""
+    choices = {"STEP": FILE_COMMANDS, "FILE": FILE_WORDS, "REDIRECT": REDIRECTIONS}
+
+    def fill(shape):
+        return re.sub("|".join(choices), lambda hole: fill(random.choice(choices[hole[0]])), shape)
+
+    return "\n".join(["f=a; g=", *map(fill, random.choices(FILE_COMPOUNDS, k=3))])

@@ -1,4 +1,4 @@
-"""Whatever real bash runs is among curt's actions, or else the call is opaque."""
+"""What real bash runs, and what it does to files, is among curt's actions."""
 
 import re
 import shutil
@@ -7,9 +7,10 @@ from random import Random
 
 import pytest
 
+from curt.actions.action import Trait
 from curt.actions.request import Request
 from curt.model.site import Site
-from tests.actions.scripts import random_script
+from tests.actions.scripts import REDIRECTIONS, random_file_script, random_script
 
 BASH = shutil.which("bash")
 # One write for each run, so that the stages of a pipeline do not mix their lines.
@@ -78,3 +79,58 @@ def test_no_command_is_lost(root, scale):
             )
     assert compared > 5 * count
     assert opaque <= count * 0.02
+
+
+OLD = "old text\n"
+FILES = [f"{folder}{name}" for folder in ("", "sub/") for name in ("a", "b", "c d")]
+
+
+def done_by_bash(script, folder):
+    """What bash does to the files of a new folder, as pairs of an effect and a path."""
+    (folder / "sub").mkdir(parents=True)
+    for name in FILES:
+        (folder / name).write_text(OLD)
+    subprocess.run(
+        [BASH, "--norc", "-c", script], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True
+    )
+    before = {str(folder / name) for name in FILES}
+    after = {str(path): path.read_text() for path in folder.rglob("*") if path.is_file()}
+    return (
+        {("delete", path) for path in before - after.keys()}
+        | {("write", path) for path, text in after.items() if path not in before or text != OLD}
+        | {("overwrite", path) for path in before & after.keys() if "text" not in after[path]}
+    )
+
+
+def foreseen(script, folder):
+    actions = Request("Bash", {"command": script}, Site.of(str(folder), "/home/dev")).actions
+    effects = {(action.op, action.path) for action in actions if action.op}
+    return effects | {("overwrite", a.path) for a in actions if Trait.OVERWRITE in a.traits}
+
+
+@pytest.mark.parametrize("redirection", REDIRECTIONS)
+def test_a_redirection_does_to_its_file_what_bash_does(root, redirection):
+    script = f"{{ echo x; echo y >&2; }} {redirection} a"
+    done = done_by_bash(script, root / "files")
+    assert done
+    assert {pair for pair in foreseen(script, root / "files") if pair[0] != "read"} == done
+
+
+@pytest.mark.parametrize("redirection", ["< a", "3< a", "<<< a", ">&2", "2>&1", ">&-", "<&0"])
+def test_a_redirection_that_writes_no_file(root, redirection):
+    script = f"echo x {redirection}"
+    assert done_by_bash(script, root / "files") == set()
+    reads = {("read", str(root / "files/a"))} if redirection in ("< a", "3< a") else set()
+    assert foreseen(script, root / "files") == reads
+
+
+def test_no_change_to_a_file_is_lost(root, scale):
+    count, compared = scale(100, 3000), 0
+    for seed in range(count):
+        script, folder = random_file_script(Random(seed)), root / f"files{seed}"
+        done, expected = done_by_bash(script, folder), foreseen(script, folder)
+        # A file that was deleted and then made again has lost its text without an overwrite.
+        expected |= {("overwrite", path) for effect, path in expected if effect == "delete"}
+        assert done <= expected, f"seed {seed}:\n{script}"
+        compared += len(done)
+    assert compared > 2 * count
