@@ -174,6 +174,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     project_settings: tuple[str, ...] = ()
     user_settings: tuple[str, ...] = ()
     hooks_off: tuple[str, str] | None = None  # a program, and a regex for operands that do so too
+    # It skips a hook whose text has changed until each user trusts it again. Keep that text.
+    hashes_hooks: bool = False
     controls: tuple[str, ...] = ()  # globs of all the files that control the agent
     notes: tuple[str, ...] = ()  # globs of its plans and memory, which it may always write
     worktrees: str = ""  # the folder in which it makes them, from the project

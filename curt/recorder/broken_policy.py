@@ -18,34 +18,37 @@ _MENDING_VERBS = {
     "curt": {"check", "doctor"},
 }
 _WAYS_OUT_OF_A_MERGE = {"--abort", "--merge"}  # the second is `git reset`'s
-_FILE_PROGRAMS = {"cat", "head", "tail", "nl", "grep", "rg", "sed", "tee", "cp", "apply_patch"}
-_HARMLESS_PROGRAMS = {"cd", "echo", "printf"}
+_TEXT_PROGRAMS = {
+    *("cd", "echo", "printf", "cat", "head", "tail", "nl", "wc", "grep", "rg"),
+    *("sed", "tee", "cp", "apply_patch"),
+}
+MAY_MEND = "The policy does not load, and this call may mend it."
 
 
 def last_loaded(
     session: Session, names: Sequence[str], redact: Callable[[str], str]
 ) -> Policy | None:
-    """The version of the named policies that last judged a call in this session."""
+    """The version of the named policies that this session last went by."""
     stored_names = [redact(name) for name in names]
-    versions = {
-        event.hash: event.sources
-        for event in session.events
-        if isinstance(event, PolicyEvent)
-        and [source.name for source in event.sources] == stored_names
-    }
-    for event in reversed(session.events):
-        if isinstance(event, VerdictEvent) and (sources := versions.get(event.policy)):
-            if not all(map(_can_be_restored, sources)):
-                return None
-            return compile_sources(tuple(map(from_storage, sources)))
-    return None
+    versions: dict[str, list[PolicySource]] = {}
+    latest = None
+    for event in session.events:
+        if isinstance(event, PolicyEvent) and [s.name for s in event.sources] == stored_names:
+            latest = versions[event.hash] = event.sources
+        elif isinstance(event, VerdictEvent):  # a version is stored only the first time
+            latest = versions.get(event.policy, latest)
+    if latest is None or not all(map(_can_be_restored, latest)):
+        return None
+    return compile_sources(tuple(map(from_storage, latest)))
 
 
 def _can_be_restored(source: PolicySource) -> bool:
     """Code in a log is never run, and a rule with a placeholder is no longer the same rule."""
-    return not any(
-        part.kind in ("py", HOOK) or is_redacted(part.text) for part in with_includes(source)
-    )
+    for part in with_includes(source):
+        statements = (line for line in part.text.split("\n") if not line.lstrip().startswith("#"))
+        if part.kind in ("py", HOOK) or any(map(is_redacted, statements)):
+            return False
+    return True
 
 
 def could_mend(request: Request, policy_files: Sequence[str]) -> bool:
@@ -56,9 +59,12 @@ def could_mend(request: Request, policy_files: Sequence[str]) -> bool:
     names = {os.path.basename(path) for path in policy_files}
     if not all(_is_policy(file.path or "", names) for file in files):
         return False
-    programs = _HARMLESS_PROGRAMS | _FILE_PROGRAMS if files else _HARMLESS_PROGRAMS
-    others = [each for each in commands if not (each.command and each.command.program in programs)]
+    others = [action for action in commands if not _only_handles_text(action)]
     return bool(files or others) and all(map(_is_mending_command, others))
+
+
+def _only_handles_text(action: Action) -> bool:
+    return action.command is not None and action.command.program in _TEXT_PROGRAMS
 
 
 def _is_policy(path: str, names: set[str]) -> bool:

@@ -71,8 +71,9 @@ def _handle(
     if payload.kind == "settings":
         return _keep_hook(store, header, payload, options, context)
     judge = None
-    if options.rules and (payload.kind == "call" or (payload.kind == "stop" and not payload.stub)):
-        from curt.recorder.judge import Judge  # only what is judged pays for loading the gate
+    needs_policy = ("call",) if payload.stub else ("start", "call", "stop")
+    if options.rules and payload.kind in needs_policy:
+        from curt.recorder.judge import Judge  # other events do not pay for loading the gate
 
         judge = Judge(payload, options, context, hooks_of(agent), store, supervisor)
         judge.load(header)
@@ -173,6 +174,8 @@ def _append(log: Recording, payload: Payload, agent: str, judge: "Judge | None")
             response = judge.give_up(log, call, error) if judge else response
         log.add(payload.stub)
         return response
+    if judge and payload.kind == "start":
+        judge.store_policy(log)
     if not isinstance(call, Call):
         return judge.decide_stop(log) if judge and payload.kind == "stop" else Response()
     call.branch = branch_at(call.cwd)

@@ -1,13 +1,13 @@
-"""Put curt's handlers into an agent's settings, or take them out. No I/O."""
+"""Find curt's handlers in an agent's settings, put them in, or take them out. No I/O."""
 
 import copy
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from curt.recorder.entry import is_portable, portable_launcher
+from curt.recorder.entry import hook_groups, is_portable, portable_launcher
 from curt.support.codec import Json, list_of, object_of, text_of
 
 _LAUNCHERS = ("curt", "curt_cli")
@@ -28,6 +28,10 @@ class HookCommand(NamedTuple):
         silent = tuple(portable_launcher(blocks=False))
         return self._replace(launcher=silent) if self.is_portable else self
 
+    def events_needed(self, agent: str) -> set[str]:
+        """The events that `curt init` or `hook_settings` would give this command."""
+        return {*hook_groups(agent, (), False, None if self.is_portable else self.launcher)}
+
 
 def curt_commands(settings: Json) -> dict[HookCommand, set[str]]:
     """Each of curt's commands in the settings, with the events that run it.
@@ -35,11 +39,9 @@ def curt_commands(settings: Json) -> dict[HookCommand, set[str]]:
     An enforcing portable entry counts as one command, under the launcher that does not block.
     """
     found: dict[HookCommand, set[str]] = {}
-    for event, groups in object_of(settings.get("hooks")).items():
-        for group in list_of(groups):
-            for handler in list_of(object_of(group).get("hooks")):
-                if command := curt_command(handler):
-                    found.setdefault(command.for_any_event, set()).add(event)
+    for event, _, handler in handlers_in(settings):
+        if command := curt_command(handler):
+            found.setdefault(command.for_any_event, set()).add(event)
     return found
 
 
@@ -96,3 +98,28 @@ def _replace_own(groups: list[object], wanted: list[object]) -> list[object]:
             result += wanted
             wanted = []
     return result + wanted
+
+
+def narrowed(settings: Json) -> Iterator[str]:
+    """Each field that keeps curt's own hook from seeing an event, or from answering it."""
+    for event, group, handler in handlers_in(settings):
+        if curt_command(handler):
+            if group.get("matcher") not in (None, "", "*", ".*"):
+                yield f"its {event} hook has a `matcher`"
+            yield from (f"its {event} hook has `{f}`" for f in ("if", "async") if handler.get(f))
+
+
+def other_hooks(settings: Json, wanted_event: str) -> list[str]:
+    """The hooks that are not curt's, and whose answer to this event counts."""
+    return [
+        text_of(handler.get("command") or handler.get("url") or handler.get("type"))
+        for event, _, handler in handlers_in(settings)
+        if event == wanted_event and not curt_command(handler) and not handler.get("async")
+    ]
+
+
+def handlers_in(settings: Json) -> Iterator[tuple[str, Json, Json]]:
+    """Each handler, after its event and its group."""
+    for event, groups in object_of(settings.get("hooks")).items():
+        for group in map(object_of, list_of(groups)):
+            yield from ((event, group, object_of(each)) for each in list_of(group.get("hooks")))

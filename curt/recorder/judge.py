@@ -62,6 +62,15 @@ class Judge(Struct):
                 policy.match(Request.of(call, site))  # this compiles what the call will need
                 self.store.read_only_redactor().event(call)
 
+    def store_policy(self, log: Recording) -> None:
+        """Store the policy as a session starts, in case it is gone by the first call."""
+        with suppress(Exception):  # that call reports any failure
+            header = facts.unredacted(log.header, self.payload, self.context, self.store)
+            policy, site = self._load_once(header)
+            stored = (event.hash for event in log.read().events if isinstance(event, PolicyEvent))
+            if policy.hash not in stored:
+                log.add(_policy_event(self.payload.ts, policy, site))
+
     def catch_up(self) -> None:
         """Do the work that `FarBehindError` was raised for. Judging reports any failure."""
         assert self._work_out
@@ -95,11 +104,10 @@ class Judge(Struct):
         if not self.options.enforces:
             return failure(error, denies=False)
         if error is self._policy_error:
-            from curt.recorder.broken_policy import could_mend
+            from curt.recorder.broken_policy import MAY_MEND, could_mend
 
             if could_mend(Request.of(call, Site.recorded(log.header)), self.options.rules):
-                reason = f"The policy does not load, and this call may mend it. {error}"
-                return self._conclude(log, call, Verdict("ask", FAILURE, reason))
+                return self._conclude(log, call, Verdict("ask", FAILURE, f"{MAY_MEND} {error}"))
         self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
         return failure(error, denies=True)
 
@@ -272,21 +280,30 @@ class Judge(Struct):
         return policy, policy.placed_at(site)
 
     def _policy_at(self, root: str, log: Recording | None) -> Policy:
-        """The policy's files as they are, or if they do not load, as the log last had them."""
+        """The policy's files as they are. If they are broken or empty, as the log last had them."""
         rules, scopes = self.options.rules, self.supervisor.scopes if self.supervisor else ()
+        policy: Policy | None
         try:
             policy = load_policy_at(root, rules, scopes)
             policy.require_enforceable()
-        except PolicyError as error:
-            if log is None:
-                raise
-            from curt.recorder.broken_policy import last_loaded
+        except PolicyError as caught:
+            policy, error = None, caught
+        else:
+            empty = [source.name for source in policy.sources if not source.text.strip()]
+            if not empty:
+                return policy
+            error = PolicyError("it is empty", path=empty[0])
+        if log is None:
+            raise error
+        from curt.recorder.broken_policy import last_loaded
 
-            self._policy_error = error
-            if earlier := last_loaded(log.read(), rules, self.store.redactor().text):
-                return earlier
-            raise
-        return policy
+        earlier = last_loaded(log.read(), rules, self.store.redactor().text)
+        if policy and (earlier is None or earlier.hash == policy.hash):
+            return policy  # it was empty from the start
+        self._policy_error = error
+        if earlier is None:
+            raise error
+        return earlier
 
 
 def _as_stored(site: Site, log: Recording) -> Site:

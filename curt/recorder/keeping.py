@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from curt.agents.registry import events_of, settings_of
+from curt.agents.registry import hooks_of, settings_of
 from curt.errors import CurtError
 from curt.recorder import hookfile
 from curt.recorder.options import HookOptions, parse_flags
@@ -27,9 +27,13 @@ def _stands_in_for(found: HookOptions, running: HookOptions) -> bool:
 
 
 def _hooks_in(path: str, agent: str) -> list[HookOptions]:
+    """The options of each complete hook in a file: no call or change of settings escapes it."""
+    settings = _read(path)
+    if any(hookfile.narrowed(settings)):
+        return []
     found = []
-    for command, events in hookfile.curt_commands(_read(path)).items():
-        if events_of(agent, "call")[0] in events:
+    for command, events in hookfile.curt_commands(settings).items():
+        if command.events_needed(agent) & hooks_of(agent).KINDS.keys() <= events:
             with suppress(CurtError):
                 found.append(parse_flags(command.arguments))
     return found

@@ -1,6 +1,7 @@
 """The hook's answer to a client that it cannot record. Nothing of that session is stored."""
 
 from curt.agents.unsupported import UnsupportedEvent
+from curt.errors import PolicyError
 from curt.model.profiles import project_named_by
 from curt.policy.verdict import Verdict
 from curt.recorder.options import Context, HookOptions
@@ -37,17 +38,24 @@ def answer_unsupported(
 
 
 def _judge_alone(event: UnsupportedEvent, options: HookOptions, context: Context) -> Verdict:
+    from curt.actions.request import Request
     from curt.model.site import Site
     from curt.policy.gate import Gate
     from curt.policy.load import load_policy_at
+    from curt.recorder.broken_policy import MAY_MEND, could_mend
     from curt.recorder.git import branch_at
     from curt.recorder.project import policy_root, project_of
 
     environment, call = context.environment, event.call()
     start = project_named_by(environment) or event.folder or context.folder
     project = project_of(start, options.rules, environment)
-    policy = load_policy_at(policy_root(project, options.rules, environment), options.rules)
-    policy.require_enforceable()
     site = Site.of(project, environment.get("HOME", ""), context.platform)
+    try:
+        policy = load_policy_at(policy_root(project, options.rules, environment), options.rules)
+        policy.require_enforceable()
+    except PolicyError as error:
+        if could_mend(Request.of(call, site), options.rules):
+            return Verdict("ask", reason=f"{MAY_MEND} {error}")
+        raise
     call.branch = branch_at(call.cwd)
     return Gate.at(policy.placed_at(site), policy).feed(call).verdict

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from curt.agents.registry import settings_of
-from curt.recorder.hookfile import curt_command
-from curt.support.codec import Json, list_of, object_of, text_of
+from curt.support.codec import Json, list_of, object_of
 
 _TYPE_NAMES = {str: "text", list: "a list", bool: "true or false", (int, float): "a number"}
 _GROUP_FIELDS = {"matcher": str, "hooks": list}
@@ -40,28 +39,3 @@ def _misfits(where: str, value: object, fields: Json, required: list[str]) -> It
     for name, kind in fields.items():
         if value.get(name) is not None and not isinstance(value[name], kind):
             yield f"`{where}.{name}` is not {_TYPE_NAMES[kind]}"
-
-
-def narrowed(settings: Json) -> Iterator[str]:
-    """Each field that keeps curt's own hook from seeing an event, or from answering it."""
-    for event, group, handler in handlers_in(settings):
-        if curt_command(handler):
-            if group.get("matcher") not in (None, "", "*", ".*"):
-                yield f"its {event} hook has a `matcher`"
-            yield from (f"its {event} hook has `{f}`" for f in ("if", "async") if handler.get(f))
-
-
-def other_hooks(settings: Json, wanted_event: str) -> list[str]:
-    """The hooks that are not curt's, and whose answer to this event counts."""
-    return [
-        text_of(handler.get("command") or handler.get("url") or handler.get("type"))
-        for event, _, handler in handlers_in(settings)
-        if event == wanted_event and not curt_command(handler) and not handler.get("async")
-    ]
-
-
-def handlers_in(settings: Json) -> Iterator[tuple[str, Json, Json]]:
-    """Each handler, after its event and its group."""
-    for event, groups in object_of(settings.get("hooks")).items():
-        for group in map(object_of, list_of(groups)):
-            yield from ((event, group, object_of(each)) for each in list_of(group.get("hooks")))

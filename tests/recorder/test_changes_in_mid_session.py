@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import curt
+from curt.model.events import PolicyEvent
 from tests.helpers import bash, decision, hook, noise, payload, policy_file, pre, tool
 from tests.recorder.entries import send
 
@@ -45,6 +46,26 @@ def test_the_last_policy_is_this_hooks_and_the_latest():
     assert hook(pre("ls", id="mended"), policy_file("block Read")).stdout == ""
 
 
+def test_a_file_that_is_emptied_counts_as_broken_unless_it_always_was():
+    hook(pre("ls", id="a"), policy_file("block Bash"))
+    reply = hook(pre("ls"), policy_file("\n"))
+    assert decision(reply) == "deny" and "team.pr: it is empty" in told(reply)
+    for id in "ab":
+        reply = hook(pre("ls", "another session", id), "team.pr")
+        assert decision(reply) is None and "last policy" not in told(reply)
+    assert decision(hook(pre("ls", id="on purpose"), policy_file("# block Bash"))) is None
+
+
+def test_a_policy_that_is_gone_by_the_first_call():
+    rules = policy_file(f"# Not like ghp_{noise(36)}\nblock Read")
+    for _ in range(2):
+        assert hook(payload("SessionStart"), rules).stdout == ""
+    assert sum(isinstance(event, PolicyEvent) for event in curt.read("s1").events) == 1
+    os.unlink(rules)
+    reply = hook(pre("ls"), rules)
+    assert decision(reply) is None and "last policy" in told(reply)
+
+
 def test_shadow_mode_goes_on_too_and_does_not_reply():
     hook(pre("ls", id="a"), policy_file("block Bash"), mode="shadow")
     os.unlink("team.pr")
@@ -69,7 +90,8 @@ def test_code_and_redacted_rules_are_not_taken_from_the_log(name, text):
 MENDING = [
     bash("git merge --abort"),
     bash("cd src && git rebase --abort"),
-    bash("git status"),
+    bash("git status --short | head"),
+    bash("git merge --abort 2>&1 | tail -5"),
     bash("git checkout --theirs team.pr && git add team.pr"),
     bash("git switch main"),
     bash("sed -i '/^<<<</d' team.pr"),
@@ -134,3 +156,17 @@ def test_settings_that_drop_or_weaken_it_are_refused_and_the_person_is_told(cli,
     assert change_settings(lambda: SETTINGS.write_text(CONFLICT))
     first, second = (hook(pre("ls", id=id), "recommended") for id in "ab")
     assert "keeps the ones that it had" in told(first) and not told(second)
+
+
+@pytest.mark.parametrize(
+    "weaken",
+    [
+        lambda hooks: hooks.pop("ConfigChange"),
+        lambda hooks: hooks["PreToolUse"][0].update(matcher="Edit"),
+        lambda hooks: hooks["PreToolUse"][0]["hooks"][0].update({"async": True}),
+    ],
+)
+def test_an_entry_that_calls_or_the_next_checkout_would_escape_is_refused(change_settings, weaken):
+    settings = json.loads(SETTINGS.read_text())
+    weaken(settings["hooks"])
+    assert change_settings(lambda: SETTINGS.write_text(json.dumps(settings)))

@@ -57,6 +57,7 @@ def test_shell_calls_are_judged(client):
     assert judged("git status") is None
     assert judged("git push --force") == "deny"
     assert judged("git reset --hard") == ("ask" if client == "copilot" else "deny")
+    assert judged("git merge --abort", "missing.pr") == judged("git reset --hard")
     assert judged("ls", "missing.pr") == "deny"
     assert judged("ls", policy_file('rewrite Bash.command /ls/ to "true"')) == "deny"
 

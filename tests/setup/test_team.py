@@ -12,7 +12,7 @@ import curt
 from curt.recorder.resident import lifecycle
 from curt.recorder.resident.script import script_path
 from curt.support.places import state_folder
-from tests.helpers import decision, payload, policy_file, pre
+from tests.helpers import DATA, decision, payload, policy_file, pre
 from tests.recorder.entries import command_for, free_workers, send, served, shells, until
 
 ENFORCE = ["--rules", "team.pr", "--mode", "enforce"]
@@ -54,6 +54,20 @@ def test_installing_curt_is_enough(cli, cloned, home, folder):
     assert decision(send(pre("ls"), PATH=f"{home}/on-the-path")) == "deny"
     until(free_workers)
     assert decision(served(pre("ls", id="c2"), PATH="")) == "deny"
+
+
+def test_the_very_first_event_runs_no_module_of_the_project(cli, cloned, home, project):
+    link(cli, home / ".local/bin")
+    (project / "sitecustomize.py").write_text("open('ran', 'w')")
+    assert decision(send(pre("ls"), PYTHONPATH=str(project))) == "deny"
+    assert not (project / "ran").exists()
+
+
+def test_codex_need_not_trust_its_entry_again(cli):
+    printed = cli(
+        "init", "--agent", "codex", "--rules", "recommended", "--mode", "enforce", "--print"
+    )
+    assert printed.stdout == (DATA / "golden" / "codex-hooks.json").read_text()
 
 
 def test_a_curt_anywhere_else_is_found_once_doctor_has_run(cli, cloned):

@@ -40,5 +40,6 @@ PROFILE = Profile(
     project_settings=("hooks.json", "config.toml"),
     user_settings=("hooks.json", "config.toml"),
     hooks_off=("codex", r"\bfeatures disable (?:codex_)?hooks\b"),
+    hashes_hooks=True,
     controls=(".codex/**", "~/.codex/config.toml", "~/.codex/hooks.json"),
 )

@@ -10,7 +10,7 @@ from curt.agents.registry import agents_with, events_of, hooks_of, settings_of
 from curt.errors import CurtError, describe
 from curt.model.events import Activity
 from curt.model.summary import moment
-from curt.recorder import completion
+from curt.recorder import completion, hookfile
 from curt.setup import neighbours
 from curt.setup.client import client_version, is_before, too_old
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
@@ -111,11 +111,11 @@ def _check_neighbours(
     for file in settings_of(agent).files_read(project, environment):
         with suppress(CurtError, OSError):  # `installed` has reported it
             settings = read_settings(file)
-            for other in neighbours.other_hooks(settings, events_of(agent, "call")[0]):
+            for other in hookfile.other_hooks(settings, events_of(agent, "call")[0]):
                 what = f"`{other}` in {file} runs beside curt, which cannot see its rewrites"
                 yield note("neighbours", what, "check that it returns no `updatedInput`")
             for event in approvals:
-                for other in neighbours.other_hooks(settings, event):
+                for other in hookfile.other_hooks(settings, event):
                     what = f"the {event} hook `{other}` in {file} can answer curt's `ask`"
                     yield note("neighbours", what, "check that it never returns `allow`")
 

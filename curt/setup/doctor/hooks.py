@@ -12,11 +12,9 @@ from curt.agents.registry import events_of, settings_of
 from curt.errors import CurtError, describe
 from curt.policy.load import compile_source, read_source
 from curt.recorder import hookfile, project_stores
-from curt.recorder.entry import hook_groups
 from curt.recorder.launch import managed_launcher
 from curt.recorder.options import HookOptions, parse_flags
 from curt.recorder.project import policy_root, project_of
-from curt.setup import neighbours
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.trial import Trial, own_launcher, worker_failure
 from curt.setup.install import link_this_curt, read_settings
@@ -70,8 +68,7 @@ def installed_hooks(
 def check_hook(
     hook: InstalledHook, project: str, environment: Mapping[str, str]
 ) -> Iterator[SetupFinding]:
-    start = None if hook.command.is_portable else hook.command.launcher
-    if missing := sorted(hook_groups(hook.agent, (), False, start).keys() - hook.events):
+    if missing := sorted(hook.command.events_needed(hook.agent) - hook.events):
         what = f"{hook.file} has no hook for {', '.join(missing)}"
         yield problem("installed", what, hook.reinstall)
     else:
@@ -79,7 +76,7 @@ def check_hook(
     if hook.scope == "managed" and not _is_locked(hook.command):
         what = f"the hook in {hook.file} runs files that its user can change, so it locks nothing"
         yield problem("managed", what, hook.reinstall)
-    for cause in neighbours.narrowed(read_settings(hook.file)):
+    for cause in hookfile.narrowed(read_settings(hook.file)):
         yield problem("installed", f"{hook.file}: {cause}, so calls escape it", hook.reinstall)
     try:
         flags = parse_flags(hook.command.arguments)
@@ -143,7 +140,7 @@ def _try_entry(
 
 def _launcher_for(event: str, hook: InstalledHook) -> tuple[str, ...]:
     """The words as they stand in the file, since an enforcing entry has others for a call."""
-    for each, _, handler in neighbours.handlers_in(read_settings(hook.file)):
+    for each, _, handler in hookfile.handlers_in(read_settings(hook.file)):
         command = hookfile.curt_command(handler)
         if each == event and command and command.for_any_event == hook.command:
             return command.launcher
