@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from curt.redaction.names import Hint, hint_of, kind_of
-from curt.redaction.quoting import is_between_strings, is_leading_setting
+from curt.redaction.quoting import is_between_strings, is_data
 from curt.redaction.values import JUDGED_CHARS, Place, is_literal, is_secret
 
 Span = tuple[int, int]
@@ -128,8 +128,8 @@ def _place_of_bare(joint: re.Match[str], name: str, lead: str) -> Place:
     if joint["sign"] == "=":  # as against a keyword argument
         is_setting = name.isupper() or name.startswith("-") or lead[-1:] in ("", "?", "&", ";", "=")
         return Place.DATA if is_setting else Place.LOOSE
-    is_data = joint["fallback"] == ":-" or (joint["pair"] or "").strip().startswith(("-", "<"))
-    return Place.DATA if is_data else Place.LOOSE
+    is_text = joint["fallback"] == ":-" or (joint["pair"] or "").strip().startswith(("-", "<"))
+    return Place.DATA if is_text else Place.LOOSE
 
 
 def _takes_next_word(name: str) -> bool:
@@ -142,7 +142,7 @@ def _quoted(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
     start, end = match.span(match.lastindex or 0)
     value = match.string[start:end]
     is_unclosed = ("$(" in value and ")" not in value) or value.count("`") == 1
-    if is_unclosed and match.string[end] == "'" and is_leading_setting(match.string, start, end):
+    if is_unclosed and match.string[end] == "'" and is_data(match.string, start, end):
         value = re.sub(r"\$\(|`", "!", value)  # marks in a password, and no substitution
     is_found = is_secret(value, hint, place) and is_literal(value)
     return (start, end) if is_found and not is_between_strings(match.string, start, end) else None

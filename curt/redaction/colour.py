@@ -7,7 +7,9 @@ from bisect import bisect_right
 _ESCAPE = r"(?:\x1b|\\\\?(?:u001[bB]|x1[bB]|033|e)|\^\[)"
 # A `;m` before a letter may be the start of `;make`, so it is not taken for a colour.
 _COLOUR = r"\[[\d;:]{0,60}+(?:(?<!;)[mK]|m(?![a-z]))|\(B"
-_CODE = rf"{_ESCAPE}(?:(?P<colour>{_COLOUR})|\[[\d;?]{{0,60}}+[A-Za-z])"
+# Under tmux, screen and the Linux console, `tput sgr0` also shifts the character set back.
+_SHIFT = r"(?:[\x00\x0e\x0f]|\\\\?(?:u000[eEfF]|x0[eEfF]|01[67])|\^[NO]){0,9}+"
+_CODE = rf"{_ESCAPE}(?:(?P<colour>{_COLOUR})|\[[\d;?]{{0,60}}+[A-Za-z]){_SHIFT}"
 
 
 class Uncoloured:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from curt.redaction.assignments import WORD
 from curt.redaction.names import Hint
 from curt.redaction.quoting import is_between_strings
+from curt.redaction.urls import AFTER_SCHEME, SLASH
 from curt.redaction.values import Place, is_literal, is_secret, is_stand_in, looks_generated
 
 
@@ -61,7 +62,7 @@ def _is_stored_secret(match: re.Match[str]) -> bool:
 def _creates_secret(option: re.Match[str]) -> bool:
     """Whether the option belongs to `kubectl create secret`, as against `create configmap`."""
     command = option.string[max(option.start() - 1000, 0) : option.start()]
-    return command.rpartition(" create ")[2].startswith("secret ")
+    return bool(re.search(r"\bsecret[\s\\]+generic\b", command.rpartition(" create ")[2]))
 
 
 _EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
@@ -69,6 +70,10 @@ _URL_SAFE = r"[A-Za-z0-9_-]"
 # The words of one command, up to the option that matters.
 _ARGUMENTS = (
     r"""(?>\\\n|"[^"\n]{0,500}+"|'[^'\n]{0,500}+'|[^\s|;&"'\\]{1,200}+|[ \t\\"']){0,120}?(?<=\s)"""
+)
+_QUOTED_PAIR = (  # 'name=value'
+    r"""'[\w.-]{1,253}+=([^'\n]++)'|"[\w.-]{1,253}+=((?:[^"\\\n]|\\.)++)"|"""
+    r'\\++"[\w.-]{1,253}+=([^\s"\\;&|<>()]++)\\++"'
 )
 _PROGRAM = r"(?:(?<![\w./-])|(?<=bin/))"
 _SECRET_STORE = (
@@ -123,7 +128,11 @@ DETECTORS = (
         _EDGE + rf"(?:AIza{_URL_SAFE}{{35,}}|(?:ya29\.|GOCSPX-){_URL_SAFE}{{24,}})",
     ),
     Detector("slack-token", ("xox", "xapp-"), _EDGE + r"(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}"),
-    Detector("slack-webhook", ("hooks.slack.com/",), r"hooks\.slack\.com/\w+/([\w/]{20,})"),
+    Detector(
+        "slack-webhook",
+        ("hooks.slack.com",),
+        rf"hooks\.slack\.com{SLASH}\w+{SLASH}((?:\w|{SLASH}){{20,}})",
+    ),
     Detector(
         "stripe-key",
         ("sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"),
@@ -148,8 +157,23 @@ DETECTORS = (
     Detector("provider-token", ("/bot",), rf"/bot\d{{6,12}}:({_URL_SAFE}{{30,}})"),  # Telegram
     Detector(
         "webhook",
-        ("/api/webhooks/", "/incomingwebhook/"),
-        r"/(?:api/webhooks/\d{10,30}|IncomingWebhook)/([\w-]{30,})",
+        ("/webhooks", "/incomingwebhook"),  # Discord, Teams
+        rf"/(?:webhooks{SLASH}\d{{10,30}}|IncomingWebhook){SLASH}([\w-]{{30,}})",
+    ),
+    Detector(
+        "webhook",  # Vercel
+        ("/integrations",),
+        rf"/integrations{SLASH}deploy{SLASH}\w{{20,60}}+{SLASH}([A-Za-z\d]{{8,}}+)",
+    ),
+    Detector(
+        "provider-token",
+        ("dl.cloudsmith.",),
+        rf"dl\.cloudsmith\.[a-z.]{{2,20}}+{SLASH}([A-Za-z\d]{{12,}}+){SLASH}",
+    ),
+    Detector(
+        "provider-token",  # of a conda channel
+        ("/t/", "/t\\"),
+        rf"/t{SLASH}(\w\w-[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}})",
     ),
     Detector(
         "private-key",  # the private members of a JSON Web Key
@@ -167,11 +191,17 @@ DETECTORS = (
     Detector("authorization", ("bearer ",), r"[Bb]earer ([A-Za-z0-9._~+/=-]{16,})", _is_credential),
     Detector(
         "password",
-        ("://",),
-        r"""://[^\s/:"'`]{0,200}+:(?!\d+/)([^\s/"'`\\<>]{1,2000}|[\w+/=]{12,200})@(?=[\w\[$])""",
+        AFTER_SCHEME,
+        rf":{SLASH}{SLASH}"
+        r"""[^\s/:"'`]{0,200}+:(?!\d+/)([^\s/"'`\\<>]{1,2000}|[\w+/=]{12,200})@(?=[\w\[$])""",
         _is_password,
     ),
-    Detector("secret", ("://",), r"://([\w-]{20,}+)(?::(?:x-oauth-basic)?)?@", _looks_random),
+    Detector(
+        "secret",
+        AFTER_SCHEME,
+        rf":{SLASH}{SLASH}([\w-]{{20,}}+)(?::(?:x-oauth-basic)?)?@",
+        _looks_random,
+    ),
     Detector(
         "password",  # Go's MySQL driver
         ("@tcp(", "@unix("),
@@ -245,7 +275,7 @@ DETECTORS = (
     Detector(
         "kubernetes-secret",
         ("--from-literal",),
-        rf"--from-literal[= ][\w.-]{{1,253}}+={WORD}",
+        rf"--from-literal[= ](?:[\w.-]{{1,253}}+={WORD}|{_QUOTED_PAIR})",
         lambda match: _creates_secret(match) and _is_credential(match),
     ),
     Detector(

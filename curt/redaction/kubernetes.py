@@ -6,13 +6,14 @@ indentation and one by braces. `kind` often comes after `data`, so values are ju
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from curt.redaction.quoting import may_hold_command
 from curt.redaction.values import is_literal, looks_generated
 from curt.support.codec import Json
 
 NEEDLES = ("kind",)
+PATCH_NEEDLES = ("patch ",)
 KIND = "kubernetes-secret"
 VALUE_LABEL = "\0value"  # see `label_of`; no field has such a name
 _ITEM_LABEL = "\0item"
@@ -29,6 +30,18 @@ _LINE = (
 _ESCAPED_LINE = r"""(?:(?<=\\n)|(?<=["'])(?=kind: ))(?:[^\\\n]|\\++(?![nr]))++"""
 _BRACE_OR_KEY = rf"""[{{}}]|(?<![\w./-]){_KEY}\\*+["']?\s{{0,9}}+:\s*+(?P<quote>\\{{0,15}}+["'])?"""
 _QUOTED = r"""(\\{0,15}+["'])(.+?)\1(?:,|\s++#.*)?"""
+
+# `kubectl patch secret NAME -p PATCH`. The last group that takes part is the patch.
+_GAP = r"(?: |\\\n)++"
+_PATCH_COMMAND = (
+    rf"patch{_GAP}(?:-[\w=-]++{_GAP}(?:\w[\w-]*+{_GAP})??){{0,4}}secrets?(?=[ /])"
+    r"(?:[^\n;&|]|(?<=\\)\n){0,300}?\s(?:-p|--patch)[ =]?\$?"
+    r"""(?:'([^']*+)|"((?:[^"\\]|\\[\s\S])*+))"""
+)
+# An operation of a JSON Patch, its path if that is in the data, and the start of its value.
+_OPERATION = r"\{[^{}]*+(?:\{[^{}]*+\}[^{}]*+)?\}"
+_DATA_PATH = r"""path\\*+["']: *+\\*+["']/(?:data|stringData)(?:/[\w.-]++(?<!\.crt))?\\*+["']"""
+_NEW_VALUE = r"""value\\*+["']: *+(?P<quote>\\{0,15}+["'])?"""
 
 
 class _Mapping:
@@ -65,9 +78,45 @@ def secret_values(text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
     kinds = [kind for hit in hits if (kind := re.compile(_SECRET_KIND).match(text, hit))]
     if not kinds:
         return
-    values = [*_by_indentation(text, r"[^\r\n]++"), *_by_braces(text, 0, len(text), _Mapping())]
+    values = [
+        *_by_indentation(text, r"[^\r\n]++", _Mapping()),
+        *_by_braces(text, 0, len(text), _Mapping()),
+    ]
     if any(kind["escaped"] for kind in kinds):
-        values += _by_indentation(text, _ESCAPED_LINE)
+        values += _by_indentation(text, _ESCAPED_LINE, _Mapping())
+    yield from _secrets_among(values, text)
+
+
+def patched_values(text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
+    """The same for a patch, which has no `kind`: its command says that it is for a Secret."""
+    resume_at = 0
+    for hit in hits:
+        if hit >= resume_at and (command := re.compile(_PATCH_COMMAND).match(text, hit)):
+            offset, resume_at = command.span(command.lastindex or 0)
+            patch = text[offset:resume_at]
+            for start, end, kind in _secrets_among(_values_of_patch(patch), patch):
+                yield offset + start, offset + end, kind
+
+
+def _values_of_patch(patch: str) -> Iterator[Value]:
+    secrets = _Mapping()
+    secrets.kind = "SecretList"  # so that each mapping in it is a Secret
+    yield from _by_braces(patch, 0, len(patch), secrets)
+    yield from _by_indentation(patch.replace("\\n", " \n"), r"[^\r\n]++", secrets)
+    secret = _Mapping(secrets)
+    secret.last_key = "data"
+    for operation in re.finditer(_OPERATION, patch):
+        value = re.compile(_NEW_VALUE).search(patch, *operation.span())
+        if not value or not re.search(_DATA_PATH, operation[0]):
+            continue
+        if value["quote"]:
+            end = _end_of_value(value, operation.end())
+            yield _Mapping(secret, "data"), *_before_any_command(patch, value.end(), end)
+        else:
+            yield from _by_braces(patch, value.end(), operation.end(), secret)
+
+
+def _secrets_among(values: Iterable[Value], text: str) -> Iterator[tuple[int, int, str]]:
     for mapping, start, end in values:
         if mapping.holder and mapping.holder.is_secret and is_value(text[start:end]):
             yield start, end, KIND
@@ -87,11 +136,11 @@ def is_value(value: str) -> bool:
     return len(value) >= 4 and value not in ("true", "false", "null") and is_literal(value)
 
 
-def _by_indentation(text: str, line_pattern: str) -> Iterator[Value]:
-    root = mapping = _Mapping()
+def _by_indentation(text: str, line_pattern: str, root: _Mapping) -> Iterator[Value]:
+    mapping = root
     for whole in re.finditer(line_pattern, text):
         line = re.compile(_LINE).match(text, *whole.span())
-        if not line or not (line["key"] or line["value"].strip()) or line["value"][:1] == "#":
+        if not line or not (line["key"] or line["value"].partition("#")[0].strip()):
             continue
         column = len(line["indent"])
         while column < mapping.column and mapping.parent:
@@ -122,7 +171,7 @@ def _values_of_line(line: re.Match[str], mapping: _Mapping) -> Iterator[Value]:
     value = line["value"].rstrip()
     if re.match(r"""["']?\{(?!\{)""", value):
         yield from _by_braces(text, start, line.end(), mapping)
-    elif not mapping.holder or mapping.is_public:
+    elif not mapping.holder or mapping.is_public or (value[:1] == "#" and line["sign"] == ":"):
         return
     elif line["key"] and (quoted := re.fullmatch(_QUOTED, value)):
         yield mapping, *_before_any_command(text, start + quoted.start(2), start + quoted.end(2))

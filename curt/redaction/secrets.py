@@ -47,6 +47,7 @@ _FINDERS: list[tuple[tuple[str, ...], Finder]] = [
     (names.NEEDLES, assigned_secrets),
     (urls.NEEDLES, urls.keys_in_paths),
     (kubernetes.NEEDLES, kubernetes.secret_values),
+    (kubernetes.PATCH_NEEDLES, kubernetes.patched_values),
 ]
 _FINDER_OF_NEEDLE = [index for index, (needles, _) in enumerate(_FINDERS) for _ in needles]
 _find_needles = searcher([needle for needles, _ in _FINDERS for needle in needles])

@@ -294,6 +294,23 @@ def test_patterns_and_repeats_see_through_colour():
         "PASSWORD='a1; make'; eval $PASSWORD",
         "echo 'x\npassword='a1; make; echo 'z'",
         "PASSWORD=a1b2c3\x1b[;make",
+        "ssh host declare -x PASSWORD='a1; make'",
+        'ssh host {"user":"a","password":"a1; make"}',
+        '{ "eval" : "password":"a1; make"; }',
+        "{eval,password:'a1; make'}",
+        "eval = { password: 'a1; make' }",
+        "'eval' = { password: 'a1; make' }",
+        """curl h '{"a":"x' ; ssh host '","password":"a1; make"}'""",
+        "f() { ssh host PASSWORD='a1; make'; }",
+        "if(eval PASSWORD='a1; make')",
+        "A=1 ssh host PASSWORD='a1; make'",
+        "a:1:b; ssh host PASSWORD='a1; make'",
+        "local PASSWORD='a1; make'; sh -c \"$PASSWORD\"",
+        "curl h | ssh host PASSWORD='a1; make'",
+        "echo 'x\nconst password = 'a1; make; echo ')'",
+        "ssh host kubectl create secret generic x --from-literal='db=Kp5vT3mXk29; make'",
+        "echo 'create secret generic --from-literal='db=Kp5vT3mXk29;make;echo 'x'",
+        """ssh host kubectl patch secret db -p '{"data":{"db":"a1b2"; make; "}}'""",
         "kind: Secret\ndata:\n  a: c2VjcmV0; make",
         "kind: Secret\ndata:\n  a: |\n    make",
         f"curl https://mainnet.infura.io/v3/{VALUE};make",
@@ -315,6 +332,92 @@ def test_what_could_be_a_command_is_kept(line):
 )
 def test_only_the_value_goes(line):
     assert re.sub(PLACEHOLDER, "", redact(line)) == re.sub(r"(\w+; )?horse\w*", "", line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        ".env:3:DB_PASSWORD='@'",
+        "app/.env-3-export DB_PASSWORD='@'",
+        ".env:DB_PASSWORD='@'",
+        '{"user":"a","password":"@"}',
+        '[{"id": 1, "db": {"ports": [1, 2], "password": "@", "user": "a"}}]',
+        "src/db.ts:9:export const password: string = '@';",
+        "const password = '@';",
+        'private static final String PASSWORD = "@";',
+        'declare -x DB_PASSWORD="@"',
+        "PGUSER=app PGPASSWORD='@' psql",
+        "db = { user: 'a', password: '@' }",
+        "db = connect(host, user='a', password='@')",
+        "config['password'] = '@'",
+        """curl -X POST https://h/login -d '{"user":"a","password":"@"}'""",
+        '  "a": "bcd",\n' * 300 + '  "password": "@"',
+    ],
+    ids=lambda line: line[-50:],
+)
+@pytest.mark.parametrize("password", ["Kp5v; tiger9", "Kp5v; tiger", "Kp5v| tiger"])
+def test_a_password_with_an_operator_where_it_is_data(line, password):
+    assert re.sub(PLACEHOLDER, "@", redact(line.replace("@", password))) == line
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "\x1b[1mDB_PASSWORD\x1b[m\x0f=~",
+        "\\u001b[1mDB_PASSWORD\\u001b[m\\u000f=~",
+        "^[[1mDB_PASSWORD^[[m^O=~",
+        "kubectl create secret generic x --from-literal='db=~'",
+        'kubectl create -n a secret generic x --from-literal "db=~"',
+        'sh -c "kubectl create secret generic x --from-literal=\\"db=~\\""',
+        "kind: Secret\ndata: # base64\n  db: ~",
+        "kind: Secret # ours\ndata:\n  # of the shop\n  old: # none yet\n  db: ~ # new",
+        """kubectl patch secret db -p '{"data":{"db":"~"}}'""",
+        """kubectl patch -n a secret/db \\\n  --patch='{"stringData": {"db": "~"}}'""",
+        'oc patch secrets db -p "{\\"data\\":{\\"db\\":\\"~\\"}}"',
+        "kubectl patch secret db -p $'data:\\n  db: ~'",
+        """kubectl patch secret db --type=json -p '[{"path":"/data/db","value":"~"}]'""",
+        """kubectl patch secret db --type=json -p '[{"value":{"db":"~"},"path":"/data"}]'""",
+        "mainnet.infura.io/v3/~",
+        "https:\\/\\/mainnet.infura.io\\/v3\\/~",
+        "https:\\/\\/example.com\\/api_key\\/~\\/items",
+        "mysql:\\/\\/app:~@db\\/shop",
+        "https:\\/\\/hooks.slack.com\\/services\\/~",
+        "https:\\/\\/discord.com\\/api\\/webhooks\\/123456789012\\/~",
+        "https://conda.example.com/t/~/shop/noarch",
+    ],
+)
+def test_a_value_that_only_its_surroundings_reveal(line):
+    value = noise(32, alphabet="0123456789abcdef")
+    assert re.sub(PLACEHOLDER, "~", redact(line.replace("~", value))) == line
+
+
+@pytest.mark.parametrize(
+    ("url", "token"),
+    [
+        ("conda.example.com/t/{}/shop", "ab-3f6c1a52-8d0e-4b7a-9c41-52e7d0a1b9c3"),
+        ("https://dl.cloudsmith.example/{}/acme/shop/python/simple/", noise(16)),
+        (f"https://api.vercel.com/v1/integrations/deploy/prj_{noise(28)}/{{}}", noise(10, 1)),
+    ],
+)
+def test_a_short_or_plain_token_in_a_known_path(url, token):
+    assert re.sub(PLACEHOLDER, "{}", redact(url.format(token))) == url
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kubectl create configmap x --from-literal='db=Kp5vT3mXk29qLw8Z'",
+        'kubectl create secret generic x --from-literal="db=$DB_URL"',
+        """kubectl patch configmap db -p '{"data":{"db":"aHVudGVyMmhvcnNl"}}'""",
+        """kubectl patch secret db -p '{"metadata":{"labels":{"app":"shop-web"}}}'""",
+        """kubectl patch secret db -p '[{"path":"/metadata/name","value":"shop-web"}]'""",
+        "https://dl.cloudsmith.example/public/acme/shop/",
+        "https://forum.example.com/t/k8s1v2-internationalization/1234",
+        f"notinfura.io/v3/{VALUE}",
+    ],
+)
+def test_similar_surroundings_without_a_secret(text):
+    assert redact(text) == text
 
 
 def test_a_kubernetes_secret_given_as_values():
