@@ -3,12 +3,12 @@
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
 
 import zstandard
 from msgspec import Struct
 
 from curt.log import packing
+from curt.model.damage import Damage
 from curt.support import limits
 from curt.support.codec import hash_bytes
 from curt.support.compression import unpack
@@ -41,18 +41,6 @@ class Seal(Struct, frozen=True):
     head: Head
     length: int
     crc: int
-
-
-class Damage(Struct, frozen=True):
-    """Bytes that do not check out. Only an append that was cut short at the end is `torn`."""
-
-    kind: Literal["torn", "corrupt"]
-    start: int
-    end: int
-    cause: str
-
-    def __str__(self) -> str:
-        return f"{self.kind} at bytes {self.start}-{self.end}: {self.cause}"
 
 
 class Scan(Struct):

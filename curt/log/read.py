@@ -45,12 +45,13 @@ def open_log(data: bytes, path: str) -> Session:
 
 
 def parse_log(data: bytes, path: str) -> Session:
-    """Whatever survives of a log, with its damage in `problems`."""
+    """Whatever survives of a log, with its `damage`, which `problems` puts in words."""
     try:
         found = frames.scan(data)
     except LimitError as error:
         raise LimitError(f"{path}: {error}") from None
     session = parse_lines(found.lines, path, [str(damage) for damage in found.damage])
+    session.damage = found.damage
     if any(isinstance(event, Note) and event.name == REPAIRED for event in session.events):
         session.problems.append(_REPAIRED_COPY)
     return session

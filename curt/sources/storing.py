@@ -6,7 +6,6 @@ import time
 from msgspec import Struct
 
 from curt.errors import CurtError, describe
-from curt.log import frames
 from curt.log.read import parse_log
 from curt.log.write import LogFile, locked
 from curt.model.events import RESTORED, Activity, Call, Event, Note, encode
@@ -66,7 +65,7 @@ def add_to_store(
                 os.unlink(log.path)  # locking made it
             return Stored(session.id, was_removed=True)
         known = parse_log(data, log.path) if data else Session(session.header, [])
-        if is_transcript and known.problems and _is_corrupt(data):
+        if data and is_transcript and any(damage.kind == "corrupt" for damage in known.damage):
             stored = _restore(log, known, session, now)
         else:
             if is_transcript:
@@ -89,10 +88,6 @@ def _append(log: LogFile, known: Session, added: list[Event], unknown: UnknownFi
     damage = [f"{log.path}: {each}" for each in known.problems]
     calls = _new_calls(known, added)
     return Stored(known.id, is_new, events=len(added), calls=calls, damage=damage)
-
-
-def _is_corrupt(data: bytes) -> bool:
-    return any(damage.kind == "corrupt" for damage in frames.scan(data).damage)
 
 
 def _restore(log: LogFile, damaged: Session, transcript: Session, now: int) -> Stored:

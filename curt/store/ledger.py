@@ -46,6 +46,7 @@ class Ledger(Struct):
     # The call that the latest note was about, such as a request for permission.
     noted_call: str | None = None
     gap: str = ""  # why the log may lack events, as `Session.gap` says
+    is_corrupt: bool = False  # whether that is damage to frames, which an import can restore
     facts: str = ""  # the hash of the latest facts that the hook gathered
     stop: str = ""  # and of the latest stop, until the main agent does something else
     is_hook_kept: bool = False  # whether there is such a note since the latest call

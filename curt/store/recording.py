@@ -62,7 +62,7 @@ class Recording:
 
     def read(self) -> Session:
         session = self._parse()
-        self.ledger.gap = self._gap_in(session)
+        self._note_gap(self.ledger, session)
         return session
 
     def since(self, head: Head) -> list[Event] | None:
@@ -102,7 +102,8 @@ class Recording:
             if (head, stamped) == (self._file.head, stamp(self._file.path)):
                 return ledger
         session = self._parse()
-        ledger = Ledger(header=session.header if session.lines else None, gap=self._gap_in(session))
+        ledger = Ledger(header=session.header if session.lines else None)
+        self._note_gap(ledger, session)
         for event in session.events:
             ledger.add(event)
         return ledger
@@ -110,8 +111,9 @@ class Recording:
     def _parse(self) -> Session:
         return parse_log(self._file.read(), self._file.path)
 
-    def _gap_in(self, session: Session) -> str:
-        return session.gap if self._file.head.count else ""  # a new log has no header yet
+    def _note_gap(self, ledger: Ledger, session: Session) -> None:
+        ledger.gap = session.gap if self._file.head.count else ""  # a new log has no header yet
+        ledger.is_corrupt = any(damage.kind == "corrupt" for damage in session.damage)
 
 
 @contextmanager
