@@ -1,49 +1,19 @@
 """`curt check`: what is wrong with a policy, found without running it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Literal
 
 from msgspec import Struct
 
-from curt.errors import PolicyError, UnboundedNetError, did_you_mean
-from curt.model.profiles import TOOLS
-from curt.policy.file import HOOK, ClientRules, is_built_in
+from curt.errors import UnboundedNetError
+from curt.policy.file import HOOK, ClientRules
+from curt.policy.findings import PolicyFinding
 from curt.policy.load import built_in_policies, compile_files, compile_source, read_for_review
 from curt.policy.native import clients
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
-from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import NetRule
-from curt.policy.petriflow.parse import PetriFlowRules
-from curt.policy.petriflow.traps import traps
 from curt.policy.policy import Policy
-from curt.policy.pr.file import PrRules
-from curt.policy.pr.host_traps import host_traps
 from curt.policy.pr.nets import TARGET
 from curt.policy.verdict import Rule
-
-Kind = Literal[
-    "unbounded",
-    "never-fires",
-    "deadlock",
-    "typo",
-    "unused-map",
-    "trap",
-    "empty",
-    "no-effect",
-    "surprise",
-    "escape",
-    "accident",
-]
-
-
-class PolicyFinding(Struct, frozen=True):
-    """`excerpt` is the line with the place marked, where there is one."""
-
-    kind: Kind
-    at: str
-    message: str
-    hint: str | None = None
-    excerpt: str | None = None
 
 
 class NetReport(Struct):
@@ -75,7 +45,7 @@ def check(
         try:
             files.append(compile_source(source))
         except UnboundedNetError as error:
-            findings.append(_finding("unbounded", error))
+            findings.append(PolicyFinding.of("unbounded", error))
     policy, nets = Policy(files), []
     for rule in policy.rules:
         space = explore_rule(rule) if isinstance(rule, NetRule) else StateSpace(1, [], [])
@@ -83,13 +53,11 @@ def check(
         findings += _in_states(rule, space)
     findings += _in_waiting(policy, uses(files))
     for file in files:
-        findings += _in_names(file)
+        findings += file.findings()
     native = Policy(compile_files([each for each in sources if each.kind in clients.KINDS]))
     for rules in native.files:
         assert isinstance(rules, ClientRules)
-        findings += (_finding("no-effect", warning) for warning in rules.warnings())
-        findings += (_finding("surprise", surprise) for surprise in rules.surprises())
-        findings += (_finding("escape", escape) for escape in rules.escapes())
+        findings += rules.findings()
         findings += more(rules)
     in_order = sorted(dict.fromkeys(findings), key=_position)
     return Check(nets, in_order, len(native.rules) if native.files else None), policy
@@ -98,11 +66,6 @@ def check(
 def _position(finding: PolicyFinding) -> tuple[str, int]:
     path, _, line = finding.at.rpartition(":")
     return (path, int(line)) if line.isdigit() else (finding.at, 0)
-
-
-def _finding(kind: Kind, error: PolicyError) -> PolicyFinding:
-    at = f"{error.path}:{error.line}" if error.line else error.path
-    return PolicyFinding(kind, at, error.message, error.hint, error.excerpt or None)
 
 
 def _in_states(rule: Rule, space: StateSpace) -> Iterator[PolicyFinding]:
@@ -157,48 +120,3 @@ def _why_pointless(rule: NetRule, label: str, found: list[NameUse], policy: Poli
 
 def _bans(use: NameUse) -> list[NetRule]:
     return [step.rule for step in use.stuck if is_outright_ban(step.rule.net, step.label)]
-
-
-def _in_names(file: NetFile) -> Iterator[PolicyFinding]:
-    for warning in file.warnings():
-        yield _finding("typo" if warning.line else "empty", warning)
-    if isinstance(file, PrRules):
-        yield from (_finding("trap", error) for error in (*file.traps(), *host_traps(file)))
-        selectors = [
-            s
-            for own in file.triggers.values()
-            for each in own
-            for s in (each.selector, each.unless)
-        ]
-        needed = {name for each in file.maps for name in each.needs}
-        for each in file.maps:
-            is_used = each.given in needed or any(s.matches([each.given]) for s in selectors)
-            if (
-                not is_used
-                and each.line.path == file.source.name
-                and not is_built_in(each.line.path)
-            ):
-                yield _unused(each.line.at, each.given)
-        return
-    mapped = {each.name for each in file.maps} if isinstance(file, PetriFlowRules) else set()
-    used = [
-        (rule.at, tool)
-        for rule in file.net_rules
-        if not rule.net.tool_mapper
-        for tool in rule.net.gated
-    ]
-    if isinstance(file, PetriFlowRules):
-        yield from (PolicyFinding("trap", at, text) for at, text in traps(file))
-        yield from (
-            _unused(m.at, m.name) for m in file.maps if m.name not in {tool for _, tool in used}
-        )
-        used += [(each.at, each.tool) for each in file.maps]
-    known = {*TOOLS, *mapped}
-    for at, tool in used:
-        # These files may name any agent's tools, so only a near miss is suspect.
-        if tool not in known and (hint := did_you_mean(tool, [*sorted(known), "human-approval"])):
-            yield PolicyFinding("typo", at, f"`{tool}` is neither mapped nor a known tool", hint)
-
-
-def _unused(at: str, name: str) -> PolicyFinding:
-    return PolicyFinding("unused-map", at, f"no rule uses `{name}`")

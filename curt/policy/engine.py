@@ -1,7 +1,13 @@
-"""What the gate asks of anything that judges calls: nets, guards and protect-curt."""
+"""What the gate asks of anything that judges calls: nets, guards, protect-curt, a client's rules.
 
+An engine works in three steps, each with a type of its own. `prepare` reads a call with no history
+and gives a `Prepared`. `judge` sets that against the engine's `State`, and gives an opinion with a
+`Plan`. `observe` carries the plan out, once the gate knows whether the call goes ahead.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar, cast
 
 from msgspec import Struct
 
@@ -9,53 +15,87 @@ from curt.actions.request import Request
 from curt.model.events import Message, Result
 from curt.policy.verdict import Objection, Rule, Slot
 
+if TYPE_CHECKING:
+    from curt.policy.nets.engine import Step
+
+State = TypeVar("State")  # a `Struct`, so that it can be saved, or None
+Prepared = TypeVar("Prepared")
+Plan = TypeVar("Plan")
+
 Tags = list[list[str]]  # for each action of a call, the names that one policy file gives it
 
 # A tag that only replay's guesses carry: the action's file is one that nothing else named.
 SOME_OTHER_FILE = "(another file)"
 
 
-class Opinion(Struct):
-    """What one engine makes of a call. `plan` is the engine's own note of what it would do."""
+class Opinion(Struct, Generic[Plan]):
+    """What one engine makes of a call."""
 
     objections: Sequence[Objection]
     involved: Collection[Slot]
-    plan: Any = None
+    plan: Plan  # the engine's note to itself, of what to do if the call goes ahead
     changes_state: bool = False
 
 
-class Attempt(NamedTuple):
+class Attempt(NamedTuple, Generic[Plan]):
     """A call that has been judged, and that goes ahead or does not."""
 
     call: str
-    opinion: Opinion
+    opinion: Opinion[Plan]
     goes_ahead: bool
 
 
-class Engine(Protocol):
+class Engine(ABC, Generic[State, Prepared, Plan]):
     """A judge for some rules. It is immutable: each gate holds its own state for it."""
 
     # Whether it is told of calls that the client threw out before any hook saw them.
-    counts_rejected_calls: bool = False
+    counts_rejected_calls = False
 
-    def prepare(self, request: Request, tags: Tags) -> Any:
-        """The part of judging that needs no history. Nothing, if the call is no concern of it."""
+    @abstractmethod
+    def start(self) -> State:
+        """The state before the first call."""
 
-    def judge(self, state: Any, call: str, prepared: Any) -> Opinion:
+    @abstractmethod
+    def prepare(self, request: Request, tags: Tags) -> Prepared | None:
+        """The part of judging that needs no history. None, if the call does not concern it."""
+
+    @abstractmethod
+    def judge(self, state: State, call: str, prepared: Prepared) -> Opinion[Plan]:
         """Its opinion of a call. This changes nothing."""
 
-    def start(self) -> Struct | None:
-        """The state before the first call, if it keeps any."""
-        return None
-
-    def observe(self, state: Any, event: Attempt | Result | Message) -> None:
+    def observe(self, state: State, event: Attempt[Plan] | Result | Message) -> None:
         """Update the state for a call, its result, or a person's prompt."""
         return
 
-    def explain(self, state: Any) -> Mapping[Slot, dict[str, int]]:
+    def explain(self, state: State) -> Mapping[Slot, dict[str, int]]:
         """The tokens that its rules hold."""
         return {}
 
-    def needs_history(self, prepared: Any) -> Rule | None:
+    def needs_history(self, prepared: Prepared) -> Rule | None:
         """A rule that cannot safely judge this call without knowing the earlier ones."""
         return None
+
+    def net_steps(self, prepared: Prepared) -> Sequence["Step"]:
+        """The steps that the call would take in its nets."""
+        return ()
+
+    def scopes(self) -> Sequence[str]:
+        """The folders that it measures paths against, besides the project."""
+        return ()
+
+    def erased(self) -> "SomeEngine":
+        """This engine, for a list of several kinds. Hand it only the values that it made."""
+        return cast(SomeEngine, self)
+
+
+SomeEngine = Engine[object, object, object]
+
+
+class StatelessEngine(Engine[None, Opinion[Plan], Plan]):
+    """An engine that needs no history, so that `prepare` can give its whole opinion."""
+
+    def start(self) -> None:
+        return None
+
+    def judge(self, state: None, call: str, prepared: Opinion[Plan]) -> Opinion[Plan]:
+        return prepared

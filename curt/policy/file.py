@@ -1,17 +1,22 @@
 """One file of a policy, in whatever language."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from enum import Enum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from curt.actions.request import Request
 from curt.errors import PolicyError
 from curt.model.events import PolicySource
-from curt.policy.engine import Engine, Tags
+from curt.policy.engine import SomeEngine, Tags
+from curt.policy.findings import PolicyFinding
 from curt.policy.verdict import Rule
 from curt.redaction.secrets import is_redacted
 from curt.support.codec import Json
+
+if TYPE_CHECKING:
+    from curt.policy.nets.engine import NetEngine
 
 HOOK = "hook"  # the kind of `hook:COMMAND`, whose text is the command
 
@@ -41,6 +46,26 @@ class Guess(NamedTuple):
     uncertainty: Uncertainty
 
 
+Definitions = dict[str, object]  # for each mapped name that a rule rests on, its maps
+
+
+class WrittenRule(NamedTuple):
+    """A rule in the terms in which two versions of a policy are set side by side."""
+
+    rule: Rule
+    form: object  # equal for rules that say the same of the same names
+    definitions: Definitions
+
+
+class FieldPattern(NamedTuple):
+    """What a file looks for in one field of a tool's input."""
+
+    tool: str
+    field: str
+    pattern: str
+    is_regex: bool
+
+
 class PolicyFile(ABC):
     """Its rules in order, the engines that judge for them, and its way of tagging a call."""
 
@@ -48,7 +73,7 @@ class PolicyFile(ABC):
     client: str | None = None  # the agent whose sessions alone it judges
 
     def __init__(
-        self, source: PolicySource, rules: Sequence[Rule], engines: Sequence[Engine]
+        self, source: PolicySource, rules: Sequence[Rule], engines: Sequence[SomeEngine]
     ) -> None:
         self.source = source
         self.sources: Sequence[PolicySource] = [source]
@@ -63,7 +88,7 @@ class PolicyFile(ABC):
         return None
 
     @property
-    def stop_engine(self) -> Engine | None:
+    def stop_engine(self) -> SomeEngine | None:
         """The engine whose rules name `stop`, if any do. No other hears of a stop."""
         return None
 
@@ -79,6 +104,39 @@ class PolicyFile(ABC):
             message = "it has no rules, so it allows everything"
             yield PolicyError(message, hint, path=self.source.name)
 
+    # The rest is for checking and comparing policies. The gate asks none of it.
+
+    def findings(self) -> Iterator[PolicyFinding]:
+        """What is wrong in this file, taken by itself."""
+        for warning in self.warnings():
+            yield PolicyFinding.of("typo" if warning.line else "empty", warning)
+
+    def written_rules(self) -> Iterator[WrittenRule]:
+        return (WrittenRule(rule, evenly_spaced(rule.text), {}) for rule in self.rules)
+
+    def names_in_rules(self) -> list[str]:
+        """The names and tools that its nets use."""
+        return []
+
+    def mapped_names(self) -> set[str]:
+        """The names that its maps give."""
+        return set()
+
+    def tools_named(self) -> list[str]:
+        """Each name or glob in it that might be a tool's."""
+        return []
+
+    def field_patterns(self) -> Iterator[FieldPattern]:
+        return iter(())
+
+    def tagging_key(self) -> object:
+        """A value that is equal for two files only if their nets see calls under the same names."""
+        return None
+
+    def engine_of(self, rule: Rule) -> "NetEngine | None":
+        """The engine that runs a rule, if that is one of this file's nets."""
+        return None
+
 
 class ClientRules(PolicyFile):
     """All of one client's own files, pooled as that client pools them."""
@@ -86,7 +144,7 @@ class ClientRules(PolicyFile):
     is_native = True
 
     def __init__(
-        self, sources: Sequence[PolicySource], rules: Sequence[Rule], engines: Sequence[Engine]
+        self, sources: Sequence[PolicySource], rules: Sequence[Rule], engines: Sequence[SomeEngine]
     ) -> None:
         super().__init__(sources[0], rules, engines)
         self.sources = sources
@@ -97,6 +155,11 @@ class ClientRules(PolicyFile):
     def warnings(self) -> Iterator[PolicyError]:
         """A client has verdicts of its own, so a file with no rules is no mistake."""
         return iter(())
+
+    def findings(self) -> Iterator[PolicyFinding]:
+        yield from (PolicyFinding.of("no-effect", warning) for warning in self.warnings())
+        yield from (PolicyFinding.of("surprise", surprise) for surprise in self.surprises())
+        yield from (PolicyFinding.of("escape", escape) for escape in self.escapes())
 
     def surprises(self) -> Iterator[PolicyError]:
         """Rules that do something, but not what they seem to."""
@@ -114,6 +177,10 @@ class ClientRules(PolicyFile):
 def is_built_in(name: str) -> bool:
     """A user's file always has a suffix, and a built-in's name never does."""
     return "." not in name
+
+
+def evenly_spaced(text: str) -> str:
+    return re.sub(r" ?, ?", ", ", text)
 
 
 def with_includes(source: PolicySource) -> Iterator[PolicySource]:

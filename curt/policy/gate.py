@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, overload
+from typing import overload
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
@@ -38,7 +38,7 @@ class Assessment(Struct):
 
     verdict: Verdict
     objections: list[Objection]
-    opinions: dict[int, Opinion]  # by the position of the engine
+    opinions: dict[int, Opinion[object]]  # by the position of the engine
 
     @property
     def involved(self) -> list[Slot]:
@@ -87,7 +87,7 @@ class Gate:
         self,
         id: str,
         tool: str,
-        input: Mapping[str, Any] | None = None,
+        input: Mapping[str, object] | None = None,
         cwd: str | os.PathLike[str] | None = None,
         subagent: str | None = None,
         branch: str | None = None,
@@ -158,7 +158,7 @@ class Gate:
         opinions = {
             position: self.policy.engines[position].judge(self._states[position], call, prepared)
             for position, prepared in enumerate(match.prepared)
-            if prepared
+            if prepared is not None
         }
         objections = [each for opinion in opinions.values() for each in opinion.objections]
         objections.sort(key=self._precedence)

@@ -291,7 +291,7 @@ def compile_source(source: PolicySource) -> NetFile:
     if source.kind == "pr":
         from curt.policy.pr.file import PrRules
 
-        return PrRules(source)
+        return PrRules(source, _catalog_names)
     if source.kind == "rules":
         from curt.policy.petriflow.parse import compile_rules
 
@@ -301,6 +301,11 @@ def compile_source(source: PolicySource) -> NetFile:
     if source.kind == "py":
         return HandWrittenNets(source, nets_in(source))
     return compile_nets(source)
+
+
+@cache
+def _catalog_names() -> set[str]:
+    return compile_source(read_source(CATALOG)).mapped_names()
 
 
 def _from_net(net: Net) -> NetFile:

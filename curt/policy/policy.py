@@ -1,7 +1,6 @@
 """A policy: files that must all allow a call, and the part of judging that needs no history."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError
 from curt.model.site import Site
-from curt.policy.engine import Engine, Tags
+from curt.policy.engine import SomeEngine, Tags
 from curt.policy.file import HOOK, Cause, PolicyFile, is_built_in, with_includes
 from curt.policy.nets.engine import net_of
 from curt.policy.nets.net import Net
@@ -25,7 +24,7 @@ class Match(Struct):
 
     request: Request  # after any rewrite
     tags: list[Tags]
-    prepared: list[Any]
+    prepared: list[object]
     rewritten: Json | None = None
     has_live_tags: bool = False  # they were recorded before redaction
     failure: str | None = None  # the limit that kept the request from being read
@@ -34,23 +33,24 @@ class Match(Struct):
 class Policy:
     """One or more files that must all allow a call. Get one from `curt.load_policy`."""
 
-    def __init__(self, books: Sequence[PolicyFile], agent: str | None = None) -> None:
+    def __init__(self, files: Sequence[PolicyFile], agent: str | None = None) -> None:
         """With an `agent`, the rules of other clients have no say."""
-        self.files = books
+        self.files = files
         self.agent = agent
-        self.has_native = any(file.is_native for file in books)
-        self.is_native = self.has_native and all(file.is_native for file in books)
-        self.native_rules = {rule for file in books if file.is_native for rule in file.rules}
+        self.has_native = any(file.is_native for file in files)
+        self.is_native = self.has_native and all(file.is_native for file in files)
+        self.native_rules = {rule for file in files if file.is_native for rule in file.rules}
         self._by_agent: dict[str, Policy] = {}
-        self.rules = [rule for file in books for rule in file.rules]
+        self.rules = [rule for file in files for rule in file.rules]
         self.positions = {rule: position for position, rule in enumerate(self.rules)}
-        self.engines = [*(engine for file in books for engine in file.engines), Protection()]
-        self.sources = [source for file in books for source in file.sources]
+        self.engines = [engine for file in files for engine in file.engines]
+        self.engines.append(Protection().erased())
+        self.sources = [source for file in files for source in file.sources]
         sources = [each for source in self.sources for each in with_includes(source)]
         self.hash = fingerprint([(each.kind, each.text, *each.scopes) for each in sources])
         self.hooks = list(dict.fromkeys(each.text for each in sources if each.kind == HOOK))
-        files = (each.name for each in sources if each.kind != HOOK)
-        self.paths = [name for name in files if not is_built_in(name)]
+        names = (each.name for each in sources if each.kind != HOOK)
+        self.paths = [name for name in names if not is_built_in(name)]
         self.has_code = any(source.kind == "py" for source in self.sources)
 
     @property
@@ -65,6 +65,16 @@ class Policy:
     @property
     def judges_stops(self) -> bool:
         return any(file.stop_engine for file in self.files)
+
+    @property
+    def scopes(self) -> list[str]:
+        """The folders that its guards measure paths against, as they are written."""
+        return [scope for engine in self.engines for scope in engine.scopes()]
+
+    @property
+    def names_in_rules(self) -> frozenset[str]:
+        """The names and tools that its nets use."""
+        return frozenset(name for file in self.files for name in file.names_in_rules())
 
     def judges(self, agent: str) -> bool:
         """Whether it has anything to say of that agent's sessions."""
@@ -153,7 +163,7 @@ class Policy:
         prepared = self._prepare(request, tags)
         return Match(request, tags, prepared, rewritten, has_live_tags=bool(live_tags))
 
-    def _prepare(self, request: Request, tags: list[Tags]) -> list[Any]:
+    def _prepare(self, request: Request, tags: list[Tags]) -> list[object]:
         prepared = [
             engine.prepare(request, own) if self._has_say(file, engine, request) else None
             for file, own in zip(self.files, tags, strict=True)
@@ -162,7 +172,7 @@ class Policy:
         # A client's rules alone must give the client's verdict, so protect-curt keeps out.
         return [*prepared, None if self.is_native else self.engines[-1].prepare(request, [])]
 
-    def _has_say(self, file: PolicyFile, engine: Engine, request: Request) -> bool:
+    def _has_say(self, file: PolicyFile, engine: SomeEngine, request: Request) -> bool:
         if request.is_stop:
             return engine is file.stop_engine
         return self.agent is None or file.client in (None, self.agent)

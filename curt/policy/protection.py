@@ -13,7 +13,7 @@ from curt.model.calls import Edit, Patch
 from curt.model.patch import patch_sections
 from curt.model.profiles import PROFILES
 from curt.model.site import Site, is_within
-from curt.policy.engine import Engine, Opinion, Tags
+from curt.policy.engine import Opinion, StatelessEngine, Tags
 from curt.policy.verdict import Objection, Rule
 from curt.support.places import MACOS_DATA_FOLDER, STATE_FOLDER
 
@@ -41,19 +41,17 @@ class Tampering(StrEnum):
     UNRELATED = "changes other agent settings"
 
 
-class Protection(Engine):
-    def prepare(self, request: Request, tags: Tags) -> Objection | None:
+class Protection(StatelessEngine[None]):
+    def prepare(self, request: Request, tags: Tags) -> Opinion[None] | None:
         objections = (
             Objection("ask", _RULE, reason, position, cause=change.value)
             for position, action in enumerate(request.actions)
             for change, reason in _changes(action, request)
         )
-        return min(
+        gravest = min(
             objections, key=lambda found: [*Tampering].index(Tampering(found.cause)), default=None
         )
-
-    def judge(self, state: None, call: str, prepared: Objection) -> Opinion:
-        return Opinion([prepared], involved=[])
+        return Opinion([gravest], involved=[], plan=None) if gravest else None
 
 
 def _changes(action: Action, request: Request) -> Iterator[tuple[Tampering, str]]:

@@ -15,7 +15,7 @@ from curt.policy.comparison.proof import Prover
 from curt.policy.comparison.search import Search, StuckError, Witness
 from curt.policy.nets.net import NetRule
 from curt.policy.policy import Policy
-from curt.policy.pr.file import PrRules
+from curt.policy.pr.file import pr_files
 from curt.policy.pr.syntax import Rewrite, canonical
 from curt.policy.verdict import Rule
 
@@ -122,7 +122,7 @@ def _changed_rewrites(old: Policy, new: Policy) -> Iterator[Unchecked]:
 
 
 def _rewrites(policy: Policy) -> list[Rewrite]:
-    return [each for file in policy.files if isinstance(file, PrRules) for each in file.rewrites]
+    return [rewrite for file in pr_files(policy.files) for rewrite in file.rewrites]
 
 
 def _effect(rewrite: Rewrite) -> tuple[object, ...]:

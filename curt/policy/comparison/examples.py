@@ -23,11 +23,9 @@ from curt.model.tools import (
 from curt.policy.comparison import texts
 from curt.policy.comparison.meaning import alternatives
 from curt.policy.file import PolicyFile, is_built_in, with_includes
-from curt.policy.nets.engine import net_of
-from curt.policy.petriflow.parse import PetriFlowRules
 from curt.policy.pr.commands import RunPattern
-from curt.policy.pr.file import PrRules
-from curt.policy.pr.syntax import FieldMap, HostMap, Map, PathMap, Rewrite, RunMap, fits
+from curt.policy.pr.file import pr_files
+from curt.policy.pr.syntax import HostMap, Map, PathMap, RunMap, fits
 from curt.support.codec import Json
 
 SITE = Site.of("/project", "/home/user")
@@ -68,7 +66,7 @@ def command_of(example: Example) -> str | None:
 
 def calls_for(files: Sequence[PolicyFile]) -> Iterator[Example]:
     """The most natural come first, since the first of those that are judged alike is kept."""
-    maps = [each for file in files if isinstance(file, PrRules) for each in file.maps]
+    maps = [mapping for file in pr_files(files) for mapping in file.maps]
     own = [each for each in maps if not is_built_in(each.line.path)]
     yield from _for_maps(own)
     yield from _for_hosts(own)
@@ -95,7 +93,7 @@ def rarer_calls(calls: Iterable[Example]) -> Iterator[Example]:
 
 def settings_for(files: Sequence[PolicyFile]) -> list[tuple[str | None, str | None]]:
     """Each branch and subagent that a rule could tell from the others."""
-    rules = [r for file in files if isinstance(file, PrRules) for r in file.statements.values()]
+    rules = [rule for file in pr_files(files) for rule in file.statements.values()]
     globs = [each for rule in rules for glob in rule.branches for each in expand_braces(glob)]
     named = [texts.fitting_glob(glob, filler) for filler in "xy" for glob in globs]
     branches = dict.fromkeys(["feature", *named, None] if globs else [None])
@@ -198,14 +196,8 @@ def _in_fields(files: Sequence[PolicyFile]) -> Iterator[Example]:
 
 
 def _field_texts(file: PolicyFile) -> Iterator[tuple[str, str, list[str]]]:
-    if isinstance(file, PrRules):
-        for each in (*file.maps, *file.rewrites):
-            if isinstance(each, FieldMap | Rewrite):
-                yield each.tool.text, each.field, texts.fitting_regex(each.regex.pattern)
-    elif isinstance(file, PetriFlowRules):
-        for tool, field, pattern, *_ in file.maps:
-            regex = re.fullmatch("/(.+)/", pattern)
-            yield tool, field, texts.fitting_regex(regex[1]) if regex else [pattern]
+    for tool, field, pattern, is_regex in file.field_patterns():
+        yield tool, field, texts.fitting_regex(pattern) if is_regex else [pattern]
 
 
 def _catalogue_examples(files: Sequence[PolicyFile]) -> Iterator[str]:
@@ -217,14 +209,7 @@ def _catalogue_examples(files: Sequence[PolicyFile]) -> Iterator[str]:
 
 def _tools(files: Sequence[PolicyFile]) -> Iterator[str]:
     """Every tool that a rule or a map might name, and then the known ones."""
-    names: list[str] = []
-    for file in files:
-        if isinstance(file, PrRules):
-            triggers = [each for own in file.triggers.values() for each in own]
-            used = [name for t in triggers for name in t.selector.patterns + t.unless.patterns]
-            names += [*used, *(name for each in file.maps for name in each.needs)]
-        else:
-            names += [tool for rule in file.rules for tool in net_of(rule).gated]
+    names = [name for file in files for name in file.tools_named()]
     no_tools = mapped_names(files) | BUILT_IN_NAMES | {*Trait}
     for name in dict.fromkeys(names):
         if name not in no_tools:
@@ -234,8 +219,7 @@ def _tools(files: Sequence[PolicyFile]) -> Iterator[str]:
 
 def mapped_names(files: Sequence[PolicyFile]) -> set[str]:
     """The names that maps give. No tool is taken to have one, unless curt knows that tool."""
-    names = {each.given for file in files if isinstance(file, PrRules) for each in file.maps}
-    names |= {each.name for file in files if isinstance(file, PetriFlowRules) for each in file.maps}
+    names = {name for file in files for name in file.mapped_names()}
     return {name for name in names - TOOLS.keys() if not name.startswith("mcp__")}
 
 

@@ -13,7 +13,6 @@ from curt.policy.comparison.facts import At, Does, Fact, Opaque, Reaches, Runs, 
 from curt.policy.comparison.logic import ALWAYS, NEVER, Formula, Logic
 from curt.policy.file import PolicyFile
 from curt.policy.nets.net import Net, NetRule
-from curt.policy.petriflow.parse import PetriFlowRules
 from curt.policy.pr.commands import Choice, RunPattern
 from curt.policy.pr.file import PrRules
 from curt.policy.pr.nets import TARGET, UNRESTRICTED
@@ -55,7 +54,7 @@ def meanings(file: PolicyFile, logic: Logic, mapped: set[str]) -> Iterator[Meani
     if isinstance(file, PrRules):
         yield from map(_Names(file, logic, mapped).meaning_of, file.rules)
         return
-    maps = [each[:4] for each in file.maps] if isinstance(file, PetriFlowRules) else None
+    maps = file.tagging_key()
     for rule in file.rules:
         assert isinstance(rule, NetRule)
         net = rule.net

@@ -13,7 +13,7 @@ from curt.errors import PolicyError
 from curt.model.events import STRICTNESS, Call, Stop
 from curt.policy.comparison.examples import SITE, Example, calls_for, rarer_calls, settings_for
 from curt.policy.gate import Gate
-from curt.policy.nets.engine import NetEngine, Step, net_of
+from curt.policy.nets.engine import Step, net_of
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Rule
 
@@ -102,7 +102,7 @@ def _reading(unused: Gate, request: Request) -> Reading:
             objections.setdefault(each.rule, STRICTNESS[each.decision])
     steps: dict[Rule, tuple[Step, ...]] = {}
     for engine, prepared in zip(policy.engines, match.prepared, strict=False):
-        for step in prepared[1] if prepared and isinstance(engine, NetEngine) else ():
+        for step in engine.net_steps(prepared) if prepared else ():
             if step.rule.net.keeps_state:
                 steps[step.rule] = (*steps.get(step.rule, ()), step._replace(note=""))
     return Reading(match, objections, steps)

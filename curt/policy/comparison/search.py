@@ -18,7 +18,7 @@ from curt.policy.comparison.examples import SITE, Example, command_of, shell
 from curt.policy.comparison.moves import Move, event_of
 from curt.policy.engine import Attempt
 from curt.policy.gate import Assessment, Gate
-from curt.policy.nets.engine import NetEngine, NetStates, Step, net_of
+from curt.policy.nets.engine import NetStates, Step, net_of
 from curt.policy.nets.net import NetRule
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule
@@ -47,8 +47,7 @@ class _Tracked:
     def __init__(self, rule: NetRule, policy: Policy) -> None:
         self.rule = rule
         self.policy = policy
-        [engine] = (file.engines[0] for file in policy.files if rule in file.rules)
-        assert isinstance(engine, NetEngine)
+        [engine] = filter(None, (file.engine_of(rule) for file in policy.files))
         self._engine = engine
         self._saved = [msgpack.encode(engine.start())]
         self._numbers: dict[Hashable, int] = {frozenset(): 0}

@@ -1,16 +1,17 @@
 """What the guards share."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from curt.actions.request import Request
-from curt.policy.engine import Engine, Opinion, Tags
+from curt.policy.engine import Engine, Opinion, Plan, Prepared, State, Tags
 from curt.policy.verdict import Objection, Rule
 
 Setting = int | tuple[str, ...]
 
 
-class Guard(Engine):
+class Guard(Engine[State, Prepared, Plan]):
     """An engine for one rule. `DEFAULTS` names its settings, each a number or a list."""
 
     DEFAULTS: ClassVar[Mapping[str, Setting]] = {}
@@ -31,15 +32,29 @@ class Guard(Engine):
         assert isinstance(value, int)
         return value
 
+    def scopes(self) -> Sequence[str]:
+        return self.paths
+
+
+class ActionGuard(Guard[None, list[Objection | None], None]):
+    """A guard that judges each action by itself, with no history."""
+
+    @abstractmethod
     def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
-        """For each action that concerns a guard with no state: its objection, if it has one."""
-        return iter(())
+        """For each action that concerns this guard: its objection, if it has one."""
 
-    def prepare(self, request: Request, tags: Tags) -> Any:
-        return list(self.inspect(request, tags))
+    def start(self) -> None:
+        return None
 
-    def judge(self, state: Any, call: str, prepared: Any) -> Opinion:
-        return Opinion([each for each in prepared if each], involved=[(self.rule, "")])
+    def prepare(self, request: Request, tags: Tags) -> list[Objection | None] | None:
+        return list(self.inspect(request, tags)) or None
+
+    def judge(self, state: None, call: str, prepared: list[Objection | None]) -> Opinion[None]:
+        objections = [objection for objection in prepared if objection]
+        return Opinion(objections, involved=[(self.rule, "")], plan=None)
+
+
+GuardKind = type[Guard[object, object, object]]  # the class of any guard
 
 
 def words(text: str) -> tuple[str, ...]:

@@ -58,7 +58,7 @@ class LoopState(Struct):
     open: dict[str, Lap] = {}
 
 
-class LoopGuard(Guard):
+class LoopGuard(Guard[LoopState, Lap, Lap]):
     DEFAULTS: ClassVar[Mapping[str, Setting]] = {
         "repeat_warn": 3,
         "repeat_deny": 5,
@@ -85,12 +85,12 @@ class LoopGuard(Guard):
             is_exempt=self._is_exempt(request),
         )
 
-    def judge(self, state: LoopState, call: str, prepared: Lap) -> Opinion:
+    def judge(self, state: LoopState, call: str, prepared: Lap) -> Opinion[Lap]:
         progress = state.agents.get(prepared.agent)
         objection = self._objection(progress, prepared) if progress else None
         return Opinion([objection] if objection else [], involved=[(self.rule, "")], plan=prepared)
 
-    def observe(self, state: LoopState, event: Attempt | Result | Message) -> None:
+    def observe(self, state: LoopState, event: Attempt[Lap] | Result | Message) -> None:
         if isinstance(event, Message):
             state.agents.clear()
             state.open.clear()

@@ -10,7 +10,7 @@ from curt.actions.traits import TEMPORARY_FOLDERS
 from curt.model.profiles import PROFILES
 from curt.model.site import Site
 from curt.policy.engine import SOME_OTHER_FILE, Tags
-from curt.policy.guards.base import Guard, Setting, words
+from curt.policy.guards.base import ActionGuard, Setting, words
 from curt.policy.verdict import Objection
 
 _PROTECTED = """
@@ -30,7 +30,7 @@ _WRITABLE = (
 _AGENTS_CONTROLS = tuple(glob for profile in PROFILES.values() for glob in profile.controls)
 
 
-class ScopeGuard(Guard):
+class ScopeGuard(ActionGuard):
     DEFAULTS: ClassVar[Mapping[str, Setting]] = {
         "protected": (*words(_PROTECTED), *_AGENTS_CONTROLS),
         "manifests": words(_MANIFESTS),

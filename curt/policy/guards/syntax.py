@@ -12,7 +12,7 @@ from curt.actions.request import Request
 from curt.model.calls import Edit
 from curt.model.events import Decision
 from curt.policy.engine import SOME_OTHER_FILE, Tags
-from curt.policy.guards.base import Guard, Setting, words
+from curt.policy.guards.base import ActionGuard, Setting, words
 from curt.policy.verdict import Objection
 from curt.support.codec import list_of, object_of, parse_json
 
@@ -58,7 +58,7 @@ _CONCERNS: dict[str, tuple[Decision, str]] = {
 }
 
 
-class AstGuard(Guard):
+class AstGuard(ActionGuard):
     DEFAULTS: ClassVar[Mapping[str, Setting]] = {
         "imports": words(_IMPORTS),
         "process": words(_PROCESS),

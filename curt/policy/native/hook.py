@@ -3,7 +3,7 @@
 from curt.actions.request import Request
 from curt.model.answers import HookAnswer
 from curt.model.events import PolicySource
-from curt.policy.engine import Engine, Opinion, Tags
+from curt.policy.engine import Opinion, StatelessEngine, Tags
 from curt.policy.file import ClientRules
 from curt.policy.verdict import Objection, Rule
 from curt.support.codec import Json
@@ -16,21 +16,20 @@ class HookRules(ClientRules):
 
     def __init__(self, source: PolicySource) -> None:
         rule = Rule(source.name, text=source.name)
-        super().__init__([source], [rule], [HookEngine(source.text, rule)])
+        super().__init__([source], [rule], [HookEngine(source.text, rule).erased()])
 
     def rewrite(self, request: Request) -> Json | None:
         return request.answers.get(self.source.text, HookAnswer()).input
 
 
-class HookEngine(Engine):
+class HookEngine(StatelessEngine[None]):
     def __init__(self, command: str, rule: Rule) -> None:
         self.command, self.rule = command, rule
 
-    def prepare(self, request: Request, tags: Tags) -> HookAnswer | None:
+    def prepare(self, request: Request, tags: Tags) -> Opinion[None] | None:
         answer = request.answers.get(self.command)
-        return answer if answer and (answer.decision or answer.input is not None) else None
-
-    def judge(self, state: None, call: str, prepared: HookAnswer) -> Opinion:
-        reason = prepared.reason[:_REASON_CHARACTERS] or "The hook gave no reason."
-        said = [Objection(prepared.decision, self.rule, reason)] if prepared.decision else []
-        return Opinion(said, [(self.rule, "")])
+        if not answer or (not answer.decision and answer.input is None):
+            return None
+        reason = answer.reason[:_REASON_CHARACTERS] or "The hook gave no reason."
+        said = [Objection(answer.decision, self.rule, reason)] if answer.decision else []
+        return Opinion(said, [(self.rule, "")], plan=None)

@@ -7,9 +7,12 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from curt.actions.request import Request
+from curt.errors import did_you_mean
 from curt.model.events import Decision, Message, PolicySource, Result
-from curt.policy.engine import Attempt, Engine, Opinion, Tags
+from curt.model.profiles import TOOLS
+from curt.policy.engine import Attempt, Engine, Opinion, SomeEngine, Tags
 from curt.policy.file import PolicyFile
+from curt.policy.findings import PolicyFinding
 from curt.policy.nets.net import Marking, Net, NetRule, ToolCall, Transition
 from curt.policy.nets.scripted import as_stored, consult
 from curt.policy.nets.state import Firing, NetState, fold
@@ -41,10 +44,11 @@ class NetFile(PolicyFile):
     """A policy file whose rules are nets, but for those that `others` judge."""
 
     def __init__(
-        self, source: PolicySource, rules: Sequence[Rule], others: Sequence[Engine] = ()
+        self, source: PolicySource, rules: Sequence[Rule], others: Sequence[SomeEngine] = ()
     ) -> None:
         self.net_rules = [rule for rule in rules if isinstance(rule, NetRule)]
-        super().__init__(source, rules, [NetEngine(self), *others])
+        self.net_engine = NetEngine(self)
+        super().__init__(source, rules, [self.net_engine.erased(), *others])
 
     @abstractmethod
     def steps(self, request: Request, tags: Tags) -> list[Step]:
@@ -53,6 +57,26 @@ class NetFile(PolicyFile):
     @abstractmethod
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
         """Each name that the rules use, with the steps of a call that has it. A name may recur."""
+
+    def names_in_rules(self) -> list[str]:
+        return [name for name, _ in self.vocabulary()]
+
+    def tools_named(self) -> list[str]:
+        return [tool for rule in self.net_rules for tool in rule.net.gated]
+
+    def engine_of(self, rule: Rule) -> "NetEngine | None":
+        return self.net_engine if rule in self.net_rules else None
+
+    def misspelt_tools(self, *more: tuple[str, str]) -> Iterator[PolicyFinding]:
+        """For nets that list tools by name. `more` are other uses, each a place and a tool."""
+        plain = (rule for rule in self.net_rules if not rule.net.tool_mapper)
+        known = {*TOOLS, *self.mapped_names()}
+        for at, tool in [*((rule.at, tool) for rule in plain for tool in rule.net.gated), *more]:
+            # These files may name any agent's tools, so only a near miss is suspect.
+            hint = tool not in known and did_you_mean(tool, [*sorted(known), "human-approval"])
+            if hint:
+                message = f"`{tool}` is neither mapped nor a known tool"
+                yield PolicyFinding("typo", at, message, hint)
 
     def steps_by_tool(self) -> dict[str, list[Step]]:
         """For nets that list tools by name: the steps that each name leads to."""
@@ -79,7 +103,11 @@ class NetStates(Struct):
     open: dict[str, list[_Key]] = {}  # the markings that wait for each call's outcome
 
 
-class NetEngine(Engine):
+Steps = tuple[Request, list[Step]]
+Plans = tuple[Request, dict[Slot, Plan]]
+
+
+class NetEngine(Engine[NetStates, Steps, Plans]):
     def __init__(self, file: NetFile) -> None:
         self._file = file
         self._positions = {rule: position for position, rule in enumerate(file.net_rules)}
@@ -87,11 +115,11 @@ class NetEngine(Engine):
     def start(self) -> NetStates:
         return NetStates()
 
-    def prepare(self, request: Request, tags: Tags) -> tuple[Request, list[Step]] | None:
+    def prepare(self, request: Request, tags: Tags) -> Steps | None:
         steps = self._file.steps(request, tags)
         return (request, steps) if steps else None
 
-    def judge(self, state: NetStates, call: str, prepared: tuple[Request, list[Step]]) -> Opinion:
+    def judge(self, state: NetStates, call: str, prepared: Steps) -> Opinion[Plans]:
         request, steps = prepared
         plans: dict[Slot, Plan] = {}
         objections: list[Objection] = []
@@ -119,7 +147,7 @@ class NetEngine(Engine):
         fires = any(plan.firings for plan in plans.values())
         return Opinion(objections, involved=plans, plan=(request, plans), changes_state=fires)
 
-    def observe(self, state: NetStates, event: Attempt | Result | Message) -> None:
+    def observe(self, state: NetStates, event: Attempt[Plans] | Result | Message) -> None:
         if isinstance(event, Result):
             for key in state.open.pop(event.call, ()):
                 state.nets[key].finish(self._file.net_rules[key[0]], event)
@@ -133,11 +161,14 @@ class NetEngine(Engine):
         rules = self._file.net_rules
         return {(rules[at], file): own.marking for (at, file), own in state.nets.items()}
 
-    def needs_history(self, prepared: tuple[Request, list[Step]]) -> Rule | None:
-        for step in prepared[1]:
+    def needs_history(self, prepared: Steps) -> Rule | None:
+        for step in self.net_steps(prepared):
             if step.rule.net.keeps_state and not step.rule.net.only_unlocks(step.label):
                 return step.rule
         return None
+
+    def net_steps(self, prepared: Steps) -> list[Step]:
+        return prepared[1]
 
     def _carry_out(
         self, state: NetStates, key: _Key, plan: Plan, call: str, request: Request

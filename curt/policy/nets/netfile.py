@@ -10,6 +10,8 @@ from curt.actions.request import Request
 from curt.errors import PolicyError, about_lookalikes
 from curt.model.events import PolicySource
 from curt.policy.engine import Tags
+from curt.policy.file import WrittenRule
+from curt.policy.findings import PolicyFinding
 from curt.policy.nets.engine import NetFile, Step
 from curt.policy.nets.net import Net, NetRule, ToolCall
 from curt.policy.nets.scripted import consult
@@ -42,6 +44,15 @@ class HandWrittenNets(NetFile):
 
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
         return iter(self._steps.items())
+
+    def findings(self) -> Iterator[PolicyFinding]:
+        yield from super().findings()
+        yield from self.misspelt_tools()
+
+    def written_rules(self) -> Iterator[WrittenRule]:
+        """Functions cannot be compared, but the file that holds them can."""
+        for rule in self.net_rules:
+            yield WrittenRule(rule, self.source.text if self.source.kind == "py" else rule.net, {})
 
 
 def _mapped(rule: NetRule, request: Request) -> str:

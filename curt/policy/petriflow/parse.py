@@ -9,7 +9,15 @@ from curt.actions.request import Request
 from curt.errors import did_you_mean
 from curt.model.events import PolicySource
 from curt.policy.engine import Tags
-from curt.policy.file import UNRECORDED, Guess, uncertainty_about
+from curt.policy.file import (
+    UNRECORDED,
+    Definitions,
+    FieldPattern,
+    Guess,
+    WrittenRule,
+    uncertainty_about,
+)
+from curt.policy.findings import PolicyFinding
 from curt.policy.nets.engine import NetFile, Step
 from curt.policy.nets.net import Net, NetRule, Transition
 from curt.policy.petriflow import jsregex
@@ -33,6 +41,11 @@ class ToolMap(NamedTuple):
     at: str
     matches: Callable[[str], bool]
     required: str  # no text without this can match
+
+    @property
+    def written(self) -> tuple[str, str, str, str]:
+        """What the line says, wherever it stands."""
+        return self.tool, self.field, self.pattern, self.name
 
 
 class PetriFlowRules(NetFile):
@@ -88,6 +101,41 @@ class PetriFlowRules(NetFile):
         if request.input is None:
             dotted = (name for name in self._steps if name.startswith(f"{request.tool}."))
             yield from (Guess(name, [[request.tool, name]], UNRECORDED) for name in dotted)
+
+    def findings(self) -> Iterator[PolicyFinding]:
+        from curt.policy.petriflow.traps import traps  # the hook never needs it
+
+        yield from super().findings()
+        yield from (PolicyFinding("trap", *trap) for trap in traps(self.net_rules, self.maps))
+        for tool_map in self.maps:
+            if tool_map.name not in self._steps:
+                yield PolicyFinding.unused_map(tool_map.at, tool_map.name)
+        yield from self.misspelt_tools(*((tool_map.at, tool_map.tool) for tool_map in self.maps))
+
+    def written_rules(self) -> Iterator[WrittenRule]:
+        return (WrittenRule(rule, rule.text, self._definitions(rule)) for rule in self.net_rules)
+
+    def _definitions(self, rule: NetRule) -> Definitions:
+        """The first map that fits a call names it, so the earlier maps of its tool count too."""
+        definitions: Definitions = {}
+        for name in rule.net.gated:
+            giving = [at for at, tool_map in enumerate(self.maps) if tool_map.name == name]
+            tools = {self.maps[at].tool for at in giving} or {name.partition(".")[0]}
+            earlier = self.maps[: giving[-1] + 1] if giving else self.maps
+            if rivals := [tool_map.written for tool_map in earlier if tool_map.tool in tools]:
+                definitions[name] = rivals
+        return definitions
+
+    def mapped_names(self) -> set[str]:
+        return {tool_map.name for tool_map in self.maps}
+
+    def field_patterns(self) -> Iterator[FieldPattern]:
+        for tool, field, pattern, *_ in self.maps:
+            regex = re.fullmatch("/(.+)/", pattern)
+            yield FieldPattern(tool, field, regex[1] if regex else pattern, is_regex=bool(regex))
+
+    def tagging_key(self) -> object:
+        return [tool_map.written for tool_map in self.maps]
 
 
 def compile_rules(source: PolicySource) -> PetriFlowRules:

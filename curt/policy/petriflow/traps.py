@@ -1,22 +1,23 @@
 """The places where a `.rules` file does not mean what it seems to say."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from curt.model.profiles import ALIASES, DEFAULT, SHELL, TOOLS
 from curt.policy.nets.net import NetRule
-from curt.policy.petriflow.parse import PetriFlowRules, ToolMap
+
+if TYPE_CHECKING:
+    from curt.policy.petriflow.parse import ToolMap
 
 
-def traps(file: PetriFlowRules) -> Iterator[tuple[str, str]]:
+def traps(rules: Sequence[NetRule], maps: Sequence["ToolMap"]) -> Iterator[tuple[str, str]]:
     """Each `file:line`, and what happens there."""
-    for rule in file.net_rules:
+    for rule in rules:
         yield from ((rule.at, text) for text in _in_rule(rule))
-    for position, tool_map in enumerate(file.maps):
+    for position, tool_map in enumerate(maps):
         yield from ((tool_map.at, text) for text in _in_pattern(tool_map))
-        yield from (
-            (tool_map.at, text) for text in _hidden_by(tool_map, file.maps[:position], file)
-        )
+        yield from ((tool_map.at, text) for text in _hidden_by(tool_map, maps[:position], rules))
 
 
 def _in_rule(rule: NetRule) -> Iterator[str]:
@@ -53,7 +54,7 @@ def _in_rule(rule: NetRule) -> Iterator[str]:
             yield f"in this rule a `{base}` call that has an action no longer counts as `{base}`"
 
 
-def _in_pattern(tool_map: ToolMap) -> Iterator[str]:
+def _in_pattern(tool_map: "ToolMap") -> Iterator[str]:
     pattern = tool_map.pattern
     if len(pattern) > 1 and pattern[0] == pattern[-1] == "/":
         if escape := re.search(r"\\[AZz]", pattern):
@@ -72,14 +73,16 @@ def _in_pattern(tool_map: ToolMap) -> Iterator[str]:
         )
 
 
-def _hidden_by(tool_map: ToolMap, earlier: list[ToolMap], file: PetriFlowRules) -> Iterator[str]:
+def _hidden_by(
+    tool_map: "ToolMap", earlier: Sequence["ToolMap"], rules: Sequence[NetRule]
+) -> Iterator[str]:
     rivals = [each for each in earlier if each.tool == tool_map.tool and each.name != tool_map.name]
     if rivals:
         yield (
             f"only the first map that matches counts, so a call that is also `{rivals[0].name}`"
             f" ({rivals[0].at}), as in `a && b`, is not `{tool_map.name}`"
         )
-    if bypassed := [rule.at for rule in file.net_rules if tool_map.tool in rule.net.gated]:
+    if bypassed := [rule.at for rule in rules if tool_map.tool in rule.net.gated]:
         yield (
             f"a call that this maps is no longer `{tool_map.tool}`,"
             f" so it slips past {', '.join(bypassed)}"

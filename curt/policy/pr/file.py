@@ -1,6 +1,6 @@
 """A `.pr` file compiled: every action gets every tag that fits it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property
 
 from curt.actions.action import (
@@ -16,9 +16,17 @@ from curt.errors import LimitError, PolicyError, did_you_mean
 from curt.model.events import PolicySource, Stop
 from curt.model.profiles import SHELL, TOOLS
 from curt.model.site import Site
-from curt.policy.engine import SOME_OTHER_FILE, Engine, Tags
-from curt.policy.file import Guess, is_built_in
-from curt.policy.guards.base import Guard
+from curt.policy.engine import SOME_OTHER_FILE, SomeEngine, Tags
+from curt.policy.file import (
+    Definitions,
+    FieldPattern,
+    Guess,
+    PolicyFile,
+    WrittenRule,
+    evenly_spaced,
+    is_built_in,
+)
+from curt.policy.findings import PolicyFinding
 from curt.policy.nets.engine import NetFile, Step
 from curt.policy.nets.net import NetRule
 from curt.policy.pr import guessing
@@ -49,13 +57,15 @@ _LONGEST_DESCRIPTION = 70
 
 
 class PrRules(NetFile):
-    def __init__(self, source: PolicySource) -> None:
+    def __init__(self, source: PolicySource, catalog_names: Callable[[], Set[str]]) -> None:
+        """`catalog_names` is called only to give a hint for a name that nothing defines."""
+        self._catalog_names = catalog_names
         statements = parse(source)
         self.maps = [each for each in statements if isinstance(each, Map)]
         self.rewrites = [each for each in statements if isinstance(each, Rewrite)]
         self.triggers: dict[NetRule, list[Trigger]] = {}
         self.statements: dict[Rule, RuleStatement] = {}
-        self._guards: list[Guard] = []
+        self._guards: list[SomeEngine] = []
         for each in statements:
             if isinstance(each, Guarded):
                 self._add_guard(each, source.scopes)
@@ -120,7 +130,7 @@ class PrRules(NetFile):
         return steps
 
     @cached_property
-    def stop_engine(self) -> Engine | None:
+    def stop_engine(self) -> SomeEngine | None:
         [tags] = self.tags(Request.to_stop(Stop(0), Site()))
         return self.engines[0] if self._steps_for("stop", tuple(tags)) else None
 
@@ -137,16 +147,6 @@ class PrRules(NetFile):
             usual = FILE_NAMES["delete"] if name == "delete" else ()
             for tags in ways or [[[name, *usual]]]:
                 yield name, [s for own in tags for s in self._steps_for(_kind(own), tuple(own))]
-
-    def traps(self) -> Iterator[PolicyError]:
-        """What does not mean what it seems to."""
-        for statement in self.statements.values():
-            if isinstance(statement, Limit) and "*" in statement.target.patterns:
-                yield statement.line.error(
-                    statement.target.tokens[statement.target.patterns.index("*")],
-                    "`*` counts every action, and one call can have many",
-                    f"to count calls, write `limit call to {statement.count}`",
-                )
 
     def _steps_for(self, kind: str, tags: tuple[str, ...]) -> list[Step]:
         if (kind, tags) not in self._steps_by_tags:
@@ -177,11 +177,8 @@ class PrRules(NetFile):
     def warnings(self) -> Iterator[PolicyError]:
         if not self.rewrites and not is_built_in(self.source.name):
             yield from super().warnings()
-        known = {*TOOLS, *BUILT_IN_NAMES, *(each.name.text for each in self.maps)}
-        fielded = [
-            each for each in (*self.maps, *self.rewrites) if isinstance(each, FieldMap | Rewrite)
-        ]
-        uses = [(each.line, each.tool) for each in fielded]
+        known = {*TOOLS, *BUILT_IN_NAMES, *(mapping.name.text for mapping in self.maps)}
+        uses = [(statement.line, statement.tool) for statement in self._on_fields()]
         for rule, triggers in self.triggers.items():
             tokens = {t for each in triggers for t in each.selector.tokens + each.unless.tokens}
             uses += [(self.statements[rule].line, token) for token in tokens]
@@ -193,14 +190,81 @@ class PrRules(NetFile):
             if token.text in known or tool.startswith("mcp__"):
                 continue
             if not any(fits(tool, name) for name in known):
-                hint = did_you_mean(
-                    token.text, [*sorted(known), *Trait, "human-approval", "session"]
-                )
-                yield line.error(
-                    token,
-                    f"`{token.text}` is not mapped, built in or a known tool",
-                    hint or f"define it with `map ... as {token.text}`",
-                )
+                message = f"`{token.text}` is not mapped, built in or a known tool"
+                yield line.error(token, message, self._hint_for(token.text, known))
+
+    def _hint_for(self, unknown: str, known: Set[str]) -> str:
+        if any(fits(unknown, name) for name in self._catalog_names()):
+            return "the catalogue defines it: add the line `include catalog`"
+        hint = did_you_mean(unknown, [*sorted(known), *Trait, "human-approval", "session"])
+        return hint or f"define it with `map ... as {unknown}`"
+
+    def findings(self) -> Iterator[PolicyFinding]:
+        from curt.policy.pr.traps import traps_in  # the hook never needs it
+
+        yield from super().findings()
+        for trap in traps_in(self.maps, list(self.statements.values())):
+            yield PolicyFinding.of("trap", trap)
+        selectors = _selectors([t for triggers in self.triggers.values() for t in triggers])
+        needed = {name for mapping in self.maps for name in mapping.needs}
+        for mapping in self.maps:
+            name, path = mapping.given, mapping.line.path
+            is_used = name in needed or any(selector.matches([name]) for selector in selectors)
+            if not is_used and path == self.source.name and not is_built_in(path):
+                yield PolicyFinding.unused_map(mapping.line.at, name)
+
+    def written_rules(self) -> Iterator[WrittenRule]:
+        maps: dict[str, list[Map]] = {}
+        for mapping in self.maps:
+            maps.setdefault(mapping.given, []).append(mapping)
+        forms = {name: sorted(set(map(_form_of, maps[name]))) for name in maps}
+        for rule in self.rules:
+            used = _patterns(self.triggers[rule] if isinstance(rule, NetRule) else [])
+            pending = [name for name in maps if any(fits(pattern, name) for pattern in used)]
+            definitions: Definitions = {}
+            while pending:
+                if (name := pending.pop()) in maps and name not in definitions:
+                    definitions[name] = forms[name]
+                    pending += [needed for mapping in maps[name] for needed in mapping.needs]
+            yield WrittenRule(rule, evenly_spaced(rule.text), definitions)
+        for rewrite in self.rewrites:  # no rule of the gate, but it changes what every rule sees
+            text = rewrite.line.statement
+            yield WrittenRule(Rule("rewrite", rewrite.line.at, text), (text, rewrite.regex), {})
+
+    def mapped_names(self) -> set[str]:
+        return {mapping.given for mapping in self.maps}
+
+    def tools_named(self) -> list[str]:
+        used = [name for triggers in self.triggers.values() for name in _patterns(triggers)]
+        return [*used, *(name for mapping in self.maps for name in mapping.needs)]
+
+    def field_patterns(self) -> Iterator[FieldPattern]:
+        for statement in self._on_fields():
+            regex = statement.regex.pattern
+            yield FieldPattern(statement.tool.text, statement.field, regex, is_regex=True)
+
+    def _on_fields(self) -> list[FieldMap | Rewrite]:
+        return [*(m for m in self.maps if isinstance(m, FieldMap)), *self.rewrites]
+
+
+def pr_files(files: Sequence[PolicyFile]) -> list[PrRules]:
+    """The files in this language, for the code that reasons about its statements."""
+    return [file for file in files if isinstance(file, PrRules)]
+
+
+def _selectors(triggers: Sequence[Trigger]) -> list[Selector]:
+    return [selector for trigger in triggers for selector in (trigger.selector, trigger.unless)]
+
+
+def _patterns(triggers: Sequence[Trigger]) -> list[str]:
+    return [pattern for selector in _selectors(triggers) for pattern in selector.patterns]
+
+
+def _form_of(mapping: Map) -> str:
+    """A statement's text has its spaces evened out, but in a pattern they count."""
+    patterns = [condition.regex for condition in mapping.conditions]
+    regex = mapping.regex if isinstance(mapping, FieldMap) else None
+    return repr((mapping.line.statement, patterns, regex))
 
 
 def _as_stored(request: Request, position: int) -> Action | None:

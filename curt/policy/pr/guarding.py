@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 
 from curt.errors import did_you_mean
-from curt.policy.guards.base import Guard, Setting
+from curt.policy.guards.base import GuardKind, Setting
 from curt.policy.pr.pieces import read_quoted
 from curt.policy.pr.syntax import Guarded, Selector
 from curt.policy.tokens import Line, Token
@@ -20,7 +20,7 @@ def parse_guard(line: Line) -> Guarded:
             name, f"unknown guard `{name.text}`", did_you_mean(name.text, _GUARDS) or FORM
         )
     module, _, attribute = _GUARDS[name.text].partition(".")
-    kind: type[Guard] = getattr(import_module(f"curt.policy.guards.{module}"), attribute)
+    kind: GuardKind = getattr(import_module(f"curt.policy.guards.{module}"), attribute)
     settings, paths = dict(kind.DEFAULTS), []
 
     def value() -> Token:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from curt.actions.action import FILE_NAMES, Command
 from curt.model.calls import FileOp
 from curt.model.profiles import ALIASES
-from curt.policy.guards.base import Guard, Setting
+from curt.policy.guards.base import GuardKind, Setting
 from curt.policy.pr.commands import RunPattern
 from curt.policy.tokens import Line, Token
 from curt.support.regexes import Regex
@@ -97,7 +97,7 @@ class Limit(RuleStatement, kw_only=True):
 
 class Guarded(RuleStatement, kw_only=True):
     name: str
-    kind: type[Guard]
+    kind: GuardKind
     settings: dict[str, Setting]
     paths: list[str]
 

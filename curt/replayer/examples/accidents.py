@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from curt.model.profiles import shell_call
-from curt.policy.check import PolicyFinding
 from curt.policy.file import ClientRules
+from curt.policy.findings import PolicyFinding
 from curt.policy.gate import Gate
 from curt.policy.load import CATALOG, load_policy, read_source
 from curt.policy.policy import Policy

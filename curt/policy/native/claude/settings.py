@@ -9,7 +9,7 @@ from pathlib import Path
 from curt.actions.request import Request
 from curt.errors import PolicyError
 from curt.model.events import PolicySource
-from curt.policy.engine import Engine, Opinion, Tags
+from curt.policy.engine import Opinion, StatelessEngine, Tags
 from curt.policy.file import ClientRules, uncertainty_about
 from curt.policy.native.claude import traps
 from curt.policy.native.claude.calls import deciding_field, rulings_on
@@ -75,7 +75,7 @@ class ClaudeSettings(ClientRules):
     def __init__(self, sources: Sequence[PolicySource]) -> None:
         self.permissions = pooled(sources)
         rules = [entry.rule for entry in self.permissions.entries]
-        super().__init__(sources, rules, [PermissionsEngine(self.permissions)])
+        super().__init__(sources, rules, [PermissionsEngine(self.permissions).erased()])
 
     def warnings(self) -> Iterator[PolicyError]:
         for source in self.sources:
@@ -92,13 +92,13 @@ class ClaudeSettings(ClientRules):
         return traps.escaped_entries(self.permissions)
 
 
-class PermissionsEngine(Engine):
+class PermissionsEngine(StatelessEngine[list[Ruling]]):
     """An opinion's `plan` is the `Ruling` on each part of the call."""
 
     def __init__(self, permissions: Permissions) -> None:
         self._permissions = permissions
 
-    def prepare(self, request: Request, tags: Tags) -> Opinion:
+    def prepare(self, request: Request, tags: Tags) -> Opinion[list[Ruling]]:
         rulings = rulings_on(self._permissions, request)
         ruling = deciding(rulings)
         objection = Objection(
@@ -110,9 +110,6 @@ class PermissionsEngine(Engine):
         )
         involved = dict.fromkeys((each.entry.rule, "") for each in rulings if each.entry)
         return Opinion([objection], involved, plan=rulings)
-
-    def judge(self, state: None, call: str, prepared: Opinion) -> Opinion:
-        return prepared
 
 
 def _doubt(ruling: Ruling, request: Request) -> str:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from curt.actions.request import Request
 from curt.model.events import STRICTNESS, Decision
 from curt.model.site import Site
-from curt.policy.engine import Engine, Opinion, Tags
+from curt.policy.engine import Opinion, StatelessEngine, Tags
 from curt.policy.file import UNRECORDED
 from curt.policy.native.codex.prefixes import Prefixes, PrefixRule
 from curt.policy.native.codex.script import Words, split
@@ -27,27 +27,24 @@ _FORCED_REMOVAL = re.compile(r"(?m)(?:^|[;&|(]|\b(?:sudo|do|then))[ \t]*rm +-(?:
 _LONGEST_QUOTE = 80
 
 
-class PrefixEngine(Engine):
+class PrefixEngine(StatelessEngine[None]):
     def __init__(self, rules: Sequence[PrefixRule], prefixes: Prefixes) -> None:
         self._prefixes = prefixes
         self._stopping = [rule for rule in rules if rule.decision != "allow"]
 
-    def prepare(self, request: Request, tags: Tags) -> Opinion | None:
+    def prepare(self, request: Request, tags: Tags) -> Opinion[None] | None:
         if request.tool not in ("Bash", "exec"):
             return None
         script = request.field("command")
         if not script:
             why = UNRECORDED.why if request.input is None else "a script computes its commands"
-            return _doubting(Opinion([], []), why) if self._stopping else None
+            return _doubting(Opinion([], [], None), why) if self._stopping else None
         cwd = request.cwd or request.site.project
         opinion = self.opinion(script, cwd, _likely_shell(request.site))
         doubt = self._doubt(request, script, cwd, opinion)
         return _doubting(opinion, doubt) if doubt else opinion
 
-    def judge(self, state: None, call: str, prepared: Opinion) -> Opinion:
-        return prepared
-
-    def opinion(self, script: str, cwd: str = "/", shell: str = BASH) -> Opinion:
+    def opinion(self, script: str, cwd: str = "/", shell: str = BASH) -> Opinion[None]:
         """The strictest match decides, but an allow needs a rule for every command."""
         commands = _commands(script, shell)
         matches = [(words, self._prefixes.matching(words, cwd)) for words in commands]
@@ -58,9 +55,10 @@ class PrefixEngine(Engine):
             for rule in rules
             if is_covered or rule.decision != "allow"
         ]
-        return Opinion(objections, {(rule, ""): None for _, rules in matches for rule in rules})
+        involved = {(rule, ""): None for _, rules in matches for rule in rules}
+        return Opinion(objections, involved, plan=None)
 
-    def _doubt(self, request: Request, script: str, cwd: str, opinion: Opinion) -> str | None:
+    def _doubt(self, request: Request, script: str, cwd: str, opinion: Opinion[None]) -> str | None:
         decision = decision_of(opinion)
         if not opinion.objections and _FORCED_REMOVAL.search(script):
             return "no rule covers it, but Codex is cautious about `rm -f` by itself"
@@ -87,7 +85,7 @@ def _commands(script: str, shell: str) -> list[Words]:
     return split(script) or [(shell, "-lc", script)]
 
 
-def decision_of(opinion: Opinion) -> Decision:
+def decision_of(opinion: Opinion[None]) -> Decision:
     decisions = (each.decision for each in opinion.objections)
     return max(decisions, key=STRICTNESS.__getitem__, default="allow")
 
@@ -96,9 +94,9 @@ def _likely_shell(site: Site) -> str:
     return ZSH if site.platform == "macos" else BASH
 
 
-def _doubting(opinion: Opinion, why: str) -> Opinion:
+def _doubting(opinion: Opinion[None], why: str) -> Opinion[None]:
     objections = opinion.objections or [Objection("allow", _NO_RULE, "")]
-    return Opinion([each._replace(unsure=why) for each in objections], opinion.involved)
+    return Opinion([each._replace(unsure=why) for each in objections], opinion.involved, None)
 
 
 def _quoted(words: Words) -> str:

@@ -23,7 +23,7 @@ class CodexRules(ClientRules):
     def __init__(self, sources: Sequence[PolicySource]) -> None:
         self._rules, self._prefixes = parse(sources)
         self._engine = PrefixEngine(self._rules, self._prefixes)
-        super().__init__(sources, self._rules, [self._engine])
+        super().__init__(sources, self._rules, [self._engine.erased()])
 
     def warnings(self) -> Iterator[PolicyError]:
         positions = {rule: position for position, rule in enumerate(self._rules)}
