@@ -7,15 +7,14 @@ from posixpath import normpath
 from curt.auditor.checkouts import Repository, WantedPath
 from curt.errors import CurtError
 from curt.model.site import Site, is_within
-from curt.recorder.git import checkouts_at, commit_named, remote_at
-from curt.support.remotes import repo_name
+from curt.support.checkouts import commit_named, other_checkouts, remote_at, repo_name, top_of
 
 
 def repository_here() -> Repository | None:
-    checkouts = checkouts_at(os.getcwd(), os.environ)
-    if not checkouts:
+    top = top_of(os.getcwd())
+    if top is None:
         return None
-    return Repository(tuple(checkouts), repo_name(remote_at(os.getcwd(), os.environ)))
+    return Repository((top, *other_checkouts(top)), repo_name(remote_at(top, os.environ)))
 
 
 def hash_meant(word: str) -> str | None:

@@ -39,7 +39,7 @@ def _leave_deleted_folder() -> None:
         os.getcwd()
     except OSError:
         from curt.model.profiles import project_named_by
-        from curt.support.checkouts import folders_up
+        from curt.support.places import folders_up
 
         start = project_named_by(os.environ) or os.environ.get("PWD", "")
         os.chdir(next(filter(os.path.isdir, folders_up(start)), "/"))

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from curt.errors import LimitError
-from curt.model.site import Site, is_within
+from curt.model.site import Site, glob_skips, is_within
 from curt.support import regexes
 
 _MOST_ALTERNATIVES = 1000
@@ -25,7 +25,7 @@ def any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
     """`dir/**` includes the folder itself, since deleting that deletes all it holds.
 
     A path whose start is unknown, and so not absolute, fits only globs that name its end.
-    A glob that names `.claude` or `.codex` follows that folder to wherever it was moved.
+    A glob that names an agent's own folder follows it to wherever it was moved.
     """
     if usual := site.usual(path):
         name, usual_path = usual
@@ -54,8 +54,9 @@ def may_overlap(glob: str, shape: str, is_shell_glob: bool, site: Site) -> bool:
         if known and folder and not (site.holds(known, folder) or site.holds(folder, known)):
             continue
         example = (each.pattern or folder).rpartition("/")[2].replace("*", "")
-        if is_shell_glob and (not example or example.startswith(".") != given.startswith(".")):
-            continue  # a shell's `*` passes over hidden files
+        only_one_is_hidden = glob_skips(example, given) or glob_skips(given, example)
+        if is_shell_glob and (not example or only_one_is_hidden):
+            continue
         if not example or _fits(given, example):
             return True
     return False

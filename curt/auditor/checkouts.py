@@ -3,24 +3,16 @@
 A log holds the folder in which a session began, which need not be the repository's root.
 """
 
-import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from posixpath import basename, dirname
 
 from msgspec import Struct
 
-from curt.model.site import is_within
+from curt.model.site import glob_skips, is_within, worktree_holding
+from curt.model.site import outer_checkout as outer_checkout  # MOVED
 
 FOLDER_KINDS = ("delete", "restore")  # done to a folder, they are done to all beneath it
-
-_NESTED_WORKTREE = re.compile(r"(.*?)/\.(?:claude/)?worktrees/[^/]+")
-
-
-def outer_checkout(folder: str) -> str:
-    """The checkout that holds this worktree, or the folder itself if it is in no nested one."""
-    nested = _NESTED_WORKTREE.match(folder)
-    return nested[1] if nested else folder
 
 
 class Repository(Struct, frozen=True):
@@ -70,8 +62,8 @@ class WantedPath(Struct, frozen=True):
         """Where the repository that holds a path may begin, by the best evidence there is."""
         local = self.repository.checkouts if self.repository else ()
         certain = [each for each in local if is_within(path, each)]
-        if nested := _NESTED_WORKTREE.match(path):
-            certain.append(nested[0])
+        if nested := worktree_holding(path):
+            certain.append(nested)
         if certain:
             # Removing a whole worktree is no part of a file's history.
             return [root] if (root := max(certain, key=len)) != path or path == checkout else []
@@ -114,5 +106,4 @@ def reaches(changed: str, path: str, is_recursive: bool) -> bool:
 
 
 def _fits_glob(name: str, pattern: str) -> bool:
-    is_hidden = name.startswith(".") and not pattern.startswith(".")
-    return name == pattern or (not is_hidden and fnmatchcase(name, pattern))
+    return name == pattern or (not glob_skips(name, pattern) and fnmatchcase(name, pattern))

@@ -11,8 +11,9 @@ from curt.model.profiles import PROFILES
 
 _MACOS_ROOTS = ("/Users/", "/Volumes/", "/private/")
 _LINKS_INTO_PRIVATE = ("/etc", "/tmp", "/var")  # on macOS
-# Transcripts do not list worktrees, but those that an agent makes show in their paths.
-_AGENT_WORKTREES = [f"/{profile.worktrees}/" for profile in PROFILES.values() if profile.worktrees]
+# Transcripts do not list worktrees, but those in these folders of a checkout show in their paths.
+_WORKTREE_FOLDERS = (".worktrees", *filter(None, (p.worktrees for p in PROFILES.values())))
+_WORKTREE = re.compile(rf"/(?:{'|'.join(map(re.escape, _WORKTREE_FOLDERS))})/[^/]+")
 
 
 def platform_of(project: str) -> str:
@@ -25,6 +26,23 @@ def platform_of(project: str) -> str:
 def is_within(path: str, folder: str) -> bool:
     """For normal paths. A folder is within itself."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def worktree_holding(path: str) -> str | None:
+    """The innermost worktree that a path is in, if that lies inside another checkout."""
+    ends = [found.end() for found in _WORKTREE.finditer(path)]
+    return path[: ends[-1]] if ends else None
+
+
+def outer_checkout(path: str) -> str:
+    """The checkout whose worktree holds a path, or else the path itself."""
+    found = _WORKTREE.search(path)
+    return path[: found.start()] if found else path
+
+
+def glob_skips(name: str, pattern: str) -> bool:
+    """Whether a shell passes over a name for being hidden, whatever else its pattern says."""
+    return name.startswith(".") and not pattern.startswith(".")
 
 
 def home_above(transcript: str) -> str:
@@ -106,10 +124,9 @@ class Site(Struct, frozen=True, cache_hash=True):
 
     def checkout_of(self, path: str) -> str:
         """The worktree of the project that holds `path`, or else the project itself."""
-        for folder in _AGENT_WORKTREES:
-            before, found, after = path.partition(folder)
-            if found and self.fold(before) == self.fold(self.project):
-                return before + found + after.partition("/")[0]
+        worktree = worktree_holding(path)
+        if worktree and worktree != self.project and self.holds(self.project, worktree):
+            return worktree
         holding = (each for each in self.worktrees if self.holds(each, path))
         return max(holding, key=len, default=self.project)
 

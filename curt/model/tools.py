@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from curt.model import calls
-from curt.support.checkouts import home_of
 from curt.support.codec import Json, list_of, object_of, text_of
+from curt.support.places import home_of
 
 FieldValue = tuple[str, str]  # a field's name, and the value that it must have
 _NEVER = ("", "")

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,11 +10,17 @@ from curt.agents.payload import Payload
 from curt.model.calls import Edit, Read, Write
 from curt.model.events import Call, Facts, Header
 from curt.model.profiles import decode
-from curt.recorder.git import branch_at, commit_at, git_folder, remote_at
 from curt.recorder.options import Context
 from curt.redaction.secrets import is_redacted
 from curt.store.store import Store
-from curt.support.checkouts import pointer
+from curt.support.checkouts import (
+    branch_at,
+    commit_named,
+    other_checkouts,
+    remote_at,
+    repo_name,
+    top_of,
+)
 from curt.support.codec import to_json
 
 if TYPE_CHECKING:
@@ -51,34 +56,24 @@ def follow_file_tool(call: Call, project: str) -> dict[str, str]:
 
 
 def worktrees(call: Call, project: str) -> list[str]:
-    """The repository's other checkouts that the call runs in or names, by git's own notes."""
-    git = os.path.join(project, ".git")
-    found = []
-    if notes := pointer(git):  # the project is itself a worktree
-        git = os.path.dirname(os.path.dirname(notes))
-        found.append(os.path.dirname(git))
-    with suppress(OSError, ValueError):
-        folder = os.path.join(git, "worktrees")
-        pointers = (pointer(os.path.join(folder, name, "gitdir")) for name in os.listdir(folder))
-        found += [os.path.dirname(each) for each in pointers if each]
-    named = f"{call.cwd} {to_json(call.input)}" if found else ""
-    return sorted(each for each in found if each != project and os.path.basename(each) in named)
+    """The repository's other checkouts that the call runs in or names."""
+    others = other_checkouts(project) if project else []
+    named = f"{call.cwd} {to_json(call.input)}" if others else ""
+    return [top for top in others if os.path.basename(top) in named]
 
 
 def of_session(ts: int, project: str, environment: Mapping[str, str]) -> Facts:
     """This starts git, so it is not for every call."""
     import pwd
 
-    from curt.support.remotes import repo_name
-
     found = Facts(ts, machine=os.uname().nodename)
     try:
         found.user = pwd.getpwuid(os.getuid()).pw_name
     except KeyError:  # a container may run under a number that has no account
         found.user = str(os.getuid())
-    if git_folder(project):
+    if top_of(project):
         found.branch = branch_at(project)
-        found.commit = commit_at(project, environment)
+        found.commit = commit_named(project, environment, "HEAD")
         found.repo = repo_name(remote_at(project, environment))
     return found
 

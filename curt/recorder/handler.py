@@ -12,13 +12,13 @@ from curt.errors import CurtError, LimitError
 from curt.model.events import FORMAT, Call, Header, Note
 from curt.model.profiles import moved_folders
 from curt.recorder import facts, project_stores
-from curt.recorder.git import branch_at
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.project import project_of
 from curt.recorder.reply import Reply, Response, failure
 from curt.store.ledger import HOOK_KEPT
 from curt.store.recording import FarBehindError, Recording, recording
 from curt.store.store import Store
+from curt.support.checkouts import branch_at
 from curt.support.places import store_root
 from curt.version import __version__
 

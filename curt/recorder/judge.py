@@ -22,13 +22,13 @@ from curt.policy.nets.net import as_text
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
 from curt.recorder import facts
-from curt.recorder.git import branch_at
 from curt.recorder.history import HeadStart, History
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.project import policy_root, project_of, settings_files
 from curt.recorder.reply import Response, failure, failure_reason
 from curt.store.recording import FarBehindError, Recording
 from curt.store.store import Store
+from curt.support.checkouts import branch_at
 from curt.support.codec import to_json
 from curt.version import __version__
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from curt.model.profiles import PROFILES
-from curt.model.site import is_within
 from curt.support.checkouts import Checkout
 
 # `curt run` sets this to the agent's folder, which is then the project for every hook.
@@ -46,13 +45,6 @@ def settings_files(project: str, environment: Mapping[str, str]) -> list[str]:
         for folder in folders
         for path in profile.settings_files(folder, profile.user_folder(environment))
     ]
-
-
-def path_outside(project: str, environment: Mapping[str, str]) -> str:
-    """The PATH without the folders that a cloned project could fill. A home folder is not one."""
-    folders = filter(os.path.isabs, environment.get("PATH", os.defpath).split(os.pathsep))
-    holds_home = is_within(environment.get("HOME", ""), project)
-    return os.pathsep.join(each for each in folders if holds_home or not is_within(each, project))
 
 
 def _has_policy(folder: str, rules: Sequence[str]) -> bool:

@@ -43,8 +43,8 @@ def _judge_alone(event: UnsupportedEvent, options: HookOptions, context: Context
     from curt.policy.gate import Gate
     from curt.policy.load import load_policy_at
     from curt.recorder.broken_policy import MAY_MEND, could_mend
-    from curt.recorder.git import branch_at
     from curt.recorder.project import policy_root, project_of
+    from curt.support.checkouts import branch_at
 
     environment, call = context.environment, event.call()
     start = project_named_by(environment) or event.folder or context.folder

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from curt.agents.registry import headless_of, settings_of
-from curt.recorder.project import path_outside
+from curt.support.places import path_outside
 
 _TIMEOUT_SECONDS = 10
 

@@ -23,9 +23,10 @@ from curt.recorder.resident import lifecycle, script
 from curt.setup.client import client_version, too_old
 from curt.setup.neighbours import malformed
 from curt.store.store import Store
-from curt.support.checkouts import Checkout, folders_up
+from curt.support.checkouts import Checkout
 from curt.support.codec import Json, decode_text
 from curt.support.files import StrPath, write_atomically
+from curt.support.places import folders_up
 
 _UNTOUCHED = "the file was left as it is: put it right and run `curt init` again"
 

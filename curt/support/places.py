@@ -1,4 +1,7 @@
-"""Where curt keeps things. The resident hook's client asks too, so this imports next to nothing."""
+"""Where curt keeps things, and other folders.
+
+The resident hook's client asks too, so this imports next to nothing.
+"""
 
 import os
 import sys
@@ -24,3 +27,23 @@ def store_root(
     data = environment.get("XDG_DATA_HOME") or default
     root = chosen or environment.get("CURT_HOME") or os.path.join(data, "curt")
     return os.path.abspath(os.path.join(folder, os.path.expanduser(root)))
+
+
+def home_of(environment: Mapping[str, str]) -> str:
+    return os.path.normpath(environment.get("HOME") or os.path.expanduser("~"))
+
+
+def folders_up(folder: str) -> list[str]:
+    """The folder and each one above it."""
+    found = [folder]
+    while (parent := os.path.dirname(found[-1])) != found[-1]:
+        found.append(parent)
+    return found
+
+
+def path_outside(project: str, environment: Mapping[str, str]) -> str:
+    """The PATH without the folders that a cloned project could fill. A home folder is not one."""
+    folders = list(filter(os.path.isabs, environment.get("PATH", os.defpath).split(os.pathsep)))
+    if project not in folders_up(environment.get("HOME", "")):
+        folders = [folder for folder in folders if project not in folders_up(folder)]
+    return os.pathsep.join(folders)

@@ -6,8 +6,8 @@ from curt.agents.branches import may_switch
 from curt.model.events import Activity, Call, Facts, Message
 from curt.model.session import Session
 from curt.model.site import Site
+from curt.support.checkouts import repo_name
 from curt.support.codec import Json, object_of, text_of
-from curt.support.remotes import repo_name
 
 
 def add_facts(session: Session, meta: Json) -> Session:

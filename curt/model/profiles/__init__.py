@@ -10,8 +10,8 @@ from importlib import import_module
 from curt.model.calls import Decoded
 from curt.model.profiles import claude
 from curt.model.tools import Profile, ShellTool, Tool
-from curt.support.checkouts import home_of
 from curt.support.codec import Json
+from curt.support.places import home_of
 
 
 def _found() -> list[Profile]:

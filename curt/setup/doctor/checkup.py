@@ -20,7 +20,7 @@ from curt.setup.install import read_settings
 from curt.sources.locate import Found
 from curt.sources.selection import read_log
 from curt.store.store import Store
-from curt.support.checkouts import Checkout
+from curt.support.checkouts import Checkout, tops_above
 from curt.support.files import StrPath
 
 _LOGS_SEARCHED = 50
@@ -122,7 +122,7 @@ def _check_neighbours(
 
 def _project_above(folder: str, environment: Mapping[str, str]) -> str | None:
     """The nearest parent with a hook, no higher than the repository's root or the home folder."""
-    stops = os.path.exists(os.path.join(folder, ".git")) or folder == environment.get("HOME")
+    stops = folder in (next(tops_above(folder), None), environment.get("HOME"))
     if stops or (parent := os.path.dirname(folder)) == folder:
         return None
     found = (

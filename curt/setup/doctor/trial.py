@@ -26,11 +26,11 @@ from curt.model.site import is_within
 from curt.recorder.entry import is_portable
 from curt.recorder.judge import FAILURE
 from curt.recorder.launch import launcher, managed_launcher
-from curt.recorder.project import path_outside
 from curt.recorder.resident import lifecycle, script
 from curt.store.store import Store
 from curt.support.codec import Json, object_of, parse_json, to_json
 from curt.support.files import read_settled
+from curt.support.places import path_outside
 
 _TIMEOUT_SECONDS = 30
 _SESSION = "doctor"
