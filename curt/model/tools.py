@@ -148,6 +148,17 @@ def tools_named(names: str) -> dict[str, Tool]:
     return dict.fromkeys(names.split(), Tool())
 
 
+class RulesFormat(Struct, frozen=True, kw_only=True):
+    """How to tell a file of an agent's own permission rules from one of curt's policies."""
+
+    kind: str  # as a `PolicySource` has it
+    suffix: str
+    sign: str  # a regex that such a file's text has
+    unless: str = ""  # a regex that rules it out
+    folder: str = ""  # in the agent's folder. Any file in it with the suffix counts
+    takes_byte_order_mark: bool = True
+
+
 class Profile(Struct, frozen=True, kw_only=True):
     """All that curt knows of an agent without running its package in `curt.agents`."""
 
@@ -164,6 +175,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     background_field: str = ""  # an input field that makes any call return before it has ended
     background_detail: str = ""  # a result's detail that says the same
     duration_details: Mapping[str, int] = {}  # those with a tool's own time, and their unit in ms
+    no_output: str = ""  # what it reports of a command that printed nothing
     # The note that stands for a stop with no message, and its field that says "sent back before".
     stop_note: tuple[str, str] = ("", "")
 
@@ -179,6 +191,10 @@ class Profile(Struct, frozen=True, kw_only=True):
     controls: tuple[str, ...] = ()  # globs of all the files that control the agent
     notes: tuple[str, ...] = ()  # globs of its plans and memory, which it may always write
     worktrees: str = ""  # the folder in which it makes them, from the project
+    # Regexes for its settings that have nothing to do with hooks, and its variables that have.
+    harmless_settings: str = ""
+    hook_variables: str = ""
+    rules: RulesFormat | None = None  # set if it has a package in `curt.permissions`
 
     def user_folder(self, environment: Mapping[str, str]) -> str:
         """The user's own folder of settings and transcripts."""

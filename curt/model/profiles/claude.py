@@ -5,6 +5,7 @@ from curt.model.tools import (
     FetchTool,
     Profile,
     ReadTool,
+    RulesFormat,
     SearchTool,
     ShellTool,
     SpawnTool,
@@ -75,6 +76,7 @@ PROFILE = Profile(
     background_field="run_in_background",
     background_detail="backgroundTaskId",
     duration_details={"durationSeconds": 1000, "durationMs": 1},
+    no_output="(Bash completed with no output)",
     stop_note=("Stop", "stop_hook_active"),
     folder=".claude",
     folder_variable="CLAUDE_CONFIG_DIR",
@@ -90,4 +92,23 @@ PROFILE = Profile(
     ),
     notes=("**/.claude/plans/**", "**/.claude/projects/*/memory/**"),
     worktrees=".claude/worktrees",
+    harmless_settings=(
+        r"permissions|allow|ask|deny|defaultMode|additionalDirectories|\$schema|theme|language"
+        r"|model\w*|effortLevel|alwaysThinkingEnabled|outputStyle|statusLine|attribution|verbose"
+        r"|includeCoAuthoredBy|cleanupPeriodDays|autoUpdates\w*|spinner\w+|sandbox\w*|mcpServers"
+        r"|enableAllProjectMcpServers|(?:en|dis)abledMcpjsonServers"
+    ),
+    hook_variables=r"^CLAUDE_CODE_(?:SIMPLE|SAFE|BARE)",
+    # Broken settings count too, so that their error is the one reported.
+    rules=RulesFormat(
+        kind="claude-settings",
+        suffix="json",
+        sign=(
+            r'\A\s*\{\s*\}\s*\Z|claude-code-settings|"(?:permissions|hooks|env|model|enabledPlugins'
+            r"|statusLine|sandbox|attribution|apiKeyHelper|includeCoAuthoredBy|cleanupPeriodDays"
+            r"|outputStyle|alwaysThinkingEnabled|disableAllHooks|enableAllProjectMcpServers"
+            r'|enabledMcpjsonServers|allowManagedPermissionRulesOnly)"\s*:'
+        ),
+        unless=r'"places"|"transitions"\s*:',  # a net is JSON too
+    ),
 )

@@ -5,6 +5,7 @@ from curt.model.tools import (
     PatchTool,
     Profile,
     ReadTool,
+    RulesFormat,
     ShellTool,
     SpawnTool,
     WaitTool,
@@ -42,4 +43,16 @@ PROFILE = Profile(
     hooks_off=("codex", r"\bfeatures disable (?:codex_)?hooks\b"),
     hashes_hooks=True,
     controls=(".codex/**", "~/.codex/config.toml", "~/.codex/hooks.json"),
+    harmless_settings=(
+        r"model\w*|sandbox\w*|approval_policy|mcp_servers|personality|web_search|tui|history"
+        r"|notice|file_opener"
+    ),
+    # PetriFlow's files end in `.rules` too, and only a `map` of theirs could hold these words.
+    rules=RulesFormat(
+        kind="codex-rules",
+        suffix="rules",
+        sign=r"(?m)^(?![ \t]*map\s)[^#\n]*\b(prefix_rule|host_executable|network_rule)\s*\(",
+        folder="rules",
+        takes_byte_order_mark=False,
+    ),
 )
