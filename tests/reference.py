@@ -1,4 +1,4 @@
-"""Print docs/reference.md, made from the commands themselves: `make reference`."""
+"""Print docs/reference/commands.md, made from the commands themselves: `make reference`."""
 
 import inspect
 
@@ -7,10 +7,11 @@ import typer
 from curt_cli.app import build_app
 from curt_cli.help import EXAMPLES, GROUPS, help_row
 
-HEADING = """# Command reference
+HEADING = """# Commands and options
 
-`make reference` writes this page from the commands' own help. [Commands](commands.md) explains how
-sessions are named, and the exit codes.
+`make reference` writes this page from the commands' own help. [Conventions](conventions.md)
+explains how to name sessions and policies, and the exit codes. [JSON output](json.md) has the
+fields that each command prints.
 """
 
 
@@ -23,7 +24,7 @@ def reference():
 
 
 def section(name, command):
-    rows = [row(*help_row(each, typer.Context(command))) for each in command.params]
+    rows = [row(*help_row(param, typer.Context(command))) for param in command.params]
     table = ["", "| Argument | Meaning |", "|---|---|", *rows] if rows else []
     example = ["", "```sh", EXAMPLES[name], "```"]
     return "\n".join([f"### curt {name}", "", inspect.cleandoc(command.help), *example, *table, ""])

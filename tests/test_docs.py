@@ -1,6 +1,8 @@
 """The manual's examples work."""
 
 import re
+import shlex
+from pathlib import Path
 
 import pytest
 import typer
@@ -9,14 +11,37 @@ from curt_cli.app import build_app
 from tests.helpers import ROOT, SAMPLES, policy, policy_file
 from tests.reference import reference
 
-PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    SAMPLES / "README.md",
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+
+def anchors(page):
+    """The anchors that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def examples(language):
     found = [
-        pytest.param(code, id=f"{page.stem}-{n}")
+        pytest.param(code, id=f"{name_of(page)}-{n}")
         for page in PAGES
-        for n, code in enumerate(re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S))
+        for n, code in enumerate(blocks(page, language))
     ]
     assert found
     return pytest.mark.parametrize("code", found)
@@ -55,21 +80,45 @@ def test_queries(code, cli):
     assert cli.json("sql", code, SAMPLES)
 
 
-@examples("console")
-def test_shown_output(code, cli):
-    command, *shown = code.splitlines()
-    printed = iter(cli(*command.split()[2:]).stdout.splitlines())
-    assert all(line in printed for line in shown if line.strip() != "...")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=name_of)
+def test_shown_output(page, cli):
+    """A page's commands run in order, with one store. `cat FILE` makes the file that it shows."""
+    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
+        command, _, shown = step.partition("\n")
+        program, *arguments = shlex.split(command)
+        if program == "cat":
+            Path(*arguments).write_text(shown)
+            continue
+        done = cli.execute(arguments, b"", env={"TZ": "UTC"})
+        printed = (done.stderr + done.stdout).decode().removesuffix("\n") + "\n"
+        assert re.fullmatch(output_pattern(shown), printed), f"{command}\n{printed}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def output_pattern(shown):
+    """Every line must be printed as it is shown, except that `...` stands for any lines."""
+    lines = shown.splitlines(keepends=True)
+    return "".join(r"(?:.*\n)*" if line == "...\n" else re.escape(line) for line in lines)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page for page in PAGES[1:] if f"]({name_of(page)})" not in readme] == []
 
 
 def test_the_command_reference_is_current():
-    assert (ROOT / "docs" / "reference.md").read_text() == reference(), "run `make reference`"
+    page = ROOT / "docs" / "reference" / "commands.md"
+    assert page.read_text() == reference(), "run `make reference`"
 
 
 def test_every_command_that_the_manual_shows_is_accepted():
@@ -83,7 +132,8 @@ def test_every_command_that_the_manual_shows_is_accepted():
     checked = [words for line in lines if (words := line.split(" -- ")[0].split())[0] in commands]
     assert len(checked) > 60
     for name, *words in checked:
-        known = {flag for each in commands[name].params for flag in each.opts + each.secondary_opts}
+        params = commands[name].params
+        known = {flag for param in params for flag in param.opts + param.secondary_opts}
         assert {word for word in words if re.fullmatch(r"--?[a-z][a-z-]*", word)} <= known, (
             name,
             words,
