@@ -7,6 +7,7 @@ A hook is sent only the start of a long output. The transcript's `whole` result 
 """
 
 from collections import deque
+from itertools import chain
 from typing import TypeGuard
 
 from msgspec.structs import replace
@@ -63,7 +64,7 @@ def _without_withdrawn(log: list[Event]) -> list[Event]:
         if is_correction(event):
             keys = map(text_of, list_of(event.data.get("withdrawn")))
             vacant = {key: deque(places.pop(key, ())) for key in keys}
-            for place in (place for each in vacant.values() for place in each):
+            for place in chain.from_iterable(vacant.values()):
                 standing[place] = None
             standing.append(replace(event, data={}))
         elif is_transcribed(event):

@@ -127,7 +127,7 @@ class Site(Struct, frozen=True, cache_hash=True):
         worktree = worktree_holding(path)
         if worktree and worktree != self.project and self.holds(self.project, worktree):
             return worktree
-        holding = (each for each in self.worktrees if self.holds(each, path))
+        holding = (top for top in self.worktrees if self.holds(top, path))
         return max(holding, key=len, default=self.project)
 
     def shorten(self, path: str) -> str:

@@ -24,7 +24,7 @@ _FORGOTTEN_SECONDS = 7 * 24 * 3600
 
 
 def start(store: Store, session: str, transcript: str) -> None:
-    """Returns at once. The process has no terminal, folder, pipe or key of the agent's."""
+    """Start the detached process. It has no terminal, folder, pipe or key of the agent's."""
     import subprocess
 
     log = store.log_path(session)

@@ -34,7 +34,10 @@ def follow(paths: Iterable[str]) -> dict[str, str]:
 
 
 def follow_actions(actions: Iterable["Action"]) -> dict[str, str]:
-    """Deleting a link does not touch what it points to, so only its folder is followed."""
+    """The real path of each file that lies behind a symbolic link.
+
+    Deleting a link does not touch what it points to, so for a deletion only the folder is followed.
+    """
     links: dict[str, str] = {}
     for action in actions:
         if action.path and action.kind == "file" and not action.remote_op:
@@ -47,7 +50,7 @@ def follow_actions(actions: Iterable["Action"]) -> dict[str, str]:
 
 
 def follow_file_tool(call: Call, project: str) -> dict[str, str]:
-    """With no policy there is no parse, so links are followed only for a file tool's own path."""
+    """The same for a file tool's path alone. With no policy, shell commands are not parsed."""
     decoded = decode(call.tool, call.input)
     if not isinstance(decoded, Read | Write | Edit):
         return {}
@@ -63,7 +66,7 @@ def worktrees(call: Call, project: str) -> list[str]:
 
 
 def of_session(ts: int, project: str, environment: Mapping[str, str]) -> Facts:
-    """This starts git, so it is not for every call."""
+    """Where a session runs, and for whom. This starts git, so it is not for every call."""
     import pwd
 
     found = Facts(ts, machine=os.uname().nodename)

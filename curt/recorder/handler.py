@@ -11,9 +11,9 @@ from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError, LimitError
 from curt.model.events import FORMAT, Call, Header, Note
 from curt.model.profiles import moved_folders
-from curt.recorder import facts, project_stores
+from curt.recorder import facts
 from curt.recorder.options import Context, HookOptions, Supervisor
-from curt.recorder.project import project_of
+from curt.recorder.project import project_of, remembered_store
 from curt.recorder.reply import Reply, Response, failure
 from curt.store.ledger import HOOK_KEPT
 from curt.store.recording import FarBehindError, Recording, recording
@@ -63,7 +63,7 @@ def _handle(
     context: Context,
     supervisor: Supervisor | None,
 ) -> Response:
-    chosen = options.store or project_stores.remembered(context.folder, context.environment)
+    chosen = options.store or remembered_store(context.folder, context.environment)
     store = Store(store_root(chosen, context.environment, context.folder))
     header = _header(payload, agent, options, context)
     if supervisor and payload.subagent is None:
@@ -110,7 +110,7 @@ def _store(
 
 
 def _finish(store: Store, log: Recording, payload: Payload, context: Context) -> None:
-    """The client gives a session's end little time, so the slow work is detached if it can be."""
+    """Tidy up after a session. The client allows little time, so slow work is detached."""
     store.drop_cache(payload.session)
     if context.may_detach and os.path.isfile(payload.transcript):
         from curt.recorder import completion
@@ -124,7 +124,7 @@ def _keep_hook(
     store: Store, header: Header, payload: Payload, options: HookOptions, context: Context
 ) -> Response:
     """Refuse changed settings that would take this hook out of the running session."""
-    from curt.recorder.keeping import would_lose_hook
+    from curt.recorder.hookfile import would_lose_hook
 
     start = hooks_of(header.agent).project_root(payload, context.environment, recorded="")
     if not would_lose_hook(header.agent, start, options, context.environment):
@@ -136,7 +136,10 @@ def _keep_hook(
 
 
 def _needs_facts(log: Recording, payload: Payload, project: str) -> bool:
-    """At each start, or the first chance. A project that is not here ran on another machine."""
+    """Whether to gather the session's facts: at each start, or else at the first chance.
+
+    A project that is not here belongs to a session on another machine.
+    """
     is_first_chance = not log.ledger.facts and not payload.subagent
     is_due = payload.kind == "start" or (is_first_chance and payload.kind != "end")
     return is_due and os.path.isdir(project)

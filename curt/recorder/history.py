@@ -95,7 +95,7 @@ class History:
         return self._state.verdicts.get(self._id)
 
     def remember(self, log: Recording, match: Match | None, added: Sequence[Event]) -> None:
-        """Follow this hook's own events, and save the state once they are in the log."""
+        """Follow the events that this hook added, and save the state once they are in the log."""
         self._match = match
         self._follow([self._now, *added] if match else added)
         # A call that another hook saw first must not be counted before its turn here comes.
@@ -110,11 +110,17 @@ class History:
         return log.cache_path(f"{self.gate.policy.hash}.{self._mode}")
 
     def is_own_verdict(self, event: Event) -> TypeGuard[VerdictEvent]:
-        own = (self.gate.policy.hash, self._mode)
-        return isinstance(event, VerdictEvent) and (event.policy, event.mode) == own
+        """Whether it is a verdict of this policy, in this mode."""
+        if not isinstance(event, VerdictEvent):
+            return False
+        return event.policy == self.gate.policy.hash and event.mode == self._mode
 
     def _follow(self, events: Sequence[Event]) -> None:
-        """A call counts at its verdict. One that this policy never judged counts unless refused."""
+        """Feed events to the gate.
+
+        A call counts when its verdict comes. One that this policy never judged counts at once,
+        unless it was refused.
+        """
         exempt = {self._id}
         exempt |= {event.call for event in events if self.is_own_verdict(event)}
         exempt |= {e.call for e in events if isinstance(e, Result) and e.outcome == "refused"}

@@ -1,14 +1,18 @@
-"""Find curt's handlers in an agent's settings, put them in, or take them out. No I/O."""
+"""curt's handlers in an agent's settings: finding them, putting them in and taking them out."""
 
 import copy
 import os
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
+from curt.agents.registry import hooks_of, settings_of
+from curt.errors import CurtError
 from curt.recorder.entry import hook_groups, is_portable, portable_launcher
-from curt.support.codec import Json, list_of, object_of, text_of
+from curt.recorder.options import HookOptions, parse_flags
+from curt.support.codec import Json, list_of, object_of, parse_json, read_text, text_of
 
 _LAUNCHERS = ("curt", "curt_cli")
 
@@ -25,6 +29,7 @@ class HookCommand(NamedTuple):
 
     @property
     def for_any_event(self) -> "HookCommand":
+        """The same command with one launcher for all the forms of the portable entry."""
         silent = tuple(portable_launcher(blocks=False))
         return self._replace(launcher=silent) if self.is_portable else self
 
@@ -61,20 +66,20 @@ def curt_command(handler: object) -> HookCommand | None:
     return None
 
 
-def merge(settings: Json, own: Mapping[str, list[object]]) -> Json:
-    """The settings with `own` as curt's only groups. Raises ValueError if they are malformed."""
+def merge(settings: Json, wanted: Mapping[str, list[object]]) -> Json:
+    """The settings with `wanted` as curt's only groups. Raises ValueError if they are malformed."""
     merged = copy.deepcopy(settings)
     hooks = merged.setdefault("hooks", {})
     if not isinstance(hooks, dict):
         raise ValueError("`hooks` is not an object")
     had_hooks = bool(hooks)
-    for event in dict.fromkeys([*hooks, *own]):
+    for event in dict.fromkeys([*hooks, *wanted]):
         groups = hooks.get(event, [])
         if not isinstance(groups, list):
-            if event in own:
+            if event in wanted:
                 raise ValueError(f"`hooks.{event}` is not a list")
             continue
-        replaced = _replace_own(groups, own.get(event, []))
+        replaced = _replace_curts(groups, wanted.get(event, []))
         if replaced:
             hooks[event] = replaced
         elif groups:
@@ -84,12 +89,12 @@ def merge(settings: Json, own: Mapping[str, list[object]]) -> Json:
     return merged
 
 
-def _replace_own(groups: list[object], wanted: list[object]) -> list[object]:
+def _replace_curts(groups: list[object], wanted: list[object]) -> list[object]:
     """The groups with curt's replaced in place, so that a second `init` changes nothing."""
     result: list[object] = []
     for group in groups:
         present = list_of(object_of(group).get("hooks"))
-        others = [each for each in present if curt_command(each) is None]
+        others = [handler for handler in present if curt_command(handler) is None]
         if len(others) == len(present):
             result.append(group)
         elif others:
@@ -122,4 +127,43 @@ def handlers_in(settings: Json) -> Iterator[tuple[str, Json, Json]]:
     """Each handler, after its event and its group."""
     for event, groups in object_of(settings.get("hooks")).items():
         for group in map(object_of, list_of(groups)):
-            yield from ((event, group, object_of(each)) for each in list_of(group.get("hooks")))
+            for handler in list_of(group.get("hooks")):
+                yield event, group, object_of(handler)
+
+
+def would_lose_hook(
+    agent: str, folder: str, running: HookOptions, environment: Mapping[str, str]
+) -> bool:
+    """Whether the settings that are now on disk have no hook as strict as the running one.
+
+    A client that reloads its settings would otherwise lose the hook at a `git checkout`.
+    """
+    adapter = settings_of(agent)
+    for path in adapter.files_read(folder, environment):
+        stands_in = any(_stands_in_for(found, running) for found in _hooks_in(path, agent))
+        if stands_in and not any(adapter.findings(folder, [path], environment)):
+            return False
+    return True
+
+
+def _stands_in_for(found: HookOptions, running: HookOptions) -> bool:
+    return not running.enforces or (found.enforces and {*running.rules} <= {*found.rules})
+
+
+def _hooks_in(path: str, agent: str) -> list[HookOptions]:
+    """The options of each complete hook in a file: no call or change of settings escapes it."""
+    settings = _settings_in(path)
+    if any(narrowed(settings)):
+        return []
+    found = []
+    for command, events in curt_commands(settings).items():
+        if command.events_needed(agent) & hooks_of(agent).KINDS.keys() <= events:
+            with suppress(CurtError):
+                found.append(parse_flags(command.arguments))
+    return found
+
+
+def _settings_in(path: str) -> Json:
+    with suppress(OSError, ValueError, CurtError):
+        return object_of(parse_json(read_text(path).encode()))
+    return {}

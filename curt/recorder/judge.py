@@ -1,31 +1,30 @@
 """The hook's judgement of one call or stop, with or without a log to go by."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from curt.actions.request import Request
 from curt.agents.payload import Answer, Payload
-from curt.errors import LimitError, PolicyError, describe
+from curt.errors import LimitError, describe
 from curt.model.events import STOP, Call, Header, PolicyEvent, Result, Stop, VerdictEvent
 from curt.model.site import Site
 from curt.policy.engine import Tags
 from curt.policy.gate import Gate
 from curt.policy.guards.base import Guard
-from curt.policy.load import for_storage, load_policy_at, policy_files
+from curt.policy.load import for_storage
 from curt.policy.nets.net import as_text
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
 from curt.recorder import facts
 from curt.recorder.history import HeadStart, History
 from curt.recorder.options import Context, HookOptions, Supervisor
-from curt.recorder.project import policy_root, project_of, settings_files
+from curt.recorder.policies import MAY_MEND, PolicyLoader, could_mend
 from curt.recorder.reply import Response, failure, failure_reason
+from curt.store.ledger import Ledger
 from curt.store.recording import FarBehindError, Recording
 from curt.store.store import Store
 from curt.support.checkouts import branch_at
@@ -41,22 +40,33 @@ _LONG_LOG = 1_000  # events
 _BACK_TO_WORK = "curt: {reason} See to that before you end your turn. If you cannot, say why."
 
 
-class Judge(Struct):
-    payload: Payload
-    options: HookOptions
-    context: Context
-    hooks: "Hooks"
-    store: Store
-    supervisor: Supervisor | None
-    _loaded: dict[Site, tuple[Policy, Site]] = field(default_factory=dict)
-    _policy_error: PolicyError | None = None  # why the policy's files do not load, if they don't
-    _work_out: Callable[[], HeadStart] | None = None  # set along with raising `FarBehindError`
-    _head_start: HeadStart | None = None
+class Judge:
+    """Gives the verdict on one payload, and adds it to the log."""
+
+    def __init__(
+        self,
+        payload: Payload,
+        options: HookOptions,
+        context: Context,
+        hooks: "Hooks",
+        store: Store,
+        supervisor: Supervisor | None,
+    ) -> None:
+        self.payload = payload
+        self.options = options
+        self.context = context
+        self.hooks = hooks
+        self.store = store
+        self.supervisor = supervisor
+        self._policies = PolicyLoader(options.rules, payload, context, hooks, store, supervisor)
+        # For a long log: the work that `catch_up` is to do, and then its result.
+        self._backlog: Callable[[], HeadStart] | None = None
+        self._head_start: HeadStart | None = None
 
     def load(self, header: Header) -> None:
         """Load the policy and parsers before the log is locked. Judging reports any failure."""
         with suppress(Exception):
-            policy, site = self._load_once(header)
+            policy, site = self._policies.load(header)
             call = self.hooks.call_of(self.payload)
             if not (self.context.is_warm or policy.has_code) and len(to_json(call)) < _TRIAL_SIZE:
                 policy.match(Request.of(call, site))  # this compiles what the call will need
@@ -65,17 +75,16 @@ class Judge(Struct):
     def store_policy(self, log: Recording) -> None:
         """Store the policy as a session starts, in case it is gone by the first call."""
         with suppress(Exception):  # that call reports any failure
-            header = facts.unredacted(log.header, self.payload, self.context, self.store)
-            policy, site = self._load_once(header)
+            policy, site = self._policy_for(log)
             stored = (event.hash for event in log.read().events if isinstance(event, PolicyEvent))
             if policy.hash not in stored:
                 log.add(_policy_event(self.payload.ts, policy, site))
 
     def catch_up(self) -> None:
         """Do the work that `FarBehindError` was raised for. Judging reports any failure."""
-        assert self._work_out
+        assert self._backlog
         with suppress(Exception):
-            self._head_start = self._work_out()
+            self._head_start = self._backlog()
 
     def decide(self, log: Recording, call: Call) -> Response:
         """Judge a call, and add both it and the verdict to the log."""
@@ -103,29 +112,29 @@ class Judge(Struct):
         """Deny a call that cannot be judged, unless it could mend the policy that is the cause."""
         if not self.options.enforces:
             return failure(error, denies=False)
-        if error is self._policy_error:
-            from curt.recorder.broken_policy import MAY_MEND, could_mend
-
-            if could_mend(Request.of(call, Site.recorded(log.header)), self.options.rules):
-                return self._conclude(log, call, Verdict("ask", FAILURE, f"{MAY_MEND} {error}"))
+        request = Request.of(call, Site.recorded(log.header))
+        if error is self._policies.error and could_mend(request, self.options.rules):
+            return self._conclude(log, call, Verdict("ask", FAILURE, f"{MAY_MEND} {error}"))
         self._conclude(log, call, Verdict("deny", FAILURE, failure_reason(error)))
         return failure(error, denies=True)
 
     def decide_without_log(self, header: Header, error: Exception) -> Response:
-        """Rules that keep no state still work. A call that any other rule covers is denied."""
+        """Judge a call that cannot be recorded. It is denied if a rule with state covers it."""
         cause = f"curt could not record this call: {describe(error)}"
-        policy, site = self._load_once(header)
+        policy, site = self._policies.load(header)
         call = self.hooks.call_of(self.payload)
         call.branch = branch_at(call.cwd)
         call.worktrees = facts.worktrees(call, site.project)
         match = policy.match(_request_with_links(policy, call, site))
-        verdict = _blind_denial(policy, match, cause) or Gate(policy).judge(call.id, match).verdict
+        verdict = (
+            _denial_for_lack_of_history(policy, match, cause)
+            or Gate(policy).judge(call.id, match).verdict
+        )
         return self._respond(self._answer(verdict))._replace(stderr=f"{cause}\n")
 
     def _decide(self, log: Recording, raw: Call) -> Response:
-        """Match rules on the raw call, but key state on the redacted one, as replay will."""
-        header = facts.unredacted(log.header, self.payload, self.context, self.store)
-        policy, site = self._load_once(header, log)
+        """Judge a call. Rules match it raw, but state is keyed on it redacted, as in replay."""
+        policy, site = self._policy_for(log)
         stored_site = _as_stored(site, log)
         raw.worktrees = facts.worktrees(raw, site.project)
         request = _request_with_links(policy, raw, site)
@@ -146,7 +155,9 @@ class Judge(Struct):
         assessment = history.gate.judge(raw.id, match)
         verdict = assessment.verdict
         if log.ledger.gap:
-            verdict = _blind_denial(policy, match, _about_damage(log.ledger.gap)) or verdict
+            verdict = (
+                _denial_for_lack_of_history(policy, match, _about_damage(log.ledger)) or verdict
+            )
         before = len(log.added)
         if not history.has_policy:
             log.add(_policy_event(raw.ts, policy, site))
@@ -163,8 +174,7 @@ class Judge(Struct):
         return _shadow(raw.tool, verdict, "; ".join(shown))
 
     def _decide_stop(self, log: Recording) -> Response:
-        header = facts.unredacted(log.header, self.payload, self.context, self.store)
-        policy, site = self._load_once(header, log)
+        policy, site = self._policy_for(log)
         if not policy.judges_stops or (self.supervisor and self.supervisor.veto()):
             return Response()
         stop = log.add(
@@ -185,22 +195,26 @@ class Judge(Struct):
         history.remember(log, None, log.added[before:])
         return self._respond_to_stop(verdict)
 
+    def _policy_for(self, log: Recording) -> tuple[Policy, Site]:
+        header = facts.unredacted(log.header, self.payload, self.context, self.store)
+        return self._policies.load(header, log)
+
     def _history(self, log: Recording, gate: Gate, now: Call | Stop) -> History:
-        """Raises FarBehindError, once, rather than work through a long log under its lock."""
+        """The gate's state now. Raises FarBehindError, once, if that is slow to work out."""
         history = History(gate, self.options.mode, now)
         earlier = history.restore(log, self._head_start)
         if earlier is None:
             earlier = log.read().timeline
-            if len(earlier) > _LONG_LOG and self._work_out is None:
-                self._work_out = partial(history.head_start, earlier, log.head, log.ledger.gap)
+            if len(earlier) > _LONG_LOG and self._backlog is None:
+                self._backlog = partial(history.head_start, earlier, log.head, log.ledger.gap)
                 raise FarBehindError
         history.follow(earlier, log.added)
         return history
 
     def _with_policy_warning(self, response: Response) -> Response:
-        if self._policy_error is None:
+        if self._policies.error is None:
             return response
-        warning = f"this session keeps the last policy that it loaded. {self._policy_error}"
+        warning = f"this session keeps the last policy that it loaded. {self._policies.error}"
         if self.options.enforces:
             return response.with_warning(warning)
         return response._replace(stderr=f"{response.stderr}curt record: {warning}\n")
@@ -256,55 +270,6 @@ class Judge(Struct):
         reason = f"curt: {answer.reason}" if answer.action != "allow" else ""
         return Response(Answer(answer.action, reason, answer.input))
 
-    def _load_once(self, header: Header, log: Recording | None = None) -> tuple[Policy, Site]:
-        """The log's header may name another project than the payload did."""
-        if (key := Site.recorded(header)) not in self._loaded:
-            self._loaded[key] = self._policy_and_site(header, log)
-        return self._loaded[key]
-
-    def _policy_and_site(self, header: Header, log: Recording | None) -> tuple[Policy, Site]:
-        environment, rules = self.context.environment, self.options.rules
-        start = self.hooks.project_root(self.payload, environment, header.project)
-        start = os.path.normpath(os.path.join(self.context.folder, start))
-        project = project_of(start, rules, environment)
-        root = policy_root(project, rules, environment)
-        policy = self._policy_at(root, log)
-        own = (*policy_files(root, policy.paths), self.store.root)
-        # A file that appeared in the project would take the place of one found further off.
-        named = [path for folder in {root, project} for path in policy_files(folder, rules)]
-        paths = [
-            os.path.abspath(path) for path in (*own, *named, *settings_files(project, environment))
-        ]
-        protected = sorted({*paths, *facts.follow(paths).values()})
-        site = replace(Site.recorded(header), own_files=own, protected=tuple(protected))
-        return policy, policy.placed_at(site)
-
-    def _policy_at(self, root: str, log: Recording | None) -> Policy:
-        """The policy's files as they are. If they are broken or empty, as the log last had them."""
-        rules, scopes = self.options.rules, self.supervisor.scopes if self.supervisor else ()
-        policy: Policy | None
-        try:
-            policy = load_policy_at(root, rules, scopes)
-            policy.require_enforceable()
-        except PolicyError as caught:
-            policy, error = None, caught
-        else:
-            empty = [source.name for source in policy.sources if not source.text.strip()]
-            if not empty:
-                return policy
-            error = PolicyError("it is empty", path=empty[0])
-        if log is None:
-            raise error
-        from curt.recorder.broken_policy import last_loaded
-
-        earlier = last_loaded(log.read(), rules, self.store.redactor().text)
-        if policy and (earlier is None or earlier.hash == policy.hash):
-            return policy  # it was empty from the start
-        self._policy_error = error
-        if earlier is None:
-            raise error
-        return earlier
-
 
 def _as_stored(site: Site, log: Recording) -> Site:
     return replace(Site.recorded(log.header), own_files=site.own_files, protected=site.protected)
@@ -315,7 +280,7 @@ def _policy_event(ts: int, policy: Policy, site: Site) -> PolicyEvent:
     return PolicyEvent(ts, policy.hash, sources, list(site.own_files), list(site.protected))
 
 
-def _blind_denial(policy: Policy, match: Match, cause: str) -> Verdict | None:
+def _denial_for_lack_of_history(policy: Policy, match: Match, cause: str) -> Verdict | None:
     """Where earlier calls are not all known: a denial, if a rule needs them to judge this one."""
     if rule := policy.needs_history(match):
         reason = f"{rule.at}: this rule depends on the session's log. {cause}"
@@ -323,11 +288,11 @@ def _blind_denial(policy: Policy, match: Match, cause: str) -> Verdict | None:
     return None
 
 
-def _about_damage(gap: str) -> str:
+def _about_damage(ledger: Ledger) -> str:
     way_out = "start a new session"
-    if gap.startswith("corrupt at "):  # an import leaves a log alone whose frames are all sound
+    if ledger.is_corrupt:  # an import leaves a log alone whose frames are all sound
         way_out = f"run `curt import`, which restores it from the transcript, or {way_out}"
-    return f"That log is damaged ({gap}). To go on, the user can {way_out}."
+    return f"That log is damaged ({ledger.gap}). To go on, the user can {way_out}."
 
 
 def _no_rules_in(files: Sequence[str]) -> str:
@@ -335,7 +300,7 @@ def _no_rules_in(files: Sequence[str]) -> str:
 
 
 def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:
-    """Notes in the call where its paths lead, and the folders that they are measured against."""
+    """The call's request. This also notes in the call where its paths and the scopes lead."""
     request = Request.of(call, site)
     with suppress(LimitError):  # the gate will deny the call, and name the limit
         if links := facts.follow_actions(policy.rewritten(request).actions):

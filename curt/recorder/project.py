@@ -1,11 +1,15 @@
-"""From the folder in which a session began to its project, its policy and its settings."""
+"""From the folder in which a session began to its project, and its policy, settings and store."""
 
+import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from curt.model.profiles import PROFILES
+from curt.model.profiles import PROFILES, project_named_by
+from curt.model.site import is_within
 from curt.support.checkouts import Checkout
+from curt.support.files import write_atomically
+from curt.support.places import state_folder
 
 # `curt run` sets this to the agent's folder, which is then the project for every hook.
 RUN_FOLDER = "CURT_RUN_FOLDER"
@@ -20,7 +24,7 @@ def project_of(start: str, rules: Sequence[str], environment: Mapping[str, str])
         return start
     folders = checkout.up_from(start)
     for folder in folders:
-        if any(_has_hook(each) for each in {folder, checkout.in_main(folder)}):
+        if _has_hook(folder) or _has_hook(checkout.in_main(folder)):
             return folder
     for folder in folders:
         if _has_policy(folder, rules) or _has_policy(checkout.in_main(folder), rules):
@@ -30,21 +34,27 @@ def project_of(start: str, rules: Sequence[str], environment: Mapping[str, str])
 
 def policy_root(project: str, rules: Sequence[str], environment: Mapping[str, str]) -> str:
     """Where relative policy names start. A worktree lacks a policy that is not committed."""
-    checkout = Checkout.of(project, environment)
-    folders = (each for own in checkout.up_from(project) for each in (own, checkout.in_main(own)))
+    folders = _folders_around(project, environment)
     return next((folder for folder in folders if _has_policy(folder, rules)), project)
 
 
 def settings_files(project: str, environment: Mapping[str, str]) -> list[str]:
     """Every file, from the project up and in the main checkout, that could switch the hook off."""
-    checkout = Checkout.of(project, environment)
-    folders = {each for own in checkout.up_from(project) for each in (own, checkout.in_main(own))}
+    folders = set(_folders_around(project, environment))
     return [
         os.path.join(project, path)
         for profile in PROFILES.values()
         for folder in folders
         for path in profile.settings_files(folder, profile.user_folder(environment))
     ]
+
+
+def _folders_around(project: str, environment: Mapping[str, str]) -> Iterator[str]:
+    """The project and the folders above it, each followed by the same one in the main checkout."""
+    checkout = Checkout.of(project, environment)
+    for folder in checkout.up_from(project):
+        yield folder
+        yield checkout.in_main(folder)
 
 
 def _has_policy(folder: str, rules: Sequence[str]) -> bool:
@@ -62,3 +72,34 @@ def _has_hook(folder: str) -> bool:
                     if b"curt" in text and b"record" in text:
                         return True
     return False
+
+
+def remember_store(project: str, store: str | None) -> None:
+    """Note the `CURT_HOME` that `curt init` had in a project. None forgets the project.
+
+    A shared entry cannot hold that path, and an agent that an editor starts may lack the variable.
+    """
+    before = _read_stores()
+    after = {folder: root for folder, root in (before | {project: store}).items() if root}
+    if after != before:
+        write_atomically(_stores_path(), json.dumps(after, indent=2).encode())
+
+
+def remembered_store(folder: str, environment: Mapping[str, str]) -> str | None:
+    """The store of the innermost project that a hook runs in, unless the agent names its own."""
+    if environment.get("CURT_HOME") or not (stores := _read_stores()):
+        return None
+    folder = os.path.realpath(project_named_by(environment) or folder)
+    in_main = Checkout.of(folder, environment).in_main(folder)
+    around = [top for top in stores if is_within(folder, top) or is_within(in_main, top)]
+    return stores[max(around, key=len)] if around else None
+
+
+def _read_stores() -> dict[str, str]:
+    with suppress(OSError, ValueError, TypeError), open(_stores_path(), "rb") as file:
+        return dict(json.load(file))
+    return {}
+
+
+def _stores_path() -> str:
+    return os.path.join(state_folder(), "stores.json")

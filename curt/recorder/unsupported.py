@@ -12,7 +12,7 @@ from curt.support.codec import to_json
 def answer_unsupported(
     event: UnsupportedEvent, options: HookOptions, context: Context, is_whole: bool
 ) -> Reply:
-    """The status is always 0, since Copilot takes any other for a denial."""
+    """Judge a call if the entry enforces. The status is 0, since any other blocks Copilot."""
     if not (options.enforces and event.is_call):
         return Reply()
     limit = (
@@ -42,7 +42,7 @@ def _judge_alone(event: UnsupportedEvent, options: HookOptions, context: Context
     from curt.model.site import Site
     from curt.policy.gate import Gate
     from curt.policy.load import load_policy_at
-    from curt.recorder.broken_policy import MAY_MEND, could_mend
+    from curt.recorder.policies import MAY_MEND, could_mend
     from curt.recorder.project import policy_root, project_of
     from curt.support.checkouts import branch_at
 

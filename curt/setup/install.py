@@ -20,8 +20,7 @@ from curt.recorder import hookfile
 from curt.recorder.entry import hook_groups
 from curt.recorder.launch import launcher, managed_launcher
 from curt.recorder.resident import lifecycle, script
-from curt.setup.client import client_version, too_old
-from curt.setup.neighbours import malformed
+from curt.setup.obstacles import client_version, malformed, too_old
 from curt.store.store import Store
 from curt.support.checkouts import Checkout
 from curt.support.codec import Json, decode_text
@@ -72,7 +71,7 @@ def managed_settings(agent: str, rules: Sequence[str], mode: str | None) -> Json
     return {"hooks": hook_groups(agent, arguments, mode == "enforce", managed_launcher())}
 
 
-def not_roots_own(paths: Iterable[str]) -> list[str]:
+def changeable_by_users(paths: Iterable[str]) -> list[str]:
     """Those of the paths that a user other than root could change, or put another file at."""
 
     def is_locked(path: str) -> bool:
@@ -124,7 +123,7 @@ def _policy_argument(rule: str, project: str | None) -> str:
     in_main = os.path.join(Checkout.of(folder, os.environ).in_main(folder), name)
     # A worktree's hook may be the main checkout's too, where the same name must find a policy.
     shared = [in_main] if os.path.exists(in_main) else []
-    inside = [each for each in (*shared, path) if is_within(each, project)]
+    inside = [file for file in (*shared, path) if is_within(file, project)]
     return os.path.relpath(inside[0], project) if inside else path
 
 
@@ -166,8 +165,11 @@ def install(path: str, wanted: Json) -> Installation:
 
 def _policy_flags(settings: Json) -> set[str]:
     """The flags of each hook that has a policy, but for those that change only its speed."""
-    flags = (command.arguments for command in hookfile.curt_commands(settings))
-    return {shlex.join(w for w in each if w != "--resident") for each in flags if "--rules" in each}
+    return {
+        shlex.join(word for word in command.arguments if word != "--resident")
+        for command in hookfile.curt_commands(settings)
+        if "--rules" in command.arguments
+    }
 
 
 def read_settings(path: str) -> Json:

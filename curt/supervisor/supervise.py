@@ -1,18 +1,25 @@
 """`curt run`: start an agent headless with the hook in front of it, and watch over it."""
 
+import ctypes
 import os
+import queue
 import shutil
+import subprocess
+import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from signal import SIGKILL, SIGTERM
 from tempfile import TemporaryDirectory
 
+import psutil
 from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.agents.protocol import Launch, StreamLine
 from curt.agents.registry import headless_of
-from curt.errors import CurtError
+from curt.errors import CurtError, describe
 from curt.log.follow import Follower
 from curt.model import events
 from curt.model.events import Event, Message, Usage
@@ -23,19 +30,91 @@ from curt.policy.load import built_in_policies, load_policy_at
 from curt.policy.policy import Policy
 from curt.recorder.entry import hook_groups
 from curt.recorder.launch import launcher
+from curt.recorder.project import RUN_FOLDER
 from curt.sources.importing import import_sessions
 from curt.sources.selection import read
 from curt.sources.storing import add_to_store
 from curt.store.store import Store
 from curt.supervisor.channel import Run
-from curt.supervisor.processes import AgentProcess
 from curt.support.codec import object_of, parse_json
 from curt.support.workers import Workers
 
+_PR_SET_CHILD_SUBREAPER = 36
+_GRACE_SECONDS = 4
 _POLL_SECONDS = 0.05
 
 
+class AgentProcess:
+    """The agent and all that it starts. Start no other child meanwhile: it would count too."""
+
+    def __init__(self, command: Sequence[str], workdir: str) -> None:
+        if sys.platform == "linux":  # orphans come to us, not to init, so that none is lost
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        try:
+            # In a session of its own, Ctrl-C reaches only us, and we stop things in order.
+            self._process = subprocess.Popen(
+                command,
+                cwd=workdir,
+                env=os.environ | {RUN_FOLDER: workdir},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise CurtError(f"the agent could not be started: {describe(error)}") from None
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    @property
+    def status(self) -> int | None:
+        return self._process.poll()
+
+    def lines(self, timeout: float) -> list[bytes]:
+        """What it has printed since last time. Waits a little for the first."""
+        if self.status is not None:
+            self._reader.join(timeout=1)  # a child may hold the pipe open for good
+        lines: list[bytes] = []
+        with suppress(queue.Empty):
+            while True:
+                lines.append(self._lines.get(timeout=0 if lines else timeout))
+        return lines
+
+    def stop(self, gently: bool = True) -> None:
+        """End them all. If `gently`, the agent first gets a moment to run its last hooks."""
+        family = psutil.Process().children(recursive=True)
+        if gently:
+            self._process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_GRACE_SECONDS)
+        for attempt in range(20):  # a dying process may start another
+            found = dict.fromkeys((*family, *psutil.Process().children(recursive=True)))
+            family = [*filter(_lives, found)]  # parents first, or a shell would run its next line
+            if not family:
+                break
+            for process in family:
+                with suppress(psutil.Error):
+                    process.send_signal(SIGTERM if gently and attempt == 0 else SIGKILL)
+            others = [process for process in family if process.pid != self._process.pid]
+            psutil.wait_procs(others, timeout=0.5)
+            self._process.poll()
+        self._process.wait()
+
+    def _read(self) -> None:
+        for line in self._process.stdout or ():
+            self._lines.put(line)
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
 class Job(Struct, frozen=True):
+    """What `curt run` is asked to do."""
+
     agent: str
     prompt: str
     workdir: str = "."
@@ -47,11 +126,11 @@ class Job(Struct, frozen=True):
 
 
 class Ending(Struct):
-    """`stopped` says why curt ended the run, and `error` what went wrong in it."""
+    """How a run ended."""
 
     session: Session | None = None
     is_denied: bool = False
-    stopped: str | None = None
+    stopped: str | None = None  # why curt ended it
     error: str | None = None
     advice: str | None = None
 
@@ -65,7 +144,7 @@ def policy_for(job: Job) -> Policy:
 def supervise(
     job: Job, store: Store, show: Callable[[Event], None], is_interrupted: Callable[[], bool]
 ) -> Ending:
-    """`show` gets each event of the run as it happens."""
+    """Run the agent under the job's policy. `show` gets each event as it happens."""
     agent, workdir = headless_of(job.agent), os.path.realpath(job.workdir)
     if not os.path.isdir(workdir):
         raise CurtError(f"{job.workdir}: no such folder")
@@ -80,7 +159,7 @@ def supervise(
         run = Run(folder)
         run.start(job.scopes, job.stop_on_deny)
         rules = [
-            each if each in built_in_policies() else os.path.abspath(each) for each in job.rules
+            name if name in built_in_policies() else os.path.abspath(name) for name in job.rules
         ]
         arguments = [word for rule in rules for word in ("--rules", rule)]
         arguments += ["--mode", "enforce", "--store", store.root, "--run", folder]
@@ -97,6 +176,8 @@ def supervise(
 
 
 class _Watch:
+    """Follows a running agent through both its output and its log."""
+
     def __init__(
         self, job: Job, run: Run, store: Store, site: Site, show: Callable[[Event], None]
     ) -> None:
@@ -139,13 +220,13 @@ class _Watch:
             self._stop_unguarded()
         if (found := self._run.session()) and os.path.exists(self._store.log_path(found[0])):
             ending.session = session = self._complete(*found)
-            own = [call for call in session.calls if call.id in self._seen_calls]
-            passed = [c for c in own if c.verdict and c.verdict.action in ("allow", "warn")]
+            calls = [call for call in session.calls if call.id in self._seen_calls]
+            passed = [c for c in calls if c.verdict and c.verdict.action in ("allow", "warn")]
             ending.advice = None if ending.stopped else self._agent.permission_advice(passed)
         return ending
 
     def _take(self, lines: list[bytes]) -> None:
-        """The log is read after the stream, so it holds the hook's part in whatever that tells."""
+        """Show what is new. The log is read after these lines, so it is at least as far on."""
         news, said = self._news(), list[Event]()
         for event in news:
             self._follow(event)
@@ -180,7 +261,10 @@ class _Watch:
             self._run.stop("the hook did not fire.")
 
     def _follow(self, event: Event) -> None:
-        """A call that the client rejects reaches no gate, so only here can it end a loop."""
+        """Feed this run's own gate, which can end a loop of calls that the client rejects.
+
+        Such calls reach no hook in time to be denied.
+        """
         if not isinstance(event, events.Call):
             self._gate.feed(event)
             return
@@ -195,6 +279,6 @@ class _Watch:
             import_sessions([transcript], self._store, {}, Workers())
         elif self._usage:
             session = read(self._store.log_path(id))
-            usage = [replace(each, ts=session.ended, origin="curt") for each in self._usage]
+            usage = [replace(request, ts=session.ended, origin="curt") for request in self._usage]
             add_to_store(Session(session.header, [*usage]), self._store)
         return read(self._store.log_path(id))

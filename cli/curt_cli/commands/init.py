@@ -41,16 +41,16 @@ def command(
 ) -> None:
     """Put curt's hook in the agent's settings. Everything else there is kept."""
     from curt.policy.load import load_policy_at
-    from curt.recorder import project_stores
+    from curt.recorder.project import remember_store
     from curt.recorder.resident.lifecycle import stop_all
     from curt.setup.install import (
+        changeable_by_users,
         check_client,
         hook_settings,
         install,
         link_this_curt,
         local_paths,
         managed_settings,
-        not_roots_own,
         obstacles,
     )
 
@@ -67,12 +67,12 @@ def command(
     # The client reads a local file in the folder itself too, and an earlier `init` wrote there.
     earlier = {settings.settings_path(here, scope, os.environ)} - {path} if local else set()
     if remove:
-        changed = " and ".join(each for each in (path, *earlier) if install(each, {}).changed)
+        changed = " and ".join(file for file in (path, *earlier) if install(file, {}).changed)
         gone = f"Removed curt's hook from {changed}. Your recordings are untouched."
         gone += " A session that is running may keep the hook until it ends."
         show(block(gone if changed else f"There is no curt hook in {path}."))
         if not user:
-            project_stores.remember(project, None)
+            remember_store(project, None)
         stop_all()  # other projects start theirs again
         return
     policy = load_policy_at("", rules or [])
@@ -81,8 +81,8 @@ def command(
         warn(str(warning))
     if managed:
         print(pretty_json(managed_settings(agent, rules or (), mode)))
-        for each in not_roots_own([sys.executable, curt.__file__, *policy.paths]):
-            warn(f"users other than root can change {each}, and so switch this hook off")
+        for file in changeable_by_users([sys.executable, curt.__file__, *policy.paths]):
+            warn(f"users other than root can change {file}, and so switch this hook off")
         return
     wanted = hook_settings(
         agent,
@@ -103,13 +103,13 @@ def command(
         return
     check_client(agent, project)
     done = install(path, wanted)
-    for each in earlier:
-        done.replaced += install(each, {}).replaced
+    for file in earlier:
+        done.replaced += install(file, {}).replaced
     if scope == "project":  # Codex passes over a worktree that lacks this folder
         os.makedirs(PROFILES[agent].folder, exist_ok=True)
     if not user:
         is_from_variable = not store and os.environ.get("CURT_HOME")
-        project_stores.remember(project, Store().root if is_from_variable else None)
+        remember_store(project, Store().root if is_from_variable else None)
     lines = [
         f"Added curt's hook to {path}." if done.changed else f"{path} already has curt's hook.",
         f"Mode: {_MODES[(mode or 'shadow') if rules else None]}",
@@ -125,7 +125,7 @@ def command(
             f"{', '.join(paths)} puts a path of this machine in {path}."
             f" If that file is shared, use {private} instead"
         )
-    for each in obstacles(agent, scope, path, here):
-        warn(each)
+    for obstacle in obstacles(agent, scope, path, here):
+        warn(obstacle)
     if done.hooks_disabled:
         warn(f"{path} sets disableAllHooks, so nothing is recorded until that is removed")

@@ -57,7 +57,10 @@ class Slot:
         return os.path.exists(os.path.join(self.path, "taken"))
 
     def receive(self) -> Delivery | None:
-        """None if too large or cut short. A NUL ends each field; the first counts the rest."""
+        """Read a request, or None if it is too large or cut short.
+
+        A NUL ends each field, and the first field is the number of the others.
+        """
         data, ends = bytearray(), 0
         while len(data) < _MOST_BYTES and self.wait(TIMEOUT_SECONDS):
             data += (chunk := os.read(self._request, 1 << 16))
@@ -76,7 +79,7 @@ class Slot:
         self._send(SEPARATOR.join(fields))
 
     def close(self) -> None:
-        """A hook that has had no answer by now does the work itself."""
+        """Delete the slot. A hook that has had no answer by now does the work itself."""
         os.close(self._request)
         os.close(self._reply)
         shutil.rmtree(self.path, ignore_errors=True)

@@ -27,7 +27,7 @@ LIMITS = {
 
 
 class Health(NamedTuple):
-    """With a problem, hooks still record and enforce, but slowly."""
+    """The state of the workers. With a problem, hooks still record and enforce, but slowly."""
 
     running: int
     problem: str | None = None
@@ -55,7 +55,7 @@ def start() -> None:
 
 
 def _spawn(seat: str, held: int) -> None:
-    """The worker inherits the lock, and no terminal, folder, pipe or key of the agent's."""
+    """Start a worker. It gets the lock, and no terminal, folder, pipe or key of the agent's."""
     import subprocess
 
     with open_private(_failure_path()) as failure:
@@ -84,7 +84,7 @@ def _check_limits() -> None:
 
 
 def stop_all() -> None:
-    """It is safe at any moment: a hook whose worker dies does the work itself."""
+    """Kill every worker. That is always safe: a hook whose worker dies does the work itself."""
     for seat in _seats():
         with suppress(OSError), _opened(seat) as held:
             if not lock(held, fcntl.LOCK_EX, timeout=0.05):  # time for a new one's id to be written
@@ -101,7 +101,7 @@ def stop_if_stuck(slot: str) -> None:
 
 
 def _kill(seat: str, pid: int) -> None:
-    """The id may be another process's by now, or come from another machine or container."""
+    """Kill a process if it is this seat's worker. Its id may be reused, or from a container."""
     import psutil
 
     with suppress(psutil.Error):
@@ -115,9 +115,9 @@ def clear_slots(seat: str) -> None:
     import shutil
 
     folder, name = os.path.split(seat)
-    for each in os.listdir(folder):
-        if each.lstrip(".").startswith(f"{name}-"):
-            shutil.rmtree(os.path.join(folder, each), ignore_errors=True)
+    for slot in os.listdir(folder):
+        if slot.lstrip(".").startswith(f"{name}-"):
+            shutil.rmtree(os.path.join(folder, slot), ignore_errors=True)
 
 
 def _seats() -> list[str]:

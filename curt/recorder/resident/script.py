@@ -53,7 +53,7 @@ def _installation(paths: dict[str, str]) -> list[str]:
 
 
 def protocol() -> str:
-    """A worker answers only the script that its own code would write."""
+    """A checksum of the script. A worker answers only the one that its own code would write."""
     text = " ".join([*_installation(_OWNER), _sender(), _body()])
     return f"{zlib.crc32(os.fsencode(text)):08x}"
 
@@ -80,7 +80,7 @@ def write_script() -> None:
 
 
 def make_state_folder() -> None:
-    """Raises PermissionError if another user could listen in, or change the script."""
+    """Make the private folder. Raises PermissionError if it is another user's."""
     from curt.support.files import PRIVATE_FOLDER, make_private_folder
 
     make_private_folder(folder := state_folder())

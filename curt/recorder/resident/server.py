@@ -32,7 +32,7 @@ class Worker:
         self._slot = Slot(seat)
 
     def serve(self, idle_seconds: float) -> None:
-        """Until it has been idle for long, is out of date, or its slot is deleted."""
+        """Answer requests until it has been idle for long, is out of date, or loses its slot."""
         try:
             last = time.monotonic()
             while time.monotonic() - last < idle_seconds and os.path.isdir(self._slot.path):
@@ -52,7 +52,7 @@ class Worker:
         return request.protocol == self._protocol and code_stamp() == LOADED_CODE
 
     def _finish(self, reply: Reply | None) -> None:
-        """Offer the next slot first, so that the agent's next event finds this worker free."""
+        """Send the reply. The next slot is offered first, so that the next event finds one free."""
         used, self._slot = self._slot, Slot(self._seat)
         if reply:
             used.answer(reply)
@@ -60,7 +60,7 @@ class Worker:
 
 
 def _answer(request: Delivery, slot: Slot) -> Reply | None:
-    """None leaves the work to the hook."""
+    """The reply to a request, or None to leave the work to the hook."""
     with suppress(CurtError, OSError), chdir(request.folder):
         options = parse_flags(request.arguments)
         # A Python net may keep state, read any variable, or take its time.

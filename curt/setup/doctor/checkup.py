@@ -6,24 +6,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from tempfile import TemporaryFile
 
-from curt.agents.registry import agents_with, events_of, hooks_of, settings_of
+from curt.agents.registry import agents_with, events_of, hooks_of, settings_of, transcripts_of
 from curt.errors import CurtError, describe
-from curt.model.events import Activity
+from curt.model.events import Activity, Call
+from curt.model.session import Session
 from curt.model.summary import moment
 from curt.recorder import completion, hookfile
-from curt.setup import neighbours
-from curt.setup.client import client_version, is_before, too_old
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
-from curt.setup.doctor.gaps import missed_calls
 from curt.setup.doctor.hooks import InstalledHook, check_hook, installed_hooks
 from curt.setup.install import read_settings
+from curt.setup.obstacles import client_version, is_before, malformed, too_old
 from curt.sources.locate import Found
-from curt.sources.selection import read_log
+from curt.sources.merge import additions
+from curt.sources.selection import Filter, Selection, read_log
 from curt.store.store import Store
 from curt.support.checkouts import Checkout, tops_above
 from curt.support.files import StrPath
 
 _LOGS_SEARCHED = 50
+_RECENT_SECONDS = 7 * 24 * 3600
+_MOST_FILES = 200
 
 
 def doctor(
@@ -32,9 +34,9 @@ def doctor(
     findings: list[SetupFinding] = []
     hooks: list[InstalledHook] = []
     for agent in agents_with("settings"):
-        if own := list(installed_hooks(agent, project, environment, findings.append)):
-            hooks += own
-            findings += _check_agent(agent, own, project, environment)
+        if installed := list(installed_hooks(agent, project, environment, findings.append)):
+            hooks += installed
+            findings += _check_agent(agent, installed, project, environment)
     if not hooks:
         if above := _project_above(project, environment):
             what = f"the hook is in {above}, so that project was checked"
@@ -51,7 +53,7 @@ def doctor(
         findings += _check_store(Store(root), used)
     widest = {(hook.agent, hook.store): hook for hook in hooks}  # scopes come narrowest first
     for hook in widest.values():
-        findings += missed_calls(hook, project, environment)
+        findings += _missed_calls(hook, project, environment)
     return findings
 
 
@@ -100,7 +102,7 @@ def _check_neighbours(
     agent: str, hooks: Sequence[InstalledHook], project: str, environment: Mapping[str, str]
 ) -> Iterator[SetupFinding]:
     for file in dict.fromkeys(hook.file for hook in hooks):
-        for cause in neighbours.malformed(agent, read_settings(file)):
+        for cause in malformed(agent, read_settings(file)):
             what = f"{file}: {cause}, so {agent} may skip the whole file"
             yield problem("neighbours", what, "correct that, or remove it")
     flags = {word for hook in hooks for word in hook.command.arguments}
@@ -167,3 +169,38 @@ def _last_event(logs: Sequence[str]) -> SetupFinding:
             return ok("last-event", f"the hook last recorded at {at}, in {os.path.basename(path)}")
     fix = "start a new session of the agent, and run `curt doctor` again"
     return note("last-event", "the hook has recorded nothing lately", fix)
+
+
+def _missed_calls(
+    hook: InstalledHook, project: str, environment: Mapping[str, str]
+) -> Iterator[SetupFinding]:
+    """Look for calls that the agent's own transcripts hold, and the store does not."""
+    adapter = transcripts_of(hook.agent)
+    store = Store(hook.store)
+    dated = ((path.stat().st_mtime, path) for path in adapter.history(environment) if path.exists())
+    recent = [path for when, path in sorted(dated) if when > time.time() - _RECENT_SECONDS]
+    keep = Filter(project=None if hook.scope == "user" else project)
+    installed = os.path.getmtime(hook.file) * 1000
+    missed: dict[str, int] = {}
+    earlier = 0
+    selection = Selection(recent[-_MOST_FILES:], store, keep, is_lenient=True)
+    # With no names, a selection would be the whole store.
+    transcripts = selection.sessions(lambda _: None) if recent else []
+    for transcript in transcripts:
+        stored = read_log(Found(store.log_path(transcript.id), "listed"), lambda _: None)
+        new = additions(stored or Session(transcript.header, []), transcript)
+        calls = [e for e in new if isinstance(e, Call) and not e.inherited]
+        calls = [call for call in calls if adapter.reaches_hooks(call)]
+        if late := [call for call in calls if stored or call.ts >= installed]:
+            missed[transcript.id] = len(late)
+        earlier += len(calls) - len(late)
+    if missed:
+        where = ", ".join(f"{count:,} in {id[:13]}" for id, count in [*missed.items()][-3:])
+        what = f"{hook.agent}: the hook missed {sum(missed.values()):,} recent calls ({where})"
+        fix = "run `curt import` to add them, and restart any agent that began before `curt init`"
+        yield problem("missed-calls", what, fix)
+    else:
+        yield ok("missed-calls", f"{hook.agent}: the hook missed no call in the last week")
+    if earlier:
+        what = f"{hook.agent}: {earlier:,} calls from before the hook are not in the store"
+        yield note("missed-calls", what, "run `curt import`")

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from curt.agents.registry import events_of, settings_of
 from curt.errors import CurtError, describe
 from curt.policy.load import compile_source, read_source
-from curt.recorder import hookfile, project_stores
+from curt.recorder import hookfile
 from curt.recorder.launch import managed_launcher
 from curt.recorder.options import HookOptions, parse_flags
-from curt.recorder.project import policy_root, project_of
+from curt.recorder.project import policy_root, project_of, remembered_store
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.trial import Trial, own_launcher, worker_failure
 from curt.setup.install import link_this_curt, read_settings
@@ -53,7 +53,7 @@ class InstalledHook(NamedTuple):
 def installed_hooks(
     agent: str, project: str, environment: Mapping[str, str], report: Callable[[SetupFinding], None]
 ) -> Iterator[InstalledHook]:
-    store = project_stores.remembered(project, environment)
+    store = remembered_store(project, environment)
     for file, scope in settings_of(agent).files_read(project, environment).items():
         try:
             commands = hookfile.curt_commands(read_settings(file))
@@ -86,7 +86,7 @@ def check_hook(
     root = policy_root(project_of(project, flags.rules, environment), flags.rules, environment)
     policies = [_try_policy(name, flags.mode, root) for name in flags.rules]
     has_code = any(name.lower().endswith(".py") for name in flags.rules)
-    is_sound = not has_code and all(each.status != "problem" for each in policies)
+    is_sound = not has_code and all(finding.status != "problem" for finding in policies)
     try:
         yield from _try_entry(hook, flags, project, environment, with_policy=is_sound)
     except CurtError as error:
@@ -140,9 +140,9 @@ def _try_entry(
 
 def _launcher_for(event: str, hook: InstalledHook) -> tuple[str, ...]:
     """The words as they stand in the file, since an enforcing entry has others for a call."""
-    for each, _, handler in hookfile.handlers_in(read_settings(hook.file)):
+    for its_event, _, handler in hookfile.handlers_in(read_settings(hook.file)):
         command = hookfile.curt_command(handler)
-        if each == event and command and command.for_any_event == hook.command:
+        if its_event == event and command and command.for_any_event == hook.command:
             return command.launcher
     return hook.command.launcher
 

@@ -1,10 +1,16 @@
-"""What else in a settings file keeps curt's hook there from working. No I/O."""
+"""What can keep a client from running the hook: its version, or a flaw in the settings file."""
 
-from collections.abc import Iterator
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
-from curt.agents.registry import settings_of
+from curt.agents.registry import headless_of, settings_of
 from curt.support.codec import Json, list_of, object_of
+from curt.support.places import path_outside
 
+_TIMEOUT_SECONDS = 10
 _TYPE_NAMES = {str: "text", list: "a list", bool: "true or false", (int, float): "a number"}
 _GROUP_FIELDS = {"matcher": str, "hooks": list}
 _HANDLER_FIELDS = {
@@ -14,6 +20,37 @@ _HANDLER_FIELDS = {
     "timeout": (int, float),
     "async": bool,
 }
+
+
+def client_version(agent: str, project: str, environment: Mapping[str, str]) -> str | None:
+    """The version of the client on the PATH. None if there is none, or it does not say."""
+    program = shutil.which(headless_of(agent).PROGRAM, path=path_outside(project, environment))
+    if program is None:
+        return None
+    with suppress(OSError, subprocess.SubprocessError):
+        printed = subprocess.check_output(
+            [program, "--version"],
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env=environment,
+            timeout=_TIMEOUT_SECONDS,
+        )
+        if found := re.search(rb"\d{1,9}\.\d{1,9}\.\d{1,9}", printed):
+            return found[0].decode()
+    return None
+
+
+def is_before(version: str, other: str) -> bool:
+    return [*map(int, version.split("."))] < [*map(int, other.split("."))]
+
+
+def too_old(agent: str, version: str | None) -> str | None:
+    """Why this version cannot have the hook, if it cannot."""
+    versions = settings_of(agent).VERSIONS
+    if version and is_before(version, versions.oldest):
+        return f"{agent} is {version}, and before {versions.oldest} it {versions.trouble}"
+    return None
 
 
 def malformed(agent: str, settings: Json) -> Iterator[str]:
