@@ -7,14 +7,14 @@ Logs that have changed since are read directly, until there are enough to be wor
 import os
 import zlib
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 import duckdb
-from msgspec import Struct
+from msgspec import Struct, field
 
 from curt.auditor import sql
 from curt.auditor.staging import Encoded, Staging, encode, path_of
@@ -22,11 +22,12 @@ from curt.auditor.tables import CACHED, TABLES
 from curt.log.frames import Head
 from curt.model import prices
 from curt.sources.locate import Found
+from curt.sources.log_cache import LogCache, Stamps, total_bytes
 from curt.sources.selection import Filter, Report, counted_twice, read_log
 from curt.store import checkpoint
 from curt.store.store import Store
 from curt.support.codec import fingerprint
-from curt.support.files import PRIVATE_FILE, Stamp, make_private_folder
+from curt.support.files import PRIVATE_FILE, make_private_folder
 from curt.support.workers import Workers
 
 _SCHEMA = fingerprint([prices.table_version(), *(TABLES[name].columns for name in CACHED)])
@@ -35,10 +36,9 @@ _LOW_MEMORY = {"threads": "1", "memory_limit": "1GB"}
 
 
 class CachedLog(Struct, array_like=True):
-    """One log as it was last read. `number` is the `_log` column of its rows."""
+    """What the manifest keeps of a log: where its rows are, and what a filter asks about."""
 
-    number: int
-    stamp: Stamp
+    number: int  # the `_log` column of its rows
     problems: list[str] = []
     session: str = ""
     agent: str = ""
@@ -49,7 +49,7 @@ class CachedLog(Struct, array_like=True):
 
 class Manifest(Struct):
     schema: str = _SCHEMA
-    logs: dict[str, CachedLog] = {}
+    logs: LogCache[CachedLog] = field(default_factory=LogCache)
     checksums: dict[str, int] = {}  # of each table's file
 
 
@@ -57,34 +57,29 @@ class Snapshot(Struct):
     """A manifest, with the files that were asked for open and checked."""
 
     manifest: Manifest
-    files: dict[str, IO[bytes]]
+    files: dict[str, IO[bytes]] = {}
+    numbers: set[int] = set()  # of the logs that have rows in those files
 
-    def stale(self, stamps: Mapping[str, Stamp]) -> dict[str, CachedLog]:
-        """An entry to fill in for each log that is new or has changed."""
-        known = self.manifest.logs
-        changed = [p for p, now in stamps.items() if p not in known or known[p].stamp != now]
-        first = max((entry.number for entry in known.values()), default=0) + 1
-        return {path: CachedLog(number, stamps[path]) for number, path in enumerate(changed, first)}
-
-    def needs_rebuild(self, stamps: Mapping[str, Stamp]) -> bool:
+    def needs_rebuild(self, stamps: Stamps) -> bool:
         """Whether enough logs have changed, or any was deleted: its rows must not stay on disk."""
-        changed = sum(entry.stamp[0] for entry in self.stale(stamps).values())
-        allowance = max(_FEW_BYTES, sum(size for size, _ in stamps.values()) // 100)
-        has_deleted = not self.manifest.logs.keys() <= stamps.keys()
-        return has_deleted or changed > (allowance if self.manifest.checksums else 0)
+        logs = self.manifest.logs
+        is_built = bool(self.manifest.checksums)
+        allowance = max(_FEW_BYTES, total_bytes(stamps) // 100) if is_built else 0
+        return logs.has_deleted(stamps) or total_bytes(logs.stale(stamps)) > allowance
 
     def select(self, name: str, staging: Staging, entries: Collection[CachedLog]) -> str:
         """A query for the cached rows of these entries, and for all that is staged."""
         if not self.files:
             return staging.select(name)
         cached = f"FROM read_parquet('{path_of(self.files[name])}')"
-        known = {entry.number for entry in self.manifest.logs.values()}
-        if unwanted := known - {entry.number for entry in entries}:
+        if unwanted := self.numbers - {entry.number for entry in entries}:
             cached += f" WHERE _log NOT IN ({', '.join(map(str, unwanted))})"
         return f"{cached} UNION ALL {staging.select(name)}"
 
 
 class TableCache:
+    """The SQL tables of a whole store: cached rows, and those of the logs that have changed."""
+
     def __init__(self, store: Store, workers: Workers) -> None:
         self._store = store
         self._workers = workers
@@ -102,7 +97,7 @@ class TableCache:
             stamps = self._store.stamps()
             snapshot = self._open(tables, stack)
         staging = Staging(tables, stack)
-        kept = self._entries(snapshot, stamps, staging, keep).values()
+        kept = self._update(snapshot, stamps, staging, keep)
         for entry in kept:
             for problem in entry.problems:
                 report(problem)
@@ -124,23 +119,24 @@ class TableCache:
                     for name in tables
                 }
                 if all(_checksum(file) == manifest.checksums[n] for n, file in files.items()):
-                    return Snapshot(manifest, files)
-        return Snapshot(Manifest(), {})
+                    numbers = {entry.number for _, entry in manifest.logs.entries.values()}
+                    return Snapshot(manifest, files, numbers)
+        return Snapshot(Manifest())
 
-    def _entries(
-        self, snapshot: Snapshot, stamps: Mapping[str, Stamp], staging: Staging, keep: Filter
-    ) -> dict[str, CachedLog]:
+    def _update(
+        self, snapshot: Snapshot, stamps: Stamps, staging: Staging, keep: Filter
+    ) -> list[CachedLog]:
         """An entry for each log that passes the filter. Stale ones have their rows staged."""
-        stale = snapshot.stale(stamps)
-        is_little = sum(entry.stamp[0] for entry in stale.values()) <= _FEW_BYTES
-        workers = Workers() if is_little else self._workers
-        read = workers.each("Indexing", partial(_read, staging.tables), [*stale.items()])
-        for (entry, rows), path in zip(read, [*stale], strict=True):
-            stale[path] = entry
+        logs = snapshot.manifest.logs
+        stale = logs.stale(stamps)
+        workers = self._workers if total_bytes(stale) > _FEW_BYTES else Workers()
+        numbered = [*enumerate(stale, max(snapshot.numbers, default=0) + 1)]
+        results = workers.each("Indexing", partial(_read, staging.tables), numbered)
+        for log, (entry, rows) in zip(stale, results, strict=True):
+            logs.put(log, stale[log], entry)
             if keep.passes(entry):
                 staging.add(rows)
-        entries = {path: stale.get(path) or snapshot.manifest.logs[path] for path in stamps}
-        return {path: entry for path, entry in entries.items() if keep.passes(entry)}
+        return [entry for entry in logs.values(stamps) if keep.passes(entry)]
 
     def _rebuild(self) -> None:
         with self._store.cache_lock(), ExitStack() as stack:
@@ -150,13 +146,18 @@ class TableCache:
                 return  # somebody else did it while we waited
             make_private_folder(self._folder)
             staging = Staging(CACHED, stack, self._folder)
-            manifest = Manifest(logs=self._entries(snapshot, stamps, staging, Filter()))
+            entries = self._update(snapshot, stamps, staging, Filter())
+            manifest = Manifest(logs=snapshot.manifest.logs)
+            manifest.logs.prune(stamps)
             for name in CACHED:
-                rows = snapshot.select(name, staging, manifest.logs.values())
+                rows = snapshot.select(name, staging, entries)
                 manifest.checksums[name] = self._write(name, rows)
+            # A longer manifest's end would stay behind, with what it held of deleted logs.
+            Path(self._path("manifest")).unlink(missing_ok=True)
             checkpoint.save(self._path("manifest"), Head(), manifest)
 
     def _write(self, name: str, rows: str) -> int:
+        """Replace a table's file with the result of the query `rows`. Returns its checksum."""
         draft = self._path("draft")
         options = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 20480, USE_TMP_FILE false"
         try:
@@ -170,8 +171,9 @@ class TableCache:
             Path(draft).unlink(missing_ok=True)
 
 
-def _read(tables: list[str], log: tuple[str, CachedLog]) -> tuple[CachedLog, Encoded]:
-    path, entry = log
+def _read(tables: list[str], numbered: tuple[int, str]) -> tuple[CachedLog, Encoded]:
+    number, path = numbered
+    entry = CachedLog(number)
     session = read_log(Found(path, "listed"), entry.problems.append)
     if session is None:
         return entry, {}

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError
-from curt.sources.adoption import adopt_orphaned_history
+from curt.sources.adoption import StoreLineage, owners_in
 from curt.sources.gather import FileResult, Gathering
 from curt.sources.index import ImportIndex, Version, version_of
 from curt.sources.locate import Found, distinct, locate
@@ -54,7 +54,7 @@ def import_files(found: list[Found], store: Store, workers: Workers) -> ImportRe
     report = ImportReport(files=len(found) - len(changed))
     report.unchanged_files = report.files
     if not found:  # the store may still hold a fork whose parent is gone
-        adopt_orphaned_history(store)
+        StoreLineage(store, workers).adopt_orphaned_history()
     if not changed:
         return report
     with TemporaryFile() as spool:
@@ -67,9 +67,10 @@ def import_files(found: list[Found], store: Store, workers: Workers) -> ImportRe
         rest = [each for each in unchanged if index.logs_of(each.path) & logs]
         files += _read(rest, gathering, store, workers)
         since = _respect_removals(gathering, files, removed, store, report)
-        owners, forks = index.lineage()
-        has_forks = bool(forks)
-        whole = gathering.bundles(owners)
+        lineage = StoreLineage(store, workers)
+        known = lineage.logs()
+        has_forks = any(log.copied for log in known)
+        whole = gathering.bundles(owners_in(known))
         bundles = (replace(bundle, since=since.get(bundle.session)) for bundle in whole)
         unsettled = set()
         store_one = partial(store_bundle, store, removals_read)
@@ -79,7 +80,7 @@ def import_files(found: list[Found], store: Store, workers: Workers) -> ImportRe
             if stored.failure or stored.damage or stored.was_removed:
                 unsettled.add(stored.session)
     if has_forks:
-        adopt_orphaned_history(store)
+        lineage.adopt_orphaned_history()
     for file, read_at in files:
         sessions = {part.session for part in file.parts}
         if not file.problems and not unsettled & sessions:

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Set
 
+import msgspec
 from msgspec import Struct
 
 from curt.model.events import Activity, Call, Event, Result, Usage
@@ -37,6 +38,15 @@ def copied_marks(events: Iterable[Event]) -> list[Mark]:
         if isinstance(event, Call | Usage) and event.id and event.inherited
         if not (isinstance(event, Call) and event.is_attachment)
     ]
+
+
+def pack_marks(marks: list[Mark]) -> bytes:
+    """Marks as bytes, which take far less memory while they wait to be used."""
+    return msgspec.msgpack.encode(marks)
+
+
+def unpack_marks(packed: bytes) -> list[Mark]:
+    return msgspec.msgpack.decode(packed, type=list[Mark])
 
 
 class Owners:

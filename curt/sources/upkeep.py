@@ -1,7 +1,9 @@
-"""Which logs `curt verify`, `curt scrub` and `curt rm` act on."""
+"""The sessions that `curt ls` lists, and the logs that `verify`, `scrub` and `rm` act on."""
 
 import os
 from collections.abc import Iterator
+
+from msgspec import Struct
 
 from curt.errors import CurtError
 from curt.log.read import is_log
@@ -9,8 +11,49 @@ from curt.model.events import FORMAT, Header
 from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
 from curt.sources.locate import Found, locate
-from curt.sources.selection import Filter, Report, Selection, read_log
+from curt.sources.log_cache import StoredCache
+from curt.sources.selection import Filter, Report, Selection, counted_twice, read_log
 from curt.store.store import SUFFIX
+from curt.support.workers import Workers
+
+
+class _ListedLog(Struct, array_like=True, gc=False):
+    """What `curt ls` keeps of a log: its summary, and what a filter asks about."""
+
+    problems: list[str]
+    info: SessionInfo
+    started: int
+    ended: int
+
+    @property
+    def agent(self) -> str:
+        return self.info.agent
+
+    @property
+    def project(self) -> str:
+        return self.info.project
+
+
+def summaries(selection: Selection, report: Report, workers: Workers) -> Iterator[SessionInfo]:
+    """A summary of each selected session. Of the store, only logs that have changed are read."""
+    if selection.names:
+        yield from selection.map("Reading", summarise, report, workers)
+        return
+    seen = set()
+    cache = StoredCache(selection.store, "listing", _ListedLog, _listed)
+    for entry in cache.values(report, workers):
+        if selection.keep.passes(entry):
+            for problem in entry.problems:
+                report(problem)
+            if entry.info.id in seen:
+                report(counted_twice(entry.info.id))
+            yield entry.info
+        seen.add(entry.info.id)
+
+
+def _listed(session: Session) -> _ListedLog:
+    problems = [f"{session.path}: {problem}" for problem in session.problems]
+    return _ListedLog(problems, summarise(session), session.started, session.ended)
 
 
 def logs_to_verify(selection: Selection) -> list[str]:

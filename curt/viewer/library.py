@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 
@@ -16,11 +16,12 @@ from curt.log.read import is_log
 from curt.model.session import Session
 from curt.report.listing import ListedSession, listed
 from curt.sources.locate import Found, locate
+from curt.sources.log_cache import LogCache, Stamps, total_bytes
 from curt.sources.selection import Selection, read_log
 from curt.support.files import Stamp, stamp
 from curt.support.workers import Done, Workers
 
-_FEW_BYTES = 1 << 20  # of logs: a reader can wait for work on these
+_FEW_BYTES = 1 << 20  # of logs: few enough to work through while a request waits
 _BYTES_FOR_WORKERS = 8 << 20  # with fewer, starting them takes longer than they save
 
 
@@ -30,12 +31,15 @@ class NoSuchSessionError(CurtError):
 
 
 class Shelved(Struct, frozen=True):
-    """A session, and the `stamp` that changes with it. Only one that has no log is `held`."""
+    """One session on view."""
 
     row: ListedSession
-    stamp: object
-    size: int = 0
-    held: Session | None = None
+    stamp: Stamp  # changes whenever the session does
+    held: Session | None = None  # the session itself, if it has no log to read it from
+
+    @property
+    def size(self) -> int:
+        return self.stamp[0]
 
     @property
     def id(self) -> str:
@@ -43,22 +47,23 @@ class Shelved(Struct, frozen=True):
 
 
 class Shelf(Struct, frozen=True):
-    """The sessions at one moment, by id, the latest first. `edition` rises with each change."""
+    """The sessions on view at one moment."""
 
-    edition: int = 0
-    sessions: dict[str, Shelved] = {}
+    edition: int = 0  # rises with each change
+    sessions: dict[str, Shelved] = {}  # by id, the latest first
     problems: list[str] = []
 
 
 class _Reading(Struct, frozen=True):
-    """What came of one log, or of all other files, which may share their sessions."""
+    """The sessions and problems of one log, or of all the files that are not logs."""
 
-    stamp: object
     sessions: list[Shelved]
     problems: list[str]
 
 
 class Library:
+    """The selected sessions, followed as their files change."""
+
     def __init__(self, selection: Selection, workers: Workers) -> None:
         self.selection = _pinned(selection)
         self._workers = workers
@@ -66,28 +71,29 @@ class Library:
         self._shelf = Shelf()
         self._stamps: dict[str, Stamp] | None = None
         self._folder: Stamp | None = None
-        self._readings: dict[str, _Reading] = {}
+        self._logs: LogCache[_Reading] = LogCache()
+        self._others = _Reading([], [])
+        self._other_stamps: Stamps = {}
 
     def stamps(self) -> dict[str, Stamp]:
         if not self.selection.names:
             return self.selection.store.stamps()
         names = [name for name in self.selection.names if os.path.exists(name)]
-        found = locate(names, self.selection.store) if names else []
-        return {each.path: stamp(each.path) for each in found}
+        files = locate(names, self.selection.store) if names else []
+        return {file.path: stamp(file.path) for file in files}
 
     def shelf(self) -> Shelf:
         """The sessions as they are now. The first time, that takes reading them all."""
         with self._lock:
             folder, stamps = stamp(self.selection.store.sessions), self.stamps()
             if stamps != self._stamps:
-                self._readings = self._read(stamps)
-                self._shelf = _shelf_of(self._readings.values(), self._shelf.edition + 1)
+                self._shelf = _shelf_of(self._read(stamps), self._shelf.edition + 1)
                 self._stamps = stamps
             self._folder = folder
             return self._shelf
 
     def shelf_at_hand(self) -> Shelf | None:
-        """The sessions, unless that takes long. Those of a large store may have grown since."""
+        """The sessions, or None if reading them would be slow. A large store's may lag behind."""
         if not self.selection.names and self._folder == stamp(self.selection.store.sessions):
             return self._shelf if self.is_large(self._shelf.sessions.values()) else self.shelf()
         known = self._stamps or {}
@@ -95,13 +101,13 @@ class Library:
         return self.shelf() if sum(size for size, _ in changed) <= _FEW_BYTES else None
 
     def latest(self, number: int) -> list[ListedSession]:
-        """Those whose logs were written last, without reading the others."""
+        """The sessions whose logs were written last, without reading the others."""
         logs = [] if self.selection.names else self.selection.store.latest_logs(number)
         readings = (_read_log(self.selection, (log, stamp(log))) for log in logs)
-        return [each.row for each in _shelf_of(readings, 0).sessions.values()]
+        return [shelved.row for shelved in _shelf_of(readings, 0).sessions.values()]
 
-    def session(self, id: str) -> tuple[Session, object]:
-        """With its stamp. One that is in the store under its own name needs no shelf."""
+    def session(self, id: str) -> tuple[Session, Stamp]:
+        """A session and its stamp. If the store has a log by that name, no other is read."""
         log = self.selection.store.log_path(id)
         if not self.selection.names and os.path.isfile(log):
             session = _opened(log, now := stamp(log))
@@ -113,50 +119,58 @@ class Library:
 
     def map(self, work: Callable[[Session], Done], sessions: Sequence[Shelved]) -> Iterator[Done]:
         """The work's result for each session that can still be read, the held ones first."""
-        yield from (work(each.held) for each in sessions if each.held)
-        if logs := [each.row.info.path for each in sessions if not each.held]:
+        yield from (work(shelved.held) for shelved in sessions if shelved.held)
+        if logs := [shelved.row.info.path for shelved in sessions if not shelved.held]:
             selection = Selection(logs, self.selection.store, is_lenient=True)
-            workers = self._workers_for(each.size for each in sessions)
+            workers = self._workers_for(_size_of(sessions))
             yield from selection.map("Reading", work, _already_told, workers)
 
     def tables(self, names: Collection[str], shelf: Shelf) -> AbstractContextManager[Connection]:
-        workers = self._workers_for(each.size for each in shelf.sessions.values())
+        workers = self._workers_for(_size_of(shelf.sessions.values()))
         return tables_of(self.selection, names, _already_told, workers)
 
     def is_large(self, sessions: Iterable[Shelved]) -> bool:
-        return sum(each.size for each in sessions) > _FEW_BYTES
+        return _size_of(sessions) > _FEW_BYTES
 
-    def _workers_for(self, sizes: Iterable[int]) -> Workers:
-        return self._workers if sum(sizes) > _BYTES_FOR_WORKERS else Workers()
+    def _workers_for(self, size: int) -> Workers:
+        return self._workers if size > _BYTES_FOR_WORKERS else Workers()
 
-    def _read(self, stamps: Mapping[str, Stamp]) -> dict[str, _Reading]:
-        known = self._readings
-        readings = {p: known[p] for p in stamps if p in known and known[p].stamp == stamps[p]}
-        rest = {path: now for path, now in stamps.items() if path not in readings}
-        others = {p: now for p, now in rest.items() if self.selection.names and not is_log(p)}
-        logs = [(path, now) for path, now in rest.items() if path not in others]
-        workers = self._workers_for(size for _, (size, _) in logs)
-        read = workers.each("Reading", partial(_read_log, self.selection), logs)
-        readings |= {path: reading for (path, _), reading in zip(logs, read, strict=True)}
-        if others:
-            is_same = "" in known and known[""].stamp == others
-            readings[""] = known[""] if is_same else self._read_others(others)
-        return readings
+    def _read(self, stamps: Stamps) -> list[_Reading]:
+        """A reading of each log, then one of all other files. Only what has changed is read."""
+        self._logs.prune(stamps)
+        stale = self._logs.stale(stamps)
+        others = {path: stale[path] for path in stale if self.selection.names and not is_log(path)}
+        changed = {path: stale[path] for path in stale if path not in others}
+        workers = self._workers_for(total_bytes(changed))
+        results = workers.each("Reading", partial(_read_log, self.selection), [*changed.items()])
+        for path, reading in zip(changed, results, strict=True):
+            self._logs.put(path, changed[path], reading)
+        if others != self._other_stamps:
+            self._others = self._read_others([*others]) if others else _Reading([], [])
+            self._other_stamps = others
+        logs = {path: stamps[path] for path in stamps if path not in others}
+        return [*self._logs.values(logs), self._others]
 
-    def _read_others(self, stamps: Mapping[str, Stamp]) -> _Reading:
+    def _read_others(self, paths: list[str]) -> _Reading:
+        """Read transcripts and the like together, since one session may span several files."""
         problems: list[str] = []
-        selection = replace(self.selection, names=[*stamps], is_lenient=True)
-        edition = self._shelf.edition
+        selection = replace(self.selection, names=paths, is_lenient=True)
+        made_up_stamp = (0, self._shelf.edition)  # no bytes to read, and new at each reading
         sessions = selection.sessions(problems.append)
-        return _Reading(stamps, [Shelved(listed(s), edition, held=s) for s in sessions], problems)
+        shelved = [Shelved(listed(session), made_up_stamp, held=session) for session in sessions]
+        return _Reading(shelved, problems)
+
+
+def _size_of(sessions: Iterable[Shelved]) -> int:
+    return sum(shelved.size for shelved in sessions)
 
 
 def _already_told(problem: str) -> None:
-    """The shelf has each file's problems, so whatever reads the file again need not."""
+    """Ignore a problem, because the shelf lists it already."""
 
 
 def _pinned(selection: Selection) -> Selection:
-    """With paths for names, so that `last` stays one session. A wrong name is an error now."""
+    """The selection with its names resolved to paths, so that `last` stays one session."""
     store = selection.store
     names = [n if os.path.isdir(n) else locate([n], store)[0].path for n in selection.names]
     return replace(selection, names=names)
@@ -167,9 +181,9 @@ def _read_log(selection: Selection, log: tuple[str, Stamp]) -> _Reading:
     problems: list[str] = []
     session = read_log(Found(path, "listed"), problems.append)
     if session is None or not selection.keep.passes(session):
-        return _Reading(before, [], problems)
+        return _Reading([], problems)
     problems += [f"{path}: {problem}" for problem in session.problems]
-    return _Reading(before, [Shelved(listed(session), before, size=before[0])], problems)
+    return _Reading([Shelved(listed(session), before)], problems)
 
 
 def _shelf_of(readings: Iterable[_Reading], edition: int) -> Shelf:
@@ -177,16 +191,16 @@ def _shelf_of(readings: Iterable[_Reading], edition: int) -> Shelf:
     problems = []
     for reading in readings:
         problems += reading.problems
-        for each in reading.sessions:
-            if sessions.setdefault(each.id, each) is not each:
-                problems.append(f"more than one file holds session {each.id}")
+        for shelved in reading.sessions:
+            if sessions.setdefault(shelved.id, shelved) is not shelved:
+                problems.append(f"more than one file holds session {shelved.id}")
     latest_first = sorted(sessions.items(), key=lambda item: item[1].row.ended, reverse=True)
     return Shelf(edition, dict(latest_first), problems)
 
 
 @lru_cache(maxsize=4)
-def _opened(log: str, stamp: object) -> Session:
-    """The `stamp` keeps the cache from giving a log as it was."""
+def _opened(log: str, stamp: Stamp) -> Session:
+    """Read a log. `stamp` is only part of the cache's key, so that a changed log is read again."""
     session = read_log(Found(log, "named"), _already_told)
     assert session  # a named log that cannot be read is an error
     return session

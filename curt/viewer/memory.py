@@ -1,4 +1,4 @@
-"""Results that are kept, so that a page which asks every second for news costs little."""
+"""Results that the viewer keeps in memory, so that a page which polls every second costs little."""
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
@@ -6,6 +6,7 @@ from functools import partial
 from typing import Generic
 
 from curt.model.session import Session
+from curt.sources.log_cache import LogCache
 from curt.support.workers import Done
 from curt.viewer.library import Library, Shelved
 
@@ -13,7 +14,7 @@ _KEPT = 4  # of each kind, for as many open tabs
 
 
 class Recent(Generic[Done]):
-    """The latest few results, by all that went into them. Two tabs never do the same work."""
+    """The latest few results, each under a key made of its inputs. Tabs share the work."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -32,27 +33,27 @@ class Recent(Generic[Done]):
 
 
 class Digest(Generic[Done]):
-    """What one piece of work makes of each session. It is done again for those that change."""
+    """A function's result for each session on view. It is run again on those that change."""
 
     def __init__(self, library: Library, work: Callable[[Session], Done]) -> None:
         self._library = library
         self._work = work
         self._lock = threading.Lock()
-        self._results: dict[str, tuple[object, Done | None]] = {}
+        self._results: LogCache[Done | None] = LogCache()  # by id; None if unreadable
 
     def missing(self, sessions: Sequence[Shelved]) -> list[Shelved]:
-        results = self._results
-        return [s for s in sessions if s.id not in results or results[s.id][0] != s.stamp]
+        stale = self._results.stale({session.id: session.stamp for session in sessions})
+        return [session for session in sessions if session.id in stale]
 
     def add(self, sessions: Sequence[Shelved]) -> None:
         with self._lock:
             missing = self.missing(sessions)
-            done = dict(self._library.map(partial(_with_id, self._work), missing))
-            self._results |= {each.id: (each.stamp, done.get(each.id)) for each in missing}
+            results = dict(self._library.map(partial(_with_id, self._work), missing))
+            for session in missing:
+                self._results.put(session.id, session.stamp, results.get(session.id))
 
     def of(self, session: Shelved) -> Done | None:
-        stamp, result = self._results.get(session.id, (None, None))
-        return result if stamp == session.stamp else None
+        return self._results.get(session.id, session.stamp)
 
 
 def _with_id(work: Callable[[Session], Done], session: Session) -> tuple[str, Done]:
