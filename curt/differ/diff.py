@@ -4,7 +4,7 @@ Ids, times, the checkout's path and the order of calls that ran side by side do 
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from itertools import chain
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ from curt.results.denials import Denial, denials_in
 from curt.results.judged import JudgedSession
 from curt.results.testing import Testing, testing_of
 from curt.sources.given import GivenSession, session_from
-from curt.support.codec import Json, canonical_json
+from curt.support.codec import Json
 
 _ERROR_CHARS = 300
 
@@ -122,7 +122,7 @@ def _change(a: ComparedCall | None, b: ComparedCall | None) -> Change:
         change.b, change.outcome_b, change.error_b = _ending(b.call)
     if a and b:
         change.kind = "changed"
-        change.fields = dict(sorted(_fields("", a.facts, b.facts), key=lambda field: field[0]))
+        change.fields = _changed_fields(a.facts, b.facts)
     return change
 
 
@@ -137,35 +137,38 @@ def _ending(call: RecordedCall) -> tuple[int, Outcome, str | None]:
     return call.n, call.outcome, error or None
 
 
-def _fields(prefix: str, a: Json, b: Json) -> Iterator[tuple[str, FieldChange]]:
-    for name in a | b:
-        ours = a.get(name)
-        theirs = b.get(name)
-        if name in a and name in b and canonical_json(ours) == canonical_json(theirs):
-            continue
-        if isinstance(ours, dict) and isinstance(theirs, dict):
-            yield from _fields(f"{prefix}{name}.", ours, theirs)
-        elif isinstance(ours, list) and isinstance(theirs, list):
-            yield from _elements(f"{prefix}{name}.", ours, theirs)
-        else:
-            yield prefix + name, FieldChange(ours, theirs)
-
-
-def _elements(prefix: str, a: list[Any], b: list[Any]) -> Iterator[tuple[str, FieldChange]]:
-    from deepdiff import DeepDiff  # it takes longer to load than most diffs take to run
+def _changed_fields(a: Json, b: Json) -> dict[str, FieldChange]:
+    """The values that differ, by their dotted paths, such as `input.edits.0.text`."""
+    from deepdiff import DeepDiff  # slow to load, and not needed unless a call has changed
     from deepdiff.helper import NotPresent
 
     tree = DeepDiff(
         a,
         b,
         view="tree",
-        threshold_to_diff_deeper=0,
-        zip_ordered_iterables=True,
-        ignore_private_variables=False,
+        threshold_to_diff_deeper=0,  # however unlike two objects are, compare them key by key
+        zip_ordered_iterables=True,  # compare lists by position
+        ignore_private_variables=False,  # a key may begin with `__`
+        custom_operators=[_WholeText()],
     )
-    for level in (level for levels in tree.values() for level in levels):
-        sides = (None if isinstance(side, NotPresent) else side for side in (level.t1, level.t2))
-        yield prefix + ".".join(map(str, level.path(output_format="list"))), FieldChange(*sides)
+    fields = {}
+    for level in chain.from_iterable(tree.values()):
+        path = ".".join(map(str, level.path(output_format="list")))
+        sides = [None if isinstance(side, NotPresent) else side for side in (level.t1, level.t2)]
+        fields[path] = FieldChange(*sides)
+    return {path: fields[path] for path in sorted(fields)}
+
+
+class _WholeText:
+    """A deepdiff operator that compares texts whole. Its own diff of their lines is quadratic."""
+
+    def match(self, level: Any) -> bool:
+        return isinstance(level.t1, str)
+
+    def give_up_diffing(self, level: Any, diff_instance: Any) -> bool:
+        if level.t1 != level.t2:
+            diff_instance.custom_report_result("values_changed", level)
+        return True
 
 
 def _side(judged: JudgedSession, parts_at: int | None) -> Side:
