@@ -100,7 +100,7 @@ class Interpreter:
 
     def script(self, text: str, state: State, flow: Flow) -> Outcome:
         self._count(len(text) // 100)
-        return self.nested(partial(self.block, parse(text)), state, flow)
+        return self.nested(partial(self.block, parse(text, self._depth)), state, flow)
 
     def process(self, step: Step, state: State, flow: Flow) -> Outcome:
         """Take a step in a shell of its own, whose changes of state end with it."""

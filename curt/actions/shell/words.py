@@ -2,43 +2,40 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 
 from curt.actions.action import Word
+from curt.actions.shell.cursor import Cursor, UnreadableError, compiled
 from curt.actions.shell.tree import Block, Computed, Parameter, Part, Substitution, Template, Text
-from curt.errors import LimitError
-from curt.support import limits
 
 _MOST_BRACE_WORDS = 100
 _ANSI_ESCAPES = dict(zip("abefnrtv\\'\"", "\a\b\x1b\f\n\r\t\v\\'\"", strict=True))
 
 # In each context, a run of characters that mean nothing special.
-_UNQUOTED = re.compile(r"""(?:[?*+@!]\([^()$`\n]*\)|[^ \t\r\n;&|<>()'"\\$`])+""")
-_DOUBLE_QUOTED = re.compile(r'[^"\\$`]+')
-_IN_BRACES = re.compile(r"""[^}'"\\$`]+""")
-_DOCUMENT = re.compile(r"[^\\$`]+")
-_NAME = re.compile(r"[A-Za-z_][A-Za-z_0-9]*|[0-9@*#?$!-]")
+_UNQUOTED = r"""[^ \t\r\n;&|<>()'"\\$`]+"""
+_DOUBLE_QUOTED = r'[^"\\$`]+'
+_IN_BRACES = r"""[^}'"\\$`]+"""
+_DOCUMENT = r"[^\\$`]+"
+_IN_GROUP = r"""[^()'"\\$`]+"""
+_IN_REGULAR_EXPRESSION = r"""[^ \t\r\n;&<>()'"\\$`]+"""
 
-# These are rare, and so are compiled on first use.
+_NAME = r"[A-Za-z_][A-Za-z_0-9]*|[0-9@*#?$!-]"
 _BRACED = r"\$\{([A-Za-z_]\w*|\d+|[@*])(?:\[([@*]|\d{1,9})\])?(:?[-=+?]|##?|%%?|(?=\}))"
 _ASSIGNED_IN_ARITHMETIC = (
     r"\b([A-Za-z_]\w*)\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|[-+]{2}\s*(\w+)"
 )
+_BRACKET_OR_QUOTED = r"""[()]|\\.|"[^"\n$`]*+"|'[^'\n]*+[']"""
+_ZSH_ALTERNATIVES = r"\([^\s()|]*+\|[^\s()]*+\)"  # as in `*.(js|ts)`
+_ZSH_QUALIFIERS = (  # as in `*(N)` and `*.log(.om[1,3])`
+    r"\((?:#q)?(?:[oO][nLlamcdN]|[amcL][Mwhmskg]?[-+]?\d++|Y\d++|\[[-\d,]++\]|:[htreaAlu]"
+    r"|[-^,/.@=*%prwxnNDFMTUGRWX])++\)(?![^\s;&|<>)])"
+)
+_ZSH_CODE_QUALIFIER = r"\((?:#q)?[-^/.@ND]*+(?:e[:{\['\"]|\+\w)"  # as in `*(e:'code':)`
 
 
-class UnreadableError(Exception):
-    """This reader cannot go on. The text may be malformed, or may need the full grammar."""
-
-
-class WordReader(ABC):
-    """A cursor over `text`. A subclass reads the commands that a word holds."""
-
-    def __init__(self, text: str, depth: int = 0) -> None:
-        self.text = text
-        self.at = 0
-        self.depth = depth
-        self.words_read = 0
+class WordReader(Cursor, ABC):
+    """A subclass reads the commands that a word holds."""
 
     @abstractmethod
     def enclosed(self) -> Block:
@@ -48,50 +45,102 @@ class WordReader(ABC):
     def script(self, text: str) -> Block:
         """The commands of a separate text."""
 
-    @contextmanager
-    def deeper(self) -> Iterator[None]:
-        if self.depth >= limits.SHELL_NESTING:
-            raise limits.too_nested()
-        self.depth += 1
-        try:
-            yield
-        finally:
-            self.depth -= 1
+    def words(self, allows_zsh_globs: bool = False) -> list[Template]:
+        """The word at the cursor, which braces may make into several."""
+        start = self.at
+        parts = self.word(allows_zsh_globs)
+        return templates(parts, self.text[start : self.at]) if self.at > start else []
 
-    def count(self, words: int) -> None:
-        """Refuse a script that is too long before all of it has been read."""
-        self.words_read += words
-        if self.words_read > limits.SHELL_WORDS:
-            raise LimitError(f"it has more than the limit of {limits.SHELL_WORDS:,} words")
-
-    def word(self) -> list[Part]:
-        self.count(1)
+    def word(self, allows_zsh_globs: bool = False) -> list[Part]:
+        self.budget.count_words(1)
+        text, start = self.text, self.at
+        if allows_zsh_globs and text.startswith("=(", start):  # zsh's `<(...)` with a real file
+            return [self._substitution(is_quoted=True, opening="<")]
         parts = self._home()
         while True:
             parts += self._parts(_UNQUOTED, is_quoted=False)
-            if not self.text.startswith(("<(", ">("), self.at):
+            if text.startswith(("<(", ">("), self.at):
+                parts.append(self._substitution(is_quoted=True))
+                continue
+            if not text.startswith("(", self.at):
                 return parts
-            parts.append(self._substitution(is_quoted=True))
+            group = self._glob_group(parts[-1] if parts else None, allows_zsh_globs)
+            if group is None:
+                return parts
+            parts += group
 
-    def document(self, end: int) -> list[Part]:
-        """Text up to `end` in which quotes mean nothing, as in a here-document."""
+    def regular_expression(self) -> Template:
+        """The word after `=~`, in which `|` and parentheses are ordinary."""
+        parts = self._parts(_IN_REGULAR_EXPRESSION, is_quoted=False)
+        while self.sees(r"\("):
+            parts += self._group() + self._parts(_IN_REGULAR_EXPRESSION, is_quoted=False)
+        return _folded(parts)
+
+    def document(self, text: str) -> list[Part]:
+        """A separate text in which quotes mean nothing, such as the body of a here-document."""
+        reader = type(self)(text, self.budget)
         parts: list[Part] = [Text("", is_quoted=True)]
-        while self.at < end:
-            if plain := _DOCUMENT.match(self.text, self.at, end):
+        while reader.at < len(text):
+            if plain := reader.accept(_DOCUMENT):
                 parts.append(Text(plain[0], is_quoted=True))
-                self.at = plain.end()
-            elif self.text[self.at] == "\\":
-                parts.append(self._escape(escapable="$`\\"))
+            elif text[reader.at] == "\\":
+                parts.append(reader._escape(escapable="$`\\"))
             else:
-                parts.append(self._expansion(is_quoted=True))
+                parts.append(reader._expansion(is_quoted=True))
+        self.errors += reader.errors
         return parts
 
-    def arithmetic(self, end: int) -> Computed:
+    def arithmetic(self) -> Computed | None:
+        """The `((...))` or `$((...))` at the cursor. None for two subshells, as in `((a); b)`."""
+        text, depth = self.text, 0
+        inner = text.index("(", self.at) + 1
+        end = len(text)
+        for bracket in compiled(_BRACKET_OR_QUOTED).finditer(text, inner):
+            self.budget.count_words(1)
+            depth += {"(": 1, ")": -1}.get(bracket[0], 0)
+            if depth == 0:
+                end = bracket.end()
+                break
+        self.budget.count_rereading(end - inner)
+        return self._computed(end + 1) if text.startswith(")", end) else None
+
+    def _computed(self, end: int) -> Computed:
+        """Arithmetic, from the cursor to `end`."""
         source = self.text[self.at : end]
         assigned = ["".join(names) for names in re.findall(_ASSIGNED_IN_ARITHMETIC, source)]
-        self.at += source.startswith("$")
-        with self.deeper():
-            return Computed(source, self.document(end), assigned)
+        self.at = end
+        with self.budget.deeper():
+            return Computed(source, self.document(source.removeprefix("$")), assigned)
+
+    def _glob_group(self, before: Part | None, allows_zsh_globs: bool) -> list[Part] | None:
+        """The parentheses at the cursor, if they belong to the word."""
+        self.budget.count_words(1)
+        prefix = before.text[-1] if isinstance(before, Text) and not before.is_quoted else ""
+        is_extended = prefix in ("?", "*", "+", "@", "!", "=") and not self.sees(r"\([ \t]*+\)")
+        may_qualify = allows_zsh_globs and before is not None and (prefix == "*" or not is_extended)
+        if may_qualify and self.accept(_ZSH_QUALIFIERS):
+            return []  # the glob without them stands for all that they may select
+        if may_qualify and self.sees(_ZSH_CODE_QUALIFIER):
+            self.errors += 1
+        if is_extended:
+            return self.attempt(self._group)
+        if allows_zsh_globs and self.sees(_ZSH_ALTERNATIVES):
+            group = self.attempt(self._group)
+            return group and [Text("@"), *group]  # as bash writes it
+        return None
+
+    def _group(self) -> list[Part]:
+        """From `(` to its `)`, with blanks and operators as ordinary text."""
+        parts: list[Part] = []
+        depth = 0
+        while True:
+            self.budget.count_words(1)
+            bracket = self.expect(r"[()]")[0]
+            parts.append(Text(bracket))
+            depth += 1 if bracket == "(" else -1
+            if depth == 0:
+                return parts
+            parts += self._parts(_IN_GROUP, is_quoted=False)
 
     def _home(self) -> list[Part]:
         if not self.text.startswith("~", self.at):
@@ -101,26 +150,22 @@ class WordReader(ABC):
         self.at += 1
         return [Parameter("~", "HOME", is_quoted=True)]
 
-    def _parts(self, ordinary: re.Pattern[str], is_quoted: bool) -> list[Part]:
+    def _parts(self, ordinary: str, is_quoted: bool) -> list[Part]:
         """Read up to the first character that is neither `ordinary` nor opens something."""
         parts: list[Part] = []
         while True:
-            if plain := ordinary.match(self.text, self.at):
+            if plain := self.accept(ordinary):
                 parts.append(Text(plain[0], is_quoted))
-                self.at = plain.end()
             following = self.text[self.at : self.at + 1]
             if following == "\\":
                 escaped = self._escape(escapable='$`\\"' if is_quoted else None)
                 parts += [escaped] if escaped.text else []
             elif following == "'":
-                parts += self._single_quoted(is_quoted)
-            elif following == '"' and ordinary is not _DOUBLE_QUOTED:
-                self.at += 1
-                parts += self._parts(_DOUBLE_QUOTED, is_quoted=True) or [Text("", is_quoted=True)]
-                self._expect('"')
+                parts += self._quoted(partial(self._single_quoted, is_quoted))
+            elif following == '"' and ordinary != _DOUBLE_QUOTED:
+                parts += self._quoted(self._double_quoted)
             elif not is_quoted and self.text.startswith("$'", self.at):
-                body = self._take(r"(?s)\$'((?:[^'\\]|\\.)*+)'")[1]
-                parts.append(Text(unescape(body), is_quoted=True))
+                parts += self._quoted(self._ansi_quoted)
             elif not is_quoted and self.text.startswith('$"', self.at):
                 self.at += 1
             elif following in ("$", "`"):
@@ -128,13 +173,37 @@ class WordReader(ABC):
             else:
                 return parts
 
+    def _quoted(self, read: Callable[[], list[Part]]) -> list[Part]:
+        self.budget.count_words(1)
+        return self.attempt(read) or [self._unclosed()]
+
+    def _unclosed(self) -> Text:
+        """Take an opening that is never closed for plain text, so that what follows is read."""
+        self.at += 1
+        return Text(self.text[self.at - 1], is_quoted=True)
+
+    def _until(self, pattern: str) -> str:
+        """The text between two quotes. A failure has searched to the end of the text."""
+        found = self.accept(pattern)
+        if found is None:
+            self.at = len(self.text)
+            raise UnreadableError
+        return found[1]
+
     def _single_quoted(self, is_in_double_quotes: bool) -> list[Part]:
-        start = self.at
-        body = self._take("'([^']*)'")[1]
-        if not is_in_double_quotes:
-            return [Text(body, is_quoted=True)]
-        end, self.at = self.at, start  # in `"${x:-'$(a)'}"` the quotes are ordinary characters
-        return self.document(end)
+        body = self._until("'([^']*+)'")
+        if is_in_double_quotes:  # in `"${x:-'$(a)'}"` the quotes are ordinary characters
+            return self.document(f"'{body}'")
+        return [Text(body, is_quoted=True)]
+
+    def _double_quoted(self) -> list[Part]:
+        self.at += 1
+        parts = self._parts(_DOUBLE_QUOTED, is_quoted=True)
+        self._close('"')
+        return parts or [Text("", is_quoted=True)]
+
+    def _ansi_quoted(self) -> list[Part]:
+        return [Text(unescape(self._until(r"(?s)\$'((?:[^'\\]|\\.)*+)'")), is_quoted=True)]
 
     def _escape(self, escapable: str | None) -> Text:
         escaped = self.text[self.at + 1 : self.at + 2]
@@ -145,69 +214,57 @@ class WordReader(ABC):
         return Text(escaped if is_removed else f"\\{escaped}", is_quoted=True)
 
     def _expansion(self, is_quoted: bool) -> Part:
-        self.count(1)
+        self.budget.count_words(1)
         text, start = self.text, self.at
         if text[start] == "`":
-            body = self._take(r"(?s)`((?:[^`\\]|\\.)*+)`")[1]
-            escapes = r'\\([$`\\"])' if is_quoted else r"\\([$`\\])"
-            with self.deeper():
-                block = self.script(re.sub(escapes, r"\1", body))
-            return Substitution(text[start : self.at], block, is_quoted)
-        if name := _NAME.match(text, start + 1):
+            return self.attempt(partial(self._backquoted, is_quoted)) or self._unclosed()
+        if name := compiled(_NAME).match(text, start + 1):
             self.at = name.end()
             return Parameter(text[start : self.at], name[0], is_quoted)
         if text.startswith("${", start):
-            with self.deeper():
-                return self._braced(is_quoted)
-        if text.startswith("$((", start) and (end := arithmetic_end(text, start + 1)):
-            return self.arithmetic(end)
+            with self.budget.deeper():
+                return self.attempt(partial(self._braced, is_quoted)) or self._unclosed()
+        if text.startswith("$((", start) and (computed := self.arithmetic()):
+            return computed
         if text.startswith("$[", start) and (end := text.find("]", start, start + 1000) + 1):
-            return self.arithmetic(end)
+            return self._computed(end)
         if text.startswith("$(", start):
             return self._substitution(is_quoted)
         self.at += 1
         return Text("$", is_quoted)
 
-    def _substitution(self, is_quoted: bool) -> Substitution:
+    def _backquoted(self, is_quoted: bool) -> Substitution:
         start = self.at
-        with self.deeper():
+        body = self._until(r"(?s)`((?:[^`\\]|\\.)*+)`")
+        escapes = r'\\([$`\\"])' if is_quoted else r"\\([$`\\])"
+        with self.budget.deeper():
+            block = self.script(re.sub(escapes, r"\1", body))
+        return Substitution(self.text[start : self.at], block, is_quoted)
+
+    def _substitution(self, is_quoted: bool, opening: str = "") -> Substitution:
+        """`opening` replaces the first character of its source."""
+        start = self.at
+        with self.budget.deeper():
             body = self.enclosed()
-        return Substitution(self.text[start : self.at], body, is_quoted)
+        return Substitution(opening + self.text[start + len(opening) : self.at], body, is_quoted)
 
     def _braced(self, is_quoted: bool) -> Part:
         start = self.at
-        head = re.compile(_BRACED).match(self.text, start)
+        head = self.sees(_BRACED)
         self.at = head.end() if head else start + 2
         is_pattern = head is not None and head[3][:1] in ("#", "%")
         argument = [] if is_quoted else self._home()
         argument += self._parts(_IN_BRACES, is_quoted and not is_pattern)
-        self._expect("}")
+        self._close("}")
         source = self.text[start : self.at]
         if head is None:
             return Computed(source, argument)
         return Parameter(source, head[1], is_quoted, head[2] or "", head[3], argument)
 
-    def _take(self, pattern: str) -> re.Match[str]:
-        found = re.compile(pattern).match(self.text, self.at)
-        if found is None:
-            raise UnreadableError
-        self.at = found.end()
-        return found
-
-    def _expect(self, closing: str) -> None:
+    def _close(self, closing: str) -> None:
         if not self.text.startswith(closing, self.at):
             raise UnreadableError
         self.at += len(closing)
-
-
-def arithmetic_end(text: str, start: int) -> int | None:
-    """Where the `((` at `start` ends. None if it opens two subshells, as in `((a); b)`."""
-    depth = 0
-    for bracket in re.compile("[()]").finditer(text, start + 1):
-        depth += 1 if bracket[0] == "(" else -1
-        if depth == 0:
-            return bracket.end() + 1 if text.startswith(")", bracket.end()) else None
-    return None
 
 
 def has_wildcard(text: str) -> bool:
@@ -230,7 +287,7 @@ def _escaped(match: re.Match[str]) -> str:
 def templates(parts: list[Part], source: str) -> list[Template]:
     """The words that one word becomes once its braces are expanded."""
     has_braces = "{" in source and ("," in source or ".." in source)
-    return [_folded(each) for each in (_expand_braces(parts, source) if has_braces else [parts])]
+    return list(map(_folded, _expand_braces(parts, source) if has_braces else [parts]))
 
 
 def _folded(parts: list[Part]) -> Template:
@@ -263,7 +320,7 @@ def _expand_braces(parts: list[Part], source: str) -> list[list[Part]]:
         expanded = bracex.expand(pattern, limit=_MOST_BRACE_WORDS)
     except (bracex.ExpansionLimitException, RecursionError, ValueError):
         return [[Computed(source, parts)]]
-    return [_restored(each, parts) for each in expanded]
+    return [_restored(word, parts) for word in expanded]
 
 
 def _restored(pattern: str, parts: list[Part]) -> list[Part]:
