@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from curt.differ.diff import diff
     from curt.errors import CurtError, PolicyError
     from curt.model.session import Session
-    from curt.policy.load import load_policy
+    from curt.permissions.load import load_policy
     from curt.policy.nets.net import Net, Transition
     from curt.policy.policy import Policy
     from curt.policy.verdict import Verdict
@@ -50,7 +50,7 @@ _MODULES = {
     "connect": "auditor.database",
     "diff": "differ.diff",
     "hook_settings": "setup.install",
-    "load_policy": "policy.load",
+    "load_policy": "permissions.load",
     "read": "sources.selection",
     "replay": "replayer.replay",
 }

@@ -1,14 +1,13 @@
 """`curt check`: what is wrong with a policy, found without running it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from curt.errors import UnboundedNetError
-from curt.policy.file import HOOK, ClientRules
-from curt.policy.findings import PolicyFinding
-from curt.policy.load import built_in_policies, compile_files, compile_source, read_for_review
-from curt.policy.native import clients
+from curt.model.events import PolicySource
+from curt.policy.findings import PolicyFinding, in_order
+from curt.policy.load import built_in_policies, compile_source
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
 from curt.policy.nets.net import NetRule
 from curt.policy.policy import Policy
@@ -34,14 +33,10 @@ class Check(Struct):
     client_rules: int | None = None
 
 
-def check(
-    names: Sequence[str], more: Callable[[ClientRules], Iterable[PolicyFinding]] = lambda _: ()
-) -> tuple[Check, Policy]:
-    """Also returns the policy of the nets that could be loaded. `more` checks a client's rules."""
-    sources = [source for name in names for source in read_for_review(name)]
-    sources = [each for each in sources if each.kind != HOOK]  # only running one shows anything
+def check_sources(sources: Sequence[PolicySource]) -> tuple[Check, Policy]:
+    """Also returns the policy of the nets that could be loaded."""
     files, findings = [], []
-    for source in (each for each in sources if each.kind not in clients.KINDS):
+    for source in sources:
         try:
             files.append(compile_source(source))
         except UnboundedNetError as error:
@@ -54,18 +49,7 @@ def check(
     findings += _in_waiting(policy, uses(files))
     for file in files:
         findings += file.findings()
-    native = Policy(compile_files([each for each in sources if each.kind in clients.KINDS]))
-    for rules in native.files:
-        assert isinstance(rules, ClientRules)
-        findings += rules.findings()
-        findings += more(rules)
-    in_order = sorted(dict.fromkeys(findings), key=_position)
-    return Check(nets, in_order, len(native.rules) if native.files else None), policy
-
-
-def _position(finding: PolicyFinding) -> tuple[str, int]:
-    path, _, line = finding.at.rpartition(":")
-    return (path, int(line)) if line.isdigit() else (finding.at, 0)
+    return Check(nets, in_order(findings)), policy
 
 
 def _in_states(rule: Rule, space: StateSpace) -> Iterator[PolicyFinding]:
@@ -120,3 +104,9 @@ def _why_pointless(rule: NetRule, label: str, found: list[NameUse], policy: Poli
 
 def _bans(use: NameUse) -> list[NetRule]:
     return [step.rule for step in use.stuck if is_outright_ban(step.rule.net, step.label)]
+
+
+def __getattr__(name: str) -> object:  # MOVED: import `check` from curt.permissions.check
+    if name != "check":
+        raise AttributeError(name)
+    return __import__("curt.permissions.check", fromlist=[name]).check

@@ -69,8 +69,8 @@ class FieldPattern(NamedTuple):
 class PolicyFile(ABC):
     """Its rules in order, the engines that judge for them, and its way of tagging a call."""
 
-    is_native = False  # a client enforces it, and curt only says what the client would do
-    client: str | None = None  # the agent whose sessions alone it judges
+    agent: str | None = None  # the one whose sessions alone it judges
+    protects_curt = True  # whether it brings protect-curt into a policy
 
     def __init__(
         self, source: PolicySource, rules: Sequence[Rule], engines: Sequence[SomeEngine]
@@ -79,6 +79,21 @@ class PolicyFile(ABC):
         self.sources: Sequence[PolicySource] = [source]
         self.rules = rules
         self.engines = engines
+
+    @property
+    def paths(self) -> list[str]:
+        """The names of the files that it was read from, the built-in ones aside."""
+        parts = (part for source in self.sources for part in with_includes(source))
+        return [part.name for part in parts if not is_built_in(part.name)]
+
+    @property
+    def client(self) -> str | None:  # MOVED: `Policy.lacks_client_rules_for`
+        return self.agent
+
+    is_native = False  # MOVED: the same
+
+    def judges(self, agent: str) -> bool:
+        return self.agent in (None, agent)
 
     @abstractmethod
     def tags(self, request: Request) -> Tags: ...
@@ -136,42 +151,6 @@ class PolicyFile(ABC):
     def engine_of(self, rule: Rule) -> "NetEngine | None":
         """The engine that runs a rule, if that is one of this file's nets."""
         return None
-
-
-class ClientRules(PolicyFile):
-    """All of one client's own files, pooled as that client pools them."""
-
-    is_native = True
-
-    def __init__(
-        self, sources: Sequence[PolicySource], rules: Sequence[Rule], engines: Sequence[SomeEngine]
-    ) -> None:
-        super().__init__(sources[0], rules, engines)
-        self.sources = sources
-
-    def tags(self, request: Request) -> Tags:
-        return []
-
-    def warnings(self) -> Iterator[PolicyError]:
-        """A client has verdicts of its own, so a file with no rules is no mistake."""
-        return iter(())
-
-    def findings(self) -> Iterator[PolicyFinding]:
-        yield from (PolicyFinding.of("no-effect", warning) for warning in self.warnings())
-        yield from (PolicyFinding.of("surprise", surprise) for surprise in self.surprises())
-        yield from (PolicyFinding.of("escape", escape) for escape in self.escapes())
-
-    def surprises(self) -> Iterator[PolicyError]:
-        """Rules that do something, but not what they seem to."""
-        return iter(())
-
-    def rule_behind(self, command: str, named: Rule) -> Rule | None:
-        """The rule without which an allowed command would stop. `named` is in its verdict."""
-        return named
-
-    def escapes(self) -> Iterator[PolicyError]:
-        """Everyday forms of a command that get past the rule which forbids it."""
-        return iter(())
 
 
 def is_built_in(name: str) -> bool:

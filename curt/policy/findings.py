@@ -1,5 +1,6 @@
 """What `curt check` finds wrong with a policy."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -36,3 +37,13 @@ class PolicyFinding(Struct, frozen=True):
     @classmethod
     def unused_map(cls, at: str, name: str) -> "PolicyFinding":
         return cls("unused-map", at, f"no rule uses `{name}`")
+
+
+def in_order(findings: Iterable[PolicyFinding]) -> list[PolicyFinding]:
+    """By file and line, with no repeats."""
+    return sorted(dict.fromkeys(findings), key=_position)
+
+
+def _position(finding: PolicyFinding) -> tuple[str, int]:
+    path, _, line = finding.at.rpartition(":")
+    return (path, int(line)) if line.isdigit() else (finding.at, 0)

@@ -181,9 +181,9 @@ class Gate:
             match = read(self.request(call))
         assessment = self.judge(call.id, match)
         if call.is_attachment:  # curt is never asked, so only a client's own rules can stop it
-            native = [o for o in assessment.objections if o.rule in self.policy.native_rules]
-            verdict = native[0].verdict() if native else _ALLOWED
-            assessment = Assessment(verdict, native, assessment.opinions)
+            left = [o for o in assessment.objections if self.policy.can_stop_attachments(o.rule)]
+            verdict = left[0].verdict() if left else _ALLOWED
+            assessment = Assessment(verdict, left, assessment.opinions)
         # No verdict could have stopped a rejected call from being made, so it always counts.
         goes_ahead = call.rejected or (decision or assessment.verdict.action) != "deny"
         self._attempt(call.id, assessment, goes_ahead)

@@ -1,8 +1,8 @@
-"""From a file or a built-in name to a policy."""
+"""From a file or a built-in name to a policy that curt can enforce."""
 
 import copyreg
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from curt.errors import CurtError, PolicyError, about_lookalikes, did_you_mean, wrong_type
+from curt.errors import CurtError, PolicyError, about_lookalikes, did_you_mean
 from curt.model.events import PolicySource
-from curt.policy.file import HOOK, PolicyFile, is_built_in
-from curt.policy.native import clients
+from curt.policy import foreign
+from curt.policy.file import is_built_in
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import Net
 from curt.policy.nets.scripted import nets_in
@@ -22,14 +22,15 @@ from curt.support.codec import decode_text
 from curt.support.limits import INCLUDE_DEPTH, POLICY_BYTES, too_large
 
 if TYPE_CHECKING:
+    from curt.permissions.load import GivenPolicy as GivenPolicy  # MOVED
+    from curt.permissions.load import compile_sources as compile_sources  # MOVED
+    from curt.permissions.load import load_policy as load_policy  # MOVED
+    from curt.permissions.load import policy_from as policy_from  # MOVED
+    from curt.permissions.load import read_for_review as read_for_review  # MOVED
     from curt.policy.pr.syntax import Include
     from curt.policy.revision import Revision
 
-PolicyPart = str | os.PathLike[str] | Net
-GivenPolicy = Policy | PolicyPart | Iterable[PolicyPart]
-
 CATALOG = "catalog"
-_A_PART = "a path, a built-in policy's name or a Net"
 _LEFT_OUT = "# built in"
 _KINDS = ("pr", "rules", "json", "toml", "py")
 _INSTEAD = (
@@ -40,36 +41,13 @@ _INSTEAD = (
 _BUILT_IN_FOLDER = os.path.join(os.path.dirname(__file__), "builtin")
 
 
-def load_policy(*sources: PolicyPart) -> Policy:
-    """Load policy files, built-in policies and `Net`s. A call must satisfy all of them.
-
-    The string `hook:COMMAND` is a PreToolUse hook of your own, which `replay` and `Gate` will run.
-    The string `REV:PATH` is a file as git has it at that revision.
-    """
-    parts: list[PolicySource | PolicyFile] = []
-    for source in sources:
-        if not isinstance(source, str | os.PathLike | Net):
-            raise wrong_type("each part of a policy", _A_PART, source)
-        parts += [_from_net(source)] if isinstance(source, Net) else read_for_review(source)
-    return Policy(compile_files(parts))
-
-
-def policy_from(given: GivenPolicy, parameter: str) -> Policy:
-    """The policy that a function of the library was given. `parameter` is its name in an error."""
-    if isinstance(given, Policy):
-        return given
-    if isinstance(given, str | os.PathLike | Net):
-        return load_policy(given)
-    if not isinstance(given, Iterable) or isinstance(given, bytes | Mapping):
-        raise wrong_type(parameter, f"a Policy, or {_A_PART}, or a list of those", given)
-    if not (parts := list(given)):
-        raise CurtError(f"{parameter} names no policy")
-    return load_policy(*parts)
+def load_built_in(name: str) -> Policy:
+    return compile_enforceable((read_source(name),))
 
 
 def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) -> Policy:
     """As the hook does it: a relative path starts at the root, and `scopes` narrow `guardrails`."""
-    sources = [source for name in names for source in read_sources(name, root)]
+    sources = [read_source(name, root) for name in names]
     folders = tuple(scope.removesuffix("/**") for scope in scopes)
     for folder in folders:
         if not folder or "*" in folder:
@@ -80,34 +58,17 @@ def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) 
         replace(each, scopes=folders) if each.name == "guardrails" else each for each in sources
     ]
     has_code = any(source.kind == "py" for source in sources)  # it must start afresh each time
-    return (compile_sources.__wrapped__ if has_code else compile_sources)(tuple(sources))
+    return (compile_enforceable.__wrapped__ if has_code else compile_enforceable)(tuple(sources))
 
 
 @lru_cache(maxsize=8)
-def compile_sources(sources: tuple[PolicySource, ...]) -> Policy:
-    return Policy(compile_files(sources))
-
-
-def compile_files(parts: Sequence[PolicySource | PolicyFile]) -> list[PolicyFile]:
-    """The files of one client become one, which comes last."""
-    files: list[PolicyFile] = []
-    pools: dict[str, list[PolicySource]] = {kind: [] for kind in clients.KINDS}
-    for part in parts:
-        if isinstance(part, PolicyFile):
-            files.append(part)
-        elif part.kind == HOOK:
-            from curt.policy.native.hook import HookRules
-
-            files.append(HookRules(part))
-        elif part.kind not in pools:
-            files.append(compile_source(part))
-        elif part not in pools[part.kind]:
-            pools[part.kind].append(part)
-    return [*files, *(clients.pooled(pool) for pool in pools.values() if pool)]
+def compile_enforceable(sources: tuple[PolicySource, ...]) -> Policy:
+    """A policy of curt's own kinds of file. A client's rules are refused."""
+    return Policy([compile_source(source) for source in sources])
 
 
 # A worker process is sent a policy's text, and compiles it once.
-copyreg.pickle(Policy, lambda policy: (compile_sources, (tuple(policy.sources),)))
+copyreg.pickle(Policy, lambda policy: (compile_enforceable, (tuple(policy.sources),)))
 
 
 def policy_files(root: str, names: Sequence[str]) -> list[str]:
@@ -150,10 +111,10 @@ class _Disk:
             return file.read(POLICY_BYTES + 1)
 
 
-def read_for_review(name: str | os.PathLike[str]) -> list[PolicySource]:
-    """`read_sources`, and git's `REV:PATH` too. The hook never takes that: it enforces files."""
-    if not isinstance(name, str) or not _is_at_revision(name):
-        return read_sources(name)
+def read_source_or_revision(name: str | os.PathLike[str]) -> PolicySource:
+    """`read_source`, and git's `REV:PATH` too. The hook never takes that: it enforces files."""
+    if not isinstance(name, str) or ":" not in name or os.path.lexists(os.path.expanduser(name)):
+        return read_source(name)
     from curt.policy.revision import Revision
 
     try:
@@ -162,28 +123,15 @@ def read_for_review(name: str | os.PathLike[str]) -> list[PolicySource]:
     except PolicyError as error:
         error.path = name
         raise
-    return [_with_includes(source, revision, including=(), seen=set())]
-
-
-def _is_at_revision(name: str) -> bool:
-    if ":" not in name or name.startswith(f"{HOOK}:"):
-        return False
-    return not os.path.lexists(os.path.expanduser(name))
-
-
-def read_sources(name: str | os.PathLike[str], root: str = "") -> list[PolicySource]:
-    """A client's name stands for all of its files that are in force at `root`."""
-    if isinstance(name, str) and name.startswith(f"{HOOK}:"):  # a `Path` is always a file
-        if not (command := name.partition(":")[2].strip()):
-            raise PolicyError("it names no command", "write `hook:./guard.sh`", path=name)
-        return [PolicySource(f"{HOOK}:{command}", HOOK, command)]
-    if name in clients.NAMES:
-        return clients.in_force(os.fspath(name), os.path.abspath(root), read_source)
-    return [read_source(name, root)]
+    return _with_includes(source, revision, including=(), seen=set())
 
 
 def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
     """The text of a policy and of all that it includes. A relative name starts at `root`."""
+    if hook := foreign.hook_named(name):
+        raise foreign.refusal_of_hook(hook.name)
+    if foreign.names_a_client(name):
+        raise foreign.refusal_of_client_rules(os.fspath(name))
     return with_includes_read(_read_file(os.fspath(name), _Disk(root)), root)
 
 
@@ -267,7 +215,7 @@ def _read_file(name: str, files: "_Disk | Revision") -> PolicySource:
     except FileNotFoundError:
         nearby = [f"{name}.{kind}" for kind in _KINDS if os.path.exists(f"{path}.{kind}")]
         hint = (
-            did_you_mean(name, [*nearby, *built_in, *clients.NAMES])
+            did_you_mean(name, [*nearby, *built_in, *foreign.CLIENTS])
             or f"the built-in policies are {', '.join(built_in)}"
         )
         is_file_name = bool(os.path.splitext(name)[1])
@@ -283,10 +231,13 @@ def _read_file(name: str, files: "_Disk | Revision") -> PolicySource:
     if kind not in _KINDS:
         endings = ", ".join(f".{kind}" for kind in _KINDS)
         raise PolicyError("not a kind of policy", f"a policy's name ends in {endings}", path=name)
-    return clients.recognised(PolicySource(name, kind, text), path, data)
+    source = PolicySource(name, kind, text)
+    return replace(source, kind=foreign.client_kind(source, path, data) or kind)
 
 
 def compile_source(source: PolicySource) -> NetFile:
+    if source.kind in foreign.AGENT_OF_KIND:
+        raise foreign.refusal_of_client_rules(source.name)
     # A hook process loads only the front end that its policy needs.
     if source.kind == "pr":
         from curt.policy.pr.file import PrRules
@@ -308,8 +259,20 @@ def _catalog_names() -> set[str]:
     return compile_source(read_source(CATALOG)).mapped_names()
 
 
-def _from_net(net: Net) -> NetFile:
+def compile_net(net: Net) -> NetFile:
     from curt.policy.nets.netfile import HandWrittenNets
 
     text = msgspec.json.encode(net, enc_hook=lambda function: function.__qualname__).decode()
     return HandWrittenNets(PolicySource(net.name, "json", text), [net])
+
+
+def __getattr__(name: str) -> object:  # MOVED: import these from curt.permissions.load
+    if name not in (
+        "GivenPolicy",
+        "compile_sources",
+        "load_policy",
+        "policy_from",
+        "read_for_review",
+    ):
+        raise AttributeError(name)
+    return getattr(__import__("curt.permissions.load", fromlist=[name]), name)

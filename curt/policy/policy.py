@@ -1,15 +1,16 @@
 """A policy: files that must all allow a call, and the part of judging that needs no history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError
+from curt.model.profiles import DEFAULT
 from curt.model.site import Site
 from curt.policy.engine import SomeEngine, Tags
-from curt.policy.file import HOOK, Cause, PolicyFile, is_built_in, with_includes
+from curt.policy.file import Cause, PolicyFile, with_includes
 from curt.policy.nets.engine import net_of
 from curt.policy.nets.net import Net
 from curt.policy.protection import Protection
@@ -33,24 +34,20 @@ class Match(Struct):
 class Policy:
     """One or more files that must all allow a call. Get one from `curt.load_policy`."""
 
-    def __init__(self, files: Sequence[PolicyFile], agent: str | None = None) -> None:
-        """With an `agent`, the rules of other clients have no say."""
+    predicts_prompts = False  # whether an `ask` stands for one of a client's own prompts
+    hooks: Sequence[str] = ()  # the commands that must be asked about a call before it is matched
+
+    def __init__(self, files: Sequence[PolicyFile]) -> None:
         self.files = files
-        self.agent = agent
-        self.has_native = any(file.is_native for file in files)
-        self.is_native = self.has_native and all(file.is_native for file in files)
-        self.native_rules = {rule for file in files if file.is_native for rule in file.rules}
-        self._by_agent: dict[str, Policy] = {}
         self.rules = [rule for file in files for rule in file.rules]
         self.positions = {rule: position for position, rule in enumerate(self.rules)}
         self.engines = [engine for file in files for engine in file.engines]
         self.engines.append(Protection().erased())
+        self.protects_curt = not files or any(file.protects_curt for file in files)
         self.sources = [source for file in files for source in file.sources]
-        sources = [each for source in self.sources for each in with_includes(source)]
-        self.hash = fingerprint([(each.kind, each.text, *each.scopes) for each in sources])
-        self.hooks = list(dict.fromkeys(each.text for each in sources if each.kind == HOOK))
-        names = (each.name for each in sources if each.kind != HOOK)
-        self.paths = [name for name in names if not is_built_in(name)]
+        parts = (part for source in self.sources for part in with_includes(source))
+        self.hash = fingerprint([(part.kind, part.text, *part.scopes) for part in parts])
+        self.paths = [path for file in files for path in file.paths]
         self.has_code = any(source.kind == "py" for source in self.sources)
 
     @property
@@ -75,28 +72,6 @@ class Policy:
     def names_in_rules(self) -> frozenset[str]:
         """The names and tools that its nets use."""
         return frozenset(name for file in self.files for name in file.names_in_rules())
-
-    def judges(self, agent: str) -> bool:
-        """Whether it has anything to say of that agent's sessions."""
-        return not self.files or any(file.client in (None, agent) for file in self.files)
-
-    def for_agent(self, agent: str) -> "Policy":
-        """The same rules, as they apply to one agent's sessions."""
-        if not self.has_native:
-            return self
-        if agent not in self._by_agent:
-            self._by_agent[agent] = Policy(self.files, agent)
-        return self._by_agent[agent]
-
-    def require_enforceable(self) -> None:
-        if self.hooks:
-            hint = "give it to `curt replay --rules`, or add it to the client's own hooks"
-            raise PolicyError("only replay runs a hook", hint, path=f"{HOOK}:{self.hooks[0]}")
-        for file in self.files:
-            if file.is_native:
-                message = "the client enforces these rules itself, so curt only replays them"
-                hint = "give them to `curt replay --rules`, and give curt a .pr policy to enforce"
-                raise PolicyError(message, hint, path=file.source.name)
 
     def placed_at(self, site: Site) -> Site:
         """The site, with this policy's files among curt's own."""
@@ -165,17 +140,68 @@ class Policy:
 
     def _prepare(self, request: Request, tags: list[Tags]) -> list[object]:
         prepared = [
-            engine.prepare(request, own) if self._has_say(file, engine, request) else None
+            engine.prepare(request, own) if self._is_asked(file, engine, request) else None
             for file, own in zip(self.files, tags, strict=True)
             for engine in file.engines
         ]
-        # A client's rules alone must give the client's verdict, so protect-curt keeps out.
-        return [*prepared, None if self.is_native else self.engines[-1].prepare(request, [])]
+        protection = self.engines[-1].prepare(request, []) if self.protects_curt else None
+        return [*prepared, protection]
 
-    def _has_say(self, file: PolicyFile, engine: SomeEngine, request: Request) -> bool:
-        if request.is_stop:
-            return engine is file.stop_engine
-        return self.agent is None or file.client in (None, self.agent)
+    def _is_asked(self, file: PolicyFile, engine: SomeEngine, request: Request) -> bool:
+        return engine is file.stop_engine if request.is_stop else self.has_say(file)
+
+    # These have other answers once a client's own rules are mixed in: see `curt.permissions`.
+
+    @property
+    def usual_agent(self) -> str:
+        """The agent that a made-up call is taken to come from."""
+        return DEFAULT.name
+
+    def judges(self, agent: str) -> bool:
+        """Whether it has anything to say of that agent's sessions."""
+        return True
+
+    def lacks_client_rules_for(self, agent: str) -> bool:
+        """Whether it has clients' own rules, and none of them is for this agent."""
+        return False
+
+    def for_agent(self, agent: str) -> "Policy":
+        """The same rules, as they apply to one agent's sessions."""
+        return self
+
+    def has_say(self, file: PolicyFile) -> bool:
+        """Whether one of its files applies to the agent that it is for."""
+        return True
+
+    def can_stop_attachments(self, rule: Rule) -> bool:
+        """Whether a rule holds for a file that a prompt attaches. No hook is asked about those."""
+        return False
+
+    def can_lift_prompts(self, rule: Rule | None) -> bool:
+        """Whether a rule that allows a call thereby lifts what would be said without it."""
+        return False
+
+    def rules_to_explain(self, involved: Collection[Rule]) -> list[Rule]:
+        """The rules to list in the account of a call, given those that had a say in it."""
+        return self.rules
+
+    def require_comparable(self) -> None:
+        """Raise an error if it cannot be compared with another policy by its text alone."""
+
+    def require_enforceable(self) -> None:  # MOVED: `load_policy_at` refuses what is not
+        return
+
+    @property
+    def has_native(self) -> bool:  # MOVED: `predicts_prompts`
+        return self.predicts_prompts
+
+    @property
+    def is_native(self) -> bool:  # MOVED: `not protects_curt`
+        return not self.protects_curt
+
+    @property
+    def native_rules(self) -> set[Rule]:  # MOVED: `can_lift_prompts`, `rules_to_explain`
+        return set(filter(self.can_lift_prompts, self.rules))
 
 
 def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tags:

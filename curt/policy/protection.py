@@ -12,7 +12,7 @@ from curt.actions.request import Request
 from curt.model.calls import Edit, Patch
 from curt.model.patch import patch_sections
 from curt.model.profiles import PROFILES
-from curt.model.site import Site, is_within
+from curt.model.site import Site, glob_skips, is_within
 from curt.policy.engine import Opinion, StatelessEngine, Tags
 from curt.policy.verdict import Objection, Rule
 from curt.support.places import MACOS_DATA_FOLDER, STATE_FOLDER
@@ -189,5 +189,4 @@ def _glob_reaches(patterns: list[str], names: list[str], deletes: bool) -> bool:
 
 
 def _fits(name: str, pattern: str) -> bool:
-    is_hidden = name.startswith(".") and not pattern.startswith(".")
-    return not is_hidden and fnmatchcase(name, pattern)
+    return not glob_skips(name, pattern) and fnmatchcase(name, pattern)

@@ -9,23 +9,21 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from curt.model.profiles import PROFILES
+
 _DEEPEST = 8  # keys further in than this tell nothing more
 _TOKEN = re.compile(
     r"""(?m)^\[\[?[A-Za-z_][^\n\]]*+\]\]?$|#.*|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|[\w.+-]++|\S"""
 )
 _UNRELATED_KEY = re.compile(
-    r"permissions|allow|ask|deny|defaultMode|additionalDirectories|\$schema|theme|language"
-    r"|model\w*|effortLevel|alwaysThinkingEnabled|outputStyle|statusLine|attribution|verbose"
-    r"|includeCoAuthoredBy|cleanupPeriodDays|autoUpdates\w*|spinner\w+|sandbox\w*|mcpServers"
-    r"|enableAllProjectMcpServers|(?:en|dis)abledMcpjsonServers"
-    r"|approval_policy|mcp_servers|personality|web_search|tui|history|notice|file_opener"
+    "|".join(p.harmless_settings for p in PROFILES.values() if p.harmless_settings)
 )
 _PERMISSION = re.compile(r"[A-Z]\w+\(.*\)|mcp__[\w-]+")
 _VARIABLE = re.compile(r"[A-Z][A-Z\d_]+")
 # These decide which curt runs, where it finds its files, and whether the client runs hooks.
-_HOOK_VARIABLE = re.compile(
-    r"CURT|HOOK|HOME|PATH|SHELL|PYTHON|_DIR$|TMPDIR|^(?:XDG|LD|DYLD|GIT|UV)_|^(?:BASH_)?ENV$"
-    r"|^CLAUDE_CODE_(?:SIMPLE|SAFE|BARE)"
+_HOOK_VARIABLES = (
+    r"CURT|HOOK|HOME|PATH|SHELL|PYTHON|_DIR$|TMPDIR|^(?:XDG|LD|DYLD|GIT|UV)_|^(?:BASH_)?ENV$",
+    *(profile.hook_variables for profile in PROFILES.values() if profile.hook_variables),
 )
 
 
@@ -48,7 +46,7 @@ def _is_unrelated(setting: Setting) -> bool:
         return _PERMISSION.fullmatch(setting.value) is not None
     name = keys[1] if keys[0] == "env" and keys[1:] else keys[0]
     if _VARIABLE.fullmatch(name):
-        return not _HOOK_VARIABLE.search(name)
+        return not any(re.search(pattern, name) for pattern in _HOOK_VARIABLES)
     return bool(_UNRELATED_KEY.fullmatch(keys[0])) and "hook" not in "".join(keys).lower()
 
 

@@ -4,11 +4,10 @@ import os
 from functools import cached_property
 
 from curt.actions.request import Request
-from curt.agents.registry import DEFAULT_AGENT
 from curt.errors import wrong_type
 from curt.model.events import Call
+from curt.permissions.load import GivenPolicy, policy_from
 from curt.policy import gate
-from curt.policy.load import GivenPolicy, policy_from
 from curt.support.files import StrPath
 
 
@@ -27,10 +26,9 @@ class ConsultingGate(gate.Gate):
     def request(self, call: Call) -> Request:
         request = super().request(call)
         if self.policy.hooks:
-            from curt.replayer.hooks import HookContext, answer_of
+            from curt.permissions.hooks import HookContext, answer_of
 
-            clients = (file.client for file in self.policy.files if file.client)
-            context = HookContext(next(clients, DEFAULT_AGENT), self._session, self.site.project)
+            context = HookContext(self.policy.usual_agent, self._session, self.site.project)
             request.answers = {each: answer_of(each, call, context) for each in self.policy.hooks}
         return request
 

@@ -42,13 +42,12 @@ def command(
         _compare(policies, against, form, output)
         return
 
-    from curt.policy.check import check
+    from curt.permissions.check import check
     from curt.policy.file import HOOK
     from curt.policy.nets import drawing
-    from curt.replayer.examples.accidents import accidents_allowed
     from curt_cli.views.check import draw_check
 
-    report, policy = check(policies, more=accidents_allowed)
+    report, policy = check(policies)
     if any(name.startswith(f"{HOOK}:") for name in policies):
         warn("a hook is not checked without running it: add --try or --test")
     if draw := {"mermaid": drawing.mermaid, "dot": drawing.dot}.get(form):
@@ -67,7 +66,7 @@ def _judge_examples(
     form: str,
     output: Path | None,
 ) -> None:
-    from curt.policy.load import load_policy
+    from curt.permissions.load import load_policy
     from curt.replayer.examples.run import run_files, try_commands
     from curt_cli.views.examples import draw_examples
 
@@ -83,8 +82,8 @@ def _judge_examples(
 
 
 def _compare(new: list[str], old: list[str], form: str, output: Path | None) -> None:
+    from curt.permissions.load import load_policy
     from curt.policy.comparison.compare import compare
-    from curt.policy.load import load_policy
     from curt.report import markdown
     from curt_cli.views.comparison import draw_comparison
 

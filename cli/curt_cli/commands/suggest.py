@@ -1,9 +1,12 @@
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from curt.errors import CurtError
+from curt.model.profiles import PROFILES
+from curt.permissions.registry import agents_with_suggestions, suggest_of
 from curt_cli import options
 from curt_cli.output import emit
 from curt_cli.progress import workers
@@ -11,6 +14,9 @@ from curt_cli.terminal import block, note, warn
 
 if TYPE_CHECKING:
     from curt.sources.selection import Selection
+
+_CLIENTS = agents_with_suggestions()
+Client = StrEnum("Client", {agent: agent for agent in _CLIENTS})  # type: ignore[misc]
 
 
 def command(
@@ -24,7 +30,7 @@ def command(
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
     client: Annotated[
-        Literal["claude-code"] | None,
+        Client | None,
         Option("--for", help="Draft this client's allow entries. -o then writes its settings."),
     ] = None,
     rules: Annotated[
@@ -37,10 +43,10 @@ def command(
 
     selection = options.select(sessions, store, since, until, project, agent)
     if client:
-        _suggest_entries(selection, rules or [], jobs, form, output)
+        _suggest_entries(client.value, selection, rules or [], jobs, form, output)
         return
     if rules:
-        raise CurtError("--rules needs --for claude-code")
+        raise CurtError(f"--rules needs --for {' or '.join(_CLIENTS)}")
     with workers(jobs) as pool:
         draft = suggest(selection, warn, pool)
     options.report_if_empty(draft.summary.calls, selection, is_error=True)
@@ -52,25 +58,27 @@ def command(
 
 
 def _suggest_entries(
-    selection: "Selection", rules: list[str], jobs: int | None, form: str, output: Path | None
+    client: str,
+    selection: "Selection",
+    rules: list[str],
+    jobs: int | None,
+    form: str,
+    output: Path | None,
 ) -> None:
-    from curt.replayer.suggest.claude.document import starting_point, with_entries
-    from curt.replayer.suggest.claude.savings import suggest_entries
-    from curt_cli.views.suggest import draw_allow_suggestion
+    from curt_cli.views.suggest import draw_proposal
 
-    start = starting_point(rules, output)
     with workers(jobs) as pool:
-        found = suggest_entries(start.permissions, selection, warn, pool)
+        proposal = suggest_of(client).propose(rules, output, selection, warn, pool)
+    found = proposal.found
     if found.left_out and not found.sessions:
-        raise CurtError("none of these sessions is Claude Code's")
+        raise CurtError(f"none of these sessions is {PROFILES[client].title}'s")
     options.report_if_empty(found.sessions, selection, is_error=True)
-    settings = with_entries(start.text, [each.entry for each in found.allow])
     if str(output) == "-":
-        emit("settings", None, settings=settings.decode)
+        emit("settings", None, settings=proposal.settings.decode)
         return
-    emit(form, None, json=lambda: found, text=lambda: draw_allow_suggestion(found))
+    emit(form, None, json=lambda: found, text=lambda: draw_proposal(proposal))
     if output:
-        _write_settings(output, settings)
+        _write_settings(output, proposal.settings)
 
 
 def _write_settings(path: Path, settings: bytes) -> None:

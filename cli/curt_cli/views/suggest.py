@@ -2,20 +2,21 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from curt.replayer.suggest.claude.savings import AllowSuggestion, Remaining
+from curt.permissions.proposal import Proposal, Remaining
 from curt.report.wording import count
 from curt_cli.terminal import line, table, wrap
 
 _CAUSES_SHOWN = 10
 
 
-def draw_allow_suggestion(found: AllowSuggestion) -> Iterator[Text]:
+def draw_proposal(proposal: Proposal) -> Iterator[Text]:
+    found = proposal.found
     saved = found.prompts_before - found.prompts_after
     prompts = f"{count(found.prompts_before, 'prompt')} in {count(found.sessions, 'session')}"
     entries = "1 entry" if len(found.allow) == 1 else f"{len(found.allow):,} entries"
     if found.allow:
         yield Text(
-            f"{entries} for permissions.allow would have saved {saved:,} of {prompts}.", "bold"
+            f"{entries} for {proposal.list_name} would have saved {saved:,} of {prompts}.", "bold"
         )
         rows = [
             [f"{each.saves:,}", f"{each.shared:,}" if each.shared else "", each.entry]
@@ -24,16 +25,17 @@ def draw_allow_suggestion(found: AllowSuggestion) -> Iterator[Text]:
         yield from (Text(), *table(["Saves", "Shared", "Entry"], rows, right={0, 1}, fit=False))
     else:
         yield Text(f"No entry to propose for {prompts}.", "bold")
-    for note in _notes(found):
+    for note in _notes(proposal):
         yield from wrap(Text(note, "dim"), 0)
     yield from _causes("Not proposed", [each for each in found.remaining if each.removable])
     yield from _causes("No rule removes", [each for each in found.remaining if not each.removable])
 
 
-def _notes(found: AllowSuggestion) -> Iterator[str]:
+def _notes(proposal: Proposal) -> Iterator[str]:
+    found = proposal.found
     if any(each.shared for each in found.allow):
         yield "A shared prompt is saved only together with another of these entries."
-    if any(each.entry.startswith("Bash") for each in found.allow):
+    if proposal.runs_project_code:
         yield "Tests, builds and tasks run the project's code, with whatever the agent wrote there."
     if found.left_out:
         yield f"Left out: {count(found.left_out, 'session')} of another client."

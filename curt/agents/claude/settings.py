@@ -1,4 +1,4 @@
-"""Where Claude Code keeps its hooks, and which ones curt needs."""
+"""Where Claude Code keeps its settings, and which hooks curt needs in them."""
 
 import os
 import sys
@@ -12,6 +12,7 @@ from curt.errors import CurtError
 from curt.model.profiles.claude import PROFILE
 from curt.support.checkouts import Checkout
 from curt.support.codec import Json, list_of, object_of, parse_json, read_text
+from curt.support.places import folders_up, home_of
 
 # Only events that a hook can watch in silence. WorktreeCreate, for one, expects an answer.
 EVENTS = (
@@ -46,6 +47,12 @@ VERSIONS = Versions(
 _MANAGED_FOLDER = (
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 )
+_MANAGED_FILE, _MANAGED_PARTS = "managed-settings.json", "managed-settings.d"
+_FILE_NAMES = {
+    "project": PROFILE.project_settings[0],
+    "local": PROFILE.project_settings[1],
+    "user": PROFILE.user_settings[0],
+}
 _ASK_ADMINISTRATOR = "ask your administrator to lift that, or to add `curt init --managed` there"
 
 # Without a timeout of its own SessionEnd gets 1.5 s, too little to repack a long session.
@@ -57,10 +64,10 @@ stops_call = shared.stops_call
 
 
 def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> str:
-    if scope == "user":
-        return os.path.join(PROFILE.user_folder(environment), "settings.json")
-    name = "settings.local.json" if scope == "local" else "settings.json"
-    return os.path.join(project, PROFILE.folder, name)
+    folder = os.path.join(project, PROFILE.folder)
+    return os.path.join(
+        PROFILE.user_folder(environment) if scope == "user" else folder, _FILE_NAMES[scope]
+    )
 
 
 def project_for(folder: str, scope: str, environment: Mapping[str, str]) -> str:
@@ -70,17 +77,43 @@ def project_for(folder: str, scope: str, environment: Mapping[str, str]) -> str:
 
 def files_read(folder: str, environment: Mapping[str, str]) -> dict[str, str]:
     local = settings_path(project_for(folder, "local", environment), "local", environment)
-    own = {settings_path(folder, each, environment): each for each in SCOPES}
-    return {local: "local"} | own | dict.fromkeys(_managed_files(environment), "managed")
+    nearest = {settings_path(folder, "local", environment): "local"}
+    return {local: "local"} | nearest | files_at(folder, environment)
+
+
+def files_at(project: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """The project's, the user's and the managed files, each with its scope. Some may not exist."""
+    files = {settings_path(project, scope, environment): scope for scope in _FILE_NAMES}
+    return files | dict.fromkeys(_managed_files(environment), "managed")
 
 
 def _managed_files(environment: Mapping[str, str]) -> list[str]:
     """In the order in which they are merged: the last one wins."""
     folder = system_path(_MANAGED_FOLDER, environment)
-    parts = os.path.join(folder, "managed-settings.d")
-    names = sorted(os.listdir(parts)) if os.access(parts, os.R_OK) else []
+    parts = os.path.join(folder, _MANAGED_PARTS)
+    names = sorted(os.listdir(parts)) if os.path.isdir(parts) and os.access(parts, os.R_OK) else []
     paths = [os.path.join(parts, name) for name in names if name.endswith(".json")]
-    return [os.path.join(folder, "managed-settings.json"), *paths]
+    return [os.path.join(folder, _MANAGED_FILE), *paths]
+
+
+def scope_by_name(steps: Sequence[str]) -> str:
+    """The scope that a file's path suggests, given as its folders and its name."""
+    if steps[-1] == _MANAGED_FILE or _MANAGED_PARTS in steps[-2:-1]:
+        return "managed"
+    return "local" if steps[-1].endswith(".local.json") else "project"
+
+
+def is_untrusted(project: str, environment: Mapping[str, str]) -> bool:
+    """Only if the client has noted so. Trust in a folder holds for all below it."""
+    home = environment.get(PROFILE.folder_variable) or home_of(environment)
+    try:
+        with open(os.path.join(home, ".claude.json"), "rb") as file:
+            projects = object_of(object_of(parse_json(file.read())).get("projects"))
+    except (OSError, ValueError):
+        return False
+    noted = (object_of(projects.get(folder)) for folder in folders_up(project))
+    answers = [notes.get("hasTrustDialogAccepted") for notes in noted]
+    return answers[0] is False and not any(answers)
 
 
 def handlers(command: str, blocking: str | None) -> dict[str, Json]:

@@ -34,7 +34,9 @@ NEXT_STEP = (
 )
 
 _SESSION_END_SECONDS = 3
-_MANAGED_FILES = ("/etc/codex/requirements.toml", "/etc/codex/managed_config.toml")
+SYSTEM_FOLDER = "/etc/codex"
+HOOKS_FILE, CONFIG_FILE = PROFILE.project_settings
+_MANAGED_FILES = (f"{SYSTEM_FOLDER}/requirements.toml", f"{SYSTEM_FOLDER}/managed_config.toml")
 
 
 trial_payloads = shared.trial_payloads
@@ -49,7 +51,7 @@ def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> s
         if scope == "user"
         else os.path.join(project, PROFILE.folder)
     )
-    return os.path.join(folder, "hooks.json")
+    return os.path.join(folder, HOOKS_FILE)
 
 
 def project_for(folder: str, scope: str, environment: Mapping[str, str]) -> str:
@@ -90,7 +92,7 @@ def findings(
     from curt.agents.codex import trust
 
     folders = map(os.path.dirname, files_read(project, environment))
-    configs = [os.path.join(folder, "config.toml") for folder in folders]
+    configs = [os.path.join(folder, CONFIG_FILE) for folder in folders]
     managed = [system_path(path, environment) for path in _MANAGED_FILES]
     banned = list(trust.managed_findings(managed))
     yield from banned or trust.findings(project, files, configs, environment)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from curt.errors import CurtError, PolicyError
+from curt.errors import PolicyError
 from curt.model.events import Decision
 from curt.policy.comparison.examples import Example, mapped_names
 from curt.policy.comparison.logic import Logic
@@ -62,9 +62,8 @@ class _Side(NamedTuple):
 
 
 def compare(new: Policy, old: Policy) -> Comparison:
-    if new.has_native or old.has_native:
-        message = "a client's own rules can be compared only on recorded sessions"
-        raise CurtError(message, "use `curt replay --rules NEW --against OLD`")
+    new.require_comparable()
+    old.require_comparable()
     logic, mapped, moves = Logic(), mapped_names([*old.files, *new.files]), Moves([old, new])
     before, after = (
         _Side(policy, [each for file in policy.files for each in meanings(file, logic, mapped)])

@@ -18,7 +18,7 @@ from curt.policy.verdict import Objection
 from curt.support.codec import fingerprint
 
 _REMEMBERED = 200
-_NO_OUTPUT = ("", "(Bash completed with no output)")
+_NO_OUTPUT = {"", *(profile.no_output for profile in PROFILES.values())}
 _TEST_FAILED = (
     r"(?m)^\W*(FAILED|FAIL\b|--- FAIL|not ok )|\b[1-9]\d* (failed|failing)\b|test result: FAILED"
     r"|AssertionError|Tests run:.*(Failures|Errors): [1-9]|\b[1-9]\d* failures?\b"

@@ -1,1 +1,1 @@
-"""The clients' own rules. Replay copies each client's verdict, surprises included."""
+# MOVED  # ruff: noqa

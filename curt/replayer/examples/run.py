@@ -13,15 +13,12 @@ from curt.model.profiles import shell_call
 from curt.model.site import Site
 from curt.policy.load import built_in_policies, read_source
 from curt.policy.policy import Match, Policy
+from curt.policy.pr.examples import HOME, PROJECT, MapExample, map_examples
 from curt.policy.verdict import Verdict
-from curt.replayer.examples.maps import MapExample, map_examples
 from curt.replayer.examples.notation import STOP, ExampleCall, OnBranch, Prompt, Script, parse
 from curt.replayer.explain import ActionAccount, actions_of
 from curt.replayer.gate import ConsultingGate
 from curt.support.codec import Json, read_text
-
-# Made up, so that a file of examples gives the same verdicts on every machine.
-PROJECT, HOME = "/home/dev/shop", "/home/dev"
 
 
 class JudgedExample(Struct, kw_only=True):

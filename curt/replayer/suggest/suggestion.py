@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from curt.model.events import PolicySource
 from curt.model.session import Session
-from curt.policy.load import compile_sources, load_policy, with_includes_read
+from curt.policy.load import compile_enforceable, load_built_in, with_includes_read
 from curt.policy.policy import Policy
 from curt.replayer.replay import Replay, ReplaySummary, replay_one, total
 from curt.replayer.rerun import Rerun
@@ -49,7 +49,7 @@ def suggest(selection: Selection, report: Report, workers: Workers) -> Suggestio
     ]
     summary = replay("Trying the draft", _compile(rules)).summary
     review = [
-        *_risks(replay("Looking for risks", load_policy("recommended"))),
+        *_risks(replay("Looking for risks", load_built_in("recommended"))),
         *draft.powers(entries),
     ]
     text = "\n".join([*_heading(summary, review), *rules]) + "\n"
@@ -74,7 +74,9 @@ def _broken_rules(policy: Policy, session: Session) -> set[str]:
 
 
 def _compile(lines: Sequence[str]) -> Policy:
-    return compile_sources((with_includes_read(PolicySource("draft.pr", "pr", "\n".join(lines))),))
+    return compile_enforceable(
+        (with_includes_read(PolicySource("draft.pr", "pr", "\n".join(lines))),)
+    )
 
 
 def _risks(found: Replay) -> Iterator[str]:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from curt.policy.native.claude import wrappers
-from curt.policy.native.claude.entries import Answer, ListEntry
-from curt.policy.native.claude.files import Files, folder_of
-from curt.policy.native.claude.operands import file_operands, writes_files
-from curt.policy.native.claude.permissions import Permissions
-from curt.policy.native.claude.read_only import is_plain_sed, is_read_only
-from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
-from curt.policy.native.claude.syntax import (
+from curt.permissions.claude import wrappers
+from curt.permissions.claude.entries import Answer, ListEntry
+from curt.permissions.claude.files import Files, folder_of
+from curt.permissions.claude.operands import file_operands, writes_files
+from curt.permissions.claude.permissions import Permissions
+from curt.permissions.claude.read_only import is_plain_sed, is_read_only
+from curt.permissions.claude.rulings import Ground, Ruling, brief, by_entry
+from curt.permissions.claude.syntax import (
     COMPUTED,
     UNOBSERVED,
     UNPARSED,
@@ -19,7 +19,7 @@ from curt.policy.native.claude.syntax import (
     ParsedLine,
     read_line,
 )
-from curt.policy.native.claude.tables import names
+from curt.permissions.claude.tables import names
 
 # They run a text or another command, so no prefix says what they do.
 _UNBOUNDED = names("eval source . alias exec builtin trap let coproc watch setsid flock ionice")

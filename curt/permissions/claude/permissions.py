@@ -5,14 +5,15 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt.agents.claude.settings import scope_by_name, settings_path
 from curt.errors import PolicyError, did_you_mean
 from curt.model.events import PolicySource
-from curt.policy.native.claude.entries import ANSWERS, Answer, ListEntry, Scope, parse_entry
+from curt.permissions.claude.entries import ANSWERS, Answer, ListEntry, Scope, parse_entry
 from curt.support.codec import Json
 
 # What `PolicySource.scopes` can say of a file, where its path does not.
@@ -52,11 +53,14 @@ class Permissions(Struct, frozen=True, eq=False, dict=True):
 def pooled(sources: Sequence[PolicySource]) -> Permissions:
     """Lists add up. The mode is that of the highest scope, and in it of the last file."""
     files = [_File(source) for source in sources]
-    ruling = [each for each in files if each.shuts_out_other_rules]
+    managed = [file for file in files if file.scope == "managed"]
+    # The managed files are merged, so the last that has this setting decides for all of them.
+    said = [file.managed_rules_only for file in managed if file.managed_rules_only is not None]
+    ruling = managed if said and said[-1] is True else files
     trusted = [each for each in files if each.is_trusted]
     ranked = sorted(files, key=lambda each: _PRECEDENCE.index(each.scope))
     return Permissions(
-        tuple(entry for file in ruling or files for entry in file.entries()),
+        tuple(entry for file in ruling for entry in file.entries()),
         tuple(folder for file in trusted for folder in file.strings("additionalDirectories")),
         next(filter(None, [file.mode() for file in reversed(ranked)]), "default"),
     )
@@ -67,11 +71,9 @@ def scope_of(source: PolicySource) -> Scope:
     if USER in source.scopes:  # CLAUDE_CONFIG_DIR can put it anywhere
         return "user"
     path = os.path.abspath(os.path.expanduser(source.name))
-    if path == os.path.abspath(os.path.expanduser("~/.claude/settings.json")):
+    if path == settings_path("", "user", {}):
         return "user"
-    if steps_of(source)[-1] == "managed-settings.json":
-        return "managed"
-    return "local" if path.endswith(".local.json") else "project"
+    return cast(Scope, scope_by_name(steps_of(source)))
 
 
 def steps_of(source: PolicySource) -> list[str]:
@@ -88,8 +90,7 @@ class _File:
         self._block: Json = settings.get("permissions", {})
         if not isinstance(self._block, dict):
             raise self._error("permissions", "`permissions` must be an object")
-        is_sole = settings.get("allowManagedPermissionRulesOnly") is True
-        self.shuts_out_other_rules = is_sole and self.scope == "managed"
+        self.managed_rules_only = settings.get("allowManagedPermissionRulesOnly")
 
     def entries(self) -> Iterator[ListEntry]:
         for answer in (key for key in ANSWERS[::-1] if key in self._block):

@@ -8,10 +8,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from curt.actions.request import Request
-from curt.policy.native.claude import wrappers
-from curt.policy.native.claude.rulings import Ground, Ruling
-from curt.policy.native.claude.syntax import read_line
-from curt.replayer.suggest.claude.commands import Nameable, use_of
+from curt.permissions.claude import wrappers
+from curt.permissions.claude.routine import Nameable, use_of
+from curt.permissions.claude.rulings import Ground, Ruling
+from curt.permissions.claude.syntax import read_line
 
 _SOURCE_SUFFIXES = """
     .py .pyi .js .jsx .mjs .ts .tsx .vue .svelte .go .rs .rb .java .kt .scala .swift .c .h .cc .cpp

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Mapping, Sequence
 
 from curt.model.events import Decision
-from curt.policy.native.codex.script import Words
+from curt.permissions.codex.script import Words
 from curt.policy.verdict import Rule
 
 DECISIONS: dict[str, Decision] = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}

@@ -1,23 +1,34 @@
-"""The entries to add, each with the prompts that the client's engine says it saves."""
+"""`curt suggest --for claude-code`: safe allow entries, each with the prompts that it saves."""
 
+import json
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.actions.request import Request
+from curt.errors import PolicyError
+from curt.model.events import PolicySource
+from curt.model.profiles.claude import PROFILE
 from curt.model.session import Session
 from curt.model.site import Site
-from curt.policy.native.claude.calls import rulings_on
-from curt.policy.native.claude.entries import parse_entry
-from curt.policy.native.claude.permissions import Permissions
-from curt.policy.native.claude.rulings import Ruling, deciding
-from curt.policy.native.claude.settings import ClaudeSettings
-from curt.replayer.suggest.claude.candidates import entries_for, remedy_for
-from curt.replayer.suggest.claude.commands import ONLY_EXACT, Nameable
+from curt.permissions.claude.calls import rulings_on
+from curt.permissions.claude.entries import parse_entry
+from curt.permissions.claude.permissions import Permissions, pooled
+from curt.permissions.claude.remedies import entries_for, remedy_for
+from curt.permissions.claude.routine import ONLY_EXACT, Nameable
+from curt.permissions.claude.rules import KIND
+from curt.permissions.claude.rulings import Ruling, deciding
+from curt.permissions.load import read_for_review
+from curt.permissions.proposal import AllowSuggestion, Proposal, Remaining, Saving
+from curt.policy.foreign import names_a_client
 from curt.sources.selection import Report, Selection
+from curt.support.codec import read_text
 from curt.support.workers import Workers
 
 LEAST_SAVED = 2
@@ -25,38 +36,60 @@ _TOO_RARE = f"an entry would save fewer than {LEAST_SAVED} prompts, or the call 
 _BULKY = ("content", "new_string", "new_source", "old_string", "edits")
 
 
-class Saving(Struct):
-    """`saves` prompts come back without this entry. `shared` of them need another new one too."""
-
-    entry: str
-    saves: int = 0
-    shared: int = 0
-
-
-class Remaining(Struct):
-    """Prompts that stay. They are `removable` if an entry that curt did not propose lifts them."""
-
-    cause: str
-    prompts: int
-    removable: bool
-    why: str
-
-
-class AllowSuggestion(Struct):
-    sessions: int
-    left_out: int  # the sessions of other clients
-    prompts_before: int
-    prompts_after: int
-    allow: list[Saving]
-    remaining: list[Remaining]
-
-
 class _Asked(Struct):
     request: Request
     was_refused: bool
 
 
-def suggest_entries(
+class _Starting(NamedTuple):
+    permissions: Permissions  # which new entries are measured against
+    text: str  # of the file that they are added to
+
+
+def propose(
+    names: Sequence[str],
+    output: Path | None,
+    selection: Selection,
+    report: Report,
+    workers: Workers,
+) -> Proposal:
+    start = _starting_point(names, output)
+    found = _suggest_entries(start.permissions, selection, report, workers)
+    entries = [saving.entry for saving in found.allow]
+    runs_project_code = any(entry.startswith("Bash") for entry in entries)
+    return Proposal(
+        found, _with_entries(start.text, entries), "permissions.allow", runs_project_code
+    )
+
+
+def _starting_point(names: Sequence[str], output: Path | None) -> _Starting:
+    """One file that is named is added to. Otherwise the output is, so that scopes stay apart."""
+    sources = [_as_settings(source) for name in names for source in read_for_review(name)]
+    if len(names) == 1 and not names_a_client(names[0]):
+        return _Starting(pooled(sources), sources[0].text)
+    if not output or not output.is_file():
+        return _Starting(pooled(sources), "")
+    existing = _as_settings(PolicySource(str(output), "json", read_text(output)))
+    is_pooled = any(os.path.realpath(each.name) == os.path.realpath(output) for each in sources)
+    return _Starting(pooled(sources if is_pooled else [*sources, existing]), existing.text)
+
+
+def _with_entries(text: str, entries: Sequence[str]) -> bytes:
+    settings = json.loads(text.strip() or "{}")
+    allow = settings.setdefault("permissions", {}).setdefault("allow", [])
+    allow += [each for each in entries if each not in allow]
+    written = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
+    return written.encode(errors="backslashreplace")  # which is JSON's escape for half a pair
+
+
+def _as_settings(source: PolicySource) -> PolicySource:
+    """Settings need not have any key that would give them away."""
+    if source.kind not in ("json", KIND) or '"places"' in source.text:
+        raise PolicyError("these are not Claude Code's settings", path=source.name)
+    return replace(source, kind=KIND)
+
+
+def _suggest_entries(
     permissions: Permissions, selection: Selection, report: Report, workers: Workers
 ) -> AllowSuggestion:
     found = list(selection.map("Reading", partial(_asked_in, permissions), report, workers))
@@ -82,7 +115,7 @@ def suggest_entries(
 
 
 def _asked_in(permissions: Permissions, session: Session) -> list[_Asked] | None:
-    if session.agent != ClaudeSettings.client:
+    if session.agent != PROFILE.name:
         return None
     site, asked = Site.recorded(session.header), []
     for call in session.own_calls:

@@ -2,23 +2,40 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
+from curt.agents.codex.rules_files import paths_in_force
 from curt.errors import PolicyError
 from curt.model.events import STRICTNESS, PolicySource
-from curt.policy.file import ClientRules
-from curt.policy.native.codex.engine import PrefixEngine, decision_of
-from curt.policy.native.codex.parse import parse
-from curt.policy.native.codex.prefixes import PrefixRule
-from curt.policy.native.codex.script import split
+from curt.model.profiles.codex import PROFILE
+from curt.permissions.codex.engine import PrefixEngine, decision_of
+from curt.permissions.codex.parse import parse
+from curt.permissions.codex.prefixes import PrefixRule
+from curt.permissions.codex.script import split
+from curt.permissions.policy import ClientRules
+from curt.permissions.registry import kind_of
+from curt.policy.load import read_source
+
+KIND = kind_of(PROFILE.name)
 
 _SHELL = re.compile(r"(.*/)?(ba|z)sh")
 _OPERATORS = {"&&", "||", "|"}
 _NAMED_ESCAPES = 3
 
 
+def in_force(root: str, environment: Mapping[str, str]) -> list[PolicySource]:
+    found = [replace(read_source(path), kind=KIND) for path in paths_in_force(root, environment)]
+    return found or [PolicySource(PROFILE.name, KIND, "")]
+
+
+def compile_rules(sources: Sequence[PolicySource]) -> ClientRules:
+    return CodexRules(sources)
+
+
 class CodexRules(ClientRules):
-    client = "codex"
+    agent = PROFILE.name
 
     def __init__(self, sources: Sequence[PolicySource]) -> None:
         self._rules, self._prefixes = parse(sources)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from curt.policy.native.claude.syntax import LinePart, LineWord
-from curt.policy.native.claude.tables import names
+from curt.permissions.claude.syntax import LinePart, LineWord
+from curt.permissions.claude.tables import names
 from curt.support.limits import SHELL_NESTING
 
 _KNOWN_VARIABLES = names("""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from curt.policy.native.claude.read_only import is_plain_sed
-from curt.policy.native.claude.syntax import LineWord
+from curt.permissions.claude.read_only import is_plain_sed
+from curt.permissions.claude.syntax import LineWord
 
 
 class FileProgram(NamedTuple):

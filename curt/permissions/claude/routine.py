@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from curt.actions.request import Request
 from curt.model.site import Site
-from curt.policy.load import CATALOG, load_policy
-from curt.policy.native.claude.entries import parse_entry
-from curt.policy.native.claude.traps import runs_any_code
+from curt.permissions.accidents import accidents, risk_of
+from curt.permissions.claude.entries import parse_entry
+from curt.permissions.claude.traps import runs_any_code
+from curt.policy.load import CATALOG, load_built_in
 from curt.policy.policy import Policy
-from curt.replayer.examples.accidents import accidents, risk_of
-from curt.replayer.examples.run import PROJECT
+from curt.policy.pr.examples import PROJECT
 
 ONLY_EXACT = "these arguments are rare or unsafe, and a `*` would allow any"
 
@@ -136,4 +136,4 @@ def _accident_under(stem: str) -> str | None:
 
 @cache
 def _catalog() -> Policy:
-    return load_policy(CATALOG)
+    return load_built_in(CATALOG)

@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 
 from curt.actions.request import Request
 from curt.model.site import Site
-from curt.policy.native.claude.entries import ANSWERS, ListEntry, current_name
-from curt.policy.native.claude.files import Files, folder_of
-from curt.policy.native.claude.permissions import Permissions
-from curt.policy.native.claude.rulings import Ground, Ruling, brief, by_entry
-from curt.policy.native.claude.shell import Shell
-from curt.policy.native.claude.tables import names
+from curt.permissions.claude.entries import ANSWERS, ListEntry, current_name
+from curt.permissions.claude.files import Files, folder_of
+from curt.permissions.claude.permissions import Permissions
+from curt.permissions.claude.rulings import Ground, Ruling, brief, by_entry
+from curt.permissions.claude.shell import Shell
+from curt.permissions.claude.tables import names
 
 _READERS = {
     "Read": "file_path",

@@ -14,11 +14,11 @@ from curt.errors import PolicyError
 from curt.model.events import PolicySource
 from curt.model.profiles import TOOLS
 from curt.model.site import Site
-from curt.policy.native.claude.calls import rulings_on
-from curt.policy.native.claude.entries import ANSWERS, ListEntry
-from curt.policy.native.claude.permissions import Permissions, scope_of, steps_of
-from curt.policy.native.claude.rulings import Ground, Ruling, deciding
-from curt.policy.native.claude.syntax import read_line
+from curt.permissions.claude.calls import rulings_on
+from curt.permissions.claude.entries import ANSWERS, ListEntry
+from curt.permissions.claude.permissions import Permissions, scope_of, steps_of
+from curt.permissions.claude.rulings import Ground, Ruling, deciding
+from curt.permissions.claude.syntax import read_line
 from curt.policy.verdict import Rule
 from curt.support.codec import object_of, parse_json
 

@@ -8,10 +8,10 @@ from itertools import takewhile
 from curt.actions.request import Request
 from curt.model.events import STRICTNESS, Decision
 from curt.model.site import Site
+from curt.permissions.codex.prefixes import Prefixes, PrefixRule
+from curt.permissions.codex.script import Words, split
 from curt.policy.engine import Opinion, StatelessEngine, Tags
 from curt.policy.file import UNRECORDED
-from curt.policy.native.codex.prefixes import Prefixes, PrefixRule
-from curt.policy.native.codex.script import Words, split
 from curt.policy.verdict import Objection, Rule
 from curt.redaction.secrets import is_redacted
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import pairwise
 
 from curt.model.site import Site, is_within
-from curt.policy.native.claude.entries import Answer, ListEntry
-from curt.policy.native.claude.permissions import Permissions
-from curt.policy.native.claude.rulings import Ground, Ruling, by_entry
-from curt.policy.native.claude.tables import names
+from curt.permissions.claude.entries import Answer, ListEntry
+from curt.permissions.claude.permissions import Permissions
+from curt.permissions.claude.rulings import Ground, Ruling, by_entry
+from curt.permissions.claude.tables import names
 from curt.support import regexes
 
 _PROTECTED_FOLDERS = names(".git .claude .vscode .idea .husky .devcontainer .cargo .yarn .mvn")

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import PureWindowsPath
 
 from curt.model.events import PolicySource
-from curt.policy.native.codex.prefixes import DECISIONS, Prefixes, PrefixRule
-from curt.policy.native.codex.script import Words
-from curt.policy.native.codex.starlark import RuleCall, Value, calls_in
+from curt.permissions.codex.prefixes import DECISIONS, Prefixes, PrefixRule
+from curt.permissions.codex.script import Words
+from curt.permissions.codex.starlark import RuleCall, Value, calls_in
 
 _FUNCTIONS = {
     "prefix_rule": ("pattern", "decision", "match", "not_match", "justification"),

@@ -1,0 +1,1 @@
+"""Claude Code's `permissions`, judged as the client judges them, surprises included."""

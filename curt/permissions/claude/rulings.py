@@ -1,0 +1,71 @@
+"""What the client makes of a call or of one part of it, and why."""
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import NamedTuple
+
+from curt.permissions.claude.entries import ANSWERS, Answer, ListEntry
+
+
+class Ground(Enum):
+    """The kinds of reason. Each value is a cause for a report, with a place for the subject."""
+
+    RULE = "{}"
+    BUILT_IN = "needs no rule"
+    MODE = "{} mode"
+    HOOK = "a hook decides"
+    UNCOVERED = "no rule for {}"
+    READ_OUTSIDE = "a read outside the project"
+    WRITE_OUTSIDE = "a write outside the project"
+    EDIT = "an edit in the project"
+    PROTECTED = "a protected path"
+    SYNTAX = "syntax that no rule allows: {}"
+    PERSON = "{}, which always asks"
+
+
+_REMOVABLE = (Ground.UNCOVERED, Ground.READ_OUTSIDE, Ground.WRITE_OUTSIDE, Ground.EDIT)
+
+
+class Ruling(NamedTuple):
+    """`subject` is short, as in `npm install`. `part` is the command or path that was judged."""
+
+    answer: Answer
+    ground: Ground
+    reason: str
+    subject: str = ""
+    part: str = ""
+    entry: ListEntry | None = None
+    doubt: str = ""  # why the client may give another answer
+
+    @property
+    def cause(self) -> str:
+        return self.ground.value.format(self.subject)
+
+    @property
+    def is_removable(self) -> bool:
+        """Whether an allow entry could lift it, short of a bare `Bash` or the whole exact line."""
+        return self.ground in _REMOVABLE
+
+
+def by_entry(entry: ListEntry, part: str) -> Ruling:
+    verb = {"allow": "allows", "ask": "asks about", "deny": "denies"}[entry.answer]
+    reason = f"`{entry.rule.name}` {verb} `{brief(part)}`."
+    return Ruling(entry.answer, Ground.RULE, reason, entry.rule.text, part, entry)
+
+
+def deciding(rulings: Iterable[Ruling]) -> Ruling:
+    """The strictest. Among equals, one that is certain, then a rule's, then one that will stay."""
+    return min(
+        rulings,
+        key=lambda each: (
+            ANSWERS.index(each.answer),
+            bool(each.doubt) != (each.answer == "allow"),  # one doubt is enough to shake an allow
+            each.entry is None,
+            each.is_removable,
+        ),
+    )
+
+
+def brief(text: str) -> str:
+    line = " ".join(text[:400].split())
+    return line if len(line) <= 60 else f"{line[:59]}…"

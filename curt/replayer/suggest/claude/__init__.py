@@ -1,1 +1,0 @@
-"""`curt suggest --for claude-code`: allow entries that save prompts, and are safe to add."""
