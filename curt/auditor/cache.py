@@ -149,20 +149,20 @@ class TableCache:
             entries = self._update(snapshot, stamps, staging, Filter())
             manifest = Manifest(logs=snapshot.manifest.logs)
             manifest.logs.prune(stamps)
+            connection = stack.enter_context(sql.start(self._store, **_LOW_MEMORY))
             for name in CACHED:
                 rows = snapshot.select(name, staging, entries)
-                manifest.checksums[name] = self._write(name, rows)
+                manifest.checksums[name] = self._write(connection, name, rows)
             # A longer manifest's end would stay behind, with what it held of deleted logs.
             Path(self._path("manifest")).unlink(missing_ok=True)
             checkpoint.save(self._path("manifest"), Head(), manifest)
 
-    def _write(self, name: str, rows: str) -> int:
+    def _write(self, connection: sql.Connection, name: str, rows: str) -> int:
         """Replace a table's file with the result of the query `rows`. Returns its checksum."""
         draft = self._path("draft")
         options = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 20480, USE_TMP_FILE false"
         try:
-            with sql.start(self._store, **_LOW_MEMORY) as connection:
-                sql.run(connection, f"COPY ({rows}) TO {sql.literal(draft)} ({options})")
+            sql.run(connection, f"COPY ({rows}) TO {sql.literal(draft)} ({options})")
             os.chmod(draft, PRIVATE_FILE)
             with open(draft, "rb") as file:
                 os.replace(draft, self._path(f"{name}.parquet"))

@@ -13,14 +13,14 @@ Likeness = Callable[[int, int], float]  # of a position on each side: 0 if they 
 
 _in_a = itemgetter(0)
 _in_b = itemgetter(1)
-_REACH = 12  # how many unpaired items on either hand are tried for likeness
+_REACH = 12  # how many unpaired items on each side of the expected place are tried for likeness
 
 
 class Item(NamedTuple):
-    """One element of a sequence. Neighbours of one `batch` ran at once, in no fixed order."""
+    """One element of a sequence."""
 
     keys: Sequence[Hashable]  # from the most exact to the loosest
-    batch: int
+    batch: int  # neighbours with the same number ran at once, in no fixed order
 
 
 def align(a: Sequence[Item], b: Sequence[Item], likeness: Likeness | None = None) -> dict[int, int]:
@@ -48,6 +48,8 @@ def _common(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[Pair]:
 
 
 class _Alignment:
+    """The pairs found so far. `i` is always a position in `a`, and `j` one in `b`."""
+
     def __init__(self, a: Sequence[Item], b: Sequence[Item]) -> None:
         self.partners: dict[int, int] = {}
         self._a = a

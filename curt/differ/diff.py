@@ -19,7 +19,7 @@ from curt.results.commits import Commit, commits_of
 from curt.results.denials import Denial, denials_in
 from curt.results.judged import JudgedSession
 from curt.results.testing import Testing, testing_of
-from curt.sources.given import GivenSession, session_from
+from curt.sources.selection import GivenSession, session_from
 from curt.support.codec import Json
 
 _ERROR_CHARS = 300
@@ -33,20 +33,17 @@ class FieldChange(Struct):
 
 
 class Change(Struct):
-    """A call that differs. `a` and `b` are call numbers; `fields` has keys like `input.command`.
-
-    A side that has the call has its outcome and, if it failed or was refused, the error's two ends.
-    """
+    """A call that differs between the two sessions."""
 
     kind: Literal["changed", "added", "removed"]
-    a: int | None
+    a: int | None  # its number on each side, or None where that side lacks it
     b: int | None
     tool: str
     target: str
-    fields: dict[str, FieldChange] = {}
+    fields: dict[str, FieldChange] = {}  # with keys like `input.command`
     outcome_a: Outcome | None = None
     outcome_b: Outcome | None = None
-    error_a: str | None = None
+    error_a: str | None = None  # the start and end of the error, if it failed or was refused
     error_b: str | None = None
 
 
@@ -58,20 +55,17 @@ class DiffSummary(Struct):
 
 
 class Side(Struct):
-    """One session's totals and results. Tokens are None if none were recorded.
-
-    `parts_at` is its first call from where the sessions first differ, or None if there is none.
-    """
+    """One session's totals and results."""
 
     session: str
     path: str
     calls: int
     failed: int
     refused: int
-    parts_at: int | None
+    parts_at: int | None  # its first call at or after the first difference, if it has one
     duration_ms: int
     tool_ms: int
-    tokens_in: int | None
+    tokens_in: int | None  # None if none were recorded
     tokens_out: int | None
     tests: Testing | None = None
     commits: list[Commit] = []
@@ -94,7 +88,7 @@ def diff(a: GivenSession, b: GivenSession, *, outputs: bool = False) -> Diff:
     """What happened in `b` that did not in `a`, and the other way round."""
     a, b = session_from(a, "`a`"), session_from(b, "`b`")
     pairs = pair_calls(comparable(a, outputs), comparable(b, outputs))
-    unequal = [(x, y) for x, y in pairs if not (x and y and x.item.keys[0] == y.item.keys[0])]
+    unequal = [pair for pair in pairs if not _are_equal(*pair)]
     changes = [_change(*pair) for pair in unequal]
     kinds = Counter(str(change.kind) for change in changes)
     rest = pairs[pairs.index(unequal[0]) :] if unequal else []
@@ -105,11 +99,16 @@ def diff(a: GivenSession, b: GivenSession, *, outputs: bool = False) -> Diff:
         same=not changes,
         summary=DiffSummary(equal=len(pairs) - len(changes), **kinds),
         changes=changes,
-        a=_side(judged_a, parts_at=next((each.call.n for each, _ in rest if each), None)),
-        b=_side(judged_b, parts_at=next((each.call.n for _, each in rest if each), None)),
+        a=_side(judged_a, parts_at=next((ours.call.n for ours, _ in rest if ours), None)),
+        b=_side(judged_b, parts_at=next((theirs.call.n for _, theirs in rest if theirs), None)),
         files=files,
         edits=edits,
     )
+
+
+def _are_equal(a: ComparedCall | None, b: ComparedCall | None) -> bool:
+    """Whether both sides have the call, with the same facts. The first key holds those."""
+    return a is not None and b is not None and a.item.keys[0] == b.item.keys[0]
 
 
 def _change(a: ComparedCall | None, b: ComparedCall | None) -> Change:

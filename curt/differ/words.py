@@ -1,4 +1,4 @@
-"""Two texts as the stretches that they share, and those that only one has."""
+"""Compare two texts by word or by line, to show what was removed and what was added."""
 
 import re
 from collections.abc import Sequence

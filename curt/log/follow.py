@@ -11,14 +11,16 @@ from curt.support.files import Stamp, stamp_of
 
 
 class Growth(NamedTuple):
-    """A log's lines from number `start` on. That is 0 after it was rewritten, as by a repack."""
+    """The lines that have been added to a log."""
 
-    start: int
+    start: int  # how many lines come before these: 0 if the log was rewritten, as by a repack
     lines: list[bytes]
     problems: list[str]
 
 
 class Follower:
+    """A reader of one log that remembers how far it has got."""
+
     def __init__(self, path: str) -> None:
         self.path = path
         self._stamp: Stamp | None = None
@@ -47,7 +49,7 @@ class Follower:
             data = file.read()
         sealed = frames.sealed_length(data)
         found = frames.scan(data[:sealed], self._head)
-        problems = [f"corrupt after line {self._count}: {each.cause}" for each in found.damage]
+        problems = [f"corrupt after line {self._count}: {damage.cause}" for damage in found.damage]
         growth = Growth(self._count, found.lines, problems)
         self._stamp = stamp
         self._offset += sealed
@@ -63,7 +65,7 @@ class Follower:
         return sealed is not None and sealed.head == self._head
 
     def _torn_tail(self) -> Growth | None:
-        """Bytes after the last seal may be a write under way. They are damage if they stay."""
+        """Report bytes after the last seal, once they have stayed: a write would have ended."""
         if not self._tail:
             return None
         self._tail = b""

@@ -1,4 +1,7 @@
-"""Lines to sealed zstd frames and back. No I/O. docs/format.md describes the bytes."""
+"""Encode lines as sealed zstd frames, and decode them. No I/O.
+
+docs/format.md describes the bytes.
+"""
 
 import struct
 import zlib
@@ -134,6 +137,7 @@ def scan(data: bytes, head: Head = Head()) -> Scan:  # noqa: B008 (a Head is fro
 
 
 def _seals(data: bytes) -> Iterator[tuple[int, Seal]]:
+    """Each valid seal, with its offset."""
     at = data.find(_SEAL_PREFIX)
     while at >= 0:
         sealed = parse_seal(data[at : at + SEAL_BYTES])
@@ -145,7 +149,7 @@ def _seals(data: bytes) -> Iterator[tuple[int, Seal]]:
 def _scan_tail(
     found: Scan, data: bytes, start: int, batches: list[packing.Batch], must_continue: bool
 ) -> None:
-    """Judge the bytes from `start` on, which follow the last seal and the frames of `batches`."""
+    """Decide whether the bytes after the last seal, from `start` on, are torn or corrupt."""
     tail, end = data[start:], len(data)
     lines, length = _salvage(found, tail)
     frame, rest = tail[:length], tail[length:]

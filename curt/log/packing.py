@@ -27,7 +27,7 @@ _CHECKSUM_BYTES = 4
 
 
 def batches(lines: Sequence[bytes]) -> Iterator[Batch]:
-    """The header has a frame to itself, so that no damage to events costs the session's name."""
+    """Split lines into frames. The header is alone, so that damage to events never costs it."""
     most = _most_in_a_frame(_size(lines))
     batch: Batch = []
     size = 0

@@ -1,4 +1,4 @@
-"""A log's lines as a session."""
+"""Read a log as a session, reporting whatever is damaged."""
 
 import os
 from collections.abc import Sequence
@@ -65,7 +65,7 @@ def parse_lines(lines: Sequence[bytes], path: str, damage: Sequence[str] = ()) -
 def decode_lines(
     lines: Sequence[bytes], path: str, damage: Sequence[str] = ()
 ) -> tuple[list[Event], list[str]]:
-    """The events as they were written, and the damage with each line that is no event."""
+    """The events as written, and the problems: `damage`, then each line that is no event."""
     check_format(lines, path)
     log: list[Event] = []
     problems = list(damage)
@@ -84,6 +84,7 @@ def decode_lines(
 def session_from(
     log: list[Event], path: str, problems: Sequence[str] = (), lines: Sequence[bytes] = ()
 ) -> Session:
+    """A session from decoded events, with their corrections applied."""
     log = corrected(log)
     if log and isinstance(log[0], Header):
         return Session(log[0], log[1:], path, list(problems), lines=lines)

@@ -1,1 +1,1 @@
-"""From what a user names to sessions: locate, import, merge and export."""
+"""Getting sessions from files and names, and into and out of the store."""

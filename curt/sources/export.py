@@ -16,7 +16,7 @@ from curt.sources.output_file import open_output
 from curt.store.store import file_stem
 from curt.support.files import make_private_folder
 
-File = tuple[str, bytes]
+File = tuple[str, bytes]  # its name and its content
 
 
 def _jsonl(session: Session) -> File:
@@ -57,21 +57,27 @@ def export(sessions: Iterable[Session], form: str, target: Path | IO[bytes]) -> 
     written = 0
     for name, data in files:
         with _create(target / name) as file:
-            written += _concatenate([(name, data)], file)
+            file.write(data)
+        written += 1
     return written
 
 
 def _concatenate(files: Iterable[File], stream: IO[bytes]) -> int:
-    return len([stream.write(data) for _, data in files])
+    """Write the files one after another. Returns how many there were."""
+    written = 0
+    for _, data in files:
+        stream.write(data)
+        written += 1
+    return written
 
 
 def _named_apart(files: Iterable[File]) -> Iterator[File]:
-    """The standard's names can collide."""
+    """The files, with a number added to any name that is taken already."""
     taken: set[str] = set()
     for name, data in files:
         stem, _, suffix = name.rpartition(".")
         names = chain([name], (f"{stem}-{number}.{suffix}" for number in count(2)))
-        free = next(each for each in names if each.lower() not in taken)
+        free = next(choice for choice in names if choice.lower() not in taken)
         taken.add(free.lower())
         yield free, data
 

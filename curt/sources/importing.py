@@ -1,8 +1,9 @@
 """`curt import`: bring the agents' own history into the store. It can be run again at any time."""
 
 import os
+import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from tempfile import TemporaryFile
 
@@ -11,31 +12,89 @@ from msgspec.structs import replace
 
 from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError
+from curt.log.frames import Head
 from curt.sources.adoption import StoreLineage, owners_in
 from curt.sources.gather import FileResult, Gathering
-from curt.sources.index import ImportIndex, Version, version_of
 from curt.sources.locate import Found, distinct, locate
 from curt.sources.storing import Stored, store_bundle
+from curt.store import checkpoint
 from curt.store.removals import end_of_removals, forget_removal, removal_times
 from curt.store.store import Store
-from curt.support.files import StrPath
+from curt.support.codec import fingerprint, hash_bytes
+from curt.support.files import Stamp, StrPath, read_settled, stamp
 from curt.support.workers import Workers
 
+Version = tuple[Stamp, str]  # a file's stamp, and a hash of what its agent keeps about it elsewhere
 _File = tuple[FileResult, Version]  # with its version from before it was read
 
 
 class ImportReport(Struct):
-    """What an import did. `calls` were added, and `failed` files or sessions gave nothing."""
+    """What an import did."""
 
     files: int = 0
     unchanged_files: int = 0
-    failed: int = 0
+    failed: int = 0  # files or sessions that gave nothing
     new_sessions: int = 0
     updated_sessions: int = 0
-    calls: int = 0
+    calls: int = 0  # that were added
     problems: list[str] = []
     unknown_types: dict[str, int] = {}
     removed_sessions: int = 0  # left out, because `curt rm` deleted them
+
+
+class Imported(Struct, array_like=True):
+    """A file that was imported without a problem, and the logs that took it."""
+
+    version: Version
+    logs: dict[str, int | None]  # with checksums, since a changed log may have lost its events
+
+
+def version_of(path: str) -> Version:
+    elsewhere = [transcripts_of(agent).kept_elsewhere(path) for agent in AGENTS]
+    return stamp(path), fingerprint(elsewhere)
+
+
+class ImportIndex:
+    """The files that were imported before, so that unchanged ones are not read again."""
+
+    def __init__(self, store: Store) -> None:
+        self._path = os.path.join(store.cache, "imported")
+        loaded = checkpoint.load(self._path, dict[bytes, Imported])
+        self._files = loaded[1] if loaded else {}
+
+    def is_current(self, path: str) -> bool:
+        """Whether neither the file nor the logs that took it have changed since."""
+        known = self._files.get(_key(path))
+        if known is None:
+            return False
+        return known.version == version_of(path) and known.logs == _checksums(known.logs)
+
+    def logs_of(self, path: str) -> set[str]:
+        known = self._files.get(_key(path))
+        return set(known.logs) if known else set()
+
+    def remember(self, path: str, read_at: Version, logs: Iterable[str]) -> None:
+        self._files[_key(path)] = Imported(read_at, _checksums(logs))
+
+    def save(self) -> None:
+        checkpoint.save(self._path, Head(), self._files)
+
+
+def _key(path: str) -> bytes:
+    """A file's key in the index: a hash, because its path names a project, which may be secret."""
+    return hash_bytes(os.fsencode(os.path.realpath(path)))
+
+
+def _checksums(logs: Iterable[str]) -> dict[str, int | None]:
+    return {log: _checksum(log) for log in logs}
+
+
+def _checksum(log: str) -> int | None:
+    """A checksum of a log's bytes. A stamp would miss damage from a failing disk."""
+    try:
+        return zlib.crc32(read_settled(log))
+    except (CurtError, OSError):
+        return None
 
 
 def import_sessions(
@@ -46,13 +105,13 @@ def import_sessions(
 
 
 def import_files(found: list[Found], store: Store, workers: Workers) -> ImportReport:
-    """Only a file that is `named` brings back a session that `curt rm` deleted."""
+    """Import these files. Only a `named` one brings back a session that `curt rm` deleted."""
     index = ImportIndex(store)
     removals_read = end_of_removals(store.root)
     removed = removal_times(store.root)
-    changed = [each for each in found if _must_read(each, index, removed)]
-    report = ImportReport(files=len(found) - len(changed))
-    report.unchanged_files = report.files
+    changed = [file for file in found if _must_read(file, index, removed)]
+    skipped = len(found) - len(changed)
+    report = ImportReport(files=skipped, unchanged_files=skipped)
     if not found:  # the store may still hold a fork whose parent is gone
         StoreLineage(store, workers).adopt_orphaned_history()
     if not changed:
@@ -64,7 +123,7 @@ def import_files(found: list[Found], store: Store, workers: Workers) -> ImportRe
         # A log is corrected by the whole session, so its unchanged files are needed too.
         logs = {store.log_path(session) for session in gathering.sessions()}
         unchanged = sorted(set(found) - set(changed))
-        rest = [each for each in unchanged if index.logs_of(each.path) & logs]
+        rest = [file for file in unchanged if index.logs_of(file.path) & logs]
         files += _read(rest, gathering, store, workers)
         since = _respect_removals(gathering, files, removed, store, report)
         lineage = StoreLineage(store, workers)
@@ -72,7 +131,7 @@ def import_files(found: list[Found], store: Store, workers: Workers) -> ImportRe
         has_forks = any(log.copied for log in known)
         whole = gathering.bundles(owners_in(known))
         bundles = (replace(bundle, since=since.get(bundle.session)) for bundle in whole)
-        unsettled = set()
+        unsettled = set()  # the sessions whose files must be read again next time
         store_one = partial(store_bundle, store, removals_read)
         for stored in workers.map("Storing", store_one, bundles, len(gathering)):
             _tally(report, stored)
@@ -122,7 +181,11 @@ def _respect_removals(
     store: Store,
     report: ImportReport,
 ) -> dict[str, int]:
-    """Drop the deleted sessions. Of one that a hook has recorded since, return when it went."""
+    """Drop the sessions that `curt rm` deleted, unless their file was named.
+
+    A hook may have begun a new log for one since. For each of those, the time of the removal is
+    returned, because only later events may be imported.
+    """
     named = {part.session for file, _ in files if file.found.kind == "named" for part in file.parts}
     since = {}
     for session in gathering.sessions():
@@ -144,17 +207,21 @@ def _tally_files(report: ImportReport, files: list[_File]) -> None:
     for file, _ in files:
         report.files += 1
         report.problems += file.problems
-        report.failed += bool(file.problems) and not file.parts
+        if file.problems and not file.parts:
+            report.failed += 1
         unknown.update(file.unknown_types)
     report.unknown_types = dict(unknown.most_common())
 
 
 def _tally(report: ImportReport, stored: Stored) -> None:
     report.calls += stored.calls
-    report.removed_sessions += stored.was_removed
     report.problems += stored.damage
-    report.new_sessions += stored.is_new
-    report.updated_sessions += bool(stored.events) and not stored.is_new
+    if stored.was_removed:
+        report.removed_sessions += 1
+    elif stored.is_new:
+        report.new_sessions += 1
+    elif stored.events:
+        report.updated_sessions += 1
     if stored.failure:
         report.failed += 1
         report.problems.append(stored.failure)

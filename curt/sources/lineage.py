@@ -19,10 +19,11 @@ class Mark(Struct, array_like=True, frozen=True, gc=False):
 
     id: str
     ts: int
-    by_hook: bool
+    by_hook: bool  # whether a hook recorded it
 
 
 def marks_of(events: Iterable[Event]) -> list[Mark]:
+    """The marks of the events that are not inherited."""
     return [
         Mark(event.id, event.ts, event.origin == "hook")
         for event in events
@@ -72,7 +73,8 @@ class Owners:
             claims = [*_CLAIM.iter_unpack(self._claims.get(hash(mark.id), b""))]
             if any(owner == self._sessions.get(session) for owner, _, _ in claims):
                 continue
-            if not mark.by_hook and any(is_fork or _is_copy(mark, *c[1:]) for c in claims):
+            is_copy = any(is_fork or _is_copy(mark, ts, by_hook) for _, ts, by_hook in claims)
+            if is_copy and not mark.by_hook:
                 copies.add(mark.id)
             else:
                 self.add(session, [mark])
@@ -80,8 +82,10 @@ class Owners:
 
 
 def _is_copy(mark: Mark, ts: int, by_hook: bool) -> bool:
-    """Whether a mark with the same id is a copy: it has the same time, unless a hook timed it."""
-    return len(mark.id) >= _UNIQUE_ID_CHARS if by_hook else hash(mark.ts) == ts
+    """Whether a mark is a copy of the claim with the same id, which has this time and origin."""
+    if by_hook:  # the hook's clock is not the transcript's, so only the id can tell
+        return len(mark.id) >= _UNIQUE_ID_CHARS
+    return hash(mark.ts) == ts
 
 
 def mark_inherited(session: Session, copies: Set[str]) -> None:
@@ -93,7 +97,9 @@ def mark_inherited(session: Session, copies: Set[str]) -> None:
     calls = (e for e in session.events if isinstance(e, Call) and e.origin == "transcript")
     copies = copies | {call.id for call in calls if call.is_attachment and call.ts <= until}
     for event in session.events:
-        if isinstance(event, Call | Usage | Result):
-            event.inherited |= (event.call if isinstance(event, Result) else event.id) in copies
+        if isinstance(event, Call | Usage):
+            event.inherited |= event.id in copies
+        elif isinstance(event, Result):
+            event.inherited |= event.call in copies
         elif isinstance(event, Activity) and event.origin == "transcript":
             event.inherited |= event.ts <= until

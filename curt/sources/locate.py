@@ -1,4 +1,4 @@
-"""From what a user calls a session (a file, a folder, an id prefix or `last`) to files."""
+"""Find the files behind a user's name for a session: a path, the start of an id, or `last`."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -38,14 +38,15 @@ def locate(names: Sequence[StrPath], store: Store) -> list[Found]:
     """The files that these names stand for or, with no names, the whole store."""
     if not names:
         return [Found(path, "listed") for path in store.logs()]
-    found = [each for name in names for each in _locate(os.fspath(name), store)]
+    found = [file for name in names for file in _locate(os.fspath(name), store)]
     return distinct([*found, *_companions(found)])
 
 
 def distinct(found: Iterable[Found]) -> list[Found]:
+    """Each file once, however many paths lead to it."""
     by_file: dict[str, Found] = {}
-    for each in found:
-        by_file.setdefault(os.path.realpath(each.path), each)
+    for file in found:
+        by_file.setdefault(os.path.realpath(file.path), file)
     return list(by_file.values())
 
 
@@ -69,6 +70,7 @@ def _walk(top: str) -> Iterator[Found]:
 
 
 def _may_be_a_session(path: str) -> bool:
+    """Whether a file starts like JSON or a zip, and soon shows a sign of some known format."""
     signs = [b"curtis-conversation", b".curt"]
     for agent in AGENTS:  # its transcripts, and a file of its payloads
         signs += [
@@ -84,10 +86,10 @@ def _may_be_a_session(path: str) -> bool:
 
 
 def _companions(found: list[Found]) -> Iterator[Found]:
-    for each in found:
-        if each.kind == "named" and each.path.endswith((".jsonl", ".jsonl.zst")):
+    for file in found:
+        if file.kind == "named" and file.path.endswith((".jsonl", ".jsonl.zst")):
             for agent in AGENTS:
-                paths = transcripts_of(agent).companions(Path(each.path))
+                paths = transcripts_of(agent).companions(Path(file.path))
                 yield from (Found(str(path), "companion") for path in sorted(paths))
 
 

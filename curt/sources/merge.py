@@ -13,7 +13,7 @@ from curt.support.codec import fingerprint
 
 
 def combine(parts: Sequence[Session]) -> Session:
-    """One session: the logs' and payloads' events, then what only the transcripts have."""
+    """Merge a session's parts: the logs' and payloads' events, then what only transcripts have."""
     if len(parts) == 1:
         return parts[0]
     main = min(parts, key=lambda part: (_is_subagent(part), not part.project, _has_copy(part)))
@@ -96,7 +96,7 @@ def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, 
         if call.event.is_attachment:
             continue
         alike = unmatched.get(_request(call), [])
-        at = next((at for at, each in enumerate(alike) if not _differ(each, call)), None)
+        at = next((at for at, old in enumerate(alike) if not _differ(old, call)), None)
         if at is not None and not alike[at].event.origin == call.event.origin == "hook":
             same[call.id] = alike.pop(at)
     return same
@@ -120,17 +120,18 @@ def _same_attachments(
 
 
 def _differ(known: RecordedCall, new: RecordedCall) -> bool:
-    """A call that ran is not one that the gate blocked, however alike they are."""
+    """Whether two calls that look alike are not the same: one was blocked, and the other ran."""
     is_blocked = any(v.action == "deny" and v.mode == "enforce" for v in known.verdicts)
     return is_blocked and new.outcome == "ok"
 
 
 def _request(call: RecordedCall) -> str:
+    """A hash of what a call asked for."""
     return fingerprint([call.tool, call.input, call.subagent])
 
 
 def _identity(event: Event) -> Hashable:
-    """What two records of one event agree on. They have different clocks and message ids."""
+    """A key that is equal for two records of one event, whose clocks and message ids differ."""
     match event:
         case Call() | Result():
             return None
@@ -154,5 +155,6 @@ def _is_subagent(part: Session) -> bool:
 
 
 def _has_copy(part: Session) -> bool:
-    """Whether it ends as a subagent's. Its parent's events are then copies, with later times."""
-    return _is_transcript(part) and any(getattr(e, "subagent", None) for e in part.events[-1:])
+    """Whether this is a subagent's transcript, which begins with a copy of its parent's history."""
+    last = part.events[-1] if part.events else None
+    return _is_transcript(part) and bool(getattr(last, "subagent", None))

@@ -1,4 +1,4 @@
-"""The one writer behind `-o`, for every command."""
+"""Write the file that a command's `-o` names, safely."""
 
 import errno
 import mmap

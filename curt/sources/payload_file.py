@@ -57,11 +57,11 @@ def _session(payloads: list[tuple[int, Payload]], path: str, problems: list[str]
 
     @cache
     def beside(transcript: str) -> str:
-        """The transcript's copy beside this file. A payload may name any path, so none is used."""
+        """The transcript's copy beside this file. The payload's path itself is not trusted."""
         name = PureWindowsPath(transcript).name
         folder = Path(path).parent
-        nearby = [folder / name, *(each / name for each in folder.glob("projects/*"))]
-        return next((str(each) for each in nearby if os.path.isfile(each)), "")
+        nearby = [folder / name, *(project / name for project in folder.glob("projects/*"))]
+        return next((str(copy) for copy in nearby if os.path.isfile(copy)), "")
 
     for number, payload in payloads:
         payload.transcript = beside(payload.transcript)

@@ -44,7 +44,7 @@ def revision(
     """
     imported = [event for event in known.events if is_transcribed(event)]
     latest = max((e.ts for e in imported if isinstance(e, Call | Result | Usage)), default=0)
-    if not imported or transcript.ended < latest:  # an older copy, or a part, knows no better
+    if not imported or transcript.ended < latest:  # an old or partial copy corrects nothing
         return completion(known, transcript)
     transcript = with_known_ids(known, transcript)
     before = _by_key(imported)
@@ -52,7 +52,7 @@ def revision(
     after = _by_key(wanted)
     may_withdraw = _covered_by(transcript, since=_scrubbed_at(known))
     withdrawn = []
-    standing: set[int] = set()
+    standing: set[int] = set()  # the `id()` of each wanted event that the log has already
     for key, old in before.items():
         new = after.get(key, [])[: len(old)]
         if old == new or [*map(redact, old)] == new or _would_lose(old, after.get(key, [])):
@@ -78,7 +78,7 @@ def restoration(damaged: Session, transcript: Session) -> list[Event]:
 
 
 def _would_lose(old: list[Activity], new: list[Activity]) -> bool:
-    """Whether only the log still has what a client keeps outside a transcript, and may delete."""
+    """Whether the new events lack a name or a whole output that the client has since deleted."""
 
     def is_from_outside(event: Activity) -> bool:
         is_name = isinstance(event, Facts) and event.name is not None
@@ -88,6 +88,7 @@ def _would_lose(old: list[Activity], new: list[Activity]) -> bool:
 
 
 def _recorded(session: Session) -> Session:
+    """The part of a session that did not come from a transcript."""
     return Session(session.header, [e for e in session.events if not is_transcribed(e)])
 
 
@@ -99,7 +100,7 @@ def _by_key(events: Iterable[Event]) -> dict[str, list[Activity]]:
 
 
 def _covered_by(transcript: Session, since: int) -> Callable[[Activity], bool]:
-    """A test of whether the transcript would hold an event, if that event had been right."""
+    """A test of whether an event lies within the transcript, so that its absence is telling."""
     calls = {call.id for call in transcript.calls}
     agents = {event.subagent for event in transcript.events if is_transcribed(event)}
     first = min(transcript.started, transcript.header.ts)
@@ -121,6 +122,7 @@ def _adds_only_text(event: Call | Result, outcomes: dict[str, Outcome]) -> bool:
 
 
 def _scrubbed_at(session: Session) -> int:
+    """The time of the last scrub that changed anything, or -1."""
     notes = (e for e in session.events if isinstance(e, Note) and e.name == SCRUBBED)
     return max((note.ts for note in notes if note.data.get("events")), default=-1)
 
@@ -128,7 +130,7 @@ def _scrubbed_at(session: Session) -> int:
 def _without_scrubbed_text(
     known: Session, news: list[Event], stored: dict[str, list[Activity]]
 ) -> list[Event]:
-    """Take no text from before the last scrub: it may hold the secret that was removed."""
+    """`news` without any text from before the last scrub, which may hold the removed secret."""
     scrubbed = _scrubbed_at(known)
     outcomes = {call.id: call.outcome for call in known.calls}
     kept: list[Event] = []

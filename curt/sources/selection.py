@@ -1,9 +1,11 @@
-"""The sessions that a command works on: those that were named and pass a filter."""
+"""The sessions that a command or a library function works on: named ones, or the whole store."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
@@ -21,11 +23,16 @@ from curt.support.workers import Done, Workers
 if TYPE_CHECKING:
     from curt.sources.gather import Bundle
 
-Report = Callable[[str], None]  # is told of each problem
+Report = Callable[[str], None]  # called with each problem
+
+# What the library's functions take for a session: itself, a path, or a name in the store.
+GivenSession = Session | StrPath
+GivenSessions = GivenSession | Iterable[GivenSession]
+_A_SESSION = "a Session, a path or a session's id"
 
 
 class Filterable(Protocol):
-    """What a filter asks of a session, which a cache can answer too."""
+    """The fields that a filter looks at. A session has them, and so has a cache's entry."""
 
     @property
     def agent(self) -> str: ...
@@ -38,10 +45,10 @@ class Filterable(Protocol):
 
 
 class Filter(Struct, frozen=True):
-    """Which sessions to keep: those active between `since` and `until`, in Unix milliseconds."""
+    """Which sessions to keep."""
 
-    since: int | None = None
-    until: int | None = None
+    since: int | None = None  # keep those active at or after this time, in Unix milliseconds
+    until: int | None = None  # and before this one
     project: str | None = None
     agent: str | None = None
     redacted_project: tuple[str, ...] = ()  # `project` and its full path, as a log would hold them
@@ -76,7 +83,7 @@ def read(session: StrPath, store: StrPath | None = None) -> Session:
     problems: list[str] = []
     found = list(Selection([session], Store(store)).sessions(problems.append))
     if len(found) != 1:
-        ids = ", ".join(each.id for each in found[:3])
+        ids = ", ".join(one.id for one in found[:3])
         hint = f"run `curt import` on it and name one by its id: {ids}" if found else None
         raise CurtError(f"{os.fspath(session)} holds {len(found)} sessions", hint)
     found[0].problems = [problem.removeprefix(f"{found[0].path}: ") for problem in problems]
@@ -100,10 +107,11 @@ class Selection(Struct, frozen=True):
 
     @property
     def is_one(self) -> bool:
+        """Whether the user named a single session or file."""
         return len(self.names) == 1 and not os.path.isdir(self.names[0])
 
     def narrowed(self, ids: Iterable[str]) -> "Selection":
-        """A selection that still has these sessions, and where it can, reads no others."""
+        """A selection that includes these sessions and, if possible, reads no other logs."""
         logs = [self.store.log_path(id) for id in ids]
         if self.names or not all(map(os.path.exists, logs)):  # a log may have been renamed
             return self
@@ -115,9 +123,9 @@ class Selection(Struct, frozen=True):
     def map(
         self, stage: str, work: Callable[[Session], Done], report: Report, workers: Workers
     ) -> Iterator[Done]:
-        """Do something to each session. A worker is sent its bytes, so it needs no shared disk."""
+        """Apply `work` to each session. A worker is sent the bytes, so it needs no shared disk."""
         logs, others = self._locate()
-        seen = set()
+        seen: set[str | None] = set()
         on_log = partial(_work_on_log, work, self.keep)
         for id, problems, done in workers.map(stage, on_log, map(_fetch, logs), len(logs)):
             if id in seen and done:
@@ -126,8 +134,19 @@ class Selection(Struct, frozen=True):
             for problem in problems:
                 report(problem)
             yield from done
-        if not others:
-            return
+        if others:
+            yield from self._map_other_files(others, seen, stage, work, report, workers)
+
+    def _map_other_files(
+        self,
+        files: list[Found],
+        seen: set[str | None],
+        stage: str,
+        work: Callable[[Session], Done],
+        report: Report,
+        workers: Workers,
+    ) -> Iterator[Done]:
+        """`map` for transcripts and the like, without the sessions already `seen` in a log."""
         from tempfile import TemporaryFile
 
         from curt.sources.gather import Gathering  # the adapters take a while to load
@@ -135,7 +154,7 @@ class Selection(Struct, frozen=True):
         with TemporaryFile() as spool:
             gathering = Gathering(spool)
             local = workers._replace(scheduler=None)  # a cluster may not have these files
-            for file in gathering.read(others, self.store.read_only_redactor(), local):
+            for file in gathering.read(files, self.store.read_only_redactor(), local):
                 if file.error and file.found.kind == "named":
                     raise file.error
                 for problem in file.problems:
@@ -151,10 +170,13 @@ class Selection(Struct, frozen=True):
         """The logs, and the other files."""
         logs: list[Found] = []
         others: list[Found] = []
-        for each in locate(self.names, self.store):
-            if self.is_lenient and each.kind == "named":
-                each = Found(each.path, "listed")
-            (logs if not self.names or is_log(each.path) else others).append(each)
+        for file in locate(self.names, self.store):
+            if self.is_lenient and file.kind == "named":
+                file = Found(file.path, "listed")
+            if not self.names or is_log(file.path):
+                logs.append(file)
+            else:
+                others.append(file)
         if self.names and not logs and not others:
             raise CurtError(f"there are no sessions in {', '.join(map(str, self.names))}")
         return logs, others
@@ -170,9 +192,12 @@ def _work_on_log(
     """The session's id, its log's problems, and the work's result if it passed the filter."""
     problems: list[str] = []
     session = _open(*log, problems.append)
-    if session is None or not keep.passes(session):
-        return session.id if session else None, problems, []
-    return session.id, [f"{session.path}: {each}" for each in session.problems], [work(session)]
+    if session is None:
+        return None, problems, []
+    if not keep.passes(session):
+        return session.id, [], []
+    problems = [f"{session.path}: {problem}" for problem in session.problems]
+    return session.id, problems, [work(session)]
 
 
 def _work_on_bundle(work: Callable[[Session], Done], keep: Filter, bundle: "Bundle") -> list[Done]:
@@ -202,3 +227,35 @@ def _open(found: Found, data: bytes | CurtError, report: Report) -> Session | No
             raise
         report(f"skipped: {error}")
     return None
+
+
+def session_from(given: GivenSession, parameter: str) -> Session:
+    """The session that a library function was given. An error names the `parameter`."""
+    _require_session(given, parameter)
+    return given if isinstance(given, Session) else read(given)
+
+
+def sessions_from(given: GivenSessions, store: Store) -> Iterator[Session]:
+    """The sessions that a library function was given.
+
+    Neighbouring names are read together, so that history which they share counts once.
+    """
+    if isinstance(given, Session | str | os.PathLike):
+        given = [given]
+    if not isinstance(given, Iterable) or isinstance(given, bytes | Mapping):
+        raise wrong_type("`sessions`", f"{_A_SESSION}, or a list of them", given)
+    for _, run in groupby(given, key=lambda item: isinstance(item, Session)):
+        names = []
+        for item in run:
+            _require_session(item, "each of `sessions`")
+            if isinstance(item, Session):
+                yield item
+            else:
+                names.append(item)
+        if names:
+            yield from Selection(names, store).sessions(warnings.warn)
+
+
+def _require_session(given: object, parameter: str) -> None:
+    if not isinstance(given, Session | str | os.PathLike):
+        raise wrong_type(parameter, _A_SESSION, given)

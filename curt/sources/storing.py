@@ -10,9 +10,8 @@ from curt.log.read import parse_log
 from curt.log.write import LogFile, locked
 from curt.model.events import RESTORED, Activity, Call, Event, Note, encode
 from curt.model.session import Session
-from curt.sources import revise, unknown_fields
-from curt.sources.gather import Bundle
-from curt.sources.unknown_fields import UnknownFields
+from curt.sources import revise
+from curt.sources.gather import Bundle, UnknownFields, encode_with_unknown
 from curt.store.removals import removal_times
 from curt.store.store import Store
 from curt.support.codec import hash_bytes
@@ -29,10 +28,11 @@ class Stored(Struct):
     failure: str | None = None
     damage: list[str] = []
     was_removed: bool = False  # by `curt rm`, while the import ran
-    has_copies: bool = False  # of another session's history
+    has_copies: bool = False  # whether it holds a copy of another session's history
 
 
 def store_bundle(store: Store, removals_read: int, bundle: Bundle) -> Stored:
+    """`add_to_store` for a worker: a failure is returned, not raised."""
     try:
         session, unknown = bundle.open(), bundle.unknown_fields
         return add_to_store(session, store, bundle.is_transcript, unknown, removals_read)
@@ -83,14 +83,16 @@ def add_to_store(
 
 def _append(log: LogFile, known: Session, added: list[Event], unknown: UnknownFields) -> Stored:
     is_new = log.head.count == 0
-    if to_write := [known.header, *added] if is_new else added:
-        log.repack([unknown_fields.encode(event, unknown) for event in to_write])
-    damage = [f"{log.path}: {each}" for each in known.problems]
+    to_write = [known.header, *added] if is_new else added
+    if to_write:
+        log.repack([encode_with_unknown(event, unknown) for event in to_write])
+    damage = [f"{log.path}: {problem}" for problem in known.problems]
     calls = _new_calls(known, added)
     return Stored(known.id, is_new, events=len(added), calls=calls, damage=damage)
 
 
 def _restore(log: LogFile, damaged: Session, transcript: Session, now: int) -> Stored:
+    """Rewrite a corrupt log with the transcript's help, and keep the damaged file beside it."""
     data = log.read()
     kept = f"{log.path}.damaged-{hash_bytes(data)[:4].hex()}"
     write_atomically(kept, data)
@@ -112,5 +114,5 @@ def _restore(log: LogFile, damaged: Session, transcript: Session, now: int) -> S
 
 
 def _new_calls(known: Session, added: list[Event]) -> int:
-    own = {event.id for event in added if isinstance(event, Call) and not event.inherited}
-    return len(own - {call.id for call in known.calls})
+    added_ids = {event.id for event in added if isinstance(event, Call) and not event.inherited}
+    return len(added_ids - {call.id for call in known.calls})

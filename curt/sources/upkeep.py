@@ -84,7 +84,7 @@ def logs_to_scrub(selection: Selection) -> list[str]:
 def sessions_to_remove(
     selection: Selection, idle_since: int | None, report: Report
 ) -> Iterator[SessionInfo]:
-    """The selected sessions. An unreadable log passes no filter, so it must be named."""
+    """The selected sessions that ended before `idle_since`. An unreadable log must be named."""
     for path, kind in locate(selection.names, selection.store):
         if not selection.store.holds(path):
             raise CurtError(f"{path} is not in the store, and curt deletes nothing else")

@@ -1,4 +1,7 @@
-"""Caches of state that was computed from logs. Losing one costs time and nothing else."""
+"""The file format of every cache: a value with a checksum and the stamp of curt's code.
+
+Losing such a file costs time and nothing else.
+"""
 
 import os
 import struct
@@ -33,7 +36,7 @@ def load(path: str, kind: type[State]) -> tuple[Head, State] | None:
 
 
 def save(path: str, head: Head, state: object) -> None:
-    """Save state, under the log's lock. It writes in place: a rename makes ext4 flush to disk."""
+    """Save state. Hold a lock, since this writes in place: a rename makes ext4 flush to disk."""
     body = msgspec.msgpack.encode((LOADED_CODE, head, state))
     with suppress(OSError):
         make_private_folder(os.path.dirname(path))

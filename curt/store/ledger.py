@@ -38,8 +38,8 @@ class Ledger(Struct):
     """A summary of the events seen so far. It can always be rebuilt from the log."""
 
     header: Header | None = None
-    open: dict[str, PendingCall] = {}
-    settled: dict[str, Outcome] = {}
+    open: dict[str, PendingCall] = {}  # the calls without a result, by id
+    settled: dict[str, Outcome] = {}  # the outcomes of the others
     # The hash of the latest event of the main agent ("") and of each subagent. They run side
     # by side, so one's events can fall between the two copies of another's.
     latest: dict[str, str] = {}
@@ -48,8 +48,8 @@ class Ledger(Struct):
     gap: str = ""  # why the log may lack events, as `Session.gap` says
     is_corrupt: bool = False  # whether that is damage to frames, which an import can restore
     facts: str = ""  # the hash of the latest facts that the hook gathered
-    stop: str = ""  # and of the latest stop, until the main agent does something else
-    is_hook_kept: bool = False  # whether there is such a note since the latest call
+    stop: str = ""  # the hash of the latest stop, until the main agent does something else
+    is_hook_kept: bool = False  # whether there is a HOOK_KEPT note since the latest call
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
@@ -131,6 +131,7 @@ def _content_hash(event: Event) -> str:
 
 
 def _remember(recent: dict[str, Any], key: str, value: object) -> None:
+    """Make this the newest entry, and forget the oldest if there are more than WINDOW."""
     recent.pop(key, None)
     recent[key] = value
     if len(recent) > WINDOW:

@@ -26,7 +26,7 @@ class Recording:
 
     def __init__(self, store: Store, file: LogFile, header: Header) -> None:
         self.added: list[Event] = []
-        self.already_stored: list[Event] = []  # of this payload, perhaps by an earlier try
+        self.already_stored: list[Event] = []  # this payload's events that are in the log already
         self._store = store
         self._file = file
         self._session = header.session
@@ -57,7 +57,10 @@ class Recording:
         return redacted
 
     def retry(self, ts: int) -> None:
-        """Skip what was stored at this time. The ledger sees only a repeat that follows at once."""
+        """Prepare to handle a payload again: skip the events that were stored with its time.
+
+        The ledger cannot do this, because it sees only a repeat that follows at once.
+        """
         self.already_stored = [event for event in self._parse().events if event.ts == ts]
 
     def read(self) -> Session:
@@ -96,7 +99,7 @@ class Recording:
         self._file.repack()
 
     def _load_ledger(self) -> Ledger:
-        """The saved one, unless anything but a hook has touched the file: that may be damage."""
+        """The saved ledger, or a rebuilt one if anything but a hook has touched the log since."""
         if saved := checkpoint.load(self.cache_path("ledger"), tuple[Stamp, Ledger]):
             head, (stamped, ledger) = saved
             if (head, stamped) == (self._file.head, stamp(self._file.path)):

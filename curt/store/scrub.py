@@ -16,19 +16,19 @@ from curt.log.write import locked
 from curt.model import events
 from curt.model.events import SCRUBBED, Note
 from curt.redaction.redactor import Redactor
-from curt.store.leftovers import Leftovers, leftovers_of
+from curt.store.removals import Leftovers, leftovers_of
 from curt.store.store import Store
 from curt.support.codec import object_of, parse_json
 from curt.support.workers import Workers
 
 
 class Scrubbed(Struct):
-    """What a scrub did to one log. `discarded` counts its leftovers, which were deleted."""
+    """What a scrub did to one log."""
 
     path: str
-    secrets: int = 0
-    events: int = 0
-    discarded: int = 0
+    secrets: int = 0  # that were replaced
+    events: int = 0  # that changed
+    discarded: int = 0  # leftovers, which were deleted
     failure: str | None = None
 
 
@@ -71,8 +71,8 @@ def _scrub(redactor: Redactor, path: str, leftovers: Leftovers) -> Scrubbed:
         lines = [_redacted(line, redactor) for line in found.lines]
         changed = sum(old != new for old, new in zip(found.lines, lines, strict=True))
         discarded = leftovers.now()  # they cannot be searched
-        for each in discarded:
-            os.unlink(each)
+        for leftover in discarded:
+            os.unlink(leftover)
         if changed or discarded:
             now = time.time_ns() // 1_000_000
             facts = {"head": found.head.hash.hex(), "events": changed, "discarded": len(discarded)}

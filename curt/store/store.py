@@ -14,8 +14,7 @@ import msgspec
 from curt.errors import CurtError, wrong_type
 from curt.log.write import exclusively
 from curt.redaction.redactor import Redaction, Redactor, check_pattern
-from curt.store.leftovers import leftovers_of
-from curt.store.removals import note_removal
+from curt.store.removals import leftovers_of, note_removal
 from curt.support.codec import hash_bytes, pretty_json, read_text
 from curt.support.files import (
     PRIVATE_FILE,
@@ -60,7 +59,7 @@ class Store:
         return os.path.join(self.cache, "live", file_stem(session), kind)
 
     def spill_folder(self) -> str:
-        """A new path in the private cache. Empty if there is no store, or it cannot be written."""
+        """A new path for DuckDB's temporary files. Empty if the store is missing or read-only."""
         if os.path.isdir(self.sessions):
             with suppress(OSError):
                 make_private_folder(self.cache)
@@ -114,7 +113,7 @@ class Store:
         return {path: stamps[path] for path in sorted(stamps)}
 
     def latest_logs(self, number: int) -> list[str]:
-        """Those that were written last, the latest first."""
+        """The logs that were written last, the latest first."""
         by_time = sorted(self._logs(), key=lambda entry: entry.stat().st_mtime_ns, reverse=True)
         return [entry.path for entry in by_time[:number]]
 

@@ -1,4 +1,4 @@
-"""`curt verify`: are the logs whole, and are they the ones whose heads were kept."""
+"""`curt verify`: check that logs are whole, and that they match the heads kept earlier."""
 
 import re
 import time
@@ -30,20 +30,16 @@ _HISTORY = {
 
 
 class Verified(Struct):
-    """The state of one log.
-
-    `events` counts the lines that can be read, and `lost` those that the seals say are gone.
-    `history` is what curt itself has done to the log.
-    """
+    """The state of one log."""
 
     session: str
     path: str
     status: Status
-    events: int
+    events: int  # the lines that can be read
     head: str
-    lost: int = 0
+    lost: int = 0  # the lines that the seals say are gone
     damage: list[str] = []
-    history: list[str] = []
+    history: list[str] = []  # what curt itself has done to the log
 
 
 def kept_heads(path: str) -> list[Verified]:
@@ -95,7 +91,7 @@ def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified
 
 def _status(found: Scan, session: Session) -> Status:
     if found.damage:
-        return "torn" if all(each.kind == "torn" for each in found.damage) else "corrupt"
+        return "torn" if all(damage.kind == "torn" for damage in found.damage) else "corrupt"
     if not found.lines:
         return "torn"  # its first write never came
     return "corrupt" if session.problems else "intact"

@@ -1,4 +1,4 @@
-"""A conversation as a session, in whichever way its writer spelled tool calls."""
+"""Read a conversation file as a session. Its writers spell tool calls in several ways."""
 
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -99,7 +99,9 @@ class _MessageReader:
         link = text_of(_first(message, _LINKS))
         name = text_of(_first(message, _TOOL_NAMES))
         waiting = (
-            p for p in self._unanswered if p[0] == link or (not link and name in ("", p[1].tool))
+            (id, call)
+            for id, call in self._unanswered
+            if id == link or (not link and name in ("", call.tool))
         )
         if (answered := next(waiting, None)) is None:
             yield self._call(link, name or "unknown", None, ts)  # only the result was kept
@@ -139,7 +141,7 @@ def _restore(event: AnyEvent, extra: Json) -> AnyEvent:
 
 
 def _attached(extra: Json) -> Iterator[Event]:
-    """Events that are no message, such as verdicts."""
+    """The events that an export attached to a message, such as verdicts."""
     for fields in list_of(extra.get("then")):
         try:
             yield events.decode(to_json(fields).encode())

@@ -1,4 +1,4 @@
-"""What the standard itself lays down: a valid file, its layout and its name."""
+"""The rules of the standard: what a valid file is, how it is laid out, and how it is named."""
 
 import json
 import re

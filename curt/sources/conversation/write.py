@@ -1,4 +1,4 @@
-"""A session as a conversation that any reader of the standard opens, and curt reads back whole."""
+"""Write a session as a conversation file. Any reader can open it, and curt reads it back whole."""
 
 import msgspec
 
@@ -36,13 +36,14 @@ def as_conversation(session: Session) -> Json:
 
 def _messages(session: Session, conversation: Json, foreign: Json) -> list[Json]:
     # A repeated call or a replaced result is no message of its own.
-    current = {id(each) for call in session.calls for each in (call.event, call.result)}
+    current = {id(event) for call in session.calls for event in (call.event, call.result)}
     messages: list[Json] = []
     for event in session.events:
         if isinstance(event, Message) or id(event) in current:
-            own_id = (event.id if isinstance(event, Message) else None) or f"m{len(messages) + 1}"
-            kept = object_of(foreign.get(own_id)) if isinstance(event, Message) else {}
-            shown = {"id": own_id, **_standard_fields(event), "timestamp": event.ts}
+            given_id = event.id if isinstance(event, Message) else None
+            message_id = given_id or f"m{len(messages) + 1}"
+            kept = object_of(foreign.get(message_id)) if isinstance(event, Message) else {}
+            shown = {"id": message_id, **_standard_fields(event), "timestamp": event.ts}
             messages.append(shown | kept | {EXTRA: _extra_fields(event)})
             continue
         holder = messages[-1] if messages else conversation
@@ -79,6 +80,7 @@ def _fields(event: Event) -> Json:
 
 
 def _extra_fields(event: Event) -> Json:
+    """The fields of an event for which the standard has no place."""
     fields = _fields(event)
     shown = ("ts", *SHOWN_FIELDS[fields["type"]])
     return {name: value for name, value in fields.items() if name not in shown}

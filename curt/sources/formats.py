@@ -39,7 +39,7 @@ class Contents(Struct):
 
 
 def read_file(path: str) -> Contents:
-    """The sessions in a file, as they are: the caller must redact them."""
+    """The sessions in a file. They are not redacted: the caller must do that."""
     try:
         data = read_settled(path)
     except OSError as error:
@@ -55,6 +55,11 @@ def read_file(path: str) -> Contents:
         data, _, damage = unpack(data, path)
         if damage:
             problems.append(damage)
+    return _read_text(data, path, problems)
+
+
+def _read_text(data: bytes, path: str, problems: list[str]) -> Contents:
+    """Read exported log lines, a transcript, hook payloads or a conversation file."""
     # A transcript can be huge, so one that is plain JSON already is not copied.
     text = data if data.startswith(b"{") else decode_text(data, errors="replace").encode()
     whole_lines = jsonl.records(text[: limits.MIB], lambda fragment: False, [])
@@ -62,12 +67,12 @@ def read_file(path: str) -> Contents:
     if first and first[0].get("type") == "header" and "format" in first[0]:
         return Contents([*_plain_events(text, path)], problems)
     formats: list[LineFormat] = [payload_file, *map(transcripts_of, AGENTS)]
-    kind = next((each for each in formats if any(map(each.recognises, first))), None)
+    kind = next((form for form in formats if any(map(form.recognises, first))), None)
     if kind is None and (MAGIC.encode() in text or b'"conversation"' in text[:200]):
         if len(text) > limits.UNPACKED_BYTES:
             raise limits.too_large(path, limits.UNPACKED_BYTES)
         return Contents([read_conversation(data, path)])
-    kind = kind or next((each for each in formats if _has_record(text, each)), None)
+    kind = kind or next((form for form in formats if _has_record(text, form)), None)
     if kind is None:
         raise CurtError(
             f"{path} is not a session" + "".join(f": {problem}" for problem in problems),
@@ -76,15 +81,17 @@ def read_file(path: str) -> Contents:
     sessions = kind.read(jsonl.records(text, kind.recognises, problems), path)
     moved = moved_folders(os.environ)
     if any(is_within(os.path.abspath(path), folder) for folder in moved.values()):
-        for session in sessions:  # a transcript does not say, but this one was written here
+        for session in sessions:  # it was written on this machine, whose folders we know
             session.header.moved = moved
     return Contents(sessions, problems, is_transcript=kind is not payload_file)
 
 
 def _has_record(text: bytes, kind: LineFormat) -> bool:
     """Whether the file is of this kind: the slow test, for huge or damaged first lines."""
-    found = islice(jsonl.records(text, kind.recognises, []), _LINES_TO_RECOGNISE)
-    return text.lstrip(b"\0 \r\n")[:2] == b'{"' and any(kind.recognises(each) for _, each in found)
+    if not text.lstrip(b"\0 \r\n").startswith(b'{"'):
+        return False
+    records = islice(jsonl.records(text, kind.recognises, []), _LINES_TO_RECOGNISE)
+    return any(kind.recognises(record) for _, record in records)
 
 
 def _plain_events(text: bytes, path: str) -> Iterator[Session]:
@@ -98,7 +105,7 @@ def _plain_events(text: bytes, path: str) -> Iterator[Session]:
 
 
 def _read_zip(data: bytes, path: str) -> Contents:
-    """Entries are read in memory, so their names never reach the file system."""
+    """Read a zip of conversation files, in memory, so that no entry's name reaches the disk."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
