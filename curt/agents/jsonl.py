@@ -17,7 +17,10 @@ _MAX_PROBLEMS = 10_000
 def records(
     data: bytes, is_record: Callable[[Json], bool], problems: list[str]
 ) -> Iterator[Record]:
-    """Every whole object. In a damaged line, `is_record` tells a record from a part of one."""
+    """Every whole JSON object, with its line number. Damage is reported in `problems`.
+
+    In a damaged line, `is_record` tells a whole record from an object that was nested in one.
+    """
     if data.find(b"\n", 0, len(data) - 1) < 0:  # the lines may end in a bare CR
         data = data.replace(b"\r", b"\n")
     for number, line in enumerate(io.BytesIO(data), 1):
@@ -26,14 +29,15 @@ def records(
         if isinstance(value := parse_or_none(line), dict):
             yield number, value
             continue
-        found = [each for each in _salvage(line) if is_record(each)]
+        found = [value for value in _salvage(line) if is_record(value)]
         if found:
             noun = "record" if len(found) == 1 else "records"
             problems.append(f"line {number} is damaged: {len(found)} whole {noun} kept")
         else:
             damage = "damaged" if line.endswith(b"\n") else "cut short"
             problems.append(f"line {number} is {damage}: skipped")
-        yield from ((number, each) for each in found)
+        for record in found:
+            yield number, record
         if len(problems) > max(_MAX_PROBLEMS, number // 2):
             problems.append(f"most lines are damaged, so those after line {number} were not read")
             return
@@ -47,7 +51,7 @@ def parse_or_none(line: bytes) -> object:
 
 
 def _salvage(line: bytes) -> Iterator[Json]:
-    """The objects in a damaged line that are not followed by more of an enclosing one."""
+    """The whole objects in a damaged line, except those that are followed by `,`, `}` or `]`."""
     text = line.decode(errors="replace")
     decoder = json.JSONDecoder()
     position = 0

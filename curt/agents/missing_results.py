@@ -14,32 +14,32 @@ from curt.support.codec import fingerprint
 def missing_results(
     agent: str, payload: Payload, ledger: Ledger, last_bytes: int | None = None
 ) -> list[Event]:
-    """Results for the calls that are still open, from the transcript or from just its end."""
+    """Results for the calls that are still open, from the transcript or from its `last_bytes`."""
     if not ledger.open or not os.path.isfile(payload.transcript):
         return []
     from curt.agents.jsonl import records
 
     try:
         with open(payload.transcript, "rb") as file:
-            first = file.readline()  # it says how to read the rest
+            first_line = file.readline()  # it says how to read the rest
             if last_bytes and os.fstat(file.fileno()).st_size - last_bytes > file.tell():
                 file.seek(-last_bytes, os.SEEK_END)
-            data = first + file.read()
+            data = first_line + file.read()
     except OSError:
         return []
     reader = transcripts_of(agent)
     sessions = reader.read(records(data, reader.recognises, []), payload.transcript)
-    written = [call for session in sessions for call in session.calls]
+    transcribed = [call for session in sessions for call in session.calls]
     # A call that left no item has another id in a Codex rollout, so it is found by its input.
-    unmatched = [call for call in written if not ledger.knows(call.id)]
-    by_id = {call.id: call for call in written}
+    unmatched = [call for call in transcribed if not ledger.knows(call.id)]
+    by_id = {call.id: call for call in transcribed}
     results = []
     for id, wanted in reversed(ledger.open.items()):
         same_tool = (call for call in reversed(unmatched) if call.tool == wanted.tool)
         same_input = (call for call in same_tool if fingerprint(call.input) == wanted.input_hash)
         call = by_id.get(id) or next(same_input, None)
         if call and call.result and call.outcome != "unknown":
-            unmatched = [each for each in unmatched if each is not call]
+            unmatched = [other for other in unmatched if other is not call]
             result = replace(call.result, call=id, subagent=wanted.subagent)
             results.append(replace(result, ts=payload.ts, origin="hook"))
     return [*reversed(results)]

@@ -31,8 +31,8 @@ class _Turn(Struct):
     """What the transcript has of the current prompt."""
 
     attachments: dict[str, Json] = {}  # by path
-    prompt: bytes = b""  # its line
-    is_answered: bool = False  # if so, no attachment of that line is still to come
+    prompt: bytes = b""  # the line that holds the prompt
+    is_answered: bool = False  # the model has replied, so no more attachments will come
 
 
 def attached_path(line: Json) -> str:
@@ -43,6 +43,7 @@ def attached_path(line: Json) -> str:
 
 
 def result_of(ts: int, id: str, attachment: Json) -> Result:
+    """The result of the read that an attachment stands for."""
     result = Result(ts, id, "ok", detail={"attached": True})
     add_response(result, attachment.get("content"), {"file_path": attachment.get("filename")})
     return result
@@ -51,7 +52,7 @@ def result_of(ts: int, id: str, attachment: Json) -> Result:
 def named_in_prompt(payload: Payload, ledger: Ledger) -> list[Call]:
     """A read of each file that a submitted prompt names with `@`."""
     paths = _mentions(payload.text("prompt"), payload, ledger)
-    return [_read(path, payload, ledger) for path in paths if os.path.isfile(path)]
+    return [_read_call(path, payload, ledger) for path in paths if os.path.isfile(path)]
 
 
 def settle(payload: Payload, ledger: Ledger) -> list[Event]:
@@ -64,12 +65,14 @@ def settle(payload: Payload, ledger: Ledger) -> list[Event]:
     if pending and turn.is_answered:
         prompt = content_text(object_of(_parsed(turn.prompt).get("message")).get("content"))
         for path in _mentions(prompt, payload, ledger):
-            if (id := _id(path, payload)) in results:  # a deny rule or its size may keep it out
+            id = _call_id(path, payload)
+            if id in results:  # a deny rule or the file's size may have kept it out
                 results[id] = Result(payload.ts, id, "refused", _NOT_ATTACHED)
     calls = []
     for path, attachment in turn.attachments.items():
-        if ledger.settled.get(id := _id(path, payload)) != "ok":
-            calls.append(_read(path, payload, ledger))
+        id = _call_id(path, payload)
+        if ledger.settled.get(id) != "ok":
+            calls.append(_read_call(path, payload, ledger))
             results[id] = result_of(payload.ts, id, attachment)
     return [*calls, *results.values()]
 
@@ -83,13 +86,15 @@ def _mentions(prompt: str, payload: Payload, ledger: Ledger) -> Iterator[str]:
         yield os.path.normpath(os.path.join(payload.text("cwd"), path))
 
 
-def _id(path: str, payload: Payload) -> str:
-    """The same in every hook that sees this prompt, so that the ledger drops a repeat."""
+def _call_id(path: str, payload: Payload) -> str:
+    """The id of a file's read. Every hook process gets the same, so the ledger drops repeats."""
     return ATTACHED + fingerprint([payload.text("prompt_id") or payload.text("prompt"), path])
 
 
-def _read(path: str, payload: Payload, ledger: Ledger) -> Call:
-    call = Call(payload.ts, _id(path, payload), "Read", {"file_path": path}, payload.text("cwd"))
+def _read_call(path: str, payload: Payload, ledger: Ledger) -> Call:
+    call = Call(
+        payload.ts, _call_id(path, payload), "Read", {"file_path": path}, payload.text("cwd")
+    )
     if os.path.isfile(path) and os.path.realpath(path) != path:
         project = ledger.header.project if ledger.header else ""
         real = {name: os.path.realpath(name) for name in (path, project) if name}
@@ -98,13 +103,18 @@ def _read(path: str, payload: Payload, ledger: Ledger) -> Call:
 
 
 def _current_turn(payload: Payload) -> _Turn:
-    """Only the lines that attach a file are parsed, since this runs before every call."""
+    """Read the current prompt and its attachments from the end of the transcript.
+
+    Only the lines that may matter are parsed, since this runs before every call.
+    """
     turn = _Turn()
     prompt_id = payload.text("prompt_id").encode()
     data = _tail(payload.transcript) if prompt_id else b""
-    if not data or (found := data.find(prompt_id)) < 0:
+    found = data.find(prompt_id)
+    if not data or found < 0:
         return turn
-    turn.prompt, *lines = data[data.rfind(b"\n", 0, found) + 1 :].split(b"\n")
+    line_start = data.rfind(b"\n", 0, found) + 1
+    turn.prompt, *lines = data[line_start:].split(b"\n")
     for line in lines:
         if b'"promptId"' in line and prompt_id not in line:
             break

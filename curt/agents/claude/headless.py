@@ -27,12 +27,13 @@ def command(launch: Launch) -> list[str]:
             settings = _settings(value if equals else next(words, ""), launch.workdir)
         else:
             arguments.append(word)
-    theirs = object_of(settings.get("hooks"))
-    ours = {event: [*list_of(theirs.get(event)), *groups] for event, groups in launch.hooks.items()}
-    settings |= {"hooks": theirs | ours, "disableAllHooks": False}
+    hooks = object_of(settings.get("hooks"))
+    for event, groups in launch.hooks.items():
+        hooks[event] = [*list_of(hooks.get(event)), *groups]
+    settings |= {"hooks": hooks, "disableAllHooks": False}
     prompt = f" {launch.prompt}" if launch.prompt.startswith("-") else launch.prompt
-    own = ["--output-format", "stream-json", "--verbose", "--settings", to_json(settings)]
-    return [launch.program, "-p", prompt, *arguments, *own]
+    flags = ["--output-format", "stream-json", "--verbose", "--settings", to_json(settings)]
+    return [launch.program, "-p", prompt, *arguments, *flags]
 
 
 def _settings(value: str, workdir: str) -> Json:
@@ -46,7 +47,8 @@ def _settings(value: str, workdir: str) -> Json:
 
 
 def read_line(line: Json) -> StreamLine:
-    blocks = [object_of(each) for each in list_of(object_of(line.get("message")).get("content"))]
+    content = object_of(line.get("message")).get("content")
+    blocks = [object_of(block) for block in list_of(content)]
     match line.get("type"):
         case "system":
             return StreamLine(is_underway=line.get("subtype") == "init")
@@ -56,8 +58,9 @@ def read_line(line: Json) -> StreamLine:
             text = "\n".join(text_of(block.get("text")) for block in blocks)
             return StreamLine(said=text.strip(), is_underway=True)
         case "user":
-            ran = (b for b in blocks if b.get("type") == "tool_result" and not b.get("is_error"))
-            return StreamLine(ran=[text_of(block.get("tool_use_id")) for block in ran])
+            results = [block for block in blocks if block.get("type") == "tool_result"]
+            ran = [result for result in results if not result.get("is_error")]
+            return StreamLine(ran=[text_of(result.get("tool_use_id")) for result in ran])
         case "result":
             model = next(iter(object_of(line.get("modelUsage"))), None)
             cause = text_of(line.get("result")) or text_of(line.get("subtype"))

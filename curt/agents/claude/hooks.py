@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from curt.agents.claude import attachments, background
-from curt.agents.claude.prompts import prompt_of
+from curt.agents.claude import attachments
+from curt.agents.claude.prompts import notified_endings, prompt_of
 from curt.agents.claude.responses import add_error, add_response
 from curt.agents.content import content_text
 from curt.agents.missing_results import missing_results
@@ -36,7 +36,7 @@ def reply(answer: Answer, payload: Payload | None) -> Json:
 
 
 def _about_call(answer: Answer, event: str) -> Json:
-    """It never says `allow`, which would skip the user's permission prompt."""
+    """The reply about a call. It never says `allow`, which would skip the permission prompt."""
     rewritten = None if answer.decision == "deny" else answer.rewritten
     if event == payloads.SKILL_EVENT and rewritten:
         return denial("curt: the policy rewrites this command, which a skill cannot do.", event)
@@ -82,12 +82,14 @@ def _prompt(payload: Payload, ledger: Ledger) -> list[Event]:
         prompt.subagent = payload.subagent
     results = [
         replace(ending.result(payload.ts, ending.call), subagent=payload.subagent)
-        for ending in background.notified(prompt.text)
+        for ending in notified_endings(prompt.text)
         if ledger.settled.get(ending.call) == "unknown"
     ]
     reads = attachments.named_in_prompt(payload, ledger) if prompt.role == "user" else []
     if reads and reads[-1].id in ledger.open and not ledger.latest.get(""):
-        return []  # another hook's copy: the ledger sees a repeat only if nothing came between
+        # Another copy of the hook has recorded this prompt. The ledger would not drop it, since
+        # it sees a repeat only if nothing came between.
+        return []
     return [*results, prompt, *reads]
 
 
@@ -108,24 +110,30 @@ def _result(payload: Payload, call: Call) -> Result:
 
 
 def _batch(payload: Payload, ledger: Ledger) -> list[Event]:
-    """The end of a turn: a call with no result was refused, and one never seen was rejected."""
-    found: list[Event] = []
+    """The events at the end of a batch of calls.
+
+    A call that has no result by now was refused, and one that the hook never saw was rejected.
+    """
+    events: list[Event] = []
     ids = []
     for entry in list_of(payload.fields.get("tool_calls")):
-        one = payload_of(payload.fields | object_of(entry), payload.ts)
-        call = call_of(one)
+        call_payload = payload_of(payload.fields | object_of(entry), payload.ts)
+        call = call_of(call_payload)
         ids.append(call.id)
         if call.id not in ledger.settled:
             call.rejected = True
-            output = content_text(one.fields.get("tool_response"))
-            found += [call, Result(call.ts, call.id, "refused", output, subagent=call.subagent)]
+            output = content_text(call_payload.fields.get("tool_response"))
+            events += [call, Result(call.ts, call.id, "refused", output, subagent=call.subagent)]
     if len(ids) > 1:
-        found.append(Note(payload.ts, BATCH, data={"calls": ids}, subagent=payload.subagent))
-    return found
+        events.append(Note(payload.ts, BATCH, data={"calls": ids}, subagent=payload.subagent))
+    return events
 
 
 def _interrupt(payload: Payload, ledger: Ledger) -> list[Event]:
-    """An interruption, which is the only sign that the user rejected a permission prompt."""
+    """The note of an interruption, after the refusal of a call if that was its cause.
+
+    It is the only sign that the user rejected a permission prompt.
+    """
     asked = ledger.noted_call
     if payload.text("reason") != "permission_denied" or asked is None or asked not in ledger.open:
         return [payloads.note_of(payload)]

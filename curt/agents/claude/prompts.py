@@ -1,9 +1,13 @@
-"""What a person typed, without the markup that Claude Code and its editors put around it."""
+"""Messages in the user's role: what a person typed, and notices that a background command ended.
+
+The markup that Claude Code and its editors put around a prompt is taken off.
+"""
 
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
-from curt.model.events import Message
+from curt.model.events import Message, Outcome, Result
 from curt.support.codec import Json, list_of, object_of, text_of
 
 _PREAMBLE = re.compile(r"\s*<(ide_\w+|system-reminder)>.*?</\1>\s*", re.DOTALL)
@@ -21,6 +25,13 @@ _MACHINE_TEXT = (
     SENT_BACK,
 )
 
+POLLING_TOOLS = ("BashOutput", "TaskOutput")
+
+# A task that was killed has no exit status, and stays unknown.
+_OUTCOMES: dict[str, Outcome] = {"completed": "ok", "failed": "failed"}
+_CODE = re.compile(r"(-?\d{1,10})")
+_SUMMARY_CODE = re.compile(r"exit code (-?\d{1,10})(?:\)|: [^\"]{0,200})?\.?$")
+
 
 def blocks_of(content: object) -> list[Json]:
     if isinstance(content, str):
@@ -29,19 +40,20 @@ def blocks_of(content: object) -> list[Json]:
 
 
 def tagged(text: str, tag: str) -> str:
-    """What the first element of this name holds."""
+    """The text inside the first `<tag>` element. Empty if there is none."""
     inside, closed, _ = text.partition(f"<{tag}>")[2].partition(f"</{tag}>")
     return inside.strip() if closed else ""
 
 
 def prompt_of(content: object, ts: int) -> Message | None:
-    """The message in a prompt's text or blocks. It is `system` unless a person asked it."""
+    """The message in a prompt's text or blocks. Its role is `system` unless a person wrote it."""
     blocks = blocks_of(content)
     texts = [text_of(block.get("text")) for block in blocks]
     text = "\n".join(filter(None, map(_without_preambles, texts)))
     if not text and any(block.get("type") == "image" for block in blocks):
         text = "[image]"
-    text = text or "\n".join(each for each in texts if each.startswith("<system-reminder>"))
+    if not text:
+        text = "\n".join(part for part in texts if part.startswith("<system-reminder>"))
     role = "system" if text.startswith(_MACHINE_TEXT) else "user"
     if text.startswith("<command-") and (name := tagged(text, "command-name")):
         text = f"{name} {tagged(text, 'command-args')}".strip()
@@ -68,7 +80,7 @@ class PromptQueue:
         self._this_step: defaultdict[tuple[str, bool], list[Message]] = defaultdict(list)
 
     def apply(self, operation: object, named: Message | None) -> Message | None:
-        """Follow one operation. Returns the prompt that it handed over, if it did."""
+        """Follow an operation on the prompt that it names. Returns any that it handed over."""
         if operation == "enqueue":
             self._waiting.append(named)
         elif operation == "popAll":
@@ -84,8 +96,8 @@ class PromptQueue:
     def _take(self, named: Message | None) -> Message | None:
         if named is None:
             return self._waiting.pop(0) if self._waiting else None
-        for position, each in enumerate(self._waiting):
-            if each and each.text == named.text:
+        for position, waiting in enumerate(self._waiting):
+            if waiting and waiting.text == named.text:
                 return self._waiting.pop(position)
         return named
 
@@ -98,6 +110,44 @@ class PromptQueue:
         self._this_step[prompt.text, from_queue].append(prompt)
         return True
 
-    def answered(self) -> None:
+    def note_reply(self) -> None:
         """Note that the model spoke. The same words after that are another prompt."""
         self._this_step.clear()
+
+
+class TaskEnd(NamedTuple):
+    """The end of a background command, which comes long after its call's first result."""
+
+    task: str
+    call: str  # older clients name only the task
+    outcome: Outcome
+    exit_code: int | None
+    summary: str
+
+    def result(self, ts: int, call: str) -> Result:
+        return Result(ts, call, self.outcome, self.summary, exit_code=self.exit_code)
+
+
+def notified_endings(text: str) -> list[TaskEnd]:
+    """The ends of background commands that a message of task notifications reports."""
+    if not text.startswith("<task-"):
+        return []
+    notices = text.split("<task-notification>")
+    endings = (_ending(notice, tagged(notice, "task-id")) for notice in notices)
+    return [ending for ending in endings if ending]
+
+
+def polled_ending(text: str, task: str) -> TaskEnd | None:
+    """The end of a background command, if the output of one of the `POLLING_TOOLS` shows it."""
+    # What the command printed comes last, and may hold any tag.
+    return _ending(re.split("<(?:output|stdout|stderr)>", text, maxsplit=1)[0], task)
+
+
+def _ending(text: str, task: str) -> TaskEnd | None:
+    outcome = _OUTCOMES.get(tagged(text, "status"))
+    if outcome is None:
+        return None
+    summary = tagged(text, "summary")
+    found = _CODE.fullmatch(tagged(text, "exit_code")) or _SUMMARY_CODE.search(summary)
+    code = int(found[1]) if found else None
+    return TaskEnd(task, tagged(text, "tool-use-id"), "failed" if code else outcome, code, summary)

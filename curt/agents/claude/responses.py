@@ -34,15 +34,16 @@ def add_response(result: Result, response: Any, tool_input: Json | None) -> None
             result.detail["backgroundTaskId"] = moved[1]
         return
     if response.get("type") == "update" and isinstance(response.get("originalFile"), str):
-        result.before = response["originalFile"]  # of a Write: an edit's input has what it replaced
+        # Only a Write needs this. An edit's input has the text that it replaced.
+        result.before = response["originalFile"]
     tool_input = tool_input or {}
-    sent = [value for value in tool_input.values() if isinstance(value, str | list | dict)]
+    inputs = [value for value in tool_input.values() if isinstance(value, str | list | dict)]
     fields = {
         name: value
         for name, value in (response | object_of(response.get("file"))).items()
         if name not in _ECHOES
         and name not in ("file", "base64")
-        and (name in ("stdout", "stderr") or value not in sent)
+        and (name in ("stdout", "stderr") or value not in inputs)
     }
     texts = [content_text(fields.pop(name, None)) for name in _TEXT_FIELDS]
     texts += map(text_of, list_of(fields.pop("filenames", None)))

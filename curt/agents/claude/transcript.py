@@ -5,18 +5,32 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from curt.agents.claude import attachments, background, saved_outputs
-from curt.agents.claude.facts import BranchTracker
-from curt.agents.claude.prompts import SENT_BACK, PromptQueue, blocks_of, prompt_of
-from curt.agents.claude.refusals import was_denied, was_rejected
+from curt.agents.claude import attachments
+from curt.agents.claude.prompts import (
+    POLLING_TOOLS,
+    SENT_BACK,
+    PromptQueue,
+    TaskEnd,
+    blocks_of,
+    notified_endings,
+    polled_ending,
+    prompt_of,
+)
 from curt.agents.claude.responses import add_error, add_response, server_result
+from curt.agents.claude.results import (
+    SAVED_OUTPUTS,
+    SavedOutputs,
+    session_folder,
+    was_denied,
+    was_rejected,
+)
 from curt.agents.claude.usage import ModelRequests
 from curt.agents.content import content_text
+from curt.agents.facts import add_name, may_switch
 from curt.agents.jsonl import Record, milliseconds
-from curt.agents.naming import add_name
 from curt.agents.payload import input_of
 from curt.model import events
-from curt.model.events import ATTACHED, Activity, Call, Header, Message, Note, Result, Start
+from curt.model.events import ATTACHED, Activity, Call, Facts, Header, Message, Note, Result, Start
 from curt.model.profiles.claude import PROFILE
 from curt.model.session import Session
 from curt.model.site import Site, home_above
@@ -35,11 +49,13 @@ SIGNS = (b'"sessionId"',)
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 _THOUGHTS = ("thinking", "redacted_thinking")
 
+_BRANCH_LAG_MS = 2000
+
 
 def history(environment: Mapping[str, str]) -> list[Path]:
     found = map(Path, files_under(str(Path(PROFILE.user_folder(environment), "projects"))))
     wanted = (path for path in found if path.suffix == ".jsonl" or _is_out_of_reach(path))
-    return [path for path in wanted if path.name != "journal.jsonl"]  # a workflow's own notes
+    return [path for path in wanted if path.name != "journal.jsonl"]  # that is a workflow's notes
 
 
 def _is_out_of_reach(path: Path) -> bool:
@@ -49,12 +65,12 @@ def _is_out_of_reach(path: Path) -> bool:
 
 def companions(path: Path) -> list[Path]:
     """Files that may hold the same session's subagents, in the new layout and the old."""
-    own_folder = path.parent / path.stem / "subagents"
-    return [*own_folder.rglob("agent-*.jsonl"), *path.parent.glob("agent-*.jsonl")]
+    subagents = path.parent / path.stem / "subagents"
+    return [*subagents.rglob("agent-*.jsonl"), *path.parent.glob("agent-*.jsonl")]
 
 
 def kept_elsewhere(path: str) -> object:
-    return stamp(str(saved_outputs.session_folder(Path(path)) / saved_outputs.FOLDER))
+    return stamp(str(session_folder(Path(path)) / SAVED_OUTPUTS))
 
 
 def reaches_hooks(call: Call) -> bool:
@@ -74,6 +90,8 @@ def read(records: Iterable[Record], path: str) -> list[Session]:
 
 
 class _TranscriptReader:
+    """Turns the lines of one transcript into events. `add` each line, and then take `session`."""
+
     def __init__(self, path: str) -> None:
         self.path = path
         self.events: list[Activity] = []
@@ -85,22 +103,24 @@ class _TranscriptReader:
         self._unknown: Counter[str] = Counter()
         self._seen_lines: set[str] = set()
         self._calls: dict[str, Call] = {}
-        self._turns: dict[str, list[str]] = {}
+        self._batches: dict[str, list[str]] = {}  # the ids of calls, by the request that made them
         self._requests: defaultdict[str | None, ModelRequests] = defaultdict(ModelRequests)
         self._queue = PromptQueue()
         self._running: dict[str, Result] = {}  # each background command's first result, by task
         self._is_compacting = False
-        self._saved_outputs = saved_outputs.SavedOutputs(path)
+        self._saved_outputs = SavedOutputs(path)
         self._names: dict[str, str] = {}  # the latest, by session
 
     def session(self) -> Session:
         # An old client's resumed file opens with lines that keep the earlier session's id.
-        *earlier, own = self.session_ids
-        header = Header(self._started, events.FORMAT, own, "claude-code", project=self._project)
+        *earlier, session_id = self.session_ids
+        header = Header(
+            self._started, events.FORMAT, session_id, "claude-code", project=self._project
+        )
         header.home = self._site.home
         header.parent = earlier[-1] if earlier else None
         session = Session(header, [*self.events], self.path, unknown_types=dict(self._unknown))
-        return add_name(session, self._names.get(own, ""))
+        return add_name(session, self._names.get(session_id, ""))
 
     def add(self, line: Json) -> None:
         kind = text_of(line.get("type"))
@@ -169,7 +189,7 @@ class _TranscriptReader:
         is_synthetic = message.get("model") == "<synthetic>"
         requests = self._requests[_subagent(line)]
         request = requests.identify(line)
-        self._queue.answered()
+        self._queue.note_reply()
         self._is_compacting = False
         for block in blocks_of(message.get("content")):
             kind = text_of(block.get("type"))
@@ -198,10 +218,10 @@ class _TranscriptReader:
         self._calls[id] = Call(ts, id, text_of(block.get("name")), tool_input, cwd)
         yield self._calls[id]
 
-    def _batch(self, turn: str, call: str, ts: int) -> Iterator[Note]:
-        """The note that lists a turn's calls. It is yielded at the second, and grows in place."""
-        calls = self._turns.setdefault(turn, [])
-        if turn and call not in calls:
+    def _batch(self, request: str, call: str, ts: int) -> Iterator[Note]:
+        """The note that lists a reply's calls. It is yielded at the second, and grows in place."""
+        calls = self._batches.setdefault(request, [])
+        if request and call not in calls:
             calls.append(call)
             if len(calls) == 2:
                 yield Note(ts, events.BATCH, data={"calls": calls})
@@ -230,7 +250,7 @@ class _TranscriptReader:
     def _prompt(self, content: object, line: Json, ts: int) -> Iterator[Activity]:
         if (prompt := prompt_of(content, ts)) is None:
             return
-        yield from self._ended(background.notified(prompt.text), ts)
+        yield from self._ended(notified_endings(prompt.text), ts)
         if line.get("isMeta") and not prompt.text.startswith(SENT_BACK):
             return
         prompt.id = text_of(line.get("uuid")) or None
@@ -243,7 +263,7 @@ class _TranscriptReader:
 
     def _queue_operation(self, line: Json, ts: int) -> Iterator[Activity]:
         if named := prompt_of(line.get("content"), ts):
-            yield from self._ended(background.notified(named.text), ts)
+            yield from self._ended(notified_endings(named.text), ts)
         if prompt := self._queue.apply(line.get("operation"), named):
             prompt.ts = ts
             yield prompt
@@ -272,14 +292,15 @@ class _TranscriptReader:
         return result
 
     def _poll(self, block: Json, ts: int) -> Iterator[Result]:
-        """The end of a background command, if this result is of a call that asked after one."""
+        """The end of a background command, if this is the result of a call that polled one."""
         call = self._calls.get(text_of(block.get("tool_use_id")))
-        if call and call.input and call.tool in background.POLLING_TOOLS:
+        if call and call.input and call.tool in POLLING_TOOLS:
             task = text_of(call.input.get("task_id") or call.input.get("bash_id"))
-            if ending := background.polled(content_text(block.get("content")), task):
+            if ending := polled_ending(content_text(block.get("content")), task):
                 yield from self._ended([ending], ts)
 
-    def _ended(self, endings: list[background.TaskEnd], ts: int) -> Iterator[Result]:
+    def _ended(self, endings: list[TaskEnd], ts: int) -> Iterator[Result]:
+        """The final results of background commands, each joined to its call's first result."""
         for ending in endings:
             if first := self._running.pop(ending.task, None):
                 result = ending.result(ts, first.call)
@@ -295,4 +316,40 @@ class _TranscriptReader:
 
 
 def _subagent(line: Json) -> str | None:
-    return (text_of(line.get("agentId")) or "subagent") if line.get("isSidechain") else None
+    if not line.get("isSidechain"):
+        return None
+    return text_of(line.get("agentId")) or "subagent"
+
+
+class BranchTracker:
+    """Gives the session the branch of its first line, and each call that of its line if it is sure.
+
+    Each line of a transcript names a branch. It is the project's branch even after a `cd` into
+    another checkout, and it lags behind a switch.
+    """
+
+    def __init__(self) -> None:
+        self._project = ""
+        self._switching: set[str] = set()  # running calls that may switch the branch
+        self._settled_at = 0  # when the lines will have caught up with the latest switch
+
+    def mark(self, event: Activity, line: Json) -> Iterator[Activity]:
+        """Yield the event, with its branch if it is a call. The session's facts come first."""
+        named = text_of(line.get("gitBranch"))
+        branch = None if named in ("", "HEAD") else named  # detached, or no repository
+        if not self._project and (cwd := text_of(line.get("cwd"))):
+            self._project = cwd
+            if branch and not event.subagent:
+                yield Facts(event.ts, branch, origin=event.origin)
+        if isinstance(event, Call):
+            is_settled = not self._switching and event.ts >= self._settled_at
+            # A subagent's file begins in its worktree, if it has one, and not in the project.
+            is_in_worktree = event.subagent and "worktrees" in event.cwd
+            if is_settled and event.cwd == self._project and not is_in_worktree:
+                event.branch = branch
+            if may_switch(event):
+                self._switching.add(event.id)
+        elif isinstance(event, Result) and event.call in self._switching:
+            self._switching.remove(event.call)
+            self._settled_at = event.ts + _BRANCH_LAG_MS
+        yield event

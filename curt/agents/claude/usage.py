@@ -23,8 +23,8 @@ def usage_event(ts: int, id: str | None, model: str | None, usage: object) -> Us
 
 
 class _Request(Struct):
-    id: str
-    request_id: str
+    id: str  # of its usage event
+    request_id: str  # the transcript's `requestId`, if it has one
     step: int  # how many results and prompts had come before its latest line
     has_output: bool = False
 
@@ -38,8 +38,8 @@ class ModelRequests:
 
     def __init__(self) -> None:
         self._step = 0
-        self._latest: dict[str, _Request] = {}
-        self._by_mark: dict[object, _Request] = {}
+        self._latest: dict[str, _Request] = {}  # by message id
+        self._by_mark: dict[object, _Request] = {}  # by message id and mark
         self._usage: dict[str, Usage] = {}
 
     def advance(self) -> None:
@@ -50,26 +50,32 @@ class ModelRequests:
         """The id of the request that an assistant line came from."""
         message = object_of(line.get("message"))
         uuid = text_of(line.get("uuid"))
-        name = text_of(message.get("id")) or uuid
+        message_id = text_of(message.get("id")) or uuid
         request_id = text_of(line.get("requestId"))
         counts = usage_event(0, None, None, message.get("usage"))
-        mark = request_id or (_sent(counts) if any(_sent(counts)) else counts.output_tokens)
-        latest = self._latest.get(name)
-        request = self._by_mark.get((name, mark))
+        # The mark tells apart the requests that share a message id.
+        mark: object = counts.output_tokens
+        if request_id:
+            mark = request_id
+        elif any(_sent(counts)):
+            mark = _sent(counts)
+        latest = self._latest.get(message_id)
+        request = self._by_mark.get((message_id, mark))
         if request is None and latest and self._continues(latest, request_id):
             request = latest
         if request is None:
-            may_recur = latest or (line.get("isSidechain") and len(name) < _UNIQUE_ID_CHARS)
-            id = f"{name}:{request_id or uuid or self._step}" if may_recur else name
+            may_recur = latest or (line.get("isSidechain") and len(message_id) < _UNIQUE_ID_CHARS)
+            id = f"{message_id}:{request_id or uuid or self._step}" if may_recur else message_id
             request = _Request(id, request_id, self._step)
         request.step = self._step
         request.has_output |= counts.output_tokens > 0
-        self._latest[name] = request
+        self._latest[message_id] = request
         if mark:
-            self._by_mark[name, mark] = request
+            self._by_mark[message_id, mark] = request
         return request.id
 
     def _continues(self, latest: _Request, request_id: str) -> bool:
+        """Whether a line with this `requestId` is more of the latest request."""
         if request_id and latest.request_id:
             return request_id == latest.request_id
         # A call can end while its reply still streams, and before the reply's counts are in.
@@ -83,12 +89,13 @@ class ModelRequests:
         yield from self._once(id, usage_event(ts, id, model, usage))
         for number, part in enumerate(map(object_of, list_of(usage.get("iterations")))):
             if part.get("type") in _BILLED_APART:
-                own = f"{id}#{number}"
-                own_model = text_of(part.get("model")) or model
-                speed = {"speed": usage.get("speed")} if own_model == model else {}
-                yield from self._once(own, usage_event(ts, own, own_model, speed | part))
+                part_id = f"{id}#{number}"
+                part_model = text_of(part.get("model")) or model
+                speed = {"speed": usage.get("speed")} if part_model == model else {}
+                yield from self._once(part_id, usage_event(ts, part_id, part_model, speed | part))
 
     def _once(self, id: str, usage: Usage) -> Iterator[Usage]:
+        """Yield the usage if its id is new. Otherwise update the event that has that id."""
         known = self._usage.setdefault(id, usage)
         if known is usage:
             yield usage
@@ -102,4 +109,5 @@ class ModelRequests:
 
 
 def _sent(usage: Usage) -> tuple[int, int, int]:
+    """The counts of input tokens: fresh, read from the cache, and written to it."""
     return usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens

@@ -40,14 +40,17 @@ def command(launch: Launch) -> list[str]:
 def _trust_state(launch: Launch, flags: Sequence[str]) -> Json:
     """The setting that trusts the hooks in `flags`. Codex is asked for their hashes."""
     listed = listed_hooks(launch.program, flags, launch.workdir)
-    own = [hook for hook in listed if hook.get("source") == "sessionFlags" and hook.get("enabled")]
-    if not any(hook.get("eventName") == "preToolUse" for hook in own):
+    added = [
+        hook for hook in listed if hook.get("source") == "sessionFlags" and hook.get("enabled")
+    ]
+    if not any(hook.get("eventName") == "preToolUse" for hook in added):
         hint = "its `hooks` feature may be switched off"
         raise CurtError("Codex would not run curt's hook, so the run was not started", hint)
-    return {text_of(hook.get("key")): {"trusted_hash": hook.get("currentHash")} for hook in own}
+    return {text_of(hook.get("key")): {"trusted_hash": hook.get("currentHash")} for hook in added}
 
 
 def _config_flags(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The flags that change settings, with their values: `-c x`, `--config=x` or `-cx`."""
     for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
         flag, equals, value = word.partition("=")
         if word in _CONFIG_FLAGS:
@@ -61,7 +64,9 @@ def _config_flags(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
 def _toml(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ",".join(f"{to_json(key)}={_toml(item)}" for key, item in value.items()) + "}"
-    return f"[{','.join(map(_toml, value))}]" if isinstance(value, list) else to_json(value)
+    if isinstance(value, list):
+        return f"[{','.join(map(_toml, value))}]"
+    return to_json(value)
 
 
 def read_line(line: Json) -> StreamLine:

@@ -28,7 +28,7 @@ call_of = payloads.call_of
 
 
 def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
-    # A call's `cwd` is its own folder.
+    # A call's `cwd` is the folder that it runs in, which may be another.
     return recorded or payload.text("workspace_cwd") or payload.folder
 
 
@@ -37,7 +37,7 @@ def reply(answer: Answer, payload: Payload | None) -> Json:
 
 
 def _about_call(answer: Answer, event: str) -> Json:
-    """A rewrite needs `allow`. Codex's sandbox and approvals still apply to it."""
+    """The reply about a call. A rewrite needs `allow`, which skips no sandbox or approval."""
     if answer.decision == "ask":
         return denial(f"{answer.reason} Ask the user to do it.")
     if answer.decision == "deny":
@@ -83,7 +83,7 @@ def _result(payload: Payload, call: str) -> Result:
     if payload.text("tool_name") == "Bash":
         result = _command_result(payload, call) or Result(payload.ts, call, "unknown")
     elif payload.text("tool_name") == "apply_patch":
-        from curt.agents.codex.outputs import read_output
+        from curt.agents.codex.calls import read_output
 
         output = read_output(response)
         result.outcome = output.outcome or "ok"

@@ -1,7 +1,6 @@
 """The lines in which a rollout reports a call that has ended: items, and older `*_end` events."""
 
-from curt.agents.codex.calls import ParsedCall, parse_call
-from curt.agents.codex.outputs import is_refusal
+from curt.agents.codex.calls import ParsedCall, is_refusal, parse_call
 from curt.agents.codex.prompts import text_blocks
 from curt.agents.content import content_text, counts_of
 from curt.agents.payload import input_of
@@ -27,7 +26,8 @@ def item_result(item: Json, ts: int) -> Result:
     printed = item.get("aggregated_output") or streams
     blocks = item.get("content_items")
     parts = (printed, reply.get("content"), blocks and text_blocks(blocks), item.get("saved_path"))
-    texts = map(content_text, (*(part or None for part in parts), item.get("error")))
+    texts = [content_text(part) for part in parts if part]
+    texts.append(content_text(item.get("error")))
     result = Result(
         ts=ts,
         call=text_of(item.get("id")),

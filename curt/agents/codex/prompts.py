@@ -43,12 +43,13 @@ def text_blocks(content: object) -> list[str]:
 
 
 class Prompts:
-    """A prompt is written twice: as input to the model, and marked as the person's.
+    """Pairs the two records of each prompt: the input to the model, and the one marked as typed.
 
     The oldest rollouts mark none, and one that was typed in mid-turn may have no mark.
     """
 
     def __init__(self) -> None:
+        # Each is a text without its white space, and its position among the events.
         self._inputs: list[tuple[str, int]] = []
         self._marked: list[tuple[str, int]] = []
 
@@ -59,10 +60,11 @@ class Prompts:
         self._inputs.append(("".join(text.split()), position))
 
     def add_marked(self, content: object, position: int) -> None:
-        self._marked.append(("".join("".join(text_blocks(content)).split()), position))
+        text = "".join(text_blocks(content))
+        self._marked.append(("".join(text.split()), position))
 
     def repeats(self) -> set[int]:
-        """The positions of the inputs that a marked prompt stands for."""
+        """The positions of the inputs that only repeat a marked prompt."""
         waiting: dict[str, list[int]] = {}
         for text, position in self._inputs:
             waiting.setdefault(text, []).append(position)

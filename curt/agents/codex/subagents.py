@@ -20,6 +20,7 @@ _HEAD_BYTES = 64 * 1024
 
 
 def thread_named(path: str) -> str:
+    """The thread id in a rollout's file name, or else the whole name without its suffix."""
     named = _THREAD_ID.search(Path(path).name)
     return named[0] if named else Path(path).stem
 
@@ -27,8 +28,11 @@ def thread_named(path: str) -> str:
 def parent_of(meta: Json) -> str:
     """The thread that spawned this one, if it is a subagent."""
     spawn = object_of(object_of(meta.get("source")).get("subagent")).get("thread_spawn")
-    owners = ((object_of(spawn) | meta).get("parent_thread_id"), meta.get("session_id"))
-    return next((each for each in map(text_of, owners) if each not in ("", meta.get("id"))), "")
+    parent = text_of((object_of(spawn) | meta).get("parent_thread_id"))
+    for thread in (parent, text_of(meta.get("session_id"))):
+        if thread and thread != meta.get("id"):
+            return thread
+    return ""
 
 
 def rollouts_elsewhere(path: Path) -> list[Path]:
@@ -40,13 +44,13 @@ def rollouts_elsewhere(path: Path) -> list[Path]:
         top = path.parent
     else:
         return []
-    tops = (
-        [top.with_name(name) for name in HISTORY_FOLDERS] if top.name in HISTORY_FOLDERS else [top]
-    )
-    others = (each for top in tops for each in top.rglob("rollout-*"))
-    later = (each for each in others if each.name > path.name and each.parent != path.parent)
+    tops = [top]
+    if top.name in HISTORY_FOLDERS:
+        tops = [top.with_name(name) for name in HISTORY_FOLDERS]
+    others = (other for top in tops for other in top.rglob("rollout-*"))
+    later = (other for other in others if other.name > path.name and other.parent != path.parent)
     thread = thread_named(path.name).encode()
-    return [each for each in later if thread in _head(each)]
+    return [other for other in later if thread in _head(other)]
 
 
 def _head(path: Path) -> bytes:
@@ -60,9 +64,9 @@ def _head(path: Path) -> bytes:
 
 
 def split_history(lines: Sequence[Json]) -> tuple[list[Json], list[Json]]:
-    """A subagent's lines as two rollouts: any copy of its parent's, and its own."""
+    """Split a subagent's lines into two rollouts: any copy of its parent's, and the rest."""
     meta = _payload(lines[0])
-    start = _own_start(meta, lines)
+    start = _end_of_copy(meta, lines)
     copied = list(lines[1:start])
     if copied and copied[0].get("type") != "session_meta":
         shared = {key: meta.get(key) for key in ("session_id", "cwd", "timestamp", "history_mode")}
@@ -73,20 +77,26 @@ def split_history(lines: Sequence[Json]) -> tuple[list[Json], list[Json]]:
     return copied, [lines[0], *lines[start:]]
 
 
-def _own_start(meta: Json, lines: Sequence[Json]) -> int:
+def _end_of_copy(meta: Json, lines: Sequence[Json]) -> int:
     """The position of the subagent's first line, by the best sign that this version gives."""
-    if first_own := integer_of(meta.get("subagent_history_start_ordinal")):
-        ordinals = enumerate(integer_of(line.get("ordinal")) for line in lines)
-        own = (n for n, ordinal in ordinals if n and (ordinal or first_own) >= first_own)
-        return next(own, len(lines))
+    if first_ordinal := integer_of(meta.get("subagent_history_start_ordinal")):
+        for position, line in enumerate(lines[1:], 1):
+            ordinal = integer_of(line.get("ordinal"))
+            if not ordinal or ordinal >= first_ordinal:
+                return position
+        return len(lines)
     threads = (_payload(line).get("id") for line in lines if line.get("type") == "session_meta")
-    if not meta.get("forked_from_id") and all(each == meta.get("id") for each in threads):
+    if not meta.get("forked_from_id") and all(thread == meta.get("id") for thread in threads):
         return 1
     return _handover(text_of(meta.get("id")), lines) or _first_late_task(lines)
 
 
 def _handover(thread: str, lines: Sequence[Json]) -> int | None:
-    """The first turn that is younger than the thread, else the last line that hands it its task."""
+    """The position at which a thread is given its task, or None.
+
+    That is the first turn whose id is younger than the thread's, or the message of handover
+    before it. Without such ids it is the last line that hands over a task.
+    """
     found = None
     tasks = set()
     for position, line in enumerate(lines):
@@ -103,13 +113,20 @@ def _handover(thread: str, lines: Sequence[Json]) -> int | None:
 
 
 def _first_late_task(lines: Sequence[Json]) -> int:
-    """The first prompt after the replies of the first moment, since a copy is written at once."""
+    """The position of the first prompt after the copied replies.
+
+    A copy is written at once, so the replies in the rollout's first second are taken for copied.
+    """
     copied_by = milliseconds(lines[0].get("timestamp")) + _COPYING_MS
-    replies = [n for n, line in enumerate(lines) if _is_reply(line)]
-    early = [n for n in replies if milliseconds(lines[n].get("timestamp")) <= copied_by]
-    prompts = [n for n, line in enumerate(lines) if _prompt(line)]
+    replies = [position for position, line in enumerate(lines) if _is_reply(line)]
+    early = [
+        position
+        for position in replies
+        if milliseconds(lines[position].get("timestamp")) <= copied_by
+    ]
+    prompts = [position for position, line in enumerate(lines) if _prompt(line)]
     for after in (*early[-1:], *replies[:1]):
-        if task := next((n for n in prompts if n > after), None):
+        if task := next((position for position in prompts if position > after), None):
             return task
     return early[-1] + 1 if early else 1
 

@@ -5,10 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from curt.agents.codex.calls import ParsedCall
+from curt.agents.codex.calls import Output, ParsedCall, read_output
 from curt.agents.codex.items import item_call, item_result
-from curt.agents.codex.outputs import Output, read_output
-from curt.agents.codex.printed import outputs_of
 from curt.agents.content import content_text
 from curt.model.events import CERTAINTY, Activity, Call, Outcome, Result
 from curt.model.site import Site
@@ -21,12 +19,12 @@ class _Cell(Struct):
     id: str
     code: str
     calls: list[Call]
-    is_opaque: bool
+    is_opaque: bool  # it may make other calls too
     printed: list[str] = []
 
 
 class CallTracker:
-    """Appends calls and results to `events`."""
+    """Joins each call's start, item and output, and appends calls and results to `events`."""
 
     def __init__(self, events: list[Activity]) -> None:
         self.events = events
@@ -34,15 +32,16 @@ class CallTracker:
         self.has_items = False  # whether the rollout has an item for each call that ran
         self._calls: dict[str, Call] = {}
         self._results: dict[str, Result] = {}
-        self._processes: dict[str, Call] = {}
+        self._processes: dict[str, Call] = {}  # running commands, by Codex's number for each
         self._cells: dict[str, _Cell] = {}  # by the id of the `exec` or `wait` that will report
         self._paused: dict[str, _Cell] = {}  # by Codex's number for the cell
-        self._awaiting_item: list[Call] = []
+        self._awaiting_item: list[Call] = []  # scripts' literal calls that no item has reported
 
     def knows(self, id: str) -> bool:
         return id in self._calls
 
     def begin(self, id: str, parsed: ParsedCall, ts: int) -> Call:
+        """Add a call, unless one with this id is known. Returns the call that has the id."""
         if id in self._calls:
             return self._calls[id]
         cwd = parsed.workdir or self.cwd
@@ -57,18 +56,22 @@ class CallTracker:
         return call
 
     def begin_script(self, id: str, code: str, ts: int) -> None:
+        """Add the calls that a script of code mode makes."""
         from curt.agents.codex.script import read_script  # loads a parser
 
         script = read_script(code)
         wanted = [*script.calls]
         if not self.has_items and (script.is_opaque or not wanted):
             wanted.append(ParsedCall("exec", {"code": code}))
-        calls = [self.begin(f"{id}#{n}" if n > 1 else id, c, ts) for n, c in enumerate(wanted, 1)]
+        calls = []
+        for number, parsed in enumerate(wanted, 1):
+            calls.append(self.begin(id if number == 1 else f"{id}#{number}", parsed, ts))
         self._cells[id] = _Cell(id, code, calls, script.is_opaque)
         if self.has_items:
             self._awaiting_item += calls
 
     def output(self, id: str, output: Any, ts: int) -> None:
+        """Add the results in the output that the model was shown for a call or a script."""
         if cell := self._cells.pop(id, None):
             self._script_output(cell, output, ts)
             if id != cell.id:
@@ -77,6 +80,7 @@ class CallTracker:
             self._finish(call, read_output(output), ts)
 
     def item(self, item: Json, started: int, ts: int) -> None:
+        """Add the result in an item. A script's call that it reports takes the item's id."""
         parsed = item_call(item)
         result = item_result(item, ts)
         if parsed is None or not result.call:
@@ -96,7 +100,7 @@ class CallTracker:
         self._record(result)
 
     def end_event(self, item: Json, ts: int) -> None:
-        """Take an older rollout's word on a call. Unlike an item, it renames no script's call."""
+        """Add the result in an older rollout's `*_end` event. Scripts' calls keep their ids."""
         parsed = item_call(item)
         result = item_result(item, ts)
         if parsed is None or not result.call:
@@ -109,14 +113,18 @@ class CallTracker:
             self._record(result)
 
     def _call_behind(self, id: str, parsed: ParsedCall, ts: int) -> Call | None:
+        """The call that an `*_end` event with an unknown id reports: a script's, or a new one."""
         if not id.startswith("exec-"):  # no script made it
             return self.begin(id, parsed, ts)
-        cells = [*self._cells.values(), *self._paused.values()]
+        cells = self._open_cells()
         for call in (call for cell in cells for call in cell.calls):
             is_alike = parsed.tool == "apply_patch" or call.input == parsed.input
             if call.tool == parsed.tool and is_alike and call.id not in self._results:
                 return call
         return self.begin(id, parsed, ts) if any(cell.is_opaque for cell in cells) else None
+
+    def _open_cells(self) -> list[_Cell]:
+        return [*self._cells.values(), *self._paused.values()]
 
     def _matching_literal(self, parsed: ParsedCall) -> Call | None:
         """The script's literal call that an item reports, if there is one."""
@@ -131,13 +139,17 @@ class CallTracker:
         return next(unfinished, exact[-1]) if exact else None
 
     def _rewritten_literal(self, parsed: ParsedCall, started: int) -> Call | None:
-        """A hook changed the command, if the only call that can have started it reads otherwise."""
-        cells = [*self._cells.values(), *self._paused.values()]
+        """The script's call that an item reports, if a hook rewrote its command.
+
+        That is assumed when only one call can have started the item's command.
+        """
+        cells = self._open_cells()
         calls = [call for cell in cells for call in cell.calls if call in self._awaiting_item]
         if len(calls) != 1 or any(cell.is_opaque for cell in cells):
             return None
         [call] = calls
-        return call if call.tool == parsed.tool == "Bash" and started >= call.ts else None
+        are_commands = call.tool == "Bash" and parsed.tool == "Bash"
+        return call if are_commands and started >= call.ts else None
 
     def _script_output(self, cell: _Cell, output: Any, ts: int) -> None:
         blocks = output if isinstance(output, list) else [output]
@@ -153,6 +165,8 @@ class CallTracker:
             self._script_failed(cell, read_output(cell.printed[-1] if cell.printed else status), ts)
 
     def _script_completed(self, cell: _Cell, ts: int) -> None:
+        from curt.agents.codex.script import outputs_of  # loads a parser
+
         outputs = outputs_of(cell.calls, cell.printed, cell.code, cell.is_opaque)
         for call, output in zip(cell.calls, outputs, strict=True):
             self._finish(call, output, ts, default="unknown" if call.tool == "exec" else "ok")
@@ -173,6 +187,7 @@ class CallTracker:
                 self._awaiting_item.remove(call)
 
     def _finish(self, call: Call, output: Output, ts: int, default: Outcome = "ok") -> None:
+        """Add the result that an output shows. `default` is the outcome if it shows none."""
         if call.tool == "write_stdin":  # its output belongs to the command that it polls
             process = str((call.input or {}).get("session_id"))
             if output.exit_code is not None and process in self._processes:
@@ -196,6 +211,7 @@ class CallTracker:
         self._record(result)
 
     def _record(self, result: Result) -> None:
+        """Add a result, unless its call has one that is as certain."""
         known = self._results.get(result.call)
         if CERTAINTY[result.outcome] > CERTAINTY[known.outcome if known else None]:
             if known and known.output and not result.output.startswith(known.output):

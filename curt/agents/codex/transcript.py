@@ -6,9 +6,8 @@ from itertools import chain
 from pathlib import Path
 
 from curt.agents.codex.calls import ParsedCall, decode_if_json, parse_call
-from curt.agents.codex.facts import add_facts
+from curt.agents.codex.facts import add_facts, name_in_index
 from curt.agents.codex.items import END_EVENTS, as_item
-from curt.agents.codex.names import name_in_index
 from curt.agents.codex.prompts import Prompts, split_preamble, text_blocks, typed_text
 from curt.agents.codex.subagents import (
     HISTORY_FOLDERS,
@@ -20,8 +19,8 @@ from curt.agents.codex.subagents import (
 from curt.agents.codex.tracker import CallTracker
 from curt.agents.codex.usage import UsageCounter
 from curt.agents.content import content_text
+from curt.agents.facts import add_name
 from curt.agents.jsonl import Record, milliseconds
-from curt.agents.naming import add_name
 from curt.agents.shared.payloads import HOOK_PROMPT
 from curt.model.events import FORMAT, Activity, Call, Header, Message, Start, Usage
 from curt.model.profiles.codex import PROFILE
@@ -59,7 +58,7 @@ def history(environment: Mapping[str, str]) -> list[Path]:
 
 
 def companions(path: Path) -> list[Path]:
-    """The later rollouts that may be its subagents', since each has one of its own."""
+    """The later rollouts, which may be its subagents'. Each subagent has a file to itself."""
     beside = [other for other in path.parent.glob("rollout-*") if other.name > path.name]
     return beside + rollouts_elsewhere(path)
 
@@ -99,8 +98,8 @@ def _threads(lines: Iterator[Json]) -> list[Iterable[Json]]:
     threads: list[Iterable[Json]] = []
     rest = [first, *lines]
     while rest and _is_subagent(rest[0]) and len(threads) < _MAX_NESTING:
-        rest, own = split_history(rest)
-        threads.insert(0, own)
+        rest, latest = split_history(rest)
+        threads.insert(0, latest)
     return [rest, *threads] if rest else threads
 
 
@@ -109,6 +108,8 @@ def _is_subagent(line: Json) -> bool:
 
 
 class _RolloutReader:
+    """Turns the lines of one thread into events. `add` each line, and then take `session`."""
+
     def __init__(self, path: str, usage: UsageCounter) -> None:
         self.path = path
         self.events: list[Activity] = []
@@ -127,7 +128,7 @@ class _RolloutReader:
     def session(self) -> Session:
         thread = text_of(self._meta.get("id")) or thread_named(self.path)
         owners = (text_of(self._meta.get("session_id")), parent_of(self._meta))
-        session = next((each for each in owners if each not in ("", thread)), thread)
+        session = next((owner for owner in owners if owner not in ("", thread)), thread)
         events = self._with_prompts_once()
         for event in events:
             event.origin = "transcript"
@@ -157,7 +158,8 @@ class _RolloutReader:
 
     def _guess_project(self) -> str:
         """The shortest working folder of any call, since the oldest rollouts name no project."""
-        return min(filter(None, (getattr(e, "cwd", "") for e in self.events)), key=len, default="")
+        folders = [event.cwd for event in self.events if isinstance(event, Call) and event.cwd]
+        return min(folders, key=len, default="")
 
     def add(self, line: Json) -> None:
         self._ts = milliseconds(line.get("timestamp")) or self._ts

@@ -25,8 +25,8 @@ def listed_hooks(program: str, flags: Sequence[str], folder: str) -> list[Json]:
     if "result" not in reply:
         hint = "check that `codex` starts with these arguments, and is recent enough to have hooks"
         raise CurtError(f"`{program} app-server` did not list its hooks", hint)
-    folders = map(object_of, list_of(object_of(reply["result"]).get("data")))
-    return [object_of(hook) for each in folders for hook in list_of(each.get("hooks"))]
+    entries = map(object_of, list_of(object_of(reply["result"]).get("data")))
+    return [object_of(hook) for entry in entries for hook in list_of(entry.get("hooks"))]
 
 
 def _ask(command: list[str], folder: str) -> Json:
@@ -42,7 +42,9 @@ def _ask(command: list[str], folder: str) -> Json:
         timer.start()
         try:
             with suppress(BrokenPipeError):
-                server.stdin.write("".join(json.dumps(each) + "\n" for each in requests).encode())
+                server.stdin.write(
+                    "".join(json.dumps(request) + "\n" for request in requests).encode()
+                )
             replies = (object_of(parse_or_none(line)) for line in server.stdout)
             return next((reply for reply in replies if reply.get("id") == 2), {})
         finally:
@@ -64,7 +66,7 @@ def managed_findings(paths: Sequence[str]) -> Iterator[tuple[str, str, str]]:
 def findings(
     project: str, files: Sequence[str], configs: Sequence[str], environment: Mapping[str, str]
 ) -> Iterator[tuple[str, str, str]]:
-    """Why Codex would skip the hooks in `files`. `configs` are its own files, the user's last."""
+    """Why Codex would skip the hooks in `files`. `configs` are its settings, the user's last."""
     loaded = {path: _config(path) for path in configs}
     for path, config in loaded.items():
         if feature := _switched_off(config):
@@ -79,15 +81,17 @@ def findings(
     for file in files:
         prefixes = (f"{file}:", f"{os.path.realpath(file)}:")
         in_file = (hook for hook in listed if text_of(hook.get("key")).startswith(prefixes))
-        own = [hook for hook in in_file if "command" not in hook or " record " in hook["command"]]
-        if any(hook.get("enabled") is False for hook in own):
+        ours = [hook for hook in in_file if "command" not in hook or " record " in hook["command"]]
+        if any(hook.get("enabled") is False for hook in ours):
             yield "enabled", f"a hook in {file} is switched off", _ENABLE
-        elif not own or any(hook.get("trustStatus") not in ("trusted", "managed") for hook in own):
+        elif not ours or any(
+            hook.get("trustStatus") not in ("trusted", "managed") for hook in ours
+        ):
             yield "trusted", f"the hooks in {file} are not trusted, so they are skipped", _TRUST
 
 
 def _switched_off(config: Json) -> str | None:
-    """The name under which hooks are off. `codex_hooks` is the older one, and `hooks` beats it."""
+    """The name of the hooks' feature, if it is off. `hooks` overrides the older `codex_hooks`."""
     features = object_of(config.get("features"))
     name = "hooks" if "hooks" in features else "codex_hooks"
     return name if features.get(name) is False else None

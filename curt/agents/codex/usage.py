@@ -10,8 +10,8 @@ from curt.support.codec import Json, object_of
 class _Tokens(NamedTuple):
     sent: int = 0
     received: int = 0
-    read: int = 0
-    written: int = 0
+    read: int = 0  # from the cache
+    written: int = 0  # to the cache
 
     @classmethod
     def of(cls, usage: object) -> "_Tokens":
@@ -31,8 +31,8 @@ class _Report(NamedTuple):
 class UsageCounter:
     """Pairs each `token_usage_record` with the `token_count` that repeats it.
 
-    A request's id is `token_count`'s running total, which a copy of the history has too. The
-    records' own total runs ahead of that by the compactions, which `token_count` leaves out.
+    A request's id is made from the running total in `token_count`, which a copy of the history
+    has too. That total leaves out compactions, so the records' total runs ahead of it.
     """
 
     def __init__(self) -> None:
@@ -43,6 +43,7 @@ class UsageCounter:
         self._correction = _Tokens()  # what the records' total is ahead by
 
     def count(self, line: Json, ts: int, model: str | None) -> Usage | None:
+        """The usage in a `token_count` line, unless it has been counted."""
         info = object_of(line.get("info"))
         given = info.get("total_token_usage") or info.get("last_token_usage")
         if not given:
@@ -56,6 +57,7 @@ class UsageCounter:
         return self._usage(request, total, given, ts, model)
 
     def record(self, line: Json, ts: int, model: str | None) -> Usage | None:
+        """The usage in a `token_usage_record` line, unless it has been counted."""
         given = line.get("thread_token_usage") or line.get("usage")
         request = _Tokens.of(line.get("usage"))
         total = _Tokens.of(given)
@@ -65,11 +67,13 @@ class UsageCounter:
         return self._usage(request, total.minus(self._correction), given, ts, model)
 
     def compacted(self) -> None:
+        """Note a compaction. Its record has no `token_count`, so the totals move apart."""
         last = self._unpaired
         if last and last.kind == "record" and any(self._count_total):
             self._correction = last.total.minus(self._count_total)
 
     def _is_new(self, key: object, report: _Report) -> bool:
+        """Whether a report is the first of its request. The second updates the correction."""
         if key in self._seen or max(report.request.sent, report.request.received) <= 0:
             return False
         self._seen.add(key)
