@@ -133,7 +133,7 @@ _MOVERS = {
         into="-t --target-directory",
         keeps="-b --backup",
         abbreviates=True,
-        reader="files.read_install",
+        reader="transfers.read_install",
     ),
     "mv|gmv": Program(
         "delete... into",
@@ -149,7 +149,7 @@ _MOVERS = {
         into="-t --target-directory",
         flags="--force --symbolic",
         abbreviates=True,
-        reader="files.read_ln",
+        reader="transfers.read_ln",
     ),
     "rm|grm|rmdir|unlink": Program(
         "delete...", flags="--recursive --force --dir --no-preserve-root", abbreviates=True
@@ -165,13 +165,13 @@ _ARCHIVERS = {
         reads="-T --files-from",
         flags="--create --append --update --extract --get --list --remove-files --to-stdout",
         abbreviates=True,
-        reader="files.read_tar",
+        reader="transfers.read_tar",
     ),
-    "zip": Program(values="-b -n -t -P -Z", reader="files.read_zip"),
-    "unzip": Program("read _...", "-d -P", reader="files.read_unzip"),
+    "zip": Program(values="-b -n -t -P -Z", reader="transfers.read_zip"),
+    "unzip": Program("read _...", "-d -P", reader="transfers.read_unzip"),
     "7z|7za|7zz a|u": Program("write read...", long=True),
     "gzip|gunzip|bzip2|bunzip2|xz|unxz|zstd|unzstd": Program(
-        "read...", "-S -T", writes="-o", reader="files.read_compressor"
+        "read...", "-S -T", writes="-o", reader="transfers.read_compressor"
     ),
 }
 

@@ -65,7 +65,7 @@ class Syntax(Struct, frozen=True):
         """The long option that this one is the start of, if there is just one."""
         if not self.abbreviates or option in self.long_options:
             return option
-        candidates = [each for each in self.long_options if each.startswith(option)]
+        candidates = [known for known in self.long_options if known.startswith(option)]
         return candidates[0] if len(candidates) == 1 else option
 
 
@@ -112,7 +112,7 @@ def _syntax(key: str) -> Syntax:
     program = PROGRAMS.get(key, _NO_ROW)
     fields = _options_in(program, _TAKING_A_VALUE)
     options = fields | _options_in(program, _TAKING_NONE)
-    long_options = {each.partition("=")[0] for each in options if each.startswith("--")}
+    long_options = {option.partition("=")[0] for option in options if option.startswith("--")}
     long = program.long
     abbreviates = program.abbreviates
     if " " in key:

@@ -73,7 +73,7 @@ _REPEATERS_AND_DETACHERS = {
         attached="-i -l -e",
         reads="-a --arg-file",
         hides_failure=True,  # with no input, it may run nothing
-        reader="repeaters.read_xargs",
+        reader="listings.read_xargs",
     ),
     "parallel": Program(
         "command",
@@ -82,7 +82,7 @@ _REPEATERS_AND_DETACHERS = {
         reads="-a --arg-file",
         inert="--dry-run --dryrun --version --help",
         hides_failure=True,
-        reader="repeaters.read_parallel",
+        reader="listings.read_parallel",
     ),
     "repeat": Program("_ command", hides_failure=True),  # zsh
     "setsid|coproc": Program("command", hides_failure=True),
@@ -103,14 +103,14 @@ _REPEATERS_AND_DETACHERS = {
         "line", "-s -n -t -x -y -l -p -F", chdir="-c", env="-e", hides_failure=True
     ),
     "tmux send|send-keys": Program(
-        values="-t -N", inert="-X", strict=True, hides_failure=True, reader="terminals.read_tmux"
+        values="-t -N", inert="-X", strict=True, hides_failure=True, reader="interpreters.read_tmux"
     ),
     "screen": Program(
         "command",
         "-S -c -e -h -p -s -t -T",
         inert="-r -R -x -ls -list -wipe",
         hides_failure=True,
-        reader="terminals.read_screen",
+        reader="interpreters.read_screen",
     ),
 }
 

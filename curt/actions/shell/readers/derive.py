@@ -1,4 +1,4 @@
-"""New words made of others, which keep what is known and unknown of them."""
+"""New words made from others. Each remembers which parts of its text are unknown."""
 
 import posixpath
 import re
@@ -8,13 +8,13 @@ from curt.actions.action import Word
 
 
 def placeholder(name: str) -> Word:
-    """An unknown word that says what it stands for, and that a shell too would read as unknown."""
+    """A word whose value is unknown, written `${name}` so that a shell reads it as unknown too."""
     text = f"${{{name}}}"
     return Word(text, computed=True, unknown=(text,))
 
 
 def derived(text: str, *sources: Word) -> Word:
-    """Text that was cut from `sources`, or put together from them."""
+    """A word whose text was cut from `sources`, or put together from them."""
     unknown = {part: None for word in sources for part in word.unknown if part in text}
     return Word(
         text,
@@ -26,6 +26,7 @@ def derived(text: str, *sources: Word) -> Word:
 
 
 def joined(words: Sequence[Word]) -> Word:
+    """The words as one, with spaces between them."""
     return Word(
         " ".join(word.text for word in words),
         computed=any(word.computed for word in words),
@@ -45,7 +46,8 @@ def copies(sources: Sequence[Word], target: Word) -> list[Word]:
     if not sources:
         return []
     is_several = len(sources) > 1 or (sources[0].is_glob and not target.is_glob)
-    if not is_several and not re.search(r"(^|/)(\.{1,2}|~|)$", target.text):
+    is_folder = re.search(r"(^|/)(\.{1,2}|~|)$", target.text)  # it ends in `/`, `.`, `..` or `~`
+    if not is_several and not is_folder:
         return [target]
     # The folder is known even if the name in it is not.
     return [

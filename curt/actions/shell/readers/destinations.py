@@ -25,7 +25,7 @@ def destinations(given: Arguments) -> dict[str, str]:
         for word in _words_at(places, given):
             for host in hosts.hosts_in(word, getattr(hosts, form)):
                 found.setdefault(host, word.text)
-    if not found and given.syntax.key == "scp":  # one end is remote, so it is a computed one
+    if not found and given.syntax.key == "scp":  # one end is remote, so it must be a computed word
         for word in given.operands:
             if word.is_unknown:
                 found[hosts.UNKNOWN] = word.text

@@ -22,7 +22,7 @@ _TOOL_IMAGES = {
 
 
 def read_ssh(found: Invocation, given: Arguments) -> None:
-    """ssh, and the tools that call it for a machine that they manage."""
+    """ssh, and the tools that wrap it, run the command on the machine in the first operand."""
     if not given.operands and given.syntax.key in ("ssh", "autossh"):
         found.runs_stdin = False
         return
@@ -33,7 +33,7 @@ def read_ssh(found: Invocation, given: Arguments) -> None:
 
 
 def read_ansible(found: Invocation, given: Arguments) -> None:
-    """One task on the hosts that match a pattern: a line of shell, or a file to remove."""
+    """ansible runs one task on the hosts that match a pattern: a line of shell, or a removal."""
     task = given.value("-a --args")
     if not task or not given.operands:
         return
@@ -52,27 +52,28 @@ def read_ansible(found: Invocation, given: Arguments) -> None:
 
 
 def read_platform(found: Invocation, given: Arguments) -> None:
+    """A hosting platform's tool runs the command in the app or service that an option names."""
     app = given.value("-a --app -s --service --codespace")
     found.elsewhere = Elsewhere(app.text if app else given.command.program)
 
 
 def read_heroku(found: Invocation, given: Arguments) -> None:
-    """Its own options may follow the command, unless `--` stands before that."""
+    """heroku is a platform whose options may follow the command, unless `--` comes before it."""
     if given.rest and not given.has("--"):
         command = []
-        own = given.command.words[: -len(given.rest)]
+        heroku_words = given.command.words[: -len(given.rest)]
         words = iter(given.rest)
         for word in words:
             if word.text in ("-a", "-r", "--app", "--remote"):
-                own += [word, next(words, Word(""))]
+                heroku_words += [word, next(words, Word(""))]
             elif word.text.startswith(("--app=", "--remote=")):
-                own.append(word)
+                heroku_words.append(word)
             else:
                 command.append(word)
         found.script = None
         found.inner = []
         run_line(found, command)
-        given = Arguments(own)
+        given = Arguments(heroku_words)
         found.command.options |= given.options
     read_platform(found, given)
 
@@ -84,7 +85,10 @@ def read_chroot(found: Invocation, given: Arguments) -> None:
 
 
 def read_container(found: Invocation, given: Arguments, is_disposable: bool = False) -> None:
-    """A container that exists, or one of a service, whose volumes we cannot see."""
+    """The command runs in the container that the first operand names.
+
+    An existing container, or a service's, may have volumes that we cannot see.
+    """
     if not given.operands:
         return
     name = given.operands[0].text
@@ -105,6 +109,7 @@ def read_new_container(found: Invocation, given: Arguments) -> None:
 
 
 def _entry_point(given: Arguments, image: str) -> list[Word]:
+    """The program that a container gives its arguments to, if they are not a command themselves."""
     if named := given.value("--entrypoint"):
         return [named] if named.text else []
     if not given.rest or not given.syntax.key.endswith(" run"):
@@ -116,6 +121,7 @@ def _entry_point(given: Arguments, image: str) -> list[Word]:
 
 
 def _mounts(given: Arguments) -> Iterator[tuple[Word, str]]:
+    """Each mounted path or volume, with its path in the container."""
     for volume in given.values("-v --volume"):
         if parts := re.fullmatch(r"(.+?):([/.~$][^:]*)(?::[\w,]+)?", volume.text):
             yield derived(parts[1], volume), parts[2]
@@ -128,7 +134,7 @@ def _mounts(given: Arguments) -> Iterator[tuple[Word, str]]:
 
 
 def read_pod(found: Invocation, given: Arguments) -> None:
-    """The host is `context/namespace/pod`, of which only what is given."""
+    """The command runs in a pod, whose host is the given parts of `context/namespace/pod`."""
     parts = [given.value("--context"), given.value("-n --namespace"), *given.operands[:1]]
     found.elsewhere = Elsewhere(
         host="/".join(part.text for part in parts if part) or "pod",

@@ -7,7 +7,7 @@ from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
 from curt.actions.shell.readers.derive import below, derived, placeholder
-from curt.actions.shell.readers.repeaters import fill
+from curt.actions.shell.readers.listings import fill
 from curt.errors import LimitError
 from curt.support import limits
 
@@ -45,9 +45,11 @@ def read_find(found: Invocation, given: Arguments) -> None:
 
 
 class _Find:
+    """Reads one `find` command, and adds what it deletes, writes, runs and prints to `found`."""
+
     def __init__(self, found: Invocation) -> None:
         self._found = found
-        self._unread = found.command.words[:0:-1]
+        self._unread = found.command.words[:0:-1]  # reversed, so that the next word is last
         while re.fullmatch(r"-[HLPEXdsx]+|-O\d|--", self._peek()):
             self._take()
         self._roots = []
@@ -59,7 +61,7 @@ class _Find:
         self._printed: list[_Files] = []
         self._glob_count = 0
         self._has_action = False
-        self._prints_more = False  # than paths
+        self._prints_more = False  # its output may hold more than paths
 
     def read(self) -> None:
         passed: list[_Files] = []
@@ -108,23 +110,24 @@ class _Find:
             outcome = self._alternatives(files, nesting + 1)
             self._take()
         elif self._act(name, files) or name in ("-a", "-and", "-prune"):
-            outcome = _Outcome(files, files if name in _RUNS else [])
+            outcome = _Outcome(true=files, false=files if name in _RUNS else [])
         else:
-            outcome = _Outcome(self._test(name, files), files)
+            outcome = _Outcome(true=self._test(name, files), false=files)
         return _Outcome(outcome.false, outcome.true) if is_negated else outcome
 
     def _test(self, name: str, files: list[_Files]) -> list[_Files]:
+        """The files that may pass a test."""
         if name in _NAME_TESTS or name in _UNREADABLE_TESTS:
             value = self._take()
             pattern = value if name in _NAME_TESTS else placeholder("match_of_find")
             return [
-                each if _is_narrow(each.name) else each._replace(name=pattern) for each in files
+                group if _is_narrow(group.name) else group._replace(name=pattern) for group in files
             ]
         if name in _PATH_TESTS:
             pattern = self._take()
-            return [each._replace(path=each.path or pattern) for each in files]
+            return [group._replace(path=group.path or pattern) for group in files]
         if name == "-empty":
-            return [each._replace(are_empty=True) for each in files]
+            return [group._replace(are_empty=True) for group in files]
         if _TAKES_A_VALUE.fullmatch(name):
             self._take()
         return files
@@ -132,7 +135,7 @@ class _Find:
     # Actions
 
     def _act(self, name: str, files: list[_Files]) -> bool:
-        """False if `name` is no action."""
+        """Carry out an action on the files. Returns False if `name` is not an action."""
         found = self._found
         if name in ("-print", "-print0"):
             self._printed = _union(self._printed, files)
@@ -164,11 +167,11 @@ class _Find:
 
     def _globs(self, files: list[_Files]) -> list[Word]:
         # Whatever is done to files that are only known to be empty, nothing is lost.
-        telling = [each for each in files if each != _Files(are_empty=True)]
-        self._glob_count += len(telling) * len(self._roots)
+        groups = [group for group in files if group != _Files(are_empty=True)]
+        self._glob_count += len(groups) * len(self._roots)
         if self._glob_count > limits.ACTIONS:
             raise LimitError(f"its `find` acts on more than the limit of {limits.ACTIONS:,} globs")
-        globs = (self._glob(root, each) for root in self._roots for each in telling)
+        globs = (self._glob(root, group) for root in self._roots for group in groups)
         return list(dict.fromkeys(globs))
 
     def _glob(self, root: Word, files: _Files) -> Word:
@@ -182,7 +185,7 @@ class _Find:
 
 
 def _path_glob(root: Word, path: Word, name: Word) -> Word:
-    """In a `-path`, a star crosses folders, and the pattern starts where the root does."""
+    """A `-path` pattern as a glob. Its stars cross folders, and it starts where the root does."""
     text = path.text
     if text.endswith("/*"):
         text = f"{text}*/{name.text}"

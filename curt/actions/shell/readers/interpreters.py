@@ -1,23 +1,34 @@
-"""Where an interpreter gets its code: an option, a file or stdin."""
+"""Where a shell or an interpreter gets its code: an option, a file, stdin, or keys sent to it."""
 
 import re
 
 from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.readers.derive import derived, joined
 from curt.actions.shell.readers.row import STDIN, run_file
 
 # Parsing is slow, and code with none of these touches no file and runs nothing that we can see.
-_TELLING = re.compile(
+_WORTH_PARSING = re.compile(
     r"rmtree|rimraf|subprocess|child_process|Bun\.spawn"
     r"|(?:unlink|rmdir|remove|removedirs|system|popen|rm|emptyDir)(?:Sync)?\("
     r"|\bopen\(|\.(?:read|write)_(?:text|bytes)\(|(?:read|write|append)(?:Text)?File"
 )
 _PARSED_LANGUAGES = ("python", "javascript")
 
+_KEYS = {"Enter": "\n", "C-m": "\n", "C-j": "\n", "KPEnter": "\n", "Space": " "}
+_OTHER_KEY = r"[CMS]-\S+|F\d+|Escape|Tab|BTab|BSpace|Up|Down|Left|Right|Home|End|[NP]Page"
+
+# PowerShell takes any start of a parameter's name, in any case.
+_POWERSHELL_CODE = ("-commandwithargs", "-cwa", "-encodedcommand", "-ec")
+_POWERSHELL_VALUES = (
+    "-executionpolicy -ep -workingdirectory -wd -windowstyle -inputformat -outputformat"
+    " -configurationname -settingsfile"
+)
+
 
 def read_shell(found: Invocation, given: Arguments) -> None:
-    """A shell's `-c` takes no value: the line is its first operand, wherever that stands."""
+    """A shell runs a line, a file or stdin. With `-c` the line is its first operand."""
     first = given.operands[0] if given.operands else None
     if given.has("-c"):
         found.script = first
@@ -38,6 +49,7 @@ def read_source(found: Invocation, given: Arguments) -> None:
 
 
 def read_code(found: Invocation, given: Arguments) -> None:
+    """An interpreter runs the code in its arguments, or else a script or stdin."""
     by_role = given.operands_by_role()
     code = given.values_in("code") + [word for role, word in by_role if role == "code"]
     if code:
@@ -48,7 +60,7 @@ def read_code(found: Invocation, given: Arguments) -> None:
 
 
 def read_bun(found: Invocation, given: Arguments) -> None:
-    """Its first operand may also be a subcommand, or a script of the project's."""
+    """bun is an interpreter whose first operand may also be a subcommand or a package's script."""
     if given.values_in("code"):
         read_code(found, given)
     elif given.operands and re.search(r"^-$|^<\(|\.[cm]?[jt]sx?$", given.operands[0].text):
@@ -58,7 +70,7 @@ def read_bun(found: Invocation, given: Arguments) -> None:
 
 
 def read_uv_run(found: Invocation, given: Arguments) -> None:
-    """It gives a Python file, or stdin, to Python."""
+    """`uv run` gives a Python file, or stdin, to Python."""
     if given.rest and (given.rest[0].text == "-" or given.rest[0].text.endswith(".py")):
         found.inner = [[Word("python"), *given.rest]]
 
@@ -80,7 +92,67 @@ def _read_script(found: Invocation, given: Arguments, script: Word) -> None:
 
 
 def _read_text(found: Invocation, code: str, language: str) -> None:
-    if language in _PARSED_LANGUAGES and _TELLING.search(code):
+    if language in _PARSED_LANGUAGES and _WORTH_PARSING.search(code):
         from curt.actions.shell.readers.inline import read_inline  # loads a parser
 
         read_inline(found, code, language)
+
+
+def read_tmux(found: Invocation, given: Arguments) -> None:
+    """The keys that tmux sends count as a line of shell, if Enter is among them."""
+    keys = [
+        word
+        for word in given.operands
+        if not re.fullmatch(_OTHER_KEY, word.text) or word.text in _KEYS
+    ]
+    typed = "".join(_KEYS.get(word.text, word.text) for word in keys)
+    _enter(found, derived(typed, *keys))
+
+
+def read_screen(found: Invocation, given: Arguments) -> None:
+    """`screen -X` takes one of screen's commands, of which `stuff` types its text."""
+    if not given.has("-X"):
+        return
+    found.inner = []
+    if len(given.rest) > 1 and given.rest[0].text == "stuff":
+        keys = given.rest[1]
+        _enter(found, keys._replace(text=re.sub(r"\\[nr]|\^M|\r", "\n", keys.text)))
+
+
+def _enter(found: Invocation, keys: Word) -> None:
+    """Run what was typed before the last Enter."""
+    if line := keys.text.rpartition("\n")[0].strip():
+        found.script = keys._replace(text=line)
+
+
+def read_powershell(found: Invocation, given: Arguments) -> None:
+    """PowerShell runs a file, stdin or its arguments. That code cannot be read."""
+    unread = given.command.words[:0:-1]
+    is_file = given.syntax.key == "pwsh"  # pwsh takes a bare operand as a file, powershell as code
+    while unread and unread[-1].text.startswith("-") and unread[-1].text != "-":
+        name = "-" + unread.pop().text.lower().lstrip("-")
+        if "-version".startswith(name) or "-help".startswith(name):
+            return
+        if "-file".startswith(name) or any(option.startswith(name) for option in _POWERSHELL_CODE):
+            is_file = "-file".startswith(name)
+            break
+        if any(option.startswith(name) for option in _POWERSHELL_VALUES.split()):
+            del unread[-1:]
+    rest = unread[::-1]
+    if not rest or rest[0].text == "-":
+        found.interprets_stdin = True
+        found.opaque = [given.stdin] if given.stdin else []
+    elif is_file:
+        found.interprets = rest[:1]
+    else:
+        found.interprets = rest
+        found.opaque = [joined(rest).text]
+
+
+def read_cmd(found: Invocation, given: Arguments) -> None:
+    words = given.command.words
+    for at, word in enumerate(words[:-1]):
+        if re.fullmatch("//?[ckCK]", word.text):  # Git Bash needs the slash doubled
+            found.interprets = words[at + 1 :]
+            found.opaque = [joined(found.interprets).text]
+            return

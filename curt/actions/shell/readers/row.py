@@ -13,6 +13,7 @@ STDOUT = ("-", "/dev/stdout", "/dev/stderr", "/dev/tty")
 
 
 def apply_row(found: Invocation, given: Arguments) -> None:
+    """Add the effects that the program's row states."""
     program = given.program
     if given.settings:
         _apply_options(found, given)
@@ -25,7 +26,8 @@ def apply_row(found: Invocation, given: Arguments) -> None:
     if program.prints or found.files:
         _apply_output(found, given)
     found.runs_stdin = program.opens_shell and not found.inner and not found.script
-    is_guess = bool(given.rest) and not given.syntax.key  # that a tool with no row is a wrapper
+    # A tool that has no row is only guessed to be a wrapper, so its success proves nothing.
+    is_guess = bool(given.rest) and not given.syntax.key
     found.hides_failure = program.hides_failure or is_guess
 
 
@@ -89,6 +91,7 @@ def _run_rest(found: Invocation, given: Arguments) -> None:
 
 
 def _apply_output(found: Invocation, given: Arguments) -> None:
+    """Work out whether the program's output shows the text of its files, or of stdin."""
     program = given.program
     read = [word.text for op, word in found.files if op == "read"]
     written = [word.text for op, word in found.files if op == "write"]
@@ -125,7 +128,7 @@ def run_line(found: Invocation, words: Sequence[Word]) -> None:
 
 
 def run_file(found: Invocation, words: Sequence[Word]) -> None:
-    """Run a script as a command of its own, so that rules can match it by name."""
+    """Run a script as a separate command, so that rules can match it by name."""
     script = words[0]
     is_named = re.fullmatch(r"\w[\w.+-]*", program_name(script.text))
     is_substitution = script.computed and script.text.endswith((")", "`"))

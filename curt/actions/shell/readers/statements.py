@@ -15,6 +15,7 @@ _NEVER = r"(?!)"
 
 
 def _tokens(comment: str, string: str, kept: str, end: str = ";", command: str = _NEVER) -> str:
+    """A pattern for a language's tokens. `kept` is quoted text that stays, such as a name."""
     return (
         f"(?P<comment>{_BLOCK_COMMENT}|(?:{comment})[^\\n]*)|(?P<string>{string})"
         f"|(?P<kept>{kept})|(?P<command>{command})|(?P<end>{end})"
@@ -27,7 +28,7 @@ _LANGUAGES = {
         string=rf"\b[Ee]'(?:[^'\\]|\\.|'')*+'?|{_DOUBLED_QUOTES}|{_DOLLAR_QUOTES}",
         kept=r'"[^"]*"?',
         end=r";|^[ \t]*(?i:go)[ \t]*$",
-        command=r"(?:\\|^[ \t]*\.)[A-Za-z!][^\n]*",  # the client's own, as `\dt` or `.tables`
+        command=r"(?:\\|^[ \t]*\.)[A-Za-z!][^\n]*",  # for the client, such as `\dt` or `.tables`
     ),
     "mysql": _tokens(comment="--|#", string=_BACKSLASHES, kept="`[^`]*`?", end=r";|\\[gG]"),
     "cypher": _tokens(comment="//", string=_BACKSLASHES, kept="`[^`]*`?"),
@@ -63,7 +64,10 @@ def read_redis(found: Invocation, given: Arguments) -> None:
 
 
 def _split(text: str, language: str) -> list[str]:
-    """Comments are dropped and strings emptied, so that neither is mistaken for a keyword."""
+    """Split text into statements.
+
+    Comments are dropped and strings emptied, so that neither is mistaken for a keyword.
+    """
     statements = []
     pieces: list[str] = []  # of the statement so far
     position = 0
@@ -88,11 +92,10 @@ def _split(text: str, language: str) -> list[str]:
 def _in_block(body: str) -> list[str]:
     """The statements in the body of PostgreSQL's `DO`, which runs at once."""
     statements = _split(re.sub(r"\$\w*\$", "'", body), "sql")
-    plain = [
-        re.sub(r"(?i)^(BEGIN\b ?)?(IF .*? THEN |FOR .*? LOOP )?", "", each) for each in statements
-    ]
-    return [each for each in plain if not re.match(r"(?i)END\b", each)]
+    opening = r"(?i)^(BEGIN\b ?)?(IF .*? THEN |FOR .*? LOOP )?"
+    plain = [re.sub(opening, "", statement) for statement in statements]
+    return [statement for statement in plain if not re.match(r"(?i)END\b", statement)]
 
 
 def _tidy(statements: list[str]) -> list[str]:
-    return [" ".join(each.split()) for each in statements if each.strip()]
+    return [" ".join(statement.split()) for statement in statements if statement.strip()]

@@ -1,4 +1,4 @@
-"""Downloads, uploads, and copies between machines."""
+"""Programs that copy or pack files: downloads, copies between machines, archivers, ln, install."""
 
 import re
 
@@ -6,10 +6,13 @@ from curt.actions.action import Word
 from curt.actions.shell.arguments import Arguments
 from curt.actions.shell.invocation import Invocation
 from curt.actions.shell.readers.derive import below, copies, derived
+from curt.actions.shell.readers.row import STDOUT
 from curt.model.calls import FileOp
 
 _EVERYTHING = Word("*", is_glob=True)
 _BUCKET_DELETES = "--delete -d --delete-unmatched-destination-objects"
+
+_TAR_PACKS = "-c -r -u --create --append --update"
 
 
 def read_curl(found: Invocation, given: Arguments) -> None:
@@ -27,7 +30,7 @@ def read_curl(found: Invocation, given: Arguments) -> None:
 
 
 def read_wget(found: Invocation, given: Arguments) -> None:
-    """It keeps a file of the URL's name, and numbers the new one."""
+    """wget writes a file named after the URL. It overwrites none, but numbers the new one."""
     found.prints_files = False
     if given.has("-O --output-document --spider"):
         return
@@ -55,7 +58,7 @@ def read_copy(found: Invocation, given: Arguments) -> None:
 
 
 def read_pod_copy(found: Invocation, given: Arguments) -> None:
-    """A path in a pod may start with the namespace, as in `prod/db:/tmp`."""
+    """A copy to or from a pod, whose path may start with the namespace, as in `prod/db:/tmp`."""
     operands = [
         word._replace(text=re.sub(r"^[\w-]+/(?=[\w.-]+:)", "", word.text))
         for word in given.operands
@@ -64,7 +67,7 @@ def read_pod_copy(found: Invocation, given: Arguments) -> None:
 
 
 def read_rsync(found: Invocation, given: Arguments) -> None:
-    """With a final slash a folder's contents are copied, and without one the folder itself."""
+    """rsync copies a folder's contents if it has a final slash, and otherwise the folder itself."""
     *folders, target = given.operands or [Word("")]
     sources = [
         word._replace(text=f"{word.text}.") if word.text.endswith("/") else word for word in folders
@@ -91,6 +94,7 @@ def read_bucket(found: Invocation, given: Arguments) -> None:
 
 
 def _transfer(found: Invocation, operands: list[Word], moves: bool = False) -> None:
+    """Add the effects of copying to the last operand. Any operand may be on another host."""
     if len(operands) < 2:
         return
     sources = [_split_host(word) for word in operands[:-1]]
@@ -104,6 +108,7 @@ def _transfer(found: Invocation, operands: list[Word], moves: bool = False) -> N
 
 
 def _prune(found: Invocation, target: Word, contents: Word = _EVERYTHING) -> None:
+    """Add the deletes of a sync, which removes from the target what the source lacks."""
     host, folder = _split_host(target)
     _touch(found, "delete", host, below(folder, contents))
 
@@ -124,3 +129,77 @@ def _split_host(word: Word) -> tuple[str, Word]:
     if not remote or is_local:
         return "", word
     return remote[1], derived(remote[2] or ".", word)
+
+
+def read_ln(found: Invocation, given: Arguments) -> None:
+    if len(given.operands) == 1:
+        found.files += [("write", link) for link in copies(given.operands, Word("."))]
+    if not given.has("-f --force"):
+        found.overwrites = []
+
+
+def read_install(found: Invocation, given: Arguments) -> None:
+    if given.has("-d --directory"):
+        found.files = [("write", folder) for folder in given.operands]
+        found.overwrites = []
+
+
+def read_tar(found: Invocation, given: Arguments) -> None:
+    words = given.command.words
+    if len(words) > 1 and words[1].text.isalpha():
+        given = Arguments(_with_dashes(words))
+        found.command.options |= given.options
+    archive = given.value("-f --file") or Word("-")
+    folder = given.value("-C --directory")
+    if given.has(_TAR_PACKS):
+        members = [below(folder, word) if folder else word for word in given.operands]
+        found.files += [("read", member) for member in members]
+        found.files.append(("write", archive))
+        found.prints_files = archive.text in STDOUT
+        if given.has("-c --create") and not found.prints_files:
+            found.overwrites.append(archive)
+        if given.has("--remove-files"):
+            found.files += [("delete", member) for member in members]
+        return
+    found.files.append(("read", archive))
+    found.prints_files = given.has("-O --to-stdout")
+    if folder and given.has("-x --extract --get") and not found.prints_files:
+        found.files.append(("write", folder))
+
+
+def _with_dashes(words: list[Word]) -> list[Word]:
+    """Rewrite tar's old style of options: `tar cfz a b` becomes `tar -c -f a -z b`."""
+    program, letters, *rest = words
+    options = []
+    for letter in letters.text[:32]:
+        options.append(Word(f"-{letter}"))
+        if letter in "fCTXb" and rest:
+            options.append(rest.pop(0))
+    return [program, *options, *rest]
+
+
+def read_zip(found: Invocation, given: Arguments) -> None:
+    """zip packs files into its first operand. Those after `-x` or `-i` are only patterns."""
+    words = given.command.words
+    end = next((at for at, word in enumerate(words) if word.text in ("-x", "-i")), len(words))
+    operands = Arguments(words[:end]).operands
+    if not operands:
+        return
+    archive, *members = operands
+    if not given.has("-d --delete"):
+        found.files += [("read", member) for member in members]
+    found.files.append(("write", archive))
+    found.prints_files = archive.text in STDOUT
+    if given.has("-m --move"):
+        found.files += [("delete", member) for member in members]
+
+
+def read_unzip(found: Invocation, given: Arguments) -> None:
+    found.prints_files = given.has("-p -c")
+    if folder := given.value("-d"):
+        found.files.append(("write", folder))
+
+
+def read_compressor(found: Invocation, given: Arguments) -> None:
+    found.prints_files = bool(given.operands) and given.has("-c --stdout")
+    found.prints_stdin = not given.operands and not given.has("-o")

@@ -58,7 +58,7 @@ class _Binding(NamedTuple):
 
 
 class Values:
-    """A name has the value that it was last given in the text before it."""
+    """Works out the values of expressions. A name has the value that it was last given above."""
 
     def __init__(self, nodes: Sequence[Node], scope: Scope) -> None:
         self._scope = scope
@@ -75,7 +75,9 @@ class Values:
             return [_unknown(node)]
         if node.id not in self._known:
             values = self._evaluate(node, depth + 1) if depth < _DEEPEST else []
-            is_small = len(values) <= _MOST_VALUES and all(len(v.text) < _LONGEST for v in values)
+            is_small = len(values) <= _MOST_VALUES and all(
+                len(word.text) < _LONGEST for word in values
+            )
             self._known[node.id] = values if values and is_small else [_unknown(node)]
         return self._known[node.id]
 
@@ -167,10 +169,10 @@ class Values:
             case "identifier":
                 binding = self._binding(node)
                 if binding.is_item:
-                    return self._each_item(binding.value, depth)
+                    return self._loop_values(binding.value, depth)
                 return self.of(binding.value, depth) if binding.value else []
             case "attribute" if source(node.child_by_field_name("attribute")) == "parent":
-                return [_parent(each) for each in self.of(parts[0], depth)]
+                return [_parent(path) for path in self.of(parts[0], depth)]
         if constant := _CONSTANTS.get(self._scope.name_of(node)):
             return [constant]
         if re.fullmatch(_HOME_VARIABLE, source(node)[:80]):
@@ -185,19 +187,20 @@ class Values:
         if name in _SAME_VALUE.split() and arguments:
             return self.of(arguments[0], depth)
         if name == "os.path.expanduser" and arguments:
-            return [_expand_user(each) for each in self.of(arguments[0], depth)]
+            return [_expand_user(path) for path in self.of(arguments[0], depth)]
         if name in ("os.path.dirname", "path.dirname") and arguments:
-            return [_parent(each) for each in self.of(arguments[0], depth)]
+            return [_parent(path) for path in self.of(arguments[0], depth)]
         method, owner = method_of(call), owner_of(call)
         if owner and method == "expanduser":
-            return [_expand_user(each) for each in self.of(owner, depth)]
+            return [_expand_user(path) for path in self.of(owner, depth)]
         if owner and method == "joinpath":
             return self._combine([owner, *arguments], _join, depth)
         if owner and method in _SAME_VALUE_METHODS and not arguments:
             return self.of(owner, depth)
         return []
 
-    def _each_item(self, node: Node | None, depth: int) -> list[Word]:
+    def _loop_values(self, node: Node | None, depth: int) -> list[Word]:
+        """The values that a loop over this expression gives its variable."""
         node = self._follow(node)
         if node is None:
             return []
@@ -215,7 +218,7 @@ class Values:
             globs = self._combine([owner_of(node)], lambda texts: _join([*texts, "*"]), depth)
         else:
             return []
-        return [each._replace(is_glob=True) for each in globs]
+        return [path._replace(is_glob=True) for path in globs]
 
     def _combine(
         self, nodes: Sequence[Node | None], join: Callable[[list[str]], str], depth: int
@@ -228,21 +231,24 @@ class Values:
 
 
 def arguments_of(call: Node) -> list[Node]:
-    """Those that are given by position."""
+    """A call's positional arguments."""
     arguments = call.child_by_field_name("arguments")
-    return (
-        [each for each in _parts(arguments) if each.type != "keyword_argument"] if arguments else []
-    )
+    if arguments is None:
+        return []
+    return [argument for argument in _parts(arguments) if argument.type != "keyword_argument"]
 
 
 def keyword(call: Node, name: str) -> Node | None:
     """A keyword argument, or in JavaScript a field of the options."""
     arguments = call.child_by_field_name("arguments")
-    for argument in arguments.named_children if arguments else ():
-        for each in argument.named_children if argument.type == "object" else [argument]:
-            key = each.child_by_field_name("name") or each.child_by_field_name("key")
+    if arguments is None:
+        return None
+    for argument in arguments.named_children:
+        pairs = argument.named_children if argument.type == "object" else [argument]
+        for pair in pairs:
+            key = pair.child_by_field_name("name") or pair.child_by_field_name("key")
             if source(key) == name:
-                return each.child_by_field_name("value")
+                return pair.child_by_field_name("value")
     return None
 
 
@@ -264,7 +270,7 @@ def _parts(node: Node) -> list[Node]:
 
 
 def _text(content: Node) -> str:
-    """In Python's grammar the escapes are inside the content, and a raw string has none."""
+    """A string's text, unescaped. Python's escapes are child nodes, and a raw string has none."""
     if not content.named_child_count:
         return source(content)
     return re.sub(r"""\\([\\'"nt\n])""", lambda escape: unescape(escape[1]), source(content))
@@ -276,7 +282,7 @@ def _unknown(node: Node | None) -> Word:
 
 
 def _join(texts: list[str]) -> str:
-    """A part that is absolute, or the home folder, starts the path anew."""
+    """Join the parts of a path. One that is absolute, or the home folder, starts it anew."""
     start = max((at for at, text in enumerate(texts) if text.startswith(HOME)), default=0)
     return posixpath.join(*texts[start:]) if texts else ""
 
