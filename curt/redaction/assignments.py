@@ -1,8 +1,8 @@
-"""Find the value that belongs to a telling name, in whatever syntax joins the two.
+"""Find secrets that are assigned to a name such as `password`, in whatever syntax joins the two.
 
-A form is read in three parts: the name (`names.py`), a joint from the table below, and the value
-(`values.py`). Outside a line of its own, no value spans a quote or an operator: redaction must not
-change how a command parses.
+An assignment is read in three parts: the name (`names.py`), a joint from the table below, and the
+value (`values.py`). Unless it has a line to itself, no value spans a quote or an operator:
+redaction must not change how a command parses.
 """
 
 import re
@@ -68,7 +68,7 @@ _NEXT_THING = (
 
 
 def assigned_secrets(text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
-    """The start, end and kind of each secret. `hits` are the places, in order, of telling words."""
+    """The start, end and kind of each secret. `hits` are the places, in order, of the needles."""
     resume_at = 0
     for hit in hits:
         if hit < resume_at or not (joint := compiled(_REST_OF_NAME).match(text, hit)):
@@ -88,7 +88,7 @@ def assigned_secrets(text: str, hits: list[int]) -> Iterator[tuple[int, int, str
 
 
 def _secret_after(joint: re.Match[str], name: str, hint: Hint, lead: str) -> Span | None:
-    """`lead` is what stands before the name on its line."""
+    """The span of the value after a joint, if it is secret. `lead` is the line before the name."""
     text, start, form = joint.string, joint.end(), joint.lastgroup
     if hint is Hint.PARAMETER and joint["sign"] != "=":
         return None
@@ -97,12 +97,12 @@ def _secret_after(joint: re.Match[str], name: str, hint: Hint, lead: str) -> Spa
     if "|" in (joint["word"] or "") and "|" not in lead:
         return None  # a pipe, not a table
     if form == "block":
-        return _block(text, start, joint["indent"], hint)
+        return _block_secret(text, start, joint["indent"], hint)
     if form == "element":
-        return _element(text, start, hint) if lead.endswith("<") else None
+        return _element_secret(text, start, hint) if lead.endswith("<") else None
     value = compiled(_VALUE).match(text, start)
     if value and not value["bare"]:
-        return _quoted(value, hint, _place_of_string(joint, name, value))
+        return _quoted_secret(value, hint, _place_of_string(joint, name, value))
     if not value:
         return None
     place = _place_of_bare(joint, name, lead)
@@ -112,7 +112,7 @@ def _secret_after(joint: re.Match[str], name: str, hint: Hint, lead: str) -> Spa
         return (
             whole.span(1) if is_secret(whole[1], hint, Place.LINE if is_yaml else place) else None
         )
-    return _bare(value, hint, place)
+    return _bare_secret(value, hint, place)
 
 
 def _place_of_string(joint: re.Match[str], name: str, value: re.Match[str]) -> Place:
@@ -125,7 +125,7 @@ def _place_of_string(joint: re.Match[str], name: str, value: re.Match[str]) -> P
 def _place_of_bare(joint: re.Match[str], name: str, lead: str) -> Place:
     if joint.lastgroup == "word":
         return Place.DATA if _takes_next_word(name) and joint["word"] == " " else Place.NEARBY
-    if joint["sign"] == "=":  # as against a keyword argument
+    if joint["sign"] == "=":  # a setting, or else a keyword argument in code
         is_setting = name.isupper() or name.startswith("-") or lead[-1:] in ("", "?", "&", ";", "=")
         return Place.DATA if is_setting else Place.LOOSE
     is_text = joint["fallback"] == ":-" or (joint["pair"] or "").strip().startswith(("-", "<"))
@@ -138,7 +138,7 @@ def _takes_next_word(name: str) -> bool:
     )
 
 
-def _quoted(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
+def _quoted_secret(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
     start, end = match.span(match.lastindex or 0)
     value = match.string[start:end]
     is_unclosed = ("$(" in value and ")" not in value) or value.count("`") == 1
@@ -148,7 +148,7 @@ def _quoted(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
     return (start, end) if is_found and not is_between_strings(match.string, start, end) else None
 
 
-def _bare(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
+def _bare_secret(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
     text, (start, end) = match.string, match.span()
     if text[end : end + 1] in ("(", "[") or text[end : end + 2] == "<'" or match[0].endswith("$"):
         return None  # a call, a lookup or a substitution
@@ -164,7 +164,7 @@ def _bare(match: re.Match[str], hint: Hint, place: Place) -> Span | None:
 
 
 def _rest_of_line(text: str, start: int, sign: str) -> re.Match[str] | None:
-    """In a file of settings a value runs to the end of its line, whatever marks it holds."""
+    """The rest of the line, if it is one value. In a file of settings that may hold any mark."""
     whole = compiled(_TO_LINE_END, re.MULTILINE).match(text, start)
     if not whole or re.search(_NEXT_THING, whole[1]) or re.search(r"""["']|\\n""", whole[1]):
         return None
@@ -173,15 +173,19 @@ def _rest_of_line(text: str, start: int, sign: str) -> re.Match[str] | None:
     return whole
 
 
-def _element(text: str, start: int, hint: Hint) -> Span | None:
+def _element_secret(text: str, start: int, hint: Hint) -> Span | None:
+    """The span of an XML element's text, if it is secret."""
     content = compiled(r"[^<\n]*+(?=</)").match(text, start)
     value = content[0].removesuffix("]]>") if content else ""
     is_found = is_secret(value, hint, Place.DATA) and not re.search(r"""["'|]|[;&] """, value)
     return (start, start + len(value)) if is_found else None
 
 
-def _block(text: str, start: int, indent: str, hint: Hint) -> Span | None:
-    """The lines of a block scalar, if each is one word. Nested settings are read on their own."""
+def _block_secret(text: str, start: int, indent: str, hint: Hint) -> Span | None:
+    """The span of a YAML block scalar whose lines are single words, if it is secret.
+
+    Nested settings are read separately.
+    """
     line = r"""[^\s:"'`;&|<>()]++(?=[\r\n"']|\Z)"""
     first = compiled(line).match(text, start)
     if not first or not is_secret(first[0], hint, Place.DATA):

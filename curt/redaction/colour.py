@@ -13,7 +13,10 @@ _CODE = rf"{_ESCAPE}(?:(?P<colour>{_COLOUR})|\[[\d;?]{{0,60}}+[A-Za-z]){_SHIFT}"
 
 
 class Uncoloured:
-    """A text without its codes. A colour leaves nothing, and any other code leaves a space."""
+    """A text as a terminal shows it, without the codes that colour it or move the cursor.
+
+    A colour's code leaves nothing, and any other code leaves a space.
+    """
 
     def __init__(self, original: str) -> None:
         self._starts = [0]  # of each stretch of `text` that follows a code

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from curt.redaction.assignments import WORD
 from curt.redaction.names import Hint
 from curt.redaction.quoting import is_between_strings
-from curt.redaction.urls import AFTER_SCHEME, SLASH
 from curt.redaction.values import Place, is_literal, is_secret, is_stand_in, looks_generated
+from curt.redaction.web import AFTER_SCHEME, SLASH
 
 
 def _secret_of(match: re.Match[str]) -> str:
@@ -29,7 +29,7 @@ class Detector(NamedTuple):
     kind: str
     needles: tuple[str, ...]  # lower case
     pattern: str  # matched at a needle; the last group that takes part is the secret
-    confirm: Callable[[re.Match[str]], bool] = _is_real
+    confirm: Callable[[re.Match[str]], bool] = _is_real  # whether a match is a secret
     behind: int = 0  # for a secret that ends at its needle: how far back to search
 
 
@@ -39,7 +39,7 @@ def _looks_random(match: re.Match[str]) -> bool:
 
 
 def _is_password(match: re.Match[str]) -> bool:
-    """For a place that holds nothing but a password, unless it holds the word itself."""
+    """For a place that holds only passwords: whether this is one, and no stand-in or variable."""
     value = _secret_of(match)
     return (
         is_literal(value)
@@ -60,7 +60,7 @@ def _is_stored_secret(match: re.Match[str]) -> bool:
 
 
 def _creates_secret(option: re.Match[str]) -> bool:
-    """Whether the option belongs to `kubectl create secret`, as against `create configmap`."""
+    """Whether the option belongs to `kubectl create secret`, and not to `create configmap`."""
     command = option.string[max(option.start() - 1000, 0) : option.start()]
     return bool(re.search(r"\bsecret[\s\\]+generic\b", command.rpartition(" create ")[2]))
 

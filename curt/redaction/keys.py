@@ -46,8 +46,9 @@ def private_keys(text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
     resume_at = 0
     for hit in hits:
         if hit >= resume_at:
-            for start, resume_at in _key_at(text, hit):
-                yield start, resume_at, "private-key"
+            for start, end in _key_at(text, hit):
+                resume_at = end
+                yield start, end, "private-key"
 
 
 def _key_at(text: str, start: int) -> list[Span]:
@@ -68,7 +69,7 @@ def _decodes_to_key(opening: str) -> bool:
 
 
 def _scattered_lines(text: str, position: int) -> list[Span]:
-    """The lines after a header. Where code stands between two, it is kept."""
+    """The spans of a key's lines after its header. Code that stands between them is left out."""
     spans: list[Span] = []
     while found := re.compile(_NEXT_LINE).match(text, position):
         if PLACEHOLDER_PREFIX in found["gap"]:

@@ -55,9 +55,11 @@ class _Mapping:
         self.last_key = ""
         self.keys: set[str] = set()
         # The object whose data this is, or is a part of.
-        self.holder: _Mapping | None = parent and (
-            parent.holder or (parent if name in _DATA_FIELDS else None)
-        )
+        self.holder: _Mapping | None = None
+        if parent and parent.holder:
+            self.holder = parent.holder
+        elif name in _DATA_FIELDS:
+            self.holder = parent
 
     @property
     def is_secret(self) -> bool:
@@ -88,7 +90,7 @@ def secret_values(text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
 
 
 def patched_values(text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
-    """The same for a patch, which has no `kind`: its command says that it is for a Secret."""
+    """The values in the patch of `kubectl patch secret`, which has no `kind` to go by."""
     resume_at = 0
     for hit in hits:
         if hit >= resume_at and (command := re.compile(_PATCH_COMMAND).match(text, hit)):
@@ -123,7 +125,10 @@ def _secrets_among(values: Iterable[Value], text: str) -> Iterator[tuple[int, in
 
 
 def label_of(key: str, fields: Json, outer_label: str) -> str:
-    """For a manifest that is given as JSON values and not as text: the label of a field, if any."""
+    """The label of a field, if any, in a manifest that is given as JSON values and not as text.
+
+    `VALUE_LABEL` marks a Secret's values, and `_ITEM_LABEL` the items of a SecretList.
+    """
     if outer_label == VALUE_LABEL:
         return "" if key.endswith(".crt") else VALUE_LABEL
     if key in _DATA_FIELDS and (fields.get("kind") == "Secret" or outer_label == _ITEM_LABEL):
@@ -137,6 +142,7 @@ def is_value(value: str) -> bool:
 
 
 def _by_indentation(text: str, line_pattern: str, root: _Mapping) -> Iterator[Value]:
+    """The values in YAML or a format like it, whose nesting is shown by indentation."""
     mapping = root
     for whole in re.finditer(line_pattern, text):
         line = re.compile(_LINE).match(text, *whole.span())
@@ -184,6 +190,7 @@ def _values_of_line(line: re.Match[str], mapping: _Mapping) -> Iterator[Value]:
 
 
 def _by_braces(text: str, position: int, end: int, outer: _Mapping) -> Iterator[Value]:
+    """The values in JSON or a format like it, whose nesting is shown by braces."""
     mapping = outer
     while token := re.compile(_BRACE_OR_KEY).search(text, position, end):
         position = token.end()
@@ -210,7 +217,7 @@ def _end_of_value(key: re.Match[str], end: int) -> int:
 
 
 def _before_any_command(text: str, start: int, end: int) -> tuple[int, int]:
-    """The value or, if it may run on into a command, its start. A template stays whole."""
+    """The span of a value, cut short where a command could begin in it. A template stays whole."""
     value = text[start:end]
     if may_hold_command(value) and is_literal(value):
         return start, start + len(re.split(r"""[;&|<>]|\\?["']""", value)[0])

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 
 class Hint(Enum):
+    """What a name suggests about its value."""
+
     PASSWORD = "a person may have chosen it, so it can look like anything"
     SECRET = "a key or a token, unless it reads as a name or a word"
     MAYBE = "a secret only if it looks generated"
@@ -15,7 +17,7 @@ class Hint(Enum):
 
 _LONGEST_NAME = 180
 
-# Every telling name holds one of these.
+# Every name that has a hint holds one of these.
 NEEDLES = (
     *("pass", "pw", "pin", "phrase", "psk", "mnemonic", "secret", "token", "key", "cred", "auth"),
     *("_pat", "-pat", "salt", "pepper", "hmac", "jwt", "bearer", "cookie", "community", "appid="),
@@ -23,7 +25,7 @@ NEEDLES = (
 )
 
 # Matched against a name's words, joined by `_`. The first row that is found decides.
-_TELLING = (
+_HINTS = (
     (Hint.PASSWORD, r"pass_?(?:word|wd|phrase|code)|(?:require|store|key|db|root|admin|ssh)pass"),
     (Hint.PASSWORD, r"(?<=_)(?:pass|pwd?)|bindpw|rootpw|masterauth|\bpwd|(?<![a-z])(?:psk|pin)"),
     (Hint.PASSWORD, r"mnemonic|(?:seed|recovery)_?phrase"),
@@ -37,7 +39,7 @@ _TELLING = (
     (Hint.KEY, r"^keys?$"),
     (Hint.MAYBE, r"keys?|secrets|tokens|auth|pass|pw|salt|pepper|hmac|jwt|bearer|cookie|community"),
 )
-# Before the telling word, these make it another thing: `public_key`, `next_page_token`.
+# Before the word that gave the hint, these make it another thing: `public_key`, `next_page_token`.
 _OTHER_THING = (
     r"(?:\b|_)(?:public(?:_key)?|pub|recv|socket|publishable|site|host|cache|sort|partition|row|foreign|object|s3|"
     r"idempotency|dedupe?|routing|translation|gpg|page|next|continuation|cursor|sync|cancellation|"
@@ -59,13 +61,14 @@ _NEUTRAL = (
 
 @lru_cache(maxsize=4096)
 def hint_of(name: str) -> Hint | None:
-    if len(name) > _LONGEST_NAME or not any(
-        needle.rstrip("=") in name.lower() for needle in NEEDLES
-    ):
+    """What a name suggests about its value, or None if it suggests no secret."""
+    if len(name) > _LONGEST_NAME:
+        return None
+    if not any(needle.rstrip("=") in name.lower() for needle in NEEDLES):
         return None
     words = "_".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)).lower()
     words = words.replace("s_3", "s3")
-    for hint, pattern in _TELLING:
+    for hint, pattern in _HINTS:
         if found := re.search(rf"(?:{pattern})(?![a-z])", words):
             before, after = words[: found.start()], words[found.end() :]
             if re.search(_OTHER_THING, before) or re.search(_ABOUT, after):

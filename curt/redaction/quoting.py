@@ -35,7 +35,7 @@ _END_OF_DATA = r"""["'](?:[,)\]}]|;?(?!\S))(?![\s\S]{0,200}?(?:\beval |sh -c ["'
 
 
 def is_between_strings(text: str, start: int, end: int) -> bool:
-    """In `grep "password=" a | tee "b"`, what seems to be a quoted value is code."""
+    """Whether what seems to be a quoted value is code, as in `grep "password=" a | tee "b"`."""
     value, before = text[start:end], text[max(start - _LOOK_BACK, 0) : start]
     if not re.search(r"""[\s;|&()<>"']""", value):
         return False

@@ -106,14 +106,19 @@ class Redactor:
         return clean
 
     def value(self, value: Any, depth: int = 0, label: str = "") -> Any:
+        """Redact every text inside a field's value, the keys of objects among them."""
         if isinstance(value, str):
             return self.text(value, label)
         if depth > limits.NESTING and isinstance(value, list | dict):
             return self.text(_flattened(value))
         if isinstance(value, list):
             # In `["--password", "..."]`, the option labels the item after it.
-            labels = (each if text_of(each).startswith("--") else label for each in [label, *value])
-            return [self.value(v, depth + 1, own) for v, own in zip(value, labels, strict=False)]
+            items = []
+            item_label = label
+            for item in value:
+                items.append(self.value(item, depth + 1, item_label))
+                item_label = item if text_of(item).startswith("--") else label
+            return items
         if isinstance(value, dict):
             return {
                 self.text(key, _KEY_LABEL): self.value(field, depth + 1, _label(key, value, label))
@@ -160,6 +165,7 @@ class Redactor:
         return outside_placeholders([*self._repeats(text), *self._custom(text, label)], text)
 
     def _repeats(self, text: str) -> Iterator[Secret]:
+        """The places where a secret from the call's input is repeated as a whole word."""
         for secret, kind in self._echoes.items():
             end = 0
             while (start := text.find(secret, end)) >= 0:
@@ -168,6 +174,7 @@ class Redactor:
                     yield Secret(start, end, kind)
 
     def _custom(self, text: str, label: str) -> Iterator[Secret]:
+        """The matches of the store's patterns."""
         for pattern in self._settings.patterns:
             try:
                 spans = regexes.spans(pattern, text)
@@ -188,10 +195,12 @@ class Redactor:
         if fields.get("before"):
             changes |= {"before": None, "before_length": None}
         if isinstance(data := fields.get("data"), dict):
-            changes["data"] = {k: v for k, v in data.items() if k != "tool_response"}
+            changes["data"] = {name: item for name, item in data.items() if name != "tool_response"}
         if isinstance(detail := fields.get("detail"), dict):
             changes["detail"] = {
-                k: v for k, v in detail.items() if k.endswith("Id") or isinstance(v, int)
+                name: item
+                for name, item in detail.items()
+                if name.endswith("Id") or isinstance(item, int)
             }
         return changes
 
@@ -210,7 +219,7 @@ def _label(key: str, fields: Json, outer_label: str) -> str:
         return label
     if key not in ("value", "Value"):
         return key
-    return next((text_of(fields[each]) for each in _NAMING_KEYS if each in fields), key)
+    return next((text_of(fields[name]) for name in _NAMING_KEYS if name in fields), key)
 
 
 def _flattened(value: object) -> str:
@@ -235,6 +244,6 @@ def _cut(output: str) -> Json:
 
 
 def _cut_before(before: str) -> Json:
-    """The same for the text that a Write replaced."""
+    """The fields of a result that change if the text that a Write replaced is too long."""
     cut = _cut(before)
     return {"before": cut["output"], "before_length": cut["length"]} if cut else {}

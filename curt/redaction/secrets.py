@@ -1,26 +1,44 @@
-"""Find secrets in text, in one quick pass for the literals that they begin at."""
+"""Find secrets in text, in one quick pass for the literals that they begin at: the needles."""
 
 import re
+import sys
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from curt.model.placeholders import PLACEHOLDER, PLACEHOLDER_PREFIX
-from curt.redaction import cookies, keys, kubernetes, names, urls
+from curt.redaction import keys, kubernetes, names, web
 from curt.redaction.assignments import assigned_secrets, compiled
 from curt.redaction.detectors import DETECTORS, Detector
 from curt.redaction.names import Hint, hint_of, kind_of
-from curt.redaction.needles import searcher
 from curt.redaction.values import Place, is_secret
 
 Finder = Callable[[str, list[int]], Iterator[tuple[int, int, str]]]
+Hit = tuple[int, int, int]  # a needle's index, and its start and end
 
 
 class Secret(NamedTuple):
     start: int
     end: int
     kind: str
+
+
+def searcher(needles: Sequence[str]) -> Callable[[str], Iterable[Hit]]:
+    """A function that finds every place of every needle in a text."""
+    if sys.version_info >= (3, 15):  # ahocorasick-rs has no wheel there, and building needs Rust
+        return partial(one_by_one, needles)
+    from ahocorasick_rs import AhoCorasick, Implementation
+
+    automaton = AhoCorasick(needles, implementation=Implementation.DFA)
+    return partial(automaton.find_matches_as_indexes, overlapping=True)
+
+
+def one_by_one(needles: Sequence[str], text: str) -> Iterator[Hit]:
+    for index, needle in enumerate(needles):
+        start = -1
+        while (start := text.find(needle, start + 1)) >= 0:
+            yield index, start, start + len(needle)
 
 
 def _detected(detector: Detector, text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
@@ -43,9 +61,9 @@ def _detected(detector: Detector, text: str, hits: list[int]) -> Iterator[tuple[
 _FINDERS: list[tuple[tuple[str, ...], Finder]] = [
     (keys.NEEDLES, keys.private_keys),
     *((detector.needles, partial(_detected, detector)) for detector in DETECTORS),
-    (cookies.NEEDLES, cookies.cookie_values),
+    (web.COOKIE_NEEDLES, web.cookie_values),
     (names.NEEDLES, assigned_secrets),
-    (urls.NEEDLES, urls.keys_in_paths),
+    (web.URL_NEEDLES, web.keys_in_paths),
     (kubernetes.NEEDLES, kubernetes.secret_values),
     (kubernetes.PATCH_NEEDLES, kubernetes.patched_values),
 ]
@@ -88,9 +106,13 @@ def find_secrets(text: str, label: str = "") -> list[Secret]:
 
 
 def _labelled(text: str, label: str) -> list[Secret]:
+    """The secrets that only the name of the text's field gives away."""
     hint = hint_of(label)
     is_header = label.lower().endswith(("authorization", "cookie"))
-    if not (hint or is_header) or "\n" in (value := text.rstrip()):
+    if not hint and not is_header:
+        return []
+    value = text.rstrip()
+    if "\n" in value:
         return []
     if is_header:
         opening = f"{label}: "
@@ -111,11 +133,11 @@ def _search(text: str) -> list[Secret]:
         hits.setdefault(_FINDER_OF_NEEDLE[needle], []).append(start)
     if not hits:
         return []
-    return [
-        Secret(*found)
-        for index in sorted(hits)
-        for found in _FINDERS[index][1](text, sorted(hits[index]))
-    ]
+    secrets = []
+    for index in sorted(hits):
+        _, finder = _FINDERS[index]
+        secrets += [Secret(*found) for found in finder(text, sorted(hits[index]))]
+    return secrets
 
 
 def merged(found: list[Secret]) -> list[Secret]:

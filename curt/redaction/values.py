@@ -47,11 +47,15 @@ _UNSAYABLE = r"(?i)^[^aeiouy]*$|[^aeiouy]{5}|q[^ul]|[jvz][^aeiouyzs]|[^aeiounb]j
 
 
 def looks_generated(value: str) -> bool:
-    """Whether too little of it reads as words: `hashedPassword2` does read, `x7KqT2mZ` does not."""
+    """Whether a value looks random, because too little of it reads as words.
+
+    `x7KqT2mZ` does, and `hashedPassword2` does not.
+    """
     value = value[:JUDGED_CHARS]
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)
     size = sum(map(len, pieces))
-    if size < (16 if value.isalpha() and value.islower() else 6) or all(map(str.isdigit, pieces)):
+    least_size = 16 if value.isalpha() and value.islower() else 6
+    if size < least_size or all(map(str.isdigit, pieces)):
         return False
     if re.search(r"\d[A-Za-z]+\d+[A-Za-z]+\d", value):
         return True
@@ -72,7 +76,7 @@ def is_scrambled(word: str) -> bool:
 
 
 def is_stand_in(value: str) -> bool:
-    """A mask, or words that ask for a secret: `sk-xxxxxxxx`, `your-key-here`."""
+    """Whether it is a mask, or words that ask for a secret: `sk-xxxxxxxx`, `your-key-here`."""
     return bool(re.search(_STAND_IN, value[:JUDGED_CHARS]))
 
 
@@ -85,6 +89,7 @@ def is_literal(value: str) -> bool:
 
 
 def is_secret(value: str, hint: Hint, place: Place) -> bool:
+    """Whether a value is a secret, given what its name suggests and how it is written."""
     value = value[:JUDGED_CHARS]
     if len(value) < 4 or re.fullmatch(_KEYWORD, value) or re.match(_LOCATION, value):
         return False
@@ -109,21 +114,21 @@ def is_secret(value: str, hint: Hint, place: Place) -> bool:
 
 
 def _is_random_with_operators(value: str) -> bool:
-    """As in `x7 & T3mXk29`, whose marks and spaces are no punctuation."""
+    """Whether it is random text in which operators stand by chance, as in `x7 & T3mXk29`."""
     words = [word for word in re.split(r"[\s;|&]+", value) if len(word) > 3]
     has_operator = bool(re.search("[;|&] ", value))
     return has_operator and all(map(is_scrambled, words)) and any(map(looks_generated, words))
 
 
 def _is_one_random_word(value: str) -> bool:
-    """Not a path or a name that has a hash in it, nor a list of short words."""
+    """Whether it is one random word, and not a path, a name with a hash in it, or short words."""
     if re.search(r"\s|ABCDEF|abcdef|^[a-z]+[:/][\w.-]+[:/]|^sha\d+[:-]", value) or _is_code(value):
         return False
     return looks_generated(value) and not re.fullmatch(_JOINED_WORDS, value)
 
 
 def _is_code(value: str) -> bool:
-    """An attribute, a call, a lookup or a generic type."""
+    """Whether it is an attribute, a call, a lookup or a generic type."""
     found = re.match(r"[&*!@(\[]*([A-Za-z_$][\w$]*)(?:\??\.[A-Za-z_]|->|::|[(\[<])", value)
     if not found or (not found[1].islower() and looks_generated(found[1])):
         return False
@@ -131,7 +136,7 @@ def _is_code(value: str) -> bool:
 
 
 def _is_prose(value: str) -> bool:
-    """A label or a message, as against a passphrase."""
+    """Whether it is a label or a message, and not a passphrase."""
     return bool(
         re.search(_NAMES_A_SECRET, value)
         or re.search(r"^\s|\s$|^[A-Z][a-z]+,? [^\d]*$|[.:?]$|[^\x00-\x7f]|^-| [-=|&+?(]", value)
@@ -151,19 +156,17 @@ def _may_be_chosen(value: str, hint: Hint, place: Place) -> bool:
     has_digit = bool(re.search(r"\d", value))
     names_itself = bool(re.search(_NAMES_A_SECRET, value))
     if place is not Place.DATA and is_identifier:
-        if (names_itself and not re.search(r"\d\d$", value)) or re.match(
-            r"(?i)u?int\d|bytes\d", value
-        ):
+        if names_itself and not re.search(r"\d\d$", value):
             return False
+        if re.match(r"(?i)u?int\d|bytes\d", value):
+            return False  # a type
         if not has_digit:
-            return (
-                hint is Hint.PASSWORD
-                and place is Place.LINE
-                and value.isalpha()
-                and value.islower()
-            )
+            is_plain_word = value.isalpha() and value.islower()
+            return hint is Hint.PASSWORD and place is Place.LINE and is_plain_word
     if has_digit or re.search(r"\w[!@#$%^&]|\w\*\w", value):
-        return len(value) >= (8 if hint is Hint.SECRET else 6 if place is Place.LOOSE else 4)
+        if hint is Hint.SECRET:
+            return len(value) >= 8
+        return len(value) >= (6 if place is Place.LOOSE else 4)
     if place is Place.LOOSE:
         return False
     is_long = len(value) >= 20 or len(re.findall("[-_.]", value)) >= 3

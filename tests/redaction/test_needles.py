@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curt.redaction.needles import one_by_one, searcher
+from curt.redaction.secrets import one_by_one, searcher
 
 
 @given(st.lists(st.text("abé", min_size=1, max_size=3), min_size=1), st.text("abé"))

@@ -1,10 +1,11 @@
-"""Find keys in a URL's path. They look like ids, so the host or the path must vouch for one."""
+"""Find the secrets of web requests that no name gives away: keys in URLs' paths, and cookies."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from curt.redaction.values import is_literal, looks_generated
+from curt.redaction.names import Hint
+from curt.redaction.values import Place, is_literal, is_secret, looks_generated
 
 SLASH = r"\\{0,3}+/"  # JSON may escape it, and may be inside JSON itself
 AFTER_SCHEME = ("://", ":\\/", ":\\\\/", ":\\\\\\/")
@@ -19,7 +20,7 @@ _KEYED_SERVICES = """
 _KEYED = rf"(?:^|\.)(?:{'|'.join(_KEYED_SERVICES).replace('.', '[.]')})/"
 
 # The name of such a service begins a URL even without a scheme.
-NEEDLES = (*AFTER_SCHEME, *dict.fromkeys(name.partition("/")[0] for name in _KEYED_SERVICES))
+URL_NEEDLES = (*AFTER_SCHEME, *dict.fromkeys(name.partition("/")[0] for name in _KEYED_SERVICES))
 _URL = (
     rf"(?::{SLASH}{SLASH}(?:[\w.%:~-]{{1,300}}+@)?|(?<![\w-]))(?P<host>[\w.-]{{1,253}}+)(?::\d++)?"
     rf"(?P<path>(?:{SLASH}[\w.%~+=:@-]*+)++)"
@@ -35,9 +36,18 @@ _CHANNEL = rf"{SLASH}[A-Za-z]"  # follows conda's `/t/TOKEN`; a number follows a
 _ID = r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[a-z]{2,8}_[A-Za-z\d]+|0x[\da-fA-F]+"
 _COIN = r"[1-9A-HJ-NP-Za-km-z]{43,44}"
 
+COOKIE_NEEDLES = ("cookie",)
+
+_PAIR = r"[\w.-]++=([\w.%+/=:~-]*+)"
+_HEADER = rf"""(?i:cookies?)\\?["']?(?: ?[:=,] ?| )\\?["']?(?:({_PAIR}(?:; ?{_PAIR})*+)|[\w.-]*+)"""
+
 
 def keys_in_paths(text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
-    """The start, end and kind of each key. `hits` are the places, in order, of the needle."""
+    """The start, end and kind of each key in a URL's path.
+
+    A key looks like an id, so the host or the segment before it must show that it is one. `hits`
+    are the places of `URL_NEEDLES`, in order.
+    """
     resume_at = 0
     for hit in hits:
         if hit >= resume_at and (url := re.compile(_URL).match(text, hit)):
@@ -65,6 +75,7 @@ def _keys_in(url: re.Match[str]) -> Iterator[tuple[int, int, str]]:
 
 
 def _follows_as_key(before: str, segment: str) -> bool:
+    """Whether the segment before this one shows that it is a key, and not an id."""
     if re.fullmatch(_ID, segment) or (before == "token" and re.fullmatch(_COIN, segment)):
         return False
     if not re.search(r"[A-Za-z\d]{12}", segment):
@@ -72,3 +83,17 @@ def _follows_as_key(before: str, segment: str) -> bool:
     if re.fullmatch(r"v\d", before):  # an id would follow the name of its collection instead
         return not segment.islower() and not segment.isupper()
     return bool(re.fullmatch(_NAMES_A_KEY, before))
+
+
+def cookie_values(text: str, hits: list[int]) -> Iterator[tuple[int, int, str]]:
+    """The start, end and kind of each cookie that looks generated, since it may hold a session.
+
+    `hits` are the places of `COOKIE_NEEDLES`, in order.
+    """
+    resume_at = 0
+    for hit in hits:
+        if hit >= resume_at and (header := re.compile(_HEADER).match(text, hit)):
+            resume_at = header.end()
+            for pair in re.compile(_PAIR).finditer(text, *header.span(1)):
+                if is_secret(pair[1], Hint.MAYBE, Place.DATA):
+                    yield *pair.span(1), "cookie"
