@@ -1,4 +1,4 @@
-"""The unit that rules judge."""
+"""An action, the unit that rules judge: a call, or a command, file or host in it."""
 
 from collections.abc import Iterable, Iterator, Set
 from enum import StrEnum
@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from curt.model.calls import FileOp
 
-# Older policies must keep their meaning. So no glob in a rule fits these names or actions of
-# these kinds, and a policy that maps one of the names hides the built-in one.
+# A glob in a rule never fits these names, or actions of these kinds, and a policy that maps one of
+# the names hides the built-in one. That keeps the meaning of policies that are older than they are.
 EXPLICIT_KINDS = frozenset({"host", "stop"})
 EXPLICIT_NAMES = EXPLICIT_KINDS | {"call"}
 BUILT_IN_NAMES = EXPLICIT_NAMES | {"shell", "read", "write", "delete", "opaque", "piped-shell"}
@@ -18,7 +18,8 @@ FILE_NAMES: dict[FileOp, tuple[str, ...]] = {
     "write": ("write",),
     "delete": ("write", "delete"),
 }
-IF_CD_FAILED = "it was skipped unless a `cd` failed"  # the `unproven` of a delete that strays
+# The `unproven` of a delete in the folder that a failed `cd` would have left the shell in.
+IF_CD_FAILED = "it was skipped unless a `cd` failed"
 _MOST_UNKNOWN_PARTS = 100
 _OPS = {names: op for op, names in FILE_NAMES.items()}
 
@@ -32,7 +33,7 @@ class Trait(StrEnum):
     REMOTE = "remote"  # on another machine, or in a container
     DISPOSABLE = "disposable"  # a file of a container that was made for this one command
     TEMPORARY = "temporary"  # the file, or the command's folder, is in a temporary folder
-    OUTSIDE = "outside"  # and here it is outside the project and its worktrees
+    OUTSIDE = "outside"  # the file, or the command's folder, is outside the project's checkouts
 
 
 class Word(NamedTuple):
@@ -63,7 +64,10 @@ class Word(NamedTuple):
 
 
 class Needs(Set[int]):
-    """Positions as bits. After `set -e` each action needs all before it, so sets grow too large."""
+    """A set of actions' positions, kept as bits.
+
+    After `set -e` each action needs all those before it, so ordinary sets would grow too large.
+    """
 
     def __init__(self, positions: Iterable[int] = (), bits: int = 0) -> None:
         for position in positions:
@@ -84,11 +88,11 @@ class Needs(Set[int]):
 
 
 class Command(Struct):
-    """`options` holds each letter of a cluster, and `-o=value` beside `-o`."""
+    """A simple command, as rules match it."""
 
     program: str
     words: list[Word]
-    options: set[str] = set()
+    options: set[str] = set()  # with each letter of a cluster, and `-o=value` beside `-o`
     operands: list[Word] = []
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence, Set
+from itertools import pairwise
 from typing import NamedTuple
 
 from curt.actions.action import Action, Command, Word
@@ -21,14 +22,11 @@ _CURRENT_BRANCH = re.compile(
 
 
 class Branches(NamedTuple):
-    """An action is on each of `names`. Unless it `is_known`, it may be on any other too.
-
-    `if_switch_fails` are those where it would be only if an earlier `git switch` failed.
-    """
+    """The branches that an action is on."""
 
     names: tuple[str, ...] = ()
-    is_known: bool = True
-    if_switch_fails: tuple[str, ...] = ()
+    is_known: bool = True  # if not, it may be on any other too
+    if_switch_fails: tuple[str, ...] = ()  # where it would be if an earlier `git switch` failed
 
 
 _UNKNOWN = Branches(is_known=False)
@@ -43,20 +41,20 @@ class _Switch(NamedTuple):
 def branches_of(
     actions: Sequence[Action], checked_out: str | None, site: Site, cwd: str
 ) -> list[Branches]:
-    """For a push, the branches that it updates. For the rest, the one checked out when it runs."""
+    """Each action's branches: those that a push updates, or else the one checked out for it."""
     start = site.resolve(cwd or ".")
-    own = _checkout_holding(start, site) or start
+    main_checkout = _checkout_holding(start, site) or start
     first = Branches((checked_out,)) if checked_out else _UNKNOWN
-    switches = {own: [_Switch(0, first, may_fail=False)]}  # by checkout
+    switches = {main_checkout: [_Switch(0, first, may_fail=False)]}  # by checkout
     found = []
     for position, action in enumerate(actions):
-        checkout = _checkout_of(action, own, site)
+        checkout = _checkout_of(action, main_checkout, site)
         earlier = switches.setdefault(checkout, [_Switch(0, _UNKNOWN, may_fail=False)])
         current = _after(earlier, action.needs)
         command = action.command
         if command and (switch := _switch(command, position, earlier)):
             earlier.append(switch)
-        found.append(_pushed(command, current) if command and _is(command, "push") else current)
+        found.append(_pushed(command, current) if command and _is_git(command, "push") else current)
     return found
 
 
@@ -74,23 +72,28 @@ def _checkout_holding(path: str, site: Site) -> str | None:
     return checkout if site.holds(checkout, path) else None
 
 
-def _checkout_of(action: Action, own: str, site: Site) -> str:
-    """git goes by the folder that it runs in. What else strays outside stays with the session."""
+def _checkout_of(action: Action, main_checkout: str, site: Site) -> str:
+    """The checkout whose branch an action is on.
+
+    git goes by the folder that it runs in. Any other action outside the known checkouts counts as
+    in `main_checkout`, where the call starts.
+    """
     is_git = action.command is not None and action.command.program == "git"
     place = action.path or action.folder
     if is_git and (action.host or not place):
         return f"{action.host}:{place}"
     if not place or action.host:
-        return own
-    elsewhere = place if is_git and not site.holds(own, place) else own
+        return main_checkout
+    elsewhere = place if is_git and not site.holds(main_checkout, place) else main_checkout
     return _checkout_holding(place, site) or elsewhere
 
 
 def _after(switches: list[_Switch], succeeded: Set[int]) -> Branches:
+    """The branches after these switches, of which those at `succeeded` cannot have failed."""
     last = switches[-1].to
     switches = switches[-_MOST_SWITCHES:]
     if_it_fails: list[str] = []
-    for switch, before in zip(switches[:0:-1], switches[-2::-1], strict=True):
+    for switch, before in pairwise(reversed(switches)):
         if not switch.may_fail or switch.position in succeeded:
             break
         if_it_fails += before.to.names
@@ -99,17 +102,24 @@ def _after(switches: list[_Switch], succeeded: Set[int]) -> Branches:
     return last._replace(if_switch_fails=tuple(if_it_fails))
 
 
-def _is(command: Command, *subcommands: str) -> bool:
-    return command.program == "git" and any(w.text in subcommands for w in command.operands[:1])
+def _is_git(command: Command, *subcommands: str) -> bool:
+    if command.program != "git" or not command.operands:
+        return False
+    return command.operands[0].text in subcommands
 
 
 def _switch(command: Command, position: int, earlier: list[_Switch]) -> _Switch | None:
+    """The switch of branch that a command makes, if any."""
     operands = command.operands[1:]
     if command.program in ("gh", "glab") and [word.text for word in operands[:1]] == ["checkout"]:
         return _Switch(position, _UNKNOWN, may_fail=True)
-    if _is(command, "branch") and command.options & {"-m", "-M", "--move"} and len(operands) == 1:
+    if (
+        _is_git(command, "branch")
+        and command.options & {"-m", "-M", "--move"}
+        and len(operands) == 1
+    ):
         return _Switch(position, _named(operands[0].text), may_fail=False)
-    if not _is(command, *_CREATING):
+    if not _is_git(command, *_CREATING):
         return None
     verb = command.operands[0].text
     if created := _created_by(command, verb):
@@ -120,19 +130,23 @@ def _switch(command: Command, position: int, earlier: list[_Switch]) -> _Switch 
         return None
     name = operands[0].text
     if name in ("-", "@{-1}"):
-        return _Switch(position, earlier[-2].to if earlier[1:] else _UNKNOWN, may_fail=True)
+        previous = earlier[-2].to if len(earlier) > 1 else _UNKNOWN
+        return _Switch(position, previous, may_fail=True)
     if command.options & {"-t", "--track"}:
         name = name.partition("/")[2]
     return _Switch(position, _named(name), may_fail=True)
 
 
 def _created_by(command: Command, verb: str) -> str | None:
-    """The new branch. `git -C DIR` and `git -c SETTING` stand before the verb, and are not it."""
+    """The branch that a command creates. git's `-C DIR` and `-c SETTING` before the verb do not."""
     words = [word.text for word in command.words]
-    own = " ".join(words[words.index(verb) :]) if verb in words else ""
-    settings = (option.partition("=") for option in sorted(command.options))
-    values = (value for option, _, value in settings if option in _CREATING[verb] and value)
-    return next((value for value in values if re.search(rf"{re.escape(value)}(\s|$)", own)), None)
+    from_verb = " ".join(words[words.index(verb) :]) if verb in words else ""
+    for setting in sorted(command.options):
+        option, _, value = setting.partition("=")
+        is_creating = option in _CREATING[verb] and value
+        if is_creating and re.search(rf"{re.escape(value)}(\s|$)", from_verb):
+            return value
+    return None
 
 
 def _restores_files(command: Command, operand: Word) -> bool:
@@ -158,9 +172,9 @@ def _pushed(command: Command, current: Branches) -> Branches:
         if "tag" not in (before, refspec)
     ]
     return Branches(
-        names=tuple(name for each in updated for name in each.names),
-        is_known=all(each.is_known for each in updated),
-        if_switch_fails=tuple(name for each in updated for name in each.if_switch_fails),
+        names=tuple(name for target in updated for name in target.names),
+        is_known=all(target.is_known for target in updated),
+        if_switch_fails=tuple(name for target in updated for name in target.if_switch_fails),
     )
 
 

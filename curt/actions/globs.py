@@ -1,4 +1,4 @@
-"""Globs over normal paths."""
+"""Match a policy's globs against paths, which `Site` has made normal."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,9 @@ class _Glob(NamedTuple):
 
 
 def any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
-    """`dir/**` includes the folder itself, since deleting that deletes all it holds.
+    """Whether any of the globs matches a path.
+
+    `dir/**` includes the folder itself, since deleting that deletes all it holds.
 
     A path whose start is unknown, and so not absolute, fits only globs that name its end.
     A glob that names an agent's own folder follows it to wherever it was moved.
@@ -37,10 +39,12 @@ def any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
 def _any_matches(globs: tuple[str, ...], path: str, site: Site) -> bool:
     for name in site.names_of(path):
         folded = site.fold(name)
-        for glob in _split(globs, site.platform != "linux"):
-            if glob.required in folded:
-                patterns = {glob.pattern, glob.pattern.removesuffix("/**")}
-                if any(_fits(p, below) for below in _below(glob, name, site) for p in patterns):
+        for glob in _split(globs, ignore_case=site.platform != "linux"):
+            if glob.required not in folded:
+                continue
+            patterns = {glob.pattern, glob.pattern.removesuffix("/**")}
+            for rest in _below(glob, name, site):
+                if any(_fits(pattern, rest) for pattern in patterns):
                     return True
     return False
 
@@ -49,11 +53,11 @@ def may_overlap(glob: str, shape: str, is_shell_glob: bool, site: Site) -> bool:
     """Whether a path with `*` in it might stand for a file that `glob` looks for."""
     known = shape.partition("*")[0].rpartition("/")[0]
     given = shape.rpartition("/")[2]
-    for each in _split((glob,), site.platform != "linux"):
-        folder = _resolved(each.folder, site.project, site) if each.folder is not None else ""
+    for part in _split((glob,), ignore_case=site.platform != "linux"):
+        folder = _resolved(part.folder, site.project, site) if part.folder is not None else ""
         if known and folder and not (site.holds(known, folder) or site.holds(folder, known)):
             continue
-        example = (each.pattern or folder).rpartition("/")[2].replace("*", "")
+        example = (part.pattern or folder).rpartition("/")[2].replace("*", "")
         only_one_is_hidden = glob_skips(example, given) or glob_skips(given, example)
         if is_shell_glob and (not example or only_one_is_hidden):
             continue
@@ -91,7 +95,7 @@ def _fits(pattern: str, path: str) -> bool:
 @lru_cache(maxsize=4096)
 def _split(globs: tuple[str, ...], ignore_case: bool) -> list[_Glob]:
     split = []
-    for glob in (each for whole in globs for each in expand_braces(whole)):
+    for glob in (expanded for whole in globs for expanded in expand_braces(whole)):
         # The plain folders in front are a path like any other: `..`, `~` and drives apply.
         folder = None if glob.startswith("**") else _PLAIN_FOLDERS.findall(glob)[0]
         pattern = glob[len(folder or "") :].rstrip("/")

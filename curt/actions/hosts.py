@@ -1,7 +1,8 @@
-"""The hosts in each form of address. In the text, `UNKNOWN` stands for a part that is not known.
+"""The hosts in each form of address. Rows of the table of programs name these functions.
 
-A host that comes back as `UNKNOWN` could be any. So could one that no resolver would take:
-an allow-list must not pass what we may have misread.
+In an address, `UNKNOWN` stands for a part that is not known. A host that comes back as `UNKNOWN`
+could be any. So could one that no resolver would take: an allow-list must not pass what we may
+have misread.
 """
 
 import re
@@ -55,11 +56,17 @@ def login(text: str) -> list[str]:
 
 
 def logins(text: str) -> list[str]:
-    return [] if text == "none" else [host for each in text.split(",") for host in login(each)]
+    """Several logins, separated by commas, as in ssh's `-J`."""
+    if text == "none":
+        return []
+    return [host for part in text.split(",") for host in login(part)]
 
 
 def url(text: str) -> list[str]:
-    """The scheme may be left out. Clients disagree on whether a backslash ends the host."""
+    """A URL, whose scheme may be left out.
+
+    Clients disagree on whether a backslash ends the host, so both readings count.
+    """
     text = re.sub(r"[\t\r\n]", "", text).strip()
     if scheme := re.match(_SCHEME, text):
         if scheme[0].lower().endswith(("file:", "unix:")):
@@ -68,27 +75,28 @@ def url(text: str) -> list[str]:
     elif text.startswith(("./", "../", "file:")):
         return []
     readings = dict.fromkeys(re.split(end, text, maxsplit=1)[0] for end in ("[/?#]", r"[/?#\\]"))
-    return [host for each in readings for host in _authority(_unescaped(each))]
+    return [host for reading in readings for host in _authority(_unescaped(reading))]
 
 
 def full_url(text: str) -> list[str]:
-    """Where other words are no addresses. A package may be named first: `cart @ https://...`."""
+    """A URL with a scheme. A package may be named before it: `cart @ https://...`."""
     found = re.match(r"(?:[\w.\[\],-]+ ?@ ?)?([\w+\0]+://.*)", text)
     return url(found[1]) if found else []
 
 
 def curl_url(text: str) -> list[str]:
-    """curl makes several URLs of `{a,b}`."""
+    """A URL of curl's, in which `{a,b}` makes several."""
     if not re.match(rf"{_SCHEME}?/*+[^/?#{{]*+\{{", text):
         return url(text)
-    parts = [part.split(",") if at % 2 else [part] for at, part in enumerate(_by_braces(text))]
+    pieces = re.split(r"\{([^{}]*)\}", text)  # every second one was in braces
+    parts = [piece.split(",") if at % 2 else [piece] for at, piece in enumerate(pieces)]
     if len(parts) > _MOST_GLOBBED or prod(map(len, parts)) > _MOST_GLOBBED:
         return [UNKNOWN]
-    return [host for each in product(*parts) for host in url("".join(each))]
+    return [host for choice in product(*parts) for host in url("".join(choice))]
 
 
 def httpie_url(text: str) -> list[str]:
-    """`:3000/a` is short for localhost, and `://host` for a URL that was pasted."""
+    """A URL of HTTPie's, in which `:3000/a` is on localhost and `://host` was pasted."""
     text = text.removeprefix("://")
     return url(f"localhost{text}" if re.match(":(?!:)", text) else text)
 
@@ -104,9 +112,9 @@ def location(text: str) -> list[str]:
         return url(text)
     remote = re.match(_BEFORE_A_PATH, text)
     is_local = re.match(r"[A-Za-z]:[/\\]|[.~]", text)
-    return (
-        [normal_host(remote[1].strip("[]").rpartition("@")[2])] if remote and not is_local else []
-    )
+    if not remote or is_local:
+        return []
+    return [normal_host(remote[1].strip("[]").rpartition("@")[2])]
 
 
 def server(text: str) -> list[str]:
@@ -115,13 +123,14 @@ def server(text: str) -> list[str]:
 
 
 def repository(text: str) -> list[str]:
-    """The name of a remote is no host. In `helper::address`, the helper decides where to go."""
+    """A git repository. A remote's name has no host, and `helper::address` may lead anywhere."""
     if re.match(r"\w+::", text):
         return [UNKNOWN]
     return location(text) or ([UNKNOWN] if text.startswith(UNKNOWN) else [])
 
 
 def ssh_setting(text: str) -> list[str]:
+    """The value of ssh's `-o`, if it says where to connect."""
     setting = re.match(r"(?is)\s*(hostname|proxyjump|proxycommand)[\s=]+(.+)", text)
     if not setting or setting[2] == "none":
         return []
@@ -161,13 +170,9 @@ def _authority(text: str) -> list[str]:
 
 
 def _unescaped(authority: str) -> str:
-    """Only what a host can hold, so that `%40` starts no new one."""
+    """Decode only the escapes of characters that a host can hold, so that `%40` starts no host."""
     return re.sub(r"(?i)%(2[de]|3\d|[46][1-9a-f]|[57][\da])", _character, authority)
 
 
 def _character(escape: re.Match[str]) -> str:
     return chr(int(escape[1], 16))
-
-
-def _by_braces(text: str) -> list[str]:
-    return re.split(r"\{([^{}]*)\}", text)

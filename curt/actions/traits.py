@@ -18,7 +18,7 @@ TEMPORARY_FOLDERS = (
 
 
 def traits_of(action: Action, site: Site) -> frozenset[Trait]:
-    """A file goes by where it really is, and a command by the folder that it runs in."""
+    """An action's traits, with those of its place: a file's real path, or a command's folder."""
     path = action.folder
     if action.kind == "file":
         path = action.real or action.path or action.outline
@@ -34,11 +34,16 @@ def traits_of(action: Action, site: Site) -> frozenset[Trait]:
 @lru_cache(maxsize=4096)
 def _of_place(path: str, is_remote: bool, site: Site) -> frozenset[Trait]:
     names = site.names_of(path)
-    if not is_remote and site.project and any(site.holds(site.checkout_of(n), n) for n in names):
+    is_in_checkout = any(site.holds(site.checkout_of(name), name) for name in names)
+    if is_in_checkout and site.project and not is_remote:
         return frozenset()
     # A project or a home may itself lie in a temporary folder, and is no less precious for that.
-    precious = [each for each in (site.project, site.home) if each and not is_remote]
-    is_near = any(site.holds(a, b) or site.holds(b, a) for a in precious for b in names)
+    precious = [] if is_remote else [folder for folder in (site.project, site.home) if folder]
+    is_near = any(
+        site.holds(folder, name) or site.holds(name, folder)
+        for folder in precious
+        for name in names
+    )
     for folder in TEMPORARY_FOLDERS:
         if site.holds(site.resolve(folder), path) and (folder.startswith("~") or not is_near):
             return frozenset({Trait.OUTSIDE, Trait.TEMPORARY})

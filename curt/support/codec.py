@@ -60,7 +60,7 @@ def any_to_json(value: object) -> str:
 
 def pretty_json(value: object) -> str:
     text = msgspec.json.format(any_to_json(value))
-    # JSON lets these through, but a terminal obeys them.
+    # JSON need not escape these control characters, but a terminal would obey them.
     return re.sub("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text)
 
 
@@ -74,6 +74,7 @@ def canonical_json(value: object) -> bytes:
 
 
 def fingerprint(value: object) -> str:
+    """A short hash of a value's JSON, in hex."""
     return hash_bytes(canonical_json(value))[:8].hex()
 
 

@@ -14,7 +14,7 @@ from curt.support.limits import FILE_BYTES, too_large
 from curt.version import __version__
 
 StrPath = str | os.PathLike[str]
-Stamp = tuple[int, int]  # a file's size and time, which change when it does
+Stamp = tuple[int, int]  # a file's size and ctime, which change when it does
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
@@ -35,7 +35,7 @@ def lock(fd: int, kind: int, timeout: float) -> bool:
 
 
 def stamp(path: str) -> Stamp:
-    """A file's size and ctime. Unlike the mtime, that cannot be set back."""
+    """A file's size and ctime, or -1 for both. Unlike the mtime, the ctime cannot be set back."""
     try:
         return stamp_of(os.stat(path))
     except OSError:
@@ -60,7 +60,7 @@ def code_stamp() -> str:
 
 
 def read_settled(path: StrPath) -> bytes:
-    """A file's bytes, read between two appends so that neither looks torn."""
+    """A file's bytes, read under a shared lock so that no append is seen half done."""
     with open(path, "rb") as file:
         with suppress(OSError):  # a pipe or a network mount may have no locks
             lock(file.fileno(), fcntl.LOCK_SH, 2)
@@ -87,6 +87,7 @@ def files_under(top: str, skipped: Container[str] = ()) -> Iterator[str]:
 
 
 def make_private_folder(path: str) -> None:
+    """Make a folder and any missing parents, which only their owner can open."""
     if not os.path.isdir(path):
         make_private_folder(os.path.dirname(os.path.abspath(path)))
         with suppress(FileExistsError):

@@ -71,6 +71,7 @@ class Literals:
         return fields
 
     def _named(self, name: str, depth: int) -> Any:
+        """The value of a name that is bound once. A list or object used twice may have changed."""
         if self._bindings[name] != 1:
             return COMPUTED
         # A name counts as 8 levels, so that a chain of `const b = a + a` stays small.
@@ -80,12 +81,16 @@ class Literals:
 
 
 def is_literal(value: Any) -> bool:
-    if isinstance(value, list | dict):
-        return all(map(is_literal, value.values() if isinstance(value, dict) else value))
+    """Whether a value holds nothing that is COMPUTED."""
+    if isinstance(value, dict):
+        return all(map(is_literal, value.values()))
+    if isinstance(value, list):
+        return all(map(is_literal, value))
     return value is not COMPUTED
 
 
 def _binds(name: Node) -> bool:
+    """Whether this use of a name declares it, as a variable or a parameter."""
     parent = name.parent
     if parent is None or name.type.endswith("pattern"):
         return True

@@ -26,7 +26,10 @@ class Finished(NamedTuple):
 def run_shell(
     command: str, stdin: bytes, environment: Mapping[str, str], seconds: float, output_bytes: int
 ) -> Finished:
-    """Raises LimitError past either limit. However it ends, its process group ends with it."""
+    """Run a line of shell, and kill its process group when it ends.
+
+    Raises LimitError if it takes more than `seconds`, or prints more than `output_bytes`.
+    """
     with tempfile.TemporaryFile() as given:  # unlike a pipe, it need not be read
         given.write(stdin)
         given.seek(0)
@@ -50,7 +53,8 @@ def run_shell(
 def _collect(process: "subprocess.Popen[bytes]", seconds: float, output_bytes: int) -> Finished:
     assert process.stdout
     assert process.stderr
-    deadline, stdout, stderr = time.monotonic() + seconds, bytearray(), bytearray()
+    deadline = time.monotonic() + seconds
+    stdout, stderr = bytearray(), bytearray()
     with selectors.DefaultSelector() as pipes:
         pipes.register(process.stdout, selectors.EVENT_READ, stdout)
         pipes.register(process.stderr, selectors.EVENT_READ, stderr)

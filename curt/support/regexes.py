@@ -84,7 +84,7 @@ def check(pattern: Regex) -> None:
 
 
 def _repeats(pattern: str) -> int:
-    """At most how many copies of one piece the compiler makes: it spells out demanded repeats."""
+    """The most copies of one piece that the compiler makes, as it spells out `{n}` and `+`."""
     of_groups = of_others = 1
     for group, count in re.findall(r"(\)?)(?:\{0*(\d{1,9})|\+)", re.sub(r"\\.", ".", pattern)):
         if group:
@@ -124,11 +124,14 @@ def _joined(first: tuple[int, int], others: Iterator[Any], reach: int) -> list[t
         start, end = match.span()
         if start >= first[0] + reach:
             break
-        spans.append((spans.pop()[0] if start == spans[-1][1] else start, end))
+        if start == spans[-1][1]:
+            start = spans.pop()[0]
+        spans.append((start, end))
     return spans
 
 
 def _timed_on(text: str, pattern: str, method: Callable[..., Value]) -> Value:
+    """Run a compiled pattern's method on a text. A longer text gets more free time."""
     free = limits.FREE_SECONDS_A_SEARCH + len(text) * limits.FREE_SECONDS_A_CHARACTER
     return timed(pattern, lambda left: method(text, timeout=left), free)
 
@@ -167,9 +170,10 @@ def required_text(pattern: str) -> str:
     """Text that every match must hold, where the pattern shows some. It rules most texts out."""
     if re.search(r"\(\?[a-zA-Z#]|\\[0-9cxuUkNpP]|\[\^?\]|\[[^\]]*\[", pattern):
         return ""  # flags, comments, and what the two engines read differently
+    # Reduce the pattern to its shape: a count becomes `*`, and an escape, a class or a group `.`.
     shape = re.sub(
         r"\\.|\[(?:\\.|[^\]\\])*\]|\{[^{}()|\[\\]*\}",
-        lambda m: "*" if m[0][0] == "{" else ".",
+        lambda piece: "*" if piece[0].startswith("{") else ".",
         pattern,
         flags=re.DOTALL,
     )

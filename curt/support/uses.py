@@ -19,18 +19,18 @@ _TRANSPARENT = (
 
 
 class Use(NamedTuple):
-    """`name` is dotted and starts at the module, as in `os.path.join` or `pathlib.Path().unlink`.
+    """An import or a call."""
 
-    `path` is what the first argument, or the object, is known to start with.
-    """
-
-    name: str
+    name: str  # dotted, and from the module on: `os.path.join` or `pathlib.Path().unlink`
     is_import: bool = False
-    path: str | None = None
+    path: str | None = None  # what the first argument, or the object, is known to start with
 
 
 def uses_in(fragments: Sequence[str], grammar: str) -> list[Use]:
-    """Fragments of one file share their imports. What cannot be parsed in one is passed over."""
+    """The imports and calls in fragments of one file, which share their imports.
+
+    What cannot be parsed in a fragment is passed over.
+    """
     nodes = [node for text in fragments for node in descendants(parse(grammar, text))]
     scope = Scope(nodes)
     return scope.imports + [use for node in nodes for use in scope.call(node)]
@@ -40,7 +40,7 @@ class Scope:
     """What the names in some code refer to."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
-        self._aliases: dict[str, str] = {}  # an empty one is the code's own variable
+        self._aliases: dict[str, str] = {}  # empty for a variable that the code defines
         self.imports = [use for node in nodes for use in self._declare(node)]
 
     def _declare(self, node: Node) -> Iterator[Use]:
@@ -61,6 +61,7 @@ class Scope:
                 self._aliases.setdefault(re.split(r"\W", source(parameter))[0], "")
 
     def call(self, node: Node) -> Iterator[Use]:
+        """The use that a node makes, if it is a call. That of a loader is an import."""
         if node.type not in ("call", "call_expression", "new_expression"):
             return
         callee = node.child_by_field_name("function") or node.child_by_field_name("constructor")
@@ -72,10 +73,11 @@ class Scope:
             yield Use(name, path=_start_of(owner or _first_argument(node)))
 
     def _import_python(self, node: Node, module: str) -> Iterator[Use]:
-        yield from [Use(module, is_import=True)] if module else ()
-        for each in node.children_by_field_name("name"):
-            alias = source(each.child_by_field_name("alias"))
-            name = source(each.child_by_field_name("name") if alias else each)
+        if module:
+            yield Use(module, is_import=True)
+        for imported in node.children_by_field_name("name"):
+            alias = source(imported.child_by_field_name("alias"))
+            name = source(imported.child_by_field_name("name") if alias else imported)
             full = f"{module}.{name}" if module else name
             top = name.partition(".")[0]
             self._aliases[alias or top] = full if alias or module else top
@@ -85,27 +87,26 @@ class Scope:
         if re.match(r"(im|ex)port\s+type\b", source(node)):
             return
         yield Use(module, is_import=True)
-        for each in descendants(node):
-            if each.type == "import_specifier":
-                name, alias = (source(each.child_by_field_name(f)) for f in ("name", "alias"))
+        for part in descendants(node):
+            if part.type == "import_specifier":
+                name = source(part.child_by_field_name("name"))
+                alias = source(part.child_by_field_name("alias"))
                 self._aliases[alias or name] = module if name == "default" else f"{module}.{name}"
-            elif (
-                each.type == "identifier" and each.parent and each.parent.type != "import_specifier"
-            ):
-                self._aliases[source(each)] = module
+            elif part.type == "identifier" and not _is_in_specifier(part):
+                self._aliases[source(part)] = module
 
     def _assign(self, target: Node | None, value: Node | None) -> None:
         name = self.name_of(value)
         if target and target.type == "identifier":
             self._aliases.setdefault(source(target), name)
-        for member in (
-            target.named_children if target and target.type == "object_pattern" and name else ()
-        ):
-            key, alias = (member.child_by_field_name(field) or member for field in ("key", "value"))
-            self._aliases[source(alias)] = f"{name}.{source(key)}"
+        elif target and target.type == "object_pattern" and name:
+            for member in target.named_children:
+                key = member.child_by_field_name("key") or member
+                alias = member.child_by_field_name("value") or member
+                self._aliases[source(alias)] = f"{name}.{source(key)}"
 
     def name_of(self, node: Node | None) -> str:
-        """The dotted name from its module on, or nothing for a variable of the code's own."""
+        """An expression's dotted name, from its module on. Empty if the code itself defines it."""
         suffix = ""
         for _ in range(50):
             if node is None:
@@ -115,22 +116,24 @@ class Scope:
                 root = self._aliases.get(source(node), source(node))
                 return re.sub(r"^(globalThis|window|builtins)\.", "", root + suffix) if root else ""
             if node.type in ("attribute", "member_expression"):
-                suffix, node = (
-                    f".{source(field('attribute') or field('property'))}{suffix}",
-                    field("object"),
-                )
+                suffix = f".{source(field('attribute') or field('property'))}{suffix}"
+                node = field("object")
             elif node.type in ("call", "call_expression", "new_expression"):
                 if source(field("function")) in _LOADERS:
                     module = _module(_first_argument(node))
-                    return module and module + suffix
-                suffix, node = f"(){suffix}", field("function") or field("constructor")
+                    return module + suffix if module else ""
+                suffix = f"(){suffix}"
+                node = field("function") or field("constructor")
+            elif node.type in _TRANSPARENT and node.named_children:
+                node = node.named_children[0]
             else:
-                node = (
-                    node.named_children[0]
-                    if node.type in _TRANSPARENT and node.named_children
-                    else None
-                )
+                break
         return ""
+
+
+def _is_in_specifier(name: Node) -> bool:
+    """Whether an imported name stands in braces, as in `import { a as b }`."""
+    return name.parent is not None and name.parent.type == "import_specifier"
 
 
 def _is_method(node: Node) -> bool:
@@ -139,14 +142,14 @@ def _is_method(node: Node) -> bool:
 
 def _first_argument(call: Node) -> Node | None:
     arguments = call.child_by_field_name("arguments")
-    first = arguments.named_children[0] if arguments and arguments.named_children else None
-    return (
-        first.child_by_field_name("value") if first and first.type == "keyword_argument" else first
-    )
+    if arguments is None or not arguments.named_children:
+        return None
+    first = arguments.named_children[0]
+    return first.child_by_field_name("value") if first.type == "keyword_argument" else first
 
 
 def _module(node: Node | None) -> str:
-    """`node:fs/promises` is `fs.promises`."""
+    """The dotted name of the module that a string names: `node:fs/promises` is `fs.promises`."""
     is_text = node is not None and node.type in ("string", "template_string")
     text = source(node).strip("\"'`") if is_text else ""
     return text if text.startswith(".") else text.removeprefix("node:").replace("/", ".")
@@ -159,12 +162,12 @@ def _start_of(node: Node | None) -> str | None:
             break
         if node.type in ("string", "template_string"):
             literal = re.match(r"""([A-Za-z]*)(?:"{3}|'{3}|["'`])([^{$"'`]*)""", source(node))
-            is_raw = bool(literal and "r" in literal[1].lower())
-            return (
-                (literal[2] if is_raw else literal[2].replace("\\\\", "\\")) or None
-                if literal
-                else None
-            )
+            if not literal:
+                return None
+            prefix, text = literal.groups()
+            if "r" not in prefix.lower():
+                text = text.replace("\\\\", "\\")
+            return text or None
         if re.fullmatch(r"(\w+\.)*(home|homedir)\(\)", source(node)):
             return "~"
         if node.type in ("binary_operator", "binary_expression"):

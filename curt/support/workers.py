@@ -17,7 +17,7 @@ Progress = Callable[[str, int, int], None]  # a stage, and how much of it is don
 
 
 def quietly(stage: str, done: int, total: int) -> None:
-    """For work whose progress nobody watches."""
+    """A `Progress` that reports nothing."""
 
 
 class Workers(NamedTuple):
@@ -42,6 +42,7 @@ class Workers(NamedTuple):
     def each(
         self, stage: str, work: Callable[[Item], Done], items: Sequence[Item]
     ) -> Iterator[Done]:
+        """`map` for items whose number is known."""
         return self.map(stage, work, iter(items), len(items))
 
     def _spread(
@@ -83,7 +84,7 @@ def _processes(count: int) -> Iterator[tuple["Executor", int]]:
 
 
 def _exit_with_parent() -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+    """Make this worker ignore Ctrl-C, which its parent handles, and exit when its parent does."""
     import multiprocessing
     import signal
     import threading
