@@ -2,8 +2,10 @@ import html
 
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 import curt
+from curt.model.session import Session
 from tests.helpers import (
     SAMPLES,
     bash,
@@ -11,6 +13,7 @@ from tests.helpers import (
     feed,
     hook,
     noise,
+    payloads_of,
     policy,
     policy_file,
     pre,
@@ -202,3 +205,32 @@ def test_the_documented_check_of_a_policy_change(cli):
     new, old = ("--rules", SAMPLES / "strict.pr"), ("--against", SAMPLES / "team.pr")
     comment = cli("replay", SAMPLES, *new, *old, "--check", "-f", "markdown", status=1).stdout
     assert comment.count("| allow | **deny** |") == 3
+
+
+def recorded_under(rules, mode, *calls):
+    for sent in payloads_of(calls):
+        hook(sent, policy_file(rules, "old.pr"), mode=mode)
+    return curt.read("s1")
+
+
+def test_a_call_that_is_still_denied_is_neither_newly_allowed_nor_newly_denied():
+    session = recorded_under("block Bash\nblock Edit", "shadow", bash("ls"), tool("Edit"))
+    summary = curt.replay(session, policy("block Bash")).summary
+    assert (summary.deny, summary.newly_allowed, summary.newly_denied) == (1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("mode", "outcome", "is_unsure"), [("shadow", "ok", False), ("enforce", "refused", True)]
+)
+def test_only_an_enforced_denial_hides_how_a_call_would_have_ended(mode, outcome, is_unsure):
+    session = recorded_under(MAPS + "block test", mode, bash("pytest", outcome), bash("push"))
+    push = curt.replay(session, policy(TEST_FIRST), all_calls=True).calls[1]
+    assert (push.unsure is not None) == is_unsure
+
+
+def test_a_result_that_is_dated_before_its_call_still_counts():
+    session = session_of(bash("pytest"), bash("push"))
+    result = session.calls[0].result
+    others = [event for event in session.events if event is not result]
+    early = Session(session.header, [*others, replace(result, ts=1, origin="transcript")])
+    assert curt.replay(early, policy(TEST_FIRST)).summary.deny == 0

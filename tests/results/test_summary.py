@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import curt
 from curt.auditor.summary import summary_of
@@ -142,3 +143,31 @@ def test_a_session_costs_the_sum_of_its_requests_across_tiers_and_times(model):
     summary = summary_of(Session(Header(1, 1, "s"), requests))
     assert summary.cost_usd == (pytest.approx(sum(costs)) if costs else None)
     assert summary.unpriced_models == ([model] if model == "home-made" else [])
+
+
+def with_last_result(session, **fields):
+    last = session.calls[-1].result
+    events = [replace(event, **fields) if event is last else event for event in session.events]
+    return Session(session.header, events)
+
+
+def test_an_exit_code_shows_a_failure_that_the_outcome_does_not():
+    session = with_last_result(session_of(EDIT, bash("pytest")), exit_code=1)
+    assert summary_of(session).tests.state == "failed"
+
+
+def test_a_call_that_a_hook_rewrote_counts_as_it_ran():
+    session = with_last_result(session_of(bash("touch asked")), input={"command": "touch ran"})
+    assert [file.path for file in summary_of(session).files] == ["ran"]
+
+
+def test_a_file_has_each_of_its_calls_once_and_the_last_thing_done_to_it():
+    session = session_of(bash("touch b; rm b"), bash("rm a"), bash("echo 1 > a; echo 2 >> a"))
+    files = [(file.path, file.op, file.calls) for file in summary_of(session).files]
+    assert files == [("a", "write", [2, 3]), ("b", "delete", [1])]
+
+
+def test_a_call_that_was_denied_in_shadow_mode_and_failed_still_ran():
+    for sent in payloads_of([bash("make", "failed")]):
+        hook(sent, policy_file("block Bash"), mode="shadow")
+    assert [denial.ran for denial in summary_of(curt.read("s1")).denials] == [True]
