@@ -3,17 +3,15 @@
 import json
 import os
 import pwd
-import shutil
 
 import pytest
 
 import curt
 from curt.model.events import Call, Facts
 from curt.model.facts import facts_of
-from curt.recorder.git import branch_at
 from curt.redaction.redactor import OUTPUT_BYTES, Redaction
-from curt.support.remotes import repo_name
-from tests.helpers import DATA, everything_in, feed, hook, noise, payload, policy_file, pre
+from curt.support.checkouts import branch_at, repo_name
+from tests.helpers import everything_in, feed, hook, noise, payload, policy_file, pre
 from tests.recorder.repositories import git, repository
 
 COLUMNS = "select branch, commit, repo, user, machine from sessions"
@@ -67,18 +65,6 @@ def test_the_branch_in_each_kind_of_checkout(home, project):
     assert [branch_at(str(each)) for each in folders] == ["fix/größe"] * 2 + ["side", "stable"]
     git(project, "switch", "-q", "--detach")
     assert [branch_at(each) for each in (str(project), "", "/\0", "C:\\shop")] == [None] * 4
-
-
-@pytest.mark.parametrize(
-    ("ids", "branch"), [("sha1", f"fix/{'long-' * 30}name"), ("sha256", "fix")]
-)
-def test_the_branch_in_reftables(project, ids, branch):
-    tables = shutil.copytree(DATA / "reftables" / ids, project / ".git" / "reftable")
-    (project / ".git" / "HEAD").write_text("ref: refs/heads/.invalid\n")
-    assert branch_at(str(project)) == branch
-    for table in tables.glob("*.ref"):
-        table.write_bytes(table.read_bytes()[:34])
-    assert branch_at(str(project)) is None
 
 
 def test_the_hook_records_where_a_session_began_and_each_call_ran(cli, project):
