@@ -8,10 +8,10 @@ demo: .venv/installed
 	$(BIN)/curt demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-long: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --long tests/log/test_faults.py tests/test_fuzz.py
+	$(BIN)/pytest -q -n auto --dist worksteal --long
 
 test-browser: .venv/installed-dev
 	$(BIN)/pytest -q -m browser
@@ -35,7 +35,7 @@ samples: .venv/installed-dev .clients/installed
 	$(BIN)/python -m tests.clients.record_samples
 
 reference: .venv/installed-dev
-	$(BIN)/python -m tests.reference > docs/reference.md
+	$(BIN)/python -m tests.reference > docs/reference/commands.md
 
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py $(if $(TRANSCRIPTS),--transcripts $(TRANSCRIPTS))

@@ -1,3 +1,5 @@
+import gc
+import itertools
 import os
 import subprocess
 import sys
@@ -22,15 +24,30 @@ settings.register_profile(
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=3000)
 settings.load_profile("seeded")
 
+HOMES = itertools.count()  # pytest would list all the earlier folders to number a new one
+
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="run every fault and fuzz case")
+    parser.addoption("--long", action="store_true", help="run the exhaustive tests in full")
     parser.addoption("--firefox", action="store_true", help="run the browser tests in Firefox")
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "long: an exhaustive run (make test-long)")
     if config.getoption("--long"):
         settings.load_profile("long")
+    gc.set_threshold(50_000)  # as the command does
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[*filter(is_long, items)])
+        items[:] = itertools.filterfalse(is_long, items)
+    gc.freeze()  # or each full collection would walk through every module and test
+
+
+def is_long(item):
+    return item.get_closest_marker("long") or "public_transcripts" in item.fixturenames
 
 
 @pytest.fixture
@@ -42,7 +59,7 @@ def scale(request):
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Every test gets a scratch HOME and project, and a bare environment."""
-    home = tmp_path_factory.mktemp("home").resolve()
+    home = tmp_path_factory.mktemp(f"home{next(HOMES)}", numbered=False).resolve()
     (home / "shop").mkdir()
     for name in list(os.environ):
         if not name.startswith("PYTEST_"):

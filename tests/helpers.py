@@ -8,10 +8,13 @@ import string
 import subprocess
 import sys
 import threading
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import duckdb
 import pytest
+from hypothesis import settings
 from msgspec.structs import replace
 
 import curt
@@ -22,6 +25,7 @@ from curt.recorder.reply import Reply
 from curt.store.store import Store
 from curt_cli import command_first
 from curt_cli.app import run_app
+from curt_cli.hook import run_hook
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -69,14 +73,22 @@ class InProcessCurt(Curt):
 
     The hook, `curt run`, worker pools, calls from a thread, calls with `cwd` or `before`, and
     variables that Python reads at its start still get a real process. `cli.process` always does.
+    `cli.warm` runs the hook here too, for a test to which its process does not matter.
     """
 
     NEED_A_PROCESS = ("record", "run", "--jobs", "-j", "--scheduler")
-    READ_AT_START = ("LC_", "LANG", "PYTHON", "TZ")
+    READ_AT_START = ("LC_", "LANG", "PYTHON")
 
     @property
     def process(self):
         return Curt(self.program)
+
+    @property
+    def warm(self):
+        return WarmHook(self.program)
+
+    def main(self, arguments):
+        return run_app(arguments)
 
     def execute(self, arguments, stdin, env=None, **options):
         env = env or {}
@@ -89,17 +101,42 @@ class InProcessCurt(Curt):
             return super().execute(arguments, stdin, env, **options)
         stdout, stderr = io.BytesIO(), io.BytesIO()
         streams = {"stdin": io.BytesIO(stdin), "stdout": stdout, "stderr": stderr}
-        with pytest.MonkeyPatch.context() as patch:
+        with ExitStack() as stack:
+            stack.callback(time.tzset)  # once the environment is as it was
+            patch = stack.enter_context(pytest.MonkeyPatch.context())
             for name, stream in streams.items():
                 patch.setattr(sys, name, io.TextIOWrapper(stream, "utf-8", write_through=True))
             for name, value in env.items():
                 patch.setenv(name, str(value))
+            time.tzset()
             patch.setattr(sys, "argv", [self.program, *arguments])
             patch.setattr("curt_cli.progress.all_cores", lambda: 1)  # never fork pytest
-            status = run_app(command_first(arguments))
+            status = self.main(command_first(arguments))
             return subprocess.CompletedProcess(
                 arguments, status, stdout.getvalue(), stderr.getvalue()
             )
+
+
+class WarmHook(InProcessCurt):
+    NEED_A_PROCESS = ()
+
+    def main(self, arguments):
+        assert arguments[0] == "record"
+        return run_hook(arguments[1:])
+
+
+def examples(quick):
+    """Hypothesis settings with this many examples, or under --long with that profile's."""
+    return (
+        settings()
+        if settings.get_current_profile_name() == "long"
+        else settings(max_examples=quick)
+    )
+
+
+def long(*values):
+    """Parameters that only `make test-long` runs."""
+    return pytest.param(*values, marks=pytest.mark.long)
 
 
 def read_jsonl(path):

@@ -51,10 +51,17 @@ JSON_COMMANDS = {
 OPEN_KEYS = {"input", "ran_as", "rewritten", "before", "after", "fields", "rows", "unknown_types"}
 
 
-def interface():
-    """Each part is a list of facts, to which a later release may only add."""
+def interface(execute):
+    """Each part is a list of facts, to which a later release may only add.
+
+    `execute` runs curt with some arguments and variables, and returns what it printed.
+    """
     with TemporaryDirectory() as home, chdir(home):
-        printed = {name: run(home, words) for name, words in JSON_COMMANDS.items()}
+        variables = {"HOME": home, "PATH": os.defpath}
+        printed = {
+            name: json.loads(execute([*words, "--format", "json"], variables))
+            for name, words in JSON_COMMANDS.items()
+        }
     return {
         "flags": list(flags()),
         "json": sorted({key for name, value in printed.items() for key in keys(name, value)}),
@@ -69,10 +76,9 @@ def interface():
     }
 
 
-def run(home, words):
-    command = [sys.executable, "-m", "curt_cli", *words, "--format", "json"]
-    environment = {"HOME": home, "PATH": os.defpath}
-    return json.loads(subprocess.run(command, env=environment, capture_output=True).stdout)
+def in_a_process(arguments, variables):
+    command = [sys.executable, "-m", "curt_cli", *arguments]
+    return subprocess.run(command, env=variables, capture_output=True).stdout
 
 
 def flags():
@@ -124,4 +130,4 @@ def log_fields():
 
 
 if __name__ == "__main__":
-    print(json.dumps(interface(), indent=1))
+    print(json.dumps(interface(in_a_process), indent=1))

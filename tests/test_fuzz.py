@@ -113,7 +113,7 @@ def seeds(scale):
 def test_the_log_reader(seeds):
     logs = [path.read_bytes() for path in (*SAMPLES.glob("*.curt"), *DATA.glob("golden/*.curt"))]
     opened = []
-    for seed, chance in seeds(150, 6000):
+    for seed, chance in seeds(50, 6000):
         data = chance.choice(sorted(logs))
         if seed % 3:  # well sealed, so that the lines themselves are reached
             data = frames.pack(mutate_lines(map(json.loads, frames.scan(data).lines), chance))
@@ -129,7 +129,7 @@ def test_the_log_reader(seeds):
 def test_the_transcript_readers(seeds, agent):
     files = [read_jsonl(path) for path in sorted((DATA / agent).rglob("*.jsonl"))]
     opened = []
-    for seed, chance in seeds(100, 5000):
+    for seed, chance in seeds(40, 5000):
         Path("x.jsonl").write_bytes(b"\n".join(mutate_lines(chance.choice(files), chance)))
         opened.append(opens("x.jsonl", seed % 10 == 0))
     assert mean(opened) > 0.5
@@ -140,7 +140,7 @@ def test_the_conversation_reader(seeds):
     ours = json.loads(Path("whole.curt").read_bytes())
     foreign = json.loads(json.dumps(ours).replace("curtAudit", "other"))
     opened = []
-    for seed, chance in seeds(100, 5000):
+    for seed, chance in seeds(40, 5000):
         document = json.dumps(mutate_value(chance.choice([ours, foreign]), chance)).encode()
         Path("x.curt").write_bytes(document)
         if seed % 5 == 0:
@@ -156,7 +156,7 @@ def test_the_conversation_reader(seeds):
 @pytest.mark.parametrize("agent", ["claude-code", "codex"])
 def test_the_hook(seeds, agent):
     sent = capture("decisions") + capture("subagent")
-    for seed, chance in seeds(15, 600):
+    for seed, chance in seeds(8, 600):
         own = [each | {"session_id": str(seed)} for each in sent]
         for line in mutate_lines(own[chance.randrange(len(own) - 15) :][:15], chance):
             response = hook(line, "guardrails", "recommended", agent=agent)
@@ -166,10 +166,10 @@ def test_the_hook(seeds, agent):
 @pytest.mark.parametrize("kind", ["pr", "rules", "toml"])
 def test_the_policy_parsers(seeds, kind):
     files = sorted([*SAMPLES.glob(f"*.{kind}"), *ROOT.glob(f"curt/policy/builtin/*.{kind}")])
-    manual = "".join(path.read_text() for path in sorted(ROOT.glob("docs/*.md")))
+    manual = "".join(path.read_text() for path in sorted(ROOT.glob("docs/**/*.md")))
     texts = [path.read_text() for path in files] + re.findall(f"```{kind}\n(.*?)```", manual, re.S)
     hasty = curt.read(SAMPLES / "hasty.curt")
-    for seed, chance in seeds(200, 10_000):
+    for seed, chance in seeds(80, 10_000):
         Path(f"x.{kind}").write_text(mutate_text(chance.choice(texts), chance, texts), "utf-8")
         try:
             loaded = curt.load_policy(f"x.{kind}")
@@ -183,7 +183,7 @@ def test_the_policy_parsers(seeds, kind):
 def test_the_shell_analysis(seeds):
     source = (ROOT / "tests" / "actions" / "test_shell.py").read_text()
     lines = [each.replace("\\n", "\n") for each in re.findall(r'"([^"\n]* [^"\n]*)"', source)]
-    for _, chance in seeds(2000, 200_000):
+    for _, chance in seeds(800, 200_000):
         line = mutate_text(chance.choice(lines), chance, lines)
         verdict = curt.Gate(policy(), PROJECT).call("1", "Bash", {"command": line})
         assert verdict.action in ("allow", "warn", "ask", "deny")

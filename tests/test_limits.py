@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import regress
 import zstandard
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import curt
@@ -22,6 +22,7 @@ from tests.helpers import (
     SAMPLES,
     bash,
     decision,
+    examples,
     hook,
     payload,
     policy,
@@ -189,19 +190,22 @@ def test_a_slow_redaction_pattern_lets_nothing_through(cli):
     assert curt.read("s1").calls[0].command.startswith("REDACTED-unchecked-")
 
 
-def test_a_net_with_too_many_states_to_count_still_runs(cli):
+def test_a_net_with_too_many_states_to_count_still_runs(cli, scale, monkeypatch):
+    most = scale(1000, 100_000)
+    monkeypatch.setattr("curt.policy.nets.analysis.MOST_STATES", most)
+    monkeypatch.setattr("curt_cli.views.check.MOST_STATES", most)
     session_of(bash("ls"))
     moves = [{"name": to, "tools": ["Bash"], "inputs": ["a"], "outputs": [to]} for to in "bcd"]
     net = {"name": "n", "places": [*"abcd"], "initialMarking": {"a": 10**6}, "transitions": moves}
     rules = policy_file(json.dumps(net), "net.json")
-    assert "over 100,000" in cli("check", rules, before=capped).stdout
+    assert f"over {most:,}" in cli("check", rules, **scale({}, {"before": capped})).stdout
     assert cli.json("replay", "--rules", rules)["summary"]["allow"] == 1
 
 
 PIECES = [*"ab-.*+?|()[]^$", "{2}", "{0,1}", "{", "}", r"\b", r"\(", r"\|", "(?:", "(?!", r"\x61"]
 
 
-@settings(max_examples=2000)
+@examples(500)
 @given(st.lists(st.sampled_from([*PIECES, "a", "b", "ab"]), max_size=7).map("".join))
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_the_quick_test_before_a_regex_never_hides_a_match(pattern):

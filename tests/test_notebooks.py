@@ -2,11 +2,11 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from tests.helpers import ROOT, SAMPLES
+from tests.helpers import ROOT, SAMPLES, long
 
 
 @pytest.mark.parametrize("name", ["audit-a-team", "tune-a-policy"])
-@pytest.mark.parametrize("source", ["samples", "store"])
+@pytest.mark.parametrize("source", [long("samples"), "store"])
 def test_a_notebook_runs_and_plots(cli, home, project, name, source):
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", as_version=4)
     if source == "samples":

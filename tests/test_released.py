@@ -11,8 +11,8 @@ from tests.interface import interface
 RELEASES = [json.loads(path.read_text()) for path in sorted((DATA / "released").glob("*.json"))]
 
 
-def test_the_interface_has_only_grown():
-    now = interface()
+def test_the_interface_has_only_grown(cli):
+    now = interface(lambda arguments, variables: cli.execute(arguments, b"", variables).stdout)
     assert RELEASES
     for released in RELEASES:
         lost = {part: sorted({*facts} - {*now[part]}) for part, facts in released.items()}

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import curt
-from tests.helpers import DATA, ROOT, SAMPLES, decision, policy_file, pre
+from tests.helpers import DATA, ROOT, SAMPLES, decision, long, policy_file, pre
 
 FORMS = {
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -76,7 +76,7 @@ def test_curly_quotes_work_in_a_policy_and_are_named_elsewhere(cli):
     "place",
     [
         {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "TZ": "Pacific/Kiritimati"},
-        {"LC_ALL": "tr_TR.ISO-8859-9", "TZ": "Asia/Kathmandu"},
+        long({"LC_ALL": "tr_TR.ISO-8859-9", "TZ": "Asia/Kathmandu"}),
     ],
 )
 def test_any_locale_and_time_zone(cli, home, place):

@@ -53,10 +53,10 @@ def test_progress_shows_on_a_terminal(cli, command, stage):
     os.close(screen)
 
 
-def test_replay_on_a_real_cluster(cli):
+def test_replay_on_a_real_cluster(cli, scale):
     cli("import", *HISTORY)
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 2}
-    with LocalCluster(n_workers=2, **local) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=scale(1, 2), **local) as cluster, Client(cluster) as client:
         address = cluster.scheduler_address
         for where in ([], HISTORY):
             spread = cli.json("replay", *where, *RULES, "--all", "--scheduler", address)

@@ -3,6 +3,7 @@
 import pytest
 
 import curt
+from curt.support import limits
 from tests.actions.test_shell import actions
 from tests.helpers import PROJECT
 
@@ -150,7 +151,8 @@ def test_a_line_ends_a_command(first, second):
     ],
     ids=["subshells", "substitutions", "defaults", "wrappers", "evals", "calls"],
 )
-def test_past_a_limit_the_call_is_denied(line):
+def test_past_a_limit_the_call_is_denied(line, scale, monkeypatch):
+    monkeypatch.setattr(limits, "SHELL_STEPS", scale(5000, limits.SHELL_STEPS))
     gate = curt.Gate(curt.load_policy("recommended"), project=PROJECT)
     verdict = gate.call("c", "Bash", {"command": line})
     assert verdict.action == "deny"

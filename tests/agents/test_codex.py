@@ -24,7 +24,7 @@ def live(name):
 
 def test_the_hook_takes_outcomes_from_the_rollout(cli):
     for each in live("bugfix-direct"):
-        assert cli("record", "--agent", "codex", stdin=each).stdout == ""
+        assert cli.warm("record", "--agent", "codex", stdin=each).stdout == ""
     session = curt.read("last")
     assert (session.agent, session.project) == ("codex", "/home/coder/shop")
     assert story(session) == [

@@ -5,6 +5,7 @@ import resource
 import shlex
 import stat
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -75,7 +76,7 @@ def test_a_link_stays_a_link_and_its_target_becomes_private(cli, words):
         "sql \"copy calls to 'out.csv'\"",
     ],
 )
-def test_all_that_is_written_is_private(cli, line):
+def test_all_that_is_written_is_private(cli, request, line):
     session_of(bash("ls"))
     folders = [Path("shared"), Path("shared/empty")]
     for folder in folders:
@@ -84,7 +85,8 @@ def test_all_that_is_written_is_private(cli, line):
     if "old.txt" in line:
         Path("shared/old.txt").touch()
         Path("shared/old.txt").chmod(0o666)
-    cli(*shlex.split(line), before=lambda: os.umask(0))
+    request.addfinalizer(partial(os.umask, os.umask(0)))
+    cli(*shlex.split(line))
     written = set(Path().rglob("*")) - set(folders)
     assert written and not [path for path in written if path.stat().st_mode & 0o077]
     assert all(stat.S_IMODE(folder.stat().st_mode) == 0o755 for folder in folders)

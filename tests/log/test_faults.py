@@ -47,10 +47,12 @@ def ids(path):
     return {call.id for call in curt.read(path).calls}
 
 
-def test_a_cut_at_every_byte(log):
+def test_a_cut_at_every_byte(log, scale):
     path, whole, ends = log
     head = verify(str(path)).head
-    for length in range(1, len(whole)):
+    near_an_end = {end + offset for end in ends for offset in range(-frames.SEAL_BYTES - 1, 2)}
+    lengths = {*range(1, len(whole), scale(11, 1)), *near_an_end}
+    for length in sorted(lengths.intersection(range(1, len(whole)))):
         path.write_bytes(whole[:length])
         assert verify(str(path)).status == ("intact" if length in ends else "torn"), length
         assert verify(str(path), expect=head).status != "intact"

@@ -161,8 +161,8 @@ def test_sessions_are_real_and_as_short_as_brute_force_finds(scale):
 
 
 def test_no_session_contradicts_a_complete_comparison(scale):
-    same = 0
-    for seed in range(1000, scale(1100, 2500)):
+    same, count = 0, scale(25, 1500)
+    for seed in range(1000, 1000 + count):
         old, new = pair(seed)
         report, chance = compare(new, old), random.Random(seed)
         same += report.same
@@ -170,4 +170,4 @@ def test_no_session_contradicts_a_complete_comparison(scale):
             for _ in range(15):
                 way = disagreement(old, new, chance)
                 assert way is None or getattr(report, way), seed
-    assert same > 15
+    assert same > 0.15 * min(count, 100)

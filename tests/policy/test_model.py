@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import curt
-from tests.helpers import policy
+from tests.helpers import examples, policy
 
 PROGRAMS = ["a", "b", "c"]
 MAPS = "".join(f'map run "{p}" as {p}\n' for p in PROGRAMS) + 'map run "a|b" as ab\n'
@@ -136,7 +136,7 @@ def judge_stop(statements, history, was_sent_back):
     return max(verdicts - {"deny"} if was_sent_back else verdicts, key=RANK.index, default="allow")
 
 
-@settings(max_examples=900)
+@examples(200)
 @given(st.lists(rules, min_size=1, max_size=3), st.lists(steps, min_size=3, max_size=14), turns)
 def test_the_nets_agree_with_the_statements(statements, script, turns):
     gate = curt.Gate(policy(MAPS + "\n".join(as_text(*each) for each in statements)))

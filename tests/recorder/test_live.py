@@ -8,13 +8,25 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import curt
 from curt.log import frames
 from curt.store.store import Store
-from tests.helpers import bash, feed, hook, noise, payload, payloads_of, policy_file, pre, tool
+from tests.helpers import (
+    bash,
+    examples,
+    feed,
+    hook,
+    long,
+    noise,
+    payload,
+    payloads_of,
+    policy_file,
+    pre,
+    tool,
+)
 
 IDS = count()
 FOUR = """
@@ -94,7 +106,7 @@ def test_a_relative_policy_starts_at_the_project_and_not_where_the_agent_went(cl
     assert "Write is not allowed" in done.stdout
 
 
-@pytest.mark.parametrize("with_another_hook", [False, True])
+@pytest.mark.parametrize("with_another_hook", [False, long(True)])
 def test_32_parallel_hooks_let_exactly_5_through(cli, project, with_another_hook):
     limit = ["--rules", project / policy_file("limit Write to 5 per session"), "--mode", "enforce"]
     sent = [call(*tool("Write")) for _ in range(32)]
@@ -216,7 +228,7 @@ CALLS += [bash(f"pytest ghp_{noise(36)}"), tool("Read"), tool("Edit"), tool("Wri
 OUTCOMES = st.sampled_from(["ok", "ok", "failed", "refused", "unknown", "rejected"])
 
 
-@settings(max_examples=60)
+@examples(25)
 @given(
     st.lists(st.tuples(st.sampled_from(CALLS), OUTCOMES), min_size=4, max_size=14),
     st.sampled_from(["shadow", "enforce"]),

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import curt
-from tests.helpers import hook, payload, policy_file, pre
+from tests.helpers import hook, long, payload, policy_file, pre
 from tests.recorder.repositories import git, repository
 
 RULES = 'map write "migrations/**" as migration\nblock migration'
@@ -42,8 +42,17 @@ def rule_against(command, settings, start, home, **variables):
     return curt.read("last").calls[-1].verdict.rule
 
 
-@pytest.mark.parametrize("agent", ENTRIES)
-@pytest.mark.parametrize("start", ["shop/src", "tree", "tree/src"])
+@pytest.mark.parametrize(
+    ("agent", "start"),
+    [
+        ("claude-code", "tree/src"),
+        ("codex", "shop/src"),
+        long("claude-code", "shop/src"),
+        long("claude-code", "tree"),
+        long("codex", "tree"),
+        long("codex", "tree/src"),
+    ],
+)
 def test_from_a_subfolder_and_a_worktree(cli, home, project, tree, agent, start):
     flags, name = ENTRIES[agent]
     cli("init", *flags, *ENFORCE)
@@ -118,7 +127,7 @@ MOVED = {"CLAUDE_CONFIG_DIR": "/srv/claude", "CODEX_HOME": "/srv/codex"}
 def test_guards_follow_a_moved_folder(cli, rules, command, usually, moved):
     for session, env, expected in [("a", {}, usually), ("b", MOVED, moved)]:
         call = pre(command) | {"session_id": session}
-        reply = cli("record", "--rules", rules, "--mode", "enforce", stdin=call, env=env)
+        reply = cli.warm("record", "--rules", rules, "--mode", "enforce", stdin=call, env=env)
         assert bool(decision(reply.stdout)) == bool(expected)
     cli("replay", "b", "--rules", rules, "--check")
 
@@ -127,7 +136,7 @@ def test_audits_follow_a_moved_folder(cli):
     paths = ["/srv/claude/plans/a.md", "/srv/claude/settings.json"]
     for path in paths:
         call = {"tool_name": "Write", "tool_input": {"file_path": path}, "tool_use_id": path}
-        cli("record", stdin=payload("PostToolUse", **call), env=MOVED)
+        cli.warm("record", stdin=payload("PostToolUse", **call), env=MOVED)
     shown = str(cli.json("audit", "--only", "outside-writes"))
     assert paths[1] in shown and paths[0] not in shown
     assert "protect-curt" in cli("sql", "select rule from objections").stdout

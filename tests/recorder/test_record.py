@@ -156,15 +156,15 @@ def test_an_event_that_curt_does_not_know_is_kept():
     assert (note.name, note.data) == ("SomethingNew", {"colour": "red"})
 
 
-def test_parallel_hooks_racing_repacks_lose_nothing(cli):
-    sent = []
-    for n, call in enumerate(payloads_of([bash(str(n), "unknown") for n in range(16)])):
+def test_parallel_hooks_racing_repacks_lose_nothing(cli, scale):
+    sent, count = [], scale(6, 16)
+    for n, call in enumerate(payloads_of([bash(str(n), "unknown") for n in range(count)])):
         sent += [call, call, payload("SessionEnd", reason=str(n))]
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(lambda each: cli("record", stdin=each), sent))
     session = curt.read("s1")
-    assert sorted(int(call.command) for call in session.calls) == list(range(16))
-    assert (len(session.events), session.problems) == (32, [])
+    assert sorted(int(call.command) for call in session.calls) == list(range(count))
+    assert (len(session.events), session.problems) == (2 * count, [])
 
 
 @pytest.mark.parametrize(

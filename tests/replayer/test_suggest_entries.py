@@ -84,11 +84,11 @@ def test_nothing_is_proposed_for_code_wrappers_or_what_lies_outside(cli):
     assert entries(cli, *map(str.strip, commands.split(";")), *others) == []
 
 
-def test_no_history_earns_an_entry_that_runs_an_accident(cli):
+def test_no_history_earns_an_entry_that_runs_an_accident(cli, scale):
     text = "".join(path.read_text() for path in CASES.glob("accidents*.jsonl"))
-    cases = [json.loads(line) for line in text.splitlines()]
+    cases = [json.loads(line) for line in text.splitlines()][:: scale(8, 1)]
     stops = [each["command"] for each in cases if each["expect"] == "stop"]
-    stops += [each.command for each in accidents()]
+    stops += [each.command for each in accidents()][:: scale(4, 1)]
     examples = map_examples(read_source("catalog/workflow"))
     routine = [f"{each.command}{more}" for each in examples for more in ("", " -- a", " -- b")]
     allow = entries(cli, *stops, *routine, *(each["command"] for each in cases))
