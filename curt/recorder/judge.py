@@ -14,7 +14,6 @@ from curt.model.events import STOP, Call, Header, PolicyEvent, Result, Stop, Ver
 from curt.model.site import Site
 from curt.policy.engine import Tags
 from curt.policy.gate import Gate
-from curt.policy.guards.base import Guard
 from curt.policy.load import for_storage
 from curt.policy.nets.net import as_text
 from curt.policy.policy import Match, Policy
@@ -304,8 +303,7 @@ def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:
     request = Request.of(call, site)
     with suppress(LimitError):  # the gate will deny the call, and name the limit
         if links := facts.follow_actions(policy.rewritten(request).actions):
-            guards = (engine for engine in policy.engines if isinstance(engine, Guard))
-            scopes = (site.resolve(path) for guard in guards for path in guard.paths)
+            scopes = map(site.resolve, policy.scopes)
             call.links = links | facts.follow([site.project, *scopes])
     return Request.of(call, site) if call.links else request
 

@@ -15,7 +15,7 @@ from curt.model.events import Header, PolicyEvent, PolicySource, VerdictEvent
 from curt.model.session import Session
 from curt.model.site import Site
 from curt.policy.file import HOOK, with_includes
-from curt.policy.load import compile_sources, from_storage, load_policy_at, policy_files
+from curt.policy.load import compile_enforceable, from_storage, load_policy_at, policy_files
 from curt.policy.policy import Policy
 from curt.recorder import facts
 from curt.recorder.options import Context, Supervisor
@@ -85,7 +85,6 @@ class PolicyLoader(Struct):
         policy: Policy | None
         try:
             policy = load_policy_at(root, rules, self.supervisor.scopes if self.supervisor else ())
-            policy.require_enforceable()
         except PolicyError as caught:
             policy, error = None, caught
         else:
@@ -118,7 +117,7 @@ def _last_loaded(
             latest = versions.get(event.policy, latest)
     if latest is None or not all(map(_can_be_restored, latest)):
         return None
-    return compile_sources(tuple(map(from_storage, latest)))
+    return compile_enforceable(tuple(map(from_storage, latest)))
 
 
 def _can_be_restored(source: PolicySource) -> bool:

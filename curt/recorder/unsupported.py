@@ -52,7 +52,6 @@ def _judge_alone(event: UnsupportedEvent, options: HookOptions, context: Context
     site = Site.of(project, environment.get("HOME", ""), context.platform)
     try:
         policy = load_policy_at(policy_root(project, options.rules, environment), options.rules)
-        policy.require_enforceable()
     except PolicyError as error:
         if could_mend(Request.of(call, site), options.rules):
             return Verdict("ask", reason=f"{MAY_MEND} {error}")

@@ -136,9 +136,7 @@ class Ending(Struct):
 
 
 def policy_for(job: Job) -> Policy:
-    policy = load_policy_at("", job.rules, job.scopes)
-    policy.require_enforceable()
-    return policy
+    return load_policy_at("", job.rules, job.scopes)
 
 
 def supervise(

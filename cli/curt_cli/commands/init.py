@@ -76,7 +76,6 @@ def command(
         stop_all()  # other projects start theirs again
         return
     policy = load_policy_at("", rules or [])
-    policy.require_enforceable()
     for warning in policy.warnings:
         warn(str(warning))
     if managed:

@@ -11,7 +11,7 @@ from io import BytesIO
 from curt.errors import CurtError
 from curt.model.profiles import shell_call
 from curt.policy.gate import Gate
-from curt.policy.load import load_policy
+from curt.policy.load import load_built_in
 from curt.recorder.handler import record
 from curt.recorder.launch import locating_variables
 from curt.recorder.options import Context, parse_flags
@@ -97,7 +97,7 @@ def main(seat: str, seat_lock: int) -> None:
     if not script.is_ours():
         return
     script.write_script()  # after an upgrade, this renews it
-    Gate(load_policy("recommended")).call("", *shell_call("true"))  # loads the parsers
+    Gate(load_built_in("recommended")).call("", *shell_call("true"))  # loads the parsers
     gc.freeze()
     worker = Worker(seat)
     # Until here stderr is the file that `health` reads. From here it could quote a payload.
