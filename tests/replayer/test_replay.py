@@ -1,4 +1,5 @@
 import html
+import json
 
 import pytest
 from markdown_it import MarkdownIt
@@ -234,3 +235,15 @@ def test_a_result_that_is_dated_before_its_call_still_counts():
     others = [event for event in session.events if event is not result]
     early = Session(session.header, [*others, replace(result, ts=1, origin="transcript")])
     assert curt.replay(early, policy(TEST_FIRST)).summary.deny == 0
+
+
+def test_of_two_denied_calls_that_a_denial_waits_on_the_later_is_its_cause():
+    moves = [
+        {"name": "read", "tools": ["Read"], "inputs": [], "outputs": ["seen"]},
+        {"name": "edit", "tools": ["Edit"], "inputs": [], "outputs": ["edited"]},
+        {"name": "run", "tools": ["Bash"], "inputs": ["seen", "edited"], "outputs": []},
+    ]
+    net = {"name": "n", "places": ["seen", "edited"], "initialMarking": {}, "transitions": moves}
+    files = policy_file(json.dumps(net), "net.json"), policy_file("block Read\nblock Edit")
+    session = session_of(tool("Read"), tool("Edit"), bash("ls"))
+    assert curt.replay(session, curt.load_policy(*files)).calls[2].because == 2
