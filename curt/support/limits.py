@@ -1,4 +1,4 @@
-"""How large an input may be. Each is far above real use; docs/reliability.md lists them."""
+"""How large an input may be. Each is far above real use; docs/reference/promises.md lists them."""
 
 from curt.errors import LimitError
 

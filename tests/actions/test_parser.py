@@ -94,6 +94,7 @@ def test_zsh_forms(line, expected):
         ("while a; do if b; then c; done; d", "a b c d"),
         ("a && || b | | c", "a b c"),
         ("a >\nb <<\nc", "a b c"),
+        ("a <<E$(\nb", "b a"),
         ("a $(b\nc", "b c a"),
         ("a 'x\nb \"y\nc `z\nd ${w\ne", "a b c d e"),
         ("x=(a\nb", "a b"),
@@ -154,8 +155,12 @@ def scripts(scale):
 
 
 def test_what_bash_accepts_is_read_whole(scripts):
-    """Bash parses backquotes, arithmetic and here-documents only when it comes to run them."""
-    checkable = [text for text in scripts if not re.search(r"`|\(\(|<<(?!<)", text)]
+    """Bash parses backquotes, arithmetic and here-documents only when it comes to run them.
+
+    It also takes a broken `repeat` loop of zsh for a simple command, and with extglob it takes
+    a leading `!(` for a glob.
+    """
+    checkable = [text for text in scripts if not re.search(r"`|\(\(|<<(?!<)|repeat|^ *!\(", text)]
     accepted = [text for text in checkable if not syntax_errors(BASH, text)]
     assert len(accepted) > len(scripts) / 10
     assert [text for text in accepted if "Unreadable(" in repr(parse(text))] == []

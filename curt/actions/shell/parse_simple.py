@@ -30,7 +30,7 @@ _PIECE = re.compile(
 # These are compiled on first use, since a cold hook pays for each.
 _ASSIGNMENT = r"([A-Za-z_][A-Za-z_0-9]*+)(\[(?:[^\[\]\n]|\[[^\[\]\n]*+\]){0,200}+\])?(\+?)="
 _LITERAL_TARGET = BLANKS + r"([\w./-]++)(?![^ \t\n;&|)])"
-_DELIMITER = BLANKS + r"""(?!#)((?:'[^'\n]*'|"[^"\n]*"|\\[\s\S]|[^ \t\r\n;&|<>()'"\\])++)"""
+_DELIMITER = BLANKS + r"""(?!#)((?:'[^'\n]*'|"[^"\n]*"|\\[\s\S]|[^ \t\r\n;&|<>()'"\\])++)(?!\()"""
 _QUOTED_IN_DELIMITER = r"""\$'([^']*)'|'([^']*)'|\$?"([^"]*)"|\\(.)"""
 _LINE = r"([^\n]*+)\n?"
 _CONTINUED_LINE = r"((?:[^\\\n]++|\\[\s\S]?)*+)\n?"
@@ -198,7 +198,7 @@ class SimpleReader(WordReader):
             rest = content[len(delimiter) :]
             if rest in ("", "\r"):
                 return line.span()
-            if self.is_in_substitution and rest.lstrip(" \t").startswith(")"):
+            if self.is_in_substitution and ")" in rest:  # as in bash
                 return line.start(), line.end(1) - len(rest)
         return len(self.text), len(self.text)
 

@@ -131,8 +131,7 @@ def _git(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     folder, site = context.folder, context.site
     if folder.computed or not site.project or not site.holds(site.project, folder.text):
         return None
-    worktree = re.match(r".*/\.?worktrees/[^/]+", folder.text[len(site.project) :])
-    return _line(Word(site.project + (worktree[0] if worktree else "")))
+    return _line(Word(site.checkout_of(folder.text)))
 
 
 def _only_operand(arguments: Sequence[Word]) -> Word | None:
