@@ -16,9 +16,11 @@ from curt.model.calls import Decoded, Edit, Fetch, OnOneFile, Other, Patch, Read
 from curt.model.events import Call, Stop
 from curt.model.patch import patched_files
 from curt.model.profiles import ALIASES, asks_for_background, decode, tool_named
-from curt.model.session import RecordedCall
 from curt.model.site import Site, is_within
 from curt.support.codec import Json
+
+# The actions of one session's command lines, by the line, its folder and the site's worktrees.
+Interpreted = dict[tuple[str, str, tuple[str, ...]], list[Action]]
 
 
 class Request(Struct, dict=True):
@@ -35,13 +37,22 @@ class Request(Struct, dict=True):
     branch: str | None = None
     is_stop: bool = False  # it is no call, but the end of the main agent's turn
     answers: dict[str, HookAnswer] = {}  # of the policy's hooks, by their commands
+    interpreted: Interpreted | None = None  # shared by the requests of an analysed session
 
     @classmethod
-    def of(cls, call: Call, site: Site) -> "Request":
+    def of(cls, call: Call, site: Site, interpreted: Interpreted | None = None) -> "Request":
+        """The request for a call, with all that was observed on the machine and stored with it."""
         if call.worktrees:
             site = replace(site, worktrees=tuple(call.worktrees))
         return cls(
-            call.tool, call.input, site, call.cwd, call.subagent, call.links, branch=call.branch
+            tool=call.tool,
+            input=call.input,
+            site=site,
+            cwd=call.cwd,
+            subagent=call.subagent,
+            links=call.links,
+            branch=call.branch,
+            interpreted=interpreted,
         )
 
     @classmethod
@@ -50,7 +61,7 @@ class Request(Struct, dict=True):
 
     @property
     def hook_uncertainty(self) -> str | None:
-        return next((each.uncertainty for each in self.answers.values() if each.uncertainty), None)
+        return next(filter(None, (answer.uncertainty for answer in self.answers.values())), None)
 
     def field(self, name: str) -> str | None:
         value = self.input.get(name) if self.input else None
@@ -86,12 +97,14 @@ class Request(Struct, dict=True):
                 actions += self._hosts(decoded.urls, decoded.takes_bare_hosts)
             case Other() if decoded.url:
                 actions += self._hosts([decoded.url])
+        # Other requests may share a command line's actions, so these make copies.
         if self.input and asks_for_background(self.input):
-            for action in actions:
-                action.unproven = "it ran in the background"
+            actions = [replace(action, unproven="it ran in the background") for action in actions]
         if self.links:
-            for action in actions:
-                action.real = self.real_path(action.path) if action.path else None
+            actions = [
+                replace(action, real=self.real_path(action.path)) if action.path else action
+                for action in actions
+            ]
         return actions
 
     @cached_property
@@ -168,25 +181,27 @@ class Request(Struct, dict=True):
         if self.input is None:
             actions.append(Action("command", ("shell",)))
         elif line and run.is_posix:
-            from curt.actions.shell.interpret import add_shell_actions  # slow to load
-
-            try:
-                add_shell_actions(actions, line, self.site, self.cwd)
-            except LimitError as error:
-                opaque = Action("command", ("shell", "opaque"), text=line[:200], excess=str(error))
-                actions[1:] = [opaque]
+            actions += self._shell_actions(actions[0], line)
         elif line.strip():
             actions.append(Action("command", ("shell", "opaque"), text=line))
 
+    def _shell_actions(self, call: Action, line: str) -> list[Action]:
+        if self.interpreted is None:
+            return self._interpret(call, line)
+        key = line, self.cwd, self.site.worktrees
+        if key not in self.interpreted:
+            self.interpreted[key] = self._interpret(call, line)
+        return self.interpreted[key]
 
-def actions_run(call: RecordedCall, site: Site) -> list[Action]:
-    """What a recorded call did or tried. Where a hook rewrote it, that is the new input."""
-    if call.actions is None:
-        request = Request.of(call.event, site)
-        if call.result and call.result.input is not None:
-            request.input = call.result.input
-        call.actions = request.actions
-    return call.actions
+    def _interpret(self, call: Action, line: str) -> list[Action]:
+        from curt.actions.shell.interpret import add_shell_actions  # slow to load
+
+        actions = [call]  # actions refer to each other by position, and the call is at 0
+        try:
+            add_shell_actions(actions, line, self.site, self.cwd)
+        except LimitError as error:
+            return [Action("command", ("shell", "opaque"), text=line[:200], excess=str(error))]
+        return actions[1:]
 
 
 def _shown_if(is_shown: bool) -> frozenset[Trait]:

@@ -8,14 +8,14 @@ from typing import Any
 
 from msgspec import Struct
 
+from curt.analysis.changes import diff_of
+from curt.analysis.commits import is_same_hash
+from curt.analysis.session import analyse
 from curt.auditor.checkouts import FOLDER_KINDS, WantedPath, is_glob
 from curt.auditor.sql import Connection, literal, query
 from curt.errors import CurtError
 from curt.model.session import Session
 from curt.model.summary import moment
-from curt.results.changes import changes_by, diff_of
-from curt.results.commits import is_same_hash
-from curt.results.judged import JudgedSession
 from curt.sources.selection import Filter, Report, Selection
 from curt.store.store import Store
 from curt.support.workers import Workers
@@ -147,8 +147,8 @@ def changed_paths(connection: Connection) -> list[ChangedPath]:
 
 def _may_match(paths: Sequence[WantedPath]) -> str:
     """A quick test that leaves few rows for the exact one."""
-    spellings = [each for path in paths for each in (*path.absolute, path.from_root)]
-    names = {"" if is_glob(each) else basename(each) for each in spellings if each is not None}
+    spellings = [name for path in paths for name in (*path.absolute, path.from_root)]
+    names = {"" if is_glob(name) else basename(name) for name in spellings if name is not None}
     tests = [f"contains(path, {literal(name)})" for name in names]
     return " or ".join([*tests, f"kind in {FOLDER_KINDS}", "regexp_matches(path, '[*?]')"])
 
@@ -160,10 +160,10 @@ def commit_history(connection: Connection, hash: str) -> list[HistoryEntry]:
         f"""select distinct session, hash from commits
         where starts_with(hash, {given}) or starts_with({given}, hash) order by all"""
     ).fetchall()
-    hashes = sorted({each for _, each in made}, key=lambda each: (len(each), each))
-    if not all(is_same_hash(each, hashes[-1]) for each in hashes):
+    hashes = sorted({found for _, found in made}, key=lambda found: (len(found), found))
+    if not all(is_same_hash(found, hashes[-1]) for found in hashes):
         raise CurtError(f"more than one commit begins with {hash}", f"they are {', '.join(hashes)}")
-    queries = (_LED_TO.format(session=literal(id), hash=literal(each)) for id, each in made)
+    queries = (_LED_TO.format(session=literal(id), hash=literal(found)) for id, found in made)
     entries = (entry for query in queries for entry in _entries(connection, query, Filter()))
     return sorted(entries, key=lambda entry: entry.kind != "commit")
 
@@ -198,10 +198,9 @@ def add_diffs(
 def _diffs(
     calls: Mapping[str, set[int]], session: Session
 ) -> dict[tuple[str, int, str], str | None]:
-    judged = JudgedSession(session)
     return {
-        (session.id, call.n, change.path): diff_of(change)
-        for call in judged.calls
+        (session.id, call.n, file.path): diff_of(file)
+        for call in analyse(session).own_calls
         if call.n in calls[session.path]
-        for change in changes_by(call, judged.request(call))
+        for file in call.changed_files
     }

@@ -5,15 +5,15 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.actions.request import Request
+from curt.analysis.call import AnalysedCall
+from curt.analysis.changes import ChangedFile
+from curt.analysis.session import AnalysedSession, analyse
 from curt.auditor.checkouts import FOLDER_KINDS, reaches
 from curt.errors import CurtError
 from curt.model.calls import Read, Replacement, Write
 from curt.model.placeholders import NOT_KEPT, PLACEHOLDER
-from curt.model.session import RecordedCall, Session
+from curt.model.session import Session
 from curt.model.site import Site
-from curt.results.changes import ChangedFile, changes_by
-from curt.results.judged import JudgedSession
 
 _NUMBERED = re.compile(r"(?m)^ *(\d+)[→\t](.*)$")
 _READ_LIMIT = 2000  # Claude Code's Read stops at this many lines, and cuts a line at this length
@@ -38,16 +38,15 @@ class ReplacedText(Struct):
 
 def replaced_by(session: Session, n: int, path: str | None = None) -> ReplacedText:
     """Raises an error that says why, if it is not known. `path` picks one of several files."""
-    judged = JudgedSession(session)
+    session = analyse(session)
     call = session.calls[n - 1]
-    request = judged.request(call)
-    changes = changes_by(call, request)
+    changes = call.changed_files
     if not changes:
         raise CurtError(f"call {n} {_NO_CHANGE.get(call.outcome, _NONE_SEEN)}")
-    chosen = _narrowed(changes, path, request.site) if path else changes
+    chosen = _narrowed(changes, path, session.site) if path else changes
     if len(chosen) != 1:
         problem = f"changed {len(chosen)} files" if chosen else f"did not change {path}"
-        paths = ", ".join(request.site.shorten(each.path) for each in (chosen or changes)[:20])
+        paths = ", ".join(session.site.shorten(file.path) for file in (chosen or changes)[:20])
         raise CurtError(f"call {n} {problem}", f"choose with --file: {paths}")
     [change] = chosen
     if change.before is not None:
@@ -57,7 +56,7 @@ def replaced_by(session: Session, n: int, path: str | None = None) -> ReplacedTe
     elif change.replacements:
         raise CurtError(f"call {n} replaced nothing: it only added to {change.path}")
     else:
-        found = _from_earlier_calls(judged, call, change)
+        found = _from_earlier_calls(session, call, change)
     if secrets := len(re.findall(PLACEHOLDER, found.text)):
         found.warnings.append(f"the text was redacted: put back each REDACTED-... ({secrets})")
     if cut := _CUT_BY_CURT.search(found.text):
@@ -70,10 +69,10 @@ def replaced_by(session: Session, n: int, path: str | None = None) -> ReplacedTe
 def _narrowed(changes: list[ChangedFile], given: str, site: Site) -> list[ChangedFile]:
     """The change that takes in this path from the project's root, or else those that end so."""
     path = site.resolve(given)
-    for each in changes:
-        if reaches(each.path, path, each.kind in FOLDER_KINDS):
-            return [replace(each, path=path)]
-    return [each for each in changes if each.path.endswith(f"/{given}")]
+    for file in changes:
+        if reaches(file.path, path, file.kind in FOLDER_KINDS):
+            return [replace(file, path=path)]
+    return [file for file in changes if file.path.endswith(f"/{given}")]
 
 
 def _parts(change: ChangedFile, n: int) -> ReplacedText:
@@ -85,26 +84,25 @@ def _parts(change: ChangedFile, n: int) -> ReplacedText:
 
 
 def _from_earlier_calls(
-    judged: JudgedSession, call: RecordedCall, change: ChangedFile
+    session: AnalysedSession, call: AnalysedCall, change: ChangedFile
 ) -> ReplacedText:
     """The last whole read or write of the file, with the edits since then made again."""
     path = change.path
     known: ReplacedText | None = None
     why = "no earlier call of this session read or wrote all of it"
     edits = 0
-    for earlier in sorted(judged.session.calls, key=lambda each: each.ts):
+    for earlier in sorted(session.calls, key=lambda other: other.ts):
         if earlier is call:
             break
-        request = judged.request(earlier)
-        if read := _whole_read(earlier, request, path):
+        if read := _whole_read(earlier, path):
             known, edits = read, 0
-        for each in changes_by(earlier, request):
-            if not reaches(each.path, path, each.kind in FOLDER_KINDS):
+        for file in earlier.changed_files:
+            if not reaches(file.path, path, file.kind in FOLDER_KINDS):
                 continue
-            is_sure = earlier.outcome == "ok" and each.path == path
-            if is_sure and each.after is not None:
-                known, edits = _written(earlier, each.path, each.after), 0
-            elif is_sure and known and (text := _edited(known.text, each.replacements)) is not None:
+            is_sure = earlier.outcome == "ok" and file.path == path
+            if is_sure and file.after is not None:
+                known, edits = _written(earlier, file.path, file.after), 0
+            elif is_sure and known and (text := _edited(known.text, file.replacements)) is not None:
                 known.text, edits = text, edits + 1
             elif known:
                 known, why = None, f"call {earlier.n} changed it in a way that is not recorded"
@@ -123,7 +121,7 @@ def _from_earlier_calls(
     return known
 
 
-def _written(call: RecordedCall, path: str, text: str) -> ReplacedText:
+def _written(call: AnalysedCall, path: str, text: str) -> ReplacedText:
     may_expand = call.command and re.search(r"[$`\\]", text)
     warnings = ["the shell may have expanded parts of it"] if may_expand else []
     return ReplacedText(path, text, True, call.n, warnings)
@@ -138,10 +136,10 @@ def _edited(text: str, replacements: list[Replacement]) -> str | None:
     return text if replacements else None
 
 
-def _whole_read(call: RecordedCall, request: Request, path: str) -> ReplacedText | None:
+def _whole_read(call: AnalysedCall, path: str) -> ReplacedText | None:
     if call.outcome != "ok" or call.output.startswith(NOT_KEPT):
         return None
-    if [each.real or each.path for each in request.actions if each.op == "read"] != [path]:
+    if [action.real or action.path for action in call.actions if action.op == "read"] != [path]:
         return None
     if isinstance(read := call.decoded, Read) and read.shows_text:
         text = _as_read(call, read)
@@ -153,7 +151,7 @@ def _whole_read(call: RecordedCall, request: Request, path: str) -> ReplacedText
     return None
 
 
-def _as_read(call: RecordedCall, read: Read) -> str | None:
+def _as_read(call: AnalysedCall, read: Read) -> str | None:
     """The file that Read gave, if it gave all of it. Some transcripts have only numbered lines."""
     if call.read_all_lines is not None:
         return call.output if call.read_all_lines else None

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from curt.errors import CurtError
-from curt.model.events import Activity, Call, Message
+from curt.model.events import Activity
 from curt.model.session import Session
 from curt.model.summary import moment
+from curt.model.timeline import RecordedCall, RecordedMessage
 from curt.support import regexes
 from curt.support.codec import any_to_json
 
@@ -56,12 +57,14 @@ class SessionHits(Struct, frozen=True):
     count: int
 
 
+Source = RecordedCall | RecordedMessage
+
+
 class _Passage(NamedTuple):
+    source: Source
     event: Activity
     place: str
     text: str
-    n: int | None = None
-    tool: str | None = None
     field: str | None = None
 
 
@@ -86,24 +89,27 @@ class TextSearch(Struct, frozen=True):
 
     def hits(self, session: Session) -> list[Hit]:
         """In the order of time, with each output after its call."""
-        return [hit for _, hit in self.hits_with_events(session)]
+        return [hit for _, hit in self.hits_with_sources(session)]
 
-    def hits_with_events(self, session: Session) -> list[tuple[Activity, Hit]]:
+    def hits_with_sources(self, session: Session) -> list[tuple[Source, Hit]]:
         return regexes.sharing_one_limit(list, islice(self._hits(session), self.limit))
 
     def count(self, session: Session) -> SessionHits | None:
         hits = self.hits(session)
         return SessionHits(session.id, hits[0].n, len(hits)) if hits else None
 
-    def _hits(self, session: Session) -> Iterator[tuple[Activity, Hit]]:
+    def _hits(self, session: Session) -> Iterator[tuple[Source, Hit]]:
         regex = self._regex
-        for event, place, text, n, tool, field in _passages(session):
+        for source, event, place, text, field in _passages(session):
             if place not in self.places:
                 continue
             seen = _COLOUR.sub("", text)
             for number, line, spans in regexes.matching_lines(regex, seen, _EXCERPT_CHARS):
+                n, tool = (
+                    (source.n, source.tool) if isinstance(source, RecordedCall) else (None, None)
+                )
                 where = session.id, n, moment(event.ts), place, tool, field, event.subagent
-                yield event, Hit(*where, number, *_excerpt(line, spans))
+                yield source, Hit(*where, number, *_excerpt(line, spans))
 
 
 def place_named(name: str) -> str:
@@ -115,16 +121,16 @@ def place_named(name: str) -> str:
 
 def _passages(session: Session) -> Iterator[_Passage]:
     """Each text, without the history that a fork copied."""
-    calls = {call.id: call for call in session.own_calls}
-    for event in session.timeline:
-        if isinstance(event, Message) and not event.inherited:
-            yield _Passage(event, _PLACE_OF_ROLE.get(event.role, "system"), event.text)
-        elif isinstance(event, Call) and (call := calls.pop(event.id, None)):
-            for field, value in (call.input or {}).items():
-                yield _Passage(event, "input", "\n".join(_texts(value)), call.n, call.tool, field)
-            if call.result:
-                yield _Passage(call.result, "output", call.output, call.n, call.tool)
-                yield _Passage(call.result, "output", call.exit_status, call.n, call.tool, "status")
+    for item in session.numbered_timeline:
+        if isinstance(item, RecordedMessage) and not item.event.inherited:
+            place = _PLACE_OF_ROLE.get(item.event.role, "system")
+            yield _Passage(item, item.event, place, item.event.text)
+        elif isinstance(item, RecordedCall) and not item.event.inherited:
+            for field, value in (item.input or {}).items():
+                yield _Passage(item, item.event, "input", "\n".join(_texts(value)), field)
+            if item.result:
+                yield _Passage(item, item.result, "output", item.output)
+                yield _Passage(item, item.result, "output", item.exit_status, "status")
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from curt.analysis.call import AnalysedCall
+from curt.analysis.session import AnalysedSession
 from curt.model.calls import Fetch, Run, WebSearch
 from curt.model.placeholders import PLACEHOLDER_PREFIX
-from curt.model.session import RecordedCall
 from curt.redaction.secrets import placeholders_in
-from curt.results.judged import JudgedSession
 from curt.support.codec import to_json
 
 # These are known only by the name before them. The others have their issuer's own shape.
@@ -59,15 +59,15 @@ class _Text(NamedTuple):
     ts: int
     place: str
     text: str
-    call: RecordedCall | None = None
+    call: AnalysedCall | None = None
     role: str = ""
 
 
-def sightings(judged: JudgedSession) -> Iterator[Sighting]:
+def sightings(session: AnalysedSession) -> Iterator[Sighting]:
     """In order of time. A doubt sticks to a value, until it is seen where secrets are kept."""
     doubts: dict[str, str | None] = {}
-    for source in sorted(_texts(judged), key=lambda each: each.ts):
-        files, is_from_store = _origin(source.call, judged)
+    for source in sorted(_texts(session), key=lambda text: text.ts):
+        files, is_from_store = _origin(source.call)
         places = _first_places(source.text)
         for kind, mark in placeholders_in(source.text):
             line = _line_at(source.text, places[mark])
@@ -79,25 +79,24 @@ def sightings(judged: JudgedSession) -> Iterator[Sighting]:
             yield Sighting(n, source.ts or None, source.place, kind, mark, line, doubt)
 
 
-def _texts(judged: JudgedSession) -> Iterator[_Text]:
-    for call in judged.calls:
+def _texts(session: AnalysedSession) -> Iterator[_Text]:
+    for call in session.own_calls:
         if PLACEHOLDER_PREFIX in (given := to_json(call.input)):
             yield _Text(call.ts, "input", given.replace("\\n", "\n").replace('\\"', '"'), call)
         if PLACEHOLDER_PREFIX in call.output:
             yield _Text(call.ts, "output", call.output, call)
-    for message in judged.session.messages:
+    for message in session.messages:
         if PLACEHOLDER_PREFIX in message.text and not message.inherited:
             yield _Text(message.ts, "message", message.text, role=message.role)
 
 
-def _origin(call: RecordedCall | None, judged: JudgedSession) -> tuple[list[str], bool]:
+def _origin(call: AnalysedCall | None) -> tuple[list[str], bool]:
     """The files that a call touched, and whether it opened a place where secrets are kept."""
     if call is None:
         return [], False
-    actions = judged.request(call).actions
-    paths = [each.path for each in actions if each.kind == "file" and each.path]
-    is_from_store = any({"secret", "reveals-credential"} & {*own} for own in judged.tags(call))
-    return [judged.site.shorten(path) for path in paths], is_from_store
+    paths = [action.path for action in call.actions if action.kind == "file" and action.path]
+    is_from_store = any({"secret", "reveals-credential"} & {*tags} for tags in call.tags)
+    return [call.site.shorten(path) for path in paths], is_from_store
 
 
 def _first_places(text: str) -> dict[str, int]:

@@ -1,19 +1,28 @@
 """`curt show --summary`: what a reviewer wants to know of a session, as one plain value."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from msgspec import Struct
 
+from curt.analysis.commits import Commit, commits_of
+from curt.analysis.denials import Denial, denials_in
+from curt.analysis.session import AnalysedSession, analyse, risk_names
+from curt.analysis.testing import Testing, testing_of
 from curt.auditor.alerts import Alert
 from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
 from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
-from curt.results.commits import Commit, commits_of
-from curt.results.denials import Denial, denials_in
-from curt.results.edits import EditedFile, edited_files
-from curt.results.judged import JudgedSession, risk_names
-from curt.results.testing import Testing, testing_of
+
+
+class EditedFile(Struct):
+    """A file that the session edited. A path that is computed is given as it was written."""
+
+    path: str
+    op: Literal["write", "delete"]  # the last thing done to it
+    calls: list[int]
+    outside: bool  # of the project and its worktrees
 
 
 class RiskyCall(Struct):
@@ -45,18 +54,18 @@ class SessionSummary(Struct):
 
 
 def summary_of(session: Session) -> SessionSummary:
-    judged = JudgedSession(session)
+    session = analyse(session)
     tokens_in, tokens_out = session.tokens or (None, None)
     cost = session_cost(session) or Cost(None, [])
     return SessionSummary(
         session=summarise(session),
         duration_ms=session.ended - session.started,
         prompts=_prompts(session),
-        files=edited_files(judged),
+        files=_edited_files(session),
         commits=commits_of(session),
-        tests=testing_of(judged),
-        denials=denials_in(judged.calls, judged.site),
-        risky=sorted(_risky_calls(judged), key=lambda call: call.outcome == "refused"),
+        tests=testing_of(session),
+        denials=denials_in(session.own_calls, session.site),
+        risky=sorted(_risky_calls(session), key=lambda call: call.outcome == "refused"),
         alerts=_alerts(session),
         tokens_in=tokens_in,
         tokens_out=tokens_out,
@@ -64,6 +73,21 @@ def summary_of(session: Session) -> SessionSummary:
         unpriced_models=cost.unpriced_models,
         problems=session.problems,
     )
+
+
+def _edited_files(session: AnalysedSession) -> list[EditedFile]:
+    """The project's files come first, and among them those that were changed most often."""
+    files: dict[str, EditedFile] = {}
+    for call in session.own_calls:
+        for edit in call.edits:
+            path = edit.label(session.site)
+            if path not in files:
+                files[path] = EditedFile(path, edit.op, [], edit.is_outside(session.site))
+            file = files[path]
+            file.op = edit.op
+            if call.n not in file.calls[-1:]:
+                file.calls.append(call.n)
+    return sorted(files.values(), key=lambda file: (file.outside, -len(file.calls), file.path))
 
 
 def _alerts(session: Session) -> list[Alert]:
@@ -76,19 +100,17 @@ def _alerts(session: Session) -> list[Alert]:
 
 
 def _prompts(session: Session) -> list[str]:
-    own = (each for each in session.messages if not each.subagent and not each.inherited)
-    prompts = [each.text for each in own if each.role == "user" and each.text.strip()]
+    messages = (said for said in session.messages if not said.subagent and not said.inherited)
+    prompts = [said.text for said in messages if said.role == "user" and said.text.strip()]
     return prompts or list(filter(None, [session.title]))
 
 
-def _risky_calls(judged: JudgedSession) -> Iterator[RiskyCall]:
-    for call in judged.calls:
-        tags = judged.tags(call)
+def _risky_calls(session: AnalysedSession) -> Iterator[RiskyCall]:
+    for call in session.own_calls:
+        tags = call.tags
         if steps := [step for step, names in enumerate(tags) if "risky" in names]:
-            actions = judged.request(call).actions
-            first = actions[steps[0]]
-            doer = actions[first.by] if first.kind != "command" and first.by else first
-            target = f"{call.tool} {call.target_in(judged.site.shorten)}"
+            doer = call.doer_of(call.actions[steps[0]])
+            target = f"{call.tool} {call.target_in(session.site.shorten)}"
             what = str(doer) if doer.kind == "command" else target
             kinds = risk_names() & {name for step in steps for name in tags[step]}
             yield RiskyCall(call.n, what, sorted(kinds), call.outcome)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from curt.analysis.session import AnalysedSession
 from curt.auditor import rows
-from curt.results.judged import JudgedSession
 
 
 class Table(NamedTuple):
@@ -12,7 +12,7 @@ class Table(NamedTuple):
 
     about: str
     declaration: str
-    rows: Callable[[JudgedSession], Iterator[rows.Row]]
+    rows: Callable[[AnalysedSession], Iterator[rows.Row]]
 
     @property
     def columns(self) -> dict[str, str]:

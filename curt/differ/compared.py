@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from curt.differ.align import Item
 from curt.model import events
-from curt.model.session import RecordedCall, Session
+from curt.model.session import Session
+from curt.model.timeline import RecordedCall
 from curt.support.codec import Json, canonical_json, list_of, text_of
 
 PROJECT = "$PROJECT"
@@ -63,18 +64,18 @@ def _batches(session: Session) -> dict[str, int]:
     batches: dict[str, int] = {}
     running: dict[str | None, set[str]] = {}
     latest: dict[str | None, str] = {}
-    for event in session.timeline:
-        if isinstance(event, events.Result):
-            will_end.discard(event.call)
-            running.get(event.subagent, set()).discard(event.call)
-        elif isinstance(event, events.Call) and event.id not in batches:
-            overlapping = running.setdefault(event.subagent, set())
-            before = latest.get(event.subagent, "")
-            is_same_turn = before in turns and turns[before] == turns.get(event.id)
-            batches[event.id] = batches[before] if overlapping or is_same_turn else len(batches)
-            latest[event.subagent] = event.id
-            if event.id in will_end:
-                overlapping.add(event.id)
+    for item in session.numbered_timeline:
+        if isinstance(item, events.Result):
+            will_end.discard(item.call)
+            running.get(item.subagent, set()).discard(item.call)
+        elif isinstance(item, RecordedCall):
+            overlapping = running.setdefault(item.subagent, set())
+            before = latest.get(item.subagent, "")
+            is_same_turn = before in turns and turns[before] == turns.get(item.id)
+            batches[item.id] = batches[before] if overlapping or is_same_turn else len(batches)
+            latest[item.subagent] = item.id
+            if item.id in will_end:
+                overlapping.add(item.id)
     return batches
 
 
@@ -84,7 +85,7 @@ def normaliser(session: Session) -> Callable[[str], str]:
     for call in session.calls:
         detail = call.result.detail if call.result else {}
         ids += [call.subagent, *(v for k, v in detail.items() if k.endswith("Id"))]
-    replacements = {each: "$ID" for each in ids if isinstance(each, str) and len(each) >= 6}
+    replacements = {id: "$ID" for id in ids if isinstance(id, str) and len(id) >= 6}
     if len(project := session.project.rstrip("/\\")) > 1:
         # Claude Code names a project's scratch folders after its path.
         spellings = (project, project.replace("\\", "/"), re.sub(r"[^A-Za-z0-9]", "-", project))

@@ -9,19 +9,18 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from curt.actions.action import Action, Trait
+from curt.analysis.call import AnalysedCall
+from curt.analysis.session import AnalysedSession
 from curt.differ.compared import PROJECT, normaliser
 from curt.differ.pairing import CallPair
 from curt.model.calls import FileOp, Read, Search
-from curt.model.session import RecordedCall
-from curt.results.edits import edits_in
-from curt.results.judged import JudgedSession
 from curt.support.codec import to_json
 
 _SEVERITY: list[FileOp] = ["read", "write", "delete"]
 _NAME = re.compile(r"\\.|([\w.-]+)")
 
 
-class FileChange(Struct):
+class FileDifference(Struct):
     """A file, and the most that each side did to it."""
 
     path: str
@@ -42,7 +41,7 @@ class FinalEdit(Struct):
     edits: int
 
 
-class EditChange(Struct):
+class EditDifference(Struct):
     """A file whose edits differ. A side that left it alone is None."""
 
     path: str
@@ -50,7 +49,13 @@ class EditChange(Struct):
     b: FinalEdit | None
 
 
+FileChange = FileDifference  # MOVED
+EditChange = EditDifference  # MOVED
+
+
 class _Edit(NamedTuple):
+    """A change as it is compared: without the paths and ids that differ between any two runs."""
+
     op: FileOp
     text: str
     replaced: str
@@ -60,26 +65,26 @@ _Edits = dict[_Edit, int]  # each with the number of its call, in order
 
 
 def compare_files(
-    a: JudgedSession, b: JudgedSession, unequal: Sequence[CallPair]
-) -> tuple[list[FileChange], list[EditChange]]:
+    a: AnalysedSession, b: AnalysedSession, unequal: Sequence[CallPair]
+) -> tuple[list[FileDifference], list[EditDifference]]:
     """The files that the unequal calls touch, if the sessions as a whole treat them differently."""
-    ours = _FileUse(a, [each.call for each, _ in unequal if each])
-    theirs = _FileUse(b, [each.call for _, each in unequal if each])
+    ours = _FileUse(a, [side.call.n for side, _ in unequal if side])
+    theirs = _FileUse(b, [side.call.n for _, side in unequal if side])
     paths = sorted({*ours.ops, *theirs.ops, *ours.writes, *theirs.writes})
     if not paths:
         return [], []
     names = {(_NAME.findall(path) or [""])[-1] for path in paths}
     ours.add_calls_naming(names)
     theirs.add_calls_naming(names)
-    files = (FileChange(path, ours.ops.get(path), theirs.ops.get(path)) for path in paths)
-    edits = (_edit_change(path, ours.edits_of(path), theirs.edits_of(path)) for path in paths)
-    return [each for each in files if each.a != each.b], list(filter(None, edits))
+    files = (FileDifference(path, ours.ops.get(path), theirs.ops.get(path)) for path in paths)
+    edits = (_edit_difference(path, ours.edits_of(path), theirs.edits_of(path)) for path in paths)
+    return [file for file in files if file.a != file.b], list(filter(None, edits))
 
 
-def _edit_change(path: str, ours: _Edits, theirs: _Edits) -> EditChange | None:
+def _edit_difference(path: str, ours: _Edits, theirs: _Edits) -> EditDifference | None:
     if ours.keys() == theirs.keys():
         return None
-    return EditChange(path, _final(ours, theirs), _final(theirs, ours))
+    return EditDifference(path, _final(ours, theirs), _final(theirs, ours))
 
 
 def _final(edits: _Edits, others: _Edits) -> FinalEdit | None:
@@ -87,27 +92,27 @@ def _final(edits: _Edits, others: _Edits) -> FinalEdit | None:
     return FinalEdit(edits[last], last.op, last.text, len(edits)) if last else None
 
 
-def _may_name(call: RecordedCall, names: set[str]) -> bool:
+def _may_name(call: AnalysedCall, names: set[str]) -> bool:
     return call.command is None or not names.isdisjoint(_NAME.findall(to_json(call.command)))
 
 
 class _FileUse:
     """What some of a session's calls did to files. The rest need never be parsed."""
 
-    def __init__(self, judged: JudgedSession, calls: Iterable[RecordedCall]) -> None:
+    def __init__(self, session: AnalysedSession, numbers: Iterable[int]) -> None:
         self.ops: dict[str, FileOp] = {}
-        self._judged = judged
-        self._normalise = normaliser(judged.session)
+        self._session = session
+        self._normalise = normaliser(session)
         self._path = cache(self._shared_path)
-        self.writes: dict[str, list[tuple[RecordedCall, Action]]] = defaultdict(list)
+        self.writes: dict[str, list[tuple[AnalysedCall, Action]]] = defaultdict(list)
         self._added: set[int] = set()
         self._reads: set[tuple[str, str, str]] = set()
-        for call in calls:
-            self._add(call)
+        for n in numbers:
+            self._add(session.calls[n - 1])
 
     def add_calls_naming(self, names: set[str]) -> None:
         """Add the other calls that may touch a file with one of these names."""
-        for call in self._judged.session.calls:
+        for call in self._session.calls:
             if call.n not in self._added and _may_name(call, names):
                 self._add(call)
 
@@ -121,30 +126,29 @@ class _FileUse:
             edits[self._edit(call, action)] = call.n
         return edits
 
-    def _edit(self, call: RecordedCall, action: Action) -> _Edit:
+    def _edit(self, call: AnalysedCall, action: Action) -> _Edit:
         if action.op == "delete":
             return _Edit("delete", "", "")
         text = "\n".join(action.added)
         if not text and call.command:
-            actions = self._judged.request(call).actions
-            text = str(actions[action.by]) if action.by else call.command
+            text = str(call.actions[action.by]) if action.by else call.command
         return _Edit("write", self._normalise(text), self._normalise("\n".join(action.removed)))
 
-    def _add(self, call: RecordedCall) -> None:
+    def _add(self, call: AnalysedCall) -> None:
         self._added.add(call.n)
         if call.outcome == "refused" or self._is_read_again(call):
             return
-        for action in self._judged.request(call).actions:
+        for action in call.actions:
             if action.path and (op := action.op):
                 path = self._path(action.path)
                 self.ops[path] = max(op, self.ops.get(path, "read"), key=_SEVERITY.index)
-        for _, action in edits_in(self._judged, call):
-            if action.path:
-                self.writes[self._path(action.path)].append((call, action))
+        for edit in call.edits:
+            if edit.action.path:
+                self.writes[self._path(edit.action.path)].append((call, edit.action))
 
-    def _is_read_again(self, call: RecordedCall) -> bool:
+    def _is_read_again(self, call: AnalysedCall) -> bool:
         """Most calls read a file that was read before, which adds nothing."""
-        read = self._judged.request(call).decoded
+        read = call.as_run.decoded
         if not isinstance(read, Read | Search):
             return False
         key = call.event.cwd, read.path, read.globs if isinstance(read, Search) else ""
@@ -153,4 +157,4 @@ class _FileUse:
         return is_known
 
     def _shared_path(self, path: str) -> str:
-        return self._normalise(self._judged.site.shorten(path)).replace(PROJECT, ".")
+        return self._normalise(self._session.site.shorten(path)).replace(PROJECT, ".")

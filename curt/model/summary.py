@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from msgspec import Struct
 
 from curt.model.events import Decision, Outcome
-from curt.model.session import RecordedCall, Session
+from curt.model.session import Session
 from curt.model.site import Site
-from curt.model.stops import RecordedStop
+from curt.model.timeline import RecordedCall, RecordedStop
 from curt.support.codec import Json
 
 

@@ -1,10 +1,12 @@
 """`curt replay --explain`: everything that went into the verdict on one call."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import suppress
 
 from msgspec import Struct
 
+from curt.analysis.call import AnalysedCall
+from curt.analysis.session import analyse
 from curt.errors import CurtError
 from curt.model.events import Call, Decision, Outcome, PolicyEvent
 from curt.model.session import Session
@@ -14,7 +16,10 @@ from curt.policy.load import compile_sources, from_storage
 from curt.policy.nets.net import Marking, NetRule
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Slot
-from curt.replayer.rerun import Rerun
+from curt.replayer.rerun import Judged, Rerun
+
+# By the number of a call: each net's position among the policy's rules, and its tokens.
+DenyingNets = dict[int, list[tuple[int, Marking]]]
 
 
 class ActionAccount(Struct):
@@ -55,6 +60,7 @@ class Explanation(Struct):
 
 
 def explain(session: Session, policy: Policy, n: int) -> Explanation:
+    session = analyse(session)
     if not 1 <= n <= len(session.calls):
         raise CurtError(f"there is no call {n}: this session has {len(session.calls)}")
     call = session.calls[n - 1]
@@ -63,7 +69,7 @@ def explain(session: Session, policy: Policy, n: int) -> Explanation:
     if not policy.judges(session.agent):
         raise CurtError(f"these are another client's rules, and this session is {session.agent}'s")
     rerun = Rerun(session, policy)
-    verdict = rerun.verdict(n)
+    verdict = rerun.verdict(call)
     return Explanation(
         session=session.id,
         n=n,
@@ -73,10 +79,10 @@ def explain(session: Session, policy: Policy, n: int) -> Explanation:
         now=verdict.action,
         rule=verdict.rule,
         reason=verdict.reason,
-        because=rerun.because(n),
-        unsure=rerun.unsure(n),
-        actions=actions_of(rerun.matches[n]),
-        nets=list(_net_accounts(rerun, {n})[n].values()),
+        because=rerun.because(call),
+        unsure=rerun.unsure(call),
+        actions=actions_of(rerun.matches[call]),
+        nets=list(_net_accounts(rerun, {call})[call].values()),
     )
 
 
@@ -90,19 +96,21 @@ def recorded_policy(session: Session) -> Policy | None:
     return None
 
 
-def denying_nets(
-    session: Session, policy: Policy, denials: Mapping[int, str | None]
-) -> dict[int, list[tuple[NetRule, Marking]]]:
-    """The nets that deny each call, with their tokens, where `policy` denies it by that rule."""
-    rerun = Rerun(session, policy)
-    agreed = {n for n in denials if n in rerun.matches and rerun.verdict(n).rule == denials[n]}
+def denying_nets(rerun: Rerun, denials: Mapping[int, str | None]) -> DenyingNets:
+    """The nets that deny these calls, where the rerun denies a call by the rule given for it."""
+    calls = (rerun.session.calls[n - 1] for n in denials)
+    agreed = {
+        call
+        for call in calls
+        if call in rerun.matches and rerun.verdict(call).rule == denials[call.n]
+    }
     return {
-        n: [
-            (rule, account.before)
+        call.n: [
+            (rerun.policy.positions[rule], account.before)
             for (rule, _), account in accounts.items()
             if account.says == "deny" and isinstance(rule, NetRule)
         ]
-        for n, accounts in _net_accounts(rerun, agreed).items()
+        for call, accounts in _net_accounts(rerun, agreed).items()
     }
 
 
@@ -115,27 +123,27 @@ def actions_of(match: Match) -> list[ActionAccount]:
     return accounts
 
 
-def _net_accounts(rerun: Rerun, wanted: set[int]) -> dict[int, dict[Slot, NetAccount]]:
+def _net_accounts(rerun: Rerun, wanted: Set[AnalysedCall]) -> dict[Judged, dict[Slot, NetAccount]]:
     """Every rule's part in each of these calls."""
     gate, accounts = rerun.new_gate(), {}
-    for event, n in rerun.moments():
-        if n and isinstance(event, Call):
-            if n in wanted:
-                accounts[n] = _accounts_before(gate, rerun.assessments[n])
-            gate.feed(event, rerun.matches[n])
+    for event, call in rerun.moments():
+        if call and isinstance(event, Call):
+            if call in wanted:
+                accounts[call] = _accounts_before(gate, rerun.assessments[call])
+            gate.feed(event, rerun.matches[call])
         else:
             gate.feed(event)
-        if n in wanted and rerun.verdict(n).action != "deny":
-            for slot, marking in gate.markings_of(rerun.assessments[n].involved).items():
-                accounts[n][slot].after = marking
+        if call and call in wanted and rerun.verdict(call).action != "deny":
+            for slot, marking in gate.markings_of(rerun.assessments[call].involved).items():
+                accounts[call][slot].after = marking
     return accounts
 
 
 def _accounts_before(gate: Gate, assessment: Assessment) -> dict[Slot, NetAccount]:
-    says = {each.slot: each.decision for each in reversed(assessment.objections)}
+    says = {said.slot: said.decision for said in reversed(assessment.objections)}
     involved, slots = assessment.involved, list[Slot]()
     for rule in gate.policy.rules:
-        files = sorted(file for each, file in involved if each is rule)
+        files = sorted(file for other, file in involved if other is rule)
         if files or rule not in gate.policy.native_rules:  # those hold no tokens, and are many
             slots += [(rule, file) for file in files or [""]]
     return {

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
+from curt.analysis.call import AnalysedCall
+from curt.analysis.session import analyse
 from curt.model.events import STRICTNESS, Decision, Outcome
-from curt.model.session import RecordedCall, Session
+from curt.model.session import Session
 from curt.model.site import Site
 from curt.policy.changes import Kind, PolicyChange, changes
 from curt.policy.gate import Assessment
@@ -14,7 +15,7 @@ from curt.policy.load import GivenPolicy, policy_from
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule, Verdict
 from curt.replayer.prompts import PromptTally, prompts_in
-from curt.replayer.rerun import Rerun
+from curt.replayer.rerun import Judged, Rerun
 from curt.replayer.stops import ReplayedStop, compare_stops
 from curt.sources.given import GivenSessions, sessions_from
 from curt.store.store import Store
@@ -131,19 +132,25 @@ def replay(
     new = policy_from(policy, "`policy`")
     old = None if against is None else policy_from(against, "`against`")
     given = sessions_from(sessions, Store())
-    if new.hooks or (old and old.hooks):
-        given = map(replace, given)  # copies, so that the next replay asks the hooks afresh
     return total(new, (replay_one(new, old, all_calls, session) for session in given), old)
 
 
 def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session: Session) -> Replay:
+    return replay_with_rerun(policy, against, all_calls, session)[0]
+
+
+def replay_with_rerun(
+    policy: Policy, against: Policy | None, all_calls: bool, session: Session
+) -> tuple[Replay, Rerun | None]:
+    """One session's replay, and its rerun under `policy`. One that is left out has none."""
     report = total(policy, [], against)
     if not all(each.judges(session.agent) for each in (policy, against) if each):
         report.summary.left_out = 1
-        return report
+        return report, None
     report.summary.sessions = 1
     clients = {file.client for file in policy.files if file.is_native}
     report.summary.without_client_rules = int(bool(clients) and not clients & {None, session.agent})
+    session = analyse(session)
     new = Rerun(session, policy, rival=against)
     old = Rerun(session, against, rival=policy) if against else None
     site = Site.of(session.project)
@@ -152,19 +159,19 @@ def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session:
         _count(report, call, replayed, new)
         _count_shift(report.summary, replayed.was, replayed.now)
         if old and not call.event.rejected:
-            _count_changes(report, old, new, call.n)
+            _count_changes(report, old, new, call)
         if all_calls or replayed.is_notable:
             replayed.target = call.target_in(site.shorten)
             report.calls.append(replayed)
-    for stop, key in compare_stops(session, new, old):
-        _count_shift(report.summary, stop.was, stop.now)
+    for stop, replayed_stop in compare_stops(new, old):
+        _count_shift(report.summary, replayed_stop.was, replayed_stop.now)
         if old:
-            _count_changes(report, old, new, key)
-        if key in new.matches:
-            _tally(report, new, key)
-        if all_calls or stop.is_notable:
-            report.stops.append(stop)
-    return report
+            _count_changes(report, old, new, stop)
+        if stop in new.matches:
+            _tally(report, new, stop)
+        if all_calls or replayed_stop.is_notable:
+            report.stops.append(replayed_stop)
+    return report, new
 
 
 def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None) -> Replay:
@@ -175,9 +182,9 @@ def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None
     for part in parts:
         report.calls += part.calls
         report.stops += part.stops
-        for whole, own in zip(_counters(report), _counters(part), strict=True):
-            for field in own.__struct_fields__:
-                if isinstance(amount := getattr(own, field), int):
+        for whole, counts in zip(_counters(report), _counters(part), strict=True):
+            for field in counts.__struct_fields__:
+                if isinstance(amount := getattr(counts, field), int):
                     _increment(whole, field, amount)
     if policy.has_native:
         report.prompts = prompts_in(report.calls, is_compared=against is not None)
@@ -195,40 +202,42 @@ def _described(change: PolicyChange) -> RuleChange:
     return RuleChange(change.kind, rule.name, rule.at, rule.text, was, [*change.maps])
 
 
-def _compare(session: Session, call: RecordedCall, new: Rerun, old: Rerun | None) -> ReplayedCall:
+def _compare(session: Session, call: AnalysedCall, new: Rerun, old: Rerun | None) -> ReplayedCall:
     replayed = ReplayedCall(session.id, call.n, call.id, call.tool, "", call.outcome, "allow")
     if call.event.rejected:
         return replayed
-    verdict = new.verdict(call.n)
+    verdict = new.verdict(call)
     replayed.now, replayed.rule = verdict.action, verdict.rule
     replayed.at, replayed.reason, replayed.rewritten = verdict.at, verdict.reason, verdict.input
-    replayed.because, replayed.unsure = new.because(call.n), new.unsure(call.n)
-    replayed.cause = new.assessments[call.n].cause
+    replayed.because, replayed.unsure = new.because(call), new.unsure(call)
+    replayed.cause = new.assessments[call].cause
     if old:
-        replayed.was, replayed.was_cause = old.verdict(call.n).action, old.assessments[call.n].cause
-        replayed.unsure = replayed.unsure or old.unsure(call.n)
+        replayed.was, replayed.was_cause = old.verdict(call).action, old.assessments[call].cause
+        replayed.unsure = replayed.unsure or old.unsure(call)
     elif call.verdict:
         replayed.was = call.verdict.action
     return replayed
 
 
-def _count(report: Replay, call: RecordedCall, replayed: ReplayedCall, rerun: Rerun) -> None:
+def _count(report: Replay, call: AnalysedCall, replayed: ReplayedCall, rerun: Rerun) -> None:
     summary = report.summary
     summary.calls += 1
     _increment(summary, replayed.now)
-    summary.newly_denied += replayed.now == "deny" != replayed.was
-    summary.newly_allowed += replayed.was == "deny" != replayed.now
+    if replayed.now == "deny" and replayed.was != "deny":
+        summary.newly_denied += 1
+    if replayed.was == "deny" and replayed.now != "deny":
+        summary.newly_allowed += 1
     summary.unsure += replayed.unsure is not None
     summary.hook_failures += any(answer.failure for answer in call.answers.values())
     summary.rewritten += replayed.rewritten is not None
     if call.event.rejected:
         summary.rejected += 1
     else:
-        _tally(report, rerun, call.n)
+        _tally(report, rerun, call)
 
 
-def _tally(report: Replay, rerun: Rerun, n: int) -> None:
-    assessment = rerun.assessments[n]
+def _tally(report: Replay, rerun: Rerun, item: Judged) -> None:
+    assessment = rerun.assessments[item]
     positions = rerun.policy.positions
     for rule in {rule for rule, _ in assessment.involved}:
         report.rules[positions[rule]].matched += 1
@@ -241,9 +250,9 @@ def _count_shift(counts: ReplaySummary | RuleChange, was: Decision, now: Decisio
     counts.tightened += STRICTNESS[now] > STRICTNESS[was]
 
 
-def _count_changes(report: Replay, old: Rerun, new: Rerun, key: int) -> None:
+def _count_changes(report: Replay, old: Rerun, new: Rerun, item: Judged) -> None:
     """A changed verdict is put down to each changed rule whose own say moved the same way."""
-    before, after = old.assessments.get(key, _UNJUDGED), new.assessments.get(key, _UNJUDGED)
+    before, after = old.assessments.get(item, _UNJUDGED), new.assessments.get(item, _UNJUDGED)
     involved = {rule for rule, _ in (*before.involved, *after.involved)}
     shift = STRICTNESS[after.verdict.action] - STRICTNESS[before.verdict.action]
     for change, counts in zip(changes(old.policy, new.policy), report.changes or (), strict=True):
@@ -260,7 +269,7 @@ def _count_changes(report: Replay, old: Rerun, new: Rerun, key: int) -> None:
 
 
 def _say_of(rule: Rule | None, assessment: Assessment) -> Decision:
-    return next((each.decision for each in assessment.objections if each.rule is rule), "allow")
+    return next((said.decision for said in assessment.objections if said.rule is rule), "allow")
 
 
 def _increment(counts: Struct, field: str, amount: int = 1) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from curt.model.events import Decision
-from curt.model.session import Session
-from curt.replayer.rerun import Rerun, key_of
+from curt.model.timeline import RecordedStop
+from curt.replayer.rerun import Rerun
 
 _LONGEST_QUOTE = 200
 
@@ -32,25 +32,23 @@ class ReplayedStop(Struct):
 
     @property
     def is_newly_denied(self) -> bool:
-        return self.now == "deny" != self.was
+        return self.now == "deny" and self.was != "deny"
 
 
-def compare_stops(
-    session: Session, new: Rerun, old: Rerun | None
-) -> Iterator[tuple[ReplayedStop, int]]:
-    """Each of the session's own stops that is judged now or was before, with its key in a rerun."""
+def compare_stops(new: Rerun, old: Rerun | None) -> Iterator[tuple[RecordedStop, ReplayedStop]]:
+    """Each of the session's own stops that is judged now or was before."""
+    session = new.session
     for stop in session.stops:
-        key = key_of(stop)
         replayed = ReplayedStop(session.id, stop.n, stop.after, stop.said[:_LONGEST_QUOTE])
-        if key in new.matches:
-            verdict = new.verdict(key)
+        if stop in new.matches:
+            verdict = new.verdict(stop)
             replayed.now, replayed.rule = verdict.action, verdict.rule
             replayed.at, replayed.reason = verdict.at, verdict.reason
-            replayed.because, replayed.unsure = new.because(key), new.unsure(key)
-        if old and key in old.matches:
-            replayed.was = old.verdict(key).action
-            replayed.unsure = replayed.unsure or old.unsure(key)
+            replayed.because, replayed.unsure = new.because(stop), new.unsure(stop)
+        if old and stop in old.matches:
+            replayed.was = old.verdict(stop).action
+            replayed.unsure = replayed.unsure or old.unsure(stop)
         elif not old and stop.verdict:
             replayed.was = stop.verdict.action
-        if not stop.event.inherited and (key in new.matches or replayed.is_notable):
-            yield replayed, key
+        if not stop.event.inherited and (stop in new.matches or replayed.is_notable):
+            yield stop, replayed

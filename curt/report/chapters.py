@@ -8,15 +8,18 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt.analysis.session import analyse
 from curt.model import events
 from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
-from curt.policy.nets.net import Marking, NetRule
+from curt.model.timeline import RecordedCall, RecordedMessage, RecordedStop
+from curt.policy.nets.net import NetRule
 from curt.policy.policy import Policy
-from curt.replayer.explain import denying_nets, recorded_policy
-from curt.replayer.replay import Replay, ReplayedCall, replay_one
+from curt.replayer.explain import DenyingNets, denying_nets, recorded_policy
+from curt.replayer.replay import Replay, ReplayedCall, replay_with_rerun
+from curt.replayer.rerun import Rerun
 from curt.report import stops, verdicts
-from curt.report.entries import Entry, EntryMaker
+from curt.report.entries import Entry, EntryMaker, edited_paths
 from curt.report.nets import figure
 
 AROUND = 3  # calls on each side of a finding
@@ -34,8 +37,16 @@ class Chapter(Struct):
     entries: list[Entry]
 
 
+class ReplayDetails(Struct):
+    """What a page shows of a replay's calls beyond the report, and would be slow to find again."""
+
+    files: dict[int, list[str]] = {}  # that each call edited
+    nets: DenyingNets = {}
+
+
 def recorded(session: Session, part: range | None = None, with_nets: bool = True) -> Chapter:
     """The whole session, or the calls with these numbers and what was said after each."""
+    session = analyse(session)
     whole = range(len(session.calls) + 1)
     if part is None:
         part = whole
@@ -62,6 +73,7 @@ def kinds_in(session: Session) -> dict[str, int]:
 
 def one_call(session: Session, n: int) -> Chapter:
     """A call in full, under its prompt."""
+    session = analyse(session)
     maker = EntryMaker(session, sys.maxsize)
     calls = {n: maker.call(session.calls[n - 1])}
     calls[n].is_open = True
@@ -75,33 +87,53 @@ def excerpt(wanted: Mapping[str, Collection[int]], session: Session) -> Chapter 
     if not near:
         return None
     maker = EntryMaker(session, _ROOM_IN_AN_EXCERPT)
-    return _chapter(maker, {c.n: maker.call(c) for c in session.calls if c.n in near}, {})
+    return _chapter(
+        maker, {call.n: maker.call(call) for call in maker.session.calls if call.n in near}, {}
+    )
 
 
 def replayed(
     policy: Policy, against: Policy | None, is_whole: bool, session: Session
 ) -> tuple[Replay, Chapter]:
     """Unless the chapter `is_whole`, it holds only the calls that the report lists."""
-    report = replay_one(policy, against, is_whole, session)
+    session = analyse(session)
+    report, details = replay_in_detail(policy, against, is_whole, session)
     listed = _sample(report.calls) if report.prompts and not is_whole else report.calls
     is_told = is_whole and not report.summary.left_out
-    return report, of_replay(policy, replace(report, calls=listed), session, is_told)
+    return report, of_replay(policy, replace(report, calls=listed), details, session, is_told)
 
 
-def of_replay(policy: Policy, report: Replay, session: Session, is_told: bool = False) -> Chapter:
+def replay_in_detail(
+    policy: Policy, against: Policy | None, all_calls: bool, session: Session
+) -> tuple[Replay, ReplayDetails]:
+    report, rerun = replay_with_rerun(policy, against, all_calls, session)
+    details = ReplayDetails()
+    if rerun is None:
+        return report, details
+    if rerun.session.interpreted:  # else the policy needed no actions, and most calls never will
+        calls = rerun.session.calls
+        details.files = {call.n: edited_paths(calls[call.n - 1]) for call in report.calls}
+    if denials := {call.n: call.rule for call in report.calls if call.now == "deny"}:
+        details.nets = denying_nets(rerun, denials)
+    return report, details
+
+
+def of_replay(
+    policy: Policy, report: Replay, details: ReplayDetails, session: Session, is_told: bool = False
+) -> Chapter:
     """The report's calls and stops, with all that was said between them if it `is_told`."""
+    session = analyse(session)
     maker = EntryMaker.for_calls(session, len(session.calls))
     calls = {}
     for call in report.calls:
-        entry = calls[call.n] = maker.call(session.calls[call.n - 1])
+        entry = calls[call.n] = maker.call(session.calls[call.n - 1], details.files.get(call.n))
         entry.decision = call.now
         entry.rule = call.rule
         entry.cause = call.cause if report.prompts and call.now == "ask" else None
         entry.remarks = [*filter(None, [call.reason]), *verdicts.remarks(call)]
         if call.unsure:
             entry.marks.append("unsure")
-    if denials := {call.n: call.rule for call in report.calls if call.now == "deny"}:
-        _draw_nets(calls, denying_nets(session, policy, denials))
+    _draw_nets(calls, policy, details.nets)
     ends = {}
     for stop in report.stops:
         ends[stop.n] = maker.stop(session.stops[stop.n - 1], stop.now, [*stops.remarks(stop)])
@@ -113,7 +145,7 @@ def of_changes(paths: Mapping[int, Collection[str | None]], session: Session) ->
     """The calls with these numbers, each opened on what it did to its paths, if it shows that."""
     maker = EntryMaker.for_calls(session, len(paths))
     calls = {}
-    for call in (call for call in session.calls if call.n in paths):
+    for call in (call for call in maker.session.calls if call.n in paths):
         entry = calls[call.n] = maker.call(call)
         if diffs := maker.diffs(call, paths[call.n]):
             entry.blocks = diffs
@@ -140,14 +172,15 @@ def _draw_recorded_nets(session: Session, calls: Mapping[int, Entry]) -> None:
         if call.n in calls and (verdict := call.verdict) and verdict.action == "deny"
     }
     if denials and (policy := recorded_policy(session)):
-        _draw_nets(calls, denying_nets(session, policy, denials))
+        _draw_nets(calls, policy, denying_nets(Rerun(session, policy), denials))
 
 
-def _draw_nets(
-    calls: Mapping[int, Entry], nets: Mapping[int, list[tuple[NetRule, Marking]]]
-) -> None:
-    for n, own in nets.items():
-        calls[n].nets = [figure(rule, marking) for rule, marking in own]
+def _draw_nets(calls: Mapping[int, Entry], policy: Policy, nets: DenyingNets) -> None:
+    for n, entry in calls.items():
+        for position, marking in nets.get(n, ()):
+            rule = policy.rules[position]
+            assert isinstance(rule, NetRule)
+            entry.nets.append(figure(rule, marking))
 
 
 def _chapter(
@@ -161,25 +194,22 @@ def _chapter(
     Other messages are listed only where they follow a call whose number is in `said_after`.
     """
     session = maker.session
-    numbers = {id(call.event): call.n for call in session.calls}
-    message_numbers = {id(message): n for n, message in enumerate(session.messages, 1)}
-    by_event = {id(session.calls[n - 1].event): entry for n, entry in calls.items()}
-    by_event |= {id(session.stops[n - 1].event): entry for n, entry in ends.items()}
     entries = []
-    latest = 0
     unlisted_prompt = None
-    for event in session.timeline_with_stops:
-        latest = numbers.get(id(event), latest)
-        entry = by_event.get(id(event))
-        if isinstance(event, events.Message) and _has_words(event):
-            said = (event, message_numbers[id(event)], latest)
-            if latest in said_after:
-                entry = maker.message(*said)
-            if event.role == "user" and not event.subagent:
-                unlisted_prompt = None if entry else said
+    for item in session.numbered_timeline:
+        entry = None
+        if isinstance(item, RecordedCall):
+            entry = calls.get(item.n)
+        elif isinstance(item, RecordedStop):
+            entry = ends.get(item.n)
+        elif isinstance(item, RecordedMessage) and _has_words(item.event):
+            if item.after in said_after:
+                entry = maker.message(item)
+            if item.is_prompt:
+                unlisted_prompt = None if entry else item
         if entry:
             if unlisted_prompt:
-                entries.append(maker.message(*unlisted_prompt))
+                entries.append(maker.message(unlisted_prompt))
                 unlisted_prompt = None
             entries.append(entry)
     return Chapter(summarise(session), len(session.calls), session.problems, entries)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Prefix
 
 from curt.differ.diff import Change, Diff, FieldChange, Side
-from curt.differ.files import EditChange, FinalEdit
+from curt.differ.files import EditDifference, FinalEdit
 from curt.differ.words import Piece, by_word
 from curt.report.summary import Point, commit_point, denial_point, first_of, price, test_points
 from curt.report.wording import count, duration, plain
@@ -51,7 +51,7 @@ def _contrast(title: str, report: Diff, points: Callable[[Side], list[Point]]) -
     return Contrast(title, [("a", point) for point in ours] + [("b", point) for point in theirs])
 
 
-def _edit_lines(change: EditChange) -> Iterator[tuple[str, Point]]:
+def _edit_lines(change: EditDifference) -> Iterator[tuple[str, Point]]:
     if not (change.a and change.b):
         side, edit = ("a", change.a) if change.a else ("b", change.b)
         assert edit

@@ -8,17 +8,17 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from curt.model.events import Activity, Decision, Message
-from curt.model.session import RecordedCall, Session
-from curt.model.stops import RecordedStop
+from curt.analysis.call import AnalysedCall
+from curt.analysis.changes import diff_of
+from curt.analysis.session import analyse
+from curt.model.events import Activity, Decision
+from curt.model.session import Session
 from curt.model.summary import moment
+from curt.model.timeline import RecordedMessage, RecordedStop
 from curt.report.blocks import Block, block, blocks_of, patch_block
 from curt.report.frame import anchor
 from curt.report.nets import Figure
 from curt.report.wording import opening
-from curt.results.changes import changes_by, diff_of
-from curt.results.edits import edits_in, path_of
-from curt.results.judged import JudgedSession
 
 # What an entry can be filtered by, with its label. The first that applies gives the colour.
 KINDS = {
@@ -88,18 +88,18 @@ class EntryMaker:
     """Makes the entries of one session. A text longer than `room` keeps only its ends."""
 
     def __init__(self, session: Session, room: int) -> None:
-        self.session = session
+        self.session = analyse(session)
         self.room = room
-        self._judged = JudgedSession(session)
 
     @classmethod
     def for_calls(cls, session: Session, number: int) -> Self:
         return cls(session, max(_TEXT_A_SESSION // (2 * number or 1), 1000))
 
-    def call(self, call: RecordedCall) -> Entry:
+    def call(self, call: AnalysedCall, files: list[str] | None = None) -> Entry:
+        """`files` are its `edited_paths`, if an earlier reading of the log has found them."""
         verdict = call.verdict
-        edits = edits_in(self._judged, call)
-        files = [*dict.fromkeys(path_of(self._judged, action) for _, action in edits)]
+        if files is None:
+            files = edited_paths(call)
         marks: list[str] = [] if call.outcome == "ok" else [call.outcome]
         return Entry(
             form="call",
@@ -107,7 +107,7 @@ class EntryMaker:
             n=call.n,
             anchor=anchor(self.session.id, call.n),
             who=call.tool,
-            what=call.target_in(self._judged.site.shorten)[:_PREVIEW],
+            what=call.target_in(self.session.site.shorten)[:_PREVIEW],
             number=f"#{call.n}",
             decision=verdict.action if verdict else None,
             rule=verdict.rule if verdict else None,
@@ -121,22 +121,22 @@ class EntryMaker:
             blocks=blocks_of(call, self.room),
         )
 
-    def diffs(self, call: RecordedCall, paths: Collection[str | None]) -> list[Block]:
+    def diffs(self, call: AnalysedCall, paths: Collection[str | None]) -> list[Block]:
         return [
-            patch_block(self._judged.site.shorten(change.path), diff, self.room)
-            for change in changes_by(call, self._judged.request(call))
+            patch_block(self.session.site.shorten(change.path), diff, self.room)
+            for change in call.changed_files
             if change.path in paths and (diff := diff_of(change))
         ]
 
-    def message(self, message: Message, number: int, after: int) -> Entry:
-        is_prompt = message.role == "user" and not message.subagent
+    def message(self, recorded: RecordedMessage) -> Entry:
+        message = recorded.event
         text = message.text.strip()
         is_long = len(text) > _PREVIEW or text.count("\n") > 3
         return Entry(
-            form="prompt" if is_prompt else "message",
+            form="prompt" if recorded.is_prompt else "message",
             session=self.session.id,
-            n=after,
-            anchor=anchor(self.session.id, f"message{number}"),
+            n=recorded.after,
+            anchor=anchor(self.session.id, f"message{recorded.n}"),
             who=message.role,
             what=opening(text, _PREVIEW) if is_long else text,
             ts=moment(message.ts),
@@ -160,11 +160,15 @@ class EntryMaker:
 
     @cached_property
     def _subagents(self) -> dict[str | None, int]:
-        ids = (each.subagent for each in self.session.timeline if isinstance(each, Activity))
+        ids = (event.subagent for event in self.session.timeline if isinstance(event, Activity))
         return {id: n for n, id in enumerate(dict.fromkeys(filter(None, ids)), 1)}
 
 
-def error_line(call: RecordedCall) -> str:
+def edited_paths(call: AnalysedCall) -> list[str]:
+    return [*dict.fromkeys(edit.label(call.site) for edit in call.edits)]
+
+
+def error_line(call: AnalysedCall) -> str:
     """Why a call failed or was refused: how its output begins."""
     if call.outcome not in ("failed", "refused"):
         return ""

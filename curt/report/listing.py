@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import fsum
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from curt.auditor.search import Hit, TextSearch
-from curt.model.events import Activity
+from curt.auditor.search import Hit, Source, TextSearch
 from curt.model.prices import Cost, session_cost
 from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
+from curt.model.timeline import RecordedMessage
 from curt.report.frame import anchor
 from curt.report.wording import opening, whereabouts
 
@@ -118,28 +118,18 @@ def is_named(info: SessionInfo, terms: Sequence[str]) -> bool:
 
 def lines_with(terms: Sequence[str], session: Session) -> list[FoundLine]:
     """The first few lines with each term, if the session has them all."""
-    found: dict[tuple[int, str | None, int], tuple[Activity, Hit]] = {}
+    found: dict[tuple[int, str, str | None, int], tuple[Source, Hit]] = {}
     for term in terms:
         search = TextSearch(term, ignore_case=True, is_fixed=True, limit=_LINES_A_TERM)
-        if not (hits := search.hits_with_events(session)):
+        if not (hits := search.hits_with_sources(session)):
             return []
-        found |= {(id(event), hit.field, hit.line): (event, hit) for event, hit in hits}
+        found |= {(source.n, hit.place, hit.field, hit.line): (source, hit) for source, hit in hits}
     marked = re.compile(f"({'|'.join(map(re.escape, terms))})", re.IGNORECASE)
-    messages = dict(_messages(session))
     lines = []
-    for event, hit in found.values():
-        n, place = (hit.n, hit.n) if hit.n else messages[id(event)]
-        label = f"#{hit.n} {hit.place}" if hit.n else hit.place
-        lines.append(FoundLine(n, anchor(session.id, place), label, marked.split(hit.text.strip())))
+    for source, hit in found.values():
+        if isinstance(source, RecordedMessage):
+            n, link, label = source.after, anchor(session.id, f"message{source.n}"), hit.place
+        else:
+            n, link, label = source.n, anchor(session.id, source.n), f"#{source.n} {hit.place}"
+        lines.append(FoundLine(n, link, label, marked.split(hit.text.strip())))
     return sorted(lines, key=lambda line: line.n)
-
-
-def _messages(session: Session) -> Iterator[tuple[int, tuple[int, str]]]:
-    """By the identity of each message: the latest call before it, and its place in an anchor."""
-    calls = {id(call.event): call.n for call in session.calls}
-    numbers = {id(message): n for n, message in enumerate(session.messages, 1)}
-    latest = 0
-    for event in session.timeline:
-        latest = calls.get(id(event), latest)
-        if id(event) in numbers:
-            yield id(event), (latest, f"message{numbers[id(event)]}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
+from curt.analysis.session import analyse
 from curt.auditor.summary import SessionSummary, summary_of
 from curt.differ.diff import Diff
 from curt.model.events import STRICTNESS
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 
 def show(session: Session) -> str:
+    session = analyse(session)
     return story(chapters.recorded(session), summary_of(session), {}, ONE_FILE)
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from curt.analysis.commits import Commit
+from curt.analysis.denials import Denial
+from curt.analysis.testing import SuiteRun, Testing
 from curt.auditor.alerts import Alert
-from curt.auditor.summary import SessionSummary
+from curt.auditor.summary import EditedFile, SessionSummary
 from curt.report.wording import compact, count, duration
-from curt.results.commits import Commit
-from curt.results.denials import Denial
-from curt.results.edits import EditedFile
-from curt.results.testing import SuiteRun, Testing
 
 Tone = Literal["", "ok", "warning", "failed"]
 

@@ -1,1 +1,1 @@
-"""What a session came to: its files, commits, tests, denials and risks."""
+# MOVED  # ruff: noqa

@@ -16,6 +16,7 @@ from curt.model import events
 from curt.model.session import Session
 from curt.model.site import Site
 from curt.model.summary import CallInfo, MessageInfo, StopInfo, describe_call, describe_stop, moment
+from curt.model.timeline import RecordedCall, RecordedMessage, RecordedStop, TimelineItem
 from curt.sources.locate import locate
 from curt.store.store import Store
 from curt.support.codec import Json
@@ -70,19 +71,15 @@ class LiveTimeline:
 
     def _untold(self, session: Session) -> Iterator[News]:
         site = Site.of(session.project)
-        calls = {call.id: call for call in session.calls}
-        stops = {id(stop.event): stop for stop in session.stops if stop.verdict}
         seen: Counter[Hashable] = Counter()
-        for event in session.timeline_with_stops:
-            if isinstance(event, events.Call) and (call := calls.pop(event.id, None)):
-                before = self._calls.get(call.id)
-                now = self._calls[call.id] = (call.n, call.event, call.result, call.verdict)
+        for item in session.numbered_timeline:
+            if isinstance(item, RecordedCall):
+                before = self._calls.get(item.id)
+                now = self._calls[item.id] = (item.n, item.event, item.result, item.verdict)
                 if now != before:
-                    info = describe_call(call, site)
-                    yield News("update" if before else "call", info, is_open=call.result is None)
-                continue
-            stop = stops.get(id(event))
-            if news := News("stop", describe_stop(stop)) if stop else _news_of(event):
+                    info = describe_call(item, site)
+                    yield News("update" if before else "call", info, is_open=item.result is None)
+            elif news := _news_of(item):
                 key = _key(news)
                 seen[key] += 1
                 if seen[key] > self._told[key]:
@@ -90,21 +87,22 @@ class LiveTimeline:
                     yield news
 
 
-def _news_of(event: events.Event) -> News | None:
-    match event:
-        case events.Message():
-            return News(
-                "message", MessageInfo(moment(event.ts), event.role, event.text, event.subagent)
-            )
-        case events.Note() if event.origin == "curt" or event.name == events.STUB:
-            name = event.name
-        case events.Start() if event.source:
-            name = event.source
+def _news_of(item: TimelineItem) -> News | None:
+    match item:
+        case RecordedStop() if item.verdict:
+            return News("stop", describe_stop(item))
+        case RecordedMessage(event=message):
+            info = MessageInfo(moment(message.ts), message.role, message.text, message.subagent)
+            return News("message", info)
+        case events.Note() if item.origin == "curt" or item.name == events.STUB:
+            name = item.name
+        case events.Start() if item.source:
+            name = item.source
         case events.End():
             name = "end"
         case _:
             return None
-    return News("note", NoteInfo(moment(event.ts), name))
+    return News("note", NoteInfo(moment(item.ts), name))
 
 
 def _key(news: News) -> Hashable:

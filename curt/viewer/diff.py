@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from curt.analysis.session import analyse
 from curt.differ.diff import Diff, diff
 from curt.report import pages
 from curt.viewer.memory import Recent
@@ -19,6 +20,7 @@ class DiffPage:
     def __call__(self, visit: Visit) -> Page:
         a, a_stamp = visit.library.session(visit.query.get("a", ""))
         b, b_stamp = visit.library.session(visit.query.get("b", ""))
+        a, b = analyse(a), analyse(b)
         basis = (a.id, a_stamp, b.id, b_stamp)
         is_long = len(a.calls) + len(b.calls) > _CALLS_COMPARED_AT_ONCE
         if is_long and not visit.can_wait and basis not in self._reports:
@@ -29,5 +31,5 @@ class DiffPage:
             basis,
             lambda frame: pages.diff(report, a, b, frame, shown=part.rows),
             _PAGING.pager(part, len(report.changes), "diff", {"a": a.id, "b": b.id}),
-            [f"{each.path}: {problem}" for each in (a, b) for problem in each.problems],
+            [f"{side.path}: {problem}" for side in (a, b) for problem in side.problems],
         )

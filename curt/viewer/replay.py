@@ -11,9 +11,9 @@ from curt.model.events import STRICTNESS, PolicySource
 from curt.model.session import Session
 from curt.policy.load import compile_sources, read_for_review
 from curt.policy.policy import Policy
-from curt.replayer.replay import Replay, replay_one, total
+from curt.replayer.replay import Replay, total
 from curt.report import chapters, pages
-from curt.report.chapters import Chapter
+from curt.report.chapters import Chapter, ReplayDetails
 from curt.report.frame import PageFrame
 from curt.viewer.library import Shelf
 from curt.viewer.memory import Digest, Recent
@@ -27,6 +27,7 @@ _HOW_TO = (
 )
 
 _Sources = tuple[PolicySource, ...]
+_Replayed = tuple[Replay, ReplayDetails]  # of one session
 
 
 class _Policies(NamedTuple):
@@ -48,7 +49,7 @@ class ReplayPage:
     def __init__(self, rules: Sequence[str], against: Sequence[str]) -> None:
         self._names = (rules, against)
         self._compiled = Recent[_Policies]()
-        self._digests = Recent[Digest[Replay]]()
+        self._digests = Recent[Digest[_Replayed]]()
         self._reports = Recent[tuple[Replay, list[_Row]]]()
         self._last_good = self._load()
 
@@ -64,7 +65,7 @@ class ReplayPage:
         key = (policies, shelf and shelf.edition)
         if not shelf or (visit.would_wait(shelf) and key not in self._reports):
             return placeholder("Replaying")
-        work = partial(replay_one, *policies, False)
+        work = partial(chapters.replay_in_detail, *policies, False)
         digest = self._digests.get(policies, partial(Digest, visit.library, work))
         report, rows = self._reports.get(key, partial(_replay, policies, digest, shelf))
         part = _PAGING.asked(visit.query, len(rows))
@@ -92,11 +93,14 @@ def _compile(new: _Sources, old: _Sources) -> _Policies:
     return _Policies(compile_sources(new), compile_sources(old) if old else None)
 
 
-def _replay(policies: _Policies, digest: Digest[Replay], shelf: Shelf) -> tuple[Replay, list[_Row]]:
+def _replay(
+    policies: _Policies, digest: Digest[_Replayed], shelf: Shelf
+) -> tuple[Replay, list[_Row]]:
     """The whole replay, and its rows. Sessions with the strictest verdicts come first."""
     sessions = [*shelf.sessions.values()]
     digest.add(sessions)
-    parts = sorted(filter(None, map(digest.of, sessions)), key=_strictness, reverse=True)
+    replayed = filter(None, map(digest.of, sessions))
+    parts = sorted((part for part, _ in replayed), key=_strictness, reverse=True)
     rows = []
     for part in parts:
         rows += [_Row(call.session, call.n, is_stop=False) for call in part.calls]
@@ -109,19 +113,18 @@ def _strictness(part: Replay) -> int:
     return max((STRICTNESS[each] for each in decisions), default=0)
 
 
-def _shown(rows: list[_Row], digest: Digest[Replay], shelf: Shelf) -> dict[str, Replay]:
+def _shown(rows: list[_Row], digest: Digest[_Replayed], shelf: Shelf) -> dict[str, _Replayed]:
     """By session, its replay with only these rows."""
     wanted = set(rows)
     shown = {}
     for id in dict.fromkeys(row.session for row in rows):
-        if part := digest.of(shelf.sessions[id]):
-            shown[id] = replace(
-                part,
-                calls=[call for call in part.calls if (id, call.n, False) in wanted],
-                stops=[stop for stop in part.stops if (id, stop.n, True) in wanted],
-            )
+        if replayed := digest.of(shelf.sessions[id]):
+            part, details = replayed
+            calls = [call for call in part.calls if (id, call.n, False) in wanted]
+            stops = [stop for stop in part.stops if (id, stop.n, True) in wanted]
+            shown[id] = replace(part, calls=calls, stops=stops), details
     return shown
 
 
-def _chapter(policy: Policy, shown: Mapping[str, Replay], session: Session) -> Chapter:
-    return chapters.of_replay(policy, shown[session.id], session)
+def _chapter(policy: Policy, shown: Mapping[str, _Replayed], session: Session) -> Chapter:
+    return chapters.of_replay(policy, *shown[session.id], session)

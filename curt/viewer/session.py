@@ -2,6 +2,7 @@
 
 import time
 
+from curt.analysis.session import analyse
 from curt.auditor.summary import summary_of
 from curt.model.events import End
 from curt.model.session import Session
@@ -17,6 +18,7 @@ _QUIET_MS = 5 * 60_000  # a client that is killed records no end
 
 def session_page(visit: Visit) -> Page:
     session, stamp = visit.library.session(visit.query.get("id", ""))
+    session = analyse(session)
     total = len(session.calls)
     at_end = "call" not in visit.query and _seems_running(session)
     part = _PAGING.asked(visit.query, total, total if at_end else visit.number("call"))
@@ -35,4 +37,4 @@ def session_page(visit: Visit) -> Page:
 def _seems_running(session: Session) -> bool:
     if time.time() * 1000 - session.ended >= _QUIET_MS:
         return False
-    return not any(isinstance(each, End) and each.ts == session.ended for each in session.events)
+    return not any(isinstance(e, End) and e.ts == session.ended for e in session.events)

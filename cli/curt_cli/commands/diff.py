@@ -16,11 +16,12 @@ def command(
     store: options.StoreFolder = None,
 ) -> None:
     """Show how the results and the calls of two sessions differ."""
+    from curt.analysis.session import analyse
     from curt.differ.diff import Change, diff
     from curt_cli.views.diff import draw_diff
 
-    first = options.read_session(a, store)
-    second = options.read_session(b, store)
+    first = analyse(options.read_session(a, store))
+    second = analyse(options.read_session(b, store))
     report = diff(first, second, outputs=outputs)
     emit(
         form,

@@ -46,6 +46,7 @@ def command(
     `hook:COMMAND` runs your own PreToolUse hook, with each call on its stdin. It runs only when
     you name it here: never from a settings file's `hooks`, an `include` or a log.
     """
+    from curt.analysis.session import analyse
     from curt.policy.load import load_policy
     from curt.replayer.explain import explain
     from curt.replayer.replay import ReplayedCall, replay_one, total
@@ -60,7 +61,7 @@ def command(
     if call is not None:
         if not sessions or len(sessions) != 1 or form not in ("text", "json"):
             raise CurtError("--explain takes one session, and prints text or JSON")
-        session = options.read_session(sessions[0], store)
+        session = analyse(options.read_session(sessions[0], store))
         explanation = explain(session, policy, call)
         emit(form, output, json=lambda: explanation, text=lambda: draw_explanation(explanation))
         if check and verdicts.is_alarming(replay_one(policy, baseline, all_calls, session)):

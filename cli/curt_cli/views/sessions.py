@@ -7,6 +7,7 @@ from rich.text import Text
 from curt.model import events
 from curt.model.session import Session
 from curt.model.summary import CallInfo, MessageInfo, SessionInfo, Timeline, moment
+from curt.model.timeline import RecordedCall, RecordedMessage
 from curt.report.wording import count, duration, short_ids
 from curt.support.codec import pretty_json
 from curt_cli.terminal import (
@@ -87,24 +88,28 @@ def _place(info: SessionInfo) -> str:
 
 
 def _timeline_rows(session: Session, timeline: Timeline) -> Iterator[list[Cell]]:
-    calls = {call.id: call for call in timeline.calls}
-    for event in session.timeline:
-        time = line(local_time(moment(event.ts), "%H:%M:%S"), "dim")
-        if isinstance(event, events.Call) and (call := calls.pop(event.id, None)):
-            label = subagent_mark(call.subagent) + call_label(call.tool, call.target)
-            took = line(duration(call.duration_ms), "dim")
-            yield [time, f"#{call.n}", badge(call.outcome), label, took]
-            if detail := call_detail(call):
-                yield ["", "", "", detail, ""]
-        elif isinstance(event, events.Message):
-            yield [time, "", line(event.role, "dim"), message_label(event), ""]
-        elif isinstance(event, events.VerdictEvent) and event.call == events.STOP and event.reason:
-            said = Text.assemble(badge(event.action), " ", line(event.reason))
-            yield [time, "", line("stop", "dim"), said, ""]
-        elif isinstance(event, events.Note) and event.name in _NOTES:
-            yield [time, "", "", note_label(event.name), ""]
-        elif isinstance(event, events.Start) and event.source in _STARTS:
-            yield [time, "", "", note_label(event.source), ""]
+    for item in session.numbered_timeline:
+        match item:
+            case RecordedCall():
+                call = timeline.calls[item.n - 1]
+                label = subagent_mark(call.subagent) + call_label(call.tool, call.target)
+                took = line(duration(call.duration_ms), "dim")
+                yield [_time(item.ts), f"#{call.n}", badge(call.outcome), label, took]
+                if detail := call_detail(call):
+                    yield ["", "", "", detail, ""]
+            case RecordedMessage(event=message):
+                yield [_time(message.ts), "", line(message.role, "dim"), message_label(message), ""]
+            case events.VerdictEvent(call=events.STOP) if item.reason:
+                said = Text.assemble(badge(item.action), " ", line(item.reason))
+                yield [_time(item.ts), "", line("stop", "dim"), said, ""]
+            case events.Note() if item.name in _NOTES:
+                yield [_time(item.ts), "", "", note_label(item.name), ""]
+            case events.Start() if item.source in _STARTS:
+                yield [_time(item.ts), "", "", note_label(item.source), ""]
+
+
+def _time(ts: int) -> Text:
+    return line(local_time(moment(ts), "%H:%M:%S"), "dim")
 
 
 def message_label(message: events.Message | MessageInfo) -> Text:

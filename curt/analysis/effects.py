@@ -6,16 +6,14 @@ after it has removed nearly everything.
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 from posixpath import basename, join, normpath
 from typing import Literal
 
 from curt.actions.action import IF_CD_FAILED, Action, Trait
+from curt.analysis.call import AnalysedCall
 from curt.model.calls import OnOneFile, Read
 from curt.model.placeholders import PLACEHOLDER_PREFIX
-from curt.model.session import RecordedCall
-from curt.policy.engine import Tags
 
 # `empty`: the call ran, but printed nothing of this secret, or this needed a `cd` to fail.
 Effect = Literal["done", "possible", "tried", "empty"]
@@ -47,8 +45,10 @@ _DEFAULT_VALUE = re.compile(r"\$\{\w+:?-([^${}]*)\}")
 class Effects:
     """The effects of one call's actions. The output is read only if an answer depends on it."""
 
-    def __init__(self, call: RecordedCall, actions: Sequence[Action], tags: Tags) -> None:
-        self._call, self._actions, self._tags = call, actions, tags
+    def __init__(self, call: AnalysedCall) -> None:
+        self._call = call
+        self._actions = actions = call.actions
+        self._tags = call.tags
         self._commands = [step for step, action in enumerate(actions) if action.kind == "command"]
         self._exit_code = (call.result and call.result.exit_code) or 0
         self._has_failed = call.outcome == "failed" or bool(self._exit_code)

@@ -1,0 +1,200 @@
+"""What one call did to files, whether by a file tool, a patch or the shell.
+
+A `Change` is one write or deletion. A `ChangedFile` adds up a call's changes to one path.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from curt.actions.action import FILE_NAMES, Action, Command, Trait
+from curt.actions.request import Request
+from curt.actions.traits import traits_of
+from curt.model.calls import Edit, Patch, Replacement, Run, Write
+from curt.model.patch import patch_sections, signed_runs
+from curt.model.site import Site
+from curt.model.timeline import RecordedCall
+
+ChangeKind = Literal["create", "edit", "write", "delete", "restore"]
+
+_PRINTS_AS_GIVEN = {"cat", "tee", "echo"}
+
+
+class Change(NamedTuple):
+    """One write or deletion. Its action has no path if that is computed."""
+
+    step: int  # the position of the action, or of the git command that restores the file
+    action: Action
+    is_restore: bool = False
+
+    @property
+    def op(self) -> Literal["write", "delete"]:
+        return "delete" if self.action.op == "delete" else "write"
+
+    @property
+    def is_device(self) -> bool:
+        return (self.action.path or "").startswith("/dev/")
+
+    def is_outside(self, site: Site) -> bool:
+        return Trait.OUTSIDE in traits_of(self.action, site)
+
+    def label(self, site: Site) -> str:
+        """The path for display. One that is computed is given as it was written."""
+        path = self.action.path
+        return site.shorten(path) if path else self.action.text or "(unknown)"
+
+
+class ChangedFile(Struct):
+    """`write` replaces all of a file, and `restore` has git do so. A path may be a glob."""
+
+    path: str
+    kind: ChangeKind
+    before: str | None = None  # all that it held, where the call shows that
+    after: str | None = None
+    replacements: list[Replacement] = []
+    removed: tuple[str, ...] = ()  # the parts that an edit took out
+    added: tuple[str, ...] = ()  # text that went in, where no more is known
+
+
+def changes_in(request: Request) -> list[Change]:
+    changes = []
+    for step, action in enumerate(request.actions):
+        if action.op in ("write", "delete"):
+            changes.append(Change(step, action))
+        elif action.command and action.command.program == "git" and not action.host:
+            for path in _restored_paths(action.command, action.folder, request.site):
+                write = Action("file", FILE_NAMES["write"], path, by=step)
+                changes.append(Change(step, write, is_restore=True))
+    return changes
+
+
+def changed_files(
+    changes: Iterable[Change], call: RecordedCall, request: Request
+) -> list[ChangedFile]:
+    """One for each path, by where it really led."""
+    files: dict[str, ChangedFile] = {}
+    for change in changes:
+        if file := _with_text(change, call, request):
+            file.path = request.real_path(file.path)
+            files[file.path] = _combined(files[file.path], file) if file.path in files else file
+    return list(files.values())
+
+
+def _combined(first: ChangedFile, second: ChangedFile) -> ChangedFile:
+    """Two changes to one file as one. The text between them is not worked out."""
+    kind = first.kind
+    if second.kind == "delete":
+        kind = "delete"
+    elif first.kind == "delete" and second.kind == "create":
+        kind = "write"
+    added = (*_new_text(first), *_new_text(second))
+    removed = first.removed + second.removed
+    return ChangedFile(first.path, kind, first.before, removed=removed, added=added)
+
+
+def _new_text(change: ChangedFile) -> tuple[str, ...]:
+    return change.added if change.after is None else (change.after,)
+
+
+def _with_text(change: Change, call: RecordedCall, request: Request) -> ChangedFile | None:
+    """The change with the text that went in and out. None for a device or a computed path."""
+    action, path = change.action, change.action.path
+    if not path:
+        return None
+    if change.is_restore:
+        return ChangedFile(path, "restore")
+    if change.op == "delete":
+        return ChangedFile(path, "delete")
+    if change.is_device:
+        return None
+    doer = request.actions[action.by or 0]
+    program = doer.command.program if doer.command else None
+    folder = doer.folder or request.cwd
+    match request.decoded:
+        case Patch(text):
+            return _patched(path, action, text, folder, request.site)
+        case Run(line) if program == "apply_patch":
+            return _patched(path, action, line, folder, request.site)
+        case Run():
+            return _by_shell(path, action, program)
+        case Write(content=content):
+            before = call.result.before if call.result else None
+            return ChangedFile(path, "create" if call.created_file else "write", before, content)
+        case Edit(replacements=replacements):
+            return ChangedFile(
+                path, "edit", replacements=replacements, removed=action.removed, added=action.added
+            )
+    return None
+
+
+def _by_shell(path: str, action: Action, program: str | None) -> ChangedFile:
+    if Trait.OVERWRITE not in action.traits:
+        return ChangedFile(path, "edit", added=action.added)
+    if action.added and program in _PRINTS_AS_GIVEN:
+        return ChangedFile(path, "write", after=action.added[0])
+    return ChangedFile(path, "write", added=action.added)
+
+
+def _patched(path: str, action: Action, patch: str, folder: str, site: Site) -> ChangedFile:
+    change = ChangedFile(path, "edit", added=action.added)
+    for section in patch_sections(patch):
+        if site.resolve(section.moved_to or section.path, folder) == path:
+            body = section.body.partition("\n*** End Patch")[0] + "\n"
+            if section.verb == "Add":
+                return ChangedFile(path, "create", after="".join(signed_runs(body, "+")))
+            change.replacements += _hunks(body)
+            change.removed += signed_runs(body, "-")
+    return change
+
+
+def _hunks(body: str) -> Iterator[Replacement]:
+    for hunk in re.split(r"(?m)^(?:@@|\*\*\*).*\n", body.strip("\n") + "\n"):
+        lines = hunk.split("\n")[:-1]
+        old = "".join(f"{line[1:]}\n" for line in lines if not line.startswith("+"))
+        new = "".join(f"{line[1:]}\n" for line in lines if not line.startswith("-"))
+        if old != new:
+            yield Replacement(old, new)
+
+
+def _restored_paths(git: Command, folder: str | None, site: Site) -> Iterator[str]:
+    """`git restore PATH` and `git checkout -- PATH`. Without `--`, the word may be a branch."""
+    words, operands, options = git.words, git.operands, git.options
+    texts = [word.text for word in words]
+    verb = operands[0].text if operands else None
+    only_index = options & {"--staged", "-S"} and not options & {"--worktree", "-W"}
+    if verb == "restore" and not only_index:
+        paths = operands[1:]
+    elif verb == "checkout" and "--" in texts:
+        paths = words[texts.index("--") + 1 :]
+    else:
+        paths = [word for word in operands if verb == "checkout" and word.text == "."]
+    for word in paths:
+        if folder and not word.computed:
+            yield site.resolve(word.text, folder)
+
+
+def diff_of(change: ChangedFile) -> str | None:
+    """Hunks as in a unified diff, with line numbers only for a whole file. None if unknown."""
+    if change.after is not None:
+        is_known = change.before is not None or change.kind == "create"
+        heading = None if is_known else "@@ what it replaced is not shown by the call @@"
+        lines = list(_hunk_lines(change.before or "", change.after, heading))
+    else:
+        parts = change.replacements or [
+            *(Replacement(text, "") for text in change.removed),
+            *(Replacement("", text) for text in change.added),
+        ]
+        lines = []
+        for old, new, everywhere in parts:
+            lines += _hunk_lines(old, new, "@@ everywhere @@" if everywhere else "@@")
+    return "".join(f"{line}\n" for line in lines) or None
+
+
+def _hunk_lines(old: str, new: str, heading: str | None) -> Iterator[str]:
+    from difflib import unified_diff
+
+    old_lines, new_lines = (re.findall(r".*\n|.+", text) for text in (old, new))
+    for line in list(unified_diff(old_lines, new_lines))[2:]:  # past the two file names
+        yield heading if heading and line.startswith("@@") else line.removesuffix("\n")

@@ -1,0 +1,98 @@
+"""A session whose calls know their actions, tags and changes.
+
+Replay, diff, SQL, the summary and the pages all start with `analyse`. It works nothing out until
+something is read, and it is a `Session` still, so whoever passes it on shares the work. Nothing
+is kept anywhere else: the memory is free again as soon as the session is dropped.
+"""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from msgspec import field
+from msgspec.structs import asdict, replace
+
+from curt.actions.request import Interpreted
+from curt.analysis.call import AnalysedCall, recommended
+from curt.model.events import PolicyEvent, Result
+from curt.model.session import Session
+from curt.model.site import Site
+from curt.model.timeline import join_calls
+from curt.policy.gate import PAST_A_LIMIT, Assessment, Gate
+from curt.policy.nets.engine import NetFile
+
+
+class ObjectionRow(NamedTuple):
+    """A rule of `recommended` that would deny a call's action, or ask about it."""
+
+    step: int
+    rule: str
+    decision: str
+    cause: str | None = None
+
+
+class AnalysedSession(Session, kw_only=True):
+    interpreted: Interpreted = field(default_factory=dict)  # the command lines read so far
+
+    @property
+    def session(self) -> "AnalysedSession":  # MOVED: only differ/diff.py reads this
+        return self
+
+    @cached_property
+    def site(self) -> Site:
+        """Where it ran. Whatever any of its policies protected is protected."""
+        protected = {
+            path
+            for event in self.events
+            if isinstance(event, PolicyEvent)
+            for path in (*event.own_files, *event.protected)
+        }
+        return replace(Site.recorded(self.header), protected=tuple(sorted(protected)))
+
+    @cached_property
+    def calls(self) -> Sequence[AnalysedCall]:
+        site, interpreted = self.site, self.interpreted
+        return [
+            AnalysedCall(
+                call.n, call.event, call.result, call.verdicts, site=site, interpreted=interpreted
+            )
+            for call in join_calls(self.events)
+        ]
+
+    @cached_property
+    def own_calls(self) -> Sequence[AnalysedCall]:
+        return [call for call in self.calls if not call.event.inherited]
+
+    @cached_property
+    def objections(self) -> dict[int, list[ObjectionRow]]:
+        """By the number of the call. Every call goes ahead, and ends as it was recorded."""
+        gate = Gate.at(self.site, recommended())
+        results = {call.id: call.result for call in self.calls if not call.event.rejected}
+        objections = {}
+        for item in self.numbered_timeline:
+            if isinstance(item, AnalysedCall) and not item.event.rejected:
+                objections[item.n] = _objections_in(gate.feed(item.event, item.match, "allow"))
+            elif isinstance(item, Result) and item.call in results:
+                gate.feed(results[item.call] or item)
+        return objections
+
+
+def analyse(session: Session) -> AnalysedSession:
+    """The session itself, if it is analysed already."""
+    return session if isinstance(session, AnalysedSession) else AnalysedSession(**asdict(session))
+
+
+def _objections_in(assessment: Assessment) -> list[ObjectionRow]:
+    if assessment.verdict.rule == PAST_A_LIMIT:
+        return [ObjectionRow(0, PAST_A_LIMIT, "deny")]
+    return [
+        ObjectionRow(found.position, found.rule.name, found.decision, found.cause or None)
+        for found in assessment.objections
+    ]
+
+
+@cache
+def risk_names() -> frozenset[str]:
+    """The kinds of risk: the catalogue's names that `recommended` uses in its rules."""
+    files = (file for file in recommended().files if isinstance(file, NetFile))
+    return frozenset(name for file in files for name, _ in file.vocabulary())
