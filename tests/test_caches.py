@@ -20,7 +20,7 @@ def cached(request, cli, monkeypatch):
     session_of(bash("ls"), id="a")
     session_of(bash("ls"), id="b", project="/home/dev/blog")
     for few_bytes in (0, request.param):
-        monkeypatch.setattr("curt.sources.listing._FEW_BYTES", few_bytes)
+        monkeypatch.setattr("curt.sources.log_cache._FEW_BYTES", few_bytes)
         monkeypatch.setattr("curt.auditor.cache._FEW_BYTES", few_bytes)
         assert counts(cli) == {"a": 1, "b": 1}
 

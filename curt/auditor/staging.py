@@ -7,9 +7,9 @@ from typing import IO
 
 import msgspec
 
+from curt.analysis.session import analyse
 from curt.auditor.tables import TABLES
 from curt.model.session import Session
-from curt.results.judged import JudgedSession
 
 Encoded = dict[str, bytes]  # JSON lines, by table
 
@@ -24,11 +24,11 @@ _SMALLEST_BUFFER = 1 << 20
 
 def encode(session: Session, tables: Iterable[str], log: int = 0) -> Encoded:
     """A session's rows for these tables. Each gets a `_log` column, the cache's number for it."""
-    judged = JudgedSession(session)
+    analysed = analyse(session)
     encoded = {}
     for name in tables:
         columns = [*TABLES[name].columns, "_log"]
-        rows = (dict(zip(columns, (*row, log), strict=True)) for row in TABLES[name].rows(judged))
+        rows = (dict(zip(columns, (*row, log), strict=True)) for row in TABLES[name].rows(analysed))
         encoded[name] = msgspec.json.Encoder().encode_lines(rows)
     return encoded
 

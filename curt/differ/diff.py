@@ -9,16 +9,16 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from curt.analysis.commits import Commit, commits_of
+from curt.analysis.denials import Denial, denials_in
+from curt.analysis.session import AnalysedSession, analyse
+from curt.analysis.testing import Testing, testing_of
 from curt.differ.compared import ComparedCall, comparable
-from curt.differ.files import EditChange, FileChange, compare_files
+from curt.differ.files import EditDifference, FileDifference, compare_files
 from curt.differ.pairing import pair_calls
 from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
 from curt.model.session import RecordedCall
-from curt.results.commits import Commit, commits_of
-from curt.results.denials import Denial, denials_in
-from curt.results.judged import JudgedSession
-from curt.results.testing import Testing, testing_of
 from curt.sources.selection import GivenSession, session_from
 from curt.support.codec import Json
 
@@ -80,27 +80,26 @@ class Diff(Struct):
     changes: list[Change]
     a: Side
     b: Side
-    files: list[FileChange]
-    edits: list[EditChange] = []
+    files: list[FileDifference]
+    edits: list[EditDifference] = []
 
 
 def diff(a: GivenSession, b: GivenSession, *, outputs: bool = False) -> Diff:
     """What happened in `b` that did not in `a`, and the other way round."""
-    a, b = session_from(a, "`a`"), session_from(b, "`b`")
+    a = analyse(session_from(a, "`a`"))
+    b = analyse(session_from(b, "`b`"))
     pairs = pair_calls(comparable(a, outputs), comparable(b, outputs))
     unequal = [pair for pair in pairs if not _are_equal(*pair)]
     changes = [_change(*pair) for pair in unequal]
     kinds = Counter(str(change.kind) for change in changes)
     rest = pairs[pairs.index(unequal[0]) :] if unequal else []
-    judged_a = JudgedSession(a)
-    judged_b = JudgedSession(b)
-    files, edits = compare_files(judged_a, judged_b, unequal)
+    files, edits = compare_files(a, b, unequal)
     return Diff(
         same=not changes,
         summary=DiffSummary(equal=len(pairs) - len(changes), **kinds),
         changes=changes,
-        a=_side(judged_a, parts_at=next((ours.call.n for ours, _ in rest if ours), None)),
-        b=_side(judged_b, parts_at=next((theirs.call.n for _, theirs in rest if theirs), None)),
+        a=_side(a, parts_at=next((ours.call.n for ours, _ in rest if ours), None)),
+        b=_side(b, parts_at=next((theirs.call.n for _, theirs in rest if theirs), None)),
         files=files,
         edits=edits,
     )
@@ -170,8 +169,7 @@ class _WholeText:
         return True
 
 
-def _side(judged: JudgedSession, parts_at: int | None) -> Side:
-    session = judged.session
+def _side(session: AnalysedSession, parts_at: int | None) -> Side:
     cost = session_cost(session) or Cost(None, [])
     outcomes = Counter(call.outcome for call in session.calls)
     tokens_in, tokens_out = session.tokens or (None, None)
@@ -186,9 +184,9 @@ def _side(judged: JudgedSession, parts_at: int | None) -> Side:
         tool_ms=sum(call.duration_ms or 0 for call in session.calls),
         tokens_in=tokens_in,
         tokens_out=tokens_out,
-        tests=testing_of(judged),
+        tests=testing_of(session),
         commits=commits_of(session),
-        denials=denials_in(session.calls, judged.site),
+        denials=denials_in(session.calls, session.site),
         cost_usd=cost.usd,
         unpriced_models=cost.unpriced_models,
     )

@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt.analysis.session import analyse
 from curt.auditor.database import tables_of
 from curt.auditor.sql import Connection
 from curt.errors import CurtError
@@ -157,7 +158,9 @@ class Library:
         selection = replace(self.selection, names=paths, is_lenient=True)
         made_up_stamp = (0, self._shelf.edition)  # no bytes to read, and new at each reading
         sessions = selection.sessions(problems.append)
-        shelved = [Shelved(listed(session), made_up_stamp, held=session) for session in sessions]
+        shelved = [
+            Shelved(listed(session), made_up_stamp, held=analyse(session)) for session in sessions
+        ]
         return _Reading(shelved, problems)
 
 
@@ -203,4 +206,4 @@ def _opened(log: str, stamp: Stamp) -> Session:
     """Read a log. `stamp` is only part of the cache's key, so that a changed log is read again."""
     session = read_log(Found(log, "named"), _already_told)
     assert session  # a named log that cannot be read is an error
-    return session
+    return analyse(session)  # so that pages share the work

@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 
 import curt
-from curt.store.leftovers import leftovers_of
+from curt.store.removals import leftovers_of
 from tests.helpers import bash, everything_in, feed, payload, session_of
 
 
 @pytest.fixture
 def listed(cli, store, monkeypatch):
     """Three sessions, all in the cache of `ls`."""
-    monkeypatch.setattr("curt.sources.listing._FEW_BYTES", 0)
+    monkeypatch.setattr("curt.sources.log_cache._FEW_BYTES", 0)
     for id in ("s1", "s2", "s3"):
         feed([payload("UserPromptSubmit", id, prompt=f"the plan of {id}")])
         session_of(bash("ls"), id=id)
@@ -23,7 +23,7 @@ def listed(cli, store, monkeypatch):
 
 def test_ls_reads_no_log_that_is_unchanged(cli, listed, monkeypatch):
     assert listed == cli.json("ls", "s1", "s2", "s3")
-    monkeypatch.delattr("curt.sources.listing.read_log")
+    monkeypatch.delattr("curt.sources.log_cache.read_log")
     assert cli.json("ls") == listed
     assert cli.json("ls", "--agent", "codex") == []
 
