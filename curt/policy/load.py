@@ -113,10 +113,16 @@ class _Disk:
 
 def read_source_or_revision(name: str | os.PathLike[str]) -> PolicySource:
     """`read_source`, and git's `REV:PATH` too. The hook never takes that: it enforces files."""
-    if not isinstance(name, str) or ":" not in name or os.path.lexists(os.path.expanduser(name)):
+    if not isinstance(name, str) or ":" not in name:
         return read_source(name)
     from curt.policy.revision import Revision
 
+    if os.path.lexists(os.path.expanduser(name)):
+        # A pull request could add such a file, to stand in for the policy that it is held to.
+        if Revision.is_named_in(name):
+            message = "this is both a file's name and a file at a revision"
+            raise PolicyError(message, f"remove the file, or write `./{name}` for it", path=name)
+        return read_source(name)
     try:
         revision, from_top = Revision.named_in(name)
         source = _read_file(from_top, revision)

@@ -68,6 +68,15 @@ class Revision:
             raise PolicyError("it leads out of the repository, so git has no version of it")
         return revision, revision._name_of(path)
 
+    @classmethod
+    def is_named_in(cls, name: str) -> bool:
+        """Whether a name has the form `REV:PATH`, with a revision that git knows."""
+        parts = _REV_AND_PATH.fullmatch(name)
+        try:
+            return bool(parts and cls(parts[1]))
+        except CurtError:
+            return False
+
     def beside(self, name: str, target: str) -> str:
         """The name of the file that the file `name` includes as `target`."""
         folder = os.path.dirname(self.path_of(name))
