@@ -25,7 +25,7 @@ class Accident(NamedTuple):
 def accidents() -> list[Accident]:
     """The catalogue's `# yes` examples that `recommended` stops."""
     examples = map_examples(read_source(CATALOG))
-    commands = dict.fromkeys(each.command for each in examples if each.answer == "yes")
+    commands = dict.fromkeys(example.command for example in examples if example.answer == "yes")
     return [Accident(command, risk) for command in commands if (risk := risk_of(command))]
 
 
@@ -52,10 +52,12 @@ def accidents_allowed(rules: ClientRules) -> Iterator[PolicyFinding]:
             continue
         if rule := rules.rule_behind(accident.command, named):
             found.setdefault(rule, []).append(accident)
-    for rule, own in found.items():
-        message = f"`{rule.name}` runs {len(own):,} of the catalogue's accidents unasked, such as:"
+    for rule, allowed in found.items():
+        message = (
+            f"`{rule.name}` runs {len(allowed):,} of the catalogue's accidents unasked, such as:"
+        )
         hint = "narrow the rule, or add one that asks about these"
-        yield PolicyFinding("accident", rule.at, message, hint, _excerpt(own))
+        yield PolicyFinding("accident", rule.at, message, hint, _excerpt(allowed))
 
 
 def _verdict(policy: Policy, command: str) -> Verdict:
@@ -64,6 +66,6 @@ def _verdict(policy: Policy, command: str) -> Verdict:
 
 def _excerpt(found: list[Accident]) -> str:
     """The first of each risk, since those are the plainest."""
-    first = {each.risk: each.command for each in reversed(found)}
-    commands = dict.fromkeys([*reversed(first.values()), *(each.command for each in found)])
+    first = {accident.risk: accident.command for accident in reversed(found)}
+    commands = dict.fromkeys([*reversed(first.values()), *(accident.command for accident in found)])
     return "\n".join(f"    {command}" for command in [*commands][:_SHOWN])

@@ -13,7 +13,10 @@ Kind = Literal["removed", "changed", "added"]
 
 
 class PolicyChange(NamedTuple):
-    """`old` or `new` is None for a rule that only one has. `maps` are the names that differ."""
+    """One rule that differs between two policies.
+
+    `old` or `new` is None for a rule that only one has. `maps` are the names that differ.
+    """
 
     kind: Kind
     old: Rule | None
@@ -35,7 +38,7 @@ _LIKENESSES: list[Callable[[WrittenRule], Hashable]] = [
 
 @lru_cache(maxsize=1)  # replay asks again for each session
 def changes(old: Policy, new: Policy) -> list[PolicyChange]:
-    """A rule that only moved, or has another `saying`, has not changed."""
+    """The rules that differ. One that only moved, or has another `saying`, does not."""
     before, after = _written(old), _written(new)
     changed = []
     for likeness in _LIKENESSES:
@@ -55,7 +58,10 @@ def changes(old: Policy, new: Policy) -> list[PolicyChange]:
 
 
 def _redefined(was: WrittenRule, now: WrittenRule) -> tuple[str, ...]:
-    """A name that only one of two different rules uses is part of that difference."""
+    """The names whose maps differ between two versions of a rule.
+
+    A name that only one of two different rules uses is part of that difference.
+    """
     old, new = was.definitions, now.definitions
     names = old.keys() | new.keys() if was.form == now.form else old.keys() & new.keys()
     return tuple(sorted(name for name in names if old.get(name) != new.get(name)))

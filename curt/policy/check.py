@@ -16,7 +16,7 @@ from curt.policy.verdict import Rule
 
 
 class NetReport(Struct):
-    """`states` is None if the net is unbounded, or has too many to count."""
+    """One rule's net. `states` is None if it is unbounded, or has too many to count."""
 
     rule: str
     at: str
@@ -26,7 +26,7 @@ class NetReport(Struct):
 
 
 class Check(Struct):
-    """`client_rules` counts a client's own rules, if any of its files were checked."""
+    """The result. `client_rules` counts a client's own rules, if any were checked."""
 
     nets: list[NetReport]
     findings: list[PolicyFinding]
@@ -69,13 +69,15 @@ def _in_waiting(policy: Policy, found: list[NameUse]) -> Iterator[PolicyFinding]
     """Rules that wait for what never comes, and rules that an outright ban makes pointless."""
     for use in found:
         if not _bans(use) and all(other.stuck for other in found if other.name == use.name):
-            own = use.stuck[0].rule
+            waiting = use.stuck[0].rule
             stuck = {step.rule for other in found if not _bans(other) for step in other.stuck}
-            others = ", ".join(rule.at for rule in policy.rules if rule in stuck - {own})
+            others = ", ".join(rule.at for rule in policy.rules if rule in stuck - {waiting})
             cause = "what it waits for never comes"
             if others:
                 cause = f"rules wait on each other (see {others})"
-            yield PolicyFinding("deadlock", own.at, f"`{use.name}` can never be allowed: {cause}")
+            yield PolicyFinding(
+                "deadlock", waiting.at, f"`{use.name}` can never be allowed: {cause}"
+            )
     for rule in policy.rules:
         # A policy may well outdo a built-in rule, which its author cannot take out.
         if isinstance(rule, NetRule) and not _is_from_a_built_in(rule):
@@ -92,7 +94,7 @@ def _why_pointless(rule: NetRule, label: str, found: list[NameUse], policy: Poli
     reaching = [use for use in found if any(step[:2] == (rule, label) for step in use.steps)]
     if not reaching:
         return "this rule exempts everything that it names" if label == TARGET else None
-    other_bans = [[each for each in _bans(use) if each is not rule] for use in reaching]
+    other_bans = [[ban for ban in _bans(use) if ban is not rule] for use in reaching]
     first_bans = [
         min(_bans(use), key=policy.positions.__getitem__, default=None) for use in reaching
     ]

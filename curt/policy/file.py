@@ -154,7 +154,7 @@ class PolicyFile(ABC):
 
 
 def is_built_in(name: str) -> bool:
-    """A user's file always has a suffix, and a built-in's name never does."""
+    """Whether a name is a built-in policy's. Only a user's file has a suffix."""
     return "." not in name
 
 

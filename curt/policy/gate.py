@@ -55,9 +55,11 @@ class Assessment(Struct):
     @property
     def unsure(self) -> str | None:
         """An engine's doubt of its own say, unless another denies the call for certain."""
-        if any(each.decision == "deny" and not each.unsure for each in self.objections):
+        if any(
+            objection.decision == "deny" and not objection.unsure for objection in self.objections
+        ):
             return None
-        return next((each.unsure for each in self.objections if each.unsure), None)
+        return next((objection.unsure for objection in self.objections if objection.unsure), None)
 
 
 class Gate:
@@ -151,7 +153,7 @@ class Gate:
         return Request.of(call, self.site)
 
     def judge(self, call: str, match: Match) -> Assessment:
-        """The strictest objection decides. This changes nothing."""
+        """Assess a call, and change nothing. The strictest objection decides."""
         if match.failure:
             reason = f"This call cannot be judged, so it is denied: {match.failure}."
             return Assessment(Verdict("deny", PAST_A_LIMIT, reason), [], {})
@@ -160,7 +162,9 @@ class Gate:
             for position, prepared in enumerate(match.prepared)
             if prepared is not None
         }
-        objections = [each for opinion in opinions.values() for each in opinion.objections]
+        objections = [
+            objection for opinion in opinions.values() for objection in opinion.objections
+        ]
         objections.sort(key=self._precedence)
         verdict = objections[0].verdict() if objections else _ALLOWED
         if match.rewritten is not None and verdict.action != "deny":
@@ -208,7 +212,10 @@ class Gate:
             self.policy.engines[position].observe(self._states[position], attempt)
 
     def _is_prompt(self, message: Message) -> bool:
-        """A client may hand the reason for a denied stop to the agent as if it were a prompt."""
+        """Whether a message is a person's prompt.
+
+        A client may hand the reason for a denied stop to the agent as if it were a prompt.
+        """
         is_echo = self._sent_back and self._sent_back in message.text
         return message.role == "user" and not is_echo
 
@@ -224,11 +231,15 @@ class Gate:
 
     def _tokens(self) -> dict[Slot, Marking]:
         pairs = zip(self.policy.engines, self._states, strict=True)
-        return {slot: own for engine, state in pairs for slot, own in engine.explain(state).items()}
+        return {
+            slot: marking
+            for engine, state in pairs
+            for slot, marking in engine.explain(state).items()
+        }
 
 
 def _without_denials(denied: Assessment) -> Assessment:
     """What is left of a stop's assessment. If it is allowed, its reason says what is still owed."""
-    milder = [each for each in denied.objections if each.decision != "deny"]
+    milder = [objection for objection in denied.objections if objection.decision != "deny"]
     owed = Verdict(reason=f"{denied.verdict.reason} {_ONLY_ONCE}")
     return Assessment(milder[0].verdict() if milder else owed, milder, denied.opinions)

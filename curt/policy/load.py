@@ -46,7 +46,7 @@ def load_built_in(name: str) -> Policy:
 
 
 def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) -> Policy:
-    """As the hook does it: a relative path starts at the root, and `scopes` narrow `guardrails`."""
+    """Load a policy to enforce. Relative paths start at `root`. `scopes` narrow `guardrails`."""
     sources = [read_source(name, root) for name in names]
     folders = tuple(scope.removesuffix("/**") for scope in scopes)
     for folder in folders:
@@ -55,7 +55,8 @@ def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) 
                 f"a scope is a folder or a file, not a glob: `{folder}`", "name the folder"
             )
     sources = [
-        replace(each, scopes=folders) if each.name == "guardrails" else each for each in sources
+        replace(source, scopes=folders) if source.name == "guardrails" else source
+        for source in sources
     ]
     has_code = any(source.kind == "py" for source in sources)  # it must start afresh each time
     return (compile_enforceable.__wrapped__ if has_code else compile_enforceable)(tuple(sources))

@@ -78,7 +78,7 @@ class Policy:
         return replace(site, own_files=(*site.own_files, *self.paths))
 
     def match(self, request: Request, live_tags: list[Tags] | None = None) -> Match:
-        """`live_tags` are those that the hook gave the call, before it was redacted."""
+        """Read a call. `live_tags` are those that the hook gave it, before it was redacted."""
         try:
             return regexes.sharing_one_limit(self._match, request, live_tags)
         except LimitError as error:
@@ -95,7 +95,7 @@ class Policy:
         return request
 
     def match_rejected(self, request: Request) -> Match:
-        """A call that the client threw out has no tags, and concerns few engines."""
+        """Read a call that the client threw out. It has no tags, and concerns few engines."""
         prepared = [
             engine.prepare(request, []) if engine.counts_rejected_calls else None
             for engine in self.engines
@@ -134,14 +134,14 @@ class Policy:
         tags = [file.tags(request) for file in self.files]
         if live_tags and live_tags != tags and is_redacted(to_json(request.input)):
             pairs = zip(self.files, tags, live_tags, strict=False)
-            tags = [_restored(file, request, own, live) for file, own, live in pairs]
+            tags = [_restored(file, request, found, live) for file, found, live in pairs]
         prepared = self._prepare(request, tags)
         return Match(request, tags, prepared, rewritten, has_live_tags=bool(live_tags))
 
     def _prepare(self, request: Request, tags: list[Tags]) -> list[object]:
         prepared = [
-            engine.prepare(request, own) if self._is_asked(file, engine, request) else None
-            for file, own in zip(self.files, tags, strict=True)
+            engine.prepare(request, file_tags) if self._is_asked(file, engine, request) else None
+            for file, file_tags in zip(self.files, tags, strict=True)
             for engine in file.engines
         ]
         protection = self.engines[-1].prepare(request, []) if self.protects_curt else None
@@ -215,12 +215,12 @@ def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tag
     older = [at for at, action in enumerate(request.actions) if action.kind != "host"]
     if len(tags) == len(request.actions) and _line_up(live, [tags[at] for at in older]):
         by_position = dict(zip(older, live, strict=True))  # stored before hosts were actions
-        return [by_position.get(at, own) for at, own in enumerate(tags)]
-    stored = {tag for own in live for tag in own}
+        return [by_position.get(at, names) for at, names in enumerate(tags)]
+    stored = {tag for names in live for tag in names}
     for guess in list(file.guesses(request, tags)):
         if guess.uncertainty.cause is Cause.REDACTED and guess.tag in stored:
             pairs = zip(tags, guess.tags, strict=True)
-            tags = [list(dict.fromkeys([*own, *guessed])) for own, guessed in pairs]
+            tags = [list(dict.fromkeys([*names, *guessed])) for names, guessed in pairs]
     return tags
 
 

@@ -158,16 +158,16 @@ def _copies_near(path: str, site: Site) -> Iterator[str]:
         if basename(folder) in _AGENT_FOLDERS:
             yield from (f"{dirname(folder)}/{name}" for name in _PROJECT_SETTINGS)
     if checkout not in (site.project, path):  # to remove a whole worktree switches nothing off
-        inside = (own for own in _protected(site) if site.holds(site.project, own))
-        yield from (checkout + own[len(site.project) :] for own in inside)
+        inside = (place for place in _protected(site) if site.holds(site.project, place))
+        yield from (checkout + place[len(site.project) :] for place in inside)
 
 
-def _touches(action: Action, path: str, own: str) -> bool:
-    """Whether writing `path` changes `own`. Deleting a folder deletes what it holds."""
+def _touches(action: Action, path: str, place: str) -> bool:
+    """Whether writing `path` changes `place`. Deleting a folder deletes what it holds."""
     deletes = "delete" in action.names
     if not action.is_glob:
-        return is_within(path, own) or (deletes and is_within(own, path))
-    return _glob_reaches(path.split("/"), own.split("/"), deletes)
+        return is_within(path, place) or (deletes and is_within(place, path))
+    return _glob_reaches(path.split("/"), place.split("/"), deletes)
 
 
 def _glob_reaches(patterns: list[str], names: list[str], deletes: bool) -> bool:

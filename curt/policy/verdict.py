@@ -21,7 +21,10 @@ Slot = tuple[Rule, str]  # a rule and, if it keeps state for each file, the file
 
 
 class Verdict(Struct, frozen=True):
-    """`rule` is the rule's name and `at` its `file:line`. `input` is set if it was rewritten."""
+    """A decision on a call, with its rule and reason.
+
+    `rule` is the rule's name and `at` its `file:line`. `input` is set if it was rewritten.
+    """
 
     action: Decision = "allow"
     rule: str | None = None

@@ -29,7 +29,9 @@ class ConsultingGate(gate.Gate):
             from curt.permissions.hooks import HookContext, answer_of
 
             context = HookContext(self.policy.usual_agent, self._session, self.site.project)
-            request.answers = {each: answer_of(each, call, context) for each in self.policy.hooks}
+            request.answers = {
+                command: answer_of(command, call, context) for command in self.policy.hooks
+            }
         return request
 
     @cached_property

@@ -41,7 +41,9 @@ def rulings_on(permissions: Permissions, request: Request) -> list[Ruling]:
     """What the client makes of each part of a call. `rulings.deciding` picks its verdict."""
     tool, input = current_name(request.tool), request.input or {}
     for answer in ANSWERS[:2]:
-        named = (each for each in permissions.specific(answer, tool) if each.names_parameter(input))
+        named = (
+            entry for entry in permissions.specific(answer, tool) if entry.names_parameter(input)
+        )
         entry = permissions.bare(answer, tool) or next(named, None)
         if entry and answer == "deny":
             return [by_entry(entry, tool)]
@@ -50,10 +52,10 @@ def rulings_on(permissions: Permissions, request: Request) -> list[Ruling]:
         rulings.append(by_entry(entry, tool))
     elif entry := permissions.bare("allow", tool):
         lifted = by_entry(entry, request.field(deciding_field(tool) or "") or tool)
-        rulings = [lifted if _can_be_lifted(each) else each for each in rulings]
-    if any(each.decision for each in request.answers.values()):
-        rulings = [_left_to_hook(each) for each in rulings]
-    return [_in_mode(permissions.mode, tool, each) for each in rulings]
+        rulings = [lifted if _can_be_lifted(ruling) else ruling for ruling in rulings]
+    if any(answer.decision for answer in request.answers.values()):
+        rulings = [_left_to_hook(ruling) for ruling in rulings]
+    return [_in_mode(permissions.mode, tool, ruling) for ruling in rulings]
 
 
 def deciding_field(tool: str) -> str | None:
@@ -136,7 +138,10 @@ def _can_be_lifted(ruling: Ruling) -> bool:
 
 
 def _left_to_hook(ruling: Ruling) -> Ruling:
-    """A hook's decision takes the place of an ordinary prompt, whatever the mode."""
+    """The ruling, once a `hook:` has had its say.
+
+    A hook's decision takes the place of an ordinary prompt, whatever the mode.
+    """
     if not _can_be_lifted(ruling):
         return ruling
     return Ruling("allow", Ground.HOOK, "A hook decides it.", part=ruling.part)

@@ -27,7 +27,10 @@ _PATHS_UNDER = {
 
 
 class ListEntry(Struct, frozen=True, eq=False, dict=True):
-    """`Tool`, or `Tool(specifier)`. `defect` says why the client ignores it, if it does."""
+    """One entry of an `allow`, `ask` or `deny` list.
+
+    `Tool`, or `Tool(specifier)`. `defect` says why the client ignores it, if it does.
+    """
 
     answer: Answer
     rule: Rule
@@ -42,7 +45,7 @@ class ListEntry(Struct, frozen=True, eq=False, dict=True):
         return fnmatchcase(tool, self.tool) if "*" in self.tool else tool == self.tool
 
     def names_parameter(self, input: Json) -> bool:
-        """As `Agent(model:opus)` does."""
+        """Whether the specifier names a parameter of the tool, as `Agent(model:opus)` does."""
         name, colon, pattern = (self.specifier or "").partition(":")
         if not colon or name == "command" or name not in input:
             return False
@@ -66,13 +69,16 @@ class ListEntry(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        """Each inner piece is taken where it first fits, so that no search goes back."""
+        """The specifier as a regex.
+
+        Each inner piece is taken where it first fits, so that no search goes back.
+        """
         first, *inner, last = self._pieces
         if first.endswith(" ") and not inner and not last:
             return re.compile(rf"{_spaced(first[:-1])}(?:[ \t]|\Z)")
         if (specifier := self.specifier or "").endswith(":*"):  # any other star is only a star
             return re.compile(rf"{_spaced(specifier[:-2])}(?:[ \t]|\Z)")
-        found = "".join(f"(?>.*?{_spaced(each)})" for each in inner)
+        found = "".join(f"(?>.*?{_spaced(piece)})" for piece in inner)
         return re.compile(rf"{_spaced(first)}{found}.*{_spaced(last)}\Z", re.DOTALL)
 
 

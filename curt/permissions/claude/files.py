@@ -33,7 +33,10 @@ class Files:
         self._folders = [site.project, *map(site.resolve, permissions.folders)]
 
     def read(self, path: str, by_shell: bool = False) -> Ruling:
-        """Neither the entries under `ask` nor an allowed `Edit` reach the shell."""
+        """The ruling on reading a path.
+
+        Neither the entries under `ask` nor an allowed `Edit` reach the shell.
+        """
         entry = self.entry("deny", "Read", path)
         if entry := entry or (None if by_shell else self.entry("ask", "Read", path)):
             return self._by(entry, path)
@@ -73,7 +76,10 @@ class Files:
         return self._links.get(path, path).rpartition("/")[2] != path.rpartition("/")[2]
 
     def entry(self, answer: Answer, tool: str, path: str) -> ListEntry | None:
-        """An allow must fit both names of a link, and the others either."""
+        """The entry of one list that covers a path.
+
+        An allow must fit both names of a link, and the others either.
+        """
         if not self._permissions.specific(answer, tool):
             return None
         found = [self._fitting(answer, tool, name) for name in self._names(path)]
@@ -82,7 +88,7 @@ class Files:
         return next(filter(None, found), None)
 
     def _fitting(self, answer: Answer, tool: str, path: str) -> ListEntry | None:
-        """As in gitignore, a later `!pattern` takes a path out again."""
+        """The entry that covers one name. As in gitignore, a later `!pattern` takes it out."""
         found = None
         for entry in self._permissions.specific(answer, tool):
             specifier = entry.specifier or ""
@@ -118,7 +124,7 @@ class Files:
 
 
 def folder_of(glob: str) -> str:
-    """The client judges a glob by the folders in front of it. Any other path stays whole."""
+    """The path by which the client judges a glob: the folders in front of its first wildcard."""
     plain = re.split(r"[*?\[]", glob, maxsplit=1)[0]
     return glob if plain == glob else plain[: plain.rfind("/") + 1]
 

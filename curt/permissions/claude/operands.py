@@ -60,7 +60,10 @@ def file_operands(words: Sequence[LineWord]) -> list[LineWord]:
 
 
 def writes_files(words: Sequence[LineWord]) -> bool:
-    """Any `sed` that the client does not know to be read-only counts as writing its files."""
+    """Whether the client takes a command to write the files that it names.
+
+    Any `sed` that the client does not know to be read-only counts as writing its files.
+    """
     if words[0].text == "sed":
         return not is_plain_sed([word.text for word in words[1:]], may_edit=False)
     return FILE_PROGRAMS.get(words[0].text, FileProgram()).writes

@@ -25,7 +25,10 @@ _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 class Permissions(Struct, frozen=True, eq=False, dict=True):
-    """`entries` include those that do nothing. `folders` are the `additionalDirectories`."""
+    """The `permissions` of all the settings files in force.
+
+    `entries` include those that do nothing. `folders` are the `additionalDirectories`.
+    """
 
     entries: tuple[ListEntry, ...] = ()
     folders: tuple[str, ...] = ()
@@ -33,7 +36,7 @@ class Permissions(Struct, frozen=True, eq=False, dict=True):
 
     def bare(self, answer: Answer, tool: str) -> ListEntry | None:
         """The first entry that names the whole tool."""
-        return next((each for each in self._working[answer, None] if each.names(tool)), None)
+        return next((entry for entry in self._working[answer, None] if entry.names(tool)), None)
 
     def specific(self, answer: Answer, tool: str) -> Sequence[ListEntry]:
         return self._working.get((answer, tool), ())
@@ -41,7 +44,7 @@ class Permissions(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def _working(self) -> dict[tuple[Answer, str | None], list[ListEntry]]:
         found: dict[tuple[Answer, str | None], list[ListEntry]] = {
-            (each, None): [] for each in ANSWERS
+            (answer, None): [] for answer in ANSWERS
         }
         for entry in self.entries:
             if not entry.defect:
@@ -51,14 +54,17 @@ class Permissions(Struct, frozen=True, eq=False, dict=True):
 
 
 def pooled(sources: Sequence[PolicySource]) -> Permissions:
-    """Lists add up. The mode is that of the highest scope, and in it of the last file."""
+    """The permissions of several files together.
+
+    Lists add up. The mode is that of the highest scope, and in it of the last file.
+    """
     files = [_File(source) for source in sources]
     managed = [file for file in files if file.scope == "managed"]
     # The managed files are merged, so the last that has this setting decides for all of them.
     said = [file.managed_rules_only for file in managed if file.managed_rules_only is not None]
     ruling = managed if said and said[-1] is True else files
-    trusted = [each for each in files if each.is_trusted]
-    ranked = sorted(files, key=lambda each: _PRECEDENCE.index(each.scope))
+    trusted = [file for file in files if file.is_trusted]
+    ranked = sorted(files, key=lambda file: _PRECEDENCE.index(file.scope))
     return Permissions(
         tuple(entry for file in ruling for entry in file.entries()),
         tuple(folder for file in trusted for folder in file.strings("additionalDirectories")),
@@ -67,7 +73,7 @@ def pooled(sources: Sequence[PolicySource]) -> Permissions:
 
 
 def scope_of(source: PolicySource) -> Scope:
-    """A file that is none of the client's own is taken for a project's."""
+    """Which of the client's files this is. Any other file is taken for a project's."""
     if USER in source.scopes:  # CLAUDE_CONFIG_DIR can put it anywhere
         return "user"
     path = os.path.abspath(os.path.expanduser(source.name))
@@ -103,7 +109,7 @@ class _File:
 
     def strings(self, key: str) -> list[str]:
         value = self._block.get(key, [])
-        if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
             raise self._error(key, f"`{key}` must be a list of strings")
         return value
 

@@ -164,7 +164,7 @@ def is_read_only(words: Sequence[LineWord]) -> bool:
     if program in _WITH_ANY_ARGUMENTS:
         return not any(re.match(r'"[^"]*\$[?$!#]', word.raw) for word in words)
     if program in _UNLESS:
-        return not any(re.match(_UNLESS[program], each) for each in arguments)
+        return not any(re.match(_UNLESS[program], argument) for argument in arguments)
     if program == "sed":
         return is_plain_sed(arguments, may_edit=False)
     if program == "xargs":
@@ -176,11 +176,11 @@ def is_read_only(words: Sequence[LineWord]) -> bool:
 
 
 def is_plain_sed(arguments: Sequence[str], may_edit: bool) -> bool:
-    """The two uses that the client knows: printing numbered lines, and one substitution."""
-    options = {each for each in arguments if each.startswith("-")} - {"-E", "-r"}
-    script, *files = [each for each in arguments if not each.startswith("-")] or [""]
+    """Whether a `sed` only prints numbered lines or makes one substitution."""
+    options = {argument for argument in arguments if argument.startswith("-")} - {"-E", "-r"}
+    script, *files = [argument for argument in arguments if not argument.startswith("-")] or [""]
     if options == {"-n"}:
-        return all(re.fullmatch(_PRINTED_LINES, each.strip()) for each in script.split(";"))
+        return all(re.fullmatch(_PRINTED_LINES, piece.strip()) for piece in script.split(";"))
     if not re.fullmatch(_SUBSTITUTION, script):
         return False
     return options <= {"-i", "--in-place"} if may_edit else not options and not files
@@ -188,7 +188,10 @@ def is_plain_sed(arguments: Sequence[str], may_edit: bool) -> bool:
 
 def _fits(command: str, arguments: Sequence[str]) -> bool:
     is_search = command in _SEARCHES
-    if any(_SUSPECT.search(each) or (is_search and re.search("[`\n]", each)) for each in arguments):
+    if any(
+        _SUSPECT.search(argument) or (is_search and re.search("[`\n]", argument))
+        for argument in arguments
+    ):
         return False
     options, takes_operands = _USAGES[command]
     takes_operands = takes_operands or not {"-l", "--list"}.isdisjoint(arguments)
@@ -209,7 +212,10 @@ def _fits(command: str, arguments: Sequence[str]) -> bool:
 
 
 def _is_short_form(command: str, argument: str, options: frozenset[str]) -> bool:
-    """Git's `-5`, a search's `-A3`, or letters run together. No other value may be attached."""
+    """Whether a word is a short way to write safe options.
+
+    Git's `-5`, a search's `-A3`, or letters run together. No other value may be attached.
+    """
     if argument[1:].isdigit():
         return command.startswith("git ")
     if argument[2:].isdigit():

@@ -82,11 +82,13 @@ def entries_for(remedies: Iterable[Nameable | Named], least: int) -> Iterator[st
         elif count >= least:
             yield _narrowest([remedy]) if isinstance(remedy, Nameable) else remedy.entry
     for uses in families.values():
-        if sum(times[each] for each in uses) >= least:
+        if sum(times[use] for use in uses) >= least:
             yield _narrowest(uses)
 
 
 def _narrowest(uses: Sequence[Nameable]) -> str:
-    columns = zip(*(each.words for each in uses), strict=False)
-    shared = " ".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, columns))
+    columns = zip(*(use.words for use in uses), strict=False)
+    shared = " ".join(
+        column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)
+    )
     return f"Bash({shared})" if len(uses) == 1 and uses[0].is_plain else f"Bash({shared} *)"

@@ -74,8 +74,8 @@ def use_of(command: str) -> Nameable | str:
     is_whole = " ".join(words) == command
     launcher = _LAUNCHER.match(command)
     start = launcher[0].count(" ") if launcher else 0
-    own = " ".join(words)[launcher.end() if launcher else 0 :].split(" ")
-    stems = (own[:length] for length in range(1, min(len(own), _LONGEST_STEM) + 1))
+    launched = " ".join(words)[launcher.end() if launcher else 0 :].split(" ")
+    stems = (launched[:length] for length in range(1, min(len(launched), _LONGEST_STEM) + 1))
     routine = next((stem for stem in stems if _is_routine(" ".join(stem))), None)
     if not routine:
         return _why_not(words)
@@ -86,9 +86,11 @@ def use_of(command: str) -> Nameable | str:
     length = start + len(routine)
     if re.fullmatch(_OPEN_ENDED, " ".join(routine), re.VERBOSE):
         stem = words[:length]
-    elif own[0] in _SCRIPT_RUNNERS and "--" in words[length : length + 1] and _is_tame(routine):
+    elif (
+        launched[0] in _SCRIPT_RUNNERS and "--" in words[length : length + 1] and _is_tame(routine)
+    ):
         stem = words[: length + 1]  # what follows goes to the project's script
-    elif is_whole and _is_tame(own):
+    elif is_whole and _is_tame(launched):
         return Nameable(words, has_arguments=len(words) > length)
     else:
         return ONLY_EXACT
@@ -109,12 +111,15 @@ def _is_tame(words: Sequence[str]) -> bool:
 
 @cache
 def _is_routine(command: str) -> bool:
-    """It must be the program itself that tests or lints, and not one that it starts."""
+    """Whether a command is everyday work, such as a build, a test or a lint.
+
+    It must be the program itself that tests or lints, and not one that it starts.
+    """
     if re.fullmatch(_ROUTINE, command, re.VERBOSE):
         return True
     request = Request("Bash", {"command": command}, Site.of(PROJECT), PROJECT)
     [tags] = _catalog().match(request).tags or [[]]
-    kinds = [own for action, own in zip(request.actions, tags, strict=False) if action.command]
+    kinds = [names for action, names in zip(request.actions, tags, strict=False) if action.command]
     is_by_name = "/" not in command.partition(" ")[0]
     return is_by_name and len(kinds) == 1 and not {"test", "lint"}.isdisjoint(kinds[0])
 
@@ -130,7 +135,9 @@ def _why_not(words: Sequence[str]) -> str:
 @cache
 def _accident_under(stem: str) -> str | None:
     entry = parse_entry(f"Bash({stem} *)", "allow")
-    covered = [each.command for each in accidents() if stem and entry.covers(each.command)]
+    covered = [
+        accident.command for accident in accidents() if stem and entry.covers(accident.command)
+    ]
     return f"`{stem} *` would also allow `{min(covered, key=len)}`" if covered else None
 
 

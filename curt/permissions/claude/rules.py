@@ -77,7 +77,7 @@ class PermissionsEngine(StatelessEngine[list[Ruling]]):
             cause="" if ruling.entry or ruling.answer == "allow" else ruling.cause,
             unsure=_doubt(ruling, request),
         )
-        involved = dict.fromkeys((each.entry.rule, "") for each in rulings if each.entry)
+        involved = dict.fromkeys((decided.entry.rule, "") for decided in rulings if decided.entry)
         return Opinion([objection], involved, plan=rulings)
 
 

@@ -27,7 +27,10 @@ _REMOVABLE = (Ground.UNCOVERED, Ground.READ_OUTSIDE, Ground.WRITE_OUTSIDE, Groun
 
 
 class Ruling(NamedTuple):
-    """`subject` is short, as in `npm install`. `part` is the command or path that was judged."""
+    """What the client makes of one part of a call.
+
+    `subject` is short, as in `npm install`. `part` is the command or path that was judged.
+    """
 
     answer: Answer
     ground: Ground
@@ -54,14 +57,18 @@ def by_entry(entry: ListEntry, part: str) -> Ruling:
 
 
 def deciding(rulings: Iterable[Ruling]) -> Ruling:
-    """The strictest. Among equals, one that is certain, then a rule's, then one that will stay."""
+    """The ruling that gives a call its verdict: the strictest.
+
+    Among equals it prefers one that is certain, then a rule's, then one that no entry could lift.
+    """
     return min(
         rulings,
-        key=lambda each: (
-            ANSWERS.index(each.answer),
-            bool(each.doubt) != (each.answer == "allow"),  # one doubt is enough to shake an allow
-            each.entry is None,
-            each.is_removable,
+        key=lambda ruling: (
+            ANSWERS.index(ruling.answer),
+            bool(ruling.doubt)
+            != (ruling.answer == "allow"),  # one doubt is enough to shake an allow
+            ruling.entry is None,
+            ruling.is_removable,
         ),
     )
 

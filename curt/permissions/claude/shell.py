@@ -42,27 +42,27 @@ class Shell:
         self._cwd = files.site.resolve(cwd or ".")
 
     def rulings(self, command: str) -> list[Ruling]:
-        """One or more for each part. The call runs unasked if they all allow."""
+        """One or more rulings for each part of the line. It runs unasked if they all allow."""
         command = command.strip()
         line = read_line(command, self._files.site.home)
         exact = self._entry_for_line(command, exactly=True)
         if exact and exact.answer != "allow":
             return [by_entry(exact, command)]
         rulings = [self._command(part) for part in line.parts]
-        rulings[:0] = [_obstacle(each, command) for each in line.obstacles]
+        rulings[:0] = [_obstacle(obstacle, command) for obstacle in line.obstacles]
         if exact:
-            rulings = [each for each in rulings if each.entry] + [by_entry(exact, command)]
+            rulings = [ruling for ruling in rulings if ruling.entry] + [by_entry(exact, command)]
         if line.shows_files:
             rulings += self._paths(line)
         # A wildcard across an operator counts only where the parts leave the call open.
-        is_open = any(each.answer != "allow" for each in rulings)
+        is_open = any(ruling.answer != "allow" for ruling in rulings)
         if is_open and (entry := self._entry_for_line(command, exactly=False)):
             rulings.append(by_entry(entry, command))
         return rulings or [Ruling("allow", Ground.BUILT_IN, "No command is seen in it.")]
 
     def _entry_for_line(self, command: str, exactly: bool) -> ListEntry | None:
         answers: Sequence[Answer] = ("deny", "ask", "allow") if exactly else ("deny", "ask")
-        entries = (each for answer in answers for each in self._entries(answer))
+        entries = (entry for answer in answers for entry in self._entries(answer))
         return next((e for e in entries if e.is_exact == exactly and e.covers(command)), None)
 
     def _entries(self, answer: Answer) -> Sequence[ListEntry]:
@@ -93,7 +93,7 @@ class Shell:
         return Ruling("ask", Ground.UNCOVERED, reason, prefix_of(part), part.text)
 
     def _paths(self, line: ParsedLine) -> Iterator[Ruling]:
-        """After a `cd`, a path is tried from both folders."""
+        """The rulings on a line's paths. After a `cd`, a path is tried from both folders."""
         folders, moves, is_lost = [self._cwd], 0, False
         denies_reads = bool(self._permissions.specific("deny", "Read"))
         commands = [wrappers.unwrapped_for_files(part) for part in line.parts]
@@ -149,7 +149,7 @@ class Shell:
             yield _obstacle("a write to a glob", word.raw)
         judge = self._files.write if is_write else self._files.read
         path = path.replace(COMPUTED, "…")
-        yield from (judge(self._resolve(path, each), by_shell=True) for each in folders)
+        yield from (judge(self._resolve(path, folder), by_shell=True) for folder in folders)
 
     def _denied_inside(self, words: Sequence[LineWord]) -> str | None:
         """In the script of a `bash -c` the client looks for a denied `rm`, and for no other."""
@@ -167,10 +167,12 @@ def prefix_of(part: LinePart) -> str:
     """The start of a command that an entry would name, such as `npm install`."""
     program, *rest = (word.raw for word in wrappers.unwrapped(part))
     if wrappers.has_unknown_variable(part):
-        program = " ".join([*(f"{each.partition('=')[0]}=…" for each in part.assignments), program])
+        program = " ".join(
+            [*(f"{assignment.partition('=')[0]}=…" for assignment in part.assignments), program]
+        )
     elif program in _WITH_SUBCOMMANDS and rest:
         has_group = program == "gh" or rest[0] in ("run", "compose")
-        member = [each for each in rest[1:2] if has_group and re.fullmatch(r"\w[\w:-]*", each)]
+        member = [word for word in rest[1:2] if has_group and re.fullmatch(r"\w[\w:-]*", word)]
         program = " ".join([program, rest[0], *member])
     return brief(program)
 
@@ -184,9 +186,11 @@ def _unbounded(words: Sequence[LineWord]) -> str | None:
         return "`find` with an action"
     if program == "find" and any(word.is_glob for word in words):
         return "`find` with an unquoted glob"
-    if program in ("cp", "mv") and any(each.startswith("-") for each in arguments):
+    if program in ("cp", "mv") and any(argument.startswith("-") for argument in arguments):
         return f"`{program}` with an option"
-    if program in _RUNS_MORE and any(re.search(_RUNS_MORE[program], each) for each in arguments):
+    if program in _RUNS_MORE and any(
+        re.search(_RUNS_MORE[program], argument) for argument in arguments
+    ):
         return f"`{program}` that runs or loads more"
     return None
 

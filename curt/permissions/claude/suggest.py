@@ -63,27 +63,31 @@ def propose(
 
 
 def _starting_point(names: Sequence[str], output: Path | None) -> _Starting:
-    """One file that is named is added to. Otherwise the output is, so that scopes stay apart."""
+    """The settings to measure against, and the text to add to.
+
+    That text is the named file's if there is just one. Otherwise it is the output file's, so that
+    no entry is copied from one scope to another.
+    """
     sources = [_as_settings(source) for name in names for source in read_for_review(name)]
     if len(names) == 1 and not names_a_client(names[0]):
         return _Starting(pooled(sources), sources[0].text)
     if not output or not output.is_file():
         return _Starting(pooled(sources), "")
     existing = _as_settings(PolicySource(str(output), "json", read_text(output)))
-    is_pooled = any(os.path.realpath(each.name) == os.path.realpath(output) for each in sources)
+    is_pooled = any(os.path.realpath(source.name) == os.path.realpath(output) for source in sources)
     return _Starting(pooled(sources if is_pooled else [*sources, existing]), existing.text)
 
 
 def _with_entries(text: str, entries: Sequence[str]) -> bytes:
     settings = json.loads(text.strip() or "{}")
     allow = settings.setdefault("permissions", {}).setdefault("allow", [])
-    allow += [each for each in entries if each not in allow]
+    allow += [other for other in entries if other not in allow]
     written = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
     return written.encode(errors="backslashreplace")  # which is JSON's escape for half a pair
 
 
 def _as_settings(source: PolicySource) -> PolicySource:
-    """Settings need not have any key that would give them away."""
+    """A source taken for settings, even if it has none of the keys that mark them."""
     if source.kind not in ("json", KIND) or '"places"' in source.text:
         raise PolicyError("these are not Claude Code's settings", path=source.name)
     return replace(source, kind=KIND)
@@ -93,24 +97,24 @@ def _suggest_entries(
     permissions: Permissions, selection: Selection, report: Report, workers: Workers
 ) -> AllowSuggestion:
     found = list(selection.map("Reading", partial(_asked_in, permissions), report, workers))
-    asked = [each for own in found for each in own or ()]
+    asked = [prompt for prompts in found for prompt in prompts or ()]
     remedies = (
-        remedy_for(ruling, each.request)
-        for each in asked
-        if not each.was_refused
-        for ruling in _asking(permissions, each.request)
+        remedy_for(ruling, prompt.request)
+        for prompt in asked
+        if not prompt.was_refused
+        for ruling in _asking(permissions, prompt.request)
     )
     entries = list(entries_for((r for r in remedies if not isinstance(r, str)), LEAST_SAVED))
-    requests = [each.request for each in asked]
+    requests = [prompt.request for prompt in asked]
     while True:  # dropping one entry can take away the use of another
         savings = _savings(permissions, entries, requests)
-        kept = [each.entry for each in savings if each.saves >= LEAST_SAVED]
+        kept = [saving.entry for saving in savings if saving.saves >= LEAST_SAVED]
         if len(kept) == len(entries):
             break
         entries = kept
     remaining = _remaining(_with(permissions, entries), requests)
     left_out = found.count(None)
-    after = sum(each.prompts for each in remaining)
+    after = sum(cause.prompts for cause in remaining)
     return AllowSuggestion(len(found) - left_out, left_out, len(asked), after, savings, remaining)
 
 
@@ -121,7 +125,9 @@ def _asked_in(permissions: Permissions, session: Session) -> list[_Asked] | None
     for call in session.own_calls:
         request = Request.of(call.event, site)
         if not call.event.rejected and _asking(permissions, request):
-            input = {key: each for key, each in (request.input or {}).items() if key not in _BULKY}
+            input = {
+                key: value for key, value in (request.input or {}).items() if key not in _BULKY
+            }
             asked.append(_Asked(replace(request, input=input), call.outcome == "refused"))
     return asked
 
@@ -130,38 +136,38 @@ def _asking(permissions: Permissions, request: Request) -> list[Ruling]:
     """The parts that make a call a prompt, if it is one."""
     rulings = rulings_on(permissions, request)
     is_prompt = deciding(rulings).answer == "ask"
-    return [each for each in rulings if is_prompt and each.answer == "ask"]
+    return [ruling for ruling in rulings if is_prompt and ruling.answer == "ask"]
 
 
 def _with(permissions: Permissions, entries: Sequence[str]) -> Permissions:
-    added = (parse_entry(each, "allow") for each in entries)
+    added = (parse_entry(other, "allow") for other in entries)
     return replace(permissions, entries=(*permissions.entries, *added))
 
 
 def _savings(base: Permissions, entries: list[str], requests: Sequence[Request]) -> list[Saving]:
-    """By experiment: each call that now runs is judged again without each entry that it used."""
-    savings = {each: Saving(each) for each in entries}
+    """What each entry saves, found by judging each call again without it."""
+    savings = {other: Saving(other) for other in entries}
     whole = _with(base, entries)
-    without = cache(lambda entry: _with(base, [each for each in entries if each != entry]))
+    without = cache(lambda entry: _with(base, [other for other in entries if other != entry]))
     for request in requests:
         rulings = rulings_on(whole, request)
         if deciding(rulings).answer == "allow":
-            used = {each.entry.rule.name for each in rulings if each.entry} & savings.keys()
-            needed = [each for each in used if _asking(without(each), request)]
+            used = {ruling.entry.rule.name for ruling in rulings if ruling.entry} & savings.keys()
+            needed = [candidate for candidate in used if _asking(without(candidate), request)]
             for entry in needed:
                 savings[entry].saves += 1
                 savings[entry].shared += len(needed) > 1
-    return sorted(savings.values(), key=lambda each: (-each.saves, each.entry))
+    return sorted(savings.values(), key=lambda saving: (-saving.saves, saving.entry))
 
 
 def _remaining(permissions: Permissions, requests: Sequence[Request]) -> list[Remaining]:
-    """A call counts once, under the part that is hardest to lift."""
+    """The prompts that stay. A call counts once, under the part that is hardest to lift."""
     counts: Counter[tuple[bool, str, str]] = Counter()
     for request in requests:
         if found := list(_obstacles(permissions, request)):
-            counts[min(found, key=lambda each: (each[0], each[2] == _TOO_RARE))] += 1
+            counts[min(found, key=lambda obstacle: (obstacle[0], obstacle[2] == _TOO_RARE))] += 1
     rows = [Remaining(cause, n, removable, why) for (removable, cause, why), n in counts.items()]
-    return sorted(rows, key=lambda each: (-each.prompts, each.cause, each.why))
+    return sorted(rows, key=lambda row: (-row.prompts, row.cause, row.why))
 
 
 def _obstacles(permissions: Permissions, request: Request) -> Iterator[tuple[bool, str, str]]:

@@ -79,7 +79,7 @@ class LinePart(NamedTuple):
 
 
 class ParsedLine(NamedTuple):
-    """`obstacles` name the syntax in it that no prefix rule can allow."""
+    """A command line as the client reads it. `obstacles` are syntax that no prefix can allow."""
 
     parts: tuple[LinePart, ...]
     redirects: tuple[Redirect, ...]
@@ -87,7 +87,7 @@ class ParsedLine(NamedTuple):
 
     @property
     def shows_files(self) -> bool:
-        """Past most obstacles, the client no longer looks at the files of any part."""
+        """Whether the client looks at the line's files. After most obstacles it does not."""
         return {_SUBSHELL, _BACKGROUND, _SET_VARIABLE, _PIPED}.issuperset(self.obstacles)
 
 
@@ -119,7 +119,7 @@ def _suspect_arguments(words: list[LineWord]) -> Iterator[str]:
 
 
 class _Reader:
-    """It reads on past an obstacle, because deny entries still see the commands there."""
+    """Reads a line. It goes on past an obstacle, since deny entries still see what follows."""
 
     def __init__(self, home: str) -> None:
         self.parts: list[LinePart] = []
@@ -204,8 +204,8 @@ class _Reader:
             self._heredoc(node, depth)
             return
         operator = next((child.type for child in node.children if not child.is_named), "")
-        targets = [each for each in node.named_children if each.type != "file_descriptor"]
-        words = [self._word(each, depth) for each in targets]
+        targets = [child for child in node.named_children if child.type != "file_descriptor"]
+        words = [self._word(target, depth) for target in targets]
         if len(words) > 1:
             self._give_up("an argument after a redirection")
         if words and node.type == "file_redirect":
@@ -241,7 +241,7 @@ class _Reader:
             node = node.children[0]
         raw, text = source(node), self._text(node, depth)
         pieces = node.children if node.type == "concatenation" else [node]
-        bare = "".join(source(each) for each in pieces if each.type in ("word", "number"))
+        bare = "".join(source(piece) for piece in pieces if piece.type in ("word", "number"))
         if "{" in bare and re.search(r"\{[^{}]*(?:,|\.\.)[^{}]*\}", bare):
             self._give_up("a brace expansion")
         if text.startswith("-") and COMPUTED in text:
@@ -257,7 +257,7 @@ class _Reader:
         if kind == "string":
             return self._string(node, depth, may_be_computed)
         if kind == "concatenation":
-            return "".join(self._text(each, depth, may_be_computed) for each in node.children)
+            return "".join(self._text(child, depth, may_be_computed) for child in node.children)
         if kind == "simple_expansion":
             return self._variable(raw[1:], may_be_computed=False)
         if kind == "arithmetic_expansion" and not re.search(r"[A-Za-z_$`]", raw[1:]):
@@ -291,7 +291,7 @@ class _Reader:
     def _substitution(self, node: Node, depth: int) -> str:
         if _HEREDOC_AS_TEXT.fullmatch(source(node)):
             return "text"
-        if node.named_child_count > 1 or any(each.type == "pipeline" for each in node.children):
+        if node.named_child_count > 1 or any(child.type == "pipeline" for child in node.children):
             self._give_up(_PIPED)
         for child in node.named_children:
             self.statement(child, depth + 1)

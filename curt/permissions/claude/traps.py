@@ -52,7 +52,7 @@ def idle_keys(source: PolicySource) -> Iterator[PolicyError]:
     settings = json.loads(source.text.strip() or "{}")
     block = settings.get("permissions", {})
     idle = {key: "move it into `permissions`" for key in _KEYS if key in settings}
-    for key in (each for each in block if each not in _KEYS and not each.startswith("disable")):
+    for key in (name for name in block if name not in _KEYS and not name.startswith("disable")):
         if close := get_close_matches(key.lower(), _KEYS, 1, 0.55):
             idle[key] = f"did you mean `{close[0]}`?"
     is_shared = scope_of(source) in ("project", "local") and ".claude" in steps_of(source)
@@ -75,12 +75,12 @@ def idle_entries(permissions: Permissions) -> Iterator[PolicyError]:
 
 def misleading_entries(permissions: Permissions) -> Iterator[PolicyError]:
     for entry in _working(permissions):
-        yield from (_about(entry, *each) for each in _surprises(entry, permissions))
+        yield from (_about(entry, *surprise) for surprise in _surprises(entry, permissions))
 
 
 def escaped_entries(permissions: Permissions) -> Iterator[PolicyError]:
-    """Only where the other form runs unasked. One that prompts is no way round."""
-    for entry in (each for each in _working(permissions) if each.answer != "allow"):
+    """Entries that another form of the command gets past, and then runs unasked."""
+    for entry in (other for other in _working(permissions) if other.answer != "allow"):
         for command, hint in _other_forms(entry):
             if _ruling(permissions, "Bash", command=command).answer == "allow":
                 yield _about(entry, f"misses `{command}`, which runs unasked", hint)
@@ -88,12 +88,15 @@ def escaped_entries(permissions: Permissions) -> Iterator[PolicyError]:
 
 
 def needed_rule(permissions: Permissions, command: str) -> Rule | None:
-    """`Bash(cat *)` is not to blame for `cat .env`, which runs with no rule at all."""
+    """The allow entry without which a command would ask.
+
+    `Bash(cat *)` is not to blame for `cat .env`, which runs with no rule at all.
+    """
     request = Request("Bash", {"command": command}, Site.of(_PROJECT, "/home/dev"), _PROJECT)
     bare = replace(permissions, entries=())
-    asked = {each.part for each in rulings_on(bare, request) if each.answer == "ask"}
-    lifting = [each for each in rulings_on(permissions, request) if each.entry]
-    first = min(lifting, key=lambda each: each.part not in asked, default=None)
+    asked = {ruling.part for ruling in rulings_on(bare, request) if ruling.answer == "ask"}
+    lifting = [ruling for ruling in rulings_on(permissions, request) if ruling.entry]
+    first = min(lifting, key=lambda ruling: ruling.part not in asked, default=None)
     return first.entry.rule if asked and first and first.entry else None
 
 
@@ -109,7 +112,7 @@ def _takes_code(words: Sequence[str]) -> bool:
 
 
 def _working(permissions: Permissions) -> Iterator[ListEntry]:
-    return (each for each in permissions.entries if not any(_why_idle(each, permissions)))
+    return (other for other in permissions.entries if not any(_why_idle(other, permissions)))
 
 
 def _why_idle(entry: ListEntry, permissions: Permissions) -> Iterator[Complaint]:
@@ -153,8 +156,8 @@ def _misspelt(tool: str) -> str | None:
     """The client gains tools, so a name is wrong only if a slip of the hand explains it."""
     if tool in TOOLS or not tool.isalpha():
         return None
-    alike = [each for each in TOOLS if each[0].isupper() and abs(len(each) - len(tool)) < 2]
-    shuffled = [each for each in alike if sorted(each.lower()) == sorted(tool.lower())]
+    alike = [known for known in TOOLS if known[0].isupper() and abs(len(known) - len(tool)) < 2]
+    shuffled = [similar for similar in alike if sorted(similar.lower()) == sorted(tool.lower())]
     return min(shuffled or get_close_matches(tool, alike, 1, 0.85), default=None)
 
 
@@ -196,8 +199,10 @@ def _surprises(entry: ListEntry, permissions: Permissions) -> Iterator[Complaint
         return
     if found := _SCRIPT_PREFIX.fullmatch(specifier):
         listed = permissions.specific(entry.answer, "Bash")
-        commands = (f"{found[1]} {each}" for each in _scripts_under(found[2], project))
-        if missed := [each for each in commands if not any(e.covers(each) for e in listed)]:
+        commands = (f"{found[1]} {script}" for script in _scripts_under(found[2], project))
+        if missed := [
+            command for command in commands if not any(e.covers(command) for e in listed)
+        ]:
             what = f"means `{specifier[:-2]}` with any arguments, and does not cover `{missed[0]}`"
             yield what, f"add `Bash({missed[0]} *)`, or write `Bash({specifier[:-2]}*)`"
     if entry.answer == "allow" and not entry.is_exact and _is_only_a_runner(_stem(entry)):
@@ -205,7 +210,10 @@ def _surprises(entry: ListEntry, permissions: Permissions) -> Iterator[Complaint
 
 
 def _is_only_a_runner(stem: str) -> bool:
-    """`uv run` is, and `uv run pytest` is not. The client itself reins in those left out."""
+    """Whether a prefix names only a program that starts others.
+
+    `uv run` does, and `uv run pytest` does not. Runners that the client itself checks are left out.
+    """
     words = re.sub(r" -[cem]$", "", stem).split()
     if not words or words[0] in ("find", "timeout", "time", "nice", "nohup", "command", "stdbuf"):
         return False
@@ -215,12 +223,15 @@ def _is_only_a_runner(stem: str) -> bool:
 
 
 def _scripts_under(name: str, project: Path) -> list[str]:
-    """Such as `test:unit`. With no package.json to say, only `test` is taken to have any."""
+    """The scripts whose names extend a script's, such as `test:unit` for `test`.
+
+    With no package.json, only `test` is taken to have any.
+    """
     try:
         scripts = object_of(parse_json((project / "package.json").read_bytes())).get("scripts")
     except (OSError, ValueError):
         return ["test:unit"] if name == "test" else []
-    return [each for each in object_of(scripts) if each.startswith(f"{name}:")]
+    return [script for script in object_of(scripts) if script.startswith(f"{name}:")]
 
 
 def _other_forms(entry: ListEntry) -> Iterator[tuple[str, str]]:

@@ -50,8 +50,8 @@ def unwrapped_for_files(part: LinePart) -> tuple[LineWord, ...]:
 
 
 def has_unknown_variable(part: LinePart) -> bool:
-    found = (re.fullmatch(r"(\w+)=[\w./:-]+", each) for each in part.assignments)
-    return not all(each and each[1] in _KNOWN_VARIABLES for each in found)
+    found = (re.fullmatch(r"(\w+)=[\w./:-]+", assignment) for assignment in part.assignments)
+    return not all(match and match[1] in _KNOWN_VARIABLES for match in found)
 
 
 def spellings_for_allow(part: LinePart) -> list[str]:

@@ -45,7 +45,10 @@ class PrefixEngine(StatelessEngine[None]):
         return _doubting(opinion, doubt) if doubt else opinion
 
     def opinion(self, script: str, cwd: str = "/", shell: str = BASH) -> Opinion[None]:
-        """The strictest match decides, but an allow needs a rule for every command."""
+        """Codex's verdict on a script.
+
+        The strictest match decides, but an allow needs a rule for every command.
+        """
         commands = _commands(script, shell)
         matches = [(words, self._prefixes.matching(words, cwd)) for words in commands]
         is_covered = all(rules for _, rules in matches)
@@ -86,7 +89,7 @@ def _commands(script: str, shell: str) -> list[Words]:
 
 
 def decision_of(opinion: Opinion[None]) -> Decision:
-    decisions = (each.decision for each in opinion.objections)
+    decisions = (objection.decision for objection in opinion.objections)
     return max(decisions, key=STRICTNESS.__getitem__, default="allow")
 
 
@@ -96,7 +99,9 @@ def _likely_shell(site: Site) -> str:
 
 def _doubting(opinion: Opinion[None], why: str) -> Opinion[None]:
     objections = opinion.objections or [Objection("allow", _NO_RULE, "")]
-    return Opinion([each._replace(unsure=why) for each in objections], opinion.involved, None)
+    return Opinion(
+        [objection._replace(unsure=why) for objection in objections], opinion.involved, None
+    )
 
 
 def _quoted(words: Words) -> str:

@@ -34,7 +34,7 @@ def parse(sources: Sequence[PolicySource]) -> tuple[list[PrefixRule], Prefixes]:
 
 
 def _prefix_rule(call: RuleCall) -> PrefixRule:
-    pattern = tuple(_strings(call, "pattern", each) for each in _list(call, "pattern"))
+    pattern = tuple(_strings(call, "pattern", item) for item in _list(call, "pattern"))
     if not pattern or not all(pattern):
         raise call.error("`pattern` cannot be empty, nor hold an empty list")
     decision = _choice(call, "decision", DECISIONS) if "decision" in call.arguments else "allow"
@@ -51,10 +51,10 @@ def _prefix_rule(call: RuleCall) -> PrefixRule:
     )
 
 
-def _check_examples(call: RuleCall, own: Prefixes) -> None:
+def _check_examples(call: RuleCall, prefixes: Prefixes) -> None:
     for name, complaint in (("match", "does not match"), ("not_match", "matches")):
         for words in _examples(call, name):
-            if bool(own.matching(words)) != (name == "match"):
+            if bool(prefixes.matching(words)) != (name == "match"):
                 raise call.error(
                     f"the rule {complaint} `{shlex.join(words)}`, its `{name}` example"
                 )
@@ -83,7 +83,7 @@ def _paths(call: RuleCall) -> Words:
 
 
 def _check_network_rule(call: RuleCall) -> None:
-    """It has no say in a command's verdict."""
+    """Check a `network_rule` for mistakes. It has no say in a command's verdict."""
     host = _text(call, "host").strip()
     if not host or "*" in host or "/" in host:
         raise call.error("`host` must be one host, with no wildcard, scheme or path")
@@ -120,7 +120,7 @@ def _list(call: RuleCall, name: str) -> list[Value]:
 
 def _strings(call: RuleCall, name: str, value: Value) -> Words:
     items = [value] if isinstance(value, str) else value
-    strings = tuple(each for each in items if isinstance(each, str))
+    strings = tuple(item for item in items if isinstance(item, str))
     if len(strings) < len(items):
         raise call.error(f"the lists in `{name}` are nested too deeply")
     return strings

@@ -11,7 +11,7 @@ DECISIONS: dict[str, Decision] = {"allow": "allow", "prompt": "ask", "forbidden"
 
 
 class PrefixRule(Rule, frozen=True, eq=False, kw_only=True):
-    """`pattern` holds the alternatives for each leading word."""
+    """One `prefix_rule`. `pattern` holds the alternatives for each leading word."""
 
     pattern: tuple[Words, ...]
     decision: Decision
@@ -23,8 +23,10 @@ class PrefixRule(Rule, frozen=True, eq=False, kw_only=True):
         return tuple(alternatives[0] for alternatives in self.pattern)
 
     def agrees_with(self, words: Words) -> bool:
-        """As far as both go."""
-        return all(word in each for word, each in zip(words, self.pattern, strict=False))
+        """Whether the words fit the pattern, up to the end of the shorter of the two."""
+        return all(
+            word in alternatives for word, alternatives in zip(words, self.pattern, strict=False)
+        )
 
     def covers(self, other: "PrefixRule") -> bool:
         pairs = zip(self.pattern, other.pattern, strict=False)
@@ -42,7 +44,7 @@ class Prefixes:
                 self._ending.setdefault((len(rule.pattern), word), []).append(rule)
 
     def matching(self, words: Words, cwd: str = "/") -> list[PrefixRule]:
-        """A program's path is tried as written and, if nothing matches, by its base name."""
+        """The rules that match a command, by its program's path or else by its base name."""
         found = self.matching_as_written(words)
         if found or "/" not in words[0]:
             return found

@@ -49,8 +49,8 @@ class CodexRules(ClientRules):
                 yield PolicyError(*found, path=rule.path, line=rule.line)
 
     def escapes(self) -> Iterator[PolicyError]:
-        """One for them all, since they have one cause and one cure."""
-        forbidding = (each for each in self._rules if each.decision == "deny")
+        """One finding for all the rules that can be got past, since the cause is the same."""
+        forbidding = (rule for rule in self._rules if rule.decision == "deny")
         escaped = [rule for rule in forbidding if not _misspelling(rule) and self._escapes(rule)]
         if not escaped:
             return
@@ -62,7 +62,7 @@ class CodexRules(ClientRules):
         )
         if others:
             more = ", ..." if len(others) > _NAMED_ESCAPES else ""
-            places = ", ".join(each.at for each in others[:_NAMED_ESCAPES])
+            places = ", ".join(other.at for other in others[:_NAMED_ESCAPES])
             message += f". The same goes for {places}{more}"
         hint = (
             'prefix_rule([["bash", "zsh"], "-lc"], "prompt") asks about every such script. A .pr'

@@ -43,9 +43,9 @@ def split(script: str) -> list[Words] | None:
         text = token[0]
         if token.lastgroup == "word":
             pieces = _PIECE.findall(text)
-            if any(each[0] == "=" for each in pieces) or not (words or _is_program(text)):
+            if any(piece[0] == "=" for piece in pieces) or not (words or _is_program(text)):
                 return None
-            words.append("".join(each[1:-1] if each[0] in "'\"" else each for each in pieces))
+            words.append("".join(piece[1:-1] if piece[0] in "'\"" else piece for piece in pieces))
         elif token.lastgroup == "operator" and words:
             commands.append(tuple(words))
             words, is_open = [], text not in ";\n"

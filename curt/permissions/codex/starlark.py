@@ -33,7 +33,7 @@ class RuleCall(NamedTuple):
 
 
 def calls_in(source: PolicySource, functions: Mapping[str, Sequence[str]]) -> Iterator[RuleCall]:
-    """`functions` gives the parameters of each function that may be called."""
+    """The calls in a file. `functions` has the parameters of each that may be called."""
     for statement in _parsed(source).body:
         value = statement.value if isinstance(statement, ast.Expr) else None
         if isinstance(value, ast.Call) and isinstance(value.func, ast.Name):
@@ -59,7 +59,7 @@ def _parsed(source: PolicySource) -> ast.Module:
 
 
 def _refuse_python_only(tokens: list[tokenize.TokenInfo], path: str) -> None:
-    code = (each for each in tokens if each.type not in _NOT_CODE)
+    code = (token for token in tokens if token.type not in _NOT_CODE)
     for first, second in pairwise(code):
         if first.type == second.type == tokenize.STRING:
             raise PolicyError("a comma is missing between strings", path=path, line=first.end[0])
@@ -98,7 +98,7 @@ def _bound(call: RuleCall, node: ast.Call, functions: Mapping[str, Sequence[str]
 
 def _literal(node: ast.expr, path: str) -> Value:
     if isinstance(node, ast.List):
-        return [_literal(each, path) for each in node.elts]
+        return [_literal(element, path) for element in node.elts]
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         return node.value
     if isinstance(node, ast.Constant | ast.Tuple | ast.Set | ast.Dict):

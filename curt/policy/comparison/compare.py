@@ -33,7 +33,7 @@ _NO_EXAMPLE = (
 
 
 class Difference(Struct):
-    """`rule` objects to the last call. It is of the stricter policy."""
+    """Calls that two policies judge differently. The stricter one's `rule` stops the last."""
 
     rule: str
     at: str
@@ -66,7 +66,9 @@ def compare(new: Policy, old: Policy) -> Comparison:
     old.require_comparable()
     logic, mapped, moves = Logic(), mapped_names([*old.files, *new.files]), Moves([old, new])
     before, after = (
-        _Side(policy, [each for file in policy.files for each in meanings(file, logic, mapped)])
+        _Side(
+            policy, [meaning for file in policy.files for meaning in meanings(file, logic, mapped)]
+        )
         for policy in (old, new)
     )
     unchecked = list(_changed_rewrites(old, new))
@@ -112,12 +114,14 @@ def _search(meaning: Meaning, own: Policy, other: Policy, moves: Moves) -> Witne
 
 def _changed_rewrites(old: Policy, new: Policy) -> Iterator[Unchecked]:
     before, after = _rewrites(old), _rewrites(new)
-    effects = [[_effect(each) for each in own] for own in (before, after)]
+    effects = [[_effect(rewrite) for rewrite in rewrites] for rewrites in (before, after)]
     if effects[0] != effects[1]:
         shared = {*effects[0]} & {*effects[1]}
-        changed = [each for each in before + after if _effect(each) not in shared]
-        for each in changed or after:
-            yield Unchecked(f"rewrite-{each.tool.text}.{each.field}", each.line.at, _REWRITE)
+        changed = [rewrite for rewrite in before + after if _effect(rewrite) not in shared]
+        for rewrite in changed or after:
+            yield Unchecked(
+                f"rewrite-{rewrite.tool.text}.{rewrite.field}", rewrite.line.at, _REWRITE
+            )
 
 
 def _rewrites(policy: Policy) -> list[Rewrite]:

@@ -65,13 +65,16 @@ def command_of(example: Example) -> str | None:
 
 
 def calls_for(files: Sequence[PolicyFile]) -> Iterator[Example]:
-    """The most natural come first, since the first of those that are judged alike is kept."""
+    """Calls that the files' rules may concern.
+
+    The most natural come first, since the first of those that are judged alike is kept.
+    """
     maps = [mapping for file in pr_files(files) for mapping in file.maps]
-    own = [each for each in maps if not is_built_in(each.line.path)]
-    yield from _for_maps(own)
-    yield from _for_hosts(own)
+    written = [mapping for mapping in maps if not is_built_in(mapping.line.path)]
+    yield from _for_maps(written)
+    yield from _for_hosts(written)
     yield from _in_fields(files)
-    yield from _for_maps_that_overlap(own, maps)
+    yield from _for_maps_that_overlap(written, maps)
     yield from (call for path in _PATHS for call in _on_file(path))
     yield from map(shell, _COMMANDS)
     yield _writing("/project/x.py", "eval(input())\n")
@@ -94,7 +97,9 @@ def rarer_calls(calls: Iterable[Example]) -> Iterator[Example]:
 def settings_for(files: Sequence[PolicyFile]) -> list[tuple[str | None, str | None]]:
     """Each branch and subagent that a rule could tell from the others."""
     rules = [rule for file in pr_files(files) for rule in file.statements.values()]
-    globs = [each for rule in rules for glob in rule.branches for each in expand_braces(glob)]
+    globs = [
+        expanded for rule in rules for glob in rule.branches for expanded in expand_braces(glob)
+    ]
     named = [texts.fitting_glob(glob, filler) for filler in "xy" for glob in globs]
     branches = dict.fromkeys(["feature", *named, None] if globs else [None])
     subagents = [None, "a1"] if any(rule.in_subagent for rule in rules) else [None]
@@ -102,22 +107,25 @@ def settings_for(files: Sequence[PolicyFile]) -> list[tuple[str | None, str | No
 
 
 def _for_maps(maps: list[Map]) -> Iterator[Example]:
-    """A second filler gets past an exception, or another map, that the first happens to fit."""
-    for each in maps:
-        for pattern in _patterns([each]):
+    """Calls that fit each map.
+
+    A second filler gets past an exception, or another map, that the first happens to fit.
+    """
+    for mapping in maps:
+        for pattern in _patterns([mapping]):
             command = texts.command_fitting(pattern)
             yield from map(shell, [f"{command}", f"{command} y"])
-            yield from (shell(f"{command} {text}") for text in _asked_for(each))
-        for glob, filler in product(_globs([each]), "xy"):
-            is_remote = isinstance(each, PathMap) and each.is_remote
+            yield from (shell(f"{command} {text}") for text in _asked_for(mapping))
+        for glob, filler in product(_globs([mapping]), "xy"):
+            is_remote = isinstance(mapping, PathMap) and mapping.is_remote
             yield from (_on_remote_file if is_remote else _on_file)(
                 texts.fitting_glob(glob, filler)
             )
 
 
-def _for_maps_that_overlap(own: list[Map], every: list[Map]) -> Iterator[Example]:
+def _for_maps_that_overlap(written: list[Map], every: list[Map]) -> Iterator[Example]:
     """Actions that have two names, or that fit an exception."""
-    patterns, globs = _patterns(own), _globs(own)
+    patterns, globs = _patterns(written), _globs(written)
     pairs = product(patterns, _patterns(every) if patterns else [])
     alike = (pair for pair in pairs if pair[0].program == pair[1].program or _is_wild(pair))
     commands = dict.fromkeys(texts.command_fitting(*pair) for pair in alike)
@@ -125,25 +133,27 @@ def _for_maps_that_overlap(own: list[Map], every: list[Map]) -> Iterator[Example
     paths = (path for pair in permutations(globs, 2) for path in texts.paths_in_both(*pair))
     for path in islice(dict.fromkeys(paths), _MOST_OVERLAPS):
         yield from _on_file(path)
-    programs = [texts.command_fitting(each) for each in patterns]
+    programs = [texts.command_fitting(pattern) for pattern in patterns]
     for command, glob in islice(product(programs, globs), _MOST_OVERLAPS // 10):
         yield shell(f"{command} {shlex.quote(texts.fitting_glob(glob))}")
 
 
 def _is_wild(patterns: Iterable[RunPattern]) -> bool:
-    return any(each.program.wild for each in patterns)
+    return any(pattern.program.wild for pattern in patterns)
 
 
 def _patterns(maps: list[Map]) -> list[RunPattern]:
-    runs = (each for each in maps if isinstance(each, RunMap))
-    written = dict.fromkeys(text for each in runs for text in each.patterns + each.exceptions)
-    return [each for text in written for each in alternatives(RunPattern.of(text))]
+    runs = (mapping for mapping in maps if isinstance(mapping, RunMap))
+    written = dict.fromkeys(
+        text for mapping in runs for text in mapping.patterns + mapping.exceptions
+    )
+    return [single for text in written for single in alternatives(RunPattern.of(text))]
 
 
 def _globs(maps: list[Map]) -> list[str]:
-    paths = (each for each in maps if isinstance(each, PathMap))
-    written = (glob for each in paths for glob in each.globs + each.exceptions)
-    return list(dict.fromkeys(each for glob in written for each in expand_braces(glob)))
+    paths = (mapping for mapping in maps if isinstance(mapping, PathMap))
+    written = (glob for mapping in paths for glob in mapping.globs + mapping.exceptions)
+    return list(dict.fromkeys(expanded for glob in written for expanded in expand_braces(glob)))
 
 
 def _asked_for(source: Map) -> Iterator[str]:
@@ -191,7 +201,7 @@ def _in_fields(files: Sequence[PolicyFile]) -> Iterator[Example]:
     for (tool, field), values in found.items():
         alone = list(dict.fromkeys(values))
         both = islice(map(" ".join, combinations(alone, 2)), _MOST_OVERLAPS)
-        for value in chain(alone, (f"x {each} x" for each in alone), both):
+        for value in chain(alone, (f"x {text} x" for text in alone), both):
             yield Example(tool, _call_of(tool).input | {field: value})
 
 
@@ -201,8 +211,8 @@ def _field_texts(file: PolicyFile) -> Iterator[tuple[str, str, list[str]]]:
 
 
 def _catalogue_examples(files: Sequence[PolicyFile]) -> Iterator[str]:
-    sources = (each for file in files for each in with_includes(file.source))
-    text = "\n".join(each.text for each in sources if is_built_in(each.name))
+    sources = (part for file in files for part in with_includes(file.source))
+    text = "\n".join(source.text for source in sources if is_built_in(source.name))
     for command in sorted(re.findall(r"(?m)^# (?:yes|no) +(.*)", text), key=len):
         yield command.replace(" \\n ", "\n")
 

@@ -16,7 +16,7 @@ from curt.policy.pr.syntax import fits
 
 
 class Fact(Struct, frozen=True, cache_hash=True):
-    """`kind` is that of the actions of which it can be true, or empty for any."""
+    """Something that may be true of an action. `kind` limits it to actions of that kind."""
 
     kind: str
 
@@ -28,7 +28,7 @@ class Fact(Struct, frozen=True, cache_hash=True):
 
 
 class Opaque(Fact, frozen=True):
-    """Nothing is known of it, but that equal keys mean the same."""
+    """A fact that cannot be reasoned about. Two are the same if their keys are equal."""
 
     key: Hashable
 
@@ -79,8 +79,11 @@ class Runs(Fact, frozen=True):
             and len(self.operands) >= len(other.operands)
             and all(map(_is_narrower, self.operands, other.operands))
             and all(
-                any(own.plain <= each.plain and {*own.wild} <= {*each.wild} for own in self.options)
-                for each in other.options
+                any(
+                    mine.plain <= option.plain and {*mine.wild} <= {*option.wild}
+                    for mine in self.options
+                )
+                for option in other.options
             )
         )
 
@@ -109,7 +112,8 @@ class At(Fact, frozen=True):
         if not isinstance(other, At):
             return super().implies(other)
         return _is_within(self.glob, other.glob) and all(
-            any(_is_within(each, own) for own in self.exceptions) for each in other.exceptions
+            any(_is_within(exception, mine) for mine in self.exceptions)
+            for exception in other.exceptions
         )
 
 
@@ -137,7 +141,10 @@ def _is_narrower(one: Choice | None, other: Choice | None) -> bool:
 
 
 def _is_within(glob: str, other: str) -> bool:
-    """It knows the two usual shapes: all that is in a folder, and a name or ending anywhere."""
+    """Whether all that fits one glob fits another.
+
+    It knows the two usual shapes: all that is in a folder, and a name or ending anywhere.
+    """
     if glob == other:
         return True
     if not re.fullmatch(r"[\w.*/~-]+", glob) or ".." in glob or "//" in glob:

@@ -25,7 +25,9 @@ class Logic:
         return number
 
     def any_of(self, formulas: Iterable[Formula]) -> Formula:
-        parts = frozenset(part for each in formulas for part in self._choices.get(each, [each]))
+        parts = frozenset(
+            part for formula in formulas for part in self._choices.get(formula, [formula])
+        )
         if ALWAYS in parts:
             return ALWAYS
         if len(parts) == 1:
@@ -35,13 +37,13 @@ class Logic:
         return number
 
     def all_of(self, *formulas: Formula) -> Formula:
-        return -self.any_of(-each for each in formulas)
+        return -self.any_of(-formula for formula in formulas)
 
     def implies(self, one: Formula, other: Formula) -> bool:
         return one == other or not self.is_possible(one, -other)
 
     def is_possible(self, *formulas: Formula) -> bool:
-        """No is certain. Yes means that no contradiction was found."""
+        """Whether the formulas can all hold. Only False is certain."""
         cases: list[tuple[set[Formula], list[Formula]]] = [(set(), list(formulas))]
         for _ in range(_MOST_GUESSES):
             if not cases:
@@ -49,7 +51,7 @@ class Logic:
             earlier, assumed = cases.pop()
             if (held := self._with(earlier, assumed)) is None:
                 continue
-            choices = (self._choices[each] for each in held & self._choices.keys())
+            choices = (self._choices[choice] for choice in held & self._choices.keys())
             unmade = [
                 sorted(part for part in parts if -part not in held)
                 for parts in choices

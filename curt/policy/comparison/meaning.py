@@ -50,7 +50,10 @@ class Meaning(Struct):
 
 
 def meanings(file: PolicyFile, logic: Logic, mapped: set[str]) -> Iterator[Meaning]:
-    """`mapped` has the names that either policy maps. They are taken not to be tools."""
+    """What each of a file's rules means.
+
+    `mapped` has the names that either policy maps. They are taken not to be tools.
+    """
     if isinstance(file, PrRules):
         yield from map(_Names(file, logic, mapped).meaning_of, file.rules)
         return
@@ -65,7 +68,7 @@ def meanings(file: PolicyFile, logic: Logic, mapped: set[str]) -> Iterator[Meani
 
 
 def _shape(net: Net) -> str:
-    transitions = [replace(each, name="") for each in net.transitions]
+    transitions = [replace(transition, name="") for transition in net.transitions]
     return json.encode([net.initial, transitions]).decode()
 
 
@@ -77,8 +80,8 @@ class _Names:
         self._logic = logic
         self._no_tools = mapped
         self._maps: dict[str, list[Map]] = {}
-        for each in file.maps:
-            self._maps.setdefault(each.given, []).append(each)
+        for mapping in file.maps:
+            self._maps.setdefault(mapping.given, []).append(mapping)
         self._known: dict[str, Formula] = {}
 
     def meaning_of(self, rule: Rule) -> Meaning:
@@ -104,7 +107,7 @@ class _Names:
             target = logic.all_of(target, -refills)
         if rule.branches:
             globs = (glob for written in rule.branches for glob in expand_braces(written))
-            target = logic.all_of(target, logic.any_of(self._opaque("on", each) for each in globs))
+            target = logic.all_of(target, logic.any_of(self._opaque("on", glob) for glob in globs))
         if not rule.in_subagent:
             return {TARGET: target}
         feeds = {TARGET: logic.all_of(target, self._opaque("in subagent"))}
@@ -116,14 +119,15 @@ class _Names:
         logic = self._logic
         usual = -logic.any_of(logic.fact(Fact(kind)) for kind in sorted(EXPLICIT_KINDS))
         return logic.any_of(
-            logic.all_of(self._fitting(each), usual) if "*" in each else self._named(each)
-            for each in selector.patterns
+            logic.all_of(self._fitting(pattern), usual) if "*" in pattern else self._named(pattern)
+            for pattern in selector.patterns
         )
 
     def _excepted(self, selector: Selector) -> Formula:
         """Here a glob fits every kind of action."""
         return self._logic.any_of(
-            self._fitting(each) if "*" in each else self._named(each) for each in selector.patterns
+            self._fitting(pattern) if "*" in pattern else self._named(pattern)
+            for pattern in selector.patterns
         )
 
     def _fitting(self, glob: str) -> Formula:
@@ -161,8 +165,10 @@ class _Names:
         if isinstance(source, RunMap):
             return logic.all_of(self._runs(source.patterns), -self._runs(source.exceptions))
         if isinstance(source, PathMap):
-            unless = frozenset(each for own in source.exceptions for each in expand_braces(own))
-            globs = (each for own in source.globs for each in expand_braces(own))
+            unless = frozenset(
+                expanded for written in source.exceptions for expanded in expand_braces(written)
+            )
+            globs = (expanded for written in source.globs for expanded in expand_braces(written))
             there = logic.any_of(logic.fact(At("file", glob, unless)) for glob in globs)
             return logic.all_of(self._does(source.op, source.is_remote), there)
         if isinstance(source, HostMap):
@@ -175,8 +181,8 @@ class _Names:
         return self._has(source.names)
 
     def _runs(self, patterns: tuple[str, ...]) -> Formula:
-        split = (each for text in patterns for each in alternatives(RunPattern.of(text)))
-        return self._logic.any_of(self._logic.fact(Runs.of(each)) for each in split)
+        split = (single for text in patterns for single in alternatives(RunPattern.of(text)))
+        return self._logic.any_of(self._logic.fact(Runs.of(pattern)) for pattern in split)
 
     def _reaches(self, globs: tuple[str, ...]) -> Formula:
         return self._logic.any_of(self._logic.fact(Reaches("host", glob)) for glob in globs)
@@ -208,5 +214,5 @@ def alternatives(pattern: RunPattern) -> list[RunPattern]:
 
 
 def _each_of(word: Choice) -> list[Choice]:
-    plain = [Choice(frozenset([each])) for each in sorted(word.plain)]
-    return plain + [Choice(frozenset(), (each,)) for each in word.wild]
+    plain = [Choice(frozenset([plain])) for plain in sorted(word.plain)]
+    return plain + [Choice(frozenset(), (wild,)) for wild in word.wild]

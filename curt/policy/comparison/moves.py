@@ -37,13 +37,13 @@ class Move(Struct, eq=False):
 
     @property
     def is_plain(self) -> bool:
-        """It is one command at most, on one file or host at most."""
-        kinds = [each.kind for each in self.request.actions]
+        """Whether it is one command at most, on one file or host at most."""
+        kinds = [action.kind for action in self.request.actions]
         return len(kinds) == len(set(kinds))
 
 
 class Moves:
-    """Of the calls that both policies judge alike, only the first is kept."""
+    """The calls to search with. Of those that both policies judge alike, only one is kept."""
 
     def __init__(self, policies: Sequence[Policy]) -> None:
         self._gates = {policy: Gate.at(SITE, policy) for policy in policies}
@@ -51,12 +51,12 @@ class Moves:
 
     @cached_property
     def plain(self) -> list[Move]:
-        return self._in_each_setting(each for each in self._usual if each.is_plain)
+        return self._in_each_setting(move for move in self._usual if move.is_plain)
 
     @cached_property
     def every(self) -> list[Move]:
         named_alike = _distinct(self._usual, _names)
-        rarer = self._read(map(_anywhere, rarer_calls(each.example for each in named_alike)))
+        rarer = self._read(map(_anywhere, rarer_calls(move.example for move in named_alike)))
         return self._in_each_setting([*self._usual, *rarer])
 
     @cached_property
@@ -67,21 +67,21 @@ class Moves:
         settings = settings_for(self._files)
         examples = (
             replace(move.example, branch=branch, subagent=subagent)
-            for move in _distinct(moves, lambda each: (_effect(each), _pushes(each)))
+            for move in _distinct(moves, lambda candidate: (_effect(candidate), _pushes(candidate)))
             for branch, subagent in settings
             if not (subagent and move.example.tool == "stop")
         )
         return _distinct(self._read(examples), _effect)
 
     def _read(self, examples: Iterable[Example]) -> Iterator[Move]:
-        for example in {json.encode(each): each for each in examples}.values():
+        for example in {json.encode(example): example for example in examples}.values():
             event = event_of(example, "")
             request = (
                 Request.to_stop(event, SITE) if isinstance(event, Stop) else Request.of(event, SITE)
             )
             with suppress(PolicyError):  # a Python net may fail on a made-up input
                 readings = {policy: _reading(gate, request) for policy, gate in self._gates.items()}
-                if not any(each.match.failure for each in readings.values()):
+                if not any(reading.match.failure for reading in readings.values()):
                     yield Move(example, request, readings)
 
 
@@ -97,9 +97,9 @@ def _reading(unused: Gate, request: Request) -> Reading:
     policy = unused.policy
     match = policy.match_stop(request) if request.is_stop else policy.match(request)
     objections: dict[Rule, int] = {}
-    for each in unused.judge("", match).objections:
-        if not net_of(each.rule).keeps_state:
-            objections.setdefault(each.rule, STRICTNESS[each.decision])
+    for objection in unused.judge("", match).objections:
+        if not net_of(objection.rule).keeps_state:
+            objections.setdefault(objection.rule, STRICTNESS[objection.decision])
     steps: dict[Rule, tuple[Step, ...]] = {}
     for engine, prepared in zip(policy.engines, match.prepared, strict=False):
         for step in engine.net_steps(prepared) if prepared else ():
@@ -109,7 +109,7 @@ def _reading(unused: Gate, request: Request) -> Reading:
 
 
 def _anywhere(example: Example) -> Example:
-    """As every rule restricts it, whatever its clauses."""
+    """The call on every branch and in a subagent, so that no rule's clause exempts it."""
     return replace(example, branch=EVERY_BRANCH, subagent="any")
 
 
@@ -121,15 +121,15 @@ def _distinct(moves: Iterable[Move], key: Callable[[Move], Hashable]) -> list[Mo
 
 
 def _names(move: Move) -> Hashable:
-    return repr([each.match.tags for each in move.readings.values()])
+    return repr([reading.match.tags for reading in move.readings.values()])
 
 
 def _effect(move: Move) -> Hashable:
     return tuple(
-        (*each.objections.items(), *each.steps.values()) for each in move.readings.values()
+        (*reading.objections.items(), *reading.steps.values()) for reading in move.readings.values()
     )
 
 
 def _pushes(move: Move) -> Hashable:
-    """A call that names its branch cannot stand for one that goes by the checkout."""
+    """The branches that a call acts on. Naming one differs from using the checkout's."""
     return frozenset(move.request.branches)

@@ -25,13 +25,13 @@ Case = frozenset[Formula]  # each feed of two nets, or its negation
 
 
 class Prover:
-    """For the rules of the `own` policy."""
+    """Proves that the `other` policy is at least as strict as each rule of the `own` policy."""
 
     def __init__(self, logic: Logic, own: Sequence[Meaning], other: Sequence[Meaning]) -> None:
         self._logic = logic
-        self._keys = {each.key for each in other}
-        self._own = [each for each in own if each.feeds]
-        self._other = [each for each in other if each.feeds]
+        self._keys = {meaning.key for meaning in other}
+        self._own = [meaning for meaning in own if meaning.feeds]
+        self._other = [meaning for meaning in other if meaning.feeds]
         self._stop = logic.fact(Fact("stop"))
         # What either policy always denies is in no history. A stop is denied only once.
         banned = self._always_objects([*self._own, *self._other], _DENY)
@@ -43,14 +43,16 @@ class Prover:
         if not rule.feeds:
             return False
         logic, level = self._logic, _level(rule)
-        stricter = [each for each in self._own if _level(each) > level]
+        stricter = [meaning for meaning in self._own if _level(meaning) > level]
         left = [  # together, the actions of which nothing is proved yet
             rule.feeds[TARGET],
             -self._always_objects(self._other, level),
             -self._always_objects(stricter, level),  # they answer for these actions
         ]
-        candidates = [each for each in self._other if _keeps_state(each) and _level(each) >= level]
-        their_targets = logic.any_of(each.feeds[TARGET] for each in candidates)
+        candidates = [
+            meaning for meaning in self._other if _keeps_state(meaning) and _level(meaning) >= level
+        ]
+        their_targets = logic.any_of(candidate.feeds[TARGET] for candidate in candidates)
         if not _keeps_state(rule) and logic.is_possible(*left, -their_targets):
             return False  # no walk could help
         for other in candidates:
@@ -63,9 +65,11 @@ class Prover:
 
     def _always_objects(self, rules: Sequence[Meaning], level: int) -> Formula:
         logic = self._logic
-        bans = (each for each in rules if not _keeps_state(each) and _level(each) >= level)
+        bans = (
+            meaning for meaning in rules if not _keeps_state(meaning) and _level(meaning) >= level
+        )
         actions = logic.any_of(
-            logic.all_of(each.feeds[TARGET], self._hides(each, level)) for each in bans
+            logic.all_of(ban.feeds[TARGET], self._hides(ban, level)) for ban in bans
         )
         to_every_call = logic.implies(logic.fact(Fact("call")), actions)
         return logic.any_of([actions, -self._stop if to_every_call else NEVER])
@@ -78,7 +82,7 @@ class Prover:
         """The actions to which `other` objects whenever `rule` does."""
         if 0 < _budget(other) <= _budget(rule):  # two long counts have too many states to walk
             counts_more = self._logic.implies(self._counted(rule), self._counted(other))
-            refills = (each.feeds.get("refill", NEVER) for each in (other, rule))
+            refills = (meaning.feeds.get("refill", NEVER) for meaning in (other, rule))
             if counts_more and self._logic.implies(*refills):
                 return other.feeds[TARGET]
         return self._walk(rule, other)
@@ -89,15 +93,15 @@ class Prover:
     def _walk(self, rule: Meaning, other: Meaning | None) -> Formula:
         """The actions to which, in every state, `other` objects as strongly as `rule`."""
         logic, nets = self._logic, [rule, other] if other else [rule]
-        cases = self._cases([feed for each in nets for feed in each.feeds.values()])
+        cases = self._cases([feed for net in nets for feed in net.feeds.values()])
         past = [case for case in cases if logic.is_possible(*case, -self._banned)]
         moves = {
-            tuple(tuple(_fired(each, case, outcome)) for each in nets)
+            tuple(tuple(_fired(net, case, outcome)) for net in nets)
             for case in past
             for outcome in _OUTCOMES
         }
         covered = [case for case in cases if rule.feeds[TARGET] in case]
-        waiting = [[net_of(each.rule).start for each in nets]]
+        waiting = [[net_of(net.rule).start for net in nets]]
         seen = {_key(waiting[0])}
         while waiting and covered:
             if len(seen) > _MOST_STATES:
@@ -117,7 +121,7 @@ class Prover:
         """Each way in which one action can reach two nets."""
         cases = [frozenset([ALWAYS])]
         for feed in dict.fromkeys(feeds):
-            split = (case | {each} for case in cases for each in (feed, -feed))
+            split = (case | {formula} for case in cases for formula in (feed, -feed))
             cases = [case for case in split if self._logic.is_possible(*case)]
         return cases
 

@@ -38,7 +38,7 @@ class Witness(NamedTuple):
 
 
 class StuckError(Exception):
-    """Its text says why the search could not go on."""
+    """The search cannot go on. The message says why."""
 
 
 class _Tracked:
@@ -68,16 +68,20 @@ class _Tracked:
             opinion = self._engine.judge(state, "", (request, list(steps)))
             self._engine.observe(state, Attempt("", opinion, goes_ahead=True))
             self._engine.observe(state, Result(0, "", "ok"))
-            level = max((STRICTNESS[each.decision] for each in opinion.objections), default=0)
+            level = max(
+                (STRICTNESS[objection.decision] for objection in opinion.objections), default=0
+            )
             self._known[number, steps] = self._number_of(state), level
         return self._known[number, steps]
 
     def _number_of(self, state: NetStates) -> int:
         start = self.rule.net.start
         moved = {
-            file: own for (_, file), own in self._engine.explain(state).items() if own != start
+            file: marking
+            for (_, file), marking in self._engine.explain(state).items()
+            if marking != start
         }
-        key = frozenset((file, *own.values()) for file, own in moved.items())
+        key = frozenset((file, *marking.values()) for file, marking in moved.items())
         if key not in self._numbers:
             self._numbers[key] = len(self._saved)
             self._saved.append(msgpack.encode(state))
@@ -86,7 +90,7 @@ class _Tracked:
 
 
 class Search:
-    """For one rule of the `own` policy."""
+    """Looks for calls on which one rule of the `own` policy is stricter than the `other`."""
 
     def __init__(self, rule: Rule, own: Policy, other: Policy) -> None:
         self._rule = rule
@@ -150,19 +154,21 @@ class Search:
     def _that_matter(self, moves: list[Move]) -> list[Move]:
         """One of each kind that the search can tell apart, the least objectionable first."""
         first: dict[Hashable, Move] = {}
-        for move in sorted(moves, key=lambda each: not self._reaches_the_rule(each)):
+        for move in sorted(moves, key=lambda candidate: not self._reaches_the_rule(candidate)):
             own, other = move.readings[self._own], move.readings[self._other]
             steps = tuple(net.steps_of(move) for net in self._nets)
             if self._rule in own.objections or any(steps):
                 first.setdefault(
                     (steps, own.objections.get(self._rule), own.level, other.level), move
                 )
-        return sorted(first.values(), key=lambda m: sum(each.level for each in m.readings.values()))
+        return sorted(
+            first.values(), key=lambda m: sum(reading.level for reading in m.readings.values())
+        )
 
     def _judged(self, state: State, move: Move) -> tuple[State, int, int, int]:
         """The next state, and the strictness of the rule, its policy and the other policy."""
         level = move.readings[self._own].objections.get(self._rule, 0)
-        levels = {policy: each.level for policy, each in move.readings.items()}
+        levels = {policy: reading.level for policy, reading in move.readings.items()}
         after = []
         for net, number in zip(self._nets, state, strict=True):
             following, objection = net.after(number, move)
@@ -177,9 +183,9 @@ class Search:
         calls = [_varied(m.example, n) if varied else m.example for n, m in enumerate(path, 1)]
         for number, (move, call) in enumerate(zip(path, calls, strict=True), 1):
             own, other = (_fed(gate, call, move, str(number)) for gate in gates)
-            for each in (own, other):
-                if each.verdict.action == "deny" and number < len(path):
-                    return each.objections[0].rule if each.objections else self._rule
+            for side in (own, other):
+                if side.verdict.action == "deny" and number < len(path):
+                    return side.objections[0].rule if side.objections else self._rule
         if not any(
             o.rule is self._rule and o.decision == own.verdict.action for o in own.objections
         ):
@@ -200,7 +206,10 @@ def _fed(gate: Gate, example: Example, move: Move, id: str) -> Assessment:
 
 
 def _varied(example: Example, number: int) -> Example:
-    """The loop guard stops a call that is repeated word for word."""
+    """The call with a number added, so that it is no repeat.
+
+    The loop guard stops a call that is repeated word for word.
+    """
     if (command := command_of(example)) is not None:
         return replace(example, input=shell(f"STEP={number} {command}").input)
     return replace(example, input=example.input | {"step": number}) if example.input else example

@@ -22,7 +22,7 @@ _CLASSES = {
 
 
 def fitting_glob(glob: str, filler: str = "x") -> str:
-    """For a glob with no braces."""
+    """A text that fits a glob with no braces."""
 
     def fill(found: re.Match[str]) -> str:
         escaped, negation, listed = found.groups()
@@ -44,9 +44,11 @@ def paths_in_both(one: str, other: str) -> Iterator[str]:
 
 def command_fitting(*patterns: RunPattern) -> str | None:
     """A command line for all of the patterns, if their words can agree."""
-    rows = [[each.program, *filter(None, each.operands)] for each in patterns]
+    rows = [[pattern.program, *filter(None, pattern.operands)] for pattern in patterns]
     words = [_word_fitting([*filter(None, column)]) for column in zip_longest(*rows)]
-    words += dict.fromkeys(_word_fitting([option]) for each in patterns for option in each.options)
+    words += dict.fromkeys(
+        _word_fitting([option]) for pattern in patterns for option in pattern.options
+    )
     if None in words:
         return None
     parts = (part for word in words if word for part in _as_typed(word))
@@ -54,9 +56,9 @@ def command_fitting(*patterns: RunPattern) -> str | None:
 
 
 def _word_fitting(choices: list[Choice]) -> str | None:
-    plain = (word for each in choices for word in sorted(each.plain))
-    filled = (fitting_glob(glob) for each in choices for glob in each.wild)
-    return next((w for w in (*plain, *filled) if all(each.fits(w) for each in choices)), None)
+    plain = (word for choice in choices for word in sorted(choice.plain))
+    filled = (fitting_glob(glob) for choice in choices for glob in choice.wild)
+    return next((w for w in (*plain, *filled) if all(choice.fits(w) for choice in choices)), None)
 
 
 def _as_typed(word: str) -> list[str]:
@@ -64,7 +66,7 @@ def _as_typed(word: str) -> list[str]:
 
 
 def fitting_regex(pattern: str) -> list[str]:
-    """Lookarounds and references are passed over, so these may well not match."""
+    """Texts made to fit a regex. Lookarounds and references are ignored, so some may not."""
     try:
         return _sequence(_parser.parse(pattern))
     except re.error:  # it is JavaScript's, or uses an extension
@@ -73,7 +75,7 @@ def fitting_regex(pattern: str) -> list[str]:
 
 def _sequence(nodes: Iterable[tuple[Any, Any]]) -> list[str]:
     parts = [_node(str(kind), value) for kind, value in nodes]
-    return ["".join(each) for each in islice(product(*parts), _MOST_TEXTS)]
+    return ["".join(combination) for combination in islice(product(*parts), _MOST_TEXTS)]
 
 
 def _node(kind: str, value: Any) -> list[str]:
@@ -85,7 +87,7 @@ def _node(kind: str, value: Any) -> list[str]:
         case "NOT_LITERAL":
             return [_character([("NEGATE", None), ("LITERAL", value)])]
         case "IN":
-            return [_character([(str(own), each) for own, each in value])]
+            return [_character([(str(own), branch) for own, branch in value])]
         case "BRANCH":
             return [text for branch in value[1] for text in _sequence(branch)]
         case "SUBPATTERN":
@@ -102,8 +104,10 @@ def _character(items: list[tuple[str, Any]]) -> str:
         (v, v) if kind == "LITERAL" else v for kind, v in items if kind in ("LITERAL", "RANGE")
     ]
     classes = [_CLASSES[str(value)] for kind, value in items if kind == "CATEGORY"]
-    for each in [*(chr(low) for low, _ in ranges), *_CHARACTERS]:
-        is_listed = any(low <= ord(each) <= high for low, high in ranges)
-        if (is_listed or any(own.match(each) for own in classes)) != (items[0][0] == "NEGATE"):
-            return each
+    for character in [*(chr(low) for low, _ in ranges), *_CHARACTERS]:
+        is_listed = any(low <= ord(character) <= high for low, high in ranges)
+        if (is_listed or any(category.match(character) for category in classes)) != (
+            items[0][0] == "NEGATE"
+        ):
+            return character
     return ""

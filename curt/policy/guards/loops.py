@@ -137,15 +137,15 @@ class LoopGuard(Guard[LoopState, Lap, Lap]):
         never_ran = outcome == "refused" or (outcome == "unknown" and not output)
         if not opened or not progress or never_ran:
             return
-        own = progress.repeats.get(opened.identity, Repeat(1))
+        repeat = progress.repeats.get(opened.identity, Repeat(1))
         output_hash = fingerprint(
             [outcome, re.sub(_TIMINGS, "", output) if opened.is_shell else output]
         )
-        if own.result not in ("", output_hash):
-            own.count = 1
-        own.result = output_hash
+        if repeat.result not in ("", output_hash):
+            repeat.count = 1
+        repeat.result = output_hash
         if opened.writes and outcome == "ok":
-            progress.repeats = {opened.identity: own}
+            progress.repeats = {opened.identity: repeat}
         if opened.is_shell:
             _note_output(progress, output, output_hash)
 
@@ -157,13 +157,16 @@ class LoopGuard(Guard[LoopState, Lap, Lap]):
         return 0 < self.number(threshold) <= count
 
     def _is_exempt(self, request: Request) -> bool:
-        """Waiting is meant to be repeated. And with no input, calls cannot be told apart."""
-        names = [request.tool, *(each.command.program for each in request.actions if each.command)]
+        """Whether a call may be repeated freely: it waits, or its input was not recorded."""
+        names = [
+            request.tool,
+            *(action.command.program for action in request.actions if action.command),
+        ]
         waits = self.listed("waits")
         return request.input is None or any(
-            name == each or ("*" in each and fnmatchcase(name, each))
+            name == wait or ("*" in wait and fnmatchcase(name, wait))
             for name in names
-            for each in waits
+            for wait in waits
         )
 
 

@@ -39,8 +39,8 @@ class ScopeGuard(ActionGuard):
     TAKES_PATHS = True
 
     def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
-        for action, own in zip(request.actions, tags, strict=True):
-            if SOME_OTHER_FILE in own and ("write" in action.names or action.kind == "command"):
+        for action, names in zip(request.actions, tags, strict=True):
+            if SOME_OTHER_FILE in names and ("write" in action.names or action.kind == "command"):
                 yield Objection("deny", self.rule, "It may write anywhere.")
             elif "write" in action.names and action.path and action.kind == "file":
                 yield self._judge(action, action.path, request)
@@ -48,9 +48,12 @@ class ScopeGuard(ActionGuard):
     def _judge(self, action: Action, named: str, request: Request) -> Objection | None:
         site, path = request.site, action.real or named
         shown = site.shorten(named) + (f" leads to {path}, which" if path != named else "")
-        if any(self._is_protected(each, "delete" in action.names, site) for each in {named, path}):
+        if any(
+            self._is_protected(spelling, "delete" in action.names, site)
+            for spelling in {named, path}
+        ):
             return Objection("deny", self.rule, f"{shown} is protected. Ask the user to change it.")
-        roots = [site.resolve(each) for each in self.paths] or [site.project]
+        roots = [site.resolve(scope) for scope in self.paths] or [site.project]
         roots += [request.real_path(root) for root in roots]
         if not any(site.holds(root, path) for root in roots):
             if not site.holds(site.project, path) and self._matches("writable", path, site):
@@ -59,22 +62,27 @@ class ScopeGuard(ActionGuard):
             return Objection("deny", self.rule, f"{shown} is outside {where}. Write only there.")
         name = path.rpartition("/")[2]
         if globs.any_matches(
-            tuple(f"**/{each}" for each in self.listed("manifests")), f"/{name}", site
+            tuple(f"**/{glob}" for glob in self.listed("manifests")), f"/{name}", site
         ):
             return Objection("warn", self.rule, f"{shown} is a package manifest.")
         return None
 
     def _is_protected(self, path: str, is_deleted: bool, site: Site) -> bool:
-        """Deleting a folder deletes what it holds. A scratch repository's `.git` is nobody's."""
-        own = [site.resolve(each) for each in site.own_files]
-        if any(site.holds(each, path) or (is_deleted and site.holds(path, each)) for each in own):
+        """Whether a write to a path touches a protected file.
+
+        Deleting a folder deletes what it holds. A scratch repository's `.git` is not protected.
+        """
+        curt_files = [site.resolve(name) for name in site.own_files]
+        if any(
+            site.holds(file, path) or (is_deleted and site.holds(path, file)) for file in curt_files
+        ):
             return True
         if not site.holds(site.project, path) and self._matches("writable", path, site):
             return bool(site.usual(path)) and self._matches("protected", path, site)
-        anchored = [each for each in self.listed("protected") if not each.startswith("*")]
-        folders = [site.resolve(each.rpartition("/")[0]) for each in anchored]
+        anchored = [glob for glob in self.listed("protected") if not glob.startswith("*")]
+        folders = [site.resolve(glob.rpartition("/")[0]) for glob in anchored]
         folders += [folder for _, folder in site.moved]
-        if is_deleted and any(site.holds(path, each) for each in folders):
+        if is_deleted and any(site.holds(path, folder) for folder in folders):
             return True
         return self._matches("protected", path, site)
 

@@ -72,23 +72,23 @@ class AstGuard(ActionGuard):
 
     def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
         is_prose = isinstance(request.decoded, Edit) and request.decoded.is_prose
-        for action, own in zip(request.actions, tags, strict=True):
+        for action, names in zip(request.actions, tags, strict=True):
             if action.remote_op:
                 continue
             grammar = _GRAMMARS.get((action.path or action.text).rpartition(".")[2].lower())
-            if request.input is None and SOME_OTHER_FILE in own and "write" in action.names:
+            if request.input is None and SOME_OTHER_FILE in names and "write" in action.names:
                 yield Objection("deny", self.rule, "It may add any code.")
             elif grammar and action.added and not is_prose:
                 yield self._judge(action, grammar, request)
 
     def _judge(self, action: Action, grammar: str, request: Request) -> Objection | None:
-        """Code that was already in the replaced text does not count as added."""
+        """The objection to what an action adds. Code that was in the replaced text is not added."""
         added = self._concerns(_code_in(action, action.added), grammar, request)
         if added:
             added -= self._concerns(_code_in(action, action.removed), grammar, request)
         if not added:
             return None
-        concern, name = min(added, key=lambda each: list(_CONCERNS).index(each[0]))
+        concern, name = min(added, key=lambda finding: list(_CONCERNS).index(finding[0]))
         decision, what = _CONCERNS[concern]
         file = request.site.shorten(action.path) if action.path else action.text
         advice = " Use a library call, or ask the user." if decision == "deny" else ""
@@ -115,16 +115,16 @@ class AstGuard(ActionGuard):
     def _is(self, concern: str, use: "Use", language: str) -> bool:
         if use.is_import != (concern == "imports"):
             return False
-        patterns = (each.removeprefix(f"{language}:") for each in self.listed(concern))
+        patterns = (name.removeprefix(f"{language}:") for name in self.listed(concern))
         return any(use.name == p or ("*" in p and fnmatchcase(use.name, p)) for p in patterns)
 
     @cached_property
     def _needles(self) -> set[str]:
         """For each name, a word that any use of it holds. Most code then needs no parse."""
         patterns = (
-            each.rpartition(":")[2] for concern in _CONCERNS for each in self.listed(concern)
+            name.rpartition(":")[2] for concern in _CONCERNS for name in self.listed(concern)
         )
-        return {max(re.split(r"\[.*?\]|\W", each), key=len) for each in patterns}
+        return {max(re.split(r"\[.*?\]|\W", pattern), key=len) for pattern in patterns}
 
 
 def _is_outside(use: "Use", request: Request) -> bool:
@@ -133,7 +133,7 @@ def _is_outside(use: "Use", request: Request) -> bool:
 
 
 def _code_in(action: Action, texts: Sequence[str]) -> Sequence[str]:
-    """A whole notebook is JSON around its cells."""
+    """The code in texts that are written to a file. For a whole notebook, that of its cells."""
     if not (action.path or "").lower().endswith(".ipynb") or not texts:
         return texts
     try:
@@ -144,4 +144,7 @@ def _code_in(action: Action, texts: Sequence[str]) -> Sequence[str]:
     except ValueError:
         return texts
     sources = (cell.get("source") for cell in cells if cell.get("cell_type") == "code")
-    return [each if isinstance(each, str) else "".join(map(str, list_of(each))) for each in sources]
+    return [
+        source if isinstance(source, str) else "".join(map(str, list_of(source)))
+        for source in sources
+    ]

@@ -16,7 +16,10 @@ _TOKENS_THAT_MATTER = 8
 
 
 class StateSpace(NamedTuple):
-    """`size` is None if there are more than MOST_STATES. `growing` places have no bound."""
+    """The states that a net can reach.
+
+    `size` is None if there are more than MOST_STATES. `growing` places have no bound.
+    """
 
     size: int | None
     growing: list[str]
@@ -24,7 +27,10 @@ class StateSpace(NamedTuple):
 
 
 def explore_rule(rule: NetRule) -> StateSpace:
-    """A large budget is not explored: each further token of it is one more state."""
+    """The states of a rule's net.
+
+    A large budget is not explored: each further token of it is one more state.
+    """
     space = explore(_with_small_budget(rule))
     return space._replace(
         size=space.size and space.size + max(rule.budget - _TOKENS_THAT_MATTER, 0)
@@ -88,7 +94,10 @@ class NameUse(NamedTuple):
 
 
 def uses(files: Sequence[NetFile]) -> list[NameUse]:
-    """Start with nothing allowed, and add whatever the calls allowed so far can unlock."""
+    """Each way in which a name can occur, and whether it can ever be allowed.
+
+    Start with nothing allowed, and add whatever the calls allowed so far can unlock.
+    """
     ways = list(_ways(files))
     nets = {rule: _with_small_budget(rule) for file in files for rule in file.net_rules}
     usable = {rule: set[str]() for rule in nets}
@@ -110,32 +119,32 @@ def _is_stuck(step: Step, passable: dict[NetRule, set[str]]) -> bool:
 
 
 def _ways(files: Sequence[NetFile]) -> Iterator[tuple[str, list[Step]]]:
-    """A tool takes the steps of every file. A mapped name belongs to its own."""
+    """Each name with its steps: a tool's in every file, and a mapped name's in its own."""
     by_name = {file: dict(file.vocabulary()) for file in files}
     for file in files:
         for name, steps in file.vocabulary():
             if name in TOOLS or name in BUILT_IN_NAMES or name.startswith("mcp__"):
                 others = (by_name[other].get(name, []) for other in files if other is not file)
-                steps = steps + [step for own in others for step in own]
+                steps = steps + [step for more in others for step in more]
             yield name, steps
 
 
 def _passable(net: Net, usable: Set[str]) -> set[str]:
     """The labels that the net can ever let through, if only `usable` ones reach it."""
-    own = [
+    allowed = [
         t
         for t in net.transitions
         if t in net.structural or (usable & {*t.tools} and t.type != "manual")
     ]
-    markings: list[Marking] = list(islice(replace(net, transitions=own).reachable(), 2000))
+    markings: list[Marking] = list(islice(replace(net, transitions=allowed).reachable(), 2000))
     picks = ((label, net.pick(marking, label)) for marking in markings for label in net.gated)
     return {label for label, at in picks if at is not None and net.transitions[at].type != "manual"}
 
 
 def is_outright_ban(net: Net, label: str) -> bool:
-    """The usual way to write a ban: wait on a place that nothing ever fills, or on a human."""
+    """Whether a label waits on a place that nothing fills, or on a human who cannot answer."""
     fed = {p for t in net.transitions for p in t.outputs if p not in t.inputs}
     fed |= {p for t in net.transitions for p, count in t.resets.items() if count}
     fed |= {place for place, count in net.initial.items() if count}
-    own = [net.transitions[position] for position in net.gated[label]]
-    return all(t.type == "manual" or (t.is_idle and not fed.issuperset(t.inputs)) for t in own)
+    gating = [net.transitions[position] for position in net.gated[label]]
+    return all(t.type == "manual" or (t.is_idle and not fed.issuperset(t.inputs)) for t in gating)

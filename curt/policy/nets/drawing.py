@@ -8,7 +8,7 @@ from curt.policy.verdict import Rule
 
 
 class Arc(NamedTuple):
-    """Between a place and a transition, by position."""
+    """An arrow between a place and a transition, each given by its position."""
 
     place: int
     transition: int
@@ -56,7 +56,7 @@ def mermaid(rules: Sequence[Rule]) -> str:
         return f'"{escaped}"'
 
     lines = ["flowchart LR"]
-    for n, rule in enumerate(each for each in rules if isinstance(each, NetRule)):
+    for n, rule in enumerate(rule for rule in rules if isinstance(rule, NetRule)):
         lines.append(f"  subgraph n{n} [{quoted(rule.name)}]")
         lines += [f"    n{n}p{i}(({quoted(p)}))" for i, p in enumerate(_place_captions(rule.net))]
         lines += [
@@ -76,7 +76,7 @@ def dot(rules: Sequence[Rule]) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
     lines = ["digraph policy {", "  rankdir=LR"]
-    for n, rule in enumerate(each for each in rules if isinstance(each, NetRule)):
+    for n, rule in enumerate(rule for rule in rules if isinstance(rule, NetRule)):
         lines += [f"  subgraph cluster_{n} {{", f"    label={quoted(rule.name)}"]
         for i, text in enumerate(_place_captions(rule.net)):
             lines.append(f"    n{n}p{i} [shape=circle label={quoted(text)}]")

@@ -125,19 +125,21 @@ class NetEngine(Engine[NetStates, Steps, Plans]):
         objections: list[Objection] = []
         for step in steps:
             net = step.rule.net
-            own = state.nets.get((self._positions[step.rule], step.file)) or NetState.of(net)
-            plan = plans.setdefault((step.rule, step.file), Plan(own.marking))
-            position = net.pick(_marking_for(step, plan, own), step.label)
+            current = state.nets.get((self._positions[step.rule], step.file)) or NetState.of(net)
+            plan = plans.setdefault((step.rule, step.file), Plan(current.marking))
+            position = net.pick(_marking_for(step, plan, current), step.label)
             if position is None:
-                objections.append(_objection("blocked", step, plan, own))
+                objections.append(_objection("blocked", step, plan, current))
                 continue
             transition = net.transitions[position]
             if net.validate_call:
-                refusal = _validate(step.rule, ToolCall.of(call, request), transition, plan, own)
+                refusal = _validate(
+                    step.rule, ToolCall.of(call, request), transition, plan, current
+                )
                 if refusal:
-                    objections.append(_objection("blocked", step, plan, own, refusal))
+                    objections.append(_objection("blocked", step, plan, current, refusal))
             if transition.type in _RESPONSES:
-                objections.append(_objection(transition.type, step, plan, own))
+                objections.append(_objection(transition.type, step, plan, current))
             if step.rule.strict:
                 plan.firings += _owed(step, position)
             if not transition.is_idle or net.structural or net.on_deferred_result:
@@ -159,7 +161,7 @@ class NetEngine(Engine[NetStates, Steps, Plans]):
 
     def explain(self, state: NetStates) -> Mapping[Slot, Marking]:
         rules = self._file.net_rules
-        return {(rules[at], file): own.marking for (at, file), own in state.nets.items()}
+        return {(rules[at], file): current.marking for (at, file), current in state.nets.items()}
 
     def needs_history(self, prepared: Steps) -> Rule | None:
         for step in self.net_steps(prepared):
@@ -174,13 +176,13 @@ class NetEngine(Engine[NetStates, Steps, Plans]):
         self, state: NetStates, key: _Key, plan: Plan, call: str, request: Request
     ) -> None:
         rule = self._file.net_rules[key[0]]
-        own = state.nets.setdefault(key, NetState.of(rule.net))
+        current = state.nets.setdefault(key, NetState.of(rule.net))
         if plan.meta is not None:
-            own.meta = plan.meta
-        if plan.firings and own.begin(rule, call, plan.firings):
+            current.meta = plan.meta
+        if plan.firings and current.begin(rule, call, plan.firings):
             state.open.setdefault(call, []).append(key)
             if rule.net.on_deferred_result:
-                own.calls[call] = ToolCall.of(call, request.stored or request)
+                current.calls[call] = ToolCall.of(call, request.stored or request)
 
 
 def net_of(rule: Rule) -> Net:
@@ -189,21 +191,29 @@ def net_of(rule: Rule) -> Net:
 
 
 def _owed(step: Step, picked: int) -> list[Firing]:
-    """An action that passes with no token still takes one if an open call's outcome brings it."""
+    """The firings that an action owes for the transitions that it passed over.
+
+    An action that passes with no token still takes one if an open call's outcome brings it.
+    """
     net = step.rule.net
-    skipped = (each for each in net.gated[step.label] if each < picked)
-    return [Firing(each, step.position) for each in skipped if not net.transitions[each].is_idle]
+    skipped = (at for at in net.gated[step.label] if at < picked)
+    return [Firing(at, step.position) for at in skipped if not net.transitions[at].is_idle]
 
 
 def _marking_for(step: Step, plan: Plan, state: NetState) -> Marking:
-    """In `pytest && git push`, the push can count on a success that has not happened yet."""
+    """The marking that a step meets.
+
+    In `pytest && git push`, the push can count on a success that has not happened yet.
+    """
     if not step.needs:
         return plan.marking
     net = step.rule.net
-    deferred = [each for each in plan.firings if net.transitions[each.transition].deferred]
+    deferred = [fired for fired in plan.firings if net.transitions[fired.transition].deferred]
     if not any(firing.action in step.needs for firing in deferred):
         return plan.marking
-    counted = (each for each in plan.firings if each not in deferred or each.action in step.needs)
+    counted = (
+        fired for fired in plan.firings if fired not in deferred or fired.action in step.needs
+    )
     return fold(net, state.marking, counted)
 
 
@@ -224,7 +234,7 @@ def _objection(kind: str, step: Step, plan: Plan, state: NetState, reason: str =
     reason += f" {step.note}" if step.note else ""
     if setback := _setback(step, plan) or state.setback:
         reason += f" The last attempt does not count, because {setback}."
-    places = tuple(p for each in net.gated[step.label] for p in net.transitions[each].inputs)
+    places = tuple(p for at in net.gated[step.label] for p in net.transitions[at].inputs)
     return Objection(
         decision, rule, reason, step.position, step.file, places, is_last_resort=kind == "manual"
     )

@@ -34,7 +34,10 @@ class ToolCall(Struct, frozen=True):
 
 
 class Transition(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=True):
-    """List a place twice to move two tokens. With no `tools`, an `auto` one fires by itself."""
+    """One transition of a net.
+
+    List a place twice to move two tokens. With no `tools`, an `auto` one fires by itself.
+    """
 
     name: str
     inputs: Sequence[str] = ()
@@ -69,7 +72,7 @@ class Transition(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_
 
     @cached_property
     def is_idle(self) -> bool:
-        """It puts back just what it takes, so it tests a marking and never changes one."""
+        """Whether it puts back just what it takes, and so tests a marking without changing it."""
         return not self.resets and sorted(self.inputs) == sorted(self.outputs)
 
 
@@ -119,9 +122,9 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
         return moves or drifts or bool(self.validate_call or self.on_deferred_result)
 
     def only_unlocks(self, tool: str) -> bool:
-        """Nothing is let through wrongly if a call of this tool goes uncounted."""
-        own = [self.transitions[position] for position in self.gated[tool]]
-        return not self.validate_call and all(t.deferred and not t.inputs for t in own)
+        """Whether a call of this tool can go uncounted without letting anything through wrongly."""
+        gating = [self.transitions[position] for position in self.gated[tool]]
+        return not self.validate_call and all(t.deferred and not t.inputs for t in gating)
 
     def pick(self, marking: Marking, tool: str) -> int | None:
         """The position of the first enabled transition for `tool`. None means it is blocked."""

@@ -26,7 +26,10 @@ _SNAKE_CASE = {
 
 
 class HandWrittenNets(NetFile):
-    """A call's tags are its tool, then what each net that has a tool mapper makes of it."""
+    """Nets from JSON, TOML or Python.
+
+    A call's tags are its tool, then what each net that has a tool mapper makes of it.
+    """
 
     def __init__(self, source: PolicySource, nets: Sequence[Net]) -> None:
         super().__init__(source, [_rule(source, net) for net in nets])

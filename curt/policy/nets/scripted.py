@@ -23,7 +23,7 @@ def nets_in(source: PolicySource) -> list[Net]:
     consult(source.name, exec, code, vars(module))
     listed = vars(module).get("nets")
     candidates = listed if isinstance(listed, list | tuple) else vars(module).values()
-    nets = list({id(each): each for each in candidates if isinstance(each, Net)}.values())
+    nets = list({id(net): net for net in candidates if isinstance(net, Net)}.values())
     if not nets:
         raise PolicyError("it defines no net", "assign a `curt.Net` to a name", path=source.name)
     return nets

@@ -37,7 +37,7 @@ def _check_it_comes_to_rest(net: Net) -> None:
     queue, seen = [net.start], {tuple(net.start.values())}
     can_grow = any(len(t.outputs) > len(t.inputs) or t.resets for t in net.structural)
     for marking in queue if can_grow else ():
-        for position in {position for own in net.gated.values() for position in own}:
+        for position in {position for positions in net.gated.values() for position in positions}:
             after = net.step(marking, position)
             if len(seen) < _MARKINGS_TRIED and tuple(after.values()) not in seen:
                 seen.add(tuple(after.values()))

@@ -87,7 +87,7 @@ class NetState(Struct, array_like=True):
                     firing.unproven = firing.unproven or unproven
                 self._note_setback(net, entry)
                 if _standing(net, entry) != before:
-                    standing = (f for each in self.journal for f in _standing(net, each))
+                    standing = (f for entry in self.journal for f in _standing(net, entry))
                     self.marking = fold(net, self.settled, standing)
         self._compact(net)
 

@@ -49,7 +49,10 @@ class ToolMap(NamedTuple):
 
 
 class PetriFlowRules(NetFile):
-    """Each net sees a call under one name: the first map's, else `tool.action`, else the tool."""
+    """A `.rules` file, compiled.
+
+    Each net sees a call under one name: the first map's, else `tool.action`, else the tool.
+    """
 
     def __init__(self, source: PolicySource, rules: list[NetRule], maps: list[ToolMap]) -> None:
         super().__init__(source, rules)
@@ -59,10 +62,10 @@ class PetriFlowRules(NetFile):
             self._maps_by_tool.setdefault(tool_map.tool, []).append(tool_map)
         self._runs_by_tool = {  # neighbours on one field, so that it is looked up once
             tool: [
-                (field, [(each.required, each) for each in run])
-                for field, run in groupby(own, key=lambda each: each.field)
+                (field, [(tool_map.required, tool_map) for tool_map in run])
+                for field, run in groupby(tool_maps, key=lambda tool_map: tool_map.field)
             ]
-            for tool, own in self._maps_by_tool.items()
+            for tool, tool_maps in self._maps_by_tool.items()
         }
         self._steps = self.steps_by_tool()
         self._sees_actions_of: dict[str, set[NetRule]] = {}
@@ -116,7 +119,10 @@ class PetriFlowRules(NetFile):
         return (WrittenRule(rule, rule.text, self._definitions(rule)) for rule in self.net_rules)
 
     def _definitions(self, rule: NetRule) -> Definitions:
-        """The first map that fits a call names it, so the earlier maps of its tool count too."""
+        """The maps that a rule rests on.
+
+        The first map that fits a call names it, so the earlier maps of its tool count too.
+        """
         definitions: Definitions = {}
         for name in rule.net.gated:
             giving = [at for at, tool_map in enumerate(self.maps) if tool_map.name == name]

@@ -33,7 +33,7 @@ def search(pattern: str, text: str, seconds: float) -> bool:
 
 @cache
 def _child_of(parent: int) -> "subprocess.Popen[bytes]":
-    """One for each process, since a fork must not share its parent's."""
+    """A process's child for searches. A fork gets a new one, and never shares its parent's."""
     command = [sys.executable, "-P", __file__]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 

@@ -76,7 +76,9 @@ def _in_pattern(tool_map: "ToolMap") -> Iterator[str]:
 def _hidden_by(
     tool_map: "ToolMap", earlier: Sequence["ToolMap"], rules: Sequence[NetRule]
 ) -> Iterator[str]:
-    rivals = [each for each in earlier if each.tool == tool_map.tool and each.name != tool_map.name]
+    rivals = [
+        rival for rival in earlier if rival.tool == tool_map.tool and rival.name != tool_map.name
+    ]
     if rivals:
         yield (
             f"only the first map that matches counts, so a call that is also `{rivals[0].name}`"

@@ -28,9 +28,9 @@ def read_clauses(rule: RuleStatement) -> None:
 def _branches(line: Line) -> tuple[str, ...]:
     line.expect("branch", _BRANCH)
     globs = read_quoted_list(line, "a branch", _BRANCH)
-    if empty := next((each for each in globs if not each.text), None):
+    if empty := next((glob for glob in globs if not glob.text), None):
         raise line.error(empty, "this branch is empty", _BRANCH)
-    return tuple(each.text for each in globs)
+    return tuple(glob.text for glob in globs)
 
 
 def _subagent(line: Line) -> bool:

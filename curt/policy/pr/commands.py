@@ -38,11 +38,11 @@ class Choice(Struct, frozen=True):
         return cls(frozenset(plain), tuple(wild))
 
     def fits(self, text: str) -> bool:
-        return text in self.plain or any(fnmatchcase(text, each) for each in self.wild)
+        return text in self.plain or any(fnmatchcase(text, wild) for wild in self.wild)
 
 
 class RunPattern(Struct, frozen=True):
-    """In `operands`, None stands for `...`."""
+    """The pattern of a `map run`. In `operands`, None stands for `...`."""
 
     program: Choice
     operands: tuple[Choice | None, ...]
@@ -81,7 +81,7 @@ class RunPattern(Struct, frozen=True):
         ]
 
     def matches(self, command: Command, generously: bool = False) -> bool:
-        """`generously`, a word that is computed or redacted is whatever it needs to be."""
+        """Whether a command fits. `generously`, a computed or redacted word fits anything."""
         if not self.program.fits(command.program):
             return False
         if self.operands and (first := self.operands[0]) and command.operands:
@@ -92,7 +92,7 @@ class RunPattern(Struct, frozen=True):
         could_be_option = any(
             u and w.text[:1] in "$`{R" for u, w in zip(unknown, command.operands, strict=True)
         )
-        if not could_be_option and not all(_has(command, each) for each in self.options):
+        if not could_be_option and not all(_has(command, option) for option in self.options):
             return False
         reached = {0}  # how many operands the pattern so far can account for
         for choice in self.operands:
@@ -113,7 +113,9 @@ _compiled = lru_cache(maxsize=4096)(RunPattern.of)
 
 @lru_cache(maxsize=4096)
 def _programs(word: str) -> Choice:
-    return Choice.of([each.rpartition("/")[2] for each in re.split(r"(?<!\\)\|", word)])
+    return Choice.of(
+        [alternative.rpartition("/")[2] for alternative in re.split(r"(?<!\\)\|", word)]
+    )
 
 
 def _is_unknown(word: Word) -> bool:
@@ -121,12 +123,15 @@ def _is_unknown(word: Word) -> bool:
 
 
 def _has(command: Command, option: Choice) -> bool:
-    """`-rf` is there if `-r` and `-f` are, and for git `--no-edit` is there if `--no-ed` is."""
+    """Whether a command has an option.
+
+    `-rf` is there if `-r` and `-f` are, and for git `--no-edit` is there if `--no-ed` is.
+    """
     given = command.options
     if not option.plain.isdisjoint(given) or (option.wild and any(map(option.fits, given))):
         return True
-    long = (each for each in given if each.startswith("--"))
-    if any(is_abbreviation(command, each, full) for each in long for full in option.plain):
+    long = (option for option in given if option.startswith("--"))
+    if any(is_abbreviation(command, short, full) for short in long for full in option.plain):
         return True
-    clusters = (each[1:] for each in option.plain if each[1:].isalnum())
+    clusters = (spelling[1:] for spelling in option.plain if spelling[1:].isalnum())
     return any(all(f"-{letter}" in given for letter in cluster) for cluster in clusters)

@@ -25,9 +25,15 @@ class MapExample(NamedTuple):
 
 
 def map_examples(source: PolicySource) -> Iterator[MapExample]:
-    """Those of a file and its includes. A policy that includes a built-in does not test that."""
-    own = replace(source, includes=tuple(replace(e, text="", includes=()) for e in source.includes))
-    names = {each.line.number: each.given for each in parse(own) if isinstance(each, Map)}
+    """The examples in a file and its includes, but for built-ins that a user's file includes."""
+    alone = replace(
+        source, includes=tuple(replace(e, text="", includes=()) for e in source.includes)
+    )
+    names = {
+        statement.line.number: statement.given
+        for statement in parse(alone)
+        if isinstance(statement, Map)
+    }
     name = None
     for number, text in enumerate(re.split(r"\r\n?|\n", source.text), 1):
         if not text.lstrip().startswith("#"):

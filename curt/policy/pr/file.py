@@ -61,20 +61,20 @@ class PrRules(NetFile):
         """`catalog_names` is called only to give a hint for a name that nothing defines."""
         self._catalog_names = catalog_names
         statements = parse(source)
-        self.maps = [each for each in statements if isinstance(each, Map)]
-        self.rewrites = [each for each in statements if isinstance(each, Rewrite)]
+        self.maps = [statement for statement in statements if isinstance(statement, Map)]
+        self.rewrites = [statement for statement in statements if isinstance(statement, Rewrite)]
         self.triggers: dict[NetRule, list[Trigger]] = {}
         self.statements: dict[Rule, RuleStatement] = {}
         self._guards: list[SomeEngine] = []
-        for each in statements:
-            if isinstance(each, Guarded):
-                self._add_guard(each, source.scopes)
-            elif isinstance(each, RuleStatement):
-                self._add_net(each)
+        for statement in statements:
+            if isinstance(statement, Guarded):
+                self._add_guard(statement, source.scopes)
+            elif isinstance(statement, RuleStatement):
+                self._add_net(statement)
         super().__init__(source, list(self.statements), self._guards)
         self._tagger = Tagger(self.maps)
         self._steps_by_tags: dict[tuple[str, tuple[str, ...]], list[Step]] = {}
-        self._has_branches = any(each.branches for each in self.statements.values())
+        self._has_branches = any(statement.branches for statement in self.statements.values())
 
     def _add_guard(self, statement: Guarded, scopes: tuple[str, ...]) -> None:
         rule = Rule(f"guard-{statement.name}", statement.line.at, statement.text, statement.saying)
@@ -101,10 +101,10 @@ class PrRules(NetFile):
 
     def rewrite(self, request: Request) -> Json | None:
         changed: Json = {}
-        for each in self.rewrites:
-            value = changed.get(each.field, request.field(each.field))
-            if value is not None and fits(canonical(each.tool.text), canonical(request.tool)):
-                changed[each.field] = regexes.sub(each.regex, each.replacement, value)
+        for rewrite in self.rewrites:
+            value = changed.get(rewrite.field, request.field(rewrite.field))
+            if value is not None and fits(canonical(rewrite.tool.text), canonical(request.tool)):
+                changed[rewrite.field] = regexes.sub(rewrite.regex, rewrite.replacement, value)
         is_new = any(value != request.field(field) for field, value in changed.items())
         return {**(request.input or {}), **changed} if is_new else None
 
@@ -115,17 +115,17 @@ class PrRules(NetFile):
 
     def steps(self, request: Request, tags: Tags) -> list[Step]:
         steps = []
-        for position, (action, own) in enumerate(zip(request.actions, tags, strict=True)):
-            for rule, label, *_ in self._steps_for(action.kind, tuple(own)):
+        for position, (action, names) in enumerate(zip(request.actions, tags, strict=True)):
+            for rule, label, *_ in self._steps_for(action.kind, tuple(names)):
                 statement = self.statements[rule]
                 per_file = isinstance(statement, Require) and statement.per_file
-                file = _file_of(request, position, own) if per_file else ""
+                file = _file_of(request, position, names) if per_file else ""
                 if (per_file and not file) or (position == 0 and _refills(statement, label, tags)):
                     continue
                 step = Step(rule, label, file, position, action.needs, action.unproven)
                 if action.kind == "host":
                     step = step._replace(note=_about_host(request, position))
-                if kept := scoped(step, statement, request, own) if label == TARGET else step:
+                if kept := scoped(step, statement, request, names) if label == TARGET else step:
                     steps.append(kept)
         return steps
 
@@ -140,13 +140,21 @@ class PrRules(NetFile):
             yield from branch_guesses(request, tags)
 
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
-        """A mapped name stands for a call of its map's tool, or an action of its map's kind."""
-        triggers = (trigger for own in self.triggers.values() for trigger in own)
-        for name in dict.fromkeys(name for each in triggers for name in each.selector.patterns):
-            ways = [_implied_by(each) for each in self.maps if each.given == name]
+        """Each name in the rules, with the steps of a call that has it.
+
+        A mapped name stands for a call of its map's tool, or an action of its map's kind.
+        """
+        triggers = (trigger for listed in self.triggers.values() for trigger in listed)
+        for name in dict.fromkeys(
+            name for trigger in triggers for name in trigger.selector.patterns
+        ):
+            ways = [_implied_by(mapping) for mapping in self.maps if mapping.given == name]
             usual = FILE_NAMES["delete"] if name == "delete" else ()
             for tags in ways or [[[name, *usual]]]:
-                yield name, [s for own in tags for s in self._steps_for(_kind(own), tuple(own))]
+                yield (
+                    name,
+                    [s for listed in tags for s in self._steps_for(_kind(listed), tuple(listed))],
+                )
 
     def _steps_for(self, kind: str, tags: tuple[str, ...]) -> list[Step]:
         if (kind, tags) not in self._steps_by_tags:
@@ -163,12 +171,12 @@ class PrRules(NetFile):
         return self._steps_by_tags[kind, tags]
 
     def _describe(self, selector: Selector) -> str:
-        """An agent cannot see the policy, so a mapped name comes with what it stands for."""
+        """A selector for a reason. A mapped name comes with its patterns, for the agent's sake."""
         parts = []
         for token in selector.tokens:
-            maps = [each for each in self.maps if each.name.text == token.text]
+            maps = [mapping for mapping in self.maps if mapping.name.text == token.text]
             # The catalogue's names speak for themselves.
-            patterns = ["" if is_built_in(each.line.path) else each.shown for each in maps]
+            patterns = ["" if is_built_in(mapping.line.path) else mapping.shown for mapping in maps]
             shown = ", ".join(patterns)
             is_brief = all(patterns) and 0 < len(shown) <= _LONGEST_DESCRIPTION
             parts.append(f"{token.text} ({shown})" if is_brief else token.text)
@@ -180,7 +188,9 @@ class PrRules(NetFile):
         known = {*TOOLS, *BUILT_IN_NAMES, *(mapping.name.text for mapping in self.maps)}
         uses = [(statement.line, statement.tool) for statement in self._on_fields()]
         for rule, triggers in self.triggers.items():
-            tokens = {t for each in triggers for t in each.selector.tokens + each.unless.tokens}
+            tokens = {
+                t for trigger in triggers for t in trigger.selector.tokens + trigger.unless.tokens
+            }
             uses += [(self.statements[rule].line, token) for token in tokens]
         uses += [
             (m.line, token) for m in self.maps for token in m.used if token.text not in [*Trait]
@@ -261,7 +271,7 @@ def _patterns(triggers: Sequence[Trigger]) -> list[str]:
 
 
 def _form_of(mapping: Map) -> str:
-    """A statement's text has its spaces evened out, but in a pattern they count."""
+    """A map in a form that is equal for equal maps. Spaces count only in its patterns."""
     patterns = [condition.regex for condition in mapping.conditions]
     regex = mapping.regex if isinstance(mapping, FieldMap) else None
     return repr((mapping.line.statement, patterns, regex))
@@ -274,7 +284,11 @@ def _as_stored(request: Request, position: int) -> Action | None:
 
 
 def _about_host(request: Request, position: int) -> str:
-    """It goes by the redacted call, since a secret in lower case would no longer be found."""
+    """A sentence that names the host.
+
+    It is taken from the redacted call: hosts are put in lower case, which could hide a secret from
+    redaction.
+    """
     if request.actions[position].destination is None:
         return "The host cannot be told from this call: write it out."
     stored = _as_stored(request, position)
@@ -290,7 +304,7 @@ def _file_of(request: Request, position: int, tags: list[str]) -> str:
 
 
 def _refills(statement: RuleStatement, label: str, tags: Tags) -> bool:
-    """Under `limit call to N per B`, the call that does a B must get through."""
+    """Whether a call does the B of `limit call to N per B`, and so must get through."""
     if not isinstance(statement, Limit) or label != TARGET:
         return False
     return "call" in statement.target.patterns and any(map(statement.refill.matches, tags[1:]))

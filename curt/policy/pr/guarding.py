@@ -62,12 +62,12 @@ def _changed(line: Line, old: Setting, operator: str, values: list[Token]) -> Se
         if operator != "=" or len(values) > 1 or not re.fullmatch(r"[0-9]{1,9}", values[0].text):
             raise line.error(values[-1], "this setting takes one whole number", "0 switches it off")
         return int(values[0].text)
-    new = tuple(each.text for each in values if each.text)
+    new = tuple(token.text for token in values if token.text)
     if operator != "-=":
         return new if operator == "=" else old + new
-    plain = [re.sub(r"^(py|js):", "", each) for each in old]
-    if absent := next((each for each in values if each.text not in (*old, *plain)), None):
+    plain = [re.sub(r"^(py|js):", "", item) for item in old]
+    if absent := next((token for token in values if token.text not in (*old, *plain)), None):
         raise line.error(
             absent, f"`{absent.text}` is not in this list", did_you_mean(absent.text, plain)
         )
-    return tuple(each for each, bare in zip(old, plain, strict=True) if not {each, bare} & {*new})
+    return tuple(item for item, bare in zip(old, plain, strict=True) if not {item, bare} & {*new})

@@ -22,32 +22,35 @@ def guesses(tagger: Tagger, request: Request, tags: Tags) -> Iterator[Guess]:
             if tag in tags[position]:
                 continue
             if tag not in found:
-                found[tag] = Guess(tag, [list(own) for own in tags], uncertainty)
-            own = found[tag].tags[position]
-            own += [each for each in extra if each not in own]
-    return (each._replace(tags=tagger.tags(request, each.tags)) for each in found.values())
+                found[tag] = Guess(tag, [list(given) for given in tags], uncertainty)
+            given = found[tag].tags[position]
+            given += [added for added in extra if added not in given]
+    return (
+        positions._replace(tags=tagger.tags(request, positions.tags))
+        for positions in found.values()
+    )
 
 
 def _possible(tagger: Tagger, action: Action, request: Request) -> Possible:
     if action.kind == "call":
-        for each in tagger.for_tool(request.tool):
-            if why := uncertainty_about(request, each.field):
-                yield (each.given,), why
+        for mapping in tagger.for_tool(request.tool):
+            if why := uncertainty_about(request, mapping.field):
+                yield (mapping.given,), why
     elif action.command:
         yield from _for_command(tagger, action.command)
     elif action.kind == "command":
         why = _because(action.text, Cause.OPAQUE, request)
-        yield from (((each.given,), why) for each in tagger.run_maps)
+        yield from (((mapping.given,), why) for mapping in tagger.run_maps)
         yield from ((names, why) for names in (*FILE_NAMES.values(), (SOME_OTHER_FILE,)))
-        yield from (((*FILE_NAMES[each.op], each.given), why) for each in tagger.path_maps)
+        yield from (((*FILE_NAMES[mapping.op], mapping.given), why) for mapping in tagger.path_maps)
         if "host" not in tagger.hidden:
             yield ("host",), why
-            yield from ((("host", each.given), why) for each in tagger.host_maps)
+            yield from ((("host", mapping.given), why) for mapping in tagger.host_maps)
     elif action.kind == "host":
         if action.destination is None:
             cause = Cause.REDACTED if is_redacted(action.text) else Cause.COMPUTED
             why = _because(action.text, cause, request)
-            yield from (((each.given,), why) for each in tagger.host_maps)
+            yield from (((mapping.given,), why) for mapping in tagger.host_maps)
     elif action.path is None or action.is_glob:
         yield from _for_file(tagger, action, request)
 
@@ -56,16 +59,16 @@ def _for_command(tagger: Tagger, command: Command) -> Possible:
     patterns = tagger.for_program(command.program)
     if not patterns:
         return
-    if word := next((each for each in command.operands if each.computed), None):
+    if word := next((operand for operand in command.operands if operand.computed), None):
         why = Uncertainty(Cause.COMPUTED, f"`{_brief(word.text)}` is computed")
-    elif word := next((each for each in command.operands if is_redacted(each.text)), None):
+    elif word := next((operand for operand in command.operands if is_redacted(operand.text)), None):
         why = Uncertainty(Cause.REDACTED, f"`{_brief(word.text)}` is redacted")
     else:
         return
-    for each, pattern in patterns:
+    for mapping, pattern in patterns:
         could_fit = pattern.matches(command, generously=True)
-        if could_fit and not each.conditions and not each.excepts(command):
-            yield (each.given,), why
+        if could_fit and not mapping.conditions and not mapping.excepts(command):
+            yield (mapping.given,), why
 
 
 def _for_file(tagger: Tagger, action: Action, request: Request) -> Possible:
@@ -73,14 +76,15 @@ def _for_file(tagger: Tagger, action: Action, request: Request) -> Possible:
     if action.path is None and action.names:
         yield (SOME_OTHER_FILE,), why
     shape = action.path or action.outline
-    for each in tagger.path_maps:
-        if each.concerns(action.names, action.remote_op) and (
+    for mapping in tagger.path_maps:
+        if mapping.concerns(action.names, action.remote_op) and (
             shape is None
             or any(
-                globs.may_overlap(glob, shape, action.is_glob, request.site) for glob in each.globs
+                globs.may_overlap(glob, shape, action.is_glob, request.site)
+                for glob in mapping.globs
             )
         ):
-            yield (each.given,), why
+            yield (mapping.given,), why
 
 
 def _because(text: str, cause: Cause, request: Request) -> Uncertainty:

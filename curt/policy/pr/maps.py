@@ -69,9 +69,9 @@ def _subject(line: Line) -> Map:
     if line.accept("host"):
         return _host_map(line)
     is_remote = line.accept("remote")
-    if op := next((each for each in FILE_NAMES if line.accept(each)), None):
+    if op := next((op for op in FILE_NAMES if line.accept(op)), None):
         globs, exceptions = _quoted_lists(line, "a glob")
-        if empty := next((each for each in (*globs, *exceptions) if not each.text), None):
+        if empty := next((glob for glob in (*globs, *exceptions) if not glob.text), None):
             raise line.error(empty, "this glob is empty", _FORMS[PathMap])
         return PathMap(
             line,
@@ -110,7 +110,7 @@ def _condition(line: Line, keyword: str, form: str) -> Condition:
 
 def _names(line: Line, form: str) -> Selector:
     names = read_selector(line, form)
-    if glob := next((each for each in names.tokens if "*" in each.text), None):
+    if glob := next((token for token in names.tokens if "*" in token.text), None):
         raise line.error(glob, "a map builds on whole names, not globs", "list them with commas")
     return names
 

@@ -25,7 +25,7 @@ class Trigger(NamedTuple):
 
 
 class Blueprint(NamedTuple):
-    """An action that fits several triggers sets them off in this order."""
+    """A statement's net and triggers. An action that fits several sets them off in order."""
 
     net: Net
     triggers: list[Trigger]
@@ -57,9 +57,11 @@ def _net(
     return Net("-".join(str(part) for part in name if part), [*marking], marking, transitions)
 
 
-def _counting_the_main_agent(rule: RuleStatement, own: list[Transition]) -> Iterator[Transition]:
-    """Its use takes a token if there is one, and passes all the same if not."""
-    for transition in own:
+def _counting_the_main_agent(
+    rule: RuleStatement, transitions: list[Transition]
+) -> Iterator[Transition]:
+    """Transitions for the main agent, which takes a token if there is one, and always passes."""
+    for transition in transitions:
         if TARGET in transition.tools and not transition.is_idle:
             yield replace(transition, tools=[TARGET, UNRESTRICTED])
             yield Transition(f"{rule.target} (main agent)", tools=[UNRESTRICTED])
@@ -89,7 +91,10 @@ _RESPONSES = {
 
 
 def _restrict(rule: Restrict, describe: Describe) -> Blueprint:
-    """The target passes while `open` has its token, which only an `after` rule starts with."""
+    """The net of a `block`, a `warn` or an approval.
+
+    The target passes while `open` has its token, which only an `after` rule starts with.
+    """
     transitions = [Transition(f"{rule.target}", ["open"], ["open"], [TARGET])]
     triggers = [Trigger(TARGET, rule.target, rule.unless)]
     prefix, objection = _RESPONSES[rule.response]
@@ -112,7 +117,10 @@ def _restrict(rule: Restrict, describe: Describe) -> Blueprint:
 
 
 def _require(rule: Require, describe: Describe) -> Blueprint:
-    """A success opens `gate`. Unless the rule says `once` or `since`, each use closes it again."""
+    """The net of a `require`.
+
+    A success opens `gate`. Unless the rule says `once` or `since`, each use closes it again.
+    """
     lasts = rule.once or bool(rule.since)
     transitions = [
         Transition(f"{rule.first} succeeds", tools=["first"], resets={"gate": 1}, deferred=True),
@@ -147,7 +155,10 @@ def _require(rule: Require, describe: Describe) -> Blueprint:
 
 
 def _limit(rule: Limit, describe: Describe) -> Blueprint:
-    """Each use takes a token from `budget`, and a refill puts them all back."""
+    """The net of a `limit`.
+
+    Each use takes a token from `budget`, and a refill puts them all back.
+    """
     full = {"budget": rule.count}
     transitions = [Transition(f"{rule.target}", ["budget"], [], [TARGET], undone_by=_IF_REFUSED)]
     triggers = [Trigger(TARGET, rule.target, unless=rule.refill)]

@@ -49,7 +49,10 @@ def read_quoted_list(line: Line, what: str, hint: str | None = None) -> list[Tok
 
 
 def read_quoted(line: Line, what: str, hint: str | None = None) -> Token:
-    """Only a quote and a backslash are escapes. Other backslashes stay, for globs and regexes."""
+    """Read text in double quotes.
+
+    Only a quote and a backslash are escapes. Other backslashes stay, for globs and regexes.
+    """
     if found := line.match(_QUOTED):
         match, token = found
         text = match[match.lastindex or 0]
@@ -75,7 +78,10 @@ def read_pattern(line: Line, form: str) -> tuple[Regex, str]:
 
 
 def read_regex(line: Line, before: str = "as|to") -> tuple[Regex, str] | None:
-    """It ends at a slash that one of the words `before` follows, so others need no escape."""
+    """Read a regex between slashes.
+
+    It ends at a slash that one of the words `before` follows, so others need no escape.
+    """
     found = line.match(rf"/(.*?)(?<!(?<!\\)\\)/([gimsuy]*)(?=\s+(?:{before})\s|\s*$)")
     if not found:
         return None

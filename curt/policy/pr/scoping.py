@@ -19,9 +19,9 @@ _ON_THE_BRANCH = "(on the branch)"
 def scoped(step: Step, rule: RuleStatement, request: Request, tags: list[str]) -> Step | None:
     """A step of the rule's target, as the rule's clauses leave it."""
     if rule.branches and _ON_THE_BRANCH not in tags:
-        own = request.branches[step.position]
-        if not _any_fits(own.names, rule.branches):
-            if not _any_fits(own.if_switch_fails, rule.branches):
+        branches = request.branches[step.position]
+        if not _any_fits(branches.names, rule.branches):
+            if not _any_fits(branches.if_switch_fails, rule.branches):
                 return None
             note = "It would be there if the switch before it failed (join the two with `&&`)."
             step = step._replace(note=f"{step.note} {note}".lstrip())
@@ -38,7 +38,10 @@ def branch_guesses(request: Request, tags: Tags) -> Iterator[Guess]:
 
 
 def _any_fits(names: tuple[str, ...], globs: tuple[str, ...]) -> bool:
-    """A name can be a glob too, in a push such as `refs/heads/release/*`."""
+    """Whether any of the branches fits a glob.
+
+    A name can be a glob too, in a push such as `refs/heads/release/*`.
+    """
     return any(
         name == EVERY_BRANCH or fnmatchcase(name, glob) or fnmatchcase(glob, name)
         for name in names

@@ -33,7 +33,7 @@ class Selector(Struct, frozen=True, dict=True):
         return [canonical(token.text) for token in self.tokens]
 
     def matches(self, names: Collection[str], explicit: Collection[str] = ()) -> bool:
-        """The `explicit` names fit no glob."""
+        """Whether any of the names fits. The `explicit` ones must be listed, and fit no glob."""
         return any(
             pattern in explicit or any(fits(pattern, name) for name in names)
             for pattern in self.patterns
@@ -55,7 +55,7 @@ class Statement(Struct, eq=False, dict=True):
 
 
 class Include(Statement, kw_only=True):
-    """`target` is a file if it `is_file`, and otherwise the name of a built-in."""
+    """An `include`. `target` is a file if `is_file`, and otherwise the name of a built-in."""
 
     target: Token
     is_file: bool
@@ -81,7 +81,7 @@ class Restrict(RuleStatement, kw_only=True):
 
 
 class Require(RuleStatement, kw_only=True):
-    """`between` is `since` with a gate that starts open."""
+    """`require A before B`, in any form. `between` is `since` with a gate that starts open."""
 
     first: Selector
     once: bool = False
@@ -111,7 +111,7 @@ class Condition(Struct, frozen=True):
 
 
 class Map(Statement, kw_only=True):
-    """`shown` is the pattern as it was written."""
+    """A `map` of any kind. `shown` is the pattern as it was written."""
 
     name: Token = Token("", 0, 0)
     shown: str
@@ -124,7 +124,7 @@ class Map(Statement, kw_only=True):
     @property
     def used(self) -> list[Token]:
         """The names that it builds on."""
-        return [token for each in self.conditions for token in each.names.tokens]
+        return [token for condition in self.conditions for token in condition.names.tokens]
 
     @cached_property
     def needs(self) -> list[str]:
@@ -144,11 +144,11 @@ class RunMap(Map, kw_only=True):
     @cached_property
     def source(self) -> str:
         """The programs of its patterns, for a quick look."""
-        return " ".join(each.split(None, 1)[0] for each in self.patterns)
+        return " ".join(pattern.split(None, 1)[0] for pattern in self.patterns)
 
     def excepts(self, command: Command) -> bool:
-        own = RunPattern.for_program(self.exceptions, command.program)
-        return any(each.matches(command) for each in own)
+        exceptions = RunPattern.for_program(self.exceptions, command.program)
+        return any(pattern.matches(command) for pattern in exceptions)
 
 
 class PathMap(Map, kw_only=True):
@@ -164,7 +164,7 @@ class PathMap(Map, kw_only=True):
 
 
 class HostMap(Map, kw_only=True):
-    """Its globs are in lower case, with their braces expanded."""
+    """A `map host`. Its globs are in lower case, with their braces expanded."""
 
     globs: tuple[str, ...]
     exceptions: tuple[str, ...]

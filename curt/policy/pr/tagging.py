@@ -33,51 +33,56 @@ _UNKNOWN_PART = "\ufffd"  # in a path: only a wildcard matches it
 
 
 class Tagger:
-    """Maps that build on other maps' tags come after those, whatever their order in the file."""
+    """Gives each action of a call the tags of a file's maps.
+
+    Maps that build on other maps' tags come after those, whatever their order in the file.
+    """
 
     def __init__(self, maps: Sequence[Map]) -> None:
         self.maps = _in_dependency_order(maps)
-        self._ranks = {each: rank for rank, each in enumerate(self.maps)}
-        self.run_maps = [each for each in maps if isinstance(each, RunMap)]
-        self.path_maps = [each for each in maps if isinstance(each, PathMap)]
-        self.host_maps = [each for each in maps if isinstance(each, HostMap)]
-        self._field_maps = [each for each in maps if isinstance(each, FieldMap)]
+        self._ranks = {mapping: rank for rank, mapping in enumerate(self.maps)}
+        self.run_maps = [mapping for mapping in maps if isinstance(mapping, RunMap)]
+        self.path_maps = [mapping for mapping in maps if isinstance(mapping, PathMap)]
+        self.host_maps = [mapping for mapping in maps if isinstance(mapping, HostMap)]
+        self._field_maps = [mapping for mapping in maps if isinstance(mapping, FieldMap)]
         self._by_name: dict[str, list[NameMap]] = {}
-        for each in maps:
-            if isinstance(each, NameMap):
-                for name in each.names.patterns:
-                    self._by_name.setdefault(name, []).append(each)
-        self.hidden = EXPLICIT_NAMES & {each.given for each in maps}
-        self._uses_traits = any(name in [*Trait] for each in maps for name in each.needs)
+        for mapping in maps:
+            if isinstance(mapping, NameMap):
+                for name in mapping.names.patterns:
+                    self._by_name.setdefault(name, []).append(mapping)
+        self.hidden = EXPLICIT_NAMES & {mapping.given for mapping in maps}
+        self._uses_traits = any(name in [*Trait] for mapping in maps for name in mapping.needs)
         self._by_tool: dict[str, list[FieldMap]] = {}
         self._by_program: dict[str, list[tuple[RunMap, RunPattern]]] = {}
         self._for_path = lru_cache(maxsize=1024)(self._match_path)  # a session's files recur
 
     def tags(self, request: Request, assumed: Tags | None = None) -> Tags:
-        """`assumed` are tags to start from, in place of the built-in names."""
+        """The tags of each action. `assumed` are tags to start from, in place of built-in names."""
         actions = request.actions
-        tags = [list(own) for own in assumed or map(self._built_in_names, actions)]
-        facts = [set(own) for own in tags]
+        tags = [list(given) for given in assumed or map(self._built_in_names, actions)]
+        facts = [set(given) for given in tags]
         if actions[0].kind == "call" and "call" not in self.hidden:
             facts[0].add("call")
         candidates: list[tuple[int, int]] = []  # a heap of a map's rank and an action's position
         for position, action in enumerate(actions):
             if self._uses_traits:
                 facts[position] |= traits_of(action, request.site)
-            for each in self._matching(action, request):
-                heappush(candidates, (self._ranks[each], position))
+            for mapping in self._matching(action, request):
+                heappush(candidates, (self._ranks[mapping], position))
             for name in facts[position] & self._by_name.keys():
-                for each in self._by_name[name]:
-                    heappush(candidates, (self._ranks[each], position))
+                for mapping in self._by_name[name]:
+                    heappush(candidates, (self._ranks[mapping], position))
         while candidates:
             rank, position = heappop(candidates)
-            each = self.maps[rank]
-            if each.given in tags[position]:
+            candidate = self.maps[rank]
+            if candidate.given in tags[position]:
                 continue
-            if all(_holds(condition, position, actions, facts) for condition in each.conditions):
-                tags[position].append(each.given)
-                facts[position].add(each.given)
-                for follower in self._by_name.get(each.given, ()):
+            if all(
+                _holds(condition, position, actions, facts) for condition in candidate.conditions
+            ):
+                tags[position].append(candidate.given)
+                facts[position].add(candidate.given)
+                for follower in self._by_name.get(candidate.given, ()):
                     heappush(candidates, (self._ranks[follower], position))
         return tags
 
@@ -86,18 +91,21 @@ class Tagger:
 
     def for_tool(self, tool: str) -> list[FieldMap]:
         if tool not in self._by_tool:
-            own = (m for m in self._field_maps if fits(canonical(m.tool.text), canonical(tool)))
-            self._by_tool[tool] = list(own)
+            fitting = (m for m in self._field_maps if fits(canonical(m.tool.text), canonical(tool)))
+            self._by_tool[tool] = list(fitting)
         return self._by_tool[tool]
 
     def for_program(self, program: str) -> list[tuple[RunMap, RunPattern]]:
-        """A pattern is compiled only once its program turns up, since the catalogue has many."""
+        """The maps that could match a program.
+
+        A pattern is compiled only once its program turns up, since the catalogue has many.
+        """
         if program not in self._by_program:
             self._by_program[program] = [
-                (each, pattern)
-                for each in self.run_maps
-                if program in each.source or "*" in each.source
-                for pattern in RunPattern.for_program(each.patterns, program)
+                (mapping, pattern)
+                for mapping in self.run_maps
+                if program in mapping.source or "*" in mapping.source
+                for pattern in RunPattern.for_program(mapping.patterns, program)
             ]
         return self._by_program[program]
 
@@ -105,9 +113,9 @@ class Tagger:
         """The maps whose pattern fits the action, before their conditions are looked at."""
         if action.command:
             for command in _spellings(action.command, action, request.site):
-                for each, pattern in self.for_program(command.program):
-                    if pattern.matches(command) and not each.excepts(command):
-                        yield each
+                for mapping, pattern in self.for_program(command.program):
+                    if pattern.matches(command) and not mapping.excepts(command):
+                        yield mapping
         elif action.kind == "call":
             for field_map in self.for_tool(request.tool):
                 value = request.field(field_map.field)
@@ -117,17 +125,19 @@ class Tagger:
             for path in _paths_of(action):
                 yield from self._for_path(path, action.names, action.remote_op, request.site)
         elif action.destination:
-            yield from (each for each in self.host_maps if each.matches(action.destination))
+            yield from (
+                mapping for mapping in self.host_maps if mapping.matches(action.destination)
+            )
 
     def _match_path(
         self, path: str, names: tuple[str, ...], remote_op: FileOp | None, site: Site
     ) -> list[PathMap]:
         return [
-            each
-            for each in self.path_maps
-            if each.concerns(names, remote_op)
-            and globs.any_matches(each.globs, path, site)
-            and not globs.any_matches(each.exceptions, path, site)
+            mapping
+            for mapping in self.path_maps
+            if mapping.concerns(names, remote_op)
+            and globs.any_matches(mapping.globs, path, site)
+            and not globs.any_matches(mapping.exceptions, path, site)
         ]
 
 
@@ -159,22 +169,22 @@ def _holds(
         case "except":
             return facts[position].isdisjoint(names)
         case "from":
-            return any(not facts[each].isdisjoint(names) for each in action.fed_by)
+            return any(not facts[feeder].isdisjoint(names) for feeder in action.fed_by)
         case "by":
             while action.by is not None and facts[action.by].isdisjoint(names):
                 action = actions[action.by]
             return action.by is not None
     assert condition.regex
     if condition.keyword == "sql":
-        return any(regexes.search(condition.regex, each) for each in action.statements)
+        return any(regexes.search(condition.regex, statement) for statement in action.statements)
     text = " ".join([*action.environment, str(action), action.host]).strip()
     return regexes.search(condition.regex, text)
 
 
 def _in_dependency_order(maps: Sequence[Map]) -> list[Map]:
     needs: dict[str, set[str]] = {}
-    for each in maps:
-        needs.setdefault(each.given, set()).update(each.needs)
+    for mapping in maps:
+        needs.setdefault(mapping.given, set()).update(mapping.needs)
     if not any(needs.values()):
         return list(maps)
     try:
@@ -184,4 +194,4 @@ def _in_dependency_order(maps: Sequence[Map]) -> list[Map]:
         culprit = next(m for m in reversed(maps) if m.given in circle and {*m.needs} & {*circle})
         message = f"these names are defined by each other: {' > '.join(circle)}"
         raise culprit.line.error(culprit.name, message) from None
-    return sorted(maps, key=lambda each: order[each.given])
+    return sorted(maps, key=lambda mapping: order[mapping.given])

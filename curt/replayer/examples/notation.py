@@ -20,7 +20,7 @@ from curt.support.limits import NESTING, is_too_deep
 
 STOP = "stop"  # in place of a tool
 _SUBAGENT = "in subagent"
-_VERDICTS = {str(each): each for each in STRICTNESS}
+_VERDICTS = {str(decision): decision for decision in STRICTNESS}
 _OUTCOMES: dict[str, Outcome] = {"failed": "failed", "refused": "refused", "unknown": "unknown"}
 _LINE = "a line is `allow|warn|ask|deny COMMAND`, `on branch NAME` or `prompt`"
 _DETAILS = "list a tool or `stop`, `failed`, `refused` or `unknown`, and `in subagent`"
@@ -48,14 +48,14 @@ class OnBranch(Struct):
 
 
 class Prompt(Struct):
-    """The person speaks."""
+    """A prompt from the person, between two example calls."""
 
 
 Script = list[ExampleCall | OnBranch | Prompt]  # one session
 
 
 class Examples(Struct):
-    """`warnings` are about lines that are legal, and probably not meant."""
+    """A parsed file of examples. `warnings` are for lines that are legal but suspect."""
 
     sessions: list[Script]
     warnings: list[PolicyError]

@@ -22,7 +22,10 @@ from curt.support.codec import Json, read_text
 
 
 class JudgedExample(Struct, kw_only=True):
-    """`got` is the verdict or, for a map's example, whether an action has the map's `name`."""
+    """An example, and what the policy made of it.
+
+    `got` is the verdict or, for a map's example, whether an action has the map's `name`.
+    """
 
     example: str  # its `file:line`
     text: str
@@ -60,7 +63,7 @@ def try_commands(policy: Policy, commands: Sequence[str], branch: str | None) ->
 
 
 def run_files(policy: Policy, names: Sequence[str], branch: str | None = None) -> ExampleReport:
-    """Each is a file of examples, `-` for stdin, or a policy with examples beneath its maps."""
+    """Judge files of examples. A name may be `-` for stdin, or a policy with examples."""
     parts = [_run_file(policy, name, branch) for name in names]
     judged = [example for part in parts for example in part.examples]
     return _report(judged, [warning for part in parts for warning in part.warnings])
@@ -68,7 +71,7 @@ def run_files(policy: Policy, names: Sequence[str], branch: str | None = None) -
 
 def run_text(policy: Policy, text: str, path: str, branch: str | None = None) -> ExampleReport:
     examples = parse(text, path)
-    judged = [each for script in examples.sessions for each in _run(policy, script, branch)]
+    judged = [example for script in examples.sessions for example in _run(policy, script, branch)]
     if not judged:
         raise PolicyError("it has no examples", "write one a line, as `deny  git push`", path=path)
     return _report(judged, [str(warning) for warning in examples.warnings])
@@ -81,7 +84,9 @@ def _run_file(policy: Policy, name: str, branch: str | None) -> ExampleReport:
             raise PolicyError("this is not UTF-8", "save it as UTF-8", path=name)
         return run_text(policy, text, name, branch)
     source = read_source(name)
-    judged = [_named(policy, each) for each in map_examples(source)] if source.kind == "pr" else []
+    judged = (
+        [_named(policy, example) for example in map_examples(source)] if source.kind == "pr" else []
+    )
     if not judged:
         hint = "write `# yes  COMMAND` or `# no   COMMAND` beneath a map"
         raise PolicyError("it has no examples", hint, path=name)
@@ -89,8 +94,8 @@ def _run_file(policy: Policy, name: str, branch: str | None) -> ExampleReport:
 
 
 def _report(judged: list[JudgedExample], warnings: list[str]) -> ExampleReport:
-    failed = sum(each.is_wrong for each in judged)
-    passed = sum(each.expected == each.got for each in judged)
+    failed = sum(example.is_wrong for example in judged)
+    passed = sum(example.expected == example.got for example in judged)
     return ExampleReport(passed, failed, judged, warnings)
 
 

@@ -9,7 +9,10 @@ Needs = Mapping[frozenset[Habit], int]
 
 
 def choose(needs: Needs, budget: int) -> set[Habit]:
-    """Start from all that was used, and drop what costs fewest questions while `budget` lasts."""
+    """The entries to keep.
+
+    Start from all that was used, and drop what costs fewest questions while `budget` lasts.
+    """
     kept = {entry for need in needs for entry in need if entry.kind != "other" or entry == OPAQUE}
     subdivided = {e.text.partition(" ")[0] for e in kept if e.kind == "run" and " " in e.text}
     allowed = {need: count for need, count in needs.items() if need <= kept}
@@ -22,7 +25,7 @@ def choose(needs: Needs, budget: int) -> set[Habit]:
             users[entry].append(need)
 
     def priority(entry: Habit) -> tuple[bool, int, Habit]:
-        """What would allow far more than was seen goes first."""
+        """The order of dropping. An entry that allows far more than was seen goes first."""
         is_broad = entry == OPAQUE or (entry.kind == "run" and entry.text in subdivided)
         return not (is_broad and costs[entry] <= budget), costs[entry], entry
 
@@ -35,6 +38,6 @@ def choose(needs: Needs, budget: int) -> set[Habit]:
 
 
 def _is_covered(entry: Habit, kept: set[Habit]) -> bool:
-    """A whole program takes in its subcommands."""
+    """Whether the entry is a subcommand of a program that is allowed whole."""
     program, _, subcommand = entry.text.partition(" ")
     return entry.kind == "run" and bool(subcommand) and Habit("run", program) in kept

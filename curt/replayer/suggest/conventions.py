@@ -39,7 +39,10 @@ _LOWEST_CALL_LIMIT = 200
 
 
 class Candidate(NamedTuple):
-    """`forms` are one rule, with the best wording first. `maps` define the names that they use."""
+    """A rule that the history may bear out.
+
+    `forms` are one rule, with the best wording first. `maps` define the names that they use.
+    """
 
     forms: tuple[str, ...]
     why: str
@@ -79,8 +82,8 @@ def limits(habits: Habits) -> Iterator[Candidate]:
 
 
 def _maps(*names: str) -> tuple[str, ...]:
-    own = (name for name in names if name in _COMMANDS)
-    return tuple(f'map run "{command}" as {name}' for name in own for command in _COMMANDS[name])
+    known = (name for name in names if name in _COMMANDS)
+    return tuple(f'map run "{command}" as {name}' for name in known for command in _COMMANDS[name])
 
 
 def _commands(name: str) -> list[Habit]:
@@ -89,8 +92,8 @@ def _commands(name: str) -> list[Habit]:
 
 def _uses(habits: Habits, name: str) -> int:
     entries = _commands(name)
-    own = (count for need, count in habits.needs.items() if not need.isdisjoint(entries))
-    return habits.uses[name] + sum(own)
+    counts = (count for need, count in habits.needs.items() if not need.isdisjoint(entries))
+    return habits.uses[name] + sum(counts)
 
 
 def _peak(habits: Habits, name: str) -> int:

@@ -29,7 +29,7 @@ _RISKY = {
 
 def allow_lists(entries: set[Habit]) -> Iterator[str]:
     listed = {
-        kind: sorted(each.text for each in entries if each.kind == kind)
+        kind: sorted(habit.text for habit in entries if habit.kind == kind)
         for kind in ("run", "write", "host", "tool")
     }
     yield "# The commands in regular use. Any other needs approval."
@@ -60,7 +60,7 @@ def conventions(title: str, rules: Sequence[Candidate]) -> Iterator[str]:
 def names(rules: Iterable[Candidate]) -> Iterator[str]:
     yield "\n# Names for the rules below."
     yield f"include {CATALOG}"
-    used = (each for rule in rules for each in rule.maps if _is_used(each, rule))
+    used = (mapping for rule in rules for mapping in rule.maps if _is_used(mapping, rule))
     yield from dict.fromkeys(used)
 
 
@@ -85,8 +85,8 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 
 def powers(entries: set[Habit]) -> Iterator[str]:
-    commands = sorted(each.text for each in entries if each.kind == "run")
-    possible = {each: _possible_tags(each) for each in commands}
+    commands = sorted(habit.text for habit in entries if habit.kind == "run")
+    possible = {command: _possible_tags(command) for command in commands}
     listed = {why: [c for c in commands if re.fullmatch(p, c)] for p, why in _POWERFUL.items()}
     listed |= {why: [c for c in commands if tag in possible[c]] for tag, why in _RISKY.items()}
     for why, found in listed.items():
@@ -105,18 +105,18 @@ def _possible_tags(command: str) -> set[str]:
     request = Request(*shell_call(f"{command} $a $b $c"), Site.of("/project"))
     tags = catalog.tags(request)
     ways = [tags, *(guess.tags for guess in catalog.guesses(request, tags))]
-    is_opaque = any("opaque" in own for own in tags)  # it is listed as running any script
-    return set() if is_opaque else {tag for way in ways for own in way for tag in own}
+    is_opaque = any("opaque" in names for names in tags)  # it is listed as running any script
+    return set() if is_opaque else {tag for way in ways for names in way for tag in names}
 
 
 def _sensitive_writes(entries: set[Habit]) -> Iterator[str]:
-    own = (".git/", ".github/", ".circleci/", *(f"{p.folder}/" for p in PROFILES.values()))
-    if found := sorted(e.text for e in entries if e.kind == "write" and e.text.startswith(own)):
+    guarded = (".git/", ".github/", ".circleci/", *(f"{p.folder}/" for p in PROFILES.values()))
+    if found := sorted(e.text for e in entries if e.kind == "write" and e.text.startswith(guarded)):
         yield f"Allowed, though they control git, CI or the agent: writes to {', '.join(found)}"
 
 
 def comment(text: str) -> str:
-    """Recorded text cannot leave its comment, or act on a terminal."""
+    """Text as a comment. Recorded text cannot break out of it, or act on a terminal."""
     return "# " + "".join(c if c.isprintable() else " " for c in text)
 
 

@@ -82,9 +82,9 @@ def _tags(request: Request, catalog: Policy) -> Iterator[str]:
     if request.subagent:
         yield SUBAGENT_CALL
     for tags in catalog.match(request).tags:
-        for position, own in enumerate(tags):
-            yield from own
-            if "push" in own and request.branches[position].is_known:
+        for position, names in enumerate(tags):
+            yield from names
+            if "push" in names and request.branches[position].is_known:
                 yield KNOWN_PUSH
 
 
@@ -125,7 +125,7 @@ def _folder(path: str, site: Site) -> str:
     if site.project and site.holds(site.project, path):
         top, _, rest = path[len(site.project) :].lstrip("/").partition("/")
         return f"{_escaped(top)}/**" if rest else "*" if top else "."
-    if root := next((each for each in TEMPORARY_FOLDERS if is_within(path, each)), None):
+    if root := next((folder for folder in TEMPORARY_FOLDERS if is_within(path, folder)), None):
         return f"{root}/**"
     if site.home and is_within(path, site.home):
         path = "~" + path[len(site.home) :]
@@ -136,5 +136,8 @@ def _folder(path: str, site: Site) -> str:
 
 
 def _escaped(name: str) -> str:
-    """A character that means something to a glob, a policy or a terminal becomes a wildcard."""
+    """A name as a glob that is safe to write into a policy.
+
+    A character that means something to a glob, a policy or a terminal becomes a wildcard.
+    """
     return re.sub(r"(?!^~/)[^\w ./:+@=-]", "?", name)

@@ -22,7 +22,10 @@ MOST_ASKED = 0.02
 
 
 class Suggestion(Struct):
-    """`summary` is of the replay of `policy`. `review` lists what a person should look at."""
+    """A drafted policy.
+
+    `summary` is of the replay of `policy`. `review` lists what a person should look at.
+    """
 
     policy: str
     entries: int
@@ -36,8 +39,8 @@ def suggest(selection: Selection, report: Report, workers: Workers) -> Suggestio
         return total(policy, selection.map(stage, work, lambda remark: None, workers))
 
     habits = Habits()
-    for own in selection.map("Reading", habits_of, report, workers):
-        habits.add(own)
+    for more in selection.map("Reading", habits_of, report, workers):
+        habits.add(more)
     entries = allowlist.choose(habits.needs, int(habits.needs.total() * MOST_ASKED))
     candidates = [*conventions.orderings(habits), *conventions.bans(habits)]
     held, limits = _that_held(candidates, selection, workers), [*conventions.limits(habits)]
@@ -63,14 +66,22 @@ def _that_held(
     forms = [form for candidate in candidates for form in candidate.forms]
     work = partial(_broken_rules, _compile([*draft.names(candidates), *forms]))
     broken = set[str]().union(*selection.map("Trying rules", work, lambda _: None, workers))
-    left = ((each, [form for form in each.forms if form not in broken]) for each in candidates)
-    return [each._replace(forms=(own[0],)) for each, own in left if own]
+    left = (
+        (candidate, [form for form in candidate.forms if form not in broken])
+        for candidate in candidates
+    )
+    return [candidate._replace(forms=(unbroken[0],)) for candidate, unbroken in left if unbroken]
 
 
 def _broken_rules(policy: Policy, session: Session) -> set[str]:
-    """Every call goes ahead, as it did, so that one rule's denial cannot trip up another."""
+    """The rules that a session went against.
+
+    Every call goes ahead, as it did, so that one rule's denial cannot trip up another.
+    """
     assessments = Rerun(session, policy).run(decision="allow").values()
-    return {each.rule.text for own in assessments for each in own.objections}
+    return {
+        objection.rule.text for assessment in assessments for objection in assessment.objections
+    }
 
 
 def _compile(lines: Sequence[str]) -> Policy:
@@ -94,7 +105,7 @@ def _heading(summary: ReplaySummary, review: Sequence[str]) -> Iterator[str]:
     yield "# It allows what the agent did, which may be more than it should do. Read it first."
     if review:
         yield "#\n# REVIEW"
-        yield from (draft.comment(f"- {each}") for each in review)
+        yield from (draft.comment(f"- {point}") for point in review)
     yield ""
 
 
