@@ -2,12 +2,15 @@
 
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import curt
 from curt.agents.registry import settings_of
+from tests.helpers import policy_file, pre
 
 ONLY_MANAGED = "allowManagedPermissionRulesOnly"
 
@@ -54,3 +57,15 @@ def test_codex_s_system_rules(home):
     rules.parent.mkdir(parents=True)
     rules.write_text('prefix_rule(pattern=["git", "push"], decision="forbidden")')
     assert verdict("git push", "codex") == "deny"
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "a.json", "a.rules", "hook:true"])
+def test_the_hook_refuses_them_and_loads_none_of_the_package(cli, name):
+    policy_file('{"permissions": {}}', "a.json")
+    policy_file('prefix_rule(pattern=["ls"])', "a.rules")
+    flags = ["--rules", name, "--mode", "enforce"]
+    command = [sys.executable, "-X", "importtime", cli.program, "record", *flags]
+    payload = pre("ls") | {"cwd": os.getcwd()}
+    done = subprocess.run(command, input=json.dumps(payload), capture_output=True, text=True)
+    assert '"deny"' in done.stdout and "only replay" in done.stdout
+    assert "curt.policy.load" in done.stderr and "curt.permissions" not in done.stderr
