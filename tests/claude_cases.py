@@ -3,9 +3,9 @@
 import json
 
 from curt.model.events import Call, PolicySource
+from curt.permissions.claude.rules import KIND, ClaudeSettings
+from curt.permissions.policy import MixedPolicy
 from curt.policy.gate import Gate
-from curt.policy.native.claude.settings import KIND, ClaudeSettings
-from curt.policy.policy import Policy
 
 HOME, PROJECT = "/home/dev", "/home/dev/shop"
 LINKS = {f"{PROJECT}/link-env": f"{PROJECT}/.env", f"{PROJECT}/link-out": f"{HOME}/notes/todo.txt"}
@@ -18,5 +18,5 @@ def assess(case):
         for key, name in SCOPES.items()
         if key in case
     ]
-    gate = Gate(Policy([ClaudeSettings(sources)]), PROJECT, HOME)
+    gate = Gate(MixedPolicy([ClaudeSettings(sources)]), PROJECT, HOME)
     return gate.feed(Call(0, "1", case["tool"], case["input"], PROJECT, links=LINKS))

@@ -15,7 +15,7 @@ import curt
 from curt.auditor.staging import encode
 from curt.auditor.tables import TABLES
 from curt.log import frames
-from curt.policy.check import check
+from curt.permissions.check import check
 from curt.report import pages
 from curt.sources.export import export
 from curt.sources.selection import Selection

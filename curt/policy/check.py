@@ -106,9 +106,3 @@ def _why_pointless(rule: NetRule, label: str, found: list[NameUse], policy: Poli
 
 def _bans(use: NameUse) -> list[NetRule]:
     return [step.rule for step in use.stuck if is_outright_ban(step.rule.net, step.label)]
-
-
-def __getattr__(name: str) -> object:  # MOVED: import `check` from curt.permissions.check
-    if name != "check":
-        raise AttributeError(name)
-    return __import__("curt.permissions.check", fromlist=[name]).check

@@ -188,9 +188,6 @@ class Policy:
     def require_comparable(self) -> None:
         """Raise an error if it cannot be compared with another policy by its text alone."""
 
-    def require_enforceable(self) -> None:  # MOVED: `load_policy_at` refuses what is not
-        return
-
     @property
     def has_native(self) -> bool:  # MOVED: `predicts_prompts`
         return self.predicts_prompts

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import curt
-from curt.policy.check import check
+from curt.permissions.check import check
 from curt.policy.load import built_in_policies
 from curt.policy.nets.analysis import explore
 from tests.helpers import DATA, SAMPLES, bash, policy, policy_file, read_jsonl, session_of

@@ -3,7 +3,7 @@
 import pytest
 
 import curt
-from curt.policy.check import check
+from curt.permissions.check import check
 from tests.helpers import PROJECT, bash, policy, policy_file, session_of
 
 PROTECTED = 'include catalog\nblock commit, push on branch "main", "release/*"'

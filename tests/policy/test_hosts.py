@@ -6,7 +6,7 @@ import curt
 from curt.actions.request import Request
 from curt.errors import PolicyError
 from curt.model.site import Site
-from curt.policy.check import check
+from curt.permissions.check import check
 from tests.helpers import PROJECT, bash, policy, policy_file, session_of
 
 KNOWN = 'map host "GitHub.com.", "*.{github,gh}.com", "[::1]" except "gist.*" as known\n'

@@ -103,8 +103,17 @@ def test_a_file_and_a_hook_keep_their_meaning():
     commit({"team.pr": STRICT})
     git("branch", "hook")
     write({"main:team.pr": GUTTED})
-    assert verdict("main:team.pr").action == "warn"
+    write({"draft:team.pr": GUTTED})
+    assert verdict("./main:team.pr").action == verdict("draft:team.pr").action == "warn"
     assert curt.load_policy("hook:team.pr").hooks == ["team.pr"]
+
+
+@pytest.mark.parametrize("name", ["main:team.pr", "origin/main:team.pr"])
+def test_a_new_file_cannot_stand_in_for_the_old_policy(cli, name):
+    commit({"team.pr": STRICT})
+    git("update-ref", "refs/remotes/origin/main", "main")
+    write({"team.pr": GUTTED, name: GUTTED})
+    assert f"write `./{name}`" in cli.error("check", "team.pr", "--against", name)
 
 
 def test_links_lead_where_they_did_then():
@@ -144,7 +153,7 @@ def test_a_client_s_own_files(cli):
     commit(files | {".codex/rules/empty.rules": ""})
     for name in files:
         assert verdict(f"main:{name}").action == "deny"
-    assert curt.load_policy("main:.codex/rules/empty.rules").is_native
+    assert not curt.load_policy("main:.codex/rules/empty.rules").protects_curt
     assert "cannot choose this mode" in cli("check", "main:.claude/settings.json", status=1).stdout
 
 

@@ -7,9 +7,9 @@ import pytest
 
 import curt
 from curt.errors import PolicyError
-from curt.policy.native.claude.entries import parse_entry
-from curt.policy.native.claude.rulings import deciding
-from curt.policy.native.claude.settings import is_settings
+from curt.permissions.claude.entries import parse_entry
+from curt.permissions.claude.rulings import deciding
+from curt.policy.load import read_source
 from tests.claude_cases import PROJECT, assess
 from tests.helpers import DATA, policy_file, read_jsonl
 
@@ -152,6 +152,10 @@ def test_managed_settings_can_shut_out_the_rest(project):
 def test_bad_settings(text, message):
     with pytest.raises(PolicyError, match=message):
         curt.load_policy(policy_file(text, "s.json"))
+
+
+def is_settings(text):
+    return read_source(policy_file(text, "s.json")).kind == "claude-settings"
 
 
 def test_settings_are_told_from_nets():

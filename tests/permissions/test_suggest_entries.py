@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 import curt
+from curt.permissions.accidents import accidents
 from curt.policy.load import read_source
-from curt.replayer.examples.accidents import accidents
-from curt.replayer.examples.maps import map_examples
+from curt.policy.pr.examples import map_examples
 from tests.helpers import PROJECT, bash, policy, session_of, tool
 
 CASES = Path(__file__).parents[1] / "data" / "cases"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import curt
 from curt.errors import PolicyError
-from curt.policy.native.codex.script import split
+from curt.permissions.codex.script import split
 from tests.helpers import DATA, PROJECT, policy, policy_file, read_jsonl
 
 CASES = [
@@ -96,7 +96,7 @@ def test_a_byte_order_mark_stops_codex(encoding, project):
 
 def test_a_petriflow_file_may_speak_of_prefix_rules():
     text = "# not prefix_rule(...)\nmap Bash.command /prefix_rule(s)?/ as edit\nblock edit"
-    assert not policy(text, "team.rules").has_native
+    assert not policy(text, "team.rules").predicts_prompts
 
 
 def test_a_saved_approval_names_the_shell_of_its_platform():

@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.permissions.claude.entries import parse_entry as parse_entry

@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.permissions.claude.rulings import deciding as deciding

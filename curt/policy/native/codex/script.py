@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.permissions.codex.script import split as split

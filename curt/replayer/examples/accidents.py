@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.permissions.accidents import accidents as accidents
