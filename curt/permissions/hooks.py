@@ -15,11 +15,13 @@ from msgspec.structs import replace
 
 from curt.actions.request import Request
 from curt.agents.registry import AGENTS, DEFAULT_AGENT, user_hook_of
+from curt.analysis.call import AnalysedCall
+from curt.analysis.session import AnalysedSession
 from curt.errors import CurtError, LimitError
 from curt.model.answers import HookAnswer
-from curt.model.events import Call, Message, PolicySource, Start, Usage
+from curt.model.events import Call, PolicySource, Start, Usage
 from curt.model.profiles import PROFILES
-from curt.model.session import Session
+from curt.model.timeline import RecordedMessage
 from curt.permissions.policy import ClientRules
 from curt.policy.engine import Opinion, StatelessEngine, Tags
 from curt.policy.verdict import Objection, Rule
@@ -81,21 +83,21 @@ class HookContext(NamedTuple):
     turn: str = "0"
 
 
-def consult(session: Session, commands: Sequence[str]) -> None:
+def consult(session: AnalysedSession, commands: Sequence[str]) -> None:
     """Fill in the `answers` that the session's own calls lack, in the order of the calls."""
-    waiting = {id(call.event): call for call in session.own_calls if not call.event.rejected}
     agent = session.agent if session.agent in AGENTS else DEFAULT_AGENT
     models = (e.model for e in session.events if isinstance(e, Start | Usage) and e.model)
     context = HookContext(agent, session.id, session.project, next(models, ""))
-    for position, event in enumerate(session.timeline):
-        if isinstance(event, Message) and event.role == "user":
-            context = context._replace(turn=event.id or str(position))
-        elif isinstance(event, Usage) and event.model:
-            context = context._replace(model=event.model)
-        elif call := waiting.pop(id(event), None):
-            for command in commands:
-                if command not in call.answers:
-                    call.answers[command] = answer_of(command, call.event, context)
+    for item in session.numbered_timeline:
+        match item:
+            case RecordedMessage(event=message) if message.role == "user":
+                context = context._replace(turn=message.id or str(item.n))
+            case Usage(model=model) if model:
+                context = context._replace(model=model)
+            case AnalysedCall(event=call) if not call.inherited and not call.rejected:
+                for command in commands:
+                    if command not in item.answers:
+                        item.answers[command] = answer_of(command, call, context)
 
 
 def answer_of(command: str, call: Call, context: HookContext) -> HookAnswer:

@@ -12,11 +12,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.actions.request import Request
+from curt.analysis.session import analyse
 from curt.errors import PolicyError
 from curt.model.events import PolicySource
 from curt.model.profiles.claude import PROFILE
 from curt.model.session import Session
-from curt.model.site import Site
 from curt.permissions.claude.calls import rulings_on
 from curt.permissions.claude.entries import parse_entry
 from curt.permissions.claude.permissions import Permissions, pooled
@@ -121,14 +121,16 @@ def _suggest_entries(
 def _asked_in(permissions: Permissions, session: Session) -> list[_Asked] | None:
     if session.agent != PROFILE.name:
         return None
-    site, asked = Site.recorded(session.header), []
-    for call in session.own_calls:
-        request = Request.of(call.event, site)
+    asked = []
+    for call in analyse(session).own_calls:
+        request = call.request
         if not call.event.rejected and _asking(permissions, request):
             input = {
                 key: value for key, value in (request.input or {}).items() if key not in _BULKY
             }
-            asked.append(_Asked(replace(request, input=input), call.outcome == "refused"))
+            # It is kept to the end, so it must not hold on to the whole session's actions.
+            small = replace(request, input=input, interpreted=None)
+            asked.append(_Asked(small, call.outcome == "refused"))
     return asked
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from curt.actions.action import Action, Command
 from curt.actions.request import Request
 from curt.actions.traits import TEMPORARY_FOLDERS
-from curt.model.session import Session
+from curt.analysis.session import AnalysedSession
 from curt.model.site import Site, is_within
 from curt.policy.load import CATALOG, load_policy_at
 from curt.policy.policy import Policy
@@ -61,11 +61,11 @@ class Habits(Struct):
         self.tag_peaks |= other.tag_peaks
 
 
-def habits_of(session: Session) -> Habits:
-    site, habits = Site.recorded(session.header), Habits()
+def habits_of(session: AnalysedSession) -> Habits:
+    site, habits = session.site, Habits()
     catalog = load_policy_at("", [CATALOG])
     for call in session.calls:
-        request = Request.of(call.event, site)
+        request = call.request
         actions = [] if call.event.rejected else request.actions
         tags = list(_tags(request, catalog)) if actions else []
         habits.tag_peaks.update(tags)

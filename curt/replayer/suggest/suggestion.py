@@ -1,11 +1,14 @@
 """`curt suggest`: a least-privilege policy drafted from history, and tried on that history."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from curt.analysis.saved import SavedActions, saved_actions
+from curt.analysis.session import AnalysedSession
 from curt.model.events import PolicySource
 from curt.model.session import Session
 from curt.policy.load import compile_enforceable, load_built_in, with_includes_read
@@ -16,7 +19,7 @@ from curt.replayer.suggest import allowlist, conventions, draft
 from curt.replayer.suggest.conventions import Candidate
 from curt.replayer.suggest.habits import Habits, habits_of
 from curt.sources.selection import Report, Selection
-from curt.support.workers import Workers
+from curt.support.workers import Done, Workers
 
 MOST_ASKED = 0.02
 
@@ -33,17 +36,35 @@ class Suggestion(Struct):
     review: list[str]
 
 
+class _History(NamedTuple):
+    """The sessions, which are read several times and interpreted once."""
+
+    selection: Selection
+    workers: Workers
+    saved: SavedActions
+
+    def map(
+        self, stage: str, work: Callable[[AnalysedSession], Done], report: Report = lambda _: None
+    ) -> Iterator[Done]:
+        return self.selection.map(stage, self.saved.around(work), report, self.workers)
+
+
 def suggest(selection: Selection, report: Report, workers: Workers) -> Suggestion:
+    with saved_actions() as saved:
+        return _suggest(_History(selection, workers, saved), report)
+
+
+def _suggest(history: _History, report: Report) -> Suggestion:
     def replay(stage: str, policy: Policy) -> Replay:
         work = partial(replay_one, policy, None, False)
-        return total(policy, selection.map(stage, work, lambda remark: None, workers))
+        return total(policy, history.map(stage, work))
 
     habits = Habits()
-    for more in selection.map("Reading", habits_of, report, workers):
+    for more in history.map("Reading", habits_of, report):
         habits.add(more)
     entries = allowlist.choose(habits.needs, int(habits.needs.total() * MOST_ASKED))
     candidates = [*conventions.orderings(habits), *conventions.bans(habits)]
-    held, limits = _that_held(candidates, selection, workers), [*conventions.limits(habits)]
+    held, limits = _that_held(candidates, history), [*conventions.limits(habits)]
     rules = [
         *draft.allow_lists(entries),
         *draft.names([*held, *limits]),
@@ -59,13 +80,11 @@ def suggest(selection: Selection, report: Report, workers: Workers) -> Suggestio
     return Suggestion(text, len(entries), summary, review)
 
 
-def _that_held(
-    candidates: Sequence[Candidate], selection: Selection, workers: Workers
-) -> list[Candidate]:
+def _that_held(candidates: Sequence[Candidate], history: _History) -> list[Candidate]:
     """Each candidate in the first of its forms that no call went against."""
     forms = [form for candidate in candidates for form in candidate.forms]
     work = partial(_broken_rules, _compile([*draft.names(candidates), *forms]))
-    broken = set[str]().union(*selection.map("Trying rules", work, lambda _: None, workers))
+    broken = set[str]().union(*history.map("Trying rules", work))
     left = (
         (candidate, [form for form in candidate.forms if form not in broken])
         for candidate in candidates
