@@ -4,7 +4,7 @@ import os
 import re
 from posixpath import normpath
 
-from curt.auditor.checkouts import Repository, WantedPath
+from curt.auditor.wanted import Repository, WantedPath
 from curt.errors import CurtError
 from curt.model.site import Site, is_within
 from curt.support.checkouts import commit_named, other_checkouts, remote_at, repo_name, top_of

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from curt.agents.registry import AGENTS
 from curt.errors import CurtError, did_you_mean
 from curt.model.events import Mode
+from curt.model.profiles import PROFILES
 from curt.model.session import Session
 from curt.sources.selection import Filter, Selection, read
 from curt.store.store import Store
@@ -72,8 +73,9 @@ AgentFilter = Annotated[
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
-_HOW_TO_FILL = """\
-  curt import   brings in the sessions that Claude Code and Codex already have
+_AGENTS = " and ".join(profile.title for profile in PROFILES.values())
+_HOW_TO_FILL = f"""\
+  curt import   brings in the sessions that {_AGENTS} already have
   curt init     records new sessions in this project"""
 
 

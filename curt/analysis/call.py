@@ -14,14 +14,14 @@ from curt.model.calls import Run
 from curt.model.site import Site
 from curt.model.timeline import RecordedCall
 from curt.policy.engine import Tags
-from curt.policy.load import load_policy
+from curt.policy.load import load_built_in
 from curt.policy.policy import Match, Policy
 
 
 @cache
 def recommended() -> Policy:
     """The built-in policy. It adds no tags to the catalogue's, so one match serves both."""
-    return load_policy("recommended")
+    return load_built_in("recommended")
 
 
 class AnalysedCall(RecordedCall, kw_only=True, dict=True, eq=False):

@@ -6,7 +6,7 @@ is kept anywhere else: the memory is free again as soon as the session is droppe
 """
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import field
@@ -19,7 +19,6 @@ from curt.model.session import Session
 from curt.model.site import Site
 from curt.model.timeline import join_calls
 from curt.policy.gate import PAST_A_LIMIT, Assessment, Gate
-from curt.policy.nets.engine import NetFile
 
 
 class ObjectionRow(NamedTuple):
@@ -89,10 +88,3 @@ def _objections_in(assessment: Assessment) -> list[ObjectionRow]:
         ObjectionRow(found.position, found.rule.name, found.decision, found.cause or None)
         for found in assessment.objections
     ]
-
-
-@cache
-def risk_names() -> frozenset[str]:
-    """The kinds of risk: the catalogue's names that `recommended` uses in its rules."""
-    files = (file for file in recommended().files if isinstance(file, NetFile))
-    return frozenset(name for file in files for name, _ in file.vocabulary())

@@ -3,16 +3,16 @@
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 
+from curt.analysis.saved import SavedActions
 from curt.auditor import sql
 from curt.auditor.cache import TableCache
 from curt.auditor.sql import Connection
 from curt.auditor.staging import Staging, encode
 from curt.auditor.tables import CACHED, TABLES
 from curt.model.session import Session
-from curt.sources.given import GivenSessions, sessions_from
-from curt.sources.selection import Report, Selection
+from curt.sources.selection import GivenSessions, Report, Selection, sessions_from
 from curt.store.store import Store
 from curt.support.files import StrPath
 from curt.support.workers import Workers
@@ -20,11 +20,18 @@ from curt.support.workers import Workers
 
 @contextmanager
 def tables_of(
-    selection: Selection, tables: Collection[str], report: Report, workers: Workers
+    selection: Selection,
+    tables: Collection[str],
+    report: Report,
+    workers: Workers,
+    saved: SavedActions | None = None,
 ) -> Iterator[Connection]:
-    """A connection with just these tables, as views that read no more than a query needs."""
+    """A connection with just these tables, as views that read no more than a query needs.
+
+    `saved` keeps the actions of named sessions, for a caller that will read them again.
+    """
     with ExitStack() as stack:
-        selects = _selects(selection, tables, report, workers, stack)
+        selects = _selects(selection, tables, report, workers, stack, saved)
         yield _create(stack.enter_context(sql.start(selection.store)), "VIEW", selects)
 
 
@@ -72,10 +79,11 @@ def _selects(
     report: Report,
     workers: Workers,
     stack: ExitStack,
+    saved: SavedActions | None = None,
 ) -> dict[str, str]:
     """A query for each table: from the cache where it can be, else from the sessions."""
     if selection.names:
-        return _staged(selection.sessions(report), tables, stack)
+        return _staged(selection.sessions(report), tables, stack, saved)
     cached = [name for name in tables if name in CACHED]
     selects = TableCache(selection.store, workers).selects(cached, selection.keep, report, stack)
     if others := [name for name in tables if name not in CACHED]:
@@ -84,11 +92,15 @@ def _selects(
 
 
 def _staged(
-    sessions: Iterable[Session], tables: Collection[str], stack: ExitStack
+    sessions: Iterable[Session],
+    tables: Collection[str],
+    stack: ExitStack,
+    saved: SavedActions | None = None,
 ) -> dict[str, str]:
     staging = Staging(tables, stack)
-    for session in sessions:
-        staging.add(encode(session, tables))
+    rows_of = partial(encode, tables=tables)
+    for rows in map(saved.around(rows_of) if saved else rows_of, sessions):
+        staging.add(rows)
     return {name: staging.select(name) for name in tables}
 
 

@@ -11,8 +11,8 @@ from msgspec import Struct
 from curt.analysis.changes import diff_of
 from curt.analysis.commits import is_same_hash
 from curt.analysis.session import analyse
-from curt.auditor.checkouts import FOLDER_KINDS, WantedPath, is_glob
 from curt.auditor.sql import Connection, literal, query
+from curt.auditor.wanted import FOLDER_KINDS, WantedPath, is_glob
 from curt.errors import CurtError
 from curt.model.session import Session
 from curt.model.summary import moment

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from curt.analysis.call import AnalysedCall
 from curt.analysis.changes import ChangedFile
 from curt.analysis.session import AnalysedSession, analyse
-from curt.auditor.checkouts import FOLDER_KINDS, reaches
+from curt.auditor.wanted import FOLDER_KINDS, reaches
 from curt.errors import CurtError
 from curt.model.calls import Read, Replacement, Write
 from curt.model.placeholders import NOT_KEPT, PLACEHOLDER

@@ -5,9 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from curt.analysis.call import recommended
 from curt.analysis.commits import Commit, commits_of
 from curt.analysis.denials import Denial, denials_in
-from curt.analysis.session import AnalysedSession, analyse, risk_names
+from curt.analysis.session import AnalysedSession, analyse
 from curt.analysis.testing import Testing, testing_of
 from curt.auditor.alerts import Alert
 from curt.model.events import Outcome
@@ -106,11 +107,12 @@ def _prompts(session: Session) -> list[str]:
 
 
 def _risky_calls(session: AnalysedSession) -> Iterator[RiskyCall]:
+    risks = recommended().names_in_rules
     for call in session.own_calls:
         tags = call.tags
         if steps := [step for step, names in enumerate(tags) if "risky" in names]:
             doer = call.doer_of(call.actions[steps[0]])
             target = f"{call.tool} {call.target_in(session.site.shorten)}"
             what = str(doer) if doer.kind == "command" else target
-            kinds = risk_names() & {name for step in steps for name in tags[step]}
+            kinds = risks & {name for step in steps for name in tags[step]}
             yield RiskyCall(call.n, what, sorted(kinds), call.outcome)

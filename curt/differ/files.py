@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from curt.analysis.session import AnalysedSession
 from curt.differ.compared import PROJECT, normaliser
 from curt.differ.pairing import CallPair
 from curt.model.calls import FileOp, Read, Search
+from curt.model.site import Site
 from curt.support.codec import to_json
 
 _SEVERITY: list[FileOp] = ["read", "write", "delete"]
@@ -103,7 +104,7 @@ class _FileUse:
         self.ops: dict[str, FileOp] = {}
         self._session = session
         self._normalise = normaliser(session)
-        self._path = cache(self._shared_path)
+        self._path = cache(partial(_shared_path, session.site, self._normalise))
         self.writes: dict[str, list[tuple[AnalysedCall, Action]]] = defaultdict(list)
         self._added: set[int] = set()
         self._reads: set[tuple[str, str, str]] = set()
@@ -156,5 +157,7 @@ class _FileUse:
         self._reads.add(key)
         return is_known
 
-    def _shared_path(self, path: str) -> str:
-        return self._normalise(self._session.site.shorten(path)).replace(PROJECT, ".")
+
+def _shared_path(site: Site, normalise: Callable[[str], str], path: str) -> str:
+    """A path as both sessions would write it."""
+    return normalise(site.shorten(path)).replace(PROJECT, ".")

@@ -12,7 +12,7 @@ from curt.model.events import Call, Decision, Outcome, PolicyEvent
 from curt.model.session import Session
 from curt.model.site import Site
 from curt.policy.gate import Assessment, Gate
-from curt.policy.load import compile_sources, from_storage
+from curt.policy.load import compile_enforceable, from_storage
 from curt.policy.nets.net import Marking, NetRule
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Slot
@@ -92,7 +92,7 @@ def recorded_policy(session: Session) -> Policy | None:
     sources = [source for event in used.values() for source in event.sources]
     if len(used) == 1 and all(source.kind in ("pr", "rules", "json", "toml") for source in sources):
         with suppress(CurtError):
-            return compile_sources(tuple(map(from_storage, sources)))
+            return compile_enforceable(tuple(map(from_storage, sources)))
     return None
 
 
@@ -142,10 +142,9 @@ def _net_accounts(rerun: Rerun, wanted: Set[AnalysedCall]) -> dict[Judged, dict[
 def _accounts_before(gate: Gate, assessment: Assessment) -> dict[Slot, NetAccount]:
     says = {said.slot: said.decision for said in reversed(assessment.objections)}
     involved, slots = assessment.involved, list[Slot]()
-    for rule in gate.policy.rules:
+    for rule in gate.policy.rules_to_explain({rule for rule, _ in involved}):
         files = sorted(file for other, file in involved if other is rule)
-        if files or rule not in gate.policy.native_rules:  # those hold no tokens, and are many
-            slots += [(rule, file) for file in files or [""]]
+        slots += [(rule, file) for file in files or [""]]
     return {
         (rule, file): NetAccount(
             rule=rule.name,

@@ -9,15 +9,15 @@ from curt.analysis.session import analyse
 from curt.model.events import STRICTNESS, Decision, Outcome
 from curt.model.session import Session
 from curt.model.site import Site
+from curt.permissions.load import GivenPolicy, policy_from
 from curt.policy.changes import Kind, PolicyChange, changes
 from curt.policy.gate import Assessment
-from curt.policy.load import GivenPolicy, policy_from
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule, Verdict
 from curt.replayer.prompts import PromptTally, prompts_in
 from curt.replayer.rerun import Judged, Rerun
 from curt.replayer.stops import ReplayedStop, compare_stops
-from curt.sources.given import GivenSessions, sessions_from
+from curt.sources.selection import GivenSessions, sessions_from
 from curt.store.store import Store
 from curt.support.codec import Json
 
@@ -144,12 +144,11 @@ def replay_with_rerun(
 ) -> tuple[Replay, Rerun | None]:
     """One session's replay, and its rerun under `policy`. One that is left out has none."""
     report = total(policy, [], against)
-    if not all(each.judges(session.agent) for each in (policy, against) if each):
+    if not policy.judges(session.agent) or (against and not against.judges(session.agent)):
         report.summary.left_out = 1
         return report, None
     report.summary.sessions = 1
-    clients = {file.client for file in policy.files if file.is_native}
-    report.summary.without_client_rules = int(bool(clients) and not clients & {None, session.agent})
+    report.summary.without_client_rules = int(policy.lacks_client_rules_for(session.agent))
     session = analyse(session)
     new = Rerun(session, policy, rival=against)
     old = Rerun(session, against, rival=policy) if against else None
@@ -186,7 +185,7 @@ def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None
             for field in counts.__struct_fields__:
                 if isinstance(amount := getattr(counts, field), int):
                     _increment(whole, field, amount)
-    if policy.has_native:
+    if policy.predicts_prompts:
         report.prompts = prompts_in(report.calls, is_compared=against is not None)
     return report
 
@@ -260,9 +259,11 @@ def _count_changes(report: Replay, old: Rerun, new: Rerun, item: Judged) -> None
             counts.matched += 1
             was, now = _say_of(change.old, before), _say_of(change.new, after)
             # A client's allow rule works by lifting what would be said without it.
-            if was == now == "allow" and not change.old and change.new in new.policy.native_rules:
+            if was == now == "allow" and not change.old and new.policy.can_lift_prompts(change.new):
                 was = before.verdict.action
-            elif was == now == "allow" and not change.new and change.old in old.policy.native_rules:
+            elif (
+                was == now == "allow" and not change.new and old.policy.can_lift_prompts(change.old)
+            ):
                 now = after.verdict.action
             if shift * (STRICTNESS[now] - STRICTNESS[was]) > 0:
                 _count_shift(counts, was, now)

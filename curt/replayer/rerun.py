@@ -49,7 +49,7 @@ class Rerun:
             if verdict.policy == policy.hash
         }
         if policy.hooks:
-            from curt.replayer.hooks import consult
+            from curt.permissions.hooks import consult
 
             consult(session, policy.hooks)
         self.matches = {item: self._match(item) for item in judged}
@@ -176,7 +176,7 @@ class Rerun:
     @cached_property
     def _uncertainties(self) -> dict[Judged, str]:
         found: dict[Judged, str] = {}
-        unknown = dict.fromkeys(
+        unknown: dict[Judged, str] = dict.fromkeys(
             filter(self._changes_state, self._unknown), "its outcome is unknown"
         )
         if unknown:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from itertools import pairwise
 
-from curt.auditor.checkouts import outer_checkout
+from curt.model.site import outer_checkout
 from curt.support.codec import any_to_json
 
 # Control characters, and those that reorder or break a line.

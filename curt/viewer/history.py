@@ -6,8 +6,8 @@ from functools import partial
 from posixpath import normpath
 
 from curt.auditor import history
-from curt.auditor.checkouts import Repository, WantedPath
 from curt.auditor.history import HistoryEntry
+from curt.auditor.wanted import Repository, WantedPath
 from curt.model.session import Session
 from curt.model.site import Site
 from curt.report import chapters, pages

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from curt.errors import CurtError
 from curt.model.events import STRICTNESS, PolicySource
 from curt.model.session import Session
-from curt.policy.load import compile_sources, read_for_review
+from curt.permissions.load import compile_sources, read_for_review
 from curt.policy.policy import Policy
 from curt.replayer.replay import Replay, total
 from curt.report import chapters, pages

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ from curt_cli.progress import workers
 from curt_cli.terminal import block, warn
 
 if TYPE_CHECKING:
+    from curt.analysis.saved import SavedActions
     from curt.auditor.audits import AuditReport
     from curt.sources.selection import Selection
 
@@ -40,6 +42,7 @@ def command(
     store: options.StoreFolder = None,
 ) -> None:
     """Show what in the sessions needs attention."""
+    from curt.analysis.saved import saved_actions
     from curt.auditor import audits, database
     from curt_cli.views.audit import draw_alerts, draw_in_full, draw_overview
 
@@ -63,8 +66,13 @@ def command(
         raise CurtError("a CSV file holds one audit", "choose it with --only or --query")
     selection = options.select(sessions, store, since, until, project, agent)
     needed = audits.tables_for(chosen)
-    with workers() as pool, database.tables_of(selection, needed, warn, pool) as connection:
-        report = audits.run_audits(connection, chosen)
+    with saved_actions() if form == "html" else nullcontext() as saved:
+        with (
+            workers() as pool,
+            database.tables_of(selection, needed, warn, pool, saved) as connection,
+        ):
+            report = audits.run_audits(connection, chosen)
+        page = _page(report, selection, saved) if saved else ""
     options.report_if_empty(report.sessions, selection, is_error=check)
     first = report.audits[0]
     emit(
@@ -73,19 +81,19 @@ def command(
         json=lambda: report,
         text=lambda: draw(report),
         csv=lambda: (first.columns, [[*row.values()] for row in first.rows]),
-        html=lambda: _page(report, selection),
+        html=lambda: page,
     )
     if check and report.found(*(audits.LEVELS if is_named else ["alert"])):
         raise Exit(1)
 
 
-def _page(report: "AuditReport", selection: "Selection") -> str:
+def _page(report: "AuditReport", selection: "Selection", saved: "SavedActions") -> str:
     from curt.report import chapters, findings, pages
 
     wanted = findings.calls_found(report)
     if not wanted:
         return pages.audit(report)
-    excerpt = partial(chapters.excerpt, wanted)
+    excerpt = saved.around(partial(chapters.excerpt, wanted))
     with workers() as pool:
         # The audit has already warned of whatever cannot be read.
         found = selection.narrowed(wanted).map("Reading", excerpt, lambda problem: None, pool)

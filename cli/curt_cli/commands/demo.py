@@ -9,6 +9,7 @@ from rich.text import Text
 from typer import Context, Exit
 
 from curt.errors import CurtError
+from curt.model.profiles import DEFAULT
 from curt.report.wording import count
 from curt.store.store import Store
 from curt_cli.terminal import show, wrap
@@ -38,7 +39,7 @@ _NEXT = (
 def command(context: Context) -> None:
     """Record, replay, diff and query the samples. It uses a temporary store."""
     with TemporaryDirectory(prefix="curt-demo-") as folder, chdir(folder):
-        _heading(1, "Record. Claude Code hands each event to `curt record`.")
+        _heading(1, f"Record. {DEFAULT.title} hands each event to `curt record`.")
         _record_samples(Store(folder))
         for policy in _SAMPLES.glob("*.pr"):
             shutil.copy(policy, folder)

@@ -16,7 +16,7 @@ def command(
 ) -> None:
     """List sessions, the latest first."""
     from curt.model.summary import SessionInfo
-    from curt.sources.listing import summaries
+    from curt.sources.upkeep import summaries
     from curt_cli.views.sessions import draw_sessions
 
     selection = options.select(sessions, store, since, until, project, agent)

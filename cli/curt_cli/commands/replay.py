@@ -4,14 +4,16 @@ from typing import Annotated, Literal
 from typer import Exit, Option
 
 from curt.errors import CurtError
+from curt.model.profiles import PROFILES
 from curt_cli import options
 from curt_cli.output import emit, html_pages, struct_grid
 from curt_cli.progress import workers
 from curt_cli.terminal import warn
 
+_CLIENTS = " or ".join(f"`{name}`" for name, profile in PROFILES.items() if profile.rules)
 _RULES_HELP = (
     "A file, or `recommended`, `guardrails` or `safe-coding`. A client's own rules too: its"
-    " settings.json or .rules file, or `claude-code` or `codex` for those in force."
+    f" settings.json or .rules file, or {_CLIENTS} for those in force."
     " `REV:PATH` reads a file from git. Repeatable."
 )
 
@@ -47,7 +49,7 @@ def command(
     you name it here: never from a settings file's `hooks`, an `include` or a log.
     """
     from curt.analysis.session import analyse
-    from curt.policy.load import load_policy
+    from curt.permissions.load import load_policy
     from curt.replayer.explain import explain
     from curt.replayer.replay import ReplayedCall, replay_one, total
     from curt.report import markdown, verdicts

@@ -22,8 +22,9 @@ def command(
     store: options.StoreFolder = None,
 ) -> None:
     """Delete sessions from the store, after showing which."""
-    from curt.sources.adoption import adopt_orphaned_history
+    from curt.sources.adoption import remove_logs
     from curt.sources.upkeep import sessions_to_remove
+    from curt.support.workers import Workers, all_cores
     from curt_cli.views.sessions import draw_sessions
 
     if not (sessions or older_than or project or agent):
@@ -40,7 +41,8 @@ def command(
             return
     except Abort:
         raise CurtError("nobody answered, so nothing was deleted", "add --yes") from None
-    selection.store.remove(each.path for each in chosen)
+    paths = [session.path for session in chosen]
+    heirs = remove_logs(selection.store, paths, Workers(all_cores()))
     note(f"Deleted {count(len(chosen), 'session')}. Only `curt import FILE` brings one back.")
-    for fork in adopt_orphaned_history(selection.store):
+    for fork in heirs:
         note(f"Session {fork} holds a copy of deleted history, which now counts as its own.")

@@ -9,8 +9,7 @@ from posixpath import basename, dirname
 
 from msgspec import Struct
 
-from curt.model.site import glob_skips, is_within, worktree_holding
-from curt.model.site import outer_checkout as outer_checkout  # MOVED
+from curt.model.site import glob_skips, is_within, outer_checkout, worktree_holding
 
 FOLDER_KINDS = ("delete", "restore")  # done to a folder, they are done to all beneath it
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import curt
-from curt.results.commits import commits_of
+from curt.analysis.commits import commits_of
 from tests.auditor.recorded import record, shell
 
 SET_UP = """git init -q -b main . && git init -q --bare ../remote && git remote add origin ../remote
