@@ -82,10 +82,6 @@ def remove_logs(store: Store, logs: Iterable[str], workers: Workers) -> list[str
     return lineage.adopt_orphaned_history()
 
 
-def adopt_orphaned_history(store: Store) -> list[str]:  # MOVED: `curt rm` calls `remove_logs`
-    return StoreLineage(store, Workers()).adopt_orphaned_history()
-
-
 def _marks_in(session: Session) -> LogMarks:
     return LogMarks(
         path=session.path,
