@@ -16,7 +16,6 @@ class ClientRules(PolicyFile):
     """All of one client's own files, pooled as that client pools them."""
 
     protects_curt = False  # alone, they must give the client's verdict and no other
-    is_native = True  # MOVED
 
     def __init__(
         self, sources: Sequence[PolicySource], rules: Sequence[Rule], engines: Sequence[SomeEngine]
@@ -55,9 +54,7 @@ class MixedPolicy(Policy):
     predicts_prompts = True
 
     def __init__(self, files: Sequence[PolicyFile], agent: str | None = None) -> None:
-        """With an `agent`, the rules of other clients have no say."""
-        super().__init__(files)
-        self._agent = agent
+        super().__init__(files, agent)
         self._by_agent: dict[str, Policy] = {}
         self._client_files = [file for file in files if isinstance(file, ClientRules)]
         self._client_rules = {rule for file in self._client_files for rule in file.rules}
@@ -92,6 +89,3 @@ class MixedPolicy(Policy):
     def require_comparable(self) -> None:
         message = "a client's own rules can be compared only on recorded sessions"
         raise CurtError(message, "use `curt replay --rules NEW --against OLD`")
-
-    def has_say(self, file: PolicyFile) -> bool:
-        return self._agent is None or file.judges(self._agent)

@@ -86,12 +86,6 @@ class PolicyFile(ABC):
         parts = (part for source in self.sources for part in with_includes(source))
         return [part.name for part in parts if not is_built_in(part.name)]
 
-    @property
-    def client(self) -> str | None:  # MOVED: `Policy.lacks_client_rules_for`
-        return self.agent
-
-    is_native = False  # MOVED: the same
-
     def judges(self, agent: str) -> bool:
         return self.agent in (None, agent)
 

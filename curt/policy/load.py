@@ -22,11 +22,6 @@ from curt.support.codec import decode_text
 from curt.support.limits import INCLUDE_DEPTH, POLICY_BYTES, too_large
 
 if TYPE_CHECKING:
-    from curt.permissions.load import GivenPolicy as GivenPolicy  # MOVED
-    from curt.permissions.load import compile_sources as compile_sources  # MOVED
-    from curt.permissions.load import load_policy as load_policy  # MOVED
-    from curt.permissions.load import policy_from as policy_from  # MOVED
-    from curt.permissions.load import read_for_review as read_for_review  # MOVED
     from curt.policy.pr.syntax import Include
     from curt.policy.revision import Revision
 
@@ -271,15 +266,3 @@ def compile_net(net: Net) -> NetFile:
 
     text = msgspec.json.encode(net, enc_hook=lambda function: function.__qualname__).decode()
     return HandWrittenNets(PolicySource(net.name, "json", text), [net])
-
-
-def __getattr__(name: str) -> object:  # MOVED: import these from curt.permissions.load
-    if name not in (
-        "GivenPolicy",
-        "compile_sources",
-        "load_policy",
-        "policy_from",
-        "read_for_review",
-    ):
-        raise AttributeError(name)
-    return getattr(__import__("curt.permissions.load", fromlist=[name]), name)

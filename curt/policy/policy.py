@@ -37,8 +37,10 @@ class Policy:
     predicts_prompts = False  # whether an `ask` stands for one of a client's own prompts
     hooks: Sequence[str] = ()  # the commands that must be asked about a call before it is matched
 
-    def __init__(self, files: Sequence[PolicyFile]) -> None:
-        self.files = files
+    def __init__(self, books: Sequence[PolicyFile], agent: str | None = None) -> None:
+        """`books` are its files. With an `agent`, those that are for another have no say."""
+        self.files = files = books
+        self.agent = agent
         self.rules = [rule for file in files for rule in file.rules]
         self.positions = {rule: position for position, rule in enumerate(self.rules)}
         self.engines = [engine for file in files for engine in file.engines]
@@ -140,15 +142,17 @@ class Policy:
 
     def _prepare(self, request: Request, tags: list[Tags]) -> list[object]:
         prepared = [
-            engine.prepare(request, file_tags) if self._is_asked(file, engine, request) else None
+            engine.prepare(request, file_tags) if self._has_say(file, engine, request) else None
             for file, file_tags in zip(self.files, tags, strict=True)
             for engine in file.engines
         ]
         protection = self.engines[-1].prepare(request, []) if self.protects_curt else None
         return [*prepared, protection]
 
-    def _is_asked(self, file: PolicyFile, engine: SomeEngine, request: Request) -> bool:
-        return engine is file.stop_engine if request.is_stop else self.has_say(file)
+    def _has_say(self, file: PolicyFile, engine: SomeEngine, request: Request) -> bool:
+        if request.is_stop:
+            return engine is file.stop_engine
+        return self.agent is None or file.judges(self.agent)
 
     # These have other answers once a client's own rules are mixed in: see `curt.permissions`.
 
@@ -169,10 +173,6 @@ class Policy:
         """The same rules, as they apply to one agent's sessions."""
         return self
 
-    def has_say(self, file: PolicyFile) -> bool:
-        """Whether one of its files applies to the agent that it is for."""
-        return True
-
     def can_stop_attachments(self, rule: Rule) -> bool:
         """Whether a rule holds for a file that a prompt attaches. No hook is asked about those."""
         return False
@@ -187,18 +187,6 @@ class Policy:
 
     def require_comparable(self) -> None:
         """Raise an error if it cannot be compared with another policy by its text alone."""
-
-    @property
-    def has_native(self) -> bool:  # MOVED: `predicts_prompts`
-        return self.predicts_prompts
-
-    @property
-    def is_native(self) -> bool:  # MOVED: `not protects_curt`
-        return not self.protects_curt
-
-    @property
-    def native_rules(self) -> set[Rule]:  # MOVED: `can_lift_prompts`, `rules_to_explain`
-        return set(filter(self.can_lift_prompts, self.rules))
 
 
 def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tags:

@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.permissions.hooks import consult as consult
