@@ -33,10 +33,6 @@ class ObjectionRow(NamedTuple):
 class AnalysedSession(Session, kw_only=True):
     interpreted: Interpreted = field(default_factory=dict)  # the command lines read so far
 
-    @property
-    def session(self) -> "AnalysedSession":  # MOVED: only differ/diff.py reads this
-        return self
-
     @cached_property
     def site(self) -> Site:
         """Where it ran. Whatever any of its policies protected is protected."""

@@ -50,10 +50,6 @@ class EditDifference(Struct):
     b: FinalEdit | None
 
 
-FileChange = FileDifference  # MOVED
-EditChange = EditDifference  # MOVED
-
-
 class _Edit(NamedTuple):
     """A change as it is compared: without the paths and ids that differ between any two runs."""
 

@@ -8,7 +8,7 @@ from curt.model.events import STRICTNESS
 from curt.policy.file import HOOK
 from curt.replayer.replay import Replay, ReplayedCall, ReplaySummary, RuleChange
 from curt.report import prompts
-from curt.report.wording import count
+from curt.report.wording import command_or_input, count
 
 _VERBS = {"deny": "denies", "ask": "asks about", "warn": "warns of"}
 _SHIFTS = ("loosened", "tightened")
@@ -156,7 +156,7 @@ def remarks(call: ReplayedCall) -> Iterator[str]:
     if call.was != "allow":
         yield f"It was {call.was} before."
     if call.rewritten:
-        yield f"Rewritten to {call.rewritten.get('command', call.rewritten)}"
+        yield f"Rewritten to {command_or_input(call.tool, call.rewritten)}"
     if call.unsure:
         yield uncertainty(call)
 

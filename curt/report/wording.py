@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from itertools import pairwise
 
+from curt.model.calls import Patch, Run
+from curt.model.profiles import decode
 from curt.model.site import outer_checkout
-from curt.support.codec import any_to_json
+from curt.support.codec import Json, any_to_json
 
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -89,3 +91,11 @@ def opening(text: str, length: int) -> str:
 def around_calls(text: str) -> list[str]:
     """The text, split so that every second piece is the number in a mention such as `#12`."""
     return re.split(r"#(\d+)", text)
+
+
+def command_or_input(tool: str, input: Json) -> str:
+    """A rewritten call: its command line or patch, or else its whole input."""
+    match decode(tool, input):
+        case Run(text) | Patch(text) if text:
+            return text
+    return str(input)

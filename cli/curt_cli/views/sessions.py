@@ -8,7 +8,7 @@ from curt.model import events
 from curt.model.session import Session
 from curt.model.summary import CallInfo, MessageInfo, SessionInfo, Timeline, moment
 from curt.model.timeline import RecordedCall, RecordedMessage
-from curt.report.wording import count, duration, short_ids
+from curt.report.wording import command_or_input, count, duration, short_ids
 from curt.support.codec import pretty_json
 from curt_cli.terminal import (
     Cell,
@@ -136,7 +136,7 @@ def call_detail(call: CallInfo) -> Text | None:
         why = call.output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
         return line(f"  {why[:500]}", "dim")
     if call.ran_as:
-        return line(f"  ran as: {call.ran_as.get('command', call.ran_as)}", "dim")
+        return line(f"  ran as: {command_or_input(call.tool, call.ran_as)}", "dim")
     return None
 
 

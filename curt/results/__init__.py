@@ -1,1 +1,0 @@
-# MOVED  # ruff: noqa

@@ -1,4 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.analysis.session import analyse
-
-JudgedSession = analyse  # MOVED
