@@ -53,6 +53,14 @@ BASH_FORMS = [
     ("a <<E\nE)\nx\\\nE\n'\nE\nb", "a b"),
     ("a <<'E\\'\nE\n'\nE\\\nb", "a b"),
     ("{ a }; }; b if then fi; x=1 done", "a b done"),
+    ('a <<"E\\"\\$F\\g"\nx\nE"$F\\g\nb', "a b"),
+    ("a <<${x:-y z}\nx\n${x:-y z}\nb", "a b"),
+    ("if a; th\\\nen b; f\\\ni; x\\\n=1 c", "a b c"),
+    ('a "$\\\n(b)"', "b a"),
+    ("a >{x,$(b)}", "b a"),
+    ('x=${x:-<(a)}${y/</>}"${z:-<(c)}"; b', "a b"),
+    ("time time -p { a; }", "a"),
+    ("a x\r#; b", "a b"),
 ]
 ZSH_FORMS = [
     ("for f (x) a; b", "a b"),
@@ -67,6 +75,7 @@ ZSH_FORMS = [
     ("if [[ x ]] { a } elif (( y )) { b } else { c }; d", "a b c d"),
     ("if [[ x ]] a; while (( y )) { b }", "a b"),
     ("{ a } always { b }", "a b"),
+    ("{a x}; {b;c x;}", "a b c"),
     ("f() { a }; g() b; f; g", "a b"),
     ("() { $1 } a; function { b }", "a b"),
     ("case x in y) a;| *) b;; esac", "a b"),
@@ -95,6 +104,7 @@ def test_zsh_forms(line, expected):
         ("a && || b | | c", "a b c"),
         ("a >\nb <<\nc", "a b c"),
         ("a <<E$(\nb", "b a"),
+        ('a "$(b <<E)\nE\n"\nc', "b a c"),
         ("a $(b\nc", "b c a"),
         ("a 'x\nb \"y\nc `z\nd ${w\ne", "a b c d e"),
         ("x=(a\nb", "a b"),
@@ -119,6 +129,10 @@ def test_the_commands_around_an_error_still_count(line, expected):
         "foreach d (/tmp/x ~)\nrm -rf $d\nend",
         "rm -rf ~/*(N)",
         "repeat 2 { git push --force }",
+        "{git push --force}",
+        "echo ${ git push --force; }",
+        'echo "${| git push --force; }"',
+        'echo "${ { pwd; }; }/src"; git push --force; echo "done"',
         "if [ -d x ]; then\ngit push --force",
     ],
 )
@@ -158,9 +172,10 @@ def test_what_bash_accepts_is_read_whole(scripts):
     """Bash parses backquotes, arithmetic and here-documents only when it comes to run them.
 
     It also takes a broken `repeat` loop of zsh for a simple command, and with extglob it takes
-    a leading `!(` for a glob.
+    a leading `!(` for a glob. Before 5.3 it does not read the commands of `${ a; }`.
     """
-    checkable = [text for text in scripts if not re.search(r"`|\(\(|<<(?!<)|repeat|^ *!\(", text)]
+    unchecked = r"`|\(\(|<<(?!<)|repeat|^ *!\(|\$\{[\s|]"
+    checkable = [text for text in scripts if not re.search(unchecked, text)]
     accepted = [text for text in checkable if not syntax_errors(BASH, text)]
     assert len(accepted) > len(scripts) / 10
     assert [text for text in accepted if "Unreadable(" in repr(parse(text))] == []

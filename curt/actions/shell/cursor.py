@@ -19,11 +19,13 @@ KEYWORDS = frozenset((*OPENERS, *CANNOT_BEGIN, "time", "coproc", "repeat", "fore
 
 BLANKS = r"(?:[ \t\r]|\\\n)*+"
 WORD_END = r"(?=(?:\\\n)*+(?:[ \t\r\n;&|()<>]|\Z))"
+# A carriage return counts as a blank here. In bash it is part of a word, and so is a `#` after it.
+COMMENT = r"(?<!\r)#[^\n]*+"
 
 _TOKEN = re.compile(
-    BLANKS + r"(?:#[^\n]*+)?+"
+    BLANKS + rf"(?:{COMMENT})?+"
     r"(?:(?P<operator>&&|\|[|&]?|&(?!>)[|!]?|;;&?|;[&|]?|[()\n]|\Z)"
-    rf"|(?P<name>[a-z]{{2,8}}+|[!{{}}]|\[\[){WORD_END}|)"
+    rf"|(?P<name>(?:[a-z](?:\\\n)*+){{2,8}}+|[!{{}}]|\[\[){WORD_END}|)"
 )
 
 compiled = cache(re.compile)  # a rare pattern is compiled on first use
@@ -73,6 +75,7 @@ class Cursor:
         self._failed_at: set[int] = set()
         self._token = WORD
         self._token_at = -1
+        self.token_end = 0  # where the operator or keyword that `peek` last returned ends
 
     def peek(self) -> str:
         """The next token: an operator, a keyword, `WORD` or `END`. The cursor moves to it."""
@@ -80,10 +83,12 @@ class Cursor:
             found = _TOKEN.match(self.text, self.at)
             assert found  # its last alternative is empty
             operator, name = found.groups()
+            self.token_end = found.end()
             self.at = self._token_at = found.end() - len(operator or name or "")
             if operator is not None:
                 self._token = operator or END
             else:
+                name = name and name.replace("\\\n", "")
                 self._token = name if name in KEYWORDS else WORD
         return self._token
 

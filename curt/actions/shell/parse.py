@@ -51,11 +51,12 @@ _ARM_ENDS = (";;", ";&", ";;&", ";|")
 
 # These are rare, and so are compiled on first use.
 _COMPOUND = rf"(?:\(|(?:\{{|\[\[|if|case|for|select|while|until|function){WORD_END})"
-_TIME_OF_COMPOUND = rf"time(?:[ \t]++-p)?(?:[ \t]++--)?{BLANKS}(?={_COMPOUND}|!\s)"
+_TIME_OF_COMPOUND = rf"(?:time(?:[ \t]++-p)?(?:[ \t]++--)?{BLANKS})++(?={_COMPOUND}|!\s)"
 _COPROCESS = rf"coproc{BLANKS}(?:(?!{_COMPOUND})\w++{BLANKS})?(?={_COMPOUND})"
 _REPEAT = r"repeat[ \t]++[^\s;]++"
 _FOREACH = r"foreach(?:[ \t]++\w++)++[ \t]*+\((?![ \t]*+\))"
 _NAME = BLANKS + r"(?!#)([^ \t\r\n;&|<>()]++)"
+_JOINED_BRACE = r"\{[\w./-]++[\s;]"  # zsh needs no blank after the brace, as in `{make all}`
 _NO_PARAMETERS = rf"{BLANKS}\({BLANKS}\)"
 
 
@@ -68,12 +69,12 @@ def _parse(text: str, budget: Budget) -> Block:
     words_before = budget.words
     reader = _ScriptReader(text, budget)
     block, errors = reader.block(), reader.errors
-    if errors and "}" in text:
+    if (errors or reader.looks_like_zsh) and "}" in text:
         budget.words = words_before
-        reader = _ScriptReader(text, budget, is_zsh=True)
-        zsh_block = reader.block()
-        if reader.errors < errors:
-            block, errors = zsh_block, reader.errors
+        zsh = _ScriptReader(text, budget, is_zsh=True)
+        zsh_block = zsh.block()
+        if zsh.errors < errors or (zsh.errors == errors and reader.looks_like_zsh):
+            block, errors = zsh_block, zsh.errors
     return block_of(Unreadable(text)) + block if errors else block
 
 
@@ -81,17 +82,23 @@ class _ScriptReader(SimpleReader):
     def __init__(self, text: str, budget: Budget, is_zsh: bool = False) -> None:
         super().__init__(text, budget, is_zsh)
         self._awaited: tuple[str, ...] = (END,)  # the tokens that the open constructs wait for
+        self.looks_like_zsh = False  # a command's name began with a brace
 
     def script(self, text: str) -> Block:
         return _parse(text, self.budget)
 
-    def enclosed(self) -> Block:
-        outer = self._awaited, self.heredocs, self.is_in_substitution
-        self._awaited, self.heredocs, self.is_in_substitution = (END,), [], True
-        self.at += 2
-        block = self._block_until(")")
+    def enclosed(self, closing: str) -> Block:
+        outer = self._awaited, self.heredocs, self.closing
+        self._awaited, self.heredocs, self.closing = (END,), [], closing
+        block = self.block(closing)
+        if self.text.startswith(closing, self.at):
+            self.at += 1
+        else:
+            self.errors += 1
         unread = self.heredocs
-        self._awaited, self.heredocs, self.is_in_substitution = outer
+        for heredoc in unread:
+            heredoc.is_left_over = True
+        self._awaited, self.heredocs, self.closing = outer
         self.heredocs += unread
         return block
 
@@ -102,7 +109,7 @@ class _ScriptReader(SimpleReader):
         token = self.peek()
         if token not in tokens:
             return None
-        self.at += len(token)
+        self.at = self.token_end
         if token == "\n" and self.heredocs:
             self.read_heredocs()
         return token
@@ -113,7 +120,10 @@ class _ScriptReader(SimpleReader):
 
     def _peek_past_lines(self) -> str:
         self.skip_lines()
-        return self.peek()
+        token = self.peek()
+        if self.closing == "}" and self.text.startswith("}", self.at):
+            return "}"  # the word goes on after it, as in `${ pwd; }/src`
+        return token
 
     # Lists and pipelines
 
@@ -195,6 +205,12 @@ class _ScriptReader(SimpleReader):
             if command is not None:
                 return Stage(command, self.redirections())
         start = self.at
+        if self.text.startswith("{", start) and self.sees(_JOINED_BRACE):
+            self.looks_like_zsh = True
+            if self.is_zsh:
+                self.at += 1
+                with self.budget.deeper():
+                    return Stage(Grouping(self._block_until("}")), self.redirections())
         stage = self.simple_command()
         name_end = self.at
         if self.peek() == "(" and _is_one_word(stage) and self.accept(_NO_PARAMETERS):

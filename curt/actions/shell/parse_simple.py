@@ -8,7 +8,7 @@ import re
 from msgspec import Struct
 
 from curt.actions.action import Word
-from curt.actions.shell.cursor import BLANKS, WORD_END, Budget, UnreadableError, compiled
+from curt.actions.shell.cursor import BLANKS, COMMENT, WORD_END, Budget, UnreadableError, compiled
 from curt.actions.shell.tree import Assignment, Redirection, Simple, Stage, Template, Test
 from curt.actions.shell.words import WordReader, literal, unescape
 
@@ -24,14 +24,19 @@ _PIECE = re.compile(
     BLANKS + rf"(?:(?P<literals>(?:{_LITERAL}(?:[ \t]++|(?=[\n;&|)])|\Z)){{1,32}}+)"
     r"|(?P<redirection>(?P<descriptor>[0-9]*+|\{\w++\})"
     r"(?P<operator><<[<-]?|<[&>]|<(?!\()|(?:&>>?|>(?!\()>?&?)(?:\||!(?![ \t]*+[\n;&|)]))?))"
-    r"|(?P<word>(?=[^;&|()\n#]|\([^\s()|]++\|[^\s()]++\))))"
+    r"|(?P<word>(?=[^;&|()\n#]|(?<=\r)#|\([^\s()|]++\|[^\s()]++\))))"
 )
 
 # These are compiled on first use, since a cold hook pays for each.
-_ASSIGNMENT = r"([A-Za-z_][A-Za-z_0-9]*+)(\[(?:[^\[\]\n]|\[[^\[\]\n]*+\]){0,200}+\])?(\+?)="
+_ASSIGNMENT = (
+    r"([A-Za-z_](?:[A-Za-z_0-9]|\\\n)*+)(\[(?:[^\[\]\n]|\[[^\[\]\n]*+\]){0,200}+\])?(\+?)="
+)
 _LITERAL_TARGET = BLANKS + r"([\w./-]++)(?![^ \t\n;&|)])"
-_DELIMITER = BLANKS + r"""(?!#)((?:'[^'\n]*'|"[^"\n]*"|\\[\s\S]|[^ \t\r\n;&|<>()'"\\])++)(?!\()"""
-_QUOTED_IN_DELIMITER = r"""\$'([^']*)'|'([^']*)'|\$?"([^"]*)"|\\(.)"""
+_DELIMITER = (
+    BLANKS + r"""(?!#)((?:'[^'\n]*'|"(?:[^"\\\n]|\\[\s\S])*+"|\\[\s\S]|\$\{[^${}\n]*+\}"""
+    r"""|[^ \t\r\n;&|<>()'"\\])++)(?!\()"""
+)
+_QUOTED_IN_DELIMITER = r"""\$'([^']*)'|'([^']*)'|\$?"((?:[^"\\]|\\.)*+)"|\\(.)"""
 _LINE = r"([^\n]*+)\n?"
 _CONTINUED_LINE = r"((?:[^\\\n]++|\\[\s\S]?)*+)\n?"
 _TEST_OPERATOR = r"&&|\|\||[()]|!(?=\s)|\]\](?![^\s;&|)<>])"
@@ -46,13 +51,14 @@ class _Heredoc(Struct):
     delimiter: str
     is_indented: bool  # opened with `<<-`
     expands: bool  # its delimiter is not quoted
+    is_left_over: bool = False  # the substitution that opened it ended on the same line
 
 
 class SimpleReader(WordReader):
     def __init__(self, text: str, budget: Budget, is_zsh: bool = False) -> None:
         super().__init__(text, budget)
         self.is_zsh = is_zsh  # where they conflict: zsh takes the `}` of `{ a }` for the end
-        self.is_in_substitution = False
+        self.closing = ""  # the bracket that ends the substitution being read, if any
         self.heredocs: list[_Heredoc] = []
 
     def rewind(self, start: int) -> None:
@@ -66,7 +72,7 @@ class SimpleReader(WordReader):
             self.at += 1
             self.read_heredocs()
         if self.peek() == "\n":
-            self.accept(r"(?:[ \t\r\n]++|\\\n|#[^\n]*+)*+")
+            self.accept(rf"(?:[ \t\r\n]++|\\\n|{COMMENT})*+")
 
     # Simple commands
 
@@ -105,12 +111,16 @@ class SimpleReader(WordReader):
             return True
         if self.is_zsh and self.sees(r"\}" + WORD_END):
             return False
+        if self.is_zsh and (last := self.accept(rf"{_LITERAL}(?=\}}{WORD_END})")):  # `{make all}`
+            self.budget.count_words(1)
+            command.words.append(_literal(last[0]))
+            return True
         start = self.at
         command.words += self.words(allows_zsh_globs=bool(command.words))
         return self.at > start
 
     def _assignment(self, head: re.Match[str]) -> Assignment:
-        assignment = Assignment(head[1], [], appends=bool(head[3]))
+        assignment = Assignment(head[1].replace("\\\n", ""), [], appends=bool(head[3]))
         if head[2]:
             assignment.index = self.document(head[2])
         self.at = head.end()
@@ -152,7 +162,7 @@ class SimpleReader(WordReader):
         return found
 
     def _redirection(self, piece: re.Match[str]) -> list[Redirection]:
-        """One redirection, or none if its target is missing."""
+        """Read a redirection: none if its target is missing, and several if braces expand it."""
         self.budget.count_words(1)
         self.at = piece.end()
         descriptor = piece["descriptor"]
@@ -164,7 +174,7 @@ class SimpleReader(WordReader):
         elif target := self.accept(_LITERAL_TARGET):
             return [Redirection(descriptor, operator, Word(target[1]))]
         elif (words := self.next_words()) is not None:
-            return [Redirection(descriptor, operator, words[0] if words else Word(""))]
+            return [Redirection(descriptor, operator, word) for word in words or [Word("")]]
         self.errors += 1
         return []
 
@@ -182,6 +192,11 @@ class SimpleReader(WordReader):
         for heredoc in heredocs:
             start = self.at
             end, self.at = self._closing_line(heredoc)
+            if heredoc.is_left_over and end == len(self.text):
+                # Bash takes its body from the very next line, which may have been read as a quote.
+                self.errors += 1
+                self.rewind(start)
+                continue
             body = self.text[start:end]
             heredoc.redirection.target = self.document(body) if heredoc.expands else Word(body)
 
@@ -198,7 +213,7 @@ class SimpleReader(WordReader):
             rest = content[len(delimiter) :]
             if rest in ("", "\r"):
                 return line.span()
-            if self.is_in_substitution and ")" in rest:  # as in bash
+            if self.closing == ")" and ")" in rest:  # as in bash
                 return line.start(), line.end(1) - len(rest)
         return len(self.text), len(self.text)
 
@@ -249,4 +264,6 @@ def _literal(source: str) -> Word:
 
 
 def _unquoted(quoted: re.Match[str]) -> str:
-    return unescape(quoted[1]) if quoted[1] else "".join(quoted.groups(""))
+    ansi_quoted, single_quoted, double_quoted, escaped = quoted.groups("")
+    double_quoted = re.sub(r'\\([$`\\"])', r"\1", double_quoted)
+    return unescape(ansi_quoted) or single_quoted or double_quoted or escaped

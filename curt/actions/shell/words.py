@@ -16,6 +16,7 @@ _ANSI_ESCAPES = dict(zip("abefnrtv\\'\"", "\a\b\x1b\f\n\r\t\v\\'\"", strict=True
 _UNQUOTED = r"""[^ \t\r\n;&|<>()'"\\$`]+"""
 _DOUBLE_QUOTED = r'[^"\\$`]+'
 _IN_BRACES = r"""[^}'"\\$`]+"""
+_IN_UNQUOTED_BRACES = r"""(?:[^}'"\\$`<>]++|[<>](?!\())++"""
 _DOCUMENT = r"[^\\$`]+"
 _IN_GROUP = r"""[^()'"\\$`]+"""
 _IN_REGULAR_EXPRESSION = r"""[^ \t\r\n;&<>()'"\\$`]+"""
@@ -38,8 +39,8 @@ class WordReader(Cursor, ABC):
     """A subclass reads the commands that a word holds."""
 
     @abstractmethod
-    def enclosed(self) -> Block:
-        """The commands from the `$(` or `<(` at the cursor to its `)`."""
+    def enclosed(self, closing: str) -> Block:
+        """Read the commands of a substitution, from the cursor to past its closing bracket."""
 
     @abstractmethod
     def script(self, text: str) -> Block:
@@ -55,12 +56,12 @@ class WordReader(Cursor, ABC):
         self.budget.count_words(1)
         text, start = self.text, self.at
         if allows_zsh_globs and text.startswith("=(", start):  # zsh's `<(...)` with a real file
-            return [self._substitution(is_quoted=True, opening="<")]
+            return [self._substitution("<(", is_quoted=True)]
         parts = self._home()
         while True:
             parts += self._parts(_UNQUOTED, is_quoted=False)
             if text.startswith(("<(", ">("), self.at):
-                parts.append(self._substitution(is_quoted=True))
+                parts.append(self._process_substitution())
                 continue
             if not text.startswith("(", self.at):
                 return parts
@@ -221,6 +222,8 @@ class WordReader(Cursor, ABC):
         if name := compiled(_NAME).match(text, start + 1):
             self.at = name.end()
             return Parameter(text[start : self.at], name[0], is_quoted)
+        if self.sees(r"\$\{[ \t\n|]"):  # since bash 5.3, `${ a; }` and `${| a; }` run commands
+            return self._substitution("${", is_quoted)
         if text.startswith("${", start):
             with self.budget.deeper():
                 return self.attempt(partial(self._braced, is_quoted)) or self._unclosed()
@@ -228,8 +231,8 @@ class WordReader(Cursor, ABC):
             return computed
         if text.startswith("$[", start) and (end := text.find("]", start, start + 1000) + 1):
             return self._computed(end)
-        if text.startswith("$(", start):
-            return self._substitution(is_quoted)
+        if self.sees(r"\$(?:\\\n)*+\("):
+            return self._substitution("$(", is_quoted)
         self.at += 1
         return Text("$", is_quoted)
 
@@ -241,20 +244,29 @@ class WordReader(Cursor, ABC):
             block = self.script(re.sub(escapes, r"\1", body))
         return Substitution(self.text[start : self.at], block, is_quoted)
 
-    def _substitution(self, is_quoted: bool, opening: str = "") -> Substitution:
-        """`opening` replaces the first character of its source."""
+    def _process_substitution(self) -> Substitution:
+        return self._substitution(self.text[self.at : self.at + 2], is_quoted=True)
+
+    def _substitution(self, opening: str, is_quoted: bool) -> Substitution:
+        """Read the substitution at the cursor. `opening` is how bash writes its start."""
+        self.expect(r".(?:\\\n)*+(?:\(|\{\|?)")
         start = self.at
         with self.budget.deeper():
-            body = self.enclosed()
-        return Substitution(opening + self.text[start + len(opening) : self.at], body, is_quoted)
+            body = self.enclosed("}" if opening == "${" else ")")
+        return Substitution(opening + self.text[start : self.at], body, is_quoted)
 
     def _braced(self, is_quoted: bool) -> Part:
         start = self.at
         head = self.sees(_BRACED)
         self.at = head.end() if head else start + 2
         is_pattern = head is not None and head[3][:1] in ("#", "%")
-        argument = [] if is_quoted else self._home()
-        argument += self._parts(_IN_BRACES, is_quoted and not is_pattern)
+        if is_quoted:
+            argument = self._parts(_IN_BRACES, is_quoted=not is_pattern)
+        else:
+            argument = self._home() + self._parts(_IN_UNQUOTED_BRACES, is_quoted=False)
+            while self.text.startswith(("<(", ">("), self.at):
+                argument.append(self._process_substitution())
+                argument += self._parts(_IN_UNQUOTED_BRACES, is_quoted=False)
         self._close("}")
         source = self.text[start : self.at]
         if head is None:
