@@ -1,4 +1,7 @@
-"""How large an input may be. Each is far above real use; docs/reference/promises.md lists them."""
+"""Limits on the size of inputs. Each is far above real use.
+
+docs/reference/promises.md lists them.
+"""
 
 from curt.errors import LimitError
 
@@ -19,12 +22,14 @@ SHELL_WORDS = 250_000  # the words and expansions of one script. A command count
 SHELL_REREADING = 4 * MIB  # characters read twice, to find the end of `((` or get past an error
 SHELL_SOURCES = 5_000_000  # pairs of an action and an earlier one whose output reaches it
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
-FREE_SECONDS_A_SEARCH = 1e-4  # a policy's search counts towards that only beyond this,
-FREE_SECONDS_A_CHARACTER = 1e-6  # and this for its text, so that size alone denies no call
+# Each search of a policy has a free allowance that does not count towards `REGEX_SECONDS`,
+# so that a call is never denied for its size alone.
+FREE_SECONDS_A_SEARCH = 1e-4
+FREE_SECONDS_A_CHARACTER = 1e-6
 HOOK_SECONDS = 10  # for a user's hook to answer one call in replay
-HOOK_OUTPUT_BYTES = PAYLOAD_BYTES  # it may hand a whole input back
-REGEX_SECONDS_A_CHARACTER = 5e-6  # what `curt grep` gets on top, for each that it searches
-REGEX_REPEATS = 100_000  # that a pattern of `curt grep` demands, with nested ones multiplied
+HOOK_OUTPUT_BYTES = PAYLOAD_BYTES  # a hook may return a whole rewritten input
+REGEX_SECONDS_A_CHARACTER = 5e-6  # extra time that `curt grep` gets for each character searched
+REGEX_REPEATS = 100_000  # repeats that a `curt grep` pattern requires, nested ones multiplied
 
 
 def too_large(what: str, limit: int) -> LimitError:
@@ -36,12 +41,13 @@ def too_nested() -> LimitError:
 
 
 def is_too_deep(value: object) -> bool:
+    """Whether a JSON value has more than `NESTING` levels of lists and objects."""
     level = [value]
     for _ in range(NESTING + 1):
-        nested = [each for each in level if isinstance(each, list | dict)]
-        if not nested:
+        containers = [item for item in level if isinstance(item, list | dict)]
+        if not containers:
             return False
-        level = [
-            item for each in nested for item in (each.values() if isinstance(each, dict) else each)
-        ]
+        level = []
+        for container in containers:
+            level += container.values() if isinstance(container, dict) else container
     return True

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from curt.actions.action import FILE_NAMES, IF_CD_FAILED, Action, Trait, Word
 from curt.actions.shell.flow import Flow, Machine
-from curt.actions.shell.folders import KnownFolders
 from curt.actions.shell.paths import (
     ELSEWHERE,
+    KnownFolders,
     fits_any_folder,
     is_file,
     locate,
@@ -21,11 +21,11 @@ from curt.model.calls import FileOp
 from curt.model.site import Site, is_within
 from curt.support import limits
 
-_ALONE = {trait: frozenset({trait}) for trait in Trait}
+_TRAIT_SETS = {trait: frozenset({trait}) for trait in Trait}  # shared between actions
 
 
 class ActionList:
-    """Adds actions, and returns their positions."""
+    """The growing list of a call's actions. A method that adds some returns their positions."""
 
     def __init__(self, actions: list[Action], site: Site) -> None:
         self.actions = actions
@@ -33,7 +33,8 @@ class ActionList:
         self._writes: dict[tuple[str, str], list[int]] = {}  # by host and path
         self._sources_traced = 0
         self._folders = KnownFolders(actions)
-        self._strays: list[tuple[int, Word]] = []  # a delete, and what it hits if a `cd` failed
+        # The position of a delete, and the path that it hits instead if a `cd` failed.
+        self._stray_deletes: list[tuple[int, Word]] = []
 
     def site_of(self, flow: Flow) -> Site:
         return ELSEWHERE if flow.machine else self.site
@@ -44,14 +45,14 @@ class ActionList:
         action.needs = flow.needs
         if machine:
             action.host = machine.host
-            action.traits |= _ALONE[Trait.REMOTE]
+            action.traits |= _TRAIT_SETS[Trait.REMOTE]
         self.actions.append(action)
         return len(self.actions) - 1
 
     def opaque(
         self, text: str, flow: Flow, code: Positions = NOTHING, is_piped: bool = False
     ) -> Positions:
-        """A command that cannot be read. `code` are the actions that gave its text."""
+        """Add a command that cannot be read. `code` holds the actions that produced its text."""
         names = ("shell", "opaque", "piped-shell") if is_piped else ("shell", "opaque")
         action = Action("command", names, text=text, by=flow.by, fed_by=code)
         if code or is_piped:
@@ -59,7 +60,7 @@ class ActionList:
         return frozenset({self.add(action, flow, flow.machine)})
 
     def files(self, op: FileOp, word: Word, state: State, flow: Flow) -> list[int]:
-        """One action for each file that the word may name."""
+        """Add one action for each file that the word may name."""
         if not is_file(word):
             return []
         paths = self._paths(word, state, flow)
@@ -67,20 +68,20 @@ class ActionList:
             paths.append(Word("/*", is_glob=True))
         files = [self.file(op, path, word.text, flow, flow.machine) for path in paths]
         if op == "delete" and state.if_cd_failed and fits_any_folder(word):
-            strays = (locate(word, left, self.site_of(flow)) for left in state.if_cd_failed)
-            self._strays += [(files[0], path) for path in strays if path not in paths]
+            strays = (locate(word, folder, self.site_of(flow)) for folder in state.if_cd_failed)
+            self._stray_deletes += [(files[0], path) for path in strays if path not in paths]
         return files
 
     def is_folder(self, path: Word, site: Site) -> bool:
-        return self._folders.holds(path, site)
+        return self._folders.exists(path, site)
 
-    def add_strays(self) -> None:
-        """Add, after all else, what is deleted only if a `cd` failed."""
-        for position, path in self._strays:
-            meant = self.actions[position]
+    def add_stray_deletes(self) -> None:
+        """Add what is deleted only if a `cd` failed. These come after all other actions."""
+        for position, path in self._stray_deletes:
+            intended = self.actions[position]
             if not path.computed:
                 self._check_room()
-                stray = replace(meant, path=path.text, outline=None, unproven=IF_CD_FAILED)
+                stray = replace(intended, path=path.text, outline=None, unproven=IF_CD_FAILED)
                 self.actions.append(stray)
 
     def file(self, op: FileOp, path: Word, text: str, flow: Flow, machine: Machine | None) -> int:
@@ -115,38 +116,36 @@ class ActionList:
         """The earlier actions whose output is in this file."""
         if not self._writes:
             return NOTHING
-        found = (_through_mounts(path, flow.machine) for path in self._paths(word, state, flow))
-        return NOTHING.union(
-            *(
-                self._sources(machine.host if machine else "", path.text)
-                for path, machine, _ in found
-            )
-        )
+        writers = NOTHING
+        for path in self._paths(word, state, flow):
+            real_path, machine, _ = _through_mounts(path, flow.machine)
+            writers |= self._sources(machine.host if machine else "", real_path.text)
+        return writers
 
     def origin_of(self, files: Iterable[int]) -> Origin:
-        """Of the text that is read from these files."""
+        """The origin of the text that these file actions read."""
         visible = frozenset(files)
         earlier = [self.actions[at].fed_by for at in visible] if self._writes else ()
         return Origin(visible.union(*earlier), visible)
 
     def mark(self, positions: Iterable[int], trait: Trait) -> None:
-        alone = _ALONE[trait]
+        traits = _TRAIT_SETS[trait]
         for position in positions:
             action = self.actions[position]
-            action.traits = action.traits | alone if action.traits else alone
+            action.traits = action.traits | traits if action.traits else traits
 
-    def drop(self, proved: Iterable[int], why: str) -> Positions:
-        """Say why success does not prove these actions. Returns what is left, which is nothing."""
-        for position in proved:
-            self.actions[position].unproven = self.actions[position].unproven or why
-        return NOTHING
+    def mark_unproven(self, positions: Iterable[int], reason: str) -> None:
+        """Record why the call's success does not prove these actions. The first reason stays."""
+        for position in positions:
+            action = self.actions[position]
+            action.unproven = action.unproven or reason
 
     def rewind(self, count: int) -> None:
-        """Take back all but the first `count` actions."""
+        """Remove all but the first `count` actions."""
         del self.actions[count:]
         self._folders.rewind(count)
-        while self._strays and self._strays[-1][0] >= count:
-            self._strays.pop()
+        while self._stray_deletes and self._stray_deletes[-1][0] >= count:
+            self._stray_deletes.pop()
         for positions in self._writes.values():
             positions[:] = [position for position in positions if position < count]
 
@@ -173,7 +172,10 @@ class ActionList:
 
 
 def _through_mounts(path: Word, machine: Machine | None) -> tuple[Word, Machine | None, bool]:
-    """Where a file really is, and whether it goes when its container does."""
+    """Follow container mounts to a file's real path and machine.
+
+    The third value says whether the file disappears with its container.
+    """
     while machine:
         mounts = [mount for mount in machine.mounts if is_within(path.text, mount[0])]
         if not mounts:
@@ -195,4 +197,5 @@ def _through_mounts(path: Word, machine: Machine | None) -> tuple[Word, Machine 
 
 
 def _may_hold(path: Word, target: str) -> bool:
+    """Whether a path or glob may include the mount point `target`."""
     return target.startswith(path.text.partition("*")[0])

@@ -14,6 +14,7 @@ from curt.actions.shell.state import (
     FOLDER,
     FOLDER_STACK,
     MOST_CHOICES,
+    Items,
     State,
     Value,
     unknown_items,
@@ -44,16 +45,18 @@ class Builtin(NamedTuple):
 
 
 def change_folder(state: State, targets: Iterable[Word], site: Site) -> State:
-    """To any one of `targets`."""
-    choices = [(locate(target, folder, site),) for target in targets for folder in state.folders]
+    """The state after changing to any one of `targets`."""
+    choices: list[Items] = [
+        (locate(target, folder, site),) for target in targets for folder in state.folders
+    ]
     is_usable = choices and all(len(items[0].text) < 4096 for items in choices)
-    return replace(state, if_cd_failed=()).set(
-        FOLDER, Value.one_of(FOLDER, choices if is_usable else [unknown_items(FOLDER)])
-    )
+    if not is_usable:
+        choices = [unknown_items(FOLDER)]
+    return replace(state, if_cd_failed=()).set(FOLDER, Value.one_of(FOLDER, choices))
 
 
 def with_options(state: State, words: Sequence[Word]) -> State:
-    """After the options of `set`, or of a new shell."""
+    """The state after applying the options of `set`, or of a new shell."""
     options = set(state.options)
     texts = [word.text for word in words]
     for text, following in zip(texts, [*texts[1:], ""], strict=False):
@@ -61,26 +64,27 @@ def with_options(state: State, words: Sequence[Word]) -> State:
             break
         if text[:1] in ("-", "+") and text[1:].isalpha():
             named = {_OPTION_LETTERS[letter] for letter in text if letter in _OPTION_LETTERS}
-            named |= {following} if text.endswith("o") else set()
+            if text.endswith("o"):
+                named.add(following)
             options = options | named if text[0] == "-" else options - named
     return replace(state, options=frozenset(options))
 
 
 def test(words: Sequence[Word], state: State) -> Outcome:
-    """A test such as `-n "$x"` shows on one side that an unknown word is not empty."""
+    """Follow a test. `-n "$x"` and its like show, on one branch, that a word is not empty."""
     texts = [word.text for word in words if word.text != "]"]
     is_negated = texts[:1] == ["!"]
     if is_negated:
         texts = texts[1:]
     outcome = Outcome.of(state, output=UNSEEN)
     if len(texts) == 2 and texts[0] in ("-n", "-z", "-d", "-e"):
-        vouched = replace(state, not_empty=state.not_empty | {texts[1]})
+        tested = replace(state, not_empty=state.not_empty | {texts[1]})
         if texts[0] in ("-d", "-e"):
-            vouched = replace(vouched, found=state.found | {texts[1]})
+            tested = replace(tested, found=state.found | {texts[1]})
         if (texts[0] == "-z") == is_negated:
-            outcome.ok = vouched
+            outcome.ok = tested
         else:
-            outcome.failed = vouched
+            outcome.failed = tested
     return outcome
 
 
@@ -93,30 +97,33 @@ def _cd(use: Builtin) -> Outcome:
     if operands and operands[0].text != "-":
         targets = operands[:1]
     else:
-        targets = _firsts(state.get("OLDPWD" if operands else "HOME"))
-    return _moved(use, change_folder(state, targets, use.site))
+        targets = _first_items(state.get("OLDPWD" if operands else "HOME"))
+    return _after_folder_change(use, change_folder(state, targets, use.site))
 
 
 def _pushd(use: Builtin) -> Outcome:
     state = use.state
-    if len(use.arguments) != 1 or use.arguments[0].text[:1] in "+-":  # it turns the stack round
-        return _moved(use, state.forget([FOLDER, FOLDER_STACK]))
+    if len(use.arguments) != 1 or use.arguments[0].text[:1] in "+-":  # it rotates the stack
+        return _after_folder_change(use, state.forget([FOLDER, FOLDER_STACK]))
     stacks = [(top, *rest) for top in state.folders for rest in state.get(FOLDER_STACK).choices]
     state = state.set(FOLDER_STACK, Value.one_of(FOLDER_STACK, stacks))
-    return _moved(use, change_folder(state, use.arguments, use.site))
+    return _after_folder_change(use, change_folder(state, use.arguments, use.site))
 
 
 def _popd(use: Builtin) -> Outcome:
     if use.arguments or FOLDER_STACK not in use.state.variables:
-        return _moved(use, use.state.forget([FOLDER, FOLDER_STACK]))
+        return _after_folder_change(use, use.state.forget([FOLDER, FOLDER_STACK]))
     stack = use.state.variables[FOLDER_STACK]
     rests = [items[1:] or unknown_items(FOLDER_STACK) for items in stack.choices]
     state = use.state.set(FOLDER_STACK, Value.one_of(FOLDER_STACK, rests))
-    return _moved(use, change_folder(state, _firsts(stack), use.site))
+    return _after_folder_change(use, change_folder(state, _first_items(stack), use.site))
 
 
-def _moved(use: Builtin, state: State) -> Outcome:
-    """Unless the script provides for a failure, it goes on as if in the new folder."""
+def _after_folder_change(use: Builtin, state: State) -> Outcome:
+    """The outcome of `cd`, `pushd` or `popd`, given the state in the new folder.
+
+    Unless the script handles a failure, it goes on as if in the new folder.
+    """
     before = use.state
     state = failed = state.set("OLDPWD", before.variables[FOLDER])
     if use.flow.expects_failure:
@@ -136,7 +143,7 @@ def _may_fail_unnoticed(use: Builtin, targets: list[Word]) -> bool:
     return not all(map(use.is_folder, targets))
 
 
-def _firsts(value: Value) -> list[Word]:
+def _first_items(value: Value) -> list[Word]:
     return [items[0] for items in value.choices if items]
 
 
@@ -166,7 +173,7 @@ def _shift(use: Builtin) -> Outcome:
 
 
 def _declare(use: Builtin) -> Outcome:
-    """What was written as `name=value` is assigned already. This adds the attributes."""
+    """Apply the attributes of `export` and its like. Each `name=value` is assigned already."""
     state = use.state
     names = [word.text.partition("=")[0] for word in use.operands]
     if use.name == "export" and use.has("n"):
@@ -182,7 +189,7 @@ def _unset(use: Builtin) -> Outcome:
     state = use.state
     names = [word.text for word in use.operands]
     if use.has("f"):
-        functions = {name: each for name, each in state.functions.items() if name not in names}
+        functions = {name: bodies for name, bodies in state.functions.items() if name not in names}
         return Outcome.of(replace(state, functions=functions))
     for name in names:
         array, bracket, _ = name.partition("[")
@@ -204,7 +211,7 @@ def _read(use: Builtin) -> Outcome:
 
 
 def _assign_unknown(use: Builtin) -> Outcome:
-    """`let` and `getopts`."""
+    """Make unknown every variable that `let` or `getopts` may assign."""
     names = re.findall(r"[A-Za-z_]\w*", " ".join(word.text for word in use.arguments))
     return Outcome.of(use.state.forget([*names, "OPTARG"]))
 
@@ -219,7 +226,8 @@ def _printf(use: Builtin) -> Outcome:
 def _exit(use: Builtin) -> Outcome:
     flow = use.flow
     is_failure = use.arguments and re.fullmatch("[1-9][0-9]?", use.arguments[0].text)
-    flow.process.may_have_exited |= not is_failure
+    if not is_failure:
+        flow.process.may_have_exited = True
     if use.name == "exit":
         flow.process.exits.append(use.state)
     elif flow.call:
@@ -229,12 +237,13 @@ def _exit(use: Builtin) -> Outcome:
     return Outcome.of(use.state.unreached())
 
 
-def _leave_round(use: Builtin) -> Outcome:
-    """`break` and `continue`. With a count, either may leave any of the loops around it."""
+def _break_or_continue(use: Builtin) -> Outcome:
+    """Leave a loop's round. With a count, it may leave any of the loops around it."""
     loop = use.flow.loop
     if loop is None:
         return Outcome.of(use.state)
-    (loop.breaks if use.name == "break" else loop.continues).append(use.state)
+    states = loop.breaks if use.name == "break" else loop.continues
+    states.append(use.state)
     while use.arguments and loop:
         loop.breaks.append(use.state)
         loop.continues.append(use.state)
@@ -245,7 +254,8 @@ def _leave_round(use: Builtin) -> Outcome:
 def _trap(use: Builtin) -> Outcome:
     operands, process = use.operands, use.flow.process
     if len(operands) > 1 and operands[0].text != "-":
-        process.may_have_exited |= "exit" in operands[0].text
+        if "exit" in operands[0].text:
+            process.may_have_exited = True
         process.traps.append(Trap(operands[0], use.state, use.flow.needs))
     return Outcome.of(use.state)
 
@@ -265,7 +275,7 @@ BUILTINS: dict[str, Callable[[Builtin], Outcome]] = {
         "printf": _printf,
         "[ test": _test,
         "exit return": _exit,
-        "break continue": _leave_round,
+        "break continue": _break_or_continue,
         "trap": _trap,
     }.items()
     for name in names.split()

@@ -36,7 +36,7 @@ class UnreadableError(Exception):
 
 
 class Budget:
-    """What reading one script has used of the limits. The texts nested in it share this."""
+    """How much of the limits one script has used. The texts nested in it share the budget."""
 
     def __init__(self, depth: int = 0) -> None:
         self.depth = depth
@@ -54,19 +54,21 @@ class Budget:
             self.depth -= 1
 
     def count_words(self, words: int) -> None:
-        """Refuse a script that is too long before all of it has been read."""
+        """Count words as they are read, so that a script that is too long is refused early."""
         self.words += words
         if self.words > limits.SHELL_WORDS:
             raise LimitError(f"it has more than the limit of {limits.SHELL_WORDS:,} words")
 
     def count_rereading(self, characters: int) -> None:
-        """Every look ahead and step back is counted, which keeps the time linear."""
+        """Count a look ahead or a step back. Limiting these keeps the time linear."""
         self.characters_reread += characters
         if self.characters_reread > limits.SHELL_REREADING:
             raise limits.too_large("the text that must be read twice", limits.SHELL_REREADING)
 
 
 class Cursor:
+    """A position in a text, with the syntax errors that were met on the way there."""
+
     def __init__(self, text: str, budget: Budget) -> None:
         self.text = text
         self.at = 0
@@ -109,7 +111,7 @@ class Cursor:
         return found
 
     def attempt(self, read: Callable[[], T]) -> T | None:
-        """What `read` returns. If it fails, None, with an error noted and the cursor put back."""
+        """Try to read a construct. If that fails, count an error, step back and return None."""
         start, errors = self.at, self.errors
         if start not in self._failed_at:
             try:

@@ -48,7 +48,7 @@ class _Piece(NamedTuple):
 class Expander:
     """Expands the words of one command. Each method returns every way that they can turn out.
 
-    Expansion can assign, so `state` moves on. `origin` gathers where the text came from.
+    Expansion can assign, so `state` is updated. `origin` gathers where the text came from.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Expander:
     ) -> None:
         self.state = state
         self.origin = NOWHERE
-        self.proved = NOTHING  # by the success of the last substitution
+        self.proved = NOTHING  # the actions that the last substitution's success proves
         self._home = home
         self._substitute = substitute
 
@@ -72,7 +72,7 @@ class Expander:
         return [tuple(line) for line in lines]
 
     def text(self, template: Template) -> list[Word]:
-        """One word that is neither split nor taken as a glob, as on the right of `=`."""
+        """Expand one word without splitting it or taking it as a glob, as on the right of `=`."""
         if isinstance(template, Word):
             return [template]
         return [
@@ -89,7 +89,7 @@ class Expander:
             choices = [(word,) for word in self.text(assignment.values[0])]
         if assignment.appends:
             earlier = self._lookup(name)
-            choices = [_append(a, b, assignment.is_array) for a in earlier for b in choices]
+            choices = [_append(old, new, assignment.is_array) for old in earlier for new in choices]
         if assignment.index is not None:
             self.text(assignment.index)
         is_followed = assignment.index is None and all(map(_is_small, choices))
@@ -108,11 +108,12 @@ class Expander:
         return list(dict.fromkeys(choices))
 
     def _with_tilde(self, word: Word) -> Word:
-        """Rules and people know the home folder as `~`."""
+        """Write the home folder as `~`, which is how rules and people know it."""
         is_home = word.text == self._home or word.text.startswith(self._home + "/")
         return word._replace(text="~" + word.text[len(self._home) :]) if is_home else word
 
     def _separators(self) -> str | None:
+        """The characters of `$IFS`, or None if they are not known."""
         if "IFS" not in self.state.variables:
             return " \t\n"
         items, *others = self.state.variables["IFS"].choices
@@ -121,6 +122,7 @@ class Expander:
         return items[0].text if items else " \t\n"
 
     def _combinations(self, parts: Sequence[Part], room: int) -> list[list[_Piece]]:
+        """Every way that the parts can turn out. One that would exceed `room` ways is unknown."""
         combinations: list[list[_Piece]] = [[]]
         size = 0
         for part in parts:
@@ -159,7 +161,7 @@ class Expander:
         if output.listed:
             return _Piece(output.listed)
         if output.text is None:
-            return _Piece((self._vouched(unknown(part.source, may_be_empty=True)),))
+            return _Piece((self._apply_not_empty(unknown(part.source, may_be_empty=True)),))
         word = output.text._replace(text=output.text.text.rstrip("\n"))
         return _Piece((word,), part.is_quoted, is_split=not part.is_quoted)
 
@@ -170,9 +172,10 @@ class Expander:
         self.origin |= value.origin
         return value.choices
 
-    def _vouched(self, word: Word) -> Word:
-        is_vouched = word.may_be_empty and word.unknown[0] in self.state.not_empty
-        return word._replace(may_be_empty=False) if is_vouched else word
+    def _apply_not_empty(self, word: Word) -> Word:
+        """Clear `may_be_empty` if an earlier test has shown that the word is not empty."""
+        is_tested = word.may_be_empty and word.unknown[0] in self.state.not_empty
+        return word._replace(may_be_empty=False) if is_tested else word
 
     def _parameter(self, part: Parameter) -> list[_Piece]:
         name, index = part.name, part.index or "0"
@@ -182,13 +185,13 @@ class Expander:
             name, index = ARGUMENTS, str(int(name) - 1)
         choices = [self._select(items, index, part) for items in self._lookup(name)]
         if part.operator:
-            return self._operate(part, choices)
+            return self._apply_operator(part, choices)
         if index != "@":
             choices = [items or (EMPTY,) for items in choices]
         return [_Piece(items, part.is_quoted, not part.is_quoted) for items in choices]
 
     def _select(self, items: Items, index: str, part: Parameter) -> Items:
-        items = tuple(map(self._vouched, items))
+        items = tuple(map(self._apply_not_empty, items))
         if index == "@" or (index == "*" and not part.is_quoted):
             return items
         if index == "*":
@@ -200,7 +203,8 @@ class Expander:
             return (unknown(f"${part.name}" if part.name.isdecimal() else part.source),)
         return items[position : position + 1]
 
-    def _operate(self, part: Parameter, choices: list[Items]) -> list[_Piece]:
+    def _apply_operator(self, part: Parameter, choices: list[Items]) -> list[_Piece]:
+        """Expand `${x:-y}`, `${x#y}` and the other forms that have an operator."""
         operator = part.operator.removeprefix(":")
         arguments = self._combinations(part.argument, MOST_CHOICES)
         if operator[0] in "#%":
@@ -215,20 +219,20 @@ class Expander:
         nothing = [_Piece((EMPTY,), part.is_quoted)]
         pieces: list[_Piece] = []
         for items in choices:
-            is_open = len(items) == 1 and items[0].is_unknown
+            is_unknown = len(items) == 1 and items[0].is_unknown
             is_missing = not items or (part.operator[0] == ":" and items == (EMPTY,))
             if not is_missing:
                 kept = tuple(item._replace(may_be_empty=False) for item in items)
-                own = _Piece(kept, part.is_quoted, not part.is_quoted)
-                pieces += given if operator == "+" else [own]
-            if (is_missing or is_open) and operator != "?":
+                value_piece = _Piece(kept, part.is_quoted, not part.is_quoted)
+                pieces += given if operator == "+" else [value_piece]
+            if (is_missing or is_unknown) and operator != "?":
                 pieces += nothing if operator == "+" else given
         if operator == "=":
             value = Value.one_of(part.name, [piece.items for piece in pieces], self.origin)
             self.state = self.state.set(part.name, value)
         elif operator == "?":
-            vouched = {item.text for items in choices for item in items}
-            self.state = replace(self.state, not_empty=self.state.not_empty | vouched)
+            checked = {item.text for items in choices for item in items}
+            self.state = replace(self.state, not_empty=self.state.not_empty | checked)
         return pieces or [_Piece((unknown(part.source),))]
 
 
@@ -260,6 +264,7 @@ def _as_piece(pieces: list[_Piece], part: Parameter) -> _Piece:
 
 
 def _pattern(pieces: list[_Piece]) -> str | None:
+    """The `y` of `${x#y}` as a pattern for `fnmatch`, or None if it cannot be one."""
     words = [(joined(piece.items), piece.is_quoted) for piece in pieces]
     if any(word.computed or "[^" in word.text or "[:" in word.text for word, _ in words):
         return None
@@ -306,15 +311,17 @@ def _unquoted(word: Word) -> Word:
 def _split_item(item: Word, separators: str | None) -> list[Word]:
     if separators is None:
         return [unknown(item.text)]
-    if not any(each in item.outline("") for each in separators):
+    if not any(separator in item.outline("") for separator in separators):
         return [item]
     if item.computed:  # its unknown parts may hold separators too
-        holes = "|".join(map(re.escape, sorted(item.unknown, key=len, reverse=True))) or "(?!)"
-        texts = re.findall(f"(?:{holes}|[^{re.escape(separators)}])+", item.text)
+        unknown_parts = (
+            "|".join(map(re.escape, sorted(item.unknown, key=len, reverse=True))) or "(?!)"
+        )
+        texts = re.findall(f"(?:{unknown_parts}|[^{re.escape(separators)}])+", item.text)
         return [_part_of(item, text) for text in texts]
     return [Word(text) for text in re.split(f"[{re.escape(separators)}]", item.text)]
 
 
 def _part_of(word: Word, text: str) -> Word:
-    holes = tuple(hole for hole in word.unknown if hole in text)
-    return Word(text, computed=bool(holes), unknown=holes)
+    unknown_parts = tuple(hole for hole in word.unknown if hole in text)
+    return Word(text, computed=bool(unknown_parts), unknown=unknown_parts)

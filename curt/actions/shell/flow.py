@@ -14,12 +14,13 @@ LONGEST_TEXT = 1 << 16  # a value that grows past this is unknown
 class Stream(Struct, frozen=True):
     """What a command prints, or finds on stdin."""
 
-    text: Word | None = None  # where the script shows it
+    text: Word | None = None  # None if the script does not show what it is
     origin: Origin = NOWHERE
     listed: tuple[Word, ...] | None = None  # the paths, as globs, if it is only paths
     is_piped: bool = False
 
     def then(self, other: "Stream") -> "Stream":
+        """This output followed by another."""
         if self is SILENCE:
             return other
         if other is SILENCE:
@@ -39,7 +40,7 @@ UNSEEN = Stream()
 
 
 def in_turn(streams: Sequence[Stream]) -> Stream:
-    """One after another. They are joined by halves, so that a long script takes no square time."""
+    """Join outputs in order. Joining by halves keeps a long script from taking quadratic time."""
     if len(streams) < 2:
         return streams[0] if streams else SILENCE
     half = len(streams) // 2
@@ -77,11 +78,11 @@ class Trap(Struct, frozen=True):
 
 
 class Process(Struct):
-    """What one shell or subshell leaves for its end."""
+    """One shell or subshell, with what must be handled when it ends."""
 
     traps: list[Trap] = []
     exits: list[State] = []
-    may_have_exited: bool = False  # with success, so that what follows proves nothing
+    may_have_exited: bool = False  # it may have exited with 0, so success proves nothing later
 
 
 class FunctionCall(Struct):
@@ -90,25 +91,27 @@ class FunctionCall(Struct):
     name: str
     caller: "FunctionCall | None"
     returns: list[State] = []
-    locals: dict[str, State] = {}  # each with the state that it hides
+    locals: dict[str, State] = {}  # by name, the state from before it was made local
 
     def is_within(self, name: str) -> bool:
         return self.name == name or (self.caller is not None and self.caller.is_within(name))
 
 
 class Loop(Struct):
+    """A loop that is running, with the states in which `break` and `continue` were reached."""
+
     outer: "Loop | None"
     breaks: list[State] = []
     continues: list[State] = []
 
 
 class Flow(Struct, frozen=True):
-    """How control reaches a command."""
+    """The context in which a command runs: its conditions, its stdin and what encloses it."""
 
     process: Process
     needs: Needs = Needs()  # the actions that must have succeeded
     is_tested: bool = False  # `set -e` does not apply
-    expects_failure: bool = False  # the script has a path for it, as after `||`
+    expects_failure: bool = False  # the script handles a failure, as on the left of `||`
     stdin: Stream = UNSEEN
     machine: Machine | None = None
     by: int | None = None  # the command that runs this one
@@ -117,19 +120,21 @@ class Flow(Struct, frozen=True):
     rounds: int = 1  # how many times the loops around it are unrolled
 
     def after(self, proved: Positions) -> "Flow":
+        """The flow of a command that runs only if these actions succeeded."""
         return replace(self, needs=Needs(proved, self.needs.bits)) if proved else self
 
 
 class Outcome(Struct):
-    """The state if a command succeeded and if it failed, and what its success proves."""
+    """The result of following a command."""
 
-    ok: State
+    ok: State  # the state if it succeeded
     failed: State
-    proved: Positions = NOTHING
+    proved: Positions = NOTHING  # the actions that must have succeeded if it did
     output: Stream = SILENCE
 
     @classmethod
     def of(cls, state: State, proved: Positions = NOTHING, output: Stream = SILENCE) -> "Outcome":
+        """An outcome whose state is the same after success and failure."""
         return cls(state, state, proved, output)
 
     @property

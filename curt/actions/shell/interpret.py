@@ -1,7 +1,8 @@
 """The second stage: follow a script's control flow, with what is known of the shell's state.
 
 Every branch is followed, and the states are joined where branches meet. Each step also returns
-the actions that must have succeeded if it did. Whatever is dropped from those is told why.
+the actions that must have succeeded if it did. An action that leaves that set, as `a` does in
+`a || b`, is marked unproven, with the reason.
 """
 
 from collections.abc import Callable, Iterable
@@ -25,8 +26,7 @@ from curt.actions.shell.flow import (
     in_turn,
 )
 from curt.actions.shell.parse import parse
-from curt.actions.shell.redirect import Redirections
-from curt.actions.shell.simple import run_simple
+from curt.actions.shell.simple import Redirections, run_simple
 from curt.actions.shell.state import (
     ARGUMENTS,
     NOTHING,
@@ -64,6 +64,8 @@ def add_shell_actions(actions: list[Action], line: str, site: Site, cwd: str) ->
 
 
 class Interpreter:
+    """Walks the tree of one call, and adds the actions that it finds to `action_list`."""
+
     def __init__(self, action_list: ActionList, most_rounds: int) -> None:
         self.action_list = action_list
         self.has_unrolled = False
@@ -75,20 +77,19 @@ class Interpreter:
     def main(self, block: tree.Block, state: State) -> None:
         action_list, first = self.action_list, len(self.action_list.actions)
         flow = Flow(Process())
-        outcome = self._ended(self.block(block, state, flow), flow, outer=())
+        outcome = self._end_process(self.block(block, state, flow), flow, outer=())
         action_list.mark(outcome.output.origin.visible, Trait.SHOWN)
         if len(outcome.proved) < len(action_list.actions) - first:
-            action_list.drop(
-                set(range(first, len(action_list.actions))) - outcome.proved, _NOT_CHECKED
-            )
-        action_list.add_strays()
+            added = set(range(first, len(action_list.actions)))
+            action_list.mark_unproven(added - outcome.proved, _NOT_CHECKED)
+        action_list.add_stray_deletes()
 
     def expander(self, state: State, flow: Flow) -> Expander:
         home = self.action_list.site_of(flow).home or "/~"
         return Expander(state, home, partial(self.substitute, flow))
 
     def nested(self, step: Step, state: State, flow: Flow) -> Outcome:
-        """Take a step one level down, within the limits."""
+        """Take a step one level of nesting deeper, within the limit."""
         if self._depth >= limits.SHELL_NESTING:
             raise limits.too_nested()
         self._depth += 1
@@ -99,19 +100,19 @@ class Interpreter:
     # Shells and functions
 
     def script(self, text: str, state: State, flow: Flow) -> Outcome:
-        self._count(len(text) // 100)
+        self._count_steps(len(text) // 100)
         return self.nested(partial(self.block, parse(text, self._depth)), state, flow)
 
     def process(self, step: Step, state: State, flow: Flow) -> Outcome:
-        """Take a step in a shell of its own, whose changes of state end with it."""
+        """Take a step in a separate shell, whose changes of state end with it."""
         flow = replace(flow, process=Process(), loop=None)
         if flow.call:
             flow = replace(flow, call=FunctionCall(flow.call.name, flow.call.caller))
         outer = tuple(self._uncalled)
-        outcome = self._ended(step(state, flow), flow, outer)
+        outcome = self._end_process(step(state, flow), flow, outer)
         return Outcome(state, state, outcome.proved, outcome.output)
 
-    def _ended(self, outcome: Outcome, flow: Flow, outer: Iterable[tree.Function]) -> Outcome:
+    def _end_process(self, outcome: Outcome, flow: Flow, outer: Iterable[tree.Function]) -> Outcome:
         """Add what runs when a shell ends. `outer` are the functions that it did not define."""
         process = flow.process
         if process.exits:
@@ -123,7 +124,7 @@ class Interpreter:
         return outcome
 
     def _traps(self, end: State, flow: Flow) -> Stream:
-        """A trap may run as soon as it is set, or as late as the end."""
+        """Follow the traps. One may run as soon as it is set, or as late as the end."""
         output = SILENCE
         for trap in flow.process.traps:
             early = replace(end, variables={**end.variables, **trap.state.variables})
@@ -131,22 +132,23 @@ class Interpreter:
                 self.action_list.opaque(trap.script.text, flow)
             run = partial(self.script, trap.script.text)
             outcome = self.process(run, join(end, early), replace(flow, needs=trap.needs))
-            self.action_list.drop(outcome.proved, _NOT_CHECKED)
+            self.action_list.mark_unproven(outcome.proved, _NOT_CHECKED)
             output = output.then(outcome.output.perhaps())
         return output
 
     def _unseen_calls(self, outer: set[tree.Function], end: State) -> Stream:
-        """Run the functions that nothing in sight called, if something out of sight may have."""
+        """Follow the functions that the script never calls, if code that is not visible may."""
         output = SILENCE
-        while waiting := [each for each in self._uncalled if each not in outer]:
-            is_open = any(map(_may_call_anything, self.action_list.actions))
+        while waiting := [function for function in self._uncalled if function not in outer]:
+            has_unseen_code = any(map(_may_call_anything, self.action_list.actions))
             for function in waiting:
                 flow = self._uncalled.pop(function, None)
-                is_offered = function.name in end.exported or function.name.startswith("command_no")
-                if flow and (is_open or is_offered):
+                # The shell itself calls `command_not_found_handle`.
+                is_handler = function.name.startswith("command_no")
+                if flow and (has_unseen_code or is_handler or function.name in end.exported):
                     outer.add(function)
                     outcome = self.call(function, Value.of(unknown("$@")), end, flow)
-                    self.action_list.drop(outcome.proved, _SKIPPED)
+                    self.action_list.mark_unproven(outcome.proved, _SKIPPED)
                     output = output.then(outcome.output.perhaps())
         return output
 
@@ -160,9 +162,8 @@ class Interpreter:
         end = join(outcome.state, *call.returns)
         for name, earlier in call.locals.items():
             end = end.restore([name], earlier)
-        return Outcome.of(
-            end, outcome.proved, outcome.output.perhaps() if call.returns else outcome.output
-        )
+        output = outcome.output.perhaps() if call.returns else outcome.output
+        return Outcome.of(end, outcome.proved, output)
 
     def substitute(self, flow: Flow, part: tree.Substitution, state: State) -> Outcome:
         state = replace(state, options=state.options - {"errexit"})
@@ -172,7 +173,7 @@ class Interpreter:
     # Lists and pipelines
 
     def block(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
-        """Statements one after another. Only the last decides the status."""
+        """Follow statements in order. Only the last decides the exit status."""
         if len(block) == 1 and not block[0].in_background:
             return self._statement(block[0], state, flow)
         certain: set[int] = set()
@@ -181,15 +182,16 @@ class Interpreter:
         for statement in block:
             if last.proved:
                 why = "another command ran after it and decided the exit status"
-                self.action_list.drop(last.proved - certain, why)
-            state, own = last.state, flow
+                self.action_list.mark_unproven(last.proved - certain, why)
+            state, inside = last.state, flow
             if flow.expects_failure and statement is not block[-1]:
-                own = replace(own, expects_failure=False)
+                inside = replace(flow, expects_failure=False)
             if statement.in_background:
-                last = self.process(partial(self._statement, statement), state, own)
-                last.proved = self.action_list.drop(last.proved, "it ran in the background")
+                last = self.process(partial(self._statement, statement), state, inside)
+                self.action_list.mark_unproven(last.proved, "it ran in the background")
+                last.proved = NOTHING
             else:
-                last = self._statement(statement, state, own)
+                last = self._statement(statement, state, inside)
                 if _stops_on_failure(statement, state, flow):
                     certain |= last.proved
                     flow = flow.after(last.proved)
@@ -198,37 +200,40 @@ class Interpreter:
 
     def _statement(self, statement: tree.AndOrList, state: State, flow: Flow) -> Outcome:
         """Pipelines joined by `&&` and `||`."""
-        pipelines, process, drop = statement.pipelines, flow.process, self.action_list.drop
+        pipelines, process = statement.pipelines, flow.process
         if len(pipelines) == 1 and not process.may_have_exited:
             return self._pipeline(pipelines[0], state, flow)
-        last_or = max([at for at, each in enumerate(pipelines) if each.joint == "||"] or [0])
+        mark_unproven = self.action_list.mark_unproven
+        or_positions = [at for at, pipeline in enumerate(pipelines) if pipeline.joint == "||"]
+        last_or = max(or_positions, default=0)
         ok, failed, outputs = state, state.unreached(), []
         proved: set[int] = set()
         skippable: set[int] = set()
         needs = flow.needs
         for at, pipeline in enumerate(pipelines):
-            own, had_exited = flow, process.may_have_exited
+            inside, had_exited = flow, process.may_have_exited
             if at < len(pipelines) - 1:
                 expects_failure = flow.expects_failure or at < last_or
-                own = replace(flow, is_tested=True, expects_failure=expects_failure)
+                inside = replace(flow, is_tested=True, expects_failure=expects_failure)
             if pipeline.joint == "||":
-                step = self._pipeline(pipeline, failed, own)
-                drop(step.proved, _SKIPPED)
-                if _gives_up(pipeline):
+                step = self._pipeline(pipeline, failed, inside)
+                mark_unproven(step.proved, _SKIPPED)
+                if _exits_with_failure(pipeline):
                     process.may_have_exited = had_exited
                 else:
-                    drop(proved, "`||` hid its failure")
+                    mark_unproven(proved, "`||` hid its failure")
                     proved, needs = set(), flow.needs
                 ok, failed = join(ok, step.ok), step.failed
                 outputs.append(step.output.perhaps())
             else:
-                step = self._pipeline(pipeline, ok, replace(own, needs=needs))
-                skippable |= step.proved if had_exited else NOTHING
+                step = self._pipeline(pipeline, ok, replace(inside, needs=needs))
+                if had_exited:
+                    skippable |= step.proved
                 ok, failed = step.ok, join(step.failed, failed)
                 proved |= step.proved
                 needs = Needs(step.proved, needs.bits)
                 outputs.append(step.output)
-        drop(skippable, _SKIPPED)
+        mark_unproven(skippable, _SKIPPED)
         return Outcome(ok, failed, frozenset(proved - skippable), in_turn(outputs))
 
     def _pipeline(self, pipeline: tree.Pipeline, state: State, flow: Flow) -> Outcome:
@@ -240,21 +245,22 @@ class Interpreter:
             outcome = self._piped(pipeline.stages, state, flow)
         if not pipeline.is_negated:
             return outcome
-        self.action_list.drop(outcome.proved, "`!` turned its status round")
+        self.action_list.mark_unproven(outcome.proved, "`!` turned its status round")
         return Outcome(outcome.failed, outcome.ok, output=outcome.output)
 
     def _piped(self, stages: list[tree.Stage], state: State, flow: Flow) -> Outcome:
         proved, output = NOTHING, SILENCE
         for stage in stages:
             if "pipefail" not in state.options:
-                proved = self.action_list.drop(proved, "it was piped, which hid its exit status")
+                self.action_list.mark_unproven(proved, "it was piped, which hid its exit status")
+                proved = NOTHING
             outcome = self.process(partial(self._stage, stage), state, flow)
             proved, output = proved | outcome.proved, outcome.output
             flow = replace(flow, stdin=replace(output, is_piped=True))
         return Outcome(state, state, proved, output)
 
     def _stage(self, stage: tree.Stage, state: State, flow: Flow) -> Outcome:
-        self._count(1 + len(state.variables) // 50)
+        self._count_steps(1 + len(state.variables) // 50)
         command = stage.command
         if isinstance(command, tree.Simple):
             return run_simple(self, command, stage.redirections, state, flow)
@@ -264,7 +270,7 @@ class Interpreter:
         redirections = Redirections(self, stage.redirections, state, flow)
         return redirections.close(run(state, redirections.flow), by=None)
 
-    def _count(self, steps: int) -> None:
+    def _count_steps(self, steps: int) -> None:
         self._steps += steps
         if self._steps > limits.SHELL_STEPS:
             raise LimitError(
@@ -306,11 +312,11 @@ class Interpreter:
         for condition, body in command.branches:
             tested = self._condition(condition, state, flow)
             taken = self.block(body, tested.ok, flow.after(tested.proved))
-            self.action_list.drop(tested.proved | taken.proved, "it was part of an `if`")
+            self.action_list.mark_unproven(tested.proved | taken.proved, "it was part of an `if`")
             ends.append(taken.state)
             output = output.then(tested.output).then(taken.output)
             state = tested.failed
-        rest = self._perhaps(command.otherwise, state, flow)
+        rest = self._optional_block(command.otherwise, state, flow)
         return Outcome.of(join(*ends, rest.state), output=output.then(rest.output).perhaps())
 
     def _case(self, command: tree.Case, state: State, flow: Flow) -> Outcome:
@@ -319,14 +325,15 @@ class Interpreter:
         start = end = expander.state
         output = SILENCE
         for arm in command.arms:
-            taken = self._perhaps(arm, end if command.falls_through else start, flow)
+            taken = self._optional_block(arm, end if command.falls_through else start, flow)
             end = join(end, taken.state)
             output = output.then(taken.output)
         return Outcome.of(end, output=output)
 
-    def _perhaps(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
+    def _optional_block(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
+        """Follow a block that may be skipped, so that success proves none of its actions."""
         outcome = self.block(block, state, flow)
-        self.action_list.drop(outcome.proved, _SKIPPED)
+        self.action_list.mark_unproven(outcome.proved, _SKIPPED)
         return Outcome.of(outcome.state, output=outcome.output.perhaps())
 
     # Loops
@@ -341,7 +348,8 @@ class Interpreter:
             choices = [(word,) for word in words] if self._most_rounds > 1 else []
             value = Value.one_of(name, choices or [(unknown(f"${name}"),)], origin)
             return self._repeat([], command.body, state, flow, (name, value))
-        self.has_unrolled |= len(words) > 1
+        if len(words) > 1:
+            self.has_unrolled = True
         flow = replace(flow, rounds=rounds)
         breaks, output = [], SILENCE
         for word in words:
@@ -351,7 +359,7 @@ class Interpreter:
                 outcome = self._repeat([], command.body, state, flow, (name, value))
             else:
                 inside = replace(flow, loop=loop)
-                outcome = self._perhaps(command.body, state.set(name, value), inside)
+                outcome = self._optional_block(command.body, state.set(name, value), inside)
             state = join(outcome.state, *loop.continues)
             breaks += loop.breaks
             output = output.then(outcome.output)
@@ -365,15 +373,15 @@ class Interpreter:
         flow: Flow,
         variable: tuple[str, Value] | None = None,
     ) -> Outcome:
-        """A loop of any number of rounds, as one round from a state that covers them all."""
+        """Follow a loop of any number of rounds, as one round from a state that covers them all."""
         count, traps = len(self.action_list.actions), len(flow.process.traps)
         while True:
             loop = Loop(flow.loop)
             inside = replace(flow, loop=loop)
             start = state.set(*variable) if variable else state
             tested = self._condition(condition, start, inside)
-            self.action_list.drop(tested.proved, _SKIPPED)
-            taken = self._perhaps(body, tested.ok, inside)
+            self.action_list.mark_unproven(tested.proved, _SKIPPED)
+            taken = self._optional_block(body, tested.ok, inside)
             after = join(taken.state, *loop.continues)
             widened = widen(state, after.restore(variable[:1], state) if variable else after)
             if widened is state:
@@ -397,7 +405,7 @@ def _stops_on_failure(statement: tree.AndOrList, state: State, flow: Flow) -> bo
     """Whether what follows runs only if the statement succeeded."""
     last = statement.pipelines[-1]
     if last.joint == "||":
-        return _gives_up(last)
+        return _exits_with_failure(last)
     if "errexit" not in state.options or flow.is_tested or last.joint or not last.stages:
         return False
     # `set -e` overlooks a failure on the left of `&&`, even from outside a `{ }` around it.
@@ -405,13 +413,16 @@ def _stops_on_failure(statement: tree.AndOrList, state: State, flow: Flow) -> bo
     return len(last.stages) > 1 or not isinstance(command, tree.Grouping) or command.is_subshell
 
 
-def _gives_up(pipeline: tree.Pipeline, is_alone: bool = True) -> bool:
-    """As in `make || exit 1` or `make || { echo failed; exit 1; }`."""
+def _exits_with_failure(pipeline: tree.Pipeline, is_alone: bool = True) -> bool:
+    """Whether a pipeline ends the script with a failure, as `exit 1` or `{ a; exit 1; }` does.
+
+    A bare `exit` passes on the last status, so it counts only if no command comes before it.
+    """
     if pipeline.is_negated or len(pipeline.stages) != 1:
         return False
     match pipeline.stages[0].command:
         case tree.Grouping([*_, tree.AndOrList([last], in_background=False)], is_subshell=False):
-            return _gives_up(last, is_alone=False)
+            return _exits_with_failure(last, is_alone=False)
         case tree.Simple([Word("exit"), Word(status)]):
             return status.isdecimal() and len(status) <= 2 and int(status) > 0
         case tree.Simple([Word("exit")] | [Word("exit"), [tree.Parameter(name="?")]]):

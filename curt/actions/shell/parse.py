@@ -61,11 +61,12 @@ _NO_PARAMETERS = rf"{BLANKS}\({BLANKS}\)"
 
 
 def parse(text: str, depth: int = 0) -> Block:
-    """`depth` is how deeply the text is nested already, as the argument of `eval` is."""
+    """Parse a script. `depth` is how deeply it is nested already, as the argument of `eval` is."""
     return _parse(text.replace("\0", ""), Budget(depth))  # bash drops NULs too
 
 
 def _parse(text: str, budget: Budget) -> Block:
+    """Read the text as bash. If its braces suggest zsh, read it so too and keep the better tree."""
     words_before = budget.words
     reader = _ScriptReader(text, budget)
     block, errors = reader.block(), reader.errors
@@ -79,6 +80,8 @@ def _parse(text: str, budget: Budget) -> Block:
 
 
 class _ScriptReader(SimpleReader):
+    """Reads statements, pipelines and compound commands."""
+
     def __init__(self, text: str, budget: Budget, is_zsh: bool = False) -> None:
         super().__init__(text, budget, is_zsh)
         self._awaited: tuple[str, ...] = (END,)  # the tokens that the open constructs wait for
@@ -178,7 +181,8 @@ class _ScriptReader(SimpleReader):
         while (token := self.peek()) == "!" or (token == "time" and self.sees(_TIME_OF_COMPOUND)):
             self.budget.count_words(1)
             self.expect("!" if token == "!" else _TIME_OF_COMPOUND)
-            pipeline.is_negated ^= token == "!"
+            if token == "!":
+                pipeline.is_negated = not pipeline.is_negated
             has_prefix = True
         first = self._stage()
         if first is None and not has_prefix:
@@ -221,7 +225,10 @@ class _ScriptReader(SimpleReader):
     # Compound commands
 
     def _compound(self, token: str) -> Command | None:
-        """None, with nothing read, if the keyword is only the name of a simple command here."""
+        """Read the compound command that a keyword opens.
+
+        Returns None, with nothing read, if the keyword is only the name of a simple command here.
+        """
         match token:
             case "(":
                 return self._parenthesised()
@@ -306,7 +313,8 @@ class _ScriptReader(SimpleReader):
             arm_end = self._take(*_ARM_ENDS)
             if arm_end is None:
                 break
-            command.falls_through |= arm_end != ";;"
+            if arm_end != ";;":
+                command.falls_through = True
         self._require("esac")
         return command
 
@@ -344,7 +352,9 @@ class _ScriptReader(SimpleReader):
         words = self._loop_words()
         if keyword == "foreach":
             self._take(";")
-        body = self._block_until("end") if keyword == "foreach" else self._loop_body()
+            body = self._block_until("end")
+        else:
+            body = self._loop_body()
         for name in reversed(names[1:]):  # zsh deals the words out, so each name may get any
             body = block_of(For(name, words, body))
         loop = For(names[0], words, body)

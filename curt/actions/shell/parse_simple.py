@@ -14,11 +14,11 @@ from curt.actions.shell.words import WordReader, literal, unescape
 
 _DECLARING_NAMES = ("export", "local", "declare", "typeset", "readonly")
 _DECLARING = tuple(map(Word, _DECLARING_NAMES))
-_WORDS_A_COMMAND = 5  # what reading one costs, beside its words
-_ZSH_REDIRECTIONS = {">>&": "&>>"}  # and how bash writes them
+_COMMAND_COST = 5  # how many words a command counts as, on top of those that it has
+_ZSH_REDIRECTIONS = {">>&": "&>>"}  # each with bash's spelling
 
 _LITERAL = r"""(?:[\w./=:@%+,^-]++|'[^']*+'|"[^"$`\\]*+")"""  # a word with nothing to expand
-_EACH_LITERAL = re.compile(_LITERAL)
+_ONE_LITERAL = re.compile(_LITERAL)
 # The next piece of a simple command. Most words are literal, and are taken many at a time.
 _PIECE = re.compile(
     BLANKS + rf"(?:(?P<literals>(?:{_LITERAL}(?:[ \t]++|(?=[\n;&|)])|\Z)){{1,32}}+)"
@@ -55,9 +55,11 @@ class _Heredoc(Struct):
 
 
 class SimpleReader(WordReader):
+    """Reads simple commands and tests, and keeps the here-documents that await their bodies."""
+
     def __init__(self, text: str, budget: Budget, is_zsh: bool = False) -> None:
         super().__init__(text, budget)
-        self.is_zsh = is_zsh  # where they conflict: zsh takes the `}` of `{ a }` for the end
+        self.is_zsh = is_zsh  # follow zsh where it conflicts with bash, as at the end of `{ a }`
         self.closing = ""  # the bracket that ends the substitution being read, if any
         self.heredocs: list[_Heredoc] = []
 
@@ -85,7 +87,7 @@ class SimpleReader(WordReader):
             if kind == "redirection":
                 stage.redirections += self._redirection(piece)
                 continue
-            literals = _EACH_LITERAL.findall(piece[kind]) if kind == "literals" else []
+            literals = _ONE_LITERAL.findall(piece[kind]) if kind == "literals" else []
             if command.words:
                 may_assign = command.words[0] in _DECLARING
             else:
@@ -100,7 +102,7 @@ class SimpleReader(WordReader):
                 break
         if self.at == start:
             return None
-        self.budget.count_words(_WORDS_A_COMMAND)
+        self.budget.count_words(_COMMAND_COST)
         return stage
 
     def _add_word(self, command: Simple, may_assign: bool) -> bool:
@@ -155,7 +157,7 @@ class SimpleReader(WordReader):
     # Redirections
 
     def redirections(self) -> list[Redirection]:
-        """Those that follow a compound command."""
+        """Read the redirections that follow a compound command."""
         found: list[Redirection] = []
         while (piece := _PIECE.match(self.text, self.at)) and piece.lastgroup == "redirection":
             found += self._redirection(piece)
@@ -220,7 +222,7 @@ class SimpleReader(WordReader):
     # Tests
 
     def test(self) -> Test:
-        """From `[[` to `]]`. Only the words are kept, so the nesting is not checked."""
+        """Read from `[[` to `]]`. Only the words are kept, so the nesting is not checked."""
         self.expect(r"\[\[")
         words: list[Template] = []
         may_begin_term = True
@@ -236,7 +238,8 @@ class SimpleReader(WordReader):
                 return Test(words)
             else:
                 self.budget.count_words(1)
-                words += [Word("!")] if operator[0] == "!" else []
+                if operator[0] == "!":
+                    words.append(Word("!"))
                 may_begin_term = operator[0] != ")"
 
     def _test_term(self) -> list[Template]:

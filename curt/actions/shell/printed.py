@@ -1,4 +1,7 @@
-"""What the usual commands of a substitution print, where their words decide it."""
+"""Predicts the output of commands that are common in substitutions, such as `pwd` and `echo`.
+
+Each printer returns None if the words do not decide the output.
+"""
 
 import posixpath
 import re
@@ -15,6 +18,8 @@ from curt.model.site import Site
 
 
 class Surroundings(NamedTuple):
+    """What a printer may depend on, beside its arguments."""
+
     state: State
     site: Site
     stdin: Stream
@@ -53,16 +58,18 @@ def _printf(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     if len(form.text) * len(values) > 16 * LONGEST_TEXT:
         return None
     pieces = re.split(r"(%[-+ #0-9.*]*[A-Za-z%])", unescape(form.text))
-    waiting = values[::-1]
+    unread = values[::-1]
     printed = [form._replace(text="")]
     while True:
         for number, piece in enumerate(pieces):
-            if number % 2 == 0 or piece == "%%":
-                printed.append(Word("%" if number % 2 else piece))
+            if number % 2 == 0:  # the text between two conversions
+                printed.append(Word(piece))
+            elif piece == "%%":
+                printed.append(Word("%"))
             else:
-                value = waiting.pop() if waiting else EMPTY
+                value = unread.pop() if unread else EMPTY
                 printed.append(value if piece == "%s" else unknown(value.text or piece))
-        if not waiting or len(waiting) == len(values):
+        if not unread or len(unread) == len(values):
             return joined(printed, separator="")
 
 
@@ -103,17 +110,17 @@ def _readlink(arguments: Sequence[Word], context: Surroundings) -> Word | None:
 def _mktemp(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     """A made-up path in the right folder: the template, with its Xs left in."""
     template, folder, is_temporary = None, None, False
-    waiting = list(reversed(arguments))
-    while waiting:
-        word = waiting.pop()
+    unread = list(reversed(arguments))
+    while unread:
+        word = unread.pop()
         if word.text.startswith("--tmpdir="):
             folder = word._replace(text=word.text.partition("=")[2])
-        elif re.fullmatch("-[dqu]*p", word.text) and waiting:
-            folder = waiting.pop()
+        elif re.fullmatch("-[dqu]*p", word.text) and unread:
+            folder = unread.pop()
         elif re.fullmatch("--tmpdir|-[dqu]*t[dqu]*", word.text):
             is_temporary = True
-        elif word.text == "--suffix" and waiting:
-            waiting.pop()
+        elif word.text == "--suffix" and unread:
+            unread.pop()
         elif not word.text.startswith("-"):
             template = word
     if template and not folder and not is_temporary:
@@ -126,7 +133,7 @@ def _mktemp(arguments: Sequence[Word], context: Surroundings) -> Word | None:
 
 
 def _git(arguments: Sequence[Word], context: Surroundings) -> Word | None:
-    if len(arguments) != 2 or [w.text for w in arguments] != ["rev-parse", "--show-toplevel"]:
+    if len(arguments) != 2 or [word.text for word in arguments] != ["rev-parse", "--show-toplevel"]:
         return None
     folder, site = context.folder, context.site
     if folder.computed or not site.project or not site.holds(site.project, folder.text):

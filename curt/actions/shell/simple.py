@@ -1,21 +1,27 @@
-"""A simple command: expand its words, make its assignments, and run a function or a program."""
+"""Follows a simple command: its words, its assignments, its redirections, and what it calls.
+
+Compound commands use `Redirections` too.
+"""
 
 from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
-from curt.actions.action import Word
+from curt.actions.action import Trait, Word
 from curt.actions.shell.expand import Expander, joined
-from curt.actions.shell.flow import Flow, Outcome, concatenate
-from curt.actions.shell.redirect import Redirections
+from curt.actions.shell.flow import SILENCE, Flow, Outcome, Stream, concatenate
 from curt.actions.shell.run import run_program
 from curt.actions.shell.state import NOWHERE, Items, Origin, State, Value, join
-from curt.actions.shell.tree import Redirection, Simple
+from curt.actions.shell.tree import Redirection, Simple, Substitution
+from curt.model.calls import FileOp
 
 if TYPE_CHECKING:
     from curt.actions.shell.interpret import Interpreter
 
 _LOCALISING = (Word("local"), Word("declare"), Word("typeset"))
+_STDOUT = ("1", "/dev/stdout", "/dev/fd/1")
+_TERMINAL = ("2", "/dev/stderr", "/dev/fd/2", "/dev/tty")
+_OVERWRITING = (">", "&>", ">&")
 
 
 def run_simple(
@@ -75,7 +81,7 @@ def _declare(command: Simple, words: Items, expander: Expander, flow: Flow) -> I
 
 
 def _bare_local(name: str, state: State) -> Value:
-    """`local x` leaves it unset, unless the function was called as `x=1 f`."""
+    """The value after `local x`: unset, unless the function was called as `x=1 f`."""
     inherited = state.get(name).choices if name in state.exported else ()
     return Value.one_of(name, [(), *inherited])
 
@@ -94,7 +100,10 @@ def _run(
     flow: Flow,
     outer: State | None = None,
 ) -> Outcome:
-    """`outer` is the state without the command's own assignments, which redirections miss."""
+    """Run a command with its redirections.
+
+    `outer` is the state before the command's assignments, since redirections do not see those.
+    """
     if not redirections:
         return _run_any(shell, lines, origin, state, flow)
     opened = Redirections(shell, redirections, outer or state, flow)
@@ -110,7 +119,7 @@ def _run(
 def _run_any(
     shell: "Interpreter", lines: list[Items], origin: Origin, state: State, flow: Flow
 ) -> Outcome:
-    """Run the command that is one of these lines."""
+    """Run each line that the command may expand to, and join the outcomes."""
     outcomes = []
     for words in lines:
         if not words:
@@ -124,8 +133,122 @@ def _run_any(
                 outcomes.append(shell.call(function, arguments, state, flow))
     if len(outcomes) == 1:
         return outcomes[0]
-    either = Outcome(join(*(each.ok for each in outcomes)), join(*(e.failed for e in outcomes)))
-    for each in outcomes:
-        shell.action_list.drop(each.proved, "its words may have been others")
-        either.output = either.output.then(each.output.perhaps())
+    ok = join(*(outcome.ok for outcome in outcomes))
+    failed = join(*(outcome.failed for outcome in outcomes))
+    either = Outcome(ok, failed)
+    for outcome in outcomes:
+        shell.action_list.mark_unproven(outcome.proved, "its words may have been others")
+        either.output = either.output.then(outcome.output.perhaps())
     return either
+
+
+class Redirections:
+    """The redirections of one command: the files that they open, and where stdin and stdout lead.
+
+    They are opened before the command runs, and closed after it.
+    """
+
+    def __init__(
+        self, shell: "Interpreter", redirections: list[Redirection], state: State, flow: Flow
+    ) -> None:
+        self.flow = flow  # for the command, with its stdin redirected
+        self._shell = shell
+        self._action_list = shell.action_list
+        self._state = state
+        self._opened: list[int] = []
+        self._receivers: list[int] = []  # the files that stdout goes to
+        self._consumers: list[Substitution] = []  # each `>(...)` that stdout goes to
+        self._stdout = "1"  # where it leads: a descriptor, a device or a file
+        self._stderr = "2"
+        for redirection in redirections:
+            self._open(redirection)
+
+    def close(self, outcome: Outcome, by: int | None) -> Outcome:
+        """Send the command's output where it was redirected. `by` is the command's position."""
+        output, actions = outcome.output, self._action_list.actions
+        for position in self._opened:
+            actions[position].by = by
+        for position in self._receivers:
+            actions[position].fed_by = output.origin.sources
+            if output.text and output.text.text:
+                actions[position].added = (output.text.text,)
+        if self._stdout in _TERMINAL:
+            self._action_list.mark(output.origin.visible, Trait.SHOWN)
+        passed = output if self._stdout in _STDOUT else SILENCE
+        for consumer in self._consumers:
+            flow = replace(self.flow, stdin=replace(output, is_piped=True))
+            passed = passed.then(self._shell.substitute(flow, consumer, self._state).output)
+        return Outcome(outcome.ok, outcome.failed, outcome.proved.union(self._opened), passed)
+
+    def _open(self, redirection: Redirection) -> None:
+        operator, target = redirection.operator, redirection.target
+        is_stdout = operator[0] == "&" or redirection.descriptor in ("", "1")
+        match target:
+            case [Substitution(source) as consumer] if source[0] == ">" and is_stdout:
+                self._consumers.append(consumer)
+                self._stdout = source
+                return
+            case [Substitution(source) as producer] if source[0] == "<" and operator == "<":
+                output = self._shell.substitute(self.flow, producer, self._state).output
+                self.flow = replace(self.flow, stdin=replace(output, is_piped=True))
+                return
+        if isinstance(target, Word):
+            words, origin = [target], NOWHERE
+        else:
+            expander = self._shell.expander(self._state, self.flow)
+            if operator.startswith("<<"):
+                words = expander.text(target)
+            else:
+                words = [word for line in expander.words([target]) for word in line]
+            origin = expander.origin
+        if operator[0] == "<":
+            self._open_input(redirection, words, origin)
+        else:
+            self._open_output(operator, words, is_stdout)
+
+    def _open_input(self, redirection: Redirection, words: list[Word], origin: Origin) -> None:
+        operator = redirection.operator
+        if operator.startswith("<<"):
+            text = words[0] if len(words) == 1 else words[0]._replace(computed=True)
+            ending = "\n" if operator == "<<<" else ""
+            stdin = Stream(text._replace(text=text.text + ending), origin)
+        elif operator == "<&":
+            return
+        else:
+            files = [at for word in words for at in self._files("read", word)]
+            stdin = Stream(origin=self._action_list.origin_of(files))
+            if operator == "<>":
+                for word in words:
+                    self._files("write", word)
+        if redirection.descriptor in ("", "0"):
+            self.flow = replace(self.flow, stdin=stdin)
+
+    def _open_output(self, operator: str, words: list[Word], is_stdout: bool) -> None:
+        target = words[0].text if words else ""
+        is_descriptor = operator == ">&" and (target.rstrip("-").isdecimal() or target == "-")
+        files = []
+        if not is_descriptor:
+            files = [at for word in words for at in self._files("write", word)]
+        if operator in _OVERWRITING:
+            self._action_list.mark(files, Trait.OVERWRITE)
+        if files:
+            target = "a file"
+        elif target in _STDOUT:
+            target = self._stdout
+        elif target in _TERMINAL:
+            target = self._stderr
+        if is_stdout:
+            self._stdout = target
+            self._receivers = files or self._receivers
+        else:
+            self._stderr = target
+
+    def _files(self, op: FileOp, word: Word) -> list[int]:
+        files = self._action_list.files(op, word, self._state, self.flow)
+        self._opened += files
+        if word.text.startswith(("/dev/tcp/", "/dev/udp/")):
+            from curt.actions.hosts import hosts_in, socket_path
+
+            for host in hosts_in(word, socket_path):
+                self._opened.append(self._action_list.host(host, word.text, self.flow))
+        return files

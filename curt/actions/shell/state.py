@@ -11,7 +11,7 @@ from curt.actions.shell.tree import Function
 from curt.model.profiles import PROJECT_VARIABLES
 from curt.model.site import Site
 
-Positions = frozenset[int]  # some of a call's actions
+Positions = frozenset[int]  # positions in the list of a call's actions
 NOTHING: Positions = frozenset()
 
 MOST_CHOICES = 16
@@ -22,10 +22,10 @@ INHERITED = frozenset({FOLDER, "HOME", "TMPDIR", *PROJECT_VARIABLES})  # even wi
 
 
 class Origin(Struct, frozen=True):
-    """The actions that some text came from, and those of them whose own text is still in it."""
+    """The actions that some text came from."""
 
     sources: Positions = NOTHING
-    visible: Positions = NOTHING
+    visible: Positions = NOTHING  # the sources whose text is still in it
 
     def __or__(self, other: "Origin") -> "Origin":
         if not other.sources:
@@ -40,7 +40,7 @@ Items = tuple[Word, ...]  # an array's items. A plain variable has one, and an u
 
 
 class Value(Struct, frozen=True):
-    """A variable holds one of these choices."""
+    """What a variable may hold: any one of `choices`."""
 
     choices: tuple[Items, ...]
     origin: Origin = NOWHERE
@@ -51,7 +51,7 @@ class Value(Struct, frozen=True):
 
     @classmethod
     def one_of(cls, name: str, choices: Iterable[Items], origin: Origin = NOWHERE) -> "Value":
-        """Of too many choices the first are kept, and an unknown one stands for the rest."""
+        """A value with these choices. Past `MOST_CHOICES`, an unknown one stands for the rest."""
         distinct = tuple(dict.fromkeys(choices))
         if len(distinct) > MOST_CHOICES:
             distinct = tuple(dict.fromkeys((*distinct[: MOST_CHOICES - 1], unknown_items(name))))
@@ -67,13 +67,15 @@ def unknown_items(name: str) -> Items:
 
 
 class State(Struct, frozen=True):
-    """A variable that is not in `variables` has whatever value the environment gave it."""
+    """What is known of a shell at one point in a script."""
 
-    variables: Mapping[str, Value]
+    variables: Mapping[str, Value]  # any other has whatever value the environment gave it
     exported: frozenset[str] = frozenset()
     functions: Mapping[str, tuple[Function | None, ...]] = {}  # None: perhaps not defined
     options: frozenset[str] = frozenset()  # by their long names, such as `errexit`
-    not_empty: frozenset[str] = frozenset()  # the unknown words that a test has vouched for
+    not_empty: frozenset[str] = (
+        frozenset()
+    )  # the unknown words that a test has shown not to be empty
     found: frozenset[str] = frozenset()  # the words that a test has shown to be folders
     if_cd_failed: tuple[Word, ...] = ()  # the folders that an unchecked `cd` may not have left
     is_reached: bool = True  # False after `exit` and its like
@@ -91,11 +93,12 @@ class State(Struct, frozen=True):
         return replace(self, variables={**self.variables, name: value})
 
     def forget(self, names: Iterable[str], origin: Origin = NOWHERE) -> "State":
+        """This state, with the values of these variables unknown."""
         forgotten = {name: Value((unknown_items(name),), origin) for name in names}
         return replace(self, variables={**self.variables, **forgotten}) if forgotten else self
 
     def restore(self, names: Iterable[str], earlier: "State") -> "State":
-        """With these variables as they were in an earlier state."""
+        """This state, with these variables as they were in an earlier one."""
         chosen = frozenset(names)
         variables = {name: value for name, value in self.variables.items() if name not in chosen}
         variables |= {name: earlier.variables[name] for name in chosen & earlier.variables.keys()}
@@ -103,11 +106,12 @@ class State(Struct, frozen=True):
         return replace(self, variables=variables, exported=exported)
 
     def for_new_shell(self) -> "State":
+        """The part of this state that a child shell inherits."""
         passed = self.exported | INHERITED
         return State(
-            variables={name: each for name, each in self.variables.items() if name in passed},
+            variables={name: value for name, value in self.variables.items() if name in passed},
             exported=self.exported,
-            functions={name: each for name, each in self.functions.items() if name in passed},
+            functions={name: bodies for name, bodies in self.functions.items() if name in passed},
             not_empty=self.not_empty,
             if_cd_failed=self.if_cd_failed,
         )
@@ -172,14 +176,17 @@ def _join_functions(a: State, b: State) -> dict[str, tuple[Function | None, ...]
 
 
 def widen(before: State, after: State) -> State:
-    """A state that covers any number of a loop's rounds, given one round. `before`, if it does."""
+    """A state that covers any number of a loop's rounds, given the states around one round.
+
+    Returns `before` itself if it covers them already.
+    """
     if not after.is_reached:
         return before
     widened = before
     for name, value in after.variables.items():
         earlier = before.get(name)
-        is_open = any(len(items) == 1 and items[0].is_unknown for items in earlier.choices)
-        if not is_open and not set(value.choices) <= set(earlier.choices):
+        is_unknown = any(len(items) == 1 and items[0].is_unknown for items in earlier.choices)
+        if not is_unknown and not set(value.choices) <= set(earlier.choices):
             choices = (*earlier.choices, unknown_items(name))
             widened = widened.set(name, Value.one_of(name, choices, earlier.origin))
     functions = _join_functions(before, after)

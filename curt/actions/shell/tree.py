@@ -22,7 +22,7 @@ class Parameter(Struct):
 
 
 class Substitution(Struct):
-    """`$(body)` or backquotes, or else `<(body)` or `>(body)`, as `source` shows."""
+    """`$(body)`, `${ body; }`, backquotes, `<(body)` or `>(body)`, as `source` shows."""
 
     source: str
     body: "Block"
@@ -42,29 +42,29 @@ Template = Word | list[Part]  # a word as it is written: a `Word` if there is no
 
 
 class Assignment(Struct):
-    """`values` has one item, unless it `is_array`."""
+    """`name=value`, `name+=value`, `name[index]=value` or `name=(values)`."""
 
     name: str
-    values: list[Template]
+    values: list[Template]  # one item, unless it is an array
     is_array: bool = False
     appends: bool = False
     index: list[Part] | None = None
 
 
 class Redirection(Struct):
-    """The target of a here-document is its body."""
+    """A redirection such as `2>file`, or a here-document."""
 
     descriptor: str
     operator: str
-    target: Template
+    target: Template  # for a here-document, its body
 
 
 class Simple(Struct):
-    """`assignments` stand before the words, and `declared` after `export` and its like."""
+    """A command made only of words and assignments."""
 
     words: list[Template] = []
-    assignments: list[Assignment] = []
-    declared: list[Assignment] = []
+    assignments: list[Assignment] = []  # before the words
+    declared: list[Assignment] = []  # after `export` and its like
 
 
 class Test(Struct):
@@ -106,6 +106,8 @@ class Function(Struct, eq=False):
 
 
 class Unreadable(Struct):
+    """Marks a script that has a syntax error."""
+
     source: str
 
 
@@ -113,19 +115,23 @@ Command = Simple | Test | Grouping | If | Case | For | While | Function | Unread
 
 
 class Stage(Struct):
+    """One command of a pipeline, with its redirections."""
+
     command: Command
     redirections: list[Redirection] = []
 
 
 class Pipeline(Struct):
-    """`joint` is what stands before it in its statement: `&&`, `||` or nothing."""
+    """One or more commands joined by `|`."""
 
     stages: list[Stage] = []
-    joint: str = ""
+    joint: str = ""  # what stands before it in its statement: `&&`, `||` or nothing
     is_negated: bool = False
 
 
 class AndOrList(Struct):
+    """A statement: pipelines joined by `&&` and `||`."""
+
     pipelines: list[Pipeline]
     in_background: bool = False
 

@@ -36,7 +36,7 @@ _ZSH_CODE_QUALIFIER = r"\((?:#q)?[-^/.@ND]*+(?:e[:{\['\"]|\+\w)"  # as in `*(e:'
 
 
 class WordReader(Cursor, ABC):
-    """A subclass reads the commands that a word holds."""
+    """Reads words. A subclass reads the commands in their substitutions."""
 
     @abstractmethod
     def enclosed(self, closing: str) -> Block:
@@ -75,7 +75,7 @@ class WordReader(Cursor, ABC):
         parts = self._parts(_IN_REGULAR_EXPRESSION, is_quoted=False)
         while self.sees(r"\("):
             parts += self._group() + self._parts(_IN_REGULAR_EXPRESSION, is_quoted=False)
-        return _folded(parts)
+        return _as_template(parts)
 
     def document(self, text: str) -> list[Part]:
         """A separate text in which quotes mean nothing, such as the body of a here-document."""
@@ -160,7 +160,8 @@ class WordReader(Cursor, ABC):
             following = self.text[self.at : self.at + 1]
             if following == "\\":
                 escaped = self._escape(escapable='$`\\"' if is_quoted else None)
-                parts += [escaped] if escaped.text else []
+                if escaped.text:
+                    parts.append(escaped)
             elif following == "'":
                 parts += self._quoted(partial(self._single_quoted, is_quoted))
             elif following == '"' and ordinary != _DOUBLE_QUOTED:
@@ -184,7 +185,7 @@ class WordReader(Cursor, ABC):
         return Text(self.text[self.at - 1], is_quoted=True)
 
     def _until(self, pattern: str) -> str:
-        """The text between two quotes. A failure has searched to the end of the text."""
+        """Read the text between two quotes. On failure, the search to the end counts as read."""
         found = self.accept(pattern)
         if found is None:
             self.at = len(self.text)
@@ -229,8 +230,10 @@ class WordReader(Cursor, ABC):
                 return self.attempt(partial(self._braced, is_quoted)) or self._unclosed()
         if text.startswith("$((", start) and (computed := self.arithmetic()):
             return computed
-        if text.startswith("$[", start) and (end := text.find("]", start, start + 1000) + 1):
-            return self._computed(end)
+        if text.startswith("$[", start):  # an old spelling of `$((`
+            closing_at = text.find("]", start, start + 1000)
+            if closing_at >= 0:
+                return self._computed(closing_at + 1)
         if self.sees(r"\$(?:\\\n)*+\("):
             return self._substitution("$(", is_quoted)
         self.at += 1
@@ -299,10 +302,12 @@ def _escaped(match: re.Match[str]) -> str:
 def templates(parts: list[Part], source: str) -> list[Template]:
     """The words that one word becomes once its braces are expanded."""
     has_braces = "{" in source and ("," in source or ".." in source)
-    return list(map(_folded, _expand_braces(parts, source) if has_braces else [parts]))
+    words = _expand_braces(parts, source) if has_braces else [parts]
+    return [_as_template(word) for word in words]
 
 
-def _folded(parts: list[Part]) -> Template:
+def _as_template(parts: list[Part]) -> Template:
+    """A plain `Word` if every part is text, and otherwise the parts."""
     texts = [part for part in parts if isinstance(part, Text)]
     if len(texts) < len(parts) or not parts:
         return parts
@@ -332,9 +337,9 @@ def _expand_braces(parts: list[Part], source: str) -> list[list[Part]]:
         expanded = bracex.expand(pattern, limit=_MOST_BRACE_WORDS)
     except (bracex.ExpansionLimitException, RecursionError, ValueError):
         return [[Computed(source, parts)]]
-    return [_restored(word, parts) for word in expanded]
+    return [_restore_parts(word, parts) for word in expanded]
 
 
-def _restored(pattern: str, parts: list[Part]) -> list[Part]:
+def _restore_parts(pattern: str, parts: list[Part]) -> list[Part]:
     pieces = enumerate(pattern.split("\0"))
     return [parts[int(piece)] if at % 2 else Text(piece) for at, piece in pieces if piece]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from curt.actions import hosts
 from curt.actions.action import Word
-from curt.actions.shell.arguments import Arguments
+from curt.actions.shell.invocation import Arguments
 
 _OPERANDS = {
     "first": slice(1),

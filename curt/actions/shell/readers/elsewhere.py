@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from curt.actions.action import Word
-from curt.actions.shell.arguments import Arguments
-from curt.actions.shell.invocation import Elsewhere, Invocation
+from curt.actions.shell.invocation import Arguments, Elsewhere, Invocation
 from curt.actions.shell.readers.derive import derived
 from curt.actions.shell.readers.row import run_line
 

@@ -4,8 +4,7 @@ import re
 from typing import NamedTuple
 
 from curt.actions.action import Word
-from curt.actions.shell.arguments import Arguments
-from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers.derive import below, derived, placeholder
 from curt.actions.shell.readers.listings import fill
 from curt.errors import LimitError

@@ -3,8 +3,7 @@
 import re
 
 from curt.actions.action import Word
-from curt.actions.shell.arguments import Arguments
-from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers.derive import derived, joined
 from curt.actions.shell.readers.row import STDIN, run_file
 

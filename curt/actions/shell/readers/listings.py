@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from curt.actions.action import Word
-from curt.actions.shell.arguments import Arguments
-from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers.derive import below, derived, placeholder
 from curt.actions.shell.readers.row import add_script, run_line
 from curt.errors import LimitError

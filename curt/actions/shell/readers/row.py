@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 
 from curt.actions.action import Word
-from curt.actions.shell.arguments import Arguments, program_name
-from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.invocation import Arguments, Invocation, program_name
 from curt.actions.shell.readers.derive import copies, derived, joined
 
 STDIN = ("-", "/dev/stdin", "/dev/fd/0")

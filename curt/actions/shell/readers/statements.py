@@ -3,8 +3,7 @@
 import re
 
 from curt.actions.action import Word
-from curt.actions.shell.arguments import Arguments
-from curt.actions.shell.invocation import Invocation
+from curt.actions.shell.invocation import Arguments, Invocation
 
 # Each pattern also ends at the end of the text, so that an unclosed one is scanned only once.
 _BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
