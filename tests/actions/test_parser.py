@@ -111,6 +111,7 @@ def test_zsh_forms(line, expected):
         ("[[ x &&\na b c\n[[ y ]]", "[[ a"),
         ("case x in\na b\ny) c;; z) d;; esac", "a y c d"),
         ("for\na", "a"),
+        ("() case x\na", "a"),
         ("f() {\na", "a"),
         ("a()\na", "a"),
         ("a *(e:'x':)\nb", "a b"),
@@ -172,9 +173,10 @@ def test_what_bash_accepts_is_read_whole(scripts):
     """Bash parses backquotes, arithmetic and here-documents only when it comes to run them.
 
     It also takes a broken `repeat` loop of zsh for a simple command, and with extglob it takes
-    a leading `!(` for a glob. Before 5.3 it does not read the commands of `${ a; }`.
+    a leading `!(` for a glob. Before 5.3 it does not read the commands of `${ a; }`,
+    nor those in a glob's parentheses.
     """
-    unchecked = r"`|\(\(|<<(?!<)|repeat|^ *!\(|\$\{[\s|]"
+    unchecked = r"`|\(\(|<<(?!<)|repeat|^ *!\(|\$\{[\s|]|@\(\$\("
     checkable = [text for text in scripts if not re.search(unchecked, text)]
     accepted = [text for text in checkable if not syntax_errors(BASH, text)]
     assert len(accepted) > len(scripts) / 10
@@ -199,6 +201,8 @@ def test_a_command_before_any_text_is_found(scripts):
 
 def test_a_command_after_any_text_is_found_unless_it_is_quoted(scripts):
     for text in scripts:
+        if re.search(r'<<"[^"\n]*\$\(', text):
+            continue  # bash reads on to the `)` of a substitution in a delimiter
         if not finds_marker(f"{text}\n\nmarker x y"):
             # In a here-document, bash passes over what would be an error in any other place.
             errors = syntax_errors(BASH, f"{text}\n\n;; ;;")

@@ -51,7 +51,8 @@ _ARM_ENDS = (";;", ";&", ";;&", ";|")
 
 # These are rare, and so are compiled on first use.
 _COMPOUND = rf"(?:\(|(?:\{{|\[\[|if|case|for|select|while|until|function){WORD_END})"
-_TIME_OF_COMPOUND = rf"(?:time(?:[ \t]++-p)?(?:[ \t]++--)?{BLANKS})++(?={_COMPOUND}|!\s)"
+_TIME = r"time(?:[ \t]++-p)?(?:[ \t]++--)?"
+_TIME_OF_COMPOUND = rf"(?:{_TIME}{WORD_END}{BLANKS})++(?={_COMPOUND}|!\s)"
 _COPROCESS = rf"coproc{BLANKS}(?:(?!{_COMPOUND})\w++{BLANKS})?(?={_COMPOUND})"
 _REPEAT = r"repeat[ \t]++[^\s;]++"
 _FOREACH = r"foreach(?:[ \t]++\w++)++[ \t]*+\((?![ \t]*+\))"
@@ -410,12 +411,14 @@ class _ScriptReader(SimpleReader):
 
     def _anonymous_function(self) -> Grouping:
         """zsh's `() { body } arguments`, which runs at once."""
+        errors = self.errors
         definition = self._function(_ANONYMOUS)
         if not isinstance(definition, Function):
             return Grouping([])
         call = Simple([Word(_ANONYMOUS)])
-        while self.peek() == WORD and (words := self.next_words(allows_zsh_globs=True)):
-            call.words += words
+        if self.errors == errors:  # after a broken body, the words may be the next command
+            while self.peek() == WORD and (words := self.next_words(allows_zsh_globs=True)):
+                call.words += words
         return Grouping(block_of(definition) + block_of(call))
 
 
