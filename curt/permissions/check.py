@@ -1,14 +1,27 @@
-"""`curt check` for whatever `--rules` can name: the clients' findings beside those of curt's."""
+"""`curt check` for anything that `--rules` can name, a client's own rules included.
 
-from collections.abc import Sequence
+Besides reporting their mistakes, it tries the catalogue's examples of accidents on a client's
+rules, to show which of them the client would run without asking.
+"""
 
-from curt.permissions.accidents import accidents_allowed
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from curt.model.profiles import shell_call
 from curt.permissions.load import pooled_by_client, read_for_review
+from curt.permissions.policy import ClientRules, MixedPolicy
 from curt.policy.check import Check, check_sources
 from curt.policy.file import HOOK
-from curt.policy.findings import in_order
+from curt.policy.findings import PolicyFinding, in_order
 from curt.policy.foreign import AGENT_OF_KIND
+from curt.policy.gate import Gate
+from curt.policy.load import CATALOG, load_built_in, read_source
 from curt.policy.policy import Policy
+from curt.policy.pr.examples import HOME, PROJECT, map_examples
+from curt.policy.verdict import Rule, Verdict
+
+_SHOWN = 3
 
 
 def check(names: Sequence[str]) -> tuple[Check, Policy]:
@@ -21,3 +34,58 @@ def check(names: Sequence[str]) -> tuple[Check, Policy]:
             report.findings += [*file.findings(), *accidents_allowed(file)]
         report.findings = in_order(report.findings)
     return report, policy
+
+
+class Accident(NamedTuple):
+    command: str
+    risk: str  # the rule of `recommended` that stops it
+
+
+@cache
+def accidents() -> list[Accident]:
+    """The catalogue's `# yes` examples that `recommended` stops."""
+    examples = map_examples(read_source(CATALOG))
+    commands = dict.fromkeys(example.command for example in examples if example.answer == "yes")
+    return [Accident(command, risk) for command in commands if (risk := risk_of(command))]
+
+
+def risk_of(command: str) -> str | None:
+    """The rule of `recommended` that stops a command."""
+    verdict = _verdict(_recommended(), command)
+    return verdict.rule if verdict.at else None
+
+
+@cache
+def _recommended() -> Policy:
+    return load_built_in("recommended")
+
+
+def accidents_allowed(rules: ClientRules) -> Iterator[PolicyFinding]:
+    """One finding for each allow rule that lets some through."""
+    policy = MixedPolicy([rules])
+    by_place = {(rule.at, rule.name): rule for rule in rules.rules}
+    found: dict[Rule, list[Accident]] = {}
+    for accident in accidents():
+        verdict = _verdict(policy, accident.command)
+        named = by_place.get((verdict.at or "", verdict.rule or ""))
+        if verdict.action != "allow" or not named:
+            continue
+        if rule := rules.rule_behind(accident.command, named):
+            found.setdefault(rule, []).append(accident)
+    for rule, allowed in found.items():
+        message = (
+            f"`{rule.name}` runs {len(allowed):,} of the catalogue's accidents unasked, such as:"
+        )
+        hint = "narrow the rule, or add one that asks about these"
+        yield PolicyFinding("accident", rule.at, message, hint, _excerpt(allowed))
+
+
+def _verdict(policy: Policy, command: str) -> Verdict:
+    return Gate(policy, PROJECT, HOME).call("", *shell_call(command), PROJECT)
+
+
+def _excerpt(found: list[Accident]) -> str:
+    """The first of each risk, since those are the plainest."""
+    first = {accident.risk: accident.command for accident in reversed(found)}
+    commands = dict.fromkeys([*reversed(first.values()), *(accident.command for accident in found)])
+    return "\n".join(f"    {command}" for command in [*commands][:_SHOWN])

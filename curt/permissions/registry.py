@@ -1,12 +1,15 @@
-"""Each client's package here, found by its profile. Its modules load when they are first needed.
+"""What each client's package here must provide, and how to load it on first use.
 
-An agent has a package if its profile has `rules`. The module `rules` is needed, `suggest` is not.
+An agent has a package if its profile has `rules`. The package must have a module `rules`, and may
+have a module `suggest`.
 """
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+
+from msgspec import Struct
 
 from curt.model.profiles import PROFILES
 
@@ -15,7 +18,6 @@ if TYPE_CHECKING:
 
     from curt.model.events import PolicySource
     from curt.permissions.policy import ClientRules
-    from curt.permissions.proposal import Proposal
     from curt.sources.selection import Report, Selection
     from curt.support.workers import Workers
 
@@ -66,3 +68,36 @@ def agents_with_suggestions() -> list[str]:
 
 def _module_name(agent: str, module: str) -> str:
     return f"{__package__}.{PROFILES[agent].package}.{module}"
+
+
+class Saving(Struct):
+    """`saves` prompts come back without this entry. `shared` of them need another new one too."""
+
+    entry: str
+    saves: int = 0
+    shared: int = 0
+
+
+class Remaining(Struct):
+    """Prompts that stay. They are `removable` if an entry that curt did not propose lifts them."""
+
+    cause: str
+    prompts: int
+    removable: bool
+    why: str
+
+
+class AllowSuggestion(Struct):
+    sessions: int
+    left_out: int  # the sessions of other clients
+    prompts_before: int
+    prompts_after: int
+    allow: list[Saving]
+    remaining: list[Remaining]
+
+
+class Proposal(NamedTuple):
+    found: AllowSuggestion
+    settings: bytes  # the client's file, with the entries added
+    list_name: str  # where in that file they go
+    runs_project_code: bool  # whether an entry allows a test, a build or a task

@@ -7,8 +7,8 @@ import pytest
 
 import curt
 from curt.errors import PolicyError
-from curt.permissions.claude.entries import parse_entry
 from curt.permissions.claude.rulings import deciding
+from curt.permissions.claude.settings import parse_entry
 from curt.policy.load import read_source
 from tests.claude_cases import PROJECT, assess
 from tests.helpers import DATA, policy_file, read_jsonl

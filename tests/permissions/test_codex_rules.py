@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import curt
 from curt.errors import PolicyError
-from curt.permissions.codex.script import split
+from curt.permissions.codex.engine import split
 from tests.helpers import DATA, PROJECT, policy, policy_file, read_jsonl
 
 CASES = [

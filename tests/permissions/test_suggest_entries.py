@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import curt
-from curt.permissions.accidents import accidents
+from curt.permissions.check import accidents
 from curt.policy.load import read_source
 from curt.policy.pr.examples import map_examples
 from tests.helpers import PROJECT, bash, policy, session_of, tool

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import curt
-from curt.replayer.examples.notation import ExampleCall, parse
+from curt.replayer.examples import ExampleCall, parse
 from tests.helpers import policy_file
 
 RULES = """\

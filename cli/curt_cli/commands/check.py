@@ -67,7 +67,7 @@ def _judge_examples(
     output: Path | None,
 ) -> None:
     from curt.permissions.load import load_policy
-    from curt.replayer.examples.run import run_files, try_commands
+    from curt.replayer.examples import run_files, try_commands
     from curt_cli.views.examples import draw_examples
 
     if bool(commands) == bool(tests):

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from curt.replayer.examples.run import ExampleReport, JudgedExample
+from curt.replayer.examples import ExampleReport, JudgedExample
 from curt.report.wording import count
 from curt_cli.terminal import badge, call_label, clip, line, wrap
 from curt_cli.views.explain import draw_actions

@@ -2,7 +2,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from curt.permissions.proposal import Proposal, Remaining
+from curt.permissions.registry import Proposal, Remaining
 from curt.report.wording import count
 from curt_cli.terminal import line, table, wrap
 

@@ -7,12 +7,11 @@ from urllib.parse import urlsplit
 
 from curt.actions.request import Request
 from curt.model.site import Site
-from curt.permissions.claude.entries import ANSWERS, ListEntry, current_name
-from curt.permissions.claude.files import Files, folder_of
-from curt.permissions.claude.permissions import Permissions
+from curt.permissions.claude import names
+from curt.permissions.claude.paths import Files, folder_of
 from curt.permissions.claude.rulings import Ground, Ruling, brief, by_entry
+from curt.permissions.claude.settings import ANSWERS, ListEntry, Permissions, current_name
 from curt.permissions.claude.shell import Shell
-from curt.permissions.claude.tables import names
 
 _READERS = {
     "Read": "file_path",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from curt.permissions.claude import names
 from curt.permissions.claude.syntax import LineWord
-from curt.permissions.claude.tables import names
 
 
 class SafeOptions(NamedTuple):

@@ -10,8 +10,8 @@ from curt.model.events import PolicySource
 from curt.model.profiles.claude import PROFILE
 from curt.permissions.claude import traps
 from curt.permissions.claude.calls import deciding_field, rulings_on
-from curt.permissions.claude.permissions import UNTRUSTED, USER, Permissions, pooled
 from curt.permissions.claude.rulings import Ruling, deciding
+from curt.permissions.claude.settings import UNTRUSTED, USER, Permissions, pooled
 from curt.permissions.policy import ClientRules
 from curt.permissions.registry import kind_of
 from curt.policy.engine import Opinion, StatelessEngine, Tags

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
-from curt.permissions.claude.entries import ANSWERS, Answer, ListEntry
+from curt.permissions.claude.settings import ANSWERS, Answer, ListEntry
 
 
 class Ground(Enum):

@@ -3,13 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from curt.permissions.claude import wrappers
-from curt.permissions.claude.entries import Answer, ListEntry
-from curt.permissions.claude.files import Files, folder_of
-from curt.permissions.claude.operands import file_operands, writes_files
-from curt.permissions.claude.permissions import Permissions
+from curt.permissions.claude import names
+from curt.permissions.claude.commands import (
+    file_operands,
+    has_unknown_variable,
+    spellings_for_allow,
+    spellings_for_deny,
+    unwrapped,
+    unwrapped_for_files,
+    unwrapped_for_reading,
+    writes_files,
+)
+from curt.permissions.claude.paths import Files, folder_of
 from curt.permissions.claude.read_only import is_plain_sed, is_read_only
 from curt.permissions.claude.rulings import Ground, Ruling, brief, by_entry
+from curt.permissions.claude.settings import Answer, ListEntry, Permissions
 from curt.permissions.claude.syntax import (
     COMPUTED,
     UNOBSERVED,
@@ -19,7 +27,6 @@ from curt.permissions.claude.syntax import (
     ParsedLine,
     read_line,
 )
-from curt.permissions.claude.tables import names
 
 # They run a text or another command, so no prefix says what they do.
 _UNBOUNDED = names("eval source . alias exec builtin trap let coproc watch setsid flock ionice")
@@ -72,11 +79,11 @@ class Shell:
         return next((e for e in self._entries(answer) if any(map(e.covers, spellings))), None)
 
     def _command(self, part: LinePart) -> Ruling:
-        spellings = wrappers.spellings_for_deny(part)
+        spellings = spellings_for_deny(part)
         if entry := self._covering("deny", spellings) or self._covering("ask", spellings):
             return by_entry(entry, part.text)
-        words = wrappers.unwrapped(part)
-        entry = self._covering("allow", wrappers.spellings_for_allow(part))
+        words = unwrapped(part)
+        entry = self._covering("allow", spellings_for_allow(part))
         if entry and entry.is_exact:
             return by_entry(entry, part.text)
         if obstacle := _unbounded(words) or self._denied_inside(words):
@@ -84,8 +91,8 @@ class Shell:
         if entry:
             return by_entry(entry, part.text)
         shown, mode = brief(part.text), self._permissions.mode
-        if not wrappers.has_unknown_variable(part):
-            if is_read_only(wrappers.unwrapped_for_reading(part)):
+        if not has_unknown_variable(part):
+            if is_read_only(unwrapped_for_reading(part)):
                 return Ruling("allow", Ground.BUILT_IN, f"`{shown}` is read-only.", "", part.text)
             if mode == "acceptEdits" and _is_accepted_edit(part):
                 return Ruling("allow", Ground.MODE, f"{mode} allows `{shown}`.", mode, part.text)
@@ -96,7 +103,7 @@ class Shell:
         """The rulings on a line's paths. After a `cd`, a path is tried from both folders."""
         folders, moves, is_lost = [self._cwd], 0, False
         denies_reads = bool(self._permissions.specific("deny", "Read"))
-        commands = [wrappers.unwrapped_for_files(part) for part in line.parts]
+        commands = [unwrapped_for_files(part) for part in line.parts]
         for words in commands:
             operands = file_operands(words)
             for word in operands:
@@ -165,8 +172,8 @@ class Shell:
 
 def prefix_of(part: LinePart) -> str:
     """The start of a command that an entry would name, such as `npm install`."""
-    program, *rest = (word.raw for word in wrappers.unwrapped(part))
-    if wrappers.has_unknown_variable(part):
+    program, *rest = (word.raw for word in unwrapped(part))
+    if has_unknown_variable(part):
         program = " ".join(
             [*(f"{assignment.partition('=')[0]}=…" for assignment in part.assignments), program]
         )

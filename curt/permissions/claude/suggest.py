@@ -18,14 +18,12 @@ from curt.model.events import PolicySource
 from curt.model.profiles.claude import PROFILE
 from curt.model.session import Session
 from curt.permissions.claude.calls import rulings_on
-from curt.permissions.claude.entries import parse_entry
-from curt.permissions.claude.permissions import Permissions, pooled
-from curt.permissions.claude.remedies import entries_for, remedy_for
-from curt.permissions.claude.routine import ONLY_EXACT, Nameable
+from curt.permissions.claude.remedies import ONLY_EXACT, Nameable, entries_for, remedy_for
 from curt.permissions.claude.rules import KIND
 from curt.permissions.claude.rulings import Ruling, deciding
+from curt.permissions.claude.settings import Permissions, parse_entry, pooled
 from curt.permissions.load import read_for_review
-from curt.permissions.proposal import AllowSuggestion, Proposal, Remaining, Saving
+from curt.permissions.registry import AllowSuggestion, Proposal, Remaining, Saving
 from curt.policy.foreign import names_a_client
 from curt.sources.selection import Report, Selection
 from curt.support.codec import read_text

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from curt.permissions.claude.tables import names
+from curt.permissions.claude import names
 from curt.support import grammars
 from curt.support.grammars import source
 from curt.support.limits import COMMAND_CHARACTERS, SHELL_NESTING

@@ -15,9 +15,8 @@ from curt.model.events import PolicySource
 from curt.model.profiles import TOOLS
 from curt.model.site import Site
 from curt.permissions.claude.calls import rulings_on
-from curt.permissions.claude.entries import ANSWERS, ListEntry
-from curt.permissions.claude.permissions import Permissions, scope_of, steps_of
 from curt.permissions.claude.rulings import Ground, Ruling, deciding
+from curt.permissions.claude.settings import ANSWERS, ListEntry, Permissions, scope_of, steps_of
 from curt.permissions.claude.syntax import read_line
 from curt.policy.verdict import Rule
 from curt.support.codec import object_of, parse_json

@@ -1,19 +1,55 @@
-"""Codex's verdict on a shell command."""
+"""Codex's verdict on a shell command: split the script, then match each command's first words.
 
+Codex understands far less of a script than a shell does. This module copies those limits on
+purpose, since it predicts what Codex will do.
+"""
+
+import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 from curt.actions.request import Request
 from curt.model.events import STRICTNESS, Decision
 from curt.model.site import Site
-from curt.permissions.codex.prefixes import Prefixes, PrefixRule
-from curt.permissions.codex.script import Words, split
 from curt.policy.engine import Opinion, StatelessEngine, Tags
 from curt.policy.file import UNRECORDED
 from curt.policy.verdict import Objection, Rule
 from curt.redaction.secrets import is_redacted
+
+Words = tuple[str, ...]
+
+_BARE = r"""[^ \t\r\n'"\\$`;&|<>()*?\[\]{}~^#]++"""
+_QUOTED = r"""'[^']*+'|"(?:[^"\\$`]|\\[^"\\$`\n])*+\""""
+_TOKEN = re.compile(
+    rf"(?P<gap>[ \t\r]+|\\\n)|(?P<operator>&&|\|\||[|;\n])|(?P<word>(?:{_BARE}|{_QUOTED})++)|.",
+    re.DOTALL,
+)
+_PIECE = re.compile(f"{_BARE}|{_QUOTED}")
+_PROGRAM = re.compile(rf"(?![A-Za-z_]\w*\+?=|-?[0-9]+$){_BARE}")  # no assignment or number
+# These begin something other than a plain command in the grammar that Codex parses with.
+_KEYWORDS = frozenset(
+    [
+        "!",
+        "case",
+        "declare",
+        "export",
+        "for",
+        "function",
+        "if",
+        "local",
+        "readonly",
+        "select",
+        "typeset",
+        "unset",
+        "unsetenv",
+        "until",
+        "while",
+    ]
+)
+
+DECISIONS: dict[str, Decision] = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}
 
 BASH, ZSH = "/bin/bash", "/bin/zsh"
 
@@ -25,6 +61,83 @@ _SAYS = {
 }
 _FORCED_REMOVAL = re.compile(r"(?m)(?:^|[;&|(]|\b(?:sudo|do|then))[ \t]*rm +-(?:[rRv]*f|-force)")
 _LONGEST_QUOTE = 80
+
+
+def split(script: str) -> list[Words] | None:
+    """Its commands, if it is only literal words joined by `&&`, `||`, `;`, `|` or newlines."""
+    commands: list[Words] = []
+    words: list[str] = []
+    is_open = False  # an operator awaits its right side
+    for token in _TOKEN.finditer(f"{script}\n"):
+        text = token[0]
+        if token.lastgroup == "word":
+            pieces = _PIECE.findall(text)
+            if any(piece[0] == "=" for piece in pieces) or not (words or _is_program(text)):
+                return None
+            words.append("".join(piece[1:-1] if piece[0] in "'\"" else piece for piece in pieces))
+        elif token.lastgroup == "operator" and words:
+            commands.append(tuple(words))
+            words, is_open = [], text not in ";\n"
+        elif token.lastgroup != "gap" and text != "\n":
+            return None
+    return commands if commands and not (is_open or words) else None
+
+
+def _is_program(text: str) -> bool:
+    return text not in _KEYWORDS and _PROGRAM.fullmatch(text) is not None
+
+
+class PrefixRule(Rule, frozen=True, eq=False, kw_only=True):
+    """One `prefix_rule`. `pattern` holds the alternatives for each leading word."""
+
+    pattern: tuple[Words, ...]
+    decision: Decision
+    path: str
+    line: int
+
+    @property
+    def example(self) -> Words:
+        return tuple(alternatives[0] for alternatives in self.pattern)
+
+    def agrees_with(self, words: Words) -> bool:
+        """Whether the words fit the pattern, up to the end of the shorter of the two."""
+        return all(
+            word in alternatives for word, alternatives in zip(words, self.pattern, strict=False)
+        )
+
+    def covers(self, other: "PrefixRule") -> bool:
+        pairs = zip(self.pattern, other.pattern, strict=False)
+        return len(self.pattern) <= len(other.pattern) and all({*a} >= {*b} for a, b in pairs)
+
+
+class Prefixes:
+    def __init__(self, rules: Sequence[PrefixRule], executables: Mapping[str, Words]) -> None:
+        """`executables` are the only paths that may stand for some programs."""
+        self._executables = executables
+        # By their last word, since hundreds of saved approvals begin with the same shell.
+        self._ending: dict[tuple[int, str], list[PrefixRule]] = {}
+        for rule in rules:
+            for word in {*rule.pattern[-1]}:
+                self._ending.setdefault((len(rule.pattern), word), []).append(rule)
+
+    def matching(self, words: Words, cwd: str = "/") -> list[PrefixRule]:
+        """The rules that match a command, by its program's path or else by its base name."""
+        found = self.matching_as_written(words)
+        if found or "/" not in words[0]:
+            return found
+        path = posixpath.normpath(posixpath.join(cwd, words[0]))
+        name = posixpath.basename(path)
+        if path not in self._executables.get(name, [path]):
+            return []
+        return self.matching_as_written((name, *words[1:]))
+
+    def matching_as_written(self, words: Words) -> list[PrefixRule]:
+        return [
+            rule
+            for ending in enumerate(words, 1)
+            for rule in self._ending.get(ending, ())
+            if rule.agrees_with(words)
+        ]
 
 
 class PrefixEngine(StatelessEngine[None]):

@@ -10,10 +10,8 @@ from curt.agents.codex.rules_files import paths_in_force
 from curt.errors import PolicyError
 from curt.model.events import STRICTNESS, PolicySource
 from curt.model.profiles.codex import PROFILE
-from curt.permissions.codex.engine import PrefixEngine, decision_of
+from curt.permissions.codex.engine import PrefixEngine, PrefixRule, decision_of, split
 from curt.permissions.codex.parse import parse
-from curt.permissions.codex.prefixes import PrefixRule
-from curt.permissions.codex.script import split
 from curt.permissions.policy import ClientRules
 from curt.permissions.registry import kind_of
 from curt.policy.load import read_source

@@ -10,9 +10,8 @@ from curt.model.events import Decision
 from curt.policy.comparison.examples import Example, mapped_names
 from curt.policy.comparison.logic import Logic
 from curt.policy.comparison.meaning import Meaning, meanings
-from curt.policy.comparison.moves import Moves
 from curt.policy.comparison.proof import Prover
-from curt.policy.comparison.search import Search, StuckError, Witness
+from curt.policy.comparison.search import Moves, Search, StuckError, Witness
 from curt.policy.nets.net import NetRule
 from curt.policy.policy import Policy
 from curt.policy.pr.file import pr_files

@@ -1,9 +1,14 @@
-"""Concrete calls, made from two policies' own patterns. They are judged, and never run."""
+"""Makes up calls from two policies' own patterns. The calls are judged, and never run.
+
+Text that is made to fit a pattern is only a guess. The real matcher decides what it matches.
+"""
 
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, combinations, islice, permutations, product
+from itertools import chain, combinations, islice, permutations, product, zip_longest
+from re import _parser  # type: ignore[attr-defined]
+from typing import Any
 
 from msgspec import Struct
 
@@ -20,10 +25,9 @@ from curt.model.tools import (
     ShellTool,
     WriteTool,
 )
-from curt.policy.comparison import texts
 from curt.policy.comparison.meaning import alternatives
 from curt.policy.file import PolicyFile, is_built_in, with_includes
-from curt.policy.pr.commands import RunPattern
+from curt.policy.pr.commands import Choice, RunPattern
 from curt.policy.pr.file import pr_files
 from curt.policy.pr.syntax import HostMap, Map, PathMap, RunMap, fits
 from curt.support.codec import Json
@@ -42,6 +46,17 @@ _COMMANDS = (
     'curl "$url"',
 )
 _PATHS = ("x", "y", "/tmp/x", "/srv/x")
+
+_MOST_TEXTS = 8  # for one regex
+_MOST_REPEATS = 200
+_CHARACTERS = "x0 -X_./"
+_CLASSES = {
+    f"CATEGORY_{name}": re.compile(pattern)
+    for name, pattern in [
+        *[("DIGIT", r"\d"), ("SPACE", r"\s"), ("WORD", r"\w")],
+        *[("NOT_DIGIT", r"\D"), ("NOT_SPACE", r"\S"), ("NOT_WORD", r"\W")],
+    ]
+}
 
 
 class Example(Struct, frozen=True):
@@ -100,7 +115,7 @@ def settings_for(files: Sequence[PolicyFile]) -> list[tuple[str | None, str | No
     globs = [
         expanded for rule in rules for glob in rule.branches for expanded in expand_braces(glob)
     ]
-    named = [texts.fitting_glob(glob, filler) for filler in "xy" for glob in globs]
+    named = [fitting_glob(glob, filler) for filler in "xy" for glob in globs]
     branches = dict.fromkeys(["feature", *named, None] if globs else [None])
     subagents = [None, "a1"] if any(rule.in_subagent for rule in rules) else [None]
     return [(branch, subagent) for subagent in subagents for branch in branches]
@@ -113,14 +128,12 @@ def _for_maps(maps: list[Map]) -> Iterator[Example]:
     """
     for mapping in maps:
         for pattern in _patterns([mapping]):
-            command = texts.command_fitting(pattern)
+            command = command_fitting(pattern)
             yield from map(shell, [f"{command}", f"{command} y"])
             yield from (shell(f"{command} {text}") for text in _asked_for(mapping))
         for glob, filler in product(_globs([mapping]), "xy"):
             is_remote = isinstance(mapping, PathMap) and mapping.is_remote
-            yield from (_on_remote_file if is_remote else _on_file)(
-                texts.fitting_glob(glob, filler)
-            )
+            yield from (_on_remote_file if is_remote else _on_file)(fitting_glob(glob, filler))
 
 
 def _for_maps_that_overlap(written: list[Map], every: list[Map]) -> Iterator[Example]:
@@ -128,14 +141,14 @@ def _for_maps_that_overlap(written: list[Map], every: list[Map]) -> Iterator[Exa
     patterns, globs = _patterns(written), _globs(written)
     pairs = product(patterns, _patterns(every) if patterns else [])
     alike = (pair for pair in pairs if pair[0].program == pair[1].program or _is_wild(pair))
-    commands = dict.fromkeys(texts.command_fitting(*pair) for pair in alike)
+    commands = dict.fromkeys(command_fitting(*pair) for pair in alike)
     yield from map(shell, islice(filter(None, commands), _MOST_OVERLAPS))
-    paths = (path for pair in permutations(globs, 2) for path in texts.paths_in_both(*pair))
+    paths = (path for pair in permutations(globs, 2) for path in paths_in_both(*pair))
     for path in islice(dict.fromkeys(paths), _MOST_OVERLAPS):
         yield from _on_file(path)
-    programs = [texts.command_fitting(pattern) for pattern in patterns]
+    programs = [command_fitting(pattern) for pattern in patterns]
     for command, glob in islice(product(programs, globs), _MOST_OVERLAPS // 10):
-        yield shell(f"{command} {shlex.quote(texts.fitting_glob(glob))}")
+        yield shell(f"{command} {shlex.quote(fitting_glob(glob))}")
 
 
 def _is_wild(patterns: Iterable[RunPattern]) -> bool:
@@ -159,15 +172,15 @@ def _globs(maps: list[Map]) -> list[str]:
 def _asked_for(source: Map) -> Iterator[str]:
     """Words that may meet its `matching` or `sql`."""
     for condition in source.conditions:
-        for text in texts.fitting_regex(condition.regex.pattern) if condition.regex else ():
+        for text in fitting_regex(condition.regex.pattern) if condition.regex else ():
             yield f"-c {shlex.quote(text)}" if condition.keyword == "sql" else shlex.quote(text)
 
 
 def _for_hosts(maps: list[Map]) -> Iterator[Example]:
     globs = [glob for m in maps if isinstance(m, HostMap) for glob in m.globs + m.exceptions]
-    hosts = [texts.fitting_glob(glob, filler) for filler in ("x", "1") for glob in globs]
+    hosts = [fitting_glob(glob, filler) for filler in ("x", "1") for glob in globs]
     pairs = islice(permutations(globs, 2), _MOST_OVERLAPS)
-    hosts += [texts.fitting_glob(one, texts.fitting_glob(other)) for one, other in pairs]
+    hosts += [fitting_glob(one, fitting_glob(other)) for one, other in pairs]
     for host in dict.fromkeys([*hosts, "other.example"]):
         url = f"https://[{host}]/" if ":" in host else f"https://{host}/"
         yield from (shell(f"curl {url}"), Example(*made_up(FetchTool, url)))
@@ -207,7 +220,7 @@ def _in_fields(files: Sequence[PolicyFile]) -> Iterator[Example]:
 
 def _field_texts(file: PolicyFile) -> Iterator[tuple[str, str, list[str]]]:
     for tool, field, pattern, is_regex in file.field_patterns():
-        yield tool, field, texts.fitting_regex(pattern) if is_regex else [pattern]
+        yield tool, field, fitting_regex(pattern) if is_regex else [pattern]
 
 
 def _catalogue_examples(files: Sequence[PolicyFile]) -> Iterator[str]:
@@ -251,3 +264,95 @@ def _call_of(name: str) -> Example:
         case PatchTool():
             fields[known.main] = "*** Begin Patch\n*** Add File: x\n+a\n*** End Patch"
     return Example(tool, fields)
+
+
+def fitting_glob(glob: str, filler: str = "x") -> str:
+    """A text that fits a glob with no braces."""
+
+    def fill(found: re.Match[str]) -> str:
+        escaped, negation, listed = found.groups()
+        if listed:
+            return "_" if negation else listed[0]
+        return escaped or (filler[0] if found[0] == "?" else filler)
+
+    return re.sub(r"\\(.)|\[([!^]?)(.+?)\]|\*+|\?", fill, re.sub(r"(^|/)\*\*/", r"\1", glob))
+
+
+def paths_in_both(one: str, other: str) -> Iterator[str]:
+    """One glob's folder with the other's name, as in `src/x.py` for `src/**` and `**/*.py`."""
+    folder, _, name = one.rpartition("/")
+    if "*" in name:
+        theirs = fitting_glob(other.removeprefix("**/"))
+        for ending in (theirs, fitting_glob(name, theirs.rpartition("/")[2])):
+            yield fitting_glob(f"{folder}/").removeprefix("" if folder else "/") + ending
+
+
+def command_fitting(*patterns: RunPattern) -> str | None:
+    """A command line for all of the patterns, if their words can agree."""
+    rows = [[pattern.program, *filter(None, pattern.operands)] for pattern in patterns]
+    words = [_word_fitting([*filter(None, column)]) for column in zip_longest(*rows)]
+    words += dict.fromkeys(
+        _word_fitting([option]) for pattern in patterns for option in pattern.options
+    )
+    if None in words:
+        return None
+    parts = (part for word in words if word for part in _as_typed(word))
+    return shlex.join(parts)
+
+
+def _word_fitting(choices: list[Choice]) -> str | None:
+    plain = (word for choice in choices for word in sorted(choice.plain))
+    filled = (fitting_glob(glob) for choice in choices for glob in choice.wild)
+    return next((w for w in (*plain, *filled) if all(choice.fits(w) for choice in choices)), None)
+
+
+def _as_typed(word: str) -> list[str]:
+    return word.split("=", 1) if re.match(r"-\w=", word) else [word]
+
+
+def fitting_regex(pattern: str) -> list[str]:
+    """Texts made to fit a regex. Lookarounds and references are ignored, so some may not."""
+    try:
+        return _sequence(_parser.parse(pattern))
+    except re.error:  # it is JavaScript's, or uses an extension
+        return []
+
+
+def _sequence(nodes: Iterable[tuple[Any, Any]]) -> list[str]:
+    parts = [_node(str(kind), value) for kind, value in nodes]
+    return ["".join(combination) for combination in islice(product(*parts), _MOST_TEXTS)]
+
+
+def _node(kind: str, value: Any) -> list[str]:
+    match kind:
+        case "LITERAL":
+            return [chr(value)]
+        case "ANY":
+            return ["x", " "]
+        case "NOT_LITERAL":
+            return [_character([("NEGATE", None), ("LITERAL", value)])]
+        case "IN":
+            return [_character([(str(own), branch) for own, branch in value])]
+        case "BRANCH":
+            return [text for branch in value[1] for text in _sequence(branch)]
+        case "SUBPATTERN":
+            return _sequence(value[-1])
+        case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT" if value[0] <= _MOST_REPEATS:
+            counts = (value[0], max(value[0], 1))
+            texts = [text for text in _sequence(value[2]) if len(text) <= _MOST_REPEATS]
+            return list(dict.fromkeys(text * count for count in counts for text in texts))
+    return [""]
+
+
+def _character(items: list[tuple[str, Any]]) -> str:
+    ranges = [
+        (v, v) if kind == "LITERAL" else v for kind, v in items if kind in ("LITERAL", "RANGE")
+    ]
+    classes = [_CLASSES[str(value)] for kind, value in items if kind == "CATEGORY"]
+    for character in [*(chr(low) for low, _ in ranges), *_CHARACTERS]:
+        is_listed = any(low <= ord(character) <= high for low, high in ranges)
+        if (is_listed or any(category.match(character) for category in classes)) != (
+            items[0][0] == "NEGATE"
+        ):
+            return character
+    return ""

@@ -9,8 +9,19 @@ from msgspec.structs import replace
 
 from curt.actions.action import BUILT_IN_NAMES, EXPLICIT_KINDS, EXPLICIT_NAMES, FILE_NAMES, Trait
 from curt.actions.globs import expand_braces
-from curt.policy.comparison.facts import At, Does, Fact, Opaque, Reaches, Runs, Tool
-from curt.policy.comparison.logic import ALWAYS, NEVER, Formula, Logic
+from curt.policy.comparison.logic import (
+    ALWAYS,
+    NEVER,
+    At,
+    Does,
+    Fact,
+    Formula,
+    Logic,
+    Opaque,
+    Reaches,
+    Runs,
+    Tool,
+)
 from curt.policy.file import PolicyFile
 from curt.policy.nets.net import Net, NetRule
 from curt.policy.pr.commands import Choice, RunPattern

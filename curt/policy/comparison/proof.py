@@ -9,8 +9,7 @@ with several actions, calls that fail or overlap, and much that no session could
 from collections.abc import Iterator, Sequence
 
 from curt.model.events import STRICTNESS, Outcome
-from curt.policy.comparison.facts import Fact
-from curt.policy.comparison.logic import ALWAYS, NEVER, Formula, Logic
+from curt.policy.comparison.logic import ALWAYS, NEVER, Fact, Formula, Logic
 from curt.policy.comparison.meaning import Meaning
 from curt.policy.nets.engine import net_of
 from curt.policy.nets.net import Marking, NetRule

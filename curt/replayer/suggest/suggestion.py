@@ -15,9 +15,9 @@ from curt.policy.load import compile_enforceable, load_built_in, with_includes_r
 from curt.policy.policy import Policy
 from curt.replayer.replay import Replay, ReplaySummary, replay_one, total
 from curt.replayer.rerun import Rerun
-from curt.replayer.suggest import allowlist, conventions, draft
-from curt.replayer.suggest.conventions import Candidate
-from curt.replayer.suggest.habits import Habits, habits_of
+from curt.replayer.suggest import draft
+from curt.replayer.suggest.draft import Candidate
+from curt.replayer.suggest.habits import Habits, choose_allow_list, habits_of
 from curt.sources.selection import Report, Selection
 from curt.support.workers import Done, Workers
 
@@ -62,14 +62,14 @@ def _suggest(history: _History, report: Report) -> Suggestion:
     habits = Habits()
     for more in history.map("Reading", habits_of, report):
         habits.add(more)
-    entries = allowlist.choose(habits.needs, int(habits.needs.total() * MOST_ASKED))
-    candidates = [*conventions.orderings(habits), *conventions.bans(habits)]
-    held, limits = _that_held(candidates, history), [*conventions.limits(habits)]
+    entries = choose_allow_list(habits.needs, int(habits.needs.total() * MOST_ASKED))
+    candidates = [*draft.orderings(habits), *draft.bans(habits)]
+    held, limits = _that_held(candidates, history), [*draft.limits(habits)]
     rules = [
         *draft.allow_lists(entries),
         *draft.names([*held, *limits]),
-        *draft.conventions("What always held.", held),
-        *draft.conventions("Limits, with room to spare.", limits),
+        *draft.rule_section("What always held.", held),
+        *draft.rule_section("Limits, with room to spare.", limits),
     ]
     summary = replay("Trying the draft", _compile(rules)).summary
     review = [

@@ -1,4 +1,4 @@
-"""Reading and writing a path: `Read(...)` and `Edit(...)`, working folders and protected paths."""
+"""Judges a read or write of a path: by `Read` and `Edit` entries, folder and protected name."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,10 +6,9 @@ from functools import lru_cache
 from itertools import pairwise
 
 from curt.model.site import Site, is_within
-from curt.permissions.claude.entries import Answer, ListEntry
-from curt.permissions.claude.permissions import Permissions
+from curt.permissions.claude import names
 from curt.permissions.claude.rulings import Ground, Ruling, by_entry
-from curt.permissions.claude.tables import names
+from curt.permissions.claude.settings import Answer, ListEntry, Permissions
 from curt.support import regexes
 
 _PROTECTED_FOLDERS = names(".git .claude .vscode .idea .husky .devcontainer .cargo .yarn .mvn")

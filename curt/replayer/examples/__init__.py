@@ -1,1 +1,0 @@
-"""`curt check --try` and `--test`: judge calls that a person wrote down. Nothing is executed."""
