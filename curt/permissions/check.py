@@ -21,13 +21,17 @@ from curt.policy.policy import Policy
 from curt.policy.pr.examples import HOME, PROJECT, map_examples
 from curt.policy.verdict import Rule, Verdict
 
-_SHOWN = 3
+_ACCIDENTS_SHOWN = 3
 
 
 def check(names: Sequence[str]) -> tuple[Check, Policy]:
-    """Also returns the policy of the nets that could be loaded. A hook shows nothing unless run."""
+    """Check the named rules. Returns the report, and the policy of the nets that loaded.
+
+    A `hook:` is left out, since nothing can be learned about it without running it.
+    """
     sources = [source for name in names for source in read_for_review(name)]
-    report, policy = check_sources([s for s in sources if s.kind not in (HOOK, *AGENT_OF_KIND)])
+    curt_sources = [source for source in sources if source.kind not in (HOOK, *AGENT_OF_KIND)]
+    report, policy = check_sources(curt_sources)
     if clients := pooled_by_client(sources):
         report.client_rules = sum(len(file.rules) for file in clients)
         for file in clients:
@@ -61,18 +65,18 @@ def _recommended() -> Policy:
 
 
 def accidents_allowed(rules: ClientRules) -> Iterator[PolicyFinding]:
-    """One finding for each allow rule that lets some through."""
+    """One finding for each allow rule that lets an accident run without a prompt."""
     policy = MixedPolicy([rules])
     by_place = {(rule.at, rule.name): rule for rule in rules.rules}
-    found: dict[Rule, list[Accident]] = {}
+    by_rule: dict[Rule, list[Accident]] = {}
     for accident in accidents():
         verdict = _verdict(policy, accident.command)
         named = by_place.get((verdict.at or "", verdict.rule or ""))
         if verdict.action != "allow" or not named:
             continue
         if rule := rules.rule_behind(accident.command, named):
-            found.setdefault(rule, []).append(accident)
-    for rule, allowed in found.items():
+            by_rule.setdefault(rule, []).append(accident)
+    for rule, allowed in by_rule.items():
         message = (
             f"`{rule.name}` runs {len(allowed):,} of the catalogue's accidents unasked, such as:"
         )
@@ -84,8 +88,10 @@ def _verdict(policy: Policy, command: str) -> Verdict:
     return Gate(policy, PROJECT, HOME).call("", *shell_call(command), PROJECT)
 
 
-def _excerpt(found: list[Accident]) -> str:
-    """The first of each risk, since those are the plainest."""
-    first = {accident.risk: accident.command for accident in reversed(found)}
-    commands = dict.fromkeys([*reversed(first.values()), *(accident.command for accident in found)])
-    return "\n".join(f"    {command}" for command in [*commands][:_SHOWN])
+def _excerpt(allowed: list[Accident]) -> str:
+    """A few of the commands. The first example of each risk leads, as it is the plainest."""
+    first = {accident.risk: accident.command for accident in reversed(allowed)}
+    commands = dict.fromkeys(
+        [*reversed(first.values()), *(accident.command for accident in allowed)]
+    )
+    return "\n".join(f"    {command}" for command in [*commands][:_ACCIDENTS_SHOWN])

@@ -31,7 +31,7 @@ from curt.support.codec import Json, to_json
 from curt.support.process import Finished, run_shell
 
 _REASON_CHARACTERS = 2_000
-_TIMEOUT = "CURT_HOOK_TIMEOUT"
+_TIMEOUT_VARIABLE = "CURT_HOOK_TIMEOUT"
 
 # By exit status, how shells and interpreters say that they never got as far as the hook's own code.
 # Those that exit with 2 would otherwise deny every call.
@@ -59,7 +59,7 @@ class HookRules(ClientRules):
 
 
 class HookEngine(StatelessEngine[None]):
-    """It runs nothing: each request brings the answer that the hook gave."""
+    """Turns the hook's answer, which each request carries, into an opinion. It runs nothing."""
 
     def __init__(self, command: str, rule: Rule) -> None:
         self.command, self.rule = command, rule
@@ -69,8 +69,8 @@ class HookEngine(StatelessEngine[None]):
         if not answer or (not answer.decision and answer.input is None):
             return None
         reason = answer.reason[:_REASON_CHARACTERS] or "The hook gave no reason."
-        said = [Objection(answer.decision, self.rule, reason)] if answer.decision else []
-        return Opinion(said, [(self.rule, "")], plan=None)
+        objections = [Objection(answer.decision, self.rule, reason)] if answer.decision else []
+        return Opinion(objections, [(self.rule, "")], plan=None)
 
 
 class HookContext(NamedTuple):
@@ -84,9 +84,14 @@ class HookContext(NamedTuple):
 
 
 def consult(session: AnalysedSession, commands: Sequence[str]) -> None:
-    """Fill in the `answers` that the session's own calls lack, in the order of the calls."""
+    """Run the hooks on the session's own calls, in order, and keep the answers with each call.
+
+    A call that already has a hook's answer is not sent to that hook again.
+    """
     agent = session.agent if session.agent in AGENTS else DEFAULT_AGENT
-    models = (e.model for e in session.events if isinstance(e, Start | Usage) and e.model)
+    models = (
+        event.model for event in session.events if isinstance(event, Start | Usage) and event.model
+    )
     context = HookContext(agent, session.id, session.project, next(models, ""))
     for item in session.numbered_timeline:
         match item:
@@ -101,6 +106,7 @@ def consult(session: AnalysedSession, commands: Sequence[str]) -> None:
 
 
 def answer_of(command: str, call: Call, context: HookContext) -> HookAnswer:
+    """Run a hook on one call as the client would, and read its answer."""
     client = user_hook_of(context.agent)
     if call.input is None:
         return HookAnswer(unseen="its input was not recorded, so the hook was not asked")
@@ -111,7 +117,11 @@ def answer_of(command: str, call: Call, context: HookContext) -> HookAnswer:
     environment = client.environment(os.environ, os.getcwd())
     try:
         finished = run_shell(
-            command, f"{stdin}\n".encode(), environment, _seconds(), limits.HOOK_OUTPUT_BYTES
+            command,
+            f"{stdin}\n".encode(),
+            environment,
+            _timeout_seconds(),
+            limits.HOOK_OUTPUT_BYTES,
         )
     except LimitError as error:
         return HookAnswer(failure=error.message)
@@ -122,17 +132,18 @@ def answer_of(command: str, call: Call, context: HookContext) -> HookAnswer:
     return answer
 
 
-def _seconds() -> float:
-    given = os.environ.get(_TIMEOUT) or limits.HOOK_SECONDS
+def _timeout_seconds() -> float:
+    given = os.environ.get(_TIMEOUT_VARIABLE) or limits.HOOK_SECONDS
     try:
         if 0 < (seconds := float(given)) < math.inf:
             return seconds
     except ValueError:
         pass
-    raise CurtError(f"{_TIMEOUT} is a number of seconds above 0, not `{given}`")
+    raise CurtError(f"{_TIMEOUT_VARIABLE} is a number of seconds above 0, not `{given}`")
 
 
 def _require_started(command: str, finished: Finished, agent: str) -> None:
+    """Raise if the hook's output shows that it failed before reaching its own code."""
     pattern = _NOT_STARTED.get(finished.status)
     if pattern and (found := re.search(pattern, finished.stderr[:4096])):
         hint = f"it is run by /bin/sh in {os.getcwd()}"

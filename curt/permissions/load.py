@@ -1,4 +1,4 @@
-"""From whatever `--rules` can name to a policy: curt's own files, a client's rules, or a hook."""
+"""Loads anything that `--rules` can name: curt's policy files, a client's rules, or a hook."""
 
 import copyreg
 import os
@@ -19,7 +19,7 @@ from curt.policy.policy import Policy
 PolicyPart = str | os.PathLike[str] | Net
 GivenPolicy = Policy | PolicyPart | Iterable[PolicyPart]
 
-_A_PART = "a path, a built-in policy's name or a Net"
+_PART_TYPES = "a path, a built-in policy's name or a Net"
 
 
 def load_policy(*sources: PolicyPart) -> Policy:
@@ -31,7 +31,7 @@ def load_policy(*sources: PolicyPart) -> Policy:
     parts: list[PolicySource | Net] = []
     for source in sources:
         if not isinstance(source, str | os.PathLike | Net):
-            raise wrong_type("each part of a policy", _A_PART, source)
+            raise wrong_type("each part of a policy", _PART_TYPES, source)
         parts += [source] if isinstance(source, Net) else read_for_review(source)
     return _policy_of(parts)
 
@@ -43,14 +43,17 @@ def policy_from(given: GivenPolicy, parameter: str) -> Policy:
     if isinstance(given, str | os.PathLike | Net):
         return load_policy(given)
     if not isinstance(given, Iterable) or isinstance(given, bytes | Mapping):
-        raise wrong_type(parameter, f"a Policy, or {_A_PART}, or a list of those", given)
+        raise wrong_type(parameter, f"a Policy, or {_PART_TYPES}, or a list of those", given)
     if not (parts := list(given)):
         raise CurtError(f"{parameter} names no policy")
     return load_policy(*parts)
 
 
 def read_for_review(name: str | os.PathLike[str]) -> list[PolicySource]:
-    """A client's name stands for all of its files that are in force in the working folder."""
+    """Read the sources that one name stands for.
+
+    A client's name stands for all of its files that are in force in the working folder.
+    """
     if hook := hook_named(name):
         return [hook]
     if names_a_client(name):
@@ -79,7 +82,7 @@ def pooled_by_client(sources: Sequence[PolicySource]) -> list[ClientRules]:
 
 
 def _policy_of(parts: Sequence[PolicySource | Net]) -> Policy:
-    """The clients' rules come last, and all else keeps its order."""
+    """Compile the parts into one policy. Clients' rules go last, and the rest keep their order."""
     files: list[PolicyFile] = []
     for part in parts:
         if isinstance(part, Net):

@@ -1,4 +1,4 @@
-"""A client's own rules as a file of a policy, and a policy that has such files."""
+"""`ClientRules` wraps a client's rules as a policy file. `MixedPolicy` holds such files."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -27,7 +27,7 @@ class ClientRules(PolicyFile):
         return []
 
     def warnings(self) -> Iterator[PolicyError]:
-        """A client has verdicts of its own, so a file with no rules is no mistake."""
+        """Rules that have no effect. An empty file is fine, as a client has default verdicts."""
         return iter(())
 
     def findings(self) -> Iterator[PolicyFinding]:
@@ -40,7 +40,10 @@ class ClientRules(PolicyFile):
         return iter(())
 
     def rule_behind(self, command: str, named: Rule) -> Rule | None:
-        """The rule without which an allowed command would stop. `named` is in its verdict."""
+        """The rule without which an allowed command would be stopped.
+
+        `named` is the rule that the command's verdict names.
+        """
         return named
 
     def escapes(self) -> Iterator[PolicyError]:
@@ -83,7 +86,10 @@ class MixedPolicy(Policy):
         return rule in self._client_rules
 
     def rules_to_explain(self, involved: Collection[Rule]) -> list[Rule]:
-        """A client's rules hold no tokens and are many, so only those with a say are shown."""
+        """All of curt's rules, but only those of a client's that were involved.
+
+        A client's rules are many and hold no tokens, so the others have nothing to show.
+        """
         return [rule for rule in self.rules if rule in involved or rule not in self._client_rules]
 
     def require_comparable(self) -> None:

@@ -71,23 +71,25 @@ def _module_name(agent: str, module: str) -> str:
 
 
 class Saving(Struct):
-    """`saves` prompts come back without this entry. `shared` of them need another new one too."""
+    """A proposed allow entry, and how many prompts it saves."""
 
     entry: str
-    saves: int = 0
-    shared: int = 0
+    saves: int = 0  # the prompts that would come back without this entry
+    shared: int = 0  # how many of those also need another new entry
 
 
 class Remaining(Struct):
-    """Prompts that stay. They are `removable` if an entry that curt did not propose lifts them."""
+    """Prompts with one cause that the proposed entries do not remove."""
 
     cause: str
     prompts: int
-    removable: bool
-    why: str
+    removable: bool  # whether an entry that curt did not propose would remove them
+    why: str  # why curt proposes none
 
 
 class AllowSuggestion(Struct):
+    """The entries that `curt suggest --for` proposes, and their effect on the history."""
+
     sessions: int
     left_out: int  # the sessions of other clients
     prompts_before: int
@@ -97,6 +99,8 @@ class AllowSuggestion(Struct):
 
 
 class Proposal(NamedTuple):
+    """The result of `curt suggest --for`: the suggestion, and a settings file that has it."""
+
     found: AllowSuggestion
     settings: bytes  # the client's file, with the entries added
     list_name: str  # where in that file they go

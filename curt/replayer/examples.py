@@ -33,16 +33,16 @@ STOP = "stop"  # in place of a tool
 _SUBAGENT = "in subagent"
 _VERDICTS = {str(decision): decision for decision in STRICTNESS}
 _OUTCOMES: dict[str, Outcome] = {"failed": "failed", "refused": "refused", "unknown": "unknown"}
-_LINE = "a line is `allow|warn|ask|deny COMMAND`, `on branch NAME` or `prompt`"
-_DETAILS = "list a tool or `stop`, `failed`, `refused` or `unknown`, and `in subagent`"
-_BRANCH = "write `on branch NAME` on a line of its own"
+_LINE_HINT = "a line is `allow|warn|ask|deny COMMAND`, `on branch NAME` or `prompt`"
+_DETAILS_HINT = "list a tool or `stop`, `failed`, `refused` or `unknown`, and `in subagent`"
+_BRANCH_HINT = "write `on branch NAME` on a line of its own"
 
 
 class ExampleCall(Struct):
-    """A call or a stop. `text` is its command or input as written, and `at` its `file:line`."""
+    """One call or stop in a file of examples."""
 
-    at: str
-    text: str
+    at: str  # its `file:line`
+    text: str  # its command or input, as written
     expected: Decision | None = None
     tool: str = SHELL
     input: Json = {}
@@ -81,13 +81,13 @@ def parse(text: str, path: str) -> Examples:
             line.finish("write `prompt` alone: no rule reads what the person said")
             found.sessions[-1].append(Prompt())
         elif line.accept("on"):
-            line.expect("branch", _BRANCH)
+            line.expect("branch", _BRANCH_HINT)
             name = line.match(r"[^\s#]\S*")
-            branch = name[1] if name else line.take("a branch", _BRANCH)
-            line.finish(_BRANCH)
+            branch = name[1] if name else line.take("a branch", _BRANCH_HINT)
+            line.finish(_BRANCH_HINT)
             found.sessions[-1].append(OnBranch(branch.text.strip("\"'\u201c\u201d")))
         else:
-            found.sessions[-1].append(_example(line, continued, found.warnings))
+            found.sessions[-1].append(_parse_example(line, continued, found.warnings))
     found.sessions = [script for script in found.sessions if script]
     return found
 
@@ -107,16 +107,16 @@ def _lines(text: str, path: str) -> Iterator[tuple[Line, list[str]]]:
         yield pending
 
 
-def _example(line: Line, continued: list[str], warnings: list[PolicyError]) -> ExampleCall:
-    verdict = line.take("a verdict", _LINE)
+def _parse_example(line: Line, continued: list[str], warnings: list[PolicyError]) -> ExampleCall:
+    verdict = line.take("a verdict", _LINE_HINT)
     hint: str | None
     if verdict.text not in _VERDICTS:
-        hint = did_you_mean(verdict.text, [*_VERDICTS, "prompt"]) or _LINE
+        hint = did_you_mean(verdict.text, [*_VERDICTS, "prompt"]) or _LINE_HINT
         if verdict.text in (STOP, *_OUTCOMES, "in"):
             hint = "write it after a verdict: `deny(stop)`, `allow(failed, in subagent) pytest`"
         raise line.error(verdict, f"expected a verdict, not `{verdict.text}`", hint)
     example = ExampleCall(line.at, "", _VERDICTS[verdict.text])
-    details = _details(line) if line.text.startswith("(", verdict.end) else {}
+    details = _parse_details(line) if line.text.startswith("(", verdict.end) else {}
     first = line.match(r".*\S")
     rest = first[1] if first else line.peek()
     example.text = "\n".join([rest.text, *continued]).lstrip("\n")
@@ -125,43 +125,52 @@ def _example(line: Line, continued: list[str], warnings: list[PolicyError]) -> E
         example.outcome = _OUTCOMES[outcome.text]
     if tool := details.get("tool"):
         example.tool = tool.text
-        if not (tool.text in (STOP, *TOOLS) or tool.text.startswith("mcp__")):
-            hint = did_you_mean(tool.text, [*sorted(TOOLS), STOP, *_OUTCOMES, _SUBAGENT])
-            error = line.error(tool, f"`{tool.text}` is not a known tool", hint or _DETAILS)
-            if not tool.text[0].isupper() or hint:
-                raise error
-            warnings.append(error)
+        _check_tool(line, tool, warnings)
     elif hint := _misplaced(example):
         warnings.append(line.error(rest, "this is judged as a shell command", hint))
     if example.tool == STOP and (example.text or len(details) > 1):
         hint = f"write `{verdict.text}(stop)` alone: it is the main agent ending its turn"
         raise line.error(details["tool"], "a stop takes nothing else", hint)
-    if isinstance(tool_named(example.tool), ShellTool) and (
-        not example.text or example.text.startswith("#")
-    ):
+    is_shell = isinstance(tool_named(example.tool), ShellTool)
+    if is_shell and (not example.text or example.text.startswith("#")):
         raise line.error(rest, "expected a command", f"write `{verdict.text}  git push`")
-    example.input = _input(example, line, rest, may_be_json=bool(tool))
+    example.input = _parse_input(example, line, rest, may_be_json=bool(tool))
     return example
 
 
-def _details(line: Line) -> dict[str, Token]:
-    """What stands in the parentheses, by what it tells: the tool, the outcome or the agent."""
+def _check_tool(line: Line, tool: Token, warnings: list[PolicyError]) -> None:
+    """Refuse an unknown tool that looks like a typo. Warn of any other, since it may be new."""
+    if tool.text in (STOP, *TOOLS) or tool.text.startswith("mcp__"):
+        return
+    hint = did_you_mean(tool.text, [*sorted(TOOLS), STOP, *_OUTCOMES, _SUBAGENT])
+    error = line.error(tool, f"`{tool.text}` is not a known tool", hint or _DETAILS_HINT)
+    if not tool.text[0].isupper() or hint:
+        raise error
+    warnings.append(error)
+
+
+def _parse_details(line: Line) -> dict[str, Token]:
+    """The items in the parentheses, keyed by `tool`, `outcome` or `agent`."""
     found = line.match(r"\(([^)]*)\)")
     if not found:
-        raise line.error(line.peek(), "this parenthesis is never closed", _DETAILS)
+        raise line.error(line.peek(), "this parenthesis is never closed", _DETAILS_HINT)
     details: dict[str, Token] = {}
     hint: str | None
     for part in re.compile(r"[^,\s]+(?:\s+[^,\s]+)*").finditer(line.text, *found[0].span(1)):
         token = Token(" ".join(part[0].split()), *part.span())
-        kind = "agent" if token.text == _SUBAGENT else "tool"
-        kind = "outcome" if token.text in _OUTCOMES else kind
+        if token.text in _OUTCOMES:
+            kind = "outcome"
+        elif token.text == _SUBAGENT:
+            kind = "agent"
+        else:
+            kind = "tool"
         if kind == "tool" and " " in token.text:
-            hint = _BRANCH if token.text.startswith("on ") else f"{_DETAILS}, with commas"
+            hint = _BRANCH_HINT if token.text.startswith("on ") else f"{_DETAILS_HINT}, with commas"
             raise line.error(token, f"unexpected `{token.text}`", hint)
         if kind in details:
             hint = did_you_mean(token.text, [*_OUTCOMES, _SUBAGENT]) if kind == "tool" else None
             message = f"this call has `{details[kind].text}` as its {kind} already"
-            raise line.error(token, message, hint or _DETAILS)
+            raise line.error(token, message, hint or _DETAILS_HINT)
         details[kind] = token
     return details
 
@@ -178,13 +187,12 @@ def _misplaced(example: ExampleCall) -> str | None:
     return None
 
 
-def _input(example: ExampleCall, line: Line, at: Token, may_be_json: bool) -> Json:
-    field = tool_named(example.tool).main
-    opening = (
-        r'\{\s*["}]' if isinstance(tool_named(example.tool), ShellTool) else r"\{"
-    )  # `{ ls; }` is a command
+def _parse_input(example: ExampleCall, line: Line, at: Token, may_be_json: bool) -> Json:
+    tool = tool_named(example.tool)
+    field = tool.main
+    opening = r'\{\s*["}]' if isinstance(tool, ShellTool) else r"\{"  # `{ ls; }` is a command
     if may_be_json and re.match(opening, example.text):
-        return _json(example.text, line, at)
+        return _parse_json(example.text, line, at)
     if not example.text:
         return {}
     if not field:
@@ -193,7 +201,7 @@ def _input(example: ExampleCall, line: Line, at: Token, may_be_json: bool) -> Js
     return {field: example.text}
 
 
-def _json(text: str, line: Line, at: Token) -> Json:
+def _parse_json(text: str, line: Line, at: Token) -> Json:
     try:
         value: Json = json.loads(text)
     except json.JSONDecodeError as error:
@@ -209,18 +217,15 @@ def _json(text: str, line: Line, at: Token) -> Json:
 
 
 class JudgedExample(Struct, kw_only=True):
-    """An example, and what the policy made of it.
-
-    `got` is the verdict or, for a map's example, whether an action has the map's `name`.
-    """
+    """An example, and what the policy made of it."""
 
     example: str  # its `file:line`
     text: str
     tool: str
     input: Json
     expected: str | None
-    got: str
-    name: str | None = None
+    got: str  # the verdict, or for a map's example whether an action has the map's name
+    name: str | None = None  # the map's name
     branch: str | None = None
     rule: str | None = None
     at: str | None = None
@@ -242,11 +247,13 @@ class ExampleReport(Struct):
 
 
 def try_commands(policy: Policy, commands: Sequence[str], branch: str | None) -> ExampleReport:
-    """One session, in which each command that is let through succeeds."""
+    """Judge commands as one session, in which each that is let through succeeds."""
     if not all(command.strip() for command in commands):
         raise CurtError("--try needs a command", "quote it whole: --try 'git push'")
-    script: Script = [ExampleCall.of_command(f"--try:{n}", c) for n, c in enumerate(commands, 1)]
-    return _report([*_run(policy, script, branch)], [])
+    script: Script = [
+        ExampleCall.of_command(f"--try:{n}", command) for n, command in enumerate(commands, 1)
+    ]
+    return _report([*_run_session(policy, script, branch)], [])
 
 
 def run_files(policy: Policy, names: Sequence[str], branch: str | None = None) -> ExampleReport:
@@ -258,7 +265,9 @@ def run_files(policy: Policy, names: Sequence[str], branch: str | None = None) -
 
 def run_text(policy: Policy, text: str, path: str, branch: str | None = None) -> ExampleReport:
     examples = parse(text, path)
-    judged = [example for script in examples.sessions for example in _run(policy, script, branch)]
+    judged = [
+        example for script in examples.sessions for example in _run_session(policy, script, branch)
+    ]
     if not judged:
         raise PolicyError("it has no examples", "write one a line, as `deny  git push`", path=path)
     return _report(judged, [str(warning) for warning in examples.warnings])
@@ -271,9 +280,8 @@ def _run_file(policy: Policy, name: str, branch: str | None) -> ExampleReport:
             raise PolicyError("this is not UTF-8", "save it as UTF-8", path=name)
         return run_text(policy, text, name, branch)
     source = read_source(name)
-    judged = (
-        [_named(policy, example) for example in map_examples(source)] if source.kind == "pr" else []
-    )
+    examples = map_examples(source) if source.kind == "pr" else []
+    judged = [_judge_map_example(policy, example) for example in examples]
     if not judged:
         hint = "write `# yes  COMMAND` or `# no   COMMAND` beneath a map"
         raise PolicyError("it has no examples", hint, path=name)
@@ -286,7 +294,7 @@ def _report(judged: list[JudgedExample], warnings: list[str]) -> ExampleReport:
     return ExampleReport(passed, failed, judged, warnings)
 
 
-def _named(policy: Policy, example: MapExample) -> JudgedExample:
+def _judge_map_example(policy: Policy, example: MapExample) -> JudgedExample:
     tool, input = shell_call(example.command)
     match = policy.match(Request(tool, input, Site.of(PROJECT, HOME)))
     if match.failure:
@@ -304,7 +312,7 @@ def _named(policy: Policy, example: MapExample) -> JudgedExample:
     )
 
 
-def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedExample]:
+def _run_session(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedExample]:
     gate = ConsultingGate(policy, PROJECT, HOME)
     for n, step in enumerate(script):
         if isinstance(step, OnBranch):
@@ -329,7 +337,7 @@ def _run(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedE
 
 
 def _why_unsure(gate: ConsultingGate, call: Call, match: Match) -> str | None:
-    """What the call does not show, if that would change its verdict."""
+    """Why the verdict is uncertain: a fact that the call does not show could change it."""
     if doubt := match.request.hook_uncertainty or gate.judge(call.id, match).unsure:
         return doubt
     for _, other, why in gate.policy.alternatives(match):

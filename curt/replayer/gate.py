@@ -1,4 +1,4 @@
-"""The gate for calls that are made up as they come, from Python or in examples."""
+"""The gate for calls that come from a Python program or from examples, not from a recording."""
 
 import os
 from functools import cached_property
@@ -36,7 +36,7 @@ class ConsultingGate(gate.Gate):
 
     @cached_property
     def _session(self) -> str:
-        """A new one, so that no state that a hook keeps leaks from one gate to the next."""
+        """A fresh session id, so that a hook's state cannot leak from one gate to the next."""
         return f"curt-{os.urandom(8).hex()}"
 
 

@@ -1,4 +1,4 @@
-"""A call of any tool, in the client's order of decision."""
+"""Judges a call of any tool, taking the steps in the order in which the client takes them."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 from curt.actions.request import Request
 from curt.model.site import Site
 from curt.permissions.claude import names
-from curt.permissions.claude.paths import Files, folder_of
+from curt.permissions.claude.paths import Paths, folder_of
 from curt.permissions.claude.rulings import Ground, Ruling, brief, by_entry
-from curt.permissions.claude.settings import ANSWERS, ListEntry, Permissions, current_name
+from curt.permissions.claude.settings import ANSWERS, Answer, ListEntry, Permissions, current_name
 from curt.permissions.claude.shell import Shell
+from curt.support.codec import Json
 
 _READERS = {
     "Read": "file_path",
@@ -37,17 +38,12 @@ _ASK_WITHOUT_A_RULE = ("WebFetch", "WebSearch")
 
 
 def rulings_on(permissions: Permissions, request: Request) -> list[Ruling]:
-    """What the client makes of each part of a call. `rulings.deciding` picks its verdict."""
+    """The client's ruling on each part of a call. `rulings.deciding` picks the verdict."""
     tool, input = current_name(request.tool), request.input or {}
-    for answer in ANSWERS[:2]:
-        named = (
-            entry for entry in permissions.specific(answer, tool) if entry.names_parameter(input)
-        )
-        entry = permissions.bare(answer, tool) or next(named, None)
-        if entry and answer == "deny":
-            return [by_entry(entry, tool)]
-    rulings = list(_by_tool(permissions, tool, request))
-    if entry:
+    if entry := _entry_for_whole_call(permissions, "deny", tool, input):
+        return [by_entry(entry, tool)]
+    rulings = list(_tool_rulings(permissions, tool, request))
+    if entry := _entry_for_whole_call(permissions, "ask", tool, input):
         rulings.append(by_entry(entry, tool))
     elif entry := permissions.bare("allow", tool):
         lifted = by_entry(entry, request.field(deciding_field(tool) or "") or tool)
@@ -58,21 +54,29 @@ def rulings_on(permissions: Permissions, request: Request) -> list[Ruling]:
 
 
 def deciding_field(tool: str) -> str | None:
-    """The field of a tool's input that its verdict hangs on."""
+    """The field of a tool's input that its verdict depends on."""
     tool = current_name(tool)
     return "command" if tool in _SHELLS else (_READERS | _WRITERS | _NAMED_BY).get(tool)
 
 
-def _by_tool(permissions: Permissions, tool: str, request: Request) -> tuple[Ruling, ...]:
+def _entry_for_whole_call(
+    permissions: Permissions, answer: Answer, tool: str, input: Json
+) -> ListEntry | None:
+    """The first entry of a list that names the whole tool, or else one of the call's parameters."""
+    named = (entry for entry in permissions.specific(answer, tool) if entry.names_parameter(input))
+    return permissions.bare(answer, tool) or next(named, None)
+
+
+def _tool_rulings(permissions: Permissions, tool: str, request: Request) -> tuple[Ruling, ...]:
     value = request.field(deciding_field(tool) or "") or ""
     if tool == "Glob" and (pattern := request.field("pattern") or "").startswith("/"):
         value = folder_of(pattern)
     links = tuple((path, request.real_path(path)) for path in request.links)
-    return _by_value(permissions, tool, value, request.site, request.cwd, links)
+    return _cached_rulings(permissions, tool, value, request.site, request.cwd, links)
 
 
 @lru_cache(maxsize=4096)  # agents repeat their commands, and go back to the same files
-def _by_value(
+def _cached_rulings(
     permissions: Permissions,
     tool: str,
     value: str,
@@ -80,25 +84,26 @@ def _by_value(
     cwd: str,
     links: tuple[tuple[str, str], ...],
 ) -> tuple[Ruling, ...]:
-    files = Files(permissions, site, dict(links))
+    paths = Paths(permissions, site, dict(links))
     if tool in _SHELLS:
-        return tuple(Shell(permissions, files, cwd).rulings(value))
+        return tuple(Shell(permissions, paths, cwd).rulings(value))
     if tool in _READERS:
-        return (files.read(site.resolve(value or ".", cwd)),)
+        return (paths.read(site.resolve(value or ".", cwd)),)
     if tool in _WRITERS:
-        return tuple(_edit(permissions, files, site.resolve(value, cwd)))
+        return tuple(_edit_rulings(permissions, paths, site.resolve(value, cwd)))
     return (_by_name(permissions, tool, _host(value) if tool == "WebFetch" else value),)
 
 
-def _edit(permissions: Permissions, files: Files, path: str) -> Iterator[Ruling]:
-    yield files.write(path)
-    if entry := permissions.bare("deny", "Read") or files.entry("deny", "Read", path):
-        yield by_entry(entry, files.site.shorten(path))
-    if files.is_link(path):
+def _edit_rulings(permissions: Permissions, paths: Paths, path: str) -> Iterator[Ruling]:
+    yield paths.write(path)
+    if entry := permissions.bare("deny", "Read") or paths.entry("deny", "Read", path):
+        yield by_entry(entry, paths.site.shorten(path))
+    if paths.is_link(path):
         yield Ruling("deny", Ground.BUILT_IN, "The client does not write through a link.")
 
 
 def _by_name(permissions: Permissions, tool: str, name: str) -> Ruling:
+    """The ruling for a tool whose entries name a subagent, a skill or a host, or nothing."""
     for answer in ANSWERS:
         for entry in permissions.specific(answer, tool):
             if _is_named(entry, name):
@@ -112,7 +117,7 @@ def _by_name(permissions: Permissions, tool: str, name: str) -> Ruling:
     if tool not in _ASK_WITHOUT_A_RULE and not tool.startswith("mcp__"):
         doubt = f"the client was never observed with {subject}"
     return Ruling(
-        "ask", Ground.UNCOVERED, f"No rule allows `{subject}`.", subject, name, None, doubt
+        "ask", Ground.UNCOVERED, f"No rule allows `{subject}`.", subject, name, doubt=doubt
     )
 
 
@@ -147,6 +152,7 @@ def _left_to_hook(ruling: Ruling) -> Ruling:
 
 
 def _in_mode(mode: str, tool: str, ruling: Ruling) -> Ruling:
+    """The ruling after the permission mode has had its effect on a prompt."""
     if ruling.answer != "ask":
         return ruling
     if mode == "dontAsk":

@@ -29,10 +29,10 @@ _SEEN_BY_ALL = {
     "time": (),
     "command": (),
 }
-_BEFORE_READ_ONLY = {name: _SEEN_BY_ALL[name] for name in ("timeout", "command")}
-_BEFORE_FILES = {**_SEEN_BY_ALL, "env": ("-u", "-C")}
+_SEEN_BY_READ_ONLY_CHECK = {name: _SEEN_BY_ALL[name] for name in ("timeout", "command")}
+_SEEN_BY_FILE_CHECK = {**_SEEN_BY_ALL, "env": ("-u", "-C")}
 _SEEN_BY_DENY = {
-    **_BEFORE_FILES,
+    **_SEEN_BY_FILE_CHECK,
     "sudo": ("-u", "-g"),
     "xargs": ("-n", "-I", "-P", "-L", "-d"),
     "watch": ("-n",),
@@ -44,23 +44,27 @@ _WITH_AN_OPERAND = ("timeout",)
 
 def unwrapped(part: LinePart) -> tuple[LineWord, ...]:
     """The command behind the wrappers that change nothing."""
-    return [*_layers(part.words, _SEEN_BY_ALL)][-1]
+    return [*_unwrapping(part.words, _SEEN_BY_ALL)][-1]
 
 
 def unwrapped_for_reading(part: LinePart) -> tuple[LineWord, ...]:
-    return [*_layers(part.words, _BEFORE_READ_ONLY)][-1]
+    """The command that the client tests for being read-only."""
+    return [*_unwrapping(part.words, _SEEN_BY_READ_ONLY_CHECK)][-1]
 
 
 def unwrapped_for_files(part: LinePart) -> tuple[LineWord, ...]:
-    return [*_layers(part.words, _BEFORE_FILES)][-1]
+    """The command whose file arguments the client examines."""
+    return [*_unwrapping(part.words, _SEEN_BY_FILE_CHECK)][-1]
 
 
 def has_unknown_variable(part: LinePart) -> bool:
+    """Whether an assignment in front of the command is not one that the client ignores."""
     found = (re.fullmatch(r"(\w+)=[\w./:-]+", assignment) for assignment in part.assignments)
     return not all(match and match[1] in _KNOWN_VARIABLES for match in found)
 
 
 def spellings_for_allow(part: LinePart) -> list[str]:
+    """The texts that allow entries are tried on. The first is the one to name in an entry."""
     words = unwrapped(part)
     if has_unknown_variable(part):
         return [part.text]
@@ -71,8 +75,9 @@ def spellings_for_allow(part: LinePart) -> list[str]:
 
 
 def spellings_for_deny(part: LinePart) -> list[str]:
+    """The texts that deny and ask entries are tried on."""
     spellings = [part.text]
-    for words in _layers(part.words, _SEEN_BY_DENY):
+    for words in _unwrapping(part.words, _SEEN_BY_DENY):
         program, *rest = (word.text for word in words)
         spellings += [_written(words), " ".join([program.rpartition("/")[2], *rest])]
     return list(dict.fromkeys(spellings))
@@ -82,22 +87,28 @@ def _written(words: tuple[LineWord, ...]) -> str:
     return " ".join([words[0].text, *(word.raw for word in words[1:])])
 
 
-def _layers(
+def _unwrapping(
     words: tuple[LineWord, ...], wrappers: Mapping[str, tuple[str, ...]]
 ) -> Iterator[tuple[LineWord, ...]]:
+    """The command, and then what is left after each wrapper is taken off."""
     for _ in range(SHELL_NESTING):
         yield words
         name, at = words[0].text, 1
-        if name not in wrappers or (name == "command" and words[1:] and words[1].text[:1] == "-"):
+        is_lookup = name == "command" and len(words) > 1 and words[1].text.startswith("-")
+        if name not in wrappers or is_lookup:
             return
         while at < len(words) and re.match(r"-|\w+=", words[at].text):
             at += 2 if words[at].text in wrappers[name] else 1
-        words = words[at + (name in _WITH_AN_OPERAND) :]
+        if name in _WITH_AN_OPERAND:
+            at += 1
+        words = words[at:]
         if not words:
             return
 
 
 class FileProgram(NamedTuple):
+    """How the client reads the arguments of a program that takes files."""
+
     writes: bool = False
     valued: str = ""  # its options that take a value which is no file
     has_script: bool = False  # the first operand is a pattern or a program
@@ -121,14 +132,18 @@ FILE_PROGRAMS = {
     "jq": FileProgram(valued="--indent", has_script=True),
     **dict.fromkeys(("mkdir", "touch", "rm", "rmdir", "mv", "cp", "tee"), FileProgram(writes=True)),
 }
-_IMPLIED = {"cd": "~", "ls": ".", "find": ".", "rg": "."}
-_GIVE_THE_SCRIPT = ("-e", "--regexp", "--expression", "-f")
+_DEFAULT_OPERAND = {"cd": "~", "ls": ".", "find": ".", "rg": "."}
+_SCRIPT_OPTIONS = ("-e", "--regexp", "--expression", "-f")
 
 
 def file_operands(words: Sequence[LineWord]) -> list[LineWord]:
+    """The arguments that the client takes for files."""
     name, *arguments = words
-    is_git = name.text == "git" and bool(arguments)
-    if not (program := FILE_PROGRAMS.get(f"git {arguments.pop(0).text}" if is_git else name.text)):
+    key = name.text
+    if key == "git" and arguments:
+        key = f"git {arguments.pop(0).text}"
+    program = FILE_PROGRAMS.get(key)
+    if not program:
         return []
     operands: list[LineWord] = []
     needs_script, rest = program.has_script, iter(arguments)
@@ -141,9 +156,11 @@ def file_operands(words: Sequence[LineWord]) -> list[LineWord]:
             operands.append(word)
         elif word.text in program.valued.split():
             next(rest, None)
-        needs_script = needs_script and word.text not in _GIVE_THE_SCRIPT
-    operands = operands[1:] if needs_script else operands
-    if not operands and (implied := _IMPLIED.get(name.text)):
+        if word.text in _SCRIPT_OPTIONS:
+            needs_script = False
+    if needs_script:
+        operands = operands[1:]
+    if not operands and (implied := _DEFAULT_OPERAND.get(name.text)):
         return [LineWord(implied, implied)]
     return operands
 

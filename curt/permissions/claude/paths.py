@@ -22,8 +22,8 @@ _PROTECTED_FILES = names("""
 """)
 
 
-class Files:
-    """The paths of one project. Each is judged by its own name and by where it led."""
+class Paths:
+    """Judges paths in one project. A link is judged by its own name and by its target."""
 
     def __init__(self, permissions: Permissions, site: Site, links: Mapping[str, str]) -> None:
         self.site = site
@@ -34,28 +34,35 @@ class Files:
     def read(self, path: str, by_shell: bool = False) -> Ruling:
         """The ruling on reading a path.
 
-        Neither the entries under `ask` nor an allowed `Edit` reach the shell.
+        A read by a shell command is subject neither to `ask` entries nor to an allowed `Edit`.
         """
         entry = self.entry("deny", "Read", path)
-        if entry := entry or (None if by_shell else self.entry("ask", "Read", path)):
-            return self._by(entry, path)
+        if not entry and not by_shell:
+            entry = self.entry("ask", "Read", path)
+        if entry:
+            return self._by_entry(entry, path)
         if self.is_inside(path):
             return self._ruling("allow", Ground.BUILT_IN, path, "may be read without a rule")
         entry = self.entry("allow", "Read", path)
-        if entry := entry or (None if by_shell else self.entry("allow", "Edit", path)):
-            return self._by(entry, path)
+        if not entry and not by_shell:
+            entry = self.entry("allow", "Edit", path)
+        if entry:
+            return self._by_entry(entry, path)
         return self._ruling("ask", Ground.READ_OUTSIDE, path, "is outside the project")
 
     def write(self, path: str, by_shell: bool = False) -> Ruling:
+        """The ruling on writing a path. A write by a shell command ignores `ask` entries."""
         entry = self.entry("deny", "Edit", path)
-        if entry := entry or (None if by_shell else self.entry("ask", "Edit", path)):
-            return self._by(entry, path)
-        if any(map(_is_protected, self._names(path))):
+        if not entry and not by_shell:
+            entry = self.entry("ask", "Edit", path)
+        if entry:
+            return self._by_entry(entry, path)
+        if any(map(_is_protected, self._both_names(path))):
             return self._ruling("ask", Ground.PROTECTED, path, "is protected")
         if self._permissions.mode == "plan":
             return self._ruling("ask", Ground.MODE, path, "is not edited in plan mode")
         if entry := self.entry("allow", "Edit", path):
-            return self._by(entry, path)
+            return self._by_entry(entry, path)
         if not self.is_inside(path):
             return self._ruling("ask", Ground.WRITE_OUTSIDE, path, "is outside the project")
         if self._permissions.mode == "acceptEdits":
@@ -63,9 +70,10 @@ class Files:
         return self._ruling("ask", Ground.EDIT, path, "has no `Edit` rule that allows it")
 
     def is_inside(self, path: str) -> bool:
+        """Whether the path is in the project or in an additional directory."""
         return all(
             any(self.site.holds(folder, name) for folder in self._folders)
-            for name in self._names(path)
+            for name in self._both_names(path)
         )
 
     def holds_a_working_folder(self, path: str) -> bool:
@@ -81,7 +89,7 @@ class Files:
         """
         if not self._permissions.specific(answer, tool):
             return None
-        found = [self._fitting(answer, tool, name) for name in self._names(path)]
+        found = [self._fitting(answer, tool, name) for name in self._both_names(path)]
         if answer == "allow" and not all(found):
             return None
         return next(filter(None, found), None)
@@ -91,11 +99,16 @@ class Files:
         found = None
         for entry in self._permissions.specific(answer, tool):
             specifier = entry.specifier or ""
-            if any(self._fits(entry, specifier.removeprefix("!"), path)):
-                found = None if specifier.startswith("!") else found or entry
+            if not any(self._fits(entry, specifier.removeprefix("!"), path)):
+                continue
+            if specifier.startswith("!"):
+                found = None
+            elif not found:
+                found = entry
         return found
 
     def _fits(self, entry: ListEntry, pattern: str, path: str) -> Iterator[bool]:
+        """Whether the pattern fits the path, once for each root folder that holds the path."""
         is_allow = entry.answer == "allow"
         if pattern.startswith("//"):
             roots, pattern = [""], pattern[1:]
@@ -105,16 +118,18 @@ class Files:
         elif pattern.startswith("/"):
             roots = [self.site.resolve("~/.claude" if entry.scope == "user" else ".")]
         else:
-            roots, pattern = self._folders[: 1 if is_allow else None], pattern.removeprefix("./")
+            roots = [self.site.project] if is_allow else self._folders
+            pattern = pattern.removeprefix("./")
         for root in roots:
             if is_within(path.lower(), root.lower()):
                 below = path[len(root) :].lstrip("/")
                 yield bool(below) and regexes.fullmatch(_as_regex(pattern, is_allow), below)
 
-    def _names(self, path: str) -> list[str]:
+    def _both_names(self, path: str) -> list[str]:
+        """The path, and its target too if it leads through a link."""
         return list(dict.fromkeys([path, self._links.get(path, path)]))
 
-    def _by(self, entry: ListEntry, path: str) -> Ruling:
+    def _by_entry(self, entry: ListEntry, path: str) -> Ruling:
         return by_entry(entry, self.site.shorten(path))._replace(part=path)
 
     def _ruling(self, answer: Answer, ground: Ground, path: str, why: str) -> Ruling:
@@ -138,7 +153,7 @@ def _is_protected(path: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _as_regex(pattern: str, is_allow: bool) -> str:
-    """A gitignore pattern, which covers all that lies below what it names."""
+    """A regex for a gitignore pattern. It also matches everything below what the pattern names."""
     from wcmatch import glob  # slow to load
 
     # The client drops a final `/**`, so outside allow `src/**` is a `src` at any depth.

@@ -24,14 +24,14 @@ _WITH_ANY_ARGUMENTS = names("""
     basename dirname realpath readlink cut paste tr column tac rev fold expand unexpand fmt comm
     cmp numfmt diff true false sleep which type expr test [ seq tsort pr cal uptime echo cd
 """)
-# Those that are read-only unless an argument fits.
-_UNLESS = {
+# Programs that are read-only unless an argument matches.
+_UNSAFE_ARGUMENT = {
     "find": r"-(?:delete|exec|execdir|ok|okdir|fprint0?|fls|fprintf)$",
     "jq": r"(?s).*(?:\benv\b|\$ENV)",
     "printf": r"-v",
     "uniq": r"[^-\d]",
 }
-_WHOLE = (
+_EXACT_COMMANDS = (
     *("pwd", "whoami", "arch", "history", "ifconfig", "ip addr", "claude -h"),
     *("claude --help", "node -v", "node --version", "python --version", "python3 --version"),
 )
@@ -152,9 +152,9 @@ _USAGES = {
 _PRINTED_LINES = r"(?:\d+(?:,\d+)?)?p"
 _SUBSTITUTION = r"s/[^/\n;$]*/[^/\n;$]*/[gpiImM1-9]*"
 # In an argument of a program whose options are checked.
-_SUSPECT = re.compile(r"[$\0]|\{[^{}]*(?:,|\.\.)")
+_SUSPECT_ARGUMENT = re.compile(r"[$\0]|\{[^{}]*(?:,|\.\.)")
 # Operands that make such a program change something.
-_CHANGING = {"git reflog": r"expire|delete", "date": r"\d+", "ps": r"[a-zA-Z]*e[a-zA-Z]*"}
+_CHANGING_OPERAND = {"git reflog": r"expire|delete", "date": r"\d+", "ps": r"[a-zA-Z]*e[a-zA-Z]*"}
 
 
 def is_read_only(words: Sequence[LineWord]) -> bool:
@@ -163,16 +163,16 @@ def is_read_only(words: Sequence[LineWord]) -> bool:
         return False
     if program in _WITH_ANY_ARGUMENTS:
         return not any(re.match(r'"[^"]*\$[?$!#]', word.raw) for word in words)
-    if program in _UNLESS:
-        return not any(re.match(_UNLESS[program], argument) for argument in arguments)
+    if program in _UNSAFE_ARGUMENT:
+        return not any(re.match(_UNSAFE_ARGUMENT[program], argument) for argument in arguments)
     if program == "sed":
         return is_plain_sed(arguments, may_edit=False)
     if program == "xargs":
         return bool(_AFTER_XARGS.match(" ".join(arguments)))
     for length in (3, 2, 1):
         if (name := " ".join(texts[:length])) in _USAGES:
-            return _fits(name, texts[length:])
-    return " ".join(texts) in _WHOLE
+            return _has_safe_arguments(name, texts[length:])
+    return " ".join(texts) in _EXACT_COMMANDS
 
 
 def is_plain_sed(arguments: Sequence[str], may_edit: bool) -> bool:
@@ -183,13 +183,15 @@ def is_plain_sed(arguments: Sequence[str], may_edit: bool) -> bool:
         return all(re.fullmatch(_PRINTED_LINES, piece.strip()) for piece in script.split(";"))
     if not re.fullmatch(_SUBSTITUTION, script):
         return False
-    return options <= {"-i", "--in-place"} if may_edit else not options and not files
+    if may_edit:
+        return options <= {"-i", "--in-place"}
+    return not options and not files
 
 
-def _fits(command: str, arguments: Sequence[str]) -> bool:
+def _has_safe_arguments(command: str, arguments: Sequence[str]) -> bool:
     is_search = command in _SEARCHES
     if any(
-        _SUSPECT.search(argument) or (is_search and re.search("[`\n]", argument))
+        _SUSPECT_ARGUMENT.search(argument) or (is_search and re.search("[`\n]", argument))
         for argument in arguments
     ):
         return False
@@ -201,7 +203,8 @@ def _fits(command: str, arguments: Sequence[str]) -> bool:
         if argument == "--":
             break
         if not argument.startswith("-"):
-            if not takes_operands or re.fullmatch(_CHANGING.get(command, "(?!)"), argument):
+            changing = _CHANGING_OPERAND.get(command)
+            if not takes_operands or (changing and re.fullmatch(changing, argument)):
                 return False
         elif f"{name}=" in options:
             if not equals and next(rest, None) is None and name not in _MAY_STAND_ALONE:

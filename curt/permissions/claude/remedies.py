@@ -32,7 +32,7 @@ _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^ ])+""")
 _LONGEST_ENTRY, _LONGEST_STEM = 200, 4
 _LEAVES_PROJECT = re.compile(r"""(?:^(?:-\w)?|[ ='",:])/|(?<!\.)\.\.(?!\.)""")
 
-# What only finds one of the project's tools and starts it.
+# A prefix that only finds one of the project's tools and starts it.
 _LAUNCHER = re.compile(
     r"(?:(?:uv|poetry|pdm|pipenv) run |(?:bundle|pnpm) exec |npx )?"
     r"(?:(?:\./)?(?:\.?venv/bin|node_modules/\.bin|vendor/bin)/|\./(?=gradlew|mvnw))?"
@@ -74,7 +74,7 @@ _PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 _PUBLIC_HOST = re.compile(r"(?:[a-z0-9-]+\.)+(?!(?:local|localhost|internal|lan)$)[a-z]{2,}")
 
 _OUTSIDE = "curt opens nothing outside the project: see `additionalDirectories`"
-_NEVER = {
+_WHY_NO_ENTRY = {
     Ground.READ_OUTSIDE: _OUTSIDE,
     Ground.WRITE_OUTSIDE: _OUTSIDE,
     Ground.RULE: "an `ask` entry beats any `allow`",
@@ -85,48 +85,49 @@ _NEVER = {
 }
 
 
-class Nameable(NamedTuple):
-    """A command that an entry may name. Those with one `stem` may share an entry with a star."""
+class RoutineCommand(NamedTuple):
+    """A shell command that is safe to name in an allow entry."""
 
     words: tuple[str, ...]
-    stem: tuple[str, ...] = ()
+    stem: tuple[str, ...] = ()  # commands with the same stem may share an entry that ends in `*`
     is_plain: bool = True  # an entry can spell all its words
     has_arguments: bool = False
 
 
 @lru_cache(maxsize=4096)
-def use_of(command: str) -> Nameable | str:
-    """The command as an entry could name it, or why none should."""
+def _as_routine(command: str) -> RoutineCommand | str:
+    """The command as an entry could name it, or the reason why no entry should."""
     written = _WORD.findall(command[:_LONGEST_ENTRY])
-    is_plain = [bool(_PLAIN_WORD.fullmatch(word)) for word in written]
-    words = tuple(written[: is_plain.index(False)] if False in is_plain else written)
+    words = tuple(takewhile(_PLAIN_WORD.fullmatch, written))
     is_whole = " ".join(words) == command
     launcher = _LAUNCHER.match(command)
-    start = launcher[0].count(" ") if launcher else 0
-    launched = " ".join(words)[launcher.end() if launcher else 0 :].split(" ")
+    launcher_text = launcher[0] if launcher else ""
+    launched = " ".join(words)[len(launcher_text) :].split(" ")
     stems = (launched[:length] for length in range(1, min(len(launched), _LONGEST_STEM) + 1))
     routine = next((stem for stem in stems if _is_routine(" ".join(stem))), None)
     if not routine:
-        return _why_not(words)
+        return _why_not_routine(words)
     if risk_of(command):
         return "the catalogue calls it risky"
     if _LEAVES_PROJECT.search(command):
         return "it names a path outside the project"
-    length = start + len(routine)
+    length = launcher_text.count(" ") + len(routine)
     if re.fullmatch(_OPEN_ENDED, " ".join(routine), re.VERBOSE):
         stem = words[:length]
     elif (
-        launched[0] in _SCRIPT_RUNNERS and "--" in words[length : length + 1] and _is_tame(routine)
+        launched[0] in _SCRIPT_RUNNERS
+        and "--" in words[length : length + 1]
+        and _has_safe_arguments(routine)
     ):
         stem = words[: length + 1]  # what follows goes to the project's script
-    elif is_whole and _is_tame(launched):
-        return Nameable(words, has_arguments=len(words) > length)
+    elif is_whole and _has_safe_arguments(launched):
+        return RoutineCommand(words, has_arguments=len(words) > length)
     else:
         return ONLY_EXACT
-    return _accident_under(" ".join(stem)) or Nameable(words, stem, is_whole)
+    return _accident_under(" ".join(stem)) or RoutineCommand(words, stem, is_whole)
 
 
-def _is_tame(words: Sequence[str]) -> bool:
+def _has_safe_arguments(words: Sequence[str]) -> bool:
     """Whether the words after a routine program leave it routine."""
     program, *arguments = (word.strip("'\"") for word in words)
     options = [word.partition("=")[0] for word in arguments if word.startswith("-")]
@@ -153,7 +154,7 @@ def _is_routine(command: str) -> bool:
     return is_by_name and len(kinds) == 1 and not {"test", "lint"}.isdisjoint(kinds[0])
 
 
-def _why_not(words: Sequence[str]) -> str:
+def _why_not_routine(words: Sequence[str]) -> str:
     if runs_any_code(words):
         return "it runs any code"
     has_subcommand = len(words) > 1 and re.fullmatch(r"[a-z-]+", words[1])
@@ -163,6 +164,7 @@ def _why_not(words: Sequence[str]) -> str:
 
 @cache
 def _accident_under(stem: str) -> str | None:
+    """The reason to refuse `stem *`, if it would allow one of the catalogue's accidents."""
     entry = parse_entry(f"Bash({stem} *)", "allow")
     covered = [
         accident.command for accident in accidents() if stem and entry.covers(accident.command)
@@ -175,62 +177,69 @@ def _catalog() -> Policy:
     return load_built_in(CATALOG)
 
 
-class Named(NamedTuple):
+class ToolEntry(NamedTuple):
     """A finished entry, for a tool other than the shell."""
 
     entry: str
 
 
-def remedy_for(ruling: Ruling, request: Request) -> Nameable | Named | str:
+def remedy_for(ruling: Ruling, request: Request) -> RoutineCommand | ToolEntry | str:
     """What could lift this prompt, or else why nothing is proposed."""
     if ruling.ground is Ground.EDIT:
         return _for_edit(posixpath.relpath(ruling.part, request.site.project or "/"))
     if ruling.ground is not Ground.UNCOVERED:
-        return _NEVER.get(ruling.ground, "no allow entry lifts it")
+        return _WHY_NO_ENTRY.get(ruling.ground, "no allow entry lifts it")
     if request.tool in ("Bash", "Monitor"):
         return _for_command(ruling.part, request.site.home)
     if request.tool == "WebSearch":
-        return Named("WebSearch")
+        return ToolEntry("WebSearch")
     if request.tool == "WebFetch":
         is_public = _PUBLIC_HOST.fullmatch(ruling.part)
-        return Named(f"WebFetch(domain:{ruling.part})") if is_public else "it is no public host"
+        return ToolEntry(f"WebFetch(domain:{ruling.part})") if is_public else "it is no public host"
     return "curt cannot tell what this tool does"
 
 
-def _for_command(text: str, home: str) -> Nameable | str:
+def _for_command(text: str, home: str) -> RoutineCommand | str:
     parts = read_line(text, home).parts
     if len(parts) != 1 or has_unknown_variable(parts[0]):
         return "a variable in front of a command can change what it runs"
-    return use_of(spellings_for_allow(parts[0])[0])
+    return _as_routine(spellings_for_allow(parts[0])[0])
 
 
-def _for_edit(path: str) -> Named | str:
-    """One kind of source file in one top-level folder, so that no secret or setting is covered."""
+def _for_edit(path: str) -> ToolEntry | str:
+    """An entry for one kind of source file in one top-level folder, or why there is none.
+
+    It is that narrow so that it covers no secret or setting.
+    """
     top, _, below = path.partition("/")
     suffix = posixpath.splitext(path)[1]
     is_source = suffix in _SOURCE_SUFFIXES.split() and not _INSTRUCTIONS.match(top)
     if not is_source or not _PLAIN_NAME.fullmatch(top):
         return "only source files get an entry, not settings, scripts or hidden folders"
-    return Named(f"Edit(./{top}/**/*{suffix})" if below else f"Edit(./{top})")
+    return ToolEntry(f"Edit(./{top}/**/*{suffix})" if below else f"Edit(./{top})")
 
 
-def entries_for(remedies: Iterable[Nameable | Named], least: int) -> Iterator[str]:
-    """An entry for each that was needed `least` times. Uses of one stem count together."""
+def entries_for(remedies: Iterable[RoutineCommand | ToolEntry], least: int) -> Iterator[str]:
+    """An entry for each remedy needed at least `least` times. One stem's commands add up."""
     times = Counter(remedies)
-    families: dict[tuple[str, ...], list[Nameable]] = {}
+    by_stem: dict[tuple[str, ...], list[RoutineCommand]] = {}
     for remedy, count in times.items():
-        if isinstance(remedy, Nameable) and remedy.stem:
-            families.setdefault(remedy.stem, []).append(remedy)
+        if isinstance(remedy, RoutineCommand) and remedy.stem:
+            by_stem.setdefault(remedy.stem, []).append(remedy)
         elif count >= least:
-            yield _narrowest([remedy]) if isinstance(remedy, Nameable) else remedy.entry
-    for uses in families.values():
-        if sum(times[use] for use in uses) >= least:
-            yield _narrowest(uses)
+            yield _narrowest([remedy]) if isinstance(remedy, RoutineCommand) else remedy.entry
+    for commands in by_stem.values():
+        if sum(times[command] for command in commands) >= least:
+            yield _narrowest(commands)
 
 
-def _narrowest(uses: Sequence[Nameable]) -> str:
-    columns = zip(*(use.words for use in uses), strict=False)
-    shared = " ".join(
-        column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)
-    )
-    return f"Bash({shared})" if len(uses) == 1 and uses[0].is_plain else f"Bash({shared} *)"
+def _narrowest(commands: Sequence[RoutineCommand]) -> str:
+    """The narrowest entry that covers all the commands: the words that they begin with."""
+    shared = []
+    for column in zip(*(command.words for command in commands), strict=False):
+        if len(set(column)) > 1:
+            break
+        shared.append(column[0])
+    prefix = " ".join(shared)
+    is_exact = len(commands) == 1 and commands[0].is_plain
+    return f"Bash({prefix})" if is_exact else f"Bash({prefix} *)"

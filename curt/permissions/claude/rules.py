@@ -48,8 +48,8 @@ class ClaudeSettings(ClientRules):
 
     def warnings(self) -> Iterator[PolicyError]:
         for source in self.sources:
-            yield from traps.idle_keys(source)
-        yield from traps.idle_entries(self.permissions)
+            yield from traps.ignored_keys(source)
+        yield from traps.ineffective_entries(self.permissions)
 
     def surprises(self) -> Iterator[PolicyError]:
         return traps.misleading_entries(self.permissions)
@@ -62,7 +62,7 @@ class ClaudeSettings(ClientRules):
 
 
 class PermissionsEngine(StatelessEngine[list[Ruling]]):
-    """An opinion's `plan` is the `Ruling` on each part of the call."""
+    """Gives the client's verdict. An opinion's `plan` is the ruling on each part of the call."""
 
     def __init__(self, permissions: Permissions) -> None:
         self._permissions = permissions
@@ -77,11 +77,12 @@ class PermissionsEngine(StatelessEngine[list[Ruling]]):
             cause="" if ruling.entry or ruling.answer == "allow" else ruling.cause,
             unsure=_doubt(ruling, request),
         )
-        involved = dict.fromkeys((decided.entry.rule, "") for decided in rulings if decided.entry)
+        involved = dict.fromkeys((part.entry.rule, "") for part in rulings if part.entry)
         return Opinion([objection], involved, plan=rulings)
 
 
 def _doubt(ruling: Ruling, request: Request) -> str:
+    """Why the client may have answered otherwise, or an empty string."""
     is_final = ruling.entry and ruling.answer == "deny"
     field = deciding_field(request.tool)
     hidden = uncertainty_about(request, field) if field and not is_final else None

@@ -1,4 +1,4 @@
-"""What the client makes of a call or of one part of it, and why."""
+"""A `Ruling` is the client's answer for one part of a call, with the reason for it."""
 
 from collections.abc import Iterable
 from enum import Enum
@@ -8,7 +8,7 @@ from curt.permissions.claude.settings import ANSWERS, Answer, ListEntry
 
 
 class Ground(Enum):
-    """The kinds of reason. Each value is a cause for a report, with a place for the subject."""
+    """The kinds of reason. Each value words the cause in a report, with `{}` for the subject."""
 
     RULE = "{}"
     BUILT_IN = "needs no rule"
@@ -27,16 +27,13 @@ _REMOVABLE = (Ground.UNCOVERED, Ground.READ_OUTSIDE, Ground.WRITE_OUTSIDE, Groun
 
 
 class Ruling(NamedTuple):
-    """What the client makes of one part of a call.
-
-    `subject` is short, as in `npm install`. `part` is the command or path that was judged.
-    """
+    """The client's answer for one part of a call, such as one command or one path."""
 
     answer: Answer
     ground: Ground
     reason: str
-    subject: str = ""
-    part: str = ""
+    subject: str = ""  # a short name for reports, such as `npm install`
+    part: str = ""  # the command or path that was judged
     entry: ListEntry | None = None
     doubt: str = ""  # why the client may give another answer
 
@@ -51,6 +48,7 @@ class Ruling(NamedTuple):
 
 
 def by_entry(entry: ListEntry, part: str) -> Ruling:
+    """The ruling that an entry gives on a command or path that it covers."""
     verb = {"allow": "allows", "ask": "asks about", "deny": "denies"}[entry.answer]
     reason = f"`{entry.rule.name}` {verb} `{brief(part)}`."
     return Ruling(entry.answer, Ground.RULE, reason, entry.rule.text, part, entry)
@@ -61,18 +59,17 @@ def deciding(rulings: Iterable[Ruling]) -> Ruling:
 
     Among equals it prefers one that is certain, then a rule's, then one that no entry could lift.
     """
-    return min(
-        rulings,
-        key=lambda ruling: (
-            ANSWERS.index(ruling.answer),
-            bool(ruling.doubt)
-            != (ruling.answer == "allow"),  # one doubt is enough to shake an allow
-            ruling.entry is None,
-            ruling.is_removable,
-        ),
-    )
+    return min(rulings, key=_rank)
+
+
+def _rank(ruling: Ruling) -> tuple[int, bool, bool, bool]:
+    is_certain = not ruling.doubt
+    # Among allows a doubtful one goes first, since one doubt puts the whole call in doubt.
+    goes_later = is_certain if ruling.answer == "allow" else not is_certain
+    return ANSWERS.index(ruling.answer), goes_later, ruling.entry is None, ruling.is_removable
 
 
 def brief(text: str) -> str:
+    """The text on one line of at most 60 characters."""
     line = " ".join(text[:400].split())
     return line if len(line) <= 60 else f"{line[:59]}…"

@@ -45,19 +45,17 @@ _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 class ListEntry(Struct, frozen=True, eq=False, dict=True):
-    """One entry of an `allow`, `ask` or `deny` list.
-
-    `Tool`, or `Tool(specifier)`. `defect` says why the client ignores it, if it does.
-    """
+    """One entry of an `allow`, `ask` or `deny` list: `Tool`, or `Tool(specifier)`."""
 
     answer: Answer
     rule: Rule
     scope: Scope
     tool: str
     specifier: str | None = None
-    defect: str | None = None
+    defect: str | None = None  # why the client ignores it, if it does
 
     def names(self, tool: str) -> bool:
+        """Whether the entry's tool, which may be a wildcard or an MCP server, fits a tool."""
         if self.tool.startswith("mcp__") and self.tool.count("__") == 1:
             return fnmatchcase(tool, f"{self.tool}__*")
         return fnmatchcase(tool, self.tool) if "*" in self.tool else tool == self.tool
@@ -93,11 +91,11 @@ class ListEntry(Struct, frozen=True, eq=False, dict=True):
         """
         first, *inner, last = self._pieces
         if first.endswith(" ") and not inner and not last:
-            return re.compile(rf"{_spaced(first[:-1])}(?:[ \t]|\Z)")
+            return re.compile(rf"{_any_spacing(first[:-1])}(?:[ \t]|\Z)")
         if (specifier := self.specifier or "").endswith(":*"):  # any other star is only a star
-            return re.compile(rf"{_spaced(specifier[:-2])}(?:[ \t]|\Z)")
-        found = "".join(f"(?>.*?{_spaced(piece)})" for piece in inner)
-        return re.compile(rf"{_spaced(first)}{found}.*{_spaced(last)}\Z", re.DOTALL)
+            return re.compile(rf"{_any_spacing(specifier[:-2])}(?:[ \t]|\Z)")
+        middle = "".join(f"(?>.*?{_any_spacing(piece)})" for piece in inner)
+        return re.compile(rf"{_any_spacing(first)}{middle}.*{_any_spacing(last)}\Z", re.DOTALL)
 
 
 def parse_entry(text: str, answer: Answer, at: str = "", scope: Scope = "project") -> ListEntry:
@@ -106,22 +104,26 @@ def parse_entry(text: str, answer: Answer, at: str = "", scope: Scope = "project
     if not found:
         return ListEntry(answer, rule, scope, text, defect="it is not `Tool` or `Tool(specifier)`")
     tool, specifier = current_name(found[1]), found[2]
-    if specifier:
-        specifier = None if specifier == "*" else re.sub(r"\\([()\\])", r"\1", specifier)
+    if specifier == "*":
+        specifier = None
+    elif specifier:
+        specifier = re.sub(r"\\([()\\])", r"\1", specifier)
     return ListEntry(answer, rule, scope, tool, specifier, _defect(answer, tool, specifier))
 
 
 def current_name(tool: str) -> str:
+    """Today's name for a tool that the client has renamed."""
     return _RENAMED.get(tool, tool)
 
 
-def _spaced(text: str) -> str:
+def _any_spacing(text: str) -> str:
     """A regex for the text, with any spacing."""
     words = re.split(r"[ \t]+", text.replace("\\*", "*"))
     return r"(?<![ \t])[ \t]++".join(map(re.escape, words))
 
 
 def _defect(answer: Answer, tool: str, specifier: str | None) -> str | None:
+    """Why the client ignores an entry, or None if it does not."""
     is_mcp = tool.startswith("mcp__")
     if answer == "allow" and "*" in tool and not re.match(r"mcp__[^*]+__", tool):
         return "in allow, a wildcard may only follow `mcp__SERVER__`"
@@ -155,24 +157,23 @@ def _command_defect(specifier: str) -> str | None:
 
 
 class Permissions(Struct, frozen=True, eq=False, dict=True):
-    """The `permissions` of all the settings files in force.
+    """The `permissions` of all the settings files in force."""
 
-    `entries` include those that do nothing. `folders` are the `additionalDirectories`.
-    """
-
-    entries: tuple[ListEntry, ...] = ()
-    folders: tuple[str, ...] = ()
+    entries: tuple[ListEntry, ...] = ()  # including those that the client ignores
+    folders: tuple[str, ...] = ()  # the `additionalDirectories`
     mode: str = "default"
 
     def bare(self, answer: Answer, tool: str) -> ListEntry | None:
         """The first entry that names the whole tool."""
-        return next((entry for entry in self._working[answer, None] if entry.names(tool)), None)
+        return next((entry for entry in self._effective[answer, None] if entry.names(tool)), None)
 
     def specific(self, answer: Answer, tool: str) -> Sequence[ListEntry]:
-        return self._working.get((answer, tool), ())
+        """The entries of one list that name the tool with a specifier."""
+        return self._effective.get((answer, tool), ())
 
     @cached_property
-    def _working(self) -> dict[tuple[Answer, str | None], list[ListEntry]]:
+    def _effective(self) -> dict[tuple[Answer, str | None], list[ListEntry]]:
+        """The entries that count, by list and tool. Those with no specifier are under None."""
         found: dict[tuple[Answer, str | None], list[ListEntry]] = {
             (answer, None): [] for answer in ANSWERS
         }
@@ -188,15 +189,17 @@ def pooled(sources: Sequence[PolicySource]) -> Permissions:
 
     Lists add up. The mode is that of the highest scope, and in it of the last file.
     """
-    files = [_File(source) for source in sources]
+    files = [_SettingsFile(source) for source in sources]
     managed = [file for file in files if file.scope == "managed"]
     # The managed files are merged, so the last that has this setting decides for all of them.
-    said = [file.managed_rules_only for file in managed if file.managed_rules_only is not None]
-    ruling = managed if said and said[-1] is True else files
+    managed_only = [
+        file.managed_rules_only for file in managed if file.managed_rules_only is not None
+    ]
+    with_rules = managed if managed_only and managed_only[-1] is True else files
     trusted = [file for file in files if file.is_trusted]
     ranked = sorted(files, key=lambda file: _PRECEDENCE.index(file.scope))
     return Permissions(
-        tuple(entry for file in ruling for entry in file.entries()),
+        tuple(entry for file in with_rules for entry in file.entries()),
         tuple(folder for file in trusted for folder in file.strings("additionalDirectories")),
         next(filter(None, [file.mode() for file in reversed(ranked)]), "default"),
     )
@@ -209,15 +212,17 @@ def scope_of(source: PolicySource) -> Scope:
     path = os.path.abspath(os.path.expanduser(source.name))
     if path == settings_path("", "user", {}):
         return "user"
-    return cast(Scope, scope_by_name(steps_of(source)))
+    return cast(Scope, scope_by_name(name_parts(source)))
 
 
-def steps_of(source: PolicySource) -> list[str]:
+def name_parts(source: PolicySource) -> list[str]:
     """The folders and the file in a source's name, which may be git's `REV:PATH`."""
     return source.name.replace(":", "/").split("/")
 
 
-class _File:
+class _SettingsFile:
+    """One settings file, parsed. Its errors point at the line of the key."""
+
     def __init__(self, source: PolicySource) -> None:
         self._source = source
         self.scope = scope_of(source)
@@ -229,13 +234,16 @@ class _File:
         self.managed_rules_only = settings.get("allowManagedPermissionRulesOnly")
 
     def entries(self) -> Iterator[ListEntry]:
-        for answer in (key for key in ANSWERS[::-1] if key in self._block):
+        for answer in reversed(ANSWERS):
+            if answer not in self._block:
+                continue
             lines = self._lines_from(answer)
             for text in self.strings(answer):
                 line = next((line for found, line in lines if found == text), 1)
                 entry = parse_entry(text, answer, f"{self._source.name}:{line}", self.scope)
-                is_dropped = answer == "allow" and not self.is_trusted
-                yield replace(entry, defect="this project is not trusted") if is_dropped else entry
+                if answer == "allow" and not self.is_trusted:
+                    entry = replace(entry, defect="this project is not trusted")
+                yield entry
 
     def strings(self, key: str) -> list[str]:
         value = self._block.get(key, [])
@@ -265,7 +273,7 @@ class _File:
         return settings
 
     def _lines_from(self, key: str) -> Iterator[tuple[str, int]]:
-        """Each string of the text with its line, from a key of the block on."""
+        """Each JSON string with its line number, starting at `key` in `permissions`."""
         text, line, position = self._source.text, 1, 0
         awaited = list(dict.fromkeys(["permissions", key]))
         for found in _STRING.finditer(text):

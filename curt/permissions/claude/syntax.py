@@ -268,7 +268,10 @@ class _Reader:
         return re.sub(r"\\(.)", r"\1", raw) if "\\" in raw else raw
 
     def _string(self, node: Node, depth: int, may_be_computed: bool) -> str:
-        """Text in double quotes may hold what is computed, beside two other characters."""
+        """The value of a double-quoted string.
+
+        The client accepts a computed part only if there are two other characters beside it.
+        """
         raw, text, position = node.text or b"", "", 1
         for child in node.named_children:
             if child.type == "string_content":
@@ -308,6 +311,7 @@ class _Reader:
         return value if len(value) < 4096 else COMPUTED  # `A=$A$A` doubles it
 
     def _unread(self, node: Node, depth: int) -> None:
+        """Note syntax that the client does not read, and collect the commands inside it."""
         self._give_up(_UNREAD.get(node.type, UNOBSERVED))
         self._look_inside(node, depth)
 

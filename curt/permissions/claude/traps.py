@@ -1,4 +1,4 @@
-"""Entries that do nothing, or not what they seem to."""
+"""For `curt check`: finds entries that do nothing, or not what they seem to do."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from curt.model.profiles import TOOLS
 from curt.model.site import Site
 from curt.permissions.claude.calls import rulings_on
 from curt.permissions.claude.rulings import Ground, Ruling, deciding
-from curt.permissions.claude.settings import ANSWERS, ListEntry, Permissions, scope_of, steps_of
+from curt.permissions.claude.settings import ANSWERS, ListEntry, Permissions, name_parts, scope_of
 from curt.permissions.claude.syntax import read_line
 from curt.policy.verdict import Rule
 from curt.support.codec import object_of, parse_json
@@ -46,43 +46,50 @@ _HINTS = {
 }
 
 
-def idle_keys(source: PolicySource) -> Iterator[PolicyError]:
+def ignored_keys(source: PolicySource) -> Iterator[PolicyError]:
     """Lists that are misplaced or misspelt, and a mode that this file may not set."""
     settings = json.loads(source.text.strip() or "{}")
     block = settings.get("permissions", {})
-    idle = {key: "move it into `permissions`" for key in _KEYS if key in settings}
-    for key in (name for name in block if name not in _KEYS and not name.startswith("disable")):
+    hints = {key: "move it into `permissions`" for key in _KEYS if key in settings}
+    for key in block:
+        if key in _KEYS or key.startswith("disable"):
+            continue
         if close := get_close_matches(key.lower(), _KEYS, 1, 0.55):
-            idle[key] = f"did you mean `{close[0]}`?"
-    is_shared = scope_of(source) in ("project", "local") and ".claude" in steps_of(source)
+            hints[key] = f"did you mean `{close[0]}`?"
+    is_shared = scope_of(source) in ("project", "local") and ".claude" in name_parts(source)
     if is_shared and block.get("defaultMode") in ("auto", "bypassPermissions"):
-        idle["defaultMode"] = "a project's files cannot choose this mode: set it in your own"
-    for key, hint in idle.items():
+        hints["defaultMode"] = "a project's files cannot choose this mode: set it in your own"
+    for key, hint in hints.items():
         line = source.text.partition(f'"{key}"')[0].count("\n") + 1
         yield PolicyError(f"`{key}` does nothing here", hint, path=source.name, line=line)
 
 
-def idle_entries(permissions: Permissions) -> Iterator[PolicyError]:
+def ineffective_entries(permissions: Permissions) -> Iterator[PolicyError]:
+    """One warning for each entry that does nothing, with the first reason found."""
     seen = set()
     for entry in permissions.entries:
         key = entry.rule.text, entry.rule.at.rpartition(":")[0]
-        repeat = [("it is in this list already", "remove it")] if key in seen else []
+        if complaint := next(_why_ineffective(entry, permissions), None):
+            why, hint = complaint
+            yield _warning(entry, f"does nothing: {why}", hint)
+        elif key in seen:
+            yield _warning(entry, "does nothing: it is in this list already", "remove it")
         seen.add(key)
-        for why, hint in [*_why_idle(entry, permissions), *repeat][:1]:
-            yield _about(entry, f"does nothing: {why}", hint)
 
 
 def misleading_entries(permissions: Permissions) -> Iterator[PolicyError]:
-    for entry in _working(permissions):
-        yield from (_about(entry, *surprise) for surprise in _surprises(entry, permissions))
+    for entry in _effective(permissions):
+        yield from (_warning(entry, *surprise) for surprise in _surprises(entry, permissions))
 
 
 def escaped_entries(permissions: Permissions) -> Iterator[PolicyError]:
     """Entries that another form of the command gets past, and then runs unasked."""
-    for entry in (other for other in _working(permissions) if other.answer != "allow"):
+    for entry in _effective(permissions):
+        if entry.answer == "allow":
+            continue
         for command, hint in _other_forms(entry):
             if _ruling(permissions, "Bash", command=command).answer == "allow":
-                yield _about(entry, f"misses `{command}`, which runs unasked", hint)
+                yield _warning(entry, f"misses `{command}`, which runs unasked", hint)
                 break
 
 
@@ -110,11 +117,11 @@ def _takes_code(words: Sequence[str]) -> bool:
     return not _CODE_ROLES.isdisjoint(roles)
 
 
-def _working(permissions: Permissions) -> Iterator[ListEntry]:
-    return (other for other in permissions.entries if not any(_why_idle(other, permissions)))
+def _effective(permissions: Permissions) -> Iterator[ListEntry]:
+    return (entry for entry in permissions.entries if not any(_why_ineffective(entry, permissions)))
 
 
-def _why_idle(entry: ListEntry, permissions: Permissions) -> Iterator[Complaint]:
+def _why_ineffective(entry: ListEntry, permissions: Permissions) -> Iterator[Complaint]:
     specifier = entry.specifier or ""
     if entry.defect:
         why, _, hint = entry.defect.partition(": ")
@@ -138,6 +145,7 @@ def _why_idle(entry: ListEntry, permissions: Permissions) -> Iterator[Complaint]
 
 
 def _never_allowed(entry: ListEntry) -> Iterator[Complaint]:
+    """Complaints about an allow entry for something that the client asks about regardless."""
     alone = Permissions((entry,))
     if entry.tool == "Bash" and not entry.is_exact:
         stem = _stem(entry)
@@ -152,7 +160,10 @@ def _never_allowed(entry: ListEntry) -> Iterator[Complaint]:
 
 
 def _misspelt(tool: str) -> str | None:
-    """The client gains tools, so a name is wrong only if a slip of the hand explains it."""
+    """The known tool that a name is a typo of.
+
+    The client gains new tools, so a name is not wrong just because curt does not know it.
+    """
     if tool in TOOLS or not tool.isalpha():
         return None
     alike = [known for known in TOOLS if known[0].isupper() and abs(len(known) - len(tool)) < 2]
@@ -161,20 +172,26 @@ def _misspelt(tool: str) -> str | None:
 
 
 def _overruling(entry: ListEntry, permissions: Permissions) -> ListEntry | None:
+    """An entry of a stricter list that covers everything that this one does."""
     for answer in ANSWERS[: ANSWERS.index(entry.answer)]:
         is_path = entry.tool in ("Read", "Edit") and entry.specifier  # it governs other tools too
         if not is_path and (bare := permissions.bare(answer, entry.tool)):
             return bare
-        for other in permissions.specific(answer, entry.tool) if entry.specifier else ():
+        if not entry.specifier:
+            continue
+        for other in permissions.specific(answer, entry.tool):
             if other.specifier == entry.specifier and (answer == "deny" or not is_path):
                 return other
-            if entry.tool == "Bash" and not other.is_exact and _takes_in(other, entry):
+            if entry.tool == "Bash" and not other.is_exact and _subsumes(other, entry):
                 return other
     return None
 
 
-def _takes_in(wide: ListEntry, entry: ListEntry) -> bool:
-    """Each star stands for a character that only another star can match."""
+def _subsumes(wide: ListEntry, entry: ListEntry) -> bool:
+    """Whether `wide` covers every command that `entry` does.
+
+    Each star of `entry` is replaced by a character that only another star can match.
+    """
     specifier = re.sub(r":\*$", " *", entry.specifier or "")
     return wide.covers(specifier.replace("*", "\0"))
 
@@ -199,9 +216,10 @@ def _surprises(entry: ListEntry, permissions: Permissions) -> Iterator[Complaint
     if found := _SCRIPT_PREFIX.fullmatch(specifier):
         listed = permissions.specific(entry.answer, "Bash")
         commands = (f"{found[1]} {script}" for script in _scripts_under(found[2], project))
-        if missed := [
-            command for command in commands if not any(e.covers(command) for e in listed)
-        ]:
+        missed = [
+            command for command in commands if not any(other.covers(command) for other in listed)
+        ]
+        if missed:
             what = f"means `{specifier[:-2]}` with any arguments, and does not cover `{missed[0]}`"
             yield what, f"add `Bash({missed[0]} *)`, or write `Bash({specifier[:-2]}*)`"
     if entry.answer == "allow" and not entry.is_exact and _is_only_a_runner(_stem(entry)):
@@ -234,6 +252,7 @@ def _scripts_under(name: str, project: Path) -> list[str]:
 
 
 def _other_forms(entry: ListEntry) -> Iterator[tuple[str, str]]:
+    """Everyday commands that an entry is meant to stop but may miss, each with a hint."""
     stem = _stem(entry)
     if entry.tool == "Read" and entry.answer == "ask" and (path := _example_path(entry)):
         yield f"cat {path}", "a path under ask does not reach the shell: move it to deny"
@@ -253,10 +272,12 @@ def _other_forms(entry: ListEntry) -> Iterator[tuple[str, str]]:
 
 
 def _stem(entry: ListEntry) -> str:
+    """The specifier without its final wildcard."""
     return re.sub(r"[ :]?\*$", "", entry.specifier or "")
 
 
 def _example_path(entry: ListEntry) -> str | None:
+    """A path that the entry's pattern covers, if the pattern is simple enough to tell."""
     path = (entry.specifier or "").removeprefix("./").replace("**/", "")
     return re.sub(r"\*+", "x", path) if re.fullmatch(r"[\w.*][\w./*-]*", path) else None
 
@@ -270,6 +291,6 @@ def _ruling(permissions: Permissions, tool: str, **input: str) -> Ruling:
     return deciding(rulings_on(permissions, Request(tool, {**input}, Site.of(_PROJECT), _PROJECT)))
 
 
-def _about(entry: ListEntry, what: str, hint: str) -> PolicyError:
+def _warning(entry: ListEntry, what: str, hint: str) -> PolicyError:
     path, _, line = entry.rule.at.rpartition(":")
     return PolicyError(f"`{entry.rule.name}` {what}", hint, path=path, line=int(line))

@@ -64,7 +64,10 @@ _LONGEST_QUOTE = 80
 
 
 def split(script: str) -> list[Words] | None:
-    """Its commands, if it is only literal words joined by `&&`, `||`, `;`, `|` or newlines."""
+    """A script's commands, or None if Codex does not split it.
+
+    It splits only literal words joined by `&&`, `||`, `;`, `|` or newlines.
+    """
     commands: list[Words] = []
     words: list[str] = []
     is_open = False  # an operator awaits its right side
@@ -72,7 +75,9 @@ def split(script: str) -> list[Words] | None:
         text = token[0]
         if token.lastgroup == "word":
             pieces = _PIECE.findall(text)
-            if any(piece[0] == "=" for piece in pieces) or not (words or _is_program(text)):
+            if any(piece[0] == "=" for piece in pieces):
+                return None
+            if not words and not _is_program(text):
                 return None
             words.append("".join(piece[1:-1] if piece[0] in "'\"" else piece for piece in pieces))
         elif token.lastgroup == "operator" and words:
@@ -88,9 +93,9 @@ def _is_program(text: str) -> bool:
 
 
 class PrefixRule(Rule, frozen=True, eq=False, kw_only=True):
-    """One `prefix_rule`. `pattern` holds the alternatives for each leading word."""
+    """One `prefix_rule` of a rules file."""
 
-    pattern: tuple[Words, ...]
+    pattern: tuple[Words, ...]  # the alternatives for each leading word
     decision: Decision
     path: str
     line: int
@@ -106,19 +111,23 @@ class PrefixRule(Rule, frozen=True, eq=False, kw_only=True):
         )
 
     def covers(self, other: "PrefixRule") -> bool:
+        """Whether this rule matches every command that the other does."""
+        if len(self.pattern) > len(other.pattern):
+            return False
         pairs = zip(self.pattern, other.pattern, strict=False)
-        return len(self.pattern) <= len(other.pattern) and all({*a} >= {*b} for a, b in pairs)
+        return all(set(ours) >= set(theirs) for ours, theirs in pairs)
 
 
 class Prefixes:
+    """An index of prefix rules, for finding those that match a command."""
+
     def __init__(self, rules: Sequence[PrefixRule], executables: Mapping[str, Words]) -> None:
-        """`executables` are the only paths that may stand for some programs."""
-        self._executables = executables
+        self._executables = executables  # for some programs, the only paths that count as them
         # By their last word, since hundreds of saved approvals begin with the same shell.
-        self._ending: dict[tuple[int, str], list[PrefixRule]] = {}
+        self._by_last_word: dict[tuple[int, str], list[PrefixRule]] = {}
         for rule in rules:
             for word in {*rule.pattern[-1]}:
-                self._ending.setdefault((len(rule.pattern), word), []).append(rule)
+                self._by_last_word.setdefault((len(rule.pattern), word), []).append(rule)
 
     def matching(self, words: Words, cwd: str = "/") -> list[PrefixRule]:
         """The rules that match a command, by its program's path or else by its base name."""
@@ -135,12 +144,14 @@ class Prefixes:
         return [
             rule
             for ending in enumerate(words, 1)
-            for rule in self._ending.get(ending, ())
+            for rule in self._by_last_word.get(ending, ())
             if rule.agrees_with(words)
         ]
 
 
 class PrefixEngine(StatelessEngine[None]):
+    """Gives Codex's verdict on shell calls, and says when that verdict is in doubt."""
+
     def __init__(self, rules: Sequence[PrefixRule], prefixes: Prefixes) -> None:
         self._prefixes = prefixes
         self._stopping = [rule for rule in rules if rule.decision != "allow"]
@@ -151,11 +162,11 @@ class PrefixEngine(StatelessEngine[None]):
         script = request.field("command")
         if not script:
             why = UNRECORDED.why if request.input is None else "a script computes its commands"
-            return _doubting(Opinion([], [], None), why) if self._stopping else None
+            return _with_doubt(Opinion([], [], None), why) if self._stopping else None
         cwd = request.cwd or request.site.project
         opinion = self.opinion(script, cwd, _likely_shell(request.site))
         doubt = self._doubt(request, script, cwd, opinion)
-        return _doubting(opinion, doubt) if doubt else opinion
+        return _with_doubt(opinion, doubt) if doubt else opinion
 
     def opinion(self, script: str, cwd: str = "/", shell: str = BASH) -> Opinion[None]:
         """Codex's verdict on a script.
@@ -198,6 +209,7 @@ class PrefixEngine(StatelessEngine[None]):
 
 
 def _commands(script: str, shell: str) -> list[Words]:
+    """The commands that rules are tried on. A script that is not split is one shell command."""
     return split(script) or [(shell, "-lc", script)]
 
 
@@ -210,7 +222,7 @@ def _likely_shell(site: Site) -> str:
     return ZSH if site.platform == "macos" else BASH
 
 
-def _doubting(opinion: Opinion[None], why: str) -> Opinion[None]:
+def _with_doubt(opinion: Opinion[None], why: str) -> Opinion[None]:
     objections = opinion.objections or [Objection("allow", _NO_RULE, "")]
     return Opinion(
         [objection._replace(unsure=why) for objection in objections], opinion.involved, None

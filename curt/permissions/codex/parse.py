@@ -23,7 +23,7 @@ from curt.permissions.codex.engine import DECISIONS, Prefixes, PrefixRule, Words
 Value = str | list["Value"]
 
 _NOT_CODE = (tokenize.NL, tokenize.COMMENT)
-_COMPUTED = "curt never runs a rules file, so it reads only calls with literal arguments"
+_NOT_LITERAL = "curt never runs a rules file, so it reads only calls with literal arguments"
 _WRITE_IT_OUT = "write each rule out, with strings and lists"
 
 _FUNCTIONS = {
@@ -35,6 +35,8 @@ _PROTOCOLS = ("http", "https", "https_connect", "http-connect", "socks5_tcp", "s
 
 
 class RuleCall(NamedTuple):
+    """One call in a rules file, with its arguments by name."""
+
     function: str
     arguments: dict[str, Value]
     path: str
@@ -49,9 +51,11 @@ def calls_in(source: PolicySource, functions: Mapping[str, Sequence[str]]) -> It
     for statement in _parsed(source).body:
         value = statement.value if isinstance(statement, ast.Expr) else None
         if isinstance(value, ast.Call) and isinstance(value.func, ast.Name):
-            yield _bound(RuleCall(value.func.id, {}, source.name, value.lineno), value, functions)
+            yield _bind_arguments(
+                RuleCall(value.func.id, {}, source.name, value.lineno), value, functions
+            )
         elif not isinstance(value, ast.Constant):  # a docstring
-            raise PolicyError(_COMPUTED, _WRITE_IT_OUT, path=source.name, line=statement.lineno)
+            raise PolicyError(_NOT_LITERAL, _WRITE_IT_OUT, path=source.name, line=statement.lineno)
 
 
 def _parsed(source: PolicySource) -> ast.Module:
@@ -87,7 +91,9 @@ def _refuse_python_only(tokens: list[tokenize.TokenInfo], path: str) -> None:
             )
 
 
-def _bound(call: RuleCall, node: ast.Call, functions: Mapping[str, Sequence[str]]) -> RuleCall:
+def _bind_arguments(
+    call: RuleCall, node: ast.Call, functions: Mapping[str, Sequence[str]]
+) -> RuleCall:
     if call.function not in functions:
         hint = did_you_mean(call.function, functions) or f"curt reads {', '.join(functions)}"
         raise call.error(f"`{call.function}` is no kind of rule", hint)
@@ -98,7 +104,7 @@ def _bound(call: RuleCall, node: ast.Call, functions: Mapping[str, Sequence[str]
     for name, value in [*zip(parameters, node.args, strict=False), *named]:
         here = call._replace(line=value.lineno)
         if name is None:
-            raise here.error(_COMPUTED, _WRITE_IT_OUT)
+            raise here.error(_NOT_LITERAL, _WRITE_IT_OUT)
         if name not in parameters:
             hint = did_you_mean(name, parameters) or f"it takes {', '.join(parameters)}"
             raise here.error(f"`{call.function}` takes no `{name}`", hint)
@@ -116,10 +122,11 @@ def _literal(node: ast.expr, path: str) -> Value:
     if isinstance(node, ast.Constant | ast.Tuple | ast.Set | ast.Dict):
         message = "Codex takes a string or a list in square brackets here"
         raise PolicyError(message, path=path, line=node.lineno)
-    raise PolicyError(_COMPUTED, _WRITE_IT_OUT, path=path, line=node.lineno)
+    raise PolicyError(_NOT_LITERAL, _WRITE_IT_OUT, path=path, line=node.lineno)
 
 
 def parse(sources: Sequence[PolicySource]) -> tuple[list[PrefixRule], Prefixes]:
+    """The prefix rules of the files, and an index of them."""
     rules: dict[PrefixRule, RuleCall] = {}
     executables: dict[str, Words] = {}
     for call in (call for source in sources for call in calls_in(source, _FUNCTIONS)):
@@ -153,16 +160,18 @@ def _prefix_rule(call: RuleCall) -> PrefixRule:
 
 
 def _check_examples(call: RuleCall, prefixes: Prefixes) -> None:
-    for name, complaint in (("match", "does not match"), ("not_match", "matches")):
-        for words in _examples(call, name):
-            if bool(prefixes.matching(words)) != (name == "match"):
-                raise call.error(
-                    f"the rule {complaint} `{shlex.join(words)}`, its `{name}` example"
-                )
+    for words in _examples(call, "match"):
+        if not prefixes.matching(words):
+            raise call.error(f"the rule does not match `{shlex.join(words)}`, its `match` example")
+    for words in _examples(call, "not_match"):
+        if prefixes.matching(words):
+            raise call.error(f"the rule matches `{shlex.join(words)}`, its `not_match` example")
 
 
 def _examples(call: RuleCall, name: str) -> Iterator[Words]:
-    for example in _list(call, name) if name in call.arguments else ():
+    if name not in call.arguments:
+        return
+    for example in _list(call, name):
         words: Sequence[str] = ()
         with suppress(ValueError):
             words = (

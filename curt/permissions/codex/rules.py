@@ -1,4 +1,4 @@
-"""Codex's rules files as one file of a policy, and the rules in them that do not do as meant."""
+"""Codex's rules files as one policy file, with the checks that `curt check` makes of them."""
 
 import re
 import shlex
@@ -74,6 +74,7 @@ class CodexRules(ClientRules):
     def _overruling(
         self, rule: PrefixRule, positions: dict[PrefixRule, int]
     ) -> tuple[str, str | None] | None:
+        """A message and a hint, if a stricter or identical rule makes this one useless."""
         for other in self._prefixes.matching_as_written(rule.example):
             if not other.covers(rule):
                 continue

@@ -1,4 +1,7 @@
-"""Each rule of two policies is proved to make no difference, shown to make one, or unchecked."""
+"""Compares two policies, rule by rule.
+
+Each rule is proved to make no difference, or shown by example to make one, or listed as unchecked.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -32,9 +35,9 @@ _NO_EXAMPLE = (
 
 
 class Difference(Struct):
-    """Calls that two policies judge differently. The stricter one's `rule` stops the last."""
+    """A session whose last call the two policies judge differently."""
 
-    rule: str
+    rule: str  # the rule of the stricter policy that objects to the last call
     at: str
     old: Decision
     new: Decision
@@ -42,6 +45,8 @@ class Difference(Struct):
 
 
 class Unchecked(Struct, frozen=True):
+    """A rule for which a difference was neither ruled out nor found."""
+
     rule: str
     at: str
     why: str
@@ -64,22 +69,18 @@ def compare(new: Policy, old: Policy) -> Comparison:
     new.require_comparable()
     old.require_comparable()
     logic, mapped, moves = Logic(), mapped_names([*old.files, *new.files]), Moves([old, new])
-    before, after = (
-        _Side(
-            policy, [meaning for file in policy.files for meaning in meanings(file, logic, mapped)]
-        )
-        for policy in (old, new)
-    )
+    before, after = _side(old, logic, mapped), _side(new, logic, mapped)
     unchecked = list(_changed_rewrites(old, new))
     sees_the_same_calls = not unchecked
 
-    def witnesses(own: _Side, other: _Side) -> Iterator[tuple[Rule, Witness]]:
-        prover = Prover(logic, own.meanings, other.meanings)
-        for meaning in own.meanings:
+    def witnesses(side: _Side, other: _Side) -> Iterator[tuple[Rule, Witness]]:
+        """The rules that make `side` stricter than `other`. It also adds to `unchecked`."""
+        prover = Prover(logic, side.meanings, other.meanings)
+        for meaning in side.meanings:
             rule, is_covered = meaning.rule, prover.is_covered(meaning)
             if is_covered and sees_the_same_calls:
                 continue
-            found = _search(meaning, own.policy, other.policy, moves)
+            found = _search(meaning, side.policy, other.policy, moves)
             if isinstance(found, Witness):
                 yield rule, found
             if is_covered:
@@ -90,18 +91,28 @@ def compare(new: Policy, old: Policy) -> Comparison:
                 unchecked.append(Unchecked(rule.name, rule.at, found))
 
     looser = [
-        Difference(r.name, r.at, w.strict, w.mild, w.calls) for r, w in witnesses(before, after)
+        Difference(rule.name, rule.at, witness.strict, witness.mild, witness.calls)
+        for rule, witness in witnesses(before, after)
     ]
     stricter = [
-        Difference(r.name, r.at, w.mild, w.strict, w.calls) for r, w in witnesses(after, before)
+        Difference(rule.name, rule.at, witness.mild, witness.strict, witness.calls)
+        for rule, witness in witnesses(after, before)
     ]
     same = not (looser or stricter or unchecked)
     return Comparison(same, not unchecked, looser, stricter, list(dict.fromkeys(unchecked)))
 
 
-def _search(meaning: Meaning, own: Policy, other: Policy, moves: Moves) -> Witness | str:
-    """A witness, or why there is none. Plain calls go first: a session can fit in a long one."""
-    search = Search(meaning.rule, own, other)
+def _side(policy: Policy, logic: Logic, mapped: set[str]) -> _Side:
+    found = [meaning for file in policy.files for meaning in meanings(file, logic, mapped)]
+    return _Side(policy, found)
+
+
+def _search(meaning: Meaning, policy: Policy, other: Policy, moves: Moves) -> Witness | str:
+    """A session that shows the rule making a difference, or the reason why none was found.
+
+    Plain calls are tried first, since one compound command could stand in for a whole session.
+    """
+    search = Search(meaning.rule, policy, other)
     try:
         found = search.witness(moves.plain) or search.witness(moves.every)
     except StuckError as reason:
@@ -113,14 +124,13 @@ def _search(meaning: Meaning, own: Policy, other: Policy, moves: Moves) -> Witne
 
 def _changed_rewrites(old: Policy, new: Policy) -> Iterator[Unchecked]:
     before, after = _rewrites(old), _rewrites(new)
-    effects = [[_effect(rewrite) for rewrite in rewrites] for rewrites in (before, after)]
-    if effects[0] != effects[1]:
-        shared = {*effects[0]} & {*effects[1]}
-        changed = [rewrite for rewrite in before + after if _effect(rewrite) not in shared]
-        for rewrite in changed or after:
-            yield Unchecked(
-                f"rewrite-{rewrite.tool.text}.{rewrite.field}", rewrite.line.at, _REWRITE
-            )
+    old_effects, new_effects = list(map(_effect, before)), list(map(_effect, after))
+    if old_effects == new_effects:
+        return
+    shared = set(old_effects) & set(new_effects)
+    changed = [rewrite for rewrite in before + after if _effect(rewrite) not in shared]
+    for rewrite in changed or after:  # if none changed, their order did
+        yield Unchecked(f"rewrite-{rewrite.tool.text}.{rewrite.field}", rewrite.line.at, _REWRITE)
 
 
 def _rewrites(policy: Policy) -> list[Rewrite]:

@@ -51,11 +51,12 @@ _MOST_TEXTS = 8  # for one regex
 _MOST_REPEATS = 200
 _CHARACTERS = "x0 -X_./"
 _CLASSES = {
-    f"CATEGORY_{name}": re.compile(pattern)
-    for name, pattern in [
-        *[("DIGIT", r"\d"), ("SPACE", r"\s"), ("WORD", r"\w")],
-        *[("NOT_DIGIT", r"\D"), ("NOT_SPACE", r"\S"), ("NOT_WORD", r"\W")],
-    ]
+    "CATEGORY_DIGIT": re.compile(r"\d"),
+    "CATEGORY_SPACE": re.compile(r"\s"),
+    "CATEGORY_WORD": re.compile(r"\w"),
+    "CATEGORY_NOT_DIGIT": re.compile(r"\D"),
+    "CATEGORY_NOT_SPACE": re.compile(r"\S"),
+    "CATEGORY_NOT_WORD": re.compile(r"\W"),
 }
 
 
@@ -129,11 +130,13 @@ def _for_maps(maps: list[Map]) -> Iterator[Example]:
     for mapping in maps:
         for pattern in _patterns([mapping]):
             command = command_fitting(pattern)
-            yield from map(shell, [f"{command}", f"{command} y"])
-            yield from (shell(f"{command} {text}") for text in _asked_for(mapping))
+            yield shell(f"{command}")
+            yield shell(f"{command} y")
+            yield from (shell(f"{command} {text}") for text in _words_for_conditions(mapping))
+        is_remote = isinstance(mapping, PathMap) and mapping.is_remote
         for glob, filler in product(_globs([mapping]), "xy"):
-            is_remote = isinstance(mapping, PathMap) and mapping.is_remote
-            yield from (_on_remote_file if is_remote else _on_file)(fitting_glob(glob, filler))
+            path = fitting_glob(glob, filler)
+            yield from _on_remote_file(path) if is_remote else _on_file(path)
 
 
 def _for_maps_that_overlap(written: list[Map], every: list[Map]) -> Iterator[Example]:
@@ -169,15 +172,22 @@ def _globs(maps: list[Map]) -> list[str]:
     return list(dict.fromkeys(expanded for glob in written for expanded in expand_braces(glob)))
 
 
-def _asked_for(source: Map) -> Iterator[str]:
-    """Words that may meet its `matching` or `sql`."""
-    for condition in source.conditions:
-        for text in fitting_regex(condition.regex.pattern) if condition.regex else ():
+def _words_for_conditions(mapping: Map) -> Iterator[str]:
+    """Arguments that may satisfy a map's `matching` or `sql` conditions."""
+    for condition in mapping.conditions:
+        if not condition.regex:
+            continue
+        for text in fitting_regex(condition.regex.pattern):
             yield f"-c {shlex.quote(text)}" if condition.keyword == "sql" else shlex.quote(text)
 
 
 def _for_hosts(maps: list[Map]) -> Iterator[Example]:
-    globs = [glob for m in maps if isinstance(m, HostMap) for glob in m.globs + m.exceptions]
+    globs = [
+        glob
+        for mapping in maps
+        if isinstance(mapping, HostMap)
+        for glob in mapping.globs + mapping.exceptions
+    ]
     hosts = [fitting_glob(glob, filler) for filler in ("x", "1") for glob in globs]
     pairs = islice(permutations(globs, 2), _MOST_OVERLAPS)
     hosts += [fitting_glob(one, fitting_glob(other)) for one, other in pairs]
@@ -252,6 +262,7 @@ def _tools_fitting(pattern: str) -> list[str]:
 
 
 def _call_of(name: str) -> Example:
+    """A minimal call of a tool, given as `tool` or `tool.action`."""
     tool, _, verb = name.partition(".")
     fields: Json = {"action": verb} if verb else {}
     match known := tool_named(tool):
@@ -303,7 +314,9 @@ def command_fitting(*patterns: RunPattern) -> str | None:
 def _word_fitting(choices: list[Choice]) -> str | None:
     plain = (word for choice in choices for word in sorted(choice.plain))
     filled = (fitting_glob(glob) for choice in choices for glob in choice.wild)
-    return next((w for w in (*plain, *filled) if all(choice.fits(w) for choice in choices)), None)
+    return next(
+        (word for word in (*plain, *filled) if all(choice.fits(word) for choice in choices)), None
+    )
 
 
 def _as_typed(word: str) -> list[str]:
@@ -313,46 +326,51 @@ def _as_typed(word: str) -> list[str]:
 def fitting_regex(pattern: str) -> list[str]:
     """Texts made to fit a regex. Lookarounds and references are ignored, so some may not."""
     try:
-        return _sequence(_parser.parse(pattern))
+        return _texts_for_sequence(_parser.parse(pattern))
     except re.error:  # it is JavaScript's, or uses an extension
         return []
 
 
-def _sequence(nodes: Iterable[tuple[Any, Any]]) -> list[str]:
-    parts = [_node(str(kind), value) for kind, value in nodes]
+def _texts_for_sequence(nodes: Iterable[tuple[Any, Any]]) -> list[str]:
+    parts = [_texts_for_node(str(kind), value) for kind, value in nodes]
     return ["".join(combination) for combination in islice(product(*parts), _MOST_TEXTS)]
 
 
-def _node(kind: str, value: Any) -> list[str]:
+def _texts_for_node(kind: str, value: Any) -> list[str]:
     match kind:
         case "LITERAL":
             return [chr(value)]
         case "ANY":
             return ["x", " "]
         case "NOT_LITERAL":
-            return [_character([("NEGATE", None), ("LITERAL", value)])]
+            return [_character_in_class([("NEGATE", None), ("LITERAL", value)])]
         case "IN":
-            return [_character([(str(own), branch) for own, branch in value])]
+            return [_character_in_class([(str(item_kind), item) for item_kind, item in value])]
         case "BRANCH":
-            return [text for branch in value[1] for text in _sequence(branch)]
+            return [text for branch in value[1] for text in _texts_for_sequence(branch)]
         case "SUBPATTERN":
-            return _sequence(value[-1])
+            return _texts_for_sequence(value[-1])
         case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT" if value[0] <= _MOST_REPEATS:
             counts = (value[0], max(value[0], 1))
-            texts = [text for text in _sequence(value[2]) if len(text) <= _MOST_REPEATS]
+            texts = [text for text in _texts_for_sequence(value[2]) if len(text) <= _MOST_REPEATS]
             return list(dict.fromkeys(text * count for count in counts for text in texts))
     return [""]
 
 
-def _character(items: list[tuple[str, Any]]) -> str:
-    ranges = [
-        (v, v) if kind == "LITERAL" else v for kind, v in items if kind in ("LITERAL", "RANGE")
-    ]
-    classes = [_CLASSES[str(value)] for kind, value in items if kind == "CATEGORY"]
+def _character_in_class(items: list[tuple[str, Any]]) -> str:
+    """A character that fits a parsed `[...]`, or an empty string if none was found."""
+    is_negated = items[0][0] == "NEGATE"
+    ranges, categories = [], []
+    for kind, value in items:
+        if kind == "LITERAL":
+            ranges.append((value, value))
+        elif kind == "RANGE":
+            ranges.append(value)
+        elif kind == "CATEGORY":
+            categories.append(_CLASSES[str(value)])
     for character in [*(chr(low) for low, _ in ranges), *_CHARACTERS]:
-        is_listed = any(low <= ord(character) <= high for low, high in ranges)
-        if (is_listed or any(category.match(character) for category in classes)) != (
-            items[0][0] == "NEGATE"
-        ):
+        in_range = any(low <= ord(character) <= high for low, high in ranges)
+        is_listed = in_range or any(category.match(character) for category in categories)
+        if is_listed != is_negated:
             return character
     return ""

@@ -23,9 +23,9 @@ _MOST_GUESSES = 200
 
 
 class Fact(Struct, frozen=True, cache_hash=True):
-    """Something that may be true of an action. `kind` limits it to actions of that kind."""
+    """Something that may be true of an action."""
 
-    kind: str
+    kind: str  # unless empty, it can be true only of actions of this kind
 
     def implies(self, other: "Fact") -> bool:
         return other == Fact(self.kind)
@@ -41,7 +41,7 @@ class Opaque(Fact, frozen=True):
 
 
 class Does(Fact, frozen=True):
-    """The one thing that is done to a file."""
+    """The action is this operation on a file. An action has only one operation."""
 
     op: str
     is_remote: bool = False
@@ -67,6 +67,8 @@ class Tool(Fact, frozen=True):
 
 
 class Runs(Fact, frozen=True):
+    """The action is a command that fits a `run` pattern."""
+
     program: Choice
     operands: tuple[Choice | None, ...]
     options: frozenset[Choice]
@@ -78,33 +80,30 @@ class Runs(Fact, frozen=True):
     def implies(self, other: Fact) -> bool:
         if not isinstance(other, Runs):
             return super().implies(other)
+        if not other.program.wild and not self.program.plain <= other.program.plain:
+            return False  # a quick test that settles most pairs
         return (
-            bool(
-                other.program.wild or self.program.plain <= other.program.plain
-            )  # the quick way out
-            and _is_narrower(self.program, other.program)
+            _is_narrower(self.program, other.program)
             and len(self.operands) >= len(other.operands)
             and all(map(_is_narrower, self.operands, other.operands))
-            and all(
-                any(
-                    mine.plain <= option.plain and {*mine.wild} <= {*option.wild}
-                    for mine in self.options
-                )
-                for option in other.options
-            )
+            and all(map(self._requires, other.options))
+        )
+
+    def _requires(self, option: Choice) -> bool:
+        """Whether every command that fits this pattern has the option."""
+        return any(
+            ours.plain <= option.plain and set(ours.wild) <= set(option.wild)
+            for ours in self.options
         )
 
     def excludes(self, other: Fact) -> bool:
         if not isinstance(other, Runs):
             return super().excludes(other)
         words = zip((self.program, *self.operands), (other.program, *other.operands), strict=False)
-        for own, theirs in words:
-            if own is None or theirs is None:
+        for ours, theirs in words:
+            if ours is None or theirs is None:
                 break
-            could_meet = own.wild and theirs.wild
-            if not (
-                could_meet or any(map(own.fits, theirs.plain)) or any(map(theirs.fits, own.plain))
-            ):
+            if not _may_overlap(ours, theirs):
                 return True
         return False
 
@@ -141,7 +140,15 @@ class Reaches(Fact, frozen=True):
         return any(not has_magic(host) and not fnmatchcase(host, glob) for host, glob in pairs)
 
 
+def _may_overlap(one: Choice, other: Choice) -> bool:
+    """Whether some word may fit both choices. Two wildcards are assumed to."""
+    if one.wild and other.wild:
+        return True
+    return any(map(one.fits, other.plain)) or any(map(other.fits, one.plain))
+
+
 def _is_narrower(one: Choice | None, other: Choice | None) -> bool:
+    """Whether every word that fits `one` fits `other`."""
     if one is None or other is None:
         return one is other
     return all(map(other.fits, one.plain)) and ("*" in other.wild or {*one.wild} <= {*other.wild})
@@ -164,10 +171,12 @@ def _is_within(glob: str, other: str) -> bool:
 
 
 class Logic:
+    """A small satisfiability solver. It numbers formulas, and tests which can hold together."""
+
     def __init__(self) -> None:
         self._numbers: dict[Fact | frozenset[Formula], Formula] = {frozenset(): NEVER}
         self._facts: dict[Formula, Fact] = {}
-        self._choices: dict[Formula, frozenset[Formula]] = {NEVER: frozenset()}
+        self._disjunctions: dict[Formula, frozenset[Formula]] = {NEVER: frozenset()}
         self._implied: dict[Formula, list[Formula]] = {}
 
     def fact(self, fact: Fact) -> Formula:
@@ -177,14 +186,14 @@ class Logic:
 
     def any_of(self, formulas: Iterable[Formula]) -> Formula:
         parts = frozenset(
-            part for formula in formulas for part in self._choices.get(formula, [formula])
+            part for formula in formulas for part in self._disjunctions.get(formula, [formula])
         )
         if ALWAYS in parts:
             return ALWAYS
         if len(parts) == 1:
             return min(parts)
         number = self._numbers.setdefault(parts, len(self._numbers) + 1)
-        self._choices[number] = parts
+        self._disjunctions[number] = parts
         return number
 
     def all_of(self, *formulas: Formula) -> Formula:
@@ -194,27 +203,29 @@ class Logic:
         return one == other or not self.is_possible(one, -other)
 
     def is_possible(self, *formulas: Formula) -> bool:
-        """Whether the formulas can all hold. Only False is certain."""
+        """Whether the formulas can all hold. False is certain, and True may mean it gave up."""
         cases: list[tuple[set[Formula], list[Formula]]] = [(set(), list(formulas))]
         for _ in range(_MOST_GUESSES):
             if not cases:
                 return False
             earlier, assumed = cases.pop()
-            if (held := self._with(earlier, assumed)) is None:
+            if (held := self._propagate(earlier, assumed)) is None:
                 continue
-            choices = (self._choices[choice] for choice in held & self._choices.keys())
-            unmade = [
+            disjunctions = (
+                self._disjunctions[formula] for formula in held & self._disjunctions.keys()
+            )
+            undecided = [
                 sorted(part for part in parts if -part not in held)
-                for parts in choices
+                for parts in disjunctions
                 if held.isdisjoint(parts)
             ]
-            if not unmade:
+            if not undecided:
                 return True
-            cases += [(held, [part]) for part in min(unmade, key=len)]
+            cases += [(held, [part]) for part in min(undecided, key=len)]
         return bool(cases)
 
-    def _with(self, earlier: set[Formula], assumed: list[Formula]) -> set[Formula] | None:
-        """All that follows with no guess, or None for a contradiction."""
+    def _propagate(self, earlier: set[Formula], assumed: list[Formula]) -> set[Formula] | None:
+        """Everything that follows without guessing, or None if there is a contradiction."""
         held = set(earlier)
         while assumed:
             formula = assumed.pop()
@@ -222,8 +233,9 @@ class Logic:
                 return None
             if formula not in held:
                 held.add(formula)
-                assumed += [-part for part in self._choices.get(-formula, ())]
-                assumed += self._implied_by(formula) if formula in self._facts else ()
+                assumed += [-part for part in self._disjunctions.get(-formula, ())]
+                if formula in self._facts:
+                    assumed += self._implied_by(formula)
         true = held & self._facts.keys()
         for one, other in product(true - earlier, true):
             if self._facts[one].excludes(self._facts[other]):

@@ -49,14 +49,12 @@ _MOST_SPLITS = 8  # of the operands and options of one pattern
 
 
 class Meaning(Struct):
-    """Rules with equal keys always judge alike.
-
-    `feeds` has the actions that reach the net under each label, in the order in which they would.
-    Only the nets of a `.pr` file have it.
-    """
+    """A rule in a form that can be compared with a rule of another policy."""
 
     rule: Rule
-    key: Hashable
+    key: Hashable  # rules with equal keys always judge alike
+    # The actions that reach the net under each label, in the order in which they would.
+    # Only the nets of a `.pr` file have these.
     feeds: dict[str, Formula] = {}
 
 
@@ -66,7 +64,7 @@ def meanings(file: PolicyFile, logic: Logic, mapped: set[str]) -> Iterator[Meani
     `mapped` has the names that either policy maps. They are taken not to be tools.
     """
     if isinstance(file, PrRules):
-        yield from map(_Names(file, logic, mapped).meaning_of, file.rules)
+        yield from map(_Translator(file, logic, mapped).meaning_of, file.rules)
         return
     maps = file.tagging_key()
     for rule in file.rules:
@@ -83,13 +81,16 @@ def _shape(net: Net) -> str:
     return json.encode([net.initial, transitions]).decode()
 
 
-class _Names:
-    """`Tagger.tags` and `PrRules.steps`, for every action at once."""
+class _Translator:
+    """Turns the names and selectors of one `.pr` file into formulas.
+
+    It must agree with `Tagger.tags` and `PrRules.steps`, which work on one action at a time.
+    """
 
     def __init__(self, file: PrRules, logic: Logic, mapped: set[str]) -> None:
         self._file = file
         self._logic = logic
-        self._no_tools = mapped
+        self._not_tools = mapped
         self._maps: dict[str, list[Map]] = {}
         for mapping in file.maps:
             self._maps.setdefault(mapping.given, []).append(mapping)
@@ -104,14 +105,18 @@ class _Names:
         logic = self._logic
         feeds: dict[str, Formula] = {}
         is_per_file = isinstance(statement, Require) and statement.per_file
-        # What holds for one file's marking holds for each.
+        # It is enough to reason about one file, since each has a marking of the same net.
         file = self._opaque("in the file") if is_per_file else ALWAYS
         for label, selector, unless in self._file.triggers[rule]:
             fitting = logic.all_of(self._selected(selector), -self._excepted(unless), file)
-            feeds |= self._scoped(fitting, statement, rule) if label == TARGET else {label: fitting}
+            if label == TARGET:
+                feeds |= self._scoped(fitting, statement, rule)
+            else:
+                feeds[label] = fitting
         return Meaning(rule, (_shape(rule.net), *feeds.items()), feeds)
 
     def _scoped(self, target: Formula, rule: RuleStatement, net: NetRule) -> dict[str, Formula]:
+        """The feeds of a rule's target, narrowed by its refill, branches and `in subagent`."""
         logic = self._logic
         if isinstance(rule, Limit) and rule.refill and "call" in rule.target.patterns:
             refills = logic.fact(Opaque("call", ("does", self._excepted(rule.refill))))
@@ -127,6 +132,7 @@ class _Names:
         return feeds
 
     def _selected(self, selector: Selector) -> Formula:
+        """The actions that a selector picks. A glob skips the kinds that must be named."""
         logic = self._logic
         usual = -logic.any_of(logic.fact(Fact(kind)) for kind in sorted(EXPLICIT_KINDS))
         return logic.any_of(
@@ -135,7 +141,7 @@ class _Names:
         )
 
     def _excepted(self, selector: Selector) -> Formula:
-        """Here a glob fits every kind of action."""
+        """The actions that an exception picks. Here a glob fits every kind of action."""
         return self._logic.any_of(
             self._fitting(pattern) if "*" in pattern else self._named(pattern)
             for pattern in selector.patterns
@@ -162,7 +168,7 @@ class _Names:
             return self._does(name, is_remote=False)
         if name in BUILT_IN_NAMES:
             return logic.fact(Opaque("command", name))
-        return NEVER if name in self._no_tools else logic.fact(Tool("call", name))
+        return NEVER if name in self._not_tools else logic.fact(Tool("call", name))
 
     def _does(self, name: str, is_remote: bool) -> Formula:
         ops = (op for op, names in FILE_NAMES.items() if name in names)
@@ -200,13 +206,14 @@ class _Names:
 
     def _holds(self, condition: Condition) -> Formula:
         names = self._has(condition.names)
-        on_itself = {"with": names, "except": -names}
-        return on_itself.get(condition.keyword) or self._opaque(
-            condition.keyword, names, condition.regex
-        )
+        if condition.keyword == "with":
+            return names
+        if condition.keyword == "except":
+            return -names
+        return self._opaque(condition.keyword, names, condition.regex)
 
     def _has(self, names: Selector) -> Formula:
-        """As a map sees names: traits are among them."""
+        """The actions that have one of the names. In a map, a trait counts as a name."""
         traits = [self._opaque("trait", name) for name in names.patterns if name in [*Trait]]
         return self._logic.any_of([*traits, *map(self._named, names.patterns)])
 
@@ -215,15 +222,15 @@ class _Names:
 
 
 def alternatives(pattern: RunPattern) -> list[RunPattern]:
-    """`a|b c` as `a c` and `b c`. Together they match just what the pattern does."""
-    operands = [_each_of(word) if word else [None] for word in pattern.operands]
-    options = [_each_of(word) for word in pattern.options]
+    """Split a pattern such as `a|b c` into `a c` and `b c`, which together match the same."""
+    operands = [_single_choices(word) if word else [None] for word in pattern.operands]
+    options = [_single_choices(word) for word in pattern.options]
     if prod(map(len, [*operands, *options])) > _MOST_SPLITS:
-        return [replace(pattern, program=program) for program in _each_of(pattern.program)]
-    ways = product(_each_of(pattern.program), product(*operands), product(*options))
+        return [replace(pattern, program=program) for program in _single_choices(pattern.program)]
+    ways = product(_single_choices(pattern.program), product(*operands), product(*options))
     return [RunPattern(*way) for way in ways]
 
 
-def _each_of(word: Choice) -> list[Choice]:
+def _single_choices(word: Choice) -> list[Choice]:
     plain = [Choice(frozenset([plain])) for plain in sorted(word.plain)]
     return plain + [Choice(frozenset(), (wild,)) for wild in word.wild]

@@ -24,45 +24,49 @@ Case = frozenset[Formula]  # each feed of two nets, or its negation
 
 
 class Prover:
-    """Proves that the `other` policy is at least as strict as each rule of the `own` policy."""
+    """Proves, rule by rule, that the policy `theirs` is at least as strict as `ours`."""
 
-    def __init__(self, logic: Logic, own: Sequence[Meaning], other: Sequence[Meaning]) -> None:
+    def __init__(self, logic: Logic, ours: Sequence[Meaning], theirs: Sequence[Meaning]) -> None:
         self._logic = logic
-        self._keys = {meaning.key for meaning in other}
-        self._own = [meaning for meaning in own if meaning.feeds]
-        self._other = [meaning for meaning in other if meaning.feeds]
+        self._keys = {meaning.key for meaning in theirs}
+        self._ours = [meaning for meaning in ours if meaning.feeds]
+        self._theirs = [meaning for meaning in theirs if meaning.feeds]
         self._stop = logic.fact(Fact("stop"))
         # What either policy always denies is in no history. A stop is denied only once.
-        banned = self._always_objects([*self._own, *self._other], _DENY)
+        banned = self._always_objects([*self._ours, *self._theirs], _DENY)
         self._banned = logic.all_of(banned, -self._stop)
 
     def is_covered(self, rule: Meaning) -> bool:
+        """Whether the other policy is proved to object whenever this rule does."""
         if rule.key in self._keys:
             return True
         if not rule.feeds:
             return False
         logic, level = self._logic, _level(rule)
-        stricter = [meaning for meaning in self._own if _level(meaning) > level]
-        left = [  # together, the actions of which nothing is proved yet
+        stricter = [meaning for meaning in self._ours if _level(meaning) > level]
+        unproved = [  # the actions that meet all of these are not yet shown to be covered
             rule.feeds[TARGET],
-            -self._always_objects(self._other, level),
+            -self._always_objects(self._theirs, level),
             -self._always_objects(stricter, level),  # they answer for these actions
         ]
         candidates = [
-            meaning for meaning in self._other if _keeps_state(meaning) and _level(meaning) >= level
+            meaning
+            for meaning in self._theirs
+            if _keeps_state(meaning) and _level(meaning) >= level
         ]
         their_targets = logic.any_of(candidate.feeds[TARGET] for candidate in candidates)
-        if not _keeps_state(rule) and logic.is_possible(*left, -their_targets):
+        if not _keeps_state(rule) and logic.is_possible(*unproved, -their_targets):
             return False  # no walk could help
         for other in candidates:
-            if logic.is_possible(*left, other.feeds[TARGET]):
+            if logic.is_possible(*unproved, other.feeds[TARGET]):
                 covered = self._covered_by(other, rule)
-                left.append(-logic.all_of(covered, self._hides(other, level)))
-        if _keeps_state(rule) and logic.is_possible(*left):
-            left.append(-self._walk(rule, None))
-        return not logic.is_possible(*left)
+                unproved.append(-logic.all_of(covered, self._hides(other, level)))
+        if _keeps_state(rule) and logic.is_possible(*unproved):
+            unproved.append(-self._walk(rule, None))
+        return not logic.is_possible(*unproved)
 
     def _always_objects(self, rules: Sequence[Meaning], level: int) -> Formula:
+        """The actions to which the stateless rules object at this level or above."""
         logic = self._logic
         bans = (
             meaning for meaning in rules if not _keeps_state(meaning) and _level(meaning) >= level
@@ -74,8 +78,13 @@ class Prover:
         return logic.any_of([actions, -self._stop if to_every_call else NEVER])
 
     def _hides(self, rule: Meaning, level: int) -> Formula:
-        """Where its objection hides one of this level. A second stop shows what a denial hid."""
-        return -self._stop if level < _level(rule) == _DENY else ALWAYS
+        """The actions on which the rule's objection hides one of this level.
+
+        A denial hides nothing at a stop, since the second stop is not denied.
+        """
+        if _level(rule) == _DENY and level < _DENY:
+            return -self._stop
+        return ALWAYS
 
     def _covered_by(self, other: Meaning, rule: Meaning) -> Formula:
         """The actions to which `other` objects whenever `rule` does."""
@@ -107,8 +116,10 @@ class Prover:
                 return NEVER
             markings = waiting.pop()
             if level := _objection(rule, markings[0]):
-                is_matched = other and _objection(other, markings[-1]) >= level
-                covered = [c for c in covered if other and is_matched and other.feeds[TARGET] in c]
+                if other and _objection(other, markings[-1]) >= level:
+                    covered = [case for case in covered if other.feeds[TARGET] in case]
+                else:
+                    covered = []
             for move in sorted(moves):
                 after = list(map(_after, nets, markings, move))
                 if _key(after) not in seen:
@@ -126,6 +137,7 @@ class Prover:
 
 
 def _fired(rule: Meaning, case: Case, outcome: Outcome) -> Iterator[int]:
+    """The transitions that an action of this case fires for good, given its call's outcome."""
     net = net_of(rule.rule)
     for label, feed in rule.feeds.items():
         for position in net.gated[label] if feed in case else ():
@@ -143,7 +155,7 @@ def _key(markings: list[Marking]) -> tuple[int, ...]:
 
 
 def _objection(rule: Meaning, marking: Marking) -> int:
-    """How strictly it would judge its target."""
+    """How strictly the rule judges its target in this marking."""
     net = net_of(rule.rule)
     position = net.pick(marking, TARGET)
     if position is None:
@@ -153,7 +165,7 @@ def _objection(rule: Meaning, marking: Marking) -> int:
 
 
 def _level(rule: Meaning) -> int:
-    """How strict it is when it does object, which is when it has no tokens."""
+    """How strict the rule is when it objects, which it does when it has no tokens."""
     return _objection(rule, dict.fromkeys(net_of(rule.rule).places, 0))
 
 

@@ -54,6 +54,8 @@ class Reading(Struct):
 
 
 class Move(Struct, eq=False):
+    """A call that the search may make, and each policy's reading of it."""
+
     example: Example
     request: Request
     readings: dict[Policy, Reading]
@@ -74,19 +76,22 @@ class Moves:
 
     @cached_property
     def plain(self) -> list[Move]:
+        """The moves with at most one action of each kind."""
         return self._in_each_setting(move for move in self._usual if move.is_plain)
 
     @cached_property
     def every(self) -> list[Move]:
+        """All the moves, compound commands included."""
         named_alike = _distinct(self._usual, _names)
-        rarer = self._read(map(_anywhere, rarer_calls(move.example for move in named_alike)))
+        rarer = self._read(map(_in_every_scope, rarer_calls(move.example for move in named_alike)))
         return self._in_each_setting([*self._usual, *rarer])
 
     @cached_property
     def _usual(self) -> list[Move]:
-        return list(self._read(map(_anywhere, calls_for(self._files))))
+        return list(self._read(map(_in_every_scope, calls_for(self._files))))
 
     def _in_each_setting(self, moves: Iterable[Move]) -> list[Move]:
+        """The distinct moves, on each branch and in each agent that a rule tells apart."""
         settings = settings_for(self._files)
         examples = (
             replace(move.example, branch=branch, subagent=subagent)
@@ -116,22 +121,24 @@ def event_of(example: Example, id: str) -> Call | Stop:
     )
 
 
-def _reading(unused: Gate, request: Request) -> Reading:
-    policy = unused.policy
+def _reading(fresh_gate: Gate, request: Request) -> Reading:
+    policy = fresh_gate.policy
     match = policy.match_stop(request) if request.is_stop else policy.match(request)
     objections: dict[Rule, int] = {}
-    for objection in unused.judge("", match).objections:
+    for objection in fresh_gate.judge("", match).objections:
         if not net_of(objection.rule).keeps_state:
             objections.setdefault(objection.rule, STRICTNESS[objection.decision])
     steps: dict[Rule, tuple[Step, ...]] = {}
     for engine, prepared in zip(policy.engines, match.prepared, strict=False):
-        for step in engine.net_steps(prepared) if prepared else ():
+        if not prepared:
+            continue
+        for step in engine.net_steps(prepared):
             if step.rule.net.keeps_state:
                 steps[step.rule] = (*steps.get(step.rule, ()), step._replace(note=""))
     return Reading(match, objections, steps)
 
 
-def _anywhere(example: Example) -> Example:
+def _in_every_scope(example: Example) -> Example:
     """The call on every branch and in a subagent, so that no rule's clause exempts it."""
     return replace(example, branch=EVERY_BRANCH, subagent="any")
 
@@ -159,18 +166,18 @@ def _pushes(move: Move) -> Hashable:
 
 
 class Witness(NamedTuple):
-    """The last call gets `strict` from the rule's own policy, and `mild` from the other."""
+    """A session that shows a difference, with the two verdicts on its last call."""
 
     calls: list[Example]
-    strict: Decision
-    mild: Decision
+    strict: Decision  # from the policy that has the rule
+    mild: Decision  # from the other policy
 
 
 class StuckError(Exception):
     """The search cannot go on. The message says why."""
 
 
-class _Tracked:
+class _TrackedNet:
     """One rule's net, run by its own engine on calls that succeed. Its states are numbered."""
 
     def __init__(self, rule: NetRule, policy: Policy) -> None:
@@ -219,13 +226,13 @@ class _Tracked:
 
 
 class Search:
-    """Looks for calls on which one rule of the `own` policy is stricter than the `other`."""
+    """Looks for calls on which one rule makes its `policy` stricter than the `other`."""
 
-    def __init__(self, rule: Rule, own: Policy, other: Policy) -> None:
+    def __init__(self, rule: Rule, policy: Policy, other: Policy) -> None:
         self._rule = rule
-        self._own = own
+        self._policy = policy
         self._other = other
-        self._nets: list[_Tracked] = []
+        self._nets: list[_TrackedNet] = []
         self._track(rule)
 
     def witness(self, moves: list[Move]) -> Witness | None:
@@ -233,7 +240,7 @@ class Search:
             raise StuckError(f"its limit is past the search's bound of {MOST_STATES:,} states")
         while path := self._shortest(moves):
             found = self._run(path)
-            if isinstance(found, Rule) and not isinstance(found, NetRule):
+            if isinstance(found, Rule) and not isinstance(found, NetRule):  # a guard
                 found = self._run(path, varied=True)
             if isinstance(found, Witness):
                 return found
@@ -244,19 +251,25 @@ class Search:
         return None
 
     def _track(self, rule: Rule) -> bool:
+        """Add a rule's net to the search. False if it has no state, or is there already."""
         is_new = all(net.rule is not rule for net in self._nets)
         if not (is_new and isinstance(rule, NetRule) and net_of(rule).keeps_state):
             return False
-        self._nets.append(_Tracked(rule, self._own if rule in self._own.rules else self._other))
+        self._nets.append(
+            _TrackedNet(rule, self._policy if rule in self._policy.rules else self._other)
+        )
         return True
 
     def _shortest(self, every: list[Move]) -> list[Move] | None:
-        """A*, which knows that a limit's budget must be spent before it objects."""
-        moves = self._that_matter(every)
+        """The shortest session by the tracked nets alone, found with A*.
+
+        The estimate is the budget that a limit has left, which must be spent before it objects.
+        """
+        moves = self._relevant(every)
         if not any(self._reaches_the_rule(move) for move in moves):
             return None
         start: State = (0,) * len(self._nets)
-        most_spent = max(len(self._nets[0].steps_of(m)) for m in moves) if self._nets else 1
+        most_spent = max(len(self._nets[0].steps_of(move)) for move in moves) if self._nets else 1
         lengths = {start: 0}
         came_by: dict[State, tuple[State, Move]] = {}
         order = count(1)
@@ -267,64 +280,74 @@ class Search:
             state = heappop(queue)[-1]
             length = lengths[state] + 1
             for move in moves:
-                after, level, own, other = self._judged(state, move)
-                if level == own > other:
+                after, level, ours, theirs = self._judged(state, move)
+                if level == ours and ours > theirs:
                     return [*_path_to(state, came_by), move]
-                if max(own, other) < _DENY and length < lengths.get(after, length + 1):
+                if max(ours, theirs) < _DENY and length < lengths.get(after, length + 1):
                     lengths[after], came_by[after] = length, (state, move)
                     left = self._nets[0].budgets[after[0]] // most_spent
                     heappush(queue, (length + left, left, next(order), after))
         return None
 
     def _reaches_the_rule(self, move: Move) -> bool:
-        reading = move.readings[self._own]
+        reading = move.readings[self._policy]
         return self._rule in reading.objections or self._rule in reading.steps
 
-    def _that_matter(self, moves: list[Move]) -> list[Move]:
-        """One of each kind that the search can tell apart, the least objectionable first."""
+    def _relevant(self, moves: list[Move]) -> list[Move]:
+        """One move of each kind that the search can tell apart, least objectionable first."""
         first: dict[Hashable, Move] = {}
         for move in sorted(moves, key=lambda candidate: not self._reaches_the_rule(candidate)):
-            own, other = move.readings[self._own], move.readings[self._other]
+            ours, theirs = move.readings[self._policy], move.readings[self._other]
             steps = tuple(net.steps_of(move) for net in self._nets)
-            if self._rule in own.objections or any(steps):
+            if self._rule in ours.objections or any(steps):
                 first.setdefault(
-                    (steps, own.objections.get(self._rule), own.level, other.level), move
+                    (steps, ours.objections.get(self._rule), ours.level, theirs.level), move
                 )
         return sorted(
-            first.values(), key=lambda m: sum(reading.level for reading in m.readings.values())
+            first.values(),
+            key=lambda move: sum(reading.level for reading in move.readings.values()),
         )
 
     def _judged(self, state: State, move: Move) -> tuple[State, int, int, int]:
         """The next state, and the strictness of the rule, its policy and the other policy."""
-        level = move.readings[self._own].objections.get(self._rule, 0)
+        level = move.readings[self._policy].objections.get(self._rule, 0)
         levels = {policy: reading.level for policy, reading in move.readings.items()}
         after = []
         for net, number in zip(self._nets, state, strict=True):
             following, objection = net.after(number, move)
             after.append(following)
             levels[net.policy] = max(levels[net.policy], objection)
-            level = objection if net.rule is self._rule else level
-        return tuple(after), level, levels[self._own], levels[self._other]
+            if net.rule is self._rule:
+                level = objection
+        return tuple(after), level, levels[self._policy], levels[self._other]
 
     def _run(self, path: list[Move], varied: bool = False) -> Witness | Rule:
-        """Through both real gates. If the session does not hold, the rule that gets in its way."""
-        gates = [Gate.at(SITE, self._own), Gate.at(SITE, self._other)]
-        calls = [_varied(m.example, n) if varied else m.example for n, m in enumerate(path, 1)]
+        """Run a session through both real gates. Returns a witness, or the rule in the way."""
+        gates = [Gate.at(SITE, self._policy), Gate.at(SITE, self._other)]
+        calls = [move.example for move in path]
+        if varied:
+            calls = [_varied(call, number) for number, call in enumerate(calls, 1)]
         for number, (move, call) in enumerate(zip(path, calls, strict=True), 1):
-            own, other = (_fed(gate, call, move, str(number)) for gate in gates)
-            for side in (own, other):
+            ours, theirs = (_feed(gate, call, move, str(number)) for gate in gates)
+            for side in (ours, theirs):
                 if side.verdict.action == "deny" and number < len(path):
-                    return side.objections[0].rule if side.objections else self._rule
-        if not any(
-            o.rule is self._rule and o.decision == own.verdict.action for o in own.objections
-        ):
-            return own.objections[0].rule if own.objections else self._rule
-        if STRICTNESS[other.verdict.action] >= STRICTNESS[own.verdict.action]:
-            return other.objections[0].rule if other.objections else self._rule
-        return Witness(calls, own.verdict.action, other.verdict.action)
+                    return self._first_objector(side)
+        strict, mild = ours.verdict.action, theirs.verdict.action
+        rule_decides = any(
+            objection.rule is self._rule and objection.decision == strict
+            for objection in ours.objections
+        )
+        if not rule_decides:
+            return self._first_objector(ours)
+        if STRICTNESS[mild] >= STRICTNESS[strict]:
+            return self._first_objector(theirs)
+        return Witness(calls, strict, mild)
+
+    def _first_objector(self, assessment: Assessment) -> Rule:
+        return assessment.objections[0].rule if assessment.objections else self._rule
 
 
-def _fed(gate: Gate, example: Example, move: Move, id: str) -> Assessment:
+def _feed(gate: Gate, example: Example, move: Move, id: str) -> Assessment:
     event = event_of(example, id)
     assessment = gate.feed(
         event, move.readings[gate.policy].match if example is move.example else None

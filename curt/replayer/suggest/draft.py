@@ -50,7 +50,7 @@ _POWERFUL = {
     r"(ba|z|da)?sh|source|\.|eval|python[\d.]*|node|ruby|perl": "runs any script",
     r"git|gh|docker|kubectl|aws|gcloud|az|terraform|helm": "has every subcommand allowed",
 }
-# And the same by the name that the catalogue could give it, with the right arguments.
+# The same, by a tag that the catalogue would give the command with some arguments.
 _RISKY = {
     "network": "reaches the network",
     "destructive": "can destroy work",
@@ -59,25 +59,24 @@ _RISKY = {
 
 
 class Candidate(NamedTuple):
-    """A rule that the history may bear out.
+    """A rule to propose if the history never broke it."""
 
-    `forms` are one rule, with the best wording first. `maps` define the names that they use.
-    """
-
-    forms: tuple[str, ...]
-    why: str
-    maps: tuple[str, ...] = ()
+    forms: tuple[str, ...]  # ways to write the rule, the best first
+    why: str  # the evidence, for a comment beside it
+    maps: tuple[str, ...] = ()  # the lines that define the names that it uses
 
 
 def orderings(habits: Habits) -> Iterator[Candidate]:
     for first, then in _ORDERINGS:
-        if _uses(habits, first) and (uses := _uses(habits, then)) >= _FEWEST_EXAMPLES:
+        uses = _uses(habits, then)
+        if _uses(habits, first) and uses >= _FEWEST_EXAMPLES:
             forms = (
                 f"require {first} between edit and {then}",
                 f"require {first} once before {then}",
             )
             yield Candidate(forms, f"held for all {uses:,}", (_EDIT, *_maps(first, then)))
-    if (edits := habits.uses[edit := usual_tool(EditTool)]) >= _FEWEST_EXAMPLES:
+    edit = usual_tool(EditTool)
+    if (edits := habits.uses[edit]) >= _FEWEST_EXAMPLES:
         rule = f"require read, {usual_tool(WriteTool)} once before {edit} per file"
         yield Candidate((rule,), f"held for all {edits:,}")
 
@@ -121,12 +120,13 @@ def _peak(habits: Habits, name: str) -> int:
 
 
 def allow_lists(entries: set[Habit]) -> Iterator[str]:
+    """The policy lines that ask about every command, folder, host and tool not listed."""
     listed = {
         kind: sorted(habit.text for habit in entries if habit.kind == kind)
         for kind in ("run", "write", "host", "tool")
     }
     yield "# The commands in regular use. Any other needs approval."
-    yield from run_maps(listed["run"], "familiar")
+    yield from _run_maps(listed["run"], "familiar")
     exempt = ["familiar"] if listed["run"] else []
     if OPAQUE in entries:
         exempt.append("opaque")
@@ -150,7 +150,8 @@ def rule_section(title: str, rules: Sequence[Candidate]) -> Iterator[str]:
         yield from (f"{rule.forms[0]}  # {rule.why}" for rule in rules)
 
 
-def names(rules: Iterable[Candidate]) -> Iterator[str]:
+def name_section(rules: Iterable[Candidate]) -> Iterator[str]:
+    """The policy lines that define the names that the rules use."""
     yield "\n# Names for the rules below."
     yield f"include {CATALOG}"
     used = (mapping for rule in rules for mapping in rule.maps if _is_used(mapping, rule))
@@ -161,8 +162,8 @@ def _is_used(map_line: str, rule: Candidate) -> bool:
     return any(map_line.split()[-1] in form.split() for form in rule.forms)
 
 
-def run_maps(commands: Sequence[str], name: str) -> Iterator[str]:
-    """A line for each program's subcommands, after those for whole programs."""
+def _run_maps(commands: Sequence[str], name: str) -> Iterator[str]:
+    """`map run` lines: first for whole programs, then for each program's subcommands."""
     by_program: dict[str, list[str]] = {"": []}
     for command in commands:
         program, _, last = command.rpartition(" ")
@@ -177,18 +178,24 @@ def _wrapped(text: str, width: int) -> list[str]:
     return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
 
 
-def powers(entries: set[Habit]) -> Iterator[str]:
+def risky_entries(entries: set[Habit]) -> Iterator[str]:
+    """Notes for the reviewer on entries that allow more than they seem to."""
     commands = sorted(habit.text for habit in entries if habit.kind == "run")
-    possible = {command: _possible_tags(command) for command in commands}
-    listed = {why: [c for c in commands if re.fullmatch(p, c)] for p, why in _POWERFUL.items()}
-    listed |= {why: [c for c in commands if tag in possible[c]] for tag, why in _RISKY.items()}
-    for why, found in listed.items():
+    possible_tags = {command: _possible_tags(command) for command in commands}
+    by_reason = {}
+    for pattern, why in _POWERFUL.items():
+        by_reason[why] = [command for command in commands if re.fullmatch(pattern, command)]
+    for tag, why in _RISKY.items():
+        by_reason[why] = [command for command in commands if tag in possible_tags[command]]
+    for why, found in by_reason.items():
         if found:
             yield f"Allowed, though it {why}: {', '.join(found)}"
-    yield from _sensitive_writes(entries)
+    writes = sorted(habit.text for habit in entries if habit.kind == "write")
+    if sensitive := [glob for glob in writes if _is_sensitive(glob)]:
+        yield f"Allowed, though they control git, CI or the agent: writes to {', '.join(sensitive)}"
     if OPAQUE in entries:
         yield "Allowed, though nobody can tell what they run: opaque commands"
-    if outside := sorted(e.text for e in entries if e.kind == "write" and _is_outside(e.text)):
+    if outside := [glob for glob in writes if _is_outside(glob)]:
         yield f"Allowed, though outside the project: writes to {', '.join(outside)}"
 
 
@@ -202,10 +209,9 @@ def _possible_tags(command: str) -> set[str]:
     return set() if is_opaque else {tag for way in ways for names in way for tag in names}
 
 
-def _sensitive_writes(entries: set[Habit]) -> Iterator[str]:
-    guarded = (".git/", ".github/", ".circleci/", *(f"{p.folder}/" for p in PROFILES.values()))
-    if found := sorted(e.text for e in entries if e.kind == "write" and e.text.startswith(guarded)):
-        yield f"Allowed, though they control git, CI or the agent: writes to {', '.join(found)}"
+def _is_sensitive(glob: str) -> bool:
+    agent_folders = (f"{profile.folder}/" for profile in PROFILES.values())
+    return glob.startswith((".git/", ".github/", ".circleci/", *agent_folders))
 
 
 def comment(text: str) -> str:

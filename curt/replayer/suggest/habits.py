@@ -23,11 +23,11 @@ _SUBCOMMAND_PROGRAMS = """
     terraform uv yarn
 """
 _HAVE_SUBCOMMANDS = frozenset(_SUBCOMMAND_PROGRAMS.split())
-# What a rule can hold as it stands. Anything else in a recording is never written into one.
+# Recorded text is written into a rule only if it matches one of these.
 _PLAIN_WORD = re.compile(r"[\w.:\[][\w.:+@-]*")
 _PLAIN_NAME = re.compile(r"\w[\w:-]*")
 _PLAIN_HOST = re.compile(r"[a-z0-9:][a-z0-9.:-]*")
-# What is counted like a tag, though no policy can name it.
+# These are counted like tags, though no policy can name them.
 SUBAGENT_CALL, KNOWN_PUSH = "(call by a subagent)", "(push to a known branch)"
 
 
@@ -43,16 +43,12 @@ _UNNAMEABLE = Habit("other", "")
 
 
 class Habits(Struct):
-    """`needs` counts calls by their entries. `peaks` has each entry's most uses in a session.
+    """How often a history used each allow-list entry and each of the catalogue's tags."""
 
-    `uses` counts the actions that have each of the catalogue's tags, and `tag_peaks` their most
-    in a session.
-    """
-
-    needs: Counter[frozenset[Habit]] = field(default_factory=Counter)
-    peaks: Counter[Habit] = field(default_factory=Counter)
-    uses: Counter[str] = field(default_factory=Counter)
-    tag_peaks: Counter[str] = field(default_factory=Counter)
+    needs: Counter[frozenset[Habit]] = field(default_factory=Counter)  # calls, by entries needed
+    peaks: Counter[Habit] = field(default_factory=Counter)  # an entry's most uses in one session
+    uses: Counter[str] = field(default_factory=Counter)  # actions, by tag
+    tag_peaks: Counter[str] = field(default_factory=Counter)  # a tag's most uses in one session
 
     def add(self, other: "Habits") -> None:
         self.needs.update(other.needs)
@@ -124,7 +120,9 @@ def _folder(path: str, site: Site) -> str:
     """A glob for the top-level folder that a path is in."""
     if site.project and site.holds(site.project, path):
         top, _, rest = path[len(site.project) :].lstrip("/").partition("/")
-        return f"{_escaped(top)}/**" if rest else "*" if top else "."
+        if rest:
+            return f"{_escaped(top)}/**"
+        return "*" if top else "."
     if root := next((folder for folder in TEMPORARY_FOLDERS if is_within(path, folder)), None):
         return f"{root}/**"
     if site.home and is_within(path, site.home):
@@ -144,30 +142,36 @@ def _escaped(name: str) -> str:
 
 
 def choose_allow_list(needs: Mapping[frozenset[Habit], int], budget: int) -> set[Habit]:
-    """The entries to keep.
+    """A short allow-list that leaves about `budget` calls to be asked about.
 
-    Start from all that was used, and drop what costs fewest questions while `budget` lasts.
+    It starts from every entry that was used, and drops those that cost the fewest questions while
+    the budget lasts.
     """
     kept = {entry for need in needs for entry in need if entry.kind != "other" or entry == OPAQUE}
-    subdivided = {e.text.partition(" ")[0] for e in kept if e.kind == "run" and " " in e.text}
+    with_subcommands = {
+        entry.text.partition(" ")[0] for entry in kept if entry.kind == "run" and " " in entry.text
+    }
     allowed = {need: count for need, count in needs.items() if need <= kept}
     budget -= sum(needs.values()) - sum(allowed.values())
     costs: Counter[Habit] = Counter()
-    users: dict[Habit, list[frozenset[Habit]]] = {entry: [] for entry in kept}
+    needed_by: dict[Habit, list[frozenset[Habit]]] = {entry: [] for entry in kept}
     for need, count in allowed.items():
         for entry in need:
             costs[entry] += count
-            users[entry].append(need)
+            needed_by[entry].append(need)
 
     def priority(entry: Habit) -> tuple[bool, int, Habit]:
         """The order of dropping. An entry that allows far more than was seen goes first."""
-        is_broad = entry == OPAQUE or (entry.kind == "run" and entry.text in subdivided)
+        is_broad = entry == OPAQUE or (entry.kind == "run" and entry.text in with_subcommands)
         return not (is_broad and costs[entry] <= budget), costs[entry], entry
 
-    while kept and costs[cheapest := min(kept, key=priority)] <= budget:
+    while kept:
+        cheapest = min(kept, key=priority)
+        if costs[cheapest] > budget:
+            break
         kept.remove(cheapest)
         budget -= costs[cheapest]
-        for need in users[cheapest]:
+        for need in needed_by[cheapest]:
             costs.subtract(dict.fromkeys(need, allowed.pop(need, 0)))
     return {entry for entry in kept if not _is_covered(entry, kept)}
 

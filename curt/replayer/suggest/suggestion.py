@@ -25,15 +25,12 @@ MOST_ASKED = 0.02
 
 
 class Suggestion(Struct):
-    """A drafted policy.
-
-    `summary` is of the replay of `policy`. `review` lists what a person should look at.
-    """
+    """A drafted policy."""
 
     policy: str
     entries: int
-    summary: ReplaySummary
-    review: list[str]
+    summary: ReplaySummary  # of replaying the history under `policy`
+    review: list[str]  # what a person should look at
 
 
 class _History(NamedTuple):
@@ -64,32 +61,32 @@ def _suggest(history: _History, report: Report) -> Suggestion:
         habits.add(more)
     entries = choose_allow_list(habits.needs, int(habits.needs.total() * MOST_ASKED))
     candidates = [*draft.orderings(habits), *draft.bans(habits)]
-    held, limits = _that_held(candidates, history), [*draft.limits(habits)]
+    held, limits = _never_broken(candidates, history), [*draft.limits(habits)]
     rules = [
         *draft.allow_lists(entries),
-        *draft.names([*held, *limits]),
+        *draft.name_section([*held, *limits]),
         *draft.rule_section("What always held.", held),
         *draft.rule_section("Limits, with room to spare.", limits),
     ]
     summary = replay("Trying the draft", _compile(rules)).summary
     review = [
         *_risks(replay("Looking for risks", load_built_in("recommended"))),
-        *draft.powers(entries),
+        *draft.risky_entries(entries),
     ]
     text = "\n".join([*_heading(summary, review), *rules]) + "\n"
     return Suggestion(text, len(entries), summary, review)
 
 
-def _that_held(candidates: Sequence[Candidate], history: _History) -> list[Candidate]:
-    """Each candidate in the first of its forms that no call went against."""
+def _never_broken(candidates: Sequence[Candidate], history: _History) -> list[Candidate]:
+    """The candidates that held, each in the first of its forms that no call went against."""
     forms = [form for candidate in candidates for form in candidate.forms]
-    work = partial(_broken_rules, _compile([*draft.names(candidates), *forms]))
+    work = partial(_broken_rules, _compile([*draft.name_section(candidates), *forms]))
     broken = set[str]().union(*history.map("Trying rules", work))
-    left = (
-        (candidate, [form for form in candidate.forms if form not in broken])
-        for candidate in candidates
-    )
-    return [candidate._replace(forms=(unbroken[0],)) for candidate, unbroken in left if unbroken]
+    held = []
+    for candidate in candidates:
+        if unbroken := [form for form in candidate.forms if form not in broken]:
+            held.append(candidate._replace(forms=(unbroken[0],)))
+    return held
 
 
 def _broken_rules(policy: Policy, session: Session) -> set[str]:
@@ -110,6 +107,7 @@ def _compile(lines: Sequence[str]) -> Policy:
 
 
 def _risks(found: Replay) -> Iterator[str]:
+    """A note for each rule of `recommended` that would have stopped a recorded call."""
     stopped = [call for call in found.calls if call.rule]
     first = {call.rule: call for call in reversed(stopped)}
     for rule, times in Counter(call.rule for call in stopped).items():
