@@ -47,7 +47,7 @@ class AnalysedCall(RecordedCall, kw_only=True, dict=True, eq=False):
             return replace(self.request, input=self.result.input)
         return self.request
 
-    @property
+    @cached_property
     def actions(self) -> list[Action]:
         return self.as_run.actions
 

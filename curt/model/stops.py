@@ -12,6 +12,7 @@ from curt.model.events import (
 )
 from curt.model.profiles import PROFILES
 
+_TURN_EVENTS = (Message, Call, Stop, Note)
 _STOP_NOTES = dict(profile.stop_note for profile in PROFILES.values())
 # How stored transcripts say that a turn was cut short, by the person or by the model's service.
 _CUT_SHORT = ("[Request interrupted", "API Error")
@@ -19,29 +20,33 @@ _CUT_SHORT = ("[Request interrupted", "API Error")
 
 def with_stops(timeline: Sequence[Event]) -> list[Event]:
     """The timeline with a stop after each last word that lacks one."""
-    turn = [(at, event) for at, event in enumerate(timeline) if _shapes_the_turn(event)]
+    turn = [
+        (at, event)
+        for at, event in enumerate(timeline)
+        if isinstance(event, _TURN_EVENTS) and _shapes_the_turn(event)
+    ]
     followers = [*(event for _, event in turn[1:]), None]
-    pairs = zip(turn, followers, strict=False)
-    ends = {at for (at, event), follower in pairs if _ends_the_turn(event, follower)}
-    completed = []
-    for at, event in enumerate(timeline):
-        completed.append(event)
-        if at in ends and isinstance(event, Activity):
+    completed: list[Event] = []
+    copied = 0
+    for (at, event), follower in zip(turn, followers, strict=False):
+        if _ends_the_turn(event, follower):
             again = isinstance(event, Note) and event.data.get(_STOP_NOTES[event.name]) is True
+            completed += timeline[copied : at + 1]
             completed.append(Stop(event.ts, again, origin=event.origin, inherited=event.inherited))
-    return completed
+            copied = at + 1
+    return [*completed, *timeline[copied:]]
 
 
-def _shapes_the_turn(event: Event) -> bool:
+def _shapes_the_turn(event: Activity) -> bool:
     if isinstance(event, Note):
         return event.name in _STOP_NOTES and not event.subagent  # a stop with no message
-    return isinstance(event, Message | Call | Stop) and not event.subagent
+    return not event.subagent
 
 
-def _ends_the_turn(event: Event, follower: Event | None) -> bool:
+def _ends_the_turn(event: Activity, follower: Event | None) -> bool:
     if not _is_said_by_the_agent(event) or isinstance(follower, Stop):
         return False
-    if isinstance(event, Activity) and event.origin == "hook":
+    if event.origin == "hook":
         return True  # a hook hears only the last word
     if isinstance(follower, Message) and follower.role != "assistant":
         return not follower.text.startswith(_CUT_SHORT)
