@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from curt.errors import UnboundedNetError
 from curt.model.events import PolicySource
-from curt.policy.findings import PolicyFinding, in_order
+from curt.policy.file import PolicyFinding, in_order
 from curt.policy.load import built_in_policies, compile_source
 from curt.policy.nets.analysis import NameUse, StateSpace, explore_rule, is_outright_ban, uses
 from curt.policy.nets.net import NetRule

@@ -2,15 +2,16 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from msgspec import Struct
 
 from curt.actions.request import Request
 from curt.errors import PolicyError
 from curt.model.events import PolicySource
 from curt.policy.engine import SomeEngine, Tags
-from curt.policy.findings import PolicyFinding
 from curt.policy.verdict import Rule
 from curt.redaction.secrets import is_redacted
 from curt.support.codec import Json
@@ -19,6 +20,20 @@ if TYPE_CHECKING:
     from curt.policy.nets.engine import NetEngine
 
 HOOK = "hook"  # the kind of `hook:COMMAND`, whose text is the command
+
+FindingKind = Literal[
+    "unbounded",
+    "never-fires",
+    "deadlock",
+    "typo",
+    "unused-map",
+    "trap",
+    "empty",
+    "no-effect",
+    "surprise",
+    "escape",
+    "accident",
+]
 
 
 class Cause(Enum):
@@ -64,6 +79,33 @@ class FieldPattern(NamedTuple):
     field: str
     pattern: str
     is_regex: bool
+
+
+class PolicyFinding(Struct, frozen=True):
+    kind: FindingKind
+    at: str
+    message: str
+    hint: str | None = None
+    excerpt: str | None = None  # the line, with the place marked
+
+    @classmethod
+    def of(cls, kind: FindingKind, error: PolicyError) -> "PolicyFinding":
+        at = f"{error.path}:{error.line}" if error.line else error.path
+        return cls(kind, at, error.message, error.hint, error.excerpt or None)
+
+    @classmethod
+    def unused_map(cls, at: str, name: str) -> "PolicyFinding":
+        return cls("unused-map", at, f"no rule uses `{name}`")
+
+
+def in_order(findings: Iterable[PolicyFinding]) -> list[PolicyFinding]:
+    """By file and line, with no repeats."""
+    return sorted(dict.fromkeys(findings), key=_position)
+
+
+def _position(finding: PolicyFinding) -> tuple[str, int]:
+    path, _, line = finding.at.rpartition(":")
+    return (path, int(line)) if line.isdigit() else (finding.at, 0)
 
 
 class PolicyFile(ABC):

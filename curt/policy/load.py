@@ -1,7 +1,9 @@
 """From a file or a built-in name to a policy that curt can enforce."""
 
+import codecs
 import copyreg
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -12,11 +14,10 @@ from msgspec.structs import replace
 
 from curt.errors import CurtError, PolicyError, about_lookalikes, did_you_mean
 from curt.model.events import PolicySource
-from curt.policy import foreign
-from curt.policy.file import is_built_in
+from curt.model.profiles import PROFILES
+from curt.policy.file import HOOK, is_built_in
 from curt.policy.nets.engine import NetFile
 from curt.policy.nets.net import Net
-from curt.policy.nets.scripted import nets_in
 from curt.policy.policy import Policy
 from curt.support.codec import decode_text
 from curt.support.limits import INCLUDE_DEPTH, POLICY_BYTES, too_large
@@ -31,9 +32,15 @@ _KINDS = ("pr", "rules", "json", "toml", "py")
 _INSTEAD = (
     "pass what it lists: `--rules team.rules` for loadRules(), `--rules safe-coding` for the"
     " default net, `--rules nets.py` with curt.Net for defineSkillNet(), and `--mode` for its"
-    " mode. docs/petriflow.md has an example"
+    " mode. docs/reference/petriflow.md has an example"
 )
 _BUILT_IN_FOLDER = os.path.join(os.path.dirname(__file__), "builtin")
+
+# The agents whose rules curt can replay, by the kind of source that holds them.
+AGENT_OF_KIND = {profile.rules.kind: name for name, profile in PROFILES.items() if profile.rules}
+CLIENTS = tuple(AGENT_OF_KIND.values())  # each stands for that client's files in `--rules`
+
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def load_built_in(name: str) -> Policy:
@@ -130,10 +137,10 @@ def read_source_or_revision(name: str | os.PathLike[str]) -> PolicySource:
 
 def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
     """The text of a policy and of all that it includes. A relative name starts at `root`."""
-    if hook := foreign.hook_named(name):
-        raise foreign.refusal_of_hook(hook.name)
-    if foreign.names_a_client(name):
-        raise foreign.refusal_of_client_rules(os.fspath(name))
+    if hook := hook_named(name):
+        raise _refusal_of_hook(hook.name)
+    if names_a_client(name):
+        raise _refusal_of_client_rules(os.fspath(name))
     return with_includes_read(_read_file(os.fspath(name), _Disk(root)), root)
 
 
@@ -217,7 +224,7 @@ def _read_file(name: str, files: "_Disk | Revision") -> PolicySource:
     except FileNotFoundError:
         nearby = [f"{name}.{kind}" for kind in _KINDS if os.path.exists(f"{path}.{kind}")]
         hint = (
-            did_you_mean(name, [*nearby, *built_in, *foreign.CLIENTS])
+            did_you_mean(name, [*nearby, *built_in, *CLIENTS])
             or f"the built-in policies are {', '.join(built_in)}"
         )
         is_file_name = bool(os.path.splitext(name)[1])
@@ -234,12 +241,12 @@ def _read_file(name: str, files: "_Disk | Revision") -> PolicySource:
         endings = ", ".join(f".{kind}" for kind in _KINDS)
         raise PolicyError("not a kind of policy", f"a policy's name ends in {endings}", path=name)
     source = PolicySource(name, kind, text)
-    return replace(source, kind=foreign.client_kind(source, path, data) or kind)
+    return replace(source, kind=_client_kind(source, path, data) or kind)
 
 
 def compile_source(source: PolicySource) -> NetFile:
-    if source.kind in foreign.AGENT_OF_KIND:
-        raise foreign.refusal_of_client_rules(source.name)
+    if source.kind in AGENT_OF_KIND:
+        raise _refusal_of_client_rules(source.name)
     # A hook process loads only the front end that its policy needs.
     if source.kind == "pr":
         from curt.policy.pr.file import PrRules
@@ -249,10 +256,8 @@ def compile_source(source: PolicySource) -> NetFile:
         from curt.policy.petriflow.parse import compile_rules
 
         return compile_rules(source)
-    from curt.policy.nets.netfile import HandWrittenNets, compile_nets
+    from curt.policy.nets.netfile import compile_nets
 
-    if source.kind == "py":
-        return HandWrittenNets(source, nets_in(source))
     return compile_nets(source)
 
 
@@ -266,3 +271,45 @@ def compile_net(net: Net) -> NetFile:
 
     text = msgspec.json.encode(net, enc_hook=lambda function: function.__qualname__).decode()
     return HandWrittenNets(PolicySource(net.name, "json", text), [net])
+
+
+def names_a_client(name: str | os.PathLike[str]) -> bool:
+    return name in CLIENTS
+
+
+def hook_named(name: str | os.PathLike[str]) -> PolicySource | None:
+    """The source for `hook:COMMAND`. A `Path` is always a file."""
+    if not isinstance(name, str) or not name.startswith(f"{HOOK}:"):
+        return None
+    if not (command := name.partition(":")[2].strip()):
+        raise PolicyError("it names no command", "write `hook:./guard.sh`", path=name)
+    return PolicySource(f"{HOOK}:{command}", HOOK, command)
+
+
+def _client_kind(source: PolicySource, path: str, data: bytes) -> str | None:
+    """The source's kind, if it holds a client's rules. `data` is the file as it is saved."""
+    folders = os.path.abspath(path).split(os.sep)[-3:-1]
+    for profile in PROFILES.values():
+        rules = profile.rules
+        if not rules or rules.suffix != source.kind:
+            continue
+        if rules.unless and re.search(rules.unless, source.text):
+            continue
+        if folders == [profile.folder, rules.folder] or re.search(rules.sign, source.text):
+            if not rules.takes_byte_order_mark and data.startswith(_BYTE_ORDER_MARKS):
+                trouble = "does not start with a rules file that has a byte-order mark"
+                hint = "save it as UTF-8 without one"
+                raise PolicyError(f"{profile.title} {trouble}", hint, path=source.name, line=1)
+            return rules.kind
+    return None
+
+
+def _refusal_of_hook(name: str) -> PolicyError:
+    hint = "give it to `curt replay --rules`, or add it to the client's own hooks"
+    return PolicyError("only replay runs a hook", hint, path=name)
+
+
+def _refusal_of_client_rules(name: str) -> PolicyError:
+    message = "the client enforces these rules itself, so curt only replays them"
+    hint = "give them to `curt replay --rules`, and give curt a .pr policy to enforce"
+    return PolicyError(message, hint, path=name)

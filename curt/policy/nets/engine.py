@@ -11,10 +11,8 @@ from curt.errors import did_you_mean
 from curt.model.events import Decision, Message, PolicySource, Result
 from curt.model.profiles import TOOLS
 from curt.policy.engine import Attempt, Engine, Opinion, SomeEngine, Tags
-from curt.policy.file import PolicyFile
-from curt.policy.findings import PolicyFinding
-from curt.policy.nets.net import Marking, Net, NetRule, ToolCall, Transition
-from curt.policy.nets.scripted import as_stored, consult
+from curt.policy.file import PolicyFile, PolicyFinding
+from curt.policy.nets.net import Marking, Net, NetRule, ToolCall, Transition, as_stored, consult
 from curt.policy.nets.state import Firing, NetState, fold
 from curt.policy.verdict import Objection, Rule, Slot
 from curt.support.codec import Json

@@ -1,14 +1,17 @@
 """Petri nets: frozen data, and the pure functions that move tokens."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import redirect_stdout
 from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 from msgspec import Struct
 
 from curt.actions.request import Request
-from curt.errors import UnboundedNetError
+from curt.errors import PolicyError, UnboundedNetError
 from curt.model.events import Outcome
 from curt.policy.verdict import Rule
 from curt.support.codec import Json
@@ -86,7 +89,7 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
     free_tools: Sequence[str] = ()
     terminal_places: Sequence[str] = ()  # PetriFlow's files have these; they affect nothing
     description: str = ""
-    # Functions, for nets written in Python. docs/python.md gives their signatures.
+    # Functions, for nets written in Python. docs/reference/nets.md gives their signatures.
     tool_mapper: Any = None
     validate_call: Any = None
     on_deferred_result: Any = None
@@ -206,3 +209,24 @@ def _unopposed(enabled: list[Transition], marking: Marking) -> list[Transition]:
 
 def as_text(marking: Marking) -> str:
     return " ".join(f"{place}={count}" for place, count in marking.items())
+
+
+def consult(at: str, function: Callable[..., Any], *arguments: object) -> Any:
+    """Call a policy's own code. If that fails, it is an error and never a pass."""
+    path = at.rpartition(":")[0] if at.rpartition(":")[2].isdigit() else at
+    try:
+        with redirect_stdout(sys.stderr):  # stdout carries the hook's reply
+            return function(*arguments)
+    except (Exception, SystemExit) as error:
+        import traceback  # slow to load
+
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == path]
+        line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
+        raise PolicyError(f"{type(error).__name__}: {error}", path=path, line=line) from None
+
+
+def as_stored(at: str, meta: Json) -> Json:
+    """A copy of the metadata, just as the next hook process would find it."""
+    copy: Json = consult(at, lambda: msgspec.json.decode(msgspec.json.encode(meta)))
+    return copy

@@ -1,28 +1,30 @@
 """Nets written out by hand, in JSON or TOML. They see a call's raw tool name."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 import msgspec
 
 from curt.actions.request import Request
-from curt.errors import PolicyError, about_lookalikes
+from curt.errors import PolicyError, about_lookalikes, did_you_mean
 from curt.model.events import PolicySource
 from curt.policy.engine import Tags
-from curt.policy.file import WrittenRule
-from curt.policy.findings import PolicyFinding
+from curt.policy.file import PolicyFinding, WrittenRule
 from curt.policy.nets.engine import NetFile, Step
-from curt.policy.nets.net import Net, NetRule, ToolCall
-from curt.policy.nets.scripted import consult
-from curt.policy.nets.soundness import validate
+from curt.policy.nets.net import Net, NetRule, ToolCall, consult
 
-_SHAPE = "a net has name, places, initialMarking and transitions; see docs/nets.md"
+_SHAPE = "a net has name, places, initialMarking and transitions; see docs/reference/nets.md"
+_MODULE = "curt_policy"  # the name under which a Python file is run
 _SNAKE_CASE = {
     "initial_marking": "initialMarking",
     "free_tools": "freeTools",
     "terminal_places": "terminalPlaces",
 }
+
+_MARKINGS_TRIED = 500
 
 
 class HandWrittenNets(NetFile):
@@ -64,6 +66,8 @@ def _mapped(rule: NetRule, request: Request) -> str:
 
 def compile_nets(source: PolicySource) -> HandWrittenNets:
     """The file holds one net, a list of them, or such a list under `nets`."""
+    if source.kind == "py":
+        return HandWrittenNets(source, _python_nets(source))
     document = _parse(source)
     if isinstance(document, dict):
         document = document["nets"] if document.keys() == {"nets"} else [document]
@@ -74,6 +78,19 @@ def compile_nets(source: PolicySource) -> HandWrittenNets:
     except msgspec.ValidationError as error:
         raise PolicyError(f"not a net: {error}", _SHAPE, path=source.name) from None
     return HandWrittenNets(source, nets)
+
+
+def _python_nets(source: PolicySource) -> list[Net]:
+    """Run the file. Its nets are those in `nets`, or else every `Net` that it names."""
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)  # dataclasses look their module up
+    code = consult(source.name, compile, source.text, source.name, "exec")
+    consult(source.name, exec, code, vars(module))
+    listed = vars(module).get("nets")
+    candidates = listed if isinstance(listed, list | tuple) else vars(module).values()
+    nets = list({id(net): net for net in candidates if isinstance(net, Net)}.values())
+    if not nets:
+        raise PolicyError("it defines no net", "assign a `curt.Net` to a name", path=source.name)
+    return nets
 
 
 def _parse(source: PolicySource) -> Any:
@@ -109,7 +126,45 @@ def _rule(source: PolicySource, net: Net) -> NetRule:
     named = re.search(f"""["']{re.escape(net.name)}["']""", source.text)
     line = source.text.count("\n", 0, named.start()) + 1 if named else 1
     try:
-        validate(net)
+        _validate(net)
     except PolicyError as error:
         raise type(error)(error.message, error.hint, path=source.name, line=line) from None
     return NetRule(net.name, f"{source.name}:{line}", f"net {net.name}", net=net)
+
+
+def _validate(net: Net) -> None:
+    _check_places(net)
+    for transition in net.transitions:
+        if isinstance(transition.tools, str):  # it would be read letter by letter
+            raise PolicyError(f"in net `{net.name}`, the tools of `{transition.name}` are no list")
+    for function in (net.tool_mapper, net.validate_call, net.on_deferred_result):
+        if function is not None and not callable(function):
+            raise PolicyError(f"net `{net.name}` needs a function", "write it in a .py file")
+    _check_it_comes_to_rest(net)
+
+
+def _check_places(net: Net) -> None:
+    uses = [("its initial marking", [*net.initial_marking])]
+    uses += [(f"`{t.name}`", [*t.inputs, *t.outputs, *t.resets]) for t in net.transitions]
+    for user, places in uses:
+        for place in places:
+            if place not in net.places:
+                raise PolicyError(
+                    f"in net `{net.name}`, {user} names `{place}`, which is not one of its places",
+                    did_you_mean(place, net.places),
+                )
+    for counts in (net.initial_marking, *(t.resets for t in net.transitions)):
+        if any(count < 0 for count in counts.values()):
+            raise PolicyError(f"net `{net.name}` puts a negative number of tokens in a place")
+
+
+def _check_it_comes_to_rest(net: Net) -> None:
+    """`advance` raises if it cannot end. Try it at the start, and after the first few calls."""
+    queue, seen = [net.start], {tuple(net.start.values())}
+    can_grow = any(len(t.outputs) > len(t.inputs) or t.resets for t in net.structural)
+    for marking in queue if can_grow else ():
+        for position in {position for positions in net.gated.values() for position in positions}:
+            after = net.step(marking, position)
+            if len(seen) < _MARKINGS_TRIED and tuple(after.values()) not in seen:
+                seen.add(tuple(after.values()))
+                queue.append(after)

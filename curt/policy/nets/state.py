@@ -11,8 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.model.events import Outcome, Result
-from curt.policy.nets.net import Marking, Net, NetRule, ToolCall, Transition
-from curt.policy.nets.scripted import as_stored, consult
+from curt.policy.nets.net import Marking, Net, NetRule, ToolCall, Transition, as_stored, consult
 from curt.support.codec import Json
 
 # A call that is still open after this many later ones is taken to have no known outcome.

@@ -14,10 +14,10 @@ from curt.policy.file import (
     Definitions,
     FieldPattern,
     Guess,
+    PolicyFinding,
     WrittenRule,
     uncertainty_about,
 )
-from curt.policy.findings import PolicyFinding
 from curt.policy.nets.engine import NetFile, Step
 from curt.policy.nets.net import Net, NetRule, Transition
 from curt.policy.petriflow import jsregex

@@ -22,17 +22,15 @@ from curt.policy.file import (
     FieldPattern,
     Guess,
     PolicyFile,
+    PolicyFinding,
     WrittenRule,
     evenly_spaced,
     is_built_in,
 )
-from curt.policy.findings import PolicyFinding
 from curt.policy.nets.engine import NetFile, Step
 from curt.policy.nets.net import NetRule
-from curt.policy.pr import guessing
-from curt.policy.pr.nets import TARGET, Trigger, blueprint
+from curt.policy.pr.nets import TARGET, Trigger, blueprint, branch_guesses, scoped
 from curt.policy.pr.parse import parse
-from curt.policy.pr.scoping import branch_guesses, scoped
 from curt.policy.pr.syntax import (
     FieldMap,
     Guarded,
@@ -48,7 +46,7 @@ from curt.policy.pr.syntax import (
     canonical,
     fits,
 )
-from curt.policy.pr.tagging import Tagger
+from curt.policy.pr.tagging import Tagger, guess_tags
 from curt.policy.verdict import Rule
 from curt.support import regexes
 from curt.support.codec import Json
@@ -135,7 +133,7 @@ class PrRules(NetFile):
         return self.engines[0] if self._steps_for("stop", tuple(tags)) else None
 
     def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
-        yield from guessing.guesses(self._tagger, request, tags)
+        yield from guess_tags(self._tagger, request, tags)
         if self._has_branches:
             yield from branch_guesses(request, tags)
 

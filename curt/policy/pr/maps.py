@@ -1,6 +1,11 @@
 """The `map` statement: what it matches, its conditions, and the name that it gives."""
 
+import re
+
 from curt.actions.action import FILE_NAMES
+from curt.actions.globs import expand_braces
+from curt.actions.hosts import UNKNOWN, normal_host
+from curt.errors import LimitError
 from curt.policy.pr.commands import ANY_OPERANDS
 from curt.policy.pr.pieces import (
     read_name,
@@ -38,6 +43,8 @@ _ON_TEXT = ("matching", "sql")
 _CLAUSES = "|".join(["as", *_ON_NAMES, *_ON_TEXT])
 _NAMES_FOLLOW = rf"[\w*:@/-]+(\s*,|\s+({_CLAUSES})\s)"
 _OPERATORS = {"|", "||", "&&", ";", ">", "<", ">>"}
+
+_HOST_EXAMPLE = 'write "example.com", or "*.example.com" for its subdomains'
 
 
 def parse_map(line: Line) -> Map:
@@ -89,14 +96,12 @@ def _subject(line: Line) -> Map:
 
 
 def _host_map(line: Line) -> HostMap:
-    from curt.policy.pr.host_globs import host_globs  # few policies need it
-
     globs, exceptions = _quoted_lists(line, "a host", _FORMS[HostMap])
     return HostMap(
         line,
         shown=_shown(globs) + (f" except {_shown(exceptions)}" if exceptions else ""),
-        globs=host_globs(line, globs),
-        exceptions=host_globs(line, exceptions),
+        globs=_host_globs(line, globs),
+        exceptions=_host_globs(line, exceptions),
     )
 
 
@@ -140,3 +145,35 @@ def _check_words(line: Line, words: Token) -> None:
     if operator := next((w for w in split if w in _OPERATORS), None):
         hint = "map each command by itself; `a|b` with no spaces means a or b"
         raise line.error(words, f"a map matches one command, so `{operator}` never occurs", hint)
+
+
+def _host_globs(line: Line, tokens: list[Token]) -> tuple[str, ...]:
+    return tuple(
+        _normal_host_glob(glob, line, token)
+        for token in tokens
+        for glob in _without_braces(line, token)
+    )
+
+
+def _without_braces(line: Line, token: Token) -> list[str]:
+    try:
+        return expand_braces(token.text) or [""]
+    except LimitError as error:
+        raise line.error(token, error.message) from None
+
+
+def _normal_host_glob(glob: str, line: Line, token: Token) -> str:
+    if glob.startswith("."):
+        raise line.error(token, "no host starts with a dot", f'write "*{glob}"')
+    if (host := normal_host(glob)) != UNKNOWN:
+        return host
+    if re.fullmatch(r"[\w.*?\[\]!-]+|(?=.*:.*:)[\da-fA-F:*?]+", glob):
+        return glob.lower().removesuffix(".")
+    if re.fullmatch(r"[\d.]+/\d+", glob):
+        raise line.error(token, "a host is matched as text, not by network", 'write "10.0.0.*"')
+    if re.search(r"[,\s]", glob):
+        raise line.error(token, "this is more than one host", 'write "a.example", "b.example"')
+    if inside := re.fullmatch(r"(?:[\w*+]+://)?(?:[^/@]*@)?([\w.*-]+)(?:[:/].*)?", glob):
+        message = "a host has no scheme, user, port or path"
+        raise line.error(token, message, f'write "{inside[1]}"')
+    raise line.error(token, "this is not a host", _HOST_EXAMPLE)

@@ -1,11 +1,18 @@
 """The net behind each kind of rule, and the actions that feed it."""
 
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from curt.actions.branches import EVERY_BRANCH
+from curt.actions.globs import expand_braces
+from curt.actions.request import Request
 from curt.model.events import Outcome
+from curt.policy.engine import Tags
+from curt.policy.file import Cause, Guess, Uncertainty
+from curt.policy.nets.engine import Step
 from curt.policy.nets.net import Net, Opening, Transition
 from curt.policy.pr.syntax import Limit, Require, Restrict, RuleStatement, Selector
 
@@ -14,6 +21,9 @@ Describe = Callable[[Selector], str]
 TARGET = "target"  # the label of the actions that a rule can stop
 UNRESTRICTED = "unrestricted"  # and of those that only count: the main agent's, for `in subagent`
 _IF_REFUSED: tuple[Outcome] = ("refused",)
+
+# A tag that only replay's guesses carry: the unknown branch is one that a rule names.
+_ON_THE_BRANCH = "(on the branch)"
 
 
 class Trigger(NamedTuple):
@@ -174,3 +184,37 @@ def _limit(rule: Limit, describe: Describe) -> Blueprint:
     advice += ", counting what every agent did" if rule.in_subagent else ""
     name = ["limit", rule.target, rule.count, *_clause("per", rule.refill)]
     return Blueprint(_net(rule, name, full, transitions), triggers, advice)
+
+
+def scoped(step: Step, rule: RuleStatement, request: Request, tags: list[str]) -> Step | None:
+    """A step of the rule's target, as the rule's clauses leave it."""
+    if rule.branches and _ON_THE_BRANCH not in tags:
+        branches = request.branches[step.position]
+        if not _any_fits(branches.names, rule.branches):
+            if not _any_fits(branches.if_switch_fails, rule.branches):
+                return None
+            note = "It would be there if the switch before it failed (join the two with `&&`)."
+            step = step._replace(note=f"{step.note} {note}".lstrip())
+    if rule.in_subagent and not request.subagent:
+        return step._replace(label=UNRESTRICTED) if UNRESTRICTED in step.rule.net.gated else None
+    return step
+
+
+def branch_guesses(request: Request, tags: Tags) -> Iterator[Guess]:
+    pairs = zip(tags, request.branches, strict=True)
+    guessed = [own if branches.is_known else [*own, _ON_THE_BRANCH] for own, branches in pairs]
+    if guessed != tags:
+        yield Guess(_ON_THE_BRANCH, guessed, Uncertainty(Cause.UNRECORDED, "its branch is unknown"))
+
+
+def _any_fits(names: tuple[str, ...], globs: tuple[str, ...]) -> bool:
+    """Whether any of the branches fits a glob.
+
+    A name can be a glob too, in a push such as `refs/heads/release/*`.
+    """
+    return any(
+        name == EVERY_BRANCH or fnmatchcase(name, glob) or fnmatchcase(glob, name)
+        for name in names
+        for written in globs
+        for glob in expand_braces(written)
+    )

@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Literal
 
 from curt.errors import did_you_mean
 from curt.model.events import PolicySource
-from curt.policy.pr import guarding
-from curt.policy.pr.clauses import read_clauses
+from curt.policy.guards.base import GuardKind, Setting
 from curt.policy.pr.maps import parse_map
-from curt.policy.pr.pieces import read_pattern, read_quoted, read_selector, read_tool_and_field
+from curt.policy.pr.pieces import (
+    read_pattern,
+    read_quoted,
+    read_quoted_list,
+    read_selector,
+    read_tool_and_field,
+)
 from curt.policy.pr.syntax import (
     Guarded,
     Include,
@@ -21,7 +27,7 @@ from curt.policy.pr.syntax import (
     Selector,
     Statement,
 )
-from curt.policy.tokens import Line
+from curt.policy.tokens import Line, Token
 
 _FORMS = {
     "block": "write `block A [except B] [after C]`, with commas between several names",
@@ -30,6 +36,7 @@ _FORMS = {
     "require": "write `require A [once | since C] before B [per file]`",
     "between": "write `require A between C and B`",
     "limit": "write `limit A to N per session` or `limit A to N per B`",
+    "guard": "write `guard ast`, `guard scope [PATH...]` or `guard loops`, then any NAME=VALUE",
     "include": 'write `include "FILE"`, or `include NAME` for a built-in',
     "rewrite": 'write `rewrite Tool.field /regex/ to "text"`',
 }
@@ -41,6 +48,13 @@ _CLAUSE_HINTS = {
     "ask": "write `else ask`",
     "warn": "write `else warn`",
 }
+
+_BRANCH_FORM = 'write `on branch "main", "release/*"`'
+_SUBAGENT_FORM = "write `in subagent`"
+_ELSE_FORM = "write `else ask` or `else warn`"
+
+# The module and class of each guard. A module is loaded only if a policy names its guard.
+_GUARDS = {"ast": "syntax.AstGuard", "scope": "scope.ScopeGuard", "loops": "loops.LoopGuard"}
 
 
 def parse(source: PolicySource) -> list[Statement]:
@@ -81,10 +95,10 @@ def _statement(line: Line) -> Statement:
 
 def _restrict(line: Line, response: Literal["block", "ask", "warn"], form: str) -> Statement:
     rule = Restrict(line, response=response, target=read_selector(line, form))
-    read_clauses(rule)
+    _read_clauses(rule)
     if line.accept("except"):
         rule.unless = read_selector(line, form)
-        read_clauses(rule)
+        _read_clauses(rule)
     if line.accept("after"):
         rule.after = read_selector(line, form)
     return _finish(rule, form)
@@ -108,7 +122,7 @@ def _require(line: Line) -> Statement:
             rule.since = read_selector(line, form)
         line.expect("before", form, or_else=["between"])
     rule.target = read_selector(line, form)
-    read_clauses(rule)
+    _read_clauses(rule)
     if line.accept("per"):
         line.expect("file", form)
         rule.per_file = True
@@ -119,7 +133,7 @@ def _limit(line: Line) -> Statement:
     form = _FORMS["limit"]
     target = read_selector(line, form)
     rule = Limit(line, target=target, count=0)
-    read_clauses(rule)
+    _read_clauses(rule)
     line.expect("to", form)
     number = line.take("a number", form)
     if not re.fullmatch(r"0*[1-9][0-9]{0,17}", number.text):
@@ -133,13 +147,56 @@ def _limit(line: Line) -> Statement:
 
 def _finish(rule: RuleStatement, form: str) -> Statement:
     if not isinstance(rule, Guarded):
-        read_clauses(rule)
+        _read_clauses(rule)
     rule.text = rule.line.statement
     if rule.line.accept("saying"):
         rule.saying = read_quoted(rule.line, "what to say").text
         form = "`saying` comes last"
     rule.line.finish(_CLAUSE_HINTS.get(rule.line.peek().text, form))
     return rule
+
+
+def _read_clauses(rule: RuleStatement) -> None:
+    """Read whichever of them come next, in any order."""
+    line = rule.line
+    while (keyword := line.peek()).text in _CLAUSE_READERS:
+        field, read = _CLAUSE_READERS[keyword.text]
+        if getattr(rule, field):
+            hint = "list several branches with commas" if keyword.text == "on" else None
+            raise line.error(keyword, f"this rule has an `{keyword.text}` already", hint)
+        if keyword.text == "else" and not isinstance(rule, Require | Limit):
+            hint = "write `warn A` or `require human-approval before A`"
+            raise line.error(keyword, "only `require` and `limit` take an `else`", hint)
+        line.accept(keyword.text)
+        setattr(rule, field, read(line))
+
+
+def _read_branches(line: Line) -> tuple[str, ...]:
+    line.expect("branch", _BRANCH_FORM)
+    globs = read_quoted_list(line, "a branch", _BRANCH_FORM)
+    if empty := next((glob for glob in globs if not glob.text), None):
+        raise line.error(empty, "this branch is empty", _BRANCH_FORM)
+    return tuple(glob.text for glob in globs)
+
+
+def _read_subagent(line: Line) -> bool:
+    line.expect("subagent", _SUBAGENT_FORM)
+    return True
+
+
+def _read_else(line: Line) -> str:
+    word = line.take("`ask` or `warn`", _ELSE_FORM)
+    if word.text not in ("ask", "warn"):
+        hint = did_you_mean(word.text, ["ask", "warn"]) or f"{_ELSE_FORM}; with neither, it denies"
+        raise line.error(word, f"expected `ask` or `warn`, not `{word.text}`", hint)
+    return word.text
+
+
+_CLAUSE_READERS = {
+    "on": ("branches", _read_branches),
+    "in": ("in_subagent", _read_subagent),
+    "else": ("otherwise", _read_else),
+}
 
 
 def _rewrite(line: Line) -> Statement:
@@ -166,7 +223,64 @@ def _include(line: Line) -> Include:
 
 
 def _guard(line: Line) -> Statement:
-    return _finish(guarding.parse_guard(line), guarding.FORM)
+    form = _FORMS["guard"]
+    name = line.take("a guard", form)
+    if name.text not in _GUARDS:
+        raise line.error(
+            name, f"unknown guard `{name.text}`", did_you_mean(name.text, _GUARDS) or form
+        )
+    module, _, attribute = _GUARDS[name.text].partition(".")
+    kind: GuardKind = getattr(import_module(f"curt.policy.guards.{module}"), attribute)
+    settings, paths = dict(kind.DEFAULTS), []
+
+    while not line.at_end() and line.peek().text != "saying":
+        if found := line.match(r"(\w+)\s*([+-]?=)"):
+            match, token = found
+            if match[1] not in settings:
+                hint = did_you_mean(match[1], settings) or f"it has {', '.join(settings)}"
+                raise line.error(token, f"guard {name.text} has no setting `{match[1]}`", hint)
+            values = [_read_value(line)]
+            while line.accept(","):
+                values.append(_read_value(line))
+            settings[match[1]] = _changed_setting(line, settings[match[1]], match[2], values)
+        elif kind.TAKES_PATHS:
+            paths.append(_scope_path(line, _read_value(line)))
+            line.accept(",")
+        else:
+            raise line.error(line.peek(), f"expected NAME=VALUE, not `{line.peek().text}`", form)
+    rule = Guarded(
+        line, target=Selector(), name=name.text, kind=kind, settings=settings, paths=paths
+    )
+    return _finish(rule, form)
+
+
+def _read_value(line: Line) -> Token:
+    if line.peek().text.startswith(('"', "\u201c")):
+        return read_quoted(line, "text")
+    return line.take("a value", _FORMS["guard"])
+
+
+def _scope_path(line: Line, token: Token) -> str:
+    path = token.text.removesuffix("/**")
+    if not path or "*" in path:
+        raise line.error(token, "a scope is a folder or a file, not a glob", "name the folder")
+    return path
+
+
+def _changed_setting(line: Line, old: Setting, operator: str, values: list[Token]) -> Setting:
+    if isinstance(old, int):
+        if operator != "=" or len(values) > 1 or not re.fullmatch(r"[0-9]{1,9}", values[0].text):
+            raise line.error(values[-1], "this setting takes one whole number", "0 switches it off")
+        return int(values[0].text)
+    new = tuple(token.text for token in values if token.text)
+    if operator != "-=":
+        return new if operator == "=" else old + new
+    plain = [re.sub(r"^(py|js):", "", item) for item in old]
+    if absent := next((token for token in values if token.text not in (*old, *plain)), None):
+        raise line.error(
+            absent, f"`{absent.text}` is not in this list", did_you_mean(absent.text, plain)
+        )
+    return tuple(item for item, bare in zip(old, plain, strict=True) if not {item, bare} & {*new})
 
 
 _PARSERS: dict[str, Callable[[Line], Statement]] = {
