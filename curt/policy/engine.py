@@ -29,16 +29,16 @@ SOME_OTHER_FILE = "(another file)"
 
 
 class Opinion(Struct, Generic[Plan]):
-    """What one engine makes of a call."""
+    """One engine's judgement of a call."""
 
     objections: Sequence[Objection]
-    involved: Collection[Slot]
-    plan: Plan  # the engine's note to itself, of what to do if the call goes ahead
+    involved: Collection[Slot]  # the rules that the call concerned, whether or not they object
+    plan: Plan  # how the engine will update its state if the call goes ahead
     changes_state: bool = False
 
 
 class Attempt(NamedTuple, Generic[Plan]):
-    """A call that has been judged, and that goes ahead or does not."""
+    """A call that has been judged, and whether it goes ahead."""
 
     call: str
     opinion: Opinion[Plan]
@@ -61,7 +61,7 @@ class Engine(ABC, Generic[State, Prepared, Plan]):
 
     @abstractmethod
     def judge(self, state: State, call: str, prepared: Prepared) -> Opinion[Plan]:
-        """Its opinion of a call. This changes nothing."""
+        """Judge a prepared call against the state, without changing the state."""
 
     def observe(self, state: State, event: Attempt[Plan] | Result | Message) -> None:
         """Update the state for a call, its result, or a person's prompt."""
@@ -84,7 +84,10 @@ class Engine(ABC, Generic[State, Prepared, Plan]):
         return ()
 
     def erased(self) -> "SomeEngine":
-        """This engine, for a list of several kinds. Hand it only the values that it made."""
+        """This engine with its type parameters hidden, for a list of engines of several kinds.
+
+        The caller must pass it only the states, prepared calls and plans that it made itself.
+        """
         return cast(SomeEngine, self)
 
 

@@ -1,4 +1,4 @@
-"""One file of a policy, in whatever language."""
+"""One file of a policy, in whatever language, and what `curt check` can find wrong with it."""
 
 import re
 from abc import ABC, abstractmethod
@@ -46,6 +46,8 @@ class Cause(Enum):
 
 
 class Uncertainty(NamedTuple):
+    """Why a call's tags are in doubt: the kind of cause, and a phrase for the user."""
+
     cause: Cause
     why: str
 
@@ -54,18 +56,18 @@ UNRECORDED = Uncertainty(Cause.UNRECORDED, "its input was not recorded")
 
 
 class Guess(NamedTuple):
-    """The tags that a call would have if the part that cannot be seen were a `tag`."""
+    """The tags that a call would have if its hidden part earned `tag`."""
 
     tag: str
     tags: Tags
     uncertainty: Uncertainty
 
 
-Definitions = dict[str, object]  # for each mapped name that a rule rests on, its maps
+Definitions = dict[str, object]  # for each mapped name that a rule depends on, its maps
 
 
 class WrittenRule(NamedTuple):
-    """A rule in the terms in which two versions of a policy are set side by side."""
+    """A rule in the form that is used to compare two versions of a policy."""
 
     rule: Rule
     form: object  # equal for rules that say the same of the same names
@@ -82,6 +84,8 @@ class FieldPattern(NamedTuple):
 
 
 class PolicyFinding(Struct, frozen=True):
+    """One thing that `curt check` finds wrong with a policy."""
+
     kind: FindingKind
     at: str
     message: str
@@ -99,7 +103,7 @@ class PolicyFinding(Struct, frozen=True):
 
 
 def in_order(findings: Iterable[PolicyFinding]) -> list[PolicyFinding]:
-    """By file and line, with no repeats."""
+    """Findings sorted by file and line, with no repeats."""
     return sorted(dict.fromkeys(findings), key=_position)
 
 
@@ -109,9 +113,9 @@ def _position(finding: PolicyFinding) -> tuple[str, int]:
 
 
 class PolicyFile(ABC):
-    """Its rules in order, the engines that judge for them, and its way of tagging a call."""
+    """A compiled file: its rules in order, the engines that run them, and how it tags a call."""
 
-    agent: str | None = None  # the one whose sessions alone it judges
+    agent: str | None = None  # if set, it judges only this agent's sessions
     protects_curt = True  # whether it brings protect-curt into a policy
 
     def __init__(
@@ -132,7 +136,8 @@ class PolicyFile(ABC):
         return self.agent in (None, agent)
 
     @abstractmethod
-    def tags(self, request: Request) -> Tags: ...
+    def tags(self, request: Request) -> Tags:
+        """The names that this file gives to each action of a call."""
 
     def rewrite(self, request: Request) -> Json | None:
         """The call's new input, if this file changes it."""
@@ -140,7 +145,7 @@ class PolicyFile(ABC):
 
     @property
     def stop_engine(self) -> SomeEngine | None:
-        """The engine whose rules name `stop`, if any do. No other hears of a stop."""
+        """The engine whose rules name `stop`, if any do. Only it is asked about a stop."""
         return None
 
     def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
@@ -148,7 +153,7 @@ class PolicyFile(ABC):
         return iter(())
 
     def warnings(self) -> Iterator[PolicyError]:
-        """What is legal, and probably not meant."""
+        """Warnings about what is legal but probably not meant."""
         if not self.rules:
             has_bare_cr = "\r" in self.source.text.replace("\r\n", "")
             hint = "its lines end in CR alone: save it with LF" if has_bare_cr else None
@@ -195,16 +200,19 @@ def is_built_in(name: str) -> bool:
 
 
 def evenly_spaced(text: str) -> str:
+    """A rule's text with exactly one space after each comma."""
     return re.sub(r" ?, ?", ", ", text)
 
 
 def with_includes(source: PolicySource) -> Iterator[PolicySource]:
+    """A source, followed by all that it includes at any depth."""
     yield source
     for included in source.includes:
         yield from with_includes(included)
 
 
 def uncertainty_about(request: Request, field: str) -> Uncertainty | None:
+    """Why a field of a call's input cannot be seen in full, or None if it can."""
     if request.input is None:
         return UNRECORDED
     if is_redacted(request.field(field) or ""):

@@ -28,9 +28,9 @@ from curt.policy.nets.net import Marking
 from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Objection, Slot, Verdict
 
-PAST_A_LIMIT = "curt-limit"  # in place of a rule
+PAST_A_LIMIT = "curt-limit"  # a verdict's rule, when a limit kept the call from being judged
 _ALLOWED = Verdict()
-_ONLY_ONCE = "The agent was sent back once already, so it may stop."
+_STOP_DENIED_ONCE = "The agent was sent back once already, so it may stop."
 
 
 class Assessment(Struct):
@@ -42,19 +42,22 @@ class Assessment(Struct):
 
     @property
     def involved(self) -> list[Slot]:
-        """The rules that had a say."""
+        """The rules that the call concerned."""
         return [slot for opinion in self.opinions.values() for slot in opinion.involved]
 
     @property
     def cause(self) -> str | None:
-        """A few words that like verdicts share. An allow has none."""
+        """A few words by which to group similar verdicts, or None for an allow."""
         if self.verdict.action == "allow":
             return None
         return (self.objections[0].cause if self.objections else "") or self.verdict.rule
 
     @property
     def unsure(self) -> str | None:
-        """An engine's doubt of its own say, unless another denies the call for certain."""
+        """Why the client might decide otherwise, if an engine has a doubt.
+
+        It is None if another engine denies the call for certain.
+        """
         if any(
             objection.decision == "deny" and not objection.unsure for objection in self.objections
         ):
@@ -77,7 +80,7 @@ class Gate:
         self.policy = policy
         self.site = policy.placed_at(Site.of(os.fspath(project), os.fspath(home)))
         self._states = [engine.start() for engine in policy.engines]
-        self._sent_back = ""  # the reason, if a stop was denied since the last prompt
+        self._stop_denial = ""  # the reason, if a stop was denied since the last prompt
 
     @classmethod
     def at(cls, site: Site, policy: Policy) -> "Gate":
@@ -105,7 +108,7 @@ class Gate:
         self.feed(Result(0, id, outcome, output))
 
     def prompt(self) -> None:
-        """Report that a person spoke, which the loop guard takes for a fresh start."""
+        """Report a person's prompt, which resets the loop guard."""
         self.feed(Message(0, "user", ""))
 
     def stop(self, branch: str | None = None) -> Verdict:
@@ -135,8 +138,8 @@ class Gate:
     ) -> Assessment | None:
         """Take in the session's next event. Nothing else changes the gate's state.
 
-        For a call or a stop, `match` saves reading it again, and `decision` is what became of it,
-        if that is not to be this gate's own verdict.
+        For a call or a stop, pass `match` if it has been matched already. Pass `decision` to
+        update the state by that decision in place of this gate's verdict.
         """
         if isinstance(event, Call):
             return self._feed_call(event, match, decision)
@@ -145,7 +148,7 @@ class Gate:
         if isinstance(event, Result):
             self._tell_engines(event)
         elif isinstance(event, Message) and self._is_prompt(event):
-            self._sent_back = ""
+            self._stop_denial = ""
             self._tell_engines(event)
         return None
 
@@ -172,10 +175,11 @@ class Gate:
         return Assessment(verdict, objections, opinions)
 
     def save(self) -> list[bytes]:
-        return [msgpack.encode(state) for state in (*self._states, self._sent_back)]
+        """The gate's state, encoded for `restore`."""
+        return [msgpack.encode(state) for state in (*self._states, self._stop_denial)]
 
     def restore(self, saved: list[bytes]) -> None:
-        self._sent_back = msgpack.decode(saved[-1], type=str)
+        self._stop_denial = msgpack.decode(saved[-1], type=str)
         pairs = zip(saved[:-1], self._states, strict=True)
         self._states = [msgpack.decode(data, type=type(state)) for data, state in pairs]
 
@@ -185,7 +189,11 @@ class Gate:
             match = read(self.request(call))
         assessment = self.judge(call.id, match)
         if call.is_attachment:  # curt is never asked, so only a client's own rules can stop it
-            left = [o for o in assessment.objections if self.policy.can_stop_attachments(o.rule)]
+            left = [
+                objection
+                for objection in assessment.objections
+                if self.policy.can_stop_attachments(objection.rule)
+            ]
             verdict = left[0].verdict() if left else _ALLOWED
             assessment = Assessment(verdict, left, assessment.opinions)
         # No verdict could have stopped a rejected call from being made, so it always counts.
@@ -196,10 +204,10 @@ class Gate:
     def _feed_stop(self, stop: Stop, match: Match | None, decision: Decision | None) -> Assessment:
         match = match or self.policy.match_stop(Request.to_stop(stop, self.site))
         assessment = self.judge(STOP, match)
-        if assessment.verdict.action == "deny" and (stop.again or self._sent_back):
+        if assessment.verdict.action == "deny" and (stop.again or self._stop_denial):
             assessment = _without_denials(assessment)
         if (decision or assessment.verdict.action) == "deny":
-            self._sent_back = assessment.verdict.reason or STOP
+            self._stop_denial = assessment.verdict.reason or STOP
             return assessment
         self._attempt(STOP, assessment, goes_ahead=True)
         for position in assessment.opinions:
@@ -207,6 +215,7 @@ class Gate:
         return assessment
 
     def _attempt(self, id: str, assessment: Assessment, goes_ahead: bool) -> None:
+        """Tell the engines that judged a call whether it goes ahead."""
         for position, opinion in assessment.opinions.items():
             attempt = Attempt(id, opinion, goes_ahead)
             self.policy.engines[position].observe(self._states[position], attempt)
@@ -216,7 +225,7 @@ class Gate:
 
         A client may hand the reason for a denied stop to the agent as if it were a prompt.
         """
-        is_echo = self._sent_back and self._sent_back in message.text
+        is_echo = self._stop_denial and self._stop_denial in message.text
         return message.role == "user" and not is_echo
 
     def _tell_engines(self, event: Result | Message) -> None:
@@ -225,7 +234,10 @@ class Gate:
                 engine.observe(state, event)
 
     def _precedence(self, objection: Objection) -> tuple[int, bool, int]:
-        """The strictest first, then in policy order. protect-curt is in no file, and comes last."""
+        """A sort key for objections: the strictest first, then in policy order.
+
+        protect-curt is in no file, and comes last.
+        """
         position = self.policy.positions.get(objection.rule, len(self.policy.rules))
         return -STRICTNESS[objection.decision], objection.is_last_resort, position
 
@@ -239,7 +251,10 @@ class Gate:
 
 
 def _without_denials(denied: Assessment) -> Assessment:
-    """What is left of a stop's assessment. If it is allowed, its reason says what is still owed."""
+    """A stop's assessment with its denials dropped, since a stop is denied only once.
+
+    If that allows the stop, the reason still says what the agent has left undone.
+    """
     milder = [objection for objection in denied.objections if objection.decision != "deny"]
-    owed = Verdict(reason=f"{denied.verdict.reason} {_ONLY_ONCE}")
+    owed = Verdict(reason=f"{denied.verdict.reason} {_STOP_DENIED_ONCE}")
     return Assessment(milder[0].verdict() if milder else owed, milder, denied.opinions)

@@ -1,4 +1,8 @@
-"""From a file or a built-in name to a policy that curt can enforce."""
+"""From a file or a built-in name to a policy that curt can enforce.
+
+`--rules` can also name a client's own rules or a `hook:` command. `curt.permissions` loads those.
+This module only recognises them, by the agents' profiles, and refuses to enforce them.
+"""
 
 import codecs
 import copyreg
@@ -27,9 +31,9 @@ if TYPE_CHECKING:
     from curt.policy.revision import Revision
 
 CATALOG = "catalog"
-_LEFT_OUT = "# built in"
+_LEFT_OUT = "# built in"  # stored in place of the catalogue's text
 _KINDS = ("pr", "rules", "json", "toml", "py")
-_INSTEAD = (
+_TYPESCRIPT_HINT = (
     "pass what it lists: `--rules team.rules` for loadRules(), `--rules safe-coding` for the"
     " default net, `--rules nets.py` with curt.Net for defineSkillNet(), and `--mode` for its"
     " mode. docs/reference/petriflow.md has an example"
@@ -60,13 +64,15 @@ def load_policy_at(root: str, names: Sequence[str], scopes: Sequence[str] = ()) 
         replace(source, scopes=folders) if source.name == "guardrails" else source
         for source in sources
     ]
-    has_code = any(source.kind == "py" for source in sources)  # it must start afresh each time
-    return (compile_enforceable.__wrapped__ if has_code else compile_enforceable)(tuple(sources))
+    if any(source.kind == "py" for source in sources):
+        # Python code can keep state, so it bypasses the cache and starts afresh each time.
+        return compile_enforceable.__wrapped__(tuple(sources))
+    return compile_enforceable(tuple(sources))
 
 
 @lru_cache(maxsize=8)
 def compile_enforceable(sources: tuple[PolicySource, ...]) -> Policy:
-    """A policy of curt's own kinds of file. A client's rules are refused."""
+    """Compile sources to a policy that curt can enforce. A client's own rules are refused."""
     return Policy([compile_source(source) for source in sources])
 
 
@@ -75,6 +81,7 @@ copyreg.pickle(Policy, lambda policy: (compile_enforceable, (tuple(policy.source
 
 
 def policy_files(root: str, names: Sequence[str]) -> list[str]:
+    """The path of the file behind each policy name."""
     return [_path_of(name, root) for name in names]
 
 
@@ -115,7 +122,10 @@ class _Disk:
 
 
 def read_source_or_revision(name: str | os.PathLike[str]) -> PolicySource:
-    """`read_source`, and git's `REV:PATH` too. The hook never takes that: it enforces files."""
+    """Like `read_source`, but the name may also be git's `REV:PATH`.
+
+    The hook never uses this: it enforces only files on disk.
+    """
     if not isinstance(name, str) or ":" not in name:
         return read_source(name)
     from curt.policy.revision import Revision
@@ -145,6 +155,7 @@ def read_source(name: str | os.PathLike[str], root: str = "") -> PolicySource:
 
 
 def with_includes_read(source: PolicySource, root: str = "") -> PolicySource:
+    """The source, with the files that it includes read from disk."""
     return _with_includes(source, _Disk(root), including=(), seen=set())
 
 
@@ -156,6 +167,7 @@ def for_storage(source: PolicySource) -> PolicySource:
 
 
 def from_storage(source: PolicySource) -> PolicySource:
+    """Undo `for_storage`, with the catalogue of this version of curt."""
     if (source.name, source.text) == (CATALOG, _LEFT_OUT):
         return read_source(CATALOG)
     return replace(source, includes=tuple(map(from_storage, source.includes)))
@@ -164,6 +176,10 @@ def from_storage(source: PolicySource) -> PolicySource:
 def _with_includes(
     source: PolicySource, files: "_Disk | Revision", including: tuple[str, ...], seen: set[str]
 ) -> PolicySource:
+    """Read a source's includes, at any depth.
+
+    `including` is the chain of files that led here. A file already in `seen` is included as empty.
+    """
     if source.kind != "pr":
         return source
     from curt.policy.pr.parse import includes_in
@@ -172,9 +188,9 @@ def _with_includes(
     includes = []
     for statement in includes_in(source):
         line, name = statement.line, _included_name(statement, source, files)
-        home = files if statement.is_file else _Disk("")  # a built-in policy has no revisions
+        origin = files if statement.is_file else _Disk("")  # a built-in policy has no revisions
         with _blamed_on(statement, name):
-            path = home.real_path(name)
+            path = origin.real_path(name)
         if path in including:
             raise line.error(statement.target, f"`{name}` includes this file, so this is a circle")
         if len(including) > INCLUDE_DEPTH:
@@ -185,11 +201,11 @@ def _with_includes(
             continue
         seen.add(path)
         with _blamed_on(statement, name):
-            file = _read_file(name, home)
+            file = _read_file(name, origin)
         if file.kind != "pr":
             hint = "give it to curt with another --rules"
             raise line.error(statement.target, "only a .pr policy can be included", hint)
-        includes.append(_with_includes(file, home, including, seen))
+        includes.append(_with_includes(file, origin, including, seen))
     return replace(source, includes=tuple(includes))
 
 
@@ -215,7 +231,9 @@ def _read_file(name: str, files: "_Disk | Revision") -> PolicySource:
     built_in = built_in_policies()
     path = files.path_of(name)
     if name.endswith((".ts", ".js", ".mjs", ".cjs", ".mts")):
-        raise PolicyError("curt cannot load PetriFlow's TypeScript config", _INSTEAD, path=name)
+        raise PolicyError(
+            "curt cannot load PetriFlow's TypeScript config", _TYPESCRIPT_HINT, path=name
+        )
     try:
         data = files.read(name)
         if len(data) > POLICY_BYTES:
@@ -278,7 +296,7 @@ def names_a_client(name: str | os.PathLike[str]) -> bool:
 
 
 def hook_named(name: str | os.PathLike[str]) -> PolicySource | None:
-    """The source for `hook:COMMAND`. A `Path` is always a file."""
+    """The source for a name of the form `hook:COMMAND`, or None. A `Path` always names a file."""
     if not isinstance(name, str) or not name.startswith(f"{HOOK}:"):
         return None
     if not (command := name.partition(":")[2].strip()):

@@ -27,7 +27,7 @@ class Match(Struct):
     tags: list[Tags]
     prepared: list[object]
     rewritten: Json | None = None
-    has_live_tags: bool = False  # they were recorded before redaction
+    has_live_tags: bool = False  # whether the hook recorded its tags before redaction
     failure: str | None = None  # the limit that kept the request from being read
 
 
@@ -38,7 +38,7 @@ class Policy:
     hooks: Sequence[str] = ()  # the commands that must be asked about a call before it is matched
 
     def __init__(self, books: Sequence[PolicyFile], agent: str | None = None) -> None:
-        """`books` are its files. With an `agent`, those that are for another have no say."""
+        """`books` are the policy's files. With an `agent`, files for other agents are ignored."""
         self.files = files = books
         self.agent = agent
         self.rules = [rule for file in files for rule in file.rules]
@@ -54,7 +54,7 @@ class Policy:
 
     @property
     def nets(self) -> list[Net]:
-        """One for each rule. That of a guard is empty."""
+        """The net of each rule. A guard's is empty."""
         return [net_of(rule) for rule in self.rules]
 
     @property
@@ -80,7 +80,10 @@ class Policy:
         return replace(site, own_files=(*site.own_files, *self.paths))
 
     def match(self, request: Request, live_tags: list[Tags] | None = None) -> Match:
-        """Read a call. `live_tags` are those that the hook gave it, before it was redacted."""
+        """Tag a call and let each engine prepare it.
+
+        `live_tags` are the tags that the hook gave the call before it was redacted.
+        """
         try:
             return regexes.sharing_one_limit(self._match, request, live_tags)
         except LimitError as error:
@@ -97,7 +100,7 @@ class Policy:
         return request
 
     def match_rejected(self, request: Request) -> Match:
-        """Read a call that the client threw out. It has no tags, and concerns few engines."""
+        """Match a call that the client rejected. It has no tags, and concerns few engines."""
         prepared = [
             engine.prepare(request, []) if engine.counts_rejected_calls else None
             for engine in self.engines
@@ -116,7 +119,11 @@ class Policy:
         return None
 
     def alternatives(self, match: Match) -> Iterator[tuple[object, Match, str]]:
-        """Other matches that may be the true one, and why. Like guesses share their key."""
+        """Other matches that may be the true one, where part of the call is hidden.
+
+        Each comes with a key, which is equal for the same guess about other calls, and with the
+        reason for the doubt.
+        """
         if match.failure:
             return
         for position, file in enumerate(self.files):
@@ -136,25 +143,28 @@ class Policy:
         tags = [file.tags(request) for file in self.files]
         if live_tags and live_tags != tags and is_redacted(to_json(request.input)):
             pairs = zip(self.files, tags, live_tags, strict=False)
-            tags = [_restored(file, request, found, live) for file, found, live in pairs]
+            tags = [
+                _tags_before_redaction(file, request, found, live) for file, found, live in pairs
+            ]
         prepared = self._prepare(request, tags)
         return Match(request, tags, prepared, rewritten, has_live_tags=bool(live_tags))
 
     def _prepare(self, request: Request, tags: list[Tags]) -> list[object]:
         prepared = [
-            engine.prepare(request, file_tags) if self._has_say(file, engine, request) else None
+            engine.prepare(request, file_tags) if self._applies(file, engine, request) else None
             for file, file_tags in zip(self.files, tags, strict=True)
             for engine in file.engines
         ]
         protection = self.engines[-1].prepare(request, []) if self.protects_curt else None
         return [*prepared, protection]
 
-    def _has_say(self, file: PolicyFile, engine: SomeEngine, request: Request) -> bool:
+    def _applies(self, file: PolicyFile, engine: SomeEngine, request: Request) -> bool:
+        """Whether one of a file's engines is asked about this request."""
         if request.is_stop:
             return engine is file.stop_engine
         return self.agent is None or file.judges(self.agent)
 
-    # These have other answers once a client's own rules are mixed in: see `curt.permissions`.
+    # `curt.permissions` overrides the rest, for a policy that includes a client's own rules.
 
     @property
     def usual_agent(self) -> str:
@@ -162,7 +172,7 @@ class Policy:
         return DEFAULT.name
 
     def judges(self, agent: str) -> bool:
-        """Whether it has anything to say of that agent's sessions."""
+        """Whether any of its rules apply to that agent's sessions."""
         return True
 
     def lacks_client_rules_for(self, agent: str) -> bool:
@@ -178,18 +188,18 @@ class Policy:
         return False
 
     def can_lift_prompts(self, rule: Rule | None) -> bool:
-        """Whether a rule that allows a call thereby lifts what would be said without it."""
+        """Whether an allow by this rule spares the user a prompt that the client would show."""
         return False
 
     def rules_to_explain(self, involved: Collection[Rule]) -> list[Rule]:
-        """The rules to list in the account of a call, given those that had a say in it."""
+        """The rules to list when a call is explained, given those that it concerned."""
         return self.rules
 
     def require_comparable(self) -> None:
         """Raise an error if it cannot be compared with another policy by its text alone."""
 
 
-def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tags:
+def _tags_before_redaction(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tags:
     """The tags that a call had before it was redacted.
 
     They are stored by position, and another version of curt may have split the call into other
@@ -197,9 +207,11 @@ def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tag
     """
     if _line_up(live, tags):
         return live
-    older = [at for at, action in enumerate(request.actions) if action.kind != "host"]
-    if len(tags) == len(request.actions) and _line_up(live, [tags[at] for at in older]):
-        by_position = dict(zip(older, live, strict=True))  # stored before hosts were actions
+    without_hosts = [at for at, action in enumerate(request.actions) if action.kind != "host"]
+    if len(tags) == len(request.actions) and _line_up(live, [tags[at] for at in without_hosts]):
+        by_position = dict(
+            zip(without_hosts, live, strict=True)
+        )  # stored before hosts were actions
         return [by_position.get(at, names) for at, names in enumerate(tags)]
     stored = {tag for names in live for tag in names}
     for guess in list(file.guesses(request, tags)):
@@ -210,6 +222,7 @@ def _restored(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tag
 
 
 def _line_up(live: Tags, tags: Tags) -> bool:
+    """Whether two lists of tags are for the same actions, judging by each one's first name."""
     return len(live) == len(tags) and all(
         one[:1] == other[:1] for one, other in zip(live[1:], tags[1:], strict=True)
     )

@@ -18,13 +18,14 @@ from curt.policy.verdict import Objection, Rule
 from curt.support.places import MACOS_DATA_FOLDER, STATE_FOLDER
 
 _RULE = Rule("protect-curt")
-_OWN_COMMANDS = {"init", "redaction", "rm", "scrub"}
+_CURT_COMMANDS = {"init", "redaction", "rm", "scrub"}
 _HOOKS_OFF = dict(profile.hooks_off for profile in PROFILES.values() if profile.hooks_off)
 _AGENT_FOLDERS = {profile.folder for profile in PROFILES.values()}
 _PROJECT_SETTINGS = [f"{p.folder}/{name}" for p in PROFILES.values() for name in p.project_settings]
 _USER_SETTINGS = [f"~/{p.folder}/{name}" for p in PROFILES.values() for name in p.user_settings]
 _SETTINGS_NAMES = {basename(path) for path in (*_PROJECT_SETTINGS, *_USER_SETTINGS)}
-# The hook records where these really are. Transcripts and the Python gate have only this list.
+# The usual places of the settings and the store. The hook records where they really are, but
+# transcripts and the Python gate have only this list.
 _USUAL_PLACES = (
     *_PROJECT_SETTINGS,
     *_USER_SETTINGS,
@@ -42,11 +43,13 @@ class Tampering(StrEnum):
 
 
 class Protection(StatelessEngine[None]):
+    """The engine of protect-curt. It asks about the gravest tampering in a call."""
+
     def prepare(self, request: Request, tags: Tags) -> Opinion[None] | None:
         objections = (
             Objection("ask", _RULE, reason, position, cause=change.value)
             for position, action in enumerate(request.actions)
-            for change, reason in _changes(action, request)
+            for change, reason in _tamperings(action, request)
         )
         gravest = min(
             objections, key=lambda found: [*Tampering].index(Tampering(found.cause)), default=None
@@ -54,32 +57,43 @@ class Protection(StatelessEngine[None]):
         return Opinion([gravest], involved=[], plan=None) if gravest else None
 
 
-def _changes(action: Action, request: Request) -> Iterator[tuple[Tampering, str]]:
+def _tamperings(action: Action, request: Request) -> Iterator[tuple[Tampering, str]]:
+    """Each way in which an action tampers with curt, with the reason to give."""
     site = request.site
     if action.command and _switches_curt(action.command, site):
         reason = f"`{action}` changes curt's own hook or store, which needs a human's approval."
         yield Tampering.CERTAIN, reason
     for write in (action, *_replaced_by_git(action, site)):
-        if "write" in write.names and write.path:
-            for path in dict.fromkeys([write.path, request.links.get(write.path, write.path)]):
-                for name in site.names_of(path):
-                    for place in (*_protected(site), *_copies_near(name, site)):
-                        if _touches(write, site.fold(name), site.fold(place)):
-                            yield _change_to(place, write, request)
+        for place in _protected_places_written(write, request):
+            yield _tampering_with(place, write, request)
+
+
+def _protected_places_written(action: Action, request: Request) -> Iterator[str]:
+    """The protected paths that an action writes, by any name or through a link."""
+    if "write" not in action.names or not action.path:
+        return
+    site = request.site
+    for path in dict.fromkeys([action.path, request.links.get(action.path, action.path)]):
+        for name in site.names_of(path):
+            for place in (*_protected(site), *_copies_near(name, site)):
+                if _touches(action, site.fold(name), site.fold(place)):
+                    yield place
 
 
 def _switches_curt(command: Command, site: Site) -> bool:
+    """Whether a command switches hooks off, or changes curt's set-up or store."""
     program, operands = site.fold(command.program), command.operands
     if program in _HOOKS_OFF:
         return bool(re.search(_HOOKS_OFF[program], " ".join(word.text for word in operands)))
-    return program in ("curt", "curt_cli") and any(w.text in _OWN_COMMANDS for w in operands[:2])
+    return program in ("curt", "curt_cli") and any(w.text in _CURT_COMMANDS for w in operands[:2])
 
 
-def _change_to(place: str, write: Action, request: Request) -> tuple[Tampering, str]:
+def _tampering_with(place: str, write: Action, request: Request) -> tuple[Tampering, str]:
+    """How grave a write to the protected `place` is, with the reason to give."""
     if basename(place) not in _SETTINGS_NAMES or place in request.site.own_files:
         reason = f"{place} is curt's policy, hook or store: changing it needs approval."
         return Tampering.CERTAIN, reason
-    if _is_shown_whole(request):
+    if _shows_whole_edit(request):
         from curt.policy.settings_edits import is_unrelated_to_hooks  # few calls get this far
 
         if is_unrelated_to_hooks(write.removed, write.added):
@@ -89,7 +103,7 @@ def _change_to(place: str, write: Action, request: Request) -> tuple[Tampering, 
     return Tampering.POSSIBLE, f"{place} holds the agent's settings. {reason}"
 
 
-def _is_shown_whole(request: Request) -> bool:
+def _shows_whole_edit(request: Request) -> bool:
     """Whether the call shows all the text that it takes out of its files, and all it puts in."""
     decoded = request.decoded
     if isinstance(decoded, Patch):
@@ -99,37 +113,43 @@ def _is_shown_whole(request: Request) -> bool:
 
 
 def _replaced_by_git(action: Action, site: Site) -> Iterator[Action]:
-    """The paths that a git command puts back or clears away, each with all that it holds."""
+    """The paths that a git command restores or removes, as actions that delete them."""
     command = action.command
     if not command or command.program != "git" or action.host or not command.operands:
         return
     verb, *paths = (word.text for word in command.operands)
     options = command.options
     if verb == "restore":
-        is_inert = options & {"-S", "--staged"} and not options & {"-W", "--worktree"}
+        changes_no_files = options & {"-S", "--staged"} and not options & {"-W", "--worktree"}
         sources = [o.partition("=")[2] for o in options if o.startswith(("-s=", "--source="))]
-        takes_all = any(source != "HEAD" for source in sources)
+        exceeds_uncommitted_work = any(source != "HEAD" for source in sources)
     elif verb == "checkout":
-        is_inert = options & {"-b", "-B"}
-        takes_all = (
+        changes_no_files = options & {"-b", "-B"}
+        exceeds_uncommitted_work = (
             len(paths) > 1 and paths[0] != "HEAD" and not _is_after_dashes(paths[0], command)
         )
     elif verb == "clean":
-        is_inert = options & {"-n", "--dry-run"}
-        takes_all = bool(options & {"-x", "-X"})  # ignored files, as local settings are
+        changes_no_files = options & {"-n", "--dry-run"}
+        exceeds_uncommitted_work = bool(
+            options & {"-x", "-X"}
+        )  # ignored files, as local settings are
         paths = paths or ["."]
     elif verb == "stash":
-        is_inert = "--" not in options and paths[:1] not in ([], ["push"])
-        takes_all = bool(options & {"-a", "--all"})
+        changes_no_files = "--" not in options and paths[:1] not in ([], ["push"])
+        exceeds_uncommitted_work = bool(options & {"-a", "--all"})
         paths = [path for path in paths if path != "push"] or ["."]
     else:
         return
+    if changes_no_files:
+        return
     folder = action.folder or site.project
-    for written in () if is_inert else paths:
+    for written in paths:
         start = site.checkout_of(folder) if written.startswith(":/") else folder
         path = site.resolve(written.removeprefix(":/") or ".", start)
         # Undoing all of a project's uncommitted work is for the policy to judge.
-        if takes_all or not (site.holds(path, site.checkout_of(path)) or written == "*"):
+        if exceeds_uncommitted_work or not (
+            site.holds(path, site.checkout_of(path)) or written == "*"
+        ):
             yield Action("file", FILE_NAMES["delete"], path, is_glob="*" in written)
 
 
@@ -140,6 +160,7 @@ def _is_after_dashes(operand: str, command: Command) -> bool:
 
 @lru_cache(maxsize=64)
 def _protected(site: Site) -> list[str]:
+    """The absolute paths of curt's own files and of the agents' settings."""
     places = [*site.own_files, *site.protected, *_USUAL_PLACES]
     if site.platform == "macos":
         places.append(f"{MACOS_DATA_FOLDER}/curt")
@@ -150,7 +171,10 @@ def _protected(site: Site) -> list[str]:
 
 
 def _copies_near(path: str, site: Site) -> Iterator[str]:
-    """What a session would read that began near `path`: in a subfolder, or in a worktree."""
+    """Other copies of protected files near `path`.
+
+    A session that began in a subfolder or in a worktree would read those.
+    """
     checkout = site.checkout_of(path)
     if not checkout or not site.holds(checkout, path):
         return
@@ -171,11 +195,16 @@ def _touches(action: Action, path: str, place: str) -> bool:
 
 
 def _glob_reaches(patterns: list[str], names: list[str], deletes: bool) -> bool:
-    """Whether a glob fits the path with these `names`, or what is in it, or a folder above it."""
+    """Whether a glob matches a path or something in it, or deletes a folder above it.
+
+    `patterns` and `names` are the glob and the path, split at their slashes.
+    """
     # `find` enters hidden folders. To ask about each sweep over `*.json` would be too much.
     is_sought_by_name = patterns[-1] == names[-1]
     matched = {0}  # how many of the names the patterns so far can have used up
-    for pattern in [*patterns, "*"] if patterns[-1] == "**" else patterns:
+    if patterns[-1] == "**":
+        patterns = [*patterns, "*"]
+    for pattern in patterns:
         if len(names) in matched:
             return True
         if pattern == "**":

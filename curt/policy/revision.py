@@ -89,19 +89,19 @@ class Revision:
         return self._follow(self.path_of(name))
 
     def read(self, name: str) -> bytes:
-        """A file outside the repository has no revisions, so it is read as it is now."""
+        """A file's contents at this revision. One outside the repository is read as it is now."""
         path = self.real_path(name)
         if not is_within(path, self._top):
             with open(path, "rb") as file:
                 return file.read(POLICY_BYTES + 1)
         entry = self._entry(path)
         if entry is None:
-            raise PolicyError(*self._absence(path))
+            raise PolicyError(*self._missing_file_error(path))
         if entry.mode in (_FOLDER, _SUBMODULE):
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         return _contents(entry)
 
-    def _absence(self, path: str) -> tuple[str, str | None]:
+    def _missing_file_error(self, path: str) -> tuple[str, str | None]:
         """The message and the hint for a file that the revision lacks."""
         from_top = os.path.relpath(path, self._top)
         message = f"there is no `{from_top}` at the revision `{self.name}`"
@@ -180,7 +180,10 @@ def _contents(entry: _TreeEntry) -> bytes:
 
 
 def _git(*arguments: str, git_dir: str | None = None) -> bytes:
-    """What git prints. It starts in `/`, so a `.` on the PATH finds no project's `git`."""
+    """Run git and return its output.
+
+    It starts in `/`, so that a `.` on the PATH cannot find a project's own `git`.
+    """
     options = ["-C", os.getcwd(), "-c", "core.fsmonitor=false"]
     if git_dir:
         options.append(f"--git-dir={git_dir}")

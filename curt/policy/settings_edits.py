@@ -28,15 +28,18 @@ _HOOK_VARIABLES = (
 
 
 class Setting(NamedTuple):
-    keys: tuple[str, ...]  # those around it, as far as the piece shows them
+    keys: tuple[str, ...]  # the keys that lead to it, as far as the piece shows them
     value: str
 
 
 def is_unrelated_to_hooks(removed: Sequence[str], added: Sequence[str]) -> bool:
-    """An edit that unbalances brackets or quotes breaks the file, and the hooks with it."""
+    """Whether an edit changes only settings that are known not to affect hooks.
+
+    An edit that unbalances brackets or quotes breaks the file, and the hooks with it.
+    """
     before, after = _settings_in(removed), _settings_in(added)
     changed = (before - after) + (after - before)
-    is_balanced = _left_open(removed) == _left_open(added)
+    is_balanced = _unclosed(removed) == _unclosed(added)
     return is_balanced and bool(changed) and all(map(_is_unrelated, changed))
 
 
@@ -50,36 +53,37 @@ def _is_unrelated(setting: Setting) -> bool:
     return bool(_UNRELATED_KEY.fullmatch(keys[0])) and "hook" not in "".join(keys).lower()
 
 
-def _left_open(pieces: Sequence[str]) -> tuple[int, ...]:
+def _unclosed(pieces: Sequence[str]) -> tuple[int, ...]:
+    """How many braces, brackets and quotes the pieces leave open."""
     count = Counter(token for piece in pieces for token in _TOKEN.findall(piece))
     return count["{"] - count["}"], count["["] - count["]"], count['"'] % 2
 
 
 def _settings_in(pieces: Sequence[str]) -> Counter[Setting]:
-    return Counter(setting for piece in pieces for setting in _read(piece))
+    return Counter(setting for piece in pieces for setting in _read_settings(piece))
 
 
-def _read(piece: str) -> Iterator[Setting]:
+def _read_settings(piece: str) -> Iterator[Setting]:
     """Each value in a piece, and each key that the piece ends before giving a value."""
-    around: list[tuple[str, ...]] = [()]  # the keys of each bracket that is open
+    open_keys: list[tuple[str, ...]] = [()]  # the keys of each bracket that is open
     keys: tuple[str, ...] = ()
-    is_waiting = False
+    awaits_value = False
     for token, following in pairwise([*_TOKEN.findall(piece), ""]):
         if token in ("{", "["):
-            around.append(keys)
+            open_keys.append(keys)
         elif token in ("}", "]"):
-            if is_waiting:
+            if awaits_value:
                 yield Setting(keys, "")
-            if len(around) > 1:
-                around.pop()
-            keys, is_waiting = around[-1], False
+            if len(open_keys) > 1:
+                open_keys.pop()
+            keys, awaits_value = open_keys[-1], False
         elif token[0] == "[":  # a table of TOML
-            keys, is_waiting = tuple(token.strip("[]").split(".")[:_DEEPEST]), True
-            around = [keys]
+            keys, awaits_value = tuple(token.strip("[]").split(".")[:_DEEPEST]), True
+            open_keys = [keys]
         elif following in (":", "="):
-            keys, is_waiting = (*around[-1], token.strip("\"'"))[:_DEEPEST], True
+            keys, awaits_value = (*open_keys[-1], token.strip("\"'"))[:_DEEPEST], True
         elif token[0] not in "#,:=":
             yield Setting(keys, token.strip("\"'"))
-            keys, is_waiting = around[-1], False
-    if is_waiting:
+            keys, awaits_value = open_keys[-1], False
+    if awaits_value:
         yield Setting(keys, "")

@@ -15,7 +15,10 @@ class Token(Struct, frozen=True):
 
 
 class Line:
-    """`word` is the pattern of a token, and `gap` that of the space between two."""
+    """A cursor over one line of a policy.
+
+    `word` is the regex of a token, and `gap` that of the space between two.
+    """
 
     def __init__(self, path: str, number: int, text: str, word: str, gap: str) -> None:
         self.path = path
@@ -53,27 +56,31 @@ class Line:
         return (match, self._consume(Token(match[0], *match.span()))) if match else None
 
     def sees(self, pattern: str) -> bool:
+        """Whether text that fits a regex comes next. Nothing is consumed."""
         return re.compile(pattern).match(self.text, self._position) is not None
 
     def take(self, what: str, hint: str | None = None) -> Token:
+        """Read the next token. `what` describes it, for the error if the line has ended."""
         if not (token := self.peek()).text:
             raise self.error(token, f"expected {what}, but the line ends", hint)
         return self._consume(token)
 
     def accept(self, keyword: str) -> bool:
+        """Read a keyword if it comes next, and say whether it did."""
         if self.text.startswith(keyword, self._position) and (token := self.peek()).text == keyword:
             self._consume(token)
             return True
         return False
 
     def expect(self, keyword: str, hint: str, or_else: Sequence[str] = ()) -> None:
-        """`or_else` are the other keywords that could have stood here."""
+        """Read a keyword, or raise. `or_else` are other keywords to suggest for a misspelling."""
         token = self.take(f"`{keyword}`", hint)
         if token.text != keyword:
             hint = did_you_mean(token.text, [keyword, *or_else]) or hint
             raise self.error(token, f"expected `{keyword}`, not `{token.text}`", hint)
 
     def finish(self, hint: str) -> None:
+        """Raise if anything but a comment is left on the line."""
         if not self.at_end():
             raise self.error(self.peek(), f"unexpected `{self.peek().text}`", hint)
 

@@ -1,4 +1,4 @@
-"""Rules, their objections to a call, and the verdict that comes of those."""
+"""Rules, their objections to a call, and the resulting verdict."""
 
 from typing import NamedTuple
 
@@ -9,12 +9,12 @@ from curt.support.codec import Json
 
 
 class Rule(Struct, frozen=True, eq=False):
-    """One line of a policy. `at` is its `file:line`, and `saying` its author's own advice."""
+    """One rule of a policy."""
 
     name: str
-    at: str = ""
+    at: str = ""  # its `file:line`
     text: str = ""
-    saying: str = ""
+    saying: str = ""  # its author's advice, which is added to the reason
 
 
 Slot = tuple[Rule, str]  # a rule and, if it keeps state for each file, the file
@@ -34,19 +34,19 @@ class Verdict(Struct, frozen=True):
 
 
 class Objection(NamedTuple):
-    """One rule's complaint about the action at `position` in a call.
+    """One rule's objection to an action of a call.
 
-    One whose decision is `allow` only names the rule that lets the call through.
+    If its decision is `allow`, it only names the rule that lets the call through.
     """
 
     decision: Decision
     rule: Rule
     reason: str
-    position: int = 0
-    file: str = ""
+    position: int = 0  # of the action in its call
+    file: str = ""  # for a rule that keeps state for each file
     waits_on: tuple[str, ...] = ()  # the places whose tokens could lift it
-    is_last_resort: bool = False  # any other objection as strict explains more
-    cause: str = ""  # a few words that like objections share, where the rule does not say it
+    is_last_resort: bool = False  # report any other objection that is as strict first
+    cause: str = ""  # a few words to group similar objections by, if the rule's name is not enough
     unsure: str = ""  # why the client whose verdict this copies might give another
 
     @property

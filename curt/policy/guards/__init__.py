@@ -1,1 +1,1 @@
-"""The three guards. Each is a rule whose net only tells a warning from a denial."""
+"""The three guards, `ast`, `scope` and `loops`: rules that are written in code, not as nets."""

@@ -1,4 +1,4 @@
-"""What the guards share."""
+"""The base classes of the guards."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,11 +23,13 @@ class Guard(Engine[State, Prepared, Plan]):
         self.paths = paths
 
     def listed(self, name: str) -> tuple[str, ...]:
+        """The value of a setting that is a list."""
         value = self.settings[name]
         assert isinstance(value, tuple)
         return value
 
     def number(self, name: str) -> int:
+        """The value of a setting that is a number."""
         value = self.settings[name]
         assert isinstance(value, int)
         return value

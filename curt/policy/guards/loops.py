@@ -31,34 +31,36 @@ _TIMINGS = (
 
 
 class Repeat(Struct, array_like=True):
+    """How many times in a row something has given the same result."""
+
     count: int = 0
-    result: str = ""
+    result: str = ""  # a hash
 
 
-class Progress(Struct):
+class AgentHistory(Struct):
     """One agent's recent history. Texts are kept only as hashes."""
 
-    repeats: dict[str, Repeat] = {}
-    output: Repeat | None = None
-    failure: Repeat | None = None
+    repeats: dict[str, Repeat] = {}  # by each call's identity, the most recent last
+    output: Repeat | None = None  # shell commands that printed the same
+    failure: Repeat | None = None  # test runs that failed in the same way
 
 
-class Lap(Struct, array_like=True):
-    """One call, as far as this guard cares. Calls that are the same share an `identity`."""
+class CallSummary(Struct, array_like=True):
+    """What the loop guard needs to know of one call."""
 
     agent: str
-    identity: str
+    identity: str  # equal for calls that do the same
     is_shell: bool
     writes: bool
     is_exempt: bool
 
 
 class LoopState(Struct):
-    agents: dict[str, Progress] = {}
-    open: dict[str, Lap] = {}
+    agents: dict[str, AgentHistory] = {}
+    open: dict[str, CallSummary] = {}  # the calls that have no result yet, by id
 
 
-class LoopGuard(Guard[LoopState, Lap, Lap]):
+class LoopGuard(Guard[LoopState, CallSummary, CallSummary]):
     DEFAULTS: ClassVar[Mapping[str, Setting]] = {
         "repeat_warn": 3,
         "repeat_deny": 5,
@@ -75,9 +77,9 @@ class LoopGuard(Guard[LoopState, Lap, Lap]):
     def start(self) -> LoopState:
         return LoopState()
 
-    def prepare(self, request: Request, tags: Tags) -> Lap:
+    def prepare(self, request: Request, tags: Tags) -> CallSummary:
         request = request.stored or request
-        return Lap(
+        return CallSummary(
             agent=request.subagent or "",
             identity=_identity(request),
             is_shell=_is_shell(request),
@@ -85,75 +87,81 @@ class LoopGuard(Guard[LoopState, Lap, Lap]):
             is_exempt=self._is_exempt(request),
         )
 
-    def judge(self, state: LoopState, call: str, prepared: Lap) -> Opinion[Lap]:
-        progress = state.agents.get(prepared.agent)
-        objection = self._objection(progress, prepared) if progress else None
+    def judge(self, state: LoopState, call: str, prepared: CallSummary) -> Opinion[CallSummary]:
+        history = state.agents.get(prepared.agent)
+        objection = self._objection(history, prepared) if history else None
         return Opinion([objection] if objection else [], involved=[(self.rule, "")], plan=prepared)
 
-    def observe(self, state: LoopState, event: Attempt[Lap] | Result | Message) -> None:
+    def observe(self, state: LoopState, event: Attempt[CallSummary] | Result | Message) -> None:
         if isinstance(event, Message):
             state.agents.clear()
             state.open.clear()
         elif isinstance(event, Result):
             self._finish(state, event)
-        elif not (lap := event.opinion.plan).is_exempt:
-            progress = state.agents.get(lap.agent)
+        elif not (summary := event.opinion.plan).is_exempt:
+            history = state.agents.get(summary.agent)
             if event.goes_ahead:
-                self._begin(state, event.call, lap)
-            elif progress and self._keeps_failing(progress, lap):
-                progress.failure = None  # it costs one denied call, and is then counted anew
+                self._begin(state, event.call, summary)
+            elif history and self._keeps_failing(history, summary):
+                history.failure = None  # deny only one call, and then count from zero again
 
-    def _objection(self, progress: Progress, lap: Lap) -> Objection | None:
-        if lap.is_exempt:
+    def _objection(self, history: AgentHistory, summary: CallSummary) -> Objection | None:
+        if summary.is_exempt:
             return None
-        if self._keeps_failing(progress, lap):
+        if self._keeps_failing(history, summary):
             times = self.number("failure_deny")
             reason = f"The tests have failed in the same way {times} times. Try another approach."
             return Objection("deny", self.rule, reason)
-        times = progress.repeats.get(lap.identity, Repeat()).count + 1
+        times = history.repeats.get(summary.identity, Repeat()).count + 1
         again = f"This is the same call {times} times with nothing changed. Try something else."
         if self._reached("repeat_deny", times):
             return Objection("deny", self.rule, again)
         if self._reached("repeat_warn", times):
             return Objection("warn", self.rule, again)
-        if lap.is_shell and progress.output and self._reached("output_warn", progress.output.count):
-            reason = f"The last {progress.output.count} commands gave the same output."
+        if (
+            summary.is_shell
+            and history.output
+            and self._reached("output_warn", history.output.count)
+        ):
+            reason = f"The last {history.output.count} commands gave the same output."
             return Objection("warn", self.rule, reason)
         return None
 
-    def _begin(self, state: LoopState, call: str, lap: Lap) -> None:
-        repeats = state.agents.setdefault(lap.agent, Progress()).repeats
-        repeats[lap.identity] = repeats.pop(lap.identity, Repeat())  # now the most recent
-        repeats[lap.identity].count += 1
-        state.open[call] = lap
+    def _begin(self, state: LoopState, call: str, summary: CallSummary) -> None:
+        repeats = state.agents.setdefault(summary.agent, AgentHistory()).repeats
+        repeats[summary.identity] = repeats.pop(summary.identity, Repeat())  # now the most recent
+        repeats[summary.identity].count += 1
+        state.open[call] = summary
         for recent in (repeats, state.open, state.agents):
             if len(recent) > _REMEMBERED:
                 del recent[next(iter(recent))]
 
     def _finish(self, state: LoopState, result: Result) -> None:
+        """Take in a call's result. A new output, or a successful write, restarts the counts."""
         outcome, output = result.outcome, result.output
-        opened = state.open.pop(result.call, None)
-        progress = state.agents.get(opened.agent) if opened else None
+        summary = state.open.pop(result.call, None)
+        history = state.agents.get(summary.agent) if summary else None
         never_ran = outcome == "refused" or (outcome == "unknown" and not output)
-        if not opened or not progress or never_ran:
+        if not summary or not history or never_ran:
             return
-        repeat = progress.repeats.get(opened.identity, Repeat(1))
+        repeat = history.repeats.get(summary.identity, Repeat(1))
         output_hash = fingerprint(
-            [outcome, re.sub(_TIMINGS, "", output) if opened.is_shell else output]
+            [outcome, re.sub(_TIMINGS, "", output) if summary.is_shell else output]
         )
         if repeat.result not in ("", output_hash):
             repeat.count = 1
         repeat.result = output_hash
-        if opened.writes and outcome == "ok":
-            progress.repeats = {opened.identity: repeat}
-        if opened.is_shell:
-            _note_output(progress, output, output_hash)
+        if summary.writes and outcome == "ok":
+            history.repeats = {summary.identity: repeat}
+        if summary.is_shell:
+            _note_output(history, output, output_hash)
 
-    def _keeps_failing(self, progress: Progress, lap: Lap) -> bool:
-        count = progress.failure.count if progress.failure else 0
-        return lap.is_shell and self._reached("failure_deny", count)
+    def _keeps_failing(self, history: AgentHistory, summary: CallSummary) -> bool:
+        count = history.failure.count if history.failure else 0
+        return summary.is_shell and self._reached("failure_deny", count)
 
     def _reached(self, threshold: str, count: int) -> bool:
+        """Whether a count has reached the setting named `threshold`. A setting of 0 is off."""
         return 0 < self.number(threshold) <= count
 
     def _is_exempt(self, request: Request) -> bool:
@@ -175,7 +183,10 @@ def _is_shell(request: Request) -> bool:
 
 
 def _identity(request: Request) -> str:
-    """Equal for calls that do the same, however they spell a path or describe a command."""
+    """A hash that is equal for calls that do the same thing.
+
+    It ignores how a path is spelt and how a command is described.
+    """
     tool, fields = tool_named(request.tool), dict(request.input or {})
     if isinstance(tool, ShellTool):
         fields.pop(tool.remark, None)
@@ -184,17 +195,18 @@ def _identity(request: Request) -> str:
     return fingerprint([request.tool, fields, request.cwd if _is_shell(request) else ""])
 
 
-def _note_output(progress: Progress, output: str, without_timings: str) -> None:
+def _note_output(history: AgentHistory, output: str, without_timings: str) -> None:
+    """Update the streaks of equal outputs and of equal test failures."""
     is_silent = output.strip() in _NO_OUTPUT or re.fullmatch(r"Exit code \d+\s*", output)
-    progress.output = None if is_silent else _streak(progress.output, fingerprint(output))
+    history.output = None if is_silent else _extend_streak(history.output, fingerprint(output))
     lowered = output.lower()
-    if ("fail" in lowered or "not ok" in lowered or "assert" in lowered) and re.search(
-        _TEST_FAILED, output
-    ):
-        progress.failure = _streak(progress.failure, without_timings)
-    elif progress.failure and re.search(_TEST_PASSED, output):
-        progress.failure = None
+    may_have_failed = "fail" in lowered or "not ok" in lowered or "assert" in lowered
+    if may_have_failed and re.search(_TEST_FAILED, output):  # the first test is much quicker
+        history.failure = _extend_streak(history.failure, without_timings)
+    elif history.failure and re.search(_TEST_PASSED, output):
+        history.failure = None
 
 
-def _streak(streak: Repeat | None, result: str) -> Repeat:
+def _extend_streak(streak: Repeat | None, result: str) -> Repeat:
+    """The streak made one longer if the result is the same, or else a new streak."""
     return Repeat(streak.count + 1 if streak and streak.result == result else 1, result)

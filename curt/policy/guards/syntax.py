@@ -99,6 +99,7 @@ class AstGuard(ActionGuard):
     def _concerns(
         self, code: Sequence[str], grammar: str, request: Request
     ) -> Counter[tuple[str, str]]:
+        """Count what is of concern in some code, by the kind of concern and the name used."""
         if not any(needle in text for text in code for needle in self._needles):
             return Counter()
         from curt.support.uses import uses_in  # loads a parser
@@ -108,11 +109,11 @@ class AstGuard(ActionGuard):
             (concern, use.name)
             for use in uses_in(code, grammar)
             for concern in _CONCERNS
-            if self._is(concern, use, language)
+            if self._raises_concern(concern, use, language)
             and (concern != "delete" or _is_outside(use, request))
         )
 
-    def _is(self, concern: str, use: "Use", language: str) -> bool:
+    def _raises_concern(self, concern: str, use: "Use", language: str) -> bool:
         if use.is_import != (concern == "imports"):
             return False
         patterns = (name.removeprefix(f"{language}:") for name in self.listed(concern))
@@ -120,7 +121,10 @@ class AstGuard(ActionGuard):
 
     @cached_property
     def _needles(self) -> set[str]:
-        """For each name, a word that any use of it holds. Most code then needs no parse."""
+        """For each listed name, a word that any use of it contains.
+
+        Code with none of these words, which is most code, need not be parsed.
+        """
         patterns = (
             name.rpartition(":")[2] for concern in _CONCERNS for name in self.listed(concern)
         )

@@ -16,14 +16,11 @@ _TOKENS_THAT_MATTER = 8
 
 
 class StateSpace(NamedTuple):
-    """The states that a net can reach.
+    """The states that a net can reach."""
 
-    `size` is None if there are more than MOST_STATES. `growing` places have no bound.
-    """
-
-    size: int | None
-    growing: list[str]
-    dead: list[Transition]
+    size: int | None  # None if there are more than MOST_STATES
+    growing: list[str]  # the places that have no bound
+    dead: list[Transition]  # those that can never fire
 
 
 def explore_rule(rule: NetRule) -> StateSpace:
@@ -38,7 +35,8 @@ def explore_rule(rule: NetRule) -> StateSpace:
 
 
 def explore(net: Net) -> StateSpace:
-    paths: dict[tuple[int, ...], tuple[int, ...] | None] = {tuple(net.initial.values()): None}
+    """Search a net's markings breadth first, until all are found or there are too many."""
+    parents: dict[tuple[int, ...], tuple[int, ...] | None] = {tuple(net.initial.values()): None}
     queue, fired, growing = [net.initial], set(), set[str]()
     for marking in queue:
         if len(queue) > MOST_STATES or (growing and len(queue) > 2000):
@@ -47,9 +45,9 @@ def explore(net: Net) -> StateSpace:
             if transition.is_enabled(marking):
                 fired.add(position)
                 after = transition.fire(marking)
-                if (key := tuple(after.values())) not in paths:
-                    paths[key] = tuple(marking.values())
-                    growing |= _pumped(net, key, paths)
+                if (key := tuple(after.values())) not in parents:
+                    parents[key] = tuple(marking.values())
+                    growing |= _growing_places(net, key, parents)
                     queue.append(after)
     else:
         dead = [t for position, t in enumerate(net.transitions) if position not in fired]
@@ -57,12 +55,16 @@ def explore(net: Net) -> StateSpace:
     return StateSpace(None, sorted(growing), [])
 
 
-def _pumped(
-    net: Net, key: tuple[int, ...], paths: dict[tuple[int, ...], tuple[int, ...] | None]
+def _growing_places(
+    net: Net, key: tuple[int, ...], parents: dict[tuple[int, ...], tuple[int, ...] | None]
 ) -> set[str]:
-    """A marking that holds all that an earlier one on its path did, and more, can go on growing."""
+    """The places that the newly found marking `key` shows to have no bound.
+
+    If a marking holds all that an earlier one on its path did, and more, the firings between them
+    can be repeated for ever.
+    """
     resettable = {place for transition in net.transitions for place in transition.resets}
-    earlier = paths[key]
+    earlier = parents[key]
     for _ in range(50):
         if earlier is None:
             break
@@ -72,11 +74,12 @@ def _pumped(
             }
             if not grown & resettable:
                 return grown
-        earlier = paths[earlier]
+        earlier = parents[earlier]
     return set()
 
 
 def _with_small_budget(rule: NetRule) -> Net:
+    """The rule's net, with a large budget cut down so that it is quick to explore."""
     net = rule.net
     if rule.budget <= _TOKENS_THAT_MATTER:
         return net
@@ -86,28 +89,29 @@ def _with_small_budget(rule: NetRule) -> Net:
 
 
 class NameUse(NamedTuple):
-    """One way in which a name can occur, and the steps of it that no history lets through."""
+    """One way in which a name can occur in a call."""
 
     name: str
     steps: list[Step]
-    stuck: list[Step]
+    stuck: list[Step]  # those of the steps that no history lets through
 
 
-def uses(files: Sequence[NetFile]) -> list[NameUse]:
+def name_uses_in(files: Sequence[NetFile]) -> list[NameUse]:
     """Each way in which a name can occur, and whether it can ever be allowed.
 
     Start with nothing allowed, and add whatever the calls allowed so far can unlock.
     """
-    ways = list(_ways(files))
+    ways = list(_steps_by_name(files))
     nets = {rule: _with_small_budget(rule) for file in files for rule in file.net_rules}
     usable = {rule: set[str]() for rule in nets}
     while True:
-        passable = {rule: _passable(net, usable[rule]) for rule, net in nets.items()}
+        passable = {rule: _passable_labels(net, usable[rule]) for rule, net in nets.items()}
         found = [
             NameUse(name, steps, [step for step in steps if _is_stuck(step, passable)])
             for name, steps in ways
         ]
-        gained = [s for u in found if not u.stuck for s in u.steps if s.label not in usable[s.rule]]
+        allowed = (step for use in found if not use.stuck for step in use.steps)
+        gained = [step for step in allowed if step.label not in usable[step.rule]]
         if not gained:
             return found
         for step in gained:
@@ -118,8 +122,11 @@ def _is_stuck(step: Step, passable: dict[NetRule, set[str]]) -> bool:
     return not step.rule.is_scoped and step.label not in passable[step.rule]
 
 
-def _ways(files: Sequence[NetFile]) -> Iterator[tuple[str, list[Step]]]:
-    """Each name with its steps: a tool's in every file, and a mapped name's in its own."""
+def _steps_by_name(files: Sequence[NetFile]) -> Iterator[tuple[str, list[Step]]]:
+    """Each name with its steps.
+
+    A tool or built-in name takes steps in every file, and a mapped name only in its own.
+    """
     by_name = {file: dict(file.vocabulary()) for file in files}
     for file in files:
         for name, steps in file.vocabulary():
@@ -129,7 +136,7 @@ def _ways(files: Sequence[NetFile]) -> Iterator[tuple[str, list[Step]]]:
             yield name, steps
 
 
-def _passable(net: Net, usable: Set[str]) -> set[str]:
+def _passable_labels(net: Net, usable: Set[str]) -> set[str]:
     """The labels that the net can ever let through, if only `usable` ones reach it."""
     allowed = [
         t

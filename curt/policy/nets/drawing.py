@@ -31,6 +31,7 @@ def arcs(net: Net) -> Iterator[Arc]:
 
 
 def caption(rule: NetRule, transition: Transition) -> str:
+    """A transition's label. In a hand-written or PetriFlow net, it lists the tools and type too."""
     if rule.strict:
         return transition.name
     notes = list(transition.tools)
@@ -45,8 +46,9 @@ def _place_captions(net: Net) -> list[str]:
     return [f"{place}: {count}" if count else place for place, count in net.initial.items()]
 
 
-def _ends(n: int, arc: Arc) -> tuple[str, str]:
-    place, transition = f"n{n}p{arc.place}", f"n{n}t{arc.transition}"
+def _node_ids(number: int, arc: Arc) -> tuple[str, str]:
+    """The ids of the nodes that an arc goes from and to, in the net with this number."""
+    place, transition = f"n{number}p{arc.place}", f"n{number}t{arc.transition}"
     return (place, transition) if arc.is_input else (transition, place)
 
 
@@ -56,17 +58,20 @@ def mermaid(rules: Sequence[Rule]) -> str:
         return f'"{escaped}"'
 
     lines = ["flowchart LR"]
-    for n, rule in enumerate(rule for rule in rules if isinstance(rule, NetRule)):
-        lines.append(f"  subgraph n{n} [{quoted(rule.name)}]")
-        lines += [f"    n{n}p{i}(({quoted(p)}))" for i, p in enumerate(_place_captions(rule.net))]
+    for number, rule in enumerate(rule for rule in rules if isinstance(rule, NetRule)):
+        lines.append(f"  subgraph n{number} [{quoted(rule.name)}]")
         lines += [
-            f"    n{n}t{i}[{quoted(caption(rule, t))}]" for i, t in enumerate(rule.net.transitions)
+            f"    n{number}p{i}(({quoted(p)}))" for i, p in enumerate(_place_captions(rule.net))
+        ]
+        lines += [
+            f"    n{number}t{i}[{quoted(caption(rule, t))}]"
+            for i, t in enumerate(rule.net.transitions)
         ]
         for arc in arcs(rule.net):
-            arrow = ("-.->" if arc.is_reset else "-->") + (
-                f"|{quoted(arc.label)}|" if arc.label else ""
-            )
-            lines.append("    " + f" {arrow} ".join(_ends(n, arc)))
+            arrow = "-.->" if arc.is_reset else "-->"
+            if arc.label:
+                arrow += f"|{quoted(arc.label)}|"
+            lines.append("    " + f" {arrow} ".join(_node_ids(number, arc)))
         lines.append("  end")
     return "\n".join(lines)
 
@@ -76,14 +81,16 @@ def dot(rules: Sequence[Rule]) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
     lines = ["digraph policy {", "  rankdir=LR"]
-    for n, rule in enumerate(rule for rule in rules if isinstance(rule, NetRule)):
-        lines += [f"  subgraph cluster_{n} {{", f"    label={quoted(rule.name)}"]
+    for number, rule in enumerate(rule for rule in rules if isinstance(rule, NetRule)):
+        lines += [f"  subgraph cluster_{number} {{", f"    label={quoted(rule.name)}"]
         for i, text in enumerate(_place_captions(rule.net)):
-            lines.append(f"    n{n}p{i} [shape=circle label={quoted(text)}]")
+            lines.append(f"    n{number}p{i} [shape=circle label={quoted(text)}]")
         for i, transition in enumerate(rule.net.transitions):
-            lines.append(f"    n{n}t{i} [shape=box label={quoted(caption(rule, transition))}]")
+            lines.append(f"    n{number}t{i} [shape=box label={quoted(caption(rule, transition))}]")
         for arc in arcs(rule.net):
             style = " style=dashed" if arc.is_reset else ""
-            lines.append(f"    {' -> '.join(_ends(n, arc))} [label={quoted(arc.label)}{style}]")
+            lines.append(
+                f"    {' -> '.join(_node_ids(number, arc))} [label={quoted(arc.label)}{style}]"
+            )
         lines.append("  }")
     return "\n".join([*lines, "}"])

@@ -12,7 +12,15 @@ from curt.model.events import Decision, Message, PolicySource, Result
 from curt.model.profiles import TOOLS
 from curt.policy.engine import Attempt, Engine, Opinion, SomeEngine, Tags
 from curt.policy.file import PolicyFile, PolicyFinding
-from curt.policy.nets.net import Marking, Net, NetRule, ToolCall, Transition, as_stored, consult
+from curt.policy.nets.net import (
+    Marking,
+    Net,
+    NetRule,
+    ToolCall,
+    Transition,
+    as_stored,
+    call_policy_code,
+)
 from curt.policy.nets.state import Firing, NetState, fold
 from curt.policy.verdict import Objection, Rule, Slot
 from curt.support.codec import Json
@@ -27,19 +35,19 @@ _RESPONSES: dict[str, tuple[Decision, str]] = {
 
 
 class Step(NamedTuple):
-    """The action at `position` in a call, as one net sees it: under `label`."""
+    """One action of a call, as one net sees it."""
 
     rule: NetRule
-    label: str
+    label: str  # the name by which the net's transitions know the action
     file: str = ""  # picks a marking, where the rule keeps one for each file
-    position: int = 0
-    needs: Set[int] = frozenset()
-    unproven: str = ""
+    position: int = 0  # of the action in its call
+    needs: Set[int] = frozenset()  # the actions that must succeed for this one to run
+    unproven: str = ""  # why the call's success would not prove this action's
     note: str = ""  # to add to the reason, if the net objects
 
 
 class NetFile(PolicyFile):
-    """A policy file whose rules are nets, but for those that `others` judge."""
+    """A policy file whose rules are nets. `others` are the engines of any rules that are not."""
 
     def __init__(
         self, source: PolicySource, rules: Sequence[Rule], others: Sequence[SomeEngine] = ()
@@ -50,7 +58,7 @@ class NetFile(PolicyFile):
 
     @abstractmethod
     def steps(self, request: Request, tags: Tags) -> list[Step]:
-        """What the tags mean to this file's nets."""
+        """The steps that a call with these tags takes in this file's nets."""
 
     @abstractmethod
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
@@ -66,7 +74,10 @@ class NetFile(PolicyFile):
         return self.net_engine if rule in self.net_rules else None
 
     def misspelt_tools(self, *more: tuple[str, str]) -> Iterator[PolicyFinding]:
-        """For nets that list tools by name. `more` are other uses, each a place and a tool."""
+        """Findings for names that are probably misspelt tools, in nets that list tools.
+
+        `more` are other names to check, each as a `file:line` and a tool.
+        """
         plain = (rule for rule in self.net_rules if not rule.net.tool_mapper)
         known = {*TOOLS, *self.mapped_names()}
         for at, tool in [*((rule.at, tool) for rule in plain for tool in rule.net.gated), *more]:
@@ -77,7 +88,7 @@ class NetFile(PolicyFile):
                 yield PolicyFinding("typo", at, message, hint)
 
     def steps_by_tool(self) -> dict[str, list[Step]]:
-        """For nets that list tools by name: the steps that each name leads to."""
+        """The steps that each tool's name leads to, in nets that list tools by name."""
         steps: dict[str, list[Step]] = {}
         for rule in self.net_rules:
             for tool in rule.net.gated:
@@ -97,6 +108,8 @@ _Key = tuple[int, str]  # a slot as it is saved: the rule's position in its file
 
 
 class NetStates(Struct):
+    """The saved state of all the nets of one file."""
+
     nets: dict[_Key, NetState] = {}
     open: dict[str, list[_Key]] = {}  # the markings that wait for each call's outcome
 
@@ -106,6 +119,8 @@ Plans = tuple[Request, dict[Slot, Plan]]
 
 
 class NetEngine(Engine[NetStates, Steps, Plans]):
+    """Runs the nets of one policy file."""
+
     def __init__(self, file: NetFile) -> None:
         self._file = file
         self._positions = {rule: position for position, rule in enumerate(file.net_rules)}
@@ -131,7 +146,7 @@ class NetEngine(Engine[NetStates, Steps, Plans]):
                 continue
             transition = net.transitions[position]
             if net.validate_call:
-                refusal = _validate(
+                refusal = _ask_validator(
                     step.rule, ToolCall.of(call, request), transition, plan, current
                 )
                 if refusal:
@@ -139,7 +154,7 @@ class NetEngine(Engine[NetStates, Steps, Plans]):
             if transition.type in _RESPONSES:
                 objections.append(_objection(transition.type, step, plan, current))
             if step.rule.strict:
-                plan.firings += _owed(step, position)
+                plan.firings += _skipped_firings(step, position)
             if not transition.is_idle or net.structural or net.on_deferred_result:
                 plan.firings.append(Firing(position, step.position, step.unproven))
                 if not transition.deferred:
@@ -188,10 +203,11 @@ def net_of(rule: Rule) -> Net:
     return rule.net if isinstance(rule, NetRule) else Net(rule.name, [], {}, [])
 
 
-def _owed(step: Step, picked: int) -> list[Firing]:
-    """The firings that an action owes for the transitions that it passed over.
+def _skipped_firings(step: Step, picked: int) -> list[Firing]:
+    """The firings of the transitions that an action passed over as not enabled.
 
-    An action that passes with no token still takes one if an open call's outcome brings it.
+    They go in the journal too: an action that passed with no token still takes one, if an open
+    call's outcome later brings it.
     """
     net = step.rule.net
     skipped = (at for at in net.gated[step.label] if at < picked)
@@ -215,12 +231,15 @@ def _marking_for(step: Step, plan: Plan, state: NetState) -> Marking:
     return fold(net, state.marking, counted)
 
 
-def _validate(
+def _ask_validator(
     rule: NetRule, call: ToolCall, transition: Transition, plan: Plan, state: NetState
 ) -> str:
-    """Ask a Python net. What it notes in its metadata is kept only if the call goes ahead."""
+    """Call a Python net's `validate_call`. Returns its reason to refuse, or "".
+
+    What it writes to its metadata is kept only if the call goes ahead.
+    """
     meta = as_stored(rule.at, state.meta)
-    refusal = consult(rule.at, rule.net.validate_call, call, transition, meta)
+    refusal = call_policy_code(rule.at, rule.net.validate_call, call, transition, meta)
     plan.meta = as_stored(rule.at, meta)
     return "" if refusal is None else str(refusal) or "Its validator refused the call."
 
@@ -239,6 +258,7 @@ def _objection(kind: str, step: Step, plan: Plan, state: NetState, reason: str =
 
 
 def _advice(step: Step, plan: Plan, state: NetState) -> str | None:
+    """What the rule tells an agent that it stops at this step."""
     if opening := step.rule.opening:
         in_this_call = any(firing.transition == opening.until for firing in plan.firings)
         if not in_this_call and not state.has_fired(step.rule.net, opening.until):

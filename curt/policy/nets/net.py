@@ -1,4 +1,7 @@
-"""Petri nets: frozen data, and the pure functions that move tokens."""
+"""Petri nets: frozen data, and the pure functions that move tokens.
+
+A net that is written in Python can also hold functions, which `call_policy_code` runs.
+"""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -80,7 +83,7 @@ class Transition(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_
 
 
 class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=True):
-    """A net gates the tools that its transitions list, and stands aside for all others."""
+    """A Petri net. It judges the tools that its transitions list, and ignores all others."""
 
     name: str
     places: Sequence[str]
@@ -96,7 +99,7 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
 
     @cached_property
     def gated(self) -> dict[str, list[int]]:
-        """For each tool that this net has a say in, the positions of its transitions."""
+        """For each tool that this net judges, the positions of its transitions."""
         gated: dict[str, list[int]] = {}
         for position, transition in enumerate(self.transitions):
             for tool in transition.tools:
@@ -106,6 +109,7 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
 
     @cached_property
     def structural(self) -> list[Transition]:
+        """The transitions that fire by themselves, with no call."""
         return [t for t in self.transitions if t.type == "auto" and not t.tools]
 
     @cached_property
@@ -119,13 +123,13 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
 
     @cached_property
     def keeps_state(self) -> bool:
-        """Whether what it says of a call can depend on earlier calls."""
+        """Whether its verdict on a call can depend on earlier calls."""
         moves = any(t.tools and not t.is_idle for t in self.transitions)
         drifts = self.advance(self.start) != self.start
         return moves or drifts or bool(self.validate_call or self.on_deferred_result)
 
     def only_unlocks(self, tool: str) -> bool:
-        """Whether a call of this tool can go uncounted without letting anything through wrongly."""
+        """Whether a call of this tool can only unlock others, so that missing it is safe."""
         gating = [self.transitions[position] for position in self.gated[tool]]
         return not self.validate_call and all(t.deferred and not t.inputs for t in gating)
 
@@ -145,10 +149,10 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
         """Fire structural transitions until none can, they compete, or a marking comes again."""
         for transition in self.structural:
             if transition.is_enabled(marking):
-                return self._run_down(marking)
+                return self._fire_structural(marking)
         return marking
 
-    def _run_down(self, marking: Marking) -> Marking:
+    def _fire_structural(self, marking: Marking) -> Marking:
         seen = set()
         while ready := _unopposed([t for t in self.structural if t.is_enabled(marking)], marking):
             seen.add(tuple(marking.values()))
@@ -178,13 +182,15 @@ class Net(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=
 
 
 class Opening(NamedTuple):
-    """The advice that holds `until` the transition at that position has fired."""
+    """Advice that replaces a rule's usual advice until a certain transition first fires."""
 
     advice: str
-    until: int
+    until: int  # the position of that transition
 
 
 class NetRule(Rule, frozen=True, eq=False, kw_only=True):
+    """A rule that is judged by a net."""
+
     net: Net
     # What to tell an agent that is stopped, by the label under which the net saw its call.
     advice: Mapping[str, str] = {}
@@ -197,6 +203,7 @@ class NetRule(Rule, frozen=True, eq=False, kw_only=True):
 
 
 def _unopposed(enabled: list[Transition], marking: Marking) -> list[Transition]:
+    """The enabled transitions that do not compete with another for a token."""
     if len(enabled) < 2:
         return enabled
     opposed = set()
@@ -211,8 +218,11 @@ def as_text(marking: Marking) -> str:
     return " ".join(f"{place}={count}" for place, count in marking.items())
 
 
-def consult(at: str, function: Callable[..., Any], *arguments: object) -> Any:
-    """Call a policy's own code. If that fails, it is an error and never a pass."""
+def call_policy_code(at: str, function: Callable[..., Any], *arguments: object) -> Any:
+    """Call a function of the Python policy at `at`, with curt's own rights.
+
+    If it fails, that is an error and never a pass.
+    """
     path = at.rpartition(":")[0] if at.rpartition(":")[2].isdigit() else at
     try:
         with redirect_stdout(sys.stderr):  # stdout carries the hook's reply
@@ -222,11 +232,13 @@ def consult(at: str, function: Callable[..., Any], *arguments: object) -> Any:
 
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == path]
-        line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
+        line = lines[-1] if lines else None
+        if isinstance(error, SyntaxError):
+            line = error.lineno
         raise PolicyError(f"{type(error).__name__}: {error}", path=path, line=line) from None
 
 
 def as_stored(at: str, meta: Json) -> Json:
-    """A copy of the metadata, just as the next hook process would find it."""
-    copy: Json = consult(at, lambda: msgspec.json.decode(msgspec.json.encode(meta)))
+    """A copy of a Python net's metadata, just as the next hook process would find it."""
+    copy: Json = call_policy_code(at, lambda: msgspec.json.decode(msgspec.json.encode(meta)))
     return copy

@@ -1,4 +1,8 @@
-"""Nets written out by hand, in JSON or TOML. They see a call's raw tool name."""
+"""Nets written by hand in JSON, TOML or Python, and the checks that they must pass to load.
+
+They see a call's raw tool name. Python is for what the languages cannot say, and its code runs with
+curt's rights.
+"""
 
 import re
 import sys
@@ -14,7 +18,7 @@ from curt.model.events import PolicySource
 from curt.policy.engine import Tags
 from curt.policy.file import PolicyFinding, WrittenRule
 from curt.policy.nets.engine import NetFile, Step
-from curt.policy.nets.net import Net, NetRule, ToolCall, consult
+from curt.policy.nets.net import Net, NetRule, ToolCall, call_policy_code
 
 _SHAPE = "a net has name, places, initialMarking and transitions; see docs/reference/nets.md"
 _MODULE = "curt_policy"  # the name under which a Python file is run
@@ -36,15 +40,17 @@ class HandWrittenNets(NetFile):
     def __init__(self, source: PolicySource, nets: Sequence[Net]) -> None:
         super().__init__(source, [_rule(source, net) for net in nets])
         self._steps = self.steps_by_tool()
-        self._mapping = [rule for rule in self.net_rules if rule.net.tool_mapper]
+        self._rules_with_mapper = [rule for rule in self.net_rules if rule.net.tool_mapper]
 
     def tags(self, request: Request) -> Tags:
-        return [[request.tool, *(_mapped(rule, request) for rule in self._mapping)]]
+        return [[request.tool, *(_mapped_name(rule, request) for rule in self._rules_with_mapper)]]
 
     def steps(self, request: Request, tags: Tags) -> list[Step]:
         tool, *mapped = tags[0]
-        steps = [step for step in self._steps.get(tool, ()) if step.rule not in self._mapping]
-        pairs = zip(self._mapping, mapped, strict=False)
+        steps = [
+            step for step in self._steps.get(tool, ()) if step.rule not in self._rules_with_mapper
+        ]
+        pairs = zip(self._rules_with_mapper, mapped, strict=False)
         return steps + [Step(rule, label) for rule, label in pairs if label in rule.net.gated]
 
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
@@ -55,17 +61,23 @@ class HandWrittenNets(NetFile):
         yield from self.misspelt_tools()
 
     def written_rules(self) -> Iterator[WrittenRule]:
-        """Functions cannot be compared, but the file that holds them can."""
+        """Each rule with its net.
+
+        Functions cannot be compared, so the text of a Python file stands for its nets.
+        """
         for rule in self.net_rules:
             yield WrittenRule(rule, self.source.text if self.source.kind == "py" else rule.net, {})
 
 
-def _mapped(rule: NetRule, request: Request) -> str:
-    return str(consult(rule.at, rule.net.tool_mapper, ToolCall.of("", request)) or request.tool)
+def _mapped_name(rule: NetRule, request: Request) -> str:
+    """The name that a net's tool mapper gives to a call."""
+    return str(
+        call_policy_code(rule.at, rule.net.tool_mapper, ToolCall.of("", request)) or request.tool
+    )
 
 
 def compile_nets(source: PolicySource) -> HandWrittenNets:
-    """The file holds one net, a list of them, or such a list under `nets`."""
+    """Load a file of nets. JSON or TOML holds one net, a list, or a list under `nets`."""
     if source.kind == "py":
         return HandWrittenNets(source, _python_nets(source))
     document = _parse(source)
@@ -81,10 +93,10 @@ def compile_nets(source: PolicySource) -> HandWrittenNets:
 
 
 def _python_nets(source: PolicySource) -> list[Net]:
-    """Run the file. Its nets are those in `nets`, or else every `Net` that it names."""
+    """Run a Python file. Its nets are those in `nets`, or else every `Net` that it names."""
     module = sys.modules[_MODULE] = ModuleType(_MODULE)  # dataclasses look their module up
-    code = consult(source.name, compile, source.text, source.name, "exec")
-    consult(source.name, exec, code, vars(module))
+    code = call_policy_code(source.name, compile, source.text, source.name, "exec")
+    call_policy_code(source.name, exec, code, vars(module))
     listed = vars(module).get("nets")
     candidates = listed if isinstance(listed, list | tuple) else vars(module).values()
     nets = list({id(net): net for net in candidates if isinstance(net, Net)}.values())
@@ -159,10 +171,15 @@ def _check_places(net: Net) -> None:
 
 
 def _check_it_comes_to_rest(net: Net) -> None:
-    """`advance` raises if it cannot end. Try it at the start, and after the first few calls."""
+    """Raise if the net's structural transitions never stop firing.
+
+    `advance` detects that, so it is tried at the start and after the first few calls.
+    """
     queue, seen = [net.start], {tuple(net.start.values())}
     can_grow = any(len(t.outputs) > len(t.inputs) or t.resets for t in net.structural)
-    for marking in queue if can_grow else ():
+    if not can_grow:
+        return
+    for marking in queue:
         for position in {position for positions in net.gated.values() for position in positions}:
             after = net.step(marking, position)
             if len(seen) < _MARKINGS_TRIED and tuple(after.values()) not in seen:

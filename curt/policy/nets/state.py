@@ -11,7 +11,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.model.events import Outcome, Result
-from curt.policy.nets.net import Marking, Net, NetRule, ToolCall, Transition, as_stored, consult
+from curt.policy.nets.net import (
+    Marking,
+    Net,
+    NetRule,
+    ToolCall,
+    Transition,
+    as_stored,
+    call_policy_code,
+)
 from curt.support.codec import Json
 
 # A call that is still open after this many later ones is taken to have no known outcome.
@@ -19,12 +27,16 @@ OPEN_CALL_LIMIT = 256
 
 
 class Firing(Struct, array_like=True):
+    """One transition fired by one action of a call. Both are given by position."""
+
     transition: int
     action: int = 0
     unproven: str = ""
 
 
 class JournalEntry(Struct, array_like=True):
+    """The firings of one call. `outcome` is None while the call is open."""
+
     call: str
     firings: list[Firing]
     outcome: Outcome | None = None
@@ -76,7 +88,9 @@ class NetState(Struct, array_like=True):
             self.journal.append(JournalEntry(call, [Firing(awaited)], "ok"))
             if seen:
                 done = replace(seen, output=result.output)
-                consult(rule.at, net.on_deferred_result, done, net.transitions[awaited], self.meta)
+                call_policy_code(
+                    rule.at, net.on_deferred_result, done, net.transitions[awaited], self.meta
+                )
                 self.meta = as_stored(rule.at, self.meta)
         for entry in self.journal:
             if entry.call == call and entry.outcome is None:
@@ -95,6 +109,7 @@ class NetState(Struct, array_like=True):
         return transition in self.fired or any(f.transition == transition for f in standing)
 
     def _note_setback(self, net: Net, entry: JournalEntry) -> None:
+        """Remember why a call that should have unlocked the net did not, for later reasons."""
         for firing in entry.firings:
             if net.transitions[firing.transition].deferred and entry.outcome != "refused":
                 advised = firing.unproven and f"{firing.unproven}. Run it plainly, by itself"
@@ -102,6 +117,7 @@ class NetState(Struct, array_like=True):
                 self.setback = causes.get(entry.outcome or "", "its outcome is unknown")
 
     def _compact(self, net: Net) -> None:
+        """Move the finished calls at the start of the journal into the settled marking."""
         is_settled = all(entry.outcome for entry in self.journal)
         while self.journal and self.journal[0].outcome:
             standing = _standing(net, self.journal.pop(0))
@@ -110,6 +126,7 @@ class NetState(Struct, array_like=True):
 
 
 def fold(net: Net, marking: Marking, firings: Iterable[Firing]) -> Marking:
+    """The marking after these firings, in order."""
     for firing in firings:
         marking = net.step(marking, firing.transition)
     return marking
@@ -120,6 +137,7 @@ def _standing(net: Net, entry: JournalEntry) -> list[Firing]:
 
 
 def stands(transition: Transition, firing: Firing, outcome: Outcome | None) -> bool:
+    """Whether a firing counts, given its call's outcome. That is None while the call is open."""
     if transition.deferred:
         return outcome == "ok" and not firing.unproven
     return outcome not in transition.undone_by

@@ -39,7 +39,7 @@ def compile_regex(pattern: str) -> Callable[[str], bool]:
 
 
 def compile_word(word: str) -> Callable[[str], bool]:
-    """Literal text between two of JavaScript's word boundaries, which know only ASCII."""
+    """A test for literal text between JavaScript's word boundaries, which know only ASCII."""
     regex = re.compile(rf"\b{re.escape(word)}\b", re.ASCII)
     return lambda text: regex.search(text) is not None
 
@@ -59,6 +59,7 @@ def _quick_length(pattern: str) -> float:
 
 
 def _as_units(text: str) -> str:
+    """The text with one character for each UTF-16 unit, and stand-ins for the surrogates."""
     return text if text.isascii() else re.sub(_NEEDS_STAND_IN, _stand_in, text)
 
 

@@ -34,6 +34,8 @@ _FORMS = {
 
 
 class ToolMap(NamedTuple):
+    """A `map` line: a call of `tool` whose `field` matches `pattern` is known as `name`."""
+
     tool: str
     field: str
     pattern: str
@@ -60,7 +62,7 @@ class PetriFlowRules(NetFile):
         self._maps_by_tool: dict[str, list[ToolMap]] = {}
         for tool_map in maps:
             self._maps_by_tool.setdefault(tool_map.tool, []).append(tool_map)
-        self._runs_by_tool = {  # neighbours on one field, so that it is looked up once
+        self._runs_by_tool = {  # consecutive maps of one field, which is then read only once
             tool: [
                 (field, [(tool_map.required, tool_map) for tool_map in run])
                 for field, run in groupby(tool_maps, key=lambda tool_map: tool_map.field)
@@ -68,11 +70,13 @@ class PetriFlowRules(NetFile):
             for tool, tool_maps in self._maps_by_tool.items()
         }
         self._steps = self.steps_by_tool()
-        self._sees_actions_of: dict[str, set[NetRule]] = {}
+        self._rules_with_dotted_names: dict[str, set[NetRule]] = {}
         for name, steps in self._steps.items():
             if "." in name:
-                seeing = self._sees_actions_of.setdefault(name.partition(".")[0], set())
-                seeing.update(step.rule for step in steps)
+                dotted_rules = self._rules_with_dotted_names.setdefault(
+                    name.partition(".")[0], set()
+                )
+                dotted_rules.update(step.rule for step in steps)
 
     def tags(self, request: Request) -> Tags:
         for field, maps in self._runs_by_tool.get(request.tool, ()):
@@ -87,12 +91,15 @@ class PetriFlowRules(NetFile):
     def steps(self, request: Request, tags: Tags) -> list[Step]:
         name, *dotted = tags[0]
         steps = self._steps.get(name, [])
-        seeing = self._sees_actions_of.get(name)
-        if not dotted or not seeing:
+        dotted_rules = self._rules_with_dotted_names.get(name)
+        if not dotted or not dotted_rules:
             return steps
-        return [step for step in steps if step.rule not in seeing] + [
-            step for step in self._steps.get(dotted[0], []) if step.rule in seeing
+        # A rule that names any `tool.action` sees the call by that name, and not by its tool.
+        plain_steps = [step for step in steps if step.rule not in dotted_rules]
+        dotted_steps = [
+            step for step in self._steps.get(dotted[0], []) if step.rule in dotted_rules
         ]
+        return plain_steps + dotted_steps
 
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
         return iter(self._steps.items())
@@ -119,15 +126,15 @@ class PetriFlowRules(NetFile):
         return (WrittenRule(rule, rule.text, self._definitions(rule)) for rule in self.net_rules)
 
     def _definitions(self, rule: NetRule) -> Definitions:
-        """The maps that a rule rests on.
+        """The maps that a rule depends on.
 
         The first map that fits a call names it, so the earlier maps of its tool count too.
         """
         definitions: Definitions = {}
         for name in rule.net.gated:
-            giving = [at for at, tool_map in enumerate(self.maps) if tool_map.name == name]
-            tools = {self.maps[at].tool for at in giving} or {name.partition(".")[0]}
-            earlier = self.maps[: giving[-1] + 1] if giving else self.maps
+            positions = [at for at, tool_map in enumerate(self.maps) if tool_map.name == name]
+            tools = {self.maps[at].tool for at in positions} or {name.partition(".")[0]}
+            earlier = self.maps[: positions[-1] + 1] if positions else self.maps
             if rivals := [tool_map.written for tool_map in earlier if tool_map.tool in tools]:
                 definitions[name] = rivals
         return definitions
@@ -168,21 +175,22 @@ def compile_rules(source: PolicySource) -> PetriFlowRules:
     return PetriFlowRules(source, rules, [_compile_map(*raw) for raw in raw_maps])
 
 
-Compiled = tuple[Net, dict[str, str]]
+NetAndAdvice = tuple[Net, dict[str, str]]
 
 
 def _net(name: str, tokens: dict[str, int], *transitions: Transition) -> Net:
+    """A net in PetriFlow's shape, which begins by moving a token from `idle` to `ready`."""
     marking = {"idle": 1, "ready": 0} | tokens
     return Net(name, [*marking], marking, [Transition("start", ["idle"], ["ready"]), *transitions])
 
 
-def _parse_block(line: Line, form: str) -> Compiled:
+def _parse_block(line: Line, form: str) -> NetAndAdvice:
     tool = line.take("a tool", form).text
     never = Transition(f"do-{tool}", ["locked"], ["locked"], [tool])
     return _net(f"block-{tool}", {"locked": 0}, never), {tool: f"{tool} is not allowed."}
 
 
-def _parse_require(line: Line, form: str) -> Compiled:
+def _parse_require(line: Line, form: str) -> NetAndAdvice:
     first = line.take("a tool", form).text
     line.expect("before", form)
     then = line.take("a tool", form).text
@@ -202,7 +210,7 @@ def _parse_require(line: Line, form: str) -> Compiled:
     }
 
 
-def _parse_limit(line: Line, form: str) -> Compiled:
+def _parse_limit(line: Line, form: str) -> NetAndAdvice:
     tool = line.take("a tool", form).text
     line.expect("to", form)
     number = line.take("a number", form)

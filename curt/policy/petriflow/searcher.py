@@ -14,7 +14,10 @@ _lock = threading.Lock()
 
 
 def search(pattern: str, text: str, seconds: float) -> bool:
-    """Raises TimeoutError if the search uses more processor time than `seconds`."""
+    """Whether a pattern occurs in a text.
+
+    Raises TimeoutError if the search uses more processor time than `seconds`.
+    """
     with _lock:
         child = _child_of(os.getpid())
         assert child.stdin and child.stdout

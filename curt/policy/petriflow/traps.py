@@ -12,15 +12,17 @@ if TYPE_CHECKING:
 
 
 def traps(rules: Sequence[NetRule], maps: Sequence["ToolMap"]) -> Iterator[tuple[str, str]]:
-    """Each `file:line`, and what happens there."""
+    """Each trap in a file, as its `file:line` and a description."""
     for rule in rules:
-        yield from ((rule.at, text) for text in _in_rule(rule))
+        yield from ((rule.at, text) for text in _rule_traps(rule))
     for position, tool_map in enumerate(maps):
-        yield from ((tool_map.at, text) for text in _in_pattern(tool_map))
-        yield from ((tool_map.at, text) for text in _hidden_by(tool_map, maps[:position], rules))
+        yield from ((tool_map.at, text) for text in _pattern_traps(tool_map))
+        yield from (
+            (tool_map.at, text) for text in _shadowing_traps(tool_map, maps[:position], rules)
+        )
 
 
-def _in_rule(rule: NetRule) -> Iterator[str]:
+def _rule_traps(rule: NetRule) -> Iterator[str]:
     match rule.text.split():
         case ["require", "human-approval", _, tool]:
             yield f"nobody can approve in a .rules file, so `{tool}` is always denied"
@@ -54,7 +56,7 @@ def _in_rule(rule: NetRule) -> Iterator[str]:
             yield f"in this rule a `{base}` call that has an action no longer counts as `{base}`"
 
 
-def _in_pattern(tool_map: "ToolMap") -> Iterator[str]:
+def _pattern_traps(tool_map: "ToolMap") -> Iterator[str]:
     pattern = tool_map.pattern
     if len(pattern) > 1 and pattern[0] == pattern[-1] == "/":
         if escape := re.search(r"\\[AZz]", pattern):
@@ -73,9 +75,10 @@ def _in_pattern(tool_map: "ToolMap") -> Iterator[str]:
         )
 
 
-def _hidden_by(
+def _shadowing_traps(
     tool_map: "ToolMap", earlier: Sequence["ToolMap"], rules: Sequence[NetRule]
 ) -> Iterator[str]:
+    """Traps that arise because a call gets only one name: that of the first map to match."""
     rivals = [
         rival for rival in earlier if rival.tool == tool_map.tool and rival.name != tool_map.name
     ]

@@ -72,16 +72,19 @@ class RunPattern(Struct, frozen=True):
                 )
             else:
                 options.append(Choice.of(word))
-        return cls(_programs(text.split()[0]), tuple(operands), tuple(options))
+        return cls(_program_choice(text.split()[0]), tuple(operands), tuple(options))
 
     @classmethod
     def for_program(cls, texts: Sequence[str], program: str) -> list["RunPattern"]:
+        """The compiled patterns, among `texts`, whose first word fits this program."""
         return [
-            _compiled(text) for text in texts if _programs(text.split(None, 1)[0]).fits(program)
+            _compiled(text)
+            for text in texts
+            if _program_choice(text.split(None, 1)[0]).fits(program)
         ]
 
     def matches(self, command: Command, generously: bool = False) -> bool:
-        """Whether a command fits. `generously`, a computed or redacted word fits anything."""
+        """Whether a command fits. With `generously`, a computed or redacted word fits anything."""
         if not self.program.fits(command.program):
             return False
         if self.operands and (first := self.operands[0]) and command.operands:
@@ -90,9 +93,10 @@ class RunPattern(Struct, frozen=True):
                 return False
         unknown = [generously and _is_unknown(word) for word in command.operands]
         could_be_option = any(
-            u and w.text[:1] in "$`{R" for u, w in zip(unknown, command.operands, strict=True)
+            is_unknown and operand.text[:1] in "$`{R"
+            for is_unknown, operand in zip(unknown, command.operands, strict=True)
         )
-        if not could_be_option and not all(_has(command, option) for option in self.options):
+        if not could_be_option and not all(_has_option(command, option) for option in self.options):
             return False
         reached = {0}  # how many operands the pattern so far can account for
         for choice in self.operands:
@@ -112,7 +116,8 @@ _compiled = lru_cache(maxsize=4096)(RunPattern.of)
 
 
 @lru_cache(maxsize=4096)
-def _programs(word: str) -> Choice:
+def _program_choice(word: str) -> Choice:
+    """The first word of a pattern, without any folder before the program's name."""
     return Choice.of(
         [alternative.rpartition("/")[2] for alternative in re.split(r"(?<!\\)\|", word)]
     )
@@ -122,7 +127,7 @@ def _is_unknown(word: Word) -> bool:
     return word.computed or is_redacted(word.text)
 
 
-def _has(command: Command, option: Choice) -> bool:
+def _has_option(command: Command, option: Choice) -> bool:
     """Whether a command has an option.
 
     `-rf` is there if `-r` and `-f` are, and for git `--no-edit` is there if `--no-ed` is.

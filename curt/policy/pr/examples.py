@@ -20,14 +20,18 @@ _EXAMPLE = re.compile(r"\s*#\s*(yes|no)\s+(.*\S)")
 class MapExample(NamedTuple):
     at: str
     name: str
-    answer: str
+    answer: str  # `yes` or `no`
     command: str
 
 
 def map_examples(source: PolicySource) -> Iterator[MapExample]:
-    """The examples in a file and its includes, but for built-ins that a user's file includes."""
+    """The examples in a file and its includes.
+
+    Those of a built-in policy are left out if a user's file includes it.
+    """
     alone = replace(
-        source, includes=tuple(replace(e, text="", includes=()) for e in source.includes)
+        source,
+        includes=tuple(replace(included, text="", includes=()) for included in source.includes),
     )
     names = {
         statement.line.number: statement.given

@@ -55,6 +55,8 @@ _LONGEST_DESCRIPTION = 70
 
 
 class PrRules(NetFile):
+    """A compiled `.pr` file."""
+
     def __init__(self, source: PolicySource, catalog_names: Callable[[], Set[str]]) -> None:
         """`catalog_names` is called only to give a hint for a name that nothing defines."""
         self._catalog_names = catalog_names
@@ -118,12 +120,15 @@ class PrRules(NetFile):
                 statement = self.statements[rule]
                 per_file = isinstance(statement, Require) and statement.per_file
                 file = _file_of(request, position, names) if per_file else ""
-                if (per_file and not file) or (position == 0 and _refills(statement, label, tags)):
+                if per_file and not file:
+                    continue
+                if position == 0 and _refills(statement, label, tags):
                     continue
                 step = Step(rule, label, file, position, action.needs, action.unproven)
                 if action.kind == "host":
-                    step = step._replace(note=_about_host(request, position))
-                if kept := scoped(step, statement, request, names) if label == TARGET else step:
+                    step = step._replace(note=_host_note(request, position))
+                kept = scoped(step, statement, request, names) if label == TARGET else step
+                if kept:
                     steps.append(kept)
         return steps
 
@@ -146,15 +151,16 @@ class PrRules(NetFile):
         for name in dict.fromkeys(
             name for trigger in triggers for name in trigger.selector.patterns
         ):
-            ways = [_implied_by(mapping) for mapping in self.maps if mapping.given == name]
+            ways = [_simplest_tags(mapping) for mapping in self.maps if mapping.given == name]
             usual = FILE_NAMES["delete"] if name == "delete" else ()
             for tags in ways or [[[name, *usual]]]:
-                yield (
-                    name,
-                    [s for listed in tags for s in self._steps_for(_kind(listed), tuple(listed))],
-                )
+                steps = []
+                for action_tags in tags:
+                    steps += self._steps_for(_kind(action_tags), tuple(action_tags))
+                yield name, steps
 
     def _steps_for(self, kind: str, tags: tuple[str, ...]) -> list[Step]:
+        """The steps of an action of this kind with these tags, before any clause narrows them."""
         if (kind, tags) not in self._steps_by_tags:
             names, explicit = ((), tags) if kind in EXPLICIT_KINDS else (tags, ())
             if kind == "call" and "call" not in self._tagger.hidden:
@@ -169,7 +175,10 @@ class PrRules(NetFile):
         return self._steps_by_tags[kind, tags]
 
     def _describe(self, selector: Selector) -> str:
-        """A selector for a reason. A mapped name comes with its patterns, for the agent's sake."""
+        """A selector as it is shown in a reason.
+
+        A mapped name comes with its patterns, so that the agent can tell what it means.
+        """
         parts = []
         for token in selector.tokens:
             maps = [mapping for mapping in self.maps if mapping.name.text == token.text]
@@ -184,14 +193,17 @@ class PrRules(NetFile):
         if not self.rewrites and not is_built_in(self.source.name):
             yield from super().warnings()
         known = {*TOOLS, *BUILT_IN_NAMES, *(mapping.name.text for mapping in self.maps)}
-        uses = [(statement.line, statement.tool) for statement in self._on_fields()]
+        uses = [(statement.line, statement.tool) for statement in self._field_statements()]
         for rule, triggers in self.triggers.items():
             tokens = {
                 t for trigger in triggers for t in trigger.selector.tokens + trigger.unless.tokens
             }
             uses += [(self.statements[rule].line, token) for token in tokens]
         uses += [
-            (m.line, token) for m in self.maps for token in m.used if token.text not in [*Trait]
+            (mapping.line, token)
+            for mapping in self.maps
+            for token in mapping.used
+            if token.text not in [*Trait]
         ]
         for line, token in sorted(uses, key=lambda use: (use[0].path, use[0].number, use[1].start)):
             tool = token.text.partition(".")[0]
@@ -247,12 +259,16 @@ class PrRules(NetFile):
         return [*used, *(name for mapping in self.maps for name in mapping.needs)]
 
     def field_patterns(self) -> Iterator[FieldPattern]:
-        for statement in self._on_fields():
+        for statement in self._field_statements():
             regex = statement.regex.pattern
             yield FieldPattern(statement.tool.text, statement.field, regex, is_regex=True)
 
-    def _on_fields(self) -> list[FieldMap | Rewrite]:
-        return [*(m for m in self.maps if isinstance(m, FieldMap)), *self.rewrites]
+    def _field_statements(self) -> list[FieldMap | Rewrite]:
+        """The maps and rewrites that look at a field of a tool's input."""
+        return [
+            *(mapping for mapping in self.maps if isinstance(mapping, FieldMap)),
+            *self.rewrites,
+        ]
 
 
 def pr_files(files: Sequence[PolicyFile]) -> list[PrRules]:
@@ -275,13 +291,13 @@ def _form_of(mapping: Map) -> str:
     return repr((mapping.line.statement, patterns, regex))
 
 
-def _as_stored(request: Request, position: int) -> Action | None:
+def _stored_action(request: Request, position: int) -> Action | None:
     """An action as the log will have it, unless redaction splits the call another way."""
     actions = (request.stored or request).actions
     return actions[position] if len(actions) == len(request.actions) else None
 
 
-def _about_host(request: Request, position: int) -> str:
+def _host_note(request: Request, position: int) -> str:
     """A sentence that names the host.
 
     It is taken from the redacted call: hosts are put in lower case, which could hide a secret from
@@ -289,20 +305,20 @@ def _about_host(request: Request, position: int) -> str:
     """
     if request.actions[position].destination is None:
         return "The host cannot be told from this call: write it out."
-    stored = _as_stored(request, position)
+    stored = _stored_action(request, position)
     return f"The host is {stored.destination}." if stored and stored.destination else ""
 
 
 def _file_of(request: Request, position: int, tags: list[str]) -> str:
     """The file whose marking a `per file` rule uses for an action."""
-    action = _as_stored(request, position) or request.actions[position]
+    action = _stored_action(request, position) or request.actions[position]
     if action.path and not action.remote_op:
         return request.site.fold(action.path)
     return SOME_OTHER_FILE if SOME_OTHER_FILE in tags else ""
 
 
 def _refills(statement: RuleStatement, label: str, tags: Tags) -> bool:
-    """Whether a call does the B of `limit call to N per B`, and so must get through."""
+    """Whether a call does the B of `limit call to N per B`, and so is exempt from the limit."""
     if not isinstance(statement, Limit) or label != TARGET:
         return False
     return "call" in statement.target.patterns and any(map(statement.refill.matches, tags[1:]))
@@ -315,7 +331,7 @@ def _kind(tags: list[str]) -> str:
     return "command" if tags[0] in BUILT_IN_NAMES else "call"
 
 
-def _implied_by(source: Map) -> Tags:
+def _simplest_tags(source: Map) -> Tags:
     """The tags of the simplest call that a map can match."""
     if isinstance(source, FieldMap):
         return [[canonical(source.tool.text), source.given]]

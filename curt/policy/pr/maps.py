@@ -4,7 +4,6 @@ import re
 
 from curt.actions.action import FILE_NAMES
 from curt.actions.globs import expand_braces
-from curt.actions.hosts import UNKNOWN, normal_host
 from curt.errors import LimitError
 from curt.policy.pr.commands import ANY_OPERANDS
 from curt.policy.pr.pieces import (
@@ -48,26 +47,27 @@ _HOST_EXAMPLE = 'write "example.com", or "*.example.com" for its subdomains'
 
 
 def parse_map(line: Line) -> Map:
-    found = _subject(line)
-    form = _FORMS[type(found)]
+    mapping = _read_subject(line)
+    form = _FORMS[type(mapping)]
     while (keyword := line.peek().text) in _ON_NAMES or keyword in _ON_TEXT:
         line.accept(keyword)
-        found.conditions.append(_condition(line, keyword, form))
+        mapping.conditions.append(_read_condition(line, keyword, form))
     line.expect("as", form)
-    found.name = read_name(line, form)
-    if "*" in found.name.text:
-        raise line.error(found.name, "a map gives one name, so it cannot be a glob", form)
+    mapping.name = read_name(line, form)
+    if "*" in mapping.name.text:
+        raise line.error(mapping.name, "a map gives one name, so it cannot be a glob", form)
     line.finish(form)
-    if found.conditions:
-        found.shown = ""  # its pattern alone would mislead
-    return found
+    if mapping.conditions:
+        mapping.shown = ""  # its pattern alone would mislead
+    return mapping
 
 
-def _subject(line: Line) -> Map:
+def _read_subject(line: Line) -> Map:
+    """Read what a map matches, up to its conditions. That decides the kind of map."""
     if line.sees(_NAMES_FOLLOW):
-        return NameMap(line, shown="", names=_names(line, _FORMS[NameMap]))
+        return NameMap(line, shown="", names=_read_names(line, _FORMS[NameMap]))
     if line.accept("run"):
-        patterns, exceptions = _quoted_lists(line, "a command")
+        patterns, exceptions = _read_patterns_and_exceptions(line, "a command")
         for words in (*patterns, *exceptions):
             _check_words(line, words)
         return RunMap(
@@ -77,7 +77,7 @@ def _subject(line: Line) -> Map:
         return _host_map(line)
     is_remote = line.accept("remote")
     if op := next((op for op in FILE_NAMES if line.accept(op)), None):
-        globs, exceptions = _quoted_lists(line, "a glob")
+        globs, exceptions = _read_patterns_and_exceptions(line, "a glob")
         if empty := next((glob for glob in (*globs, *exceptions) if not glob.text), None):
             raise line.error(empty, "this glob is empty", _FORMS[PathMap])
         return PathMap(
@@ -96,7 +96,7 @@ def _subject(line: Line) -> Map:
 
 
 def _host_map(line: Line) -> HostMap:
-    globs, exceptions = _quoted_lists(line, "a host", _FORMS[HostMap])
+    globs, exceptions = _read_patterns_and_exceptions(line, "a host", _FORMS[HostMap])
     return HostMap(
         line,
         shown=_shown(globs) + (f" except {_shown(exceptions)}" if exceptions else ""),
@@ -105,25 +105,28 @@ def _host_map(line: Line) -> HostMap:
     )
 
 
-def _condition(line: Line, keyword: str, form: str) -> Condition:
+def _read_condition(line: Line, keyword: str, form: str) -> Condition:
     if keyword in _ON_NAMES:
-        return Condition(keyword, names=_names(line, form))
+        return Condition(keyword, names=_read_names(line, form))
     if found := read_regex(line, before=_CLAUSES):
         return Condition(keyword, regex=found[0])
     raise line.error(line.peek(), f"expected a /regex/ after `{keyword}`")
 
 
-def _names(line: Line, form: str) -> Selector:
+def _read_names(line: Line, form: str) -> Selector:
     names = read_selector(line, form)
     if glob := next((token for token in names.tokens if "*" in token.text), None):
         raise line.error(glob, "a map builds on whole names, not globs", "list them with commas")
     return names
 
 
-def _quoted_lists(
+def _read_patterns_and_exceptions(
     line: Line, what: str, hint: str | None = None
 ) -> tuple[list[Token], list[Token]]:
-    """What the map matches, and what it does not. `except NAME` is left for the conditions."""
+    """Read the quoted patterns, and those after `except`.
+
+    An `except NAME`, with no quotes, is left for the conditions.
+    """
     wanted = read_quoted_list(line, what, hint)
     if line.sees(r"except(?!\s+\w[\w:-]*[\s,])") and line.accept("except"):
         return wanted, read_quoted_list(line, what, hint)
@@ -139,6 +142,7 @@ def _shown(tokens: list[Token]) -> str:
 
 
 def _check_words(line: Line, words: Token) -> None:
+    """Raise if the pattern of a `map run` could never fit a command."""
     split = words.text.split()
     if not split or split[0].startswith("-") or split[0] == ANY_OPERANDS:
         raise line.error(words, "a command starts with its program", "write `*` for any program")
@@ -148,6 +152,7 @@ def _check_words(line: Line, words: Token) -> None:
 
 
 def _host_globs(line: Line, tokens: list[Token]) -> tuple[str, ...]:
+    """The globs of a `map host`, with their braces expanded, spelt as the hosts of actions are."""
     return tuple(
         _normal_host_glob(glob, line, token)
         for token in tokens
@@ -163,6 +168,8 @@ def _without_braces(line: Line, token: Token) -> list[str]:
 
 
 def _normal_host_glob(glob: str, line: Line, token: Token) -> str:
+    from curt.actions.hosts import UNKNOWN, normal_host  # few policies need it
+
     if glob.startswith("."):
         raise line.error(token, "no host starts with a dot", f'write "*{glob}"')
     if (host := normal_host(glob)) != UNKNOWN:

@@ -1,4 +1,4 @@
-"""The net behind each kind of rule, and the actions that feed it."""
+"""The net behind each kind of rule, the actions that feed it, and the clauses that narrow it."""
 
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
@@ -19,7 +19,8 @@ from curt.policy.pr.syntax import Limit, Require, Restrict, RuleStatement, Selec
 Describe = Callable[[Selector], str]
 
 TARGET = "target"  # the label of the actions that a rule can stop
-UNRESTRICTED = "unrestricted"  # and of those that only count: the main agent's, for `in subagent`
+# The label of the main agent's actions under `in subagent`: they count, but are never stopped.
+UNRESTRICTED = "unrestricted"
 _IF_REFUSED: tuple[Outcome] = ("refused",)
 
 # A tag that only replay's guesses carry: the unknown branch is one that a rule names.
@@ -60,17 +61,20 @@ def _net(
         name += ["on", ",".join(rule.branches)]
     if rule.in_subagent:
         name += ["in-subagent"]
-        transitions = [*_counting_the_main_agent(rule, transitions)]
+        transitions = [*_with_main_agent_transitions(rule, transitions)]
     if rule.otherwise:
         name += ["else", rule.otherwise]
-        transitions.append(_flagged(rule, rule.otherwise))
+        transitions.append(_fallback(rule, rule.otherwise))
     return Net("-".join(str(part) for part in name if part), [*marking], marking, transitions)
 
 
-def _counting_the_main_agent(
+def _with_main_agent_transitions(
     rule: RuleStatement, transitions: list[Transition]
 ) -> Iterator[Transition]:
-    """Transitions for the main agent, which takes a token if there is one, and always passes."""
+    """The transitions of an `in subagent` rule, with those for the main agent added.
+
+    The main agent takes a token if there is one, and always passes.
+    """
     for transition in transitions:
         if TARGET in transition.tools and not transition.is_idle:
             yield replace(transition, tools=[TARGET, UNRESTRICTED])
@@ -79,17 +83,19 @@ def _counting_the_main_agent(
             yield transition
 
 
-def _flagged(rule: RuleStatement, response: Literal["ask", "warn"]) -> Transition:
+def _fallback(rule: RuleStatement, response: Literal["ask", "warn"]) -> Transition:
+    """A last transition for the target, which asks or warns where the net would deny."""
     return Transition(f"{rule.target} ({response})", tools=[TARGET], type=response)
 
 
-def _target(rule: RuleStatement, describe: Describe) -> str:
+def _describe_target(rule: RuleStatement, describe: Describe) -> str:
     text = describe(rule.target)
     text += f" on branch {' or '.join(rule.branches)}" if rule.branches else ""
     return text + (" in a subagent" if rule.in_subagent else "")
 
 
-def _clause(keyword: str, selector: Selector) -> list[object]:
+def _name_part(keyword: str, selector: Selector) -> list[object]:
+    """The words that a clause adds to a net's name, if the rule has that clause."""
     return [keyword, selector] if selector else []
 
 
@@ -108,9 +114,9 @@ def _restrict(rule: Restrict, describe: Describe) -> Blueprint:
     transitions = [Transition(f"{rule.target}", ["open"], ["open"], [TARGET])]
     triggers = [Trigger(TARGET, rule.target, rule.unless)]
     prefix, objection = _RESPONSES[rule.response]
-    advice = f"{_target(rule, describe)} {objection}"
+    advice = f"{_describe_target(rule, describe)} {objection}"
     if rule.response != "block":
-        transitions.append(_flagged(rule, rule.response))
+        transitions.append(_fallback(rule, rule.response))
     if rule.after:
         transitions.append(
             Transition(f"{rule.after}", tools=["after"], resets={"open": 0}, undone_by=_IF_REFUSED)
@@ -121,7 +127,12 @@ def _restrict(rule: Restrict, describe: Describe) -> Blueprint:
         advice = f"Whatever this rule does not list {objection}"
     elif rule.unless:
         advice += f", except for {describe(rule.unless)}"
-    name = [prefix, rule.target, *_clause("except", rule.unless), *_clause("after", rule.after)]
+    name = [
+        prefix,
+        rule.target,
+        *_name_part("except", rule.unless),
+        *_name_part("after", rule.after),
+    ]
     net = _net(rule, name, {"open": int(bool(rule.after))}, transitions)
     return Blueprint(net, triggers, advice)
 
@@ -143,7 +154,7 @@ def _require(rule: Require, describe: Describe) -> Blueprint:
         ),
     ]
     triggers = [Trigger(TARGET, rule.target, unless=rule.first), Trigger("first", rule.first)]
-    advice = f"{_target(rule, describe)} needs a successful {describe(rule.first)}"
+    advice = f"{_describe_target(rule, describe)} needs a successful {describe(rule.first)}"
     advice += " of the same file" if rule.per_file else ""
     opening = None
     if rule.since:
@@ -158,7 +169,7 @@ def _require(rule: Require, describe: Describe) -> Blueprint:
     else:
         advice += " first" if rule.once else " before each use"
     since, before = ("between", "and") if rule.starts_open else ("since", "before")
-    name = ["require", rule.first, "once" if rule.once else "", *_clause(since, rule.since)]
+    name = ["require", rule.first, "once" if rule.once else "", *_name_part(since, rule.since)]
     name += [before, rule.target, "per-file" if rule.per_file else ""]
     net = _net(rule, name, {"gate": int(rule.starts_open)}, transitions)
     return Blueprint(net, triggers, advice, opening)
@@ -172,7 +183,7 @@ def _limit(rule: Limit, describe: Describe) -> Blueprint:
     full = {"budget": rule.count}
     transitions = [Transition(f"{rule.target}", ["budget"], [], [TARGET], undone_by=_IF_REFUSED)]
     triggers = [Trigger(TARGET, rule.target, unless=rule.refill)]
-    advice = f"{_target(rule, describe)} is limited to {rule.count}"
+    advice = f"{_describe_target(rule, describe)} is limited to {rule.count}"
     if rule.refill:
         transitions.append(
             Transition(f"{rule.refill}", tools=["refill"], resets=full, undone_by=_IF_REFUSED)
@@ -182,12 +193,15 @@ def _limit(rule: Limit, describe: Describe) -> Blueprint:
     else:
         advice += " per session"
     advice += ", counting what every agent did" if rule.in_subagent else ""
-    name = ["limit", rule.target, rule.count, *_clause("per", rule.refill)]
+    name = ["limit", rule.target, rule.count, *_name_part("per", rule.refill)]
     return Blueprint(_net(rule, name, full, transitions), triggers, advice)
 
 
 def scoped(step: Step, rule: RuleStatement, request: Request, tags: list[str]) -> Step | None:
-    """A step of the rule's target, as the rule's clauses leave it."""
+    """Apply `on branch` and `in subagent` to a step of the rule's target.
+
+    Returns None if the rule does not concern the action at all.
+    """
     if rule.branches and _ON_THE_BRANCH not in tags:
         branches = request.branches[step.position]
         if not _any_fits(branches.names, rule.branches):
@@ -201,8 +215,11 @@ def scoped(step: Step, rule: RuleStatement, request: Request, tags: list[str]) -
 
 
 def branch_guesses(request: Request, tags: Tags) -> Iterator[Guess]:
+    """A guess that the actions whose branch is unknown are on one that a rule names."""
     pairs = zip(tags, request.branches, strict=True)
-    guessed = [own if branches.is_known else [*own, _ON_THE_BRANCH] for own, branches in pairs]
+    guessed = [
+        names if branches.is_known else [*names, _ON_THE_BRANCH] for names, branches in pairs
+    ]
     if guessed != tags:
         yield Guess(_ON_THE_BRANCH, guessed, Uncertainty(Cause.UNRECORDED, "its branch is unknown"))
 

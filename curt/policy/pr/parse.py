@@ -1,4 +1,4 @@
-"""The text of a `.pr` file to statements. docs/rules.md is the grammar."""
+"""The text of a `.pr` file to statements. docs/reference/rules.md is the grammar."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -72,14 +72,15 @@ def parse(source: PolicySource) -> list[Statement]:
 
 
 def includes_in(source: PolicySource) -> list[Include]:
+    """A file's `include` statements. The rest of the file is not parsed."""
     if "include" not in source.text:
         return []
     return [_include(line) for line in _lines(source, "include") if line.accept("include")]
 
 
-def _lines(source: PolicySource, holding: str = "") -> Iterator[Line]:
+def _lines(source: PolicySource, containing: str = "") -> Iterator[Line]:
     for number, text in enumerate(re.split(r"\r\n?|\n", source.text), 1):
-        if text and not text.startswith("#") and holding in text:
+        if text and not text.startswith("#") and containing in text:
             line = Line(source.name, number, text, word=r'[^\s#,"\ufeff]+', gap=r"[\s\ufeff]+")
             if not line.at_end():
                 yield line
@@ -146,6 +147,7 @@ def _limit(line: Line) -> Statement:
 
 
 def _finish(rule: RuleStatement, form: str) -> Statement:
+    """Read the end of a rule: its last clauses and its `saying`."""
     if not isinstance(rule, Guarded):
         _read_clauses(rule)
     rule.text = rule.line.statement
@@ -157,7 +159,7 @@ def _finish(rule: RuleStatement, form: str) -> Statement:
 
 
 def _read_clauses(rule: RuleStatement) -> None:
-    """Read whichever of them come next, in any order."""
+    """Read any of `on branch`, `in subagent` and `else` that come next, in any order."""
     line = rule.line
     while (keyword := line.peek()).text in _CLAUSE_READERS:
         field, read = _CLAUSE_READERS[keyword.text]
@@ -192,6 +194,7 @@ def _read_else(line: Line) -> str:
     return word.text
 
 
+# By a clause's keyword: the field of the rule that it sets, and the function that reads it.
 _CLAUSE_READERS = {
     "on": ("branches", _read_branches),
     "in": ("in_subagent", _read_subagent),
@@ -223,6 +226,7 @@ def _include(line: Line) -> Include:
 
 
 def _guard(line: Line) -> Statement:
+    """Read a `guard` statement: the guard's name, then its paths and settings."""
     form = _FORMS["guard"]
     name = line.take("a guard", form)
     if name.text not in _GUARDS:
@@ -268,6 +272,7 @@ def _scope_path(line: Line, token: Token) -> str:
 
 
 def _changed_setting(line: Line, old: Setting, operator: str, values: list[Token]) -> Setting:
+    """A guard's setting after `=`, `+=` or `-=` with these values."""
     if isinstance(old, int):
         if operator != "=" or len(values) > 1 or not re.fullmatch(r"[0-9]{1,9}", values[0].text):
             raise line.error(values[-1], "this setting takes one whole number", "0 switches it off")

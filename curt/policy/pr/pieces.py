@@ -64,6 +64,7 @@ def read_quoted(line: Line, what: str, hint: str | None = None) -> Token:
 
 
 def read_pattern(line: Line, form: str) -> tuple[Regex, str]:
+    """Read a /regex/, "text" or a word. Returns it as a regex, and as it is shown."""
     if regex := read_regex(line):
         return regex
     if line.peek().text.startswith(('"', "\u201c")):
@@ -71,7 +72,8 @@ def read_pattern(line: Line, form: str) -> tuple[Regex, str]:
         if not token.text:
             raise line.error(token, "this pattern is empty", form)
         return Regex(re.escape(token.text)), f'"{token.text}"'
-    word = found[1] if (found := line.match(r"[^\s#]+")) else line.take("a pattern", form)
+    found = line.match(r"[^\s#]+")
+    word = found[1] if found else line.take("a pattern", form)
     # An option goes on over hyphens, so `--force` is not found in `--force-with-lease`.
     letter = r"[\w-]" if word.text.startswith("-") else r"\w"
     return Regex(f"(?<!{letter}){re.escape(word.text)}(?!{letter})"), word.text
@@ -80,7 +82,8 @@ def read_pattern(line: Line, form: str) -> tuple[Regex, str]:
 def read_regex(line: Line, before: str = "as|to") -> tuple[Regex, str] | None:
     """Read a regex between slashes.
 
-    It ends at a slash that one of the words `before` follows, so others need no escape.
+    It ends at the slash that is followed by one of the words in `before`, or by the line's end.
+    Other slashes therefore need no escape.
     """
     found = line.match(rf"/(.*?)(?<!(?<!\\)\\)/([gimsuy]*)(?=\s+(?:{before})\s|\s*$)")
     if not found:

@@ -41,10 +41,12 @@ class Selector(Struct, frozen=True, dict=True):
 
 
 def canonical(name: str) -> str:
+    """A tool's current name, given that or an older one."""
     return ALIASES.get(name, name)
 
 
 def fits(pattern: str, name: str) -> bool:
+    """Whether a name fits a pattern, in which only `*` is special."""
     if "*" not in pattern:
         return pattern == name
     return bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name, re.DOTALL))
@@ -91,11 +93,15 @@ class Require(RuleStatement, kw_only=True):
 
 
 class Limit(RuleStatement, kw_only=True):
+    """`limit A to N per B`. `refill` is B, and is empty for `per session`."""
+
     count: int
     refill: Selector = Selector()
 
 
 class Guarded(RuleStatement, kw_only=True):
+    """A `guard` statement, with the guard's class and its settings."""
+
     name: str
     kind: GuardKind
     settings: dict[str, Setting]
@@ -119,31 +125,37 @@ class Map(Statement, kw_only=True):
 
     @cached_property
     def given(self) -> str:
+        """The name that it gives."""
         return canonical(self.name.text)
 
     @property
     def used(self) -> list[Token]:
-        """The names that it builds on."""
+        """The names that it builds on, as they are written."""
         return [token for condition in self.conditions for token in condition.names.tokens]
 
     @cached_property
     def needs(self) -> list[str]:
+        """The names that it builds on, in their canonical form."""
         return [canonical(token.text) for token in self.used]
 
 
 class FieldMap(Map, kw_only=True):
+    """`map Tool.field PATTERN as NAME`."""
+
     tool: Token
     field: str
     regex: Regex
 
 
 class RunMap(Map, kw_only=True):
+    """`map run "WORDS" as NAME`."""
+
     patterns: tuple[str, ...]
     exceptions: tuple[str, ...]
 
     @cached_property
     def source(self) -> str:
-        """The programs of its patterns, for a quick look."""
+        """The first word of each pattern, in one string, to rule a program out quickly."""
         return " ".join(pattern.split(None, 1)[0] for pattern in self.patterns)
 
     def excepts(self, command: Command) -> bool:
@@ -152,12 +164,15 @@ class RunMap(Map, kw_only=True):
 
 
 class PathMap(Map, kw_only=True):
+    """`map read|write|delete "GLOB" as NAME`."""
+
     op: FileOp
     globs: tuple[str, ...]
     exceptions: tuple[str, ...]
     is_remote: bool = False
 
     def concerns(self, names: tuple[str, ...], remote_op: FileOp | None) -> bool:
+        """Whether an action with these names does the operation that this map is about."""
         if self.is_remote:
             return remote_op is not None and self.op in FILE_NAMES[remote_op]
         return self.op in names
@@ -175,6 +190,8 @@ class HostMap(Map, kw_only=True):
 
 
 class NameMap(Map, kw_only=True):
+    """`map A, B as NAME`, which builds on other names."""
+
     names: Selector
 
     @property
@@ -183,6 +200,8 @@ class NameMap(Map, kw_only=True):
 
 
 class Rewrite(Statement, kw_only=True):
+    """`rewrite Tool.field PATTERN to "text"`."""
+
     tool: Token
     field: str
     regex: Regex

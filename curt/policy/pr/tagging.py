@@ -1,4 +1,8 @@
-"""The tags that a `.pr` file's maps give to a call's actions."""
+"""The tags that a `.pr` file's maps give to a call's actions.
+
+Where a part of an action is computed, opaque or redacted, `guess_tags` gives the tags that it might
+have had.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -54,6 +58,7 @@ class Tagger:
             if isinstance(mapping, NameMap):
                 for name in mapping.names.patterns:
                     self._by_name.setdefault(name, []).append(mapping)
+        # The built-in names that a map of this file redefines.
         self.hidden = EXPLICIT_NAMES & {mapping.given for mapping in maps}
         self._uses_traits = any(name in [*Trait] for mapping in maps for name in mapping.needs)
         self._by_tool: dict[str, list[FieldMap]] = {}
@@ -71,7 +76,7 @@ class Tagger:
         for position, action in enumerate(actions):
             if self._uses_traits:
                 facts[position] |= traits_of(action, request.site)
-            for mapping in self._matching(action, request):
+            for mapping in self._matching_maps(action, request):
                 heappush(candidates, (self._ranks[mapping], position))
             for name in facts[position] & self._by_name.keys():
                 for mapping in self._by_name[name]:
@@ -82,7 +87,8 @@ class Tagger:
             if candidate.given in tags[position]:
                 continue
             if all(
-                _holds(condition, position, actions, facts) for condition in candidate.conditions
+                _condition_holds(condition, position, actions, facts)
+                for condition in candidate.conditions
             ):
                 tags[position].append(candidate.given)
                 facts[position].add(candidate.given)
@@ -94,6 +100,7 @@ class Tagger:
         return () if action.kind != "call" and action.kind in self.hidden else action.names
 
     def for_tool(self, tool: str) -> list[FieldMap]:
+        """The maps that look at a field of this tool's input."""
         if tool not in self._by_tool:
             fitting = (m for m in self._field_maps if fits(canonical(m.tool.text), canonical(tool)))
             self._by_tool[tool] = list(fitting)
@@ -113,7 +120,7 @@ class Tagger:
             ]
         return self._by_program[program]
 
-    def _matching(self, action: Action, request: Request) -> Iterator[Map]:
+    def _matching_maps(self, action: Action, request: Request) -> Iterator[Map]:
         """The maps whose pattern fits the action, before their conditions are looked at."""
         if action.command:
             for command in _spellings(action.command, action, request.site):
@@ -146,7 +153,10 @@ class Tagger:
 
 
 def _spellings(command: Command, action: Action, site: Site) -> list[Command]:
-    """Where the disk ignores case, a pattern may name a program as written or in lower case."""
+    """The command, under each name by which a pattern may know its program.
+
+    Where the disk ignores case, that is as written and in lower case.
+    """
     if site.platform == "linux" or action.host:
         return [command]
     names = {program_name(command.words[0].text), command.program.lower()} - {command.program}
@@ -154,7 +164,10 @@ def _spellings(command: Command, action: Action, site: Site) -> list[Command]:
 
 
 def _paths_of(action: Action) -> set[str]:
-    """The paths that stand for a file: as named, as links led, and as far as it is known."""
+    """The paths to match a file action by: as it was named, and where its links led.
+
+    If only part of the path is known, that part is used.
+    """
     if action.path is None:
         return {action.outline.replace("*", _UNKNOWN_PART)} if action.outline else set()
     paths = {action.path, action.real or action.path}
@@ -163,7 +176,7 @@ def _paths_of(action: Action) -> set[str]:
     return paths
 
 
-def _holds(
+def _condition_holds(
     condition: Condition, position: int, actions: Sequence[Action], facts: Sequence[set[str]]
 ) -> bool:
     action, names = actions[position], condition.names.patterns
@@ -202,7 +215,7 @@ def _in_dependency_order(maps: Sequence[Map]) -> list[Map]:
 
 
 def guess_tags(tagger: Tagger, request: Request, tags: Tags) -> Iterator[Guess]:
-    """One guess for each tag, which gives it to every action that could have it."""
+    """One guess for each possible tag, which gives it to every action that could have it."""
     found: dict[str, Guess] = {}
     for position, action in enumerate(request.actions):
         for extra, uncertainty in _possible_tags(tagger, action, request):
@@ -213,13 +226,11 @@ def guess_tags(tagger: Tagger, request: Request, tags: Tags) -> Iterator[Guess]:
                 found[tag] = Guess(tag, [list(given) for given in tags], uncertainty)
             given = found[tag].tags[position]
             given += [added for added in extra if added not in given]
-    return (
-        positions._replace(tags=tagger.tags(request, positions.tags))
-        for positions in found.values()
-    )
+    return (guess._replace(tags=tagger.tags(request, guess.tags)) for guess in found.values())
 
 
 def _possible_tags(tagger: Tagger, action: Action, request: Request) -> PossibleTags:
+    """The tags that an action might also have, each with the reason for the doubt."""
     if action.kind == "call":
         for mapping in tagger.for_tool(request.tool):
             if why := uncertainty_about(request, mapping.field):

@@ -14,11 +14,14 @@ def traps_in(maps: Sequence[Map], rules: Sequence[RuleStatement]) -> Iterator[Po
                 "`*` counts every action, and one call can have many",
                 f"to count calls, write `limit call to {rule.count}`",
             )
-    yield from _on_hosts(maps, rules)
+    yield from _host_traps(maps, rules)
 
 
-def _on_hosts(maps: Sequence[Map], rules: Sequence[RuleStatement]) -> Iterator[PolicyError]:
-    """A host is an action of its own, and has none of its command's names."""
+def _host_traps(maps: Sequence[Map], rules: Sequence[RuleStatement]) -> Iterator[PolicyError]:
+    """Traps in rules about hosts.
+
+    A host is an action of its own, and has none of its command's names.
+    """
     host_maps = [mapping for mapping in maps if isinstance(mapping, HostMap)]
     hiding = next((mapping for mapping in maps if mapping.given == "host"), None)
     if hiding and host_maps and hiding not in host_maps:
