@@ -1,4 +1,4 @@
-"""`curt check`: what is wrong with a policy, name_uses without running it."""
+"""`curt check`: what is wrong with a policy, found without running it."""
 
 from collections.abc import Iterator, Sequence
 
