@@ -1,4 +1,4 @@
-"""Print the figures of docs/performance.md and docs/reliability.md: `make bench`."""
+"""Print the figures of docs/reference/performance.md and redaction.md: `make bench`."""
 
 import argparse
 import compileall

@@ -1,4 +1,4 @@
-"""curt: a flight recorder for coding agents. docs/python.md describes this interface.
+"""curt: a flight recorder for coding agents. docs/reference/python.md describes this interface.
 
 Names load on first use, because every hook process imports this package.
 """

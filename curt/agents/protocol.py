@@ -12,7 +12,8 @@ from curt.agents.jsonl import Record
 from curt.agents.payload import Answer, Kind, Payload
 from curt.model.answers import HookAnswer
 from curt.model.events import Call, Decision, Event, Usage
-from curt.model.session import RecordedCall, Session
+from curt.model.session import Session
+from curt.model.timeline import RecordedCall
 from curt.store.ledger import Ledger
 from curt.support.codec import Json
 from curt.support.process import Finished

@@ -18,7 +18,7 @@ from curt.differ.files import EditDifference, FileDifference, compare_files
 from curt.differ.pairing import pair_calls
 from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
-from curt.model.session import RecordedCall
+from curt.model.timeline import RecordedCall
 from curt.sources.selection import GivenSession, session_from
 from curt.support.codec import Json
 

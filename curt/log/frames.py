@@ -1,6 +1,6 @@
 """Encode lines as sealed zstd frames, and decode them. No I/O.
 
-docs/format.md describes the bytes.
+docs/reference/format.md describes the bytes.
 """
 
 import struct

@@ -1,4 +1,4 @@
-"""The lines of a log. docs/format.md is the specification.
+"""The lines of a log. docs/reference/format.md is the specification.
 
 Stored logs must open for good: add optional fields and new types, and change nothing else.
 """

@@ -8,9 +8,14 @@ from msgspec import Struct
 from curt.model import events
 from curt.model.damage import Damage
 from curt.model.events import Event, Facts, Header, Message, Usage
-from curt.model.timeline import RecordedCall as RecordedCall  # MOVED
-from curt.model.timeline import RecordedStop, TimelineItem, join_calls, number_timeline
-from curt.model.timeline import in_time_order as in_time_order  # MOVED
+from curt.model.timeline import (
+    RecordedCall,
+    RecordedStop,
+    TimelineItem,
+    in_time_order,
+    join_calls,
+    number_timeline,
+)
 
 
 class Session(Struct, dict=True):

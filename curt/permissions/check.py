@@ -12,11 +12,9 @@ from curt.model.profiles import shell_call
 from curt.permissions.load import pooled_by_client, read_for_review
 from curt.permissions.policy import ClientRules, MixedPolicy
 from curt.policy.check import Check, check_sources
-from curt.policy.file import HOOK
-from curt.policy.findings import PolicyFinding, in_order
-from curt.policy.foreign import AGENT_OF_KIND
+from curt.policy.file import HOOK, PolicyFinding, in_order
 from curt.policy.gate import Gate
-from curt.policy.load import CATALOG, load_built_in, read_source
+from curt.policy.load import AGENT_OF_KIND, CATALOG, load_built_in, read_source
 from curt.policy.policy import Policy
 from curt.policy.pr.examples import HOME, PROJECT, map_examples
 from curt.policy.verdict import Rule, Verdict

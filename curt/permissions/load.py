@@ -11,8 +11,14 @@ from curt.model.events import PolicySource
 from curt.permissions.policy import ClientRules, MixedPolicy
 from curt.permissions.registry import rules_of
 from curt.policy.file import HOOK, PolicyFile
-from curt.policy.foreign import AGENT_OF_KIND, hook_named, names_a_client
-from curt.policy.load import compile_net, compile_source, read_source_or_revision
+from curt.policy.load import (
+    AGENT_OF_KIND,
+    compile_net,
+    compile_source,
+    hook_named,
+    names_a_client,
+    read_source_or_revision,
+)
 from curt.policy.nets.net import Net
 from curt.policy.policy import Policy
 

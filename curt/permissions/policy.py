@@ -6,8 +6,7 @@ from curt.actions.request import Request
 from curt.errors import CurtError, PolicyError
 from curt.model.events import PolicySource
 from curt.policy.engine import SomeEngine, Tags
-from curt.policy.file import HOOK, PolicyFile
-from curt.policy.findings import PolicyFinding
+from curt.policy.file import HOOK, PolicyFile, PolicyFinding
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from curt.differ.words import Kind, Piece, by_line
 from curt.model.profiles import tool_named
-from curt.model.session import RecordedCall
+from curt.model.timeline import RecordedCall
 from curt.model.tools import EditTool, PatchTool, Tool, WriteTool
 from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
 

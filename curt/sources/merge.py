@@ -8,7 +8,8 @@ import msgspec
 from curt.model import events
 from curt.model.corrections import with_whole_outputs
 from curt.model.events import CERTAINTY, Activity, Call, Event, Message, Result, Usage
-from curt.model.session import RecordedCall, Session, in_time_order
+from curt.model.session import Session
+from curt.model.timeline import RecordedCall, in_time_order
 from curt.support.codec import fingerprint
 
 

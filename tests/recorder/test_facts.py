@@ -8,7 +8,7 @@ import pytest
 
 import curt
 from curt.model.events import Call, Facts
-from curt.model.facts import facts_of
+from curt.model.session import facts_of
 from curt.redaction.redactor import OUTPUT_BYTES, Redaction
 from curt.support.checkouts import branch_at, repo_name
 from tests.helpers import everything_in, feed, hook, noise, payload, policy_file, pre

@@ -28,7 +28,7 @@ def draw_check(report: Check) -> Iterator[Text]:
             yield line(f"  hint: {finding.hint}", "dim")
     if any(finding.kind == "trap" for finding in report.findings):
         yield Text()
-        yield Text("A .pr file has none of these traps: see docs/petriflow.md.", "dim")
+        yield Text("A .pr file has none of these traps: see docs/reference/petriflow.md.", "dim")
     if report.nets:
         rows = [[line(net.rule), line(net.at, "dim"), line(_states(net))] for net in report.nets]
         yield from (Text(), *table(["Net", "At", "Reachable states"], rows, right={2}))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from curt.model import events
-from curt.model.session import RecordedCall
 from curt.model.site import Site
+from curt.model.timeline import RecordedCall
 from curt.report.wording import count
 from curt.supervisor.supervise import Ending
 from curt_cli.terminal import badge, block, call_label, clip, line, wrap

@@ -6,7 +6,7 @@ from pathlib import Path
 from curt.agents.claude.usage import usage_event
 from curt.agents.protocol import Launch, StreamLine
 from curt.errors import CurtError
-from curt.model.session import RecordedCall
+from curt.model.timeline import RecordedCall
 from curt.support.codec import Json, list_of, object_of, parse_json, text_of, to_json
 
 PROGRAM = "claude"

@@ -8,7 +8,7 @@ from curt.agents.content import counts_of
 from curt.agents.protocol import Launch, StreamLine
 from curt.errors import CurtError
 from curt.model.events import Usage
-from curt.model.session import RecordedCall
+from curt.model.timeline import RecordedCall
 from curt.support.codec import Json, object_of, text_of, to_json
 
 PROGRAM = "codex"

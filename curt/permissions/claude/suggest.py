@@ -24,7 +24,7 @@ from curt.permissions.claude.rulings import Ruling, deciding
 from curt.permissions.claude.settings import Permissions, parse_entry, pooled
 from curt.permissions.load import read_for_review
 from curt.permissions.registry import AllowSuggestion, Proposal, Remaining, Saving
-from curt.policy.foreign import names_a_client
+from curt.policy.load import names_a_client
 from curt.sources.selection import Report, Selection
 from curt.support.codec import read_text
 from curt.support.workers import Workers

@@ -6,8 +6,7 @@ from typing import Any
 
 import msgspec
 
-from curt.agents.codex.calls import decode_if_json, parse_call
-from curt.agents.codex.outputs import read_output
+from curt.agents.codex.calls import decode_if_json, parse_call, read_output
 from curt.errors import CurtError
 from curt.model import events
 from curt.model.events import FORMAT, Call, Event, Header, Message, Note, Result, Usage

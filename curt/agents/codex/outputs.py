@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.agents.codex.calls import read_output as read_output

@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.model.session import facts_of as facts_of

@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.sources.upkeep import summaries as summaries
