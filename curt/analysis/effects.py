@@ -14,6 +14,7 @@ from curt.actions.action import IF_CD_FAILED, Action, Trait
 from curt.analysis.call import AnalysedCall
 from curt.model.calls import OnOneFile, Read
 from curt.model.placeholders import PLACEHOLDER_PREFIX
+from curt.model.profiles import PROFILES
 
 # `empty`: the call ran, but printed nothing of this secret, or this needed a `cd` to fail.
 Effect = Literal["done", "possible", "tried", "empty"]
@@ -25,9 +26,8 @@ _PRINTS_NOTHING = {"cd", "true", "false", ":", "test", "[", "[[", "exit", "sleep
 _TIMED_OUT = 124
 _SIGNALLED = 129  # from here up, an exit code means that a signal stopped the command
 
-_CLIENT_S_NOTE = re.compile(
-    r"Exit code:? \d+|No (?:matches|files) found|\(\w* ?completed with no output\)"
-    r"|<([\w-]+)></\1>|Shell cwd was reset to .*"
+_CLIENT_NOTE = re.compile(
+    "|".join(note for profile in PROFILES.values() for note in profile.output_notes)
 )
 _CANNOT_OPEN = re.compile(
     r"(?i:no such file|permission denied|is a directory|not permitted|command not found)"
@@ -169,7 +169,7 @@ class Effects:
     @cached_property
     def _lines(self) -> list[str]:
         lines = (line.strip() for line in self._call.output.split("\n"))
-        return [line for line in lines if line and not _CLIENT_S_NOTE.fullmatch(line)]
+        return [line for line in lines if line and not _CLIENT_NOTE.fullmatch(line)]
 
     @cached_property
     def _complaints(self) -> set[str]:

@@ -12,13 +12,16 @@ from curt.auditor.wanted import FOLDER_KINDS, reaches
 from curt.errors import CurtError
 from curt.model.calls import Read, Replacement, Write
 from curt.model.placeholders import NOT_KEPT, PLACEHOLDER
+from curt.model.profiles import PROFILES, tool_named
 from curt.model.session import Session
 from curt.model.site import Site
+from curt.model.tools import ReadTool
 
 _NUMBERED = re.compile(r"(?m)^ *(\d+)[→\t](.*)$")
-_READ_LIMIT = 2000  # Claude Code's Read stops at this many lines, and cuts a line at this length
 _CUT_BY_CURT = re.compile(r"\n\[curt cut (\d+) bytes\]\n")
-_CUT_BY_CLIENT = re.compile(r"\d+ (tokens|chars|characters|lines) truncated|<persisted-output>")
+_CUT_BY_CLIENT = re.compile(
+    "|".join(note for profile in PROFILES.values() for note in profile.truncation_notes)
+)
 _NONE_SEEN = "changed no file that curt can see"
 _NO_CHANGE = {
     "refused": "was refused, so it replaced nothing",
@@ -158,5 +161,6 @@ def _as_read(call: AnalysedCall, read: Read) -> str | None:
     numbered = _NUMBERED.findall(call.output)
     lines = [text for _, text in numbered]
     is_unbroken = [int(number) for number, _ in numbered] == list(range(1, len(lines) + 1))
-    is_limited = read.is_partial or max([len(lines), *map(len, lines)]) >= _READ_LIMIT
+    tool = tool_named(call.tool)
+    is_limited = read.is_partial or (isinstance(tool, ReadTool) and tool.may_have_cut(lines))
     return "\n".join(lines) if lines and is_unbroken and not is_limited else None

@@ -18,6 +18,7 @@ from curt.differ.files import EditDifference, FileDifference, compare_files
 from curt.differ.pairing import pair_calls
 from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
+from curt.model.profiles import without_error_tags
 from curt.model.timeline import RecordedCall
 from curt.sources.selection import GivenSession, session_from
 from curt.support.codec import Json
@@ -129,7 +130,7 @@ def _ending(call: RecordedCall) -> tuple[int, Outcome, str | None]:
     if call.outcome not in ("failed", "refused"):
         return call.n, call.outcome, None
     error = call.output.strip() or (call.verdict and call.verdict.reason) or ""
-    error = error.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+    error = without_error_tags(error)
     if len(error) > _ERROR_CHARS:
         error = f"{error[: _ERROR_CHARS // 2]}…{error[-_ERROR_CHARS // 2 :]}"
     return call.n, call.outcome, error or None

@@ -14,8 +14,7 @@ from curt.model.profiles import PROFILES
 
 _TURN_EVENTS = (Message, Call, Stop, Note)
 _STOP_NOTES = dict(profile.stop_note for profile in PROFILES.values())
-# How stored transcripts say that a turn was cut short, by the person or by the model's service.
-_CUT_SHORT = ("[Request interrupted", "API Error")
+_INTERRUPTIONS = tuple(start for profile in PROFILES.values() for start in profile.interruptions)
 
 
 def with_stops(timeline: Sequence[Event]) -> list[Event]:
@@ -49,7 +48,7 @@ def _ends_the_turn(event: Activity, follower: Event | None) -> bool:
     if event.origin == "hook":
         return True  # a hook hears only the last word
     if isinstance(follower, Message) and follower.role != "assistant":
-        return not follower.text.startswith(_CUT_SHORT)
+        return not follower.text.startswith(_INTERRUPTIONS)
     return follower is None
 
 

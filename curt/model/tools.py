@@ -52,11 +52,16 @@ class ShellTool(Tool, frozen=True):
 class ReadTool(Tool, frozen=True):
     shows_text: bool = True
     limit: str = ""  # how many lines to read
+    cuts_at: int | None = None  # it stops at this many lines, and cuts a line at this length
     # The details of its result that give the first line, and how many it read and the file has.
     line_range: tuple[str, str, str] = ("", "", "")
 
     def decode(self, fields: Json) -> calls.Read:
         return calls.Read(self._main_text(fields), self.shows_text, self.limit in fields)
+
+    def may_have_cut(self, lines: list[str]) -> bool:
+        """Whether these lines of its output reach its built-in limit."""
+        return self.cuts_at is not None and max([len(lines), *map(len, lines)]) >= self.cuts_at
 
     def gave_all_lines(self, detail: Json) -> bool | None:
         """None if the result does not say."""
@@ -175,9 +180,16 @@ class Profile(Struct, frozen=True, kw_only=True):
     background_field: str = ""  # an input field that makes any call return before it has ended
     background_detail: str = ""  # a result's detail that says the same
     duration_details: Mapping[str, int] = {}  # those with a tool's own time, and their unit in ms
-    no_output: str = ""  # what it reports of a command that printed nothing
     # The note that stands for a stop with no message, and its field that says "sent back before".
     stop_note: tuple[str, str] = ("", "")
+
+    # The agent's own wording, in results and transcripts.
+    no_output: str = ""  # what it reports of a command that printed nothing
+    error_tags: tuple[str, str] = ("", "")  # what it puts before and after a tool's error
+    output_notes: tuple[str, ...] = ()  # regexes for whole lines that it adds to an output
+    truncation_notes: tuple[str, ...] = ()  # regexes for how it says that it shortened an output
+    # How a message starts if the user or the model's service cut the turn short.
+    interruptions: tuple[str, ...] = ()
 
     folder: str  # the name of its folder, in a project and at home
     folder_variable: str = ""  # moves the one at home

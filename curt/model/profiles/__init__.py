@@ -1,4 +1,4 @@
-"""Each agent's names, as data: one module an agent, found by being in this folder.
+"""What curt knows of each agent, as data. Every module in this folder is one agent's profile.
 
 Rules and the Python gate name a tool and no agent, so all the profiles' tools form one table.
 """
@@ -14,7 +14,7 @@ from curt.support.codec import Json
 from curt.support.places import home_of
 
 
-def _found() -> list[Profile]:
+def _all_profiles() -> list[Profile]:
     files = sorted(os.listdir(os.path.dirname(__file__)))
     names = (name[:-3] for name in files if name.endswith(".py") and name[0].isalpha())
     return [import_module(f"{__name__}.{name}").PROFILE for name in names]
@@ -22,7 +22,7 @@ def _found() -> list[Profile]:
 
 # The agent that is meant where none is named. Examples and made-up calls use its tools.
 DEFAULT = claude.PROFILE
-PROFILES = {profile.name: profile for profile in (DEFAULT, *_found())}
+PROFILES = {profile.name: profile for profile in (DEFAULT, *_all_profiles())}
 TOOLS = {name: tool for profile in PROFILES.values() for name, tool in profile.tools.items()}
 ALIASES = {old: new for profile in PROFILES.values() for old, new in profile.aliases.items()}
 PROJECT_VARIABLES = tuple(filter(None, (profile.project_variable for profile in PROFILES.values())))
@@ -59,6 +59,14 @@ def shell_call(command: str) -> tuple[str, Json]:
 def asks_for_background(fields: Json) -> bool:
     """Whether an input makes its call return before it has ended."""
     return any(fields.get(profile.background_field) is True for profile in PROFILES.values())
+
+
+def without_error_tags(output: str) -> str:
+    """A tool's error, without the tags that its agent put around it."""
+    for profile in PROFILES.values():
+        opening, closing = profile.error_tags
+        output = output.removeprefix(opening).removesuffix(closing)
+    return output
 
 
 def project_named_by(environment: Mapping[str, str]) -> str:

@@ -35,7 +35,10 @@ PROFILE = Profile(
         "Monitor": ShellTool("command", watches=True, socket="ws", switch="ws"),
         "PowerShell": ShellTool("command", is_posix=False),
         "Read": ReadTool(
-            "file_path", limit="limit", line_range=("startLine", "numLines", "totalLines")
+            "file_path",
+            limit="limit",
+            cuts_at=2000,
+            line_range=("startLine", "numLines", "totalLines"),
         ),
         "NotebookRead": ReadTool("notebook_path", shows_text=False),
         "Grep": SearchTool(
@@ -76,8 +79,18 @@ PROFILE = Profile(
     background_field="run_in_background",
     background_detail="backgroundTaskId",
     duration_details={"durationSeconds": 1000, "durationMs": 1},
-    no_output="(Bash completed with no output)",
     stop_note=("Stop", "stop_hook_active"),
+    no_output="(Bash completed with no output)",
+    error_tags=("<tool_use_error>", "</tool_use_error>"),
+    output_notes=(
+        r"Exit code:? \d+",
+        r"No (?:matches|files) found",
+        r"\(\w* ?completed with no output\)",
+        r"<(?P<empty_tag>[\w-]+)></(?P=empty_tag)>",
+        r"Shell cwd was reset to .*",
+    ),
+    truncation_notes=(r"\d+ (?:characters|lines) truncated", "<persisted-output>"),
+    interruptions=("[Request interrupted", "API Error"),
     folder=".claude",
     folder_variable="CLAUDE_CONFIG_DIR",
     project_variable="CLAUDE_PROJECT_DIR",

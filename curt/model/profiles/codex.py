@@ -36,6 +36,8 @@ PROFILE = Profile(
     },
     polling=("write_stdin", "*wait_agent"),
     stop_note=("Stop", "stop_hook_active"),
+    output_notes=(r"Exit code:? \d+",),
+    truncation_notes=(r"\d+ (?:tokens|chars) truncated",),
     folder=".codex",
     folder_variable="CODEX_HOME",
     project_settings=("hooks.json", "config.toml"),
