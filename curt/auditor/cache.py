@@ -16,6 +16,7 @@ from typing import IO
 import duckdb
 from msgspec import Struct, field
 
+from curt.analysis.saved import SavedActions
 from curt.auditor import sql
 from curt.auditor.staging import Encoded, Staging, encode, path_of
 from curt.auditor.tables import CACHED, TABLES
@@ -80,9 +81,10 @@ class Snapshot(Struct):
 class TableCache:
     """The SQL tables of a whole store: cached rows, and those of the logs that have changed."""
 
-    def __init__(self, store: Store, workers: Workers) -> None:
+    def __init__(self, store: Store, workers: Workers, saved: SavedActions | None = None) -> None:
         self._store = store
         self._workers = workers
+        self._saved = saved
         self._folder = os.path.join(store.cache, "tables")
 
     def selects(
@@ -131,7 +133,7 @@ class TableCache:
         stale = logs.stale(stamps)
         workers = self._workers if total_bytes(stale) > _FEW_BYTES else Workers()
         numbered = [*enumerate(stale, max(snapshot.numbers, default=0) + 1)]
-        results = workers.each("Indexing", partial(_read, staging.tables), numbered)
+        results = workers.each("Indexing", partial(_read, staging.tables, self._saved), numbered)
         for log, (entry, rows) in zip(stale, results, strict=True):
             logs.put(log, stale[log], entry)
             if keep.passes(entry):
@@ -171,7 +173,9 @@ class TableCache:
             Path(draft).unlink(missing_ok=True)
 
 
-def _read(tables: list[str], numbered: tuple[int, str]) -> tuple[CachedLog, Encoded]:
+def _read(
+    tables: list[str], saved: SavedActions | None, numbered: tuple[int, str]
+) -> tuple[CachedLog, Encoded]:
     number, path = numbered
     entry = CachedLog(number)
     session = read_log(Found(path, "listed"), entry.problems.append)
@@ -183,7 +187,8 @@ def _read(tables: list[str], numbered: tuple[int, str]) -> tuple[CachedLog, Enco
     entry.project = session.project
     entry.started = session.started
     entry.ended = session.ended
-    return entry, encode(session, tables, entry.number)
+    rows_of = partial(encode, tables=tables, log=number)
+    return entry, saved.around(rows_of)(session) if saved else rows_of(session)
 
 
 def _checksum(file: IO[bytes]) -> int:

@@ -28,7 +28,7 @@ def tables_of(
 ) -> Iterator[Connection]:
     """A connection with just these tables, as views that read no more than a query needs.
 
-    `saved` keeps the actions of named sessions, for a caller that will read them again.
+    `saved` keeps the actions of the sessions that have to be read, for a caller that will read them again.
     """
     with ExitStack() as stack:
         selects = _selects(selection, tables, report, workers, stack, saved)
@@ -85,9 +85,10 @@ def _selects(
     if selection.names:
         return _staged(selection.sessions(report), tables, stack, saved)
     cached = [name for name in tables if name in CACHED]
-    selects = TableCache(selection.store, workers).selects(cached, selection.keep, report, stack)
+    cache = TableCache(selection.store, workers, saved)
+    selects = cache.selects(cached, selection.keep, report, stack)
     if others := [name for name in tables if name not in CACHED]:
-        selects |= _staged(selection.sessions(lambda _: None), others, stack)
+        selects |= _staged(selection.sessions(lambda _: None), others, stack, saved)
     return selects
 
 

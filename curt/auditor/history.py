@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from curt.analysis.changes import diff_of
 from curt.analysis.commits import is_same_hash
+from curt.analysis.saved import SavedActions
 from curt.analysis.session import analyse
 from curt.auditor.sql import Connection, literal, query
 from curt.auditor.wanted import FOLDER_KINDS, WantedPath, is_glob
@@ -179,7 +180,11 @@ def _entries(connection: Connection, found: str, keep: Filter) -> Iterator[Histo
 
 
 def add_diffs(
-    entries: Sequence[HistoryEntry], store: Store, report: Report, workers: Workers
+    entries: Sequence[HistoryEntry],
+    store: Store,
+    report: Report,
+    workers: Workers,
+    saved: SavedActions | None = None,
 ) -> None:
     """Fill in each `diff`. The tables do not hold them, so this reads the entries' logs."""
     calls: dict[str, set[int]] = {}
@@ -189,7 +194,9 @@ def add_diffs(
     if not calls:
         return
     diffs = {}
-    for found in Selection([*calls], store).map("Reading", partial(_diffs, calls), report, workers):
+    diffs_of = partial(_diffs, calls)
+    work = saved.around(diffs_of) if saved else diffs_of
+    for found in Selection([*calls], store).map("Reading", work, report, workers):
         diffs.update(found)
     for entry in entries:
         entry.diff = diffs.get((entry.session, entry.n, entry.path or ""))
