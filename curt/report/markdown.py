@@ -7,7 +7,7 @@ from curt.auditor.summary import SessionSummary
 from curt.policy.comparison.compare import Comparison, Difference
 from curt.policy.comparison.examples import Example
 from curt.replayer.replay import Replay, ReplayedCall
-from curt.report import differences, prompts, stops, verdicts
+from curt.report import differences, stops, tables, verdicts
 from curt.report.summary import Point, overview, topics
 from curt.report.wording import safe, short_ids
 
@@ -21,8 +21,8 @@ def replay(report: Replay) -> str:
     parts = [f"### {verdicts.headline(report)}", verdicts.other_counts(report)]
     short = short_ids({call.session for call in report.calls})
     sections = [_section(group, short) for group in verdicts.groups(report)]
-    tables = [_changes(report), _causes(report)]
-    return _comment([*parts, *tables, *sections, _stops(report), _rules(report)], "html")
+    parts += [_changes(report), _causes(report), *sections, _stops(report), _rules(report)]
+    return _comment(parts, "html")
 
 
 def comparison(report: Comparison) -> str:
@@ -95,29 +95,16 @@ def _point(point: Point) -> str:
 
 
 def _changes(report: Replay) -> str:
-    if not (changes := report.changes):
+    if not report.changes:
         return ""
-    lines = ["| Change | Rule | At | In these sessions |", "|---|---|---|---|"]
-    for each in changes[:_MOST_CHANGES]:
-        origins = "".join(f"<br>{words} {code(text)}" for words, text in verdicts.origins(each))
-        lines.append(
-            _row(each.change, code(each.text) + origins, code(each.at), verdicts.effect(each))
-        )
-    if len(changes) > _MOST_CHANGES:
-        lines += ["", f"And {len(changes) - _MOST_CHANGES:,} more."]
-    return "\n".join([*lines, "", verdicts.untested(report)]).rstrip()
+    table = _table(tables.changes(report.changes, limit=_MOST_CHANGES))
+    return f"{table}\n\n{verdicts.untested(report)}".rstrip()
 
 
 def _causes(report: Replay) -> str:
     if not report.prompts or not report.prompts.causes:
         return ""
-    table = prompts.table(report.prompts)
-    lines = [
-        _row(*table.figures, "Cause", "For example"),
-        "|" + "--:|" * len(table.figures) + "---|---|",
-        *(_row(*row.figures, code(row.label), code(row.example)) for row in table.rows),
-    ]
-    return "\n".join([*lines, "", table.rest]).rstrip()
+    return _table(tables.causes(report.prompts))
 
 
 def _section(group: verdicts.Group, short: Mapping[str, str]) -> str:
@@ -156,13 +143,24 @@ def _stops(report: Replay) -> str:
 
 
 def _rules(report: Replay) -> str:
-    lines = ["<details><summary>Every rule</summary>", ""]
-    fields = verdicts.tally_fields(report)
-    lines += [_row("Rule", "At", *map(str.capitalize, fields)), "|---|---|" + "--:|" * len(fields)]
-    for rule in report.rules:
-        counts = (getattr(rule, field) for field in fields)
-        lines.append(_row(code(rule.text), code(rule.at), *(f"{each:,}" for each in counts)))
-    return "\n".join([*lines, "", "</details>"])
+    table = _table(tables.tallies(report.rules, tables.tally_fields(report)))
+    return f"<details><summary>Every rule</summary>\n\n{table}\n\n</details>"
+
+
+def _table(table: tables.Table) -> str:
+    alignments = ("--:" if column.kind == "figure" else "---" for column in table.columns)
+    lines = [_row(*(column.heading for column in table.columns)), f"|{'|'.join(alignments)}|"]
+    lines += [_row(*map(_table_cell, table.columns, row)) for row in table.rows]
+    if table.note:
+        lines += ["", table.note]
+    return "\n".join(lines)
+
+
+def _table_cell(column: tables.Column, cell: tables.Cell) -> str:
+    is_trusted = column.kind in ("word", "phrase", "figure")
+    lines = [cell.text if is_trusted else code(cell.text)]
+    lines += [f"{words} {code(text)}" for words, text in cell.details]
+    return "<br>".join(lines)
 
 
 def _row(*cells: str) -> str:

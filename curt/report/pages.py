@@ -12,7 +12,7 @@ from curt.differ.diff import Diff
 from curt.model.events import STRICTNESS
 from curt.model.session import Session
 from curt.replayer.replay import Replay, RuleChange, RuleTally
-from curt.report import chapters, findings, prompts
+from curt.report import chapters, findings, tables
 from curt.report.changes import changed_entries
 from curt.report.chapters import Chapter
 from curt.report.frame import ONE_FILE, PageFrame
@@ -44,20 +44,23 @@ def call(session: Session, n: int) -> str:
 
 
 def replay(report: Replay, parts: Sequence[Chapter], frame: PageFrame = ONE_FILE) -> str:
-    listed = sorted((each for each in parts if each.entries), key=_strictness, reverse=True)
+    listed = sorted((part for part in parts if part.entries), key=_strictness, reverse=True)
+    entries = [entry for chapter in listed for entry in chapter.entries]
+    listed_filters = {("rule", entry.rule) for entry in entries}
+    listed_filters |= {("cause", entry.cause) for entry in entries}
     rules = [*report.rules, *_own_rules(report)]
     rules.sort(key=lambda rule: (_hits(rule), rule.matched), reverse=True)
+    fields = tables.tally_fields(report)
     return render(
         "replay.html",
         frame,
         report=report,
         chapters=listed,
-        changes=sorted(report.changes or (), key=_effect, reverse=True),
-        causes=report.prompts and prompts.table(report.prompts),
-        deciding=[rule for rule in rules if _hits(rule)],
-        idle=[rule for rule in rules if not _hits(rule)],
-        listed_rules={entry.rule for chapter in listed for entry in chapter.entries},
-        listed_causes={entry.cause for chapter in listed for entry in chapter.entries},
+        changes=tables.changes(sorted(report.changes or (), key=_effect, reverse=True)),
+        causes=report.prompts and tables.causes(report.prompts),
+        deciding=tables.tallies([rule for rule in rules if _hits(rule)], fields),
+        idle=tables.tallies([rule for rule in rules if not _hits(rule)], fields),
+        listed_filters=listed_filters,
         totals={kind: getattr(report.summary, kind) for kind in (*STRICTNESS, "unsure")},
     )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from curt.model.events import STRICTNESS
 from curt.policy.file import HOOK
-from curt.replayer.replay import Replay, ReplayedCall, ReplaySummary, RuleChange
+from curt.replayer.replay import Replay, ReplayedCall, ReplaySummary
 from curt.report import prompts
 from curt.report.wording import command_or_input, count
 
@@ -90,26 +90,6 @@ def is_alarming(report: Replay) -> bool:
     return report.changes is not None and summary.loosened > 0
 
 
-def effect(change: RuleChange) -> str:
-    """What history shows of a changed rule."""
-    shifts = [f"{kind} {getattr(change, kind):,}" for kind in _SHIFTS if getattr(change, kind)]
-    if shifts:
-        return ", ".join(shifts)
-    if change.rule == "rewrite":
-        return "may change what any rule sees"
-    return (
-        f"changed none of {count(change.matched, 'verdict')}" if change.matched else "never reached"
-    )
-
-
-def origins(change: RuleChange) -> Iterator[tuple[str, str]]:
-    """How a rule changed: each is a few words, and the policy's own text that follows them."""
-    if change.was:
-        yield "was", change.was
-    if change.maps:
-        yield "through the maps of", ", ".join(change.maps)
-
-
 def untested(report: Replay) -> str:
     number = sum(not (each.loosened or each.tightened) for each in report.changes or ())
     if not number:
@@ -143,10 +123,6 @@ def other_counts(report: Replay) -> str:
         if number
     )
     return " ".join([*shifts, *counts, *prompts.other_clients(summary)])
-
-
-def tally_fields(report: Replay) -> list[str]:
-    return ["matched", "denied", "asked", "warned", *(["allowed"] if report.prompts else [])]
 
 
 def remarks(call: ReplayedCall) -> Iterator[str]:

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from curt.policy.file import is_built_in
-from curt.replayer.replay import Replay, ReplayedCall, RuleChange, RuleTally
-from curt.report import prompts, verdicts
+from curt.replayer.replay import Replay, ReplayedCall, RuleTally
+from curt.report import tables, verdicts
 from curt.report.wording import count, short_ids
 from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
 from curt_cli.views.stops import draw_stops
 
 _EXAMPLES = 3
 _IDLE_RULES = 10
+_TONES = {"loosened": "red", "idle": "yellow"}
 
 
 def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
@@ -21,11 +22,11 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
     if others := verdicts.other_counts(report):
         yield from wrap(Text(others), 0)
     if report.changes:
-        yield from (Text(), *_changes(report.changes))
+        yield from (Text(), *_draw_table(tables.changes(report.changes)))
     if untested := verdicts.untested(report):
         yield from wrap(Text(untested, "yellow"), 0)
     if report.prompts and report.prompts.causes:
-        yield from (Text(), *_causes(prompts.table(report.prompts)))
+        yield from (Text(), *_draw_table(tables.causes(report.prompts)))
     if (summary.sessions > 1 or report.prompts) and not all_calls:
         yield from _by_rule(report)
     else:
@@ -36,14 +37,24 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
         yield from _used(report.rules) if report.prompts else _tallies(report.rules)
 
 
-def _causes(causes: prompts.CauseTable) -> Iterator[Text]:
-    rows: list[list[Cell]] = [
-        [*row.figures, row.label, line(row.example, "dim")] for row in causes.rows
-    ]
-    headers = [*causes.figures, "Cause", "For example"]
-    yield from table(headers, rows, right=range(len(causes.figures)))
-    if causes.rest:
-        yield Text(causes.rest, "dim")
+def _draw_table(values: tables.Table) -> Iterator[Text]:
+    rows: list[list[Cell]] = []
+    for row in values.rows:
+        rows.append([*map(_draw_cell, values.columns, row)])
+        for position, cell in enumerate(row):
+            for words, text in cell.details:
+                detail_row: list[Cell] = [""] * len(row)
+                detail_row[position] = line(f"  {words} {text}", "dim")
+                rows.append(detail_row)
+    figures = {at for at, column in enumerate(values.columns) if column.kind == "figure"}
+    yield from table([column.heading for column in values.columns], rows, right=figures)
+    if values.note:
+        yield Text(values.note, "dim")
+
+
+def _draw_cell(column: tables.Column, cell: tables.Cell) -> Text:
+    is_aside = column.kind in ("place", "example")
+    return line(cell.text, "dim" if is_aside else _TONES.get(cell.tone, ""))
 
 
 def _used(rules: Sequence[RuleTally]) -> Iterator[Text]:
@@ -53,16 +64,6 @@ def _used(rules: Sequence[RuleTally]) -> Iterator[Text]:
     if idle := [rule.text for rule in rules if not rule.matched]:
         names = ", ".join(idle[:_IDLE_RULES]) + (", ..." if len(idle) > _IDLE_RULES else "")
         yield from wrap(line(f"{count(len(idle), 'rule')} never matched: {names}", "yellow"), 0)
-
-
-def _changes(changes: Sequence[RuleChange]) -> Iterator[Text]:
-    rows: list[list[Cell]] = []
-    for each in changes:
-        effect = Text(verdicts.effect(each), "red" if each.loosened else "")
-        rows.append([each.change, each.text, line(each.at, "dim"), effect])
-        for words, text in verdicts.origins(each):
-            rows.append(["", line(f"  {words} {text}", "dim"), "", ""])
-    yield from table(["Change", "Rule", "At", "In these sessions"], rows)
 
 
 def _one_by_one(calls: Sequence[ReplayedCall], name_sessions: bool) -> Iterator[Text]:
@@ -117,24 +118,23 @@ def _examples(
 
 
 def _tallies(rules: Sequence[RuleTally]) -> Iterator[Text]:
-    # Under a policy of one's own, the built-in rules that had no say would bury the rest.
-    idle = [rule for rule in rules if not rule.matched and is_built_in(rule.at.rpartition(":")[0])]
-    if len(idle) < 2 or all(is_built_in(rule.at.rpartition(":")[0]) for rule in rules):
-        idle = []
-    fields = ["matched", "denied"]
+    """The table of rules, without the columns that are all zero."""
     optional = ("asked", "warned", "allowed")
+    fields = ["matched", "denied"]
     fields += [name for name in optional if any(getattr(rule, name) for rule in rules)]
-    rows: list[list[Cell]] = [
-        [
-            rule.text,
-            line(rule.at, "dim"),
-            *(f"{getattr(rule, name):,}" for name in fields),
-            Text("" if rule.matched else "never matched", "yellow"),
-        ]
-        for rule in rules
-        if rule not in idle
-    ]
-    headers = ["Rule", "At", *map(str.capitalize, fields), ""]
-    yield from table(headers, rows, right=range(2, 2 + len(fields)))
-    if idle:
-        yield Text(f"{len(idle):,} more built-in rules never matched.", "dim")
+    hidden = _idle_built_in(rules)
+    shown = [rule for rule in rules if rule not in hidden]
+    values = tables.tallies(shown, fields)
+    values.columns.append(tables.Column("", "phrase"))
+    for rule, row in zip(shown, values.rows, strict=True):
+        row.append(tables.Cell("" if rule.matched else "never matched", "idle"))
+    yield from _draw_table(values)
+    if hidden:
+        yield Text(f"{len(hidden):,} more built-in rules never matched.", "dim")
+
+
+def _idle_built_in(rules: Sequence[RuleTally]) -> list[RuleTally]:
+    """The built-in rules that never matched, where they would bury a user's own rules."""
+    built_in = [rule for rule in rules if is_built_in(rule.at.rpartition(":")[0])]
+    idle = [rule for rule in built_in if not rule.matched]
+    return idle if len(idle) > 1 and len(built_in) < len(rules) else []
