@@ -25,7 +25,7 @@ from curt.policy.pr.examples import HOME, PROJECT, MapExample, map_examples
 from curt.policy.tokens import Line, Token
 from curt.policy.verdict import Verdict
 from curt.replayer.explain import ActionAccount, actions_of
-from curt.replayer.gate import ConsultingGate
+from curt.replayer.gate import Gate
 from curt.support.codec import Json, read_text
 from curt.support.limits import NESTING, is_too_deep
 
@@ -313,7 +313,7 @@ def _judge_map_example(policy: Policy, example: MapExample) -> JudgedExample:
 
 
 def _run_session(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedExample]:
-    gate = ConsultingGate(policy, PROJECT, HOME)
+    gate = Gate(policy, PROJECT, HOME)
     for n, step in enumerate(script):
         if isinstance(step, OnBranch):
             branch = step.name
@@ -336,7 +336,7 @@ def _run_session(policy: Policy, script: Script, branch: str | None) -> Iterator
                 branch = branch_after(match.request.actions, branch, gate.site, PROJECT)
 
 
-def _why_unsure(gate: ConsultingGate, call: Call, match: Match) -> str | None:
+def _why_unsure(gate: Gate, call: Call, match: Match) -> str | None:
     """Why the verdict is uncertain: a fact that the call does not show could change it."""
     if doubt := match.request.hook_uncertainty or gate.judge(call.id, match).unsure:
         return doubt

@@ -23,25 +23,25 @@ DenyingNets = dict[int, list[tuple[int, Marking]]]
 
 
 class ActionAccount(Struct):
-    """`unproven` says why the call's success would not show this action's."""
+    """One action of a call, and the names that the policy gives it."""
 
     kind: str
     text: str
     names: list[str]
-    unproven: str | None
+    unproven: str | None  # why the call's success would not prove that this action succeeded
 
 
 class NetAccount(Struct):
-    """`after` is the marking once the call has ended. `file` is set for a `per file` rule."""
+    """One rule's part in a verdict, and its tokens before and after the call."""
 
     rule: str
     at: str
     text: str
-    file: str | None
+    file: str | None  # set for a `per file` rule
     involved: bool
     says: Decision
     before: Marking
-    after: Marking
+    after: Marking  # once the call has ended
 
 
 class Explanation(Struct):
@@ -87,7 +87,7 @@ def explain(session: Session, policy: Policy, n: int) -> Explanation:
 
 
 def recorded_policy(session: Session) -> Policy | None:
-    """The policy that ran live, if there was just one. One in Python is code, and is not run."""
+    """The policy that ran live, if there was just one and it is not Python, which would run."""
     used = {event.hash: event for event in session.events if isinstance(event, PolicyEvent)}
     sources = [source for event in used.values() for source in event.sources]
     if len(used) == 1 and all(source.kind in ("pr", "rules", "json", "toml") for source in sources):
@@ -97,7 +97,10 @@ def recorded_policy(session: Session) -> Policy | None:
 
 
 def denying_nets(rerun: Rerun, denials: Mapping[int, str | None]) -> DenyingNets:
-    """The nets that deny these calls, where the rerun denies a call by the rule given for it."""
+    """The nets that deny each of these calls, given as its number and the rule that denied it.
+
+    A call is left out if the rerun does not decide it by that same rule.
+    """
     calls = (rerun.session.calls[n - 1] for n in denials)
     agreed = {
         call

@@ -11,8 +11,8 @@ from curt.policy import gate
 from curt.support.files import StrPath
 
 
-class ConsultingGate(gate.Gate):
-    """Judges the calls of one session, in order, and puts each to the policy's `hook:` commands.
+class Gate(gate.Gate):
+    """Judges the calls of one session, in order, and runs the policy's `hook:` commands.
 
     `call`, `result`, `prompt`, `stop` and `markings` are public. The rest may change.
     """
@@ -38,6 +38,3 @@ class ConsultingGate(gate.Gate):
     def _session(self) -> str:
         """A fresh session id, so that a hook's state cannot leak from one gate to the next."""
         return f"curt-{os.urandom(8).hex()}"
-
-
-Gate = ConsultingGate  # as `curt` exports it

@@ -1,35 +1,29 @@
 """`curt replay`: judge recorded calls again. None of them is executed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
 from curt.analysis.call import AnalysedCall
 from curt.analysis.session import analyse
 from curt.model.events import STRICTNESS, Decision, Outcome
+from curt.model.profiles import SHELL
 from curt.model.session import Session
 from curt.model.site import Site
+from curt.model.timeline import RecordedStop
 from curt.permissions.load import GivenPolicy, policy_from
 from curt.policy.changes import Kind, PolicyChange, changes
 from curt.policy.gate import Assessment
 from curt.policy.policy import Policy
 from curt.policy.verdict import Rule, Verdict
-from curt.replayer.prompts import PromptTally, prompts_in
 from curt.replayer.rerun import Judged, Rerun
-from curt.replayer.stops import ReplayedStop, compare_stops
 from curt.sources.selection import GivenSessions, sessions_from
 from curt.store.store import Store
 from curt.support.codec import Json
 
 
 class ReplaySummary(Struct):
-    """`rejected` calls never reached a gate. They are not judged, and count under `allow`.
-
-    `loosened` and `tightened` count stops too. The other fields count only calls.
-
-    `left_out` counts the sessions of a client that a policy has no rules for. They are not among
-    `sessions`. Those `without_client_rules` are, but only curt's own kinds of rule judged them.
-    """
+    """The counts of a replay. They count calls, unless a field says otherwise."""
 
     sessions: int = 0
     calls: int = 0
@@ -40,16 +34,18 @@ class ReplaySummary(Struct):
     newly_denied: int = 0
     newly_allowed: int = 0
     unsure: int = 0
-    rejected: int = 0
+    rejected: int = 0  # never reached a gate, so they are not judged, and count under `allow`
     rewritten: int = 0
-    loosened: int = 0
-    tightened: int = 0
-    left_out: int = 0
-    without_client_rules: int = 0
+    loosened: int = 0  # calls and stops
+    tightened: int = 0  # calls and stops
+    left_out: int = 0  # sessions of a client that the policy has no rules for; not in `sessions`
+    without_client_rules: int = 0  # sessions that only curt's own kinds of rule judged
     hook_failures: int = 0
 
 
 class ReplayedCall(Struct):
+    """A call, with its earlier verdict and its verdict now."""
+
     session: str
     n: int
     id: str
@@ -61,7 +57,7 @@ class ReplayedCall(Struct):
     rule: str | None = None
     at: str | None = None
     reason: str | None = None
-    because: int | None = None
+    because: int | None = None  # the earlier denied call that would have unlocked it
     unsure: str | None = None
     rewritten: Json | None = None
     cause: str | None = None
@@ -72,13 +68,56 @@ class ReplayedCall(Struct):
         return self.now != "allow" or self.was != "allow" or self.unsure is not None
 
 
+class ReplayedStop(Struct):
+    """The end of a turn, with its earlier verdict and its verdict now."""
+
+    session: str
+    n: int  # counts the session's stops
+    after: int  # the number of the latest call before it
+    said: str
+    was: Decision = "allow"
+    now: Decision = "allow"
+    rule: str | None = None
+    at: str | None = None
+    reason: str | None = None
+    because: int | None = None  # the earlier denied call that would have unlocked it
+    unsure: str | None = None
+
+    @property
+    def is_notable(self) -> bool:
+        return self.now != "allow" or self.was != "allow" or self.unsure is not None
+
+    @property
+    def is_newly_denied(self) -> bool:
+        return self.now == "deny" and self.was != "deny"
+
+
+class PromptCause(Struct):
+    """One reason for which a client would stop to ask, and how often it would."""
+
+    cause: str
+    at: str | None  # set if the cause is a rule
+    example: str  # the shortest call that it asks about
+    now: int = 0
+    was: int = 0
+
+
+class PromptTally(Struct):
+    """How often a client would stop to ask, and why."""
+
+    now: int
+    was: int | None  # None unless the replay is against another policy
+    unasked: int  # calls that the other policy denies, and that would now simply run
+    causes: list[PromptCause]  # the commonest first
+
+
 class RuleTally(Struct):
-    """`matched` counts the calls and stops that a rule had a say in, the rest those it decided."""
+    """How many calls and stops one rule decided, by verdict."""
 
     rule: str
     at: str
     text: str
-    matched: int = 0
+    matched: int = 0  # all that it had a say in, whichever rule decided
     denied: int = 0
     asked: int = 0
     warned: int = 0
@@ -86,37 +125,31 @@ class RuleTally(Struct):
 
 
 class RuleChange(Struct):
-    """A rule that differs from the other policy's, and what history shows of that.
-
-    `was` is its old text, if that differs, and `maps` are the names whose maps differ. `matched`
-    counts the calls that either version had a say in, the others the verdicts that it changed.
-    """
+    """A rule that differs from the other policy's, and what history shows of that."""
 
     change: Kind
     rule: str
     at: str
     text: str
-    was: str | None
-    maps: list[str]
-    matched: int = 0
-    loosened: int = 0
+    was: str | None  # its old text, if that differs
+    maps: list[str]  # the names whose maps differ
+    matched: int = 0  # calls that either version had a say in
+    loosened: int = 0  # verdicts that it changed, as is `tightened`
     tightened: int = 0
 
 
 class Replay(Struct):
-    """`changes` is None unless the replay is against another policy.
-
-    `prompts` is None unless a client's own rules are among the policy's.
-    """
+    """What a policy says of recorded sessions."""
 
     summary: ReplaySummary
     calls: list[ReplayedCall]
     rules: list[RuleTally]
     stops: list[ReplayedStop] = []
-    changes: list[RuleChange] | None = None
-    prompts: PromptTally | None = None
+    changes: list[RuleChange] | None = None  # None unless it is against another policy
+    prompts: PromptTally | None = None  # None unless the policy has a client's own rules
 
 
+_LONGEST_QUOTE = 200
 _UNJUDGED = Assessment(Verdict(), [], {})  # a stop, under a policy with no rule on stops
 _TALLY_FIELDS = {"deny": "denied", "ask": "asked", "warn": "warned", "allow": "allowed"}
 
@@ -142,7 +175,7 @@ def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session:
 def replay_with_rerun(
     policy: Policy, against: Policy | None, all_calls: bool, session: Session
 ) -> tuple[Replay, Rerun | None]:
-    """One session's replay, and its rerun under `policy`. One that is left out has none."""
+    """One session's replay, and its rerun under `policy`, or None if the session is left out."""
     report = total(policy, [], against)
     if not policy.judges(session.agent) or (against and not against.judges(session.agent)):
         report.summary.left_out = 1
@@ -154,7 +187,7 @@ def replay_with_rerun(
     old = Rerun(session, against, rival=policy) if against else None
     site = Site.of(session.project)
     for call in session.own_calls:
-        replayed = _compare(session, call, new, old)
+        replayed = _compare_call(session, call, new, old)
         _count(report, call, replayed, new)
         _count_shift(report.summary, replayed.was, replayed.now)
         if old and not call.event.rejected:
@@ -162,7 +195,7 @@ def replay_with_rerun(
         if all_calls or replayed.is_notable:
             replayed.target = call.target_in(site.shorten)
             report.calls.append(replayed)
-    for stop, replayed_stop in compare_stops(new, old):
+    for stop, replayed_stop in _compare_stops(new, old):
         _count_shift(report.summary, replayed_stop.was, replayed_stop.now)
         if old:
             _count_changes(report, old, new, stop)
@@ -174,10 +207,11 @@ def replay_with_rerun(
 
 
 def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None) -> Replay:
+    """Add up the replays of single sessions."""
     tallies = [RuleTally(rule.name, rule.at, rule.text) for rule in policy.rules]
     report = Replay(ReplaySummary(), [], tallies)
     if against:
-        report.changes = [_described(change) for change in changes(against, policy)]
+        report.changes = [_rule_change(change) for change in changes(against, policy)]
     for part in parts:
         report.calls += part.calls
         report.stops += part.stops
@@ -186,7 +220,7 @@ def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None
                 if isinstance(amount := getattr(counts, field), int):
                     _increment(whole, field, amount)
     if policy.predicts_prompts:
-        report.prompts = prompts_in(report.calls, is_compared=against is not None)
+        report.prompts = _tally_prompts(report.calls, is_compared=against is not None)
     return report
 
 
@@ -194,14 +228,16 @@ def _counters(report: Replay) -> list[Struct]:
     return [report.summary, *report.rules, *(report.changes or ())]
 
 
-def _described(change: PolicyChange) -> RuleChange:
+def _rule_change(change: PolicyChange) -> RuleChange:
     rule = change.new or change.old
     assert rule
     was = change.old.text if change.old and change.old.text != rule.text else None
     return RuleChange(change.kind, rule.name, rule.at, rule.text, was, [*change.maps])
 
 
-def _compare(session: Session, call: AnalysedCall, new: Rerun, old: Rerun | None) -> ReplayedCall:
+def _compare_call(
+    session: Session, call: AnalysedCall, new: Rerun, old: Rerun | None
+) -> ReplayedCall:
     replayed = ReplayedCall(session.id, call.n, call.id, call.tool, "", call.outcome, "allow")
     if call.event.rejected:
         return replayed
@@ -216,6 +252,49 @@ def _compare(session: Session, call: AnalysedCall, new: Rerun, old: Rerun | None
     elif call.verdict:
         replayed.was = call.verdict.action
     return replayed
+
+
+def _compare_stops(new: Rerun, old: Rerun | None) -> Iterator[tuple[RecordedStop, ReplayedStop]]:
+    """The stops that are judged now or were before, without those inherited by a fork."""
+    session = new.session
+    for stop in session.stops:
+        replayed = ReplayedStop(session.id, stop.n, stop.after, stop.said[:_LONGEST_QUOTE])
+        if stop in new.matches:
+            verdict = new.verdict(stop)
+            replayed.now, replayed.rule = verdict.action, verdict.rule
+            replayed.at, replayed.reason = verdict.at, verdict.reason
+            replayed.because, replayed.unsure = new.because(stop), new.unsure(stop)
+        if old and stop in old.matches:
+            replayed.was = old.verdict(stop).action
+            replayed.unsure = replayed.unsure or old.unsure(stop)
+        elif not old and stop.verdict:
+            replayed.was = stop.verdict.action
+        if not stop.event.inherited and (stop in new.matches or replayed.is_notable):
+            yield stop, replayed
+
+
+def _tally_prompts(calls: Sequence[ReplayedCall], is_compared: bool) -> PromptTally:
+    causes: dict[str | None, PromptCause] = {}
+
+    def entry_for(cause: str | None, at: str | None, call: ReplayedCall) -> PromptCause:
+        example = call.target if call.tool == SHELL else f"{call.tool} {call.target}"
+        entry = causes.setdefault(cause, PromptCause(cause or "", at, example))
+        entry.example = min(entry.example, example, key=len)
+        return entry
+
+    compared = calls if is_compared else []
+    for call in calls:
+        if call.now == "ask":
+            entry_for(call.cause, call.at, call).now += 1
+    for call in compared:
+        if call.was == "ask":
+            entry_for(call.was_cause, None, call).was += 1
+    return PromptTally(
+        now=sum(entry.now for entry in causes.values()),
+        was=sum(entry.was for entry in causes.values()) if is_compared else None,
+        unasked=sum(call.was == "deny" and call.now in ("allow", "warn") for call in compared),
+        causes=sorted(causes.values(), key=lambda entry: (-entry.now, -entry.was, entry.cause)),
+    )
 
 
 def _count(report: Replay, call: AnalysedCall, replayed: ReplayedCall, rerun: Rerun) -> None:
@@ -250,26 +329,25 @@ def _count_shift(counts: ReplaySummary | RuleChange, was: Decision, now: Decisio
 
 
 def _count_changes(report: Replay, old: Rerun, new: Rerun, item: Judged) -> None:
-    """A changed verdict is put down to each changed rule whose own say moved the same way."""
+    """Credit a changed verdict to each changed rule whose own decision moved the same way."""
     before, after = old.assessments.get(item, _UNJUDGED), new.assessments.get(item, _UNJUDGED)
     involved = {rule for rule, _ in (*before.involved, *after.involved)}
     shift = STRICTNESS[after.verdict.action] - STRICTNESS[before.verdict.action]
     for change, counts in zip(changes(old.policy, new.policy), report.changes or (), strict=True):
         if change.old in involved or change.new in involved:
             counts.matched += 1
-            was, now = _say_of(change.old, before), _say_of(change.new, after)
+            was, now = _decision_of(change.old, before), _decision_of(change.new, after)
             # A client's allow rule works by lifting what would be said without it.
-            if was == now == "allow" and not change.old and new.policy.can_lift_prompts(change.new):
-                was = before.verdict.action
-            elif (
-                was == now == "allow" and not change.new and old.policy.can_lift_prompts(change.old)
-            ):
-                now = after.verdict.action
+            if was == now == "allow":
+                if not change.old and new.policy.can_lift_prompts(change.new):
+                    was = before.verdict.action
+                elif not change.new and old.policy.can_lift_prompts(change.old):
+                    now = after.verdict.action
             if shift * (STRICTNESS[now] - STRICTNESS[was]) > 0:
                 _count_shift(counts, was, now)
 
 
-def _say_of(rule: Rule | None, assessment: Assessment) -> Decision:
+def _decision_of(rule: Rule | None, assessment: Assessment) -> Decision:
     return next((said.decision for said in assessment.objections if said.rule is rule), "allow")
 
 

@@ -27,14 +27,17 @@ Moment = tuple[Event, Judged | None]
 
 
 class Rerun:
-    """A session under one policy.
+    """One session, judged under one policy.
 
-    `matches` has all that is judged: the calls that the client did not reject, and the stops if
-    the policy has a rule on them.
+    The keys of `matches` are what is judged: the calls that the client did not reject, and the
+    stops if the policy has a rule on them.
     """
 
     def __init__(self, session: Session, policy: Policy, rival: Policy | None = None) -> None:
-        """A `rival`'s files are protected too, so that a file's name sets no two policies apart."""
+        """`rival` is the policy that this one is compared with.
+
+        Its files are protected too. Otherwise an edit of either file would count as a difference.
+        """
         self.policy = policy = policy.for_agent(session.agent)
         self.session = session = analyse(session)
         site = _site_of(session, policy)
@@ -89,7 +92,11 @@ class Rerun:
         matches: Mapping[Judged, Match] | None = None,
         decision: Decision | None = None,
     ) -> dict[Judged, Assessment]:
-        """Judge every call, with other `matches` for some, or acting on one `decision` for all."""
+        """Judge every call and stop.
+
+        `guess` stands for each unknown outcome, and `matches` replace the real ones. Given a
+        `decision`, the gate acts as if that were every verdict.
+        """
         gate, assessments = self.new_gate(), {}
         matches = {**self.matches, **matches} if matches else self.matches
         for event, item in self.moments(guess):
@@ -100,7 +107,7 @@ class Rerun:
         return assessments
 
     def moments(self, guess: Outcome = "unknown") -> Iterator[Moment]:
-        """What the gate is fed, with `guess` for each outcome that is unknown."""
+        """The events to feed to the gate, with `guess` for each outcome that is unknown."""
         for event, item in self._moments:
             is_unknown_result = item in self._unknown and isinstance(event, Result)
             if item and is_unknown_result and (guess == "unknown" or self._changes_state(item)):
@@ -117,7 +124,7 @@ class Rerun:
         return self.policy.match(request, live.names if live else None)
 
     def _is_unknown(self, call: AnalysedCall) -> bool:
-        """That includes a call which some other policy blocked: it might have ended any way."""
+        """Whether the outcome is unknown, as it also is where another policy blocked the call."""
         blocked = any(v.action == "deny" and v.mode == "enforce" for v in call.verdicts)
         return call.outcome == "unknown" or (blocked and call not in self._live)
 
@@ -126,7 +133,7 @@ class Rerun:
 
     @cached_property
     def _moments(self) -> list[Moment]:
-        """Each judged call gets exactly one result, and gets it after it began."""
+        """The session's events in order. Each judged call has exactly one result, after it."""
         moments: list[Moment] = []
         begun, early = set(), set()
         for item in self.session.numbered_timeline:
@@ -141,7 +148,7 @@ class Rerun:
                 if call.result is item and call in begun:
                     moments.append((item, call))
                 elif call.result is item:
-                    early.add(call)  # by another clock than its call's
+                    early.add(call)  # stamped before its call, by another clock
             elif isinstance(item, RecordedMessage):
                 moments.append((item.event, None))
             elif isinstance(item, RecordedStop) and item in self.matches:
@@ -150,7 +157,10 @@ class Rerun:
 
     @cached_property
     def _causes(self) -> dict[Judged, int]:
-        """Let every call go ahead, and see which denied call's tokens each denial waited on."""
+        """For each denial that follows from an earlier one, the number of that earlier call.
+
+        It lets every call go ahead, and sees which denied call's tokens each denial waited on.
+        """
         gate, causes = self.new_gate(), {}
         givers: dict[tuple[Slot, str], int] = {}  # the denied call that last fed each place
         for event, item in self.moments():
@@ -175,13 +185,14 @@ class Rerun:
 
     @cached_property
     def _uncertainties(self) -> dict[Judged, str]:
+        """The verdicts that change under some guess at what is not known, each with why."""
         found: dict[Judged, str] = {}
         unknown: dict[Judged, str] = dict.fromkeys(
             filter(self._changes_state, self._unknown), "its outcome is unknown"
         )
         if unknown:
-            found |= self._changed_in(self.run("failed"), unknown, of_itself=False)
-            found |= self._changed_in(self.run("ok"), unknown, of_itself=False)
+            found |= self._changed_in(self.run("failed"), unknown, may_blame_itself=False)
+            found |= self._changed_in(self.run("ok"), unknown, may_blame_itself=False)
         # One run for each kind of guess, made in all the calls where it could be right.
         matches: dict[object, dict[Judged, Match]] = {}
         reasons: dict[object, dict[Judged, str]] = {}
@@ -190,20 +201,29 @@ class Rerun:
                 matches.setdefault(kind, {})[item] = other
                 reasons.setdefault(kind, {})[item] = why
         for kind, guessed in matches.items():
-            changed = self._changed_in(self.run(matches=guessed), reasons[kind], of_itself=True)
+            changed = self._changed_in(
+                self.run(matches=guessed), reasons[kind], may_blame_itself=True
+            )
             for item, why in changed.items():
                 if item in guessed or item not in found:
                     found[item] = why
         return found
 
     def _changed_in(
-        self, other_run: dict[Judged, Assessment], suspects: dict[Judged, str], of_itself: bool
+        self,
+        other_run: dict[Judged, Assessment],
+        suspects: dict[Judged, str],
+        may_blame_itself: bool,
     ) -> dict[Judged, str]:
-        """Why each verdict that differs does so: the latest suspect that shares a rule with it."""
+        """The verdicts that differ in `other_run`, each with why.
+
+        `suspects` are the calls at which that run guessed. The blame goes to the latest earlier
+        one that shares a rule or, with `may_blame_itself`, to the call itself if it is a suspect.
+        """
         changed, earlier = {}, list[Judged]()
         for item, other in other_run.items():
             differs = other.verdict.action != self.verdict(item).action
-            if differs and of_itself and item in suspects:
+            if differs and may_blame_itself and item in suspects:
                 changed[item] = suspects[item]
             elif differs and earlier:
                 slots = set(other.involved)
@@ -221,7 +241,7 @@ class Rerun:
 
 
 def _site_of(session: AnalysedSession, policy: Policy) -> Site:
-    """What the hook protected stays protected, whichever policy is tried."""
+    """The session's site, with the files protected that the hook protected under this policy."""
     own_files = tuple(
         path
         for event in session.events

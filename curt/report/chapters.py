@@ -18,7 +18,7 @@ from curt.policy.policy import Policy
 from curt.replayer.explain import DenyingNets, denying_nets, recorded_policy
 from curt.replayer.replay import Replay, ReplayedCall, replay_with_rerun
 from curt.replayer.rerun import Rerun
-from curt.report import stops, verdicts
+from curt.report import verdicts
 from curt.report.entries import Entry, EntryMaker, edited_paths
 from curt.report.nets import figure
 
@@ -29,10 +29,10 @@ _EMPTY_TAG = re.compile(r"<([\w-]+)>\s*</\1>")  # how a client notes that a comm
 
 
 class Chapter(Struct):
-    """`length` counts all of the session's calls, listed or not."""
+    """One session's part of a page."""
 
     info: SessionInfo
-    length: int
+    length: int  # counts all of the session's calls, listed or not
     problems: list[str]
     entries: list[Entry]
 
@@ -56,12 +56,12 @@ def recorded(session: Session, part: range | None = None, with_nets: bool = True
     calls = {call.n: maker.call(call) for call in session.calls if call.n in part}
     if with_nets:
         _draw_recorded_nets(session, calls)
-    ends = {
+    stops = {
         stop.n: maker.stop(stop, verdict.action, [*filter(None, [verdict.reason])])
         for stop in session.stops
         if (verdict := stop.verdict) and stop.after in part
     }
-    return _chapter(maker, calls, ends, said_after=part)
+    return _chapter(maker, calls, stops, said_after=part)
 
 
 def kinds_in(session: Session) -> dict[str, int]:
@@ -95,17 +95,18 @@ def excerpt(wanted: Mapping[str, Collection[int]], session: Session) -> Chapter 
 def replayed(
     policy: Policy, against: Policy | None, is_whole: bool, session: Session
 ) -> tuple[Replay, Chapter]:
-    """Unless the chapter `is_whole`, it holds only the calls that the report lists."""
+    """A session's replay and its chapter. With `is_whole`, that has every call and message."""
     session = analyse(session)
     report, details = replay_in_detail(policy, against, is_whole, session)
     listed = _sample(report.calls) if report.prompts and not is_whole else report.calls
-    is_told = is_whole and not report.summary.left_out
-    return report, of_replay(policy, replace(report, calls=listed), details, session, is_told)
+    with_messages = is_whole and not report.summary.left_out
+    return report, of_replay(policy, replace(report, calls=listed), details, session, with_messages)
 
 
 def replay_in_detail(
     policy: Policy, against: Policy | None, all_calls: bool, session: Session
 ) -> tuple[Replay, ReplayDetails]:
+    """A session's replay, and the details that its chapter will need."""
     report, rerun = replay_with_rerun(policy, against, all_calls, session)
     details = ReplayDetails()
     if rerun is None:
@@ -119,9 +120,13 @@ def replay_in_detail(
 
 
 def of_replay(
-    policy: Policy, report: Replay, details: ReplayDetails, session: Session, is_told: bool = False
+    policy: Policy,
+    report: Replay,
+    details: ReplayDetails,
+    session: Session,
+    with_messages: bool = False,
 ) -> Chapter:
-    """The report's calls and stops, with all that was said between them if it `is_told`."""
+    """The report's calls and stops, and the messages between them if `with_messages`."""
     session = analyse(session)
     maker = EntryMaker.for_calls(session, len(session.calls))
     calls = {}
@@ -134,18 +139,23 @@ def of_replay(
         if call.unsure:
             entry.marks.append("unsure")
     _draw_nets(calls, policy, details.nets)
-    ends = {}
+    stops = {}
     for stop in report.stops:
-        ends[stop.n] = maker.stop(session.stops[stop.n - 1], stop.now, [*stops.remarks(stop)])
-        ends[stop.n].rule = stop.rule
-    return _chapter(maker, calls, ends, range(len(session.calls) + 1 if is_told else 0))
+        stops[stop.n] = maker.stop(
+            session.stops[stop.n - 1], stop.now, [*verdicts.stop_remarks(stop)]
+        )
+        stops[stop.n].rule = stop.rule
+    said_after = range(len(session.calls) + 1) if with_messages else ()
+    return _chapter(maker, calls, stops, said_after)
 
 
 def of_changes(paths: Mapping[int, Collection[str | None]], session: Session) -> Chapter:
-    """The calls with these numbers, each opened on what it did to its paths, if it shows that."""
+    """The calls with these numbers, each opened on its diffs of the given paths, if any."""
     maker = EntryMaker.for_calls(session, len(paths))
     calls = {}
-    for call in (call for call in maker.session.calls if call.n in paths):
+    for call in maker.session.calls:
+        if call.n not in paths:
+            continue
         entry = calls[call.n] = maker.call(call)
         if diffs := maker.diffs(call, paths[call.n]):
             entry.blocks = diffs
@@ -186,7 +196,7 @@ def _draw_nets(calls: Mapping[int, Entry], policy: Policy, nets: DenyingNets) ->
 def _chapter(
     maker: EntryMaker,
     calls: Mapping[int, Entry],
-    ends: Mapping[int, Entry],
+    stops: Mapping[int, Entry],
     said_after: Collection[int] = (),
 ) -> Chapter:
     """The entries in order of time, each under its prompt.
@@ -201,7 +211,7 @@ def _chapter(
         if isinstance(item, RecordedCall):
             entry = calls.get(item.n)
         elif isinstance(item, RecordedStop):
-            entry = ends.get(item.n)
+            entry = stops.get(item.n)
         elif isinstance(item, RecordedMessage) and _has_words(item.event):
             if item.after in said_after:
                 entry = maker.message(item)

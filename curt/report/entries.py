@@ -1,7 +1,7 @@
-"""Calls, messages and stops as the entries of a page's timeline."""
+"""The rows of a page's timeline: calls, messages and stops, and what each shows when opened."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, Self
@@ -11,15 +11,21 @@ from msgspec import Struct
 from curt.analysis.call import AnalysedCall
 from curt.analysis.changes import diff_of
 from curt.analysis.session import analyse
+from curt.differ.diff import Change
+from curt.differ.words import Kind, Piece, by_line
 from curt.model.events import Activity, Decision
+from curt.model.profiles import tool_named
 from curt.model.session import Session
 from curt.model.summary import moment
-from curt.model.timeline import RecordedMessage, RecordedStop
-from curt.report.blocks import Block, block, blocks_of, patch_block
+from curt.model.timeline import RecordedCall, RecordedMessage, RecordedStop
+from curt.model.tools import EditTool, PatchTool, Tool, WriteTool
+from curt.report import session_diff
 from curt.report.frame import anchor
 from curt.report.nets import Figure
 from curt.report.wording import opening
+from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
 
+_SIGNS: dict[str, Kind] = {"+": "added", "-": "removed"}
 # What an entry can be filtered by, with its label. The first that applies gives the colour.
 KINDS = {
     "changed": "changed",
@@ -42,15 +48,81 @@ KINDS = {
 _TEXT_A_SESSION = 16 << 20  # so that a page of many long outputs still opens
 _ROOM_FOR_A_MESSAGE = 20_000
 _PREVIEW = 300
-_SAYS_NOTHING = re.compile(r"(?i)(error: )?exit code:? -?\d+|\W*")  # a bare status, or a ruled line
+_FILLER = re.compile(r"(?i)(error: )?exit code:? -?\d+|\W*")  # a bare status, or a ruled line
+
+
+class Block(Struct):
+    """A titled part of an opened entry, such as its input or its output."""
+
+    title: str
+    pieces: list[Piece]
+    is_edit: bool = False  # whether it is shown line by line, as a diff
+
+
+def blocks_of(call: RecordedCall, room: int) -> list[Block]:
+    """A call's input, with edits as diffs, and its output, each cut to `room` characters."""
+    blocks = [*_input_blocks(tool_named(call.tool), call.input or {}, room)]
+    if call.result and call.result.input is not None:
+        blocks.append(block("ran as", call.result.input, room))
+    if call.output:
+        blocks.append(block("output", call.output, room))
+    if call.exit_status:
+        blocks.append(block("status", call.exit_status, room))
+    return blocks
+
+
+def _input_blocks(tool: Tool, fields: Json, room: int) -> Iterator[Block]:
+    for name, value in fields.items():
+        match tool:
+            case EditTool() if name == tool.old and tool.new in fields:
+                continue
+            case EditTool() if tool.old and name in (tool.new, tool.several):
+                edits = [fields] if name == tool.new else map(object_of, list_of(value))
+                for edit in edits:
+                    old, new = text_of(edit.get(tool.old)), text_of(edit.get(tool.new))
+                    yield _edit_block(old, new, room)
+            case WriteTool() if name == tool.content:
+                yield Block(name, [Piece("added", cut(text_of(value), room))], is_edit=True)
+            case PatchTool() if name == tool.main:
+                yield patch_block("patch", text_of(value), room)
+            case _:
+                yield block(name, value, room)
+
+
+def _edit_block(old: str, new: str, room: int) -> Block:
+    old, new = cut(old, room), cut(new, room)
+    return Block("edit", by_line(old and f"{old}\n", new and f"{new}\n"), is_edit=True)
+
+
+def patch_block(title: str, patch: str, room: int) -> Block:
+    lines = cut(patch, room).removesuffix("\n").split("\n")
+    return Block(title, [*map(_patch_line, lines)], is_edit=True)
+
+
+def _patch_line(line: str) -> Piece:
+    text = line[1:] if line[:1] in "+- " else line
+    return Piece(_SIGNS.get(line[:1], "same"), f"{text}\n")
+
+
+def block(title: str, value: object, room: int) -> Block:
+    text = value if isinstance(value, str) else pretty_json(value)
+    return Block(title, [Piece("same", cut(text, room))])
+
+
+def cut(text: str, room: int) -> str:
+    """The text, or only its two ends if it is longer than `room`."""
+    if len(text) <= room:
+        return text
+    note = f"[{len(text) - room:,} characters left out: `curt show --call` has them]"
+    return f"{text[: room // 2]}\n{note}\n{text[-room // 2 :]}"
 
 
 class Entry(Struct, kw_only=True):
-    """One row. `n` is a call's number or, for the rest, that of the latest call before it."""
+    """One row of a page's timeline."""
 
     form: Literal["call", "stop", "prompt", "message"]
     session: str
-    n: int
+    n: int  # the call's number, or that of the latest call before this row
     anchor: str
     who: str  # the tool, or the speaker
     what: str
@@ -73,7 +145,7 @@ class Entry(Struct, kw_only=True):
 
     @property
     def kinds(self) -> list[str]:
-        """A stop's verdict is not among them, since a report counts stops apart from calls."""
+        """What it can be filtered by. Not a stop's verdict, since stops are counted apart."""
         if self.form != "call":
             return [self.form]
         return [kind for kind in KINDS if kind == self.decision or kind in self.marks]
@@ -96,7 +168,7 @@ class EntryMaker:
         return cls(session, max(_TEXT_A_SESSION // (2 * number or 1), 1000))
 
     def call(self, call: AnalysedCall, files: list[str] | None = None) -> Entry:
-        """`files` are its `edited_paths`, if an earlier reading of the log has found them."""
+        """A call's entry. Pass its `edited_paths` as `files` if they are known already."""
         verdict = call.verdict
         if files is None:
             files = edited_paths(call)
@@ -173,4 +245,50 @@ def error_line(call: AnalysedCall) -> str:
     if call.outcome not in ("failed", "refused"):
         return ""
     lines = (line.strip() for line in call.output[:2000].splitlines())
-    return opening(" ".join(line for line in lines if not _SAYS_NOTHING.fullmatch(line)), 200)
+    return opening(" ".join(line for line in lines if not _FILLER.fullmatch(line)), 200)
+
+
+def changed_entries(changes: Sequence[Change], a: Session, b: Session) -> list[Entry]:
+    """An entry for each call that differs between two sessions."""
+    makers = {
+        "a": EntryMaker.for_calls(a, len(a.calls)),
+        "b": EntryMaker.for_calls(b, len(b.calls)),
+    }
+    return [_changed_entry(change, makers) for change in changes]
+
+
+def _changed_entry(change: Change, makers: dict[str, EntryMaker]) -> Entry:
+    a, b = makers["a"].session, makers["b"].session
+    sides = (("a", a, change.a), ("b", b, change.b))
+    calls = {side: session.calls[n - 1] for side, session, n in sides if n}
+    shown = "b" if change.b else "a"
+    entry = makers[shown].call(calls[shown])
+    entry.what = change.target[:300]
+    entry.number = " ".join(f"{side}#{call.n}" for side, call in calls.items())
+    entry.marks = [change.kind]
+    entry.decision = None
+    if change.a:
+        # Two copies of one session have the same id.
+        in_a = anchor(a.id, f"a{change.a}" if a.id == b.id else change.a)
+        if change.b:
+            entry.alias = in_a
+        else:
+            entry.anchor = in_a
+    for outcome in ("failed", "refused"):
+        if where := [side for side, call in calls.items() if call.outcome == outcome]:
+            entry.marks.append(outcome)
+            entry.notes[outcome] = f"{outcome} in {' and '.join(where)}"
+    if change.fields:
+        failures = {side: call for side, call in calls.items() if call.outcome == "failed"}
+        entry.remarks = [f"Differs in {', '.join(change.fields)}."]
+        entry.error = " ".join(
+            f"error in {side}: {error_line(call) or opening(call.output, 200)}"
+            for side, call in failures.items()
+        )
+        entry.blocks = [
+            Block(name, [*session_diff.pieces(field, context=300)])
+            for name, field in change.fields.items()
+        ]
+        for side, call in failures.items():
+            entry.blocks.append(block(f"error in {side}", call.output, makers[side].room))
+    return entry

@@ -25,10 +25,8 @@ _HEADINGS = {
 
 
 class FindingCell(NamedTuple):
-    """`percent` is the length of its bar, in the column that is charted."""
-
     text: str
-    percent: float | None = None
+    percent: float | None = None  # the length of its bar, in the column that is charted
 
 
 class FindingColumn(NamedTuple):
@@ -42,9 +40,9 @@ class FindingRow(NamedTuple):
 
 
 class FindingTable(NamedTuple):
-    """Where it `has_calls`, the session and the call's number are not among its columns."""
+    """One audit's rows, ready to print."""
 
-    has_calls: bool
+    has_calls: bool  # if so, each row links to its call, and has no cells for `session` and `n`
     columns: list[FindingColumn]
     rows: list[FindingRow]
 
@@ -78,7 +76,7 @@ def calls_found(report: "AuditReport") -> dict[str, set[int]]:
 
 
 def sessions_named(report: "AuditReport") -> set[str]:
-    return {session for session, _ in _calls(report)} | {each.session for each in report.alerts}
+    return {session for session, _ in _calls(report)} | {alert.session for alert in report.alerts}
 
 
 def _calls(report: "AuditReport") -> Iterator[tuple[str, int]]:

@@ -8,13 +8,13 @@ from msgspec import Struct
 
 
 def anchor(session: str, place: int | str | None = None) -> str:
-    """The id of a call's row, by its number, or with no number that of the session's heading."""
+    """The HTML id of a row, such as a call by its number, or else of the session's heading."""
     name = quote(session, safe="", errors="replace")
     return f"{name}:{'' if place is None else place}"
 
 
 def address(page: str, **query: object) -> str:
-    """That of one of the viewer's pages, from any other. Empty values are left out."""
+    """The relative URL of one of the viewer's pages. Empty values are left out."""
     given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
     return f"./{page}?{given}" if given else f"./{page}"
 
@@ -26,17 +26,17 @@ class NavLink(NamedTuple):
 
 
 class Pager(NamedTuple):
-    """Which `part` of a list is on the page. There are `links` only if it has other parts."""
+    """Which part of a long list is on the page."""
 
     part: str
     caption: str
-    links: Sequence[NavLink]
+    links: Sequence[NavLink]  # to the other parts, if there are any
 
 
 class PageFrame(Struct, frozen=True):
-    """Only a page of `curt view` has a `version`, by which its script asks for a newer one."""
+    """What surrounds a page's content: navigation, a pager and any problems."""
 
-    version: str | None = None
+    version: str | None = None  # only in `curt view`, whose script polls for a newer one
     navigation: Sequence[NavLink] = ()
     pager: Pager | None = None
     problems: Sequence[str] = ()
@@ -50,7 +50,7 @@ class PageFrame(Struct, frozen=True):
         return bool(self.pager and self.pager.links)
 
     def link(self, session: str, n: int | None = None, row: str = "") -> str:
-        """To a session, to its call `n`, or to a `row` after that call, by its anchor."""
+        """The URL of a session, of its call `n`, or of the `row` (an anchor) after that call."""
         row = row or anchor(session, n)
         if not self.is_served:
             return f"#{row}"

@@ -16,7 +16,7 @@ from curt.model.timeline import RecordedMessage
 from curt.report.frame import anchor
 from curt.report.wording import opening, whereabouts
 
-# By name in the address: the words for choosing nothing, and for each value.
+# By query parameter: the label for no choice, and a label for each value.
 Menus = dict[str, tuple[str, dict[str, str]]]
 MENUS: Menus = {
     "days": ("Any time", {"1": "Last 24 hours", "7": "Last 7 days", "30": "Last 30 days"}),
@@ -28,12 +28,12 @@ _LINES_A_TERM = 3
 
 
 class ListedSession(Struct, frozen=True, gc=False):
-    """`cost` is None if no usage is recorded."""
+    """One row of the list."""
 
     info: SessionInfo
     ended: int
     denied: int
-    cost: Cost | None
+    cost: Cost | None  # None if no usage is recorded
 
     @property
     def usd(self) -> float | None:
@@ -41,37 +41,34 @@ class ListedSession(Struct, frozen=True, gc=False):
 
 
 class FoundLine(NamedTuple):
-    """`row` is the anchor of its call or message, and `n` the latest call's number.
+    """A line of a session that matches the search."""
 
-    Every second one of its `pieces` is a match.
-    """
-
-    n: int
-    row: str
+    n: int  # the number of the latest call
+    row: str  # the anchor of its call or message
     label: str
-    pieces: list[str]
+    pieces: list[str]  # every second one is a match
 
 
 class ListTotals(NamedTuple):
-    """`usd` leaves out the requests to `unpriced_models`, and the sessions `without_usage`."""
+    """The sums over all listed sessions."""
 
     sessions: int
     calls: int
-    usd: float | None
+    usd: float | None  # leaves out `unpriced_models` and the sessions `without_usage`
     unpriced_models: list[str]
     without_usage: int
 
 
 class Listing(Struct, frozen=True):
-    """`chosen` is the address's query. `compared` waits for a second session to be picked."""
+    """All that the page of sessions shows."""
 
-    chosen: Mapping[str, str]
+    chosen: Mapping[str, str]  # the URL's query
     rows: Sequence[ListedSession]
     is_complete: bool
     totals: ListTotals | None = None
     menus: Menus = {}
     hits: Mapping[str, Sequence[FoundLine]] = {}
-    compared: ListedSession | None = None
+    compared: ListedSession | None = None  # the first of two being picked for a diff
     is_empty: bool = False
 
 
@@ -95,7 +92,7 @@ def totals_of(rows: Sequence[ListedSession]) -> ListTotals:
 
 
 def menus_of(rows: Sequence[ListedSession]) -> Menus:
-    """A project goes by its name, unless another has the same."""
+    """The filter menus. A project is shown by its name, or by its path if names clash."""
     names = {path: whereabouts(path, "") for path in {row.info.project for row in rows} if path}
     uses = Counter(names.values())
     labels = {path: name if uses[name] == 1 else path for path, name in names.items()}

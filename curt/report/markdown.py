@@ -7,7 +7,7 @@ from curt.auditor.summary import SessionSummary
 from curt.policy.comparison.compare import Comparison, Difference
 from curt.policy.comparison.examples import Example
 from curt.replayer.replay import Replay, ReplayedCall
-from curt.report import differences, stops, tables, verdicts
+from curt.report import policy_diff, tables, verdicts
 from curt.report.summary import Point, overview, topics
 from curt.report.wording import safe, short_ids
 
@@ -26,7 +26,7 @@ def replay(report: Replay) -> str:
 
 
 def comparison(report: Comparison) -> str:
-    parts = [f"### {differences.headline(report)}"]
+    parts = [f"### {policy_diff.headline(report)}"]
     parts += [_difference("Looser", difference) for difference in report.looser]
     for rule in report.unchecked:  # before the stricter ones, since any of these may be looser
         parts.append(f"**Unchecked:** {code(rule.rule)} at {code(rule.at)}: {code(rule.why, 400)}")
@@ -47,7 +47,7 @@ def _comment(parts: list[str], full_form: str) -> str:
 
 
 def _difference(kind: str, difference: Difference) -> str:
-    *earlier, last = differences.rounds(difference)
+    *earlier, last = policy_diff.rounds(difference)
     lines = [f"**{kind}:** {code(difference.rule)} at {code(difference.at)}", ""]
     lines += ["| Call | What | Was | Now |", "|--:|---|---|---|"]
     lines += [_row(row.numbers, _round(row), "", "") for row in earlier]
@@ -55,27 +55,27 @@ def _difference(kind: str, difference: Difference) -> str:
     return "\n".join(lines)
 
 
-def _round(row: differences.Round) -> str:
-    calls = ", then ".join(map(_example, row.calls)) or differences.LEFT_OUT
+def _round(row: policy_diff.Round) -> str:
+    calls = ", then ".join(map(_example, row.calls)) or policy_diff.LEFT_OUT
     return f"{calls} ({row.times:,} times)" if row.times > 1 else calls
 
 
 def _example(call: Example) -> str:
     branch = f" on {code(call.branch)}" if call.branch else ""
     subagent = " in a subagent" if call.subagent else ""
-    return code(f"{call.tool} {differences.target(call)}") + branch + subagent
+    return code(f"{call.tool} {policy_diff.target(call)}") + branch + subagent
 
 
 def summary(report: SessionSummary) -> str:
     info = report.session
     lines = [f"### Session {code(info.id)}", "", overview(report), "", "| | |", "|---|---|"]
     for title, points in topics(report):
-        lines.append(_row(f"**{title}**", _cell(points)))
+        lines.append(_row(f"**{title}**", _points_cell(points)))
     return "\n".join(lines) + "\n"
 
 
-def _cell(points: list[Point]) -> str:
-    """Every point, unless there are too many for a comment."""
+def _points_cell(points: list[Point]) -> str:
+    """A topic's points as one cell, with as many as fit in a comment."""
     lines: list[str] = []
     room = _MAX_CELL_CHARACTERS
     for line in map(_point, points):
@@ -115,13 +115,13 @@ def _section(group: verdicts.Group, short: Mapping[str, str]) -> str:
         heading = heading.replace(group.name, code(group.name), 1)
     lines = [f"**{heading}**", "", *([code(group.reason, 400), ""] if group.reason else [])]
     lines += ["| Session | Call | Was | Now | What |", "|---|--:|---|---|---|"]
-    lines += [_row(*_cells(call, short)) for call in calls[:_CALLS_PER_GROUP]]
+    lines += [_row(*_call_cells(call, short)) for call in calls[:_CALLS_PER_GROUP]]
     if len(calls) > _CALLS_PER_GROUP:
         lines += ["", f"And {len(calls) - _CALLS_PER_GROUP:,} more."]
     return "\n".join(lines)
 
 
-def _cells(call: ReplayedCall, short: Mapping[str, str]) -> Iterator[str]:
+def _call_cells(call: ReplayedCall, short: Mapping[str, str]) -> Iterator[str]:
     yield from (code(short[call.session]), str(call.n), call.was)
     yield f"**{call.now}**" if call.now != call.was else call.now
     follows = f" follows from call {call.because}" if call.because else ""
@@ -131,14 +131,14 @@ def _cells(call: ReplayedCall, short: Mapping[str, str]) -> Iterator[str]:
 
 def _stops(report: Replay) -> str:
     short = short_ids({stop.session for stop in report.stops})
-    lines = [f"**{stops.headline(report.stops)}**", ""]
+    lines = [f"**{verdicts.stops_headline(report.stops)}**", ""]
     lines += ["| Session | After call | Was | Now | Why |", "|---|--:|---|---|---|"]
-    for stop in stops.most_urgent(report.stops):
+    for stop in verdicts.most_urgent_stops(report.stops):
         now = f"**{stop.now}**" if stop.now != stop.was else stop.now
-        why = code(" ".join(stops.remarks(stop)), 400)
+        why = code(" ".join(verdicts.stop_remarks(stop)), 400)
         lines.append(_row(code(short[stop.session]), str(stop.after), stop.was, now, why))
-    if len(report.stops) > stops.LISTED:
-        lines += ["", f"And {len(report.stops) - stops.LISTED:,} more."]
+    if len(report.stops) > verdicts.STOPS_LISTED:
+        lines += ["", f"And {len(report.stops) - verdicts.STOPS_LISTED:,} more."]
     return "\n".join(lines) if report.stops else ""
 
 

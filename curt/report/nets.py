@@ -33,11 +33,11 @@ class Arrow(NamedTuple):
 
 
 class Figure(NamedTuple):
-    """`shortages` says in words why each transition that cannot fire cannot."""
+    """A net with its tokens, laid out for an SVG."""
 
     text: str
     at: str
-    shortages: list[str]
+    shortages: list[str]  # a sentence for each lack of tokens that disables a transition
     width: int
     places: list[DrawnPlace]
     boxes: list[Box]
@@ -73,7 +73,7 @@ def _shortages(rule: NetRule, marking: Marking) -> Iterator[str]:
 
 
 def _line(arc: Arc, place_x: int, box_x: int) -> Arrow:
-    """The two directions run a little apart, so that both arrows show."""
+    """An arc as an arrow. The two directions run a little apart, so that both show."""
     side = -1 if arc.is_input else 1
     box = box_x + 9 * side, _TRANSITIONS_AT - _BOX_HEIGHT // 2
     angle = math.atan2(box[1] - _PLACES_AT, box[0] - place_x) - 0.25 * side

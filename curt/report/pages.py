@@ -1,9 +1,16 @@
-"""The HTML pages. Each is one self-contained file, unless its `frame` says otherwise."""
+"""The HTML pages. Each is one self-contained file, unless its `frame` says otherwise.
 
+Jinja escapes every value, and the Content Security Policy allows only curt's own style and script.
+"""
+
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from msgspec.structs import asdict
 
 from curt.analysis.session import analyse
@@ -12,17 +19,24 @@ from curt.differ.diff import Diff
 from curt.model.events import STRICTNESS
 from curt.model.session import Session
 from curt.replayer.replay import Replay, RuleChange, RuleTally
-from curt.report import chapters, findings, tables
-from curt.report.changes import changed_entries
+from curt.report import chapters, findings, session_diff, tables, verdicts, wording
+from curt.report import summary as summaries
 from curt.report.chapters import Chapter
-from curt.report.frame import ONE_FILE, PageFrame
-from curt.report.rendering import render
+from curt.report.entries import KINDS, changed_entries
+from curt.report.frame import ONE_FILE, PageFrame, address, anchor
 from curt.report.wording import short_ids
+from curt.support.codec import hash_bytes
 
 if TYPE_CHECKING:
     from curt.auditor.audits import AuditReport
     from curt.auditor.history import ChangedPath, HistoryEntry
     from curt.report.listing import Listing
+_FOLDER = Path(__file__).parent
+_ASSETS = {
+    "page.css": "theme layout filters timeline net tables viewer",
+    "page.js": "theme search filters strip address live page",
+}
+_ONLY_SERVED = ("viewer", "live")
 
 
 def show(session: Session) -> str:
@@ -34,13 +48,13 @@ def story(
     chapter: Chapter, summary: SessionSummary | None, totals: Mapping[str, int], frame: PageFrame
 ) -> str:
     """A session's page. Where the chapter is only a part, `totals` count the kinds in the whole."""
-    return render(
+    return _render(
         "show.html", frame, chapter=chapter, summary=summary, totals=totals, is_story=True
     )
 
 
 def call(session: Session, n: int) -> str:
-    return render("call.html", ONE_FILE, chapter=chapters.one_call(session, n), n=n)
+    return _render("call.html", ONE_FILE, chapter=chapters.one_call(session, n), n=n)
 
 
 def replay(report: Replay, parts: Sequence[Chapter], frame: PageFrame = ONE_FILE) -> str:
@@ -48,10 +62,10 @@ def replay(report: Replay, parts: Sequence[Chapter], frame: PageFrame = ONE_FILE
     entries = [entry for chapter in listed for entry in chapter.entries]
     listed_filters = {("rule", entry.rule) for entry in entries}
     listed_filters |= {("cause", entry.cause) for entry in entries}
-    rules = [*report.rules, *_own_rules(report)]
+    rules = [*report.rules, *_unlisted_rules(report)]
     rules.sort(key=lambda rule: (_hits(rule), rule.matched), reverse=True)
     fields = tables.tally_fields(report)
-    return render(
+    return _render(
         "replay.html",
         frame,
         report=report,
@@ -71,7 +85,7 @@ def diff(
     entries = changed_entries(report.changes[shown], a, b)
     totals = asdict(report.summary)
     titles = (a.title, b.title)
-    return render("diff.html", frame, report=report, entries=entries, titles=titles, totals=totals)
+    return _render("diff.html", frame, report=report, entries=entries, titles=titles, totals=totals)
 
 
 def audit(
@@ -80,15 +94,15 @@ def audit(
     frame: PageFrame = ONE_FILE,
     shown: slice = findings.ROWS_IN_ONE_FILE,
 ) -> str:
-    """In one file, a finding opens its call in the `excerpts`."""
-    by_session = {each.info.id: each for each in excerpts}
+    """The audit's page. In a self-contained file, findings link to calls in the `excerpts`."""
+    by_session = {chapter.info.id: chapter for chapter in excerpts}
     held = {
         (id, entry.n)
         for id, chapter in by_session.items()
         for entry in chapter.entries
         if entry.form == "call"
     }
-    return render(
+    return _render(
         "audit.html",
         frame,
         report=report,
@@ -102,17 +116,17 @@ def audit(
 
 
 def sessions(listing: "Listing", frame: PageFrame) -> str:
-    return render("sessions.html", frame, listing=listing)
+    return _render("sessions.html", frame, listing=listing)
 
 
 def changed_files(files: Sequence["ChangedPath"], total: int, frame: PageFrame) -> str:
-    return render("files.html", frame, files=files, total=total)
+    return _render("files.html", frame, files=files, total=total)
 
 
 def history(
     path: str, changes: Sequence["HistoryEntry"], shown: Sequence[Chapter], frame: PageFrame
 ) -> str:
-    return render(
+    return _render(
         "history.html",
         frame,
         path=path,
@@ -123,15 +137,15 @@ def history(
 
 
 def notice(title: str, text: str, frame: PageFrame) -> str:
-    return render("notice.html", frame, title=title, text=text)
+    return _render("notice.html", frame, title=title, text=text)
 
 
-def _own_rules(report: Replay) -> Iterator[RuleTally]:
+def _unlisted_rules(report: Replay) -> Iterator[RuleTally]:
     """Tallies for the verdicts that no line of the policy gave, such as protect-curt's."""
     listed = {rule.rule for rule in report.rules}
-    own = Counter((c.rule, c.now) for c in report.calls if c.rule and c.rule not in listed)
-    for rule in dict.fromkeys(rule for rule, _ in own):
-        denied, asked, warned = (own[rule, decision] for decision in ("deny", "ask", "warn"))
+    decided = Counter((c.rule, c.now) for c in report.calls if c.rule and c.rule not in listed)
+    for rule in dict.fromkeys(rule for rule, _ in decided):
+        denied, asked, warned = (decided[rule, decision] for decision in ("deny", "ask", "warn"))
         yield RuleTally(rule, "", rule, denied + asked + warned, denied, asked, warned)
 
 
@@ -145,3 +159,50 @@ def _effect(change: RuleChange) -> tuple[int, int]:
 
 def _strictness(chapter: Chapter) -> int:
     return max(STRICTNESS[entry.decision or "allow"] for entry in chapter.entries)
+
+
+def _render(template: str, frame: PageFrame, **values: Any) -> str:
+    return _environment().get_template(template).render(frame=frame, **values)
+
+
+@cache
+def assets(is_served: bool = False) -> dict[str, str]:
+    """The text of `page.css` and `page.js`, each joined from its parts."""
+    return {
+        name: "\n".join(
+            (_FOLDER / "static" / part).with_suffix(Path(name).suffix).read_text("utf-8")
+            for part in parts.split()
+            if is_served or part not in _ONLY_SERVED
+        )
+        for name, parts in _ASSETS.items()
+    }
+
+
+def _csp_source(text: str) -> str:
+    """The Content Security Policy source that allows this inline text."""
+    return f"'sha256-{b64encode(hash_bytes(text.encode())).decode()}'"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: wording.safe(value, keep_tabs=True) if type(value) is str else value,
+    )
+    environment.filters["thousands"] = "{:,}".format
+    environment.globals |= {
+        "assets": assets(),
+        "sources": {name: _csp_source(text) for name, text in assets().items()},
+        "address": address,
+        "anchor": anchor,
+        "labels": KINDS,
+        "words": wording,
+        "verdicts": verdicts,
+        "session_diff": session_diff,
+        "summaries": summaries,
+    }
+    return environment

@@ -21,16 +21,13 @@ _TEST_WORDS: dict[str, tuple[str, Tone]] = {
 
 
 class Point(NamedTuple):
-    """One line. Only `recorded` may hold text from the session.
-
-    `history` is the path or the commit whose history tells more. It is not shown.
-    """
+    """One line of a summary, in three parts."""
 
     before: str
-    recorded: str = ""
+    recorded: str = ""  # the only part that may hold text from the session
     after: str = ""
     tone: Tone = ""
-    history: str | None = None
+    history: str | None = None  # a path or commit whose history the viewer links to
 
 
 class Topic(NamedTuple):
@@ -45,7 +42,7 @@ def overview(summary: SessionSummary) -> str:
 
 
 def topics(summary: SessionSummary) -> list[Topic]:
-    prompts = [Point("", " ".join(each[:1000].split())) for each in summary.prompts]
+    prompts = [Point("", " ".join(prompt[:1000].split())) for prompt in summary.prompts]
     found = [
         Topic("Asked", first_of(prompts, 3) if prompts else [Point("not recorded")]),
         Topic("Files", first_of([*map(_file, summary.files)], 5)),

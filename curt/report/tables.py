@@ -7,8 +7,7 @@ the printer escapes.
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from curt.replayer.prompts import PromptTally
-from curt.replayer.replay import Replay, RuleChange, RuleTally
+from curt.replayer.replay import PromptTally, Replay, RuleChange, RuleTally
 from curt.report.wording import count
 
 _MOST_CAUSES = 12

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from curt.model.events import STRICTNESS
 from curt.policy.file import HOOK
-from curt.replayer.replay import Replay, ReplayedCall, ReplaySummary
-from curt.report import prompts
+from curt.replayer.replay import PromptTally, Replay, ReplayedCall, ReplayedStop, ReplaySummary
 from curt.report.wording import command_or_input, count
 
 _VERBS = {"deny": "denies", "ask": "asks about", "warn": "warns of"}
 _SHIFTS = ("loosened", "tightened")
+STOPS_LISTED = 10  # unless all are asked for
 
 
 class Group(NamedTuple):
@@ -41,10 +41,11 @@ class Group(NamedTuple):
     def reason(self) -> str:
         if self.kind != "unsure" and all(_is_by_hook(call) for call in self.calls):
             return _reasons_of_hook(self.calls)
+        reason = self.calls[0].reason or ""
         if self.kind in _SHIFTS:
             is_one_rule = len({call.at for call in self.calls}) == 1
-            return self.calls[0].reason or "" if is_one_rule else ""
-        return (self.calls[0].reason or "").removeprefix(f"{self.name}: ") if self.is_rule else ""
+            return reason if is_one_rule else ""
+        return reason.removeprefix(f"{self.name}: ") if self.is_rule else ""
 
 
 def _is_by_hook(call: ReplayedCall) -> bool:
@@ -52,15 +53,17 @@ def _is_by_hook(call: ReplayedCall) -> bool:
 
 
 def _reasons_of_hook(calls: Sequence[ReplayedCall]) -> str:
-    """A hook is one rule with many reasons, so the commonest are listed."""
+    """The commonest reasons that a hook gave, since it is one rule with many."""
     reasons = Counter(call.reason for call in calls)
     listed = [f"{reason} ({times:,})" for reason, times in reasons.most_common(3)]
-    return "; ".join(listed + ["…"] * (len(reasons) > len(listed)))
+    if len(reasons) > len(listed):
+        listed.append("…")
+    return "; ".join(listed)
 
 
 def headline(report: Replay) -> str:
     if report.prompts:
-        return prompts.headline(report.prompts, report.summary, _extent(report.summary, "of"))
+        return _prompts_headline(report.prompts, report.summary, _extent(report.summary, "of"))
     if report.changes is None:
         return f"{report.summary.newly_denied:,} of {_extent(report.summary)} would now be denied."
     return _shifts(report)
@@ -83,7 +86,7 @@ def _shifts(report: Replay) -> str:
 
 
 def is_alarming(report: Replay) -> bool:
-    """What `--check` fails on."""
+    """Whether `--check` fails."""
     summary = report.summary
     if summary.newly_denied or any(stop.is_newly_denied for stop in report.stops):
         return True
@@ -91,7 +94,8 @@ def is_alarming(report: Replay) -> bool:
 
 
 def untested(report: Replay) -> str:
-    number = sum(not (each.loosened or each.tightened) for each in report.changes or ())
+    """A sentence on the changed rules that made no difference to these sessions, if any."""
+    number = sum(not (change.loosened or change.tightened) for change in report.changes or ())
     if not number:
         return ""
     check = "curt check NEW" if report.prompts else "curt check NEW --against OLD"
@@ -122,7 +126,7 @@ def other_counts(report: Replay) -> str:
         for what, number in others.items()
         if number
     )
-    return " ".join([*shifts, *counts, *prompts.other_clients(summary)])
+    return " ".join([*shifts, *counts, *_other_clients(summary)])
 
 
 def remarks(call: ReplayedCall) -> Iterator[str]:
@@ -142,9 +146,9 @@ def uncertainty(call: ReplayedCall) -> str:
 
 
 def groups(report: Replay) -> list[Group]:
-    """Against a policy, what changed comes first. Then the strictest, and of those the largest.
+    """The report's calls in groups: changed verdicts first, then the strictest and the largest.
 
-    Prompts that have a table of their own are left to it, unless they changed.
+    A client's prompts are left to the table of causes, unless they changed.
     """
     found: dict[tuple[str, ...], list[ReplayedCall]] = {}
     for call in sorted(report.calls, key=lambda call: -STRICTNESS[call.now]):
@@ -164,5 +168,70 @@ def groups(report: Replay) -> list[Group]:
     order = [*_SHIFTS, *_VERBS, "allow", "unsure"]
     listed = (Group(kind, name, members) for (kind, name, *_), members in found.items())
     return sorted(
-        listed, key=lambda each: (order.index(each.kind), not each.lifts_a_denial, -len(each.calls))
+        listed,
+        key=lambda group: (order.index(group.kind), not group.lifts_a_denial, -len(group.calls)),
     )
+
+
+def _prompts_headline(prompts: PromptTally, summary: ReplaySummary, extent: str) -> str:
+    if prompts.was is None:
+        return f"{count(prompts.now, 'prompt')} and {count(summary.deny, 'denial')} in {extent}."
+    return " ".join(_prompt_differences(prompts, prompts.was, summary))
+
+
+def _prompt_differences(prompts: PromptTally, was: int, summary: ReplaySummary) -> Iterator[str]:
+    if prompts.now < was:
+        yield f"{count(was - prompts.now, 'fewer prompt')} (of {was:,})."
+    elif prompts.now > was:
+        yield f"{count(prompts.now - was, 'more prompt')} (on top of {was:,})."
+    else:
+        yield f"As many prompts as before ({was:,})."
+    if prompts.unasked:
+        were = "was" if prompts.unasked == 1 else "were"
+        yield f"{count(prompts.unasked, 'call')} that {were} denied would now run unasked."
+    if summary.newly_denied:
+        yield f"{count(summary.newly_denied, 'call')} would now be denied."
+
+
+def _other_clients(summary: ReplaySummary) -> Iterator[str]:
+    if summary.left_out:
+        yield f"Left out: {count(summary.left_out, 'session')} of another client."
+    if summary.without_client_rules:
+        sessions = count(summary.without_client_rules, "session")
+        yield f"Only curt's own rules judged {sessions} of another client."
+
+
+def stops_headline(stops: Sequence[ReplayedStop]) -> str:
+    counts = Counter(stop.now for stop in stops)
+    new = sum(stop.is_newly_denied for stop in stops)
+    lifted = sum(stop.was == "deny" and stop.now != "deny" for stop in stops)
+    others = {
+        "would still be denied": counts["deny"] - new,
+        "would no longer be denied": lifted,
+        "would be reported to the person": counts["ask"] + counts["warn"],
+        "cannot be judged for sure": sum(stop.unsure is not None for stop in stops),
+    }
+    rest = (f"{number:,} {what}." for what, number in others.items() if number)
+    return " ".join([f"{count(new, 'stop')} would now be denied.", *rest])
+
+
+def most_urgent_stops(stops: Sequence[ReplayedStop]) -> list[ReplayedStop]:
+    """The few stops to list. Changed verdicts come first, since those need review."""
+    return sorted(stops, key=lambda stop: (stop.was == stop.now, -STRICTNESS[stop.now]))[
+        :STOPS_LISTED
+    ]
+
+
+def stop_place(stop: ReplayedStop) -> str:
+    return f"after #{stop.after}" if stop.after else "before any call"
+
+
+def stop_remarks(stop: ReplayedStop) -> Iterator[str]:
+    if stop.reason:
+        yield stop.reason
+    if stop.because:
+        yield f"This follows from the denial of #{stop.because}."
+    if stop.was != "allow":
+        yield f"It was {stop.was} before."
+    if stop.unsure:
+        yield f"Unsure: {stop.unsure}."

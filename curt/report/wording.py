@@ -36,13 +36,13 @@ def duration(milliseconds: int | None) -> str:
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
     """For each id, a prefix that no other id has."""
     # A version 7 UUID, as Codex has, begins with the time, so its neighbours share eight digits.
-    lengths = {each: 13 if each[13:15] == "-7" else 8 for each in sorted(ids)}
+    lengths = {id: 13 if id[13:15] == "-7" else 8 for id in sorted(ids)}
     for one, other in pairwise(lengths):
         if one[:8] != other[:8]:
             continue
         needed = next((i for i, letter in enumerate(one) if letter != other[i]), len(one)) + 1
         lengths[one], lengths[other] = max(lengths[one], needed), max(lengths[other], needed)
-    return {each: each[:length] for each, length in lengths.items()}
+    return {id: id[:length] for id, length in lengths.items()}
 
 
 def plain(value: object) -> str:

@@ -14,7 +14,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from curt.errors import CurtError, describe
-from curt.report.rendering import assets
+from curt.report.pages import assets
 from curt.viewer.answers import Answerer
 
 _LOOPBACK = "127.0.0.1"

@@ -16,10 +16,10 @@ _MOST_ROWS = 12
 
 
 class Round(NamedTuple):
-    """Calls that are made in a row, `times` over. With no calls, it stands for rows left out."""
+    """A row of an example: a run of calls that is repeated `times` times."""
 
     numbers: str
-    calls: list[Example]
+    calls: list[Example]  # empty in the row that stands for those left out
     times: int = 1
 
 
@@ -44,7 +44,7 @@ def rounds(difference: Difference) -> list[Round]:
 
 
 def target(call: Example) -> str:
-    """Its command, path or URL, or its whole input if more than that matters."""
+    """The call's command, path or URL, or its whole input if more than that matters."""
     fields, tool = call.input, tool_named(call.tool)
     main = fields.get(tool.main)
     if main and fields.items() <= tool.sample(main).items():
@@ -56,14 +56,14 @@ def _folded(calls: list[Example]) -> Iterator[Round]:
     """A row for each call, but one for a call or a round of calls that repeats."""
     at = 0
     while at < len(calls):
-        size = max(range(1, _LONGEST_ROUND + 1), key=lambda size: _saved(calls, at, size))
-        length = size + _saved(calls, at, size)
+        size = max(range(1, _LONGEST_ROUND + 1), key=lambda size: _repeated(calls, at, size))
+        length = size + _repeated(calls, at, size)
         numbers = str(at + 1) if length == 1 else f"{at + 1}-{at + length}"
         yield Round(numbers, calls[at : at + size], length // size)
         at += length
 
 
-def _saved(calls: list[Example], start: int, size: int) -> int:
+def _repeated(calls: list[Example], start: int, size: int) -> int:
     """How many calls after the first round of this size only repeat it."""
     slices = (calls[at : at + size] for at in range(start, len(calls), size))
     _, alike = next(groupby(slices))

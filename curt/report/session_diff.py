@@ -1,4 +1,4 @@
-"""The wording of a diff, shared by the terminal and the HTML page."""
+"""The wording of `curt diff`, shared by the terminal and the HTML page."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -25,10 +25,10 @@ _MOST_FILES = 10
 
 
 class Contrast(NamedTuple):
-    """One kind of result. Each line comes after the side that it is about, or none for both."""
+    """How the two sessions differ in one kind of result, such as their tests."""
 
     title: str
-    lines: list[tuple[str, Point]]
+    lines: list[tuple[str, Point]]  # each with its side: "a", "b", "both" or ""
 
 
 def results(report: Diff) -> list[Contrast]:
@@ -65,7 +65,7 @@ def _edit_lines(change: EditDifference) -> Iterator[tuple[str, Point]]:
 
 
 def _edit_point(edit: FinalEdit, start: int) -> Point:
-    """The text is shown from a little before where the two sides part."""
+    """One side's last edit, from `start`, which is a little before the sides differ."""
     if edit.op == "delete":
         return Point(f"  #{edit.n} deleted it")
     text = ("…" if start else "") + " ".join(edit.text[start : start + 500].split())
