@@ -138,3 +138,11 @@ def test_every_command_that_the_manual_shows_is_accepted():
             name,
             words,
         )
+
+
+def test_every_file_that_the_architecture_names_exists():
+    named = re.findall(
+        r"`((?:curt|cli|tests)/[\w./]+)`", (ROOT / "docs/architecture.md").read_text()
+    )
+    assert len(named) > 40
+    assert [path for path in named if not (ROOT / path).exists()] == []

@@ -75,6 +75,7 @@ OWN_PLACES = re.compile(r"curt/(agents|permissions)/\w+/|curt/model/profiles/")
 EXCEPTIONS = {
     "curt/agents/unsupported.py": "other clients imitate Claude Code's payloads",
     "curt/sources/conversation/": "those files name the clients, and use their tools' names",
+    "curt/redaction/names.py": "`session_id=` is also a parameter of any web site's URLs",
     "cli/curt_cli/help.py": "its examples are whole command lines",
 }
 # These are also programs, or everyday words in curt's own output.
