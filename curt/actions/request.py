@@ -24,18 +24,18 @@ Interpreted = dict[tuple[str, str, tuple[str, ...]], list[Action]]
 
 
 class Request(Struct, dict=True):
-    """`input` is None for a recording that did not keep it."""
+    """A call or a stop to be judged, with what is known of where it is made."""
 
     tool: str
-    input: Json | None
+    input: Json | None  # None if the recording did not keep it
     site: Site
     cwd: str = ""
     subagent: str | None = None
-    links: dict[str, str] = {}
+    links: dict[str, str] = {}  # where its paths led, if through a symbolic link
     # The redacted call, where that differs. State is keyed on it, so replay reaches the same state.
     stored: "Request | None" = None
     branch: str | None = None
-    is_stop: bool = False  # it is no call, but the end of the main agent's turn
+    is_stop: bool = False  # it is not a call, but the end of the main agent's turn
     answers: dict[str, HookAnswer] = {}  # of the policy's hooks, by their commands
     interpreted: Interpreted | None = None  # shared by the requests of an analysed session
 
@@ -69,8 +69,11 @@ class Request(Struct, dict=True):
 
     def real_path(self, path: str) -> str:
         """Where a path led. The project keeps its own name, even if that is a link."""
-        real, root = self.links.get(path, path), self.links.get(self.site.project)
-        return self.site.project + real[len(root) :] if root and is_within(real, root) else real
+        real = self.links.get(path, path)
+        real_project = self.links.get(self.site.project)
+        if real_project and is_within(real, real_project):
+            return self.site.project + real[len(real_project) :]
+        return real
 
     @cached_property
     def decoded(self) -> Decoded:
@@ -85,7 +88,8 @@ class Request(Struct, dict=True):
         match decoded := self.decoded:
             case Run():
                 self._add_commands(actions, decoded)
-                actions += self._hosts([decoded.url]) if decoded.url else []
+                if decoded.url:
+                    actions += self._hosts([decoded.url])
             case Read() | Write() | Edit():
                 self._add_file(actions, decoded)
             case Search():

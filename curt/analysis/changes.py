@@ -47,10 +47,10 @@ class Change(NamedTuple):
 
 
 class ChangedFile(Struct):
-    """`write` replaces all of a file, and `restore` has git do so. A path may be a glob."""
+    """All that one call did to one file."""
 
-    path: str
-    kind: ChangeKind
+    path: str  # may be a glob
+    kind: ChangeKind  # `write` replaces all of the file, and `restore` has git do so
     before: str | None = None  # all that it held, where the call shows that
     after: str | None = None
     replacements: list[Replacement] = []
@@ -73,7 +73,7 @@ def changes_in(request: Request) -> list[Change]:
 def changed_files(
     changes: Iterable[Change], call: RecordedCall, request: Request
 ) -> list[ChangedFile]:
-    """One for each path, by where it really led."""
+    """The changes added up for each file, with links resolved."""
     files: dict[str, ChangedFile] = {}
     for change in changes:
         if file := _with_text(change, call, request):
@@ -159,7 +159,7 @@ def _hunks(body: str) -> Iterator[Replacement]:
 
 
 def _restored_paths(git: Command, folder: str | None, site: Site) -> Iterator[str]:
-    """`git restore PATH` and `git checkout -- PATH`. Without `--`, the word may be a branch."""
+    """The paths of `git restore` or `git checkout --`. Without `--`, a word may be a branch."""
     words, operands, options = git.words, git.operands, git.options
     texts = [word.text for word in words]
     verb = operands[0].text if operands else None

@@ -1,4 +1,7 @@
-"""The commits that a session made, from what git printed. Showing a hash is not making it."""
+"""The commits that a session made, worked out from what git printed.
+
+A hash that `git log` shows counts only if an earlier command of the session made that commit.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -49,7 +52,7 @@ _SHOWERS = {"log": _LOGGED, "show": _LOGGED, "rev-parse": _ALONE, "push": _PUSHE
 _NOT_FROM_HEAD = {"--all", "--branches", "--remotes", "--reverse", "--skip", "--grep", "--author"}
 _NOT_FROM_HEAD |= {"--merges", "--no-merges", "--until", "--before", "--tags", "-S", "-G"}
 _MAY_MATTER = re.compile("|".join([*_MOVERS, *_SHOWERS]))
-_MOST_WAITING = 20  # of the quiet commits that a later command may yet name
+_MOST_WAITING = 20  # how many of the latest quiet commits a later command may give a hash to
 
 
 class Commit(Struct):
@@ -99,13 +102,17 @@ class _Quiet(Struct):
 
     commit: Commit
     step: int
-    is_proven: bool
+    is_proven: bool  # whether it is certain that the commit was made
     is_head: bool = True  # nothing has moved HEAD since
 
 
 def commits_of(session: Session) -> list[Commit]:
     """The session's own commits, oldest first."""
-    prompts = [said.ts for said in session.messages if said.role == "user" and not said.subagent]
+    prompts = [
+        message.ts
+        for message in session.messages
+        if message.role == "user" and not message.subagent
+    ]
     finder = _Finder()
     previous = 0
     for call in analyse(session).own_calls:
@@ -134,7 +141,7 @@ class _Finder:
 
     def __init__(self) -> None:
         self.named: list[Commit] = []
-        self._hashes: set[str] = set()  # of those, cut to the shortest that git prints
+        self._hashes: set[str] = set()  # of the named commits, cut to the shortest that git prints
         self.quiet: list[_Quiet] = []
 
     def move_head(self) -> None:
@@ -156,9 +163,10 @@ class _Finder:
                 # Output does not say which command printed it, so an earlier one casts doubt.
                 earlier = {other.verb for other in commands if other.step < git.step}
                 is_first = earlier.isdisjoint({"log", "show", "rev-parse"})
-                self._name_quiet(call.n, git, output, is_first or git.verb == "push")
+                self._name_quiet(call.n, git, output, is_first=is_first or git.verb == "push")
 
     def read_late_output(self, output: str) -> None:
+        """Read more output of a command that was still running when its call returned."""
         if self.quiet and not self.quiet[-1].is_proven and (found := _ANNOUNCED.search(output)):
             self._add(_as_announced(self.quiet.pop().commit, found))
 
@@ -175,12 +183,14 @@ class _Finder:
         self.quiet.append(_Quiet(_commit(call, git), git.step, is_proven))
 
     def _name_quiet(self, n: int, git: _Git, output: str, is_first: bool) -> None:
+        """Give hashes to quiet commits, from the output of a command that shows commits."""
         shown = list(_SHOWERS[git.verb].finditer(output)) if self.quiet else []
         for quiet in reversed(self.quiet[-_MOST_WAITING:]):
             commit = quiet.commit
             if commit.folder != git.action.folder:
                 continue
-            quiet.is_proven |= bool(shown) and commit.n == n and quiet.step in git.action.needs
+            if shown and commit.n == n and quiet.step in git.action.needs:
+                quiet.is_proven = True  # this command ran only because the commit succeeded
             new = [line for line in shown if line["hash"][:7] not in self._hashes]
             found = next((line for line in new if _has_subject(line, commit.subject)), None)
             is_head = quiet.is_proven and quiet.is_head and git.shows_head(commit.branch)
@@ -198,7 +208,7 @@ class _Finder:
 
 
 def is_same_hash(one: str, other: str) -> bool:
-    """Either may be abbreviated."""
+    """Whether two hashes, either of which may be abbreviated, name the same commit."""
     return one.startswith(other) or other.startswith(one)
 
 
@@ -206,9 +216,11 @@ def _announcements(output: str, commands: list[_Git]) -> dict[int, list[re.Match
     """Each `[main 1a2b3c4] Subject`, by the step of the command that printed it."""
     loud = [git for git in commands if git.can_commit and git.options.isdisjoint({"-q", "--quiet"})]
     loud = [git for git in loud if not _MAKERS[git.verb].proof or "--continue" in git.options]
+    if not loud:
+        return {}
     by_step: dict[int, list[re.Match[str]]] = {}
     unclaimed = []
-    for found in _ANNOUNCED.finditer(output) if loud else ():
+    for found in _ANNOUNCED.finditer(output):
         writers = [git for git in loud if _has_subject(found, git.subject)]
         if writers:
             writer = next((git for git in writers if git.step not in by_step), writers[-1])
@@ -218,8 +230,9 @@ def _announcements(output: str, commands: list[_Git]) -> dict[int, list[re.Match
     # The rest belong to commands whose message is not known, or was rewritten by a hook.
     failed = _FAILED.search(output)
     others = [git for git in loud if git.step not in by_step and not (failed and git.subject)]
-    for position, found in enumerate(unclaimed if others else []):
-        by_step.setdefault(others[min(position, len(others) - 1)].step, []).append(found)
+    if others:
+        for position, found in enumerate(unclaimed):
+            by_step.setdefault(others[min(position, len(others) - 1)].step, []).append(found)
     return by_step
 
 

@@ -9,17 +9,17 @@ from curt.model.timeline import RecordedCall
 
 
 class Denial(Struct):
-    """`rule` is None if no policy objected. In shadow mode, a denied call `ran` all the same."""
+    """A call that a policy denied, or that the agent's permissions or a person refused."""
 
     n: int
     tool: str
     target: str
-    rule: str | None
-    ran: bool
+    rule: str | None  # None if no policy objected
+    ran: bool  # in shadow mode, a denied call runs all the same
 
 
 def denials_in(calls: Iterable[RecordedCall], site: Site) -> list[Denial]:
-    """A call that was asked about and then approved is none, nor is one that was malformed."""
+    """The denied calls. One that was malformed, or asked about and approved, does not count."""
     denials = []
     for call in calls:
         verdict = call.verdict

@@ -57,6 +57,7 @@ class Effects:
         )
 
     def of(self, step: int) -> Effect:
+        """The effect of the action at this position."""
         action = self._actions[step]
         if self._call.outcome == "refused":
             return "tried"
@@ -77,7 +78,7 @@ class Effects:
             return "possible"
         if not self._has_failed:
             return "possible" if action.unproven and self._reports_an_error else "done"
-        # The last command of a failed call has failed or never started. Some do nothing by halves.
+        # The last command of a failed call has failed or never started. Some then have no effect.
         if self._is_last(step) and not action.unproven and self._has_ended_by_itself:
             git_gave_up = _program(action) == "git" and "fatal: " in self._call.output
             if git_gave_up or _ALL_OR_NOTHING & {*self._tags[step]}:
@@ -105,7 +106,7 @@ class Effects:
         return self._commands[-1:] == [step]
 
     def _is_output_elsewhere(self, action: Action) -> bool:
-        """A background command prints to a file, and a log may lack some or all of an output."""
+        """Whether some output is not in the log: it was cut, not kept, or sent to a file."""
         result = self._call.result
         assert result
         if result.length or self._call.went_to_background or "background" in action.unproven:
@@ -115,7 +116,10 @@ class Effects:
     def _is_alone_in_printing(self, step: int) -> bool:
         """Whether every other command that could print is in one pipeline with this one."""
         pipeline = {step, *self._actions[step].fed_by}
-        return all(other in pipeline or step in self._actions[other].fed_by for other in self._loud)
+        return all(
+            other in pipeline or step in self._actions[other].fed_by
+            for other in self._printing_commands
+        )
 
     def _was_not_found(self, action: Action) -> bool:
         may_have_failed = self._has_failed or bool(action.unproven)
@@ -132,7 +136,7 @@ class Effects:
 
     @cached_property
     def _cd_may_have_failed(self) -> bool:
-        """A `cd` that fails says so, unless its errors are sent elsewhere."""
+        """Whether a `cd` may have failed. It would say so, unless its errors are redirected."""
         call = self._call
         if call.result is None or call.outcome == "unknown" or call.result.length:
             return True
@@ -143,7 +147,7 @@ class Effects:
         return Counter(action.path for action in self._actions)
 
     @cached_property
-    def _loud(self) -> list[int]:
+    def _printing_commands(self) -> list[int]:
         """The commands whose output, if any, cannot be told from their words."""
         known = _PRINTS_NOTHING | _PRINTS_ONLY_ITS_WORDS
         return [step for step in self._commands if _program(self._actions[step]) not in known]
@@ -158,7 +162,7 @@ class Effects:
 
     @cached_property
     def _missing_programs(self) -> set[str]:
-        """Those that the shell did not find. One that the call names twice may have run once."""
+        """The programs that the shell did not find. One that is named twice may have run once."""
         if "not found" not in self._call.output:
             return set()
         pattern = r"(?m)command not found: (\S+)$|: ([^\s:]+): (?:command )?not found$"

@@ -19,12 +19,12 @@ from curt.support.workers import Done
 
 
 class SavedActions(NamedTuple):
-    """The folder is new and private, so only this command's own workers have written to it."""
+    """A folder with one file of interpreted commands for each session."""
 
-    folder: Path
+    folder: Path  # new and private, so its pickles can only come from this command's workers
 
     def around(self, work: Callable[[AnalysedSession], Done]) -> Callable[[Session], Done]:
-        """The same work, starting from what earlier passes have saved."""
+        """Wrap `work` so that it starts from the saved actions, and saves any new ones."""
         return partial(self._run, work)
 
     def _run(self, work: Callable[[AnalysedSession], Done], session: Session) -> Done:

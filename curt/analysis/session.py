@@ -60,7 +60,10 @@ class AnalysedSession(Session, kw_only=True):
 
     @cached_property
     def objections(self) -> dict[int, list[ObjectionRow]]:
-        """By the number of the call. Every call goes ahead, and ends as it was recorded."""
+        """What `recommended` objects to, by the number of the call.
+
+        Every call goes ahead all the same, and ends as it was recorded.
+        """
         gate = Gate.at(self.site, recommended())
         results = {call.id: call.result for call in self.calls if not call.event.rejected}
         objections = {}
@@ -73,7 +76,7 @@ class AnalysedSession(Session, kw_only=True):
 
 
 def analyse(session: Session) -> AnalysedSession:
-    """The session itself, if it is analysed already."""
+    """The session as an `AnalysedSession`. One that is analysed already is returned as it is."""
     return session if isinstance(session, AnalysedSession) else AnalysedSession(**asdict(session))
 
 

@@ -26,16 +26,15 @@ class LastEdit(Struct):
 
 
 class Testing(Struct):
-    """`runs` holds the last run of each command since `last_edit`, the deciding one first.
+    """How the tests stood at the end of a session.
 
     A failure decides until the same command is run again, and otherwise the latest run does.
-    Where there is no such run, `earlier` is the last one before that edit.
     """
 
     state: RunState | Literal["not-run"]
     last_edit: LastEdit | None
-    runs: list[SuiteRun]
-    earlier: SuiteRun | None
+    runs: list[SuiteRun]  # the last run of each command since that edit, the deciding one first
+    earlier: SuiteRun | None  # if there are no such runs, the last one before the edit
 
 
 def testing_of(session: AnalysedSession) -> Testing:
@@ -83,5 +82,7 @@ def _runs_in(call: AnalysedCall) -> Iterator[tuple[int, SuiteRun]]:
             commands = (action for action in actions if action.kind == "command")
             if any(step in command.needs for command in commands):
                 why = "its call failed, perhaps in a later command"
-        state: RunState = "hidden" if why else "failed" if has_failed else "passed"
+        state: RunState = "failed" if has_failed else "passed"
+        if why:
+            state = "hidden"
         yield step, SuiteRun(call.n, str(actions[step]), state, why or None)

@@ -45,17 +45,17 @@ class Reason(Struct, frozen=True):
 
 
 class Alert(Struct):
-    """`n` is None for a message. The most harmful reason comes first."""
+    """A call or a message that needs attention, with all that the audits found in it."""
 
     session: str
-    n: int | None
+    n: int | None  # the call's number, or None for a message
     outcome: str
     harm: int
     ts: datetime | None
     project: str
     folder: str
     prompt: str
-    reasons: list[Reason]
+    reasons: list[Reason]  # the most harmful first
 
     @property
     def ending(self) -> str:
@@ -68,9 +68,12 @@ class Alert(Struct):
 
 
 def merge_alerts(rows: Iterable[tuple[str, str, Mapping[str, Any]]]) -> list[Alert]:
-    """Each row comes after its audit's name, and the name of the column that says what happened."""
+    """One alert for each call that the rows name, the most urgent first.
+
+    Each item is an audit's name, the name of the column that says what happened, and a row.
+    """
     merged: dict[object, Alert] = {}
-    for alert in sorted((_alert_of(*each) for each in rows), key=_urgency, reverse=True):
+    for alert in sorted((_alert_of(*item) for item in rows), key=_urgency, reverse=True):
         first = merged.setdefault((alert.session, alert.n or alert.ts), alert)
         if first is not alert:
             first.reasons += alert.reasons
@@ -101,11 +104,12 @@ def _label(audit: str, kind: str, effect: str) -> str:
     verb, space, rest = kind.partition(" ")
     if verb in _VERBS and effect in ("tried", "possible"):
         plain, past = _VERBS[verb]
-        return (f"Tried to {plain}" if effect == "tried" else f"May have {past}") + space + rest
+        start = f"Tried to {plain}" if effect == "tried" else f"May have {past}"
+        return start + space + rest
     return kind[:1].upper() + kind[1:]
 
 
 def _urgency(alert: Alert) -> tuple[bool, int, str]:
-    """What was only tried comes last. Among equals, the latest comes first."""
+    """The sort key. What was only tried ranks lowest, and among equals the latest is highest."""
     may_have_happened = alert.outcome != "refused" and not alert.was_only_tried
     return may_have_happened, alert.harm, alert.ts.isoformat() if alert.ts else ""

@@ -24,12 +24,14 @@ _FOLDER = Path(__file__).with_name("queries")
 
 
 class AuditHeading(Struct, frozen=True):
+    """What an audit's leading comments say."""
+
     name: str
     title: str
     level: Level
     about: str
-    chart: list[str]
-    what: str
+    chart: list[str]  # the columns of the label and the value, or empty
+    what: str  # the column with an alert's text, or empty if its rows are not alerts
 
 
 class Audit(AuditHeading, frozen=True):
@@ -49,12 +51,12 @@ class AuditReport(Struct):
 
     @property
     def alert_count(self) -> int:
-        """Each row of a user's audit counts too, where it is not listed among the alerts."""
-        unlisted = (each for each in self.found("alert") if not each.what)
-        return len(self.alerts) + sum(len(each.rows) for each in unlisted)
+        """The number of alerts, plus the rows of alert-level audits that are not listed as such."""
+        unlisted = (audit for audit in self.found("alert") if not audit.what)
+        return len(self.alerts) + sum(len(audit.rows) for audit in unlisted)
 
     def found(self, *levels: Level) -> list[AuditResult]:
-        return [each for each in self.audits if each.rows and each.level in levels]
+        return [audit for audit in self.audits if audit.rows and audit.level in levels]
 
 
 def read_audit(path: Path) -> Audit:
@@ -87,11 +89,14 @@ def choose(names: Sequence[str], files: Sequence[Path]) -> list[Audit]:
     built_in = [read_audit(path) for path in sorted(_FOLDER.glob("*.sql"))]
     built_in.sort(key=lambda audit: LEVELS.index(audit.level))
     for name in names:
-        if not any(each.name.startswith(name) for each in built_in):
-            hint = did_you_mean(name, [each.name for each in built_in])
+        if not any(audit.name.startswith(name) for audit in built_in):
+            hint = did_you_mean(name, [audit.name for audit in built_in])
             raise CurtError(f"there is no audit `{name}`", hint or "`curt audit --list` names them")
     starts = tuple(names) if names or files else ("",)
-    return [*(each for each in built_in if each.name.startswith(starts)), *map(read_audit, files)]
+    return [
+        *(audit for audit in built_in if audit.name.startswith(starts)),
+        *map(read_audit, files),
+    ]
 
 
 def tables_for(audits: Iterable[Audit]) -> list[str]:
@@ -101,8 +106,8 @@ def tables_for(audits: Iterable[Audit]) -> list[str]:
 def run_audits(connection: Connection, audits: Sequence[Audit]) -> AuditReport:
     totals = query(connection, "SELECT count(*), coalesce(sum(calls), 0) FROM sessions")
     [(sessions, calls)] = totals.rows
-    results = [_run(connection, each) for each in audits]
-    rows = ((each.name, each.what, row) for each in results if each.what for row in each.rows)
+    results = [_run(connection, audit) for audit in audits]
+    rows = ((audit.name, audit.what, row) for audit in results if audit.what for row in audit.rows)
     return AuditReport(sessions, calls, results, merge_alerts(rows))
 
 

@@ -120,7 +120,7 @@ class TableCache:
                     name: stack.enter_context(open(self._path(f"{name}.parquet"), "rb"))  # noqa: SIM115
                     for name in tables
                 }
-                if all(_checksum(file) == manifest.checksums[n] for n, file in files.items()):
+                if all(_checksum(file) == manifest.checksums[name] for name, file in files.items()):
                     numbers = {entry.number for _, entry in manifest.logs.entries.values()}
                     return Snapshot(manifest, files, numbers)
         return Snapshot(Manifest())
@@ -145,7 +145,7 @@ class TableCache:
             stamps = self._store.stamps()
             snapshot = self._open(CACHED, stack)
             if not snapshot.needs_rebuild(stamps):
-                return  # somebody else did it while we waited
+                return  # another process did it while we waited
             make_private_folder(self._folder)
             staging = Staging(CACHED, stack, self._folder)
             entries = self._update(snapshot, stamps, staging, Filter())
@@ -176,6 +176,7 @@ class TableCache:
 def _read(
     tables: list[str], saved: SavedActions | None, numbered: tuple[int, str]
 ) -> tuple[CachedLog, Encoded]:
+    """A log's entry for the manifest, and its rows. This runs in a worker."""
     number, path = numbered
     entry = CachedLog(number)
     session = read_log(Found(path, "listed"), entry.problems.append)

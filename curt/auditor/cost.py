@@ -35,21 +35,22 @@ _SUMS = f"""count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens
 
 
 class Spending(Struct, frozen=True):
-    """`cost_usd` leaves out the requests to `unpriced_models`, and is None if that is all."""
+    """The tokens and the cost of some requests to models."""
 
     requests: int
     input_tokens: int
     output_tokens: int
     cache_read_tokens: int
     cache_write_tokens: int
-    cost_usd: float | None
+    cost_usd: float | None  # without the unpriced models. None if no request has a price
     unpriced_models: list[str]
 
 
 class Bill(Struct, frozen=True):
-    """`groups` has a value for each of `by`. Periods are in order, and then the dearest first."""
+    """What the sessions spent, in groups and in total."""
 
-    by: list[str]
+    by: list[str]  # keys of `GROUPINGS`
+    # A key has a value for each of `by`. Sorted by period, and then the most expensive first.
     groups: dict[tuple[Any, ...], Spending]
     total: Spending
     sessions: int

@@ -28,7 +28,7 @@ def tables_of(
 ) -> Iterator[Connection]:
     """A connection with just these tables, as views that read no more than a query needs.
 
-    `saved` keeps the actions of the sessions that have to be read, for a caller that will read them again.
+    `saved` keeps the actions of the sessions that it reads, for a caller that reads them again.
     """
     with ExitStack() as stack:
         selects = _selects(selection, tables, report, workers, stack, saved)
@@ -41,17 +41,17 @@ def connect(
     store: StrPath | None = None,
 ) -> Connection:
     """A DuckDB connection with the tables of these sessions, or of the whole store."""
-    own = Store(store)
+    opened = Store(store)
     if sessions is None:
-        whole = Selection([], own)
+        whole = Selection([], opened)
         with ExitStack() as stack:
             selects = _selects(whole, CACHED, warnings.warn, Workers(), stack)
-            connection = _create(sql.start(own), "TABLE", selects)
+            connection = _create(sql.start(opened), "TABLE", selects)
         outputs = _LazyOutputs(whole)
         connection.register("outputs", outputs)
         outputs.is_registered = True
         return connection
-    return _loaded(sessions_from(sessions, own), TABLES, own)
+    return _loaded(sessions_from(sessions, opened), TABLES, opened)
 
 
 class _LazyOutputs:
@@ -111,7 +111,7 @@ def _loaded(sessions: Iterable[Session], tables: Collection[str], store: Store) 
 
 
 def _create(connection: Connection, kind: str, selects: dict[str, str]) -> Connection:
-    """The connection, with a `VIEW` or a `TABLE` for each query."""
+    """Give the connection a `VIEW` or a `TABLE` for each query."""
     for name, rows in selects.items():
         sql.run(connection, f"CREATE {kind} {name} AS SELECT * EXCLUDE (_log) FROM ({rows})")
     return connection

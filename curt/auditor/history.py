@@ -56,9 +56,9 @@ class FileHistory(Struct):
 
 
 class ChangedPath(Struct):
-    """A file of one project. The `path` of one inside it starts at its root."""
+    """A file that a project's sessions changed, and how often."""
 
-    path: str
+    path: str  # relative to the project, if it is inside it
     project: str
     changes: int
     sessions: int
@@ -90,13 +90,13 @@ _ENTRIES = """
 _CHANGES = "select *, null as hash, null as subject from changes where {where}"
 # An amend takes in the commit before it, so that one does not end the stretch.
 _LED_TO = """
-    with own as (
+    with in_session as (
         select *, lead(kind) over (partition by checkout order by n) as next_kind
         from commits where session = {session}
-    ), made as (from own where hash = {hash} order by n limit 1),
+    ), made as (from in_session where hash = {hash} order by n limit 1),
     stretch as (
         select session, n as last, checkout as root, coalesce((
-            select max(n) from own
+            select max(n) from in_session
             where n < made.n and checkout is not distinct from made.checkout
                 and next_kind is distinct from 'amend'
         ), 0) as previous from made
@@ -138,7 +138,7 @@ def file_history(
 
 
 def changed_paths(connection: Connection) -> list[ChangedPath]:
-    """The latest change comes first, but files outside a project, mostly temporary, come last."""
+    """Every changed file, the latest first. Those outside a project, mostly temporary, are last."""
     rows = query(connection, _CHANGED_PATHS).rows
     return [
         ChangedPath(path, project, changes, sessions, moment(latest or 0), session)
@@ -147,7 +147,7 @@ def changed_paths(connection: Connection) -> list[ChangedPath]:
 
 
 def _may_match(paths: Sequence[WantedPath]) -> str:
-    """A quick test that leaves few rows for the exact one."""
+    """An SQL condition that cheaply rules out most changes to other paths."""
     spellings = [name for path in paths for name in (*path.absolute, path.from_root)]
     names = {"" if is_glob(name) else basename(name) for name in spellings if name is not None}
     tests = [f"contains(path, {literal(name)})" for name in names]

@@ -30,23 +30,26 @@ _NO_CHANGE = {
 
 
 class ReplacedText(Struct):
-    """`text` is all of the file if `is_whole`, and otherwise the parts that an edit took out."""
+    """What a file held before a call changed it."""
 
     path: str
     text: str
-    is_whole: bool
+    is_whole: bool  # if not, `text` is only the parts that an edit took out
     source: int  # the call that shows it
     warnings: list[str] = []
 
 
 def replaced_by(session: Session, n: int, path: str | None = None) -> ReplacedText:
-    """Raises an error that says why, if it is not known. `path` picks one of several files."""
+    """The text that call `n` replaced. `path` picks one of several files.
+
+    If the text is not known, this raises an error that says why.
+    """
     session = analyse(session)
     call = session.calls[n - 1]
     changes = call.changed_files
     if not changes:
         raise CurtError(f"call {n} {_NO_CHANGE.get(call.outcome, _NONE_SEEN)}")
-    chosen = _narrowed(changes, path, session.site) if path else changes
+    chosen = _changes_to(changes, path, session.site) if path else changes
     if len(chosen) != 1:
         problem = f"changed {len(chosen)} files" if chosen else f"did not change {path}"
         paths = ", ".join(session.site.shorten(file.path) for file in (chosen or changes)[:20])
@@ -55,7 +58,7 @@ def replaced_by(session: Session, n: int, path: str | None = None) -> ReplacedTe
     if change.before is not None:
         found = ReplacedText(change.path, change.before, True, n)
     elif change.removed:
-        found = _parts(change, n)
+        found = _removed_parts(change, n)
     elif change.replacements:
         raise CurtError(f"call {n} replaced nothing: it only added to {change.path}")
     else:
@@ -69,8 +72,8 @@ def replaced_by(session: Session, n: int, path: str | None = None) -> ReplacedTe
     return found
 
 
-def _narrowed(changes: list[ChangedFile], given: str, site: Site) -> list[ChangedFile]:
-    """The change that takes in this path from the project's root, or else those that end so."""
+def _changes_to(changes: list[ChangedFile], given: str, site: Site) -> list[ChangedFile]:
+    """The change that covers `given` as a path in the project, or else those that end with it."""
     path = site.resolve(given)
     for file in changes:
         if reaches(file.path, path, file.kind in FOLDER_KINDS):
@@ -78,7 +81,7 @@ def _narrowed(changes: list[ChangedFile], given: str, site: Site) -> list[Change
     return [file for file in changes if file.path.endswith(f"/{given}")]
 
 
-def _parts(change: ChangedFile, n: int) -> ReplacedText:
+def _removed_parts(change: ChangedFile, n: int) -> ReplacedText:
     *others, last = change.removed
     text = "".join(part.removesuffix("\n") + "\n" for part in others) + last
     what = f"the {len(change.removed)} separate parts" if others else "the part"
@@ -131,7 +134,7 @@ def _written(call: AnalysedCall, path: str, text: str) -> ReplacedText:
 
 
 def _edited(text: str, replacements: list[Replacement]) -> str | None:
-    """None unless each replacement has a certain place."""
+    """The text after the replacements, or None if the place of any of them is uncertain."""
     for old, new, everywhere in replacements:
         if not old or old not in text or (text.count(old) > 1 and not everywhere):
             return None

@@ -47,6 +47,7 @@ def calls(session: AnalysedSession) -> Iterator[Row]:
     turns = _turns(session)
     for call in session.own_calls:
         verdict = call.verdict
+        judged = (verdict.action, verdict.rule, verdict.reason) if verdict else (None, None, None)
         yield (
             session.id,
             call.n,
@@ -57,7 +58,7 @@ def calls(session: AnalysedSession) -> Iterator[Row]:
             call.command,
             call.outcome,
             call.duration_ms,
-            *((verdict.action, verdict.rule, verdict.reason) if verdict else (None, None, None)),
+            *judged,
             call.subagent,
             call.event.cwd or None,
             call.result.exit_code if call.result else None,
@@ -82,7 +83,7 @@ def _turns(session: Session) -> dict[int, tuple[int, str | None]]:
 
 
 def _run_ms(call: AnalysedCall) -> int | None:
-    """The tool's own time. The gap between two lines of a transcript includes any wait as well."""
+    """How long the tool ran. The gap between a transcript's lines includes any waiting too."""
     result = call.result
     if result is None:
         return None
@@ -92,7 +93,7 @@ def _run_ms(call: AnalysedCall) -> int | None:
 
 
 def _actions(session: AnalysedSession) -> Iterator[tuple[int, int, Action]]:
-    """Each action, after its call's number and its own step in that call."""
+    """The call's number, the step and the action, for every action of the session."""
     for call in session.own_calls:
         for step, action in enumerate(call.actions):
             yield call.n, step, action

@@ -31,22 +31,18 @@ _LEAD_CHARS = 60  # of an excerpt, before its first match
 
 
 class Hit(Struct, frozen=True):
-    """A line that matches. For a message, `n` and `tool` are None.
-
-    `line` counts from 1 within its message, output or input `field`. A long line is cut around
-    its first match, with `…` at the cuts. `spans` are the matches in `text`, in characters.
-    """
+    """A line that matches."""
 
     session: str
-    n: int | None
+    n: int | None  # the call's number. This and `tool` are None for a message
     ts: datetime | None
     place: str
     tool: str | None
     field: str | None
     subagent: str | None
-    line: int
-    text: str
-    spans: list[tuple[int, int]]
+    line: int  # from 1, within its message, output or input `field`
+    text: str  # a long line is cut around its first match, with `…` at the cuts
+    spans: list[tuple[int, int]]  # the matches in `text`, in characters
 
 
 class SessionHits(Struct, frozen=True):
@@ -88,7 +84,7 @@ class TextSearch(Struct, frozen=True):
         return regexes.Regex(pattern, re.IGNORECASE if self.ignore_case else 0)
 
     def hits(self, session: Session) -> list[Hit]:
-        """In the order of time, with each output after its call."""
+        """The matching lines in order of time, with each output after its call."""
         return [hit for _, hit in self.hits_with_sources(session)]
 
     def hits_with_sources(self, session: Session) -> list[tuple[Source, Hit]]:
@@ -104,10 +100,9 @@ class TextSearch(Struct, frozen=True):
             if place not in self.places:
                 continue
             seen = _COLOUR.sub("", text)
+            n = source.n if isinstance(source, RecordedCall) else None
+            tool = source.tool if isinstance(source, RecordedCall) else None
             for number, line, spans in regexes.matching_lines(regex, seen, _EXCERPT_CHARS):
-                n, tool = (
-                    (source.n, source.tool) if isinstance(source, RecordedCall) else (None, None)
-                )
                 where = session.id, n, moment(event.ts), place, tool, field, event.subagent
                 yield source, Hit(*where, number, *_excerpt(line, spans))
 
@@ -152,7 +147,8 @@ def _excerpt(line: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[i
     """The part of a line around its first match, and the matches in that part."""
     start = max(spans[0][0] - _LEAD_CHARS, 0) if len(line) > _EXCERPT_CHARS else 0
     end = start + _EXCERPT_CHARS
-    before, after = "…" if start else "", "…" if end < len(line) else ""
+    before = "…" if start else ""
+    after = "…" if end < len(line) else ""
     shift = len(before) - start
     cut = ((left + shift, min(right, end) + shift) for left, right in spans)
     return before + line[start:end] + after, [(left, right) for left, right in cut if left < right]

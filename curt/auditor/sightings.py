@@ -44,13 +44,15 @@ _GREP_PREFIX = re.compile(r"([\w./-]*[./][\w.-]+):")
 
 
 class Sighting(NamedTuple):
+    """One redacted value in one input, output or message."""
+
     n: int | None
     ts: int | None
     place: str
     kind: str
-    mark: str
-    context: str
-    doubt: str | None
+    mark: str  # the keyed hash of the value
+    context: str  # the line around it
+    doubt: str | None  # why it may not be a real secret
 
 
 class _Text(NamedTuple):
@@ -64,7 +66,10 @@ class _Text(NamedTuple):
 
 
 def sightings(session: AnalysedSession) -> Iterator[Sighting]:
-    """In order of time. A doubt sticks to a value, until it is seen where secrets are kept."""
+    """Each place where a redacted value was seen, in order of time.
+
+    A doubt from a value's first sighting carries over, except to a place where secrets are kept.
+    """
     doubts: dict[str, str | None] = {}
     for source in sorted(_texts(session), key=lambda text: text.ts):
         files, is_from_store = _origin(source.call)
@@ -128,7 +133,7 @@ def _doubt(
 
 
 def _doubt_about_guess(line: str, source: _Text) -> str | None:
-    """A value that only its name gave away is credible as a setting, or in a command."""
+    """The doubt about a value known only by its name. One in a setting or a command has none."""
     is_setting = bool(_SETTING.search(line))
     if source.call is None:
         is_pasted = source.role == "user" and (is_setting or not _PROSE.search(line))

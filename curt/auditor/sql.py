@@ -98,10 +98,12 @@ def _with_hint(error: duckdb.Error, sql: str) -> CurtError:
 def _column_hint(column: str, sql: str) -> str:
     if f'"{column}"' in sql:
         return "text takes single quotes"
-    own = [each for name in tables_named(sql) for each in TABLES[name].columns if each != column]
+    known = [
+        name for table in tables_named(sql) for name in TABLES[table].columns if name != column
+    ]
     owners = [name for name, table in TABLES.items() if column in table.columns]
     elsewhere = f"`{column}` is a column of {', '.join(owners)}" if owners else None
-    return did_you_mean(column, own) or elsewhere or "`curt sql --schema` lists the columns"
+    return did_you_mean(column, known) or elsewhere or "`curt sql --schema` lists the columns"
 
 
 def _decode_if(is_json: bool, value: Any) -> Any:
@@ -116,5 +118,5 @@ def _distinct_names(names: list[str]) -> list[str]:
     distinct: list[str] = []
     for name in names:
         candidates = (name if number == 0 else f"{name}_{number}" for number in range(len(names)))
-        distinct.append(next(each for each in candidates if each not in distinct))
+        distinct.append(next(candidate for candidate in candidates if candidate not in distinct))
     return distinct

@@ -27,16 +27,16 @@ class EditedFile(Struct):
 
 
 class RiskyCall(Struct):
-    """`what` is its first action that the catalogue names `risky`."""
+    """A call with an action that the catalogue tags `risky`."""
 
     n: int
-    what: str
+    what: str  # the first such action
     kinds: list[str]
     outcome: Outcome
 
 
 class SessionSummary(Struct):
-    """`problems` names what could not be read, and so may be missing from the rest."""
+    """What a session was asked, what it did, and what it cost."""
 
     session: SessionInfo
     duration_ms: int
@@ -51,7 +51,7 @@ class SessionSummary(Struct):
     tokens_out: int | None
     cost_usd: float | None
     unpriced_models: list[str]
-    problems: list[str]
+    problems: list[str]  # what could not be read, and so may be missing from the rest
 
 
 def summary_of(session: Session) -> SessionSummary:
@@ -77,7 +77,7 @@ def summary_of(session: Session) -> SessionSummary:
 
 
 def _edited_files(session: AnalysedSession) -> list[EditedFile]:
-    """The project's files come first, and among them those that were changed most often."""
+    """The edited files: the project's first, and then by how often they were changed."""
     files: dict[str, EditedFile] = {}
     for call in session.own_calls:
         for edit in call.edits:
@@ -92,7 +92,7 @@ def _edited_files(session: AnalysedSession) -> list[EditedFile]:
 
 
 def _alerts(session: Session) -> list[Alert]:
-    """Those of `curt audit SESSION`, from the same queries."""
+    """The alerts that `curt audit SESSION` would give."""
     from curt.auditor import audits, database  # DuckDB is slow to load, and no other page needs it
 
     chosen = [audit for audit in audits.choose([], []) if audit.level == "alert"]
@@ -101,8 +101,12 @@ def _alerts(session: Session) -> list[Alert]:
 
 
 def _prompts(session: Session) -> list[str]:
-    messages = (said for said in session.messages if not said.subagent and not said.inherited)
-    prompts = [said.text for said in messages if said.role == "user" and said.text.strip()]
+    messages = (
+        message for message in session.messages if not message.subagent and not message.inherited
+    )
+    prompts = [
+        message.text for message in messages if message.role == "user" and message.text.strip()
+    ]
     return prompts or list(filter(None, [session.title]))
 
 

@@ -15,18 +15,18 @@ FOLDER_KINDS = ("delete", "restore")  # done to a folder, they are done to all b
 
 
 class Repository(Struct, frozen=True):
-    """The one that the user is in: its checkouts on this machine, and its remote's name."""
+    """The repository that the user is in."""
 
-    checkouts: tuple[str, ...] = ()
-    name: str | None = None
+    checkouts: tuple[str, ...] = ()  # on this machine
+    name: str | None = None  # of its remote
 
 
 class WantedPath(Struct, frozen=True):
-    """A file, a folder or a glob. With no `repository`, `from_root` matches in every project."""
+    """A file, a folder or a glob whose history the user asks for."""
 
     absolute: tuple[str, ...]  # its spellings on this machine
-    from_root: str | None
-    repository: Repository | None = None
+    from_root: str | None  # relative to the root of the repository
+    repository: Repository | None = None  # with none, `from_root` matches in every project
     is_in_any_project: bool = False
 
     def is_here(self, path: str, kind: str) -> bool:
@@ -42,11 +42,11 @@ class WantedPath(Struct, frozen=True):
         return None
 
     def is_ours(self, root: str, repo: str | None) -> bool:
-        """Remotes decide. Where one is not known, the folder's name does."""
+        """Whether a checkout is of the user's repository: by its remote, or else by its name."""
         ours = self.repository
         if ours is None or self.is_in_any_project:
             return True
-        if any(is_within(root, each) for each in ours.checkouts):
+        if any(is_within(root, checkout) for checkout in ours.checkouts):
             return True
         if repo and ours.name:
             return repo.lower() == ours.name.lower()
@@ -55,27 +55,28 @@ class WantedPath(Struct, frozen=True):
 
     def _names(self) -> set[str]:
         ours = self.repository or Repository()
-        return {basename(each) for each in (*ours.checkouts, ours.name) if each}
+        return {basename(name) for name in (*ours.checkouts, ours.name) if name}
 
     def _roots(self, path: str, checkout: str | None, repo: str | None) -> list[str]:
         """Where the repository that holds a path may begin, by the best evidence there is."""
         local = self.repository.checkouts if self.repository else ()
-        certain = [each for each in local if is_within(path, each)]
+        certain = [root for root in local if is_within(path, root)]
         if nested := worktree_holding(path):
             certain.append(nested)
         if certain:
             # Removing a whole worktree is no part of a file's history.
-            return [root] if (root := max(certain, key=len)) != path or path == checkout else []
+            innermost = max(certain, key=len)
+            if innermost == path and path != checkout:
+                return []
+            return [innermost]
         names = self._names() | ({basename(repo)} if repo else set())
         above = list(_upwards(checkout or dirname(path)))
-        if named := [each for each in above if basename(each) in names]:
+        if named := [folder for folder in above if basename(folder) in names]:
             return named
+        if not checkout:
+            return []
         # The session began at the root, or in a folder that the wanted path goes through.
-        return [
-            each
-            for each in (above if checkout else [])
-            if is_within(f"{each}/{self.from_root}", checkout or "")
-        ]
+        return [folder for folder in above if is_within(f"{folder}/{self.from_root}", checkout)]
 
 
 def _upwards(folder: str) -> Iterator[str]:
@@ -91,7 +92,7 @@ def _touches(path: str, kind: str, wanted: str) -> bool:
 
 
 def is_glob(path: str) -> bool:
-    """Brackets alone do not count, since `[id].tsx` is a common name."""
+    """Whether a path has a wildcard. Brackets do not count, since `[id].tsx` is a common name."""
     return "*" in path or "?" in path
 
 

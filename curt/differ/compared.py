@@ -17,12 +17,12 @@ PROJECT = "$PROJECT"
 
 
 class ComparedCall(Struct):
-    """A call, with the `facts` that are compared and the `item` by which it is aligned."""
+    """A call, reduced to what counts as a difference."""
 
     call: RecordedCall
     target: str
-    facts: Json
-    item: Item
+    facts: Json  # what is compared
+    item: Item  # what it is aligned by
 
 
 def comparable(session: Session, outputs: bool) -> list[ComparedCall]:
@@ -84,7 +84,7 @@ def normaliser(session: Session) -> Callable[[str], str]:
     ids: list[object] = [session.id]
     for call in session.calls:
         detail = call.result.detail if call.result else {}
-        ids += [call.subagent, *(v for k, v in detail.items() if k.endswith("Id"))]
+        ids += [call.subagent, *(value for name, value in detail.items() if name.endswith("Id"))]
     replacements = {id: "$ID" for id in ids if isinstance(id, str) and len(id) >= 6}
     if len(project := session.project.rstrip("/\\")) > 1:
         # Claude Code names a project's scratch folders after its path.

@@ -30,16 +30,12 @@ class FileDifference(Struct):
 
 
 class FinalEdit(Struct):
-    """A side's last edit of a file that the other did not make, or else simply its last.
-
-    `text` is what it wrote or, where the call does not show that, the command that wrote it.
-    `edits` counts from the last time that the file was replaced whole.
-    """
+    """A side's last edit of a file that the other did not make, or else simply its last."""
 
     n: int
     op: FileOp
-    text: str
-    edits: int
+    text: str  # what it wrote or, if the call does not show that, the command that wrote it
+    edits: int  # how many there were since the file was last replaced whole
 
 
 class EditDifference(Struct):
@@ -114,7 +110,7 @@ class _FileUse:
                 self._add(call)
 
     def edits_of(self, path: str) -> _Edits:
-        """Those that still stand: none from before the file was last deleted or replaced whole."""
+        """The edits of a file since it was last deleted or replaced whole."""
         edits: _Edits = {}
         for call, action in sorted(self.writes[path], key=lambda write: write[0].n):
             is_whole = Trait.OVERWRITE in action.traits and bool(action.added)
@@ -144,7 +140,7 @@ class _FileUse:
                 self.writes[self._path(edit.action.path)].append((call, edit.action))
 
     def _is_read_again(self, call: AnalysedCall) -> bool:
-        """Most calls read a file that was read before, which adds nothing."""
+        """Whether the call repeats an earlier read. Most calls do, and they add nothing."""
         read = call.as_run.decoded
         if not isinstance(read, Read | Search):
             return False

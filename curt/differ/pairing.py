@@ -1,4 +1,8 @@
-"""Pair the calls of two sessions, agent by agent, since subagents interleave in any order."""
+"""Pair the calls of two sessions.
+
+Each call is first reduced to what counts as a difference. Calls are then aligned agent by agent,
+since subagents interleave in any order.
+"""
 
 import re
 from collections import Counter

@@ -8,9 +8,9 @@ from curt.support.codec import Json
 
 
 class HookAnswer(Struct, frozen=True):
-    """As the client would take it. With no `decision`, the client's own rules decide."""
+    """What a user's own PreToolUse hook said of a call, as the client would understand it."""
 
-    decision: Literal["allow", "ask", "deny"] | None = None
+    decision: Literal["allow", "ask", "deny"] | None = None  # None leaves it to the client's rules
     reason: str = ""
     input: Json | None = None  # in place of the call's
     failure: str | None = None  # what went wrong with the hook

@@ -29,7 +29,7 @@ class Read(Struct):
     """Read one file."""
 
     path: str
-    shows_text: bool = True  # an image, for one, does not
+    shows_text: bool = True  # false for an image, for example
     is_partial: bool = False  # it asks for only some of the lines
 
 
@@ -68,7 +68,7 @@ class Edit(Struct):
 
 
 class Patch(Struct):
-    """Change several files. `patch.py` reads the text."""
+    """Change several files. `patch_sections` reads the text."""
 
     text: str
 

@@ -25,7 +25,7 @@ def is_correction(event: Event) -> TypeGuard[Note]:
 
 
 def key_of(event: Activity) -> str:
-    """What two readings of the same lines of a transcript agree on."""
+    """A key for an event that stays the same when its transcript is read again."""
     kind = event.__struct_config__.tag
     if isinstance(event, Result):
         return f"{kind} {event.call}"

@@ -13,9 +13,9 @@ from curt.support.codec import Json, integer_of
 
 FORMAT = 1
 BATCH = "batch"  # the name of a note that lists the `calls` which one turn asked for
-STUB = "stub"  # and of one that stands for a payload that was past a limit
+STUB = "stub"  # the name of a note that stands for a payload that was past a limit
 SET_ASIDE, REPAIRED, SCRUBBED = "set-aside", "repaired", "scrubbed"  # curt's notes on a log
-CORRECTED, RESTORED = "corrected", "restored"  # and those that an import leaves
+CORRECTED, RESTORED = "corrected", "restored"  # the notes that an import leaves
 STOP = "(stop)"  # in place of a call's id, in a verdict on the latest stop
 ATTACHED = "attached-"  # the start of the id that curt gives the read of a prompt's attachment
 

@@ -15,7 +15,7 @@ class PatchedFile(NamedTuple):
 
 
 class PatchSection(NamedTuple):
-    """What a patch says about one file."""
+    """What a patch in the `*** Begin Patch` format says about one file."""
 
     verb: str  # Add, Update or Delete
     path: str
@@ -32,7 +32,7 @@ def patch_sections(patch: str) -> Iterator[PatchSection]:
 
 
 def patched_files(patch: str) -> Iterator[PatchedFile]:
-    """A move deletes one file and writes another."""
+    """The files that a patch touches. A move deletes one file and writes another."""
     for verb, path, moved_to, body in patch_sections(patch):
         if verb == "Delete" or moved_to is not None:
             yield PatchedFile("delete", path)
@@ -42,5 +42,6 @@ def patched_files(patch: str) -> Iterator[PatchedFile]:
 
 
 def signed_runs(body: str, sign: str) -> tuple[str, ...]:
+    """Each run of lines that start with `+` or `-`, without the sign."""
     runs = re.findall(rf"(?m)(?:^\{sign}.*\n?)+", body)
     return tuple(re.sub(r"(?m)^.", "", run) for run in runs)

@@ -22,7 +22,7 @@ UNNAMED_MODEL = "(unnamed)"
 _MOST_TOKENS = 10**15  # a larger count is damage
 _LONGEST_NAME = 300
 
-# Whose price list a spelling of a model's id belongs to. The first that lists the model holds.
+# Whose price list a spelling of a model's id belongs to. The first that lists the model is used.
 _SPELLINGS = (
     (r"\w+/.*", "litellm"),  # a gateway's `provider/model`, priced as that provider's
     (r"[\w-]+/.*", "openrouter"),
@@ -51,14 +51,14 @@ _known_rates: dict[tuple[object, int], _Rates] = {}
 
 
 class Cost(Struct, frozen=True):
-    """`usd` leaves out the requests to `unpriced_models`, and is None if no request has a price."""
+    """What a session's requests cost."""
 
-    usd: float | None
+    usd: float | None  # without the unpriced models. None if no request has a price
     unpriced_models: list[str]
 
 
 def table_version() -> str:
-    """Which prices these are. Asking does not load them."""
+    """The version of the price table, found without loading it."""
     from importlib.metadata import version
 
     return version("genai-prices")
@@ -96,7 +96,7 @@ def priced_requests(session: Session) -> Iterator[tuple[Usage, float | None]]:
 
 
 def session_cost(session: Session) -> Cost | None:
-    """None if no usage was recorded, as in a session that only the hook saw."""
+    """The session's cost. None if no usage was recorded, as when only the hook saw it."""
     requests = list(priced_requests(session))
     if not requests:
         return None
@@ -138,7 +138,7 @@ def _listed_model(name: str) -> "ModelInfo | None":
 
 
 def _rates_at(model: "ModelInfo", when: datetime, speed: str | None, sent: int) -> _Rates | None:
-    """None if no price is known for that speed: the standard one would be wrong."""
+    """The model's rates at this time and speed, or None if that speed has no known price."""
     standard = model.get_prices(when)
     if speed is None or speed in model.id.lower():
         return _rates(standard, id(standard), sent)

@@ -19,17 +19,13 @@ from curt.model.timeline import (
 
 
 class Session(Struct, dict=True):
-    """A header and its events.
-
-    `problems` names what could not be read. `unknown_types` counts, by type, the lines of a
-    transcript that curt does not know.
-    """
+    """A header and its events."""
 
     header: Header
     events: list[Event]
     path: str = ""
-    problems: list[str] = []
-    unknown_types: dict[str, int] = {}
+    problems: list[str] = []  # what could not be read
+    unknown_types: dict[str, int] = {}  # counts of a transcript's lines that curt does not know
     lines: Sequence[bytes] = ()  # as they stand in a log, with any fields that are not known here
     damage: Sequence[Damage] = ()  # of a log's bytes; `problems` has a sentence for each too
 
@@ -61,7 +57,8 @@ class Session(Struct, dict=True):
     @cached_property
     def ended(self) -> int:
         """The time of the latest event. A session can always be resumed."""
-        return max((e.ts for e in self.events if not _is_curt_note(e)), default=0) or self.header.ts
+        times = (event.ts for event in self.events if not _is_curt_note(event))
+        return max(times, default=0) or self.header.ts
 
     @cached_property
     def facts(self) -> Facts:
@@ -82,7 +79,7 @@ class Session(Struct, dict=True):
 
     @cached_property
     def usage(self) -> list[Usage]:
-        """One event a request. A later one with the same id has the final count."""
+        """The token counts of each request. Of events with the same id, the last is final."""
         found = (event for event in self.events if isinstance(event, Usage))
         return [*{usage.id or id(usage): usage for usage in found}.values()]
 
@@ -92,7 +89,10 @@ class Session(Struct, dict=True):
         requests = [usage for usage in self.usage if not usage.inherited]
         if not requests:
             return None
-        sent = sum(u.input_tokens + u.cache_read_tokens + u.cache_write_tokens for u in requests)
+        sent = sum(
+            usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
+            for usage in requests
+        )
         return sent, sum(usage.output_tokens for usage in requests)
 
     @property
@@ -103,12 +103,14 @@ class Session(Struct, dict=True):
         """
         if self.facts.name:
             return self.facts.name
-        prompts = [m for m in self.messages if m.role == "user" and m.text.strip()]
+        prompts = [
+            message for message in self.messages if message.role == "user" and message.text.strip()
+        ]
         if prompts:
-            return min(prompts, key=lambda m: m.inherited).text
+            return min(prompts, key=lambda message: message.inherited).text
         working = {call.subagent for call in self.calls}
-        plain = [m for m in self.messages if not m.text.startswith("<")]
-        plain.sort(key=lambda m: (m.role != "system", m.subagent not in working))
+        plain = [message for message in self.messages if not message.text.startswith("<")]
+        plain.sort(key=lambda message: (message.role != "system", message.subagent not in working))
         return plain[0].text if plain else ""
 
     @cached_property
@@ -133,20 +135,24 @@ def _is_curt_note(event: Event) -> bool:
 
 def facts_of(log: Sequence[Event]) -> Facts:
     """The earliest value of each fact. What a fork copied or a subagent saw only fills gaps."""
-    told = [event for event in log if isinstance(event, Facts)]
-    calls = (e for e in log if isinstance(e, events.Call) and not e.inherited and not e.subagent)
-    names = [event.name for event in told if event.name]
+    recorded = [event for event in log if isinstance(event, Facts)]
+    calls = (
+        event
+        for event in log
+        if isinstance(event, events.Call) and not event.inherited and not event.subagent
+    )
+    names = [event.name for event in recorded if event.name]
     if (first := next(calls, None)) and first.branch:
-        told.append(Facts(first.ts, first.branch))
-    told.sort(key=lambda facts: (facts.inherited, bool(facts.subagent), facts.ts))
-    branch = next((facts.branch for facts in told if facts.branch or facts.commit), None)
+        recorded.append(Facts(first.ts, first.branch))
+    recorded.sort(key=lambda facts: (facts.inherited, bool(facts.subagent), facts.ts))
+    branch = next((facts.branch for facts in recorded if facts.branch or facts.commit), None)
     return Facts(
-        ts=told[0].ts if told else 0,
+        ts=recorded[0].ts if recorded else 0,
         branch=branch,
-        commit=_first(facts.commit for facts in told if facts.branch == branch),
-        repo=_first(facts.repo for facts in told),
-        user=_first(facts.user for facts in told),
-        machine=_first(facts.machine for facts in told),
+        commit=_first(facts.commit for facts in recorded if facts.branch == branch),
+        repo=_first(facts.repo for facts in recorded),
+        user=_first(facts.user for facts in recorded),
+        machine=_first(facts.machine for facts in recorded),
         name=names[-1] if names else None,  # a session can be renamed
     )
 

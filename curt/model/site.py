@@ -12,7 +12,10 @@ from curt.model.profiles import PROFILES
 _MACOS_ROOTS = ("/Users/", "/Volumes/", "/private/")
 _LINKS_INTO_PRIVATE = ("/etc", "/tmp", "/var")  # on macOS
 # Transcripts do not list worktrees, but those in these folders of a checkout show in their paths.
-_WORKTREE_FOLDERS = (".worktrees", *filter(None, (p.worktrees for p in PROFILES.values())))
+_WORKTREE_FOLDERS = (
+    ".worktrees",
+    *filter(None, (profile.worktrees for profile in PROFILES.values())),
+)
 _WORKTREE = re.compile(rf"/(?:{'|'.join(map(re.escape, _WORKTREE_FOLDERS))})/[^/]+")
 
 
@@ -24,7 +27,7 @@ def platform_of(project: str) -> str:
 
 
 def is_within(path: str, folder: str) -> bool:
-    """For normal paths. A folder is within itself."""
+    """Whether `path` is `folder` or lies beneath it. Both must be in normal form."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
@@ -69,7 +72,10 @@ class Site(Struct, frozen=True, cache_hash=True):
         root = bare.resolve(project) if project else ""
         # Without a recorded home, the usual place for one is the best guess.
         guess = re.match(r"/root\b|(?:[A-Z]:)?/(?:home|Users)/[^/]+", root)
-        home = bare.resolve(home) if home else guess[0] if guess else ""
+        if home:
+            home = bare.resolve(home)
+        elif guess:
+            home = guess[0]
         return cls(root, home, bare.platform)
 
     @classmethod

@@ -18,11 +18,11 @@ _INTERRUPTIONS = tuple(start for profile in PROFILES.values() for start in profi
 
 
 def with_stops(timeline: Sequence[Event]) -> list[Event]:
-    """The timeline with a stop after each last word that lacks one."""
+    """The timeline with a stop added wherever the main agent ended its turn."""
     turn = [
         (at, event)
         for at, event in enumerate(timeline)
-        if isinstance(event, _TURN_EVENTS) and _shapes_the_turn(event)
+        if isinstance(event, _TURN_EVENTS) and _is_in_main_turn(event)
     ]
     followers = [*(event for _, event in turn[1:]), None]
     completed: list[Event] = []
@@ -36,21 +36,21 @@ def with_stops(timeline: Sequence[Event]) -> list[Event]:
     return [*completed, *timeline[copied:]]
 
 
-def _shapes_the_turn(event: Activity) -> bool:
+def _is_in_main_turn(event: Activity) -> bool:
     if isinstance(event, Note):
         return event.name in _STOP_NOTES and not event.subagent  # a stop with no message
     return not event.subagent
 
 
 def _ends_the_turn(event: Activity, follower: Event | None) -> bool:
-    if not _is_said_by_the_agent(event) or isinstance(follower, Stop):
+    if not _is_reply(event) or isinstance(follower, Stop):
         return False
     if event.origin == "hook":
-        return True  # a hook hears only the last word
+        return True  # a hook is sent only a turn's last message
     if isinstance(follower, Message) and follower.role != "assistant":
         return not follower.text.startswith(_INTERRUPTIONS)
     return follower is None
 
 
-def _is_said_by_the_agent(event: Event) -> bool:
+def _is_reply(event: Event) -> bool:
     return isinstance(event, Note) or (isinstance(event, Message) and event.role == "assistant")

@@ -31,7 +31,7 @@ class SessionInfo(Struct):
 
 
 class CallInfo(Struct):
-    """One call. `ran_as` is the input that really ran, if a hook rewrote it."""
+    """One call, with its verdict and result."""
 
     n: int
     id: str
@@ -47,7 +47,7 @@ class CallInfo(Struct):
     rejected: bool
     inherited: bool
     input: Json | None
-    ran_as: Json | None
+    ran_as: Json | None  # the input that really ran, if a hook rewrote it
     output: str
     branch: str | None = None
 
@@ -60,11 +60,11 @@ class MessageInfo(Struct):
 
 
 class StopInfo(Struct):
-    """The end of a turn. `after` is the number of the latest call, or 0."""
+    """The end of a turn."""
 
     n: int
     ts: datetime | None
-    after: int
+    after: int  # the number of the latest call before it, or 0
     verdict: Decision | None
     rule: str | None
     reason: str | None

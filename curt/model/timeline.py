@@ -4,6 +4,7 @@ These numbers are the ones that every command, table and page shows.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -31,7 +32,7 @@ _TELLING_FIELDS = (
 )
 
 
-class RecordedCall(Struct):
+class RecordedCall(Struct, dict=True):
     """A call with its verdicts and its result. `n` counts from 1, in the order of the log."""
 
     n: int
@@ -69,7 +70,7 @@ class RecordedCall(Struct):
 
     @property
     def exit_status(self) -> str:
-        """In words, unless it is 0. Codex's own line about it is not kept in the output."""
+        """A non-zero exit code in words. Codex's own line about it is not kept in the output."""
         code = self.result.exit_code if self.result else None
         return f"exited with code {code}" if code else ""
 
@@ -82,7 +83,7 @@ class RecordedCall(Struct):
         """The strictest verdict that was recorded."""
         return _strictest(self.verdicts)
 
-    @property
+    @cached_property
     def decoded(self) -> Decoded:
         """What it asked for, whichever agent's tool it is."""
         return decode(self.tool, self.input)
@@ -91,7 +92,9 @@ class RecordedCall(Struct):
     def command(self) -> str | None:
         """The command line, if this is a shell call."""
         run = self.decoded
-        return run.line or None if isinstance(run, Run) and run.is_ordinary else None
+        if isinstance(run, Run) and run.is_ordinary:
+            return run.line or None
+        return None
 
     @property
     def detail(self) -> Json:
@@ -207,7 +210,8 @@ def in_time_order(log: Iterable[Event]) -> list[Event]:
                 key = (event.subagent, event.inherited, reading)
             else:
                 key = None
-                reading += is_correction(event)
+                if is_correction(event):
+                    reading += 1
         streams.setdefault(key, []).append(event)
     if len(streams) == 1:
         return streams[key]
