@@ -11,10 +11,21 @@ from curt.actions.action import FILE_NAMES, Action, Trait, Word
 from curt.actions.branches import Branches, branches_of
 from curt.actions.globs import expand_braces
 from curt.errors import LimitError
-from curt.model.answers import HookAnswer
-from curt.model.calls import Decoded, Edit, Fetch, OnOneFile, Other, Patch, Read, Run, Search, Write
+from curt.model.calls import (
+    Decoded,
+    Edit,
+    Fetch,
+    HookAnswer,
+    OnOneFile,
+    Other,
+    Patch,
+    Read,
+    Run,
+    Search,
+    Write,
+    patched_files,
+)
 from curt.model.events import Call, Stop
-from curt.model.patch import patched_files
 from curt.model.profiles import ALIASES, asks_for_background, decode, tool_named
 from curt.model.site import Site, is_within
 from curt.support.codec import Json

@@ -9,8 +9,7 @@ from curt.actions.action import Action, Trait
 from curt.actions.request import Interpreted, Request
 from curt.actions.traits import traits_of
 from curt.analysis.changes import Change, ChangedFile, changed_files, changes_in
-from curt.model.answers import HookAnswer
-from curt.model.calls import Run
+from curt.model.calls import HookAnswer, Run
 from curt.model.site import Site
 from curt.model.timeline import RecordedCall
 from curt.policy.engine import Tags

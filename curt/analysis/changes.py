@@ -12,8 +12,7 @@ from msgspec import Struct
 from curt.actions.action import FILE_NAMES, Action, Command, Trait
 from curt.actions.request import Request
 from curt.actions.traits import traits_of
-from curt.model.calls import Edit, Patch, Replacement, Run, Write
-from curt.model.patch import patch_sections, signed_runs
+from curt.model.calls import Edit, Patch, Replacement, Run, Write, patch_sections, signed_runs
 from curt.model.site import Site
 from curt.model.timeline import RecordedCall
 

@@ -13,7 +13,7 @@ from typing import Literal
 from curt.actions.action import IF_CD_FAILED, Action, Trait
 from curt.analysis.call import AnalysedCall
 from curt.model.calls import OnOneFile, Read
-from curt.model.placeholders import PLACEHOLDER_PREFIX
+from curt.model.events import PLACEHOLDER_PREFIX
 from curt.model.profiles import PROFILES
 
 # `empty`: the call ran, but printed nothing of this secret, or this needed a `cd` to fail.

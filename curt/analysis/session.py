@@ -5,11 +5,11 @@ something is read, and it is a `Session` still, so whoever passes it on shares t
 is kept anywhere else: the memory is free again as soon as the session is dropped.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from msgspec import field
+from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from curt.actions.request import Interpreted
@@ -17,7 +17,7 @@ from curt.analysis.call import AnalysedCall, recommended
 from curt.model.events import PolicyEvent, Result
 from curt.model.session import Session
 from curt.model.site import Site
-from curt.model.timeline import join_calls
+from curt.model.timeline import RecordedCall, join_calls
 from curt.policy.gate import PAST_A_LIMIT, Assessment, Gate
 
 
@@ -87,3 +87,26 @@ def _objections_in(assessment: Assessment) -> list[ObjectionRow]:
         ObjectionRow(found.position, found.rule.name, found.decision, found.cause or None)
         for found in assessment.objections
     ]
+
+
+class Denial(Struct):
+    """A call that a policy denied, or that the agent's permissions or a person refused."""
+
+    n: int
+    tool: str
+    target: str
+    rule: str | None  # None if no policy objected
+    ran: bool  # in shadow mode, a denied call runs all the same
+
+
+def denials_in(calls: Iterable[RecordedCall], site: Site) -> list[Denial]:
+    """The denied calls. One that was malformed, or asked about and approved, does not count."""
+    denials = []
+    for call in calls:
+        verdict = call.verdict
+        is_denied = verdict is not None and verdict.action == "deny"
+        if is_denied or (call.outcome == "refused" and not call.event.rejected):
+            rule = verdict.rule if verdict and verdict.action in ("deny", "ask") else None
+            ran = call.outcome in ("ok", "failed")
+            denials.append(Denial(call.n, call.tool, call.target_in(site.shorten), rule, ran))
+    return denials

@@ -18,8 +18,7 @@ from msgspec import Struct, field
 
 from curt.analysis.saved import SavedActions
 from curt.auditor import sql
-from curt.auditor.staging import Encoded, Staging, encode, path_of
-from curt.auditor.tables import CACHED, TABLES
+from curt.auditor.tables import CACHED, TABLES, Encoded, Staging, encode, path_of
 from curt.log.frames import Head
 from curt.model import prices
 from curt.sources.locate import Found

@@ -9,8 +9,7 @@ from curt.analysis.saved import SavedActions
 from curt.auditor import sql
 from curt.auditor.cache import TableCache
 from curt.auditor.sql import Connection
-from curt.auditor.staging import Staging, encode
-from curt.auditor.tables import CACHED, TABLES
+from curt.auditor.tables import CACHED, TABLES, Staging, encode
 from curt.model.session import Session
 from curt.sources.selection import GivenSessions, Report, Selection, sessions_from
 from curt.store.store import Store

@@ -11,7 +11,7 @@ from curt.analysis.session import AnalysedSession, analyse
 from curt.auditor.wanted import FOLDER_KINDS, reaches
 from curt.errors import CurtError
 from curt.model.calls import Read, Replacement, Write
-from curt.model.placeholders import NOT_KEPT, PLACEHOLDER
+from curt.model.events import NOT_KEPT, PLACEHOLDER
 from curt.model.profiles import PROFILES, tool_named
 from curt.model.session import Session
 from curt.model.site import Site

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from curt.analysis.call import AnalysedCall
 from curt.analysis.session import AnalysedSession
 from curt.model.calls import Fetch, Run, WebSearch
-from curt.model.placeholders import PLACEHOLDER_PREFIX
+from curt.model.events import PLACEHOLDER_PREFIX
 from curt.redaction.secrets import placeholders_in
 from curt.support.codec import to_json
 

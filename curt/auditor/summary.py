@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from curt.analysis.call import recommended
 from curt.analysis.commits import Commit, commits_of
-from curt.analysis.denials import Denial, denials_in
-from curt.analysis.session import AnalysedSession, analyse
+from curt.analysis.session import AnalysedSession, Denial, analyse, denials_in
 from curt.analysis.testing import Testing, testing_of
 from curt.auditor.alerts import Alert
 from curt.model.events import Outcome

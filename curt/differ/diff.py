@@ -11,12 +11,10 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from curt.analysis.commits import Commit, commits_of
-from curt.analysis.denials import Denial, denials_in
-from curt.analysis.session import AnalysedSession, analyse
+from curt.analysis.session import AnalysedSession, Denial, analyse, denials_in
 from curt.analysis.testing import Testing, testing_of
-from curt.differ.compared import ComparedCall, comparable
-from curt.differ.files import EditDifference, FileDifference, compare_files
-from curt.differ.pairing import pair_calls
+from curt.differ.file_diff import EditDifference, FileDifference, compare_files
+from curt.differ.pairing import ComparedCall, comparable, pair_calls
 from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
 from curt.model.profiles import without_error_tags
@@ -139,7 +137,7 @@ def _ending(call: RecordedCall) -> tuple[int, Outcome, str | None]:
 
 def _changed_fields(a: Json, b: Json) -> dict[str, FieldChange]:
     """The values that differ, by their dotted paths, such as `input.edits.0.text`."""
-    fields = {}
+    fields: dict[str, FieldChange] = {}
     for path, ours, theirs in _unequal_fields(a, b):
         if isinstance(ours, dict | list) and type(ours) is type(theirs):
             fields |= _nested_changes(path, ours, theirs)

@@ -11,6 +11,12 @@ from msgspec import Struct
 
 from curt.support.codec import Json, integer_of
 
+# What stands in recorded text where a secret was: its kind, and its keyed hash.
+PLACEHOLDER_PREFIX = "REDACTED-"
+PLACEHOLDER = PLACEHOLDER_PREFIX + r"([a-z-]{1,30}?)-([0-9a-f]{12})"
+NOT_KEPT = "[curt kept no output"  # begins what stands for an output, in a store that keeps none
+
+
 FORMAT = 1
 BATCH = "batch"  # the name of a note that lists the `calls` which one turn asked for
 STUB = "stub"  # the name of a note that stands for a payload that was past a limit
@@ -199,3 +205,15 @@ def decode(line: bytes) -> Event:
 def _decoder() -> msgspec.json.Decoder[Any]:
     activity = Start | End | Facts | Message | Call | Result | Stop | Usage | Note
     return msgspec.json.Decoder(Header | activity | VerdictEvent | PolicyEvent)
+
+
+class Damage(Struct, frozen=True):
+    """A stretch of a log's bytes that fails its checks."""
+
+    kind: Literal["torn", "corrupt"]  # only an append that was cut short at the end is torn
+    start: int
+    end: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} at bytes {self.start}-{self.end}: {self.cause}"

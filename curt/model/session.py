@@ -6,8 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from curt.model import events
-from curt.model.damage import Damage
-from curt.model.events import Event, Facts, Header, Message, Usage
+from curt.model.events import Damage, Event, Facts, Header, Message, Usage
 from curt.model.timeline import (
     RecordedCall,
     RecordedStop,

@@ -9,10 +9,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from curt.model import events
-from curt.model.calls import Decoded, Edit, Fetch, Patch, Read, Run, Write
+from curt.model.calls import Decoded, Edit, Fetch, Patch, Read, Run, Write, patch_sections
 from curt.model.corrections import is_correction
 from curt.model.events import Activity, Event, Message, Outcome
-from curt.model.patch import patch_sections
 from curt.model.profiles import PROFILES, TOOLS, decode, tool_named, usual_tool
 from curt.model.stops import with_stops
 from curt.model.tools import ReadTool, WriteTool
