@@ -20,6 +20,7 @@ from curt.support.places import MACOS_DATA_FOLDER, STATE_FOLDER
 _RULE = Rule("protect-curt")
 _CURT_COMMANDS = {"init", "redaction", "rm", "scrub"}
 _HOOKS_OFF = dict(profile.hooks_off for profile in PROFILES.values() if profile.hooks_off)
+_TAMPERING_PROGRAMS = {"curt", "curt_cli", "git", *_HOOKS_OFF}
 _AGENT_FOLDERS = {profile.folder for profile in PROFILES.values()}
 _PROJECT_SETTINGS = [f"{p.folder}/{name}" for p in PROFILES.values() for name in p.project_settings]
 _USER_SETTINGS = [f"~/{p.folder}/{name}" for p in PROFILES.values() for name in p.user_settings]
@@ -49,12 +50,20 @@ class Protection(StatelessEngine[None]):
         objections = (
             Objection("ask", _RULE, reason, position, cause=change.value)
             for position, action in enumerate(request.actions)
+            if _may_tamper(action, request.site)
             for change, reason in _tamperings(action, request)
         )
         gravest = min(
             objections, key=lambda found: [*Tampering].index(Tampering(found.cause)), default=None
         )
         return Opinion([gravest], involved=[], plan=None) if gravest else None
+
+
+def _may_tamper(action: Action, site: Site) -> bool:
+    """A quick test, which nearly every action fails."""
+    if action.command:
+        return site.fold(action.command.program) in _TAMPERING_PROGRAMS
+    return "write" in action.names
 
 
 def _tamperings(action: Action, request: Request) -> Iterator[tuple[Tampering, str]]:

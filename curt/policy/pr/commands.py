@@ -83,6 +83,12 @@ class RunPattern(Struct, frozen=True):
             if _program_choice(text.split(None, 1)[0]).fits(program)
         ]
 
+    @property
+    def verbs(self) -> frozenset[str]:
+        """The words of which the first operand must be one. Empty if others can fit too."""
+        first = self.operands[0] if self.operands else None
+        return first.plain if first and not first.wild else frozenset()
+
     def matches(self, command: Command, generously: bool = False) -> bool:
         """Whether a command fits. With `generously`, a computed or redacted word fits anything."""
         if not self.program.fits(command.program):

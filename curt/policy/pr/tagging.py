@@ -63,6 +63,7 @@ class Tagger:
         self._uses_traits = any(name in [*Trait] for mapping in maps for name in mapping.needs)
         self._by_tool: dict[str, list[FieldMap]] = {}
         self._by_program: dict[str, list[tuple[RunMap, RunPattern]]] = {}
+        self._by_verb: dict[str, dict[str | None, list[tuple[RunMap, RunPattern]]]] = {}
         self._for_path = lru_cache(maxsize=1024)(self._match_path)  # a session's files recur
 
     def tags(self, request: Request, assumed: Tags | None = None) -> Tags:
@@ -120,11 +121,24 @@ class Tagger:
             ]
         return self._by_program[program]
 
+    def _for_command(self, command: Command) -> list[tuple[RunMap, RunPattern]]:
+        """The same, less those that need another first operand. That rules out most of git's."""
+        if command.program not in self._by_verb:
+            index: dict[str | None, list[tuple[RunMap, RunPattern]]] = {None: []}
+            for mapping, pattern in self.for_program(command.program):
+                for verb in pattern.verbs or [None]:
+                    index.setdefault(verb, []).append((mapping, pattern))
+            self._by_verb[command.program] = index
+        index = self._by_verb[command.program]
+        if not command.operands:
+            return index[None]
+        return index[None] + index.get(command.operands[0].text, [])
+
     def _matching_maps(self, action: Action, request: Request) -> Iterator[Map]:
         """The maps whose pattern fits the action, before their conditions are looked at."""
         if action.command:
             for command in _spellings(action.command, action, request.site):
-                for mapping, pattern in self.for_program(command.program):
+                for mapping, pattern in self._for_command(command):
                     if pattern.matches(command) and not mapping.excepts(command):
                         yield mapping
         elif action.kind == "call":
