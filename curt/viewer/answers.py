@@ -1,4 +1,4 @@
-"""From a page's name and query to its HTML, or to word that the reader has it already."""
+"""Route a request to its page, and answer with HTML or with 204 if nothing has changed."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -8,14 +8,11 @@ from curt.errors import CurtError, describe
 from curt.report import pages
 from curt.report.frame import NavLink, PageFrame, address
 from curt.support.codec import hash_bytes
-from curt.viewer.audit import AuditPage
-from curt.viewer.diff import DiffPage
-from curt.viewer.history import HistoryPage
 from curt.viewer.library import Library, NoSuchSessionError
+from curt.viewer.page import Page, PageRequest
+from curt.viewer.queries import AuditPage, HistoryPage
 from curt.viewer.replay import ReplayPage
-from curt.viewer.session import session_page
-from curt.viewer.sessions import SessionsPage
-from curt.viewer.visit import Page, Visit
+from curt.viewer.sessions import DiffPage, SessionsPage, session_page
 
 _NAVIGATION = {"": "Sessions", "audit": "Audit", "replay": "Replay", "file": "Files"}
 
@@ -26,7 +23,7 @@ class Answerer:
             raise CurtError("--against compares two policies", "name the new one with --rules")
         self._library = library
         self._has_rules = bool(rules)
-        self._pages: dict[str, Callable[[Visit], Page]] = {
+        self._pages: dict[str, Callable[[PageRequest], Page]] = {
             "": SessionsPage(),
             "session": session_page,
             "audit": AuditPage(),
@@ -42,22 +39,27 @@ class Answerer:
         named = [*self._library.shelf().sessions] if self._library.selection.is_one else []
         return address("session", id=named[0]) if len(named) == 1 else address("")
 
-    def answer(self, name: str, query: Mapping[str, str], has: str | None) -> tuple[int, str]:
-        """An open page says which version it `has`."""
+    def answer(
+        self, name: str, query: Mapping[str, str], shown_version: str | None
+    ) -> tuple[int, str]:
+        """The HTTP status and HTML. `shown_version` is what a polling page already shows."""
         if name not in self._pages:
-            return _answer(name, _failure("No such page", name), has, HTTPStatus.NOT_FOUND)
+            return _answer(
+                name, _failure("No such page", name), shown_version, HTTPStatus.NOT_FOUND
+            )
         try:
-            page = self._pages[name](Visit(self._library, query, can_wait=has is not None))
-            return _answer(name, page, has, HTTPStatus.OK)
+            request = PageRequest(self._library, query, can_wait=shown_version is not None)
+            page = self._pages[name](request)
+            return _answer(name, page, shown_version, HTTPStatus.OK)
         except Exception as error:  # one bad page must not end the viewer, or go unexplained
             page = _failure("This cannot be shown", describe(error))
-            return _answer(name, page, has, _status_of(error))
+            return _answer(name, page, shown_version, _status_of(error))
 
 
-def _answer(name: str, page: Page, has: str | None, status: int) -> tuple[int, str]:
-    basis = ascii((page.basis, page.pager, page.problems))
-    version = "" if page.basis is None else hash_bytes(basis.encode())[:8].hex()
-    if version and version == has:
+def _answer(name: str, page: Page, shown_version: str | None, status: int) -> tuple[int, str]:
+    cache_key = ascii((page.cache_key, page.pager, page.problems))
+    version = "" if page.cache_key is None else hash_bytes(cache_key.encode())[:8].hex()
+    if version and version == shown_version:
         return HTTPStatus.NO_CONTENT, ""
     navigation = [NavLink(label, address(to), to == name) for to, label in _NAVIGATION.items()]
     return status, page.draw(PageFrame(version, navigation, page.pager, page.problems))

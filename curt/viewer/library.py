@@ -93,7 +93,7 @@ class Library:
             self._folder = folder
             return self._shelf
 
-    def shelf_at_hand(self) -> Shelf | None:
+    def shelf_if_quick(self) -> Shelf | None:
         """The sessions, or None if reading them would be slow. A large store's may lag behind."""
         if not self.selection.names and self._folder == stamp(self.selection.store.sessions):
             return self._shelf if self.is_large(self._shelf.sessions.values()) else self.shelf()
@@ -124,11 +124,11 @@ class Library:
         if logs := [shelved.row.info.path for shelved in sessions if not shelved.held]:
             selection = Selection(logs, self.selection.store, is_lenient=True)
             workers = self._workers_for(_size_of(sessions))
-            yield from selection.map("Reading", work, _already_told, workers)
+            yield from selection.map("Reading", work, _ignore_problem, workers)
 
     def tables(self, names: Collection[str], shelf: Shelf) -> AbstractContextManager[Connection]:
         workers = self._workers_for(_size_of(shelf.sessions.values()))
-        return tables_of(self.selection, names, _already_told, workers)
+        return tables_of(self.selection, names, _ignore_problem, workers)
 
     def is_large(self, sessions: Iterable[Shelved]) -> bool:
         return _size_of(sessions) > _FEW_BYTES
@@ -168,7 +168,7 @@ def _size_of(sessions: Iterable[Shelved]) -> int:
     return sum(shelved.size for shelved in sessions)
 
 
-def _already_told(problem: str) -> None:
+def _ignore_problem(problem: str) -> None:
     """Ignore a problem, because the shelf lists it already."""
 
 
@@ -204,6 +204,6 @@ def _shelf_of(readings: Iterable[_Reading], edition: int) -> Shelf:
 @lru_cache(maxsize=4)
 def _opened(log: str, stamp: Stamp) -> Session:
     """Read a log. `stamp` is only part of the cache's key, so that a changed log is read again."""
-    session = read_log(Found(log, "named"), _already_told)
+    session = read_log(Found(log, "named"), _ignore_problem)
     assert session  # a named log that cannot be read is an error
     return analyse(session)  # so that pages share the work

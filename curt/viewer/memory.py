@@ -32,7 +32,7 @@ class Recent(Generic[Done]):
             return result
 
 
-class Digest(Generic[Done]):
+class SessionResults(Generic[Done]):
     """A function's result for each session on view. It is run again on those that change."""
 
     def __init__(self, library: Library, work: Callable[[Session], Done]) -> None:

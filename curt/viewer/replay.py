@@ -16,9 +16,8 @@ from curt.report import chapters, pages
 from curt.report.chapters import Chapter, ReplayDetails
 from curt.report.frame import PageFrame
 from curt.viewer.library import Shelf
-from curt.viewer.memory import Digest, Recent
-from curt.viewer.paging import Paging
-from curt.viewer.visit import Page, Visit, placeholder
+from curt.viewer.memory import Recent, SessionResults
+from curt.viewer.page import Page, PageRequest, Paging, placeholder
 
 _PAGING = Paging("Listed calls", 200)
 _HOW_TO = (
@@ -31,7 +30,7 @@ _Replayed = tuple[Replay, ReplayDetails]  # of one session
 
 
 class _Policies(NamedTuple):
-    """A Python net's file runs when it is compiled, so this is done once for each text."""
+    """The compiled policies. They are cached by text, since compiling a Python net runs it."""
 
     new: Policy
     old: Policy | None
@@ -44,42 +43,42 @@ class _Row(NamedTuple):
 
 
 class ReplayPage:
-    """It refuses a policy that is wrong from the start. Later mistakes show on the page."""
+    """The replay's page. A bad policy is an error at start-up, and later a note on the page."""
 
     def __init__(self, rules: Sequence[str], against: Sequence[str]) -> None:
         self._names = (rules, against)
         self._compiled = Recent[_Policies]()
-        self._digests = Recent[Digest[_Replayed]]()
+        self._results = Recent[SessionResults[_Replayed]]()
         self._reports = Recent[tuple[Replay, list[_Row]]]()
         self._last_good = self._load()
 
-    def __call__(self, visit: Visit) -> Page:
+    def __call__(self, request: PageRequest) -> Page:
         if not self._names[0]:
             return Page("", partial(pages.notice, "No policy to replay", _HOW_TO))
         try:
             self._last_good = self._load()
-            problems = [f"warning: {each}" for each in self._last_good.new.warnings]
+            problems = [f"warning: {warning}" for warning in self._last_good.new.warnings]
         except CurtError as error:
             problems = [f"{error}\nThis is the replay of the last version that could be read."]
-        policies, shelf = self._last_good, visit.shelf()
+        policies, shelf = self._last_good, request.shelf()
         key = (policies, shelf and shelf.edition)
-        if not shelf or (visit.would_wait(shelf) and key not in self._reports):
+        if not shelf or (request.would_wait(shelf) and key not in self._reports):
             return placeholder("Replaying")
         work = partial(chapters.replay_in_detail, *policies, False)
-        digest = self._digests.get(policies, partial(Digest, visit.library, work))
-        report, rows = self._reports.get(key, partial(_replay, policies, digest, shelf))
-        part = _PAGING.asked(visit.query, len(rows))
+        results = self._results.get(policies, partial(SessionResults, request.library, work))
+        report, rows = self._reports.get(key, partial(_replay, policies, results, shelf))
+        part = _PAGING.asked(request.query, len(rows))
 
         def draw(frame: PageFrame) -> str:
-            shown = _shown(rows[part.rows], digest, shelf)
+            shown = _shown(rows[part.rows], results, shelf)
             sessions = [shelf.sessions[id] for id in shown]
-            drawn = [*visit.library.map(partial(_chapter, policies.new, shown), sessions)]
+            drawn = [*request.library.map(partial(_chapter, policies.new, shown), sessions)]
             places = {id: place for place, id in enumerate(shown)}
             return pages.replay(report, sorted(drawn, key=lambda c: places[c.info.id]), frame)
 
-        basis = ([each and each.sources for each in policies], shelf.edition)
+        cache_key = ([policy and policy.sources for policy in policies], shelf.edition)
         pager = _PAGING.pager(part, len(rows), "replay", {})
-        return Page(basis, draw, pager, [*problems, *shelf.problems])
+        return Page(cache_key, draw, pager, [*problems, *shelf.problems])
 
     def _load(self) -> _Policies:
         new, old = (
@@ -94,12 +93,12 @@ def _compile(new: _Sources, old: _Sources) -> _Policies:
 
 
 def _replay(
-    policies: _Policies, digest: Digest[_Replayed], shelf: Shelf
+    policies: _Policies, results: SessionResults[_Replayed], shelf: Shelf
 ) -> tuple[Replay, list[_Row]]:
     """The whole replay, and its rows. Sessions with the strictest verdicts come first."""
     sessions = [*shelf.sessions.values()]
-    digest.add(sessions)
-    replayed = filter(None, map(digest.of, sessions))
+    results.add(sessions)
+    replayed = filter(None, map(results.of, sessions))
     parts = sorted((part for part, _ in replayed), key=_strictness, reverse=True)
     rows = []
     for part in parts:
@@ -110,15 +109,17 @@ def _replay(
 
 def _strictness(part: Replay) -> int:
     decisions = [call.now for call in part.calls] + [stop.now for stop in part.stops]
-    return max((STRICTNESS[each] for each in decisions), default=0)
+    return max((STRICTNESS[decision] for decision in decisions), default=0)
 
 
-def _shown(rows: list[_Row], digest: Digest[_Replayed], shelf: Shelf) -> dict[str, _Replayed]:
+def _shown(
+    rows: list[_Row], results: SessionResults[_Replayed], shelf: Shelf
+) -> dict[str, _Replayed]:
     """By session, its replay with only these rows."""
     wanted = set(rows)
     shown = {}
     for id in dict.fromkeys(row.session for row in rows):
-        if replayed := digest.of(shelf.sessions[id]):
+        if replayed := results.of(shelf.sessions[id]):
             part, details = replayed
             calls = [call for call in part.calls if (id, call.n, False) in wanted]
             stops = [stop for stop in part.stops if (id, stop.n, True) in wanted]

@@ -1,4 +1,4 @@
-"""The viewer's door: loopback, a token, the Host header, and reading only."""
+"""The viewer's HTTP server. It is read-only, on loopback, and checks a token and the Host."""
 
 import secrets
 import socket
@@ -34,10 +34,10 @@ _NO_TOKEN = "Open the whole address that `curt view` printed. It is new at each 
 
 
 class Addresses(NamedTuple):
-    """`once` leads to `lasting` one time only, since other users can see a browser's arguments."""
+    """The URLs that open the viewer."""
 
     lasting: str
-    once: str
+    once: str  # redirects to `lasting` one time, since other users can see a browser's arguments
 
 
 def serve(answerer: Answerer, port: int, on_ready: Callable[[Addresses], None]) -> None:

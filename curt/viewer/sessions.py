@@ -1,19 +1,23 @@
-"""The list of sessions, with its search and filters."""
+"""The pages about sessions: the list with its search and filters, one session, and a diff."""
 
 import time
 from collections.abc import Callable
 from functools import partial
 
+from curt.analysis.session import analyse
+from curt.auditor.summary import summary_of
+from curt.differ.diff import Diff, diff
 from curt.errors import CurtError
-from curt.report import listing, pages
+from curt.model.events import End
+from curt.model.session import Session
+from curt.report import chapters, listing, pages
 from curt.report.frame import PageFrame
 from curt.report.listing import FoundLine, ListedSession, Listing
 from curt.viewer.library import Shelved
-from curt.viewer.memory import Digest, Recent
-from curt.viewer.paging import Paging
-from curt.viewer.visit import Page, Visit
+from curt.viewer.memory import Recent, SessionResults
+from curt.viewer.page import Page, PageRequest, Paging, placeholder
 
-_PAGING = Paging("Sessions", 50)
+_SESSIONS = Paging("Sessions", 50)
 _DAY = 86_400_000
 _BYTES_A_STEP = 1 << 20  # a search shows what it has found after each step
 
@@ -26,35 +30,42 @@ _FILTERS: dict[str, Callable[[ListedSession, str], bool]] = {
     ),
 }
 _ORDERS: dict[str, Callable[[Shelved], float]] = {
-    "cost": lambda each: each.row.usd or 0,
-    "calls": lambda each: each.row.info.calls,
+    "cost": lambda shelved: shelved.row.usd or 0,
+    "calls": lambda shelved: shelved.row.info.calls,
 }
+_CALLS = Paging("Calls", 200)
+_CALLS_SUMMED_AT_ONCE = 500  # the summary and the nets take reading every command
+_QUIET_MS = 5 * 60_000  # a client that is killed records no end
+_DIFFERENCES = Paging("Differences", 200)
+_CALLS_COMPARED_AT_ONCE = 1000
 
 
 class SessionsPage:
     def __init__(self) -> None:
-        self._searches = Recent[Digest[list[FoundLine]]]()
+        self._searches = Recent[SessionResults[list[FoundLine]]]()
 
-    def __call__(self, visit: Visit) -> Page:
-        chosen = _choices(visit)
-        if not (shelf := visit.shelf()):
-            rows = [] if chosen else visit.library.latest(_PAGING.size)
+    def __call__(self, request: PageRequest) -> Page:
+        chosen = _choices(request)
+        if not (shelf := request.shelf()):
+            rows = [] if chosen else request.library.latest(_SESSIONS.size)
             return Page(None, partial(pages.sessions, Listing(chosen, rows, is_complete=False)))
         sessions = [*shelf.sessions.values()]
         for name in chosen.keys() & _FILTERS.keys():
-            sessions = [each for each in sessions if _FILTERS[name](each.row, chosen[name])]
+            sessions = [
+                shelved for shelved in sessions if _FILTERS[name](shelved.row, chosen[name])
+            ]
         if "sort" in chosen:
             sessions.sort(key=_ORDERS[chosen["sort"]], reverse=True)
         hits: dict[str, list[FoundLine]] = {}
         is_complete = True
         if terms := listing.terms_in(chosen.get("q", "")):
-            hits, is_complete = self._search(visit, terms, sessions)
-            sessions = [each for each in sessions if each.id in hits]
-        part = _PAGING.asked(visit.query, len(sessions))
+            hits, is_complete = self._search(request, terms, sessions)
+            sessions = [shelved for shelved in sessions if shelved.id in hits]
+        part = _SESSIONS.asked(request.query, len(sessions))
 
         def draw(frame: PageFrame) -> str:
-            found = [each.row for each in sessions]
-            everything = [each.row for each in shelf.sessions.values()]
+            found = [shelved.row for shelved in sessions]
+            everything = [shelved.row for shelved in shelf.sessions.values()]
             first = shelf.sessions.get(chosen.get("a", ""))
             shown = Listing(
                 chosen,
@@ -68,29 +79,31 @@ class SessionsPage:
             )
             return pages.sessions(shown, frame)
 
-        basis = (shelf.edition, len(sessions)) if is_complete else None
-        return Page(basis, draw, _PAGING.pager(part, len(sessions), "", chosen), shelf.problems)
+        cache_key = (shelf.edition, len(sessions)) if is_complete else None
+        return Page(
+            cache_key, draw, _SESSIONS.pager(part, len(sessions), "", chosen), shelf.problems
+        )
 
     def _search(
-        self, visit: Visit, terms: tuple[str, ...], sessions: list[Shelved]
+        self, request: PageRequest, terms: tuple[str, ...], sessions: list[Shelved]
     ) -> tuple[dict[str, list[FoundLine]], bool]:
         """The lines of each session that matches, and whether all have been searched."""
         work = partial(listing.lines_with, terms)
-        search = self._searches.get(terms, partial(Digest, visit.library, work))
+        search = self._searches.get(terms, partial(SessionResults, request.library, work))
         missing = search.missing(sessions)
         step = _first_step(missing)
         search.add(step)
         hits = {
-            each.id: lines or []
-            for each in sessions
-            if (lines := search.of(each)) or listing.is_named(each.row.info, terms)
+            shelved.id: lines or []
+            for shelved in sessions
+            if (lines := search.of(shelved)) or listing.is_named(shelved.row.info, terms)
         }
         return hits, len(step) == len(missing)
 
 
-def _choices(visit: Visit) -> dict[str, str]:
-    """What the reader has chosen. `a` is a session that waits for another to be compared with."""
-    chosen = {name: visit.query.get(name, "") for name in ("q", "sort", "a", *_FILTERS)}
+def _choices(request: PageRequest) -> dict[str, str]:
+    """The query's search, order and filters. `a` is the first of two sessions to compare."""
+    chosen = {name: request.query.get(name, "") for name in ("q", "sort", "a", *_FILTERS)}
     for name, (_, options) in listing.MENUS.items():
         if chosen[name] and chosen[name] not in options:
             raise CurtError(f"`{name}` is one of {', '.join(options)}, not `{chosen[name]}`")
@@ -98,9 +111,56 @@ def _choices(visit: Visit) -> dict[str, str]:
 
 
 def _first_step(sessions: list[Shelved]) -> list[Shelved]:
+    """As many of the first sessions as one step of a search reads."""
     size = 0
-    for number, each in enumerate(sessions, 1):
-        size += each.size
+    for number, shelved in enumerate(sessions, 1):
+        size += shelved.size
         if size > _BYTES_A_STEP:
             return sessions[:number]
     return sessions
+
+
+def session_page(request: PageRequest) -> Page:
+    session, stamp = request.library.session(request.query.get("id", ""))
+    session = analyse(session)
+    total = len(session.calls)
+    at_end = "call" not in request.query and _seems_running(session)
+    part = _CALLS.asked(request.query, total, total if at_end else request.number("call"))
+    numbers = range(1, total + 1)[part.rows] or range(1, 2)
+    is_preview = not request.can_wait and total > _CALLS_SUMMED_AT_ONCE
+
+    def draw(frame: PageFrame) -> str:
+        chapter = chapters.recorded(session, numbers, with_nets=not is_preview)
+        summary = None if is_preview else summary_of(session)
+        return pages.story(chapter, summary, chapters.kinds_in(session), frame)
+
+    pager = _CALLS.pager(part, total, "session", {"id": session.id})
+    return Page(None if is_preview else stamp, draw, pager)
+
+
+def _seems_running(session: Session) -> bool:
+    if time.time() * 1000 - session.ended >= _QUIET_MS:
+        return False
+    return not any(isinstance(e, End) and e.ts == session.ended for e in session.events)
+
+
+class DiffPage:
+    def __init__(self) -> None:
+        self._reports = Recent[Diff]()
+
+    def __call__(self, request: PageRequest) -> Page:
+        a, a_stamp = request.library.session(request.query.get("a", ""))
+        b, b_stamp = request.library.session(request.query.get("b", ""))
+        a, b = analyse(a), analyse(b)
+        cache_key = (a.id, a_stamp, b.id, b_stamp)
+        is_long = len(a.calls) + len(b.calls) > _CALLS_COMPARED_AT_ONCE
+        if is_long and not request.can_wait and cache_key not in self._reports:
+            return placeholder("Comparing")
+        report = self._reports.get(cache_key, partial(diff, a, b))
+        part = _DIFFERENCES.asked(request.query, len(report.changes))
+        return Page(
+            cache_key,
+            lambda frame: pages.diff(report, a, b, frame, shown=part.rows),
+            _DIFFERENCES.pager(part, len(report.changes), "diff", {"a": a.id, "b": b.id}),
+            [f"{side.path}: {problem}" for side in (a, b) for problem in side.problems],
+        )

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import curt
 from curt.report import chapters
-from curt.viewer.paging import Paging
+from curt.viewer.page import Paging
 from tests.auditor.test_cost import reply
 from tests.helpers import SAMPLES, bash, feed, payload, policy_file, session_of
 from tests.report.browsing import steps, told, two_turns

@@ -1,11 +1,12 @@
-"""The page of a file's history, or with no file that of the latest changes to any."""
+"""The pages that are drawn from SQL over all sessions: the audit, and the history of files."""
 
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from posixpath import normpath
 
-from curt.auditor import history
+from curt.auditor import audits, history
+from curt.auditor.audits import AuditReport
 from curt.auditor.history import HistoryEntry
 from curt.auditor.wanted import Repository, WantedPath
 from curt.model.session import Session
@@ -15,47 +16,78 @@ from curt.report.chapters import Chapter
 from curt.report.frame import PageFrame
 from curt.viewer.library import Library, Shelf
 from curt.viewer.memory import Recent
-from curt.viewer.paging import Paging
-from curt.viewer.visit import Page, Visit, placeholder
+from curt.viewer.page import Page, PageRequest, Paging, placeholder
 
+_AUDIT_ROWS = Paging("In each list, rows", 100)
 _CHANGES = Paging("Changes", 50)
 _FILES = Paging("Files", 100)
 
 
+class AuditPage:
+    def __init__(self) -> None:
+        self._reports = Recent[AuditReport]()
+
+    def __call__(self, request: PageRequest) -> Page:
+        shelf = request.shelf()
+        if not shelf or (request.would_wait(shelf) and shelf.edition not in self._reports):
+            return placeholder("Auditing")
+        report = self._reports.get(shelf.edition, partial(_audit, request.library, shelf))
+        tables = (result.rows for result in report.audits if not result.what)
+        longest = max(len(report.alerts), *map(len, tables))
+        part = _AUDIT_ROWS.asked(request.query, longest)
+        return Page(
+            shelf.edition,
+            lambda frame: pages.audit(report, frame=frame, shown=part.rows),
+            _AUDIT_ROWS.pager(part, longest, "audit", {}),
+            shelf.problems,
+        )
+
+
+def _audit(library: Library, shelf: Shelf) -> AuditReport:
+    chosen = audits.choose([], [])
+    with library.tables(audits.tables_for(chosen), shelf) as connection:
+        return audits.run_audits(connection, chosen)
+
+
 class HistoryPage:
-    """The query's `path` is from a project's root. With `of`, it is that session's project."""
+    """The history of the query's `path`, or with no path the latest changes to any file.
+
+    The path is relative to a project's root. If `of` names a session, it is that one's project.
+    """
 
     def __init__(self) -> None:
         self._histories = Recent[list[HistoryEntry]]()
         self._files = Recent[list[history.ChangedPath]]()
 
-    def __call__(self, visit: Visit) -> Page:
-        if not (shelf := visit.shelf()):
+    def __call__(self, request: PageRequest) -> Page:
+        if not (shelf := request.shelf()):
             return placeholder("Reading the sessions")
-        return self._of_path(visit, shelf) if visit.text("path") else self._of_all(visit, shelf)
+        return (
+            self._of_path(request, shelf) if request.text("path") else self._of_all(request, shelf)
+        )
 
-    def _of_all(self, visit: Visit, shelf: Shelf) -> Page:
-        if visit.would_wait(shelf) and shelf.edition not in self._files:
+    def _of_all(self, request: PageRequest, shelf: Shelf) -> Page:
+        if request.would_wait(shelf) and shelf.edition not in self._files:
             return placeholder("Finding the changed files")
-        files = self._files.get(shelf.edition, partial(_changed_paths, visit.library, shelf))
-        part = _FILES.asked(visit.query, len(files))
+        files = self._files.get(shelf.edition, partial(_changed_paths, request.library, shelf))
+        part = _FILES.asked(request.query, len(files))
         draw = partial(pages.changed_files, files[part.rows], len(files))
         return Page(shelf.edition, draw, _FILES.pager(part, len(files), "file", {}), shelf.problems)
 
-    def _of_path(self, visit: Visit, shelf: Shelf) -> Page:
-        path, of = visit.text("path"), visit.query.get("of", "")
+    def _of_path(self, request: PageRequest, shelf: Shelf) -> Page:
+        path, of = request.text("path"), request.query.get("of", "")
         key = (path, of, shelf.edition)
-        if visit.would_wait(shelf) and key not in self._histories:
+        if request.would_wait(shelf) and key not in self._histories:
             return placeholder("Finding the changes")
-        changes = self._histories.get(key, partial(_changes, visit.library, shelf, path, of))
-        part = _CHANGES.asked(visit.query, len(changes))
+        changes = self._histories.get(key, partial(_changes, request.library, shelf, path, of))
+        part = _CHANGES.asked(request.query, len(changes))
 
         def draw(frame: PageFrame) -> str:
             shown: dict[str, list[HistoryEntry]] = {}
             for change in changes[part.rows]:
                 shown.setdefault(change.session, []).append(change)
             sessions = [shelf.sessions[id] for id in shown if id in shelf.sessions]
-            drawn = {c.info.id: c for c in visit.library.map(partial(_chapter, shown), sessions)}
+            drawn = {c.info.id: c for c in request.library.map(partial(_chapter, shown), sessions)}
             return pages.history(path, changes, [drawn[id] for id in shown if id in drawn], frame)
 
         pager = _CHANGES.pager(part, len(changes), "file", {"path": path, "of": of})
