@@ -16,7 +16,7 @@ from curt_cli.terminal import complain
 
 
 def build_app(only: str = "") -> typer.Typer:
-    """If `only` names a command, the others are not loaded."""
+    """The typer app. If `only` names a command, the others are not loaded."""
     app = typer.Typer(
         cls=GroupedHelp,
         add_completion=False,
@@ -62,7 +62,7 @@ def run_app(arguments: list[str]) -> int:
         split = arguments.index("--")
         arguments, passed_on = arguments[:split], arguments[split:]
     if name == "sql":  # keep a query that starts with a comment from being read as an option
-        arguments = [f" {each}" if re.match(r"--(\s|.*\n)", each) else each for each in arguments]
+        arguments = [f" {word}" if re.match(r"--(\s|.*\n)", word) else word for word in arguments]
     try:
         build_app(only=name)(arguments, prog_name="curt", obj=Extras(passed_on, run_app))
     except DeniedError:

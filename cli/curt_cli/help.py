@@ -53,10 +53,10 @@ class GroupedHelp(TyperGroup):
 class CommandHelp(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         for title, kind in (("Arguments", "argument"), ("Options", "option")):
-            parameters = [each for each in self.get_params(ctx) if each.param_type_name == kind]
+            parameters = [param for param in self.get_params(ctx) if param.param_type_name == kind]
             if parameters:
                 with formatter.section(title):
-                    formatter.write_dl([help_row(each, ctx) for each in parameters])
+                    formatter.write_dl([help_row(param, ctx) for param in parameters])
         with formatter.section("Example"):
             formatter.write_text(EXAMPLES[ctx.info_name])
 

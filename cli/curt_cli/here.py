@@ -37,7 +37,7 @@ def wanted_path(word: str, repository: Repository | None) -> WantedPath:
     if repository is None:
         return WantedPath(spellings, _as_typed(word))
     for spelling in reversed(spellings):
-        if roots := [each for each in repository.checkouts if is_within(spelling, each)]:
+        if roots := [root for root in repository.checkouts if is_within(spelling, root)]:
             return WantedPath(spellings, spelling[len(max(roots, key=len)) + 1 :], repository)
     return WantedPath(spellings, None)
 

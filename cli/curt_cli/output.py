@@ -5,23 +5,25 @@ import io
 import sys
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from numbers import Number
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TextIO, TypeVar
 
 import msgspec
+from rich.text import Text
 
 from curt.errors import CurtError
 from curt.report.wording import plain, safe
 from curt.sources.output_file import backup_path, open_output
 from curt.support.codec import pretty_json
 from curt_cli.progress import erase_bar
-from curt_cli.terminal import Cell, show, warn
-from curt_cli.views.rows import draw_rows
+from curt_cli.terminal import Cell, line, show, table, warn, width, wrap
 
 Grid = tuple[Sequence[str], Iterable[Sequence[Any]]]
 Record = TypeVar("Record", bound=msgspec.Struct)
 _FORMAT_OF_SUFFIX = {".html": "html", ".json": "json", ".csv": "csv", ".md": "markdown"}
+_MIN_COLUMN_WIDTH = 11
 
 
 def emit(form: str, path: Path | None, **forms: Callable[[], Any]) -> None:
@@ -139,3 +141,35 @@ def _destination(path: Path | None) -> Iterator[TextIO]:
             text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
             yield text
             text.detach()  # flushes, and leaves the file for `open_output` to finish
+
+
+def draw_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Text]:
+    if rows and sys.stdout.isatty() and len(columns) * _MIN_COLUMN_WIDTH > width():
+        for row in rows:  # too many columns for a table, so a row at a time
+            fields = zip(columns, row, strict=True)
+            yield from table([], ([line(name, "bold"), plain(value)] for name, value in fields))
+            yield Text()
+        return
+    cells = ([line("NULL", "dim") if v is None else plain(v) for v in row] for row in rows)
+    yield from table(columns, cells, right=numeric_columns(rows), fit=sys.stdout.isatty())
+    if columns and not rows:
+        yield Text("(no rows)", "dim")
+
+
+def numeric_columns(rows: Sequence[Sequence[object]]) -> set[int]:
+    return {
+        position
+        for row in rows[:100]
+        for position, value in enumerate(row)
+        if isinstance(value, Number) and not isinstance(value, bool)
+    }
+
+
+def draw_schema() -> Iterator[Text]:
+    from curt.auditor.tables import TABLES
+
+    for name, schema in TABLES.items():
+        subject = schema.about.partition(" ")[2]
+        yield Text.assemble((name, "bold"), (f"  a row for each {subject}", "dim"))
+        columns = (Text.assemble(c, (f" {kind}", "dim")) for c, kind in schema.columns.items())
+        yield from wrap(Text(", ").join(columns), 2)

@@ -141,9 +141,9 @@ def _copy_styles(cell: Text, row: Text, start: int, end: int) -> None:
 
 def _shrink(widths: list[int], room: int) -> list[int]:
     limit = min(max(widths, default=0), room)
-    while limit > _NARROWEST_COLUMN and sum(min(each, limit) for each in widths) > room:
+    while limit > _NARROWEST_COLUMN and sum(min(size, limit) for size in widths) > room:
         limit -= 1
-    return [min(each, max(limit, _NARROWEST_COLUMN)) for each in widths]
+    return [min(size, max(limit, _NARROWEST_COLUMN)) for size in widths]
 
 
 def local_time(moment: datetime | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
@@ -155,19 +155,19 @@ def shows_styles(file: TextIO) -> bool:
 
 
 def show(lines: Iterable[Cell], file: TextIO | None = None) -> None:
-    """A line that is a string must be safe already."""
+    """Print lines, to stdout by default. One that is a string must be safe already."""
     file = file or sys.stdout
     if shows_styles(file):
-        text = Text.assemble(*(each + "\n" for each in lines))
+        text = Text.assemble(*(row + "\n" for row in lines))
         console(file).print(text, end="", soft_wrap=True)
     else:
-        file.writelines(f"{each}\n" for each in lines)
+        file.writelines(f"{row}\n" for row in lines)
         file.flush()
 
 
 @cache
 def console(file: TextIO) -> "Console":
-    """One for each file, so that a warning is printed above a progress bar."""
+    """The file's one console. Sharing it lets a warning print above a progress bar."""
     from rich.console import Console  # slow to load, and not needed for a pipe
 
     return Console(file=file)

@@ -50,16 +50,16 @@ def command(
     is_named = bool(only or query)
     draw = draw_in_full if is_named else draw_overview
     if alerts:
-        chosen = [each for each in chosen if each.what]
+        chosen = [audit for audit in chosen if audit.what]
         draw = draw_alerts
         if not chosen:
             raise CurtError("none of these audits lists alerts", "leave out --alerts")
     if list_only:
-        rows = [(each.name, each.level, each.title) for each in chosen]
+        rows = [(audit.name, audit.level, audit.title) for audit in chosen]
         emit_rows(form, output, ("name", "level", "title"), rows)
         return
     if print_only:
-        source = "\n".join(each.sql for each in chosen).rstrip()
+        source = "\n".join(audit.sql for audit in chosen).rstrip()
         emit("text", output, text=lambda: block(source))
         return
     if form == "csv" and len(chosen) > 1:

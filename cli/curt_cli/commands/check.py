@@ -68,7 +68,7 @@ def _judge_examples(
 ) -> None:
     from curt.permissions.load import load_policy
     from curt.replayer.examples import run_files, try_commands
-    from curt_cli.views.examples import draw_examples
+    from curt_cli.views.explain import draw_examples
 
     if bool(commands) == bool(tests):
         raise CurtError("give either --try or --test")
@@ -85,7 +85,7 @@ def _compare(new: list[str], old: list[str], form: str, output: Path | None) -> 
     from curt.permissions.load import load_policy
     from curt.policy.comparison.compare import compare
     from curt.report import markdown
-    from curt_cli.views.comparison import draw_comparison
+    from curt_cli.views.check import draw_comparison
 
     report = compare(load_policy(*new), load_policy(*old))
     emit(

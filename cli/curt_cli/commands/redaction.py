@@ -29,12 +29,13 @@ def command(
     from curt_cli.views.maintenance import draw_redaction
 
     old = Store(store).redaction()
-    if absent := next((each for each in remove or [] if each not in old.patterns), None):
+    removed = remove or []
+    if absent := next((pattern for pattern in removed if pattern not in old.patterns), None):
         raise CurtError(f"there is no pattern `{absent}`")
     patterns = dict.fromkeys([*old.patterns, *map(check_pattern, add or [])])
     new = Redaction(
         enabled=old.enabled if enabled is None else enabled,
-        patterns=tuple(each for each in patterns if each not in (remove or [])),
+        patterns=tuple(pattern for pattern in patterns if pattern not in removed),
         outputs=old.outputs if outputs is None else outputs,
     )
     if new != old:

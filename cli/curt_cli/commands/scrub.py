@@ -24,12 +24,12 @@ def command(
     from curt_cli.views.maintenance import draw_scrubbed
 
     selection = options.select(sessions, store)
-    patterns = [check_pattern(each) for each in pattern or []]
+    patterns = [check_pattern(text) for text in pattern or []]
     with workers() as pool:
         done = scrub(logs_to_scrub(selection), selection.store, patterns, pool)
     options.report_if_empty(len(done), selection)
     emit(form, None, json=lambda: done, text=lambda: draw_scrubbed(done))
-    if failures := [each.failure for each in done if each.failure]:
+    if failures := [log.failure for log in done if log.failure]:
         for failure in failures:
             complain("error", failure)
         raise Exit(2)

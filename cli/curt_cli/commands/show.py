@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from curt.errors import CurtError
 from curt.model.session import Session
-from curt.report.wording import count
+from curt.report.wording import count, safe
 from curt.store.store import Store
 from curt.support.codec import to_json
 from curt_cli import options
@@ -52,9 +52,7 @@ def command(
     if summary:
         _summarise(session, form, output)
     elif before or file:
-        from curt_cli.before import emit_before
-
-        emit_before(session, call if before else None, file, form, output)
+        _show_before(session, call if before else None, file, form, output)
     else:
         _show_timeline(session, call, form, output)
 
@@ -92,7 +90,7 @@ def _summarise(session: Session, form: str, output: Path | None) -> None:
 
 def _follow(name: str, form: str, output: Path | None, store: Store) -> None:
     from curt.sources.following import LiveTimeline
-    from curt_cli.views.follow import draw_news
+    from curt_cli.views.sessions import draw_news
 
     if form not in ("text", "json") or output:
         raise CurtError("--follow writes text or json, and only to stdout")
@@ -102,9 +100,27 @@ def _follow(name: str, form: str, output: Path | None, store: Store) -> None:
             news = timeline.news()
             if form == "json":
                 sys.stdout.buffer.writelines(
-                    f"{to_json(each.as_json())}\n".encode() for each in news
+                    f"{to_json(update.as_json())}\n".encode() for update in news
                 )
                 sys.stdout.flush()
             elif news:
-                show(line for each in news for line in draw_news(each))
+                show(line for update in news for line in draw_news(update))
             time.sleep(_POLL_SECONDS)
+
+
+def _show_before(
+    session: Session, call: int | None, file: str | None, form: str, output: Path | None
+) -> None:
+    """Print the text that a call replaced, byte for byte. Any warnings go to stderr."""
+    from curt.auditor.recovery import replaced_by
+
+    if call is None:
+        raise CurtError("this takes both --call N and --before", "`curt log PATH` finds the call")
+    if form not in ("text", "json"):
+        raise CurtError(f"--before cannot be shown as {form}", "it has text, json")
+    found = replaced_by(session, call, file)
+    for warning in found.warnings:
+        warn(warning)
+    is_terminal = sys.stdout.isatty() and (output is None or str(output) == "-")
+    text = safe(found.text, keep_tabs=True) if is_terminal else found.text
+    emit("exact" if form == "text" else form, output, exact=lambda: text, json=lambda: found)

@@ -8,10 +8,9 @@ from typer import Argument, Option
 from curt.errors import CurtError
 from curt.support.codec import read_text
 from curt_cli import options
-from curt_cli.output import emit, emit_rows
+from curt_cli.output import draw_schema, emit, emit_rows
 from curt_cli.progress import workers
 from curt_cli.terminal import warn
-from curt_cli.views.rows import draw_schema
 
 
 def command(

@@ -53,7 +53,7 @@ def command(
     emit(form, output, json=lambda: draft, text=lambda: block(draft.policy.rstrip()))
     if output:
         note(f"Wrote {output}. {outcome(draft.summary)}")
-        risks = [f"Review: {each}" for each in draft.review]
+        risks = [f"Review: {risk}" for risk in draft.review]
         note("\n".join(risks) or "Nothing in it looks risky.")
 
 

@@ -37,7 +37,7 @@ def command(
         raise CurtError("--expect HEAD and --repair take one log")
     if should_repair and output is None:
         raise CurtError("--repair never changes a log", "name a new file with -o")
-    heads = expect if kept is None else {each.session: each.head for each in kept}
+    heads = expect if kept is None else {log.session: log.head for log in kept}
     reports = []
     for path in logs:
         try:

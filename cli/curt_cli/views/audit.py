@@ -1,3 +1,5 @@
+"""`curt audit` in a terminal."""
+
 import shutil
 from collections.abc import Iterator, Sequence
 from datetime import UTC
@@ -8,8 +10,8 @@ from rich.text import Text
 from curt.auditor.alerts import Alert, merge_alerts
 from curt.auditor.audits import AuditReport, AuditResult
 from curt.report.wording import alerts, compact, count, plain, short_ids, whereabouts
+from curt_cli.output import numeric_columns
 from curt_cli.terminal import STYLES, Cell, clip, line, local_time, table, wrap
-from curt_cli.views.rows import numeric_columns
 
 _STYLES = {"alert": "bold red", "review": "bold yellow", "info": "bold"}
 _MAX_EXAMPLES = 3
@@ -18,7 +20,7 @@ _MAX_EXAMPLES = 3
 def draw_overview(report: AuditReport) -> Iterator[Text]:
     """One screen. Alerts get the room first, then the figures, then examples for review."""
     reviews = report.found("review")
-    clean = [each.name for each in report.audits if not each.rows and each.level != "info"]
+    clean = [result.name for result in report.audits if not result.rows and result.level != "info"]
     all_clear = [*wrap(Text(f"Nothing found: {', '.join(clean)}.", "green"), 0)] if clean else []
     room = shutil.get_terminal_size((80, 40)).lines - len(reviews) - 1
     top = [_headline(report), Text(), *_alerts_that_fit(room - 2, report)]
@@ -30,10 +32,10 @@ def draw_overview(report: AuditReport) -> Iterator[Text]:
             bottom += part
     shown = _examples_that_fit(room - len(bottom), reviews)
     yield from top
-    for each in reviews:
-        title = f"Review: {each.title} ({len(each.rows):,})"
-        yield Text.assemble((title, _STYLES["review"]), (f"  --only {each.name}", "dim"))
-        yield from _rows(each, shown[each.name], labelled=True)
+    for result in reviews:
+        title = f"Review: {result.title} ({len(result.rows):,})"
+        yield Text.assemble((title, _STYLES["review"]), (f"  --only {result.name}", "dim"))
+        yield from _rows(result, shown[result.name], labelled=True)
     yield from bottom
 
 
@@ -45,16 +47,18 @@ def draw_alerts(report: AuditReport) -> Iterator[Text]:
 
 def draw_in_full(report: AuditReport) -> Iterator[Text]:
     yield Text(f"{count(report.sessions, 'session')}, {count(report.calls, 'call')}.")
-    for each in report.audits:
-        title = f"{each.title}: {len(each.rows):,}" if each.rows else f"{each.title}: none"
-        yield from (Text(), line(title, _STYLES[each.level] if each.rows else "green"))
-        if each.about and each.rows:
-            yield from wrap(line(each.about, "dim"), 2)
-        if each.what:
-            for lines in _alerts(merge_alerts((each.name, each.what, row) for row in each.rows)):
+    for result in report.audits:
+        title = f"{result.title}: {len(result.rows):,}" if result.rows else f"{result.title}: none"
+        yield from (Text(), line(title, _STYLES[result.level] if result.rows else "green"))
+        if result.about and result.rows:
+            yield from wrap(line(result.about, "dim"), 2)
+        if result.what:
+            for lines in _alerts(
+                merge_alerts((result.name, result.what, row) for row in result.rows)
+            ):
                 yield from lines
         else:
-            yield from _rows(each, len(each.rows), labelled=False)
+            yield from _rows(result, len(result.rows), labelled=False)
 
 
 def _headline(report: AuditReport) -> Text:
@@ -82,8 +86,8 @@ def _alerts(found: Sequence[Alert]) -> Iterator[list[Text]]:
     short = short_ids({alert.session for alert in found})
     for alert in found:
         lines = [
-            Text.assemble(line(f"{each.label}: ", "bold red"), line(each.what[:500]))
-            for each in alert.reasons[:_MAX_EXAMPLES]
+            Text.assemble(line(f"{reason.label}: ", "bold red"), line(reason.what[:500]))
+            for reason in alert.reasons[:_MAX_EXAMPLES]
         ]
         if more := alert.reasons[_MAX_EXAMPLES:]:
             lines[-1] = line(f"And {len(more) + 1} more in this call", "red")
@@ -93,18 +97,18 @@ def _alerts(found: Sequence[Alert]) -> Iterator[list[Text]]:
             line(short[alert.session] + (f" #{alert.n}" if alert.n else ""), "cyan"),
             line(whereabouts(alert.project, alert.folder)),
         ]
-        lines.append(Text("  ") + Text("  ").join(each for each in facts if each))
+        lines.append(Text("  ") + Text("  ").join(fact for fact in facts if fact))
         if alert.prompt:
             lines.append(Text("  ") + line(f"> {' '.join(alert.prompt.split())}", "dim"))
-        yield [clip(each) for each in lines]
+        yield [clip(text) for text in lines]
 
 
 def _examples_that_fit(room: int, flagged: Sequence[AuditResult]) -> dict[str, int]:
-    shown = dict.fromkeys((each.name for each in flagged), 0)
+    shown = dict.fromkeys((result.name for result in flagged), 0)
     for number in range(1, _MAX_EXAMPLES + 1):
-        for each in flagged:
-            if len(each.rows) >= number and sum(shown.values()) < room:
-                shown[each.name] = number
+        for result in flagged:
+            if len(result.rows) >= number and sum(shown.values()) < room:
+                shown[result.name] = number
     return shown
 
 

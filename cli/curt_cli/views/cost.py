@@ -1,3 +1,5 @@
+"""`curt cost` in a terminal."""
+
 from collections.abc import Iterator
 
 from rich.text import Text

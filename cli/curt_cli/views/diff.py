@@ -1,3 +1,5 @@
+"""`curt diff` in a terminal."""
+
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -15,7 +17,7 @@ _LINES_PER_FIELD = 4
 
 
 def draw_diff(report: Diff) -> Iterator[Text]:
-    """First what the two sessions came to, and then how they got there."""
+    """The two sessions' results and totals, and then the calls that differ."""
     for title, lines in session_diff.results(report):
         for at, (side, point) in enumerate(lines):
             label = Text.assemble((f"{'' if at else title:9}", "bold"), (f"{side:5}", "cyan"))

@@ -1,10 +1,17 @@
+"""Why a call got its verdict: `replay --explain`, and `check --try` and `--test`."""
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from curt.policy.nets.net import as_text
 from curt.replayer.explain import ActionAccount, Explanation, NetAccount
+from curt.report.wording import count
 from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
+
+if TYPE_CHECKING:
+    from curt.replayer.examples import ExampleReport, JudgedExample
 
 
 def draw_explanation(call: Explanation) -> Iterator[Text]:
@@ -27,14 +34,14 @@ def draw_explanation(call: Explanation) -> Iterator[Text]:
 def draw_actions(actions: Sequence[ActionAccount], indent: int = 0) -> Iterator[Text]:
     rows: list[list[Cell]] = [
         [
-            each.kind,
-            each.text[:200],
-            line(", ".join(each.names), "cyan"),
-            line(each.unproven or "", "dim"),
+            action.kind,
+            action.text[:200],
+            line(", ".join(action.names), "cyan"),
+            line(action.unproven or "", "dim"),
         ]
-        for each in actions
+        for action in actions
     ]
-    last = "Success unproven because" if any(each.unproven for each in actions) else ""
+    last = "Success unproven because" if any(action.unproven for action in actions) else ""
     return table(["Action", "What", "Names", last], rows, indent=indent)
 
 
@@ -46,3 +53,44 @@ def _row(net: NetAccount) -> list[Cell]:
         badge(net.says) if net.involved else Text("-", "dim"),
         *(line(as_text(marking), style) for marking in (net.before, net.after)),
     ]
+
+
+def draw_examples(report: "ExampleReport") -> Iterator[Text]:
+    """Every command given to `--try`, or the examples of `--test` that failed."""
+    shown = [example for example in report.examples if example.expected is None or example.is_wrong]
+    for position, example in enumerate(shown):
+        if position:
+            yield Text()
+        yield from _example(example)
+    examples = count(report.passed + report.failed, "example")
+    if report.failed:
+        yield from (Text(), Text(f"{report.failed:,} of {examples} failed.", "bold red"))
+    elif report.passed:
+        yield Text(f"{examples} passed.", "bold green")
+
+
+def _example(example: "JudgedExample") -> Iterator[Text]:
+    label = call_label(example.tool, example.text)
+    if example.expected is None:
+        yield clip(Text.assemble(badge(example.got), "  ", label))
+    else:
+        yield Text.assemble(line(example.example, "bold"), ": ", _mismatch(example))
+        yield clip(Text("  ") + label)
+    if example.reason:
+        yield from wrap(line(example.reason), 2)
+    if example.rewritten:
+        command = example.rewritten.get("command", example.rewritten)
+        yield from wrap(line(f"Rewritten to {command}"), 2)
+    if example.unsure:
+        yield from wrap(line(f"Unsure: {example.unsure}.", "yellow"), 2)
+    if example.actions:
+        yield from draw_actions(example.actions, indent=2)
+
+
+def _mismatch(example: "JudgedExample") -> Text:
+    if example.name is None:
+        expected = badge(example.expected or "")
+        return Text.assemble("expected ", expected, ", but got ", badge(example.got))
+    if example.got == "yes":
+        return line(f"it should not be named {example.name}, but is")
+    return line(f"it should be named {example.name}, but is not")

@@ -1,3 +1,5 @@
+"""`curt log` in a terminal."""
+
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -14,7 +16,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def draw_history(entries: Sequence[HistoryEntry], with_diffs: bool) -> Iterator[Text]:
-    """Entries that one prompt led to stand together, under their session and that prompt."""
+    """The entries, grouped under the session and the prompt that led to them."""
     short = short_ids({entry.session for entry in entries})
     turns = groupby(entries, key=lambda entry: (entry.session, entry.prompt))
     for position, ((session, prompt), group) in enumerate(turns):
@@ -41,7 +43,8 @@ def _entry(entry: HistoryEntry) -> Text:
         parts += [line(entry.commit, "yellow"), line(entry.subject or "")]
     if entry.path:
         is_inside = entry.checkout and is_within(entry.path, entry.project)
-        parts.append(line(entry.path[len(entry.project) + 1 :] or "." if is_inside else entry.path))
+        relative = entry.path[len(entry.project) + 1 :] or "."
+        parts.append(line(relative if is_inside else entry.path))
     if entry.subagent:
         parts.append(line(f"[{entry.subagent[:7]}]", "dim"))
     if isinstance(tool_named(entry.tool), ShellTool) and not entry.commit:

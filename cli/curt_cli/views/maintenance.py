@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def draw_verified(reports: Sequence["Verified"]) -> Iterator[Text]:
     if not reports:
         return
-    short = short_ids(each.session for each in reports)
+    short = short_ids(log.session for log in reports)
     digits = 64 if width() >= 100 else 32  # `--expect` takes the start of a head
     rows: list[list[Cell]] = [
         [badge(log.status), line(short[log.session], "cyan"), f"{log.events:,}", log.head[:digits]]
@@ -38,16 +38,16 @@ def draw_verified(reports: Sequence["Verified"]) -> Iterator[Text]:
         for detail in (*details, *report.history):
             yield from wrap(line(detail), 2)
     if len(reports) > 1:
-        tally = sorted(Counter(each.status for each in reports).items())
+        tally = sorted(Counter(log.status for log in reports).items())
         yield Text(", ".join(f"{n:,} {status}" for status, n in tally) + ".", "bold")
 
 
 def draw_scrubbed(done: Sequence["Scrubbed"]) -> Iterator[Text]:
-    changed = [each for each in done if each.events or each.discarded]
-    for each in changed:
-        text = f"{each.path}: {count(each.secrets, 'secret')} in {count(each.events, 'event')}"
-        if each.discarded:
-            text += f"; deleted {count(each.discarded, 'file')} of set-aside bytes"
+    changed = [log for log in done if log.events or log.discarded]
+    for log in changed:
+        text = f"{log.path}: {count(log.secrets, 'secret')} in {count(log.events, 'event')}"
+        if log.discarded:
+            text += f"; deleted {count(log.discarded, 'file')} of set-aside bytes"
         yield line(text)
     yield Text(f"Changed {len(changed):,} of {count(len(done), 'session')}.", "bold")
     if changed:
@@ -59,17 +59,17 @@ def draw_scrubbed(done: Sequence["Scrubbed"]) -> Iterator[Text]:
 def draw_redaction(settings: "Redaction") -> Iterator[Text]:
     yield Text("Secrets are redacted." if settings.enabled else "Redaction is off.")
     yield Text("Outputs are kept." if settings.outputs else "Outputs are not kept.")
-    yield from (line(f"Pattern: {each}") for each in settings.patterns)
+    yield from (line(f"Pattern: {pattern}") for pattern in settings.patterns)
 
 
 def draw_findings(findings: Sequence["SetupFinding"]) -> Iterator[Text]:
-    for each in findings:
-        first, *rest = block(each.message)
-        yield Text.assemble(badge(each.status), " " * (9 - len(each.status)), first)
+    for finding in findings:
+        first, *rest = block(finding.message)
+        yield Text.assemble(badge(finding.status), " " * (9 - len(finding.status)), first)
         yield from (Text(" " * 9) + more for more in rest)
-        if each.fix:
-            yield from wrap(line(f"fix: {each.fix}", "bold"), 9)
-    problems = sum(each.status == "problem" for each in findings)
+        if finding.fix:
+            yield from wrap(line(f"fix: {finding.fix}", "bold"), 9)
+    problems = sum(finding.status == "problem" for finding in findings)
     yield Text()
     yield Text(f"{count(problems, 'problem')}." if problems else "No problems.", "bold")
 

@@ -1,3 +1,5 @@
+"""A replay in a terminal."""
+
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +10,6 @@ from curt.replayer.replay import Replay, ReplayedCall, RuleTally
 from curt.report import tables, verdicts
 from curt.report.wording import count, short_ids
 from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
-from curt_cli.views.stops import draw_stops
 
 _EXAMPLES = 3
 _IDLE_RULES = 10
@@ -31,10 +32,10 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
         yield from _by_rule(report)
     else:
         yield from _one_by_one(report.calls, name_sessions=summary.sessions > 1)
-    yield from draw_stops(report, all_calls)
+    yield from _draw_stops(report, all_calls)
     if report.rules:
         yield Text()
-        yield from _used(report.rules) if report.prompts else _tallies(report.rules)
+        yield from _client_rules(report.rules) if report.prompts else _tallies(report.rules)
 
 
 def _draw_table(values: tables.Table) -> Iterator[Text]:
@@ -57,8 +58,8 @@ def _draw_cell(column: tables.Column, cell: tables.Cell) -> Text:
     return line(cell.text, "dim" if is_aside else _TONES.get(cell.tone, ""))
 
 
-def _used(rules: Sequence[RuleTally]) -> Iterator[Text]:
-    """An allow-list grows by the hundred, and most of it is never used again."""
+def _client_rules(rules: Sequence[RuleTally]) -> Iterator[Text]:
+    """A table of the rules that matched, and one line for the rest, which may be hundreds."""
     if used := [rule for rule in rules if rule.matched]:
         yield from _tallies(used)
     if idle := [rule.text for rule in rules if not rule.matched]:
@@ -138,3 +139,21 @@ def _idle_built_in(rules: Sequence[RuleTally]) -> list[RuleTally]:
     built_in = [rule for rule in rules if is_built_in(rule.at.rpartition(":")[0])]
     idle = [rule for rule in built_in if not rule.matched]
     return idle if len(idle) > 1 and len(built_in) < len(rules) else []
+
+
+def _draw_stops(report: Replay, all_stops: bool) -> Iterator[Text]:
+    if not report.stops:
+        return
+    is_one = report.summary.sessions == 1
+    listed = report.stops if all_stops or is_one else verdicts.most_urgent_stops(report.stops)
+    short = short_ids({stop.session for stop in report.stops})
+    yield Text()
+    yield from wrap(Text(verdicts.stops_headline(report.stops), "bold"), 0)
+    for stop in listed:
+        session = line("" if is_one else f"{short[stop.session]}  ", "cyan")
+        what = f"  stop {verdicts.stop_place(stop)}  "
+        yield clip(Text.assemble("  ", session, badge(stop.now), what, line(stop.said, "italic")))
+        for remark in verdicts.stop_remarks(stop):
+            yield from wrap(line(remark, "dim"), 4)
+    if rest := len(report.stops) - len(listed):
+        yield Text(f"  and {rest:,} more", "dim")

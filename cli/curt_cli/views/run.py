@@ -1,9 +1,12 @@
+"""`curt run` in a terminal."""
+
 from collections import Counter
 from collections.abc import Iterator
 
 from rich.text import Text
 
 from curt.model import events
+from curt.model.profiles import without_error_tags
 from curt.model.site import Site
 from curt.model.timeline import RecordedCall
 from curt.report.wording import count
@@ -40,7 +43,7 @@ class LiveView:
             case events.Result() if (
                 event.outcome != "ok" and self.verdicts.get(event.call) != "deny"
             ):
-                first = event.output.strip().partition("\n")[0].removeprefix("<tool_use_error>")
+                first = without_error_tags(event.output.strip()).partition("\n")[0]
                 status = self._status(event.call, event.outcome, first[:300])
                 yield clip(Text(" " * _INDENT) + status)
 

@@ -1,12 +1,16 @@
+"""Sessions in a terminal: the list, a timeline, one call, and a timeline as it grows."""
+
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from curt.model import events
+from curt.model.profiles import without_error_tags
 from curt.model.session import Session
-from curt.model.summary import CallInfo, MessageInfo, SessionInfo, Timeline, moment
+from curt.model.summary import CallInfo, MessageInfo, SessionInfo, StopInfo, Timeline, moment
 from curt.model.timeline import RecordedCall, RecordedMessage
 from curt.report.wording import command_or_input, count, duration, short_ids
 from curt.support.codec import pretty_json
@@ -22,8 +26,13 @@ from curt_cli.terminal import (
     shows_styles,
     table,
     width,
+    wrap,
 )
 
+if TYPE_CHECKING:
+    from curt.sources.following import News
+
+_FOLLOW_INDENT = 26
 _STARTS = {
     "resume": "resumed",
     "compact": "context compacted",
@@ -46,17 +55,19 @@ _ROLE_STYLES = {"user": "bold cyan", "assistant": "italic"}
 
 def draw_sessions(sessions: Sequence[SessionInfo]) -> Iterator[Cell]:
     short = short_ids(session.id for session in sessions)
-    # That class takes either kind of slash.
-    projects = {path: PureWindowsPath(path).name for path in {each.project for each in sessions}}
+    # PureWindowsPath takes either kind of slash.
+    projects = {
+        path: PureWindowsPath(path).name for path in {session.project for session in sessions}
+    }
     columns: dict[str, list[str]] = {
-        "Session": [short[each.id] for each in sessions],
-        "Last active": [local_time(each.ended) for each in sessions],
-        "Agent": [each.agent for each in sessions],
-        "Project": [projects[each.project] for each in sessions],
-        "Calls": [str(each.calls) for each in sessions],
-        "Failed": [str(each.failed) for each in sessions],
-        "Refused": [str(each.refused) for each in sessions],
-        "Title": [each.title[:200] for each in sessions],
+        "Session": [short[session.id] for session in sessions],
+        "Last active": [local_time(session.ended) for session in sessions],
+        "Agent": [session.agent for session in sessions],
+        "Project": [projects[session.project] for session in sessions],
+        "Calls": [str(session.calls) for session in sessions],
+        "Failed": [str(session.failed) for session in sessions],
+        "Refused": [str(session.refused) for session in sessions],
+        "Title": [session.title[:200] for session in sessions],
     }
     hidden = () if width() >= _WIDTH_FOR_ALL_COLUMNS else ("Agent", "Failed", "Refused")
     names = [name for name in columns if name not in hidden] if sessions else []
@@ -118,7 +129,7 @@ def message_label(message: events.Message | MessageInfo) -> Text:
 
 
 def note_label(name: str) -> Text:
-    """Empty if the note is not worth a line."""
+    """A note in words, or empty text if it is not worth a line."""
     if name in _NOTES:
         return line(f"({_NOTES[name]})", "yellow")
     words = (_STARTS | _WHILE_FOLLOWING).get(name)
@@ -133,7 +144,7 @@ def call_detail(call: CallInfo) -> Text | None:
     if call.verdict and call.verdict != "allow":
         return Text.assemble("  ", badge(call.verdict), " ", line(call.reason or ""))
     if call.outcome == "refused" and call.output:
-        why = call.output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+        why = without_error_tags(call.output)
         return line(f"  {why[:500]}", "dim")
     if call.ran_as:
         return line(f"  ran as: {command_or_input(call.tool, call.ran_as)}", "dim")
@@ -160,3 +171,29 @@ def draw_call(call: CallInfo) -> Iterator[Text]:
             yield from block(call.reason, indent=2)
     if call.output:
         yield from (Text(), Text("Output", "bold"), *block(call.output, indent=2))
+
+
+def draw_news(news: "News") -> Iterator[Text]:
+    """A row for `show --follow`. A call is drawn again when its outcome arrives."""
+    record = news.record
+    time = line(local_time(record.ts, "%H:%M:%S").ljust(8), "dim")
+
+    def row(number: str, status: Text, text: Text) -> Text:
+        status.align("left", 9)
+        return Text.assemble(time, f"{number:>6}  ", status, " ", text)
+
+    if isinstance(record, CallInfo):
+        status = line("…", "dim") if news.is_open else badge(record.outcome)
+        label = subagent_mark(record.subagent) + call_label(record.tool, record.target)
+        took = line(f"  {duration(record.duration_ms)}".rstrip(), "dim")
+        yield clip(row(f"#{record.n}", status, label), width() - len(took)) + took
+        if detail := call_detail(record):
+            yield from wrap(detail, _FOLLOW_INDENT)
+    elif isinstance(record, MessageInfo):
+        yield clip(row("", line(record.role, "dim"), message_label(record)))
+    elif isinstance(record, StopInfo):
+        if record.verdict and record.reason:
+            said = Text.assemble(badge(record.verdict), " ", line(record.reason))
+            yield row("", line("stop", "dim"), said)
+    elif label := note_label(record.name):
+        yield row("", Text(), label)

@@ -1,3 +1,5 @@
+"""`curt show --summary` in a terminal."""
+
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -21,7 +23,7 @@ def draw_summary(summary: SessionSummary) -> Iterator[Text]:
 
 
 def draw_point(label: Text, point: Point) -> Text:
-    """One line. Recorded text is cut first, so that it cannot push curt's own words out."""
+    """A point on one line. Recorded text is cut first, so it cannot push curt's words out."""
     room = max(width() - len(label) - len(point.before) - len(point.after) - 2, 16)
     parts = [
         line(point.before, STYLES.get(point.tone, "")),
