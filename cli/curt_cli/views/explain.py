@@ -7,7 +7,7 @@ from rich.text import Text
 
 from curt.policy.nets.net import as_text
 from curt.replayer.explain import ActionAccount, Explanation, NetAccount
-from curt.report.wording import count
+from curt.report.wording import command_or_input, count
 from curt_cli.terminal import Cell, badge, call_label, clip, line, table, wrap
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def _example(example: "JudgedExample") -> Iterator[Text]:
     if example.reason:
         yield from wrap(line(example.reason), 2)
     if example.rewritten:
-        command = example.rewritten.get("command", example.rewritten)
+        command = command_or_input(example.tool, example.rewritten)
         yield from wrap(line(f"Rewritten to {command}"), 2)
     if example.unsure:
         yield from wrap(line(f"Unsure: {example.unsure}.", "yellow"), 2)
