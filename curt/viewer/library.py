@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt.analysis.saved import SavedActions
 from curt.analysis.session import analyse
 from curt.auditor.database import tables_of
 from curt.auditor.sql import Connection
@@ -126,9 +127,11 @@ class Library:
             workers = self._workers_for(_size_of(sessions))
             yield from selection.map("Reading", work, _ignore_problem, workers)
 
-    def tables(self, names: Collection[str], shelf: Shelf) -> AbstractContextManager[Connection]:
+    def tables(
+        self, names: Collection[str], shelf: Shelf, saved: SavedActions | None = None
+    ) -> AbstractContextManager[Connection]:
         workers = self._workers_for(_size_of(shelf.sessions.values()))
-        return tables_of(self.selection, names, _ignore_problem, workers)
+        return tables_of(self.selection, names, _ignore_problem, workers, saved)
 
     def is_large(self, sessions: Iterable[Shelved]) -> bool:
         return _size_of(sessions) > _FEW_BYTES

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
+from contextlib import nullcontext
+from functools import cache, partial
 from posixpath import normpath
 
+from curt.analysis.saved import SavedActions, saved_actions
 from curt.auditor import audits, history
 from curt.auditor.audits import AuditReport
 from curt.auditor.history import HistoryEntry
@@ -79,16 +81,17 @@ class HistoryPage:
         key = (path, of, shelf.edition)
         if request.would_wait(shelf) and key not in self._histories:
             return placeholder("Finding the changes")
-        changes = self._histories.get(key, partial(_changes, request.library, shelf, path, of))
-        part = _CHANGES.asked(request.query, len(changes))
+        is_new = key not in self._histories
+        with saved_actions() if is_new else nullcontext() as saved:
+            find = partial(_changes, request.library, shelf, path, of, saved)
+            changes = self._histories.get(key, find)
+            part = _CHANGES.asked(request.query, len(changes))
+            shown = cache(partial(_chapters, request.library, shelf, changes[part.rows], saved))
+            if is_new:
+                shown()  # now, while the actions that the tables were built from are still saved
 
         def draw(frame: PageFrame) -> str:
-            shown: dict[str, list[HistoryEntry]] = {}
-            for change in changes[part.rows]:
-                shown.setdefault(change.session, []).append(change)
-            sessions = [shelf.sessions[id] for id in shown if id in shelf.sessions]
-            drawn = {c.info.id: c for c in request.library.map(partial(_chapter, shown), sessions)}
-            return pages.history(path, changes, [drawn[id] for id in shown if id in drawn], frame)
+            return pages.history(path, changes, shown(), frame)
 
         pager = _CHANGES.pager(part, len(changes), "file", {"path": path, "of": of})
         return Page(key, draw, pager, shelf.problems)
@@ -99,8 +102,10 @@ def _changed_paths(library: Library, shelf: Shelf) -> list[history.ChangedPath]:
         return history.changed_paths(connection)
 
 
-def _changes(library: Library, shelf: Shelf, path: str, of: str) -> list[HistoryEntry]:
-    with library.tables(history.COMMIT_TABLES, shelf) as connection:
+def _changes(
+    library: Library, shelf: Shelf, path: str, of: str, saved: SavedActions | None
+) -> list[HistoryEntry]:
+    with library.tables(history.COMMIT_TABLES, shelf, saved) as connection:
         wanted = [_wanted(path, shelf, of)]
         changes = history.file_history(connection, wanted, library.selection.keep).entries
         if not changes and re.fullmatch(r"[0-9a-fA-F]{7,64}", path):
@@ -116,6 +121,20 @@ def _wanted(path: str, shelf: Shelf, of: str) -> WantedPath:
         return WantedPath((site.resolve(path),), None)
     from_root = "" if spelling == "." else spelling
     return WantedPath((), from_root, Repository((site.project,), info.repo) if info else None)
+
+
+def _chapters(
+    library: Library, shelf: Shelf, changes: Sequence[HistoryEntry], saved: SavedActions | None
+) -> list[Chapter]:
+    """A chapter for each session that made one of the changes, in their order."""
+    shown: dict[str, list[HistoryEntry]] = {}
+    for change in changes:
+        shown.setdefault(change.session, []).append(change)
+    sessions = [shelf.sessions[id] for id in shown if id in shelf.sessions]
+    work = partial(_chapter, shown)
+    found = library.map(saved.around(work) if saved else work, sessions)
+    by_id = {chapter.info.id: chapter for chapter in found}
+    return [by_id[id] for id in shown if id in by_id]
 
 
 def _chapter(shown: Mapping[str, Sequence[HistoryEntry]], session: Session) -> Chapter:

@@ -89,10 +89,12 @@ def viewer(store):
         "diff s1 s2",
         f"diff s1 s2 {HTML}",
         "audit",
+        f"audit {HTML}",
         "audit s1",
         f"audit s1 {HTML}",
         "sql 'from changes, commits, objections'",
         "log /",
+        "log -p /",
         "suggest",
     ],
 )
@@ -109,10 +111,11 @@ def test_a_command_interprets_each_call_once(interpreted, cli, words):
         ("diff", {"a": "s1", "b": "s2"}),
         ("audit", {}),
         ("file", {}),
+        ("file", {"path": "notes.txt"}),
     ],
 )
 def test_a_page_of_the_viewer_interprets_each_call_once(interpreted, store, page, query):
-    status, html = viewer(store).answer(page, query, has="none")
+    status, html = viewer(store).answer(page, query, shown_version="none")
     assert status == 200, html
     assert set(interpreted.values()) == {1}
 
@@ -124,7 +127,7 @@ def test_what_is_found_in_the_tables_is_interpreted_once_to_be_drawn(interpreted
     for draw in (
         lambda: run_curt("log -p /"),
         lambda: run_curt(f"audit {HTML}"),
-        lambda: viewer(store).answer("file", {"path": "notes.txt"}, has="none"),
+        lambda: viewer(store).answer("file", {"path": "notes.txt"}, shown_version="none"),
     ):
         interpreted.clear()
         draw()

@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec.structs import replace
@@ -35,14 +36,15 @@ def command(
     store: options.StoreFolder = None,
 ) -> None:
     """Show who changed a file, or what led to a commit."""
+    from curt.analysis.saved import saved_actions
     from curt.auditor import database, history
     from curt_cli.views.history import draw_history
 
     paths, hash = _meanings(words or [], context.obj.passed_on)
     selection = options.select(None, store, since, until, project, agent)
     tables = history.COMMIT_TABLES if hash else history.FILE_TABLES
-    with workers() as pool:
-        with database.tables_of(selection, tables, warn, pool) as connection:
+    with saved_actions() if patch else nullcontext() as saved, workers() as pool:
+        with database.tables_of(selection, tables, warn, pool, saved) as connection:
             made = history.commit_history(connection, hash)[:limit] if hash else []
             changed = _changes(connection, paths, selection.keep, limit) if paths else []
         if made and paths and (changed or os.path.lexists(paths[0])):
@@ -50,7 +52,7 @@ def command(
             raise CurtError(f"`{paths[0]}` is both a path and a commit", hint)
         entries = made or changed
         if patch:
-            history.add_diffs(entries, selection.store, lambda _: None, pool)
+            history.add_diffs(entries, selection.store, lambda _: None, pool, saved)
     if selection.store.is_empty():
         options.report_if_empty(0, selection)
     elif not entries and hash and not any(map(os.path.lexists, paths)):
