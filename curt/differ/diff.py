@@ -4,7 +4,6 @@ Ids, times, the checkout's path and the order of calls that ran side by side do 
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from itertools import chain
 from typing import Any, Literal
 
@@ -20,7 +19,7 @@ from curt.model.prices import Cost, session_cost
 from curt.model.profiles import without_error_tags
 from curt.model.timeline import RecordedCall
 from curt.sources.selection import GivenSession, session_from
-from curt.support.codec import Json, canonical_json
+from curt.support.codec import Json
 
 _ERROR_CHARS = 300
 
@@ -137,34 +136,7 @@ def _ending(call: RecordedCall) -> tuple[int, Outcome, str | None]:
 
 def _changed_fields(a: Json, b: Json) -> dict[str, FieldChange]:
     """The values that differ, by their dotted paths, such as `input.edits.0.text`."""
-    fields: dict[str, FieldChange] = {}
-    for path, ours, theirs in _unequal_fields(a, b):
-        if isinstance(ours, dict | list) and type(ours) is type(theirs):
-            fields |= _nested_changes(path, ours, theirs)
-        else:
-            fields[path] = FieldChange(ours, theirs)
-    return {path: fields[path] for path in sorted(fields)}
-
-
-def _unequal_fields(a: Json, b: Json) -> Iterator[tuple[str, Any, Any]]:
-    """The name and both values of each fact that differs. An input counts field by field."""
-    for name in ("input", "ran_as"):
-        if isinstance(a.get(name), dict) and isinstance(b.get(name), dict):
-            a, b = _spread(a, name), _spread(b, name)
-    for name in a | b:
-        if name not in a or name not in b or canonical_json(a[name]) != canonical_json(b[name]):
-            yield name, a.get(name), b.get(name)
-
-
-def _spread(facts: Json, name: str) -> Json:
-    """The facts with one object replaced by its fields, such as `input.command`."""
-    others = {key: value for key, value in facts.items() if key != name}
-    return others | {f"{name}.{key}": value for key, value in facts[name].items()}
-
-
-def _nested_changes(name: str, a: Any, b: Any) -> dict[str, FieldChange]:
-    """What differs inside two lists or two objects."""
-    from deepdiff import DeepDiff  # slow to load, and most calls have no nested fields
+    from deepdiff import DeepDiff  # slow to load, and not needed unless a call has changed
     from deepdiff.helper import NotPresent
 
     tree = DeepDiff(
@@ -178,10 +150,10 @@ def _nested_changes(name: str, a: Any, b: Any) -> dict[str, FieldChange]:
     )
     fields = {}
     for level in chain.from_iterable(tree.values()):
-        path = ".".join(map(str, [name, *level.path(output_format="list")]))
+        path = ".".join(map(str, level.path(output_format="list")))
         sides = [None if isinstance(side, NotPresent) else side for side in (level.t1, level.t2)]
         fields[path] = FieldChange(*sides)
-    return fields
+    return {path: fields[path] for path in sorted(fields)}
 
 
 class _WholeText:

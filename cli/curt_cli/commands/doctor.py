@@ -13,5 +13,5 @@ def command(form: options.TextOrJson = "text", store: options.StoreFolder = None
 
     findings = doctor(os.getcwd(), store, os.environ)
     emit(form, None, json=lambda: findings, text=lambda: draw_findings(findings))
-    if any(each.status == "problem" for each in findings):
+    if any(finding.status == "problem" for finding in findings):
         raise Exit(1)
