@@ -31,7 +31,10 @@ def host_action(host: str, written: str) -> Action:
 
 
 def normal_host(name: str) -> str:
-    """The one spelling of a name or an address that has no user and no port."""
+    """The canonical form of a host name or IP address, or UNKNOWN if it is neither.
+
+    The caller must already have removed any `user@` and `:port`.
+    """
     if not name.isascii():
         from unicodedata import normalize
 

@@ -116,10 +116,10 @@ class History:
         return event.policy == self.gate.policy.hash and event.mode == self._mode
 
     def _follow(self, events: Sequence[Event]) -> None:
-        """Feed events to the gate.
+        """Bring the gate's state up to date by feeding it stored events.
 
-        A call counts when its verdict comes. One that this policy never judged counts at once,
-        unless it was refused.
+        A call that this policy judged is fed at its verdict, with the stored tags and decision.
+        Any other is fed where it stands, as allowed, unless it was refused or is being judged now.
         """
         exempt = {self._id}
         exempt |= {event.call for event in events if self.is_own_verdict(event)}

@@ -88,7 +88,11 @@ def assigned_secrets(text: str, hits: list[int]) -> Iterator[tuple[int, int, str
 
 
 def _secret_after(joint: re.Match[str], name: str, hint: Hint, lead: str) -> Span | None:
-    """The span of the value after a joint, if it is secret. `lead` is the line before the name."""
+    """The span of the value assigned to `name`, or None if the value is not a secret.
+
+    `joint` matched what joins the name to the value, such as `=` or `:`. `lead` is the text to
+    the left of the name, on the same line.
+    """
     text, start, form = joint.string, joint.end(), joint.lastgroup
     if hint is Hint.PARAMETER and joint["sign"] != "=":
         return None

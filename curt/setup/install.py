@@ -48,10 +48,11 @@ def hook_settings(
     portable: bool = False,
     project: StrPath = ".",
 ) -> Json:
-    """The hook for an agent's settings, as made in the current folder.
+    """The `{"hooks": ...}` object that installs curt in an agent's settings. Writes nothing.
 
-    It names this very curt. A `portable` one, as `curt init` writes, finds curt on any machine.
-    Policies are named from `project`, the folder whose settings will hold the hook.
+    By default the hook runs this installation of curt. With `portable`, which `curt init` uses,
+    it looks for curt on whichever machine it runs. Give `rules` relative to the current folder.
+    Unless `user` is set, the hook names them from `project`, the folder that has the settings.
     """
     arguments = _judging_flags(rules, mode, None if user else os.path.abspath(project))
     if resident:

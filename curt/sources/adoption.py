@@ -49,7 +49,10 @@ class StoreLineage:
         self._workers = workers._replace(scheduler=None)  # a cluster may not have these files
 
     def logs(self) -> list[LogMarks]:
-        """An unreadable log is left out in silence: whatever reads it next will say why."""
+        """For each stored log, the calls and model requests that it owns or has copied.
+
+        An unreadable log is skipped without a warning. Whatever reads it next reports it.
+        """
         return self._cache.values(lambda problem: None, self._workers)
 
     def adopt_orphaned_history(self) -> list[str]:

@@ -185,7 +185,11 @@ class WordReader(Cursor, ABC):
         return Text(self.text[self.at - 1], is_quoted=True)
 
     def _until(self, pattern: str) -> str:
-        """Read the text between two quotes. On failure, the search to the end counts as read."""
+        """Consume the quoted string that `pattern` matches, and return the text inside the quotes.
+
+        If the quote is never closed, move the cursor to the end and raise UnreadableError, so
+        that `rewind` charges the whole failed search to the budget.
+        """
         found = self.accept(pattern)
         if found is None:
             self.at = len(self.text)

@@ -139,9 +139,10 @@ class CallTracker:
         return next(unfinished, exact[-1]) if exact else None
 
     def _rewritten_literal(self, parsed: ParsedCall, started: int) -> Call | None:
-        """The script's call that an item reports, if a hook rewrote its command.
+        """The pending shell call that `parsed` must be, although their commands differ.
 
-        That is assumed when only one call can have started the item's command.
+        A hook can rewrite a command, so the one that ran may not be the one in the script. The
+        two are paired only if exactly one call awaits its item, and it began no later. Else None.
         """
         cells = self._open_cells()
         calls = [call for cell in cells for call in cell.calls if call in self._awaiting_item]

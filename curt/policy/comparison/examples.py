@@ -140,7 +140,10 @@ def _for_maps(maps: list[Map]) -> Iterator[Example]:
 
 
 def _for_maps_that_overlap(written: list[Map], every: list[Map]) -> Iterator[Example]:
-    """Actions that have two names, or that fit an exception."""
+    """Example calls that fit two patterns at once: two commands, two globs, or one of each.
+
+    These show what happens where two maps overlap, or where a map meets its `except`.
+    """
     patterns, globs = _patterns(written), _globs(written)
     pairs = product(patterns, _patterns(every) if patterns else [])
     alike = (pair for pair in pairs if pair[0].program == pair[1].program or _is_wild(pair))
