@@ -12,8 +12,7 @@ from statistics import mean
 import pytest
 
 import curt
-from curt.auditor.staging import encode
-from curt.auditor.tables import TABLES
+from curt.auditor.tables import TABLES, encode
 from curt.log import frames
 from curt.permissions.check import check
 from curt.report import pages

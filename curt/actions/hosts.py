@@ -11,7 +11,7 @@ from itertools import product
 from math import prod
 
 from curt.actions.action import Action, Word
-from curt.model.placeholders import PLACEHOLDER
+from curt.model.events import PLACEHOLDER
 
 UNKNOWN = "\0"
 Form = Callable[[str], list[str]]

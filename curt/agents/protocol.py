@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from curt.agents.jsonl import Record
 from curt.agents.payload import Answer, Kind, Payload
-from curt.model.answers import HookAnswer
+from curt.model.calls import HookAnswer
 from curt.model.events import Call, Decision, Event, Usage
 from curt.model.session import Session
 from curt.model.timeline import RecordedCall

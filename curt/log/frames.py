@@ -11,7 +11,7 @@ import zstandard
 from msgspec import Struct
 
 from curt.log import packing
-from curt.model.damage import Damage
+from curt.model.events import Damage
 from curt.support import limits
 from curt.support.codec import hash_bytes
 from curt.support.compression import unpack

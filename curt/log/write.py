@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from curt.errors import CurtError
 from curt.log import frames, packing
 from curt.log.frames import SEAL_BYTES, Head
-from curt.model.damage import Damage
-from curt.model.events import SET_ASIDE, Note
+from curt.model.events import SET_ASIDE, Damage, Note
 from curt.support.codec import hash_bytes
 from curt.support.files import PRIVATE_FILE, lock, write_all, write_atomically
 

@@ -18,7 +18,7 @@ from curt.agents.registry import AGENTS, DEFAULT_AGENT, user_hook_of
 from curt.analysis.call import AnalysedCall
 from curt.analysis.session import AnalysedSession
 from curt.errors import CurtError, LimitError
-from curt.model.answers import HookAnswer
+from curt.model.calls import HookAnswer
 from curt.model.events import Call, PolicySource, Start, Usage
 from curt.model.profiles import PROFILES
 from curt.model.timeline import RecordedMessage

@@ -9,8 +9,7 @@ from posixpath import basename, dirname
 
 from curt.actions.action import FILE_NAMES, Action, Command
 from curt.actions.request import Request
-from curt.model.calls import Edit, Patch
-from curt.model.patch import patch_sections
+from curt.model.calls import Edit, Patch, patch_sections
 from curt.model.profiles import PROFILES
 from curt.model.site import Site, glob_skips, is_within
 from curt.policy.engine import Opinion, StatelessEngine, Tags

@@ -4,7 +4,7 @@ import re
 from binascii import a2b_base64
 from collections.abc import Iterator
 
-from curt.model.placeholders import PLACEHOLDER_PREFIX
+from curt.model.events import PLACEHOLDER_PREFIX
 from curt.redaction.values import looks_generated
 
 Span = tuple[int, int]

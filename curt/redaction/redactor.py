@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from curt.errors import CurtError, LimitError
 from curt.model import events
-from curt.model.events import Event, PolicySource
-from curt.model.placeholders import NOT_KEPT, PLACEHOLDER_PREFIX
+from curt.model.events import NOT_KEPT, PLACEHOLDER_PREFIX, Event, PolicySource
 from curt.redaction import kubernetes
 from curt.redaction.colour import Uncoloured, codes_in
 from curt.redaction.secrets import Secret, find_secrets, merged, outside_placeholders

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from curt.model.placeholders import PLACEHOLDER, PLACEHOLDER_PREFIX
+from curt.model.events import PLACEHOLDER, PLACEHOLDER_PREFIX
 from curt.redaction import keys, kubernetes, names, web
 from curt.redaction.assignments import assigned_secrets, compiled
 from curt.redaction.detectors import DETECTORS, Detector

@@ -4,7 +4,7 @@ import re
 from enum import Enum
 from functools import lru_cache
 
-from curt.model.placeholders import PLACEHOLDER_PREFIX
+from curt.model.events import PLACEHOLDER_PREFIX
 from curt.redaction.names import Hint
 
 JUDGED_CHARS = 200  # a value is judged by its start, so that no text is read again and again

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Prefix
 
 from curt.differ.diff import Change, Diff, FieldChange, Side
-from curt.differ.files import EditDifference, FinalEdit
+from curt.differ.file_diff import EditDifference, FinalEdit
 from curt.differ.words import Piece, by_word
 from curt.report.summary import Point, commit_point, denial_point, first_of, price, test_points
 from curt.report.wording import count, duration, plain

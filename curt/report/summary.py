@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from curt.analysis.commits import Commit
-from curt.analysis.denials import Denial
+from curt.analysis.session import Denial
 from curt.analysis.testing import SuiteRun, Testing
 from curt.auditor.alerts import Alert
 from curt.auditor.summary import EditedFile, SessionSummary

@@ -27,7 +27,7 @@ from curt.actions.shell.state import (
     Value,
     unknown,
 )
-from curt.model.patch import patched_files
+from curt.model.calls import patched_files
 from curt.model.site import Site
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from curt.agents.claude.transcript import reaches_hooks
 from curt.agents.shared.payloads import fields_announcing
 from curt.agents.shared.replies import crash_of, reply_in
-from curt.model.answers import HookAnswer
+from curt.model.calls import HookAnswer
 from curt.model.events import Call
 from curt.support.codec import Json, object_of, text_of
 from curt.support.process import Finished

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from curt.agents.shared.payloads import fields_announcing
 from curt.agents.shared.replies import crash_of, reply_in
-from curt.model.answers import HookAnswer
+from curt.model.calls import HookAnswer
 from curt.model.events import Call
 from curt.support.codec import Json, object_of, text_of
 from curt.support.process import Finished

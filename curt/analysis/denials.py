@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.analysis.session import Denial as Denial

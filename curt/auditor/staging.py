@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.auditor.tables import encode as encode

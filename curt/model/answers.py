@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.model.calls import HookAnswer as HookAnswer

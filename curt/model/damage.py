@@ -1,2 +1,0 @@
-# MOVED  # ruff: noqa
-from curt.model.events import Damage as Damage
