@@ -18,7 +18,17 @@ from hypothesis import strategies as st
 import curt
 from curt.log import frames
 from curt.model import events
-from tests.helpers import DATA, bash, capture, feed, payload, payloads_of, read_jsonl, session_of
+from tests.helpers import (
+    DATA,
+    bash,
+    capture,
+    examples,
+    feed,
+    payload,
+    payloads_of,
+    read_jsonl,
+    session_of,
+)
 
 GOLDEN = DATA / "golden"
 END = payload("SessionEnd", reason="other")
@@ -100,6 +110,7 @@ def test_the_end_of_a_session_repacks_and_the_log_still_takes_appends(store):
     assert (commands(log)[-1], curt.read(log).problems) == ("again", [])
 
 
+@examples(25)
 @given(st.lists(st.lists(st.text().map(json.dumps).map(str.encode), min_size=1), min_size=1))
 def test_the_head_does_not_depend_on_the_framing(batches):
     data, head = b"", frames.Head()

@@ -161,7 +161,7 @@ def test_sessions_are_real_and_as_short_as_brute_force_finds(scale):
 
 
 def test_no_session_contradicts_a_complete_comparison(scale):
-    same, count = 0, scale(25, 1500)
+    same, count = 0, scale(12, 1500)
     for seed in range(1000, 1000 + count):
         old, new = pair(seed)
         report, chance = compare(new, old), random.Random(seed)

@@ -29,6 +29,7 @@ from tests.helpers import (
     everything_in,
     feed,
     hook,
+    long,
     noise,
     payload,
     policy_file,
@@ -125,7 +126,7 @@ def test_a_stop_is_judged_and_an_ended_session_completed(enforce, home, store):
     assert curt.read("s1").tokens == (7, 3)
 
 
-@pytest.mark.parametrize("harm", ["kill", "suspend", "replace"])
+@pytest.mark.parametrize("harm", ["kill", long("suspend"), long("replace")])
 def test_32_hooks_let_5_through_whatever_becomes_of_the_worker(enforce, harm):
     enforce("limit Bash to 5 per session")
     worker = start_worker()
@@ -154,8 +155,15 @@ def test_the_hook_does_the_work_of_a_worker_that_does_not(enforce, shell, harm):
     until(lambda: has_ended(worker.pid))  # so it cannot store the event late
 
 
-@harms
-@pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop"])
+@pytest.mark.parametrize(
+    ("event", "harm"),
+    [
+        ("UserPromptSubmit", signal.SIGKILL),
+        ("Stop", signal.SIGKILL),
+        long("UserPromptSubmit", signal.SIGSTOP),
+        long("Stop", signal.SIGSTOP),
+    ],
+)
 def test_an_event_that_was_stored_but_not_answered_is_stored_once(enforce, home, event, harm):
     enforce("block stop")
     in_workers(

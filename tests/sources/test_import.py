@@ -43,8 +43,8 @@ def by_capture(hooks):
     return f"{hooks.parents[1].name}-{hooks.parent.name}"
 
 
-def rows(query):
-    return curt.connect().sql(query).fetchall()
+def rows(query, tables=None):
+    return (tables or curt.connect()).sql(query).fetchall()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -96,14 +96,16 @@ def test_a_hooked_session_gains_only_what_the_hook_cannot_see(hooks):
     feed(read_jsonl(hooks), agent=None)
     calls = "select session, n, id from calls where tool != 'write_stdin' order by all"
     prompts = "select session, text from messages where role = 'user' order by all"
-    before = rows(calls), rows(prompts)
+    tables = curt.connect()
+    before = rows(calls, tables), rows(prompts, tables)
     bring_in(*transcripts_of(hooks))
-    assert (rows(calls), rows(prompts)) == before
-    assert rows("from calls where outcome = 'unknown'") == []
-    assert rows("select sum(output_tokens) > 0 from usage") == [(True,)]
+    tables = curt.connect()
+    assert (rows(calls, tables), rows(prompts, tables)) == before
+    assert rows("from calls where outcome = 'unknown'", tables) == []
+    assert rows("select sum(output_tokens) > 0 from usage", tables) == [(True,)]
     said = "select role, text from messages where role = 'assistant' order by all"
     direct = curt.connect(sessions_in(*transcripts_of(hooks)))
-    assert rows(said) == direct.sql(said).fetchall()
+    assert rows(said, tables) == direct.sql(said).fetchall()
 
 
 @pytest.mark.parametrize(
