@@ -71,18 +71,18 @@ def _batches(session: Session) -> dict[str, int]:
     batches: dict[str, int] = {}
     running: dict[str | None, set[str]] = {}
     latest: dict[str | None, str] = {}
-    for item in session.numbered_timeline:
-        if isinstance(item, events.Result):
-            will_end.discard(item.call)
-            running.get(item.subagent, set()).discard(item.call)
-        elif isinstance(item, RecordedCall):
-            overlapping = running.setdefault(item.subagent, set())
-            before = latest.get(item.subagent, "")
-            is_same_turn = before in turns and turns[before] == turns.get(item.id)
-            batches[item.id] = batches[before] if overlapping or is_same_turn else len(batches)
-            latest[item.subagent] = item.id
-            if item.id in will_end:
-                overlapping.add(item.id)
+    for event in session.timeline:  # the raw events will do, and numbering them all takes time
+        if isinstance(event, events.Result):
+            will_end.discard(event.call)
+            running.get(event.subagent, set()).discard(event.call)
+        elif isinstance(event, events.Call) and event.id not in batches:
+            overlapping = running.setdefault(event.subagent, set())
+            before = latest.get(event.subagent, "")
+            is_same_turn = before in turns and turns[before] == turns.get(event.id)
+            batches[event.id] = batches[before] if overlapping or is_same_turn else len(batches)
+            latest[event.subagent] = event.id
+            if event.id in will_end:
+                overlapping.add(event.id)
     return batches
 
 
