@@ -87,6 +87,14 @@ class Needs(Set[int]):
         return hash(frozenset(self))
 
 
+class Source(NamedTuple):
+    """A place in a script or in a file of tasks."""
+
+    path: str
+    line: int = 1
+    task: str = ""  # the name of the task that the line belongs to
+
+
 class Command(Struct):
     """A simple command, as rules match it."""
 
@@ -126,6 +134,8 @@ class Action(Struct):
     environment: tuple[str, ...] = ()  # each `NAME=value` that the call itself sets for a command
     statements: tuple[str, ...] = ()  # what a database client is told to run
     destination: str | None = None  # what a host action names. None if that is computed
+    source: Source | None = None  # where it is written, if the call did not spell it out
+    unseen: str = ""  # what curt needed to know about it, and why it could not find out
 
     @property
     def op(self) -> FileOp | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -26,6 +27,7 @@ from curt.model.calls import (
     patched_files,
 )
 from curt.model.events import Call, Stop
+from curt.model.observations import Observer
 from curt.model.profiles import ALIASES, asks_for_background, decode, tool_named
 from curt.model.site import Site, is_within
 from curt.support.codec import Json
@@ -49,6 +51,7 @@ class Request(Struct, dict=True):
     is_stop: bool = False  # it is not a call, but the end of the main agent's turn
     answers: dict[str, HookAnswer] = {}  # of the policy's hooks, by their commands
     interpreted: Interpreted | None = None  # shared by the requests of an analysed session
+    observer: Observer = msgspec.field(default_factory=Observer)
 
     @classmethod
     def of(cls, call: Call, site: Site, interpreted: Interpreted | None = None) -> "Request":
@@ -64,6 +67,7 @@ class Request(Struct, dict=True):
             links=call.links,
             branch=call.branch,
             interpreted=interpreted,
+            observer=Observer(call.observed),
         )
 
     @classmethod
@@ -213,7 +217,7 @@ class Request(Struct, dict=True):
 
         actions = [call]  # actions refer to each other by position, and the call is at 0
         try:
-            add_shell_actions(actions, line, self.site, self.cwd)
+            add_shell_actions(actions, line, self.site, self.cwd, self.observer)
         except LimitError as error:
             return [Action("command", ("shell", "opaque"), text=line[:200], excess=str(error))]
         return actions[1:]

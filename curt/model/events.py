@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from curt.model.observations import Observation
 from curt.support.codec import Json, integer_of
 
 # What stands in recorded text where a secret was: its kind, and its keyed hash.
@@ -97,6 +98,7 @@ class Call(Activity):
     links: dict[str, str] = {}
     worktrees: list[str] = []
     branch: str | None = None  # checked out in `cwd` when the call was asked for
+    observed: list[Observation] = []
 
     @property
     def is_attachment(self) -> bool:

@@ -20,6 +20,7 @@ from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
 from curt.recorder import facts
 from curt.recorder.history import HeadStart, History
+from curt.recorder.observe import MachineObserver
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.policies import MAY_MEND, PolicyLoader, could_mend
 from curt.recorder.reply import Response, failure, failure_reason
@@ -300,11 +301,12 @@ def _no_rules_in(files: Sequence[str]) -> str:
 
 def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:
     """The call's request. This also notes in the call where its paths and the scopes lead."""
-    request = Request.of(call, site)
+    request = replace(Request.of(call, site), observer=MachineObserver())
     with suppress(LimitError):  # the gate will deny the call, and name the limit
         if links := facts.follow_actions(policy.rewritten(request).actions):
             scopes = map(site.resolve, policy.scopes)
             call.links = links | facts.follow([site.project, *scopes])
+    call.observed = request.observer.observations
     return Request.of(call, site) if call.links else request
 
 

@@ -18,6 +18,7 @@ from curt.actions.shell.paths import (
 from curt.actions.shell.state import FOLDER, NOTHING, Origin, Positions, State
 from curt.errors import LimitError
 from curt.model.calls import FileOp
+from curt.model.observations import Observer
 from curt.model.site import Site, is_within
 from curt.support import limits
 
@@ -27,8 +28,9 @@ _TRAIT_SETS = {trait: frozenset({trait}) for trait in Trait}  # shared between a
 class ActionList:
     """The growing list of a call's actions. A method that adds some returns their positions."""
 
-    def __init__(self, actions: list[Action], site: Site) -> None:
+    def __init__(self, actions: list[Action], site: Site, observer: Observer) -> None:
         self.actions = actions
+        self.observer = observer
         self.site = site
         self._writes: dict[tuple[str, str], list[int]] = {}  # by host and path
         self._sources_traced = 0
@@ -43,6 +45,7 @@ class ActionList:
         self._check_room()
         self._count_sources(len(action.fed_by))
         action.needs = flow.needs
+        action.source = flow.source
         if machine:
             action.host = machine.host
             action.traits |= _TRAIT_SETS[Trait.REMOTE]
@@ -63,7 +66,7 @@ class ActionList:
         """Add one action for each file that the word may name."""
         if not is_file(word):
             return []
-        paths = self._paths(word, state, flow)
+        paths = self.paths(word, state, flow)
         if op == "delete" and may_be_root(word):
             paths.append(Word("/*", is_glob=True))
         files = [self.file(op, path, word.text, flow, flow.machine) for path in paths]
@@ -117,7 +120,7 @@ class ActionList:
         if not self._writes:
             return NOTHING
         writers = NOTHING
-        for path in self._paths(word, state, flow):
+        for path in self.paths(word, state, flow):
             real_path, machine, _ = _through_mounts(path, flow.machine)
             writers |= self._sources(machine.host if machine else "", real_path.text)
         return writers
@@ -153,7 +156,7 @@ class ActionList:
         if len(self.actions) > limits.ACTIONS:
             raise LimitError(f"it has more than the limit of {limits.ACTIONS:,} commands and files")
 
-    def _paths(self, word: Word, state: State, flow: Flow) -> list[Word]:
+    def paths(self, word: Word, state: State, flow: Flow) -> list[Word]:
         site = self.site_of(flow)
         paths = [locate(word, items[0], site) for items in state.variables[FOLDER].choices]
         return list(dict.fromkeys(paths)) if len(paths) > 1 else paths

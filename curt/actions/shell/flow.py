@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.actions.action import Needs, Word
+from curt.actions.action import Needs, Source, Word
 from curt.actions.shell.state import NOTHING, NOWHERE, Origin, Positions, State, join
 
 LONGEST_TEXT = 1 << 16  # a value that grows past this is unknown
@@ -118,6 +118,7 @@ class Flow(Struct, frozen=True):
     call: FunctionCall | None = None
     loop: Loop | None = None
     rounds: int = 1  # how many times the loops around it are unrolled
+    source: Source | None = None  # where the command is written, if not in the call itself
 
     def after(self, proved: Positions) -> "Flow":
         """The flow of a command that runs only if these actions succeeded."""

@@ -38,6 +38,7 @@ from curt.actions.shell.state import (
     widen,
 )
 from curt.errors import LimitError
+from curt.model.observations import Observer
 from curt.model.site import Site
 from curt.support import limits
 
@@ -48,19 +49,21 @@ _SKIPPED = "it may have been skipped"
 Step = Callable[[State, Flow], Outcome]
 
 
-def add_shell_actions(actions: list[Action], line: str, site: Site, cwd: str) -> None:
+def add_shell_actions(
+    actions: list[Action], line: str, site: Site, cwd: str, observer: Observer
+) -> None:
     """Append what a command line does to `actions`."""
     if len(line) > limits.COMMAND_CHARACTERS:
         raise limits.too_large("its command", limits.COMMAND_CHARACTERS)
     block, state, first = parse(line), initial_state(site, cwd), len(actions)
-    shell = Interpreter(ActionList(actions, site), _MOST_ROUNDS)
+    shell = Interpreter(ActionList(actions, site, observer), _MOST_ROUNDS)
     try:
         shell.main(block, state)
     except LimitError:
         if not shell.has_unrolled:
             raise
         del actions[first:]  # it may fit if each loop is followed only once
-        Interpreter(ActionList(actions, site), most_rounds=1).main(block, state)
+        Interpreter(ActionList(actions, site, observer), most_rounds=1).main(block, state)
 
 
 class Interpreter:

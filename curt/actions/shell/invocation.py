@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from curt.actions.action import Command, Word
+from curt.actions.shell.code import CodeFinder
 from curt.actions.shell.programs.table import syntax_of
 from curt.model.calls import FileOp
 
@@ -50,6 +51,7 @@ class Invocation(Struct):
     prints_files: bool = False  # the text of the files that it reads is in its output
     prints_stdin: bool = False  # and likewise the text of its stdin
     lists: list[Word] | None = None  # the paths that it prints, as globs, if it prints only paths
+    code_finder: CodeFinder | None = None  # finds the script or the task that it runs
 
 
 def program_name(word: str) -> str:

@@ -13,6 +13,7 @@ from curt.actions.shell.builtins import BUILTINS, Builtin, change_folder, with_o
 from curt.actions.shell.commands import Elsewhere, Invocation, invoke, program_name
 from curt.actions.shell.expand import joined
 from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Machine, Outcome, Stream
+from curt.actions.shell.inside import follow_inside
 from curt.actions.shell.paths import ELSEWHERE, locate
 from curt.actions.shell.printed import PRINTERS, Surroundings
 from curt.actions.shell.programs.table import syntax_of
@@ -264,6 +265,8 @@ class _Run:
             action_list.mark_unproven(result.proved, f"`{self._program}` hid its exit status")
             result.proved = NOTHING
             inner.append(result)
+        if invocation.code_finder:
+            inner += follow_inside(shell, invocation.code_finder, position, state, flow)
         self._include_inner(inner, outcome)
 
     def _include_inner(self, inner: list[Outcome], outcome: Outcome) -> None:
@@ -354,6 +357,7 @@ def _runs_code(invocation: Invocation) -> bool:
         invocation.inner
         or invocation.script
         or invocation.scripts
+        or invocation.code_finder
         or invocation.opaque
         or invocation.runs_stdin
         or invocation.interprets

@@ -1,8 +1,10 @@
 """Where a shell or an interpreter gets its code: an option, a file, stdin, or keys sent to it."""
 
 import re
+from functools import partial
 
 from curt.actions.action import Word
+from curt.actions.shell.code import script_in
 from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers.derive import derived, joined
 from curt.actions.shell.readers.row import STDIN, run_file
@@ -36,6 +38,7 @@ def read_shell(found: Invocation, given: Arguments) -> None:
         found.files.append(("read", first))
         found.interprets = [first]
         run_file(found, given.operands)
+        found.code_finder = partial(script_in, first, "shell", tuple(given.rest[1:]))
     else:
         found.runs_stdin = True
 

@@ -1,0 +1,45 @@
+"""Code that a command runs from a file: a script, or one step of a project's task."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+
+from curt.actions.action import Source, Word
+
+
+class Code(Struct, frozen=True):
+    """A piece of code, and how it is started."""
+
+    text: str
+    source: Source  # where `text` begins
+    language: str = "shell"
+    arguments: tuple[Word, ...] = ()
+    folder: str | None = None  # where it starts, if not in the command's own folder
+    environment: tuple[tuple[str, Word], ...] = ()
+    may_fail: bool = False  # the command goes on, and can succeed, if this piece fails
+
+
+class TextFile(NamedTuple):
+    path: str  # absolute
+    text: str
+
+
+class Files(Protocol):
+    """The files as one command would find them."""
+
+    def read(self, *names: Word | str) -> TextFile | None:
+        """The first of these that exists. A relative name starts in the command's folder."""
+
+    def nearest(self, *names: str) -> TextFile | None:
+        """The same, looking in the command's folder and then in those above it."""
+
+
+# Finds the pieces that a command runs, in order. Each runs only if those before it succeeded.
+CodeFinder = Callable[[Files], Iterable[Code]]
+
+
+def script_in(file: Word, language: str, arguments: tuple[Word, ...], files: Files) -> list[Code]:
+    """The code of a script that is run by its path."""
+    found = files.read(file)
+    return [Code(found.text, Source(found.path), language, arguments)] if found else []
