@@ -125,7 +125,8 @@ class Judge:
         call = self.hooks.call_of(self.payload)
         call.branch = branch_at(call.cwd)
         call.worktrees = facts.worktrees(call, site.project)
-        match = policy.match(_request_with_links(policy, call, site))
+        observer = MachineObserver(site, self.context.environment)
+        match = policy.match(_request_with_links(policy, call, observer))
         verdict = (
             _denial_for_lack_of_history(policy, match, cause)
             or Gate(policy).judge(call.id, match).verdict
@@ -137,7 +138,8 @@ class Judge:
         policy, site = self._policy_for(log)
         stored_site = _as_stored(site, log)
         raw.worktrees = facts.worktrees(raw, site.project)
-        request = _request_with_links(policy, raw, site)
+        observer = MachineObserver(site, self.context.environment, log)
+        request = _request_with_links(policy, raw, observer)
         stored = log.add(raw)
         if stored != raw or stored_site != site:
             request.stored = Request.of(stored, stored_site)
@@ -299,9 +301,10 @@ def _no_rules_in(files: Sequence[str]) -> str:
     return f"there are no rules in {', '.join(files)}, so only protect-curt is enforced"
 
 
-def _request_with_links(policy: Policy, call: Call, site: Site) -> Request:
+def _request_with_links(policy: Policy, call: Call, observer: MachineObserver) -> Request:
     """The call's request. This also notes in the call where its paths and the scopes lead."""
-    request = replace(Request.of(call, site), observer=MachineObserver())
+    site = observer.site
+    request = replace(Request.of(call, site), observer=observer)
     with suppress(LimitError):  # the gate will deny the call, and name the limit
         if links := facts.follow_actions(policy.rewritten(request).actions):
             scopes = map(site.resolve, policy.scopes)

@@ -1,7 +1,8 @@
 """The way into a log: every event is redacted, checked for being a repeat, then appended."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from curt.log.frames import Head
 from curt.log.read import parse_log
@@ -15,6 +16,8 @@ from curt.store import checkpoint
 from curt.store.ledger import Ledger
 from curt.store.store import Store
 from curt.support.files import Stamp, stamp
+
+Memory = TypeVar("Memory")
 
 
 class FarBehindError(Exception):
@@ -76,6 +79,24 @@ class Recording:
         except ValueError:
             return None
         return None if lines is None or any(map(is_correction, news)) else news
+
+    def recall(
+        self, kind: type[Memory], follow: Callable[[Memory, Sequence[Event]], None]
+    ) -> Memory:
+        """A summary of the stored events, which is kept in a checkpoint.
+
+        `kind()` is the summary of none, and `follow` takes in those that it has not seen yet.
+        """
+        path = self.cache_path(kind.__name__.strip("_").lower())
+        saved = checkpoint.load(path, kind)
+        news = self.since(saved[0]) if saved else None
+        if saved and news is not None:
+            memory = saved[1]
+        else:
+            memory, news = kind(), self.read().timeline
+        follow(memory, news)
+        checkpoint.save(path, self.head, memory)
+        return memory
 
     def cache_path(self, kind: str) -> str:
         return self._store.cache_path(self._session, kind)

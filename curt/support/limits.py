@@ -21,6 +21,10 @@ SHELL_STEPS = 250_000  # the commands followed in one shell call, with each roun
 SHELL_WORDS = 250_000  # the words and expansions of one script. A command counts as five more
 SHELL_REREADING = 4 * MIB  # characters read twice, to find the end of `((` or get past an error
 SHELL_SOURCES = 5_000_000  # pairs of an action and an earlier one whose output reaches it
+OBSERVED_FILE_BYTES = MIB // 4  # a script or another file that the hook reads for a call
+OBSERVED_BYTES = 2 * MIB  # all the files that it reads for one call
+OBSERVATIONS = 1_000  # the questions that it answers about one call
+OBSERVING_SECONDS = 2  # for all those answers
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
 # Each search of a policy has a free allowance that does not count towards `REGEX_SECONDS`,
 # so that a call is never denied for its size alone.
