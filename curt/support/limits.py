@@ -18,6 +18,7 @@ COMMAND_CHARACTERS = 4 * MIB  # one shell call
 ACTIONS = 25_000  # the commands and files of one shell call
 SHELL_NESTING = 40  # levels of subshells, substitutions, functions, wrappers and the like
 SHELL_STEPS = 250_000  # the commands followed in one shell call, with each round and each call
+INSIDE_STEPS = 6_000  # the same for its scripts and tasks. Past this they are passed over
 SHELL_WORDS = 250_000  # the words and expansions of one script. A command counts as five more
 SHELL_REREADING = 4 * MIB  # characters read twice, to find the end of `((` or get past an error
 SHELL_SOURCES = 5_000_000  # pairs of an action and an earlier one whose output reaches it

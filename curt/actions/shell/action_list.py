@@ -125,6 +125,10 @@ class ActionList:
             writers |= self._sources(machine.host if machine else "", real_path.text)
         return writers
 
+    def writes_to(self, path: str) -> list[int]:
+        """The actions that write this file of this machine, in order."""
+        return self._writes.get(("", path), [])
+
     def origin_of(self, files: Iterable[int]) -> Origin:
         """The origin of the text that these file actions read."""
         visible = frozenset(files)

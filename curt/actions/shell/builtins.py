@@ -256,7 +256,9 @@ def _trap(use: Builtin) -> Outcome:
     if len(operands) > 1 and operands[0].text != "-":
         if "exit" in operands[0].text:
             process.may_have_exited = True
-        process.traps.append(Trap(operands[0], use.state, use.flow.needs))
+        process.traps.append(
+            Trap(operands[0], use.state, use.flow.needs, use.flow.source, use.flow.by)
+        )
     return Outcome.of(use.state)
 
 

@@ -18,6 +18,8 @@ class Code(Struct, frozen=True):
     folder: str | None = None  # where it starts, if not in the command's own folder
     environment: tuple[tuple[str, Word], ...] = ()
     may_fail: bool = False  # the command goes on, and can succeed, if this piece fails
+    options: tuple[Word, ...] = ()  # those of its shell, such as `-e`
+    is_sourced: bool = False  # it runs in the shell of the command, and not in a new one
 
 
 class TextFile(NamedTuple):
@@ -31,15 +33,28 @@ class Files(Protocol):
     def read(self, *names: Word | str) -> TextFile | None:
         """The first of these that exists. A relative name starts in the command's folder."""
 
+    def script(self, name: Word | str) -> TextFile | None:
+        """One such file, unless it is part of an installed program."""
+
     def nearest(self, *names: str) -> TextFile | None:
-        """The same, looking in the command's folder and then in those above it."""
+        """Like `read`, looking in the command's folder and then in those above it."""
 
 
 # Finds the pieces that a command runs, in order. Each runs only if those before it succeeded.
 CodeFinder = Callable[[Files], Iterable[Code]]
 
 
-def script_in(file: Word, language: str, arguments: tuple[Word, ...], files: Files) -> list[Code]:
+def script_in(
+    file: Word,
+    language: str,
+    arguments: tuple[Word, ...],
+    files: Files,
+    options: tuple[Word, ...] = (),
+    is_sourced: bool = False,
+) -> list[Code]:
     """The code of a script that is run by its path."""
-    found = files.read(file)
-    return [Code(found.text, Source(found.path), language, arguments)] if found else []
+    found = files.script(file)
+    if found is None:
+        return []
+    source = Source(found.path)
+    return [Code(found.text, source, language, arguments, options=options, is_sourced=is_sourced)]

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.actions.action import Needs, Source, Word
+from curt.actions.shell.code import Code
 from curt.actions.shell.state import NOTHING, NOWHERE, Origin, Positions, State, join
 
 LONGEST_TEXT = 1 << 16  # a value that grows past this is unknown
@@ -18,6 +19,7 @@ class Stream(Struct, frozen=True):
     origin: Origin = NOWHERE
     listed: tuple[Word, ...] | None = None  # the paths, as globs, if it is only paths
     is_piped: bool = False
+    file: str | None = None  # the path of the file whose whole text it is
 
     def then(self, other: "Stream") -> "Stream":
         """This output followed by another."""
@@ -75,6 +77,8 @@ class Trap(Struct, frozen=True):
     script: Word
     state: State
     needs: Needs
+    source: Source | None
+    by: int | None
 
 
 class Process(Struct):
@@ -119,6 +123,7 @@ class Flow(Struct, frozen=True):
     loop: Loop | None = None
     rounds: int = 1  # how many times the loops around it are unrolled
     source: Source | None = None  # where the command is written, if not in the call itself
+    running: tuple[Code, ...] = ()  # the scripts and tasks that it is inside
 
     def after(self, proved: Positions) -> "Flow":
         """The flow of a command that runs only if these actions succeeded."""

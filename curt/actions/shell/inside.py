@@ -1,7 +1,10 @@
-"""Follows a command into the scripts and tasks that it runs."""
+"""Follows a command into the scripts and tasks that it runs.
 
-import posixpath
-from collections.abc import Callable
+What is inside has a budget of its own. Past any limit the command is judged by its words alone,
+and is marked `unseen`: a large script is never a reason to deny a call.
+"""
+
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -9,12 +12,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from curt.actions.action import Word
-from curt.actions.shell.action_list import ActionList
-from curt.actions.shell.builtins import change_folder
-from curt.actions.shell.code import Code, CodeFinder, TextFile
-from curt.actions.shell.flow import Flow, Outcome
-from curt.actions.shell.state import ARGUMENTS, NOTHING, State, Value
-from curt.model.observations import TEXT
+from curt.actions.shell.builtins import change_folder, with_options
+from curt.actions.shell.code import Code, CodeFinder
+from curt.actions.shell.files import CommandFiles
+from curt.actions.shell.flow import UNSEEN, Flow, FunctionCall, Outcome
+from curt.actions.shell.state import ARGUMENTS, NOTHING, State, Value, join
+from curt.errors import LimitError
 
 if TYPE_CHECKING:
     from curt.actions.shell.interpret import Interpreter
@@ -25,48 +28,30 @@ Follower = Callable[["Interpreter", Code, State, Flow], Outcome]
 _FOLLOWERS = {
     "shell": "curt.actions.shell.inside.follow_shell",
 }
-
-
-class CommandFiles:
-    """The files as the command at `position` would find them."""
-
-    def __init__(self, action_list: ActionList, position: int, state: State, flow: Flow) -> None:
-        self._action_list = action_list
-        self._command = action_list.actions[position]
-        self._state = state
-        self._flow = flow
-
-    def read(self, *names: Word | str) -> TextFile | None:
-        for name in names:
-            word = Word(name) if isinstance(name, str) else name
-            path, *others = self._action_list.paths(word, self._state, self._flow)
-            if others or path.computed or path.is_glob or self._flow.machine:
-                return None
-            found = self._action_list.observer.ask(TEXT, path.text)
-            if found.unseen:
-                self._command.unseen = f"{path.text} could not be read: {found.unseen}"
-            elif found.value is not None:
-                return TextFile(path.text, found.value)
-        return None
-
-    def nearest(self, *names: str) -> TextFile | None:
-        folder = self._command.folder
-        while folder:
-            if found := self.read(*(posixpath.join(folder, name) for name in names)):
-                return found
-            if folder in (self._action_list.site.project, posixpath.dirname(folder)):
-                break
-            folder = posixpath.dirname(folder)
-        return None
+_OWN_PATH = "BASH_SOURCE"
 
 
 def follow_inside(
     shell: "Interpreter", finder: CodeFinder, position: int, state: State, flow: Flow
 ) -> list[Outcome]:
     """Add the actions of each piece of code that the command at `position` runs."""
+    files = CommandFiles(shell.action_list, position, state, flow)
+    traps = len(flow.process.traps)
+    try:
+        with shell.inside():
+            return _follow_each(shell, finder(files), state, flow)
+    except LimitError as error:
+        del flow.process.traps[traps:]  # those of a sourced file
+        shell.action_list.actions[position].unseen = f"what it runs was not read: {error}"
+        return []
+
+
+def _follow_each(
+    shell: "Interpreter", pieces: Iterable[Code], state: State, flow: Flow
+) -> list[Outcome]:
     outcomes = []
-    for code in finder(CommandFiles(shell.action_list, position, state, flow)):
-        outcome = follow(shell, code, state, replace(flow, source=code.source))
+    for code in pieces:
+        outcome = follow(shell, code, state, flow)
         if code.may_fail:
             shell.action_list.mark_unproven(outcome.proved, "its failure was ignored")
             outcome.proved = NOTHING
@@ -76,10 +61,20 @@ def follow_inside(
 
 
 def follow(shell: "Interpreter", code: Code, state: State, flow: Flow) -> Outcome:
-    """Follow one piece of code in a process of its own."""
+    """Follow one piece of code, in a process of its own unless it is sourced."""
+    if code.language not in _FOLLOWERS or code in flow.running:
+        return Outcome.of(state, output=UNSEEN)
+    shell.count_reading(code.text)
+    flow = replace(flow, source=code.source, running=(*flow.running, code))
+    if code.is_sourced:
+        return _source(shell, code, state, flow)
     if code.folder:
         state = change_folder(state, [Word(code.folder)], shell.action_list.site_of(flow))
-    state = state.for_new_shell().set(ARGUMENTS, Value.of(*code.arguments))
+    state = with_options(state.for_new_shell(), code.options)
+    state = state.set(ARGUMENTS, Value.of(*code.arguments))
+    if not code.source.task:
+        path = Value.of(Word(code.source.path))
+        state = state.set("0", path).set(_OWN_PATH, path)
     for name, value in code.environment:
         state = replace(state.set(name, Value.of(value)), exported=state.exported | {name})
     module, _, function = _FOLLOWERS[code.language].rpartition(".")
@@ -89,4 +84,18 @@ def follow(shell: "Interpreter", code: Code, state: State, flow: Flow) -> Outcom
 
 
 def follow_shell(shell: "Interpreter", code: Code, state: State, flow: Flow) -> Outcome:
-    return shell.script(code.text, state, flow)
+    return shell.script(code.text, state, flow, code.source)
+
+
+def _source(shell: "Interpreter", code: Code, state: State, flow: Flow) -> Outcome:
+    """Follow a file in the shell that sources it. As in a function, `return` ends it."""
+    own = {_OWN_PATH: Value.of(Word(code.source.path))}
+    if code.arguments:
+        own[ARGUMENTS] = Value.of(*code.arguments)
+    call = FunctionCall(code.source.path, flow.call)
+    start = replace(state, variables={**state.variables, **own})
+    had_exited = flow.process.may_have_exited
+    outcome = follow_shell(shell, code, start, replace(flow, call=call, loop=None))
+    flow.process.may_have_exited = had_exited
+    end = join(outcome.state, *call.returns).restore(own, state)
+    return Outcome.of(end, outcome.proved, outcome.output.perhaps())

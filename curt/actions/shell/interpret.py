@@ -5,12 +5,13 @@ the actions that must have succeeded if it did. An action that leaves that set, 
 `a || b`, is marked unproven, with the reason.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from msgspec.structs import replace
 
-from curt.actions.action import Action, Needs, Trait, Word
+from curt.actions.action import Action, Needs, Source, Trait, Word
 from curt.actions.shell import builtins, tree
 from curt.actions.shell.action_list import ActionList
 from curt.actions.shell.expand import Expander
@@ -76,6 +77,8 @@ class Interpreter:
         self._uncalled: dict[tree.Function, Flow] = {}
         self._depth = 0
         self._steps = 0
+        self._steps_inside = 0  # those in scripts and tasks
+        self._is_inside = False
 
     def main(self, block: tree.Block, state: State) -> None:
         action_list, first = self.action_list, len(self.action_list.actions)
@@ -100,11 +103,29 @@ class Interpreter:
         self._depth -= 1
         return outcome
 
+    @contextmanager
+    def inside(self) -> Iterator[None]:
+        """Count steps against the budget for scripts and tasks. Past a limit, undo them all."""
+        count, depth, was_inside = len(self.action_list.actions), self._depth, self._is_inside
+        self._is_inside = True
+        try:
+            yield
+        except LimitError:
+            self.action_list.rewind(count)
+            self._depth = depth
+            raise
+        finally:
+            self._is_inside = was_inside
+
+    def count_reading(self, text: str) -> None:
+        self._count_steps(1 + len(text) // 100)
+
     # Shells and functions
 
-    def script(self, text: str, state: State, flow: Flow) -> Outcome:
-        self._count_steps(len(text) // 100)
-        return self.nested(partial(self.block, parse(text, self._depth)), state, flow)
+    def script(self, text: str, state: State, flow: Flow, source: Source | None = None) -> Outcome:
+        """Follow a text. `source` is where it begins, if it is in a file."""
+        self.count_reading(text)
+        return self.nested(partial(self.block, parse(text, self._depth, source)), state, flow)
 
     def process(self, step: Step, state: State, flow: Flow) -> Outcome:
         """Take a step in a separate shell, whose changes of state end with it."""
@@ -131,10 +152,11 @@ class Interpreter:
         output = SILENCE
         for trap in flow.process.traps:
             early = replace(end, variables={**end.variables, **trap.state.variables})
+            inside = replace(flow, needs=trap.needs, source=trap.source, by=trap.by)
             if trap.script.computed:
-                self.action_list.opaque(trap.script.text, flow)
+                self.action_list.opaque(trap.script.text, inside)
             run = partial(self.script, trap.script.text)
-            outcome = self.process(run, join(end, early), replace(flow, needs=trap.needs))
+            outcome = self.process(run, join(end, early), inside)
             self.action_list.mark_unproven(outcome.proved, _NOT_CHECKED)
             output = output.then(outcome.output.perhaps())
         return output
@@ -265,6 +287,8 @@ class Interpreter:
     def _stage(self, stage: tree.Stage, state: State, flow: Flow) -> Outcome:
         self._count_steps(1 + len(state.variables) // 50)
         command = stage.command
+        if stage.source:
+            flow = replace(flow, source=stage.source)
         if isinstance(command, tree.Simple):
             return run_simple(self, command, stage.redirections, state, flow)
         run = partial(self.nested, partial(self._compound, command))
@@ -274,11 +298,14 @@ class Interpreter:
         return redirections.close(run(state, redirections.flow), by=None)
 
     def _count_steps(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > limits.SHELL_STEPS:
-            raise LimitError(
-                f"it takes more than the limit of {limits.SHELL_STEPS:,} steps to read"
-            )
+        if self._is_inside:
+            self._steps_inside += steps
+            taken, limit = self._steps_inside, limits.INSIDE_STEPS
+        else:
+            self._steps += steps
+            taken, limit = self._steps, limits.SHELL_STEPS
+        if taken > limit:
+            raise LimitError(f"it takes more than the limit of {limit:,} steps to read")
 
     # Compound commands
 
@@ -300,7 +327,8 @@ class Interpreter:
                 expander = self.expander(state, flow)
                 return builtins.test(expander.words(words)[0], expander.state)
             case tree.Function(name):
-                self._uncalled[command] = flow
+                if not flow.source:  # a script's library has many that it never calls
+                    self._uncalled[command] = flow
                 return Outcome.of(replace(state, functions={**state.functions, name: (command,)}))
             case tree.Unreadable(source):
                 self.action_list.opaque(source, flow)
@@ -401,7 +429,7 @@ def _loop_word(word: Word, name: str) -> Word:
 
 def _may_call_anything(action: Action) -> bool:
     is_sourcing = action.command is not None and action.command.program in ("source", ".")
-    return is_sourcing or "opaque" in action.names
+    return not action.source and (is_sourcing or "opaque" in action.names)
 
 
 def _stops_on_failure(statement: tree.AndOrList, state: State, flow: Flow) -> bool:

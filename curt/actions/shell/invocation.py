@@ -51,6 +51,8 @@ class Invocation(Struct):
     prints_files: bool = False  # the text of the files that it reads is in its output
     prints_stdin: bool = False  # and likewise the text of its stdin
     lists: list[Word] | None = None  # the paths that it prints, as globs, if it prints only paths
+    # Its `inner` command is a script's name and arguments, which is there for rules to match.
+    names_script: bool = False
     code_finder: CodeFinder | None = None  # finds the script or the task that it runs
 
 

@@ -10,7 +10,10 @@ may accept it. The error is counted, and the reader goes on in one of three ways
 A script with any error begins with an `Unreadable` command, which makes the call opaque.
 """
 
-from curt.actions.action import Word
+import re
+from bisect import bisect_left
+
+from curt.actions.action import Source, Word
 from curt.actions.shell.cursor import (
     BLANKS,
     CANNOT_BEGIN,
@@ -61,19 +64,22 @@ _JOINED_BRACE = r"\{[\w./-]++[\s;]"  # zsh needs no blank after the brace, as in
 _NO_PARAMETERS = rf"{BLANKS}\({BLANKS}\)"
 
 
-def parse(text: str, depth: int = 0) -> Block:
-    """Parse a script. `depth` is how deeply it is nested already, as the argument of `eval` is."""
-    return _parse(text.replace("\0", ""), Budget(depth))  # bash drops NULs too
+def parse(text: str, depth: int = 0, source: Source | None = None) -> Block:
+    """Parse a script. `depth` is how deeply it is nested already, as the argument of `eval` is.
+
+    `source` is where the text begins, if it is in a file.
+    """
+    return _parse(text.replace("\0", ""), Budget(depth), source)  # bash drops NULs too
 
 
-def _parse(text: str, budget: Budget) -> Block:
+def _parse(text: str, budget: Budget, source: Source | None = None) -> Block:
     """Read the text as bash. If its braces suggest zsh, read it so too and keep the better tree."""
     words_before = budget.words
-    reader = _ScriptReader(text, budget)
+    reader = _ScriptReader(text, budget, source=source)
     block, errors = reader.block(), reader.errors
     if (errors or reader.looks_like_zsh) and "}" in text:
         budget.words = words_before
-        zsh = _ScriptReader(text, budget, is_zsh=True)
+        zsh = _ScriptReader(text, budget, is_zsh=True, source=source)
         zsh_block = zsh.block()
         if zsh.errors < errors or (zsh.errors == errors and reader.looks_like_zsh):
             block, errors = zsh_block, zsh.errors
@@ -83,8 +89,12 @@ def _parse(text: str, budget: Budget) -> Block:
 class _ScriptReader(SimpleReader):
     """Reads statements, pipelines and compound commands."""
 
-    def __init__(self, text: str, budget: Budget, is_zsh: bool = False) -> None:
+    def __init__(
+        self, text: str, budget: Budget, is_zsh: bool = False, source: Source | None = None
+    ) -> None:
         super().__init__(text, budget, is_zsh)
+        self._source = source
+        self._line_ends = [end.start() for end in re.finditer("\n", text)] if source else []
         self._awaited: tuple[str, ...] = (END,)  # the tokens that the open constructs wait for
         self.looks_like_zsh = False  # a command's name began with a brace
 
@@ -199,8 +209,15 @@ class _ScriptReader(SimpleReader):
         return pipeline
 
     def _stage(self) -> Stage | None:
-        """A command and its redirections."""
-        token = self.peek()
+        """A command, with its redirections and its place."""
+        token, start = self.peek(), self.at
+        stage = self._command(token)
+        if stage and self._source:
+            line = self._source.line + bisect_left(self._line_ends, start)
+            stage.source = self._source._replace(line=line)
+        return stage
+
+    def _command(self, token: str) -> Stage | None:
         if token != WORD:
             if token not in KEYWORDS or token in CANNOT_BEGIN or token in self._awaited:
                 return None

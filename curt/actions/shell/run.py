@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from curt.actions.action import Action, Trait, Word
 from curt.actions.shell.builtins import BUILTINS, Builtin, change_folder, with_options
+from curt.actions.shell.code import CodeFinder, script_in
 from curt.actions.shell.commands import Elsewhere, Invocation, invoke, program_name
 from curt.actions.shell.expand import joined
 from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Machine, Outcome, Stream
-from curt.actions.shell.inside import follow_inside
 from curt.actions.shell.paths import ELSEWHERE, locate
 from curt.actions.shell.printed import PRINTERS, Surroundings
 from curt.actions.shell.programs.table import syntax_of
@@ -43,9 +43,17 @@ _STDIN = ("-", "/dev/stdin")
 
 
 def run_program(
-    shell: "Interpreter", words: Sequence[Word], origin: Origin, state: State, flow: Flow
+    shell: "Interpreter",
+    words: Sequence[Word],
+    origin: Origin,
+    state: State,
+    flow: Flow,
+    is_only_name: bool = False,
 ) -> Outcome:
-    """Add the actions of one run of a program. `origin` is where its words' text came from."""
+    """Add the actions of one run of a program. `origin` is where its words' text came from.
+
+    With `is_only_name` the program is a script, which the command that runs it follows itself.
+    """
     program = words[0]
     is_unknown = program.computed and "\0" in program.outline("\0").rpartition("/")[2]
     if is_unknown or program.is_glob or program.text in _RESERVED:
@@ -53,7 +61,7 @@ def run_program(
         opaque = shell.action_list.opaque(joined(words).text, flow, code)
         fed = opaque | code | flow.stdin.origin.sources
         return Outcome.of(state, opaque, Stream(origin=Origin(fed, opaque)))
-    return _Run(shell, words, origin, state, flow).outcome()
+    return _Run(shell, words, origin, state, flow).outcome(is_only_name)
 
 
 class _Run:
@@ -77,7 +85,7 @@ class _Run:
             state = change_folder(state, [folder], self._site)
         self._state = state  # the same, in the folder where the program works
 
-    def outcome(self) -> Outcome:
+    def outcome(self, is_only_name: bool) -> Outcome:
         invocation, action_list, program = self._invocation, self._action_list, self._program
         first = len(action_list.actions)
         has_files = invocation.files or invocation.remote_files or program == "apply_patch"
@@ -91,6 +99,8 @@ class _Run:
         for host, written in invocation.hosts.items():
             action_list.host(host, written, self._flow, by=position)
         output = self._output(position, inputs | code, read)
+        if program == "cat" and len(reads) == 1 and len(self._words) == 2:
+            output = replace(output, file=action_list.actions[reads[0]].path)
         if has_files:
             self._add_changes(position, output.origin.sources, reads)
         proved = frozenset(range(first, len(action_list.actions)))
@@ -108,6 +118,8 @@ class _Run:
             self._eval(position, outcome)
         elif runs_code:
             self._run_others(position, outcome)
+        if not is_only_name and (finder := self._code_finder()):
+            self._follow(finder, position, outcome)
         return outcome
 
     # The command and its files
@@ -196,6 +208,7 @@ class _Run:
         for file in patched_files(patch.text if patch else ""):
             for at in action_list.files(file.op, Word(file.path), self._state, self._flow):
                 action_list.actions[at].added = tuple(filter(None, file.added))
+                action_list.actions[at].removed = tuple(filter(None, file.removed))
                 added.append(at)
         return added or action_list.files("write", unknown("(a patch)"), self._state, self._flow)
 
@@ -248,9 +261,9 @@ class _Run:
 
         # xargs and its like make words of their stdin.
         origin = self._origin | stdin.origin if invocation.hides_failure else self._origin
+        run = partial(run_program, shell, is_only_name=invocation.names_script)
         inner = [
-            shell.nested(partial(run_program, shell, words, origin), state, flow)
-            for words in invocation.inner
+            shell.nested(partial(run, words, origin), state, flow) for words in invocation.inner
         ]
         if inner and self._program in _SAME_SHELL:
             outcome.ok, outcome.failed = inner[0].ok, inner[0].failed
@@ -265,8 +278,36 @@ class _Run:
             action_list.mark_unproven(result.proved, f"`{self._program}` hid its exit status")
             result.proved = NOTHING
             inner.append(result)
-        if invocation.code_finder:
-            inner += follow_inside(shell, invocation.code_finder, position, state, flow)
+        self._include_inner(inner, outcome)
+
+    def _code_finder(self) -> CodeFinder | None:
+        """What finds the script or the task that the command runs, if it may run one."""
+        invocation, file = self._invocation, self._flow.stdin.file
+        if "/" in self._words[0].text and not invocation.code_finder and not invocation.inner:
+            from curt.actions.shell.scripts import executable_in
+
+            return partial(executable_in, self._words[0], tuple(self._words[1:]))
+        if file and (invocation.runs_stdin or invocation.interprets_stdin):
+            language = (
+                "shell" if invocation.runs_stdin else syntax_of(self._program).program.language
+            )
+            operands = tuple(word for word in invocation.command.operands if word.text != "-")
+            return partial(script_in, Word(file), language, operands)
+        return invocation.code_finder
+
+    def _follow(self, finder: CodeFinder, position: int, outcome: Outcome) -> None:
+        from curt.actions.shell.inside import follow_inside  # most commands run no script
+
+        state, flow = self._inner_context(position)
+        if self._invocation.runs_stdin or self._invocation.interprets_stdin:
+            flow = replace(flow, stdin=UNSEEN)
+        if self._invocation.names_script:  # so that an `except` on the script's name covers it
+            actions = self._action_list.actions
+            later = (at for at in range(position + 1, len(actions)) if actions[at].command)
+            flow = replace(flow, by=next(later, position))
+        inner = follow_inside(self._shell, finder, position, state, flow)
+        if inner and self._program in _SOURCING:
+            outcome.ok = outcome.failed = inner[0].state
         self._include_inner(inner, outcome)
 
     def _include_inner(self, inner: list[Outcome], outcome: Outcome) -> None:
@@ -357,7 +398,6 @@ def _runs_code(invocation: Invocation) -> bool:
         invocation.inner
         or invocation.script
         or invocation.scripts
-        or invocation.code_finder
         or invocation.opaque
         or invocation.runs_stdin
         or invocation.interprets

@@ -216,7 +216,8 @@ class Redirections:
             return
         else:
             files = [at for word in words for at in self._files("read", word)]
-            stdin = Stream(origin=self._action_list.origin_of(files))
+            path = self._action_list.actions[files[0]].path if len(files) == 1 else None
+            stdin = Stream(origin=self._action_list.origin_of(files), file=path)
             if operator == "<>":
                 for word in words:
                     self._files("write", word)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from curt.actions.action import Word
+from curt.actions.action import Source, Word
 
 
 class Text(Struct):
@@ -119,6 +119,7 @@ class Stage(Struct):
 
     command: Command
     redirections: list[Redirection] = []
+    source: Source | None = None  # where it begins, if it is written in a file
 
 
 class Pipeline(Struct):

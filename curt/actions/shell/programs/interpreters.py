@@ -11,6 +11,7 @@ PROGRAMS = {
         values="-o -O --rcfile --init-file",
         inert=f"-n {_ONLY_TELLS}",
         strict=True,
+        language="shell",
         reader="interpreters.read_shell",
     ),
     "source|.": Program("read _...", strict=True, reader="interpreters.read_source"),
@@ -26,9 +27,9 @@ PROGRAMS = {
         reader=_CODE,
     ),
     "coverage run": Program(
-        "script", "--source --rcfile --include --omit", module="-m", reader=_CODE
+        "script", "--source --rcfile --include --omit", module="-m", language="python", reader=_CODE
     ),
-    "node|nodejs|tsx|ts-node|zx": Program(
+    "node|nodejs|tsx|ts-node|ts-node-esm|vite-node|babel-node|esno|jiti|zx": Program(
         "script",
         "-r -C -P -O --require --import --loader --experimental-loader --conditions --input-type"
         " --env-file --project --tsconfig --compiler-options --test-name-pattern --test-reporter",

@@ -8,6 +8,7 @@ from curt.actions.shell.code import script_in
 from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers.derive import derived, joined
 from curt.actions.shell.readers.row import STDIN, run_file
+from curt.actions.shell.scripts import may_hold_secrets, module_in
 
 # Parsing is slow, and code with none of these touches no file and runs nothing that we can see.
 _WORTH_PARSING = re.compile(
@@ -38,7 +39,10 @@ def read_shell(found: Invocation, given: Arguments) -> None:
         found.files.append(("read", first))
         found.interprets = [first]
         run_file(found, given.operands)
-        found.code_finder = partial(script_in, first, "shell", tuple(given.rest[1:]))
+        words = given.command.words
+        options = tuple(words[1 : words.index(first, 1)])
+        arguments = _words_after(first, given)
+        found.code_finder = partial(script_in, first, "shell", arguments, options=options)
     else:
         found.runs_stdin = True
 
@@ -46,8 +50,17 @@ def read_shell(found: Invocation, given: Arguments) -> None:
 def read_source(found: Invocation, given: Arguments) -> None:
     if given.operands and given.operands[0].text in STDIN:
         found.runs_stdin = True
-    else:
-        found.interprets = given.operands[:1]
+    elif given.operands:
+        file = given.operands[0]
+        found.interprets = [file]
+        if not may_hold_secrets(file):
+            arguments = _words_after(file, given)
+            found.code_finder = partial(script_in, file, "shell", arguments, is_sourced=True)
+
+
+def _words_after(script: Word, given: Arguments) -> tuple[Word, ...]:
+    words = given.command.words
+    return tuple(words[words.index(script, 1) + 1 :])
 
 
 def read_code(found: Invocation, given: Arguments) -> None:
@@ -57,7 +70,9 @@ def read_code(found: Invocation, given: Arguments) -> None:
     if code:
         found.interprets = code
         _read_text(found, "\n".join(word.text for word in code), given.program.language)
-    elif not given.values_in("module"):
+    elif modules := given.values_in("module"):
+        found.code_finder = partial(module_in, modules[0], tuple(given.rest[1:]))
+    else:
         _read_script(found, given, given.operands[0] if given.operands else Word("-"))
 
 
@@ -73,7 +88,8 @@ def read_bun(found: Invocation, given: Arguments) -> None:
 
 def read_uv_run(found: Invocation, given: Arguments) -> None:
     """`uv run` gives a Python file, or stdin, to Python."""
-    if given.rest and (given.rest[0].text == "-" or given.rest[0].text.endswith(".py")):
+    name = given.rest[0].text if given.rest else ""
+    if name == "-" or name.endswith(".py") or (name and given.has("-s --script")):
         found.inner = [[Word("python"), *given.rest]]
 
 
@@ -86,6 +102,8 @@ def read_yarn_workspace(found: Invocation, given: Arguments) -> None:
 def _read_script(found: Invocation, given: Arguments, script: Word) -> None:
     if script.text not in STDIN:
         found.interprets = [script]
+        if language := given.program.language:
+            found.code_finder = partial(script_in, script, language, _words_after(script, given))
         return
     found.interprets_stdin = True
     found.prints_stdin = False
@@ -146,6 +164,7 @@ def read_powershell(found: Invocation, given: Arguments) -> None:
         found.opaque = [given.stdin] if given.stdin else []
     elif is_file:
         found.interprets = rest[:1]
+        found.code_finder = partial(script_in, rest[0], "powershell", tuple(rest[1:]))
     else:
         found.interprets = rest
         found.opaque = [joined(rest).text]

@@ -133,3 +133,4 @@ def run_file(found: Invocation, words: Sequence[Word]) -> None:
     is_substitution = script.computed and script.text.endswith((")", "`"))
     if is_named and not is_substitution and not script.is_glob and script.text not in STDIN:
         found.inner.append(list(words))
+        found.names_script = True

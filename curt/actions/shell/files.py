@@ -1,0 +1,124 @@
+"""The text of files as one command would find it: on disk, or as its own call has left it."""
+
+import posixpath
+
+from curt.actions.action import Action, Trait, Word
+from curt.actions.shell.action_list import ActionList
+from curt.actions.shell.code import TextFile
+from curt.actions.shell.flow import Flow
+from curt.actions.shell.scripts import is_installed
+from curt.actions.shell.state import State
+from curt.model.observations import TEXT
+from curt.support import limits
+
+_COPYING = frozenset({"cp", "gcp", "mv", "gmv", "install", "ln", "cat"})
+_LEAVING_THE_TEXT = frozenset({"chmod", "chown", "chgrp", "touch", "dos2unix"})
+
+
+class CommandFiles:
+    """The files as the command at `position` would find them.
+
+    If one that is asked for cannot be known, the command is marked `unseen`.
+    """
+
+    def __init__(self, action_list: ActionList, position: int, state: State, flow: Flow) -> None:
+        self._action_list = action_list
+        self._position = position
+        self._command = action_list.actions[position]
+        self._state = state
+        self._flow = flow
+        self._copies_followed = 0
+
+    def read(self, *names: Word | str) -> TextFile | None:
+        for name in names:
+            path = self._path_of(name)
+            if path is None:
+                return None
+            if (text := self._text(path, before=self._position)) is not None:
+                return TextFile(path, text)
+        return None
+
+    def script(self, name: Word | str) -> TextFile | None:
+        path = self._path_of(name)
+        if path is None or is_installed(path, self._action_list.site):
+            return None
+        return self.read(path)
+
+    def nearest(self, *names: str) -> TextFile | None:
+        folder = self._path_of(".")
+        while folder:
+            if found := self.read(*(posixpath.join(folder, name) for name in names)):
+                return found
+            if folder in (self._action_list.site.project, posixpath.dirname(folder)):
+                break
+            folder = posixpath.dirname(folder)
+        return None
+
+    def _path_of(self, name: Word | str) -> str | None:
+        word = Word(name) if isinstance(name, str) else name
+        path, *others = self._action_list.paths(word, self._state, self._flow)
+        if others or path.computed or path.is_glob or self._flow.machine:
+            return None
+        return path.text
+
+    def _text(self, path: str, before: int) -> str | None:
+        """The text of a file just before the action at a position."""
+        actions = self._action_list.actions
+        writes = [at for at in self._action_list.writes_to(path) if at < before]
+        overwrites = [at for at in writes if Trait.OVERWRITE in actions[at].traits]
+        text = None if overwrites else self._on_disk(path)
+        for at in writes:
+            if not overwrites or at >= overwrites[-1]:
+                text = self._after_write(at, text)
+        return text
+
+    def _on_disk(self, path: str) -> str | None:
+        found = self._action_list.observer.ask(TEXT, path)
+        if found.unseen:
+            self._command.unseen = f"{path} could not be read: {found.unseen}"
+        text: str | None = found.value
+        return text
+
+    def _after_write(self, position: int, text: str | None) -> str | None:
+        """The text of a file after a write, given the text before it."""
+        write = self._action_list.actions[position]
+        program = self._program_of(write)
+        if program in _LEAVING_THE_TEXT:
+            return text
+        if write.removed:
+            return _patched(text or "", write)
+        added = "".join(write.added) or self._copied(write)
+        if added is None:
+            self._command.unseen = (
+                f"{write.path} is changed by the call, in a way that is not known"
+            )
+            return text
+        return (text or "") + added
+
+    def _copied(self, write: Action) -> str | None:
+        """The text of the file that a write copies, if it is a copy."""
+        self._copies_followed += 1
+        if write.by is None or self._copies_followed > limits.SHELL_NESTING:
+            return None
+        if self._program_of(write) not in _COPYING:
+            return None
+        sources = [
+            action.path
+            for action in self._action_list.actions
+            if action.by == write.by and action.op in ("read", "delete") and action.path
+        ]
+        if len(sources) > 1:
+            name = posixpath.basename(write.path or "")
+            sources = [path for path in sources if posixpath.basename(path) == name]
+        return self._text(sources[0], before=write.by) if sources else None
+
+    def _program_of(self, write: Action) -> str:
+        command = None if write.by is None else self._action_list.actions[write.by].command
+        return command.program if command else ""
+
+
+def _patched(text: str, write: Action) -> str:
+    """The text without the lines that a patch removes. Those that it adds stand for the first."""
+    for number, removed in enumerate(write.removed):
+        text = text.replace(removed, "" if number else "".join(write.added), 1)
+    return text
