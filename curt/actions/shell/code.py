@@ -12,7 +12,7 @@ class Code(Struct, frozen=True):
     """A piece of code, and how it is started."""
 
     text: str
-    source: Source  # where `text` begins
+    source: Source  # where `text` begins. It has no path if the command itself holds the text
     language: str = "shell"
     arguments: tuple[Word, ...] = ()
     folder: str | None = None  # where it starts, if not in the command's own folder

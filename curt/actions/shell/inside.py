@@ -65,14 +65,15 @@ def follow(shell: "Interpreter", code: Code, state: State, flow: Flow) -> Outcom
     if code.language not in _FOLLOWERS or code in flow.running:
         return Outcome.of(state, output=UNSEEN)
     shell.count_reading(code.text)
-    flow = replace(flow, source=code.source, running=(*flow.running, code))
+    source = code.source if code.source.path else flow.source
+    flow = replace(flow, source=source, running=(*flow.running, code))
     if code.is_sourced:
         return _source(shell, code, state, flow)
     if code.folder:
         state = change_folder(state, [Word(code.folder)], shell.action_list.site_of(flow))
     state = with_options(state.for_new_shell(), code.options)
     state = state.set(ARGUMENTS, Value.of(*code.arguments))
-    if not code.source.task:
+    if code.source.path and not code.source.task:
         path = Value.of(Word(code.source.path))
         state = state.set("0", path).set(_OWN_PATH, path)
     for name, value in code.environment:

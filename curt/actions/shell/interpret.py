@@ -51,7 +51,12 @@ Step = Callable[[State, Flow], Outcome]
 
 
 def add_shell_actions(
-    actions: list[Action], line: str, site: Site, cwd: str, observer: Observer
+    actions: list[Action],
+    line: str,
+    site: Site,
+    cwd: str,
+    observer: Observer,
+    parse: Callable[[str], tree.Block] = parse,
 ) -> None:
     """Append what a command line does to `actions`."""
     if len(line) > limits.COMMAND_CHARACTERS:
@@ -118,7 +123,7 @@ class Interpreter:
             self._is_inside = was_inside
 
     def count_reading(self, text: str) -> None:
-        self._count_steps(1 + len(text) // 100)
+        self.count_steps(1 + len(text) // 100)
 
     # Shells and functions
 
@@ -285,7 +290,7 @@ class Interpreter:
         return Outcome(state, state, proved, output)
 
     def _stage(self, stage: tree.Stage, state: State, flow: Flow) -> Outcome:
-        self._count_steps(1 + len(state.variables) // 50)
+        self.count_steps(1 + len(state.variables) // 50)
         command = stage.command
         if stage.source:
             flow = replace(flow, source=stage.source)
@@ -297,7 +302,7 @@ class Interpreter:
         redirections = Redirections(self, stage.redirections, state, flow)
         return redirections.close(run(state, redirections.flow), by=None)
 
-    def _count_steps(self, steps: int) -> None:
+    def count_steps(self, steps: int) -> None:
         if self._is_inside:
             self._steps_inside += steps
             taken, limit = self._steps_inside, limits.INSIDE_STEPS
@@ -330,6 +335,8 @@ class Interpreter:
                 if not flow.source:  # a script's library has many that it never calls
                     self._uncalled[command] = flow
                 return Outcome.of(replace(state, functions={**state.functions, name: (command,)}))
+            case tree.Foreign(follow):
+                return follow(self, state, flow)
             case tree.Unreadable(source):
                 self.action_list.opaque(source, flow)
                 flow.process.may_have_exited = True  # so nothing that was read beside it is proved

@@ -1,8 +1,16 @@
 """A script as a small typed tree: what `parse` makes and `interpret` follows."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
 from curt.actions.action import Source, Word
+
+if TYPE_CHECKING:
+    from curt.actions.shell.flow import Flow, Outcome
+    from curt.actions.shell.interpret import Interpreter
+    from curt.actions.shell.state import State
 
 
 class Text(Struct):
@@ -111,7 +119,13 @@ class Unreadable(Struct):
     source: str
 
 
-Command = Simple | Test | Grouping | If | Case | For | While | Function | Unreadable
+class Foreign(Struct):
+    """A command of another language, which that language's own code follows."""
+
+    follow: "Callable[[Interpreter, State, Flow], Outcome]"
+
+
+Command = Simple | Test | Grouping | If | Case | For | While | Function | Unreadable | Foreign
 
 
 class Stage(Struct):
