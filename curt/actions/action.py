@@ -34,6 +34,13 @@ class Trait(StrEnum):
     DISPOSABLE = "disposable"  # a file of a container that was made for this one command
     TEMPORARY = "temporary"  # the file, or the command's folder, is in a temporary folder
     OUTSIDE = "outside"  # the file, or the command's folder, is outside the project's checkouts
+    ONLY_COPY = "only-copy"  # the disk showed that it would destroy the only copy of some work
+    NOTHING_LOST = "nothing-lost"  # the disk showed that it would destroy no such work
+    STAGES_SECRET = "stages-secret"  # a `git add` that would take in a new file of secrets
+    # What local configuration says of the command's `target`.
+    AIMED_AT_TEST = "aimed-at-test"  # a test's database, or a cluster or emulator on this machine
+    AIMED_AT_DATA = "aimed-at-data"  # a database that is not a test's
+    AIMED_AT_PRODUCTION = "aimed-at-production"
 
 
 class Word(NamedTuple):
@@ -95,6 +102,13 @@ class Source(NamedTuple):
     task: str = ""  # the name of the task that the line belongs to
 
 
+class AtRisk(NamedTuple):
+    """What an action would destroy or give away."""
+
+    names: tuple[str, ...]  # the first few: absolute paths, or phrases such as "2 unpushed commits"
+    total: int  # how many there are, at least
+
+
 class Command(Struct):
     """A simple command, as rules match it."""
 
@@ -135,6 +149,9 @@ class Action(Struct):
     statements: tuple[str, ...] = ()  # what a database client is told to run
     destination: str | None = None  # what a host action names. None if that is computed
     source: Source | None = None  # where it is written, if the call did not spell it out
+    target: str = ""  # the cluster, account or database that local configuration aims it at
+    moved_to: str | None = None  # the new path, for the delete in a move that no `mv` makes
+    at_risk: AtRisk | None = None  # with the trait `only-copy` or `stages-secret`
     unseen: str = ""  # what curt needed to know about it, and why it could not find out
 
     @property
