@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from curt.errors import CurtError, LimitError
 from curt.log import frames
+from curt.log.repeats import with_texts
 from curt.model import events
 from curt.model.corrections import corrected
 from curt.model.events import FORMAT, REPAIRED, Event, Header, Note
@@ -85,7 +86,7 @@ def session_from(
     log: list[Event], path: str, problems: Sequence[str] = (), lines: Sequence[bytes] = ()
 ) -> Session:
     """A session from decoded events, with their corrections applied."""
-    log = corrected(log)
+    log = corrected(with_texts(log))
     if log and isinstance(log[0], Header):
         return Session(log[0], log[1:], path, list(problems), lines=lines)
     name = os.path.splitext(os.path.basename(path))[0]

@@ -1,15 +1,21 @@
 """Facts about the machine that a call's text does not show, and the source that is asked for them.
 
 Reading a call does no I/O. It puts questions to an `Observer`. The hook's observer looks at the
-machine, and its answers are stored with the call. In replay those answers are all there is.
+machine, and its answers are stored with the call. In replay those answers are all there is, apart
+from the texts that the session itself wrote or read.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 TEXT = "text"  # the subject is a path, and the value is that file's text, or None if there is none
+
+NOT_RECORDED = "it was not recorded"
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 class Observation(Struct, omit_defaults=True):
@@ -19,6 +25,7 @@ class Observation(Struct, omit_defaults=True):
     subject: str
     value: Any = None  # JSON, in the shape that the kind defines
     unseen: str = ""  # why there is no answer
+    same_as: str = ""  # only in a log's lines: the id of the earlier call that has the value
 
 
 class Observer:
@@ -26,6 +33,7 @@ class Observer:
 
     def __init__(self, known: Iterable[Observation] = ()) -> None:
         self._known = {(found.kind, found.subject): found for found in known}
+        self._given: list[Observation] = []  # every answer so far, in order
 
     @property
     def observations(self) -> list[Observation]:
@@ -34,7 +42,21 @@ class Observer:
     def ask(self, kind: str, subject: str) -> Observation:
         if (kind, subject) not in self._known:
             self._known[kind, subject] = self._find_out(kind, subject)
-        return self._known[kind, subject]
+        self._given.append(self._known[kind, subject])
+        return self._given[-1]
+
+    def cached(
+        self, cache: dict[Key, tuple[list[Observation], Value]], key: Key, work: Callable[[], Value]
+    ) -> Value:
+        """What `work` returns. An earlier result serves if its questions get the same answers."""
+        if key in cache:
+            answers, value = cache[key]
+            if all(self.ask(answer.kind, answer.subject) == answer for answer in answers):
+                return value
+        first = len(self._given)
+        value = work()
+        cache[key] = self._given[first:], value
+        return value
 
     def _find_out(self, kind: str, subject: str) -> Observation:
-        return Observation(kind, subject, unseen="it was not recorded")
+        return Observation(kind, subject, unseen=NOT_RECORDED)

@@ -1,15 +1,12 @@
-"""Facts from outside the payload, gathered when a call is made so that replay need not look."""
+"""Facts about a session from outside its payloads, gathered so that replay need not look."""
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from curt.agents.payload import Payload
-from curt.model.calls import Edit, Read, Write
 from curt.model.events import Call, Facts, Header
-from curt.model.profiles import decode
 from curt.recorder.options import Context
 from curt.redaction.secrets import is_redacted
 from curt.store.store import Store
@@ -23,39 +20,11 @@ from curt.support.checkouts import (
 )
 from curt.support.codec import to_json
 
-if TYPE_CHECKING:
-    from curt.actions.action import Action
-
 
 def follow(paths: Iterable[str]) -> dict[str, str]:
     """The real path of each that is not real already."""
     usable = (path for path in paths if path.startswith("/") and "\0" not in path)
     return {path: real for path in usable if (real := os.path.realpath(path)) != path}
-
-
-def follow_actions(actions: Iterable["Action"]) -> dict[str, str]:
-    """The real path of each file that lies behind a symbolic link.
-
-    Deleting a link does not touch what it points to, so for a deletion only the folder is followed.
-    """
-    links: dict[str, str] = {}
-    for action in actions:
-        if action.path and action.kind == "file" and not action.remote_op:
-            folder, name = os.path.split(action.path)
-            if "delete" not in action.names or action.text.endswith("/"):
-                links |= follow([action.path])
-            elif real := follow([folder]).get(folder):
-                links.setdefault(action.path, os.path.join(real, name))
-    return links
-
-
-def follow_file_tool(call: Call, project: str) -> dict[str, str]:
-    """The same for a file tool's path alone. With no policy, shell commands are not parsed."""
-    decoded = decode(call.tool, call.input)
-    if not isinstance(decoded, Read | Write | Edit):
-        return {}
-    links = follow([os.path.normpath(decoded.path)])
-    return links | follow([project]) if links else {}
 
 
 def worktrees(call: Call, project: str) -> list[str]:

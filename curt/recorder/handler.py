@@ -10,9 +10,10 @@ from curt.agents.registry import AGENTS, DEFAULT_AGENT, agent_behind, hooks_of
 from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError, LimitError
 from curt.model.events import FORMAT, Call, Header, Note
-from curt.model.profiles import moved_folders
+from curt.model.profiles import decode, moved_folders
 from curt.recorder import facts
 from curt.recorder.options import Context, HookOptions, Supervisor
+from curt.recorder.plain import needs_no_observation
 from curt.recorder.project import project_of, remembered_store
 from curt.recorder.reply import Reply, Response, failure
 from curt.store.ledger import HOOK_KEPT
@@ -100,7 +101,7 @@ def _store(
         if _needs_facts(log, payload, header.project):
             log.add(facts.of_session(payload.ts, header.project, context.environment))
         is_hook_kept = log.ledger.is_hook_kept
-        response = _append(log, payload, header.agent, judge)
+        response = _append(store, log, payload, header.agent, context, judge)
         log.flush()
         if log.has_ended:
             _finish(store, log, payload, context)
@@ -164,7 +165,14 @@ def _header(payload: Payload, agent: str, options: HookOptions, context: Context
     )
 
 
-def _append(log: Recording, payload: Payload, agent: str, judge: "Judge | None") -> Response:
+def _append(
+    store: Store,
+    log: Recording,
+    payload: Payload,
+    agent: str,
+    context: Context,
+    judge: "Judge | None",
+) -> Response:
     events = hooks_of(agent).translate(payload, log.ledger)
     call = events.pop() if payload.kind == "call" and events else None
     for event in events:
@@ -184,7 +192,22 @@ def _append(log: Recording, payload: Payload, agent: str, judge: "Judge | None")
     call.branch = branch_at(call.cwd)
     if judge:
         return judge.decide(log, call)
-    call.links = facts.follow_file_tool(call, log.header.project)
-    call.worktrees = facts.worktrees(call, log.header.project)
-    log.add(call)
+    try:
+        if not log.ledger.knows(call.id):
+            _observe(call, facts.unredacted(log.header, payload, context, store), log, context)
+    except Exception as error:  # the call is still worth recording
+        return failure(error, denies=False)
+    finally:
+        log.add(call)
     return Response()
+
+
+def _observe(call: Call, header: Header, log: Recording, context: Context) -> None:
+    """Look up what any policy would need, so that the call can be replayed under one."""
+    if needs_no_observation(decode(call.tool, call.input), call.cwd or header.project, header.home):
+        call.worktrees = facts.worktrees(call, header.project)
+        return
+    from curt.model.site import Site
+    from curt.recorder.observe import MachineObserver, observe
+
+    observe(call, MachineObserver(Site.recorded(header), context.environment, log))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from curt.actions.request import Request
 from curt.agents.payload import Answer, Payload
-from curt.errors import LimitError, describe
+from curt.errors import describe
 from curt.model.events import STOP, Call, Header, PolicyEvent, Result, Stop, VerdictEvent
 from curt.model.site import Site
 from curt.policy.engine import Tags
@@ -20,7 +20,7 @@ from curt.policy.policy import Match, Policy
 from curt.policy.verdict import Verdict
 from curt.recorder import facts
 from curt.recorder.history import HeadStart, History
-from curt.recorder.observe import MachineObserver
+from curt.recorder.observe import MachineObserver, observe
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.policies import MAY_MEND, PolicyLoader, could_mend
 from curt.recorder.reply import Response, failure, failure_reason
@@ -124,9 +124,8 @@ class Judge:
         policy, site = self._policies.load(header)
         call = self.hooks.call_of(self.payload)
         call.branch = branch_at(call.cwd)
-        call.worktrees = facts.worktrees(call, site.project)
         observer = MachineObserver(site, self.context.environment)
-        match = policy.match(_request_with_links(policy, call, observer))
+        match = policy.match(observe(call, observer, policy))
         verdict = (
             _denial_for_lack_of_history(policy, match, cause)
             or Gate(policy).judge(call.id, match).verdict
@@ -137,12 +136,12 @@ class Judge:
         """Judge a call. Rules match it raw, but state is keyed on it redacted, as in replay."""
         policy, site = self._policy_for(log)
         stored_site = _as_stored(site, log)
-        raw.worktrees = facts.worktrees(raw, site.project)
         observer = MachineObserver(site, self.context.environment, log)
-        request = _request_with_links(policy, raw, observer)
+        request = observe(raw, observer, policy)
         stored = log.add(raw)
         if stored != raw or stored_site != site:
-            request.stored = Request.of(stored, stored_site)
+            shared = request.interpreted if stored_site == site else None
+            request.stored = Request.of(stored, stored_site, shared)
         match = policy.match(request)
         history = self._history(log, Gate.at(stored_site, policy), stored)
         # Reuse the earlier verdict only if this call id matched the same tags.
@@ -299,18 +298,6 @@ def _about_damage(ledger: Ledger) -> str:
 
 def _no_rules_in(files: Sequence[str]) -> str:
     return f"there are no rules in {', '.join(files)}, so only protect-curt is enforced"
-
-
-def _request_with_links(policy: Policy, call: Call, observer: MachineObserver) -> Request:
-    """The call's request. This also notes in the call where its paths and the scopes lead."""
-    site = observer.site
-    request = replace(Request.of(call, site), observer=observer)
-    with suppress(LimitError):  # the gate will deny the call, and name the limit
-        if links := facts.follow_actions(policy.rewritten(request).actions):
-            scopes = map(site.resolve, policy.scopes)
-            call.links = links | facts.follow([site.project, *scopes])
-    call.observed = request.observer.observations
-    return Request.of(call, site) if call.links else request
 
 
 def _shadow(what: str, verdict: Verdict, markings: str = "") -> Response:

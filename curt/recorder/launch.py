@@ -15,6 +15,8 @@ _LOCATING = (
     "GIT_CONFIG_SYSTEM",
     "GIT_CONFIG_NOSYSTEM",
 )
+# What the hook's observer reads besides. A worker is sent them with each call, and keeps none.
+_OBSERVED: tuple[str, ...] = ()
 _NEEDED_TO_START = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CURT_RESIDENT_IDLE")
 
 
@@ -40,6 +42,11 @@ def locating_variables() -> tuple[str, ...]:
 
     folders = (profile.folder_variable for profile in PROFILES.values())
     return (*_LOCATING, *PROJECT_VARIABLES, *filter(None, folders))
+
+
+def hook_variables() -> tuple[str, ...]:
+    """All the variables that the hook goes by, whether or not a worker does its work."""
+    return (*locating_variables(), *_OBSERVED)
 
 
 def background_environment() -> dict[str, str]:

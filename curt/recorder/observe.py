@@ -1,19 +1,32 @@
-"""The hook's observer, which looks at the machine. It runs nothing that a project supplies."""
+"""The one step in which the hook looks at the machine for a call.
+
+It runs nothing that a project supplies. docs/reference/observations.md says what it looks at.
+"""
 
 import os
+import re
 import stat
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
-from curt.model.events import Event
+from msgspec.structs import replace
+
+from curt.actions.action import Action
+from curt.actions.request import Request
+from curt.errors import LimitError
+from curt.model.events import Call, Event
 from curt.model.observations import TEXT, Observation, Observer
 from curt.model.site import Site
+from curt.recorder.facts import follow, worktrees
+from curt.recorder.launch import hook_variables
 from curt.support import limits
 from curt.support.codec import decode_text
 
 if TYPE_CHECKING:
+    from curt.policy.policy import Policy
     from curt.store.recording import Recording
 
 Memory = TypeVar("Memory")
@@ -25,6 +38,13 @@ _LOOKERS = {
 }
 
 _SNIFFED_BYTES = 1024  # this much of a file shows whether it is binary
+# Files whose text is never stored, since a secret in them may have no shape that gives it away.
+_HOLDS_SECRETS = (
+    r"(?i)/(\.env[^/]*|[^/]*\.(env|pem|key|p12|pfx)|id_(rsa|ed25519|ecdsa)|\.[^/.]*(rc|profile)"
+    r"|\.(zshenv|pgpass|my\.cnf|git-credentials|vault-token)"
+    r"|\.?(secret|credential|token|password|key)s?(\.(\w*sh|json|ya?ml|toml|ini|txt))?)$"
+    r"|/\.(ssh|aws|azure|gnupg|kube)/|^/(proc|sys|run/secrets)/"
+)
 
 
 class UnseenError(Exception):
@@ -39,7 +59,9 @@ class MachineObserver(Observer):
     ) -> None:
         super().__init__()
         self.site = site
-        self.environment = environment
+        self.environment = {
+            name: environment[name] for name in hook_variables() if environment.get(name)
+        }
         self._log = log
         self._seconds_spent = 0.0  # in the lookers, so that a slow parse does not count
         self._deadline = time.monotonic() + limits.OBSERVING_SECONDS
@@ -75,12 +97,12 @@ class MachineObserver(Observer):
         return text
 
     def recall(
-        self, kind: type[Memory], follow: Callable[[Memory, Sequence[Event]], None]
+        self, kind: type[Memory], take_in: Callable[[Memory, Sequence[Event]], None]
     ) -> Memory:
         """What the session did before this call, as `Recording.recall` adds it up."""
         if self._log is None:
             raise UnseenError("the session's log could not be read")
-        return self._log.recall(kind, follow)
+        return self._log.recall(kind, take_in)
 
     def _find_out(self, kind: str, subject: str) -> Observation:
         module, _, function = _LOOKERS[kind].rpartition(".")
@@ -98,8 +120,47 @@ class MachineObserver(Observer):
             self._seconds_spent = limits.OBSERVING_SECONDS - (self._deadline - time.monotonic())
 
 
+def observe(call: Call, observer: MachineObserver, policy: "Policy | None" = None) -> Request:
+    """Look up all that a call needs, and note it in the call. Returns the call's request."""
+    site = observer.site
+    call.worktrees = worktrees(call, site.project)
+    request = replace(Request.of(call, site, interpreted={}), observer=observer)
+    actions = request.actions  # tomorrow's policy may not rewrite the call
+    if policy:
+        with suppress(LimitError):  # the gate will deny the call, and name the limit
+            if (rewritten := policy.rewritten(request)) is not request:
+                actions = [*actions, *rewritten.actions]
+    call.observed = observer.observations
+    if links := _links_in(actions):
+        scopes = map(site.resolve, policy.scopes if policy else ())
+        call.links = links | follow([site.project, *scopes])
+        return replace(request, links=call.links)
+    return request
+
+
 def text_of_script(observer: MachineObserver, path: str) -> str | None:
+    if any(re.search(_HOLDS_SECRETS, name) for name in (path, os.path.realpath(path))):
+        if os.path.isfile(path):
+            raise UnseenError("it may hold secrets")
+        return None
     return observer.read_file(path)
+
+
+def _links_in(actions: Iterable[Action]) -> dict[str, str]:
+    """The real path of each file that lies behind a symbolic link.
+
+    Deleting a link does not touch what it points to, so for a deletion only the folder is followed.
+    No limit applies, since protect-curt depends on these.
+    """
+    links: dict[str, str] = {}
+    for action in actions:
+        if action.path and action.kind == "file" and not action.remote_op:
+            folder, name = os.path.split(action.path)
+            if "delete" not in action.names or action.text.endswith("/"):
+                links |= follow([action.path])
+            elif real := follow([folder]).get(folder):
+                links.setdefault(action.path, os.path.join(real, name))
+    return links
 
 
 def _bytes_of(path: str, most: int) -> bytes:

@@ -14,11 +14,12 @@ from msgspec.structs import replace
 from curt.errors import CurtError, LimitError
 from curt.model import events
 from curt.model.events import NOT_KEPT, PLACEHOLDER_PREFIX, Event, PolicySource
+from curt.model.observations import TEXT, Observation
 from curt.redaction import kubernetes
 from curt.redaction.colour import Uncoloured, codes_in
 from curt.redaction.secrets import Secret, find_secrets, merged, outside_placeholders
 from curt.support import limits, regexes
-from curt.support.codec import Json, hash_bytes, text_of, to_json
+from curt.support.codec import Json, hash_bytes, list_of, object_of, text_of, to_json
 
 OUTPUT_BYTES = 64 * 1024
 AnyEvent = TypeVar("AnyEvent", bound=Event)
@@ -33,6 +34,7 @@ _ECHOING_FIELDS = ("output", "detail", "reason", "before")
 _SHORTEST_ECHO = 6
 _MOST_ECHOES = 100
 
+_NO_TEXTS = "the store keeps no outputs"
 _KEY_LABEL = "\0"  # the label of a text that is itself the key of a field
 _NAMING_KEYS = ("name", "Name", "key", "Key")
 
@@ -75,7 +77,12 @@ class Redactor:
         self._found: dict[str, str] = {}  # in the current field
 
     def event(self, event: AnyEvent) -> AnyEvent:
-        changes = self.changes(msgspec.structs.asdict(event))
+        fields = msgspec.structs.asdict(event)
+        if observed := fields.get("observed"):
+            fields["observed"] = msgspec.to_builtins(observed)
+        changes = self.changes(fields)
+        if observed:
+            changes["observed"] = msgspec.convert(changes["observed"], list[Observation])
         if isinstance(event, events.Result):
             # After redaction, so that no cut splits a secret.
             changes |= _cut(changes.get("output", event.output))
@@ -98,11 +105,22 @@ class Redactor:
         for name in sorted(names, key=lambda name: name in _ECHOING_FIELDS):  # echoes come last
             self._found = {}
             self._echoes = self._input_secrets.get(call, {}) if name in _ECHOING_FIELDS else {}
-            clean[name] = self.value(fields[name])
+            redact = self._observations if name == "observed" else self.value
+            clean[name] = redact(fields[name])
             if call and self._found and name == "input":
                 self._input_secrets[call] = dict(islice(self._found.items(), _MOST_ECHOES))
         self._echoes = {}
         return clean
+
+    def _observations(self, observed: Any) -> list[Json]:
+        """Redact what the hook looked up. `kind` and `same_as` give the rest its meaning."""
+        return [
+            {
+                name: field if name in ("kind", "same_as") else self.value(field)
+                for name, field in object_of(found).items()
+            }
+            for found in list_of(observed)
+        ]
 
     def value(self, value: Any, depth: int = 0, label: str = "") -> Any:
         """Redact every text inside a field's value, the keys of objects among them."""
@@ -193,6 +211,8 @@ class Redactor:
             changes["output"] = f"{NOT_KEPT}: {len(output):,} characters, {self._hash(output)}]"
         if fields.get("before"):
             changes |= {"before": None, "before_length": None}
+        if observed := fields.get("observed"):
+            changes["observed"] = [*map(_without_text, observed)]
         if isinstance(data := fields.get("data"), dict):
             changes["data"] = {name: item for name, item in data.items() if name != "tool_response"}
         if isinstance(detail := fields.get("detail"), dict):
@@ -210,6 +230,13 @@ class Redactor:
     @cached_property
     def _key(self) -> bytes:
         return self._fetch_key()[:64]
+
+
+def _without_text(found: Json) -> Json:
+    """An observation, for a store that keeps no file's text."""
+    if found.get("kind") != TEXT or not (found.get("value") or found.get("same_as")):
+        return found
+    return {"kind": TEXT, "subject": found.get("subject", ""), "unseen": _NO_TEXTS}
 
 
 def _label(key: str, fields: Json, outer_label: str) -> str:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from curt.errors import CurtError, describe
 from curt.log.read import parse_log
+from curt.log.repeats import each_text_once
 from curt.log.write import LogFile, locked
 from curt.model.events import RESTORED, Activity, Call, Event, Note, encode
 from curt.model.session import Session
@@ -85,7 +86,7 @@ def _append(log: LogFile, known: Session, added: list[Event], unknown: UnknownFi
     is_new = log.head.count == 0
     to_write = [known.header, *added] if is_new else added
     if to_write:
-        log.repack([encode_with_unknown(event, unknown) for event in to_write])
+        log.repack([encode_with_unknown(event, unknown) for event in each_text_once(to_write)])
     damage = [f"{log.path}: {problem}" for problem in known.problems]
     calls = _new_calls(known, added)
     return Stored(known.id, is_new, events=len(added), calls=calls, damage=damage)
@@ -104,7 +105,7 @@ def _restore(log: LogFile, damaged: Session, transcript: Session, now: int) -> S
         "file": os.path.basename(kept),
     }
     note = Note(now, RESTORED, data=facts, origin="curt")
-    log.replace([encode(event) for event in (header, *whole, note)])
+    log.replace([encode(event) for event in each_text_once([header, *whole, note])])
     report = (
         f"{log.path} was corrupt ({damaged.problems[0]}), and was restored from its transcript. "
         f"Any verdicts in the damaged part are lost. The damaged file is {kept}"

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from curt.log.repeats import Holders, texts_in, without_repeats
 from curt.model.events import (
     CERTAINTY,
     SCRUBBED,
@@ -50,6 +51,7 @@ class Ledger(Struct):
     facts: str = ""  # the hash of the latest facts that the hook gathered
     stop: str = ""  # the hash of the latest stop, until the main agent does something else
     is_hook_kept: bool = False  # whether there is a HOOK_KEPT note since the latest call
+    texts: Holders = {}
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
@@ -59,6 +61,8 @@ class Ledger(Struct):
         if self._is_repeat(event):
             return None
         event = self._without_repeated_input(event)
+        if isinstance(event, Call):
+            event = without_repeats(event, self.texts)
         self.add(event)
         return event
 
@@ -93,6 +97,8 @@ class Ledger(Struct):
             opened = PendingCall(event.tool, event.subagent, fingerprint(event.input))
             _remember(self.open, event.id, opened)
             self.is_hook_kept = False
+            for key, _ in texts_in(event):
+                _remember(self.texts, key, self.texts.get(key, event.id))
         elif isinstance(event, Result):
             self.open.pop(event.call, None)
             _remember(self.settled, event.call, event.outcome)

@@ -6,10 +6,11 @@ from typing import TypeVar
 
 from curt.log.frames import Head
 from curt.log.read import parse_log
+from curt.log.repeats import has_repeats
 from curt.log.write import LogFile, locked
 from curt.model import events
 from curt.model.corrections import is_correction
-from curt.model.events import End, Event, Header
+from curt.model.events import Call, End, Event, Header
 from curt.model.session import Session
 from curt.redaction.redactor import AnyEvent
 from curt.store import checkpoint
@@ -30,6 +31,7 @@ class Recording:
     def __init__(self, store: Store, file: LogFile, header: Header) -> None:
         self.added: list[Event] = []
         self.already_stored: list[Event] = []  # this payload's events that are in the log already
+        self._lines: list[bytes] = []  # `added`, without the texts that the log has already
         self._store = store
         self._file = file
         self._session = header.session
@@ -56,7 +58,8 @@ class Recording:
         """Add the event unless it is a repeat. Either way, return it redacted."""
         redacted = self._redactor.event(event)
         if redacted not in self.already_stored and (admitted := self.ledger.admit(redacted)):
-            self.added.append(admitted)
+            self.added.append(redacted if isinstance(redacted, Call) else admitted)
+            self._lines.append(events.encode(admitted))
         return redacted
 
     def retry(self, ts: int) -> None:
@@ -78,7 +81,12 @@ class Recording:
             news = [events.decode(line) for line in lines or ()]
         except ValueError:
             return None
-        return None if lines is None or any(map(is_correction, news)) else news
+        if lines is None or any(map(is_correction, news)):
+            return None
+        if any(map(has_repeats, news)):  # their texts are further back
+            calls = {call.id: call.event for call in self._parse().calls}
+            return [calls.get(e.id, e) if isinstance(e, Call) else e for e in news]
+        return news
 
     def recall(
         self, kind: type[Memory], follow: Callable[[Memory, Sequence[Event]], None]
@@ -108,8 +116,9 @@ class Recording:
     def flush(self) -> None:
         """Append what was added since the last time, as one frame."""
         added, self.added = self.added, []
+        lines, self._lines = self._lines, []
         if added:
-            self._file.append([events.encode(event) for event in added])
+            self._file.append(lines)
             self.already_stored += added
             self.save_later(self.cache_path("ledger"), (stamp(self._file.path), self.ledger))
             for path, state in self._checkpoints.items():

@@ -11,7 +11,7 @@ import shutil
 import time
 from typing import NamedTuple
 
-from curt.recorder.launch import locating_variables
+from curt.recorder.launch import hook_variables
 from curt.recorder.reply import Reply
 from curt.recorder.resident.script import SEPARATOR, TIMEOUT_SECONDS
 from curt.support.files import PRIVATE_FILE, PRIVATE_FOLDER
@@ -32,7 +32,7 @@ class Delivery(NamedTuple):
     def of(cls, fields: list[bytes]) -> "Delivery":
         protocol, folder, payload, count, *rest = fields
         words = [os.fsdecode(field) for field in rest]
-        values = zip(locating_variables(), words[int(count) :], strict=True)
+        values = zip(hook_variables(), words[int(count) :], strict=True)
         environment = {name: value for name, value in values if value}
         arguments = words[1 : int(count)]
         return cls(protocol.decode(), os.fsdecode(folder), payload, arguments, environment)

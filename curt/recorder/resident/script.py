@@ -5,7 +5,7 @@ import shlex
 import sys
 import zlib
 
-from curt.recorder.launch import launcher, locating_variables
+from curt.recorder.launch import hook_variables, launcher
 from curt.support.places import state_folder
 
 SEPARATOR = "\x1e"  # between the fields of a reply
@@ -93,7 +93,7 @@ def make_state_folder() -> None:
 
 def _sender() -> str:
     """The shell function that sends a worker its arguments, and then the variables."""
-    names = locating_variables()
+    names = hook_variables()
     values = " ".join(f'"${name}"' for name in names)
     return f"""curt_send() {{ printf '%s\\000' $(($# + {len(names)})) "$@" {values}; }}"""
 

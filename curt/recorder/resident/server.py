@@ -68,7 +68,8 @@ def _answer(request: Delivery, slot: Slot) -> Reply | None:
             return None
         for name in locating_variables():
             os.environ.pop(name, None)
-        os.environ.update(request.environment)  # `~` in a path reads the process's own
+            if name in request.environment:  # `~` in a path reads the process's own
+                os.environ[name] = request.environment[name]
         context = Context(request.environment, may_detach=True, is_warm=True)
         slot.begin(context.now)
         return record(BytesIO(request.payload), options, context)
