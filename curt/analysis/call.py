@@ -9,6 +9,7 @@ from curt.actions.action import Action, Trait
 from curt.actions.request import Interpreted, Request
 from curt.actions.traits import traits_of
 from curt.analysis.changes import Change, ChangedFile, changed_files, changes_in
+from curt.analysis.texts import SessionObserver, SessionTexts
 from curt.model.calls import HookAnswer, Run
 from curt.model.site import Site
 from curt.model.timeline import RecordedCall
@@ -28,11 +29,14 @@ class AnalysedCall(RecordedCall, kw_only=True, dict=True, eq=False):
 
     site: Site
     interpreted: Interpreted  # the session's
+    texts: SessionTexts
     answers: dict[str, HookAnswer] = field(default_factory=dict)  # of each `hook:`, asked once
 
     def request_at(self, site: Site) -> Request:
         """The request under a policy whose `site` protects other files."""
-        return Request.of(self.event, site, self.interpreted)
+        request = Request.of(self.event, site, self.interpreted)
+        request.observer = SessionObserver(self.event.observed, self.texts, self.n)
+        return request
 
     @cached_property
     def request(self) -> Request:

@@ -6,7 +6,7 @@ is kept anywhere else: the memory is free again as soon as the session is droppe
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -14,6 +14,7 @@ from msgspec.structs import asdict, replace
 
 from curt.actions.request import Interpreted
 from curt.analysis.call import AnalysedCall, recommended
+from curt.analysis.texts import SessionTexts
 from curt.model.events import PolicyEvent, Result
 from curt.model.session import Session
 from curt.model.site import Site
@@ -46,13 +47,10 @@ class AnalysedSession(Session, kw_only=True):
 
     @cached_property
     def calls(self) -> Sequence[AnalysedCall]:
-        site, interpreted = self.site, self.interpreted
-        return [
-            AnalysedCall(
-                call.n, call.event, call.result, call.verdicts, site=site, interpreted=interpreted
-            )
-            for call in join_calls(self.events)
-        ]
+        calls = join_calls(self.events)
+        analysed = partial(_analysed, self.site, self.interpreted)
+        texts = SessionTexts(calls, analysed)
+        return [analysed(call, texts) for call in calls]
 
     @cached_property
     def own_calls(self) -> Sequence[AnalysedCall]:
@@ -78,6 +76,13 @@ class AnalysedSession(Session, kw_only=True):
 def analyse(session: Session) -> AnalysedSession:
     """The session as an `AnalysedSession`. One that is analysed already is returned as it is."""
     return session if isinstance(session, AnalysedSession) else AnalysedSession(**asdict(session))
+
+
+def _analysed(
+    site: Site, interpreted: Interpreted, call: RecordedCall, texts: SessionTexts
+) -> AnalysedCall:
+    recorded = call.n, call.event, call.result, call.verdicts
+    return AnalysedCall(*recorded, site=site, interpreted=interpreted, texts=texts)
 
 
 def _objections_in(assessment: Assessment) -> list[ObjectionRow]:

@@ -8,20 +8,14 @@ from msgspec.structs import replace
 from curt.analysis.call import AnalysedCall
 from curt.analysis.changes import ChangedFile
 from curt.analysis.session import AnalysedSession, analyse
+from curt.analysis.texts import CUT_BY_CURT, KnownText, path_read_by, text_after, text_read_by
 from curt.auditor.wanted import FOLDER_KINDS, reaches
 from curt.errors import CurtError
-from curt.model.calls import Read, Replacement, Write
-from curt.model.events import NOT_KEPT, PLACEHOLDER
-from curt.model.profiles import PROFILES, tool_named
+from curt.model.calls import Write
+from curt.model.events import PLACEHOLDER
 from curt.model.session import Session
 from curt.model.site import Site
-from curt.model.tools import ReadTool
 
-_NUMBERED = re.compile(r"(?m)^ *(\d+)[→\t](.*)$")
-_CUT_BY_CURT = re.compile(r"\n\[curt cut (\d+) bytes\]\n")
-_CUT_BY_CLIENT = re.compile(
-    "|".join(note for profile in PROFILES.values() for note in profile.truncation_notes)
-)
 _NONE_SEEN = "changed no file that curt can see"
 _NO_CHANGE = {
     "refused": "was refused, so it replaced nothing",
@@ -65,7 +59,7 @@ def replaced_by(session: Session, n: int, path: str | None = None) -> ReplacedTe
         found = _from_earlier_calls(session, call, change)
     if secrets := len(re.findall(PLACEHOLDER, found.text)):
         found.warnings.append(f"the text was redacted: put back each REDACTED-... ({secrets})")
-    if cut := _CUT_BY_CURT.search(found.text):
+    if cut := CUT_BY_CURT.search(found.text):
         found.warnings.append(f"the text was cut: {int(cut[1]):,} bytes of its middle are missing")
     if call.outcome != "ok":
         found.warnings.append(f"call {n} may have changed nothing: its outcome is {call.outcome}")
@@ -94,76 +88,38 @@ def _from_earlier_calls(
 ) -> ReplacedText:
     """The last whole read or write of the file, with the edits since then made again."""
     path = change.path
-    known: ReplacedText | None = None
+    known: KnownText | None = None
     why = "no earlier call of this session read or wrote all of it"
-    edits = 0
     for earlier in sorted(session.calls, key=lambda other: other.ts):
         if earlier is call:
             break
-        if read := _whole_read(earlier, path):
-            known, edits = read, 0
+        if path_read_by(earlier) == path:
+            known = text_read_by(earlier) or known
         for file in earlier.changed_files:
-            if not reaches(file.path, path, file.kind in FOLDER_KINDS):
-                continue
-            is_sure = earlier.outcome == "ok" and file.path == path
-            if is_sure and file.after is not None:
-                known, edits = _written(earlier, file.path, file.after), 0
-            elif is_sure and known and (text := _edited(known.text, file.replacements)) is not None:
-                known.text, edits = text, edits + 1
-            elif known:
-                known, why = None, f"call {earlier.n} changed it in a way that is not recorded"
+            if reaches(file.path, path, file.kind in FOLDER_KINDS):
+                if known:
+                    why = f"call {earlier.n} changed it in a way that is not recorded"
+                known = text_after(earlier, file, path, known)
     # A patch that adds a file also overwrites one, and does not say which it did.
     if change.kind == "create" and (known is None or isinstance(call.decoded, Write)):
         raise CurtError(f"call {call.n} replaced nothing that is known: it created {path}")
     if known is None:
         hint = f"try `curt log -p {path}`, or if that is a folder, name a file in it with --file"
         raise CurtError(f"what {path} held before call {call.n} is not known: {why}", hint)
-    since = f", with the edits since then ({edits})" if edits else ""
-    known.warnings.insert(
+    since = f", with the edits since then ({known.edits})" if known.edits else ""
+    found = _as_replaced(known, path)
+    found.warnings.insert(
         0,
         f"call {call.n} did not record what it replaced. This is the file as of call"
-        f" {known.source}{since}, and it may have changed in ways that no call shows",
+        f" {found.source}{since}, and it may have changed in ways that no call shows",
     )
-    return known
+    return found
 
 
-def _written(call: AnalysedCall, path: str, text: str) -> ReplacedText:
-    may_expand = call.command and re.search(r"[$`\\]", text)
-    warnings = ["the shell may have expanded parts of it"] if may_expand else []
-    return ReplacedText(path, text, True, call.n, warnings)
-
-
-def _edited(text: str, replacements: list[Replacement]) -> str | None:
-    """The text after the replacements, or None if the place of any of them is uncertain."""
-    for old, new, everywhere in replacements:
-        if not old or old not in text or (text.count(old) > 1 and not everywhere):
-            return None
-        text = text.replace(old, new)
-    return text if replacements else None
-
-
-def _whole_read(call: AnalysedCall, path: str) -> ReplacedText | None:
-    if call.outcome != "ok" or call.output.startswith(NOT_KEPT):
-        return None
-    if [action.real or action.path for action in call.actions if action.op == "read"] != [path]:
-        return None
-    if isinstance(read := call.decoded, Read) and read.shows_text:
-        text = _as_read(call, read)
-        return None if text is None else ReplacedText(path, text, True, call.n)
-    is_cat = re.fullmatch(r"cat +(?!-)([^\s|&;<>]+|'[^']+'|\"[^\"]+\")\s*", call.command or "")
-    if is_cat and not _CUT_BY_CLIENT.search(call.output):
-        warning = "it is what `cat` printed, and the client may have trimmed its ends"
-        return ReplacedText(path, call.output, True, call.n, [warning])
-    return None
-
-
-def _as_read(call: AnalysedCall, read: Read) -> str | None:
-    """The file that Read gave, if it gave all of it. Some transcripts have only numbered lines."""
-    if call.read_all_lines is not None:
-        return call.output if call.read_all_lines else None
-    numbered = _NUMBERED.findall(call.output)
-    lines = [text for _, text in numbered]
-    is_unbroken = [int(number) for number, _ in numbered] == list(range(1, len(lines) + 1))
-    tool = tool_named(call.tool)
-    is_limited = read.is_partial or (isinstance(tool, ReadTool) and tool.may_have_cut(lines))
-    return "\n".join(lines) if lines and is_unbroken and not is_limited else None
+def _as_replaced(known: KnownText, path: str) -> ReplacedText:
+    source, warnings = known.source, []
+    if source.command and not known.was_written:
+        warnings.append("it is what `cat` printed, and the client may have trimmed its ends")
+    elif source.command and re.search(r"[$`\\]", known.text):
+        warnings.append("the shell may have expanded parts of it")
+    return ReplacedText(path, known.text, True, source.n, warnings)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt.actions.action import Action
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError
 from curt.model.profiles import DEFAULT
@@ -141,7 +142,7 @@ class Policy:
         original, request = request, self.rewritten(request)
         rewritten = None if request is original else request.input
         tags = [file.tags(request) for file in self.files]
-        if live_tags and live_tags != tags and is_redacted(to_json(request.input)):
+        if live_tags and live_tags != tags and _has_redactions(request):
             pairs = zip(self.files, tags, live_tags, strict=False)
             tags = [
                 _tags_before_redaction(file, request, found, live) for file, found, live in pairs
@@ -199,6 +200,11 @@ class Policy:
         """Raise an error if it cannot be compared with another policy by its text alone."""
 
 
+def _has_redactions(request: Request) -> bool:
+    """Whether a secret was redacted from the call, or from what was observed for it."""
+    return is_redacted(to_json([request.input, request.observer.observations]))
+
+
 def _tags_before_redaction(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tags:
     """The tags that a call had before it was redacted.
 
@@ -207,18 +213,24 @@ def _tags_before_redaction(file: PolicyFile, request: Request, tags: Tags, live:
     """
     if _line_up(live, tags):
         return live
-    without_hosts = [at for at, action in enumerate(request.actions) if action.kind != "host"]
-    if len(tags) == len(request.actions) and _line_up(live, [tags[at] for at in without_hosts]):
-        by_position = dict(
-            zip(without_hosts, live, strict=True)
-        )  # stored before hosts were actions
-        return [by_position.get(at, names) for at, names in enumerate(tags)]
+    if len(tags) == len(request.actions):
+        for positions in _earlier_splits(request.actions):
+            if _line_up(live, [tags[at] for at in positions]):
+                by_position = dict(zip(positions, live, strict=True))
+                return [by_position.get(at, names) for at, names in enumerate(tags)]
     stored = {tag for names in live for tag in names}
     for guess in list(file.guesses(request, tags)):
         if guess.uncertainty.cause is Cause.REDACTED and guess.tag in stored:
             pairs = zip(tags, guess.tags, strict=True)
             tags = [list(dict.fromkeys([*names, *guessed])) for names, guessed in pairs]
     return tags
+
+
+def _earlier_splits(actions: Sequence[Action]) -> Iterator[list[int]]:
+    """The positions of the actions that earlier versions of curt found in a call."""
+    spelt_out = [at for at, action in enumerate(actions) if action.source is None]
+    yield spelt_out
+    yield [at for at in spelt_out if actions[at].kind != "host"]
 
 
 def _line_up(live: Tags, tags: Tags) -> bool:

@@ -51,10 +51,10 @@ def interpreted(monkeypatch):
         feed([payload("Stop", session, last_assistant_message="Done")])
     counts, real = Counter(), interpret.add_shell_actions
 
-    def counting(actions, line, site, cwd):
+    def counting(actions, line, *rest):
         if line in RECORDED:  # a policy's own examples are interpreted too
             counts[line] += 1
-        real(actions, line, site, cwd)
+        real(actions, line, *rest)
 
     monkeypatch.setattr(interpret, "add_shell_actions", counting)
     return counts
