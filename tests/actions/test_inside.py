@@ -138,3 +138,136 @@ def test_a_script_changed_in_an_unknown_way_is_unseen(change, paths):
     line, files = f"{change}; sh x.sh", {"x.sh": "rm old\n"}
     assert deleted(line, files) == paths
     assert [str(a) for a in actions(line, files) if a.command and a.unseen] == ["sh x.sh"]
+
+
+DISPATCH = 'case "$1" in test|t) rm t;; wipe*) rm w;; "") rm none;; *) rm other;; esac'
+FLAGS = """
+dry=false; out=build
+while [[ $# -gt 0 ]]; do
+  case $1 in -n|--dry-run) dry=true; shift;; --out) out=$2; shift 2;; *) exit 2;; esac
+done
+run() { if $dry; then echo "$@"; else "$@"; fi; }
+run rm "$out"
+"""
+GETOPTS = """
+while getopts "fo:" opt; do case $opt in f) force=1;; o) out=$OPTARG;; esac; done
+shift $((OPTIND - 1))
+[ "$force" = 1 ] && rm "$out" "$1"
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "script", "paths"),
+    [
+        ("./x t", DISPATCH, "/p/t"),
+        ("./x wipe-all", DISPATCH, "/p/w"),
+        ("./x", DISPATCH, "/p/none"),
+        ("./x build", DISPATCH, "/p/other"),
+        ('./x "$task"', DISPATCH, "/p/t /p/w /p/none /p/other"),
+        ("./x", FLAGS, "/p/build"),
+        ("./x --out a", FLAGS, "/p/a"),
+        ("./x --out a --dry-run", FLAGS, ""),
+        ("./x --help", FLAGS, ""),
+        ("./x -fo a b", GETOPTS, "/p/a /p/b"),
+        ("./x -o a b", GETOPTS, ""),
+        ("./x", 'for a; do [ "$a" = --all ] && rm a; done', ""),
+        ("./x -v --all", 'for a; do [ "$a" = --all ] && rm a; done', "/p/a"),
+        ("./x b", 'if [ "$1" = a ]; then rm a; elif [ $1 = b ]; then rm b; else rm c; fi', "/p/b"),
+        ("./x a", "[[ $1 == b* || ( $# -gt 1 ) ]] && rm a", "/p/a"),
+        ("./x a", "[[ $1 == b* || $# -gt 1 ]] && rm a; (( $# == 1 )) && rm b", "/p/b"),
+        ("./x a", "[[ -n $1 && -f $1 ]] && rm a; [[ -z $1 && -f $1 ]] && rm b", "/p/a"),
+        ("./x b", 'a() { rm a; }; b() { rm b; }; $unknown; "$@"', "/p/b"),
+        ("./x", 'DRY=${DRY:-1}; is_dry() { [ "$DRY" != 0 ]; }; is_dry || rm a', ""),
+        ("DRY=0 ./x", 'DRY=${DRY:-1}; is_dry() { [ "$DRY" != 0 ]; }; is_dry || rm a', "/p/a"),
+        ("./x", '[ "${FORCE:-}" = yes ] || exit 1; rm a', ""),
+        ("./x", 'read -r FORCE; [ "$FORCE" = yes ] || exit 1; rm a', "/p/a"),
+        ("./x", '[ -z "${URL:-}" ] && exit 1; rm a', "/p/a"),
+        ("./x", "n=0; while read -r l; do [ $n = 2 ] && rm a; n=$((n + 1)); done", "/p/a"),
+        ("./x", 'rm -r "$1"/*', "/*"),
+        ("./x", 'set -u; rm -r "$1"/*', ""),
+        ("./x", 'd=${1:?usage}; rm -r "$d"/*', ""),
+        ("./x", '[ $# -eq 1 ] || { echo usage; exit 1; }; rm -r "$1"/*', ""),
+        ("./x", 'f() { rm a; }; [[ ${BASH_SOURCE[0]} == "$0" ]] && f', "/p/a"),
+        ("./x a", '[ "$1" = a ] && "$0" b; [ "$1" = b ] && rm b; "$0" "$1"', "/p/b"),
+        ("./x", "rm -rf /tmp/r && mkdir /tmp/r && cd /tmp/r\nrm a", "/tmp/r /tmp/r/a"),
+        ("./x", "t=; trap 'rm -r $t/*' EXIT; t=$(mktemp -d /tmp/XXX)", "/tmp/XXX/*"),
+    ],
+)
+def test_a_script_takes_only_the_branches_that_can_run(line, script, paths):
+    assert deleted(line, {"x": script}) == paths
+
+
+def test_a_line_that_is_spelt_out_counts_on_every_branch():
+    assert deleted("x=a; [ $x = b ] && rm a; false && rm b; exit; rm c", {}) == "/p/a /p/b /p/c"
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        'cd "$(dirname "$0")/.."',
+        'cd "$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)/.."',
+        'cd "$(dirname -- "$(readlink -f "$0")")"/..',
+        'cd "${0%/*}/.."',
+        'cd "$(git rev-parse --show-toplevel)"',
+        'cd "$(git -C "$(dirname "$0")" rev-parse --show-toplevel)"',
+        'cd "$(CDPATH= cd -- "$(dirname "$0")/.." >/dev/null 2>&1 && pwd -P)"',
+        '. "$(dirname "$0")/lib.sh"; cd "$ROOT"',
+    ],
+)
+def test_a_script_finds_its_own_place(start):
+    files = {"bin/x": f"{start}\nrm a", "bin/lib.sh": "ROOT=${BASH_SOURCE%/*}/..; return; ROOT=/"}
+    assert deleted("cd src; ../bin/x", files) == "/p/a"
+
+
+def test_a_sourced_function_is_a_command_of_the_call_that_runs_a_script():
+    found = actions(". lib.sh; wipe a", {"lib.sh": 'wipe() { rm "$1"; }'})
+    wipe, rm, file = found[-3:]
+    assert (str(wipe), wipe.source, file.path) == ("wipe a", None, "/p/a")
+    assert found[rm.by - 1] is wipe
+
+
+@pytest.mark.parametrize(
+    ("line", "script", "is_proved"),
+    [
+        ("./x", "lint\npytest", True),
+        ("./x", "set -e\npytest\nlint", True),
+        ("./x", "#!/bin/sh -e\npytest\nlint\nexit 0", True),
+        ("sh -e x", "pytest\nlint", True),
+        ("./x", "pytest || exit 1\nlint", True),
+        ("./x", "exec pytest", True),
+        ("./x", 'set -e; [ "$1" = -h ] && exit 0; pytest', True),
+        ("./x t", "set -e; case $1 in t) pytest;; l) lint;; esac; echo done", True),
+        ("./x", 'set -e; main() { pytest; lint; }; main "$@"', True),
+        ("sh x", "#!/bin/sh -e\npytest\nlint", False),
+        ("./x", "pytest\nlint", False),
+        ("./x", "set -e\npytest | tail", False),
+        ("./x", "set -e\npytest || true", False),
+        ("./x", "set -e\n[ -f skip ] && exit 0\npytest", False),
+        ("./x", "set -e\nif [ -d tests ]; then pytest; fi", False),
+        ("./x t", "set -e; case $1 in t) pytest && lint;; esac; echo done", False),
+        ("./x", "set -e; if true; then ! pytest; fi; echo done", False),
+        ("./x", "set -e; . ./skips; pytest", False),
+        ("./x | tail", "pytest", False),
+    ],
+)
+def test_what_the_success_of_a_script_proves(line, script, is_proved):
+    found = actions(line, {"x": script, "skips": "[ -f skip ] && exit 0"})
+    assert [not a.unproven for a in found if str(a) == "pytest"] == [is_proved]
+
+
+@pytest.mark.parametrize("line", ["./x && pytest", ". ./x && pytest", ". ./x && f && pytest"])
+def test_a_script_takes_no_proof_from_the_call(line):
+    found = actions(line, {"x": "f() { return; }; [ -f a ] && exit 0; set +e; if ("})
+    assert not any(action.unproven for action in found if not action.source)
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["rm a; " + "true; " * 7000, "rm a; " + "( " * 50, 'rm a; "$0" "$@" more'],
+    ids=["long", "deep", "endless"],
+)
+def test_a_script_past_a_limit_leaves_the_call_as_it_was_spelt(script):
+    found = actions("./x; rm b", {"x": script})
+    assert [str(a) for a in found if not a.source] == ["./x", "rm b", "/p/b"]
+    assert any("limit" in action.unseen for action in found if action.command)
+    assert not any(action.excess for action in found)

@@ -33,7 +33,7 @@ class ActionList:
         self.observer = observer
         self.site = site
         self._writes: dict[tuple[str, str], list[int]] = {}  # by host and path
-        self._sources_traced = 0
+        self.sources_traced = 0
         self._folders = KnownFolders(actions)
         # The position of a delete, and the path that it hits instead if a `cd` failed.
         self._stray_deletes: list[tuple[int, Word]] = []
@@ -172,8 +172,8 @@ class ActionList:
         return NOTHING.union(*sources)
 
     def _count_sources(self, count: int) -> None:
-        self._sources_traced += count
-        if self._sources_traced > limits.SHELL_SOURCES:
+        self.sources_traced += count
+        if self.sources_traced > limits.SHELL_SOURCES:
             limit = f"{limits.SHELL_SOURCES:,}"
             raise LimitError(f"its commands feed each other in more than the limit of {limit} ways")
 

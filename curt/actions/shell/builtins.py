@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from curt.actions.action import Word
+from curt.actions.shell.conditions import holds, next_option
 from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Outcome, Stream, Trap
 from curt.actions.shell.paths import locate
 from curt.actions.shell.state import (
@@ -72,7 +73,7 @@ def with_options(state: State, words: Sequence[Word]) -> State:
 
 def test(words: Sequence[Word], state: State) -> Outcome:
     """Follow a test. `-n "$x"` and its like show, on one branch, that a word is not empty."""
-    texts = [word.text for word in words if word.text != "]"]
+    texts = [word.text for word in words if word.text not in ("]", "(", ")")]
     is_negated = texts[:1] == ["!"]
     if is_negated:
         texts = texts[1:]
@@ -89,7 +90,24 @@ def test(words: Sequence[Word], state: State) -> Outcome:
 
 
 def _test(use: Builtin) -> Outcome:
-    return test(use.arguments, use.state)
+    outcome = test(use.arguments, use.state)
+    words = use.arguments[:-1] if use.name == "[" else use.arguments
+    is_known = use.flow.source and not any(word.is_glob for word in words)
+    return outcome.decided(holds(words, use.state) if is_known else None)
+
+
+def _true_or_false(use: Builtin) -> Outcome:
+    outcome = Outcome.of(use.state, output=use.output)
+    return outcome.decided(use.name != "false" if use.flow.source else None)
+
+
+def _getopts(use: Builtin) -> Outcome:
+    if use.flow.source and len(use.arguments) == 2:
+        letters, name = use.arguments
+        if not letters.computed and (found := next_option(letters.text, name.text, use.state)):
+            has_option, state = found
+            return Outcome.of(state).decided(has_option)
+    return _assign_unknown(use)
 
 
 def _cd(use: Builtin) -> Outcome:
@@ -213,7 +231,7 @@ def _read(use: Builtin) -> Outcome:
 def _assign_unknown(use: Builtin) -> Outcome:
     """Make unknown every variable that `let` or `getopts` may assign."""
     names = re.findall(r"[A-Za-z_]\w*", " ".join(word.text for word in use.arguments))
-    return Outcome.of(use.state.forget([*names, "OPTARG"]))
+    return Outcome.of(use.state.forget([*names, "OPTARG", "OPTIND"]))
 
 
 def _printf(use: Builtin) -> Outcome:
@@ -231,7 +249,9 @@ def _exit(use: Builtin) -> Outcome:
     if use.name == "exit":
         flow.process.exits.append(use.state)
     elif flow.call:
-        flow.call.returns.append(use.state)
+        status = use.arguments[0].text if use.arguments else ""
+        succeeds = status == "0" if flow.source and status.isdecimal() else None
+        flow.call.returns.append(Outcome.of(use.state).decided(succeeds))
     else:
         return Outcome.of(use.state)  # outside a function, `return` only fails
     return Outcome.of(use.state.unreached())
@@ -273,7 +293,9 @@ BUILTINS: dict[str, Callable[[Builtin], Outcome]] = {
         "export local declare typeset readonly": _declare,
         "unset": _unset,
         "read mapfile readarray": _read,
-        "let getopts": _assign_unknown,
+        "let": _assign_unknown,
+        "getopts": _getopts,
+        "true false :": _true_or_false,
         "printf": _printf,
         "[ test": _test,
         "exit return": _exit,

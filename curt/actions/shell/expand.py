@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from curt.actions.action import Word
+from curt.actions.shell.conditions import calculate, is_from_environment
 from curt.actions.shell.flow import LONGEST_TEXT, Outcome, concatenate
 from curt.actions.shell.state import (
     ARGUMENTS,
@@ -52,8 +53,13 @@ class Expander:
     """
 
     def __init__(
-        self, state: State, home: str, substitute: Callable[[Substitution, State], Outcome]
+        self,
+        state: State,
+        home: str,
+        substitute: Callable[[Substitution, State], Outcome],
+        is_in_script: bool,
     ) -> None:
+        self._is_in_script = is_in_script
         self.state = state
         self.origin = NOWHERE
         self.proved = NOTHING  # the actions that the last substitution's success proves
@@ -139,6 +145,10 @@ class Expander:
         return combinations
 
     def _pieces(self, part: Part) -> list[_Piece]:
+        if self._is_in_script and isinstance(part, Computed | Parameter):
+            number = calculate(part.source, self.state)
+            if number is not None:
+                return [_Piece((Word(str(number)),))]
         match part:
             case Text():
                 return [_Piece((literal(part.text, part.is_quoted),), part.is_quoted)]
@@ -184,11 +194,26 @@ class Expander:
         elif name.isdecimal() and name.strip("0") and len(name) < 9:
             name, index = ARGUMENTS, str(int(name) - 1)
         choices = [self._select(items, index, part) for items in self._lookup(name)]
+        if self._is_in_script and self._stops_the_script(part, choices):
+            self.state = self.state.unreached()
         if part.operator:
             return self._apply_operator(part, choices)
         if index != "@":
             choices = [items or (EMPTY,) for items in choices]
         return [_Piece(items, part.is_quoted, not part.is_quoted) for items in choices]
+
+    def _stops_the_script(self, part: Parameter, choices: list[Items]) -> bool:
+        """Whether an argument is missing that `${1:?}` or `set -u` requires."""
+        is_required = "?" in part.operator or (
+            not part.operator and "nounset" in self.state.options
+        )
+        return is_required and part.name.isdecimal() and not any(choices)
+
+    def _is_setting_left_alone(self, items: Items, defaults: list[_Piece]) -> bool:
+        """Whether this is like `${MODE:-dev}` in a script, and the call does not set `MODE`."""
+        texts = [item.text for piece in defaults for item in piece.items]
+        is_word = len(texts) == 1 and texts[0].isalnum()
+        return self._is_in_script and is_word and is_from_environment(joined(items), self.state)
 
     def _select(self, items: Items, index: str, part: Parameter) -> Items:
         items = tuple(map(self._apply_not_empty, items))
@@ -221,6 +246,8 @@ class Expander:
         for items in choices:
             is_unknown = len(items) == 1 and items[0].is_unknown
             is_missing = not items or (part.operator[0] == ":" and items == (EMPTY,))
+            if operator in "-=" and is_unknown and self._is_setting_left_alone(items, given):
+                is_missing = True
             if not is_missing:
                 kept = tuple(item._replace(may_be_empty=False) for item in items)
                 value_piece = _Piece(kept, part.is_quoted, not part.is_quoted)

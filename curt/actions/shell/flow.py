@@ -94,7 +94,7 @@ class FunctionCall(Struct):
 
     name: str
     caller: "FunctionCall | None"
-    returns: list[State] = []
+    returns: "list[Outcome]" = []
     locals: dict[str, State] = {}  # by name, the state from before it was made local
 
     def is_within(self, name: str) -> bool:
@@ -142,6 +142,14 @@ class Outcome(Struct):
     def of(cls, state: State, proved: Positions = NOTHING, output: Stream = SILENCE) -> "Outcome":
         """An outcome whose state is the same after success and failure."""
         return cls(state, state, proved, output)
+
+    def decided(self, succeeds: bool | None) -> "Outcome":
+        """This outcome without the way that it cannot end, if that is known."""
+        if succeeds is None:
+            return self
+        if succeeds:
+            return replace(self, failed=self.failed.unreached())
+        return replace(self, ok=self.ok.unreached())
 
     @property
     def state(self) -> State:

@@ -17,7 +17,6 @@ from curt.actions.shell.code import Code, CodeFinder
 from curt.actions.shell.files import CommandFiles
 from curt.actions.shell.flow import UNSEEN, Flow, FunctionCall, Outcome
 from curt.actions.shell.state import ARGUMENTS, NOTHING, State, Value, join
-from curt.errors import LimitError
 
 if TYPE_CHECKING:
     from curt.actions.shell.interpret import Interpreter
@@ -36,14 +35,9 @@ def follow_inside(
 ) -> list[Outcome]:
     """Add the actions of each piece of code that the command at `position` runs."""
     files = CommandFiles(shell.action_list, position, state, flow)
-    traps = len(flow.process.traps)
-    try:
-        with shell.inside():
-            return _follow_each(shell, finder(files), state, flow)
-    except LimitError as error:
-        del flow.process.traps[traps:]  # those of a sourced file
-        shell.action_list.actions[position].unseen = f"what it runs was not read: {error}"
-        return []
+    with shell.inside(position, flow):
+        return _follow_each(shell, finder(files), state, flow)
+    return []
 
 
 def _follow_each(
@@ -95,8 +89,10 @@ def _source(shell: "Interpreter", code: Code, state: State, flow: Flow) -> Outco
         own[ARGUMENTS] = Value.of(*code.arguments)
     call = FunctionCall(code.source.path, flow.call)
     start = replace(state, variables={**state.variables, **own})
-    had_exited = flow.process.may_have_exited
+    process = flow.process
+    had_exited, exits = process.may_have_exited, len(process.exits)
     outcome = follow_shell(shell, code, start, replace(flow, call=call, loop=None))
-    flow.process.may_have_exited = had_exited
-    end = join(outcome.state, *call.returns).restore(own, state)
+    if len(process.exits) == exits or len(flow.running) == 1:  # the call's own line proves as ever
+        process.may_have_exited = had_exited
+    end = join(outcome.state, *(ending.state for ending in call.returns)).restore(own, state)
     return Outcome.of(end, outcome.proved, outcome.output.perhaps())

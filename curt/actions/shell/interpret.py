@@ -8,11 +8,12 @@ the actions that must have succeeded if it did. An action that leaves that set, 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice, product
 
 from msgspec.structs import replace
 
 from curt.actions.action import Action, Needs, Source, Trait, Word
-from curt.actions.shell import builtins, tree
+from curt.actions.shell import builtins, conditions, tree
 from curt.actions.shell.action_list import ActionList
 from curt.actions.shell.expand import Expander
 from curt.actions.shell.flow import (
@@ -30,6 +31,7 @@ from curt.actions.shell.parse import parse
 from curt.actions.shell.simple import Redirections, run_simple
 from curt.actions.shell.state import (
     ARGUMENTS,
+    MOST_CHOICES,
     NOTHING,
     State,
     Value,
@@ -97,7 +99,7 @@ class Interpreter:
 
     def expander(self, state: State, flow: Flow) -> Expander:
         home = self.action_list.site_of(flow).home or "/~"
-        return Expander(state, home, partial(self.substitute, flow))
+        return Expander(state, home, partial(self.substitute, flow), flow.source is not None)
 
     def nested(self, step: Step, state: State, flow: Flow) -> Outcome:
         """Take a step one level of nesting deeper, within the limit."""
@@ -109,16 +111,21 @@ class Interpreter:
         return outcome
 
     @contextmanager
-    def inside(self) -> Iterator[None]:
-        """Count steps against the budget for scripts and tasks. Past a limit, undo them all."""
+    def inside(self, position: int, flow: Flow) -> Iterator[None]:
+        """Follow what the command at `position` runs, on the budget for scripts and tasks.
+
+        Past a limit the rest of the block is skipped, and what it added is taken back.
+        """
         count, depth, was_inside = len(self.action_list.actions), self._depth, self._is_inside
+        traps, traced = len(flow.process.traps), self.action_list.sources_traced
         self._is_inside = True
         try:
             yield
-        except LimitError:
+        except LimitError as error:
             self.action_list.rewind(count)
-            self._depth = depth
-            raise
+            self.action_list.sources_traced, self._depth = traced, depth
+            del flow.process.traps[traps:]
+            self.action_list.actions[position].unseen = f"what it runs was not read: {error}"
         finally:
             self._is_inside = was_inside
 
@@ -153,7 +160,7 @@ class Interpreter:
         return outcome
 
     def _traps(self, end: State, flow: Flow) -> Stream:
-        """Follow the traps. One may run as soon as it is set, or as late as the end."""
+        """Follow the traps. One that the call spells out may also run as soon as it is set."""
         output = SILENCE
         for trap in flow.process.traps:
             early = replace(end, variables={**end.variables, **trap.state.variables})
@@ -161,7 +168,7 @@ class Interpreter:
             if trap.script.computed:
                 self.action_list.opaque(trap.script.text, inside)
             run = partial(self.script, trap.script.text)
-            outcome = self.process(run, join(end, early), inside)
+            outcome = self.process(run, end if trap.source else join(end, early), inside)
             self.action_list.mark_unproven(outcome.proved, _NOT_CHECKED)
             output = output.then(outcome.output.perhaps())
         return output
@@ -189,11 +196,12 @@ class Interpreter:
         call = FunctionCall(function.name, flow.call, locals={ARGUMENTS: state})
         inside = replace(flow, call=call, loop=None)
         outcome = self._stage(function.body, state.set(ARGUMENTS, arguments), inside)
-        end = join(outcome.state, *call.returns)
+        end = _any_of([outcome, *call.returns])
+        ok, failed = (end.ok, end.failed) if flow.source else (end.state, end.state)
         for name, earlier in call.locals.items():
-            end = end.restore([name], earlier)
+            ok, failed = ok.restore([name], earlier), failed.restore([name], earlier)
         output = outcome.output.perhaps() if call.returns else outcome.output
-        return Outcome.of(end, outcome.proved, output)
+        return Outcome(ok, failed, outcome.proved, output)
 
     def substitute(self, flow: Flow, part: tree.Substitution, state: State) -> Outcome:
         state = replace(state, options=state.options - {"errexit"})
@@ -259,6 +267,8 @@ class Interpreter:
                 step = self._pipeline(pipeline, ok, replace(inside, needs=needs))
                 if had_exited:
                     skippable |= step.proved
+                if at < len(pipelines) - 1 and _is_taken_to_succeed(pipeline, inside):
+                    step = step.decided(True)
                 ok, failed = step.ok, join(step.failed, failed)
                 proved |= step.proved
                 needs = Needs(step.proved, needs.bits)
@@ -290,10 +300,12 @@ class Interpreter:
         return Outcome(state, state, proved, output)
 
     def _stage(self, stage: tree.Stage, state: State, flow: Flow) -> Outcome:
-        self.count_steps(1 + len(state.variables) // 50)
-        command = stage.command
         if stage.source:
             flow = replace(flow, source=stage.source)
+        if flow.source and not state.is_reached:
+            return Outcome.of(state)
+        self.count_steps(1 + len(state.variables) // 50)
+        command = stage.command
         if isinstance(command, tree.Simple):
             return run_simple(self, command, stage.redirections, state, flow)
         run = partial(self.nested, partial(self._compound, command))
@@ -327,10 +339,9 @@ class Interpreter:
             case tree.For():
                 return self._for(command, state, flow)
             case tree.While():
-                return self._repeat(command.condition, command.body, state, flow)
-            case tree.Test(words):
-                expander = self.expander(state, flow)
-                return builtins.test(expander.words(words)[0], expander.state)
+                return self._while(command, state, flow)
+            case tree.Test():
+                return self._test(command, state, flow)
             case tree.Function(name):
                 if not flow.source:  # a script's library has many that it never calls
                     self._uncalled[command] = flow
@@ -342,6 +353,20 @@ class Interpreter:
                 flow.process.may_have_exited = True  # so nothing that was read beside it is proved
         return Outcome.of(state, output=UNSEEN)
 
+    def _test(self, command: tree.Test, state: State, flow: Flow) -> Outcome:
+        expander = self.expander(state, flow)
+        if not flow.source:
+            return builtins.test(expander.words(command.words)[0], expander.state)
+        lines = list(islice(product(*map(expander.text, command.words)), MOST_CHOICES + 1))
+        outcome = builtins.test(lines[0], expander.state)
+        match command.words, lines:
+            case [[tree.Computed()]], [[Word(number, computed=False)]]:
+                return outcome.decided(number != "0")
+            case [_, *_], _ if len(lines) <= MOST_CHOICES:
+                answers = (conditions.holds(line, state) for line in lines)
+                return outcome.decided(conditions.agreed(answers))
+        return outcome
+
     def _condition(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
         return self.block(block, state, replace(flow, is_tested=True, expects_failure=True))
 
@@ -349,21 +374,41 @@ class Interpreter:
         ends, output = [], SILENCE
         for condition, body in command.branches:
             tested = self._condition(condition, state, flow)
+            if flow.source and not ends and not (tested.ok.is_reached and tested.failed.is_reached):
+                self.action_list.mark_unproven(tested.proved, "it was part of an `if`")
+                if tested.ok.is_reached:
+                    return self.block(body, tested.ok, flow)
+                state = tested.failed
+                continue
             taken = self.block(body, tested.ok, flow.after(tested.proved))
             self.action_list.mark_unproven(tested.proved | taken.proved, "it was part of an `if`")
             ends.append(taken.state)
             output = output.then(tested.output).then(taken.output)
             state = tested.failed
+        if flow.source and not ends:
+            return self.block(command.otherwise, state, flow)
         rest = self._optional_block(command.otherwise, state, flow)
         return Outcome.of(join(*ends, rest.state), output=output.then(rest.output).perhaps())
 
     def _case(self, command: tree.Case, state: State, flow: Flow) -> Outcome:
         expander = self.expander(state, flow)
-        expander.words(command.words)
-        start = end = expander.state
+        subjects = [word for template in command.subject for word in expander.text(template)]
+        is_decided = bool(flow.source and subjects) and not command.falls_through
+        arms = []
+        for templates, body in command.arms:
+            patterns = [word for template in templates for word in expander.text(template)]
+            fits = [conditions.fits_any(subject, patterns, state) for subject in subjects]
+            if not is_decided or any(fit is not False for fit in fits):
+                arms.append(body)
+            if is_decided:  # a subject that fits here reaches no later arm
+                if len(arms) == 1 and fits and all(fits):
+                    return self.block(body, expander.state, flow)
+                subjects = [word for word, fit in zip(subjects, fits, strict=True) if not fit]
+        start = expander.state
+        end = start if subjects or not is_decided else start.unreached()
         output = SILENCE
-        for arm in command.arms:
-            taken = self._optional_block(arm, end if command.falls_through else start, flow)
+        for body in arms:
+            taken = self._optional_block(body, end if command.falls_through else start, flow)
             end = join(end, taken.state)
             output = output.then(taken.output)
         return Outcome.of(end, output=output)
@@ -382,6 +427,8 @@ class Interpreter:
         state, name, origin = expander.state, command.name, expander.origin
         words = [_loop_word(word, name) for words in lists for word in words]
         rounds = flow.rounds * len(words)
+        if flow.source and not words:
+            return Outcome.of(state)
         if len(lists) > 1 or not 0 < rounds <= self._most_rounds:
             choices = [(word,) for word in words] if self._most_rounds > 1 else []
             value = Value.one_of(name, choices or [(unknown(f"${name}"),)], origin)
@@ -402,6 +449,29 @@ class Interpreter:
             breaks += loop.breaks
             output = output.then(outcome.output)
         return Outcome.of(join(state, *breaks), output=output)
+
+    def _while(self, command: tree.While, state: State, flow: Flow) -> Outcome:
+        """In a script, a loop that works through known arguments is followed round by round."""
+        ends, output = [], SILENCE
+        while flow.source and len(ends) < _MOST_ROUNDS and conditions.known_arguments(state):
+            count, traps = len(self.action_list.actions), len(flow.process.traps)
+            loop = Loop(flow.loop)
+            inside = replace(flow, loop=loop)
+            tested = self._condition(command.condition, state, inside)
+            self.action_list.mark_unproven(tested.proved, _SKIPPED)
+            taken = self._optional_block(command.body, tested.ok, inside)
+            after = join(taken.state, *loop.continues)
+            if after.is_reached and not conditions.has_used_argument(state, after):
+                self.action_list.rewind(count)
+                del flow.process.traps[traps:]
+                break
+            ends.append(join(tested.failed, *loop.breaks))
+            output = output.then(tested.output).then(taken.output).perhaps()
+            if not after.is_reached:
+                return Outcome.of(join(*ends), output=output)
+            state = after
+        rest = self._repeat(command.condition, command.body, state, flow)
+        return Outcome.of(join(rest.state, *ends), output=output.then(rest.output))
 
     def _repeat(
         self,
@@ -430,8 +500,22 @@ class Interpreter:
             del flow.process.traps[traps:]
 
 
+def _any_of(outcomes: list[Outcome]) -> Outcome:
+    return Outcome(join(*(end.ok for end in outcomes)), join(*(end.failed for end in outcomes)))
+
+
 def _loop_word(word: Word, name: str) -> Word:
     return unknown(f"${name}") if word.is_unknown else word
+
+
+def _is_taken_to_succeed(pipeline: tree.Pipeline, flow: Flow) -> bool:
+    """Whether a step of a script only prepares the next, as in `mkdir x && cd x`."""
+    if not flow.source or flow.expects_failure or pipeline.is_negated:
+        return False
+    match pipeline.stages:
+        case [tree.Stage(tree.Simple([Word("mkdir" | "rm" | "echo" | "cp"), *_]))]:
+            return True
+    return False
 
 
 def _may_call_anything(action: Action) -> bool:
@@ -447,8 +531,15 @@ def _stops_on_failure(statement: tree.AndOrList, state: State, flow: Flow) -> bo
     if "errexit" not in state.options or flow.is_tested or last.joint or not last.stages:
         return False
     # `set -e` overlooks a failure on the left of `&&`, even from outside a `{ }` around it.
-    command = last.stages[0].command
-    return len(last.stages) > 1 or not isinstance(command, tree.Grouping) or command.is_subshell
+    bodies = []
+    match last.stages:
+        case [tree.Stage(tree.Grouping(is_subshell=False))]:
+            return False
+        case [tree.Stage(tree.If(branches, otherwise))] if flow.source:
+            bodies = [otherwise, *(body for _, body in branches)]
+        case [tree.Stage(tree.Case(_, arms))] if flow.source:
+            bodies = [body for _, body in arms]
+    return all(_stops_on_failure(body[-1], state, flow) for body in bodies if body)
 
 
 def _exits_with_failure(pipeline: tree.Pipeline, is_alone: bool = True) -> bool:

@@ -326,8 +326,8 @@ class _ScriptReader(SimpleReader):
             return command
         while self._peek_past_lines() != "esac":
             self.budget.count_words(1)
-            command.words += self.attempt(self._patterns) or []
-            command.arms.append(self.block("esac", *_ARM_ENDS))
+            patterns = self.attempt(self._patterns) or []
+            command.arms.append((patterns, self.block("esac", *_ARM_ENDS)))
             arm_end = self._take(*_ARM_ENDS)
             if arm_end is None:
                 break

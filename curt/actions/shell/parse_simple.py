@@ -222,7 +222,7 @@ class SimpleReader(WordReader):
     # Tests
 
     def test(self) -> Test:
-        """Read from `[[` to `]]`. Only the words are kept, so the nesting is not checked."""
+        """Read from `[[` to `]]`. Operators are kept as words, and nesting is not checked."""
         self.expect(r"\[\[")
         words: list[Template] = []
         may_begin_term = True
@@ -238,8 +238,7 @@ class SimpleReader(WordReader):
                 return Test(words)
             else:
                 self.budget.count_words(1)
-                if operator[0] == "!":
-                    words.append(Word("!"))
+                words.append(Word(operator[0]))
                 may_begin_term = operator[0] != ")"
 
     def _test_term(self) -> list[Template]:

@@ -133,9 +133,11 @@ def _mktemp(arguments: Sequence[Word], context: Surroundings) -> Word | None:
 
 
 def _git(arguments: Sequence[Word], context: Surroundings) -> Word | None:
+    folder, site = context.folder, context.site
+    if len(arguments) == 4 and arguments[0].text == "-C":
+        folder, arguments = locate(arguments[1], folder, site), arguments[2:]
     if len(arguments) != 2 or [word.text for word in arguments] != ["rev-parse", "--show-toplevel"]:
         return None
-    folder, site = context.folder, context.site
     if folder.computed or not site.project or not site.holds(site.project, folder.text):
         return None
     return _line(Word(site.checkout_of(folder.text)))

@@ -3,6 +3,7 @@
 Compound commands use `Redirections` too.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from curt.actions.shell.tree import Redirection, Simple, Substitution
 from curt.model.calls import FileOp
 
 if TYPE_CHECKING:
-    from curt.actions.shell.interpret import Interpreter
+    from curt.actions.shell.interpret import Interpreter, Step
 
 _LOCALISING = (Word("local"), Word("declare"), Word("typeset"))
 _STDOUT = ("1", "/dev/stdout", "/dev/fd/1")
@@ -43,6 +44,8 @@ def run_simple(
     for assignment in command.assignments:
         expander.assign(assignment)
     state = expander.state
+    if flow.source and not state.is_reached:
+        return Outcome.of(state)
     if not any(lines):
         outcome = _run(shell, lines, origin, redirections, state, flow)
         outcome.proved |= expander.proved  # its status is that of its last substitution
@@ -130,7 +133,11 @@ def _run_any(
                 outcomes.append(run_program(shell, words, origin, state, flow))
             else:
                 arguments = Value.of(*words[1:], origin=origin)
-                outcomes.append(shell.call(function, arguments, state, flow))
+                call = partial(shell.call, function, arguments)
+                if function.body.source and not flow.source:
+                    outcomes.append(_call_sourced(shell, call, words, origin, state, flow))
+                else:
+                    outcomes.append(call(state, flow))
     if len(outcomes) == 1:
         return outcomes[0]
     ok = join(*(outcome.ok for outcome in outcomes))
@@ -140,6 +147,23 @@ def _run_any(
         shell.action_list.mark_unproven(outcome.proved, "its words may have been others")
         either.output = either.output.then(outcome.output.perhaps())
     return either
+
+
+def _call_sourced(
+    shell: "Interpreter", call: "Step", words: Items, origin: Origin, state: State, flow: Flow
+) -> Outcome:
+    """Call a function of a sourced file. That is a command of the call, which runs a script."""
+    actions, first = shell.action_list.actions, len(shell.action_list.actions)
+    named = run_program(shell, words, origin, state, flow)
+    position = next(at for at in range(first, len(actions)) if actions[at].kind == "command")
+    had_exited = flow.process.may_have_exited
+    with shell.inside(position, flow):
+        inner = call(state, replace(flow, by=position))
+        named = Outcome.of(
+            inner.state, named.proved | inner.proved, named.output.then(inner.output)
+        )
+    flow.process.may_have_exited = had_exited
+    return named
 
 
 class Redirections:

@@ -92,8 +92,8 @@ class If(Struct):
 
 
 class Case(Struct):
-    words: list[Template]  # the subject and every pattern
-    arms: "list[Block]"
+    subject: list[Template]
+    arms: "list[tuple[list[Template], Block]]"  # each arm's patterns, with what they guard
     falls_through: bool = False
 
 

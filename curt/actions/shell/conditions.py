@@ -1,0 +1,183 @@
+"""Decides a script's conditions where their words are known, so that a dead branch is skipped.
+
+A script holds every task that it can do, and its arguments choose one. A call's own line is not
+treated so: what it spells out counts on every branch. Each answer is None if it is not known.
+"""
+
+import operator
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from curt.actions.action import Word
+from curt.actions.shell.state import ARGUMENTS, Items, State, Value
+
+Answer = bool | None
+
+_COMPARISONS = {
+    "-eq": operator.eq,
+    "-ne": operator.ne,
+    "-lt": operator.lt,
+    "-le": operator.le,
+    "-gt": operator.gt,
+    "-ge": operator.ge,
+}
+_ARITHMETIC = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "+": operator.add,
+    "-": operator.sub,
+}
+_TERM = r"\s*\$?(#|\w+)\s*"
+_SUM = rf"\$?\(\({_TERM}(?:([=!<>]=|[<>+-]){_TERM})?\)\)"
+_NUMBER = r"-?[0-9]{1,18}"
+_SWITCHED_ON = ("1", "true", "yes", "y", "on")
+_NOT_FOR_FNMATCH = r"\[[\^:]|[(\\]"
+_LONGEST_TEST = 100
+_OPTIONS_READ = "getopts read"  # how many options it has read, by a name that no script can assign
+
+
+def agreed(answers: Iterable[Answer]) -> Answer:
+    """The answer, if every way that the words can turn out gives the same."""
+    distinct = set(answers)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def _any_of(answers: Iterable[Answer]) -> Answer:
+    distinct = set(answers)
+    return True if True in distinct else None if None in distinct else False
+
+
+def _negated(answer: Answer) -> Answer:
+    return None if answer is None else not answer
+
+
+def holds(words: Sequence[Word], state: State) -> Answer:
+    """Whether the words of `test` or `[[ ]]` make a true expression."""
+    texts = [word.text for word in words]
+    if len(texts) > _LONGEST_TEST or "(" in texts:
+        return None
+    for joint in ("||", "-o", "&&", "-a"):
+        if joint in texts[1:-1]:
+            at = texts.index(joint, 1)
+            sides = [holds(words[:at], state), holds(words[at + 1 :], state)]
+            is_or = joint in ("||", "-o")
+            return _any_of(sides) if is_or else _negated(_any_of(map(_negated, sides)))
+    match texts:
+        case []:
+            return False
+        case [_] | ["-n", _]:
+            return _is_filled(words[-1])
+        case ["-z", _]:
+            return _negated(_is_filled(words[1]))
+        case [_, "=" | "==", _]:
+            return _fits(words[0], words[2], state)
+        case [_, "!=", _]:
+            return _negated(_fits(words[0], words[2], state))
+        case [left, comparison, right] if comparison in _COMPARISONS:
+            if re.fullmatch(_NUMBER, left) and re.fullmatch(_NUMBER, right):
+                return bool(_COMPARISONS[comparison](int(left), int(right)))
+        case ["!", *_]:
+            return _negated(holds(words[1:], state))
+    return None
+
+
+def _is_filled(word: Word) -> Answer:
+    return None if word.is_unknown or word.is_glob else bool(word.text)
+
+
+def fits_any(word: Word, patterns: Iterable[Word], state: State) -> Answer:
+    return _any_of(_fits(word, pattern, state) for pattern in patterns)
+
+
+def _fits(word: Word, pattern: Word, state: State) -> Answer:
+    """Whether a word fits a pattern. A switch such as `$FORCE` is off unless the call sets it."""
+    if pattern.is_glob and pattern.text == "*":
+        return True
+    if pattern.text.lower() in _SWITCHED_ON and is_from_environment(word, state):
+        return False
+    if word.computed or word.is_glob or pattern.computed or "~" in word.text[:1] + pattern.text[:1]:
+        return None
+    if not pattern.is_glob:
+        return word.text == pattern.text
+    if re.search(_NOT_FOR_FNMATCH, pattern.text):
+        return None
+    return fnmatchcase(word.text, pattern.text)
+
+
+def is_from_environment(word: Word, state: State) -> bool:
+    """Whether a word is just a variable that nothing in sight has set."""
+    name = word.text.removeprefix("$")
+    return word.is_unknown and name.isidentifier() and name not in state.variables
+
+
+def _only_choice(name: str, state: State) -> Items | None:
+    items, *others = state.get(name).choices
+    return None if others else items
+
+
+def known_arguments(state: State) -> Items | None:
+    """The positional parameters, if it is known how many there are."""
+    items = _only_choice(ARGUMENTS, state)
+    is_open = items is None or any(item.is_unknown or item.is_glob for item in items)
+    return None if is_open else items
+
+
+def has_used_argument(before: State, after: State) -> bool:
+    """Whether `shift` or `getopts` has moved on between two states."""
+    return any(before.get(name) != after.get(name) for name in (ARGUMENTS, _OPTIONS_READ))
+
+
+def calculate(source: str, state: State) -> int | None:
+    """The value of `$#`, or of arithmetic with at most one operator, as in `$((OPTIND - 1))`."""
+    if source in ("$#", "${#}", "${#@}"):
+        return _number("#", state)
+    found = re.fullmatch(_SUM, source)
+    if found is None:
+        return None
+    left = _number(found[1], state)
+    if not found[2]:
+        return left
+    right = _number(found[3], state)
+    return None if left is None or right is None else int(_ARITHMETIC[found[2]](left, right))
+
+
+def _number(term: str, state: State) -> int | None:
+    if term == "#":
+        arguments = known_arguments(state)
+        return None if arguments is None else len(arguments)
+    if not term.isdecimal():
+        term = " ".join(item.text for item in _only_choice(term, state) or ())
+    return int(term) if re.fullmatch(_NUMBER, term) else None
+
+
+def next_option(letters: str, name: str, state: State) -> tuple[bool, State] | None:
+    """What `getopts` does: whether it finds another option, and the state after that."""
+    arguments = known_arguments(state)
+    if arguments is None:
+        return None
+    options, used = _options_in(arguments, letters)
+    read = _number(_OPTIONS_READ, state) or 0
+    state = state.set("OPTIND", Value.of(Word(str(used + 1))))
+    if read >= len(options):
+        return False, state.set(_OPTIONS_READ, Value.of())
+    letter, value = options[read]
+    state = state.set(name, Value.of(letter)).set("OPTARG", Value.of(value))
+    return True, state.set(_OPTIONS_READ, Value.of(Word(str(read + 1))))
+
+
+def _options_in(arguments: Items, letters: str) -> tuple[list[tuple[Word, Word]], int]:
+    """Each option's letter and value, and how many arguments they take up."""
+    options, unread = [], list(reversed(arguments))
+    while unread and re.match("-.", unread[-1].text) and (word := unread.pop()).text != "--":
+        for end, letter in enumerate(word.text[1:], 2):
+            if f"{letter}:" in letters:
+                value = word._replace(text=word.text[end:])
+                options.append((Word(letter), value if value.text or not unread else unread.pop()))
+                break
+            options.append((Word(letter if letter in letters else "?"), Word("")))
+    return options, len(arguments) - len(unread)
