@@ -30,6 +30,13 @@ class TextFile(NamedTuple):
 class Files(Protocol):
     """The files as one command would find them."""
 
+    @property
+    def folder(self) -> str | None:
+        """Where the command runs, if that is known."""
+
+    def variable(self, name: str) -> Word | None:
+        """The value of a variable that the call has exported to the command."""
+
     def read(self, *names: Word | str) -> TextFile | None:
         """The first of these that exists. A relative name starts in the command's folder."""
 

@@ -67,7 +67,8 @@ def _effects_of(given: Arguments) -> Invocation:
 
 @cache
 def load_reader(name: str) -> Reader:
-    """Import the reader that a row names as `module.function`."""
-    module, _, function = name.partition(".")
-    reader: Reader = getattr(import_module(f"curt.actions.shell.readers.{module}"), function)
+    """Import the reader that a row names as `module.function`, or `package.module.function`."""
+    module, _, function = name.rpartition(".")
+    parent = "curt.actions" if "." in module else "curt.actions.shell.readers"
+    reader: Reader = getattr(import_module(f"{parent}.{module}"), function)
     return reader

@@ -7,7 +7,7 @@ from curt.actions.shell.action_list import ActionList
 from curt.actions.shell.code import TextFile
 from curt.actions.shell.flow import Flow
 from curt.actions.shell.scripts import is_installed
-from curt.actions.shell.state import State
+from curt.actions.shell.state import State, unknown
 from curt.model.observations import TEXT
 from curt.support import limits
 
@@ -29,6 +29,16 @@ class CommandFiles:
         self._flow = flow
         self._copies_followed = 0
 
+    @property
+    def folder(self) -> str | None:
+        return self._path_of(".")
+
+    def variable(self, name: str) -> Word | None:
+        if name not in self._state.exported and name != "HOME":
+            return None
+        items, *others = self._state.get(name).choices
+        return unknown(f"${name}") if others or len(items) != 1 else items[0]
+
     def read(self, *names: Word | str) -> TextFile | None:
         for name in names:
             path = self._path_of(name)
@@ -45,7 +55,7 @@ class CommandFiles:
         return self.read(path)
 
     def nearest(self, *names: str) -> TextFile | None:
-        folder = self._path_of(".")
+        folder = self.folder
         while folder:
             if found := self.read(*(posixpath.join(folder, name) for name in names)):
                 return found

@@ -11,11 +11,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from curt.actions.action import Word
-from curt.actions.shell.builtins import change_folder, with_options
+from curt.actions.action import Action, Command, Trait, Word
+from curt.actions.shell.builtins import BUILTINS, change_folder, with_options
 from curt.actions.shell.code import Code, CodeFinder
+from curt.actions.shell.commands import invoke
 from curt.actions.shell.files import CommandFiles
 from curt.actions.shell.flow import UNSEEN, Flow, FunctionCall, Outcome
+from curt.actions.shell.printed import PRINTERS
+from curt.actions.shell.programs import packages
+from curt.actions.shell.programs.table import names_in, syntax_of
 from curt.actions.shell.state import ARGUMENTS, NOTHING, State, Value, join
 
 if TYPE_CHECKING:
@@ -28,6 +32,12 @@ _FOLLOWERS = {
     "shell": "curt.actions.shell.inside.follow_shell",
 }
 _OWN_PATH = "BASH_SOURCE"
+_RUNNING_PROJECT_CODE = {
+    "bun",
+    "deno",
+    "mise",
+    *(name for key in packages.PROGRAMS for name in names_in(key)),
+}
 
 
 def follow_inside(
@@ -35,9 +45,41 @@ def follow_inside(
 ) -> list[Outcome]:
     """Add the actions of each piece of code that the command at `position` runs."""
     files = CommandFiles(shell.action_list, position, state, flow)
+    actions = shell.action_list.actions
+    first = len(actions)
     with shell.inside(position, flow):
-        return _follow_each(shell, finder(files), state, flow)
+        outcomes = _follow_each(shell, finder(files), state, flow)
+        if not actions[position].unseen and _is_whole_task(actions[first:]):
+            actions[position].traits |= {Trait.TASK_SEEN}
+        return outcomes
     return []
+
+
+def _is_whole_task(inside: list[Action]) -> bool:
+    """Whether these are a task's actions, and they show all that it does.
+
+    They do not if it runs an unknown program, code in another language, or a file of statements.
+    """
+    if not inside or not inside[0].source or not inside[0].source.task:
+        return False
+    for action in inside:
+        if action.unseen or action.op == "read" or action.kind == "host":
+            return False
+    return all(
+        Trait.TASK_SEEN in action.traits or (action.command and _shows_what_it_does(action.command))
+        for action in inside
+        if action.kind == "command"
+    )
+
+
+def _shows_what_it_does(command: Command) -> bool:
+    invocation, syntax = invoke(command.words), syntax_of(command.program)
+    if syntax.program.language or any(word.computed for word in command.words):
+        return False
+    if invocation.inner or invocation.script:  # a wrapper, whose commands are judged in turn
+        return True
+    is_known = bool(syntax.key) or command.program in BUILTINS or command.program in PRINTERS
+    return is_known and command.program not in _RUNNING_PROJECT_CODE
 
 
 def _follow_each(

@@ -32,9 +32,10 @@ PROGRAMS = {
     "node|nodejs|tsx|ts-node|ts-node-esm|vite-node|babel-node|esno|jiti|zx": Program(
         "script",
         "-r -C -P -O --require --import --loader --experimental-loader --conditions --input-type"
-        " --env-file --project --tsconfig --compiler-options --test-name-pattern --test-reporter",
+        " --env-file --project --tsconfig --compiler-options --test-name-pattern --test-reporter"
+        " --run",
         code="-e -p --eval --print",
-        inert=f"-v -c -h --check --test --run {_ONLY_TELLS}",
+        inert=f"-v -c -h --check --test {_ONLY_TELLS}",
         language="javascript",
         reader=_CODE,
     ),

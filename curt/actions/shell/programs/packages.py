@@ -4,11 +4,12 @@ from curt.actions.shell.programs.program import Program
 
 # `pnpm NAME` runs a script of the project's or an installed program. These are surely programs.
 NODE_TOOLS = (
-    "biome cdk changeset cross-env cypress dotenv dotenvx drizzle-kit eslint firebase jest knex"
-    " lerna mikro-orm mocha netlify next node np nx ovsx playwright prettier prisma release-it"
-    " rimraf semantic-release sequelize sequelize-cli serverless sls sst supabase ts-node tsc tsx"
-    " turbo typeorm vercel vite vitest vsce wrangler"
+    "biome cdk changeset cross-env cypress del-cli dotenv dotenvx drizzle-kit eslint firebase jest"
+    " knex lerna mikro-orm mocha netlify next node np nx ovsx playwright prettier prisma release-it"
+    " rimraf run-p run-s semantic-release sequelize sequelize-cli serverless shx sls sst supabase"
+    " ts-node tsc tsx turbo typeorm vercel vite vitest vsce wrangler"
 )
+_MANAGER = "tasks.node.read_manager"
 _UV_VALUES = (
     "-p -w --python --with --with-editable --with-requirements --from --extra --group --package"
     " --project --env-file --index --index-url --extra-index-url --default-index --only-group"
@@ -51,20 +52,30 @@ _NODE = {
     "npm": Program(
         values="-w --workspace --registry --tag --loglevel --access --otp --userconfig --cache",
         chdir="-C --prefix",
+        reader=_MANAGER,
     ),
     "pnpm|yarn, pnpm|yarn run": Program(
-        values="-F --filter --registry --tag --access --otp --reporter",
+        values="-F --filter --workspace --registry --tag --access --otp --reporter",
         chdir="-C --dir --cwd",
         tools=NODE_TOOLS,
+        reader=_MANAGER,
     ),
-    "npm|pnpm|yarn|bun install|i|add|ci|publish": Program(hosts={"every --registry": "full_url"}),
-    "yarn workspace": Program("_ command", reader="interpreters.read_yarn_workspace"),
+    "npm|pnpm|yarn|bun install|i|add|ci|publish": Program(
+        hosts={"every --registry": "full_url"}, reader=_MANAGER
+    ),
+    "yarn workspace": Program("_ command", reader="tasks.node.read_yarn_workspace"),
     "npx|bunx|pnpx": Program("package", "-p --package --registry", inline="-c --call"),
     "npm exec|x": Program(
         "package", "-p --package", inline="-c --call", inert="-h --help", takes_options=True
     ),
     "pnpm|yarn dlx, bun x": Program("package", "-p --package"),
     "pnpm|yarn exec": Program("command"),
+    "npm-run-all|npm-run-all2|run-s|run-p": Program(
+        values="--max-parallel --npm-path", reader="tasks.node.read_run_all"
+    ),
+    "deno task": Program(values="-f --filter", chdir="--cwd", reader="tasks.node.read_deno_task"),
+    "del-cli|premove": Program("delete...", chdir="--cwd", inert="-d --dry-run"),
+    "shx": Program("command"),
     "lerna exec": Program("line", "--scope --ignore --concurrency"),
     "vsce|ovsx": Program(values="-p -i -t --pat --packagePath --target"),
 }
@@ -79,7 +90,7 @@ _OTHER_LANGUAGES = {
     "gem": Program(values="-v -k -s --version --key --host --source --otp"),
     "gem install": Program(hosts={"-s --source": "full_url"}),
     "bundle|composer exec": Program("command"),
-    "composer": Program(chdir="-d --working-dir"),
+    "composer": Program(chdir="-d --working-dir", reader="tasks.node.read_composer"),
     "java": Program(values="-cp -classpath -jar", long=True),
     "mvn|mvnw|gradle|gradlew": Program(
         values="-f -p -pl -rf -s -gs -l -x -P -T --file --projects --resume-from --settings"
@@ -89,12 +100,17 @@ _OTHER_LANGUAGES = {
     "dotnet": Program(values="-c -s -k --configuration --source --api-key --project"),
     "dotnet nuget push": Program(hosts={"-s --source": "full_url"}),
     "make|gmake": Program(
-        values="-f -I -o -W --file", chdir="-C --directory", flags="--dry-run", abbreviates=True
+        values="-f -I -o -W --file --makefile",
+        chdir="-C --directory",
+        flags="--dry-run",
+        abbreviates=True,
+        reader="tasks.make.read_make",
     ),
     "just": Program(
         values="-f -d -E -s --justfile --working-directory --dotenv-path --shell --color --show",
         pairs="--set",
         strict=True,
+        reader="tasks.just.read_just",
     ),
     "goreleaser": Program(
         values="-f -p -k --config --parallelism --key --id --skip --timeout --release-notes"

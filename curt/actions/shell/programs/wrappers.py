@@ -93,7 +93,10 @@ _REPEATERS_AND_DETACHERS = {
     ),
     "nodemon": Program(values="-e -w -i --ext --watch", inline="-x --exec", hides_failure=True),
     "concurrently": Program(
-        "inline...", "-n -c -p -s -m --names --prefix-colors --prefix --success", hides_failure=True
+        "inline...",
+        "-n -c -p -s -m --names --prefix-colors --prefix --success",
+        hides_failure=True,
+        reader="tasks.node.read_concurrently",
     ),
     "at|batch": Program(
         values="-q -t", reads="-f", inert="-l -r -d -c", opens_shell=True, hides_failure=True
@@ -115,7 +118,9 @@ _REPEATERS_AND_DETACHERS = {
 }
 
 _VERSION_MANAGERS = {
-    "mise|rtx": Program(values="-E -j --env --jobs", chdir="-C --cd"),
+    "mise|rtx": Program(
+        values="-E -j --env --jobs", chdir="-C --cd", reader="tasks.mise.read_mise"
+    ),
     "mise|rtx exec|x": Program(inline="-c --command", dashes=True),
     "asdf|pyenv|rbenv|nodenv|goenv|jenv|plenv exec, corepack": Program("command"),
     "nvm exec": Program("_ command", no_first="--lts"),

@@ -5,6 +5,7 @@ from functools import partial
 
 from curt.actions.action import Word
 from curt.actions.shell.code import script_in
+from curt.actions.shell.commands import load_reader
 from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers.derive import derived, joined
 from curt.actions.shell.readers.row import STDIN, run_file
@@ -70,6 +71,8 @@ def read_code(found: Invocation, given: Arguments) -> None:
     if code:
         found.interprets = code
         _read_text(found, "\n".join(word.text for word in code), given.program.language)
+    elif given.value("--run"):
+        load_reader("tasks.node.read_node_run")(found, given)
     elif modules := given.values_in("module"):
         found.code_finder = partial(module_in, modules[0], tuple(given.rest[1:]))
     else:
@@ -84,6 +87,8 @@ def read_bun(found: Invocation, given: Arguments) -> None:
         words = given.command.words
         _read_script(found, given, given.operands[0])
         run_file(found, words[words.index(given.operands[0]) :])
+    else:
+        load_reader("tasks.node.read_manager")(found, given)
 
 
 def read_uv_run(found: Invocation, given: Arguments) -> None:
@@ -91,12 +96,6 @@ def read_uv_run(found: Invocation, given: Arguments) -> None:
     name = given.rest[0].text if given.rest else ""
     if name == "-" or name.endswith(".py") or (name and given.has("-s --script")):
         found.inner = [[Word("python"), *given.rest]]
-
-
-def read_yarn_workspace(found: Invocation, given: Arguments) -> None:
-    """The words after the workspace's name are another yarn command."""
-    if given.rest:
-        found.inner = [[given.command.words[0], *given.rest]]
 
 
 def _read_script(found: Invocation, given: Arguments, script: Word) -> None:

@@ -1,0 +1,93 @@
+"""What the readers of task files share: unknown values, places in a file, and a limit on work."""
+
+import re
+from collections.abc import Iterator
+
+from curt.actions.action import Source, Word
+from curt.actions.shell.code import Code, TextFile
+from curt.actions.shell.invocation import program_name
+from curt.actions.shell.programs.table import syntax_of
+from curt.errors import LimitError
+
+_MOST_STEPS = 50_000
+_MOST_CHARACTERS = 4_000_000
+_DEEPEST = 40
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash")
+_UNKNOWN = re.compile(r"\$\{\w+:\?\}")
+
+
+def unknown(name: str) -> str:
+    """Shell text for a value that is not known. It is never empty, so `rm -r X/` is not `/`."""
+    return "${" + re.sub(r"^(?=\d|$)|\W", "_", name, flags=re.ASCII) + ":?}"
+
+
+def has_unknown(text: str) -> bool:
+    return _UNKNOWN.search(text) is not None
+
+
+def text_of(word: Word) -> str:
+    """A word of the call, as text to put in a task's commands."""
+    return word.outline(unknown("argument"))
+
+
+def word_of(text: str) -> Word:
+    """A value from a task's file, as an argument or in the environment."""
+    parts = tuple(dict.fromkeys(_UNKNOWN.findall(text)))
+    return Word(text, computed=bool(parts), unknown=parts)
+
+
+def script(text: str, source: Source) -> Code:
+    """A task's script, in the language that its `#!` line names, or else the shell's."""
+    if not text.startswith("#!"):
+        return Code(text, source)
+    words = text.partition("\n")[0].removeprefix("#!").split()
+    for at, word in enumerate(words):
+        if program_name(word) in SHELLS:
+            return Code(text, source, options=tuple(map(Word, words[at + 1 :])))
+        if language := syntax_of(program_name(word)).program.language:
+            return Code(text, source, language)
+    return unknown_step("script", source)
+
+
+def unknown_step(name: str, source: Source) -> Code:
+    """A step that does run, but whose commands were not found."""
+    return Code(unknown(name), source)
+
+
+def strings_in(value: object) -> list[str]:
+    """The strings of a field that may hold one, or a list of them."""
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str)]
+
+
+def line_of(file: TextFile, *patterns: str) -> int:
+    """The line where the last pattern is found. Each is looked for after the one before it."""
+    position = 0
+    for pattern in patterns:
+        if found := re.compile(pattern, re.MULTILINE).search(file.text, position):
+            position = found.start()
+    return file.text.count("\n", 0, position) + 1
+
+
+def logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line with its number. A line that ends in a backslash includes the next."""
+    parts: list[str] = []
+    for number, line in enumerate([*text.replace("\r\n", "\n").split("\n"), ""], 1):
+        parts.append(line)
+        if (len(line) - len(line.rstrip("\\"))) % 2 == 0:
+            yield number - len(parts) + 1, "\n".join(parts)
+            parts = []
+
+
+class Budget:
+    """Stops a file whose variables or tasks refer to each other without end."""
+
+    def __init__(self) -> None:
+        self._steps = 0
+        self._characters = 0
+
+    def spend(self, depth: int = 0, characters: int = 0) -> None:
+        self._steps += 1
+        self._characters += characters
+        if depth > _DEEPEST or self._steps > _MOST_STEPS or self._characters > _MOST_CHARACTERS:
+            raise LimitError("its tasks expand to more than can be read")
