@@ -8,8 +8,10 @@ import subprocess
 
 import pytest
 
+import curt
 from curt.actions.action import Source, Trait
 from curt.actions.request import Request
+from curt.policy.gate import Gate
 from tests.actions.test_inside import Disk, actions, deleted
 from tests.actions.test_shell import SITE
 
@@ -180,7 +182,7 @@ CASES = [
     (MAKE, "make sub", "more inner"),
     (MAKE, "make sub ENV=outer", "more outer"),
     (JUST, "just", "prepare|say a|all build/dev-x|near continued|say all"),
-    (JUST, "cd src && STAGE=qa just b a -v", "prepare|say a|a build/qa-x -v|far continued"),
+    (JUST, "cd src && STAGE=qa just b a -v", "prepare|say a|a build/qa-x -v|far continued|say a"),
     (JUST, "just --no-deps stage=x build", "all build/x-x|far continued"),
     (JUST, "just --yes say one script two", "say one|1 two two"),
     (JUST, "just docs::serve", "serve"),
@@ -203,13 +205,15 @@ def test_the_real_runner_agrees(files, line, expected, tmp_path, monkeypatch):
     runners = {"npm", "pnpm", "yarn", "node", "make", "just", "mise"}
     if not all(map(shutil.which, runners.intersection(line.split()))):
         pytest.skip("the runner is not installed")
+    if "--run" in line and b"--run" not in subprocess.check_output(["node", "--help"]):
+        pytest.skip("this node is too old")
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
         (tmp_path / name).chmod(0o755)
     quietly = (
         "export MAKEFLAGS=-s npm_config_loglevel=silent npm_config_update_notifier=false"
-        " YARN_SILENT=1 MISE_QUIET=1 MISE_OFFLINE=1 MISE_TRUSTED_CONFIG_PATHS=$PWD; "
+        " YARN_SILENT=1 MISE_QUIET=true MISE_OFFLINE=1 MISE_TRUSTED_CONFIG_PATHS=$PWD; "
     )
     done = subprocess.run(
         ["sh", "-c", quietly + line], cwd=tmp_path, capture_output=True, text=True
@@ -350,6 +354,23 @@ def test_a_task_is_seen_only_if_nothing_in_it_is_hidden(body, is_seen):
 def test_a_file_that_expands_without_end_is_unseen(line, name, text):
     (command,) = actions(line, {name: text})
     assert command.unseen and not command.excess
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "decision"),
+    [
+        ("db:reset", "rm -rf .cache", "allow"),
+        ("db:reset", "our-tool reset", "ask"),
+        ("release", "git tag v1", "allow"),
+        ("tidy", "dropdb shop", "ask"),
+        ("deploy:prod", "kubectl apply -f k8s", "ask"),
+    ],
+)
+def test_the_body_decides_where_it_is_seen(name, body, decision):
+    disk = Disk({"package.json": package({name: body})})
+    request = Request("Bash", {"command": f"npm run {name}"}, SITE, observer=disk)
+    policy = curt.load_policy("recommended")
+    assert Gate(policy).judge("1", policy.match(request)).verdict.action == decision
 
 
 def test_a_damaged_file_never_breaks_the_reading():

@@ -101,7 +101,8 @@ class _Run:
                 folder=self._folder(recipe),
                 environment=self._environment(recipe, scope),
             )
-        yield from self._dependencies(recipe, scope, depth, is_after=True)
+        afresh = _Run(self._justfile, self._given, self._files)  # these run even if they have run
+        yield from afresh._dependencies(recipe, scope, depth, is_after=True)
 
     def _dependencies(
         self, recipe: Recipe, scope: Scope, depth: int, is_after: bool
