@@ -248,6 +248,13 @@ def test_which_scripts_a_manager_runs(line, expected):
     assert "|".join(echoed(line, NODE)) == expected
 
 
+def test_a_shell_that_env_starts_keeps_its_options():
+    justfile = 'set shell := ["/usr/bin/env", "bash", "-uc"]\na:\n  rm -r $X/ b\n'
+    makefile = "SHELL := /usr/bin/env bash\n.SHELLFLAGS := -uc\na:\n\trm -r $$X/ b\n"
+    for line in ("just", "make"):
+        assert deleted(line, {"justfile": justfile, "Makefile": makefile}).split()[1:] == ["/p/b"]
+
+
 def test_modern_yarn_runs_no_pre_or_post():
     scripts = {"prea": "echo pre", "a": "echo a"}
     assert echoed("yarn a", {"package.json": package(scripts, packageManager="yarn@4.1.0")}) == [

@@ -14,7 +14,15 @@ from curt.actions.action import Source, Word
 from curt.actions.shell.code import Code, Files
 from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.tasks.justfile import Justfile, Recipe, Scope
-from curt.actions.tasks.text import SHELLS, logical_lines, script, text_of, unknown_step, word_of
+from curt.actions.tasks.text import (
+    SHELLS,
+    logical_lines,
+    script,
+    shell_options,
+    text_of,
+    unknown_step,
+    word_of,
+)
 
 _NAMES = ("justfile", "Justfile", ".justfile")
 _ONLY_TELLING = (
@@ -122,11 +130,10 @@ class _Run:
         """A recipe's body: one script, or a line for each shell."""
         body = self._justfile.fill_in(textwrap.dedent(recipe.body), scope)
         setting = self._justfile.settings.get("shell", [])
-        words = [Word(token[1:-1]) for token in setting if token[0] in "'\""]
-        shell, *options = words or [Word("sh"), Word("-cu")]
+        shell = [token[1:-1] for token in setting if token[0] in "'\""] or ["sh", "-cu"]
         if body.startswith("#!") or "script" in recipe.attributes:
             yield script(body, recipe.source)
-        elif posixpath.basename(shell.text) not in SHELLS:
+        elif not any(posixpath.basename(word) in SHELLS for word in shell):
             yield unknown_step("shell", recipe.source)
         else:
             for number, line in logical_lines(body):
@@ -134,7 +141,7 @@ class _Run:
                 if command and not command.startswith("#"):
                     source = recipe.source._replace(line=recipe.source.line + number - 1)
                     may_fail = "-" in line[: len(line) - len(command)]
-                    yield Code(command, source, may_fail=may_fail, options=tuple(options))
+                    yield Code(command, source, may_fail=may_fail, options=shell_options(shell))
 
     def _folder(self, recipe: Recipe) -> str | None:
         justfile, attributes = self._justfile, recipe.attributes

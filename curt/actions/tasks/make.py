@@ -19,6 +19,7 @@ from curt.actions.tasks.text import (
     SHELLS,
     has_unknown,
     logical_lines,
+    shell_options,
     text_of,
     unknown,
     unknown_step,
@@ -143,9 +144,7 @@ class _Run:
         steps = [code for line in rule.recipe for code in self._steps(line, target, scope)]
         if ".ONESHELL" in self._makefile.rules and steps:
             steps = [replace(steps[0], text="\n".join(step.text for step in steps))]
-        options = tuple(
-            map(Word, [*shell[1:], *self._variables.tested("$(.SHELLFLAGS)", scope).split()])
-        )
+        options = shell_options([*shell, *self._variables.tested("$(.SHELLFLAGS)", scope).split()])
         for step in steps:
             yield replace(step, options=options, environment=self._environment(step.text, scope))
 

@@ -138,7 +138,10 @@ def read_yarn_workspace(found: Invocation, given: Arguments) -> None:
     if given.rest:
         workspace = given.operands[0]
         option = workspace._replace(text=f"--workspace={workspace.text}")
-        found.inner = [[given.command.words[0], option, *given.rest]]
+        yarn = given.command.words[0]
+        found.inner = [[yarn, *given.rest]]
+        found.names_script = True
+        read_manager(found, Arguments([yarn, option, *given.rest]))
 
 
 def _runs_without_run(manager: str, name: str) -> bool:

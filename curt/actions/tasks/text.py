@@ -36,14 +36,20 @@ def word_of(text: str) -> Word:
     return Word(text, computed=bool(parts), unknown=parts)
 
 
+def shell_options(words: list[str]) -> tuple[Word, ...]:
+    """The options in a command that starts a shell, such as `env bash -eu -c`."""
+    at = next((at for at, word in enumerate(words) if program_name(word) in SHELLS), 0)
+    return tuple(map(Word, words[at + 1 :]))
+
+
 def script(text: str, source: Source) -> Code:
     """A task's script, in the language that its `#!` line names, or else the shell's."""
     if not text.startswith("#!"):
         return Code(text, source)
     words = text.partition("\n")[0].removeprefix("#!").split()
-    for at, word in enumerate(words):
+    for word in words:
         if program_name(word) in SHELLS:
-            return Code(text, source, options=tuple(map(Word, words[at + 1 :])))
+            return Code(text, source, options=shell_options(words))
         if language := syntax_of(program_name(word)).program.language:
             return Code(text, source, language)
     return unknown_step("script", source)
