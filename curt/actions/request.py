@@ -114,8 +114,11 @@ class Request(Struct, dict=True):
                 actions += self._patched_files(decoded)
             case Fetch():
                 actions += self._hosts(decoded.urls, decoded.takes_bare_hosts)
-            case Other() if decoded.url:
-                actions += self._hosts([decoded.url])
+            case Other():
+                if decoded.url:
+                    actions += self._hosts([decoded.url])
+                if self.input is not None and self.tool.startswith("mcp__"):
+                    self._add_mcp(actions, self.input)
         # Other requests may share a command line's actions, so these make copies.
         if self.input and asks_for_background(self.input):
             actions = [replace(action, unproven="it ran in the background") for action in actions]
@@ -195,6 +198,15 @@ class Request(Struct, dict=True):
             for host in dict.fromkeys(hosts.hosts_in(Word(url), form)):
                 yield hosts.host_action(host, url)
 
+    def _add_mcp(self, actions: list[Action], fields: Json) -> None:
+        from curt.actions.mcp import add_tool_actions
+
+        first = len(actions)
+        try:
+            add_tool_actions(actions, self.tool, fields, self.site, self.cwd, self.observer)
+        except LimitError as error:
+            actions[first:] = [Action("command", ("opaque",), text=self.tool, excess=str(error))]
+
     def _add_commands(self, actions: list[Action], run: Run) -> None:
         line = run.line
         if self.input is None:
@@ -214,12 +226,14 @@ class Request(Struct, dict=True):
 
     def _interpret(self, call: Action, line: str) -> list[Action]:
         from curt.actions.shell.interpret import add_shell_actions  # slow to load
+        from curt.actions.targets import complete
 
         actions = [call]  # actions refer to each other by position, and the call is at 0
         try:
             add_shell_actions(actions, line, self.site, self.cwd, self.observer)
         except LimitError as error:
             return [Action("command", ("shell", "opaque"), text=line[:200], excess=str(error))]
+        complete(actions, self.site, self.observer)
         return actions[1:]
 
 

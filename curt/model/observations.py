@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 TEXT = "text"  # the subject is a path, and the value is that file's text, or None if there is none
+SETTING = "setting"  # a name in local configuration. `curt.actions.configuration` has the subjects
 
 NOT_RECORDED = "it was not recorded"
 

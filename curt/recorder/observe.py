@@ -18,7 +18,7 @@ from curt.actions.action import Action
 from curt.actions.request import Request
 from curt.errors import LimitError
 from curt.model.events import Call, Event
-from curt.model.observations import TEXT, Observation, Observer
+from curt.model.observations import SETTING, TEXT, Observation, Observer
 from curt.model.site import Site
 from curt.recorder.facts import follow, worktrees
 from curt.recorder.launch import hook_variables
@@ -35,6 +35,7 @@ Memory = TypeVar("Memory")
 # and the subject, and returns JSON, which is stored. If it cannot tell, it raises `UnseenError`.
 _LOOKERS = {
     TEXT: "curt.recorder.observe.text_of_script",
+    SETTING: "curt.recorder.configuration.setting",
 }
 
 _SNIFFED_BYTES = 1024  # this much of a file shows whether it is binary

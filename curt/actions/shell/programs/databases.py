@@ -46,6 +46,8 @@ _CLIENTS = {
     "cockroach sql": _client(
         "-e --execute", "-d -u --url --host --database --user --certs-dir", reads="-f --file"
     ),
+    # A made-up client, for statements that reach a database by another route.
+    "sql:": Program("_ code...", strict=True, language="sql", reader=_STATEMENTS),
     "sqlcmd": _client("-Q -q --query", "-S -U -P -d -v -o -s -h -l -t --server", reads="-i"),
     "sqlplus": Program(long=True, language="sql", reader=_STATEMENTS),
     "cqlsh": _client(

@@ -50,7 +50,7 @@ PROGRAMS = {
             "--resolve --connect-to": "rerouted",
             "-K --config": "listed",
         },
-        reader="transfers.read_curl",
+        reader="bodies.read_curl",
     ),
     "wget": Program(
         values="-P -U -t -T -w -e -l -A -R --directory-prefix --user-agent --tries --timeout"
@@ -70,7 +70,7 @@ PROGRAMS = {
         flags="--spider",
         abbreviates=True,
         hosts={"every": "url", "-i --input-file": "listed"},
-        reader="transfers.read_wget",
+        reader="bodies.read_wget",
     ),
     "http|https|xh|xhs": Program(
         values="-a -A -p --auth --auth-type --print --session --timeout --verify"
@@ -79,7 +79,7 @@ PROGRAMS = {
         offline="--offline",
         hosts={"after-method": "httpie_url", "--proxy": "httpie_proxy"},
         writes="-o --output",
-        reader="transfers.read_httpie",
+        reader="bodies.read_httpie",
     ),
     "aria2c": Program(
         values="-d -i -j -k -l -m -o -s -t -x -U --dir --input-file --out --header --referer"

@@ -41,13 +41,27 @@ _LANGUAGES = {
 }
 
 
+_NAME = r"""[\w."`\[\]${}-]+"""
+# How statements begin, closely enough to tell them from prose such as "update the docs".
+_STATEMENT = (
+    rf"(?i)(SELECT .* FROM|INSERT INTO|UPDATE {_NAME} (\w+ ){{,2}}SET|WITH .* AS ?\("
+    rf"|(CREATE|ALTER) TABLE|MATCH ?\()|DELETE FROM {_NAME}($| (WHERE|USING|RETURNING|AS) )"
+    rf"|(DROP (TABLE|SCHEMA|DATABASE|KEYSPACE|OWNED BY|USER|ROLE)( IF EXISTS)?|TRUNCATE( TABLE)?)"
+    rf" {_NAME}( ?, ?{_NAME})*($| (CASCADE|RESTRICT|RESTART|SYNC|ON CLUSTER|WITH ?\())"
+)
+
+
+def looks_like_sql(text: str) -> bool:
+    return any(re.match(_STATEMENT, line[:1000]) for line in split_statements(text, "sql"))
+
+
 def read_statements(found: Invocation, given: Arguments) -> None:
     operands = [word for role, word in given.operands_by_role() if role == "code"]
     texts = [word.text for word in given.values_in("code") + operands]
     if given.stdin and (not texts or given.has("-cmd")):
         texts.append(given.stdin)
     for text in texts:
-        found.statements += _split(text, given.program.language)
+        found.statements += split_statements(text, given.program.language)
     for statement in found.statements:
         if escape := re.match(r"(?:\\!|\.shell |\.system )(.+)", statement):
             found.scripts.append(Word(escape[1].strip()))
@@ -62,7 +76,7 @@ def read_redis(found: Invocation, given: Arguments) -> None:
     found.statements = _tidy(lines)
 
 
-def _split(text: str, language: str) -> list[str]:
+def split_statements(text: str, language: str) -> list[str]:
     """Split text into statements.
 
     Comments are dropped and strings emptied, so that neither is mistaken for a keyword.
@@ -90,7 +104,7 @@ def _split(text: str, language: str) -> list[str]:
 
 def _in_block(body: str) -> list[str]:
     """The statements in the body of PostgreSQL's `DO`, which runs at once."""
-    statements = _split(re.sub(r"\$\w*\$", "'", body), "sql")
+    statements = split_statements(re.sub(r"\$\w*\$", "'", body), "sql")
     opening = r"(?i)^(BEGIN\b ?)?(IF .*? THEN |FOR .*? LOOP )?"
     plain = [re.sub(opening, "", statement) for statement in statements]
     return [statement for statement in plain if not re.match(r"(?i)END\b", statement)]
