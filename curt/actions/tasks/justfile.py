@@ -191,7 +191,8 @@ class Justfile:
 
 def _statement(text: str, start: int) -> tuple[Tokens, int]:
     """The tokens up to the end of a line that is outside brackets, and where they end."""
-    tokens, depth = [], 0
+    tokens: Tokens = []
+    depth = 0
     for found in _TOKEN.finditer(text, start):
         token = found[0]
         if token == "\n" and depth <= 0:

@@ -101,6 +101,7 @@ class Makefile:
         if word in (*_CONDITIONS, "else", "endif"):
             self._conditional(word, rest)
             return
+        assignment: Assignment | None
         if define := re.fullmatch(r"((?:export |override )*)define\s+([^\s:+?=]+)\s*(\S*)", text):
             modifiers, name, operator = define.groups()
             assignment = Assignment(name, operator or "=", _definition(lines), modifiers.split())

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from curt.actions.action import Source, Word
 from curt.actions.shell.code import Code, Files, TextFile
 from curt.actions.shell.invocation import Arguments, Invocation
+from curt.actions.shell.readers import interpreters
 from curt.actions.tasks.text import Budget, line_of, strings_in
 
 _RUN = ("run", "run-script", "rum", "urn")
@@ -233,11 +234,20 @@ def _package_below(root: Package, folder: str, files: Files) -> Package | None:
 # Other programs that run a package's scripts
 
 
-def read_node_run(found: Invocation, given: Arguments) -> None:
-    """`node --run` runs a script without its `pre` and `post`."""
+def read_bun(found: Invocation, given: Arguments) -> None:
+    """bun is an interpreter if it is given code, and otherwise a package manager."""
+    interpreters.read_bun(found, given)
+    if not found.interprets and not found.interprets_stdin:
+        read_manager(found, given)
+
+
+def read_node(found: Invocation, given: Arguments) -> None:
+    """node is an interpreter, but `node --run` runs a script, without its `pre` and `post`."""
     if name := given.value("--run"):
         found.inner = []
         found.code_finder = partial(_one_script, name.text, given.rest)
+    else:
+        interpreters.read_code(found, given)
 
 
 def _one_script(name: str, arguments: Sequence[Word], files: Files) -> Iterator[Code]:

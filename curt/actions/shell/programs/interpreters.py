@@ -37,7 +37,7 @@ PROGRAMS = {
         code="-e -p --eval --print",
         inert=f"-v -c -h --check --test {_ONLY_TELLS}",
         language="javascript",
-        reader=_CODE,
+        reader="tasks.node.read_node",
     ),
     "bun, bun run": Program(
         values="-F -r --filter --registry --preload --env-file --tag",
@@ -45,7 +45,7 @@ PROGRAMS = {
         code="-e -p --eval --print",
         tools=NODE_TOOLS,
         language="javascript",
-        reader="interpreters.read_bun",
+        reader="tasks.node.read_bun",
     ),
     "deno": Program(values="-c -L --config --import-map --log-level --ext"),
     "deno run": Program("script", language="javascript", reader=_CODE),

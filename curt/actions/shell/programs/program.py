@@ -65,4 +65,4 @@ class Program(Struct, frozen=True):
     hides_failure: bool = False  # it can succeed although the command it runs did not
     hosts: dict[str, str] = {}
     language: str = ""
-    reader: str = ""  # the `module.function` in `readers` that works out the rest
+    reader: str = ""  # the `module.function` in `readers`, or in `tasks.`, that works out the rest

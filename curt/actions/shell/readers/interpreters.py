@@ -5,7 +5,6 @@ from functools import partial
 
 from curt.actions.action import Word
 from curt.actions.shell.code import script_in
-from curt.actions.shell.commands import load_reader
 from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers.derive import derived, joined
 from curt.actions.shell.readers.row import STDIN, run_file
@@ -71,8 +70,6 @@ def read_code(found: Invocation, given: Arguments) -> None:
     if code:
         found.interprets = code
         _read_text(found, "\n".join(word.text for word in code), given.program.language)
-    elif given.value("--run"):
-        load_reader("tasks.node.read_node_run")(found, given)
     elif modules := given.values_in("module"):
         found.code_finder = partial(module_in, modules[0], tuple(given.rest[1:]))
     else:
@@ -87,8 +84,6 @@ def read_bun(found: Invocation, given: Arguments) -> None:
         words = given.command.words
         _read_script(found, given, given.operands[0])
         run_file(found, words[words.index(given.operands[0]) :])
-    else:
-        load_reader("tasks.node.read_manager")(found, given)
 
 
 def read_uv_run(found: Invocation, given: Arguments) -> None:
