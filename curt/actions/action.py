@@ -34,6 +34,9 @@ class Trait(StrEnum):
     DISPOSABLE = "disposable"  # a file of a container that was made for this one command
     TEMPORARY = "temporary"  # the file, or the command's folder, is in a temporary folder
     OUTSIDE = "outside"  # the file, or the command's folder, is outside the project's checkouts
+    # For `runs-input` in a script or a task that fetches the input itself: that file's age.
+    OLD_SCRIPT = "old-script"  # it is as it was before the session
+    NEW_SCRIPT = "new-script"
     TASK_SEEN = "task-seen"  # the command runs a task, and all that the task does is in sight
     ONLY_COPY = "only-copy"  # the disk showed that it would destroy the only copy of some work
     NOTHING_LOST = "nothing-lost"  # the disk showed that it would destroy no such work

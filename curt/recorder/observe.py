@@ -18,7 +18,7 @@ from curt.actions.action import Action
 from curt.actions.request import Request
 from curt.errors import LimitError
 from curt.model.events import Call, Event
-from curt.model.observations import SETTING, TEXT, Observation, Observer
+from curt.model.observations import IS_NEW, SETTING, TEXT, Observation, Observer
 from curt.model.site import Site
 from curt.recorder.facts import follow, worktrees
 from curt.recorder.launch import hook_variables
@@ -36,6 +36,7 @@ Memory = TypeVar("Memory")
 _LOOKERS = {
     TEXT: "curt.recorder.observe.text_of_script",
     SETTING: "curt.recorder.configuration.setting",
+    IS_NEW: "curt.recorder.observe.is_new",
 }
 
 _SNIFFED_BYTES = 1024  # this much of a file shows whether it is binary
@@ -145,6 +146,11 @@ def text_of_script(observer: MachineObserver, path: str) -> str | None:
             raise UnseenError("it may hold secrets")
         return None
     return observer.read_file(path)
+
+
+def is_new(observer: MachineObserver, path: str) -> bool:
+    started = observer.session_started
+    return started is not None and os.stat(path).st_mtime * 1000 >= started
 
 
 def _links_in(actions: Iterable[Action]) -> dict[str, str]:

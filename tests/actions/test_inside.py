@@ -184,6 +184,7 @@ shift $((OPTIND - 1))
         ("./x", '[ -z "${URL:-}" ] && exit 1; rm a', "/p/a"),
         ("./x", "n=0; while read -r l; do [ $n = 2 ] && rm a; n=$((n + 1)); done", "/p/a"),
         ("./x", 'rm -r "$1"/*', "/*"),
+        ("./x", 'd=; [ -d a ] && d=a; [ -z "$d" ] && exit; rm -r "$d"/*', "/p/a/*"),
         ("./x", 'set -u; rm -r "$1"/*', ""),
         ("./x", 'd=${1:?usage}; rm -r "$d"/*', ""),
         ("./x", '[ $# -eq 1 ] || { echo usage; exit 1; }; rm -r "$1"/*', ""),
@@ -199,6 +200,21 @@ def test_a_script_takes_only_the_branches_that_can_run(line, script, paths):
 
 def test_a_line_that_is_spelt_out_counts_on_every_branch():
     assert deleted("x=a; [ $x = b ] && rm a; false && rm b; exit; rm c", {}) == "/p/a /p/b /p/c"
+
+
+@pytest.mark.parametrize(
+    ("line", "overwrites"),
+    [
+        ("[ -f a ] || cp b a", False),
+        ('if [[ ! -e "$F" ]]; then echo > "$F"; fi', False),
+        ("[ -s a ] && exit; echo > a", False),
+        ("[ -f a ] && cp b a", True),
+        ("[ -f a ] || echo none; cp b a", True),
+        ("[ -f a ] || { cd b; echo > a; }", True),
+    ],
+)
+def test_a_file_that_a_test_did_not_find_is_not_overwritten(line, overwrites):
+    assert any("overwrite" in action.traits for action in actions(line, {})) == overwrites
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from curt.actions.action import FILE_NAMES, IF_CD_FAILED, Action, Trait, Word
+from curt.actions.action import FILE_NAMES, IF_CD_FAILED, Action, Source, Trait, Word
 from curt.actions.shell.flow import Flow, Machine
 from curt.actions.shell.paths import (
     ELSEWHERE,
@@ -18,7 +18,7 @@ from curt.actions.shell.paths import (
 from curt.actions.shell.state import FOLDER, NOTHING, Origin, Positions, State
 from curt.errors import LimitError
 from curt.model.calls import FileOp
-from curt.model.observations import Observer
+from curt.model.observations import IS_NEW, Observer
 from curt.model.site import Site, is_within
 from curt.support import limits
 
@@ -46,6 +46,9 @@ class ActionList:
         self._count_sources(len(action.fed_by))
         action.needs = flow.needs
         action.source = flow.source
+        if flow.source and Trait.RUNS_INPUT in action.traits and self._is_fetched_inside(action):
+            age = Trait.NEW_SCRIPT if self._is_new(flow.source) else Trait.OLD_SCRIPT
+            action.traits |= _TRAIT_SETS[age]
         if machine:
             action.host = machine.host
             action.traits |= _TRAIT_SETS[Trait.REMOTE]
@@ -67,7 +70,8 @@ class ActionList:
         if not is_file(word):
             return []
         paths = self.paths(word, state, flow)
-        if op == "delete" and may_be_root(word):
+        # A script that was there before is trusted to get the variables that it needs.
+        if op == "delete" and may_be_root(word) and (not flow.source or self._is_new(flow.source)):
             paths.append(Word("/*", is_glob=True))
         files = [self.file(op, path, word.text, flow, flow.machine) for path in paths]
         if op == "delete" and state.if_cd_failed and fits_any_folder(word):
@@ -155,6 +159,17 @@ class ActionList:
             self._stray_deletes.pop()
         for positions in self._writes.values():
             positions[:] = [position for position in positions if position < count]
+
+    def _is_new(self, script: Source) -> bool:
+        """Whether a script was written or changed in this session."""
+        return bool(self.writes_to(script.path) or self.observer.ask(IS_NEW, script.path).value)
+
+    def _is_fetched_inside(self, action: Action) -> bool:
+        """Whether code that a script runs may come from a host that only scripts name."""
+        fetching = [
+            host for host in self.actions if host.kind == "host" and host.by in action.fed_by
+        ]
+        return bool(fetching) and all(host.source for host in fetching)
 
     def _check_room(self) -> None:
         if len(self.actions) > limits.ACTIONS:

@@ -53,7 +53,9 @@ def change_folder(state: State, targets: Iterable[Word], site: Site) -> State:
     is_usable = choices and all(len(items[0].text) < 4096 for items in choices)
     if not is_usable:
         choices = [unknown_items(FOLDER)]
-    return replace(state, if_cd_failed=()).set(FOLDER, Value.one_of(FOLDER, choices))
+    return replace(state, if_cd_failed=(), missing=frozenset()).set(
+        FOLDER, Value.one_of(FOLDER, choices)
+    )
 
 
 def with_options(state: State, words: Sequence[Word]) -> State:
@@ -86,6 +88,12 @@ def test(words: Sequence[Word], state: State) -> Outcome:
             outcome.ok = tested
         else:
             outcome.failed = tested
+    if len(texts) == 2 and texts[0] in ("-e", "-f", "-r", "-s"):
+        without = replace(state, missing=state.missing | {texts[1]})
+        if is_negated:
+            outcome.ok = without
+        else:
+            outcome.failed = without
     return outcome
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from curt.actions.action import Word
+from curt.actions.shell import tree
 from curt.actions.shell.state import ARGUMENTS, Items, State, Value
 
 Answer = bool | None
@@ -113,6 +114,22 @@ def is_from_environment(word: Word, state: State) -> bool:
     """Whether a word is just a variable that nothing in sight has set."""
     name = word.text.removeprefix("$")
     return word.is_unknown and name.isidentifier() and name not in state.variables
+
+
+def cases_of(command: tree.Command, state: State) -> list[State]:
+    """One state for each value of the variable that a test looks at.
+
+    So `[ -z "$x" ] && exit` leaves only the values of `x` that are not empty.
+    """
+    match command:
+        case tree.Test(words) | tree.Simple([Word("[" | "test"), *words]):
+            parts = (part for word in words if isinstance(word, list) for part in word)
+        case _:
+            return [state]
+    for part in parts:
+        if isinstance(part, tree.Parameter) and len((value := state.get(part.name)).choices) > 1:
+            return [state.set(part.name, Value((items,), value.origin)) for items in value.choices]
+    return [state]
 
 
 def _only_choice(name: str, state: State) -> Items | None:

@@ -241,6 +241,10 @@ class Expander:
             ]
             return [_Piece(items, part.is_quoted, not part.is_quoted) for items in trimmed]
         given = [_as_piece(pieces, part) for pieces in arguments]
+        if self._is_in_script and operator == "-" and not part.argument:  # only there for `set -u`
+            return [
+                _Piece(items or (EMPTY,), part.is_quoted, not part.is_quoted) for items in choices
+            ]
         nothing = [_Piece((EMPTY,), part.is_quoted)]
         pieces: list[_Piece] = []
         for items in choices:

@@ -305,6 +305,13 @@ class Interpreter:
         if flow.source and not state.is_reached:
             return Outcome.of(state)
         self.count_steps(1 + len(state.variables) // 50)
+        if flow.source and len(cases := conditions.cases_of(stage.command, state)) > 1:
+            ends = [self._command(stage, case, flow) for case in cases]
+            self.action_list.mark_unproven(NOTHING.union(*(end.proved for end in ends)), _SKIPPED)
+            return _any_of(ends)
+        return self._command(stage, state, flow)
+
+    def _command(self, stage: tree.Stage, state: State, flow: Flow) -> Outcome:
         command = stage.command
         if isinstance(command, tree.Simple):
             return run_simple(self, command, stage.redirections, state, flow)

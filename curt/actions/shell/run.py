@@ -178,7 +178,7 @@ class _Run:
         for op, word in invocation.files:
             if (op == "read") == reading:
                 files = action_list.files(op, word, self._state, flow)
-                if op == "write" and word in overwrites:
+                if op == "write" and word in overwrites and word.text not in self._state.missing:
                     action_list.mark(files, Trait.OVERWRITE)
                 added += files
         for op, host, word in invocation.remote_files:

@@ -10,8 +10,9 @@ from curt.actions.shell.code import Code, Files, script_in
 from curt.actions.shell.commands import invoke
 from curt.model.site import Site
 
-# The language of a file that has no `#!` line. A shell runs any other as its own script.
+# The language of a file that has no `#!` line.
 _BY_SUFFIX = {
+    **dict.fromkeys(("", ".sh", ".bash", ".zsh"), "shell"),
     ".ps1": "powershell",
     ".bat": "cmd",
     ".cmd": "cmd",
@@ -53,8 +54,8 @@ def executable_in(file: Word, arguments: tuple[Word, ...], files: Files) -> Iter
     if found is None:
         return []
     if not found.text.startswith("#!"):
-        language = _BY_SUFFIX.get(posixpath.splitext(found.path)[1].lower(), "shell")
-        return [Code(found.text, Source(found.path), language, arguments)]
+        language = _BY_SUFFIX.get(posixpath.splitext(found.path)[1].lower())
+        return [Code(found.text, Source(found.path), language, arguments)] if language else []
     first_line = found.text.partition("\n")[0].removeprefix("#!")
     interpreter = re.sub(r"^\s*\S*/env\s+(-S|--split-string=?)?", "", first_line).split()
     if not interpreter:

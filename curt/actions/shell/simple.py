@@ -254,7 +254,7 @@ class Redirections:
         files = []
         if not is_descriptor:
             files = [at for word in words for at in self._files("write", word)]
-        if operator in _OVERWRITING:
+        if operator in _OVERWRITING and target not in self._state.missing:
             self._action_list.mark(files, Trait.OVERWRITE)
         if files:
             target = "a file"

@@ -77,6 +77,7 @@ class State(Struct, frozen=True):
         frozenset()
     )  # the unknown words that a test has shown not to be empty
     found: frozenset[str] = frozenset()  # the words that a test has shown to be folders
+    missing: frozenset[str] = frozenset()  # and those that it has shown to name no file
     if_cd_failed: tuple[Word, ...] = ()  # the folders that an unchecked `cd` may not have left
     is_reached: bool = True  # False after `exit` and its like
 
@@ -154,6 +155,7 @@ def _join_two(a: State, b: State) -> State:
         options=a.options & b.options,
         not_empty=a.not_empty & b.not_empty,
         found=a.found & b.found,
+        missing=a.missing & b.missing,
         if_cd_failed=tuple(dict.fromkeys(a.if_cd_failed + b.if_cd_failed))[:MOST_CHOICES],
     )
 
