@@ -32,8 +32,8 @@ from curt.model.profiles import ALIASES, asks_for_background, decode, tool_named
 from curt.model.site import Site, is_within
 from curt.support.codec import Json
 
-# The actions of one session's command lines, by the line, its folder and the site's worktrees.
-Interpreted = dict[tuple[str, str, tuple[str, ...]], list[Action]]
+# The actions of one session's command lines, by line, language, folder and worktrees.
+Interpreted = dict[tuple[str, str, str, tuple[str, ...]], list[Action]]
 
 
 class Request(Struct, dict=True):
@@ -209,28 +209,34 @@ class Request(Struct, dict=True):
 
     def _add_commands(self, actions: list[Action], run: Run) -> None:
         line = run.line
+        language = self.site.shell if run.language == "shell" else run.language
         if self.input is None:
             actions.append(Action("command", ("shell",)))
-        elif line and run.is_posix:
-            actions += self._shell_actions(actions[0], line)
+        elif line and language in ("shell", "powershell"):
+            actions += self._shell_actions(actions[0], line, language)
         elif line.strip():
             actions.append(Action("command", ("shell", "opaque"), text=line))
 
-    def _shell_actions(self, call: Action, line: str) -> list[Action]:
+    def _shell_actions(self, call: Action, line: str, language: str) -> list[Action]:
         if self.interpreted is None:
-            return self._interpret(call, line)
-        key = line, self.cwd, self.site.worktrees
+            return self._interpret(call, line, language)
+        key = line, language, self.cwd, self.site.worktrees
         if key not in self.interpreted:
-            self.interpreted[key] = self._interpret(call, line)
+            self.interpreted[key] = self._interpret(call, line, language)
         return self.interpreted[key]
 
-    def _interpret(self, call: Action, line: str) -> list[Action]:
+    def _interpret(self, call: Action, line: str, language: str) -> list[Action]:
         from curt.actions.shell.interpret import add_shell_actions  # slow to load
         from curt.actions.targets import complete
 
+        if language == "powershell":
+            from curt.actions.windows.powershell import as_tree as parse
+        else:
+            from curt.actions.shell.parse import parse
+
         actions = [call]  # actions refer to each other by position, and the call is at 0
         try:
-            add_shell_actions(actions, line, self.site, self.cwd, self.observer)
+            add_shell_actions(actions, line, self.site, self.cwd, self.observer, parse)
         except LimitError as error:
             return [Action("command", ("shell", "opaque"), text=line[:200], excess=str(error))]
         complete(actions, self.site, self.observer)

@@ -21,14 +21,14 @@ class Run(Struct):
     """Run a command line."""
 
     line: str
-    is_posix: bool = True  # curt cannot read any other language
+    language: str = "shell"  # or `powershell`. A line in any other cannot be read
     watches: bool = False  # it keeps running, and reports each line that it prints
     url: str = ""  # a socket that it listens to, in place of a command
 
     @property
     def is_ordinary(self) -> bool:
         """Whether it is a command for a POSIX shell, whose end the agent waits for."""
-        return self.is_posix and not self.watches
+        return self.language == "shell" and not self.watches
 
 
 class Read(Struct):

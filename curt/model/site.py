@@ -65,6 +65,7 @@ class Site(Struct, frozen=True, cache_hash=True):
     protected: tuple[str, ...] = ()  # what else could switch the hook off
     worktrees: tuple[str, ...] = ()  # other checkouts of the project's repository
     moved: tuple[tuple[str, str], ...] = ()  # an agent's usual folder's name, and where it is
+    shell: str = "shell"  # the language that the agent's usual shell tool runs here
 
     @classmethod
     def of(cls, project: str, home: str = "", platform: str = "") -> "Site":
@@ -72,7 +73,8 @@ class Site(Struct, frozen=True, cache_hash=True):
         root = bare.resolve(project) if project else ""
         # Without a recorded home, the usual place for one is the best guess.
         guess = re.match(r"/root\b|(?:[A-Z]:)?/(?:home|Users)/[^/]+", root)
-        if home:
+        # A hook under WSL or in a container has a home that is not that of the Windows paths.
+        if home and (bare.platform != "windows" or bare.resolve(home)[1:2] == ":" or not root):
             home = bare.resolve(home)
         elif guess:
             home = guess[0]
@@ -82,7 +84,9 @@ class Site(Struct, frozen=True, cache_hash=True):
     def recorded(cls, header: Header) -> "Site":
         site = cls.of(header.project, header.home, header.platform)
         moved = tuple((name, site.resolve(path)) for name, path in header.moved.items())
-        return replace(site, moved=moved)
+        profile = PROFILES.get(header.agent)
+        shell = profile.windows_shell if profile and site.platform == "windows" else "shell"
+        return replace(site, moved=moved, shell=shell)
 
     def usual(self, path: str) -> tuple[str, str] | None:
         """For a path in an agent's moved folder: that folder's usual name, and the usual path."""
@@ -117,7 +121,12 @@ class Site(Struct, frozen=True, cache_hash=True):
         return path if self.platform == "linux" else path.lower()
 
     def names_of(self, path: str) -> tuple[str, ...]:
-        """A normal path and any other name that it has: on macOS, `/etc` is `/private/etc`."""
+        """A normal path and any other name that it has.
+
+        On macOS `/etc` is `/private/etc`. On Windows `/Users` is that folder of the current drive.
+        """
+        if self.platform == "windows" and path[1:2] == ":":
+            return path, path[2:]
         if self.platform == "macos":
             short = path[len("/private") :] if self.holds("/private", path) else path
             if any(self.holds(link, short) for link in _LINKS_INTO_PRIVATE):
@@ -144,7 +153,7 @@ class Site(Struct, frozen=True, cache_hash=True):
 
 
 def _windows_spelling(path: str) -> str:
-    """One spelling for `d:\\x`, `\\\\?\\D:\\x` and Git Bash's `/d/x`."""
+    """One spelling for `d:\\x`, `\\\\?\\D:\\x`, Git Bash's `/d/x` and WSL's `/mnt/d/x`."""
     path = path.replace("\\", "/").removeprefix("//?/")
-    drive = re.match(r"([A-Za-z]):|/(?:cygdrive/)?([A-Za-z])(?=/|$)", path)
+    drive = re.match(r"([A-Za-z]):|/(?:cygdrive/|mnt/)?([A-Za-z])(?=/|$)", path)
     return f"{(drive[1] or drive[2]).upper()}:{path[drive.end() :]}" if drive else path

@@ -130,7 +130,7 @@ class RecordedCall(Struct, dict=True):
         if not self.input:
             return ""
         match self.decoded:
-            case Run(line, is_posix=True) if line:
+            case Run(line, language="shell" | "powershell") if line:
                 return line
             case Read(path) | Write(path) | Edit(path) if path:
                 return shorten(path)

@@ -39,14 +39,14 @@ class Tool(Struct, frozen=True):
 
 
 class ShellTool(Tool, frozen=True):
-    is_posix: bool = True
+    language: str = "shell"
     watches: bool = False
     socket: str = ""  # an object with a `url`
     remark: str = ""  # the model's description of the command, which has no effect
 
     def decode(self, fields: Json) -> calls.Run:
         url = text_of(object_of(fields.get(self.socket)).get("url"))
-        return calls.Run(self._main_text(fields), self.is_posix, self.watches, url)
+        return calls.Run(self._main_text(fields), self.language, self.watches, url)
 
 
 class ReadTool(Tool, frozen=True):
@@ -176,6 +176,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     tools: Mapping[str, Tool]
     aliases: Mapping[str, str] = {}  # older or narrower tools, and the name that `.pr` rules use
     renamed: tuple[str, ...] = ()  # those of the aliases that hooks are no longer told of
+    windows_shell: str = "shell"  # the language that its usual shell tool runs on Windows
     polling: tuple[str, ...] = ()  # the tools that it calls again and again while it waits
     background_field: str = ""  # an input field that makes any call return before it has ended
     background_detail: str = ""  # a result's detail that says the same

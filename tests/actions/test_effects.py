@@ -192,7 +192,7 @@ def test_a_container_that_may_hold_data_is_not_disposable(line):
     deno run -A - => stdin
     bun run - => stdin
     lua => stdin
-    pwsh -NoProfile -Command - => stdin
+    pwsh -NoProfile -Command - => shell
     python -m json.tool =>
     python --version =>
     python -c 'print(1)' => print(1)
@@ -213,13 +213,14 @@ def test_where_code_comes_from(line, expected):
     pwsh -c 'git push' => git push
     powershell.exe -NoProfile -COMMAND git push => git push
     powershell 'git push' => git push
-    pwsh -enc ZwBpAHQA => ZwBpAHQA
+    pwsh -enc ZwBpAHQA => git
     cmd //c rd /s build => rd /s build
     pwsh build.ps1 =>
     pwsh -Version =>
 """)
-def test_the_shells_of_windows_are_opaque(line, expected):
-    assert "".join(effects(line).opaque) == expected
+def test_the_line_that_a_shell_of_windows_runs(line, expected):
+    script = effects(line).script
+    assert (script.text if script else "") == expected
 
 
 @cases("""

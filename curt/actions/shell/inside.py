@@ -30,6 +30,8 @@ Follower = Callable[["Interpreter", Code, State, Flow], Outcome]
 # The function that follows code in each language. Its module loads on first use.
 _FOLLOWERS = {
     "shell": "curt.actions.shell.inside.follow_shell",
+    "powershell": "curt.actions.windows.powershell.follow_powershell",
+    "cmd": "curt.actions.windows.cmd.follow_cmd",
 }
 _OWN_PATH = "BASH_SOURCE"
 _RUNNING_PROJECT_CODE = {

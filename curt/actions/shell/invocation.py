@@ -35,10 +35,11 @@ class Invocation(Struct):
     folders: list[Word] = []  # where it changes to before it does anything
     inner: list[list[Word]] = []  # the commands that it runs
     script: Word | None = None  # a line of shell that it runs
+    script_language: str = "shell"  # that of `script`, and of a script on stdin
     runs_stdin: bool = False  # stdin is a shell script
     hides_failure: bool = False  # it can succeed although a command that it runs fails
     scripts: list[Word] = []  # further lines of shell, as from `os.system` in inline Python
-    opaque: list[str] = []  # code that it runs and that cannot be read, such as PowerShell
+    opaque: list[str] = []  # code that it runs and that cannot be read
     elsewhere: Elsewhere | None = None  # where `inner`, `script` and a script on stdin run
     remote_files: list[tuple[FileOp, str, Word]] = []  # with their host, as in `scp a host:b`
     hosts: dict[str, str] = {}  # its destinations, each with the word that names it

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from curt.actions.action import Action, Trait, Word
+from curt.actions.action import Action, Source, Trait, Word
 from curt.actions.shell.builtins import BUILTINS, Builtin, change_folder, with_options
-from curt.actions.shell.code import CodeFinder, script_in
+from curt.actions.shell.code import Code, CodeFinder, script_in
 from curt.actions.shell.commands import Elsewhere, Invocation, invoke, program_name
 from curt.actions.shell.expand import joined
 from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Machine, Outcome, Stream
@@ -289,7 +289,9 @@ class _Run:
             return partial(executable_in, self._words[0], tuple(self._words[1:]))
         if file and (invocation.runs_stdin or invocation.interprets_stdin):
             language = (
-                "shell" if invocation.runs_stdin else syntax_of(self._program).program.language
+                invocation.script_language
+                if invocation.runs_stdin
+                else syntax_of(self._program).program.language
             )
             operands = tuple(word for word in invocation.command.operands if word.text != "-")
             return partial(script_in, Word(file), language, operands)
@@ -339,6 +341,10 @@ class _Run:
             )
             if is_substitution or text in script.unknown:
                 return Outcome.of(state, opaque, UNSEEN)
+        if (language := self._invocation.script_language) != "shell":
+            from curt.actions.shell.inside import follow
+
+            return follow(self._shell, Code(script.text, Source(""), language), state, flow)
         state = state.for_new_shell().set(ARGUMENTS, self._arguments(script))
         if self._program in _SHELLS:
             state = with_options(state, self._words[1 : self._index_of(script)])

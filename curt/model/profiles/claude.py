@@ -33,7 +33,7 @@ PROFILE = Profile(
     tools={
         "Bash": ShellTool("command", remark="description"),
         "Monitor": ShellTool("command", watches=True, socket="ws", switch="ws"),
-        "PowerShell": ShellTool("command", is_posix=False),
+        "PowerShell": ShellTool("command", language="powershell"),
         "Read": ReadTool(
             "file_path",
             limit="limit",

@@ -24,7 +24,7 @@ PROFILE = Profile(
     ),
     tools={
         "Bash": ShellTool("command", remark="description"),
-        "exec": ShellTool("code", is_posix=False),  # JavaScript, whose calls are computed
+        "exec": ShellTool("code", language="javascript"),  # its calls are computed
         "apply_patch": PatchTool("command"),
         "view_image": ReadTool("path", shows_text=False),
         "web__run": FetchTool("url", pages=("open", "ref_id")),
@@ -34,6 +34,7 @@ PROFILE = Profile(
         "wait": WaitTool(),
         **tools_named("image_generation update_plan wait_agent"),
     },
+    windows_shell="powershell",
     polling=("write_stdin", "*wait_agent"),
     stop_note=("Stop", "stop_hook_active"),
     output_notes=(r"Exit code:? \d+",),

@@ -15,8 +15,6 @@ PROGRAMS = {
         reader="interpreters.read_shell",
     ),
     "source|.": Program("read _...", strict=True, reader="interpreters.read_source"),
-    "pwsh|powershell": Program(long=True, reader="interpreters.read_powershell"),
-    "cmd": Program(reader="interpreters.read_cmd"),
     "python|py|pypy|ipython": Program(
         "script",
         "-W -X",

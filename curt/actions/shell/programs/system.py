@@ -27,6 +27,10 @@ PROGRAMS = {
         flags="--force --now --user --dry-run",
         abbreviates=True,
     ),
+    "pwsh|powershell": Program(long=True, language="powershell", reader="windows.read_powershell"),
+    "cmd": Program(language="cmd", reader="windows.read_cmd"),
+    "robocopy": Program(reader="windows.read_robocopy"),
+    "xcopy": Program(reader="windows.read_xcopy"),
     "crontab": Program("read", "-u"),
     "pkill|pgrep|killall": Program(values="-u -U --signal"),
     "openssl": Program(

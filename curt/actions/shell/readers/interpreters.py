@@ -6,7 +6,7 @@ from functools import partial
 from curt.actions.action import Word
 from curt.actions.shell.code import script_in
 from curt.actions.shell.invocation import Arguments, Invocation
-from curt.actions.shell.readers.derive import derived, joined
+from curt.actions.shell.readers.derive import derived
 from curt.actions.shell.readers.row import STDIN, run_file
 from curt.actions.shell.scripts import may_hold_secrets, module_in
 
@@ -20,13 +20,6 @@ _PARSED_LANGUAGES = ("python", "javascript")
 
 _KEYS = {"Enter": "\n", "C-m": "\n", "C-j": "\n", "KPEnter": "\n", "Space": " "}
 _OTHER_KEY = r"[CMS]-\S+|F\d+|Escape|Tab|BTab|BSpace|Up|Down|Left|Right|Home|End|[NP]Page"
-
-# PowerShell takes any start of a parameter's name, in any case.
-_POWERSHELL_CODE = ("-commandwithargs", "-cwa", "-encodedcommand", "-ec")
-_POWERSHELL_VALUES = (
-    "-executionpolicy -ep -workingdirectory -wd -windowstyle -inputformat -outputformat"
-    " -configurationname -settingsfile"
-)
 
 
 def read_shell(found: Invocation, given: Arguments) -> None:
@@ -137,37 +130,3 @@ def _enter(found: Invocation, keys: Word) -> None:
     """Run what was typed before the last Enter."""
     if line := keys.text.rpartition("\n")[0].strip():
         found.script = keys._replace(text=line)
-
-
-def read_powershell(found: Invocation, given: Arguments) -> None:
-    """PowerShell runs a file, stdin or its arguments. That code cannot be read."""
-    unread = given.command.words[:0:-1]
-    is_file = given.syntax.key == "pwsh"  # pwsh takes a bare operand as a file, powershell as code
-    while unread and unread[-1].text.startswith("-") and unread[-1].text != "-":
-        name = "-" + unread.pop().text.lower().lstrip("-")
-        if "-version".startswith(name) or "-help".startswith(name):
-            return
-        if "-file".startswith(name) or any(option.startswith(name) for option in _POWERSHELL_CODE):
-            is_file = "-file".startswith(name)
-            break
-        if any(option.startswith(name) for option in _POWERSHELL_VALUES.split()):
-            del unread[-1:]
-    rest = unread[::-1]
-    if not rest or rest[0].text == "-":
-        found.interprets_stdin = True
-        found.opaque = [given.stdin] if given.stdin else []
-    elif is_file:
-        found.interprets = rest[:1]
-        found.code_finder = partial(script_in, rest[0], "powershell", tuple(rest[1:]))
-    else:
-        found.interprets = rest
-        found.opaque = [joined(rest).text]
-
-
-def read_cmd(found: Invocation, given: Arguments) -> None:
-    words = given.command.words
-    for at, word in enumerate(words[:-1]):
-        if re.fullmatch("//?[ckCK]", word.text):  # Git Bash needs the slash doubled
-            found.interprets = words[at + 1 :]
-            found.opaque = [joined(found.interprets).text]
-            return
