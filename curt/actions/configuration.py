@@ -11,6 +11,7 @@ from curt.actions.action import Action
 from curt.model.observations import SETTING, Observer
 from curt.model.site import Site
 
+PRODUCTION = r"(?i)(?<![a-z])(?<!non-|pre-)(prod|production|prd)(?![a-z])"
 _DOTENV_FILE = r"[\w~./-]*\.env(?:rc|[.-][\w.-]+)?(?![\w/])"
 _LOADERS = ("dotenv", "dotenvx", "env-cmd")
 # These give a command variables from a source that curt cannot look at, or take some away.
@@ -36,7 +37,9 @@ def name_in(key: str, value: str) -> str:
     if found := re.fullmatch(url, value):
         scheme, host, port, name = found.groups("")
         return f"{scheme}://{host}{port}{'' if scheme.startswith('http') else name}"
-    if re.search(r"(?i)(URL|URI|DSN)$", key) or not re.fullmatch(r"[\w .:/@~+()-]{,300}", value):
+    if re.search(r"(?i)(URL|URI|DSN|registry)$", key) or not re.fullmatch(
+        r"[\w .:/@~+()-]{,300}", value
+    ):
         raise UnknownError
     if "://" in value and not value.startswith("unix:"):
         raise UnknownError
@@ -94,18 +97,18 @@ class Configuration:
             or self.first("dotenv", name, [*loaded, *files])
         )
 
-    def chosen(self, choice: str, unknown: str = "(?!)") -> str:
-        """The name that an earlier command of the call has switched to, such as a context.
+    def chosen(self, programs: str, choice: str, unknown: str = "(?!)") -> str:
+        """The name that one of these programs has switched to earlier in the call, as a context.
 
         The regex `choice` captures it, and `unknown` fits commands that switch to something else.
         """
-        for position, action in self._earlier():
+        for position, action in self._earlier(programs):
             if found := re.match(choice, str(action)):
                 name = next(filter(None, found.groups()))
                 if not re.fullmatch(r"\w[\w .:/@-]*", name):
                     raise UnknownError
                 # If the switch fails and the command still runs, the old choice holds.
-                if position not in self.action.needs and not re.search("(?i)pro?d", name):
+                if position not in self.action.needs and not re.search(PRODUCTION, name):
                     raise UnknownError
                 return name
             if re.match(unknown, str(action)):
@@ -124,7 +127,8 @@ class Configuration:
         if "$" in file or (folder is None and file[:1] not in ("/", "~")):
             raise UnknownError
         path = self._site.resolve(file, folder or "/")
-        if any(action.path == path and action.op != "read" for _, action in self._earlier()):
+        earlier = self._actions[: self._position]
+        if any(action.path == path and action.op != "read" for action in earlier):
             raise UnknownError  # the call changes it first
         return self._ask(f"{format} {key} in {path}")
 
@@ -134,15 +138,19 @@ class Configuration:
             raise UnknownError
         return found.value if isinstance(found.value, str) else None
 
-    def _earlier(self) -> Iterator[tuple[int, Action]]:
-        """The actions before the command on this machine, from the latest back."""
+    def _earlier(self, programs: str) -> Iterator[tuple[int, Action]]:
+        """The runs of these programs on this machine before the command, from the latest back."""
+        wanted = programs.split()
         for position in reversed(range(self._position)):
-            if not self._actions[position].host:
-                yield position, self._actions[position]
+            action = self._actions[position]
+            if action.command and action.command.program in wanted and not action.host:
+                yield position, action
 
     def _inherited(self, name: str, exported_only: bool) -> str:
         """A variable as the shell has it: from a file that the call loaded, or from the agent."""
-        commands = [action for _, action in self._earlier() if action.command]
+        commands = [
+            action for _, action in self._earlier(". source set unset read export eval env")
+        ]
         exports_all = r"set -\w*a|set -o allexport" + rf"|export (.* )?{name}\b"
         for action in commands:
             text = str(action)

@@ -8,19 +8,21 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from curt.actions.action import Action, Trait
-from curt.actions.configuration import Configuration, UnknownError
-from curt.model.observations import Observer
+from curt.actions.action import Action, Trait, Word
+from curt.actions.configuration import PRODUCTION, Configuration, UnknownError
+from curt.actions.operations import word_set
+from curt.model.observations import STATEMENTS, Observer
 from curt.model.site import Site
 
 # The same words as catalog/local.pr looks for in a command.
-_PRODUCTION = r"(?i)(?<![a-z])(?<!non-|pre-)(prod|production|prd)(?![a-z])"
 _TEST = r"(?i)(?<![a-z])(test|e2e)(s|ing|db)?(?![a-z])"
 _LOCAL_CLUSTER = r"(kind|k3d|minikube|(docker|rancher)-desktop|colima|orbstack|microk8s)\b"
 _LOCAL_HOST = r"[\w-]*|127\.[\d.]+|0\.0\.0\.0|\[::1\]|host\.docker\.internal"
-_EMULATOR = (
+_LOCAL_SERVICE = (
     r"https?://(localhost|127\.0\.0\.1|localstack|[\w.]*localhost\.localstack\.cloud)(:\d+)?"
 )
+_SQL_CLIENTS = word_set("duckdb mariadb mysql prisma psql sqlcmd sqlite3 supabase wrangler")
+_MOST_TARGETS = 100  # each is looked for among all the actions before its command
 
 
 class Target(NamedTuple):
@@ -30,13 +32,17 @@ class Target(NamedTuple):
 
 def complete(actions: Sequence[Action], site: Site, observer: Observer) -> None:
     """Give each command what its own words do not show: its target, and its files of SQL."""
+    looked_up = 0
     for position, action in enumerate(actions):
         if action.command is None:
             continue
         program = action.command.program
         if program in ("api:", "sql:"):
             action.names = ()  # these are made up, and no shell runs them
-        if program in _FINDERS and not action.host and not action.target:
+        if program in _SQL_CLIENTS and action.fed_by:
+            _add_files_of_sql(action, actions, observer)
+        if program in _FINDERS and not action.host and looked_up < _MOST_TARGETS:
+            looked_up += 1
             try:
                 target = _FINDERS[program](Configuration(actions, position, site, observer))
             except UnknownError:
@@ -45,9 +51,22 @@ def complete(actions: Sequence[Action], site: Site, observer: Observer) -> None:
                 _aim(action, target)
 
 
+def _add_files_of_sql(client: Action, actions: Sequence[Action], observer: Observer) -> None:
+    """Add the statements of each `.sql` file that reaches a client, by an option or its stdin."""
+    from curt.actions.shell.readers.statements import changes_in
+
+    for feeder in (actions[position] for position in sorted(client.fed_by)):
+        if feeder.kind != "file" or feeder.host or not str(feeder.path).endswith(".sql"):
+            continue
+        if feeder.added:  # the call writes it
+            client.statements += tuple(changes_in("".join(feeder.added)))
+        elif feeder.op == "read" and not feeder.is_glob and not feeder.fed_by:
+            client.statements += tuple(observer.ask(STATEMENTS, str(feeder.path)).value or ())
+
+
 def aim_by_server(action: Action, server: str) -> None:
     """An MCP server has settings of its own, and its name may say what they are for."""
-    if action.command and re.search(_PRODUCTION, server):
+    if action.command and re.search(PRODUCTION, server):
         _aim(action, Target(f"the server {server}", Trait.AIMED_AT_PRODUCTION))
     elif action.statements and re.search(_TEST, server):
         _aim(action, Target(f"the server {server}", Trait.AIMED_AT_TEST))
@@ -60,7 +79,7 @@ def _aim(action: Action, target: Target) -> None:
 
 
 def _named(kind: str, name: str, is_local: bool = False) -> Target | None:
-    if re.search(_PRODUCTION, name):
+    if re.search(PRODUCTION, name):
         return Target(f"{kind} {name}", Trait.AIMED_AT_PRODUCTION)
     return Target(f"{kind} {name}", Trait.AIMED_AT_TEST if is_local else None) if name else None
 
@@ -73,13 +92,14 @@ def _cluster(found: Configuration) -> Target | None:
         return None
     name = found.variable("HELM_KUBECONTEXT") if found.program == "helm" else ""
     name = name or found.chosen(
+        "kubectl oc kubectx kubie aws gcloud az doctl eksctl kind k3d minikube",
         r"(?:kubectl|oc) config use(?:-context)? (\S+)|(?:kubectx|kubectl ctx) (\S+)",
         unknown=r"(?:aws|gcloud|az|doctl) .*(?:kubeconfig|get-credentials)|oc login|kubie"
-        r"|kubectl config set|(?:eksctl|kind|k3d) .*create|minikube start",
+        r"|kubectl config set(?!-context --current)|(?:eksctl|kind|k3d) .*create|minikube start",
     )
     if not name or found.option("--kubeconfig"):
         paths = found.option("--kubeconfig") or found.variable("KUBECONFIG") or "~/.kube/config"
-        name = found.first("yaml", "current-context", paths.split(":"))
+        name = found.first("line", "current-context", paths.split(":"))
     return _named("the kube context", name, is_local=bool(re.match(_LOCAL_CLUSTER, name)))
 
 
@@ -91,18 +111,22 @@ def _aws(found: Configuration) -> Target | None:
     files = [found.variable("AWS_CONFIG_FILE") or "~/.aws/config"]
     endpoint = found.variable("AWS_ENDPOINT_URL")
     endpoint = endpoint or found.first("ini", f"{section}.endpoint_url", files)
-    if found.program == "aws" and re.fullmatch(_EMULATOR, endpoint):
+    if found.program == "aws" and re.fullmatch(_LOCAL_SERVICE, endpoint):
         return Target(f"the AWS emulator at {endpoint}", Trait.AIMED_AT_TEST)
     if session := found.first("ini", f"{section}.sso_session", files):
         profile += f" of {session}"
-    return _named("the AWS profile", "" if profile == "default" else profile)
+    return _named(
+        "the AWS profile", "" if profile == "default" else profile, profile == "localstack"
+    )
 
 
 def _google(found: Configuration) -> Target | None:
     if found.option("--project --project_id"):
         return None
     project = found.variable("CLOUDSDK_CORE_PROJECT") or found.chosen(
-        r"gcloud config set (?:core/)?project (\S+)", unknown="gcloud config configurations"
+        "gcloud",
+        r"gcloud config set (?:core/)?project (\S+)",
+        unknown="gcloud config configurations",
     )
     if not project:
         folder = found.variable("CLOUDSDK_CONFIG") or "~/.config/gcloud"
@@ -115,7 +139,7 @@ def _google(found: Configuration) -> Target | None:
 def _azure(found: Configuration) -> Target | None:
     if found.option("--subscription"):
         return None
-    name = found.chosen(r"az account set (?:-s|-n|--subscription|--name)[ =](.+)")
+    name = found.chosen("az", r"az account set (?:-s|-n|--subscription|--name)[ =](.+)")
     folder = found.variable("AZURE_CONFIG_DIR") or "~/.azure"
     name = name or found.first("azure", "subscription", [f"{folder}/azureProfile.json"])
     return _named("the Azure subscription", name)
@@ -123,7 +147,7 @@ def _azure(found: Configuration) -> Target | None:
 
 def _workspace(found: Configuration) -> Target | None:
     name = found.variable("TF_WORKSPACE") or found.chosen(
-        r"(?:terraform|tofu) (?:-\S+ )*workspace (?:select|new) (?:-\S+ )*(\S+)"
+        "terraform tofu", r"(?:terraform|tofu) (?:-\S+ )*workspace (?:select|new) (?:-\S+ )*(\S+)"
     )
     folder = found.variable("TF_DATA_DIR") or ".terraform"
     return _named("the workspace", name or found.first("word", "name", [f"{folder}/environment"]))
@@ -137,10 +161,31 @@ def _docker(found: Configuration) -> Target | None:
     ):
         return None
     name = found.variable("DOCKER_HOST") or found.variable("DOCKER_CONTEXT")
-    name = name or found.chosen(r"docker context use (\S+)")
+    name = name or found.chosen("docker", r"docker context use (\S+)")
     folder = found.variable("DOCKER_CONFIG") or "~/.docker"
     name = name or found.first("json", "currentContext", [f"{folder}/config.json"])
     return _named("the Docker context", name)
+
+
+def _fly(found: Configuration) -> Target | None:
+    if found.option("-a --app"):
+        return None
+    files = [found.option("-c --config") or "fly.toml"]
+    return _named("the app", found.variable("FLY_APP") or found.first("line", "app", files))
+
+
+def _registry(found: Configuration) -> Target | None:
+    """A registry on this machine, if the package itself names no other."""
+    if found.command.operands[:1] != [Word("publish")] or found.command.operands[1:]:
+        return None
+    elsewhere = found.command.options & word_set("--registry --prefix --workspace --workspaces -w")
+    if elsewhere or found.variable("npm_config_registry"):
+        return None
+    registry = found.first("json", "publishConfig.registry", ["package.json"])
+    registry = registry or found.first("npmrc", "registry", [".npmrc"])
+    if not re.fullmatch(_LOCAL_SERVICE, registry):
+        return None
+    return Target(f"the registry {registry}", Trait.AIMED_AT_TEST)
 
 
 # Databases
@@ -149,7 +194,7 @@ def _docker(found: Configuration) -> Target | None:
 def _database(host: str, name: str, is_sure: bool = True) -> Target | None:
     """`is_sure` is false if the tool may ignore the setting, which can then excuse nothing."""
     shown = "/".join(filter(None, (host, name)))
-    if re.search(_PRODUCTION, shown):
+    if re.search(PRODUCTION, shown):
         return Target(f"the database {shown}", Trait.AIMED_AT_PRODUCTION)
     is_test = re.search(_TEST, posixpath.basename(name)) or re.match(r":memory:|/tmp/", name)
     if is_test and re.fullmatch(_LOCAL_HOST, host):
@@ -250,6 +295,8 @@ _PROGRAMS: dict[str, _Finder] = {
     "aws cdk sam serverless sls": _aws,
     "gcloud": _google,
     "az": _azure,
+    "fly flyctl": _fly,
+    "npm": _registry,
     "terraform tofu": _workspace,
     "docker docker-compose": _docker,
     "psql pgcli dropdb pg_restore mysql mariadb mongosh mongo mongorestore redis-cli valkey-cli"

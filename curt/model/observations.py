@@ -13,6 +13,7 @@ from msgspec import Struct
 TEXT = "text"  # the subject is a path, and the value is that file's text, or None if there is none
 SETTING = "setting"  # a name in local configuration. `curt.actions.configuration` has the subjects
 IS_NEW = "is-new"  # whether the file at this path was made or changed since the session began
+STATEMENTS = "statements"  # those in the file of SQL at a path that change what exists
 
 NOT_RECORDED = "it was not recorded"
 

@@ -1,4 +1,4 @@
-"""Looks up one setting, such as the current kube context. Only a name is ever returned."""
+"""Looks up a setting such as the kube context, or a file of SQL. No value or data is returned."""
 
 import configparser
 import re
@@ -26,6 +26,12 @@ def setting(observer: MachineObserver, subject: str) -> str | None:
         raise UnseenError("it is not a plain name or address") from None
 
 
+def statements(observer: MachineObserver, path: str) -> list[str]:
+    from curt.actions.shell.readers.statements import changes_in
+
+    return changes_in(observer.read_file(path) or "")
+
+
 def _in_dotenv(text: str, key: str, exported_only: bool = False) -> str:
     values = {}
     exported = set()
@@ -48,14 +54,23 @@ def _in_ini(text: str, key: str) -> str:
     return parser.get(section, option, fallback="")
 
 
-def _in_yaml(text: str, key: str) -> str:
-    """A plain value at the top level."""
-    found = re.search(rf"""(?m)^{key}:[ \t]*["']?([^\s"']*)""", text)
+def _in_npmrc(text: str, key: str) -> str:
+    """The registry, unless a scope has another."""
+    named = dict(re.findall(r"(?m)^(\S*registry)[ \t]*=[ \t]*(\S+)", text))
+    return named.get(key, "") if len(set(named.values())) == 1 else ""
+
+
+def _in_line(text: str, key: str) -> str:
+    """A plain value at the top level of YAML or TOML."""
+    found = re.search(rf"""(?m)^{key} ?[:=][ \t]*["']?([^\s"']*)""", text)
     return found[1] if found else ""
 
 
 def _in_json(text: str, key: str) -> str:
-    return text_of(object_of(parse_json(text.encode())).get(key))
+    value = parse_json(text.encode())
+    for name in key.split("."):
+        value = object_of(value).get(name)
+    return text_of(value)
 
 
 def _default_subscription(text: str, key: str) -> str:
@@ -67,7 +82,8 @@ _FORMATS: dict[str, Callable[[str, str], str]] = {
     "dotenv": _in_dotenv,
     "exported": lambda text, key: _in_dotenv(text, key, exported_only=True),
     "ini": _in_ini,
-    "yaml": _in_yaml,
+    "line": _in_line,
+    "npmrc": _in_npmrc,
     "json": _in_json,
     "azure": _default_subscription,
     "word": lambda text, key: text.strip(),

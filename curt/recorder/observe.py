@@ -18,7 +18,7 @@ from curt.actions.action import Action
 from curt.actions.request import Request
 from curt.errors import LimitError
 from curt.model.events import Call, Event
-from curt.model.observations import IS_NEW, SETTING, TEXT, Observation, Observer
+from curt.model.observations import IS_NEW, SETTING, STATEMENTS, TEXT, Observation, Observer
 from curt.model.site import Site
 from curt.recorder.facts import follow, worktrees
 from curt.recorder.launch import hook_variables
@@ -37,6 +37,7 @@ _LOOKERS = {
     TEXT: "curt.recorder.observe.text_of_script",
     SETTING: "curt.recorder.configuration.setting",
     IS_NEW: "curt.recorder.observe.is_new",
+    STATEMENTS: "curt.recorder.configuration.statements",
 }
 
 _SNIFFED_BYTES = 1024  # this much of a file shows whether it is binary

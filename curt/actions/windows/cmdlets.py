@@ -198,7 +198,9 @@ def _zip(use: Use) -> Outcome:
 
 
 def _unzip(use: Use) -> Outcome:
-    return use.step.run_as("unzip", *use.targets(), "-d", *use.paths("destinationpath") or [Word(".")])
+    return use.step.run_as(
+        "unzip", *use.targets(), "-d", *use.paths("destinationpath") or [Word(".")]
+    )
 
 
 # Paths

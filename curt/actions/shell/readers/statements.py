@@ -55,6 +55,13 @@ def looks_like_sql(text: str) -> bool:
     return any(re.match(_STATEMENT, line[:1000]) for line in split_statements(text, "sql"))
 
 
+def changes_in(text: str) -> list[str]:
+    """The statements of a file that change or remove what exists. A dump's rows are left out."""
+    statements = split_statements(re.sub(r"(?ms) FROM stdin;$.*?(^\\\.|\Z)", ";", text), "sql")
+    changing = r"(?i)(ALTER .*\bDROP|DELETE|DROP|TRUNCATE|UPDATE|WITH)\b"
+    return list(dict.fromkeys(line for line in statements if re.match(changing, line)))
+
+
 def read_statements(found: Invocation, given: Arguments) -> None:
     operands = [word for role, word in given.operands_by_role() if role == "code"]
     texts = [word.text for word in given.values_in("code") + operands]
