@@ -20,7 +20,7 @@ from curt.support.codec import Json, to_json
 # Words of a server's or a tool's name.
 _RUNS = word_set(
     "apply batch call cli cmd command commands cypher eval exec execute migration process query"
-    " run spawn sql statement transaction"
+    " psql run spawn sql statement transaction"
 )
 _SHELL = word_set("bash iterm sh shell ssh terminal tmux zsh")
 _SANDBOX = word_set("daytona e2b sandbox")
