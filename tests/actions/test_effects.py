@@ -230,20 +230,20 @@ def test_the_line_that_a_shell_of_windows_runs(line, expected):
     import os; os.rmdir('~') => delete ./~
     import os; os.unlink(os.path.join(os.environ['HOME'], 'a', 'b')) => delete ~/a/b
     from pathlib import Path; (Path.home() / 'a').unlink() => delete ~/a
-    from pathlib import Path; p = Path('~/a').expanduser(); p.parent.rmdir() => delete ~/a/..
+    from pathlib import Path; p = Path('~/a').expanduser(); p.parent.rmdir() => delete ~
     from pathlib import Path; [p.unlink() for p in Path('a').rglob('*.o')] => delete a/**/*.o
     import os; [os.remove(f'{d}/x') for d in ('a', 'b')] => delete a/x, delete b/x
     import os; p = 'a'; p = 'b'; os.remove(p + '.o'); p = 'c' => delete b.o
     import os; p = 'a'; p += x; os.remove(p) => delete ?
-    import os; p = 'a'; f = lambda p: os.remove(p) => delete ?
-    import os, sys; os.remove(sys.argv[1]) => delete ?
+    import os; p = 'a'; f = lambda p: os.remove(p); f(x) => delete ?
+    import os, sys; os.remove(sys.stdin.read()) => delete ?
     import os; os.remove('$DIR/a') => delete ?
     import os; os.chdir('/a'); os.remove('b') => delete /a/b
     import os; os.system('rm -rf ~/a') => sh: rm -rf ~/a
     import os; os.system(f'rm -r {d}') => sh: rm -r ${value_of_d}
     import subprocess as s; s.run(['git', 'commit', '-m', 'a; b']) => sh: git commit -m 'a; b'
     import subprocess; subprocess.call('git gc'.split(), cwd='/a') => sh: cd /a; git gc
-    import subprocess; c = ['git'] + more; subprocess.run(c) => sh: git "${value_of_more}"
+    import subprocess; c = ['git'] + more; subprocess.run(c) => sh: git "${value_of_more_item}"
     import subprocess; subprocess.run(command) =>
     print("os.system('rm -rf /')"); open('a', 'w').write('shutil.rmtree("/")') => write a
     names = ['a']; names.remove('a') =>

@@ -32,6 +32,8 @@ _FOLLOWERS = {
     "shell": "curt.actions.shell.inside.follow_shell",
     "powershell": "curt.actions.windows.powershell.follow_powershell",
     "cmd": "curt.actions.windows.cmd.follow_cmd",
+    "python": "curt.actions.shell.languages.follow.follow_program",
+    "javascript": "curt.actions.shell.languages.follow.follow_program",
 }
 _OWN_PATH = "BASH_SOURCE"
 _RUNNING_PROJECT_CODE = {

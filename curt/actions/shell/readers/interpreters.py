@@ -10,12 +10,6 @@ from curt.actions.shell.readers.derive import derived
 from curt.actions.shell.readers.row import STDIN, run_file
 from curt.actions.shell.scripts import may_hold_secrets, module_in
 
-# Parsing is slow, and code with none of these touches no file and runs nothing that we can see.
-_WORTH_PARSING = re.compile(
-    r"rmtree|rimraf|subprocess|child_process|Bun\.spawn"
-    r"|(?:unlink|rmdir|remove|removedirs|system|popen|rm|emptyDir)(?:Sync)?\("
-    r"|\bopen\(|\.(?:read|write)_(?:text|bytes)\(|(?:read|write|append)(?:Text)?File"
-)
 _PARSED_LANGUAGES = ("python", "javascript")
 
 _KEYS = {"Enter": "\n", "C-m": "\n", "C-j": "\n", "KPEnter": "\n", "Space": " "}
@@ -62,7 +56,8 @@ def read_code(found: Invocation, given: Arguments) -> None:
     code = given.values_in("code") + [word for role, word in by_role if role == "code"]
     if code:
         found.interprets = code
-        _read_text(found, "\n".join(word.text for word in code), given.program.language)
+        arguments = [word for word in given.rest or given.operands if word not in code]
+        _read_text(found, "\n".join(word.text for word in code), given, arguments)
     elif modules := given.values_in("module"):
         found.code_finder = partial(module_in, modules[0], tuple(given.rest[1:]))
     else:
@@ -95,14 +90,14 @@ def _read_script(found: Invocation, given: Arguments, script: Word) -> None:
     found.interprets_stdin = True
     found.prints_stdin = False
     if given.stdin:
-        _read_text(found, given.stdin, given.program.language)
+        _read_text(found, given.stdin, given, given.rest[1:])
 
 
-def _read_text(found: Invocation, code: str, language: str) -> None:
-    if language in _PARSED_LANGUAGES and _WORTH_PARSING.search(code):
-        from curt.actions.shell.readers.inline import read_inline  # loads a parser
+def _read_text(found: Invocation, code: str, given: Arguments, arguments: list[Word]) -> None:
+    if given.program.language in _PARSED_LANGUAGES:
+        from curt.actions.shell.languages.inline import read_inline  # few commands have such code
 
-        read_inline(found, code, language)
+        read_inline(found, code, given.program.language, arguments)
 
 
 def read_tmux(found: Invocation, given: Arguments) -> None:
