@@ -105,6 +105,12 @@ def test_installed_programs_and_settings_are_not_asked_for(line):
     assert request.observer.observations == []
 
 
+@pytest.mark.parametrize("line", ["ssh web < x.sh", "cat x.sh | ssh web sudo bash -s"])
+def test_a_script_on_stdin_runs_where_it_is_sent(line):
+    found = actions(line, {"x.sh": "rm /a"})
+    assert [(a.host, a.path) for a in found if a.remote_op == "delete"] == [("web", "/a")]
+
+
 def test_each_action_has_the_line_where_it_is_written():
     files = {
         "x.sh": "#!/bin/sh\n. ./lib.sh\ntrap 'rm a' EXIT\ncat <<E\n\nE\ntrue &&\n  rm \\\n b\nf\n",
@@ -184,6 +190,7 @@ shift $((OPTIND - 1))
         ("./x", '[ -z "${URL:-}" ] && exit 1; rm a', "/p/a"),
         ("./x", "n=0; while read -r l; do [ $n = 2 ] && rm a; n=$((n + 1)); done", "/p/a"),
         ("./x", 'rm -r "$1"/*', "/*"),
+        ("./x", 'rm "$1"~', "/p/~"),
         ("./x", 'd=; [ -d a ] && d=a; [ -z "$d" ] && exit; rm -r "$d"/*', "/p/a/*"),
         ("./x", 'set -u; rm -r "$1"/*', ""),
         ("./x", 'd=${1:?usage}; rm -r "$d"/*', ""),
@@ -224,6 +231,7 @@ def test_a_file_that_a_test_did_not_find_is_not_overwritten(line, overwrites):
         'cd "$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)/.."',
         'cd "$(dirname -- "$(readlink -f "$0")")"/..',
         'cd "${0%/*}/.."',
+        'cd "$(dirname "$(cd "$(dirname "$0")" || exit; pwd)")"',
         'cd "$(git rev-parse --show-toplevel)"',
         'cd "$(git -C "$(dirname "$0")" rev-parse --show-toplevel)"',
         'cd "$(CDPATH= cd -- "$(dirname "$0")/.." >/dev/null 2>&1 && pwd -P)"',

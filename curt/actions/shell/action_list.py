@@ -133,6 +133,11 @@ class ActionList:
         """The actions that write this file of this machine, in order."""
         return self._writes.get(("", path), [])
 
+    def only_path(self, files: list[int]) -> str | None:
+        """The path, if these file actions name just one file, on this machine."""
+        file = self.actions[files[0]] if len(files) == 1 else None
+        return file.path if file and file.op and not file.is_glob else None
+
     def origin_of(self, files: Iterable[int]) -> Origin:
         """The origin of the text that these file actions read."""
         visible = frozenset(files)

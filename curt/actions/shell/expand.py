@@ -133,6 +133,8 @@ class Expander:
         size = 0
         for part in parts:
             pieces = self._pieces(part)
+            if isinstance(part, Text) and part is not parts[0] and part.text[:1] == "~":
+                pieces = [_Piece((literal(part.text, is_quoted=True),), part.is_quoted)]  # `"$x"~`
             if not isinstance(part, Text):
                 size += max(len(item.text) for piece in pieces for item in (*piece.items, EMPTY))
                 if len(pieces) * len(combinations) > room or size > 16 * LONGEST_TEXT:
@@ -186,6 +188,11 @@ class Expander:
         """Clear `may_be_empty` if an earlier test has shown that the word is not empty."""
         is_tested = word.may_be_empty and word.unknown[0] in self.state.not_empty
         return word._replace(may_be_empty=False) if is_tested else word
+
+    def _maybe_unset(self, word: Word) -> Word:
+        if not is_from_environment(word, self.state):
+            return word
+        return self._apply_not_empty(word._replace(may_be_empty=True))
 
     def _parameter(self, part: Parameter) -> list[_Piece]:
         name, index = part.name, part.index or "0"
@@ -242,9 +249,8 @@ class Expander:
             return [_Piece(items, part.is_quoted, not part.is_quoted) for items in trimmed]
         given = [_as_piece(pieces, part) for pieces in arguments]
         if self._is_in_script and operator == "-" and not part.argument:  # only there for `set -u`
-            return [
-                _Piece(items or (EMPTY,), part.is_quoted, not part.is_quoted) for items in choices
-            ]
+            choices = [tuple(map(self._maybe_unset, items)) or (EMPTY,) for items in choices]
+            return [_Piece(items, part.is_quoted, not part.is_quoted) for items in choices]
         nothing = [_Piece((EMPTY,), part.is_quoted)]
         pieces: list[_Piece] = []
         for items in choices:

@@ -28,6 +28,7 @@ class CommandFiles:
         self._state = state
         self._flow = flow
         self._copies_followed = 0
+        self._doubt = ""  # why the last `read` may be wrong
 
     @property
     def folder(self) -> str | None:
@@ -40,12 +41,17 @@ class CommandFiles:
         return unknown(f"${name}") if others or len(items) != 1 else items[0]
 
     def read(self, *names: Word | str) -> TextFile | None:
+        self._doubt = ""
         for name in names:
             path = self._path_of(name)
             if path is None:
-                return None
+                break
+            first_doubt, self._doubt = self._doubt, ""
             if (text := self._text(path, before=self._position)) is not None:
+                self._command.unseen = self._command.unseen or self._doubt
                 return TextFile(path, text)
+            self._doubt = first_doubt or self._doubt
+        self._command.unseen = self._command.unseen or self._doubt
         return None
 
     def script(self, name: Word | str) -> TextFile | None:
@@ -59,7 +65,7 @@ class CommandFiles:
         while folder:
             if found := self.read(*(posixpath.join(folder, name) for name in names)):
                 return found
-            if folder in (self._action_list.site.project, posixpath.dirname(folder)):
+            if self._doubt or folder in (self._action_list.site.project, posixpath.dirname(folder)):
                 break
             folder = posixpath.dirname(folder)
         return None
@@ -85,7 +91,7 @@ class CommandFiles:
     def _on_disk(self, path: str) -> str | None:
         found = self._action_list.observer.ask(TEXT, path)
         if found.unseen:
-            self._command.unseen = f"{path} could not be read: {found.unseen}"
+            self._doubt = f"{path} could not be read: {found.unseen}"
         text: str | None = found.value
         return text
 
@@ -99,9 +105,7 @@ class CommandFiles:
             return _patched(text or "", write)
         added = "".join(write.added) or self._copied(write)
         if added is None:
-            self._command.unseen = (
-                f"{write.path} is changed by the call, in a way that is not known"
-            )
+            self._doubt = f"{write.path} is changed by the call, in a way that is not known"
             return text
         return (text or "") + added
 

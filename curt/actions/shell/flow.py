@@ -143,6 +143,11 @@ class Outcome(Struct):
         """An outcome whose state is the same after success and failure."""
         return cls(state, state, proved, output)
 
+    @classmethod
+    def any_of(cls, ends: Sequence["Outcome"]) -> "Outcome":
+        """The states after any one of these."""
+        return cls(join(*(end.ok for end in ends)), join(*(end.failed for end in ends)))
+
     def decided(self, succeeds: bool | None) -> "Outcome":
         """This outcome without the way that it cannot end, if that is known."""
         if succeeds is None:

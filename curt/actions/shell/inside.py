@@ -45,10 +45,18 @@ _RUNNING_PROJECT_CODE = {
 
 
 def follow_inside(
-    shell: "Interpreter", finder: CodeFinder, position: int, state: State, flow: Flow
+    shell: "Interpreter",
+    finder: CodeFinder,
+    position: int,
+    state: State,
+    flow: Flow,
+    is_on_stdin: bool,
 ) -> list[Outcome]:
     """Add the actions of each piece of code that the command at `position` runs."""
     files = CommandFiles(shell.action_list, position, state, flow)
+    if is_on_stdin:  # a file of this machine, wherever it runs
+        files = CommandFiles(shell.action_list, position, state, replace(flow, machine=None))
+        flow = replace(flow, stdin=UNSEEN)
     actions = shell.action_list.actions
     first = len(actions)
     with shell.inside(position, flow):

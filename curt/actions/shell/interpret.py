@@ -1,27 +1,27 @@
 """The second stage: follow a script's control flow, with what is known of the shell's state.
 
-Every branch is followed, and the states are joined where branches meet. Each step also returns
-the actions that must have succeeded if it did. An action that leaves that set, as `a` does in
+Every branch that the call spells out is followed, and the states are joined where branches meet.
+In a script or a task, a command that cannot be reached is skipped. Each step also returns the
+actions that must have succeeded if it did. An action that leaves that set, as `a` does in
 `a || b`, is marked unproven, with the reason.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice, product
 
 from msgspec.structs import replace
 
 from curt.actions.action import Action, Needs, Source, Trait, Word
-from curt.actions.shell import builtins, conditions, tree
+from curt.actions.shell import compound, conditions, tree
 from curt.actions.shell.action_list import ActionList
+from curt.actions.shell.compound import MOST_ROUNDS, SKIPPED
 from curt.actions.shell.expand import Expander
 from curt.actions.shell.flow import (
     SILENCE,
     UNSEEN,
     Flow,
     FunctionCall,
-    Loop,
     Outcome,
     Process,
     Stream,
@@ -31,23 +31,19 @@ from curt.actions.shell.parse import parse
 from curt.actions.shell.simple import Redirections, run_simple
 from curt.actions.shell.state import (
     ARGUMENTS,
-    MOST_CHOICES,
     NOTHING,
     State,
     Value,
     initial_state,
     join,
     unknown,
-    widen,
 )
 from curt.errors import LimitError
 from curt.model.observations import Observer
 from curt.model.site import Site
 from curt.support import limits
 
-_MOST_ROUNDS = 100
 _NOT_CHECKED = "its exit status was not checked"
-_SKIPPED = "it may have been skipped"
 
 Step = Callable[[State, Flow], Outcome]
 
@@ -64,7 +60,7 @@ def add_shell_actions(
     if len(line) > limits.COMMAND_CHARACTERS:
         raise limits.too_large("its command", limits.COMMAND_CHARACTERS)
     block, state, first = parse(line), initial_state(site, cwd), len(actions)
-    shell = Interpreter(ActionList(actions, site, observer), _MOST_ROUNDS)
+    shell = Interpreter(ActionList(actions, site, observer), MOST_ROUNDS)
     try:
         shell.main(block, state)
     except LimitError:
@@ -80,7 +76,7 @@ class Interpreter:
     def __init__(self, action_list: ActionList, most_rounds: int) -> None:
         self.action_list = action_list
         self.has_unrolled = False
-        self._most_rounds = most_rounds
+        self.most_rounds = most_rounds
         self._uncalled: dict[tree.Function, Flow] = {}
         self._depth = 0
         self._steps = 0
@@ -151,7 +147,9 @@ class Interpreter:
     def _end_process(self, outcome: Outcome, flow: Flow, outer: Iterable[tree.Function]) -> Outcome:
         """Add what runs when a shell ends. `outer` are the functions that it did not define."""
         process = flow.process
-        if process.exits:
+        if process.exits and not (
+            flow.source and outcome.state.is_reached
+        ):  # `$(cd x || exit; pwd)`
             outcome.output = outcome.output.perhaps()
         if process.traps or self._uncalled:
             end = replace(join(outcome.state, *process.exits), is_reached=True)
@@ -185,7 +183,7 @@ class Interpreter:
                 if flow and (has_unseen_code or is_handler or function.name in end.exported):
                     outer.add(function)
                     outcome = self.call(function, Value.of(unknown("$@")), end, flow)
-                    self.action_list.mark_unproven(outcome.proved, _SKIPPED)
+                    self.action_list.mark_unproven(outcome.proved, SKIPPED)
                     output = output.then(outcome.output.perhaps())
         return output
 
@@ -196,7 +194,7 @@ class Interpreter:
         call = FunctionCall(function.name, flow.call, locals={ARGUMENTS: state})
         inside = replace(flow, call=call, loop=None)
         outcome = self._stage(function.body, state.set(ARGUMENTS, arguments), inside)
-        end = _any_of([outcome, *call.returns])
+        end = Outcome.any_of([outcome, *call.returns])
         ok, failed = (end.ok, end.failed) if flow.source else (end.state, end.state)
         for name, earlier in call.locals.items():
             ok, failed = ok.restore([name], earlier), failed.restore([name], earlier)
@@ -255,7 +253,7 @@ class Interpreter:
                 inside = replace(flow, is_tested=True, expects_failure=expects_failure)
             if pipeline.joint == "||":
                 step = self._pipeline(pipeline, failed, inside)
-                mark_unproven(step.proved, _SKIPPED)
+                mark_unproven(step.proved, SKIPPED)
                 if _exits_with_failure(pipeline):
                     process.may_have_exited = had_exited
                 else:
@@ -273,7 +271,7 @@ class Interpreter:
                 proved |= step.proved
                 needs = Needs(step.proved, needs.bits)
                 outputs.append(step.output)
-        mark_unproven(skippable, _SKIPPED)
+        mark_unproven(skippable, SKIPPED)
         return Outcome(ok, failed, frozenset(proved - skippable), in_turn(outputs))
 
     def _pipeline(self, pipeline: tree.Pipeline, state: State, flow: Flow) -> Outcome:
@@ -307,8 +305,8 @@ class Interpreter:
         self.count_steps(1 + len(state.variables) // 50)
         if flow.source and len(cases := conditions.cases_of(stage.command, state)) > 1:
             ends = [self._command(stage, case, flow) for case in cases]
-            self.action_list.mark_unproven(NOTHING.union(*(end.proved for end in ends)), _SKIPPED)
-            return _any_of(ends)
+            self.action_list.mark_unproven(NOTHING.union(*(end.proved for end in ends)), SKIPPED)
+            return Outcome.any_of(ends)
         return self._command(stage, state, flow)
 
     def _command(self, stage: tree.Stage, state: State, flow: Flow) -> Outcome:
@@ -340,15 +338,15 @@ class Interpreter:
             case tree.Grouping(body):
                 return self.block(body, state, flow)
             case tree.If():
-                return self._if(command, state, flow)
+                return compound.follow_if(self, command, state, flow)
             case tree.Case():
-                return self._case(command, state, flow)
+                return compound.follow_case(self, command, state, flow)
             case tree.For():
-                return self._for(command, state, flow)
+                return compound.follow_for(self, command, state, flow)
             case tree.While():
-                return self._while(command, state, flow)
+                return compound.follow_while(self, command, state, flow)
             case tree.Test():
-                return self._test(command, state, flow)
+                return compound.follow_test(self, command, state, flow)
             case tree.Function(name):
                 if not flow.source:  # a script's library has many that it never calls
                     self._uncalled[command] = flow
@@ -359,160 +357,6 @@ class Interpreter:
                 self.action_list.opaque(source, flow)
                 flow.process.may_have_exited = True  # so nothing that was read beside it is proved
         return Outcome.of(state, output=UNSEEN)
-
-    def _test(self, command: tree.Test, state: State, flow: Flow) -> Outcome:
-        expander = self.expander(state, flow)
-        if not flow.source:
-            return builtins.test(expander.words(command.words)[0], expander.state)
-        lines = list(islice(product(*map(expander.text, command.words)), MOST_CHOICES + 1))
-        outcome = builtins.test(lines[0], expander.state)
-        match command.words, lines:
-            case [[tree.Computed()]], [[Word(number, computed=False)]]:
-                return outcome.decided(number != "0")
-            case [_, *_], _ if len(lines) <= MOST_CHOICES:
-                answers = (conditions.holds(line, state) for line in lines)
-                return outcome.decided(conditions.agreed(answers))
-        return outcome
-
-    def _condition(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
-        return self.block(block, state, replace(flow, is_tested=True, expects_failure=True))
-
-    def _if(self, command: tree.If, state: State, flow: Flow) -> Outcome:
-        ends, output = [], SILENCE
-        for condition, body in command.branches:
-            tested = self._condition(condition, state, flow)
-            if flow.source and not ends and not (tested.ok.is_reached and tested.failed.is_reached):
-                self.action_list.mark_unproven(tested.proved, "it was part of an `if`")
-                if tested.ok.is_reached:
-                    return self.block(body, tested.ok, flow)
-                state = tested.failed
-                continue
-            taken = self.block(body, tested.ok, flow.after(tested.proved))
-            self.action_list.mark_unproven(tested.proved | taken.proved, "it was part of an `if`")
-            ends.append(taken.state)
-            output = output.then(tested.output).then(taken.output)
-            state = tested.failed
-        if flow.source and not ends:
-            return self.block(command.otherwise, state, flow)
-        rest = self._optional_block(command.otherwise, state, flow)
-        return Outcome.of(join(*ends, rest.state), output=output.then(rest.output).perhaps())
-
-    def _case(self, command: tree.Case, state: State, flow: Flow) -> Outcome:
-        expander = self.expander(state, flow)
-        subjects = [word for template in command.subject for word in expander.text(template)]
-        is_decided = bool(flow.source and subjects) and not command.falls_through
-        arms = []
-        for templates, body in command.arms:
-            patterns = [word for template in templates for word in expander.text(template)]
-            fits = [conditions.fits_any(subject, patterns, state) for subject in subjects]
-            if not is_decided or any(fit is not False for fit in fits):
-                arms.append(body)
-            if is_decided:  # a subject that fits here reaches no later arm
-                if len(arms) == 1 and fits and all(fits):
-                    return self.block(body, expander.state, flow)
-                subjects = [word for word, fit in zip(subjects, fits, strict=True) if not fit]
-        start = expander.state
-        end = start if subjects or not is_decided else start.unreached()
-        output = SILENCE
-        for body in arms:
-            taken = self._optional_block(body, end if command.falls_through else start, flow)
-            end = join(end, taken.state)
-            output = output.then(taken.output)
-        return Outcome.of(end, output=output)
-
-    def _optional_block(self, block: tree.Block, state: State, flow: Flow) -> Outcome:
-        """Follow a block that may be skipped, so that success proves none of its actions."""
-        outcome = self.block(block, state, flow)
-        self.action_list.mark_unproven(outcome.proved, _SKIPPED)
-        return Outcome.of(outcome.state, output=outcome.output.perhaps())
-
-    # Loops
-
-    def _for(self, command: tree.For, state: State, flow: Flow) -> Outcome:
-        expander = self.expander(state, flow)
-        lists = expander.words(command.words)
-        state, name, origin = expander.state, command.name, expander.origin
-        words = [_loop_word(word, name) for words in lists for word in words]
-        rounds = flow.rounds * len(words)
-        if flow.source and not words:
-            return Outcome.of(state)
-        if len(lists) > 1 or not 0 < rounds <= self._most_rounds:
-            choices = [(word,) for word in words] if self._most_rounds > 1 else []
-            value = Value.one_of(name, choices or [(unknown(f"${name}"),)], origin)
-            return self._repeat([], command.body, state, flow, (name, value))
-        if len(words) > 1:
-            self.has_unrolled = True
-        flow = replace(flow, rounds=rounds)
-        breaks, output = [], SILENCE
-        for word in words:
-            value = Value.of(word, origin=origin)
-            loop = Loop(flow.loop)
-            if word.computed or word.is_glob:  # it stands for any number of words
-                outcome = self._repeat([], command.body, state, flow, (name, value))
-            else:
-                inside = replace(flow, loop=loop)
-                outcome = self._optional_block(command.body, state.set(name, value), inside)
-            state = join(outcome.state, *loop.continues)
-            breaks += loop.breaks
-            output = output.then(outcome.output)
-        return Outcome.of(join(state, *breaks), output=output)
-
-    def _while(self, command: tree.While, state: State, flow: Flow) -> Outcome:
-        """In a script, a loop that works through known arguments is followed round by round."""
-        ends, output = [], SILENCE
-        while flow.source and len(ends) < _MOST_ROUNDS and conditions.known_arguments(state):
-            count, traps = len(self.action_list.actions), len(flow.process.traps)
-            loop = Loop(flow.loop)
-            inside = replace(flow, loop=loop)
-            tested = self._condition(command.condition, state, inside)
-            self.action_list.mark_unproven(tested.proved, _SKIPPED)
-            taken = self._optional_block(command.body, tested.ok, inside)
-            after = join(taken.state, *loop.continues)
-            if after.is_reached and not conditions.has_used_argument(state, after):
-                self.action_list.rewind(count)
-                del flow.process.traps[traps:]
-                break
-            ends.append(join(tested.failed, *loop.breaks))
-            output = output.then(tested.output).then(taken.output).perhaps()
-            if not after.is_reached:
-                return Outcome.of(join(*ends), output=output)
-            state = after
-        rest = self._repeat(command.condition, command.body, state, flow)
-        return Outcome.of(join(rest.state, *ends), output=output.then(rest.output))
-
-    def _repeat(
-        self,
-        condition: tree.Block,
-        body: tree.Block,
-        state: State,
-        flow: Flow,
-        variable: tuple[str, Value] | None = None,
-    ) -> Outcome:
-        """Follow a loop of any number of rounds, as one round from a state that covers them all."""
-        count, traps = len(self.action_list.actions), len(flow.process.traps)
-        while True:
-            loop = Loop(flow.loop)
-            inside = replace(flow, loop=loop)
-            start = state.set(*variable) if variable else state
-            tested = self._condition(condition, start, inside)
-            self.action_list.mark_unproven(tested.proved, _SKIPPED)
-            taken = self._optional_block(body, tested.ok, inside)
-            after = join(taken.state, *loop.continues)
-            widened = widen(state, after.restore(variable[:1], state) if variable else after)
-            if widened is state:
-                end = join(tested.failed if condition else state, after, *loop.breaks)
-                return Outcome.of(end, output=tested.output.then(taken.output).perhaps())
-            state = widened
-            self.action_list.rewind(count)
-            del flow.process.traps[traps:]
-
-
-def _any_of(outcomes: list[Outcome]) -> Outcome:
-    return Outcome(join(*(end.ok for end in outcomes)), join(*(end.failed for end in outcomes)))
-
-
-def _loop_word(word: Word, name: str) -> Word:
-    return unknown(f"${name}") if word.is_unknown else word
 
 
 def _is_taken_to_succeed(pipeline: tree.Pipeline, flow: Flow) -> bool:

@@ -99,8 +99,8 @@ class _Run:
         for host, written in invocation.hosts.items():
             action_list.host(host, written, self._flow, by=position)
         output = self._output(position, inputs | code, read)
-        if program == "cat" and len(reads) == 1 and len(self._words) == 2:
-            output = replace(output, file=action_list.actions[reads[0]].path)
+        if program == "cat" and len(self._words) == 2:
+            output = replace(output, file=action_list.only_path(reads))
         if has_files:
             self._add_changes(position, output.origin.sources, reads)
         proved = frozenset(range(first, len(action_list.actions)))
@@ -301,13 +301,12 @@ class _Run:
         from curt.actions.shell.inside import follow_inside  # most commands run no script
 
         state, flow = self._inner_context(position)
-        if self._invocation.runs_stdin or self._invocation.interprets_stdin:
-            flow = replace(flow, stdin=UNSEEN)
+        is_on_stdin = self._invocation.runs_stdin or self._invocation.interprets_stdin
         if self._invocation.names_script:  # so that an `except` on the script's name covers it
             actions = self._action_list.actions
             later = (at for at in range(position + 1, len(actions)) if actions[at].command)
             flow = replace(flow, by=next(later, position))
-        inner = follow_inside(self._shell, finder, position, state, flow)
+        inner = follow_inside(self._shell, finder, position, state, flow, is_on_stdin)
         if inner and self._program in _SOURCING:
             outcome.ok = outcome.failed = inner[0].state
         self._include_inner(inner, outcome)

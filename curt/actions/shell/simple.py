@@ -140,9 +140,7 @@ def _run_any(
                     outcomes.append(call(state, flow))
     if len(outcomes) == 1:
         return outcomes[0]
-    ok = join(*(outcome.ok for outcome in outcomes))
-    failed = join(*(outcome.failed for outcome in outcomes))
-    either = Outcome(ok, failed)
+    either = Outcome.any_of(outcomes)
     for outcome in outcomes:
         shell.action_list.mark_unproven(outcome.proved, "its words may have been others")
         either.output = either.output.then(outcome.output.perhaps())
@@ -240,7 +238,7 @@ class Redirections:
             return
         else:
             files = [at for word in words for at in self._files("read", word)]
-            path = self._action_list.actions[files[0]].path if len(files) == 1 else None
+            path = self._action_list.only_path(files)
             stdin = Stream(origin=self._action_list.origin_of(files), file=path)
             if operator == "<>":
                 for word in words:

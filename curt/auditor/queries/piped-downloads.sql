@@ -8,6 +8,6 @@ from tags
 join actions using (session, n, step)
 join calls using (session, n)
 join sessions on sessions.id = session
-where tag = 'runs-download'
+where tag in ('runs-download', 'script-runs-download')
 qualify row_number() over (partition by session, n order by effect = 'tried', step) = 1
 order by effect = 'tried', ts desc, session, n
