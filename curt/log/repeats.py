@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from curt.model.events import Call, Event
-from curt.model.observations import Observation
+from curt.model.observations import TEXT_LOST, Observation
 from curt.support.codec import fingerprint
 
 Holders = dict[str, str]  # for the hash of each observation of a text, the call that has it
 
 _SHORTEST_TEXT = 80  # a shorter one takes no more room than a call's id
-_LOST = "it was recorded in a part of the log that is lost"
 
 
 def texts_in(call: Call) -> Iterator[tuple[str, Observation]]:
@@ -55,7 +54,7 @@ def with_texts(log: Iterable[Event]) -> list[Event]:
     def whole(found: Observation) -> Observation:
         if not found.same_as:
             return found
-        lost = Observation(found.kind, found.subject, unseen=_LOST)
+        lost = Observation(found.kind, found.subject, unseen=TEXT_LOST)
         return held.get((found.same_as, found.kind, found.subject), lost)
 
     events = list(log)

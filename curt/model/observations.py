@@ -15,7 +15,10 @@ SETTING = "setting"  # a name in local configuration. `curt.actions.configuratio
 IS_NEW = "is-new"  # whether the file at this path was made or changed since the session began
 STATEMENTS = "statements"  # those in the file of SQL at a path that change what exists
 
+# Why a log has no answer.
 NOT_RECORDED = "it was not recorded"
+TEXT_NOT_KEPT = "the store keeps no outputs"
+TEXT_LOST = "it was recorded in a part of the log that is lost"
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")

@@ -1,6 +1,7 @@
 """A policy: files that must all allow a call, and the part of judging that needs no history."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +9,9 @@ from msgspec.structs import replace
 from curt.actions.action import Action
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError
-from curt.model.profiles import DEFAULT
+from curt.model.events import Decision
+from curt.model.observations import TEXT_LOST, TEXT_NOT_KEPT
+from curt.model.profiles import DEFAULT, shell_call
 from curt.model.site import Site
 from curt.policy.engine import SomeEngine, Tags
 from curt.policy.file import Cause, PolicyFile, with_includes
@@ -76,6 +79,12 @@ class Policy:
         """The names and tools that its nets use."""
         return frozenset(name for file in self.files for name in file.names_in_rules())
 
+    @cached_property
+    def minds_unseen_code(self) -> bool:
+        """Whether a rule could object to something that a script or a task does."""
+        anything = self.match(Request(*shell_call("$ANYTHING"), Site.of("/project")))
+        return bool(self.scopes) or any(self.alternatives(anything))
+
     def placed_at(self, site: Site) -> Site:
         """The site, with this policy's files among curt's own."""
         return replace(site, own_files=(*site.own_files, *self.paths))
@@ -112,6 +121,12 @@ class Policy:
         tags: list[Tags] = [file.tags(request) if file.stop_engine else [[]] for file in self.files]
         return Match(request, tags, self._prepare(request, tags))
 
+    def unseen_in(self, match: Match, decision: Decision) -> str | None:
+        """What could not be looked at for a call, if that might have made the decision stricter."""
+        if decision == "deny" or not self.minds_unseen_code:
+            return None
+        return next((action.unseen for action in match.request.actions if action.unseen), None)
+
     def needs_history(self, match: Match) -> Rule | None:
         """A rule that cannot safely judge this call without knowing all the earlier ones."""
         for engine, prepared in zip(self.engines, match.prepared, strict=False):
@@ -142,7 +157,7 @@ class Policy:
         original, request = request, self.rewritten(request)
         rewritten = None if request is original else request.input
         tags = [file.tags(request) for file in self.files]
-        if live_tags and live_tags != tags and _has_redactions(request):
+        if live_tags and live_tags != tags and _is_incomplete(request):
             pairs = zip(self.files, tags, live_tags, strict=False)
             tags = [
                 _tags_before_redaction(file, request, found, live) for file, found, live in pairs
@@ -200,9 +215,11 @@ class Policy:
         """Raise an error if it cannot be compared with another policy by its text alone."""
 
 
-def _has_redactions(request: Request) -> bool:
-    """Whether a secret was redacted from the call, or from what was observed for it."""
-    return is_redacted(to_json([request.input, request.observer.observations]))
+def _is_incomplete(request: Request) -> bool:
+    """Whether the log may hold less of a call, or of what was observed, than the hook saw."""
+    observed = request.observer.observations
+    is_text_missing = any(found.unseen in (TEXT_NOT_KEPT, TEXT_LOST) for found in observed)
+    return is_text_missing or is_redacted(to_json([request.input, observed]))
 
 
 def _tags_before_redaction(file: PolicyFile, request: Request, tags: Tags, live: Tags) -> Tags:
@@ -218,12 +235,22 @@ def _tags_before_redaction(file: PolicyFile, request: Request, tags: Tags, live:
             if _line_up(live, [tags[at] for at in positions]):
                 by_position = dict(zip(positions, live, strict=True))
                 return [by_position.get(at, names) for at, names in enumerate(tags)]
+        unseen = next((at for at, action in enumerate(request.actions) if action.unseen), None)
+        if unseen is not None and len(live) > len(tags):
+            return _with_tags_from_inside(tags, live, unseen)
     stored = {tag for names in live for tag in names}
     for guess in list(file.guesses(request, tags)):
         if guess.uncertainty.cause is Cause.REDACTED and guess.tag in stored:
             pairs = zip(tags, guess.tags, strict=True)
             tags = [list(dict.fromkeys([*names, *guessed])) for names, guessed in pairs]
     return tags
+
+
+def _with_tags_from_inside(tags: Tags, live: Tags, position: int) -> Tags:
+    """Give the command at `position` the tags of what the hook saw in its script."""
+    known = {tag for names in tags for tag in names}
+    inner = dict.fromkeys(tag for names in live for tag in names if tag not in known)
+    return [[*names, *inner] if at == position else names for at, names in enumerate(tags)]
 
 
 def _earlier_splits(actions: Sequence[Action]) -> Iterator[list[int]]:

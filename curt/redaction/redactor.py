@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from curt.errors import CurtError, LimitError
 from curt.model import events
 from curt.model.events import NOT_KEPT, PLACEHOLDER_PREFIX, Event, PolicySource
-from curt.model.observations import TEXT, Observation
+from curt.model.observations import TEXT, TEXT_NOT_KEPT, Observation
 from curt.redaction import kubernetes
 from curt.redaction.colour import Uncoloured, codes_in
 from curt.redaction.secrets import Secret, find_secrets, merged, outside_placeholders
@@ -34,7 +34,6 @@ _ECHOING_FIELDS = ("output", "detail", "reason", "before")
 _SHORTEST_ECHO = 6
 _MOST_ECHOES = 100
 
-_NO_TEXTS = "the store keeps no outputs"
 _KEY_LABEL = "\0"  # the label of a text that is itself the key of a field
 _NAMING_KEYS = ("name", "Name", "key", "Key")
 
@@ -236,7 +235,7 @@ def _without_text(found: Json) -> Json:
     """An observation, for a store that keeps no file's text."""
     if found.get("kind") != TEXT or not (found.get("value") or found.get("same_as")):
         return found
-    return {"kind": TEXT, "subject": found.get("subject", ""), "unseen": _NO_TEXTS}
+    return {"kind": TEXT, "subject": found.get("subject", ""), "unseen": TEXT_NOT_KEPT}
 
 
 def _label(key: str, fields: Json, outer_label: str) -> str:

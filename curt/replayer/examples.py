@@ -8,7 +8,7 @@ parentheses that touch the verdict, so no command can be mistaken for it.
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -246,14 +246,28 @@ class ExampleReport(Struct):
     warnings: list[str]
 
 
-def try_commands(policy: Policy, commands: Sequence[str], branch: str | None) -> ExampleReport:
+class Place(Struct, frozen=True):
+    """Where examples are judged. By default that is a made-up project with nothing to look at."""
+
+    project: str = PROJECT
+    home: str = HOME
+    folder: str = PROJECT
+    observe: Callable[[Call], object] | None = None  # notes in a call what the machine shows
+
+
+_NOWHERE = Place()
+
+
+def try_commands(
+    policy: Policy, commands: Sequence[str], branch: str | None, place: Place = _NOWHERE
+) -> ExampleReport:
     """Judge commands as one session, in which each that is let through succeeds."""
     if not all(command.strip() for command in commands):
         raise CurtError("--try needs a command", "quote it whole: --try 'git push'")
     script: Script = [
         ExampleCall.of_command(f"--try:{n}", command) for n, command in enumerate(commands, 1)
     ]
-    return _report([*_run_session(policy, script, branch)], [])
+    return _report([*_run_session(policy, script, branch, place)], [])
 
 
 def run_files(policy: Policy, names: Sequence[str], branch: str | None = None) -> ExampleReport:
@@ -312,8 +326,10 @@ def _judge_map_example(policy: Policy, example: MapExample) -> JudgedExample:
     )
 
 
-def _run_session(policy: Policy, script: Script, branch: str | None) -> Iterator[JudgedExample]:
-    gate = Gate(policy, PROJECT, HOME)
+def _run_session(
+    policy: Policy, script: Script, branch: str | None, place: Place = _NOWHERE
+) -> Iterator[JudgedExample]:
+    gate = Gate(policy, place.project, place.home)
     for n, step in enumerate(script):
         if isinstance(step, OnBranch):
             branch = step.name
@@ -323,17 +339,23 @@ def _run_session(policy: Policy, script: Script, branch: str | None) -> Iterator
             yield _judged(step, gate.stop(branch), branch)
         else:
             subagent = "subagent" if step.in_subagent else None
-            call = Call(0, str(n), step.tool, step.input, PROJECT, branch=branch, subagent=subagent)
+            call = Call(
+                0, str(n), step.tool, step.input, place.folder, branch=branch, subagent=subagent
+            )
+            if place.observe:
+                place.observe(call)
             match = policy.match(gate.request(call))
             unsure = _why_unsure(gate, call, match)
             verdict = gate.feed(call, match).verdict
             gate.result(call.id, step.outcome)
             judged = _judged(step, verdict, branch)
             judged.unsure = unsure
+            if place.observe and not unsure:
+                judged.unsure = policy.unseen_in(match, verdict.action)
             judged.actions = [] if match.failure else actions_of(match)
             yield judged
             if verdict.action != "deny" and step.outcome == "ok" and not match.failure:
-                branch = branch_after(match.request.actions, branch, gate.site, PROJECT)
+                branch = branch_after(match.request.actions, branch, gate.site, place.folder)
 
 
 def _why_unsure(gate: Gate, call: Call, match: Match) -> str | None:

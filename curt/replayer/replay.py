@@ -41,6 +41,7 @@ class ReplaySummary(Struct):
     left_out: int = 0  # sessions of a client that the policy has no rules for; not in `sessions`
     without_client_rules: int = 0  # sessions that only curt's own kinds of rule judged
     hook_failures: int = 0
+    unseen: int = 0  # those of `unsure` whose only doubt is what curt could not look at
 
 
 class ReplayedCall(Struct):
@@ -62,6 +63,7 @@ class ReplayedCall(Struct):
     rewritten: Json | None = None
     cause: str | None = None
     was_cause: str | None = None
+    unseen: bool = False  # whether `unsure` is only that curt could not look at something
 
     @property
     def is_notable(self) -> bool:
@@ -251,6 +253,8 @@ def _compare_call(
         replayed.unsure = replayed.unsure or old.unsure(call)
     elif call.verdict:
         replayed.was = call.verdict.action
+    if replayed.unsure:
+        replayed.unseen = replayed.unsure in (new.unseen(call), old and old.unseen(call))
     return replayed
 
 
@@ -306,6 +310,7 @@ def _count(report: Replay, call: AnalysedCall, replayed: ReplayedCall, rerun: Re
     if replayed.was == "deny" and replayed.now != "deny":
         summary.newly_allowed += 1
     summary.unsure += replayed.unsure is not None
+    summary.unseen += replayed.unseen
     summary.hook_failures += any(answer.failure for answer in call.answers.values())
     summary.rewritten += replayed.rewritten is not None
     if call.event.rejected:

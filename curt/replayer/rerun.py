@@ -71,6 +71,14 @@ class Rerun:
 
     def unsure(self, item: Judged) -> str | None:
         """Why the verdict on this may be wrong."""
+        return self._doubt(item) or self.unseen(item)
+
+    def unseen(self, item: Judged) -> str | None:
+        """What could not be looked at, if that is the only doubt about the verdict."""
+        why = self.policy.unseen_in(self.matches[item], self.verdict(item).action)
+        return why if why and not self._doubt(item) else None
+
+    def _doubt(self, item: Judged) -> str | None:
         if why := self.matches[item].request.hook_uncertainty:
             return why
         if self.session.gap and self.policy.needs_history(self.matches[item]):
