@@ -10,6 +10,7 @@ from comparison import against
 from history import diff, history
 from hook import gate, hook
 from judgement import judgement
+from observing import observing
 from redaction import redaction
 from scale import many_sessions, scale
 from viewer import view
@@ -19,6 +20,7 @@ PARTS = {
     part.__name__: part
     for part in (
         hook,
+        observing,
         clients,
         gate,
         against,
@@ -41,6 +43,7 @@ if __name__ == "__main__":
         default=ROOT / "tests" / "data" / "claude",
         help="a folder of real transcripts (default: the tests' small captures)",
     )
+    parser.add_argument("--earlier", type=Path, help="another version's `curt`, for `observing`")
     arguments = parser.parse_args()
     for package in ("curt", "cli"):  # as an installer does
         compileall.compile_dir(ROOT / package, quiet=1)
@@ -51,4 +54,5 @@ if __name__ == "__main__":
                 if name in ("judgement", "history", "redaction")
                 else []
             )
-            PARTS[name](Path(home), *real)
+            earlier = [arguments.earlier] if name == "observing" else []
+            PARTS[name](Path(home), *real, *earlier)

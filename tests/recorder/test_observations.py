@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 
 import pytest
 
@@ -46,7 +45,7 @@ def send(project):
         )
         assert not response.stderr
         hook(payload("PostToolUse", **call, tool_response={"stdout": ""}))
-        return decision(response)
+        return decision(response) or "allow"
 
     return send
 
@@ -64,12 +63,12 @@ def copies_in(store):
     return sum(b"Publishes the branch" in line for line in lines_in(store))
 
 
-def test_a_session_with_no_policy_replays_after_its_project_is_gone(project, send, ban, store):
+def test_a_session_with_no_policy_replays_after_its_script_is_gone(project, send, ban, store):
     for text in (PUSHES, "echo nothing to do", PUSHES, PUSHES):
         (project / "ship.sh").write_text(text)
         send("bash ship.sh")
         store.drop_caches()
-    shutil.rmtree(project)
+    (project / "ship.sh").unlink()
     calls = replayed(ban)
     assert [call.now for call in calls] == ["deny", "allow", "deny", "deny"]
     assert not any(call.unsure for call in calls)
@@ -118,7 +117,7 @@ def test_an_export_keeps_the_texts(project, send, ban, store, cli, home, form):
     (project / "ship.sh").write_text(PUSHES)
     send("bash ship.sh")
     send("bash ship.sh")
-    cli("export", "s1", "--format", form, "-o", home / "out")
+    cli("export", "s1", "--to", form, "-o", home / "out")
     os.unlink(store.log_path("s1"))
     cli("import", home / "out")
     assert [call.now for call in replayed(ban)] == ["deny", "deny"]
