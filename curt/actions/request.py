@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import msgspec
 from msgspec import Struct
@@ -27,13 +27,14 @@ from curt.model.calls import (
     patched_files,
 )
 from curt.model.events import Call, Stop
-from curt.model.observations import Observer
+from curt.model.observations import Observation, Observer
 from curt.model.profiles import ALIASES, asks_for_background, decode, tool_named
 from curt.model.site import Site, is_within
 from curt.support.codec import Json
 
 # The actions of one session's command lines, by line, language, folder and worktrees.
-Interpreted = dict[tuple[str, str, str, tuple[str, ...]], list[Action]]
+# They are kept with the answers that they depend on.
+Interpreted = dict[tuple[str, str, str, tuple[str, ...]], tuple[list[Observation], list[Action]]]
 
 
 class Request(Struct, dict=True):
@@ -221,9 +222,8 @@ class Request(Struct, dict=True):
         if self.interpreted is None:
             return self._interpret(call, line, language)
         key = line, language, self.cwd, self.site.worktrees
-        if key not in self.interpreted:
-            self.interpreted[key] = self._interpret(call, line, language)
-        return self.interpreted[key]
+        interpret = partial(self._interpret, call, line, language)
+        return self.observer.cached(self.interpreted, key, interpret)
 
     def _interpret(self, call: Action, line: str, language: str) -> list[Action]:
         from curt.actions.shell.interpret import add_shell_actions  # slow to load
