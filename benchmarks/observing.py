@@ -8,13 +8,12 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-import made_up
 from timing import CURT, Task, command, environment, heading, medians, row
 
 ROUNDS = 40
 FILES = 1_000
 SCRIPT = "set -e\n" + "".join(f'echo "step {n}"\ncp -n a/{n}.txt build/\n' for n in range(20))
-NEEDS_NOTHING = made_up.COMPOUND.format(1)
+NEEDS_NOTHING = "cd api && git status --short && grep -rn print . 2>&1 | tail -5"
 NEEDS_A_LOOK = ("bash release.sh", "rm -rf api")
 GIT = shutil.which("git") or "git"
 
