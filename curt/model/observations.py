@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 TEXT = "text"  # the subject is a path, and the value is that file's text, or None if there is none
+MATCHES = "matches"  # the sorted paths that fit a pattern, such as `/shop/apps/*/package.json`
 SETTING = "setting"  # a name in local configuration. `curt.actions.configuration` has the subjects
 IS_NEW = "is-new"  # whether the file at this path was made or changed since the session began
 STATEMENTS = "statements"  # those in the file of SQL at a path that change what exists

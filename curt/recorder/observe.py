@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
@@ -18,7 +19,15 @@ from curt.actions.action import Action
 from curt.actions.request import Request
 from curt.errors import LimitError
 from curt.model.events import Call, Event
-from curt.model.observations import IS_NEW, SETTING, STATEMENTS, TEXT, Observation, Observer
+from curt.model.observations import (
+    IS_NEW,
+    MATCHES,
+    SETTING,
+    STATEMENTS,
+    TEXT,
+    Observation,
+    Observer,
+)
 from curt.model.site import Site
 from curt.recorder.facts import follow, worktrees
 from curt.recorder.launch import hook_variables
@@ -35,11 +44,13 @@ Memory = TypeVar("Memory")
 # and the subject, and returns JSON, which is stored. If it cannot tell, it raises `UnseenError`.
 _LOOKERS = {
     TEXT: "curt.recorder.observe.text_of_script",
+    MATCHES: "curt.recorder.observe.paths_matching",
     SETTING: "curt.recorder.configuration.setting",
     IS_NEW: "curt.recorder.observe.is_new",
     STATEMENTS: "curt.recorder.configuration.statements",
 }
 
+_MOST_MATCHES = 200
 _SNIFFED_BYTES = 1024  # this much of a file shows whether it is binary
 # Files whose text is never stored, since a secret in them may have no shape that gives it away.
 _HOLDS_SECRETS = (
@@ -139,6 +150,18 @@ def observe(call: Call, observer: MachineObserver, policy: "Policy | None" = Non
         call.links = links | follow([site.project, *scopes])
         return replace(request, links=call.links)
     return request
+
+
+def paths_matching(observer: MachineObserver, pattern: str) -> list[str]:
+    import glob
+
+    if pattern.count("*") > 2:
+        raise UnseenError("it could match too much")
+    literal_but_for_stars = "*".join(map(glob.escape, pattern.split("*")))
+    paths = list(islice(glob.iglob(literal_but_for_stars), _MOST_MATCHES + 1))
+    if len(paths) > _MOST_MATCHES:
+        raise UnseenError(f"more than {_MOST_MATCHES} files match it")
+    return sorted(paths)
 
 
 def text_of_script(observer: MachineObserver, path: str) -> str | None:

@@ -1,5 +1,6 @@
 """Following a command into a project's tasks. `make` and `npm` are held to the real programs."""
 
+import fnmatch
 import json
 import os
 import random
@@ -11,11 +12,25 @@ import pytest
 import curt
 from curt.actions.action import Source, Trait
 from curt.actions.request import Request
+from curt.model.observations import MATCHES, Observation
+from curt.model.site import Site
 from curt.policy.gate import Gate
-from tests.actions.test_inside import Disk, actions, deleted
+from curt.recorder.observe import MachineObserver
+from tests.actions.test_inside import Disk, deleted
 from tests.actions.test_shell import SITE
 
 PATH = os.environ["PATH"]  # before the tests' bare one replaces it
+
+
+class Project(Disk):
+    def _find_out(self, kind, subject):
+        if kind == MATCHES:
+            return Observation(kind, subject, fnmatch.filter(sorted(self.files), subject))
+        return super()._find_out(kind, subject)
+
+
+def actions(line, files):
+    return Request("Bash", {"command": line}, SITE, observer=Project(files)).actions[1:]
 
 
 def echoed(line, files):
@@ -61,7 +76,7 @@ EARLY += b
 SOURCES = x.c \\
           y.c
 export SHARED = shared
-include parts/more.mk
+include parts/*.mk
 -include missing.mk
 .PHONY: all one two sub
 all: one two | one
@@ -237,7 +252,12 @@ def test_the_real_runner_agrees(files, line, expected, tmp_path, monkeypatch):
         ("bun run test", "pre|test|post"),
         ("pnpm --filter api test", "api"),
         ("pnpm --filter other test", ""),
-        ("pnpm -r test", ""),
+        ("pnpm -r test", "api"),
+        ("pnpm -F './packages/*' test", "api"),
+        ("turbo run build test --filter=@shop/api", "api"),
+        ("turbo test --dry", ""),
+        ("yarn workspaces foreach -A run test", "api"),
+        ("npx lerna run test", "api"),
         ("yarn workspace @shop/api test", "api"),
         ("npx concurrently 'npm:build:c*' 'echo plain'", "plain|css 1.2.3|min"),
         ("deno task build:js", "js"),
@@ -297,6 +317,30 @@ def test_a_command_knows_its_line_and_its_task(files, line, source):
 def test_an_unknown_value_is_never_empty(value):
     found = deleted("make", {"Makefile": f"OUT = {value}\nclean:\n\trm -rf $(OUT)/ $(OUT)/*\n"})
     assert found and all(path.startswith("[") for path in found.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Makefile", "A := $(shell echo a)\nB != echo $(A)/b\nc:\n\t$(shell which rm) $(B)\n"),
+        ("justfile", "b := `echo a` / 'b'\nc:\n  rm {{b}}\n"),
+    ],
+)
+def test_the_output_of_a_command_is_worked_out_as_in_the_shell(name, text):
+    assert deleted(name[:4].lower(), {name: text}) == "/p/a/b"
+
+
+def test_the_hook_finds_workspaces_on_the_disk(tmp_path):
+    project = tmp_path / "shop [old]"
+    (project / "apps" / "server").mkdir(parents=True)
+    (project / "package.json").write_text("\ufeff{}")
+    (project / "pnpm-workspace.yaml").write_text("packages:\n  # Ours\n  - 'apps/**'\n")
+    (project / "apps/server/package.json").write_text(package({"a": "rm x"}, name="api"))
+    site = Site(str(project))
+    request = Request(
+        "Bash", {"command": "pnpm -F api a"}, site, observer=MachineObserver(site, {})
+    )
+    assert request.actions[-1].path == str(project / "apps/server/x")
 
 
 def test_a_variable_that_is_set_to_nothing_is_empty():

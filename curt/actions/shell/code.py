@@ -43,6 +43,9 @@ class Files(Protocol):
     def script(self, name: Word | str) -> TextFile | None:
         """One such file, unless it is part of an installed program."""
 
+    def matching(self, pattern: str) -> list[str]:
+        """The paths on disk that fit a pattern, in which `*` stands for part of one name."""
+
     def nearest(self, *names: str) -> TextFile | None:
         """Like `read`, looking in the command's folder and then in those above it."""
 

@@ -8,7 +8,7 @@ from curt.actions.shell.code import TextFile
 from curt.actions.shell.flow import Flow
 from curt.actions.shell.scripts import is_installed
 from curt.actions.shell.state import State, unknown
-from curt.model.observations import TEXT
+from curt.model.observations import MATCHES, TEXT
 from curt.support import limits
 
 _COPYING = frozenset({"cp", "gcp", "mv", "gmv", "install", "ln", "cat"})
@@ -59,6 +59,15 @@ class CommandFiles:
         if path is None or is_installed(path, self._action_list.site):
             return None
         return self.read(path)
+
+    def matching(self, pattern: str) -> list[str]:
+        path = self._path_of(pattern)
+        if path is None:
+            return []
+        found = self._action_list.observer.ask(MATCHES, path)
+        if found.unseen:
+            self._command.unseen = f"{path} could not be listed: {found.unseen}"
+        return list(found.value or ())
 
     def nearest(self, *names: str) -> TextFile | None:
         folder = self.folder

@@ -91,7 +91,8 @@ def _shows_what_it_does(command: Command) -> bool:
     if invocation.inner or invocation.script:  # a wrapper, whose commands are judged in turn
         return True
     is_known = bool(syntax.key) or command.program in BUILTINS or command.program in PRINTERS
-    return is_known and command.program not in _RUNNING_PROJECT_CODE
+    may_run_anything = command.program in _RUNNING_PROJECT_CODE
+    return is_known and (not may_run_anything or command.operands[:1] == [Word("publish")])
 
 
 def _follow_each(

@@ -141,7 +141,8 @@ class _Run:
                 if command and not command.startswith("#"):
                     source = recipe.source._replace(line=recipe.source.line + number - 1)
                     may_fail = "-" in line[: len(line) - len(command)]
-                    yield Code(command, source, may_fail=may_fail, options=shell_options(shell))
+                    text = self._justfile.outputs.before(command)
+                    yield Code(text, source, may_fail=may_fail, options=shell_options(shell))
 
     def _folder(self, recipe: Recipe) -> str | None:
         justfile, attributes = self._justfile, recipe.attributes

@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from curt.actions.action import Source
 from curt.actions.shell.code import Files, TextFile
-from curt.actions.tasks.text import Budget, has_unknown, text_of, unknown
+from curt.actions.tasks.text import Budget, Outputs, has_unknown, text_of, unknown
 
 _MOST_FILES = 12
 _TOKEN = re.compile(
-    r"""```.*?```|`[^`]*`|'''.*?'''|'[^']*'|\"\"\".*?\"\"\"|"(?:\\.|[^"\\])*"|\#[^\n]*"""
+    r"""```.*?```|`[^`]*`|'''.*?'''|'[^']*'|\"\"\".*?\"\"\"|"(?:\\.|[^"\\])*"?|\#[^\n]*"""
     r"|[\w-]+|:=|::|[=!]=|=~|&&|\\\n|\S|\n",
     re.DOTALL,
 )
@@ -52,6 +52,7 @@ class Justfile:
         self.path = file.path
         self.folder = posixpath.dirname(file.path)
         self.budget = Budget()
+        self.outputs = Outputs()
         self.recipes: dict[str, Recipe] = {}
         self.default = ""
         self.aliases: dict[str, str] = {}
@@ -157,6 +158,8 @@ class Justfile:
             case [string] if string[0] in "'\"":
                 text = string.strip(string[0]) if string[:3] == string[0] * 3 else string[1:-1]
                 return text.replace('\\"', '"') if string[0] == '"' else text
+            case [command] if command[0] == "`":
+                return self.outputs.of(command.strip("`"))
             case [name] if name in scope:
                 return scope[name]
             case [name] if name in self.overrides:
@@ -168,7 +171,7 @@ class Justfile:
             case [function, "(", *inner, _]:
                 values = [self.value(argument, scope, depth) for argument in _arguments(inner)]
                 return self._call(function, values)
-        return unknown("output" if term[0].startswith("`") else term[0])
+        return unknown(term[0])
 
     def _call(self, function: str, values: list[str]) -> str:
         match function, values:

@@ -146,7 +146,10 @@ class _Run:
             steps = [replace(steps[0], text="\n".join(step.text for step in steps))]
         options = shell_options([*shell, *self._variables.tested("$(.SHELLFLAGS)", scope).split()])
         for step in steps:
-            yield replace(step, options=options, environment=self._environment(step.text, scope))
+            text = self._variables.outputs.before(step.text)
+            yield replace(
+                step, text=text, options=options, environment=self._environment(text, scope)
+            )
 
     def _steps(self, line: Line, target: str, scope: Scope) -> Iterator[Code]:
         """What one line of a recipe expands to, which is several lines if it uses a `define`."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from curt.actions.shell.code import Files
-from curt.actions.tasks.text import Budget, has_unknown, text_of, unknown
+from curt.actions.tasks.text import Budget, Outputs, has_unknown, text_of, unknown
 
 _BUILT_IN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "g++", "AR": "ar", "SHELL": "sh"}
 _CLOSING = {"(": ")", "{": "}"}
@@ -28,6 +28,7 @@ class Variables:
         self._files = files
         self._budget = budget
         self._values = {name: Variable(text) for name, text in _BUILT_IN.items()}
+        self.outputs = Outputs()
         self._depth = 0
         self._is_testing = False
         self.is_complete = True  # False once a file that may set more could not be read
@@ -51,7 +52,7 @@ class Variables:
             self._budget.spend(characters=len(added))
             return old._replace(text=f"{old.text} {added}".lstrip())
         if operator == "!=":
-            return Variable(unknown(name), is_expanded=True)
+            return Variable(self.outputs.of(self.expand(text, scope)), is_expanded=True)
         if operator.startswith(":"):
             return Variable(self.expand(text, scope), is_expanded=True)
         return Variable(text)
@@ -112,6 +113,8 @@ class Variables:
                 return ""
             case "shell", ["pwd"]:
                 return self._value("CURDIR", scope)
+            case "shell", _:
+                return self.outputs.of(self.expand(text, scope))
             case "abspath" | "realpath", [paths]:
                 folder = self._value("CURDIR", scope)
                 return _each(lambda path: _absolute(folder, path))(self.expand(paths, scope))

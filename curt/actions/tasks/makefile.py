@@ -114,7 +114,10 @@ class Makefile:
             self.assign(assignment)
         elif word in _INCLUDES:
             for name in self.variables.expand(rest, {}).split():
-                self._include(name, is_optional=word != "include")
+                for path in (
+                    self._files.matching(name) if "*" in name and _is_read(name) else [name]
+                ):
+                    self._include(path, is_optional=word != "include")
         elif word == "export":
             self.exported.update(self.variables.expand(rest, {}).split())
             self.exports_all |= not rest
@@ -122,8 +125,7 @@ class Makefile:
             self._add_rule(text, source)
 
     def _include(self, name: str, is_optional: bool) -> None:
-        is_plain = not has_unknown(name) and "*" not in name and not _NOT_READ.search(name)
-        if is_plain and self._files_asked_for < _MOST_FILES:
+        if _is_read(name) and self._files_asked_for < _MOST_FILES:
             self._files_asked_for += 1
             if file := self._files.read(name):
                 self.read(file)
@@ -184,6 +186,10 @@ class Makefile:
         if len(values) != 2 or any(map(has_unknown, values)) or "$(wildcard" in text:
             return None
         return (values[0] == values[1]) == (word == "ifeq")
+
+
+def _is_read(included: str) -> bool:
+    return not has_unknown(included) and not _NOT_READ.search(included)
 
 
 def target_name(name: str) -> str:

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from curt.actions.shell.code import Code, Files, TextFile
 from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers import interpreters
 from curt.actions.tasks.text import Budget, line_of, strings_in
+from curt.errors import LimitError
 
 _RUN = ("run", "run-script", "rum", "urn")
 _SHORT_NAMES = {"t": "test", "tst": "test"}
@@ -44,7 +46,7 @@ _ALL_WORKSPACES = {
     "yarn": "",
     "bun": "--workspaces",
 }
-_MOST_WORKSPACES = 8
+_MOST_WORKSPACES = 16
 
 
 class Package(NamedTuple):
@@ -183,52 +185,65 @@ def _chosen_packages(given: Arguments, passed: Sequence[Word], files: Files) -> 
         return " ".join(option for option in options.split() if option not in passed_on)
 
     chosen = given.values(own(f"{_CHOOSING} -w" if manager == "npm" else _CHOOSING))
-    if chosen:
-        for word in chosen[:_MOST_WORKSPACES]:
-            yield from _workspace(root, word, files)
-    elif given.has(own(_ALL_WORKSPACES[manager])):
-        # Folders are not listed, so only the workspaces that are named in full are found.
-        for folder in _workspace_patterns(root, files)[:_MOST_WORKSPACES]:
-            if "*" not in folder and (package := _package_below(root, folder, files)):
-                yield package
+    if chosen or given.has(own(_ALL_WORKSPACES[manager])):
+        yield from _workspaces(root, chosen, files)
     else:
         yield root
 
 
-def _workspace(root: Package, chosen: Word, files: Files) -> Iterator[Package]:
-    """The workspace with this path, or with this name if its folder is named after it."""
-    name = chosen.text.removesuffix("...").strip("{}")
-    if chosen.computed or re.search(r"[*!\[]", name):
-        return
-    is_path = "/" in name and not name.startswith("@")
-    if is_path:
-        folders = [name]
-    else:
-        short_name = posixpath.basename(name)
-        patterns = _workspace_patterns(root, files)
-        folders = [re.sub(r"\*+", lambda _: short_name, pattern) for pattern in patterns]
-        folders.sort(key=lambda folder: not folder.endswith(short_name))
-    for folder in folders[:_MOST_WORKSPACES]:
-        package = _package_below(root, folder, files)
-        if package is None:
-            continue
-        full_name = str(package.fields.get("name"))
-        if is_path or name in (full_name, posixpath.basename(full_name), folder):
-            yield package
-            return
+def _workspaces(root: Package, chosen: Sequence[Word], files: Files) -> Iterator[Package]:
+    """The workspaces that fit these names or paths, or else all of them."""
+    wanted = [word.text.removesuffix("...").strip("{}").removeprefix("./") for word in chosen]
+    paths = _workspace_files(root, files)
+    for pattern in wanted or ["*"]:
+        # A folder is mostly named after its package, and trying that first saves reading others.
+        ending = f"/{posixpath.basename(pattern)}/package.json"
+        for count, path in enumerate(sorted(paths, key=lambda path: not path.endswith(ending))):
+            if count == _MOST_WORKSPACES:
+                raise LimitError(f"it may run tasks in more than {_MOST_WORKSPACES} workspaces")
+            package = package_in(files.read(path))
+            if package is None:
+                continue
+            name = str(package.fields.get("name"))
+            names = (name, posixpath.basename(name), posixpath.relpath(package.folder, root.folder))
+            if any(fnmatchcase(name, pattern) for name in names):
+                yield package
+                if "*" not in pattern:
+                    break
 
 
-def _workspace_patterns(root: Package, files: Files) -> list[str]:
+def _workspace_files(root: Package, files: Files) -> list[str]:
     listed = root.table("workspaces").get("packages") or root.fields.get("workspaces")
-    if not isinstance(listed, list):
+    if not listed:
         file = files.read(posixpath.join(root.folder, "pnpm-workspace.yaml"))
         section = re.search(r"(?m)^packages:.*\n((?:[\s#-].*\n?)*)", file.text) if file else None
         listed = re.findall(r"""(?m)^ *- *["']?([^\s"']+)""", section[1]) if section else []
-    return [pattern for pattern in listed if isinstance(pattern, str) and pattern[:1] != "!"]
+    paths = []
+    for folder in strings_in(listed)[:_MOST_WORKSPACES]:
+        path = posixpath.join(root.folder, folder.replace("**", "*"), "package.json")
+        if not folder.startswith("!"):
+            paths += files.matching(path) if "*" in path else [path]
+    return paths
 
 
-def _package_below(root: Package, folder: str, files: Files) -> Package | None:
-    return package_in(files.read(posixpath.join(root.folder, folder, "package.json")))
+def read_monorepo(found: Invocation, given: Arguments) -> None:
+    """turbo, lerna and `yarn workspaces` run a script in each workspace that has it."""
+    names = [word.text for word in given.operands]
+    if "run" in names[:2]:
+        names = names[names.index("run") + 1 :]
+    elif given.command.program != "turbo":
+        return
+    if names and not given.has("-h -n --help --dry --dry-run --graph"):
+        chosen = given.values("-F --filter --scope --include")
+        names = names if given.command.program == "turbo" else names[:1]
+        found.code_finder = partial(_in_workspaces, names, chosen)
+
+
+def _in_workspaces(names: list[str], chosen: list[Word], files: Files) -> Iterator[Code]:
+    if root := package_in(files.nearest("package.json")):
+        for package in _workspaces(root, chosen, files):
+            for name in names:
+                yield from package.with_hooks(name)
 
 
 # Other programs that run a package's scripts

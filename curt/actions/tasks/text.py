@@ -12,6 +12,7 @@ from curt.errors import LimitError
 _MOST_STEPS = 50_000
 _MOST_CHARACTERS = 4_000_000
 _DEEPEST = 40
+_MOST_OUTPUTS = 50
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash")
 _UNKNOWN = re.compile(r"\$\{\w+:\?\}")
 
@@ -83,6 +84,31 @@ def logical_lines(text: str) -> Iterator[tuple[int, str]]:
         if (len(line) - len(line.rstrip("\\"))) % 2 == 0:
             yield number - len(parts) + 1, "\n".join(parts)
             parts = []
+
+
+class Outputs:
+    """Values that a task's file gets from commands, as with make's `$(shell)`.
+
+    Each is unknown to the file's reader. A step that uses one first sets it as a variable, so
+    curt's reading of the shell works out what it can: `pwd`, `mktemp` or the files of a `find`.
+    """
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}  # by command
+
+    def of(self, command: str) -> str:
+        if program := re.match(r"\s*(?:which|command -v) ([\w.+-]+)(\s|$)", command):
+            return program[1]
+        if command not in self._names and (len(self._names) == _MOST_OUTPUTS or "\n" in command):
+            return unknown("output")
+        return unknown(self._names.setdefault(command, f"output_{len(self._names) + 1}"))
+
+    def before(self, step: str) -> str:
+        """A step's text, after the assignments of the values that it uses."""
+        for command, name in reversed(self._names.items()):  # a later one may use an earlier one
+            if f"${{{name}:?}}" in step:
+                step = f"{name}=$( {command} ) || :; {step}"
+        return step
 
 
 class Budget:

@@ -76,6 +76,9 @@ _NODE = {
     "deno task": Program(values="-f --filter", chdir="--cwd", reader="tasks.node.read_deno_task"),
     "del-cli|premove": Program("delete...", chdir="--cwd", inert="-d --dry-run"),
     "shx": Program("command"),
+    "turbo|lerna, yarn workspaces": Program(
+        values="-F --filter --scope --include --concurrency", reader="tasks.node.read_monorepo"
+    ),
     "lerna exec": Program("line", "--scope --ignore --concurrency"),
     "vsce|ovsx": Program(values="-p -i -t --pat --packagePath --target"),
 }
@@ -117,7 +120,7 @@ _OTHER_LANGUAGES = {
         " --release-header --release-footer"
     ),
     # What follows their `run --` is the arguments of the project's own program.
-    "bazel|bazelisk|buck|swift|zig|dart|flutter|nx|turbo|lerna|mix|sbt|dune": Program(),
+    "bazel|bazelisk|buck|swift|zig|dart|flutter|nx|mix|sbt|dune": Program(),
 }
 
 _SYSTEM = {
