@@ -159,3 +159,50 @@ def random_file_script(random):
         return re.sub("|".join(choices), lambda hole: fill(random.choice(choices[hole[0]])), shape)
 
     return "\n".join(["f=a; g=", *map(fill, random.choices(FILE_COMPOUNDS, k=3))])
+
+
+_ARGUMENTS = ["a", "b", "ab", "-f", "-n", "-fn", "-o", "--", "1", "''"]
+_CONDITIONS = [
+    '[ "$1" = a ]',
+    '[ "${2:-b}" != b ]',
+    '[ -z "$1" ]',
+    '[ -n "$x" -a "$x" != a ]',
+    "[ $# -gt 1 ]",
+    'test ! "$1"',
+    "[[ $1 == a* ]]",
+    '[[ $1 == "a*" || $x == b && -n $2 ]]',
+    "[[ ! $2 = -? ]]",
+    "(( $# == 2 ))",
+    '[ "$SWITCH" = 1 ]',
+    'is_a "$2"',
+    "false",
+]
+
+
+def random_dispatch(random):
+    """A script whose arguments decide all of its branches, and some arguments for it."""
+    numbers = iter(range(1000))
+
+    def block(depth):
+        return "\n".join(statement(depth) for _ in range(random.randint(1, 3)))
+
+    def statement(depth):
+        stub, condition = f'ok {next(numbers)} "$x"', random.choice(_CONDITIONS)
+        simple = [stub, stub, "x=$1", "shift", f"{condition} && {stub}", f"! {condition} || exit"]
+        if depth == 0:
+            return random.choice(simple)
+        one, other = block(depth - 1), block(depth - 1)
+        return random.choice(
+            [
+                *simple,
+                f"if {condition}; then {one}\nelse {other}\nfi",
+                f"if {condition}; then {one}\nelif {random.choice(_CONDITIONS)}; then {stub}; fi",
+                f'case $1 in a|-f) {one};; ?b|"") {other};; *) {stub};; esac',
+                f"while [ $# -gt 0 ]; do x=$1; {condition} && break; {stub}; shift; done",
+                f"for x; do {condition} && continue; {stub}; done",
+                f"OPTIND=1; while getopts fo: x; do {stub}; done; shift $((OPTIND - 1))",
+            ]
+        )
+
+    start = 'x=; is_a() { [ "$1" = a ] || return 1; return 0; }\n'
+    return start + block(2), " ".join(random.choices(_ARGUMENTS, k=random.randint(0, 4)))

@@ -9,8 +9,9 @@ import pytest
 
 from curt.actions.action import Trait
 from curt.actions.request import Request
+from curt.model.observations import TEXT, Observation, Observer
 from curt.model.site import Site
-from tests.actions.scripts import REDIRECTIONS, random_file_script, random_script
+from tests.actions.scripts import REDIRECTIONS, random_dispatch, random_file_script, random_script
 
 BASH = shutil.which("bash")
 # One write for each run, so that the stages of a pipeline do not mix their lines.
@@ -62,16 +63,39 @@ def describes(action, folder, words, home):
     return action.folder in (None, folder) and re.fullmatch(pattern, line, re.DOTALL)
 
 
-def test_no_command_is_lost(root, scale):
-    count, opaque, compared = scale(120, 5000), 0, 0
+def in_a_file(script, root, arguments=""):
+    """Save the script. Returns the line that runs it, and that line's actions."""
+    (root / "x.sh").write_text(script)
+    line, site = f"bash x.sh {arguments}", Site.of(str(root), str(root / "home"))
+    observer = Observer([Observation(TEXT, str(root / "x.sh"), script)])
+    return line, Request("Bash", {"command": line}, site, observer=observer).actions
+
+
+def test_a_script_takes_the_branches_that_bash_takes(root, scale):
+    count, compared = scale(60, 3000), 0
+    for seed in range(count):
+        script, arguments = random_dispatch(Random(seed))
+        line, actions = in_a_file(script, root, arguments)
+        ran = [" ".join(words) for _, *words in run_by_bash(line, root)]
+        found = [str(action) for action in actions if str(action).startswith("ok ")]
+        assert found == ran, f"seed {seed}: {line}\n{script}"
+        compared += len(ran)
+    assert compared > count / 2
+
+
+@pytest.mark.parametrize("is_saved", [False, True], ids=["spelt out", "in a file"])
+def test_no_command_is_lost(root, scale, is_saved):
+    count, opaque, compared = scale(50 if is_saved else 120, 5000), 0, 0
     site = Site.of(str(root), str(root / "home"))
     for seed in range(count):
         script = random_script(Random(seed), root)
-        actions = Request("Bash", {"command": script}, site).actions
+        line, actions = script, Request("Bash", {"command": script}, site).actions
+        if is_saved:
+            line, actions = in_a_file(script, root)
         if any("opaque" in action.names for action in actions):
             opaque += 1
             continue
-        for folder, *words in run_by_bash(script, root):
+        for folder, *words in run_by_bash(line, root):
             compared += 1
             same = [each for each in actions if str(each).split()[:2] == words[:2]]
             assert any(describes(each, folder, words, site.home) for each in same), (

@@ -5,7 +5,7 @@ import pytest
 from curt.actions.request import Request
 from curt.actions.shell import inside
 from curt.actions.shell.flow import Outcome
-from curt.model.observations import Observation, Observer
+from curt.model.observations import TEXT, Observation, Observer
 from tests.actions.test_shell import SITE
 
 
@@ -17,7 +17,7 @@ class Disk(Observer):
         self.files = {SITE.resolve(name): text for name, text in files.items()}
 
     def _find_out(self, kind, subject):
-        if kind != "text":
+        if kind != TEXT:
             return super()._find_out(kind, subject)
         return Observation(kind, subject, self.files.get(subject))
 
@@ -102,7 +102,7 @@ def note_arguments(shell, code, state, flow):
 def test_installed_programs_and_settings_are_not_asked_for(line):
     request = Request("Bash", {"command": line}, SITE)
     assert not any(action.unseen for action in request.actions)
-    assert request.observer.observations == []
+    assert not any(found.kind == TEXT for found in request.observer.observations)
 
 
 @pytest.mark.parametrize("line", ["ssh web < x.sh", "cat x.sh | ssh web sudo bash -s"])

@@ -39,6 +39,7 @@ _NUMBER = r"-?[0-9]{1,18}"
 _SWITCHED_ON = ("1", "true", "yes", "y", "on")
 _NOT_FOR_FNMATCH = r"\[[\^:]|[(\\]"
 _LONGEST_TEST = 100
+_NO_OPTION = Word("?")
 _OPTIONS_READ = "getopts read"  # how many options it has read, by a name that no script can assign
 
 
@@ -181,7 +182,7 @@ def next_option(letters: str, name: str, state: State) -> tuple[bool, State] | N
     read = _number(_OPTIONS_READ, state) or 0
     state = state.set("OPTIND", Value.of(Word(str(used + 1))))
     if read >= len(options):
-        return False, state.set(_OPTIONS_READ, Value.of())
+        return False, state.set(name, Value.of(_NO_OPTION)).set(_OPTIONS_READ, Value.of())
     letter, value = options[read]
     state = state.set(name, Value.of(letter)).set("OPTARG", Value.of(value))
     return True, state.set(_OPTIONS_READ, Value.of(Word(str(read + 1))))
@@ -192,9 +193,11 @@ def _options_in(arguments: Items, letters: str) -> tuple[list[tuple[Word, Word]]
     options, unread = [], list(reversed(arguments))
     while unread and re.match("-.", unread[-1].text) and (word := unread.pop()).text != "--":
         for end, letter in enumerate(word.text[1:], 2):
-            if f"{letter}:" in letters:
-                value = word._replace(text=word.text[end:])
-                options.append((Word(letter), value if value.text or not unread else unread.pop()))
+            attached = word._replace(text=word.text[end:])
+            takes_value = f"{letter}:" in letters
+            if takes_value and (attached.text or unread):
+                options.append((Word(letter), attached if attached.text else unread.pop()))
                 break
-            options.append((Word(letter if letter in letters else "?"), Word("")))
+            is_valid = letter in letters and not takes_value
+            options.append((Word(letter) if is_valid else _NO_OPTION, Word("")))
     return options, len(arguments) - len(unread)
