@@ -7,6 +7,7 @@ from typing import overload
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from curt.actions.nesting import way_in
 from curt.actions.request import Request
 from curt.errors import CurtError
 from curt.model.events import (
@@ -169,6 +170,8 @@ class Gate:
             objection for opinion in opinions.values() for objection in opinion.objections
         ]
         objections.sort(key=self._precedence)
+        if objections and objections[0].position:
+            objections[0] = _with_circumstances(objections[0], match.request)
         verdict = objections[0].verdict() if objections else _ALLOWED
         if match.rewritten is not None and verdict.action != "deny":
             verdict = replace(verdict, input=match.rewritten)
@@ -248,6 +251,21 @@ class Gate:
             for engine, state in pairs
             for slot, marking in engine.explain(state).items()
         }
+
+
+def _with_circumstances(objection: Objection, request: Request) -> Objection:
+    """The objection, with what the agent cannot tell from its own call added to the reason.
+
+    That is quoted from the redacted call: a script may hold a secret that the agent never saw.
+    """
+    action, stored = request.actions[objection.position], request.stored or request
+    if not action.source:
+        return objection
+    if len(stored.actions) == len(request.actions):
+        note = way_in(stored.actions, stored.actions[objection.position], stored.site)
+    else:
+        note = "It is in a script or a task that this call runs."
+    return objection._replace(reason=f"{objection.reason} {note}".strip())
 
 
 def _without_denials(denied: Assessment) -> Assessment:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from curt.actions.nesting import place_of
 from curt.analysis.call import AnalysedCall
 from curt.analysis.session import analyse
 from curt.errors import CurtError
@@ -29,6 +30,7 @@ class ActionAccount(Struct):
     text: str
     names: list[str]
     unproven: str | None  # why the call's success would not prove that this action succeeded
+    source: str | None = None  # its place in a script or a file of tasks
 
 
 class NetAccount(Struct):
@@ -122,7 +124,8 @@ def actions_of(match: Match) -> list[ActionAccount]:
     for position, action in enumerate(match.request.actions):
         tags = (tag for file in match.tags if position < len(file) for tag in file[position])
         names = list(dict.fromkeys([*action.names, *tags]))
-        accounts.append(ActionAccount(action.kind, str(action), names, action.unproven or None))
+        unproven, source = action.unproven or None, place_of(action, match.request.site)
+        accounts.append(ActionAccount(action.kind, str(action), names, unproven, source))
     return accounts
 
 

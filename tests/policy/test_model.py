@@ -7,12 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import curt
+from curt.model.events import Call
+from curt.model.observations import TEXT, Observation
 from tests.helpers import examples, policy
 
 PROGRAMS = ["a", "b", "c"]
 MAPS = "".join(f'map run "{p}" as {p}\n' for p in PROGRAMS) + 'map run "a|b" as ab\n'
 MAPS += 'map host "*.a" as near\n'
 HOSTS = {"curl x.a": {"host", "near"}, "curl x.b": {"host"}}
+# `bash ab.sh` is itself an `a`, and runs `b`. One that starts with x has no name.
+SCRIPTS = [f"bash {outer}{inner}.sh" for outer in "acx" for inner in PROGRAMS]
+MAPS += 'map run "bash a*" as a\nmap run "bash a*" as ab\nmap run "bash c*" as c\n'
+OBSERVED = [Observation(TEXT, f"/p/{script[5:]}", script[6]) for script in SCRIPTS]
 RANK = ["allow", "warn", "ask", "deny"]
 
 
@@ -21,6 +27,7 @@ class Act:
     names: set
     branch: str | None
     subagent: str | None
+    outer: frozenset = frozenset()  # the names of the script that it is in
     counts: bool = False  # as a success
     outcome: str | None = None
 
@@ -36,7 +43,22 @@ def names_of(program):
 
 
 def actions_of(command):
-    return [{"shell"}, HOSTS[command]] if command in HOSTS else [names_of(command)]
+    """The names of each action, and of the script that it is in."""
+    if command in SCRIPTS:
+        outer = names_of(command[5])
+        return [(outer, ()), (names_of(command[6]), outer)]
+    return (
+        [({"shell"}, ()), (HOSTS[command], ())] if command in HOSTS else [(names_of(command), ())]
+    )
+
+
+def as_seen_by(rule, act):
+    """The action, without the names that the script around it has spoken for."""
+    kind, a, b, c = rule
+    if kind in ("block", "warn", "ask"):
+        return act
+    is_covered = (c if kind == "limit" else a) in act.outer
+    return replace(act, names=set() if is_covered else act.names - act.outer)
 
 
 def since_last(history, name):
@@ -53,10 +75,11 @@ def judge(rule, clauses, now, history):
     if not on_branch(now) or (clauses.in_subagent and not now.subagent):
         return "allow"
     kind, a, b, c = rule
+    now, history = as_seen_by(rule, now), [as_seen_by(rule, act) for act in history]
     names, stopped = now.names, clauses.otherwise or "deny"
     if kind in ("block", "warn", "ask"):
         is_armed = c is None or any(c in act.names for act in history)
-        applies = a in names and b not in names and is_armed
+        applies = a in names and b not in names | now.outer and is_armed
         return {"block": "deny"}.get(kind, kind) if applies else "allow"
     if kind == "limit":
         recent = since_last(history, lambda act: c in act.names)
@@ -117,7 +140,7 @@ rules = st.one_of(
     with_clauses(stateful, st.sampled_from([None, "ask", "warn"])),
 )
 calls = st.tuples(
-    st.lists(st.sampled_from([*PROGRAMS, *PROGRAMS, *HOSTS]), min_size=1, max_size=3),
+    st.lists(st.sampled_from([*PROGRAMS * 4, *HOSTS, *HOSTS, *SCRIPTS]), min_size=1, max_size=3),
     st.sampled_from(["&&", ";"]),
     st.sampled_from(["main", "main", "fix", None]),
     st.sampled_from(["helper", None]),
@@ -139,18 +162,23 @@ def judge_stop(statements, history, was_sent_back):
 @examples(200)
 @given(st.lists(rules, min_size=1, max_size=3), st.lists(steps, min_size=3, max_size=14), turns)
 def test_the_nets_agree_with_the_statements(statements, script, turns):
-    gate = curt.Gate(policy(MAPS + "\n".join(as_text(*each) for each in statements)))
+    gate = curt.Gate(policy(MAPS + "\n".join(as_text(*each) for each in statements)), "/p")
     history, still_open, was_sent_back = [], [], False
     for id, ((programs, joint, branch, subagent), endings) in enumerate(script):
         past, verdicts, acts = [act for act in history if act.outcome != "refused"], [], []
-        for names in [{"call"}, *(own for each in programs for own in actions_of(each))]:
+        for names, outer in [
+            ({"call"}, ()),
+            *(own for each in programs for own in actions_of(each)),
+        ]:
             earlier = [replace(act, counts=joint == "&&") for act in acts]
-            acts.append(Act(names, branch, subagent))
+            acts.append(Act(names, branch, subagent, frozenset(outer)))
             verdicts += [judge(*each, acts[-1], past + earlier) for each in statements]
         expected = max(verdicts, key=RANK.index)
         command = {"command": f" {joint} ".join(programs)}
-        verdict = gate.call(str(id), "Bash", command, subagent=subagent, branch=branch)
-        assert verdict.action == expected
+        call = Call(
+            0, str(id), "Bash", command, subagent=subagent, branch=branch, observed=OBSERVED
+        )
+        assert gate.feed(call).verdict.action == expected
         if expected != "deny":
             history += acts
             still_open.append((str(id), acts, joint))
@@ -158,9 +186,12 @@ def test_the_nets_agree_with_the_statements(statements, script, turns):
             if still_open:
                 ended, acts, joint = still_open.pop(position % len(still_open))
                 gate.result(ended, outcome)
+                last = acts[-2:] if acts[-1].outer else acts[-1:]
                 for act in acts:
                     act.outcome = outcome
-                    act.counts = outcome == "ok" and (joint == "&&" or act is acts[-1])
+                    act.counts = outcome == "ok" and (
+                        joint == "&&" or any(act is it for it in last)
+                    )
         for event in turns[id]:
             if event == "prompt":
                 gate.prompt()

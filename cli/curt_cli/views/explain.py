@@ -42,7 +42,12 @@ def draw_actions(actions: Sequence[ActionAccount], indent: int = 0) -> Iterator[
         for action in actions
     ]
     last = "Success unproven because" if any(action.unproven for action in actions) else ""
-    return table(["Action", "What", "Names", last], rows, indent=indent)
+    headers = ["Action", "What", "Names", last]
+    if any(action.source for action in actions):
+        headers.insert(2, "In")
+        for row, action in zip(rows, actions, strict=True):
+            row.insert(2, line(action.source or "", "dim"))
+    return table(headers, rows, indent=indent)
 
 
 def _row(net: NetAccount) -> list[Cell]:

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from curt.actions.action import Action
 from curt.actions.request import Request
 from curt.model.calls import Edit, Read, Run, Search, Write
 from curt.model.events import Message, Result
@@ -83,7 +84,7 @@ class LoopGuard(Guard[LoopState, CallSummary, CallSummary]):
             agent=request.subagent or "",
             identity=_identity(request),
             is_shell=_is_shell(request),
-            writes=any("write" in action.names for action in request.actions),
+            writes=any("write" in action.names for action in _spelt_out(request)),
             is_exempt=self._is_exempt(request),
         )
 
@@ -168,7 +169,7 @@ class LoopGuard(Guard[LoopState, CallSummary, CallSummary]):
         """Whether a call may be repeated freely: it waits, or its input was not recorded."""
         names = [
             request.tool,
-            *(action.command.program for action in request.actions if action.command),
+            *(action.command.program for action in _spelt_out(request) if action.command),
         ]
         waits = self.listed("waits")
         return request.input is None or any(
@@ -176,6 +177,11 @@ class LoopGuard(Guard[LoopState, CallSummary, CallSummary]):
             for name in names
             for wait in waits
         )
+
+
+def _spelt_out(request: Request) -> list[Action]:
+    """A script's own `sleep` or log file makes a run of it no less of a repeat."""
+    return [action for action in request.actions if not action.source]
 
 
 def _is_shell(request: Request) -> bool:

@@ -39,11 +39,12 @@ class ScopeGuard(ActionGuard):
     TAKES_PATHS = True
 
     def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
-        for action, names in zip(request.actions, tags, strict=True):
+        for position, (action, names) in enumerate(zip(request.actions, tags, strict=True)):
             if SOME_OTHER_FILE in names and ("write" in action.names or action.kind == "command"):
                 yield Objection("deny", self.rule, "It may write anywhere.")
             elif "write" in action.names and action.path and action.kind == "file":
-                yield self._judge(action, action.path, request)
+                objection = self._judge(action, action.path, request)
+                yield objection and objection._replace(position=position)
 
     def _judge(self, action: Action, named: str, request: Request) -> Objection | None:
         site, path = request.site, action.real or named
@@ -53,6 +54,8 @@ class ScopeGuard(ActionGuard):
             for spelling in {named, path}
         ):
             return Objection("deny", self.rule, f"{shown} is protected. Ask the user to change it.")
+        if action.source and site.holds(site.project, path):
+            return None  # a project's scripts and tasks write their output all over it
         roots = [site.resolve(scope) for scope in self.paths] or [site.project]
         roots += [request.real_path(root) for root in roots]
         if not any(site.holds(root, path) for root in roots):

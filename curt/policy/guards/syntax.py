@@ -73,7 +73,7 @@ class AstGuard(ActionGuard):
     def inspect(self, request: Request, tags: Tags) -> Iterator[Objection | None]:
         is_prose = isinstance(request.decoded, Edit) and request.decoded.is_prose
         for action, names in zip(request.actions, tags, strict=True):
-            if action.remote_op:
+            if action.remote_op or action.source:
                 continue
             grammar = _GRAMMARS.get((action.path or action.text).rpartition(".")[2].lower())
             if request.input is None and SOME_OTHER_FILE in names and "write" in action.names:

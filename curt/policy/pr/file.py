@@ -1,6 +1,6 @@
 """A `.pr` file compiled: every action gets every tag that fits it."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from functools import cached_property
 
 from curt.actions.action import (
@@ -11,6 +11,7 @@ from curt.actions.action import (
     Action,
     Trait,
 )
+from curt.actions.nesting import outer_positions
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError, did_you_mean
 from curt.model.events import PolicySource, Stop
@@ -29,8 +30,9 @@ from curt.policy.file import (
 )
 from curt.policy.nets.engine import NetFile, Step
 from curt.policy.nets.net import NetRule
-from curt.policy.pr.nets import TARGET, Trigger, blueprint, branch_guesses, scoped
+from curt.policy.pr.nets import FIRST, TARGET, Trigger, blueprint, branch_guesses, scoped
 from curt.policy.pr.parse import parse
+from curt.policy.pr.reach import Reach
 from curt.policy.pr.syntax import (
     FieldMap,
     Guarded,
@@ -40,6 +42,7 @@ from curt.policy.pr.syntax import (
     NameMap,
     PathMap,
     Require,
+    Restrict,
     Rewrite,
     RuleStatement,
     Selector,
@@ -52,6 +55,7 @@ from curt.support import regexes
 from curt.support.codec import Json
 
 _LONGEST_DESCRIPTION = 70
+_StepKey = tuple[NetRule, str, int]  # a rule, a label and an action's position
 
 
 class PrRules(NetFile):
@@ -72,7 +76,8 @@ class PrRules(NetFile):
             elif isinstance(statement, RuleStatement):
                 self._add_net(statement)
         super().__init__(source, list(self.statements), self._guards)
-        self._tagger = Tagger(self.maps)
+        self._reach = Reach(statements)
+        self._tagger = Tagger(self.maps, self._reach)
         self._steps_by_tags: dict[tuple[str, tuple[str, ...]], list[Step]] = {}
         self._has_branches = any(statement.branches for statement in self.statements.values())
 
@@ -114,10 +119,12 @@ class PrRules(NetFile):
         return self._tagger.tags(request)
 
     def steps(self, request: Request, tags: Tags) -> list[Step]:
-        steps = []
+        steps: dict[_StepKey, Step] = {}
         for position, (action, names) in enumerate(zip(request.actions, tags, strict=True)):
             for rule, label, *_ in self._steps_for(action.kind, tuple(names)):
                 statement = self.statements[rule]
+                if not self._reaches((rule, label, position), request, tags, steps):
+                    continue
                 per_file = isinstance(statement, Require) and statement.per_file
                 file = _file_of(request, position, names) if per_file else ""
                 if per_file and not file:
@@ -129,8 +136,24 @@ class PrRules(NetFile):
                     step = step._replace(note=_host_note(request, position))
                 kept = scoped(step, statement, request, names) if label == TARGET else step
                 if kept:
-                    steps.append(kept)
-        return steps
+                    steps[rule, label, position] = kept
+        return [*steps.values()]
+
+    def _reaches(
+        self, key: _StepKey, request: Request, tags: Tags, taken: Collection[_StepKey]
+    ) -> bool:
+        """Whether an action takes a step that it fits, given the actions that it is inside."""
+        rule, label, position = key
+        if not (outer := outer_positions(request, position)):
+            return True
+        statement = self.statements[rule]
+        # `npm test` and the `vitest` in it are one test, which its own writes do not outdate.
+        if not isinstance(statement, Restrict) and any(
+            (rule, label, at) in taken or (rule, FIRST, at) in taken for at in outer
+        ):
+            return False
+        trigger = next(trigger for trigger in self.triggers[rule] if trigger.label == label)
+        return self._reach.sets_off(statement, trigger, request, position, tags)
 
     @cached_property
     def stop_engine(self) -> SomeEngine | None:

@@ -19,6 +19,7 @@ from curt.policy.pr.syntax import Limit, Require, Restrict, RuleStatement, Selec
 Describe = Callable[[Selector], str]
 
 TARGET = "target"  # the label of the actions that a rule can stop
+FIRST = "first"  # the label of the A in `require A before B`
 # The label of the main agent's actions under `in subagent`: they count, but are never stopped.
 UNRESTRICTED = "unrestricted"
 _IF_REFUSED: tuple[Outcome] = ("refused",)
@@ -144,7 +145,7 @@ def _require(rule: Require, describe: Describe) -> Blueprint:
     """
     lasts = rule.once or bool(rule.since)
     transitions = [
-        Transition(f"{rule.first} succeeds", tools=["first"], resets={"gate": 1}, deferred=True),
+        Transition(f"{rule.first} succeeds", tools=[FIRST], resets={"gate": 1}, deferred=True),
         Transition(
             f"{rule.target}",
             ["gate"],
@@ -153,7 +154,7 @@ def _require(rule: Require, describe: Describe) -> Blueprint:
             undone_by=("refused", "failed"),
         ),
     ]
-    triggers = [Trigger(TARGET, rule.target, unless=rule.first), Trigger("first", rule.first)]
+    triggers = [Trigger(TARGET, rule.target, unless=rule.first), Trigger(FIRST, rule.first)]
     advice = f"{_describe_target(rule, describe)} needs a successful {describe(rule.first)}"
     advice += " of the same file" if rule.per_file else ""
     opening = None

@@ -21,6 +21,7 @@ from curt.model.site import Site
 from curt.policy.engine import SOME_OTHER_FILE, Tags
 from curt.policy.file import UNRECORDED, Cause, Guess, Uncertainty, uncertainty_about
 from curt.policy.pr.commands import RunPattern
+from curt.policy.pr.reach import Reach
 from curt.policy.pr.syntax import (
     Condition,
     FieldMap,
@@ -46,7 +47,8 @@ class Tagger:
     Maps that build on other maps' tags come after those, whatever their order in the file.
     """
 
-    def __init__(self, maps: Sequence[Map]) -> None:
+    def __init__(self, maps: Sequence[Map], reach: Reach) -> None:
+        self._reach = reach
         self.maps = _in_dependency_order(maps)
         self._ranks = {mapping: rank for rank, mapping in enumerate(self.maps)}
         self.run_maps = [mapping for mapping in maps if isinstance(mapping, RunMap)]
@@ -90,11 +92,12 @@ class Tagger:
             if all(
                 _condition_holds(condition, position, actions, facts)
                 for condition in candidate.conditions
-            ):
-                tags[position].append(candidate.given)
-                facts[position].add(candidate.given)
-                for follower in self._by_name.get(candidate.given, ()):
-                    heappush(candidates, (self._ranks[follower], position))
+            ) and not self._reach.spares(candidate, request, position, tags):
+                for named in self._reach.named_by(candidate, request, position, tags):
+                    tags[named].append(candidate.given)
+                    facts[named].add(candidate.given)
+                    for follower in self._by_name.get(candidate.given, ()):
+                        heappush(candidates, (self._ranks[follower], named))
         return tags
 
     def _built_in_names(self, action: Action) -> tuple[str, ...]:

@@ -87,6 +87,8 @@ def _tags(request: Request, catalog: Policy) -> Iterator[str]:
 def _entries(action: Action, site: Site) -> Iterator[Habit]:
     if action.kind == "call":
         yield _tool(action.names[0])
+    elif action.kind == "command" and action.source:
+        return  # the entry for the command that runs a script covers the commands in it
     elif action.command:
         yield _command(action.command)
     elif action.kind == "command":
