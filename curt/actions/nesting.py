@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from curt.actions.action import Action, Source
+from curt.actions.action import Action, Source, Trait
 from curt.actions.request import Request
 from curt.model.site import Site
 
@@ -32,8 +32,9 @@ def _body(source: Source | None) -> tuple[str, str] | None:
 
 def spelt_out(actions: Sequence[Action], action: Action) -> Action:
     """The command in the call's own text that led to an action. That may be the action itself."""
-    while action.source and action.by is not None:
-        action = actions[action.by]
+    if action.source:
+        while action.by is not None:
+            action = actions[action.by]
     return action
 
 
@@ -43,6 +44,23 @@ def place_of(action: Action, site: Site) -> str | None:
         return None
     place = f"{site.shorten(source.path)}:{source.line}"
     return f"{place} ({source.task})" if source.task else place
+
+
+def circumstances(actions: Sequence[Action], action: Action, site: Site) -> str:
+    """Sentences on what a call's own text does not show of an action. Empty if there is nothing."""
+    target = action.target and f"Its target is {_one_line(action.target)}."
+    return " ".join(filter(None, [way_in(actions, action, site), _at_risk(action, site), target]))
+
+
+def _at_risk(action: Action, site: Site) -> str:
+    if not action.at_risk:
+        return ""
+    names = [_one_line(site.shorten(name)) for name in action.at_risk.names]
+    if (more := action.at_risk.total - len(names)) > 0:
+        names.append(f"at least {more:,} more")
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    deed = "stage" if Trait.STAGES_SECRET in action.traits else "destroy the only copy of"
+    return f"It would {deed} {listed}."
 
 
 def way_in(actions: Sequence[Action], action: Action, site: Site) -> str:

@@ -1,10 +1,12 @@
-"""Whether the tests passed after the last edit. As for the gate, only an exit status proves it."""
+"""Whether the tests passed after the last edit. As for the gate, a status or a summary proves it."""
 
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
+from curt.actions.nesting import outer_positions
+from curt.actions.summaries import state_in, view_of
 from curt.analysis.call import AnalysedCall
 from curt.analysis.session import AnalysedSession
 
@@ -59,21 +61,25 @@ def _latest_first(session: AnalysedSession) -> Iterator[SuiteRun | LastEdit]:
     for call in reversed(session.calls):
         if call.outcome == "refused":
             continue
-        steps: dict[int, SuiteRun | LastEdit] = dict(_runs_in(call))
+        steps: dict[int, SuiteRun | LastEdit] = dict(runs_in(call))
         for edit in call.edits:
-            is_report = any(isinstance(steps.get(at), SuiteRun) for at in edit.action.fed_by)
+            makers = (*edit.action.fed_by, *outer_positions(call.as_run, edit.step))
+            is_report = any(isinstance(steps.get(at), SuiteRun) for at in makers)
             if not is_report and not edit.is_outside(session.site):
                 steps[edit.step] = LastEdit(call.n, edit.label(session.site))
         yield from (steps[step] for step in sorted(steps, reverse=True))
 
 
-def _runs_in(call: AnalysedCall) -> Iterator[tuple[int, SuiteRun]]:
+def runs_in(call: AnalysedCall) -> Iterator[tuple[int, SuiteRun]]:
+    """The test runs of a call, with their steps. A run inside another is part of that one."""
     actions = call.actions
     if not any(action.command for action in actions):
         return
     tags = call.tags
     tests = [at for at, names in enumerate(tags) if "test" in names and "harmless" not in names]
     for step in tests:
+        if any(outer in tests for outer in outer_positions(call.as_run, step)):
+            continue
         why = actions[step].unproven
         has_failed = call.outcome == "failed" or bool(call.result and call.result.exit_code)
         if not why and call.outcome == "unknown":
@@ -84,5 +90,6 @@ def _runs_in(call: AnalysedCall) -> Iterator[tuple[int, SuiteRun]]:
                 why = "its call failed, perhaps in a later command"
         state: RunState = "failed" if has_failed else "passed"
         if why:
-            state = "hidden"
-        yield step, SuiteRun(call.n, str(actions[step]), state, why or None)
+            view = view_of(call.as_run, step)
+            state = (view and call.result and state_in(call.result, view)) or "hidden"
+        yield step, SuiteRun(call.n, str(actions[step]), state, why if state == "hidden" else None)

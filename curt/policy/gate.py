@@ -7,7 +7,7 @@ from typing import overload
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from curt.actions.nesting import way_in
+from curt.actions.nesting import circumstances
 from curt.actions.request import Request
 from curt.errors import CurtError
 from curt.model.events import (
@@ -259,12 +259,11 @@ def _with_circumstances(objection: Objection, request: Request) -> Objection:
     That is quoted from the redacted call: a script may hold a secret that the agent never saw.
     """
     action, stored = request.actions[objection.position], request.stored or request
-    if not action.source:
+    if not (action.source or action.at_risk or action.target):
         return objection
+    note = "It is in a script or a task that this call runs." if action.source else ""
     if len(stored.actions) == len(request.actions):
-        note = way_in(stored.actions, stored.actions[objection.position], stored.site)
-    else:
-        note = "It is in a script or a task that this call runs."
+        note = circumstances(stored.actions, stored.actions[objection.position], stored.site)
     return objection._replace(reason=f"{objection.reason} {note}".strip())
 
 

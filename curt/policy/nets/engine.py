@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from curt.actions.request import Request
+from curt.actions.summaries import view_of
 from curt.errors import did_you_mean
 from curt.model.events import Decision, Message, PolicySource, Result
 from curt.model.profiles import TOOLS
@@ -156,7 +157,9 @@ class NetEngine(Engine[NetStates, Steps, Plans]):
             if step.rule.strict:
                 plan.firings += _skipped_firings(step, position)
             if not transition.is_idle or net.structural or net.on_deferred_result:
-                plan.firings.append(Firing(position, step.position, step.unproven))
+                is_in_doubt = transition.deferred and step.unproven
+                view = view_of(request, step.position) if is_in_doubt else None
+                plan.firings.append(Firing(position, step.position, step.unproven, view))
                 if not transition.deferred:
                     plan.marking = net.step(plan.marking, position)
         fires = any(plan.firings for plan in plans.values())

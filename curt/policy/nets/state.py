@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt.actions.summaries import View, state_in
 from curt.model.events import Outcome, Result
 from curt.policy.nets.net import (
     Marking,
@@ -24,6 +25,7 @@ from curt.support.codec import Json
 
 # A call that is still open after this many later ones is taken to have no known outcome.
 OPEN_CALL_LIMIT = 256
+_SUMMARY_FAILED = "its summary shows a failure"
 
 
 class Firing(Struct, array_like=True):
@@ -32,6 +34,7 @@ class Firing(Struct, array_like=True):
     transition: int
     action: int = 0
     unproven: str = ""
+    view: View | None = None  # for an unproven test run, whose summary may yet prove it
 
 
 class JournalEntry(Struct, array_like=True):
@@ -97,7 +100,7 @@ class NetState(Struct, array_like=True):
                 before = _standing(net, entry)
                 entry.outcome = outcome
                 for firing in entry.firings:
-                    firing.unproven = firing.unproven or unproven
+                    firing.unproven = _doubt_left(firing, result) or unproven
                 self._note_setback(net, entry)
                 if _standing(net, entry) != before:
                     standing = (f for entry in self.journal for f in _standing(net, entry))
@@ -112,7 +115,9 @@ class NetState(Struct, array_like=True):
         """Remember why a call that should have unlocked the net did not, for later reasons."""
         for firing in entry.firings:
             if net.transitions[firing.transition].deferred and entry.outcome != "refused":
-                advised = firing.unproven and f"{firing.unproven}. Run it plainly, by itself"
+                advised = firing.unproven
+                if advised and advised != _SUMMARY_FAILED:
+                    advised += ". Run it plainly, by itself"
                 causes = {"ok": advised, "failed": "its call failed"}
                 self.setback = causes.get(entry.outcome or "", "its outcome is unknown")
 
@@ -123,6 +128,12 @@ class NetState(Struct, array_like=True):
             standing = _standing(net, self.journal.pop(0))
             self.fired.update(firing.transition for firing in standing)
             self.settled = self.marking if is_settled else fold(net, self.settled, standing)
+
+
+def _doubt_left(firing: Firing, result: Result) -> str:
+    """Why a firing is unproven, now that its call's output is known."""
+    state = state_in(result, firing.view) if firing.view else None
+    return {"passed": "", "failed": _SUMMARY_FAILED, None: firing.unproven}[state]
 
 
 def fold(net: Net, marking: Marking, firings: Iterable[Firing]) -> Marking:
