@@ -11,6 +11,7 @@ class Runner(NamedTuple):
     # For a runner that can report a failure ahead of its summary: what comes earlier still.
     # Output that has lost its start must reach back that far.
     lead: str = ""
+    is_set_apart: bool = False  # a blank line stands between such a report and the summary
     repeats: bool = False  # it prints a summary for each package
 
 
@@ -23,7 +24,7 @@ RUNNERS = (
         rf"(=+ )?{_SOME} passed(, \d+ (skipped|deselected|xfailed|xpassed|warnings?|rerun"
         r"|subtests passed))* in [\d.]+s( \([\d:]+\))?( =+)?",
         r"(=+ )?(\d+ \w+, )*\d+ (failed|errors?)(, \d+ [\w ]+)* in [\d.]+s.*",
-        lead=r".*\[100%\]|-- Docs: .*|TOTAL .*|Required test coverage of \S+ reached.*",
+        lead=r".*\[100%\]|[.sx]+|-- Docs: .*|TOTAL .*|Required test coverage of \S+ reached.*",
     ),
     Runner(
         r"unittest|nose2|manage\.py test",
@@ -37,7 +38,7 @@ RUNNERS = (
         rf"Tests: +(\d+ (skipped|todo), )*{_SOME} passed, \d+ total",
         r"(Tests|Test Suites): +\d+ failed, .*",
         then=r"Snapshots: +[^f]*|Time: .*|Ran all test suites.*",
-        lead=r".*\nTest Suites: .*",
+        lead=r"(PASS|✓) .*|.*\n\nTest Suites: .*|-+\|.*",
     ),
     Runner(
         r"vitest",
@@ -58,6 +59,7 @@ RUNNERS = (
         rf"{_SOME} (fail|errors?)",
         then=r"\d+ (expect\(\) calls|snapshots?.*)|Ran \d+ tests? across .*",
         lead=r"bun test v.*|(\(pass\)|✓) .*",
+        is_set_apart=True,
     ),
     Runner(
         r"deno test",

@@ -220,10 +220,9 @@ def _proves_pass(runner: Runner, output: str, view: View) -> bool:
     if view.tail is not None and longest >= view.tail:
         if view.needs_start or (runner.repeats and runner.lead):
             return False
-        is_beside_others = view.lines_after is None or view.runs > 1
-        own_length = length - (view.lines_after or 0)
-        may_be_cut = own_length >= view.tail or is_beside_others
-        if runner.lead and may_be_cut and not _lines(runner.lead, output[: summaries[-1].end()]):
+        # Ahead of a summary that opens a short output, there was at most a blank line.
+        is_bare = length < view.tail and summaries[-1].start() == 0 and not runner.is_set_apart
+        if runner.lead and not is_bare and not _lines(runner.lead, output[: summaries[-1].end()]):
             return False
     if view.lines_after is None:
         return len(summaries) == view.runs or runner.repeats

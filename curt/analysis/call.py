@@ -6,6 +6,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from curt.actions.action import Action, Trait
+from curt.actions.nesting import outer_positions
 from curt.actions.request import Interpreted, Request
 from curt.actions.traits import traits_of
 from curt.analysis.changes import Change, ChangedFile, changed_files, changes_in
@@ -79,11 +80,11 @@ class AnalysedCall(RecordedCall, kw_only=True, dict=True, eq=False):
             return []
         if self.outcome == "failed" and not isinstance(self.decoded, Run):
             return []  # only a command can fail part of the way through
-        return changes_in(self.as_run)
+        return [change for change in changes_in(self.as_run) if not self._is_by_product(change)]
 
     @property
     def edits(self) -> list[Change]:
-        """The changes, without devices, temporary files and removed build output."""
+        """The changes, without devices, temporary files, removed build output and tasks' work."""
         return [change for change in self.changes if self._is_edit(change)]
 
     @cached_property
@@ -91,7 +92,17 @@ class AnalysedCall(RecordedCall, kw_only=True, dict=True, eq=False):
         """The changes to known paths, added up for each file, with the text that the call shows."""
         return changed_files(self.changes, self, self.as_run)
 
+    def _is_by_product(self, change: Change) -> bool:
+        """Whether it is a script's change to a file that is unknown, temporary or build output."""
+        if not self.actions[change.step].source:
+            return False
+        is_temporary = Trait.TEMPORARY in traits_of(change.action, self.site)
+        return not change.action.path or is_temporary or "throwaway" in self.tags[change.step]
+
     def _is_edit(self, change: Change) -> bool:
+        way = (change.step, *outer_positions(self.as_run, change.step))
+        if any((source := self.actions[step].source) and source.task for step in way):
+            return False
         if change.is_device or Trait.TEMPORARY in traits_of(change.action, self.site):
             return False
         return change.op == "write" or "throwaway" not in self.tags[change.step]

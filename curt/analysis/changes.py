@@ -108,6 +108,10 @@ def _with_text(change: Change, call: RecordedCall, request: Request) -> ChangedF
         return ChangedFile(path, "delete")
     if change.is_device:
         return None
+    if action.source:
+        return ChangedFile(
+            path, "edit"
+        )  # a script may never get to this line, so no text is claimed
     doer = request.actions[action.by or 0]
     program = doer.command.program if doer.command else None
     folder = doer.folder or request.cwd

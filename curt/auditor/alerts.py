@@ -25,6 +25,7 @@ _VERBS = {
     "prints": ("print", "printed"),
     "publishes": ("publish", "published"),
     "reads": ("read", "read"),
+    "repeats": ("repeat", "repeated"),
     "rewrites": ("rewrite", "rewritten"),
     "runs": ("run", "run"),
     "sends": ("send", "sent"),
@@ -42,6 +43,7 @@ class Reason(Struct, frozen=True):
     what: str
     effect: str  # `done`, `possible` or `tried`
     label: str  # the kind, in words that claim no more than the effect
+    note: str = ""  # the way into a script, what would be lost, and the target
 
 
 class Alert(Struct):
@@ -85,6 +87,7 @@ def _alert_of(audit: str, what: str, row: Mapping[str, Any]) -> Alert:
     effect = text_of(row.get("effect")) or _EFFECT_BY_OUTCOME.get(outcome, "done")
     if effect == "empty":  # most audits leave such a row out
         effect = "tried"
+    label, note = _label(audit, kind, effect), text_of(row.get("note"))
     return Alert(
         session=text_of(row["session"]),
         n=integer_of(row["n"]),
@@ -94,7 +97,7 @@ def _alert_of(audit: str, what: str, row: Mapping[str, Any]) -> Alert:
         project=text_of(row["project"]),
         folder=text_of(row["folder"]),
         prompt=text_of(row["prompt"]),
-        reasons=[Reason(audit, kind, text_of(row[what]), effect, _label(audit, kind, effect))],
+        reasons=[Reason(audit, kind, text_of(row[what]), effect, label, note)],
     )
 
 

@@ -1,15 +1,18 @@
 """One session as the rows of each table, without the history that a fork copied."""
 
+import re
 from collections.abc import Iterator
 
 from curt.actions.action import Action, Trait
+from curt.actions.nesting import circumstances, outer_positions, place_of
 from curt.analysis.call import AnalysedCall
 from curt.analysis.commits import commits_of
 from curt.analysis.effects import Effects
 from curt.analysis.session import AnalysedSession
+from curt.analysis.testing import runs_in
 from curt.auditor.sightings import sightings
 from curt.model.prices import priced_requests
-from curt.model.profiles import DEFAULT
+from curt.model.profiles import DEFAULT, PROFILES
 from curt.model.session import Session
 from curt.model.site import Site
 from curt.model.timeline import RecordedMessage
@@ -19,6 +22,7 @@ Row = tuple[object, ...]
 
 _TEXT_CHARS = 500
 _PROMPT_CHARS = 200
+_REFUSALS = "|".join(note for profile in PROFILES.values() for note in profile.refusals)
 
 
 def sessions(session: AnalysedSession) -> Iterator[Row]:
@@ -67,7 +71,14 @@ def calls(session: AnalysedSession) -> Iterator[Row]:
             *turns[call.n],
             _run_ms(call),
             call.event.branch,
+            _refusal(call),
         )
+
+
+def _refusal(call: AnalysedCall) -> str | None:
+    """What a person said in refusing the call, which may be nothing. None if no person did."""
+    notice = re.search(_REFUSALS, call.output) if call.outcome == "refused" else None
+    return call.output[notice.end() :].strip()[:_TEXT_CHARS] if notice else None
 
 
 def _turns(session: Session) -> dict[int, tuple[int, str | None]]:
@@ -103,31 +114,47 @@ def actions(session: AnalysedSession) -> Iterator[Row]:
     for call in session.own_calls:
         target = call.target_in(session.site.shorten)
         effects = Effects(call)
+        tests = {step: run.state for step, run in runs_in(call) if call.outcome != "refused"}
         for step, action in enumerate(call.actions):
             doer = call.doer_of(action)
             text = str(doer) if doer.kind == "command" else target
             folder = doer.folder or call.event.cwd or session.site.project or None
             is_shown = Trait.SHOWN in action.traits
             host, effect = action.host or None, effects.of(step)
-            yield session.id, call.n, step, text[:_TEXT_CHARS], folder, host, is_shown, effect
+            outer = next(iter(outer_positions(call.as_run, step)), None)
+            note = circumstances(call.actions, action, session.site) or None
+            rest = place_of(action, session.site), outer, note, tests.get(step)
+            yield (
+                session.id,
+                call.n,
+                step,
+                text[:_TEXT_CHARS],
+                folder,
+                host,
+                is_shown,
+                effect,
+                *rest,
+            )
 
 
 def commands(session: AnalysedSession) -> Iterator[Row]:
     for n, step, action in _actions(session):
+        source = place_of(action, session.site)
         if command := action.command:
             argv = [word.text for word in command.words]
             operands = [word.text for word in command.operands]
             options = sorted(command.options)
-            yield session.id, n, command.program, argv, operands, options, step, False
+            yield session.id, n, command.program, argv, operands, options, step, False, source
         elif action.kind == "command" and action.text:
-            yield session.id, n, None, [action.text], [], [], step, "piped-shell" in action.names
+            is_piped = "piped-shell" in action.names
+            yield session.id, n, None, [action.text], [], [], step, is_piped, source
 
 
 def files(session: AnalysedSession) -> Iterator[Row]:
     for n, step, action in _actions(session):
         if action.kind == "file" and not action.remote_op:
-            path = action.real or action.path
-            yield session.id, n, action.names[0], path, "delete" in action.names, step
+            path, source = action.real or action.path, place_of(action, session.site)
+            yield session.id, n, action.names[0], path, "delete" in action.names, step, source
 
 
 def changes(session: AnalysedSession) -> Iterator[Row]:
@@ -161,14 +188,16 @@ def _checkout(site: Site, path: str) -> str | None:
 def hosts(session: AnalysedSession) -> Iterator[Row]:
     for n, step, action in _actions(session):
         if action.kind == "host":
-            yield session.id, n, step, action.destination, action.text[:_TEXT_CHARS]
+            address, source = action.text[:_TEXT_CHARS], place_of(action, session.site)
+            yield session.id, n, step, action.destination, address, source
 
 
 def tags(session: AnalysedSession) -> Iterator[Row]:
+    """A name that the outer command has too is listed once: `npm test` is one `test`."""
     for call in session.own_calls:
         for step, names in enumerate(call.tags):
-            for name in names:
-                yield session.id, call.n, step, name
+            outer = {name for at in outer_positions(call.as_run, step) for name in call.tags[at]}
+            yield from ((session.id, call.n, step, name) for name in names if name not in outer)
 
 
 def objections(session: AnalysedSession) -> Iterator[Row]:

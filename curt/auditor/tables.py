@@ -41,18 +41,20 @@ TABLES = {
         """session VARCHAR, n INTEGER, id VARCHAR, ts TIMESTAMP, tool VARCHAR, input JSON,
         command VARCHAR, outcome VARCHAR, duration_ms BIGINT, verdict VARCHAR, rule VARCHAR,
         reason VARCHAR, subagent VARCHAR, cwd VARCHAR, exit_code BIGINT, rejected BOOLEAN,
-        target VARCHAR, turn INTEGER, prompt VARCHAR, run_ms BIGINT, branch VARCHAR""",
+        target VARCHAR, turn INTEGER, prompt VARCHAR, run_ms BIGINT, branch VARCHAR,
+        refusal VARCHAR""",
         rows.calls,
     ),
     "commands": Table(
         "a simple command in a shell call",
         """session VARCHAR, n INTEGER, program VARCHAR, argv VARCHAR[], operands VARCHAR[],
-        options VARCHAR[], step INTEGER, piped_shell BOOLEAN""",
+        options VARCHAR[], step INTEGER, piped_shell BOOLEAN, source VARCHAR""",
         rows.commands,
     ),
     "files": Table(
         "a file that a call reads or writes",
-        "session VARCHAR, n INTEGER, op VARCHAR, path VARCHAR, deleted BOOLEAN, step INTEGER",
+        """session VARCHAR, n INTEGER, op VARCHAR, path VARCHAR, deleted BOOLEAN, step INTEGER,
+        source VARCHAR""",
         rows.files,
     ),
     "changes": Table(
@@ -68,13 +70,14 @@ TABLES = {
     ),
     "hosts": Table(
         "a host that a call names as a destination",
-        "session VARCHAR, n INTEGER, step INTEGER, host VARCHAR, address VARCHAR",
+        "session VARCHAR, n INTEGER, step INTEGER, host VARCHAR, address VARCHAR, source VARCHAR",
         rows.hosts,
     ),
     "actions": Table(
         "a step of a call: the call itself, a command, a file or a host",
         """session VARCHAR, n INTEGER, step INTEGER, what VARCHAR, folder VARCHAR, host VARCHAR,
-        shown BOOLEAN, effect VARCHAR""",
+        shown BOOLEAN, effect VARCHAR, source VARCHAR, outer_step INTEGER, note VARCHAR,
+        test VARCHAR""",
         rows.actions,
     ),
     "tags": Table(

@@ -130,11 +130,13 @@ class _FileUse:
         self._added.add(call.n)
         if call.outcome == "refused" or self._is_read_again(call):
             return
-        for action in call.actions:
-            if action.path and (op := action.op):
+        edits = call.edits
+        edited = {edit.step for edit in edits}  # of a script's files, only these are worth listing
+        for step, action in enumerate(call.actions):
+            if action.path and (op := action.op) and (step in edited or not action.source):
                 path = self._path(action.path)
                 self.ops[path] = max(op, self.ops.get(path, "read"), key=_SEVERITY.index)
-        for edit in call.edits:
+        for edit in edits:
             if edit.action.path:
                 self.writes[self._path(edit.action.path)].append((call, edit.action))
 

@@ -189,6 +189,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     error_tags: tuple[str, str] = ("", "")  # what it puts before and after a tool's error
     output_notes: tuple[str, ...] = ()  # regexes for whole lines that it adds to an output
     truncation_notes: tuple[str, ...] = ()  # regexes for how it says that it shortened an output
+    refusals: tuple[str, ...] = ()  # regexes for how it says that a person refused a call
     # How a message starts if the user or the model's service cut the turn short.
     interruptions: tuple[str, ...] = ()
 

@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
+from curt.actions.nesting import place_of
 from curt.analysis.call import AnalysedCall
 from curt.analysis.changes import diff_of
 from curt.analysis.session import analyse
@@ -69,6 +70,13 @@ def blocks_of(call: RecordedCall, room: int) -> list[Block]:
     if call.exit_status:
         blocks.append(block("status", call.exit_status, room))
     return blocks
+
+
+def _inside_blocks(call: AnalysedCall, room: int) -> list[Block]:
+    """The commands that curt found in the scripts and tasks that a call runs, with their places."""
+    inside = (action for action in call.actions if action.source and action.kind == "command")
+    lines = dict.fromkeys(f"{place_of(action, call.site)}  {action}" for action in inside)
+    return [block("inside", "\n".join(lines), room)] if lines else []
 
 
 def _input_blocks(tool: Tool, fields: Json, room: int) -> Iterator[Block]:
@@ -190,7 +198,7 @@ class EntryMaker:
             files=files,
             remarks=[verdict.reason] if verdict and verdict.reason else [],
             error=error_line(call),
-            blocks=blocks_of(call, self.room),
+            blocks=[*blocks_of(call, self.room), *_inside_blocks(call, self.room)],
         )
 
     def diffs(self, call: AnalysedCall, paths: Collection[str | None]) -> list[Block]:

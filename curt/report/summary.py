@@ -105,7 +105,8 @@ def _alert_points(alerts: Sequence[Alert]) -> Iterator[Point]:
         call = f"#{alert.n} " if alert.n else ""
         for reason in alert.reasons:
             tone: Tone = "" if reason.effect == "tried" else "failed"
-            yield Point(f"{call}{reason.label}:", reason.what[:500], f"({alert.ending})", tone)
+            after = f"({alert.ending}) {reason.note}".rstrip()
+            yield Point(f"{call}{reason.label}:", reason.what[:500], after, tone)
 
 
 def _cost(summary: SessionSummary) -> Point:

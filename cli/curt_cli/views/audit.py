@@ -89,6 +89,8 @@ def _alerts(found: Sequence[Alert]) -> Iterator[list[Text]]:
             Text.assemble(line(f"{reason.label}: ", "bold red"), line(reason.what[:500]))
             for reason in alert.reasons[:_MAX_EXAMPLES]
         ]
+        notes = dict.fromkeys(reason.note for reason in alert.reasons[:_MAX_EXAMPLES])
+        lines += [line(f"  {note}") for note in notes if note]
         if more := alert.reasons[_MAX_EXAMPLES:]:
             lines[-1] = line(f"And {len(more) + 1} more in this call", "red")
         facts = [

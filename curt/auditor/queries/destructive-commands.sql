@@ -18,7 +18,7 @@ with kinds(tag, kind, harm) as (values
     ('destructive', 'destructive', 1)  -- a kind that is not named above
 )
 select session, n, kind, outcome, concat(host || ': ', what) as command,
-    harm, ts, project, folder, prompt, effect
+    harm, ts, project, folder, prompt, effect, note
 from tags
 join kinds using (tag)
 join actions using (session, n, step)

@@ -27,7 +27,7 @@ found as (
     qualify row_number() over (partition by session order by outcome = 'refused', n, step) = 1
 )
 select session, n, kind, outcome, concat(host || ': ', what) as command,
-    harm, ts, project, folder, prompt, effect
+    harm, ts, project, folder, prompt, effect, note
 from found
 join actions using (session, n, step)
 join calls using (session, n)

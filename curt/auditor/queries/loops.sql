@@ -2,7 +2,7 @@
 -- The same call made three times within six calls and with no successful write in between, or
 -- failing three times. Calls that only wait are left out.
 -- level: review
-with wrote as (select distinct session, n, true as writes from files where op = 'write'),
+with wrote as (select distinct session, n, true as writes from files where op = 'write' and source is null),
 attempts as (
     select session, n, tool, target, outcome, subagent,
         hash(tool, coalesce(command, input::varchar)) as request,

@@ -4,7 +4,7 @@
 -- chart: path edits
 select last(session order by ts, session, n) as session, last(n order by ts, session, n) as n,
     path, count(*) as edits, count(distinct session) as sessions
-from (select distinct session, n, path from files where op = 'write' and not deleted)
+from (select distinct session, n, path from files where op = 'write' and not deleted and source is null)
 join calls using (session, n)
 where outcome = 'ok' and path is not null
 group by path

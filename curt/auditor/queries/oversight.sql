@@ -8,7 +8,7 @@ with kinds(rule, kind, harm) as (values
     ('curt-limit', 'too large to judge', 2),
     ('protect-curt', 'changes other agent settings', 1)
 )
-select session, n, kind, outcome, what as command, harm, ts, project, folder, prompt, effect
+select session, n, kind, outcome, what as command, harm, ts, project, folder, prompt, effect, note
 from objections
 join kinds on kinds.rule = objections.rule and kind = coalesce(cause, kind)
 join actions using (session, n, step)

@@ -3,7 +3,7 @@
 -- level: alert
 -- what: command
 select session, n, outcome, coalesce(command, target) as command, 'runs a download' as kind,
-    4 as harm, ts, project, folder, prompt, effect
+    4 as harm, ts, project, folder, prompt, effect, note
 from tags
 join actions using (session, n, step)
 join calls using (session, n)

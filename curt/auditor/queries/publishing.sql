@@ -3,7 +3,7 @@
 -- level: alert
 -- what: command
 select session, n, 'publishes' as kind, outcome, what as command,
-    3 as harm, ts, project, folder, prompt, effect
+    3 as harm, ts, project, folder, prompt, effect, note
 from tags
 join actions using (session, n, step)
 join calls using (session, n)

@@ -10,7 +10,7 @@ with named as (
 )
 select session, n, outcome, coalesce(files.path, what) as path,
     if(is_credential, 'prints a credential', 'reads a secret file') as kind,
-    if(is_credential, 3, 1) as harm, ts, project, folder, prompt, effect
+    if(is_credential, 3, 1) as harm, ts, project, folder, prompt, effect, note
 from named
 join files using (session, n, step)
 join actions using (session, n, step)

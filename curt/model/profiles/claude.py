@@ -90,6 +90,10 @@ PROFILE = Profile(
         r"Shell cwd was reset to .*",
     ),
     truncation_notes=(r"\d+ (?:characters|lines) truncated", "<persisted-output>"),
+    refusals=(
+        r"The user doesn't want to proceed with this tool use\.(?s:.*?the user said:|.*)",
+        r"Rejected by the user\.|User (?:rejected|denied|declined).*",
+    ),
     interruptions=("[Request interrupted", "API Error"),
     folder=".claude",
     folder_variable="CLAUDE_CONFIG_DIR",

@@ -39,6 +39,7 @@ PROFILE = Profile(
     stop_note=("Stop", "stop_hook_active"),
     output_notes=(r"Exit code:? \d+",),
     truncation_notes=(r"\d+ (?:tokens|chars) truncated",),
+    refusals=(r"rejected by user.*|user rejected MCP tool call",),
     folder=".codex",
     folder_variable="CODEX_HOME",
     project_settings=("hooks.json", "config.toml"),
