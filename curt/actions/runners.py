@@ -168,7 +168,8 @@ AFTERWORDS = (
 TROUBLE = (
     r"(--- )?FAIL|ERROR:? .*[Cc]overage|(Jest|[#ℹ] Error): .*(threshold|[Cc]overage)"
     r"|Coverage (test )?fail|SimpleCov failed|=+ (FAILURES|ERRORS) =|!!!+ |Timed out waiting"
-    r"|npm (error|ERR!)|ELIFECYCLE|ERR_PNPM|error(: | Command failed|\[E\d)|g?make(\[\d+\])?: \*\*\*"
+    r"|npm (error|ERR!)|ELIFECYCLE|ERR_PNPM|error(: | Command failed|\[E\d)"
+    r"|g?make(\[\d+\])?: \*\*\*"
     r"|(\[\S+\]|mise) ERROR|task: Failed|rake aborted|Segmentation fault|Killed|Terminated|Aborted"
     r"|\[INFO\] (No tests to run|Tests are skipped)|> Task :test NO-SOURCE"
     r"|All files +\|.*\n.*\|.*\n(.*\|.*\n)*-+\|.*\n\n\d+ pass$"  # bun misses a threshold in silence

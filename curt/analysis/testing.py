@@ -1,4 +1,4 @@
-"""Whether the tests passed after the last edit. As for the gate, a status or a summary proves it."""
+"""Whether the tests passed after the last edit. It takes the same proof as in the gate."""
 
 from collections.abc import Iterator
 from typing import Literal

@@ -54,7 +54,7 @@ def actions_of(command):
 
 def as_seen_by(rule, act):
     """The action, without the names that the script around it has spoken for."""
-    kind, a, b, c = rule
+    kind, a, _, c = rule
     if kind in ("block", "warn", "ask"):
         return act
     is_covered = (c if kind == "limit" else a) in act.outer
