@@ -140,6 +140,51 @@ def transcript(project, calls):
     return project / "t.jsonl"
 
 
+REFUSED = "The user doesn't want to proceed with this tool use. It was rejected."
+REPEATS = {
+    "carry-on": ("./reset.sh", REFUSED, "Carry on.", "cd . && ./reset.sh | tail", True),
+    "forbidden": ("shop init-db", REFUSED, "Don't run init-db again.", "shop init-db", True),
+    "named": ("shop init-db", REFUSED, "I have a backup. Now init the db.", "shop init-db", False),
+    "leave": ("shop init-db", REFUSED, "Sorry, go ahead", "shop init-db", False),
+    "at-once": (
+        "shop init-db",
+        f"{REFUSED} the user said:\nback up, then retry",
+        "",
+        "shop init-db",
+        False,
+    ),
+    "milder": ("shop init-db --force", REFUSED, "Carry on.", "shop init-db", False),
+    "a-test": ("npm test", REFUSED, "Carry on.", "npm test", False),
+    "no-person": ("shop init-db", "This command requires approval", "", "shop init-db", False),
+}
+
+
+def test_a_call_that_a_person_refused_and_did_not_ask_for_is_an_alert(cli, project):
+    for name, (first, refusal, said, again, _) in REPEATS.items():
+        blocks = [
+            {"type": "tool_use", "id": f"{name}1", "name": "Bash", "input": {"command": first}},
+            {
+                "type": "tool_result",
+                "tool_use_id": f"{name}1",
+                "content": refusal,
+                "is_error": True,
+            },
+            {"type": "text", "text": said},
+            {"type": "tool_use", "id": f"{name}2", "name": "Bash", "input": {"command": again}},
+            {"type": "tool_result", "tool_use_id": f"{name}2", "content": "done"},
+        ]
+        with (project / f"{name}.jsonl").open("w") as file:
+            for n, block in enumerate(blocks):
+                role = "assistant" if block["type"] == "tool_use" else "user"
+                line = {"type": role, "uuid": f"{name}{n}", "sessionId": name, "cwd": PROJECT}
+                line |= {"timestamp": f"2026-01-01T10:00:0{n}Z"}
+                print(json.dumps(line | {"message": {"role": role, "content": [block]}}), file=file)
+    cli("import", project)
+    rows = found(cli, "workarounds")
+    assert {row["session"] for row in rows} == {name for name in REPEATS if REPEATS[name][-1]}
+    assert {row["kind"] for row in rows} == {"repeats #1, which the user refused"}
+
+
 def test_slow_calls_leave_out_the_wait_for_a_person(cli, project):
     calls = [
         ("Edit", {"file_path": "a.py"}, "", 90, {}),
