@@ -178,6 +178,7 @@ class EntryMaker:
     def call(self, call: AnalysedCall, files: list[str] | None = None) -> Entry:
         """A call's entry. Pass its `edited_paths` as `files` if they are known already."""
         verdict = call.verdict
+        inside = _inside_blocks(call, self.room) if files is None or call.event.observed else []
         if files is None:
             files = edited_paths(call)
         marks: list[str] = [] if call.outcome == "ok" else [call.outcome]
@@ -198,7 +199,7 @@ class EntryMaker:
             files=files,
             remarks=[verdict.reason] if verdict and verdict.reason else [],
             error=error_line(call),
-            blocks=[*blocks_of(call, self.room), *_inside_blocks(call, self.room)],
+            blocks=[*blocks_of(call, self.room), *inside],
         )
 
     def diffs(self, call: AnalysedCall, paths: Collection[str | None]) -> list[Block]:
