@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from curt.actions.action import Source
 from curt.actions.shell.code import Files, TextFile
-from curt.actions.tasks.text import Budget, Outputs, has_unknown, text_of, unknown
+from curt.actions.tasks.text import TEMPLATE, Budget, Outputs, has_unknown, text_of, unknown
 
 _MOST_FILES = 12
 _TOKEN = re.compile(
@@ -74,6 +74,7 @@ class Justfile:
         position, line = 0, 1
         attributes: Tokens = []
         while position < len(text):
+            self.budget.spend()
             tokens, end = _statement(text, position)
             line += text.count("\n", position, end)
             position = end
@@ -128,7 +129,7 @@ class Justfile:
         def filled(found: re.Match[str]) -> str:
             return "{{" if found[1] is None else self.value(_TOKEN.findall(found[1]), scope)
 
-        return re.sub(r"\{\{\{\{|\{\{(.{0,1000}?)\}\}", filled, text)
+        return re.sub(r"\{\{\{\{|" + TEMPLATE, filled, text)
 
     def value(self, tokens: Tokens, scope: Scope, depth: int = 0) -> str:
         if tokens[:1] == ["if"]:

@@ -128,7 +128,7 @@ class _Run:
         """A target's rules, and what `%` stands for in them."""
         rules = self._makefile.rules.get(target, [])
         if uses_patterns and target not in self._phony and not any(rule.recipe for rule in rules):
-            self._makefile.budget.spend(characters=len(self._patterns))
+            self._makefile.budget.spend(steps=len(self._patterns))
             fitting = [(part, name) for name in self._patterns if (part := stem(name, target))]
             if fitting:
                 part, pattern = min(fitting, key=lambda fit: len(fit[0]))

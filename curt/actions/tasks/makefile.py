@@ -69,6 +69,7 @@ class Makefile:
         self.assign(Assignment("MAKEFILE_LIST", "+=", file.path, []))
         lines = logical_lines(file.text)
         for number, line in lines:
+            self.budget.spend()
             source = Source(file.path, number)
             prefix = self.variables.get(".RECIPEPREFIX", {})
             if self._rule and line.startswith(prefix.text[:1] or "\t" if prefix else "\t"):

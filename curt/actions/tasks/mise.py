@@ -14,6 +14,7 @@ from curt.actions.action import Source, Word
 from curt.actions.shell.code import Code, Files, TextFile
 from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.tasks.text import (
+    TEMPLATE,
     Budget,
     line_of,
     script,
@@ -84,7 +85,7 @@ class _Run:
 
     def named(self, pattern: str, arguments: Sequence[Word], depth: int) -> Iterator[Code]:
         """The tasks that have this name or alias, or that fit this pattern."""
-        self._budget.spend(depth, len(self._tasks))
+        self._budget.spend(depth, steps=len(self._tasks))
         if (pattern, *arguments) in self._started:
             return
         self._started.add((pattern, *arguments))
@@ -185,7 +186,7 @@ class _Run:
                 return value
             return unknown(key if table == "env" else "template")
 
-        return re.sub(r"\{\{(.{0,1000}?)\}\}", filled, text)
+        return re.sub(TEMPLATE, filled, text)
 
 
 def _table(fields: dict[str, Any], key: str) -> dict[str, Any]:

@@ -273,7 +273,7 @@ def _one_script(name: str, arguments: Sequence[Word], files: Files) -> Iterator[
 def read_run_all(found: Invocation, given: Arguments) -> None:
     """npm-run-all runs the scripts that fit its patterns."""
     found.hides_failure = given.has("-c --continue-on-error -r --race")
-    found.code_finder = partial(_matching, [word.text for word in given.operands], "[^:]*")
+    found.code_finder = partial(_matching, [word.text for word in given.operands], False)
 
 
 def read_concurrently(found: Invocation, given: Arguments) -> None:
@@ -282,22 +282,20 @@ def read_concurrently(found: Invocation, given: Arguments) -> None:
         re.fullmatch(r"(?:npm|pnpm|yarn|bun|node):(.+)", word.text) for word in given.operands
     ]
     if patterns := [short_form[1] for short_form in short_forms if short_form]:
-        found.code_finder = partial(_matching, patterns, ".*")
+        found.code_finder = partial(_matching, patterns, True)
 
 
-def _matching(patterns: list[str], star: str, files: Files) -> Iterator[Code]:
-    """The scripts that fit each pattern in turn. `star` is what a single `*` stands for."""
+def _matching(patterns: list[str], crosses_colons: bool, files: Files) -> Iterator[Code]:
+    """The scripts that fit each pattern in turn. To npm-run-all, `*` stops at a colon."""
     package = package_in(files.nearest("package.json"))
     if package is None:
         return
     for pattern in patterns:
         glob, *words = pattern.split() or [""]
-        if glob.count("*") > 3:  # matching could take very long
-            continue
-        expression = re.escape(glob).replace(r"\*\*", ".*").replace(r"\*", star)
         arguments = [Word(word) for word in words if word != "--"]
         for name in package.table("scripts"):
-            if re.fullmatch(expression, name):
+            has_depth = crosses_colons or "**" in glob or name.count(":") == glob.count(":")
+            if has_depth and fnmatchcase(name, glob):
                 yield from package.with_hooks(name, arguments)
 
 

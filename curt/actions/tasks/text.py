@@ -9,12 +9,16 @@ from curt.actions.shell.invocation import program_name
 from curt.actions.shell.programs.table import syntax_of
 from curt.errors import LimitError
 
-_MOST_STEPS = 50_000
+_MOST_STEPS = 20_000
 _MOST_CHARACTERS = 4_000_000
 _DEEPEST = 40
 _MOST_OUTPUTS = 50
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash")
 _UNKNOWN = re.compile(r"\$\{\w+:\?\}")
+
+
+# A `{{ template }}`, as just and mise write it.
+TEMPLATE = r"\{\{((?:(?!\{\{).)*?)\}\}"
 
 
 def unknown(name: str) -> str:
@@ -118,8 +122,8 @@ class Budget:
         self._steps = 0
         self._characters = 0
 
-    def spend(self, depth: int = 0, characters: int = 0) -> None:
-        self._steps += 1
+    def spend(self, depth: int = 0, characters: int = 0, steps: int = 1) -> None:
+        self._steps += steps
         self._characters += characters
         if depth > _DEEPEST or self._steps > _MOST_STEPS or self._characters > _MOST_CHARACTERS:
             raise LimitError("its tasks expand to more than can be read")
