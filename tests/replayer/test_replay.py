@@ -35,7 +35,7 @@ def test_the_json(cli):
     report = cli.json("replay", "s1", "--rules", policy_file(TEST_FIRST + "block Write"))
     counts = {"sessions": 1, "calls": 2, "allow": 1, "deny": 1, "newly_denied": 1}
     zeros = dict.fromkeys(["warn", "ask", "newly_allowed", "unsure", "rejected", "rewritten"], 0)
-    zeros |= {"left_out": 0, "without_client_rules": 0, "hook_failures": 0}
+    zeros |= {"left_out": 0, "without_client_rules": 0, "hook_failures": 0, "unseen": 0}
     assert report["summary"] == counts | zeros | {"loosened": 0, "tightened": 1}
     assert report["calls"] == [
         {
@@ -55,6 +55,7 @@ def test_the_json(cli):
             "rewritten": None,
             "cause": "require-test-before-push",
             "was_cause": None,
+            "unseen": False,
         }
     ]
     assert [(r["rule"], r["at"], r["matched"], r["denied"]) for r in report["rules"]] == [
