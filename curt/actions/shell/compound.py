@@ -127,7 +127,7 @@ def follow_for(shell: "Interpreter", command: tree.For, state: State, flow: Flow
 def follow_while(shell: "Interpreter", command: tree.While, state: State, flow: Flow) -> Outcome:
     """In a script, a loop that works through known arguments is followed round by round."""
     ends, output = [], SILENCE
-    while flow.source and len(ends) < MOST_ROUNDS and conditions.known_arguments(state):
+    while flow.source and len(ends) < MOST_ROUNDS and conditions.known_items(state):
         count, traps = len(shell.action_list.actions), len(flow.process.traps)
         loop = Loop(flow.loop)
         inside = replace(flow, loop=loop)

@@ -37,6 +37,9 @@ _TERM = r"\s*\$?(#|\w+)\s*"
 _SUM = rf"\$?\(\({_TERM}(?:([=!<>]=|[<>+-]){_TERM})?\)\)"
 _NUMBER = r"-?[0-9]{1,18}"
 _SWITCHED_ON = ("1", "true", "yes", "y", "on")
+_SET_ONLY_IN_CI = ("$CI", "$GITHUB_ACTIONS", "$GITLAB_CI", "$CIRCLECI", "$TRAVIS", "$BUILDKITE")
+_EQUALITIES = ("=", "==", "!=", "=~")
+_PLAIN_EXPRESSION = r"(?:[\w^$()|-]|\[(?:\w(?:-\w)?)++\]\+?){1,40}"
 _NOT_FOR_FNMATCH = r"\[[\^:]|[(\\]"
 _LONGEST_TEST = 100
 _NO_OPTION = Word("?")
@@ -64,8 +67,7 @@ def holds(words: Sequence[Word], state: State) -> Answer:
     if len(texts) > _LONGEST_TEST or "(" in texts:
         return None
     for joint in ("||", "-o", "&&", "-a"):
-        if joint in texts[1:-1]:
-            at = texts.index(joint, 1)
+        if at := _joint_in(texts, joint):
             sides = [holds(words[:at], state), holds(words[at + 1 :], state)]
             is_or = joint in ("||", "-o")
             return _any_of(sides) if is_or else _negated(_any_of(map(_negated, sides)))
@@ -73,13 +75,15 @@ def holds(words: Sequence[Word], state: State) -> Answer:
         case []:
             return False
         case [_] | ["-n", _]:
-            return _is_filled(words[-1])
+            return _is_filled(words[-1], state)
         case ["-z", _]:
-            return _negated(_is_filled(words[1]))
+            return _negated(_is_filled(words[1], state))
         case [_, "=" | "==", _]:
             return _fits(words[0], words[2], state)
         case [_, "!=", _]:
             return _negated(_fits(words[0], words[2], state))
+        case [_, "=~", _]:
+            return _has_match(words[0], words[2])
         case [left, comparison, right] if comparison in _COMPARISONS:
             if re.fullmatch(_NUMBER, left) and re.fullmatch(_NUMBER, right):
                 return bool(_COMPARISONS[comparison](int(left), int(right)))
@@ -88,8 +92,31 @@ def holds(words: Sequence[Word], state: State) -> Answer:
     return None
 
 
-def _is_filled(word: Word) -> Answer:
+def _joint_in(texts: list[str], joint: str) -> int:
+    """Where two tests are joined, or 0. In `$1 = -o` and its like, the word is only a value."""
+    for at in range(1, len(texts) - 1):
+        is_value = texts[at - 1] in (*_EQUALITIES, "!", "-n", "-z") or texts[at + 1] in _EQUALITIES
+        if texts[at] == joint and not is_value:
+            return at
+    return 0
+
+
+def _is_filled(word: Word, state: State) -> Answer:
+    if word.text in _SET_ONLY_IN_CI and is_from_environment(word, state):
+        return False
     return None if word.is_unknown or word.is_glob else bool(word.text)
+
+
+def _has_match(word: Word, expression: Word) -> Answer:
+    """`=~`, for the short expressions that Python reads as bash does, and cannot spend long on."""
+    if word.computed or word.is_glob or len(word.text) > 100 or expression.computed:
+        return None
+    if not re.fullmatch(_PLAIN_EXPRESSION, expression.text) or expression.text.count("+") > 1:
+        return None
+    try:
+        return re.search(expression.text, word.text) is not None
+    except re.error:
+        return None
 
 
 def fits_any(word: Word, patterns: Iterable[Word], state: State) -> Answer:
@@ -138,9 +165,9 @@ def _only_choice(name: str, state: State) -> Items | None:
     return None if others else items
 
 
-def known_arguments(state: State) -> Items | None:
-    """The positional parameters, if it is known how many there are."""
-    items = _only_choice(ARGUMENTS, state)
+def known_items(state: State, name: str = ARGUMENTS) -> Items | None:
+    """The items of an array or the positional parameters, if it is known how many there are."""
+    items = _only_choice(name, state)
     is_open = items is None or any(item.is_unknown or item.is_glob for item in items)
     return None if is_open else items
 
@@ -150,10 +177,23 @@ def has_used_argument(before: State, after: State) -> bool:
     return any(before.get(name) != after.get(name) for name in (ARGUMENTS, _OPTIONS_READ))
 
 
-def calculate(source: str, state: State) -> int | None:
-    """The value of `$#`, or of arithmetic with at most one operator, as in `$((OPTIND - 1))`."""
+def value_of(source: str, state: State) -> str | None:
+    """The value of the expansions that scripts test: `$#`, `${#a[@]}`, `${x,,}` and arithmetic."""
     if source in ("$#", "${#}", "${#@}"):
-        return _number("#", state)
+        source = "((#))"
+    elif found := re.fullmatch(r"\$\{#(\w+)\[[@*]\]\}", source):
+        items = known_items(state, found[1])
+        return None if items is None else str(len(items))
+    elif found := re.fullmatch(r"\$\{(\w+)(,,|\^\^)\}", source):
+        match known_items(state, found[1]):
+            case (Word(text, computed=False),):
+                return text.lower() if found[2] == ",," else text.upper()
+    number = _calculate(source, state)
+    return None if number is None else str(number)
+
+
+def _calculate(source: str, state: State) -> int | None:
+    """Arithmetic with at most one operator, as in `$((OPTIND - 1))`."""
     found = re.fullmatch(_SUM, source)
     if found is None:
         return None
@@ -166,7 +206,7 @@ def calculate(source: str, state: State) -> int | None:
 
 def _number(term: str, state: State) -> int | None:
     if term == "#":
-        arguments = known_arguments(state)
+        arguments = known_items(state)
         return None if arguments is None else len(arguments)
     if not term.isdecimal():
         term = " ".join(item.text for item in _only_choice(term, state) or ())
@@ -175,7 +215,7 @@ def _number(term: str, state: State) -> int | None:
 
 def next_option(letters: str, name: str, state: State) -> tuple[bool, State] | None:
     """What `getopts` does: whether it finds another option, and the state after that."""
-    arguments = known_arguments(state)
+    arguments = known_items(state)
     if arguments is None:
         return None
     options, used = _options_in(arguments, letters)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from curt.actions.action import Word
-from curt.actions.shell.conditions import calculate, is_from_environment
+from curt.actions.shell.conditions import is_from_environment, value_of
 from curt.actions.shell.flow import LONGEST_TEXT, Outcome, concatenate
 from curt.actions.shell.state import (
     ARGUMENTS,
@@ -148,9 +148,9 @@ class Expander:
 
     def _pieces(self, part: Part) -> list[_Piece]:
         if self._is_in_script and isinstance(part, Computed | Parameter):
-            number = calculate(part.source, self.state)
-            if number is not None:
-                return [_Piece((Word(str(number)),))]
+            text = value_of(part.source, self.state)
+            if text is not None:
+                return [_Piece((Word(text),))]
         match part:
             case Text():
                 return [_Piece((literal(part.text, part.is_quoted),), part.is_quoted)]

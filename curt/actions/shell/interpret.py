@@ -361,11 +361,13 @@ class Interpreter:
 
 def _is_taken_to_succeed(pipeline: tree.Pipeline, flow: Flow) -> bool:
     """Whether a step of a script only prepares the next, as in `mkdir x && cd x`."""
-    if not flow.source or flow.expects_failure or pipeline.is_negated:
+    if not flow.source or pipeline.is_negated:
         return False
     match pipeline.stages:
-        case [tree.Stage(tree.Simple([Word("mkdir" | "rm" | "echo" | "cp"), *_]))]:
+        case [tree.Stage(tree.Simple([Word("mktemp"), *_]))]:  # `|| mktemp -t x` is for macOS
             return True
+        case [tree.Stage(tree.Simple([Word("mkdir" | "rm" | "echo" | "cp"), *_]))]:
+            return not flow.expects_failure
     return False
 
 

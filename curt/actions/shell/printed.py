@@ -134,6 +134,9 @@ def _mktemp(arguments: Sequence[Word], context: Surroundings) -> Word | None:
 
 def _git(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     folder, site = context.folder, context.site
+    texts = {word.text for word in arguments}
+    if texts & {"init", "clone", "commit", "checkout"} and texts & {"-q", "-qm", "--quiet"}:
+        return EMPTY
     if len(arguments) == 4 and arguments[0].text == "-C":
         folder, arguments = locate(arguments[1], folder, site), arguments[2:]
     if len(arguments) != 2 or [word.text for word in arguments] != ["rev-parse", "--show-toplevel"]:
@@ -141,6 +144,17 @@ def _git(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     if folder.computed or not site.project or not site.holds(site.project, folder.text):
         return None
     return _line(Word(site.checkout_of(folder.text)))
+
+
+def _nothing(arguments: Sequence[Word], context: Surroundings) -> Word | None:
+    is_verbose = any(re.match("-[a-zA-Z]*v|--", word.text) for word in arguments)
+    return None if is_verbose else EMPTY
+
+
+def _tr(arguments: Sequence[Word], context: Surroundings) -> Word | None:
+    text = context.stdin.text
+    is_lowering = [word.text for word in arguments] in (["A-Z", "a-z"], ["[:upper:]", "[:lower:]"])
+    return Word(text.text.lower()) if is_lowering and text and not text.computed else None
 
 
 def _only_operand(arguments: Sequence[Word]) -> Word | None:
@@ -159,4 +173,6 @@ PRINTERS: dict[str, Callable[[Sequence[Word], Surroundings], Word | None]] = {
     "readlink": _readlink,
     "mktemp": _mktemp,
     "git": _git,
+    "tr": _tr,
+    **dict.fromkeys(("mkdir", "touch", "chmod", "cp"), _nothing),
 }
