@@ -106,8 +106,9 @@ class Redactor:
             self._echoes = self._input_secrets.get(call, {}) if name in _ECHOING_FIELDS else {}
             redact = self._observations if name == "observed" else self.value
             clean[name] = redact(fields[name])
-            if call and self._found and name == "input":
-                self._input_secrets[call] = dict(islice(self._found.items(), _MOST_ECHOES))
+            if call and self._found and name in ("input", "observed"):
+                found = self._input_secrets.get(call, {}) | self._found
+                self._input_secrets[call] = dict(islice(found.items(), _MOST_ECHOES))
         self._echoes = {}
         return clean
 
