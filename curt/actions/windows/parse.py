@@ -16,8 +16,8 @@ from curt.actions.windows.expressions import (
 )
 from curt.actions.windows.syntax import Body, Expression, Literal, Stage, Statement
 
-# PowerShell takes typographic quotes and dashes for plain ones.
-_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\ufeff", "''\"\"-- ")
+# PowerShell takes typographic quotes for plain ones.
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\ufeff", "''\"\" ")
 _KEYWORD_END = r"(?=[\s;(){}\[$'\"]|\Z)"
 _KEYWORD = (
     r"(?i)(?::\w++\s++)?(if|foreach(?=\s*+[(-]\s*+[$p])|for|while|do|try|trap|switch|function"
@@ -28,7 +28,7 @@ _STATEMENT_END = r"[\n;)}]|\Z"
 _EXPRESSION_START = (
     rf"""(?i)[$@('"{{\[!,+]|-(?:not|join|split|-?[\d$(])|{NUMBER}(?![\w\\]|\.[^.])"""
 )
-_OPTION = r"""-[A-Za-z_?][^\s;|&(){},.\[:'"]*+(?::|""" + ARGUMENT_END + ")"
+_OPTION = r"""[-\u2013\u2014][A-Za-z_?][^\s;|&(){},.\[:'"]*+(?::|""" + ARGUMENT_END + ")"
 
 
 def parse(text: str, depth: int = 0) -> syntax.ScriptBlock:
@@ -75,7 +75,10 @@ class _Parser(ExpressionReader):
         }
         if keyword in readers:
             return readers[keyword]()
-        if keyword in ("exit", "return", "throw", "break", "continue"):
+        if keyword in ("break", "continue"):
+            self.accept(r"[ \t]++\w++")  # a label
+            return syntax.Jump(keyword, [])
+        if keyword in ("exit", "return", "throw"):
             self.accept(BLANKS)
             return syntax.Jump(keyword, [] if self.sees(_STATEMENT_END) else [self._chain()])
         if keyword in ("class", "enum"):
@@ -126,7 +129,7 @@ class _Parser(ExpressionReader):
                 self.budget.count_words(1)
                 has_value = option[0].endswith(":") and self.accept(BLANKS + r"(?=[^\n;|&)}])")
                 given = self.argument() if has_value else None
-                command.arguments.append(syntax.Option(option[0].removesuffix(":"), given))
+                command.arguments.append(syntax.Option("-" + option[0][1:].removesuffix(":"), given))
             elif argument := self.attempt(self.argument):
                 command.arguments.append(argument)
             else:
@@ -151,7 +154,7 @@ class _Parser(ExpressionReader):
 
     def declared_parameters(self) -> list[syntax.Parameter]:
         """The `param(...)` at the start of a script or a block, with any attributes before it."""
-        self.accept(LINES)
+        self.accept(rf"(?i){LINES}(?:using namespace [\w.]++;?{LINES})*+")
         while self.sees(r"\[[\w.]++\("):
             self._attribute()
         return self._parameters() if self.accept(r"(?i)param\s*+\(") else []

@@ -15,6 +15,7 @@ from curt.actions.shell.code import Code
 from curt.actions.shell.expand import joined
 from curt.actions.shell.flow import SILENCE, UNSEEN, Flow, Machine, Outcome, Stream
 from curt.actions.shell.interpret import Interpreter
+from curt.actions.shell.parse import parse as parse_shell
 from curt.actions.shell.readers.derive import derived
 from curt.actions.shell.simple import Redirections
 from curt.actions.shell.state import ARGUMENTS, NOTHING, Items, Origin, State, Value, join, unknown
@@ -43,6 +44,8 @@ _FAIL = tree.block_of(tree.Simple([Word("exit"), Word("1")]))
 
 def as_tree(text: str) -> tree.Block:
     """The command line of a call."""
+    if re.match(r"\s*+(?:cd [^\n&]++&&\s*+)?apply_patch <<", text):
+        return parse_shell(text)  # the client applies this itself, and no PowerShell sees it
     return _Script(None).whole(parse(text))
 
 

@@ -12,6 +12,7 @@ from curt.support.codec import Json, integer_of, object_of, parse_json, text_of
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
 _SHELLS = ("bash", "sh", "zsh", "dash")
+_WINDOWS_POWERSHELL = re.compile(r"(?i)(.*\\)?(powershell(\.exe)?|pwsh\.exe)( -No\w+)* -Command")
 
 # Codex's own words stand at the start of an output. Anything later may be a command's.
 _REFUSAL = re.compile(
@@ -62,7 +63,9 @@ def parse_call(name: str, arguments: Any) -> ParsedCall:
         if len(words) == 2 and words[0] == "apply_patch":
             return ParsedCall("apply_patch", {"command": words[1]}, workdir)
         is_shell = len(words) == 3 and posixpath.basename(words[0]) in _SHELLS
-        command = words[2] if is_shell and words[1] in ("-c", "-lc") else shlex.join(words)
+        is_line = is_shell and words[1] in ("-c", "-lc")
+        is_line |= _WINDOWS_POWERSHELL.fullmatch(" ".join(words[:-1])) is not None
+        command = words[-1] if is_line else shlex.join(words)
     return ParsedCall("Bash", {"command": command} if command else input_of(arguments), workdir)
 
 
