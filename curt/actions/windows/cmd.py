@@ -21,7 +21,7 @@ from curt.actions.shell.readers.derive import below, derived
 from curt.actions.shell.simple import Redirections
 from curt.actions.shell.state import ARGUMENTS, FOLDER, Items, State, Value, unknown
 from curt.actions.windows.step import Step
-from curt.actions.windows.values import items_in
+from curt.actions.windows.values import items_in, parent_of
 
 _BLANKS = r"(?:[ \t\r@]|\^\r?\n)*+"
 _QUOTED = r'"[^"\n]*+"?'
@@ -269,6 +269,11 @@ def _remove_folder(step: Step, _: Word, words: list[Word]) -> Outcome:
     )
 
 
+def _rename(step: Step, _: Word, words: list[Word]) -> Outcome:
+    old, *names = _operands(step, words)[1] or [EMPTY]
+    return step.run_as("mv", "-n", old, *(below(parent_of(old), name) for name in names[:1]))
+
+
 def _list(step: Step, _: Word, words: list[Word]) -> Outcome:
     switches, paths = _operands(step, words)
     names = [
@@ -326,8 +331,8 @@ _BUILT_IN: dict[str, Callable[[Step, Word, list[Word]], Outcome]] = {
     "rmdir": _remove_folder,
     "copy": _same_as("cp"),
     "move": _same_as("mv"),
-    "ren": _same_as("mv", "-n"),
-    "rename": _same_as("mv", "-n"),
+    "ren": _rename,
+    "rename": _rename,
     "md": _same_as("mkdir", "-p"),
     "mkdir": _same_as("mkdir", "-p"),
     "type": _same_as("cat"),

@@ -143,7 +143,8 @@ def _rename(use: Use) -> Outcome:
 
 
 def _read(use: Use) -> Outcome:
-    return _environment(use) or use.step.run_as("cat", *use.targets())
+    is_partial = not use.given.keys().isdisjoint(("tail", "totalcount", "head", "first", "last"))
+    return _environment(use) or use.step.run_as("head" if is_partial else "cat", *use.targets())
 
 
 def _search(use: Use) -> Outcome:
@@ -406,6 +407,7 @@ CMDLETS = {
     "ConvertFrom-Json": Cmdlet(does=lambda use: _convert(use._replace(given={}))),
     "Measure-Object": Cmdlet("measure", does=_summarise),
     "Out-Null": Cmdlet(does=lambda use: Outcome.of(use.step.state)),
+    "Add-Type": Cmdlet(does=lambda use: use.step.opaque("Add-Type")),
     "Stop-Process": Cmdlet("kill spps", "id", "name", "force"),
     "Set-ItemProperty": Cmdlet("sp", "path name value"),
     "Remove-ItemProperty": Cmdlet("rp", "path name"),

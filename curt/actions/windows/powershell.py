@@ -22,7 +22,7 @@ from curt.actions.shell.state import ARGUMENTS, NOTHING, Items, Origin, State, V
 from curt.actions.windows import filters, syntax
 from curt.actions.windows.cmdlets import CMDLETS, NAMES, Argument, Cmdlet, Use
 from curt.actions.windows.parse import parse
-from curt.actions.windows.values import FALSE, Evaluator, combined, items_in
+from curt.actions.windows.values import FALSE, TRUE, Evaluator, bounded, combined, is_written_as_array, items_in
 
 T = TypeVar("T")
 
@@ -301,11 +301,15 @@ def _assign(step: Evaluator, assignment: syntax.Assignment) -> Outcome:
         return Outcome.of(step.state.forget(names))
     name = target.name
     items = step.captured([assignment.value], f"${name}")
-    if assignment.operator != "=":
+    is_array = step.state.variables.get(f"{name}[]") == Value.of(TRUE)
+    if assignment.operator == "=":
+        is_array = is_written_as_array(syntax.sole_element([assignment.value]))
+        step.state = step.state.set(f"{name}[]", Value.of(TRUE if is_array else FALSE))
+    elif assignment.operator == "+=":
         earlier = step.items(target)
-        is_text = assignment.operator == "+=" and len(earlier) == len(items) == 1
-        # One item may be a text or an array of one, so both sums are kept.
-        items = (*earlier, *items, *(combined([earlier, items]) if is_text else ()))[:100]
+        items = bounded(earlier + items) if is_array else combined([earlier, items])
+    else:
+        items = bounded(step.items(target) + items)
     if name.startswith("env:"):
         step.export(name.removeprefix("env:"), items)
     else:

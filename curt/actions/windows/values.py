@@ -114,9 +114,9 @@ class Evaluator(Step):
             case syntax.Interpolated(parts):
                 return combined([self.items(part) for part in parts])
             case syntax.Array(items):
-                return _bounded([item for part in items for item in self.items(part)])
+                return bounded([item for part in items for item in self.items(part)])
             case syntax.Table(entries):
-                return _bounded([item for entry in entries for item in self._entry(*entry)])
+                return bounded([item for entry in entries for item in self._entry(*entry)])
             case syntax.Subexpression(source, body):
                 return self.captured(body, source)
             case syntax.ScriptBlock(source):
@@ -172,13 +172,12 @@ class Evaluator(Step):
         is_test = re.match(_TESTS, operator) is not None
         self.origin = outer | (Origin(self.origin.sources) if is_test else self.origin)
         if operator == "+":
-            is_array = isinstance(operation.operands[0], syntax.Array | syntax.Table)
-            is_array |= operation.source.startswith("@(") or len(first) != 1
-            return _bounded(sum(operands, ())) if is_array else combined(operands)
+            is_array = is_written_as_array(operation.operands[0]) or len(first) != 1
+            return bounded(sum(operands, ())) if is_array else combined(operands)
         if operator in ("?", "??"):
-            return _bounded(sum(rest if operator == "?" else operands, ()))
+            return bounded(sum(rest if operator == "?" else operands, ()))
         if operator == "-join" and rest and len(rest[0]) == 1:
-            return _bounded([joined(first, rest[0][0].text)])
+            return bounded([joined(first, rest[0][0].text)])
         if operator == "-f" and len(first) == 1 and len(rest) == 1:
             values = {f"{{{at}}}": item for at, item in enumerate(rest[0])}
             return combined(
@@ -289,11 +288,18 @@ def combined(parts: Sequence[Items], separator: str = "") -> Items:
     if sum(max(len(item.text) for item in (*part, EMPTY)) for part in parts) > LONGEST_TEXT:
         return (unknown("(a long text)"),) if len(parts) > 1 else parts[0]
     glue = Word(separator)
-    return _bounded(
+    return bounded(
         [concatenate(*[w for item in items for w in (glue, item)][1:]) for items in combinations]
         if parts
         else []
     )
+
+
+def is_written_as_array(element: syntax.Command | syntax.Expression | None) -> bool:
+    """Whether adding to it adds an item, and does not make a longer text."""
+    if isinstance(element, syntax.Subexpression):
+        return element.source.startswith("@(")
+    return isinstance(element, syntax.Array | syntax.Table)
 
 
 def parent_of(path: Word) -> Word:
@@ -319,7 +325,7 @@ def _property(target: Items, name: str) -> Items | None:
     return None
 
 
-def _bounded(items: Sequence[Word]) -> Items:
+def bounded(items: Sequence[Word]) -> Items:
     """The items, with an unknown one in place of those past the limit."""
     kept = [item for item in items[:MOST_ITEMS] if len(item.text) <= 16 * LONGEST_TEXT]
     return tuple(kept) if len(kept) == len(items) else (*kept, unknown("(more items)"))
