@@ -19,6 +19,7 @@ _NOT_FILES = frozenset({"", "-", *(f"/dev/{name}" for name in _DEVICES)})
 # Any other program that names a folder may have made it, as `git clone` and `cargo new` do.
 _MAKING_NOTHING = frozenset(
     {"cd", "pushd", "rm", "rmdir", "ls", "du", "stat", "find", "echo", "printf", "test", "["}
+    | {"set-location", "push-location", "remove-item", "get-childitem", "test-path", "rd", "dir"}
 )
 _MADE_BY_MKTEMP = "XXX"
 _LONGEST_PATH = 4096

@@ -9,12 +9,10 @@ from msgspec.structs import replace
 
 from curt.actions.action import Word
 from curt.actions.shell.expand import EMPTY, joined
-from curt.actions.shell.flow import SILENCE, Outcome, Stream
+from curt.actions.shell.flow import Outcome, Stream
 from curt.actions.shell.readers.derive import below, derived
-from curt.actions.shell.simple import Redirections
 from curt.actions.shell.state import Items, Origin, unknown
-from curt.actions.shell.tree import Redirection
-from curt.actions.windows.step import TEMPORARY
+from curt.actions.windows.step import ABSENT, TEMPORARY
 from curt.actions.windows.values import FALSE, TRUE, Evaluator, combined, items_in, parent_of
 
 Argument = str | Items  # a parameter's name, as `-Name` or `-Name:`, or a value
@@ -128,7 +126,10 @@ def _destination(use: Use) -> list[Word]:
 
 
 def _copy(use: Use) -> Outcome:
-    return use.step.run_as("cp", *use.flag("recurse", "-r"), *use.targets(), *_destination(use))
+    keeps = ["-n"] if all(map(use.step.is_absent, _destination(use))) else []
+    return use.step.run_as(
+        "cp", *keeps, *use.flag("recurse", "-r"), *use.targets(), *_destination(use)
+    )
 
 
 def _move(use: Use) -> Outcome:
@@ -154,25 +155,14 @@ def _search(use: Use) -> Outcome:
     return use.step.run_as("grep", *use.flag("quiet", "-q"), "-e", pattern, *files)
 
 
-def write(step: Evaluator, files: Sequence[Word], appends: bool, text: Stream) -> Outcome:
-    """Put a text in files, as `echo` and a redirection would."""
-    redirections = [Redirection("", ">>" if appends else ">", file) for file in files]
-    opened = Redirections(step.shell, redirections, step.state, step.flow)
-    step.flow, step.origin = replace(opened.flow, stdin=text), step.origin | text.origin
-    position = len(step.shell.action_list.actions)
-    outcome = step.run_as("echo", text.text) if text.text else step.run_as("cat")
-    return replace(opened.close(outcome, by=position), output=SILENCE)
-
-
 def _set_content(use: Use, appends: bool = False) -> Outcome:
     text = use.step.flow.stdin
     if values := use.values("value") or use.values("inputobject"):
-        is_copied = use.step.origin.sources and all(value.is_unknown for value in values)
-        text = Stream(None if is_copied else joined(values, "\n"), use.step.origin)
+        text = Stream(joined(values, "\n"), use.step.origin)
     elif text.text:
         text = replace(text, text=text.text._replace(text=text.text.text.removesuffix("\n")))
     appends = appends or "append" in use.given or "noclobber" in use.given
-    return write(use.step, use.paths() + use.paths("filepath"), appends, text)
+    return use.step.write(use.paths() + use.paths("filepath"), text, appends)
 
 
 def _tee(use: Use) -> Outcome:
@@ -188,7 +178,7 @@ def _new_item(use: Use, kind: str = "") -> Outcome:
         outcome = use.step.run_as("mkdir", "-p", *paths)
     elif kind in ("", "f", "file"):  # only `-Force` replaces a file
         text = Stream(joined(use.values("value") or (EMPTY,)), use.step.origin)
-        outcome = write(use.step, paths, "force" not in use.given, text)
+        outcome = use.step.write(paths, text, appends="force" not in use.given)
     else:
         outcome = use.step.run_as("touch", *paths)
     return replace(outcome, output=Stream(listed=tuple(paths)))
@@ -230,7 +220,8 @@ def _get_item(use: Use) -> Outcome:
 
 def _join_path(use: Use) -> Outcome:
     parts = [use.values("path") or use.piped(), use.values("childpath")]
-    return use.lists(combined(parts + [(more,) for more in use.values("args")], "/"))
+    paths = combined(parts + [(more,) for more in use.values("args")], "/")
+    return use.lists([path._replace(may_be_empty=False) for path in paths])  # it refuses `$null`
 
 
 def _split_path(use: Use) -> Outcome:
@@ -243,7 +234,8 @@ def _split_path(use: Use) -> Outcome:
 def _test_path(use: Use) -> Outcome:
     state, names = use.step.state, {path.text for path in use.paths()}
     found = replace(state, not_empty=state.not_empty | names, found=state.found | names)
-    return Outcome(found, state, output=Stream())
+    missing = replace(state, found=state.found | {ABSENT + name for name in names})
+    return Outcome(found, missing, output=Stream())
 
 
 def _change_folder(program: str) -> Callable[[Use], Outcome]:

@@ -10,6 +10,7 @@ from curt.actions.shell.state import Items, unknown
 from curt.actions.windows import syntax
 from curt.actions.windows.values import MOST_ITEMS, Evaluator
 
+_METHODS = {"startswith": "{}*", "endswith": "*{}", "contains": "*{}*", "equals": "{}"}
 _ANY_REGULAR_EXPRESSION = unknown("(a match)")
 
 
@@ -56,6 +57,10 @@ def _passing(step: Evaluator, test: syntax.Command | syntax.Expression | None) -
             return _compared(step, name, "-in", value)
         case syntax.Operation(operator=operator, operands=[syntax.Member(name=name), value]):
             return _compared(step, name, operator, value)
+        case syntax.Member(target=syntax.Member(name=name), name=method, arguments=[value, *_]):
+            shape = _METHODS.get(method)
+            names = _compared(step, name, "-like", value) if shape else None
+            return names and tuple(derived(str(shape).format(n.text), n) for n in names)
     return None
 
 

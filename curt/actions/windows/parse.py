@@ -129,7 +129,9 @@ class _Parser(ExpressionReader):
                 self.budget.count_words(1)
                 has_value = option[0].endswith(":") and self.accept(BLANKS + r"(?=[^\n;|&)}])")
                 given = self.argument() if has_value else None
-                command.arguments.append(syntax.Option("-" + option[0][1:].removesuffix(":"), given))
+                command.arguments.append(
+                    syntax.Option("-" + option[0][1:].removesuffix(":"), given)
+                )
             elif argument := self.attempt(self.argument):
                 command.arguments.append(argument)
             else:

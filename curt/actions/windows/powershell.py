@@ -22,7 +22,15 @@ from curt.actions.shell.state import ARGUMENTS, NOTHING, Items, Origin, State, V
 from curt.actions.windows import filters, syntax
 from curt.actions.windows.cmdlets import CMDLETS, NAMES, Argument, Cmdlet, Use
 from curt.actions.windows.parse import parse
-from curt.actions.windows.values import FALSE, TRUE, Evaluator, bounded, combined, is_written_as_array, items_in
+from curt.actions.windows.values import (
+    FALSE,
+    TRUE,
+    Evaluator,
+    bounded,
+    combined,
+    is_written_as_array,
+    items_in,
+)
 
 T = TypeVar("T")
 
@@ -36,8 +44,10 @@ _CMDLET = re.compile(
 _ALSO_PROGRAMS = frozenset(
     ["rm", "rmdir", "cp", "mv", "ls", "cat", "tee", "sort", "kill", "mkdir", "curl", "wget"]
 )
+_HONOURING_WHAT_IF = ("Remove-", "Move-", "Copy-", "Rename-", "Clear-", "Set-Content", "Out-File")
 _SUCCEEDED = re.compile(r"\$\?|\$lastexitcode-eq0|(?:-not|!)\$lastexitcode")
 _FAILED = re.compile(r"(?:-not|!)\$\?|\$lastexitcode(?:-ne0|-gt0)?")
+_EMPTY = (syntax.Literal(""), syntax.Variable("null"))
 _ITEMS = "the items"  # a variable that no script can name
 _FAIL = tree.block_of(tree.Simple([Word("exit"), Word("1")]))
 
@@ -158,11 +168,21 @@ class _Script:
         return self._for_each(step, loop.name, Value.of(*items, origin=step.origin), loop.body)
 
     def _for_each(self, step: Evaluator, name: str, items: Value, body: syntax.Body) -> Outcome:
+        block, outputs = self._block(body), []
+
+        def follow_round(shell: Interpreter, state: State, flow: Flow) -> Outcome:
+            outcome = shell.block(block, state, flow)
+            outputs.append(outcome.output)
+            return outcome
+
         words: list[tree.Template] = [[tree.Parameter(f"${name}", _ITEMS, True, index="@")]]
-        loop = tree.block_of(tree.For(name, words, self._block(body)))
-        return step.shell.block(
-            loop, step.state.set(_ITEMS, items), replace(step.flow, stdin=UNSEEN)
-        )
+        loop = tree.block_of(tree.For(name, words, tree.block_of(tree.Foreign(follow_round))))
+        flow = replace(step.flow, stdin=UNSEEN)
+        outcome = step.shell.block(loop, step.state.set(_ITEMS, items), flow)
+        if outputs and all(output.listed is not None for output in outputs):
+            listed = bounded([item for output in outputs for item in output.listed or ()])
+            outcome.output = replace(outcome.output, listed=listed)
+        return outcome
 
     # Commands
 
@@ -217,7 +237,10 @@ class _Script:
         options = {f"-{option}" for option in use.given if option != "args"}
         outcome = step.add_command(title, _words(arguments), options)
         does = {"Invoke-Expression": _invoke, "Start-Process": _start}.get(title, row.does)
-        if does is None or "whatif" in use.given:
+        is_preview = "whatif" in use.given or (
+            step.lookup("whatifpreference") == (TRUE,) and title.startswith(_HONOURING_WHAT_IF)
+        )
+        if does is None or is_preview:
             return outcome
         done = does(use)
         origin = done.output.origin | Origin(outcome.proved)
@@ -263,21 +286,38 @@ def _ends_with_failure(statement: syntax.Statement) -> bool:
 
 def _test(step: Evaluator, body: syntax.Body) -> Outcome:
     """Follow a condition. It is true by what it puts out, so it proves no command's success."""
-    element, is_negated = syntax.sole_element(body), False
-    if isinstance(element, syntax.Operation) and element.operator in ("!", "-not"):
-        element, is_negated = element.operands[0], True
-    if isinstance(element, syntax.Subexpression):
-        body = element.body
-    if isinstance(element, syntax.Variable):
-        tested = {item.text for item in step.items(element)}
-        ok, failed = replace(step.state, not_empty=step.state.not_empty | tested), step.state
-    elif isinstance(element, syntax.Command | syntax.Subexpression | None):
+    element = syntax.sole_element(body)
+    if element is None or isinstance(element, syntax.Command):
         outcome = step.follow(body, step.shell, step.state, step.flow)
-        ok, failed = outcome.ok, outcome.failed
-    else:
-        step.items(element)
-        ok = failed = step.state
-    return Outcome(failed, ok) if is_negated else Outcome(ok, failed)
+        return Outcome(outcome.ok, outcome.failed)
+    return Outcome(*_branches(step, element))
+
+
+def _branches(step: Evaluator, test: syntax.Expression) -> tuple[State, State]:
+    """The states in which a test is true and false. In one, a value may be known not to be empty."""
+    match test:
+        case syntax.Subexpression(body=body):
+            outcome = _test(step, body)
+            return outcome.ok, outcome.failed
+        case syntax.Operation(operator="!" | "-not", operands=[value]):
+            return _branches(step, value)[::-1]
+        case syntax.Member(name="isnullorempty" | "isnullorwhitespace", arguments=[value]):
+            return _branches(step, value)[::-1]
+        case syntax.Operation(operator="-eq" | "-ne" as operator, operands=[left, right]) if (
+            left in _EMPTY or right in _EMPTY
+        ):
+            filled, empty = _branches(step, right if left in _EMPTY else left)
+            return (filled, empty) if operator == "-ne" else (empty, filled)
+        case syntax.Operation(operator="-and" | "-or" as operator, operands=operands):
+            decided = []  # the states in which an operand settles the matter
+            for operand in operands:
+                true, false = _branches(step, operand)
+                step.state, settled = (true, false) if operator == "-and" else (false, true)
+                decided.append(settled)
+            ends = step.state, join(*decided)
+            return ends if operator == "-and" else ends[::-1]
+    tested = {item.text for item in step.items(test)}
+    return replace(step.state, not_empty=step.state.not_empty | tested), step.state
 
 
 def _put_out(step: Evaluator, expression: syntax.Expression, is_redirected: bool) -> Outcome:

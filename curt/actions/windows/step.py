@@ -7,17 +7,21 @@ from msgspec.structs import replace
 
 from curt.actions.action import Action, Command, Word
 from curt.actions.shell.commands import program_name
-from curt.actions.shell.flow import Flow, Outcome, Stream
+from curt.actions.shell.flow import SILENCE, Flow, Outcome, Stream
 from curt.actions.shell.interpret import Interpreter
 from curt.actions.shell.programs.table import syntax_of
 from curt.actions.shell.readers.windows import as_path
 from curt.actions.shell.run import run_program
+from curt.actions.shell.simple import Redirections
 from curt.actions.shell.state import NOWHERE, Items, Origin, State, Value, unknown
+from curt.actions.shell.tree import Redirection
 
+ABSENT = "\0"  # in `State.found`, it marks a path that a test did not find
 TEMPORARY = "~/AppData/Local/Temp"
 # Where Windows keeps things, unless someone has moved them.
 _USUAL_ENVIRONMENT = {
     "USERPROFILE": "~",
+    "HOMEDRIVE": "",  # the two are used together
     "HOMEPATH": "~",
     "TEMP": TEMPORARY,
     "TMP": TEMPORARY,
@@ -50,8 +54,10 @@ class Step:
     def lookup(self, name: str) -> Items:
         """All that a variable may hold. Names in the environment are in upper case."""
         if name not in self.state.variables:
-            if usual := _USUAL_ENVIRONMENT.get(name):
-                return (self.place(usual),)
+            if name in _USUAL_ENVIRONMENT:
+                return (self.place(_USUAL_ENVIRONMENT[name]),)
+            if name == "USERNAME" and self.site.home:
+                return (Word(self.site.home.rpartition("/")[2]),)
             return (unknown(f"${name}", may_be_empty=f"${name}" not in self.state.not_empty),)
         value = self.state.variables[name]
         self.origin |= value.origin
@@ -112,6 +118,26 @@ class Step:
         if is_known and plain not in _READING_BACKSLASHES:
             arguments = [self.path(w) if _WINDOWS_PATH.fullmatch(w.text) else w for w in arguments]
         return self._run([name, *arguments])
+
+    def write(self, files: Sequence[Word], text: Stream, appends: bool = False) -> Outcome:
+        """Put a text in files, as a redirection of `echo` would, or of `cat` if it was read."""
+        redirections = [
+            Redirection("", ">>" if appends or self.is_absent(file) else ">", file)
+            for file in files
+        ]
+        opened = Redirections(self.shell, redirections, self.state, self.flow)
+        self.flow, self.origin = replace(opened.flow, stdin=text), self.origin | text.origin
+        actions = self.shell.action_list.actions
+        position = len(actions)
+        was_read = any(actions[at].op == "read" for at in self.origin.visible)
+        outcome = (
+            self.run_as("echo", text.text) if text.text and not was_read else self.run_as("cat")
+        )
+        return replace(opened.close(outcome, by=position), output=SILENCE)
+
+    def is_absent(self, file: Word) -> bool:
+        """Whether a test has shown that there is no such file."""
+        return ABSENT + file.text in self.state.found
 
     def opaque(self, text: str, is_piped: bool = False) -> Outcome:
         """Add code that cannot be read, and that the words of this step gave."""

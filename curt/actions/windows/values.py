@@ -33,6 +33,7 @@ _SPECIAL_FOLDERS = {
     "localapplicationdata": "~/AppData/Local",
 }
 _TESTS = r"!|-(?:not|and|x?or|is|[ic]?(?:eq|ne|[gl][te]|(?:not)?(?:like|match|contains|in)))|\[bool"
+_NAME_OF_SETTING = re.compile(r"""(?i)split[ (]*['"]=['"][, \d]*\)\[0\]$""")
 # Members that give the same path or text, near enough.
 _SAME = frozenset(
     [
@@ -84,10 +85,9 @@ _CALLS = {
     "io.file readalltext": "cat 0",
     "io.file readalllines": "cat 0",
     "io.file readallbytes": "cat 0",
-    "io.file writealltext": "sponge 0",
-    "io.file writealllines": "sponge 0",
-    "io.file writeallbytes": "sponge 0",
-    "io.file appendalltext": "sponge -a 0",
+    "deletefolder": "rm -r 0",
+    "deletedirectory": "rm -r 0",
+    "deletefile": "rm 0",
     "downloadstring": "curl 0",
     "downloaddata": "curl 0",
     "downloadfile": "curl 0 -o 1",
@@ -170,7 +170,8 @@ class Evaluator(Step):
         self.origin = NOWHERE
         first, *rest = operands = [self.items(operand) for operand in operation.operands]
         is_test = re.match(_TESTS, operator) is not None
-        self.origin = outer | (Origin(self.origin.sources) if is_test else self.origin)
+        hides_text = is_test or _NAME_OF_SETTING.search(operation.source)
+        self.origin = outer | (Origin(self.origin.sources) if hides_text else self.origin)
         if operator == "+":
             is_array = is_written_as_array(operation.operands[0]) or len(first) != 1
             return bounded(sum(operands, ())) if is_array else combined(operands)
@@ -211,14 +212,16 @@ class Evaluator(Step):
             arguments = [self.items(argument) or (EMPTY,) for argument in member.arguments]
             found = self._call(kind, target, member, arguments)
         self.origin |= outer
-        return (unknown(member.source),) if found is None else found
+        is_property = member.arguments is None  # one that does not exist is `$null`
+        may_be_empty = is_property and member.source not in self.state.not_empty
+        return (unknown(member.source, may_be_empty),) if found is None else found
 
     def _call(
         self, kind: str, target: Items, member: syntax.Member, arguments: list[Items]
     ) -> Items | None:
         name = member.name
         words = [joined(argument) for argument in arguments]
-        if template := _CALLS.get(f"{kind} {name}".lstrip()):
+        if template := _CALLS.get(f"{kind} {name}") or _CALLS.get(name):
             if name == "delete" and kind == "io.directory" and words[1:] in ([], [FALSE]):
                 template = "rmdir 0"
             return self._run_template(member, template, words)
@@ -229,6 +232,11 @@ class Evaluator(Step):
                 return ()
             case "", _, _ if name in _SAME:
                 return target
+            case "io.file", _, [file, text, *_] if name.startswith(("writeall", "appendall")):
+                step = self._apart()
+                step.add_command(member.source.partition("(")[0], words, set())
+                step.write([self.path(file)], Stream(text), appends=name.startswith("append"))
+                return ()
             case "io.path", "combine" | "join", _:
                 return combined(arguments, "/")
             case "io.path", "getfullpath", [path]:
@@ -260,8 +268,6 @@ class Evaluator(Step):
         if any(part.isdecimal() and int(part) >= len(words) for part in line):
             return None
         step.add_command(member.source.partition("(")[0] or member.name, words, set())
-        if line[0] == "sponge":
-            step.flow = replace(step.flow, stdin=Stream(joined(words[1:2]), self.origin))
         given = [self.path(words[int(part)]) if part.isdecimal() else part for part in line]
         self.origin = step.run_as(*given).output.origin
         return None

@@ -30,6 +30,7 @@ PROGRAMS = {
     "pwsh|powershell": Program(long=True, language="powershell", reader="windows.read_powershell"),
     "cmd": Program(language="cmd", reader="windows.read_cmd"),
     "robocopy": Program(reader="windows.read_robocopy"),
+    "forfiles": Program(hides_failure=True, reader="windows.read_forfiles"),
     "xcopy": Program(reader="windows.read_xcopy"),
     "crontab": Program("read", "-u"),
     "pkill|pgrep|killall": Program(values="-u -U --signal"),

@@ -4,11 +4,12 @@ import re
 from base64 import b64decode
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 from curt.actions.action import Word
 from curt.actions.shell.code import script_in
 from curt.actions.shell.invocation import Arguments, Invocation
-from curt.actions.shell.readers.derive import below, joined
+from curt.actions.shell.readers.derive import below, derived, joined
 
 # PowerShell takes any start of a parameter's name, in any case. The first that fits is meant.
 _POWERSHELL_CODE = ("command", "file", "encodedcommand", "ec", "commandwithargs", "cwa")
@@ -127,3 +128,16 @@ def read_xcopy(found: Invocation, given: Arguments) -> None:
     switches, paths = _switches_and_paths(given.command.words[1:])
     if paths and "l" not in switches:
         found.files += [("read", paths[0]), ("write", paths[1] if paths[1:] else Word("."))]
+
+
+def read_forfiles(found: Invocation, given: Arguments) -> None:
+    """forfiles runs a line for each file that it finds, with `@path` or `@file` for the file."""
+    words = given.command.words
+    values = {switch.text.lower().lstrip("/"): value for switch, value in pairwise(words)}
+    if "c" in values:
+        levels = "**/" if "s" in _switches_and_paths(words)[0] else ""
+        name = Word(levels + values.get("m", Word("*")).text)
+        files = below(as_path(values.get("p", Word("."))), name)
+        line = re.sub(r"(?i)^cmd(\.exe)? /c ", "", values["c"].text)
+        line = re.sub(r"(?i)@(?:path|file|relpath)", lambda _: f'"{files.text}"', line)
+        found.script, found.script_language = derived(line, values["c"], files), "cmd"
