@@ -11,6 +11,7 @@ from msgspec.structs import astuple
 
 from curt.actions.windows import syntax
 from curt.actions.windows.parse import parse
+from curt.model.events import Call
 from tests.helpers import DATA, read_jsonl
 
 PWSH = shutil.which("pwsh")
@@ -75,3 +76,12 @@ def test_it_agrees_with_the_stored_answers():
 @pytest.mark.long
 def test_the_stored_answers_are_those_of_pwsh(tmp_path):
     assert parsed_by_pwsh([answer["text"] for answer in ANSWERS], tmp_path) == ANSWERS
+
+
+@needs_pwsh
+def test_it_agrees_on_the_commands_of_real_sessions(public_sessions, tmp_path):
+    calls = (event for session in public_sessions for event in session.events)
+    inputs = (call.input or {} for call in calls if isinstance(call, Call) and call.tool == "Bash")
+    lines = sorted({input["command"] for input in inputs if "command" in input})
+    valid = [answer for answer in parsed_by_pwsh(lines, tmp_path) if answer["valid"]]
+    assert sum(map(agrees, valid)) >= 0.99 * len(valid) > 0

@@ -37,6 +37,8 @@ _FOR = (
 _VARIABLE = re.compile(
     r"(%~[a-z]*\d|%[\d*]|%[A-Za-z_][\w()]*+(?::[^%\n]*+)?%|![A-Za-z_]\w*+!|%%?(?:~[a-z]*)?[A-Za-z]\b)"
 )
+# Elsewhere, `rmdir` is a program that takes only empty folders.
+_USUAL_NAMES = {"rmdir": "rd", "erase": "del", "rename": "ren", "chdir": "cd", "mkdir": "md"}
 _ITEMS = "the items"  # a variable that no script can name
 
 
@@ -221,7 +223,7 @@ def _run(step: Step, line: Word) -> Outcome:
     if built_in and (name := built_in[1].lower()) in _BUILT_IN:
         rest = derived(line.text[built_in.end() :].strip(), line)
         words = _split(rest)
-        added = step.add_command(name, words, set())
+        added = step.add_command(_USUAL_NAMES.get(name, name), words, set())
         outcome = _BUILT_IN[name](step, rest, words)
         return replace(outcome, proved=outcome.proved | added.proved)
     words = _split(line)

@@ -118,7 +118,9 @@ class Cmdlet(NamedTuple):
 
 
 def _remove(use: Use) -> Outcome:
-    return use.step.run_as("rm", *use.flag("recurse", "-r"), "--", *use.targets())
+    return use.step.run_as(
+        "rm", *use.flag("recurse", "-r"), "--", *use.targets(), *use.paths("args")
+    )
 
 
 def _destination(use: Use) -> list[Word]:
@@ -258,7 +260,10 @@ def _request(use: Use) -> Outcome:
         words += ["-X", method]
     if headers := use.values("headers"):
         words += ["-H", derived(joined(headers).text.removeprefix("-"), *headers)]
-    if body := use.values("body") or use.values("form"):
+    if form := use.values("form"):  # an item of the disk is sent as a file
+        files = [item for item in form if use.step.site.is_absolute(item.text)]
+        words += [word for file in files for word in ("-F", derived(f"@{file.text}", file))]
+    if body := use.values("body") or form:
         words += ["--data-raw", joined(body)]
     elif use.step.flow.stdin.is_piped:
         words += ["-d", "@-"]
@@ -269,7 +274,8 @@ def _request(use: Use) -> Outcome:
 
 
 def _query(use: Use) -> Outcome:
-    options = {"serverinstance": "-S", "connectionstring": "-S", "database": "-d", "query": "-Q"}
+    options = dict.fromkeys(("serverinstance", "sqlinstance", "connectionstring"), "-S")
+    options |= {"database": "-d", "query": "-Q"}
     words = [w for name, option in options.items() for v in use.values(name) for w in (option, v)]
     files = [word for path in use.paths("inputfile") for word in ("-i", path)]
     return use.step.run_as("sqlcmd", *words, *files)
@@ -387,6 +393,7 @@ CMDLETS = {
         "trustservercertificate",
         _query,
     ),
+    "Invoke-DbaQuery": Cmdlet("", "sqlinstance query", "database", does=_query),
     "Write-Output": Cmdlet("echo write", "inputobject", "", "noenumerate", _print),
     "Write-Host": Cmdlet("", "object", "foregroundcolor", "nonewline", _print),
     "Select-Object": Cmdlet("select", "property", "expandproperty first last", "unique", _select),

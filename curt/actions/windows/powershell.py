@@ -294,7 +294,7 @@ def _test(step: Evaluator, body: syntax.Body) -> Outcome:
 
 
 def _branches(step: Evaluator, test: syntax.Expression) -> tuple[State, State]:
-    """The states in which a test is true and false. In one, a value may be known not to be empty."""
+    """The states in which a test is true and false. One may show that a value is not empty."""
     match test:
         case syntax.Subexpression(body=body):
             outcome = _test(step, body)
