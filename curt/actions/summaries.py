@@ -41,13 +41,16 @@ class View(Struct):
     head: int | None = None  # the most lines that a `head` lets through
     tail: int | None = None
     needs_start: bool = False
-    lines_after: int | None = 0  # that later commands print. None if that is not known
+    echoed: list[str] | None = None  # regexes for what later commands print, if that is known
 
 
 def view_of(request: Request, position: int) -> View | None:
     """The view of the command at `position`. None if a summary in the output may not be its own."""
-    actions, run = request.actions, request.actions[position]
-    if not run.command or not isinstance(request.decoded, Run):
+    stored = request.stored or request  # a view is saved, and replay must reach the same one
+    if len(stored.actions) != len(request.actions):
+        return None
+    actions, run = stored.actions, stored.actions[position]
+    if not run.command or not isinstance(stored.decoded, Run):
         return None
     commands = {at: action.command for at, action in enumerate(actions) if action.command}
     wrappers = _callers(actions, position)
@@ -64,15 +67,14 @@ def view_of(request: Request, position: int) -> View | None:
         runner = _runner_of(commands[last])
     other_runs = [at for at in others if _is_run(commands[at])]
     view = View(runner, 1 + sum(actions[at].by not in other_runs for at in other_runs))
-    later = [at for at in commands if at > last and at not in filters]
-    view.lines_after = _lines_printed([actions[at] for at in later])
+    view.echoed = _echoed_by([commands[at] for at in commands if at > last and at not in filters])
     for at in filters:
         _add_filter(view, commands[at])
     if _runner_of(run.command) is None:
         _add_launcher(view, actions, own, last)
     is_timed = any(commands[at].program == "timeout" for at in wrappers if at in commands)
     if (
-        re.search(_ERRORS_REDIRECTED, request.decoded.line)
+        re.search(_ERRORS_REDIRECTED, stored.decoded.line)
         or any(at > position for at in other_runs)
         or any("background" in actions[at].unproven for at in (position, *filters))
         or (is_timed and (runner is None or RUNNERS[runner].repeats))
@@ -120,23 +122,23 @@ def _may_be_stale(actions: Sequence[Action], run: Action, readers: Sequence[int]
     return any(command and command.program not in _QUIET for command in commands)
 
 
-def _lines_printed(later: Sequence[Action]) -> int | None:
-    """How many lines these commands are sure to print, if they only echo."""
-    count = 0
-    for action in later:
-        assert action.command
-        if action.command.program not in _QUIET | _ECHOES:
-            return None
-        is_sure = not action.needs and "skipped" not in action.unproven
-        count += is_sure and action.command.program in _ECHOES and bool(action.command.operands)
-    return count
+def _echoed_by(later: Sequence[Command]) -> list[str] | None:
+    """A regex for each line that these commands may print. None if they do more than echo."""
+    if any(command.program not in _QUIET | _ECHOES for command in later):
+        return None
+    lines = []
+    for command in later:
+        if command.program in _ECHOES:
+            text = " ".join(word.outline("\0") for word in command.operands)
+            lines += _plain(re.sub(r"%[sd]", "\0", text).replace("\\n", "\n")).split("\n")
+    return [re.escape(line).replace("\0", r"\S*") for line in lines if line.count("\0") < 3]
 
 
 def _add_launcher(view: View, actions: Sequence[Action], own: Sequence[int], last: int) -> None:
     """Narrow the view of a script or a task, which may do more than run one runner."""
     commands = [command for at in own if (command := actions[at].command)]
     has_contents = any(actions[at].source != actions[own[0]].source for at in own)
-    if view.lines_after is None or view.runs > 1 or (has_contents and view.runner is None):
+    if view.echoed is None or view.runs > 1 or (has_contents and view.runner is None):
         view.can_prove = False
     inner_runs = (at for at in own if (command := actions[at].command) and _is_run(command))
     beside = [at for at in inner_runs if at != last and at not in _callers(actions, last)]
@@ -224,11 +226,11 @@ def _proves_pass(runner: Runner, output: str, view: View) -> bool:
         is_bare = length < view.tail and summaries[-1].start() == 0 and not runner.is_set_apart
         if runner.lead and not is_bare and not _lines(runner.lead, output[: summaries[-1].end()]):
             return False
-    if view.lines_after is None:
+    if view.echoed is None:
         return len(summaries) == view.runs or runner.repeats
-    expected = "|".join(filter(None, [runner.then, AFTERWORDS]))
+    expected = "|".join(filter(None, [runner.then, AFTERWORDS, *view.echoed]))
     rest = filter(None, output[summaries[-1].end() :].split("\n"))
-    return sum(not re.fullmatch(expected, line) for line in rest) <= view.lines_after
+    return all(re.fullmatch(expected, line) for line in rest)
 
 
 def _plain(output: str) -> str:

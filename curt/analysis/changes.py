@@ -12,7 +12,16 @@ from msgspec import Struct
 from curt.actions.action import FILE_NAMES, Action, Command, Trait
 from curt.actions.request import Request
 from curt.actions.traits import traits_of
-from curt.model.calls import Edit, Patch, Replacement, Run, Write, patch_sections, signed_runs
+from curt.model.calls import (
+    Edit,
+    Other,
+    Patch,
+    Replacement,
+    Run,
+    Write,
+    patch_sections,
+    signed_runs,
+)
 from curt.model.site import Site
 from curt.model.timeline import RecordedCall
 
@@ -120,7 +129,7 @@ def _with_text(change: Change, call: RecordedCall, request: Request) -> ChangedF
             return _patched(path, action, text, folder, request.site)
         case Run(line) if program == "apply_patch":
             return _patched(path, action, line, folder, request.site)
-        case Run():
+        case Run() | Other():
             return _by_shell(path, action, program)
         case Write(content=content):
             before = call.result.before if call.result else None

@@ -76,6 +76,8 @@ class Effects:
         action = self._actions[step]
         if self._call.outcome == "unknown" or "skipped" in action.unproven:
             return "possible"
+        if action.source and action.unproven:
+            return "possible"  # a script may never have come to that line
         if not self._has_failed:
             return "possible" if action.unproven and self._reports_an_error else "done"
         # The last command of a failed call has failed or never started. Some then have no effect.
