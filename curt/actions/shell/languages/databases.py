@@ -12,9 +12,10 @@ from curt.actions.shell.languages.values import (
     OneOf,
     Record,
     Value,
-    as_line,
     choices_of,
+    concatenated,
     is_plain,
+    spread,
     text_of,
     unknown,
     variable,
@@ -36,7 +37,7 @@ _WIPES = {
     r"\.drop_all\(\)|\.dropAllTables\(\)|\.drop_tables\(\)|^sequelize.*\.drop\(\)": _DROP_ALL,
     r"\.(dropDatabase|clearDatabase|drop_database|dropSchema)\(\)": _DROP_ALL,
     r"\.__table__\.drop\(\)|\.(dropTable(IfExists)?|drop_table)\(\)": _DROP,
-    r"\.objects(\.all\(\))?\.a?delete\(\)|\.query(\(\))?\.delete\(\)": _DELETE,
+    r"\.objects(\.all\(\)(\.item)?)?\.a?delete\(\)|\.query(\(\))?\.delete\(\)": _DELETE,
     r"\.objects(\.all\(\))?\.update\(\)|\.query(\(\))?\.update\(\)": _UPDATE,
     r"^knex(\.knex)?\(\)(\(\)|\.(table|from)\(\))\.(del|delete|truncate)\(\)": _DELETE,
     r"^drizzle-orm.*\.delete\(\)|^kysely.*\.deleteFrom\(\)": _DELETE,
@@ -50,6 +51,7 @@ _ADDRESSES = (
     "dsn", "url", "uri", "connectionString", "conninfo", "datasourceUrl", "connection", "filename",
     "storage",
 )  # fmt: skip
+_SETTINGS = {"host": ("host",), "dbname": ("dbname", "database", "db")}
 _CONNECTS = re.compile(
     r"(?i)connect|create_?(async_)?(engine|pool|client)|client|pool|database|redis|from_url"
     r"|sequelize|knex|postgres|neon|sqlite|datasource|drizzle|^open$"
@@ -134,6 +136,8 @@ def _wipe(result: Foreign, is_last: bool) -> str:
         return _DELETE
     if method == "sync()" and call.option("force") is True:
         return _DROP_ALL
+    if method == "to_sql()" and call.option("if_exists") == "replace":
+        return _DROP
     if method == "synchronize()" and first is True:
         return _DROP_ALL
     if method == "execute()" and isinstance(first, Foreign) and first.name.endswith(".delete()"):
@@ -190,28 +194,20 @@ def _redis(result: Foreign, command: str) -> list[Value]:
 
 
 def _sql_commands(result: Foreign, sql: str) -> Iterator[list[Value]]:
-    connections = list(_connections(result))
-    library = result.name.lower()
-    host, database = (
-        _setting(connections, "host"),
-        _setting(connections, "dbname", "database", "db"),
-    )
-    default = variable("DATABASE_URL") if "prisma" in library else unknown("connection")
+    connections, library = list(_connections(result)), result.name.lower()
+    settings = {name: _setting(connections, *keys) for name, keys in _SETTINGS.items()}
     for choice in choices_of(_address(connections)):
         address = text_of(choice) if choice else ""
-        file = re.match(r"(?:sqlite|duckdb)[\w+]*://(?:/|$)(.*)|sqlite:(:memory:)", address)
-        if file:
+        if file := re.match(r"(?:sqlite|duckdb)[\w+]*:(?:///?)?(.*)", address):
             yield ["sqlite3", file[1] or ":memory:", sql]
         elif re.search("sqlite|duckdb", library):
-            is_in_memory = library.startswith("duckdb") and not address
-            yield ["sqlite3", ":memory:" if is_in_memory else address or database or default, sql]
+            unnamed = ":memory:" if library.startswith("duckdb") else unknown("database")
+            yield ["sqlite3", address or settings["dbname"] or unnamed, sql]
+        elif "://" in address or variable_in(address):
+            yield ["sql:", re.sub(r"^(\w+)\+\w+://", r"\1://", address), sql]
         else:
-            is_mysql = re.search("mysql|mariadb", library + as_line(address)[:10])
-            client, run, use = ("mysql", "-e", "-D") if is_mysql else ("psql", "-c", "-d")
-            target = [*(["-h", host] if host else []), *([use, database] if database else [])]
-            if "=" in address and "://" not in address:  # as in `host=db dbname=shop`
-                pairs = dict(re.findall(r"(\w+)=(\S+)", address))
-                target = ["-h", pairs.get("host", "localhost"), use, pairs.get("dbname", default)]
-            elif address and (not target or variable_in(address)):
-                target = [re.sub(r"^(\w+)\+\w+://", r"\1://", address)]
-            yield [client, *(target or [default]), run, sql]
+            given = settings | dict(re.findall(r"(\w+)=(\S+)", address))  # `host=db dbname=shop`
+            name = given["dbname"] or (address if "=" not in address else "")
+            if given["host"]:
+                name = spread(concatenated, "sql://", given["host"], "/", name)
+            yield ["sql:", name or (variable("DATABASE_URL") if "prisma" in library else ""), sql]

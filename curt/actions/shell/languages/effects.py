@@ -1,5 +1,6 @@
 """What the calls of libraries do: the files that they touch, and the commands that they equal."""
 
+import posixpath
 import re
 from typing import Literal, NamedTuple
 
@@ -17,10 +18,13 @@ from curt.actions.shell.languages.values import (
     as_path,
     choices_of,
     is_plain,
+    items_of,
     joined_path,
+    located,
     quoted,
     spread,
     text_of,
+    vague,
     wildcard,
     wildcards_in,
     without_marks,
@@ -71,6 +75,7 @@ _COMMANDS = {
     r"shutil\.copy(2|file)?|(fs|Deno)\.copyFile": "cp",
     r"shutil\.copytree|fs\.(cp|copy)": "cp -r",
 }
+_INTERPRETERS = {"runpy.run_path": "python", "child_process.fork": "node"}
 _CHANGES_FOLDER = ("os.chdir", "process.chdir", "Deno.chdir", "shelljs.cd", "zx.cd")
 _OPENS = ("open", "io.open", "codecs.open", "Path.open")
 _MODES = {
@@ -89,7 +94,8 @@ _CONTENTS = re.compile(
 class Effects:
     """The growing list of what one program does."""
 
-    def __init__(self, project: Project, environment: Record) -> None:
+    def __init__(self, project: Project, environment: Record, listed_in: dict[int, str]) -> None:
+        self._listed_in = listed_in
         self.found: list[Effect] = []
         self._project = project
         self._environment = environment
@@ -113,6 +119,11 @@ class Effects:
                 self._file("print", path)
         elif name in _CHANGES_FOLDER:
             self._folder = self._in_folder(choices_of(first)[0])
+        elif name in _INTERPRETERS and isinstance(first, str):
+            self._run(
+                Items([_INTERPRETERS[name], first, *items_of(call.get(1) or Items([])).values]),
+                Call([], {}),
+            )
         elif _RUNS.fullmatch(name):
             self._run(first, call)
         elif not self._change_files(function, first, call):
@@ -133,12 +144,18 @@ class Effects:
         elif name in ("shelljs.rm", "shelljs.mv", "shelljs.cp"):
             self._line(" ".join([name[-2:], *(as_line(text_of(word)) for word in call.arguments)]))
         elif program := _look_up(_COMMANDS, name):
-            operands = [text_of(first), text_of(call.get(1, "dst", "target"))]
-            if any(as_path(operand).outline("") for operand in operands):
-                self._command([*program.split(), *operands])
+            self._transfer(program, text_of(first), text_of(call.get(1, "dst", "target")))
         else:
             return False
         return True
+
+    def _transfer(self, program: str, source: str, target: str) -> None:
+        """Copy or move a file, or each file of a listing."""
+        folder, name = posixpath.split(target)
+        if wildcards_in(name) and name == posixpath.basename(source) and source != target:
+            target = f"{folder or '.'}/"
+        if as_path(source).outline("") or as_path(target).outline(""):
+            self._command([*program.split(), source, vague(target)])
 
     def _use_service(self, result: Foreign, is_last: bool) -> None:
         given = result.calls[-1].get(0, "query", "sql", "text")
@@ -152,7 +169,7 @@ class Effects:
     # Files
 
     def _in_folder(self, path: Value) -> str:
-        text = text_of(path)
+        text = located(text_of(path), self._listed_in)
         starts_unknown = as_path(text).text.startswith("$")
         return (
             text if starts_unknown or not self._folder else text_of(joined_path(self._folder, text))
@@ -192,12 +209,14 @@ class Effects:
             self._line(as_line(text_of(first)), call)
 
     def _command(self, words: list[str], call: Call | None = None) -> None:
-        self._line(" ".join(map(quoted, words)), call)
+        self._line(" ".join(quoted(located(word, self._listed_in)) for word in words), call)
 
     def _line(self, line: str, call: Call | None = None) -> None:
         """Add a line of shell, if its program is known."""
         if "$" in (line.split() or ["$"])[0].rpartition("/")[2]:
             return
+        if call and isinstance(stdin := call.option("input"), str):
+            line = f"{{ {line}; }} <<< {quoted(stdin)}"
         cwd, given = (call.option("cwd"), call.option("env")) if call else (None, None)
         variables = (given if isinstance(given, Record) else self._environment).fields
         environment = tuple(

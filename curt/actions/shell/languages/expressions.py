@@ -2,7 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from tree_sitter import Node
@@ -23,11 +24,14 @@ from curt.actions.shell.languages.values import (
     either,
     is_plain,
     items_of,
+    joined_path,
     narrow,
     negated,
     one_of,
+    pattern_of,
     shell_part,
     spread,
+    text_of,
     truth,
     unknown_from,
     variable_in,
@@ -61,7 +65,7 @@ class Evaluator(ABC):
         self.is_in_doubt = False  # the code at hand may not run, or may run many times
         self.steps = 0
         self._depth = 0
-        self._wildcards = 0
+        self.listed_in: dict[int, str] = {}  # the folder of each wildcard, by its number
 
     @abstractmethod
     def statement(self, node: Node) -> Value: ...
@@ -87,14 +91,23 @@ class Evaluator(ABC):
     @abstractmethod
     def loop(self, items: Items, visit: Callable[[Value], Value]) -> None: ...
 
-    def glob(self, pattern: str) -> str:
-        """A path that stands for each file that fits a pattern."""
-        self._wildcards += 1
-        names = pattern.split("/")
-        return "/".join(
-            wildcard(self._wildcards * 100 + at, name) if re.search(r"[*?[]", name) else name
-            for at, name in enumerate(names)
-        )
+    def glob(self, pattern: str, folder: Value = "") -> str:
+        """What stands for each name that fits a pattern, in a listing of the folder."""
+        names: list[str] = []
+        for name in pattern.split("/"):
+            if re.search(r"[*?[]", name):
+                number = len(self.listed_in) + 1
+                self.listed_in[number] = text_of(joined_path(folder, "/".join([*names, ""])))
+                name = wildcard(number, pattern_of(name))
+            names.append(name)
+        return "/".join(names)
+
+    @contextmanager
+    def inner_scope(self) -> Iterator[Scope]:
+        outer = self.scope
+        self.scope = Scope(outer.path, outer=outer)
+        yield self.scope
+        self.scope = outer
 
     def narrowed(self, value: Value) -> Value:
         return narrow(value, self.narrowing) if self.narrowing else value
@@ -230,9 +243,8 @@ class Evaluator(ABC):
 
         if len(clauses) > 6:
             return items_of(UNKNOWN)
-        outer, self.scope = self.scope, Scope(self.scope.path, outer=self.scope)
-        follow(0)
-        self.scope = outer
+        with self.inner_scope():
+            follow(0)
         return result
 
     def _subscript(self, node: Node) -> Value:

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from curt.actions.shell.languages.effects import Effect, FileEffect, LineEffect
 
 
+_STEPS_A_COMMAND = 10  # steps in a program that take as long as following one command
+
+
 def follow_program(shell: "Interpreter", code: Code, state: State, flow: Flow) -> Outcome:
     """Add the actions of a script, or of the modules that inline code imports."""
     if code.source.path and not is_readable(code.text):
@@ -31,7 +34,7 @@ def follow_program(shell: "Interpreter", code: Code, state: State, flow: Flow) -
     from curt.actions.shell.languages.effects import FileEffect  # these load a parser
 
     first, output = len(shell.action_list.actions), UNSEEN
-    for effect in _effects(code, project):
+    for effect in _effects(shell, code, project):
         inside = replace(flow, source=effect.source, stdin=UNSEEN) if effect.source.path else flow
         if isinstance(effect, FileEffect):
             output = output.then(_add_file(shell, effect, state, inside))
@@ -70,13 +73,16 @@ def _is_worth_parsing(code: Code, project: Project) -> bool:
     return any(project.module(name, code.source.path) for name in imports)
 
 
-def _effects(code: Code, project: Project) -> list["Effect"]:
+def _effects(shell: "Interpreter", code: Code, project: Project) -> list["Effect"]:
     """What the code does, once each, without what the command is already known to do."""
-    from curt.actions.shell.languages.program import effects_of
+    from curt.actions.shell.languages.program import read_program
 
-    effects = dict.fromkeys(effects_of(code.text, code.source.path, project))
+    reading = read_program(code.text, code.source.path, project)
+    shell.count_steps(reading.steps // _STEPS_A_COMMAND)
+    effects = dict.fromkeys(reading.effects)
     if not code.source.path:
-        for effect in effects_of(code.text, "", Project(project.is_python, "", code.arguments)):
+        alone = Project(project.is_python, arguments=code.arguments)
+        for effect in read_program(code.text, "", alone).effects:
             effects.pop(effect, None)
     return list(effects)
 

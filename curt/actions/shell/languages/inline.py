@@ -18,11 +18,11 @@ def read_inline(found: Invocation, code: str, language: str, arguments: list[Wor
 
 def _add_effects(found: Invocation, code: str, project: Project) -> None:
     from curt.actions.shell.languages.effects import LineEffect  # these load a parser
-    from curt.actions.shell.languages.program import effects_of
+    from curt.actions.shell.languages.program import read_program
     from curt.actions.shell.languages.values import quoted
 
     size = 0  # of the lines of shell found so far
-    for effect in effects_of(code, "", project):
+    for effect in read_program(code, "", project).effects:
         if isinstance(effect, LineEffect):
             steps = [f"export {name}={quoted(value)}" for name, value in effect.environment]
             steps += [f"cd {quoted(effect.folder)}"] if effect.folder else []

@@ -90,7 +90,7 @@ PATH_ATTRIBUTES: dict[str, Callable[[str], Value]] = {
     "suffix": _suffix,
     "stem": _stem,
     "path": str,
-    "pathname": str,
+    "pathname": lambda url: url.removeprefix("file://"),
 }
 _CONSTANTS = _by_name(
     {
@@ -105,9 +105,10 @@ _CONSTANTS = _by_name(
 _OF_A_PATH = _by_name(
     {
         "str String os.fspath os.path.abspath os.path.realpath os.path.normpath path.normalize"
-        " url.fileURLToPath fs.realpath shlex.quote textwrap.dedent sqlalchemy.text"
+        " contextlib.closing fs.realpath shlex.quote textwrap.dedent sqlalchemy.text"
         " sqlalchemy.sql.text psycopg2.sql.SQL psycopg.sql.SQL psycopg2.sql.Identifier"
         " psycopg.sql.Identifier drizzle-orm.sql drizzle-orm.sql.raw": str,
+        "url.fileURLToPath": lambda url: url.removeprefix("file://"),
         "os.path.expanduser": _expand_user,
         "os.path.expandvars": lambda path: re.sub(r"^\$\{?HOME\b\}?", HOME, path),
         "os.path.dirname path.dirname": parent,
@@ -152,12 +153,13 @@ def function_result(code: "Evaluator", name: str, call: Call) -> Value:
         return Items(list(items.values), items.is_exact)
     match name:
         case "os.listdir" | "fs.readdir":
-            return Items([code.glob("*")], is_exact=False)
+            return Items([code.glob("*", first or ".")], is_exact=False)
         case "os.scandir":
             return _listing(code, first or ".", "*")
         case "os.walk":
-            names = [Items([code.glob("*")], is_exact=False) for _ in ("folders", "files")]
-            return Items([Items([joined_path(first, code.glob("**")), *names])], is_exact=False)
+            root = joined_path(first, code.glob("**", first))
+            names = [Items([code.glob("*", root)], is_exact=False) for _ in ("folders", "files")]
+            return Items([Items([root, *names])], is_exact=False)
         case (
             "glob.glob"
             | "glob.iglob"
@@ -168,13 +170,17 @@ def function_result(code: "Evaluator", name: str, call: Call) -> Value:
             | ("globby.globby" | "fs.glob")
         ):
             patterns = first.values if isinstance(first, Items) else [first]
-            folder = [call.option("cwd")] if call.option("absolute") and call.option("cwd") else []
-            paths = [joined_path(*folder, code.glob(text_of(pattern))) for pattern in patterns]
+            folder = call.option("cwd", "root_dir") or ""
+            paths = [code.glob(text_of(pattern), folder) for pattern in patterns]
+            if call.option("absolute"):
+                paths = [joined_path(folder, path) for path in paths]
             return Items(paths, is_exact=False)
         case "fnmatch.fnmatch" if is_plain(call.get(1)):
             return _fits(text_of(first), call.get(1))
-        case "URL" | "url.URL" if isinstance(call.get(1), str) and "://" not in call.get(1):
-            return joined_path(parent(call.get(1)), first)
+        case "URL" | "url.URL" if isinstance(call.get(1), str) and call.get(1).startswith(
+            "file://"
+        ):
+            return joined_path(parent(call.get(1).removeprefix("file://")), first)
         case "len":
             return len(first.values) if isinstance(first, Items) and first.is_exact else UNKNOWN
         case "bool" | "Boolean":
@@ -192,7 +198,7 @@ def function_result(code: "Evaluator", name: str, call: Call) -> Value:
 
 
 def _listing(code: "Evaluator", folder: Value, pattern: str) -> Items:
-    return Items([joined_path(folder, code.glob(pattern))], is_exact=False)
+    return Items([joined_path(folder, code.glob(pattern, folder))], is_exact=False)
 
 
 def text_method(code: "Evaluator", text: str, name: str, call: Call) -> Value:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from curt.actions.shell.languages.library import NOT_MODELLED
 from curt.actions.shell.languages.statements import Walker, parameters_of
@@ -232,6 +232,8 @@ def _settings(call: Call) -> dict[str, Any]:
         settings["default"] = list(settings["default"].values)
     if settings.get("nargs") not in (None, "?", "*", "+", 1, 2, 3):
         settings["nargs"] = "*"
+    if action in ("help", "version"):  # these would print, and end this process
+        settings["action"] = "store_true"
     kind = call.keywords.get("type")
     if isinstance(kind, Foreign) and kind.name in ("int", "float"):
         settings["type"] = lambda text: int(text) if text.isdecimal() else UNKNOWN
@@ -245,10 +247,7 @@ def _quiet_parser() -> "argparse.ArgumentParser":
         def __init__(self, **_: Any) -> None:
             super().__init__(prog="script", add_help=False)
 
-        def exit(self, status: int = 0, message: str | None = None) -> Any:
+        def error(self, message: str) -> NoReturn:
             raise ValueError(message)
-
-        def _print_message(self, message: str, file: Any = None) -> None:
-            pass
 
     return QuietParser()

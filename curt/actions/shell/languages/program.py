@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -28,6 +29,7 @@ from curt.actions.shell.languages.values import (
     Record,
     Scope,
     Value,
+    choices_of,
     is_plain,
     items_of,
     spread,
@@ -64,11 +66,17 @@ class _Import(NamedTuple):
     member: str = ""
 
 
-def effects_of(text: str, path: str, project: Project) -> list[Effect]:
-    """What a program would do, in order. `path` is empty for inline code."""
+class Reading(NamedTuple):
+    effects: list[Effect]  # in order
+    steps: int  # the work that it took
+
+
+def read_program(text: str, path: str, project: Project) -> Reading:
+    """What a program would do. `path` is empty for inline code."""
     program = _Program(path, project)
-    program.follow_module(text, program.scope)
-    return program.effects.found
+    with suppress(RecursionError):  # what was found until then still counts
+        program.follow_module(text, program.scope)
+    return Reading(program.effects.found, program.steps)
 
 
 class _Program(Walker):
@@ -81,7 +89,7 @@ class _Program(Walker):
         self._is_last_call = True  # no further method is called on the result of the call at hand
         self._environment = Record({}, is_exact=False)
         self._command_line = CommandLine(self, list(map(text_from, project.arguments)))
-        self.effects = Effects(project, self._environment)
+        self.effects = Effects(project, self._environment, self.listed_in)
         arguments = self._command_line.arguments
         script = [path or "-c"] if path or self.is_python else []
         self._globals: dict[str, Value] = {
@@ -103,7 +111,9 @@ class _Program(Walker):
             scope.variables |= {"__name__": "__main__" if is_main else path, "__file__": path}
         else:
             folder, exports = posixpath.dirname(path), Record({}, is_exact=False)
-            meta = Record({"url": path, "filename": path, "dirname": folder, "dir": folder})
+            meta = Record(
+                {"url": f"file://{path}", "filename": path, "dirname": folder, "dir": folder}
+            )
             meta.fields["main"] = is_main
             scope.variables |= {"__filename": path, "__dirname": folder, "import.meta": meta}
             scope.variables["exports"] = exports
@@ -286,10 +296,12 @@ class _Program(Walker):
     def _method(self, owner: Value, name: str, call: Call) -> Value:
         if not name:
             return self.call(owner, call)
-        if name in ("then", "catch", "finally") and not self.is_python:
-            function = call.get(0)
-            given = Call([owner if name == "then" else UNKNOWN], {})
-            return self.branch(name != "catch" or Maybe(), partial(self.call, function, given))
+        if name == "then" and not self.is_python:
+            return self.call(call.get(0), Call([owner], {}))
+        if name in ("catch", "finally") and not self.is_python:
+            handler = partial(self.call, call.get(0), Call([UNKNOWN], {}))
+            self.branch(name == "finally" or Maybe(), handler)
+            return owner
         if isinstance(owner, Parser):
             return self._command_line.parser_method(owner, name, call)
         if isinstance(owner, Items):
@@ -327,7 +339,9 @@ class _Program(Walker):
                 instance.fields |= call.keywords
             return instance
         if isinstance(function, Foreign):
-            return self._for_each_choice(partial(self._call_library, function), call)
+            result = self._for_each_choice(partial(self._call_library, function), call)
+            self._call_back(function, call, result)
+            return result
         return (
             spread(partial(self.call, call=call), function)
             if isinstance(function, OneOf)
@@ -335,9 +349,13 @@ class _Program(Walker):
         )
 
     def _for_each_choice(self, function: Callable[[Call], Value], call: Call) -> Value:
-        return spread(lambda *given: function(Call(list(given), call.keywords)), *call.arguments)
+        given = call.arguments
+        if self.is_out_of_steps:
+            given = [choices_of(argument)[0] for argument in given]
+        return spread(lambda *chosen: function(Call(list(chosen), call.keywords)), *given)
 
     def _call_library(self, function: Foreign, call: Call) -> Value:
+        self.steps += 3  # the tables take longer than a step does
         name, first = function.name, call.get(0)
         for spelling, usual in _SPELLINGS:
             name = spelling.sub(usual, name)
@@ -360,7 +378,6 @@ class _Program(Walker):
             result = self._command_line.function_result(function, call)
         if result is NOT_MODELLED:
             result = self.effects.add(function, call, self._place, self._is_last_call)
-        self._call_back(function, call, result)
         return result
 
     def _call_back(self, function: Foreign, call: Call, result: Value) -> None:
@@ -374,7 +391,7 @@ class _Program(Walker):
                     callback = replace(callback, calls=function.calls + callback.calls)
                 self.branch(Maybe(), partial(self.call, callback, Call(arguments, {})))
         elif not _KEEPS_CALLBACK.fullmatch(function.name):
-            first = UNKNOWN if function.name.startswith("fs.") else result
+            first = UNKNOWN if function.name.startswith("fs") else result
             given = self._command_line.for_callback(function, call, [first, result])
             for callback in call.arguments:
                 if isinstance(callback, Function) and given is not None:

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Callable
 
+from curt.actions.operations import operation_words
 from curt.actions.shell.languages.values import (
     Call,
     Foreign,
+    Items,
     Record,
     Value,
     concatenated,
     is_plain,
     spread,
     text_of,
+    unknown,
 )
 
 Words = list[Value]
@@ -170,6 +173,34 @@ def _elasticsearch(result: Foreign, method: str, call: Call) -> Words | None:
     return ["curl", "-X", "DELETE", spread(concatenated, server, "/", call.option("index"))]
 
 
+def _platform(result: Foreign, method: str, call: Call) -> Words | None:
+    """An operation of a hosted service, which the catalogue judges by its name."""
+    names = [name for name in re.findall(r"[A-Za-z_]+", result.name) if name != "item"]
+    service, owner = names[0], names[-2:][0].removeprefix("get_")
+    if not _REMOVES.match(method):
+        return None
+    return [*operation_words(method, service, kind=owner)] or None
+
+
+def _git(result: Foreign, method: str, call: Call) -> Words | None:
+    """GitPython's `repo.git.reset("--hard")`, or simple-git's `git.reset(["--hard"])`."""
+    words = [
+        item
+        for given in call.arguments
+        for item in (given.values if isinstance(given, Items) else [given])
+    ]
+    words += [f"--{_dashed(name)}" for name, value in call.keywords.items() if value is True]
+    if method in ("push", "reset", "clean", "checkout", "restore", "stash", "branch"):
+        return ["git", method, *words]
+    return ["git", *words] if method == "raw" else None
+
+
+def _ssh(result: Foreign, method: str, call: Call) -> Words | None:
+    if method in ("exec-command", "run", "sudo") and isinstance(call.get(0), str):
+        return ["ssh", _named(result, "Connection") or unknown("host"), call.get(0)]
+    return None
+
+
 _LIBRARIES: dict[str, Callable[[Foreign, str, Call], Words | None]] = {
     r"(aio)?boto3\.|@?aws-sdk\.": _aws,
     r"@?google.cloud\.|firebase.admin\.": _google,
@@ -178,4 +209,7 @@ _LIBRARIES: dict[str, Callable[[Foreign, str, Call], Words | None]] = {
     r"docker(ode)?\b": _docker,
     r"(requests|httpx|aiohttp|urllib3?|axios|got|ky|superagent|undici|(node-)?fetch)\b": _http,
     r"elasticsearch\.|@elastic\.|opensearchpy\.": _elasticsearch,
+    r"@?(github|gitlab|octokit|stripe|pinecone|qdrant|weaviate|cloudflare|digitalocean|hcloud|huggingface_hub)": _platform,
+    r"git\.Repo\(\)\.git\.|simple-git\b": _git,
+    r"(paramiko|fabric)\.": _ssh,
 }

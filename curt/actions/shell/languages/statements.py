@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -33,9 +34,9 @@ from curt.actions.shell.languages.values import (
 from curt.support.grammars import source
 
 # After this many steps, each loop is followed once and no function is entered again.
-_MOST_STEPS = 30_000
+_MOST_STEPS = 10_000
 _MOST_ROUNDS = 100
-_JUMPS = ("continue", "break", "return", "exit")  # each leaves more than the one before
+_JUMPS = ("continue", "break", "return", "raise", "exit")  # each leaves more than the one before
 _DECLARED_FUNCTIONS = ("function_declaration", "generator_function_declaration")
 _SEQUENCES = ("pattern_list", "tuple_pattern", "list_pattern", "array_pattern", "tuple", "list")
 _REST = ("list_splat_pattern", "rest_pattern")
@@ -69,6 +70,10 @@ class Walker(Evaluator):
         self._running: list[Node] = []
         self._entered: Counter[Node] = Counter()
 
+    @property
+    def is_out_of_steps(self) -> bool:
+        return self.steps > _MOST_STEPS
+
     @abstractmethod
     def module_statement(self, node: Node) -> None:
         """Follow an import or an export."""
@@ -79,8 +84,11 @@ class Walker(Evaluator):
     def statement(self, node: Node) -> Value:
         field = node.child_by_field_name
         match node.type:
-            case "module" | "program" | "block" | "statement_block":
-                self._block(parts_of(node))
+            case "statement_block" if any(
+                part.type == "lexical_declaration" for part in node.children
+            ):
+                with self.inner_scope():
+                    self._block(parts_of(node))
             case (
                 "assignment"
                 | "assignment_expression"
@@ -105,7 +113,9 @@ class Walker(Evaluator):
                 self._cases(subject, parts_of(field("body"))[:_MOST_ROUNDS])
                 self.jump = "" if self.jump == "break" and not self.is_python else self.jump
             case "for_statement" | "for_in_statement" if field("right"):
-                self.loop(items_of(self.value(field("right"))), partial(self._round, node))
+                items = items_of(self.value(field("right")))
+                with nullcontext() if self.is_python else self.inner_scope():
+                    self.loop(items, partial(self._round, node))
             case "for_statement" | "while_statement" | "do_statement":
                 self._open_loop(node)
             case "try_statement":
@@ -123,7 +133,7 @@ class Walker(Evaluator):
                 self._result(node)
             case "raise_statement" | "throw_statement":
                 self._block(parts_of(node))
-                self.jump = "exit"
+                self.jump = self.jump or "raise"
             case "break_statement" | "continue_statement":
                 self.jump = node.type.removesuffix("_statement")
             case "global_statement" | "nonlocal_statement":
@@ -202,7 +212,7 @@ class Walker(Evaluator):
             self.narrowing = going_on[0].narrowing
         elif not going_on:
             self.jump = min((arm.jump for arm in arms), key=_JUMPS.index)
-        staying = [arm for arm in arms if arm.jump not in ("return", "exit")] or arms
+        staying = [arm for arm in arms if arm.jump in ("", "continue", "break")] or arms
         changes = {key: change for arm in staying for key, change in arm.changes.items()}
         for key, (table, name, _) in changes.items():
             earlier = table.get(name, _UNSET)
@@ -235,7 +245,7 @@ class Walker(Evaluator):
             test = truth(self.value(clause.child_by_field_name("condition")))
             if test is not False:
                 then = partial(self.value, clause.child_by_field_name("consequence"))
-                self.branch(test, then, partial(self._if, clauses[at + 1 : at + 20]))
+                self.branch(test, then, partial(self._if, clauses[at + 1 : _MOST_ROUNDS]))
                 return
 
     def _cases(self, subject: Value, cases: list[Node]) -> None:
@@ -245,7 +255,7 @@ class Walker(Evaluator):
                 fallen_into = cases[at : at + 1] if self.is_python else cases[at:]
                 name = "consequence" if self.is_python else "body"
                 body = [node for each in fallen_into for node in each.children_by_field_name(name)]
-                others = partial(self._cases, subject, cases[at + 1 : at + 20])
+                others = partial(self._cases, subject, cases[at + 1 :])
                 self.branch(test, partial(self._block, body), others)
                 return
 
@@ -265,7 +275,7 @@ class Walker(Evaluator):
             self.branch(items.is_exact or Maybe(), partial(visit, item))
             self.narrowing, jump = narrowing, self.jump
             self.jump = "" if jump in ("continue", "break") else jump
-            if jump not in ("", "continue") or self.steps > _MOST_STEPS:
+            if jump not in ("", "continue") or self.is_out_of_steps:
                 break
 
     def _round(self, node: Node, item: Value) -> None:
@@ -287,7 +297,7 @@ class Walker(Evaluator):
         jump, self.jump = self.jump, ""
         for handler in handlers:
             self.branch(Maybe(), partial(self._block, parts_of(handler)[-1:]))
-        self.jump = "" if handlers and jump in ("return", "exit") and self._may_fail(body) else jump
+        self.jump = "" if handlers and jump == "raise" else jump
         for clause in clauses:
             if clause.type == "finally_clause":
                 jump, self.jump = self.jump, ""
@@ -295,10 +305,6 @@ class Walker(Evaluator):
                 self.jump = self.jump or jump
             elif clause.type == "else_clause":
                 self._block(parts_of(clause))
-
-    def _may_fail(self, body: Node) -> bool:
-        """Whether a `try` that ended early may have reached its handlers, and so gone on."""
-        return any(word in source(body) for word in ("raise ", "throw "))
 
     # Functions and classes
 
@@ -314,15 +320,13 @@ class Walker(Evaluator):
         heritage = [part for part in parts_of(node) if part.type == "class_heritage"]
         bases = parts_of(node.child_by_field_name("superclasses") or next(iter(heritage), None))
         base = self.value(bases[0].child_by_field_name("value") or bases[0]) if bases else None
-        outer, inner = self.scope, Scope(self.scope.path, outer=self.scope)
-        self.scope = inner
-        for part in parts_of(node.child_by_field_name("body")):
-            value = self.value(part)
-            if part.type == "method_definition":
-                self.assign(part.child_by_field_name("name"), value)
-        self.scope = outer
+        with self.inner_scope() as inner:
+            for part in parts_of(node.child_by_field_name("body")):
+                value = self.value(part)
+                if part.type == "method_definition":
+                    self.assign(part.child_by_field_name("name"), value)
         fields = {
-            name: replace(value, scope=outer) if isinstance(value, Function) else value
+            name: replace(value, scope=self.scope) if isinstance(value, Function) else value
             for name, value in inner.variables.items()
         }
         return Record(fields, is_exact=False, base=base, is_class=True)
@@ -340,7 +344,7 @@ class Walker(Evaluator):
     def run(self, function: Function, call: Call) -> Value:
         """Follow a call of one of the code's own functions."""
         node = function.node
-        if node in self._running or (self.steps > _MOST_STEPS and self._entered[node]):
+        if node in self._running or (self.is_out_of_steps and self._entered[node]):
             return UNKNOWN
         self._entered[node] += 1
         caller = self.scope, self.narrowing, self._results, self._yields
@@ -357,7 +361,7 @@ class Walker(Evaluator):
             value = one_of(self._results.values + ([] if self.jump else [None]))
         self._running.pop()
         self.scope, self.narrowing, self._results, self._yields = caller
-        self.jump = "exit" if self.jump == "exit" else ""
+        self.jump = "" if self.jump == "return" else self.jump
         return value
 
     def _bind(self, function: Function, call: Call) -> None:

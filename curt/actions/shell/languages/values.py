@@ -21,6 +21,7 @@ Narrowing = dict[str, tuple[str, ...]]  # by wildcard, the patterns that a test 
 
 MOST_CHOICES = 32
 LONGEST_TEXT = 20_000
+_MOST_FOREIGN_CHOICES = 2
 
 _UNKNOWN_PART = re.compile("\ue000([^\ue001]*)\ue001")  # holds how a shell would write it
 _WILDCARD = re.compile("\ue002\\d+:([^\ue003]*)\ue003")  # holds its number and its pattern
@@ -130,13 +131,19 @@ def choices_of(value: Value) -> tuple[Value, ...]:
 
 
 def one_of(values: Iterable[Value]) -> Value:
+    """A value that may be any of these. Of foreign ones, only the first few are kept."""
     distinct: list[Value] = []
-    for choice in (choice for value in values for choice in choices_of(value)):
+    names: set[str] = set()
+    for choice in chain.from_iterable(map(choices_of, values)):
+        if isinstance(choice, Foreign):
+            if choice.name in names or len(names) == _MOST_FOREIGN_CHOICES:
+                continue
+            names.add(choice.name)
         if choice not in distinct:
             distinct.append(choice)
         if len(distinct) > MOST_CHOICES:
             return UNKNOWN
-    return OneOf(tuple(distinct)) if len(distinct) > 1 else distinct[0] if distinct else UNKNOWN
+    return OneOf(tuple(distinct)) if len(distinct) > 1 else next(iter(distinct), UNKNOWN)
 
 
 def spread(function: Callable[..., Value], *values: Value) -> Value:
@@ -168,9 +175,7 @@ def truth(value: Value) -> bool | Maybe:
             return first
         return truth(unknown_from(value))
     if isinstance(value, Foreign):  # an unknown test lets only some of a wildcard's files through
-        some: Narrowing = {
-            mark: (pattern_of(mark).replace("*", unknown("name")),) for mark in value.wildcards
-        }
+        some: Narrowing = {mark: (vague(mark),) for mark in value.wildcards}
         return Maybe(some, some)
     if isinstance(value, Items):
         return bool(value.values) if value.is_exact else Maybe()
@@ -239,6 +244,27 @@ def wildcard(number: int, pattern: str) -> str:
 
 def pattern_of(text: str) -> str:
     return _WILDCARD.sub(r"\1", text)
+
+
+def vague(text: str) -> str:
+    """The text with unknown names for its wildcards: it stands for some of the files, not all."""
+    return _WILDCARD.sub(lambda mark: re.sub(r"\*+|\?", unknown("name"), mark[1]), text)
+
+
+def located(text: str, listed_in: dict[int, str]) -> str:
+    """A path, in which a wildcard counts only under the folder whose listing it came from."""
+
+    def check(mark: re.Match[str]) -> str:
+        folder = listed_in.get(int(mark[0][1:].partition(":")[0]))
+        if folder is None or _outline(folder) == _outline(text[: mark.start()]):
+            return mark[0]
+        return vague(mark[0])
+
+    return _WILDCARD.sub(check, text)
+
+
+def _outline(folder: str) -> str:
+    return posixpath.normpath(_WILDCARD.sub("*", folder))
 
 
 def wildcards_in(*values: Value) -> frozenset[str]:
