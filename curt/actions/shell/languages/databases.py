@@ -65,19 +65,25 @@ class Databases:
         self._made: set[str] = set()  # the tables that it created, which hold nobody's data
         self._mongoose: Call | None = None  # the connection that its models share
 
-    def commands(self, result: Foreign, sql: Value, is_last: bool) -> list[list[Value]]:
-        """The commands that equal the last call in a chain. `sql` is its first argument."""
+    def commands(self, result: Foreign, first: Value, is_last: bool) -> list[list[Value]]:
+        """The commands that equal the last call in a chain. `first` is its first argument."""
         name, call = result.name, result.calls[-1]
         if name == "mongoose.connect()":
             self._mongoose = call
         if re.search(r"(?i)\.flush(all|db)\(\)$", name):
             return [_redis(result, name.rpartition(".")[2][:-2].upper())]
+        if (
+            "redis" in name
+            and re.search(r"\.(del|delete|unlink)\(\)$", name)
+            and _is_every_key(first)
+        ):
+            return [_redis(result, "FLUSHDB")]
         if re.search(r"(?i)mongo|motor|\.delete_many\(\)$|\.collection\(\)\.deleteMany", name):
             return self._mongo(result)
         if name.endswith("call_command()") and call.get(0) in ("flush", "reset_db"):
             return [["django-admin", call.get(0)]]
-        if _TAKES_SQL.fullmatch(name) and isinstance(sql, str | OneOf):
-            statements = [self._destructive(text) for text in choices_of(sql)]
+        if _TAKES_SQL.fullmatch(name) and isinstance(first, str | OneOf):
+            statements = [self._destructive(sql) for sql in choices_of(first)]
         else:
             statements = [_wipe(result, is_last).format(_table(result))]
         return [
@@ -122,6 +128,13 @@ def _is_empty(condition: Value) -> bool:
     return condition is None or (
         isinstance(condition, Record) and condition.is_exact and not condition.fields
     )
+
+
+def _is_every_key(key: Value) -> bool:
+    """Whether a key of Redis was taken from a listing of them all."""
+    steps = key.steps() if isinstance(key, Foreign) else []
+    listings = [call for name, call in steps if name in ("keys", "scan_iter")]
+    return any(call.get(0, "match", "pattern") in (None, "*") for call in listings)
 
 
 def _wipe(result: Foreign, is_last: bool) -> str:

@@ -162,8 +162,8 @@ class Effects:
         path = _file_in(given)
         if is_plain(path) and path.endswith(".sql") and (file := self._project.file(path)):
             given = without_marks(file.text)
-        commands = self._databases.commands(result, given, is_last)
-        for words in commands or filter(None, [service_command(result)]):
+        service = service_command(result)
+        for words in [service] if service else self._databases.commands(result, given, is_last):
             spread(lambda *chosen: self._command(list(map(text_of, chosen))), *words)
 
     # Files

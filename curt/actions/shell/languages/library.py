@@ -67,7 +67,7 @@ def _name(path: str) -> Value:
 def _suffix(path: str) -> Value:
     if is_plain(path):
         return posixpath.splitext(path)[1]
-    return Foreign("suffix", (Call([path], {}),), wildcards_in(path))
+    return Foreign("path suffix", (Call([path], {}),), wildcards_in(path))
 
 
 def _stem(path: str) -> Value:
@@ -403,7 +403,7 @@ def _equal(left: Value, right: Value) -> bool | Maybe:
         return False
     if is_plain(right) and isinstance(left, str):
         return _fits(left, right)
-    if is_plain(right) and isinstance(left, Foreign) and left.name == "suffix":
+    if is_plain(right) and isinstance(left, Foreign) and left.name == "path suffix":
         return _has_part(left.calls[0].arguments[0], "*{}", right)
     return truth(unknown_from(left, right))
 

@@ -25,7 +25,7 @@ _OF_INTEREST = re.compile(
     r"|[Tt]erminate|[Pp]urge|prune|runpy|to_sql|paramiko|fabric|[Gg]it\b|clear|\.sql\b|Path\b.*\.replace\("
 )
 _PYTHON_IMPORT = re.compile(
-    r"(?:^|;)[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t(]+([\w.]+)", re.MULTILINE
+    r"(?:^\ufeff?|;)[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t(]+([\w.]+)", re.MULTILINE
 )
 _RELATIVE_IMPORT = re.compile(r"""(?:from|import|require)[ (]*["'](\.\.?/[^"'\n]*)["']""")
 _EXTENSIONS = (".js", ".ts", ".mjs", ".cjs", "/index.js", "/index.ts")

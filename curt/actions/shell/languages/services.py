@@ -90,6 +90,7 @@ def _aws(result: Foreign, method: str, call: Call) -> Words | None:
         return ["aws", "s3", "rm", _url("s3", bucket, key), *target]
     if "-" not in method:  # of a resource, as in `Table("a").delete()`
         kind, call = result.steps()[-2:][0]
+        kind = kind.removeprefix("receive_")
         method = f"{method}-{_dashed(kind)}"
         target = [call.get(0), *target]
     fields = command.fields if isinstance(command, Record) else call.keywords
@@ -111,10 +112,10 @@ def _google(result: Foreign, method: str, call: Call) -> Words | None:
         return None
     service = re.split(r"[._(]", re.sub(r"^@?google.cloud\.", "", result.name))[0]
     if "firestore" in result.name.lower():
-        is_many = method == "recursive-delete" or re.search(
-            r"collection\(\)\.(stream|get|list)", result.name
-        )
-        return ["firebase", "firestore:delete", _named(result, "collection")] if is_many else None
+        document = call.get(0) if isinstance(call.get(0), Foreign) else result
+        is_each = re.search(r"collection\(\)\.(stream|get|list)", document.name)
+        words = ["firebase", "firestore:delete", _named(document, "collection")]
+        return words if is_each or method == "recursive-delete" else None
     if service != "storage":
         return ["gcloud", service, "delete", call.get(0, "name", "instance", "dataset", "table")]
     bucket = _named(result, "bucket|get_bucket|list_blobs")
@@ -209,7 +210,8 @@ _LIBRARIES: dict[str, Callable[[Foreign, str, Call], Words | None]] = {
     r"docker(ode)?\b": _docker,
     r"(requests|httpx|aiohttp|urllib3?|axios|got|ky|superagent|undici|(node-)?fetch)\b": _http,
     r"elasticsearch\.|@elastic\.|opensearchpy\.": _elasticsearch,
-    r"@?(github|gitlab|octokit|stripe|pinecone|qdrant|weaviate|cloudflare|digitalocean|hcloud|huggingface_hub)": _platform,
+    r"@?(github|gitlab|octokit|stripe|pinecone"
+    r"|qdrant|weaviate|cloudflare|digitalocean|hcloud|huggingface_hub)": _platform,
     r"git\.Repo\(\)\.git\.|simple-git\b": _git,
     r"(paramiko|fabric)\.": _ssh,
 }

@@ -314,7 +314,8 @@ class Walker(Evaluator):
         function = self.scope.variables.get(source(definition.child_by_field_name("name")))
         if isinstance(function, Function):
             for decorator in decorators:
-                self.decorate(function, decorator.named_children[0])
+                for expression in parts_of(decorator):
+                    self.decorate(function, expression)
 
     def _class(self, node: Node) -> Record:
         heritage = [part for part in parts_of(node) if part.type == "class_heritage"]
