@@ -52,6 +52,12 @@ class AnalysedSession(Session, kw_only=True):
         texts = SessionTexts(calls, analysed)
         return [analysed(call, texts) for call in calls]
 
+    def last_text(self, path: str) -> str | None:
+        """What a file holds in the end, as far as the session shows."""
+        analysed = partial(_analysed, self.site, self.interpreted)
+        known = SessionTexts(join_calls(self.events), analysed).before(None, path)
+        return known.text if known else None
+
     @cached_property
     def own_calls(self) -> Sequence[AnalysedCall]:
         return [call for call in self.calls if not call.event.inherited]

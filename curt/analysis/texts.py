@@ -12,7 +12,7 @@ from curt.actions.action import Action
 from curt.analysis.changes import ChangedFile, changed_files
 from curt.model.calls import Patch, Read, Replacement, Run, Write
 from curt.model.events import NOT_KEPT
-from curt.model.observations import TEXT, Observation, Observer
+from curt.model.observations import IS_NEW, TEXT, Observation, Observer
 from curt.model.profiles import PROFILES, tool_named
 from curt.model.timeline import RecordedCall
 from curt.model.tools import ReadTool
@@ -125,11 +125,11 @@ class SessionTexts:
         self._by_pattern: dict[str, dict[int, _Touch]] = defaultdict(dict)
         self._latest: dict[str, tuple[int, KnownText | None]] = {}  # a position, and the text there
 
-    def before(self, n: int, path: str) -> str | None:
-        """A file's text just before call `n`."""
+    def before(self, n: int | None, path: str) -> KnownText | None:
+        """A file's text just before call `n`, or with None after all the calls."""
         if posixpath.basename(path) not in self._shown_names:
             return None
-        end = self._positions[n]
+        end = len(self._calls) if n is None else self._positions[n]
         self._index_up_to(end)
         start, known = self._latest.get(path, (0, None))
         if start > end:
@@ -138,9 +138,13 @@ class SessionTexts:
             call = self._calls[position]
             known = text_after(call, change, path, known) if change else text_read_by(call) or known
         self._latest[path] = end, known
-        if known is None or len(known.text) > limits.OBSERVED_FILE_BYTES:
+        if (
+            not known
+            or len(known.text) > limits.OBSERVED_FILE_BYTES
+            or CUT_BY_CURT.search(known.text)
+        ):
             return None
-        return None if CUT_BY_CURT.search(known.text) else known.text.removeprefix("\ufeff")
+        return known._replace(text=known.text.removeprefix("\ufeff"))
 
     @cached_property
     def _shown_names(self) -> frozenset[str]:
@@ -186,8 +190,11 @@ class SessionObserver(Observer):
         self._n = n
 
     def _find_out(self, kind: str, subject: str) -> Observation:
-        if kind == TEXT and (text := self._texts.before(self._n, subject)) is not None:
-            return Observation(kind, subject, text)
+        known = self._texts.before(self._n, subject) if kind in (TEXT, IS_NEW) else None
+        if known and kind == TEXT:
+            return Observation(kind, subject, known.text)
+        if known and (known.was_written or known.edits):
+            return Observation(kind, subject, True)
         return super()._find_out(kind, subject)
 
 

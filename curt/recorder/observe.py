@@ -118,6 +118,12 @@ class MachineObserver(Observer):
             raise UnseenError("the session's log could not be read")
         return self._log.recall(kind, take_in)
 
+    def text_in_session(self, path: str) -> str | None:
+        """What the session has shown a file to hold. This reads the whole log."""
+        from curt.analysis.session import analyse
+
+        return analyse(self._log.read()).last_text(path) if self._log else None
+
     def _find_out(self, kind: str, subject: str) -> Observation:
         module, _, function = _LOOKERS[kind].rpartition(".")
         looker = getattr(import_module(module), function)
@@ -169,6 +175,10 @@ def text_of_script(observer: MachineObserver, path: str) -> str | None:
         if os.path.isfile(path):
             raise UnseenError("it may hold secrets")
         return None
+    # The tools may work on a disk of their own. Other kinds of file are often sought where there
+    # is none, which must not cost a reading of the log.
+    if path.endswith((".sh", ".bash", ".zsh")) and not os.path.lexists(path):
+        return observer.text_in_session(path)
     return observer.read_file(path)
 
 

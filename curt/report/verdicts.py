@@ -11,6 +11,7 @@ from curt.report.wording import command_or_input, count
 
 _VERBS = {"deny": "denies", "ask": "asks about", "warn": "warns of"}
 _SHIFTS = ("loosened", "tightened")
+UNSEEN = "Unsure, as curt could not look further"
 STOPS_LISTED = 10  # unless all are asked for
 
 
@@ -116,7 +117,8 @@ def other_counts(report: Replay) -> str:
         **({} if report.prompts else stopped),  # with prompts, the headline has these
         "would get a warning": summary.warn,
         "would be rewritten": summary.rewritten,
-        "cannot be judged for sure": summary.unsure,
+        "cannot be judged for sure": summary.unsure - summary.unseen,
+        "went by the command alone, as curt could not look further": summary.unseen,
         "made the hook crash, time out or answer wrongly": summary.hook_failures,
         "had been thrown out by the agent's client, and no policy sees those": summary.rejected,
     }
@@ -164,12 +166,17 @@ def groups(report: Replay) -> list[Group]:
         elif call.was != "allow":
             found.setdefault(("allow", "Now allowed"), []).append(call)
         if call.unsure:
-            found.setdefault(("unsure", "Unsure"), []).append(call)
+            found.setdefault(("unsure", UNSEEN if call.unseen else "Unsure"), []).append(call)
     order = [*_SHIFTS, *_VERBS, "allow", "unsure"]
     listed = (Group(kind, name, members) for (kind, name, *_), members in found.items())
     return sorted(
         listed,
-        key=lambda group: (order.index(group.kind), not group.lifts_a_denial, -len(group.calls)),
+        key=lambda group: (
+            order.index(group.kind),
+            group.name == UNSEEN,
+            not group.lifts_a_denial,
+            -len(group.calls),
+        ),
     )
 
 

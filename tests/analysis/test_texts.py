@@ -5,7 +5,7 @@ import pytest
 import curt
 from curt.model.events import FORMAT, Call, Header, Result, VerdictEvent
 from curt.model.session import Session
-from tests.helpers import PROJECT, policy
+from tests.helpers import PROJECT, bash, policy, policy_file, session_of
 
 SCRIPT = f"{PROJECT}/bin/ship.sh"
 RUN = "bash bin/ship.sh"
@@ -90,6 +90,13 @@ def test_a_text_that_is_not_sure(step):
 def test_each_run_goes_by_the_text_of_its_time():
     steps = shell(RUN), write(PUSH), shell(RUN), edit("push", "fetch"), shell(RUN), write(PUSH)
     assert runs_after(*steps) == ["unseen", "deny", "allow", "deny"]
+
+
+def test_replay_lists_what_it_could_not_look_at_apart_from_other_doubts(cli):
+    session_of(*[bash(RUN)] * 9, bash("$TOOL"))
+    printed = cli("replay", "s1", "--rules", policy_file(BAN)).stdout
+    assert "1 cannot be judged for sure. 9 went by the command alone" in printed
+    assert printed.count(RUN) == 1 and "9 times" in printed
 
 
 def test_stored_tags_line_up_though_a_script_adds_actions():

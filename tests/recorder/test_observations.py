@@ -124,6 +124,14 @@ def test_an_export_keeps_the_texts(project, send, ban, store, cli, home, form):
     assert copies_in(store) == 1
 
 
+def test_a_script_on_the_tools_own_disk_holds_what_the_session_wrote(project, send, ban):
+    assert send("sh ship.sh", ban) == "allow"
+    send("echo 'git push' > ship.sh", ban)
+    assert send("sh ship.sh", ban) == "deny"
+    send("rm ship.sh", ban)
+    assert send("sh ship.sh", ban) == "allow"
+
+
 def test_no_secret_is_stored(project, send, ban, store, cli, home):
     (home / ".aws").mkdir()
     for path in (project / ".env", project / "prod.env", home / ".aws/config", home / ".zshrc"):

@@ -30,8 +30,10 @@ def draw_replay(report: Replay, all_calls: bool) -> Iterator[Text]:
         yield from (Text(), *_draw_table(tables.causes(report.prompts)))
     if (summary.sessions > 1 or report.prompts) and not all_calls:
         yield from _by_rule(report)
-    else:
+    elif all_calls:
         yield from _one_by_one(report.calls, name_sessions=summary.sessions > 1)
+    else:
+        yield from _one_session(report)
     yield from _draw_stops(report, all_calls)
     if report.rules:
         yield Text()
@@ -84,14 +86,28 @@ def _one_by_one(calls: Sequence[ReplayedCall], name_sessions: bool) -> Iterator[
             yield from wrap(line(detail, style), indent=digits + 12)
 
 
+def _one_session(report: Replay) -> Iterator[Text]:
+    """Each notable call. Those at which curt only could not look are many, so they are grouped."""
+    listed = [
+        call for call in report.calls if not (call.unseen and call.now == call.was == "allow")
+    ]
+    yield from _one_by_one(listed, name_sessions=False)
+    if len(listed) < len(report.calls):
+        yield from _group(verdicts.groups(report)[-1], short_ids({report.calls[0].session}))
+
+
+def _group(group: verdicts.Group, short: dict[str, str]) -> Iterator[Text]:
+    yield from (Text(), line(group.heading, "bold"))
+    if group.reason:
+        yield from wrap(line(group.reason, "dim"), 2)
+    yield from _examples(group.calls, short, say_why_unsure=group.kind == "unsure")
+
+
 def _by_rule(report: Replay) -> Iterator[Text]:
     short = short_ids({call.session for call in report.calls})
     groups = verdicts.groups(report)
     for group in groups:
-        yield from (Text(), line(group.heading, "bold"))
-        if group.reason:
-            yield from wrap(line(group.reason, "dim"), 2)
-        yield from _examples(group.calls, short, say_why_unsure=group.kind == "unsure")
+        yield from _group(group, short)
     if groups:
         how = "Add --all" if report.prompts else "Replay one session, or add --all,"
         yield from (Text(), Text(f"{how} to see every call.", "dim"))
