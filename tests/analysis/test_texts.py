@@ -1,11 +1,14 @@
 """A recording with no observations is judged by the texts that its session wrote or read."""
 
+from pathlib import Path
+
 import pytest
 
 import curt
 from curt.model.events import FORMAT, Call, Header, Result, VerdictEvent
 from curt.model.session import Session
-from tests.helpers import PROJECT, bash, policy, policy_file, session_of
+from curt.sources.export import export
+from tests.helpers import PROJECT, policy, policy_file
 
 SCRIPT = f"{PROJECT}/bin/ship.sh"
 RUN = "bash bin/ship.sh"
@@ -93,8 +96,8 @@ def test_each_run_goes_by_the_text_of_its_time():
 
 
 def test_replay_lists_what_it_could_not_look_at_apart_from_other_doubts(cli):
-    session_of(*[bash(RUN)] * 9, bash("$TOOL"))
-    printed = cli("replay", "s1", "--rules", policy_file(BAN)).stdout
+    export([session(*[shell(RUN)] * 9, shell("$TOOL"))], "jsonl", Path("s1.jsonl"))
+    printed = cli("replay", "s1.jsonl", "--rules", policy_file(BAN)).stdout
     assert "1 cannot be judged for sure. 9 went by the command alone" in printed
     assert printed.count(RUN) == 1 and "9 times" in printed
 
