@@ -128,6 +128,10 @@ class Request(Struct, dict=True):
                 replace(action, real=self.real_path(action.path)) if action.path else action
                 for action in actions
             ]
+        if any(map(_may_destroy, actions)):
+            from curt.actions.loss.marks import with_losses
+
+            actions = with_losses(actions, self.site, self.observer)
         return actions
 
     @cached_property
@@ -185,9 +189,14 @@ class Request(Struct, dict=True):
     def _patched_files(self, patch: Patch) -> Iterator[Action]:
         if self.input is None:
             yield Action("file", FILE_NAMES["write"])
-        for op, path, added, removed in patched_files(patch.text):
-            path = self.site.resolve(path, self.cwd)
-            yield Action("file", FILE_NAMES[op], path, added=added, removed=removed)
+        for file in patched_files(patch.text):
+            path = self.site.resolve(file.path, self.cwd)
+            action = Action(
+                "file", FILE_NAMES[file.op], path, added=file.added, removed=file.removed
+            )
+            action.moved_to = file.moved_to and self.site.resolve(file.moved_to, self.cwd)
+            action.traits = frozenset({Trait.OVERWRITE} if file.overwrites else ())
+            yield action
 
     def _hosts(self, urls: Sequence[str], takes_bare_hosts: bool = False) -> Iterator[Action]:
         from curt.actions import hosts
@@ -241,6 +250,10 @@ class Request(Struct, dict=True):
             return [Action("command", ("shell", "opaque"), text=line[:200], excess=str(error))]
         complete(actions, self.site, self.observer)
         return actions[1:]
+
+
+def _may_destroy(action: Action) -> bool:
+    return "write" in action.names or bool(action.command and action.command.program == "git")
 
 
 def _shown_if(is_shown: bool) -> frozenset[Trait]:

@@ -127,6 +127,8 @@ class PatchedFile(NamedTuple):
     path: str
     added: tuple[str, ...] = ()  # each run of added lines
     removed: tuple[str, ...] = ()
+    moved_to: str | None = None  # for the delete that is half of a move
+    overwrites: bool = False  # whatever was at this path is replaced
 
 
 class PatchSection(NamedTuple):
@@ -150,10 +152,12 @@ def patched_files(patch: str) -> Iterator[PatchedFile]:
     """The files that a patch touches. A move deletes one file and writes another."""
     for verb, path, moved_to, body in patch_sections(patch):
         if verb == "Delete" or moved_to is not None:
-            yield PatchedFile("delete", path)
+            yield PatchedFile("delete", path, moved_to=moved_to)
         if verb != "Delete":
             written = path if moved_to is None else moved_to
-            yield PatchedFile("write", written, signed_runs(body, "+"), signed_runs(body, "-"))
+            added, removed = signed_runs(body, "+"), signed_runs(body, "-")
+            is_new = verb == "Add" or written != path
+            yield PatchedFile("write", written, added, removed, overwrites=is_new)
 
 
 def signed_runs(body: str, sign: str) -> tuple[str, ...]:

@@ -66,6 +66,7 @@ class Activity(Event, kw_only=True):
 class Start(Activity):
     source: str = ""
     model: str | None = None
+    observed: list[Observation] = []
 
 
 class End(Activity):
@@ -87,6 +88,7 @@ class Message(Activity):
     role: str
     text: str
     id: str | None = None
+    observed: list[Observation] = []
 
 
 class Call(Activity):

@@ -15,6 +15,10 @@ MATCHES = "matches"  # the sorted paths that fit a pattern, such as `/shop/apps/
 SETTING = "setting"  # a name in local configuration. `curt.actions.configuration` has the subjects
 IS_NEW = "is-new"  # whether the file at this path was made or changed since the session began
 STATEMENTS = "statements"  # those in the file of SQL at a path that change what exists
+# These three are defined in `curt.recorder.disk`.
+LOSSES = "losses"  # what each of a call's deletes, overwrites and discards would destroy
+VERSIONS = "versions"  # each file that a call writes, as it was before
+UNCOMMITTED = "uncommitted"  # at a start or a prompt: the files that git does not hold
 
 # Why a log has no answer.
 NOT_RECORDED = "it was not recorded"
@@ -41,13 +45,16 @@ class Observer:
     def __init__(self, known: Iterable[Observation] = ()) -> None:
         self._known = {(found.kind, found.subject): found for found in known}
         self._given: list[Observation] = []  # every answer so far, in order
+        self.about: object = None  # of the question that is being answered
 
     @property
     def observations(self) -> list[Observation]:
         return list(self._known.values())
 
-    def ask(self, kind: str, subject: str) -> Observation:
+    def ask(self, kind: str, subject: str, about: object = None) -> Observation:
+        """`about` is for a looker that needs more than the subject. It is not stored."""
         if (kind, subject) not in self._known:
+            self.about = about
             self._known[kind, subject] = self._find_out(kind, subject)
         self._given.append(self._known[kind, subject])
         return self._given[-1]

@@ -9,7 +9,8 @@ from curt.agents.receive import receive
 from curt.agents.registry import AGENTS, DEFAULT_AGENT, agent_behind, hooks_of
 from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError, LimitError
-from curt.model.events import FORMAT, Call, Header, Note
+from curt.model.events import FORMAT, Call, Header, Message, Note, Start
+from curt.model.observations import UNCOMMITTED, Observation
 from curt.model.profiles import decode, moved_folders
 from curt.recorder import facts
 from curt.recorder.options import Context, HookOptions, Supervisor
@@ -19,7 +20,7 @@ from curt.recorder.reply import Reply, Response, failure
 from curt.store.ledger import HOOK_KEPT
 from curt.store.recording import FarBehindError, Recording, recording
 from curt.store.store import Store
-from curt.support.checkouts import branch_at
+from curt.support.checkouts import branch_at, top_of
 from curt.support.places import store_root
 from curt.version import __version__
 
@@ -176,6 +177,9 @@ def _append(
     events = hooks_of(agent).translate(payload, log.ledger)
     call = events.pop() if payload.kind == "call" and events else None
     for event in events:
+        if isinstance(event, Start) or (isinstance(event, Message) and event.role == "user"):
+            header = facts.unredacted(log.header, payload, context, store)
+            event.observed = _uncommitted_work(event, header, context)
         log.add(event)
     if payload.stub:
         error = LimitError(f"{payload.stub.data['why']}, so only a stub of it is recorded")
@@ -200,6 +204,21 @@ def _append(
     finally:
         log.add(call)
     return Response()
+
+
+def _uncommitted_work(
+    event: Start | Message, header: Header, context: Context
+) -> list[Observation]:
+    """Note the person's unsaved files, so that a later change does not make them the session's."""
+    if not top_of(header.project):
+        return []
+    from curt.model.site import Site
+    from curt.recorder.observe import MachineObserver
+
+    since = 0 if isinstance(event, Start) else header.ts
+    return [
+        MachineObserver(Site.recorded(header), context.environment).ask(UNCOMMITTED, str(since))
+    ]
 
 
 def _observe(call: Call, header: Header, log: Recording, context: Context) -> None:

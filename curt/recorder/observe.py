@@ -21,10 +21,13 @@ from curt.errors import LimitError
 from curt.model.events import Call, Event
 from curt.model.observations import (
     IS_NEW,
+    LOSSES,
     MATCHES,
     SETTING,
     STATEMENTS,
     TEXT,
+    UNCOMMITTED,
+    VERSIONS,
     Observation,
     Observer,
 )
@@ -35,6 +38,7 @@ from curt.support import limits
 from curt.support.codec import decode_text
 
 if TYPE_CHECKING:
+    from curt.model.session import Session
     from curt.policy.policy import Policy
     from curt.store.recording import Recording
 
@@ -48,6 +52,9 @@ _LOOKERS = {
     SETTING: "curt.recorder.configuration.setting",
     IS_NEW: "curt.recorder.observe.is_new",
     STATEMENTS: "curt.recorder.configuration.statements",
+    LOSSES: "curt.recorder.disk.losses.losses",
+    VERSIONS: "curt.recorder.disk.versions.versions_before",
+    UNCOMMITTED: "curt.recorder.disk.versions.uncommitted_work",
 }
 
 _MOST_MATCHES = 200
@@ -123,6 +130,12 @@ class MachineObserver(Observer):
         from curt.analysis.session import analyse
 
         return analyse(self._log.read()).last_text(path) if self._log else None
+
+    def session(self) -> "Session":
+        """The whole log so far, which is slow to read."""
+        if self._log is None:
+            raise UnseenError("the session's log could not be read")
+        return self._log.read()
 
     def _find_out(self, kind: str, subject: str) -> Observation:
         module, _, function = _LOOKERS[kind].rpartition(".")

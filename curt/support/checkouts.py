@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from curt.support.places import folders_up, home_of, path_outside
+from curt.support.places import folders_up, home_of
 
 _BRANCHES = "refs/heads/"
 _REFTABLE_STUB = "refs/heads/.invalid"  # all that the file HEAD says where refs are in tables
@@ -124,23 +124,14 @@ def _without_ending(name: str) -> str | None:
 
 
 def _ask_git(folder: str, environment: Mapping[str, str], *arguments: str) -> str:
-    """What git prints, or nothing if it fails. No project supplies the program."""
-    import subprocess
+    """What git prints, or nothing if it fails."""
+    from curt.support.git import Git, GitError
 
-    variables = {name: value for name, value in environment.items() if name != "GIT_DIR"}
-    variables["PATH"] = path_outside(Checkout.of(folder, environment).top, environment)
+    git = Git(folder, Checkout.of(folder, environment).top, environment, lambda: _TIMEOUT_SECONDS)
     try:
-        printed = subprocess.check_output(
-            ["git", "-C", folder, *arguments],
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            env=variables,
-            timeout=_TIMEOUT_SECONDS,
-        )
-    except (OSError, subprocess.SubprocessError):
+        return os.fsencode(git.ask(*arguments)).decode(errors="replace")
+    except GitError:
         return ""
-    return printed.decode(errors="replace").strip()
 
 
 def _git_folder(top: str) -> str:

@@ -25,6 +25,9 @@ SHELL_SOURCES = 5_000_000  # pairs of an action and an earlier one whose output 
 OBSERVED_FILE_BYTES = MIB // 4  # a script or another file that the hook reads for a call
 OBSERVED_BYTES = 2 * MIB  # all the files that it reads for one call
 OBSERVATIONS = 1_000  # the questions that it answers about one call
+WALKED_FILES = 20_000  # that it looks at to see what one call would destroy
+NOTED_FILES = 1_000  # whose state it stores with one event
+COMPARED_FILE_BYTES = 4 * MIB  # of a file that it compares with another, or with what git holds
 OBSERVING_SECONDS = 2  # for all those answers
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
 # Each search of a policy has a free allowance that does not count towards `REGEX_SECONDS`,

@@ -1,0 +1,118 @@
+"""The files that git could not give back, and that no tool makes again."""
+
+import os
+import stat
+from collections.abc import Iterator
+from functools import lru_cache
+
+from curt.actions.loss.rebuildable import Clue, is_rebuildable
+from curt.model.site import is_within
+from curt.recorder.disk.files import blob_of, is_compiled, is_folder, short_id, status_of
+from curt.recorder.observe import MachineObserver, UnseenError
+from curt.support import limits
+from curt.support.checkouts import top_of
+from curt.support.git import Entry, Git, Status
+
+_WITHOUT_GIT = Entry("untracked")
+
+
+class Unsaved:
+    """One call's view of the disk. It runs `git status` once, in the first checkout that needs it.
+
+    Files in any other checkout are taken as if they had no git. All paths are real ones.
+    """
+
+    def __init__(self, observer: MachineObserver) -> None:
+        self.observer = observer
+        self.project = os.path.realpath(observer.site.project)
+        self.home = os.path.realpath(observer.site.home or "/")
+        self.top_of = lru_cache(maxsize=None)(top_of)
+        self._status: Status | None = None
+        self._git: dict[str, Git] = {}
+        self._entries_walked = 0
+
+    def git(self, top: str) -> Git:
+        if top not in self._git:
+            self._git[top] = Git(top, top, self.observer.environment, self.observer.seconds_left)
+        return self._git[top]
+
+    def status(self, top: str | None) -> Status | None:
+        if top and self._status is None:
+            self._status = self.git(top).status()
+        return self._status if self._status and self._status.top == top else None
+
+    def entry(self, path: str) -> Entry:
+        status = self.status(self.top_of(os.path.dirname(path)))
+        return status.entry(path) if status else _WITHOUT_GIT
+
+    def under(self, path: str) -> Iterator[str]:
+        """Such files at or below a path. A repository's `.git` folder counts as one of them."""
+        if not status_of(path) or self.is_output_by_name(path):
+            return
+        top = self.top_of(path if is_folder(path) else os.path.dirname(path))
+        status = self.status(top)
+        if status is None or status.entry(path).standing != "committed":
+            if not self._is_in_output(path, status):
+                yield from self._walk(path, status)
+            return
+        for inner in status.below(path):
+            if not self._is_in_output(inner, status):
+                yield from self._walk(inner, status)
+        for inner, blob in self.git(status.top).unwatched(path).items():
+            if blob_of(inner) != short_id(blob):
+                yield from self._walk(inner, None)
+        if path == top and is_folder(f"{top}/.git"):
+            yield f"{top}/.git"
+
+    def listed(self, path: str, status: Status) -> Iterator[str]:
+        """The same for one of the entries of `git status`."""
+        return iter(()) if self._is_in_output(path, status) else self._walk(path, status)
+
+    def every_file(self, path: str) -> Iterator[str]:
+        """The files at or below a path, whatever git says of them."""
+        return self._walk(path, None)
+
+    def is_output_by_name(self, path: str) -> bool:
+        """Whether the path alone shows that it is build output or the like."""
+        return any(is_rebuildable(os.path.basename(part)) for part in self._parts(path))
+
+    def _is_in_output(self, path: str, status: Status | None) -> bool:
+        return any(self._is_output(part, status) for part in self._parts(path))
+
+    def _parts(self, path: str) -> Iterator[str]:
+        """A path and its folders, up to its checkout, project or home."""
+        ends = {"/", self.project, self.home, self.top_of(os.path.dirname(path))}
+        while path not in ends:
+            yield path
+            path = os.path.dirname(path)
+
+    def _is_output(self, path: str, status: Status | None) -> bool:
+        clue: Clue = "untracked" if is_within(path, self.project) else "name"
+        if status:
+            standing = status.entry(path).standing
+            clue = standing if standing in ("untracked", "ignored") else "name"
+        return is_rebuildable(os.path.basename(path), clue)
+
+    def _walk(self, start: str, status: Status | None) -> Iterator[str]:
+        """Links are not followed, and an empty file holds nothing to lose."""
+        unvisited = [start]
+        while unvisited:
+            path = unvisited.pop()
+            self._count_one()
+            found = status_of(path)
+            if not found or self._is_output(path, status):
+                continue
+            if os.path.basename(path) == ".git":
+                yield from [path] if stat.S_ISDIR(found.st_mode) else []
+            elif stat.S_ISDIR(found.st_mode):
+                names = os.listdir(path)
+                if "pyvenv.cfg" not in names and "CACHEDIR.TAG" not in names:
+                    unvisited += (os.path.join(path, name) for name in sorted(names, reverse=True))
+            elif stat.S_ISREG(found.st_mode) and found.st_size and not is_compiled(path):
+                yield path
+
+    def _count_one(self) -> None:
+        self.observer.seconds_left()
+        self._entries_walked += 1
+        if self._entries_walked > limits.WALKED_FILES:
+            raise UnseenError(f"there are more than {limits.WALKED_FILES:,} files to look at")

@@ -1,0 +1,152 @@
+"""The one way to ask git: it runs nothing that a repository configures, and writes nothing."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from curt.support.places import path_outside
+
+# Of the environment's own settings, only those that say where the user's configuration is.
+_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",  # the index is not refreshed, so no hook runs
+    "GIT_NO_LAZY_FETCH": "1",  # a partial clone fetches nothing
+    "GIT_ALLOW_PROTOCOL": "",  # nor does one under an older git
+}
+_SETTINGS = {"core.fsmonitor": "", "core.hooksPath": os.devnull}
+_FILTER_OFF = {"clean": "", "smudge": "", "process": "", "required": "false"}
+_FIRST_WITH_SETTINGS = (2, 31)  # older versions ignore `GIT_CONFIG_COUNT`
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=normal"),
+    *("--ignored=matching", "--ignore-submodules=all"),
+)
+
+Standing = Literal["committed", "changed", "untracked", "ignored"]
+
+
+class GitError(OSError):
+    """git gave no answer."""
+
+
+class Entry(NamedTuple):
+    """A file, or a whole untracked or ignored folder, that differs from the last commit."""
+
+    standing: Standing
+    is_folder: bool = False
+    is_staged: bool = False  # the index differs from the commit
+    is_edited: bool = False  # the file differs from the index
+    is_conflict: bool = False
+    committed: str = ""  # the id of its text in the commit
+    staged: str = ""  # and in the index
+
+
+class Git:
+    """Asks git in one folder. `seconds_left` gives the time that a question may take."""
+
+    def __init__(
+        self,
+        folder: str,
+        top: str,
+        environment: Mapping[str, str],
+        seconds_left: Callable[[], float],
+    ) -> None:
+        self.top = top
+        self._folder = folder
+        self._seconds_left = seconds_left
+        self._variables = {
+            name: value
+            for name, value in environment.items()
+            if name in _KEPT_VARIABLES or not name.startswith("GIT_")
+        }
+        self._variables |= _VARIABLES | {"PATH": path_outside(top, environment)}
+
+    def ask(self, *arguments: str) -> str:
+        """What git prints for a question about commits and refs, and not about the files."""
+        return self._run(arguments, _SETTINGS).strip()
+
+    def status(self) -> "Status":
+        entries: dict[str, Entry] = {}
+        for line in self._ask_about_tree(*_STATUS).split("\0"):
+            if line[:1] in ("?", "!"):
+                standing: Standing = "untracked" if line[0] == "?" else "ignored"
+                path = os.path.join(self.top, line[2:].rstrip("/"))
+                entries[path] = Entry(standing, is_folder=line.endswith("/"))
+            elif line[:1] == "1":
+                _, states, *_, committed, staged, name = line.split(" ", 8)
+                entries[os.path.join(self.top, name)] = Entry(
+                    "changed",
+                    is_staged=states[0] != ".",
+                    is_edited=states[1] != ".",
+                    committed=committed,
+                    staged=staged,
+                )
+            elif line[:1] == "u":
+                path = os.path.join(self.top, line.split(" ", 10)[10])
+                entries[path] = Entry("changed", is_edited=True, is_conflict=True)
+        return Status(self.top, entries)
+
+    def unwatched(self, path: str) -> dict[str, str]:
+        """What status is silent on, at or below a path, each with the id that the index has.
+
+        Those are submodules, and files marked `assume-unchanged` or `skip-worktree`.
+        """
+        listing = self._ask_about_tree("ls-files", "-z", "-v", "-s", "--", f":(literal){path}")
+        found = re.findall(r"\0(?:[a-zS] \d+|. 160000) (\w+) \d\t([^\0]+)", "\0" + listing)
+        return {os.path.join(self.top, name): blob for blob, name in found}
+
+    def _ask_about_tree(self, *arguments: str) -> str:
+        return self._run((f"--work-tree={self.top}", *arguments), self._settings_without_filters)
+
+    @cached_property
+    def _settings_without_filters(self) -> dict[str, str]:
+        keys = self.ask("config", "-z", "--name-only", "--list").split("\0")
+        if "core.hookspath" not in keys:  # which this class sets
+            raise GitError("git is older than {}.{}".format(*_FIRST_WITH_SETTINGS))
+        filters = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
+        return _SETTINGS | {
+            f"{name}.{key}": value for name in filters for key, value in _FILTER_OFF.items()
+        }
+
+    def _run(self, arguments: tuple[str, ...], settings: Mapping[str, str]) -> str:
+        import subprocess
+
+        variables = self._variables | {"GIT_CONFIG_COUNT": str(len(settings))}
+        for n, (key, value) in enumerate(settings.items()):
+            variables |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
+        # An old git reads this one from the command line, at least.
+        command = ["git", "-c", "core.fsmonitor=", "-C", self._folder, *arguments]
+        try:
+            printed = subprocess.check_output(
+                command,
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env=variables,
+                timeout=self._seconds_left(),
+            )
+        except subprocess.TimeoutExpired:
+            raise GitError("git took too long") from None
+        except (subprocess.SubprocessError, OSError):
+            raise GitError("git gave no answer") from None
+        return os.fsdecode(printed)
+
+
+class Status(NamedTuple):
+    """How a checkout differs from its last commit, by absolute paths."""
+
+    top: str
+    entries: dict[str, Entry]
+
+    def entry(self, path: str) -> Entry:
+        """The entry of a path, or of the nearest folder above it that has one."""
+        while len(path) > len(self.top):
+            if path in self.entries:
+                return self.entries[path]
+            path = os.path.dirname(path)
+        return Entry("committed")
+
+    def below(self, folder: str) -> list[str]:
+        """The paths of the entries inside a folder."""
+        return [path for path in self.entries if path.startswith(folder + "/")]
