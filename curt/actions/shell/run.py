@@ -208,6 +208,11 @@ class _Run:
         for file in patched_files(patch.text if patch else ""):
             for at in action_list.files(file.op, Word(file.path), self._state, self._flow):
                 action_list.actions[at].added = tuple(filter(None, file.added))
+                if file.overwrites:
+                    action_list.mark([at], Trait.OVERWRITE)
+                if file.moved_to:
+                    new = action_list.paths(Word(file.moved_to), self._state, self._flow)
+                    action_list.actions[at].moved_to = new[0].text
                 action_list.actions[at].removed = tuple(filter(None, file.removed))
                 added.append(at)
         return added or action_list.files("write", unknown("(a patch)"), self._state, self._flow)

@@ -112,6 +112,7 @@ _FORGES = {
         values="-f -p --raw-field --cache",
         reads="--input @-F @--field",
         hosts={"first": "full_url", "--hostname": "login"},
+        reader="bodies.read_forge_api",
     ),
     "gh|glab repo clone": Program(hosts={"first": "location"}),
     "gh pr|issue": Program(values="-B -L --base --head --reviewer --milestone --subject"),

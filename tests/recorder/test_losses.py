@@ -1,0 +1,147 @@
+"""`recommended` goes by what a call would destroy, on a real disk with real git."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+import curt
+from curt.support import limits
+from tests.helpers import DATA, long, policy_file, read_jsonl
+from tests.recorder.repositories import git
+from tests.recorder.scenes import Scene, write
+
+PROJECT, *CASES = read_jsonl(DATA / "cases" / "losses.jsonl")  # the first line is what is committed
+COMMITTED = {"a.py": "a\n", "src/b.py": "b\n", ".gitignore": ".env\nlib/\ndata/\n"}
+NOTES = {"notes.md": "mine\n"}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [case if n % 6 == 0 else long(case) for n, case in enumerate(CASES)],
+    ids=lambda case: case["name"],
+)
+def test_it_asks_only_where_the_only_copy_would_go(case, home):
+    case = json.loads(json.dumps(case).replace("/home/dev", str(home)))
+    committed = PROJECT if case.pop("git", True) else None
+    scene = Scene(home, committed, **case).start()
+    *earlier, last = case["steps"]
+    for step in earlier:
+        scene.play(step)
+    decision = scene.ask(last["tool"], last["input"])
+    assert decision == ("ask" if case["expect"] == "stop" else "allow"), scene.reason
+
+
+def test_a_session_with_no_policy_replays_after_its_project_is_gone(home, cli):
+    scene = Scene(home, COMMITTED, NOTES)
+    scene.rules = []
+    scene.start()
+    for command in ("rm notes.md", "rm -rf src", "git reset --hard", "git clean -f"):
+        scene.ask(command)
+    os.chdir(home)
+    shutil.rmtree(scene.project)
+    calls = curt.replay(curt.read("s1"), curt.load_policy("recommended")).calls
+    assert [call.now for call in calls] == ["ask", "allow", "allow", "ask"]
+
+
+def test_commits_count_until_another_ref_has_them(home):
+    scene = Scene(home, COMMITTED, branch="spike")
+    git(scene.project, "commit", "-q", "--allow-empty", "-m", "Try")
+    assert scene.ask("git reset --hard") == "allow"
+    assert scene.ask("git branch keep && git reset --hard origin/main") == "allow"
+    assert scene.ask("git checkout main && git reset --hard origin/main") == "allow"
+    dropping = ["git reset --hard HEAD~1", "git checkout main && git branch -D spike"]
+    assert [scene.ask(command) for command in dropping] == ["ask", "ask"]
+    git(scene.project, "update-ref", "refs/remotes/origin/spike", "HEAD")
+    assert [scene.ask(command) for command in dropping] == ["allow", "allow"]
+
+
+def test_another_checkout_is_judged_by_its_own_git(home):
+    scene = Scene(home, COMMITTED)
+    git(scene.project, "clone", "-q", ".", "../clone")
+    git(scene.project, "worktree", "add", "-q", "../tree")
+    removals = ["rm -rf ../clone", "git worktree remove --force ../tree"]
+    assert [scene.start().ask(command) for command in removals] == ["allow", "allow"]
+    git(home / "clone", "commit", "-q", "--allow-empty", "-m", "Only here")
+    write(home / "tree", NOTES)
+    assert [scene.ask(command) for command in removals] == ["ask", "ask"]
+
+
+def test_edits_that_status_hides_or_that_are_only_staged_count(home):
+    scene = Scene(home, COMMITTED, {"a.py": "staged\n"})
+    git(scene.project, "add", "a.py")
+    git(scene.project, "update-index", "--skip-worktree", "src/b.py")
+    assert scene.ask("rm -r src") == scene.ask("git restore a.py") == "allow"
+    write(scene.project, {"src/b.py": "local\n"})
+    scene.start()
+    assert scene.ask("rm -r src") == scene.ask("git checkout HEAD -- a.py") == "ask"
+
+
+def test_a_link_is_followed_only_where_the_command_would_follow_it(home):
+    scene = Scene(home, COMMITTED, at_home={"papers/draft.md": "mine\n"})
+    (scene.project / "papers").symlink_to(home / "papers")
+    (scene.project / "draft").symlink_to(home / "papers/draft.md")
+    assert scene.start().ask("rm -rf papers draft") == "allow"
+    assert scene.ask("rm -rf papers/") == scene.ask("echo > draft") == "ask"
+
+
+def test_a_prompt_notes_what_the_person_changed_between_turns(home):
+    scene = Scene(home, COMMITTED).start()
+    scene.play({"makes": {"a.py": "theirs\n"}})
+    scene.send("UserPromptSubmit", prompt="Format it")
+    formatted = {"a.py": "theirs;\n", "src/b.py": "b;\n"}
+    scene.play({"tool": "Bash", "input": {"command": "ruff format"}, "makes": formatted})
+    assert [scene.ask(f"git restore {path}") for path in formatted] == ["ask", "allow"]
+
+
+def test_a_projects_task_may_clean_ignored_files_but_not_data(home):
+    makefile = "clean:\n\trm -rf src/*.html\nreset:\n\trm -rf data\n"
+    committed = COMMITTED | {"Makefile": makefile, ".gitignore": "*.html\ndata/\n"}
+    scene = Scene(home, committed, {"src/a.html": "made\n", "data/a.bin": "mine\n"}).start()
+    assert [scene.ask(f"make {task}") for task in ("clean", "reset")] == ["allow", "ask"]
+
+
+@pytest.mark.parametrize(
+    ("section", "decision"),
+    [
+        ("Add File: notes.md\n+x", "ask"),
+        ("Delete File: notes.md", "ask"),
+        ("Update File: a.py\n*** Move to: notes.md", "ask"),
+        ("Update File: notes.md\n*** Move to: ideas.md", "allow"),
+    ],
+)
+def test_a_patch_is_judged_like_a_command(section, decision, home):
+    scene = Scene(home, None, NOTES | {"a.py": "a\n"}).start()
+    patch = f"*** Begin Patch\n*** {section}\n*** End Patch"
+    assert scene.ask("apply_patch", {"command": patch}) == decision
+    assert scene.ask(f"apply_patch <<'E'\n{patch}\nE") == decision
+
+
+def test_what_is_too_large_to_look_at_is_judged_by_name(home, monkeypatch):
+    monkeypatch.setattr(limits, "WALKED_FILES", 3)
+    files = {f"{folder}/{n}.txt": "" for folder in ("data", "pages") for n in range(5)}
+    scene = Scene(home, None, files).start()
+    assert [scene.ask(f"rm -r {folder}") for folder in ("data", "pages")] == ["ask", "allow"]
+
+
+def test_a_call_runs_status_once_at_most_and_only_for_a_file_that_exists(home, monkeypatch):
+    scene = Scene(home, COMMITTED, NOTES).start()
+    write(home, {"bin/git": f'#!/bin/sh\necho "$@" >> {home}/asked\nexec /usr/bin/git "$@"\n'})
+    (home / "bin/git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}/bin:/usr/bin:/bin")
+    scene.ask("rm -rf dist gone.txt; echo > new.txt; git checkout main")
+    assert not (home / "asked").exists()
+    scene.ask("rm -r src a.py; git reset --hard; git clean -fd; git add -A")
+    assert (home / "asked").read_text().count(" status ") == 1
+
+
+def test_a_policy_that_has_its_own_name_for_a_trait_keeps_its_meaning(home):
+    scene = Scene(home, COMMITTED, NOTES).start()
+    own = 'map run "cp" as only-copy\nmap only-copy as copying\nblock copying\n'
+    scene.rules = [os.path.abspath(policy_file(own))]
+    assert [scene.ask(command) for command in ("rm notes.md", "cp a.py c.py")] == ["allow", "deny"]
+    own = 'include recommended\nmap run "cp" as only-copy\nmap run "git" as nothing-lost\n'
+    scene.rules = [os.path.abspath(policy_file(own, "other.pr"))]
+    commands = ("rm notes.md", "git clean -f", "cp a.py c.py")
+    assert [scene.ask(command) for command in commands] == ["ask", "ask", "allow"]
