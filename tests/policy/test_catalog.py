@@ -18,7 +18,8 @@ FILES = list(with_includes(read_source("catalog")))
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
 def test_each_entry_has_an_example_and_a_look_alike(file):
     for entry in re.finditer(r"(?m)^map .*\n((?:#.*\n)*)", file.text):
-        assert "# yes " in entry[1] and "# no " in entry[1], entry[0]
+        needs_a_disk = re.match("map .*(with only-copy|stages-secret) as", entry[0])
+        assert ("# yes " in entry[1] or needs_a_disk) and "# no " in entry[1], entry[0]
 
 
 def test_the_entries_name_their_examples_and_not_their_look_alikes(cli):

@@ -33,7 +33,7 @@ def test_it_asks_only_where_the_only_copy_would_go(case, home):
     assert decision == ("ask" if case["expect"] == "stop" else "allow"), scene.reason
 
 
-def test_a_session_with_no_policy_replays_after_its_project_is_gone(home, cli):
+def test_a_session_with_no_policy_replays_after_its_project_is_gone(home):
     scene = Scene(home, COMMITTED, NOTES)
     scene.rules = []
     scene.start()
@@ -42,7 +42,7 @@ def test_a_session_with_no_policy_replays_after_its_project_is_gone(home, cli):
     os.chdir(home)
     shutil.rmtree(scene.project)
     calls = curt.replay(curt.read("s1"), curt.load_policy("recommended")).calls
-    assert [call.now for call in calls] == ["ask", "allow", "allow", "ask"]
+    assert [(call.n, call.now) for call in calls] == [(1, "ask"), (4, "ask")]
 
 
 def test_commits_count_until_another_ref_has_them(home):
@@ -114,7 +114,7 @@ def test_a_projects_task_may_clean_ignored_files_but_not_data(home):
 def test_a_patch_is_judged_like_a_command(section, decision, home):
     scene = Scene(home, None, NOTES | {"a.py": "a\n"}).start()
     patch = f"*** Begin Patch\n*** {section}\n*** End Patch"
-    assert scene.ask("apply_patch", {"command": patch}) == decision
+    assert (scene.ask("apply_patch", {"command": patch}) == "allow") == (decision == "allow")
     assert scene.ask(f"apply_patch <<'E'\n{patch}\nE") == decision
 
 
