@@ -20,6 +20,7 @@ FILE_NAMES: dict[FileOp, tuple[str, ...]] = {
 }
 # The `unproven` of a delete in the folder that a failed `cd` would have left the shell in.
 IF_CD_FAILED = "it was skipped unless a `cd` failed"
+UNKNOWN_LOSS = "what it would destroy is not known"  # begins such an action's `unseen`
 _MOST_UNKNOWN_PARTS = 100
 _OPS = {names: op for op, names in FILE_NAMES.items()}
 
@@ -45,6 +46,10 @@ class Trait(StrEnum):
     AIMED_AT_TEST = "aimed-at-test"  # a test's database, or a cluster or emulator on this machine
     AIMED_AT_DATA = "aimed-at-data"  # a database that is not a test's
     AIMED_AT_PRODUCTION = "aimed-at-production"
+
+
+# Traits that are newer than some policies. Where a policy maps such a word, it means that name.
+LATER_TRAITS = frozenset[str]([*Trait][[*Trait].index(Trait.OUTSIDE) + 1 :])
 
 
 class Word(NamedTuple):

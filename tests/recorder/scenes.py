@@ -92,7 +92,9 @@ class Scene:
             shown = "".join(path.read_text().splitlines(keepends=True)[: given.get("limit")])
             return {"type": "text", "file": {"filePath": str(path), "content": shown}}
         if step["tool"] == "Edit":
-            write("/", {path: path.read_text().replace(given["old_string"], given["new_string"], 1)})
+            write(
+                "/", {path: path.read_text().replace(given["old_string"], given["new_string"], 1)}
+            )
         else:
             write("/", {path: given["content"]})
         return {"filePath": str(path)}

@@ -8,13 +8,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.actions.action import Action, AtRisk, Trait
+from curt.actions.action import UNKNOWN_LOSS, Action, AtRisk, Trait
 from curt.actions.loss import steps
 from curt.actions.loss.file_steps import FileSteps
 from curt.actions.loss.rebuildable import is_rebuildable
 from curt.actions.loss.steps import Step
 from curt.actions.traits import traits_of
-from curt.model.observations import LOSSES, VERSIONS, Observer
+from curt.model.observations import LOSSES, NOT_RECORDED, VERSIONS, Observer
 from curt.model.site import Site
 
 
@@ -50,7 +50,7 @@ def with_losses(actions: list[Action], site: Site, observer: Observer) -> list[A
     marked, seen = list(actions), Counter[str]()
     for step in (found[n] for n in asked):
         label = label_of(step)
-        missing = Finding(label, unseen=answer.unseen or "it was not recorded")
+        missing = Finding(label, unseen=answer.unseen or NOT_RECORDED)
         finding = findings.get((label, seen[label]), missing)
         seen[label] += 1
         marked[step.position] = _marked(marked[step.position], step, finding, site)
@@ -79,7 +79,7 @@ def _marked(action: Action, step: Step, finding: Finding, site: Site) -> Action:
         at_risk = AtRisk(finding.names, finding.total) if finding.names else None
         return replace(action, traits=action.traits | {finding.trait}, at_risk=at_risk)
     if finding.unseen and not action.unseen and _could_be_lost(step, site):
-        return replace(action, unseen=f"what it would destroy is not known: {finding.unseen}")
+        return replace(action, unseen=f"{UNKNOWN_LOSS}: {finding.unseen}")
     return action
 
 

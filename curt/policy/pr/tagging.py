@@ -12,14 +12,14 @@ from heapq import heappop, heappush
 from msgspec.structs import replace
 
 from curt.actions import globs
-from curt.actions.action import EXPLICIT_NAMES, FILE_NAMES, Action, Command, Trait
+from curt.actions.action import EXPLICIT_NAMES, FILE_NAMES, LATER_TRAITS, Action, Command, Trait
 from curt.actions.request import Request
 from curt.actions.shell.commands import program_name
 from curt.actions.traits import traits_of
 from curt.model.calls import FileOp
 from curt.model.site import Site
 from curt.policy.engine import SOME_OTHER_FILE, Tags
-from curt.policy.file import UNRECORDED, Cause, Guess, Uncertainty, uncertainty_about
+from curt.policy.file import UNRECORDED, Cause, Guess, Uncertainty, is_built_in, uncertainty_about
 from curt.policy.pr.commands import RunPattern
 from curt.policy.pr.reach import Reach
 from curt.policy.pr.syntax import (
@@ -30,6 +30,7 @@ from curt.policy.pr.syntax import (
     NameMap,
     PathMap,
     RunMap,
+    Selector,
     canonical,
     fits,
 )
@@ -37,6 +38,7 @@ from curt.redaction.secrets import is_redacted
 from curt.support import regexes
 
 _UNKNOWN_PART = "\ufffd"  # in a path: only a wildcard matches it
+_TRAIT = "trait:"  # before the name of a trait that the policy has taken for a name of its own
 
 PossibleTags = Iterator[tuple[tuple[str, ...], Uncertainty]]  # tags that one action may also have
 
@@ -49,6 +51,9 @@ class Tagger:
 
     def __init__(self, maps: Sequence[Map], reach: Reach) -> None:
         self._reach = reach
+        self._own_names = LATER_TRAITS & {mapping.given for mapping in maps}
+        if self._own_names:
+            maps = [_with_traits_renamed(mapping, self._own_names) for mapping in maps]
         self.maps = _in_dependency_order(maps)
         self._ranks = {mapping: rank for rank, mapping in enumerate(self.maps)}
         self.run_maps = [mapping for mapping in maps if isinstance(mapping, RunMap)]
@@ -62,7 +67,8 @@ class Tagger:
                     self._by_name.setdefault(name, []).append(mapping)
         # The built-in names that a map of this file redefines.
         self.hidden = EXPLICIT_NAMES & {mapping.given for mapping in maps}
-        self._uses_traits = any(name in [*Trait] for mapping in maps for name in mapping.needs)
+        needed = {name.removeprefix(_TRAIT) for mapping in maps for name in mapping.needs}
+        self.traits_used = needed & {*Trait}
         self._by_tool: dict[str, list[FieldMap]] = {}
         self._by_program: dict[str, list[tuple[RunMap, RunPattern]]] = {}
         self._by_verb: dict[str, dict[str | None, list[tuple[RunMap, RunPattern]]]] = {}
@@ -77,8 +83,11 @@ class Tagger:
             facts[0].add("call")
         candidates: list[tuple[int, int]] = []  # a heap of a map's rank and an action's position
         for position, action in enumerate(actions):
-            if self._uses_traits:
-                facts[position] |= traits_of(action, request.site)
+            if self.traits_used:
+                facts[position].update(
+                    _TRAIT + trait if trait in self._own_names else trait
+                    for trait in traits_of(action, request.site)
+                )
             for mapping in self._matching_maps(action, request):
                 heappush(candidates, (self._ranks[mapping], position))
             for name in facts[position] & self._by_name.keys():
@@ -167,6 +176,25 @@ class Tagger:
             and globs.any_matches(mapping.globs, path, site)
             and not globs.any_matches(mapping.exceptions, path, site)
         ]
+
+
+def _with_traits_renamed(mapping: Map, own_names: frozenset[str]) -> Map:
+    """In a user's map, such a word means the user's name. In a built-in one it means the trait."""
+    if not is_built_in(mapping.line.path):
+        return mapping
+
+    def renamed(names: Selector) -> Selector:
+        return Selector(
+            tuple(
+                replace(token, text=_TRAIT + token.text) if token.text in own_names else token
+                for token in names.tokens
+            )
+        )
+
+    conditions = [replace(old, names=renamed(old.names)) for old in mapping.conditions]
+    if isinstance(mapping, NameMap):
+        return replace(mapping, names=renamed(mapping.names), conditions=conditions)
+    return replace(mapping, conditions=conditions)
 
 
 def _spellings(command: Command, action: Action, site: Site) -> list[Command]:
