@@ -132,6 +132,12 @@ class PolicyFile(ABC):
         parts = (part for source in self.sources for part in with_includes(source))
         return [part.name for part in parts if not is_built_in(part.name)]
 
+    @property
+    def minds_losses(self) -> bool:
+        """Whether it speaks of what the disk shows that a call would destroy."""
+        parts = (part for source in self.sources for part in with_includes(source))
+        return any("only-copy" in part.text or "nothing-lost" in part.text for part in parts)
+
     def judges(self, agent: str) -> bool:
         return self.agent in (None, agent)
 

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from contextlib import suppress
+from contextlib import nullcontext
 
 import pytest
 
@@ -74,7 +74,7 @@ def test_it_runs_nothing_that_a_plain_status_would(trap, project, home):
     (home / "marker").chmod(0o755)
     TRAPS[trap](committed(project), str(home / "marker"))
     before = {path: path.stat().st_mtime_ns for path in project.rglob("*")}
-    with suppress(GitError) if trap == "uploadpack" else suppress():
+    with pytest.raises(GitError) if trap == "uploadpack" else nullcontext():
         asker(project).unwatched(str(project))
         asker(project).status()
     assert not (home / "ran").exists()

@@ -68,7 +68,7 @@ class Tagger:
         # The built-in names that a map of this file redefines.
         self.hidden = EXPLICIT_NAMES & {mapping.given for mapping in maps}
         needed = {name.removeprefix(_TRAIT) for mapping in maps for name in mapping.needs}
-        self.traits_used = needed & {*Trait}
+        self._uses_traits = not needed.isdisjoint(Trait)
         self._by_tool: dict[str, list[FieldMap]] = {}
         self._by_program: dict[str, list[tuple[RunMap, RunPattern]]] = {}
         self._by_verb: dict[str, dict[str | None, list[tuple[RunMap, RunPattern]]]] = {}
@@ -83,7 +83,7 @@ class Tagger:
             facts[0].add("call")
         candidates: list[tuple[int, int]] = []  # a heap of a map's rank and an action's position
         for position, action in enumerate(actions):
-            if self.traits_used:
+            if self._uses_traits:
                 facts[position].update(
                     _TRAIT + trait if trait in self._own_names else trait
                     for trait in traits_of(action, request.site)
