@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.actions.action import Action
+from curt.actions.action import UNKNOWN_LOSS, Action
 from curt.actions.request import Request
 from curt.errors import LimitError, PolicyError
 from curt.model.events import Decision
@@ -85,6 +85,10 @@ class Policy:
         anything = self.match(Request(*shell_call("$ANYTHING"), Site.of("/project")))
         return bool(self.scopes) or any(self.alternatives(anything))
 
+    @cached_property
+    def _minds_losses(self) -> bool:
+        return any(file.minds_losses for file in self.files)
+
     def placed_at(self, site: Site) -> Site:
         """The site, with this policy's files among curt's own."""
         return replace(site, own_files=(*site.own_files, *self.paths))
@@ -123,9 +127,13 @@ class Policy:
 
     def unseen_in(self, match: Match, decision: Decision) -> str | None:
         """What could not be looked at for a call, if that might have made the decision stricter."""
-        if decision == "deny" or not self.minds_unseen_code:
+        if decision == "deny":
             return None
-        return next((action.unseen for action in match.request.actions if action.unseen), None)
+        for action in match.request.actions:
+            is_loss = action.unseen.startswith(UNKNOWN_LOSS)
+            if action.unseen and (self._minds_losses if is_loss else self.minds_unseen_code):
+                return action.unseen
+        return None
 
     def needs_history(self, match: Match) -> Rule | None:
         """A rule that cannot safely judge this call without knowing all the earlier ones."""

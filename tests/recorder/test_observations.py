@@ -204,7 +204,7 @@ def test_a_link_is_noted_with_no_policy(project, send, home):
 def test_a_call_that_the_hook_skips_raises_no_question(project):
     everyday = [
         "cd api && git status --short && python -m mypy src 2>&1 | tail -5",
-        "git add -A; git commit -m 'Fix it; again'",
+        "git status; git commit -m 'Fix it; again'",
         "grep -rn 'a|b' src | sort | uniq -c",
         "cargo test >/dev/null",
     ]
