@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from posixpath import basename, dirname
 
-from curt.actions.action import FILE_NAMES, Action, Command
+from curt.actions.action import FILE_NAMES, Action, Command, Trait
 from curt.actions.request import Request
 from curt.model.calls import Edit, Patch, patch_sections
 from curt.model.profiles import PROFILES
@@ -73,7 +73,20 @@ def _tamperings(action: Action, request: Request) -> Iterator[tuple[Tampering, s
         yield Tampering.CERTAIN, reason
     for write in (action, *_replaced_by_git(action, site)):
         for place in _protected_places_written(write, request):
+            if write is not action and _cleans_no_settings(action) and _is_settings(place, site):
+                continue
             yield _tampering_with(place, write, request)
+
+
+def _cleans_no_settings(action: Action) -> bool:
+    """Whether it is a `git clean` that, as the disk showed, takes nothing of an agent's folder."""
+    is_clean = action.command is not None and action.command.operands[0].text == "clean"
+    return is_clean and Trait.NOTHING_LOST in action.traits
+
+
+def _is_settings(place: str, site: Site) -> bool:
+    is_in_agent_folder = not _AGENT_FOLDERS.isdisjoint(place.split("/"))
+    return is_in_agent_folder and basename(place) in _SETTINGS_NAMES and place not in site.own_files
 
 
 def _protected_places_written(action: Action, request: Request) -> Iterator[str]:

@@ -145,3 +145,12 @@ def test_a_policy_that_has_its_own_name_for_a_trait_keeps_its_meaning(home):
     scene.rules = [os.path.abspath(policy_file(own, "other.pr"))]
     commands = ("rm notes.md", "git clean -f", "cp a.py c.py")
     assert [scene.ask(command) for command in commands] == ["ask", "ask", "allow"]
+
+
+def test_cleaning_ignored_files_is_asked_about_if_the_hooks_settings_are_among_them(home):
+    ignored = {".gitignore": "lib/\n.claude/\n"}
+    scene = Scene(home, COMMITTED | ignored, {"lib/a.js": "built\n"}).start()
+    assert scene.ask("git clean -fdX") == "allow"
+    settings = {".claude/settings.local.json": "{}"}
+    scene.play({"tool": "Bash", "input": {"command": "./setup"}, "makes": settings})
+    assert scene.ask("git clean -fdX") == "ask" and "settings" in scene.reason
