@@ -31,7 +31,7 @@ from curt.actions.shell.languages.values import (
 )
 from curt.model.calls import FileOp
 
-FileUse = Literal["read", "print", "write", "overwrite", "delete", "rmdir"]
+FileUse = Literal["read", "print", "write", "overwrite", "delete"]
 
 
 class FileEffect(NamedTuple):
@@ -133,12 +133,15 @@ class Effects:
     def _change_files(self, function: Foreign, first: Value, call: Call) -> bool:
         name = function.name
         if _REMOVES_EMPTY_FOLDER.fullmatch(name):
-            self._file("delete" if call.option("recursive") else "rmdir", first)
+            if self._place.path and not call.option("recursive"):
+                self._command(["rmdir", text_of(first)])
+            else:
+                self._file("delete", first)
         elif _DELETES.fullmatch(name):
             for path in first.values if isinstance(first, Items) else [first]:
                 self._file("delete", path)
         elif name.endswith((".unlink", ".rmdir")) and not call.arguments:
-            self._file("delete" if name.endswith("unlink") else "rmdir", function)
+            self._file("delete", function)
         elif name == "fs.emptyDir":
             self._file("delete", joined_path(first, wildcard(0, "*")))
         elif name in ("shelljs.rm", "shelljs.mv", "shelljs.cp"):

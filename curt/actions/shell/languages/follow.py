@@ -11,8 +11,7 @@ from curt.actions.shell.code import Code, TextFile
 from curt.actions.shell.files import CommandFiles
 from curt.actions.shell.flow import UNSEEN, Flow, Outcome, Stream
 from curt.actions.shell.languages.project import Project, imports_in, is_of_interest, is_readable
-from curt.actions.shell.run import run_program
-from curt.actions.shell.state import ARGUMENTS, Origin, State, Value
+from curt.actions.shell.state import ARGUMENTS, State, Value
 from curt.errors import LimitError
 
 if TYPE_CHECKING:
@@ -89,9 +88,6 @@ def _effects(shell: "Interpreter", code: Code, project: Project) -> list["Effect
 
 def _add_file(shell: "Interpreter", effect: "FileEffect", state: State, flow: Flow) -> Stream:
     action_list = shell.action_list
-    if effect.use == "rmdir":
-        words = [Word("rmdir"), effect.path]
-        return shell.nested(partial(run_program, shell, words, Origin()), state, flow).output
     files = action_list.files(effect.op, effect.path, state, flow)
     for position in files:
         action_list.actions[position].by = flow.by
