@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from curt.actions.action import Source, Word

@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from curt.actions.shell.languages import library

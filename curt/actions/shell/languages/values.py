@@ -8,10 +8,10 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from tree_sitter import Node
 
 from curt.actions.action import Word
@@ -45,8 +45,7 @@ class Call(NamedTuple):
         return next((table[name] for table in tables for name in names if name in table), None)
 
 
-@dataclass(eq=False)
-class Foreign:
+class Foreign(Struct, eq=False):
     """Something that the code does not define, known only by how it was reached."""
 
     name: str  # from its module on, as in `sqlite3.connect().cursor`
@@ -66,16 +65,14 @@ class Foreign:
         return list(zip(names[::-1], self.calls[::-1], strict=False))[::-1]
 
 
-@dataclass(eq=False)
-class Items:
+class Items(Struct, eq=False):
     """A list, a tuple or a set. Unless it is exact, the values only show what it may hold."""
 
     values: list[Value]
     is_exact: bool = True
 
 
-@dataclass(eq=False)
-class Record:
+class Record(Struct, eq=False):
     """A dictionary, an object, a class or a module."""
 
     fields: dict[str, Value]
@@ -84,14 +81,13 @@ class Record:
     is_class: bool = False
 
 
-@dataclass(eq=False)
-class Scope:
+class Scope(Struct, eq=False):
     """The variables of a module, or of a function that is running."""
 
     path: str  # of its file. Empty for inline code
-    variables: dict[str, Value] = field(default_factory=dict)
+    variables: dict[str, Value] = {}
     outer: "Scope | None" = None
-    shared: set[str] = field(default_factory=set)  # declared `global` or `nonlocal`
+    shared: set[str] = set()  # declared `global` or `nonlocal`
 
     def holder(self, name: str) -> "Scope | None":
         scope: Scope | None = self
@@ -100,23 +96,24 @@ class Scope:
         return scope
 
 
-@dataclass(eq=False)
-class Function:
+class Function(Struct, eq=False):
     node: Node
     scope: Scope
     owner: Value = None  # the object whose method it is
     decorators: tuple[Foreign, ...] = ()
 
 
-class OneOf(NamedTuple):
+class OneOf(Struct):
+    """A value that depends on a branch."""
+
     choices: tuple[Value, ...]
 
 
-class Maybe(NamedTuple):
+class Maybe(Struct):
     """A test whose result is unknown, with what each result would show about wildcards."""
 
-    if_true: Narrowing = {}  # noqa: RUF012
-    if_false: Narrowing = {}  # noqa: RUF012
+    if_true: Narrowing = {}
+    if_false: Narrowing = {}
 
 
 UNKNOWN = Foreign("unknown")
