@@ -40,7 +40,8 @@ def _condition(shell: "Interpreter", block: tree.Block, state: State, flow: Flow
 
 
 def follow_if(shell: "Interpreter", command: tree.If, state: State, flow: Flow) -> Outcome:
-    ends, output = [], SILENCE
+    ends: list[State] = []
+    output = SILENCE
     for condition, body in command.branches:
         tested = _condition(shell, condition, state, flow)
         if flow.source and not ends and not (tested.ok.is_reached and tested.failed.is_reached):
@@ -126,7 +127,8 @@ def follow_for(shell: "Interpreter", command: tree.For, state: State, flow: Flow
 
 def follow_while(shell: "Interpreter", command: tree.While, state: State, flow: Flow) -> Outcome:
     """In a script, a loop that works through known arguments is followed round by round."""
-    ends, output = [], SILENCE
+    ends: list[State] = []
+    output = SILENCE
     while flow.source and len(ends) < MOST_ROUNDS and conditions.known_items(state):
         count, traps = len(shell.action_list.actions), len(flow.process.traps)
         loop = Loop(flow.loop)

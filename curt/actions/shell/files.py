@@ -8,10 +8,12 @@ from curt.actions.shell.code import TextFile
 from curt.actions.shell.flow import Flow
 from curt.actions.shell.scripts import is_installed
 from curt.actions.shell.state import State, unknown
+from curt.errors import LimitError
 from curt.model.observations import MATCHES, TEXT
 from curt.support import limits
 
 _COPYING = frozenset({"cp", "gcp", "mv", "gmv", "install", "ln", "cat"})
+_MOST_WRITES = 500
 _LEAVING_THE_TEXT = frozenset({"chmod", "chown", "chgrp", "touch", "dos2unix"})
 
 
@@ -89,6 +91,8 @@ class CommandFiles:
     def _text(self, path: str, before: int) -> str | None:
         """The text of a file just before the action at a position."""
         actions = self._action_list.actions
+        if len(self._action_list.writes_to(path)) > _MOST_WRITES:
+            raise LimitError(f"a script is written more than the limit of {_MOST_WRITES} times")
         writes = [at for at in self._action_list.writes_to(path) if at < before]
         overwrites = [at for at in writes if Trait.OVERWRITE in actions[at].traits]
         text = None if overwrites else self._on_disk(path)

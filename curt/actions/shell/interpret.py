@@ -303,6 +303,8 @@ class Interpreter:
         if flow.source and not state.is_reached:
             return Outcome.of(state)
         self.count_steps(1 + len(state.variables) // 50)
+        if flow.source:
+            self.count_steps(_width_of(stage.command) // 20)
         if flow.source and len(cases := conditions.cases_of(stage.command, state)) > 1:
             ends = [self._command(stage, case, flow) for case in cases]
             self.action_list.mark_unproven(NOTHING.union(*(end.proved for end in ends)), SKIPPED)
@@ -357,6 +359,16 @@ class Interpreter:
                 self.action_list.opaque(source, flow)
                 flow.process.may_have_exited = True  # so nothing that was read beside it is proved
         return Outcome.of(state, output=UNSEEN)
+
+
+def _width_of(command: tree.Command) -> int:
+    """How many words or arms a command has. A script's function may repeat a very wide one."""
+    match command:
+        case tree.Simple(words) | tree.Test(words) | tree.For(words=words):
+            return len(words)
+        case tree.Case(arms=arms):
+            return sum(len(patterns) for patterns, _ in arms)
+    return 0
 
 
 def _is_taken_to_succeed(pipeline: tree.Pipeline, flow: Flow) -> bool:

@@ -1,16 +1,24 @@
 """Where a shell or an interpreter gets its code: an option, a file, stdin, or keys sent to it."""
 
+import posixpath
 import re
+import sys
 from functools import partial
 
 from curt.actions.action import Word
-from curt.actions.shell.code import script_in
+from curt.actions.shell.code import Code, Files, script_in
 from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers.derive import derived
 from curt.actions.shell.readers.row import STDIN, run_file
-from curt.actions.shell.scripts import may_hold_secrets, module_in
 
 _PARSED_LANGUAGES = ("python", "javascript")
+
+# What is sourced for its variables is likely to hold secrets, so its text is not asked for.
+_SETTINGS = r"(?i)^\.|(^|[._-])env(rc)?($|\.(?!sh$))|secret|credential|token|passw"
+_PYTHON_TOOLS = (
+    "pytest pip build mypy ruff black isort flake8 pylint coverage tox nox twine django flask"
+    " uvicorn gunicorn celery alembic sphinx mkdocs pre_commit virtualenv poetry uv"
+)
 
 _KEYS = {"Enter": "\n", "C-m": "\n", "C-j": "\n", "KPEnter": "\n", "Space": " "}
 _OTHER_KEY = r"[CMS]-\S+|F\d+|Escape|Tab|BTab|BSpace|Up|Down|Left|Right|Home|End|[NP]Page"
@@ -40,7 +48,7 @@ def read_source(found: Invocation, given: Arguments) -> None:
     elif given.operands:
         file = given.operands[0]
         found.interprets = [file]
-        if not may_hold_secrets(file):
+        if not re.search(_SETTINGS, posixpath.basename(file.text)):
             arguments = _words_after(file, given)
             found.code_finder = partial(script_in, file, "shell", arguments, is_sourced=True)
 
@@ -59,9 +67,22 @@ def read_code(found: Invocation, given: Arguments) -> None:
         arguments = [word for word in given.rest or given.operands if word not in code]
         _read_text(found, "\n".join(word.text for word in code), given, arguments)
     elif modules := given.values_in("module"):
-        found.code_finder = partial(module_in, modules[0], tuple(given.rest[1:]))
+        found.code_finder = partial(_module_in, modules[0], tuple(given.rest[1:]))
     else:
         _read_script(found, given, given.operands[0] if given.operands else Word("-"))
+
+
+def _module_in(module: Word, arguments: tuple[Word, ...], files: Files) -> list[Code]:
+    """The code that `python -m` runs, if the module is the project's own."""
+    package = module.text.partition(".")[0]
+    is_known = package in sys.stdlib_module_names or package in _PYTHON_TOOLS.split()
+    if is_known or module.computed or not package.isidentifier():
+        return []
+    stem = module.text.replace(".", "/")
+    for name in (f"{stem}.py", f"{stem}/__main__.py", f"src/{stem}.py", f"src/{stem}/__main__.py"):
+        if code := script_in(Word(name), "python", arguments, files):
+            return code
+    return []
 
 
 def read_bun(found: Invocation, given: Arguments) -> None:
