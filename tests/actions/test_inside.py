@@ -296,8 +296,13 @@ def test_a_script_takes_no_proof_from_the_call(line):
 
 @pytest.mark.parametrize(
     "script",
-    ["rm a; " + "true; " * 7000, "rm a; " + "( " * 50, 'rm a; "$0" "$@" more'],
-    ids=["long", "deep", "endless"],
+    [
+        "rm a; " + "true; " * 7000,
+        "rm a; f() { x=" + "$y" * 1000 + "; }" + "; f" * 100,
+        "rm a; " + "( " * 50,
+        'rm a; "$0" "$@" more',
+    ],
+    ids=["long", "wide", "deep", "endless"],
 )
 def test_a_script_past_a_limit_leaves_the_call_as_it_was_spelt(script):
     found = actions("./x; rm b", {"x": script})

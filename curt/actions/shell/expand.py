@@ -36,6 +36,7 @@ from curt.actions.shell.words import has_wildcard, literal
 EMPTY = Word("")
 _MOST_ITEMS = 1000
 _LONGEST_TRIMMED = 500
+_PARTS_A_STEP = 10
 
 
 class _Piece(NamedTuple):
@@ -57,9 +58,11 @@ class Expander:
         state: State,
         home: str,
         substitute: Callable[[Substitution, State], Outcome],
-        is_in_script: bool,
+        count_in_script: Callable[[int], None] | None,  # counts steps. None outside a script
     ) -> None:
-        self._is_in_script = is_in_script
+        self._count_in_script = count_in_script
+        self._is_in_script = count_in_script is not None
+        self._parts_expanded = 0
         self.state = state
         self.origin = NOWHERE
         self.proved = NOTHING  # the actions that the last substitution's success proves
@@ -132,6 +135,9 @@ class Expander:
         combinations: list[list[_Piece]] = [[]]
         size = 0
         for part in parts:
+            self._parts_expanded += 1
+            if self._count_in_script and self._parts_expanded % _PARTS_A_STEP == 0:
+                self._count_in_script(1)
             pieces = self._pieces(part)
             if isinstance(part, Text) and part is not parts[0] and part.text[:1] == "~":
                 pieces = [_Piece((literal(part.text, is_quoted=True),), part.is_quoted)]  # `"$x"~`

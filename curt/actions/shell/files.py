@@ -1,20 +1,30 @@
 """The text of files as one command would find it: on disk, or as its own call has left it."""
 
 import posixpath
+import re
 
 from curt.actions.action import Action, Trait, Word
 from curt.actions.shell.action_list import ActionList
 from curt.actions.shell.code import TextFile
 from curt.actions.shell.flow import Flow
-from curt.actions.shell.scripts import is_installed
 from curt.actions.shell.state import State, unknown
 from curt.errors import LimitError
 from curt.model.observations import MATCHES, TEXT
+from curt.model.site import Site
 from curt.support import limits
 
 _COPYING = frozenset({"cp", "gcp", "mv", "gmv", "install", "ln", "cat"})
 _MOST_WRITES = 500
 _LEAVING_THE_TEXT = frozenset({"chmod", "chown", "chgrp", "touch", "dos2unix"})
+
+# Programs that were installed or generated do what their names say, and many are large.
+_SYSTEM_FOLDERS = r"/(usr|s?bin|lib\w*|opt|nix|snap|etc|Applications|Library|System)/"
+_INSTALLED = (
+    r"(?i)(^|/)("
+    r"(node_modules|(site|dist)-packages|\.?venv[^/]*|\.?env/(bin|scripts)|\w*conda\d?|\.tox|\.nox"
+    r"|\.(nvm|cargo|pyenv|rbenv|asdf|sdkman|volta|bun|deno|yarn|local/bin)|target/(debug|release))/"
+    r"|((gradlew|mvnw|activate)(\.\w+)?|configure|config\.status|libtool|.*\.exe)$)"
+)
 
 
 class CommandFiles:
@@ -58,7 +68,7 @@ class CommandFiles:
 
     def script(self, name: Word | str) -> TextFile | None:
         path = self._path_of(name)
-        if path is None or is_installed(path, self._action_list.site):
+        if path is None or _is_installed(path, self._action_list.site):
             return None
         return self.read(path)
 
@@ -142,6 +152,14 @@ class CommandFiles:
     def _program_of(self, write: Action) -> str:
         command = None if write.by is None else self._action_list.actions[write.by].command
         return command.program if command else ""
+
+
+def _is_installed(path: str, site: Site) -> bool:
+    """Whether a file belongs to an installed program, and so is not worth following."""
+    checkout = site.checkout_of(path)
+    if checkout and site.holds(checkout, path):
+        return re.search(_INSTALLED, path[len(checkout) :]) is not None
+    return bool(re.match(_SYSTEM_FOLDERS, path) or re.search(_INSTALLED, path))
 
 
 def _patched(text: str, write: Action) -> str:

@@ -95,7 +95,8 @@ class Interpreter:
 
     def expander(self, state: State, flow: Flow) -> Expander:
         home = self.action_list.site_of(flow).home or "/~"
-        return Expander(state, home, partial(self.substitute, flow), flow.source is not None)
+        count = self.count_steps if flow.source else None
+        return Expander(state, home, partial(self.substitute, flow), count)
 
     def nested(self, step: Step, state: State, flow: Flow) -> Outcome:
         """Take a step one level of nesting deeper, within the limit."""

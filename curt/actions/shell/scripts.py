@@ -1,4 +1,4 @@
-"""A file that is run by its path: its language, and whether it is worth following."""
+"""Finds the language of a file that is run by its path."""
 
 import posixpath
 import re
@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from curt.actions.action import Source, Word
 from curt.actions.shell.code import Code, Files
 from curt.actions.shell.commands import invoke
-from curt.model.site import Site
 
 # The language of a file that has no `#!` line.
 _BY_SUFFIX = {
@@ -18,23 +17,6 @@ _BY_SUFFIX = {
     ".py": "python",
     **dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts"), "javascript"),
 }
-
-# Programs that were installed or generated do what their names say, and many are large.
-_SYSTEM_FOLDERS = r"/(usr|s?bin|lib\w*|opt|nix|snap|etc|Applications|Library|System)/"
-_INSTALLED = (
-    r"(?i)(^|/)("
-    r"(node_modules|(site|dist)-packages|\.?venv[^/]*|\.?env/(bin|scripts)|\w*conda\d?|\.tox|\.nox"
-    r"|\.(nvm|cargo|pyenv|rbenv|asdf|sdkman|volta|bun|deno|yarn|local/bin)|target/(debug|release))/"
-    r"|((gradlew|mvnw|activate)(\.\w+)?|configure|config\.status|libtool|.*\.exe)$)"
-)
-
-
-def is_installed(path: str, site: Site) -> bool:
-    """Whether a file belongs to an installed program, and so is not worth following."""
-    checkout = site.checkout_of(path)
-    if checkout and site.holds(checkout, path):
-        return re.search(_INSTALLED, path[len(checkout) :]) is not None
-    return bool(re.match(_SYSTEM_FOLDERS, path) or re.search(_INSTALLED, path))
 
 
 def executable_in(file: Word, arguments: tuple[Word, ...], files: Files) -> Iterable[Code]:
