@@ -150,6 +150,7 @@ def test_a_policy_that_has_its_own_name_for_a_trait_keeps_its_meaning(home):
 def test_cleaning_ignored_files_is_asked_about_if_the_hooks_settings_are_among_them(home):
     ignored = {".gitignore": "lib/\n.claude/\n"}
     scene = Scene(home, COMMITTED | ignored, {"lib/a.js": "built\n"}).start()
+    scene.rules = [os.path.abspath(policy_file("block WebFetch\n"))]
     assert scene.ask("git clean -fdX") == "allow"
     settings = {".claude/settings.local.json": "{}"}
     scene.play({"tool": "Bash", "input": {"command": "./setup"}, "makes": settings})
