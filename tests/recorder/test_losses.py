@@ -17,6 +17,10 @@ COMMITTED = {"a.py": "a\n", "src/b.py": "b\n", ".gitignore": ".env\nlib/\ndata/\
 NOTES = {"notes.md": "mine\n"}
 
 
+def run(command, makes):
+    return {"tool": "Bash", "input": {"command": command}, "makes": makes}
+
+
 @pytest.mark.parametrize(
     "case",
     [case if n % 6 == 0 else long(case) for n, case in enumerate(CASES)],
@@ -91,7 +95,7 @@ def test_a_prompt_notes_what_the_person_changed_between_turns(home):
     scene.play({"makes": {"a.py": "theirs\n"}})
     scene.send("UserPromptSubmit", prompt="Format it")
     formatted = {"a.py": "theirs;\n", "src/b.py": "b;\n"}
-    scene.play({"tool": "Bash", "input": {"command": "ruff format"}, "makes": formatted})
+    scene.play(run("ruff format", formatted))
     assert [scene.ask(f"git restore {path}") for path in formatted] == ["ask", "allow"]
 
 
@@ -150,8 +154,38 @@ def test_a_policy_that_has_its_own_name_for_a_trait_keeps_its_meaning(home):
 def test_cleaning_ignored_files_is_asked_about_if_the_hooks_settings_are_among_them(home):
     ignored = {".gitignore": "lib/\n.claude/\n"}
     scene = Scene(home, COMMITTED | ignored, {"lib/a.js": "built\n"}).start()
-    scene.rules = [os.path.abspath(policy_file("block WebFetch\n"))]
+    scene.rules = [os.path.abspath(policy_file("block WebFetch\n", "../team.pr"))]
     assert scene.ask("git clean -fdX") == "allow"
     settings = {".claude/settings.local.json": "{}"}
-    scene.play({"tool": "Bash", "input": {"command": "./setup"}, "makes": settings})
+    scene.play(run("./setup", settings))
     assert scene.ask("git clean -fdX") == "ask" and "settings" in scene.reason
+
+
+def test_work_stays_the_persons_through_a_stash_or_a_copy(home):
+    draft = {"drafts/a.md": "mine\n"}
+    scene = Scene(home, COMMITTED, draft | NOTES).start()
+    scene.play(run("git stash -u", {"drafts/a.md": None}))
+    scene.play(run("git stash pop", draft))
+    assert scene.ask("rm -r drafts") == "ask" and "drafts/a.md" in scene.reason
+    scene.play(run("cp notes.md copy.md", {"copy.md": "mine\n"}))
+    assert scene.ask("rm copy.md") == scene.ask("rm notes.md") == "allow"
+    scene.play(run("rm notes.md", {"notes.md": None}))
+    assert scene.ask("rm copy.md") == "ask"
+
+
+def test_a_clean_tree_excuses_nothing_once_the_call_has_brought_changes_into_it(home):
+    scene = Scene(home, COMMITTED, stashed={"a.py": "mine\n"}).start()
+    assert scene.ask("git stash apply && git stash drop") == "allow"
+    for first in ("git stash pop", "git reset HEAD~1"):
+        assert scene.ask(f"{first} && git checkout .") == "ask"
+
+
+def test_the_sessions_edit_can_be_undone_where_git_changes_line_endings(home):
+    scene = Scene(home, {".gitattributes": "* text eol=crlf\n", "a.py": "a\r\n"}).start()
+    scene.play(run("sed -i s/a/b/ a.py", {"a.py": "b\r\n"}))
+    assert scene.ask("git restore a.py") == "allow"
+
+
+def test_a_databases_files_are_not_taken_for_built_programs(home):
+    scene = Scene(home, COMMITTED, {"data/base/1247": "\0rows"}).start()
+    assert scene.ask("rm -r data/base") == "ask"

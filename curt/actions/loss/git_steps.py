@@ -35,6 +35,8 @@ def git_steps(position: int, action: Action, is_kept: bool) -> Iterator[Step]:
     match verb.text:
         case "reset" if has("--hard"):
             yield steps.Discard(*at, reset_to=names[0] if names else None)
+        case "reset" if len(names) == 1 and names[0] != "HEAD" and not has("--"):
+            yield steps.Uncommit(*at)
         case "restore" if not has("-p --patch") and (
             has("-W --worktree") or not has("-S --staged")
         ):

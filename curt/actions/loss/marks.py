@@ -60,7 +60,7 @@ def with_losses(actions: list[Action], site: Site, observer: Observer) -> list[A
 def _matters(step: Step, action: Action, site: Site) -> bool:
     if isinstance(step, steps.Add):
         return step.untracked
-    if not steps.destroys(step) or step.path.startswith("/dev/"):
+    if not steps.destroys(step) or step.path.startswith(("/dev/", "/proc/", "/sys/")):
         return False
     return Trait.TEMPORARY not in traits_of(action, site)
 

@@ -28,7 +28,7 @@ _IF_IGNORED = re.compile(
 )
 _FILES = re.compile(
     r"""(?x)
-    .*\.(py[cod]|o|obj|lo|class|hi|beam|gc(da|no|h)|prof(raw)?|tsbuildinfo|(js|css|ts)\.map
+    .*\.(py[cod]|o|lo|class|hi|beam|gc(da|no|h)|prof(raw)?|tsbuildinfo|(js|css|ts)\.map
         |min\.(js|css)|log(\.\d+)?(\.gz)?|tmp|temp|sw[op]|orig|rej|pid|sock|lock|lockb|cache
         |aux|toc|fls|fdb_latexmk|synctex\.gz|bbl|blg|whl)
     |.*~|\.DS_Store|Thumbs\.db|nohup\.out|a\.out|\.(eslint|stylelint)cache|\.coverage(\..+)?
@@ -37,7 +37,7 @@ _FILES = re.compile(
     """
 )
 _FILES_IF_IGNORED = re.compile(
-    r".*\.(a|d|so(\.\d+)*|dylib|dll|lib|exe|pdb|wasm|node|out|test|mo|d\.ts|pb\.go|tfplan)"
+    r".*\.(a|d|obj|so(\.\d+)*|dylib|dll|lib|exe|pdb|wasm|node|out|test|mo|d\.ts|pb\.go|tfplan)"
     r"|.*(_pb2(_grpc)?\.py|[._](generated|gen|g)\.\w+)|_version\.py"
 )
 # What a project keeps out of git because it is private or large, and not because it is made again.

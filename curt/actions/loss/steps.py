@@ -82,6 +82,10 @@ class Unstash(GitStep):
     """Bring the newest stash back."""
 
 
+class Uncommit(GitStep):
+    """Turn commits back into changes, as `git reset HEAD~1` does."""
+
+
 class DropStash(GitStep, kw_only=True):
     name: str | None = None  # None for all of them
 

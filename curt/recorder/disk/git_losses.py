@@ -38,6 +38,7 @@ class GitLosses:
         self._has_unstashed = False
         self._switched_to: str | None = None
         self._has_named_head = False
+        self.has_brought_changes = False  # into the files, which the disk does not show yet
 
     def apply(self, step: GitStep) -> None:
         match step:
@@ -47,8 +48,11 @@ class GitLosses:
                 self._committed += [*self._added, step]
             case steps.Stash():
                 self._stashed.append(step)
+            case steps.Uncommit():
+                self.has_brought_changes = True
             case steps.Unstash() | steps.DropStash():
                 self._has_unstashed = isinstance(step, steps.Unstash)
+                self.has_brought_changes |= self._has_unstashed and not self._stashed
                 del self._stashed[-1:]
             case steps.Switch():
                 self._switched_to = step.branch or self._switched_to

@@ -57,7 +57,7 @@ class _Rehearsal:
 
     def take(self, step: steps.Step, is_asked: bool) -> Finding:
         finding, lost = Finding(label_of(step)), dict[str, None]()
-        self._is_sure = True
+        self._is_sure = not self._git.has_brought_changes or isinstance(step, steps.DropStash)
         try:
             for name in self._lost_by(step) if is_asked else ():
                 lost[name] = None

@@ -123,7 +123,15 @@ class Memory:
             return True
         if Times.of(status).changed < (self._observer.session_started or 0):
             return False
+        if self._is_last_copy(path):
+            return False
         return self._is_own(path, Times.of(status), list(self._history(path)), in_git, is_tracked)
+
+    def _is_last_copy(self, path: str) -> bool:
+        """Whether the session copied it from an older file or folder, which has since gone."""
+        notes = (noted for folder in folders_up(path) for noted in self._work.noted.get(folder, ()))
+        copies = (noted.version for noted in notes if noted.version.is_source_old)
+        return any(not os.path.lexists(copy.copied_from) for copy in copies)
 
     def had_made(self, path: str, ts: int, in_git: Set[str]) -> bool:
         """The same for the file as it was at an earlier time, if a call had named it by then."""
@@ -150,7 +158,10 @@ class Memory:
             if version.path == path or version.size:  # and not a folder above it
                 times = version.times
         if not self._is_own_change(times, spans):
-            return False
+            # git may hold the text under another id, as it does with other line endings.
+            was_listed = any(not noted.call for noted in history)
+            is_old = times.changed < (self._observer.session_started or 0)
+            return is_tracked and is_old and self._work.is_surveyed and not was_listed
         if is_tracked:
             return self._work.is_surveyed
         birth = born(path) if status_of(path) else None

@@ -108,8 +108,11 @@ class Unsaved:
                 names = os.listdir(path)
                 if "pyvenv.cfg" not in names and "CACHEDIR.TAG" not in names:
                     unvisited += (os.path.join(path, name) for name in sorted(names, reverse=True))
-            elif stat.S_ISREG(found.st_mode) and found.st_size and not is_compiled(path):
-                yield path
+            elif stat.S_ISREG(found.st_mode) and found.st_size:
+                # A database's files look like programs too, but are ignored by their folder.
+                is_ignored = status and status.entries.get(path) == Entry("ignored")
+                if not ((is_ignored or found.st_mode & stat.S_IXUSR) and is_compiled(path)):
+                    yield path
 
     def _count_one(self) -> None:
         self.observer.seconds_left()

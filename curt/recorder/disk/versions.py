@@ -26,16 +26,20 @@ class Version(Struct, omit_defaults=True):
     is_in_background: bool = False  # it goes on being written after the call
     moved_from: str = ""  # then the fields above describe that file
     copied_from: str = ""
+    is_source_old: bool = False  # what is copied was there before the session
 
 
 def versions_before(observer: MachineObserver, subject: str) -> object:
     """The looker for `VERSIONS`."""
     assert isinstance(observer.about, list)
-    versions = (version for step in observer.about for version in _versions(step))
+    if not os.path.isdir(observer.site.project):
+        raise UnseenError("the project is not on this machine")
+    started = observer.session_started or 0
+    versions = (version for step in observer.about for version in _versions(step, started))
     return msgspec.json.decode(msgspec.json.encode(list(islice(versions, limits.NOTED_FILES))))
 
 
-def _versions(step: steps.Step) -> Iterator[Version]:
+def _versions(step: steps.Step, session_started: int) -> Iterator[Version]:
     if isinstance(step, steps.Write):
         version = version_of(os.path.realpath(step.path))
         version.is_replaced, version.is_in_background = step.replaces, step.is_in_background
@@ -48,6 +52,8 @@ def _versions(step: steps.Step) -> Iterator[Version]:
                 version = version_of(target)
                 version.is_replaced = step.replaces and os.path.isfile(source)
                 version.copied_from = source
+                if status := status_of(source):
+                    version.is_source_old = Times.of(status).changed < session_started
                 yield version
 
 
@@ -96,10 +102,15 @@ def uncommitted_work(observer: MachineObserver, since: str) -> object:
     status = disk.status(disk.top_of(disk.project))
     if status is None:
         raise UnseenError("it is not in a repository")
-    # A file in a whole untracked or ignored folder is told by the time of its birth.
-    files = (path for path, entry in status.entries.items() if not entry.is_folder)
-    found = ((path, status_of(path)) for path in files if not disk.is_output_by_name(path))
-    versions = [Version(path, Times.of(now)) for path, now in found if now]
+    entries = status.entries.items()
+    files = [
+        path for path, entry in entries if not (entry.is_folder or disk.is_output_by_name(path))
+    ]
+    # As far as there is room. The rest are told from the session's by when they were created.
+    folders = (path for path, entry in entries if entry.is_folder and entry.standing == "untracked")
+    inner = (path for folder in folders for path in disk.listed(folder, status))
+    files += islice(inner, max(limits.NOTED_FILES - len(files), 0))
+    versions = [Version(path, Times.of(now)) for path in files if (now := status_of(path))]
     recent = [found for found in versions if found.times and found.times.changed >= int(since)]
     if len(recent) > limits.NOTED_FILES:
         raise UnseenError(f"more than {limits.NOTED_FILES:,} files are not committed")
