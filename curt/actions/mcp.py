@@ -15,7 +15,7 @@ from curt.actions.operations import LOOKING, STORING, operation_words, verb_of, 
 from curt.actions.targets import aim_by_server, complete
 from curt.model.observations import Observer
 from curt.model.site import Site
-from curt.support.codec import Json, to_json
+from curt.support.codec import Json, list_of, to_json
 
 # Words of a server's or a tool's name.
 _RUNS = word_set(
@@ -66,11 +66,11 @@ _FILE_VERBS = {
 # Names of arguments, in lower case and without separators.
 _ACTION = "action method operation operationname op subcommand tool toolname"
 _KIND = "resourcetype kind resource type entity entitytype objecttype targettype"
-_COMMAND = "command commands cmd clicommand commandline shellcommand"
+_COMMAND = "command cmd clicommand commandline shellcommand"
 _VECTOR = "args argv arguments commandargs"
 _TYPED = "script code input keys text"  # only a shell's tool runs these
 _SQL = "sql sqls sqlquery sqlstatement sqlstatements sqltext statement statements cql cypher ddl"
-_MAYBE_SQL = f"query queries querystring querytext migration script code {_COMMAND}"
+_MAYBE_SQL = f"query queries querystring querytext migration script code input commands {_COMMAND}"
 _DATABASE = "connectionstring databaseurl dsn database databasename db dbname dbpath"
 _FOLDER = "cwd workdir workingdir workingdirectory directory projectcwd repopath"
 _PATH = (
@@ -195,9 +195,8 @@ def _command_line(call: _Call) -> str:
     """The line of shell that the call gives, with the way to where it runs."""
     if not call.runs_text or not (call.has(_RUNS | _SHELL) or call.program):
         return ""
-    lines = call.texts("commands")
-    for command in call.values(_COMMAND.replace(" commands", "")):
-        lines += filter(None, [_as_line(command)])
+    several = [item for value in call.values("commands") for item in list_of(value) or [value]]
+    lines = list(filter(None, map(_as_line, [*call.values(_COMMAND), *several])))
     vector = " ".join(filter(None, map(_as_line, call.values(_VECTOR))))
     if vector and (lines or call.program or call.has(_SHELL)):
         lines = [f"{line} {vector}".strip() for line in lines[:1] or [""]] + lines[1:]
@@ -333,6 +332,8 @@ def _details(call: _Call) -> list[str]:
     names = [name for name in call.arguments if re.fullmatch(wanted, name) and call.word(name)]
     options = [f"--{name}={call.word(name)}" for name in names]
     options += [f"--{switch}" for switch in call.switches]
+    options += ["--recursive"] * bool(call.values("prefix"))
+    options += ["--visibility"] * bool(call.values("private"))
     conditions = call.values("filter filters where condition conditions query ids id")
     if any(
         found and not re.search(r'match_all|^"(\{ ?\}|\*)"$', to_json(found))

@@ -52,7 +52,9 @@ _STATEMENT = (
 
 
 def looks_like_sql(text: str) -> bool:
-    return any(re.match(_STATEMENT, line[:1000]) for line in split_statements(text, "sql"))
+    """Whether a text has a statement. One that begins as a sentence does, "Drop", is prose."""
+    lines = (line[:1000] for line in split_statements(text, "sql"))
+    return any(re.match(_STATEMENT, line) and not line.split()[0].istitle() for line in lines)
 
 
 def changes_in(text: str) -> list[str]:
@@ -69,6 +71,7 @@ def read_statements(found: Invocation, given: Arguments) -> None:
         texts.append(given.stdin)
     for text in texts:
         found.statements += split_statements(text, given.program.language)
+    found.statements = _without_temporary_tables(found.statements)
     for statement in found.statements:
         if escape := re.match(r"(?:\\!|\.shell |\.system )(.+)", statement):
             found.scripts.append(Word(escape[1].strip()))
@@ -107,6 +110,20 @@ def split_statements(text: str, language: str) -> list[str]:
             statements += ["".join(pieces), token["command"] or ""]
             pieces = []
     return _tidy([*statements, "".join(pieces) + text[position:]])
+
+
+def _without_temporary_tables(statements: list[str]) -> list[str]:
+    """The statements, less those that drop or empty a temporary table that an earlier one made."""
+    temporary, kept = set(), []
+    for statement in statements:
+        if made := re.match(r"(?i)CREATE TEMP(?:ORARY)? TABLE (?:IF NOT EXISTS )?(\w+)", statement):
+            temporary.add(made[1])
+        emptying = r"(?i)(?:DROP TABLE(?: IF EXISTS)?|TRUNCATE(?: TABLE)?|DELETE FROM) (\w+)"
+        if (gone := re.fullmatch(emptying, statement)) and gone[1] in temporary:
+            temporary.remove(gone[1])  # the name may now stand for a lasting table
+        else:
+            kept.append(statement)
+    return kept
 
 
 def _in_block(body: str) -> list[str]:
