@@ -13,6 +13,7 @@ from curt.model.site import Site
 
 PRODUCTION = r"(?i)(?<![a-z])(?<!non-|pre-)(prod|production|prd)(?![a-z])"
 _DOTENV_FILE = r"[\w~./-]*\.env(?:rc|[.-][\w.-]+)?(?![\w/])"
+_SETTING_VARIABLES = ". source set unset read export eval env"
 _LOADERS = ("dotenv", "dotenvx", "env-cmd")
 # These give a command variables from a source that curt cannot look at, or take some away.
 _HIDING = (
@@ -68,6 +69,13 @@ class Configuration:
             if value and name in names.split():
                 return value
         return ""
+
+    @property
+    def is_given_variables(self) -> bool:
+        """Whether the call sets a URL for the command, or loads a file such as `.env`."""
+        loaders = self._earlier(" ".join([_SETTING_VARIABLES, *_LOADERS]))
+        is_set = any("_URL=" in setting for setting in self.action.environment)
+        return is_set or any(re.search(_DOTENV_FILE, str(action)) for _, action in loaders)
 
     def variables_in_words(self) -> list[str]:
         """The variables that each make up a word of the command, or an option's value."""
@@ -148,9 +156,7 @@ class Configuration:
 
     def _inherited(self, name: str, exported_only: bool) -> str:
         """A variable as the shell has it: from a file that the call loaded, or from the agent."""
-        commands = [
-            action for _, action in self._earlier(". source set unset read export eval env")
-        ]
+        commands = [action for _, action in self._earlier(_SETTING_VARIABLES)]
         exports_all = r"set -\w*a|set -o allexport" + rf"|export (.* )?{name}\b"
         for action in commands:
             text = str(action)

@@ -40,7 +40,7 @@ def complete(actions: Sequence[Action], site: Site, observer: Observer) -> None:
         if program in ("api:", "sql:"):
             action.names = ()  # these are made up, and no shell runs them
         if program in _SQL_CLIENTS and action.fed_by:
-            _add_files_of_sql(action, actions, observer)
+            _add_files_of_sql(action, actions[:position], observer)
         if program in _FINDERS and not action.host and looked_up < _MOST_TARGETS:
             looked_up += 1
             try:
@@ -51,17 +51,19 @@ def complete(actions: Sequence[Action], site: Site, observer: Observer) -> None:
                 _aim(action, target)
 
 
-def _add_files_of_sql(client: Action, actions: Sequence[Action], observer: Observer) -> None:
+def _add_files_of_sql(client: Action, earlier: Sequence[Action], observer: Observer) -> None:
     """Add the statements of each `.sql` file that reaches a client, by an option or its stdin."""
     from curt.actions.shell.readers.statements import changes_in
 
-    for feeder in (actions[position] for position in sorted(client.fed_by)):
-        if feeder.kind != "file" or feeder.host or not str(feeder.path).endswith(".sql"):
+    for read in (earlier[position] for position in sorted(client.fed_by)):
+        path = read.path or ""
+        if read.op != "read" or read.is_glob or not path.endswith(".sql"):
             continue
-        if feeder.added:  # the call writes it
-            client.statements += tuple(changes_in("".join(feeder.added)))
-        elif feeder.op == "read" and not feeder.is_glob and not feeder.fed_by:
-            client.statements += tuple(observer.ask(STATEMENTS, str(feeder.path)).value or ())
+        if writes := [write for write in earlier if write.path == path and write.op == "write"]:
+            found = changes_in("".join(text for write in writes for text in write.added))
+        else:
+            found = observer.ask(STATEMENTS, path).value or []
+        client.statements += tuple(found)
 
 
 def aim_by_server(action: Action, server: str) -> None:
@@ -256,8 +258,8 @@ def _may_load_dotenv(found: Configuration) -> Target | None:
 
 
 def _test_runner(found: Configuration) -> Target | None:
-    """Tests choose a database by themselves, unless the call or the shell gives them one."""
-    return _from_url_variables(found, [], is_sure=False)
+    """Tests choose a database by themselves, unless the call gives them one."""
+    return _from_url_variables(found, [], is_sure=False) if found.is_given_variables else None
 
 
 def _rails_or_symfony(found: Configuration) -> Target | None:

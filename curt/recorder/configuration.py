@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 
 from curt.actions.configuration import UnknownError, name_in
+from curt.recorder.launch import hook_variables
 from curt.recorder.observe import MachineObserver, UnseenError
 from curt.support.codec import list_of, object_of, parse_json, text_of
 
@@ -17,6 +18,8 @@ _ASSIGNMENT = (
 def setting(observer: MachineObserver, subject: str) -> str | None:
     question, _, path = subject.partition(" in ")
     format, _, key = question.partition(" ")
+    if format == "variable" and key not in hook_variables():
+        raise UnseenError("the hook is not given that variable")
     try:
         if format == "variable":
             return name_in(key, observer.environment.get(key, ""))
