@@ -23,7 +23,7 @@ _HIDING = (
 
 
 class UnknownError(Exception):
-    """A setting cannot be told."""
+    """A setting cannot be told. It has a message if that is because it could not be looked at."""
 
 
 def name_in(key: str, value: str) -> str:
@@ -143,7 +143,7 @@ class Configuration:
     def _ask(self, subject: str) -> str | None:
         found = self._observer.ask(SETTING, subject)
         if found.unseen:
-            raise UnknownError
+            raise UnknownError(found.unseen)
         return found.value if isinstance(found.value, str) else None
 
     def _earlier(self, programs: str) -> Iterator[tuple[int, Action]]:

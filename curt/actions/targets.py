@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from curt.actions.action import Action, Trait, Word
 from curt.actions.configuration import PRODUCTION, Configuration, UnknownError
-from curt.actions.operations import word_set
+from curt.actions.operations import ACTING, word_set, words_of
 from curt.model.observations import STATEMENTS, Observer
 from curt.model.site import Site
 
@@ -22,6 +22,8 @@ _LOCAL_SERVICE = (
     r"https?://(localhost|127\.0\.0\.1|localstack|[\w.]*localhost\.localstack\.cloud)(:\d+)?"
 )
 _SQL_CLIENTS = word_set("duckdb mariadb mysql prisma psql sqlcmd sqlite3 supabase wrangler")
+# A command with none of these words is judged alike whatever its target.
+_CHANGING = ACTING | word_set("apply down install kill migrate patch push rollback seed upgrade")
 _MOST_TARGETS = 100  # each is looked for among all the actions before its command
 
 
@@ -45,7 +47,9 @@ def complete(actions: Sequence[Action], site: Site, observer: Observer) -> None:
             looked_up += 1
             try:
                 target = _FINDERS[program](Configuration(actions, position, site, observer))
-            except UnknownError:
+            except UnknownError as error:
+                if error.args and not _CHANGING.isdisjoint(words_of(str(action)[:200])):
+                    action.unseen = f"the target of `{program}` is not known: {error}"
                 continue
             if target:
                 _aim(action, target)
