@@ -84,7 +84,8 @@ _ELSEWHERE = "owner repo repository bucket projectid siteid driveid fileid sandb
 _HOST = "host hostname hostalias server connectionname connectionid"
 _OPERANDS = "resourcetype kind name release releasename nodename remote branch branchname"
 _OPTIONS = {
-    **{name: name for name in word_set("context namespace profile replicas")},
+    **{name: name for name in word_set("cluster context kubeconfig namespace profile replicas")},
+    "clustername": "cluster",
     "labelselector": "selector",
     "scale": "replicas",
 }
