@@ -16,7 +16,13 @@ _LOCATING = (
     "GIT_CONFIG_NOSYSTEM",
 )
 # What the hook's observer reads besides. A worker is sent them with each call, and keeps none.
-_OBSERVED: tuple[str, ...] = ()
+_OBSERVED = (
+    "KUBECONFIG HELM_KUBECONTEXT DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG TF_WORKSPACE TF_DATA_DIR"
+    " AWS_PROFILE AWS_CONFIG_FILE AWS_ENDPOINT_URL AZURE_CONFIG_DIR FLY_APP npm_config_registry"
+    " CLOUDSDK_CONFIG CLOUDSDK_CORE_PROJECT CLOUDSDK_ACTIVE_CONFIG_NAME APP_ENV RAILS_ENV PGHOST"
+    " DATABASE_URL DIRECT_URL TEST_DATABASE_URL POSTGRES_URL MONGODB_URI REDIS_URL"
+    " DB_URL DB_HOST DB_NAME DB_DATABASE"
+)
 _NEEDED_TO_START = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CURT_RESIDENT_IDLE")
 
 
@@ -46,7 +52,7 @@ def locating_variables() -> tuple[str, ...]:
 
 def hook_variables() -> tuple[str, ...]:
     """All the variables that the hook goes by, whether or not a worker does its work."""
-    return (*locating_variables(), *_OBSERVED)
+    return (*locating_variables(), *_OBSERVED.split())
 
 
 def background_environment() -> dict[str, str]:
