@@ -108,8 +108,9 @@ def test_only_the_targets_name_is_stored_and_replay_needs_no_more(cli, home):
         cli("record", stdin=pre(command, id=str(id)) | {"cwd": str(project)})
     shutil.rmtree(project)
     assert password not in everything_in(home)
-    replayed = cli("replay", "s1", "--rules", "recommended", "--json").stdout
-    assert replayed.count("approve-before-destructive-database") >= 2
+    pushed, loaded = curt.replay(curt.read("s1"), curt.load_policy("recommended")).calls
+    assert (pushed.now, loaded.now) == ("ask", "ask")
+    assert "the database db.prod.example.com/shop" in pushed.reason
 
 
 @pytest.mark.parametrize(("agent", "answer"), [("claude-code", "ask"), ("codex", "deny")])
