@@ -146,8 +146,9 @@ def _azure(found: Configuration) -> Target | None:
     if found.option("--subscription"):
         return None
     name = found.chosen("az", r"az account set (?:-s|-n|--subscription|--name)[ =](.+)")
-    folder = found.variable("AZURE_CONFIG_DIR") or "~/.azure"
-    name = name or found.first("azure", "subscription", [f"{folder}/azureProfile.json"])
+    if not name:
+        folder = found.variable("AZURE_CONFIG_DIR") or "~/.azure"
+        name = found.first("azure", "subscription", [f"{folder}/azureProfile.json"])
     return _named("the Azure subscription", name)
 
 
@@ -155,8 +156,10 @@ def _workspace(found: Configuration) -> Target | None:
     name = found.variable("TF_WORKSPACE") or found.chosen(
         "terraform tofu", r"(?:terraform|tofu) (?:-\S+ )*workspace (?:select|new) (?:-\S+ )*(\S+)"
     )
-    folder = found.variable("TF_DATA_DIR") or ".terraform"
-    return _named("the workspace", name or found.first("word", "name", [f"{folder}/environment"]))
+    if not name:
+        folder = found.variable("TF_DATA_DIR") or ".terraform"
+        name = found.first("word", "name", [f"{folder}/environment"])
+    return _named("the workspace", name)
 
 
 def _docker(found: Configuration) -> Target | None:
@@ -168,8 +171,9 @@ def _docker(found: Configuration) -> Target | None:
         return None
     name = found.variable("DOCKER_HOST") or found.variable("DOCKER_CONTEXT")
     name = name or found.chosen("docker", r"docker context use (\S+)")
-    folder = found.variable("DOCKER_CONFIG") or "~/.docker"
-    name = name or found.first("json", "currentContext", [f"{folder}/config.json"])
+    if not name:
+        folder = found.variable("DOCKER_CONFIG") or "~/.docker"
+        name = found.first("json", "currentContext", [f"{folder}/config.json"])
     return _named("the Docker context", name)
 
 
