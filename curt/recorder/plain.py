@@ -14,9 +14,10 @@ _PLAIN_COMMAND = (
     r"(?:cd|pwd|ls|cat|head|tail|wc|nl|cut|tr|echo|printf|true|sleep|date|which|file|stat|du|df|ps"
     r"|diff|grep|egrep|rg|jq|mkdir|touch|sed -n [\d,]+p|sort(?: -[hnru]+)*$|uniq(?: -c)?$"
     r"|find(?!.* -(?:delete|exec|ok|fprint|fls))"
-    r"|git (?:status|diff|log|show|blame|grep|commit|fetch|rev-parse|ls-files)"
+    r"|git (?:status|diff|log|show|blame|grep|commit|fetch|rev-parse|ls-files|merge-base)"
+    r"|git branch(?: -[avr]+| --show-current)*$|gh (?:pr|issue|run) (?:view|list|diff|checks)"
     r"|(?:python[\d.]* -m )?(?:mypy|ruff)|tsc|eslint"
-    r"|cargo (?:build|check|clippy|fmt|test)|go (?:build|fmt|test|vet))"
+    r"|cargo (?:build|check|clippy|fmt|test)|go (?:build|doc|fmt|test|version|vet)|gofmt)"
     r"(?: |$)(?!.*--(?:output|pre\b))"
 )
 _DISCARDED_OUTPUT = r"(?<=\s)\d?>(?:&\d|\s*/dev/null)(?![^\s;|&])"
