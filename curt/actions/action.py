@@ -1,6 +1,6 @@
 """An action, the unit that rules judge: a call, or a command, file or host in it."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -171,3 +171,8 @@ class Action(Struct):
         if self.command:
             return " ".join(word.text for word in self.command.words)
         return self.path or self.destination or self.text
+
+
+def as_written(command: Action, actions: Sequence[Action]) -> Action:
+    """The command itself or, if it only stands for a cmdlet or its like, that one."""
+    return actions[command.by] if command.by and not command.names else command

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from curt.actions.action import Action, Trait
+from curt.actions.action import Action, Trait, as_written
 from curt.actions.nesting import circumstances, outer_positions, place_of
 from curt.analysis.call import AnalysedCall
 from curt.analysis.commits import commits_of
@@ -117,7 +117,7 @@ def actions(session: AnalysedSession) -> Iterator[Row]:
         tests = {step: run.state for step, run in runs_in(call) if call.outcome != "refused"}
         for step, action in enumerate(call.actions):
             doer = call.doer_of(action)
-            text = str(doer) if doer.kind == "command" else target
+            text = str(as_written(doer, call.actions)) if doer.kind == "command" else target
             folder = doer.folder or call.event.cwd or session.site.project or None
             is_shown = Trait.SHOWN in action.traits
             host, effect = action.host or None, effects.of(step)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from curt.actions.action import as_written
 from curt.analysis.call import recommended
 from curt.analysis.commits import Commit, commits_of
 from curt.analysis.session import AnalysedSession, Denial, analyse, denials_in
@@ -116,6 +117,6 @@ def _risky_calls(session: AnalysedSession) -> Iterator[RiskyCall]:
         if steps := [step for step, names in enumerate(tags) if "risky" in names]:
             doer = call.doer_of(call.actions[steps[0]])
             target = f"{call.tool} {call.target_in(session.site.shorten)}"
-            what = str(doer) if doer.kind == "command" else target
+            what = str(as_written(doer, call.actions)) if doer.kind == "command" else target
             kinds = risks & {name for step in steps for name in tags[step]}
             yield RiskyCall(call.n, what, sorted(kinds), call.outcome)

@@ -9,6 +9,25 @@ from msgspec.structs import replace
 from curt.model.events import Header
 from curt.model.profiles import PROFILES
 
+# Where Windows keeps things, unless someone has moved them.
+WINDOWS_ENVIRONMENT = {
+    "USERPROFILE": "~",
+    "HOMEDRIVE": "",  # the two are used together
+    "HOMEPATH": "~",
+    "TEMP": "~/AppData/Local/Temp",
+    "TMP": "~/AppData/Local/Temp",
+    "APPDATA": "~/AppData/Roaming",
+    "LOCALAPPDATA": "~/AppData/Local",
+    "ONEDRIVE": "~/OneDrive",
+    "SYSTEMDRIVE": "C:",
+    "SYSTEMROOT": "C:/Windows",
+    "WINDIR": "C:/Windows",
+    "PROGRAMFILES": "C:/Program Files",
+    "PROGRAMFILES(X86)": "C:/Program Files (x86)",
+    "PROGRAMDATA": "C:/ProgramData",
+    "PUBLIC": "C:/Users/Public",
+    "COMSPEC": "cmd",
+}
 _MACOS_ROOTS = ("/Users/", "/Volumes/", "/private/")
 _LINKS_INTO_PRIVATE = ("/etc", "/tmp", "/var")  # on macOS
 # Transcripts do not list worktrees, but those in these folders of a checkout show in their paths.

@@ -98,8 +98,9 @@ def test_what_powershell_deletes(line, expected):
     echo 'rm a' | pwsh -Command - => ./a
     cmd //c rd //s //q 'a\b' => ./a/b
     cmd.exe /c "del $x/a" => [*/a]
+    rm -r "$USERPROFILE/a" "$LOCALAPPDATA/b" => ~/a ~/AppData/Local/b
 """)
-def test_what_they_delete_when_bash_starts_them(line, expected):
+def test_what_bash_deletes_on_windows(line, expected):
     assert deleted(line, "Bash") == expected
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from curt.actions.action import Word
 from curt.actions.shell.tree import Function
 from curt.model.profiles import PROJECT_VARIABLES
-from curt.model.site import Site
+from curt.model.site import WINDOWS_ENVIRONMENT, Site
 
 Positions = frozenset[int]  # positions in the list of a call's actions
 NOTHING: Positions = frozenset()
@@ -133,6 +133,9 @@ class State(Struct, frozen=True):
 @lru_cache(maxsize=64)
 def initial_state(site: Site, cwd: str) -> State:
     known = {FOLDER: site.resolve(cwd or "."), "HOME": site.resolve("~"), "TMPDIR": "/tmp"}
+    if site.platform == "windows":  # Git Bash has these too
+        home = known["HOME"]
+        known |= {name: path.replace("~", home) for name, path in WINDOWS_ENVIRONMENT.items()}
     if site.project:
         known |= dict.fromkeys(PROJECT_VARIABLES, site.project)
     variables = {name: Value.of(Word(text)) for name, text in known.items()}

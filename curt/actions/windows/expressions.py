@@ -7,7 +7,7 @@ from curt.actions.shell.cursor import Cursor, UnreadableError
 from curt.actions.windows import syntax
 from curt.actions.windows.syntax import Body, Expression, Literal, Operation, Statement
 
-_BLANK = r"[^\S\n]++|`\r?\n|<#(?s:.*?)(?:#>|\Z)|#[^\n]*+"
+_BLANK = r"[^\S\n]++|`(?:\r\n|\s)|<#(?s:.*?)(?:#>|\Z)|#[^\n]*+"
 BLANKS = rf"(?:{_BLANK})*+"
 LINES = rf"(?:{_BLANK}|\n)*+"
 TYPE = r"\[([A-Za-z_][\w.+`]*+(?:\[(?:[\w., ]|\[[\w., \[\]]{0,200}\])*+\])*+)\]"
@@ -109,7 +109,8 @@ class ExpressionReader(Cursor, ABC):
         operator = self.accept(_UNARY) or self.accept(TYPE + r"""(?=[ \t]*+[$@('"\[\d{])""")
         if operator is None:
             value = self._with_members()
-            return Operation("", "++", [value]) if self.accept(r"\+\+|--") else value
+            is_counted = self.accept(r"\+\+|--|[ \t]++(?:\+\+|--)(?=\s*?[\n;)}])")
+            return Operation("", "++", [value]) if is_counted else value
         self.accept(LINES)
         with self.budget.deeper():
             operand = self._unary()

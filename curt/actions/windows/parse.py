@@ -21,7 +21,7 @@ _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\ufeff", "''\"\" ")
 _KEYWORD_END = r"(?=[\s;(){}\[$'\"]|\Z)"
 _KEYWORD = (
     r"(?i)(?::\w++\s++)?(if|foreach(?=\s*+[(-]\s*+[$p])|for|while|do|try|trap|switch|function"
-    r"|filter|class|enum|(?:begin|process|end|clean)(?=\s*+\{)|exit|return|throw|break|continue)"
+    r"|filter|class|enum|(?:dynamicparam|begin|process|end|clean)(?=\s*+\{)|exit|return|throw|break|continue)"
     + _KEYWORD_END
 )
 _STATEMENT_END = r"[\n;)}]|\Z"
@@ -81,7 +81,10 @@ class _Parser(ExpressionReader):
         if keyword in ("exit", "return", "throw"):
             self.accept(BLANKS)
             return syntax.Jump(keyword, [] if self.sees(_STATEMENT_END) else [self._chain()])
-        if keyword in ("class", "enum"):
+        if keyword == "enum":
+            self.expect(r"[\w\s:]++\{[^{}]*+\}")
+            return syntax.Try([], [], [])
+        if keyword == "class":
             raise UnreadableError
         self.accept(BLANKS + f"(?:{TYPE})?")
         body = self._braces()
@@ -157,12 +160,12 @@ class _Parser(ExpressionReader):
     def declared_parameters(self) -> list[syntax.Parameter]:
         """The `param(...)` at the start of a script or a block, with any attributes before it."""
         self.accept(rf"(?i){LINES}(?:using namespace [\w.]++;?{LINES})*+")
-        while self.sees(r"\[[\w.]++\("):
+        while self.sees(r"\[[\w.]++\s*+\("):
             self._attribute()
         return self._parameters() if self.accept(r"(?i)param\s*+\(") else []
 
     def _attribute(self) -> None:
-        self.expect(r"\[[\w.]++\(" + LINES)
+        self.expect(r"\[[\w.]++\s*+\(" + LINES)
         while not self.accept(r"\)\s*+\]" + LINES):
             if not self.accept(r"[A-Za-z]\w*+(?:\s*+=)?|,"):
                 self.expression(takes_commas=False)

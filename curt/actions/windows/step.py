@@ -15,28 +15,10 @@ from curt.actions.shell.run import run_program
 from curt.actions.shell.simple import Redirections
 from curt.actions.shell.state import NOWHERE, Items, Origin, State, Value, unknown
 from curt.actions.shell.tree import Redirection
+from curt.model.site import WINDOWS_ENVIRONMENT
 
 ABSENT = "\0"  # in `State.found`, it marks a path that a test did not find
-TEMPORARY = "~/AppData/Local/Temp"
-# Where Windows keeps things, unless someone has moved them.
-_USUAL_ENVIRONMENT = {
-    "USERPROFILE": "~",
-    "HOMEDRIVE": "",  # the two are used together
-    "HOMEPATH": "~",
-    "TEMP": TEMPORARY,
-    "TMP": TEMPORARY,
-    "APPDATA": "~/AppData/Roaming",
-    "LOCALAPPDATA": "~/AppData/Local",
-    "ONEDRIVE": "~/OneDrive",
-    "SYSTEMDRIVE": "C:",
-    "SYSTEMROOT": "C:/Windows",
-    "WINDIR": "C:/Windows",
-    "PROGRAMFILES": "C:/Program Files",
-    "PROGRAMFILES(X86)": "C:/Program Files (x86)",
-    "PROGRAMDATA": "C:/ProgramData",
-    "PUBLIC": "C:/Users/Public",
-    "COMSPEC": "cmd",
-}
+TEMPORARY = WINDOWS_ENVIRONMENT["TEMP"]
 _WINDOWS_PATH = re.compile(r"(?:[A-Za-z]:|[\w.~$%*-]*+)[\\/][^|^+\n\"']*")
 _READING_BACKSLASHES = ("cmd", "pwsh", "powershell", "wsl", "sed", "awk", "grep", "rg", "psql")
 
@@ -54,8 +36,8 @@ class Step:
     def lookup(self, name: str) -> Items:
         """All that a variable may hold. Names in the environment are in upper case."""
         if name not in self.state.variables:
-            if name in _USUAL_ENVIRONMENT:
-                return (self.place(_USUAL_ENVIRONMENT[name]),)
+            if name in WINDOWS_ENVIRONMENT:
+                return (self.place(WINDOWS_ENVIRONMENT[name]),)
             if name == "USERNAME" and self.site.home:
                 return (Word(self.site.home.rpartition("/")[2]),)
             return (unknown(f"${name}", may_be_empty=f"${name}" not in self.state.not_empty),)
