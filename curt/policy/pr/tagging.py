@@ -74,8 +74,15 @@ class Tagger:
         self._by_verb: dict[str, dict[str | None, list[tuple[RunMap, RunPattern]]]] = {}
         self._for_path = lru_cache(maxsize=1024)(self._match_path)  # a session's files recur
 
-    def tags(self, request: Request, assumed: Tags | None = None) -> Tags:
+    def fitting_maps(self, request: Request) -> list[list[Map]]:
+        """For each action, the maps whose pattern fits it. This is the slow part of tagging."""
+        return [list(self._matching_maps(action, request)) for action in request.actions]
+
+    def tags(
+        self, request: Request, assumed: Tags | None = None, fitting: list[list[Map]] | None = None
+    ) -> Tags:
         """The tags of each action. `assumed` are tags to start from, in place of built-in names."""
+        fitting = fitting or self.fitting_maps(request)
         actions = request.actions
         tags = [list(given) for given in assumed or map(self._built_in_names, actions)]
         facts = [set(given) for given in tags]
@@ -88,7 +95,7 @@ class Tagger:
                     _TRAIT + trait if trait in self._own_names else trait
                     for trait in traits_of(action, request.site)
                 )
-            for mapping in self._matching_maps(action, request):
+            for mapping in fitting[position]:
                 heappush(candidates, (self._ranks[mapping], position))
             for name in facts[position] & self._by_name.keys():
                 for mapping in self._by_name[name]:
@@ -271,7 +278,9 @@ def guess_tags(tagger: Tagger, request: Request, tags: Tags) -> Iterator[Guess]:
                 found[tag] = Guess(tag, [list(given) for given in tags], uncertainty)
             given = found[tag].tags[position]
             given += [added for added in extra if added not in given]
-    return (guess._replace(tags=tagger.tags(request, guess.tags)) for guess in found.values())
+    fitting = tagger.fitting_maps(request) if found else None
+    for guess in found.values():
+        yield guess._replace(tags=tagger.tags(request, guess.tags, fitting))
 
 
 def _possible_tags(tagger: Tagger, action: Action, request: Request) -> PossibleTags:
