@@ -36,6 +36,8 @@ from curt.support.codec import Json
 # They are kept with the answers that they depend on.
 Interpreted = dict[tuple[str, str, str, tuple[str, ...]], tuple[list[Observation], list[Action]]]
 
+_GIT_THAT_DESTROYS_NOTHING = frozenset({"status", "diff", "log", "show", "commit", "fetch", "push"})
+
 
 class Request(Struct, dict=True):
     """A call or a stop to be judged, with what is known of where it is made."""
@@ -253,7 +255,11 @@ class Request(Struct, dict=True):
 
 
 def _may_destroy(action: Action) -> bool:
-    return "write" in action.names or bool(action.command and action.command.program == "git")
+    """A quick test, which spares most calls the loading of `curt.actions.loss`."""
+    command = action.command
+    if command and command.program == "git" and command.operands:
+        return command.operands[0].text not in _GIT_THAT_DESTROYS_NOTHING
+    return "write" in action.names
 
 
 def _shown_if(is_shown: bool) -> frozenset[Trait]:

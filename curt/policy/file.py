@@ -134,9 +134,8 @@ class PolicyFile(ABC):
 
     @property
     def minds_losses(self) -> bool:
-        """Whether it speaks of what the disk shows that a call would destroy."""
-        parts = (part for source in self.sources for part in with_includes(source))
-        return any("only-copy" in part.text or "nothing-lost" in part.text for part in parts)
+        """Whether a rule depends on what the disk shows that a call would destroy."""
+        return False
 
     def judges(self, agent: str) -> bool:
         return self.agent in (None, agent)

@@ -15,6 +15,7 @@ from curt.analysis.session import analyse
 from curt.differ.diff import Change
 from curt.differ.words import Kind, Piece, by_line
 from curt.model.events import Activity, Decision
+from curt.model.observations import TEXT
 from curt.model.profiles import tool_named
 from curt.model.session import Session
 from curt.model.summary import moment
@@ -178,7 +179,8 @@ class EntryMaker:
     def call(self, call: AnalysedCall, files: list[str] | None = None) -> Entry:
         """A call's entry. Pass its `edited_paths` as `files` if they are known already."""
         verdict = call.verdict
-        inside = _inside_blocks(call, self.room) if files is None or call.event.observed else []
+        has_script = any(found.kind == TEXT for found in call.event.observed)
+        inside = _inside_blocks(call, self.room) if files is None or has_script else []
         if files is None:
             files = edited_paths(call)
         marks: list[str] = [] if call.outcome == "ok" else [call.outcome]

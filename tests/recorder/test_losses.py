@@ -8,7 +8,7 @@ import pytest
 
 import curt
 from curt.support import limits
-from tests.helpers import DATA, long, policy_file, read_jsonl
+from tests.helpers import DATA, bash, long, policy, policy_file, read_jsonl, session_of
 from tests.recorder.repositories import git
 from tests.recorder.scenes import Scene, write
 
@@ -106,6 +106,19 @@ def test_a_projects_task_may_clean_ignored_files_but_not_data(home):
     assert [scene.ask(f"make {task}") for task in ("clean", "reset")] == ["allow", "ask"]
 
 
+def test_so_may_a_committed_script_but_not_a_new_one(home):
+    script = "echo made > src/a.html\n"
+    committed = COMMITTED | {"old.sh": script, ".gitignore": "*.html\n"}
+    scene = Scene(home, committed, {"src/a.html": "made\n", "new.sh": script}).start()
+    assert [scene.ask(f"sh {name}.sh") for name in ("old", "new")] == ["allow", "ask"]
+
+
+def test_a_loss_that_was_not_seen_is_unsure_only_under_a_rule_that_depends_on_it():
+    session = session_of(bash("rm notes.md"), bash("rm -r node_modules"))  # on another machine
+    assert [call.n for call in curt.replay(session, curt.load_policy("recommended")).calls] == [1]
+    assert not curt.replay(session, policy("include catalog\nblock push")).calls
+
+
 @pytest.mark.parametrize(
     ("section", "decision"),
     [
@@ -189,3 +202,9 @@ def test_the_sessions_edit_can_be_undone_where_git_changes_line_endings(home):
 def test_a_databases_files_are_not_taken_for_built_programs(home):
     scene = Scene(home, COMMITTED, {"data/base/1247": "\0rows"}).start()
     assert scene.ask("rm -r data/base") == "ask"
+
+
+def test_a_folder_that_is_moved_to_another_disk_stays_the_persons(home):
+    scene = Scene(home, None, {"drafts/a.md": "mine\n"}).start()
+    scene.play(run("mv drafts old", {"drafts/a.md": None, "old/a.md": "mine\n"}))
+    assert scene.ask("rm -r old") == "ask"

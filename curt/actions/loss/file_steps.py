@@ -42,6 +42,12 @@ class FileSteps:
                 self._written_out |= action.fed_by
 
     def __iter__(self) -> Iterator[Step]:
+        for step in self._steps():
+            if source := self._actions[step.position].source:
+                step.script, step.is_in_task = source.path, self._is_in_task(step.position)
+            yield step
+
+    def _steps(self) -> Iterator[Step]:
         for position, action in enumerate(self._actions):
             if Trait.REMOTE in action.traits:
                 continue
@@ -74,7 +80,6 @@ class FileSteps:
         action = self._actions[position]
         delete = steps.Delete(position, path, is_glob=action.is_glob)
         delete.follows_link = action.text.endswith("/")
-        delete.is_in_task = self._is_in_task(position)
         if action.unproven == IF_CD_FAILED and action.by is not None:
             delete.instead_of = self._actions[action.by].folder
         if self._program(action.by) == "rsync":
@@ -124,7 +129,6 @@ class FileSteps:
                 path,
                 replaces=Trait.OVERWRITE in action.traits and not self._is_edit(position),
                 is_rewrite=action.by is None and self._actions[0].path == path,
-                is_in_task=self._is_in_task(position),
                 is_in_background="background" in action.unproven,
             )
 
@@ -157,7 +161,6 @@ class FileSteps:
             moves=moves or "--remove-source-files" in options,
             replaces=replaces and not is_kept,
             excluded=option_values(options, "--exclude"),
-            is_in_task=self._is_in_task(position),
         )
 
     def _is_edit(self, position: int) -> bool:

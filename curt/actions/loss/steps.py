@@ -9,6 +9,7 @@ class Step(Struct):
     position: int  # of the action that it is a part of
     path: str  # a file or a glob. For git, the folder that it runs in
     is_in_task: bool = False  # a task of the project does it
+    script: str = ""  # the file in which it is written, if the call does not spell it out
 
 
 class Delete(Step, kw_only=True):

@@ -165,6 +165,15 @@ class PrRules(NetFile):
         if self._has_branches:
             yield from branch_guesses(request, tags)
 
+    @property
+    def minds_losses(self) -> bool:
+        names: set[str] = {Trait.ONLY_COPY, Trait.NOTHING_LOST}
+        for mapping in self._tagger.maps:  # each comes after those that it builds on
+            if not names.isdisjoint(mapping.needs):
+                names.add(mapping.given)
+        triggers = (trigger for listed in self.triggers.values() for trigger in listed)
+        return any(names & {*found.selector.patterns, *found.unless.patterns} for found in triggers)
+
     def vocabulary(self) -> Iterator[tuple[str, list[Step]]]:
         """Each name in the rules, with the steps of a call that has it.
 

@@ -221,9 +221,8 @@ class _Rehearsal:
         if self._git.is_put_aside(path, step):
             return True
         entry = self._disk.entry(path)
-        # The project's own task names it, and git is told to ignore it.
-        is_task_output = step.is_in_task and entry.standing == "ignored"
-        if is_task_output and not is_kept_out(os.path.relpath(path, self._disk.project)):
+        is_expected = entry.standing == "ignored" and self._is_routine(step)
+        if is_expected and not is_kept_out(os.path.relpath(path, self._disk.project)):
             return True
         in_git = {short_id(blob) for blob in self._git.texts_kept(path, step)}
         if self._memory.is_own(path, in_git, is_tracked=bool(entry.committed.strip("0"))):
@@ -232,6 +231,13 @@ class _Rehearsal:
             not self._is_gone(copy) and not _takes(step, copy)
             for copy in self._memory.copies_of(path)
         )
+
+    def _is_routine(self, step: steps.Step) -> bool:
+        """Whether a step is the project's own, in a task or a committed script."""
+        if step.is_in_task or not step.script:
+            return step.is_in_task
+        script = os.path.realpath(step.script)
+        return os.path.isfile(script) and self._disk.entry(script).standing == "committed"
 
     def _is_known(self, path: str, step: steps.Step) -> bool:
         is_rewrite = isinstance(step, steps.Write) and step.is_rewrite

@@ -155,8 +155,7 @@ class Memory:
                 return True
             if version.blob in in_git:
                 return True
-            if version.path == path or version.size:  # and not a folder above it
-                times = version.times
+            times = version.times  # for a file in a moved folder, those of the folder
         if not self._is_own_change(times, spans):
             # git may hold the text under another id, as it does with other line endings.
             was_listed = any(not noted.call for noted in history)
