@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from curt.actions.action import Word
-from curt.actions.shell.conditions import is_from_environment, value_of
+from curt.actions.shell.conditions import is_from_environment, known_items, value_of
 from curt.actions.shell.flow import LONGEST_TEXT, Outcome, concatenate
 from curt.actions.shell.state import (
     ARGUMENTS,
@@ -157,6 +157,9 @@ class Expander:
             text = value_of(part.source, self.state)
             if text is not None:
                 return [_Piece((Word(text),))]
+            start = re.fullmatch(r"\$\{@:([1-9])\}", part.source)
+            if start and (arguments := known_items(self.state)) is not None:
+                return [_Piece(arguments[int(start[1]) - 1 :])]
         match part:
             case Text():
                 return [_Piece((literal(part.text, part.is_quoted),), part.is_quoted)]
