@@ -174,6 +174,14 @@ def test_options_and_subcommands_decide(command, code, capsys):
             },
             ("/p/y.ts", 3),
         ),
+        (
+            "uv run tidy a",
+            {
+                "pyproject.toml": '[project.scripts]\ntidy = "shop.cli:main"\n',
+                "src/shop/cli.py": PYTHON + "def main(): rm(sys.argv[1])",
+            },
+            ("/p/src/shop/cli.py", 4),
+        ),
         ("python x.py", {"x.py": PYTHON + "os.system('sh y')", "y": "\nrm a"}, ("/p/y", 2)),
     ],
 )

@@ -91,7 +91,7 @@ class Project:
         elif plain.partition(".")[0] in sys.stdlib_module_names:
             return []
         else:
-            roots = [posixpath.dirname(self._script), "."]
+            roots = [posixpath.dirname(self._script), ".", "src"]
         starts = [posixpath.join(root or ".", *plain.split(".")) for root in roots]
         return [start + end for start in starts for end in (".py", "/__init__.py")]
 

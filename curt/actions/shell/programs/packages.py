@@ -38,7 +38,7 @@ _PYTHON = {
     "pipx run": Program("package", "--spec --python"),
     "poetry": Program(values="-P --project", chdir="-C --directory"),
     "poetry publish": Program(values="-r -u -p --repository --username --password"),
-    "poetry|pipenv|pdm|hatch|rye run": Program("command"),
+    "poetry|pipenv|pdm|hatch|rye run": Program("command", reader="interpreters.read_entry_point"),
     "pixi run": Program("command", "-e --environment --manifest-path"),
     "conda|mamba|micromamba": Program(values="-n -p -c --name --prefix --channel"),
     "twine": Program(values="-r -u -p --repository --repository-url --username --password"),

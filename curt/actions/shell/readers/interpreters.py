@@ -5,7 +5,7 @@ import re
 import sys
 from functools import partial
 
-from curt.actions.action import Word
+from curt.actions.action import Source, Word
 from curt.actions.shell.code import Code, Files, script_in
 from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers.derive import derived
@@ -100,6 +100,25 @@ def read_uv_run(found: Invocation, given: Arguments) -> None:
     name = given.rest[0].text if given.rest else ""
     if name == "-" or name.endswith(".py") or (name and given.has("-s --script")):
         found.inner = [[Word("python"), *given.rest]]
+    elif not given.values_in("module"):
+        read_entry_point(found, given)
+
+
+def read_entry_point(found: Invocation, given: Arguments) -> None:
+    """A command in a Python project's environment may be one that the project declares."""
+    name = given.rest[0].text if given.rest else ""
+    if re.fullmatch(r"(?!python)[\w-]+", name) and name not in _PYTHON_TOOLS.split():
+        found.code_finder = partial(_entry_point_in, name, tuple(given.rest[1:]))
+
+
+def _entry_point_in(name: str, arguments: tuple[Word, ...], files: Files) -> list[Code]:
+    file = files.nearest("pyproject.toml")
+    entry = rf"""(?m)^["']?{name}["']? *= *["']([\w.]+):(\w+)([\w.]*)["']"""
+    if file is None or not (found := re.search(entry, file.text)):
+        return []
+    module, member, attributes = found.groups()
+    text = f"from {module} import {member}; {member}{attributes}()"
+    return [Code(text, Source(file.path), "python", arguments)]
 
 
 def _read_script(found: Invocation, given: Arguments, script: Word) -> None:
