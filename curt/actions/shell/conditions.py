@@ -94,11 +94,17 @@ def holds(words: Sequence[Word], state: State) -> Answer:
 
 def _joint_in(texts: list[str], joint: str) -> int:
     """Where two tests are joined, or 0. In `$1 = -o` and its like, the word is only a value."""
-    for at in range(1, len(texts) - 1):
-        is_value = texts[at - 1] in (*_EQUALITIES, "!", "-n", "-z") or texts[at + 1] in _EQUALITIES
-        if texts[at] == joint and not is_value:
+    at = 0
+    while at < len(texts) - 2:
+        if texts[at + 1] in (*_EQUALITIES, *_COMPARISONS):
+            at += 3
+        elif texts[at] == joint and at:
             return at
-    return 0
+        elif re.fullmatch("-[b-np-zA-Z]", texts[at]):  # a test such as `-n`, with its operand
+            at += 2
+        else:
+            at += 1
+    return at if 0 < at == len(texts) - 2 and texts[at] == joint else 0
 
 
 def _is_filled(word: Word, state: State) -> Answer:
