@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from curt.model.files import FileChange, FileState
 from curt.model.observations import Observation
 from curt.support.codec import Json, integer_of
 
@@ -160,6 +161,35 @@ class VerdictEvent(Event, tag="verdict"):
     curt: str = ""
 
 
+class Kept(Event):
+    """The files at or below `roots` that git could not give back, just before a call.
+
+    It lists only how they differ from what earlier events say. `Session.kept_before` adds that up.
+    """
+
+    call: str
+    roots: list[str] = []  # the checkouts that were looked at, and the paths that the call names
+    files: dict[str, FileState] = {}
+    dropped: list[str] = []  # no longer among those files
+    gap: str = ""  # why files may be missing, as in "git took too long"
+
+    def covers(self, path: str) -> bool:
+        return any(path == root or path.startswith(f"{root}/") for root in self.roots)
+
+    def apply_to(self, files: dict[str, FileState]) -> None:
+        files |= self.files
+        for path in self.dropped:
+            files.pop(path, None)
+
+
+class Changed(Event):
+    """What was different after a call. With no files and no gap, it changed none."""
+
+    call: str
+    changes: list[FileChange] = []
+    gap: str = ""  # why changes may be missing
+
+
 class PolicySource(Struct, frozen=True, omit_defaults=True):
     name: str
     kind: str
@@ -183,7 +213,7 @@ class Unknown(Event):
 
 KNOWN_TYPES = frozenset(
     {"header", "start", "end", "message", "call", "result", "usage", "note", "verdict", "policy"}
-    | {"facts", "stop"}
+    | {"facts", "stop", "kept", "changed"}
 )
 
 
@@ -208,7 +238,7 @@ def decode(line: bytes) -> Event:
 @cache
 def _decoder() -> msgspec.json.Decoder[Any]:
     activity = Start | End | Facts | Message | Call | Result | Stop | Usage | Note
-    return msgspec.json.Decoder(Header | activity | VerdictEvent | PolicyEvent)
+    return msgspec.json.Decoder(Header | activity | VerdictEvent | PolicyEvent | Kept | Changed)
 
 
 class Damage(Struct, frozen=True):

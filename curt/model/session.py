@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from curt.model import events
 from curt.model.events import Damage, Event, Facts, Header, Message, Usage
+from curt.model.files import FileState
 from curt.model.timeline import (
     RecordedCall,
     RecordedStop,
@@ -71,6 +72,21 @@ class Session(Struct, dict=True):
     def own_calls(self) -> Sequence[RecordedCall]:
         """The calls, without those that a fork copied from its parent."""
         return [call for call in self.calls if not call.event.inherited]
+
+    def kept_before(self, call: RecordedCall) -> dict[str, FileState]:
+        """The files that git could not give back, as they were just before a call, by path.
+
+        This serves a call whose end was never reported. For others, see `real_changes`.
+        """
+        if call.kept is None:
+            return {}
+        files: dict[str, FileState] = {}
+        for event in self.events:
+            if isinstance(event, events.Kept):
+                event.apply_to(files)
+                if event is call.kept:
+                    break
+        return {path: state for path, state in files.items() if call.kept.covers(path)}
 
     @cached_property
     def messages(self) -> list[Message]:

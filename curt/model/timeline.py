@@ -12,6 +12,7 @@ from curt.model import events
 from curt.model.calls import Decoded, Edit, Fetch, Patch, Read, Run, Write, patch_sections
 from curt.model.corrections import is_correction
 from curt.model.events import Activity, Event, Message, Outcome
+from curt.model.files import FileChange
 from curt.model.profiles import PROFILES, TOOLS, decode, tool_named, usual_tool
 from curt.model.stops import with_stops
 from curt.model.tools import ReadTool, WriteTool
@@ -38,6 +39,13 @@ class RecordedCall(Struct, dict=True):
     event: events.Call
     result: events.Result | None = None
     verdicts: list[events.VerdictEvent] = []
+    kept: events.Kept | None = None  # None if the hook did not look, as for a call that only reads
+    changed: events.Changed | None = None  # None too if the hook was not told of the call's end
+
+    @property
+    def real_changes(self) -> list[FileChange] | None:
+        """Each file that appeared, changed or vanished on the disk. None if that is unknown."""
+        return self.changed.changes if self.changed else None
 
     @property
     def id(self) -> str:
@@ -191,6 +199,10 @@ def join_calls(log: Iterable[Event]) -> list[RecordedCall]:
             known = call.result.outcome if call.result else None
             if events.CERTAINTY[event.outcome] > events.CERTAINTY[known]:
                 call.result = event
+        elif isinstance(event, events.Kept) and (call := calls.get(event.call)):
+            call.kept = call.kept or event
+        elif isinstance(event, events.Changed) and (call := calls.get(event.call)):
+            call.changed = event  # a command in the background can have a later, fuller one
     return list(calls.values())
 
 
