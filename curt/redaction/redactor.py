@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from hashlib import blake2b
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -23,6 +23,7 @@ from curt.support.codec import Json, hash_bytes, list_of, object_of, text_of, to
 
 OUTPUT_BYTES = 64 * 1024
 AnyEvent = TypeVar("AnyEvent", bound=Event)
+Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 # The fields that join events and give them their meaning. Every other field is redacted.
 _IDS = {"id", "call", "session", "parent", "subagent", "policy", "hash", "sha256"}
@@ -44,6 +45,14 @@ class Redaction(Struct, frozen=True, forbid_unknown_fields=True):
     enabled: bool = True
     patterns: tuple[str, ...] = ()
     outputs: bool = True
+    copies: bool = True
+    copy_file_mb: Positive = 20
+    copy_total_mb: Positive = 1024
+    copy_days: Positive = 14
+
+    @property
+    def keeps_copies(self) -> bool:
+        return self.copies and self.outputs
 
 
 def check_pattern(pattern: str) -> str:
