@@ -13,6 +13,7 @@ from judgement import judgement
 from observing import observing
 from redaction import redaction
 from scale import many_sessions, scale
+from scenes import scenes
 from viewer import view
 
 ROOT = Path(__file__).parents[1]
@@ -25,6 +26,7 @@ PARTS = {
         gate,
         against,
         judgement,
+        scenes,
         history,
         diff,
         scale,
