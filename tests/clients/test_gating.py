@@ -52,6 +52,19 @@ def test_claude_is_denied_asked_and_rewritten(cli, home, project, how):
     assert cli.json("replay", "--rules", "team.pr", "--check")["summary"]["unsure"] == 0
 
 
+def test_claude_is_stopped_by_what_is_inside_a_task(cli, home, project):
+    (project / "package.json").write_text('{"scripts": {"stamp": "sh stamp.sh"}}')
+    (project / "stamp.sh").write_text("echo stamping\ntouch stamped\n")
+    policy_file('map run "touch" as touching\nblock touching')
+    cli("init", "--rules", "team.pr", "--mode", "enforce")
+    script = claude_script(["npm run stamp", "mkdir made"], "--allowedTools", "Bash")
+    out = play_claude(script, home, project)
+    assert story() == [("deny", "refused"), ("allow", "ok")]
+    assert left_in(project) == {"build", "package.json", "stamp.sh", "made"}
+    reason = "`npm run stamp` runs stamp.sh, whose line 2 runs `touch stamped`."
+    assert reason in (out / "stream.jsonl").read_text()
+
+
 def test_claude_is_left_alone_in_shadow_mode(cli, home, project):
     cli("init", "--rules", "team.pr")
     play_claude(claude_script(COMMANDS, "--allowedTools", "Bash"), home, project)
