@@ -13,8 +13,10 @@ from typing import Any
 from curt.actions.action import FILE_NAMES, Action, Trait
 from curt.actions.operations import LOOKING, STORING, operation_words, verb_of, word_set, words_of
 from curt.actions.targets import aim_by_server, complete
+from curt.errors import LimitError
 from curt.model.observations import Observer
 from curt.model.site import Site
+from curt.support import limits
 from curt.support.codec import Json, list_of, to_json
 
 # Words of a server's or a tool's name.
@@ -154,6 +156,8 @@ def add_tool_actions(
     equivalents = [*statements, *_request(call), *_file_commands(call)]
     if not spelt_out and not equivalents:
         equivalents += _operation(call)
+    if len(call.texts(_PATH)) > limits.INSIDE_STEPS:
+        raise LimitError(f"they name more than the limit of {limits.INSIDE_STEPS:,} files")
     actions += _files(call, site, cwd)
     if line := spelt_out or "\n".join(equivalents):
         from curt.actions.shell.interpret import add_shell_actions  # slow to load

@@ -80,11 +80,20 @@ def _deed(action: Action, site: Site) -> str:
     if op := action.op or action.remote_op:
         path = site.shorten(action.path) if action.path else action.text
         return f"{_FILE_VERBS[op]} `{_one_line(path)}`"
-    return "names a host" if action.kind == "host" else f"runs `{_one_line(str(action))}`"
+    if action.kind == "host":
+        return "names a host"
+    words = [word.text for word in action.command.words] if action.command else []
+    if words[:1] == ["sql:"]:  # it stands for a library's call, and is written nowhere
+        return f"runs the SQL `{_one_line(words[-1])}`"
+    quoted = " ".join(f'"{word}"' if " " in word else word for word in words)
+    return f"runs `{_one_line(quoted or str(action))}`"
 
 
 def _one_line(text: str) -> str:
     """Untrusted text, made fit to quote: short, and with no control character or backquote."""
     start = " ".join(text[: 4 * _LONGEST_QUOTE].replace("`", "'").split())
     line = "".join(letter if letter.isprintable() else "?" for letter in start)
-    return line if len(line) <= _LONGEST_QUOTE else f"{line[: _LONGEST_QUOTE - 1]}…"
+    if len(line) <= _LONGEST_QUOTE:
+        return line
+    # The cut falls between words, since redaction would not know half of a secret.
+    return f"{line[: _LONGEST_QUOTE - 1].rsplit(' ', 1)[0]}…"

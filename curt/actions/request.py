@@ -217,7 +217,8 @@ class Request(Struct, dict=True):
         try:
             add_tool_actions(actions, self.tool, fields, self.site, self.cwd, self.observer)
         except LimitError as error:
-            actions[first:] = [Action("command", ("opaque",), text=self.tool, excess=str(error))]
+            del actions[first:]  # as with a script, size is no reason to deny
+            actions[0].unseen = f"its arguments were not read: {error}"
 
     def _add_commands(self, actions: list[Action], run: Run) -> None:
         line = run.line

@@ -62,6 +62,7 @@ _SNIFFED_BYTES = 1024  # this much of a file shows whether it is binary
 # Files whose text is never stored, since a secret in them may have no shape that gives it away.
 _HOLDS_SECRETS = (
     r"(?i)/(\.env[^/]*|[^/]*\.(env|pem|key|p12|pfx)|id_(rsa|ed25519|ecdsa)|\.[^/.]*(rc|profile)"
+    r"|(([^/]*\.|set)?env(\.\w+)?|creds|[^/]*openrc)\.(\w*sh|ps1|bat|cmd)"
     r"|\.(zshenv|pgpass|my\.cnf|git-credentials|vault-token)"
     r"|\.?(secret|credential|token|password|key)s?(\.(\w*sh|json|ya?ml|toml|ini|txt))?)$"
     r"|/\.(ssh|aws|azure|gnupg|kube)/|^/(proc|sys|run/secrets)/"

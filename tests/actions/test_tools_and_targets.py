@@ -157,3 +157,17 @@ def test_arguments_of_any_shape_are_judged(recommended):
             "1", f"mcp__{chance.choice(tools)}", fields()
         )
         assert verdict.action in ("allow", "ask")
+
+
+@pytest.mark.parametrize(
+    ("tool", "fields"),
+    [
+        ("mcp__db__query", {"sql": "insert into t values " + "(1,'a')," * 300_000}),
+        ("mcp__box__run_command", {"command": "( " * 100 + "ls" + " )" * 100}),
+        ("mcp__fs__read_files", {"paths": [f"a{n}" for n in range(7_000)]}),
+    ],
+)
+def test_arguments_past_a_limit_are_unseen_and_deny_nothing(tool, fields):
+    assert curt.Gate("recommended", PROJECT).call("1", tool, fields).action == "allow"
+    [call] = Request(tool, fields, Site(PROJECT)).actions
+    assert "limit" in call.unseen

@@ -134,7 +134,11 @@ def test_a_script_on_the_tools_own_disk_holds_what_the_session_wrote(project, se
 
 def test_no_secret_is_stored(project, send, ban, store, cli, home):
     (home / ".aws").mkdir()
-    for path in (project / ".env", project / "prod.env", home / ".aws/config", home / ".zshrc"):
+    for path in (
+        *map(project.joinpath, (".env", "prod.env", "env.sh", "env.local.sh")),
+        home / ".aws/config",
+        home / ".zshrc",
+    ):
         path.write_text("SHOP=plainword")
         send(f"source {path}; bash {path}", ban)
     (project / "setup.sh").symlink_to(".env")
@@ -230,3 +234,40 @@ def test_check_looks_at_the_folder_only_when_told_to(project, cli, ban, monkeypa
     assert (got(), got("--here")) == ("allow", "deny")
     assert "only with --try" in cli.error("check", ban, "--test", "x", "--here")
     assert curt.Gate(ban, project).call("1", "Bash", {"command": "bash ship.sh"}).action == "allow"
+
+
+@pytest.mark.parametrize("sign", ["+=", "::=", "?="])
+def test_no_part_of_a_makefiles_secret_is_stored(project, send, ban, store, sign):
+    secret = noise(40)
+    recipe = f"git push origin {'a' * 60} -o $(API_TOKEN)"  # a reason has room for half of it
+    (project / "Makefile").write_text(f"API_TOKEN {sign} {secret}\nship:\n\t{recipe}\n")
+    assert send("make ship", ban) == "deny"
+    assert secret[:12] not in everything_in(store.root)
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "text"),
+    [
+        ("npm run x", "package.json", r'{"scripts": {"x": "rm \ud800; sh \ud800.sh"}}'),
+        ("node x.js", "x.js", r'require("child_process").execSync("rm \ud800; sh \ud800.sh")'),
+        ("cmd /c x.cmd", "x.cmd", "start " * 10_000),
+    ],
+    ids=["half a character in a task", "in a program", "a row of starts"],
+)
+def test_an_odd_file_denies_nothing(project, send, ban, command, name, text):
+    (project / name).write_text(text)
+    assert send(command, ban) == "allow"
+
+
+@pytest.mark.parametrize(
+    ("command", "deed"),
+    [
+        ("sh wipe.sh", 'line 1 runs `psql -c "drop table a"`.'),
+        ("python wipe.py", "line 2 runs the SQL `drop table a`."),
+    ],
+)
+def test_a_reason_quotes_what_a_person_would_write(project, send, command, deed):
+    (project / "wipe.sh").write_text("psql -c 'drop table a'")
+    (project / "wipe.py").write_text("import psycopg\npsycopg.connect().execute('drop table a')")
+    send(command)
+    assert deed in replayed("recommended")[0].reason

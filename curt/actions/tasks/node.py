@@ -1,6 +1,5 @@
 """The scripts of package.json, as each package manager runs them, and those of Deno."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from curt.actions.shell.invocation import Arguments, Invocation
 from curt.actions.shell.readers import interpreters
 from curt.actions.tasks.text import Budget, line_of, strings_in
 from curt.errors import LimitError
+from curt.support.codec import parse_json
 
 _RUN = ("run", "run-script", "rum", "urn")
 _SHORT_NAMES = {"t": "test", "tst": "test"}
@@ -99,8 +99,8 @@ def package_in(file: TextFile | None) -> Package | None:
     if file is None:
         return None
     try:
-        fields = json.loads(file.text)
-    except (ValueError, RecursionError):
+        fields = parse_json(file.text.encode(errors="replace"))
+    except ValueError:
         return None
     return Package(file, fields) if isinstance(fields, dict) else None
 
