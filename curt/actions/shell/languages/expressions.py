@@ -180,7 +180,8 @@ class Evaluator(ABC):
             case "string_start" | "string_end":
                 return ""
             case "escape_sequence":
-                return without_marks(unescape(source(node)[1:]))
+                letter = unescape(source(node)[1:])  # half of a pair could not be stored
+                return without_marks(letter.encode(errors="replace").decode())
             case "interpolation" | "template_substitution":
                 return self.value(next(iter(parts_of(node)), None))
             case "string":
