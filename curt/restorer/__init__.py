@@ -1,0 +1,1 @@
+"""`curt restore`: put files back as they were before a call."""
