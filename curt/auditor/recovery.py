@@ -1,125 +1,319 @@
-"""The text that a call replaced, as far as its session shows it."""
+"""A file as it was before a call: from a copy, from git, or from the text that the session saw."""
 
+import hashlib
+import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.analysis.call import AnalysedCall
 from curt.analysis.changes import ChangedFile
-from curt.analysis.session import AnalysedSession, analyse
+from curt.analysis.session import analyse
 from curt.analysis.texts import CUT_BY_CURT, KnownText, path_read_by, text_after, text_read_by
-from curt.auditor.wanted import FOLDER_KINDS, reaches
+from curt.auditor.wanted import FOLDER_KINDS, is_glob, reaches
 from curt.errors import CurtError
 from curt.model.calls import Write
 from curt.model.events import PLACEHOLDER
+from curt.model.files import FileChange, FileState
 from curt.model.session import Session
-from curt.model.site import Site
+from curt.model.site import is_within
+from curt.store.copies import Copies
+from curt.store.store import Store
+from curt.support.checkouts import top_of
+from curt.support.git import Git, GitError
 
-_NONE_SEEN = "changed no file that curt can see"
-_NO_CHANGE = {
-    "refused": "was refused, so it replaced nothing",
-    "failed": f"failed, and {_NONE_SEEN}",
-}
+Origin = Literal["copy", "git", "session"]
+
+UNSEEN = FileState(not_kept="the hook did not look at it")
+_GIT_SECONDS = 30
+_GIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
-class ReplacedText(Struct):
-    """What a file held before a call changed it."""
+class Version(Struct):
+    """All that a file held at one moment, and how that is known."""
 
-    path: str
-    text: str
-    is_whole: bool  # if not, `text` is only the parts that an edit took out
+    data: bytes  # of a link, its target
+    origin: Origin
     source: int  # the call that shows it
+    mode: int | None = None  # None if it is not known
+    is_link: bool = False
+    is_redacted: bool = False
+    copy: str = ""  # the id of the file's true bytes, if the hook saw them
     warnings: list[str] = []
 
 
-def replaced_by(session: Session, n: int, path: str | None = None) -> ReplacedText:
-    """The text that call `n` replaced. `path` picks one of several files.
+class PastFiles:
+    """The files that a session's calls changed. All paths are real ones, on this machine.
 
-    If the text is not known, this raises an error that says why.
+    If the project is not where it was, git is asked in the checkout that holds `moved_to`.
     """
-    session = analyse(session)
-    call = session.calls[n - 1]
-    changes = call.changed_files
-    if not changes:
-        raise CurtError(f"call {n} {_NO_CHANGE.get(call.outcome, _NONE_SEEN)}")
-    chosen = _changes_to(changes, path, session.site) if path else changes
-    if len(chosen) != 1:
-        problem = f"changed {len(chosen)} files" if chosen else f"did not change {path}"
-        paths = ", ".join(session.site.shorten(file.path) for file in (chosen or changes)[:20])
-        raise CurtError(f"call {n} {problem}", f"choose with --file: {paths}")
-    [change] = chosen
-    if change.before is not None:
-        found = ReplacedText(change.path, change.before, True, n)
-    elif change.removed:
-        found = _removed_parts(change, n)
-    elif change.replacements:
-        raise CurtError(f"call {n} replaced nothing: it only added to {change.path}")
-    else:
-        found = _from_earlier_calls(session, call, change)
-    if secrets := len(re.findall(PLACEHOLDER, found.text)):
-        found.warnings.append(f"the text was redacted: put back each REDACTED-... ({secrets})")
-    if cut := CUT_BY_CURT.search(found.text):
-        found.warnings.append(f"the text was cut: {int(cut[1]):,} bytes of its middle are missing")
-    if call.outcome != "ok":
-        found.warnings.append(f"call {n} may have changed nothing: its outcome is {call.outcome}")
-    return found
 
+    def __init__(self, session: Session, store: Store, moved_to: str = "") -> None:
+        self.session = analyse(session)
+        self.copies = Copies(store)
+        self._recorded_project = self.session.site.project
+        is_here = self._recorded_project.startswith("/") and "\0" not in self._recorded_project
+        self.project = (
+            os.path.realpath(self._recorded_project) if is_here else self._recorded_project
+        )
+        self._moved_to = moved_to
+        self._gits: dict[str, Git] = {}
+        self._trees: dict[tuple[str, str], dict[str, FileState]] = {}
 
-def _changes_to(changes: list[ChangedFile], given: str, site: Site) -> list[ChangedFile]:
-    """The change that covers `given` as a path in the project, or else those that end with it."""
-    path = site.resolve(given)
-    for file in changes:
-        if reaches(file.path, path, file.kind in FOLDER_KINDS):
-            return [replace(file, path=path)]
-    return [file for file in changes if file.path.endswith(f"/{given}")]
+    def changes(self, call: AnalysedCall) -> list[FileChange]:
+        """What a call did to each file. A side that the hook did not see is `UNSEEN`."""
+        if call.changed and not call.changed.gap:
+            return call.changed.changes
+        if call.outcome == "refused" and not call.changed:
+            return []
+        kept = self.session.kept_before(call)
+        found = {
+            change.path: replace(change, before=kept.get(change.path, change.before))
+            for change in self._suggested(call)
+        }
+        seen = call.changed.changes if call.changed else self._unreported(call, kept)
+        return [*(found | {change.path: change for change in seen}).values()]
 
+    def before(self, call: AnalysedCall, path: str, state: FileState) -> Version:
+        """A file just before a call, where `state` is what the log says of it then.
 
-def _removed_parts(change: ChangedFile, n: int) -> ReplacedText:
-    *others, last = change.removed
-    text = "".join(part.removesuffix("\n") + "\n" for part in others) + last
-    what = f"the {len(change.removed)} separate parts" if others else "the part"
-    warning = f"this is only {what} that the edit replaced, not all of {change.path}"
-    return ReplacedText(change.path, text, False, n, [warning])
+        If that is not known, this raises an error that says why.
+        """
+        try:
+            return self.version(state, path, call.n)
+        except CurtError as error:
+            why_not_kept = error.message
+        try:
+            found = self._from_session(call, path)
+        except CurtError:
+            if state != UNSEEN:
+                raise CurtError(why_not_kept) from None
+            if committed := self._last_committed(call, path):
+                return committed
+            raise
+        if state != UNSEEN:
+            found.mode = state.mode
+            found.warnings.insert(0, why_not_kept)
+        return found
 
+    def version(self, state: FileState, path: str, n: int = 0) -> Version:
+        """Either side of a change, from its copy or from git. Raises an error if it is gone."""
+        if state.blob:
+            return Version(self._from_git(state, path), "git", n, state.mode, state.is_link)
+        if not state.copy:
+            raise CurtError(f"no copy was kept: {state.not_kept}")
+        return kept_version(self.copies, state, n)
 
-def _from_earlier_calls(
-    session: AnalysedSession, call: AnalysedCall, change: ChangedFile
-) -> ReplacedText:
-    """The last whole read or write of the file, with the edits since then made again."""
-    path = change.path
-    known: KnownText | None = None
-    why = "no earlier call of this session read or wrote all of it"
-    for earlier in sorted(session.calls, key=lambda other: other.ts):
-        if earlier is call:
-            break
-        if path_read_by(earlier) == path:
-            known = text_read_by(earlier) or known
-        for file in earlier.changed_files:
-            if reaches(file.path, path, file.kind in FOLDER_KINDS):
+    def holds(self, state: FileState, path: str, data: bytes) -> bool | None:
+        """Whether `data` is what a file held in this state. None if that cannot be told."""
+        if state.copy:
+            return self.copies.id_of(data) == state.copy
+        if state.blob:
+            if _blob_id(data, len(state.blob)) == state.blob:
+                return True
+            with suppress(CurtError):
+                return data == self._from_git(state, path)
+        return False if state.size not in (None, len(data)) else None
+
+    def committed(self, path: str) -> bytes:
+        """A file in today's last commit, or nothing."""
+        with suppress(GitError):
+            git, name = self._git_for(path)
+            return git.blob(f"HEAD:{name}")
+        return b""
+
+    def real(self, path: str) -> str:
+        """A path that a call named, with the links above the project resolved."""
+        if self.project and is_within(path, self._recorded_project):
+            return self.project + path[len(self._recorded_project) :]
+        return path
+
+    def _suggested(self, call: AnalysedCall) -> Iterator[FileChange]:
+        """The changes that the call's own text suggests. A folder or a glob gives its files."""
+        for file in call.changed_files:
+            path, is_recursive = self.real(file.path), file.kind in FOLDER_KINDS
+            after = None if file.kind == "delete" else UNSEEN
+            if file.after is not None:
+                data = file.after.encode()
+                after = FileState(blob=_blob_id(data, 40), size=len(data))  # only to compare with
+            if file.kind == "create" and isinstance(call.decoded, Write):
+                yield FileChange(path, None, after)
+                continue
+            inside = []
+            if is_recursive or is_glob(path):
+                seen = (path for path, n in self._first_seen.items() if n < call.n)
+                known = {*seen, *self._tree_before(call, self.project + "/.")}
+                inside = sorted(other for other in known if reaches(path, other, is_recursive))
+            for name in inside or [path]:
+                is_new = file.kind == "create" and self._first_seen.get(name, 0) >= call.n
+                yield FileChange(name, None if is_new else UNSEEN, after)
+
+    @cached_property
+    def _first_seen(self) -> dict[str, int]:
+        """For each file that a call read or wrote, the number of the first such call."""
+        seen = {}
+        for call in reversed(self.session.calls):
+            paths = [file.path for file in call.changed_files if file.kind not in FOLDER_KINDS]
+            for path in filter(None, [*paths, path_read_by(call)]):
+                seen[self.real(path)] = call.n
+        return seen
+
+    def _unreported(self, call: AnalysedCall, kept: dict[str, FileState]) -> Iterator[FileChange]:
+        """For a call whose end is not on record: the kept files that were different later."""
+        later = next((other for other in self.session.calls[call.n :] if other.kept), None)
+        then = self.session.kept_before(later) if later and kept else {}
+        for path, state in kept.items():
+            if path in then:
+                if then[path] != state:
+                    yield FileChange(path, state, then[path], also_by="person")
+            elif not self._is_still(state, path):
+                after = UNSEEN if os.path.lexists(path) else None
+                yield FileChange(path, state, after, also_by="person")
+
+    def _is_still(self, state: FileState, path: str) -> bool:
+        try:
+            if os.path.islink(path):
+                return bool(self.holds(state, path, os.readlink(os.fsencode(path))))
+            if not os.path.isfile(path) or state.size not in (None, os.path.getsize(path)):
+                return False
+            if not (state.copy or state.blob):
+                return True
+            with open(path, "rb") as file:
+                return bool(self.holds(state, path, file.read()))
+        except (OSError, ValueError):
+            return False
+
+    def _from_git(self, state: FileState, path: str) -> bytes:
+        """A blob as it lay on the disk. Its size then, if known, says whether git converted it."""
+        try:
+            if not _GIT_ID.fullmatch(state.blob):
+                raise GitError
+            git, name = self._git_for(path)
+            stored = git.blob(state.blob)
+            if state.is_link or state.size == len(stored):
+                return stored
+            if used := git.filter_of(name):
+                hint = "`git restore` runs it"
+                raise CurtError(
+                    f"git keeps it through the filter `{used}`, which curt never runs", hint
+                )
+            return git.checked_out(state.blob, name)
+        except GitError:
+            raise CurtError("it was committed, but git does not have that version here") from None
+
+    def _git_for(self, path: str) -> tuple[Git, str]:
+        """The checkout that holds a path, and the path's name in it."""
+        if self._moved_to and not os.path.isdir(self.project) and is_within(path, self.project):
+            path = self._moved_to + path[len(self.project) :]
+        top = top_of(os.path.dirname(path))
+        if top is None or not is_within(path, top):
+            raise GitError("it is in no checkout")
+        if top not in self._gits:
+            self._gits[top] = Git(top, top, os.environ, lambda: _GIT_SECONDS)
+        return self._gits[top], os.path.relpath(path, top)
+
+    def _tree_before(self, call: AnalysedCall, path: str) -> dict[str, FileState]:
+        """The files of the last commit before a call, in the checkout that holds `path`."""
+        try:
+            git, name = self._git_for(path)
+            commit = git.ask("rev-list", "-1", f"--before=@{call.ts // 1000}", "HEAD", "--")
+            top = os.path.normpath(path + "/.." * (name.count("/") + (name != ".")))
+            if (top, commit) not in self._trees:
+                listing = git.ask("ls-tree", "-r", "-z", "--full-tree", commit)
+                self._trees[top, commit] = {
+                    f"{top}/{name}": FileState(
+                        blob=blob, mode=int(mode, 8) & 0o777, is_link=mode == "120000"
+                    )
+                    for mode, blob, name in re.findall(r"(\d+) blob (\w+)\t([^\0]+)", listing)
+                }
+        except GitError:
+            return {}
+        return self._trees[top, commit]
+
+    def _last_committed(self, call: AnalysedCall, path: str) -> Version | None:
+        """The last resort. It is none if the committed text is known not to be what was lost."""
+        changes = (
+            (other, file)
+            for other in self.session.calls[: call.n]
+            for file in self._changes_reaching(other, path)
+        )
+        if any(other is not call or file.kind == "restore" for other, file in changes):
+            return None
+        if not (state := self._tree_before(call, path).get(path)):
+            return None
+        found = self.version(state, path, call.n)
+        found.warnings = ["this is the last commit before the call, without any uncommitted work"]
+        return found
+
+    def _changes_reaching(self, call: AnalysedCall, path: str) -> list[ChangedFile]:
+        return [
+            file
+            for file in call.changed_files
+            if reaches(self.real(file.path), path, file.kind in FOLDER_KINDS)
+        ]
+
+    def _from_session(self, call: AnalysedCall, path: str) -> Version:
+        """What the client reported, or else the last whole read or write, with the edits since."""
+        reported = [file.before for file in self._changes_reaching(call, path)]
+        if reported and reported[0] is not None:
+            text, source, warnings = reported[0], call.n, []
+        else:
+            known = self._known_before(call, path)
+            text, source, warnings = known.text, known.source.n, _doubts_about(known, call)
+        if cut := CUT_BY_CURT.search(text):
+            warnings.append(f"the text was cut: {int(cut[1]):,} bytes of its middle are missing")
+        is_redacted = bool(re.search(PLACEHOLDER, text))
+        return Version(text.encode(), "session", source, is_redacted=is_redacted, warnings=warnings)
+
+    def _known_before(self, call: AnalysedCall, path: str) -> KnownText:
+        known: KnownText | None = None
+        why = "no earlier call of this session read or wrote all of it"
+        for earlier in self._calls_by_time:
+            if earlier is call:
+                break
+            if (read := path_read_by(earlier)) and self.real(read) == path:
+                known = text_read_by(earlier) or known
+            for file in self._changes_reaching(earlier, path):
                 if known:
                     why = f"call {earlier.n} changed it in a way that is not recorded"
-                known = text_after(earlier, file, path, known)
-    # A patch that adds a file also overwrites one, and does not say which it did.
-    if change.kind == "create" and (known is None or isinstance(call.decoded, Write)):
-        raise CurtError(f"call {call.n} replaced nothing that is known: it created {path}")
-    if known is None:
-        hint = f"try `curt log -p {path}`, or if that is a folder, name a file in it with --file"
-        raise CurtError(f"what {path} held before call {call.n} is not known: {why}", hint)
+                is_named = self.real(file.path) == path
+                known = text_after(earlier, file, file.path if is_named else path, known)
+        if known is None:
+            raise CurtError(f"what it held before call {call.n} is not known: {why}")
+        return known
+
+    @cached_property
+    def _calls_by_time(self) -> list[AnalysedCall]:
+        return sorted(self.session.calls, key=lambda call: call.ts)
+
+
+def kept_version(copies: Copies, state: FileState, n: int = 0) -> Version:
+    """A file from its copy. Raises an error if that is gone."""
+    copy = copies.get(state.copy)
+    if copy.gone:
+        raise CurtError(f"its copy is gone: {copy.gone}")
+    is_redacted = bool(copy.placeholder_lines)
+    return Version(copy.data, "copy", n, state.mode, state.is_link, is_redacted, state.copy)
+
+
+def _blob_id(data: bytes, digits: int) -> str:
+    algorithm = "sha1" if digits == 40 else "sha256"
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest()
+
+
+def _doubts_about(known: KnownText, call: AnalysedCall) -> list[str]:
     since = f", with the edits since then ({known.edits})" if known.edits else ""
-    found = _as_replaced(known, path)
-    found.warnings.insert(
-        0,
+    doubts = [
         f"call {call.n} did not record what it replaced. This is the file as of call"
-        f" {found.source}{since}, and it may have changed in ways that no call shows",
-    )
-    return found
-
-
-def _as_replaced(known: KnownText, path: str) -> ReplacedText:
-    source, warnings = known.source, []
-    if source.command and not known.was_written:
-        warnings.append("it is what `cat` printed, and the client may have trimmed its ends")
-    elif source.command and re.search(r"[$`\\]", known.text):
-        warnings.append("the shell may have expanded parts of it")
-    return ReplacedText(path, known.text, True, source.n, warnings)
+        f" {known.source.n}{since}, and it may have changed in ways that no call shows"
+    ]
+    if known.source.command and not known.was_written:
+        doubts.append("it is what `cat` printed, and the client may have trimmed its ends")
+    elif known.source.command and re.search(r"[$`\\]", known.text):
+        doubts.append("the shell may have expanded parts of it")
+    return doubts

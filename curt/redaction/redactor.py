@@ -176,6 +176,13 @@ class Redactor:
                 self._found[secret] = kind
         return "".join([*pieces, text[position:]])
 
+    def secrets(self, text: str) -> dict[str, str]:
+        """The secrets in a text, by the placeholders that would stand for them."""
+        found = ((text[start:end], kind) for start, end, kind in self._secrets_in(text, ""))
+        return {
+            f"{PLACEHOLDER_PREFIX}{kind}-{self._hash(secret)}": secret for secret, kind in found
+        }
+
     def _secrets_in(self, text: str, label: str) -> list[Secret]:
         plain = Uncoloured(text)
         found = find_secrets(plain.text, label)

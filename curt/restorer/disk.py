@@ -40,7 +40,7 @@ def read(path: str) -> File | None:
         raise CurtError("a folder is there now", "move it away, or use --to")
     if not stat.S_ISREG(status.st_mode):
         raise CurtError("a device, pipe or socket is there now")
-    if status.st_size > limits.COPIED_FILE_BYTES:
+    if status.st_size > limits.FILE_BYTES:
         raise CurtError("the file there is too large to keep a copy of", "move it, or use --to")
     with open(path, "rb") as file:
         return File(file.read(), mode)

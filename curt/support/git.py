@@ -96,6 +96,20 @@ class Git:
         found = re.findall(r"\0(?:[a-zS] \d+|. 160000) (\w+) \d\t([^\0]+)", "\0" + listing)
         return {os.path.join(self.top, name): blob for blob, name in found}
 
+    def blob(self, id: str) -> bytes:
+        """The bytes that git holds under an id, or under `COMMIT:PATH`."""
+        return os.fsencode(self._run(("cat-file", "blob", "--end-of-options", id), _SETTINGS))
+
+    def checked_out(self, id: str, name: str) -> bytes:
+        """Those bytes with the line endings and encoding that git would give the file `name`."""
+        question = ("cat-file", "--filters", f"--path={name}", "--end-of-options", id)
+        return os.fsencode(self._ask_about_tree(*question))
+
+    def filter_of(self, name: str) -> str | None:
+        """The filter, such as `lfs`, through which git stores a file."""
+        value = self._ask_about_tree("check-attr", "-z", "filter", "--", name).split("\0")[2]
+        return None if value in ("unspecified", "unset", "set") else value
+
     def _ask_about_tree(self, *arguments: str) -> str:
         return self._run((f"--work-tree={self.top}", *arguments), self._settings_without_filters)
 

@@ -12,7 +12,7 @@ from curt.report.wording import count, safe
 from curt.store.store import Store
 from curt.support.codec import to_json
 from curt_cli import options
-from curt_cli.output import emit, html_pages, struct_grid
+from curt_cli.output import emit, html_pages, reporting_backup, struct_grid
 from curt_cli.terminal import show, warn
 
 _POLL_SECONDS = 0.2
@@ -52,7 +52,7 @@ def command(
     if summary:
         _summarise(session, form, output)
     elif before or file:
-        _show_before(session, call if before else None, file, form, output)
+        _show_before(session, call if before else None, file, form, output, Store(store))
     else:
         _show_timeline(session, call, form, output)
 
@@ -109,18 +109,34 @@ def _follow(name: str, form: str, output: Path | None, store: Store) -> None:
 
 
 def _show_before(
-    session: Session, call: int | None, file: str | None, form: str, output: Path | None
+    session: Session,
+    call: int | None,
+    file: str | None,
+    form: str,
+    output: Path | None,
+    store: Store,
 ) -> None:
     """Print the text that a call replaced, byte for byte. Any warnings go to stderr."""
-    from curt.auditor.recovery import replaced_by
+    from curt.auditor.replaced import replaced_by
+    from curt.sources.output_file import open_output
 
     if call is None:
         raise CurtError("this takes both --call N and --before", "`curt log PATH` finds the call")
     if form not in ("text", "json"):
         raise CurtError(f"--before cannot be shown as {form}", "it has text, json")
-    found = replaced_by(session, call, file)
+    found = replaced_by(session, call, store, file)
     for warning in found.warnings:
         warn(warning)
-    is_terminal = sys.stdout.isatty() and (output is None or str(output) == "-")
-    text = safe(found.text, keep_tabs=True) if is_terminal else found.text
-    emit("exact" if form == "text" else form, output, exact=lambda: text, json=lambda: found)
+    data = found.text.encode(errors="surrogateescape")
+    found.text = data.decode(errors="replace")
+    if form == "json":
+        if found.text.encode() != data:
+            found.warnings.append("it is not UTF-8, so only the text format gives its bytes")
+        emit(form, output, json=lambda: found)
+    elif output and str(output) != "-":
+        with reporting_backup(output), open_output(output) as opened:
+            opened.write(data)
+    elif sys.stdout.isatty():
+        sys.stdout.write(safe(found.text, keep_tabs=True))
+    else:
+        sys.stdout.buffer.write(data)
