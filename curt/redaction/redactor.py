@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from curt.errors import CurtError, LimitError
@@ -23,7 +23,6 @@ from curt.support.codec import Json, hash_bytes, list_of, object_of, text_of, to
 
 OUTPUT_BYTES = 64 * 1024
 AnyEvent = TypeVar("AnyEvent", bound=Event)
-Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 # The fields that join events and give them their meaning. Every other field is redacted.
 _IDS = {"id", "call", "session", "parent", "subagent", "policy", "hash", "sha256"}
@@ -46,9 +45,9 @@ class Redaction(Struct, frozen=True, forbid_unknown_fields=True):
     patterns: tuple[str, ...] = ()
     outputs: bool = True
     copies: bool = True
-    copy_file_mb: Positive = 20
-    copy_total_mb: Positive = 1024
-    copy_days: Positive = 14
+    copy_file_mb: Annotated[int, Meta(ge=1, le=200)] = 20
+    copy_total_mb: Annotated[int, Meta(ge=16, le=1_000_000)] = 1024
+    copy_days: Annotated[int, Meta(ge=1, le=10_000)] = 14
 
     @property
     def keeps_copies(self) -> bool:
@@ -176,12 +175,19 @@ class Redactor:
                 self._found[secret] = kind
         return "".join([*pieces, text[position:]])
 
-    def secrets(self, text: str) -> dict[str, str]:
+    def secrets(self, text: str, label: str = "") -> dict[str, str]:
         """The secrets in a text, by the placeholders that would stand for them."""
-        found = ((text[start:end], kind) for start, end, kind in self._secrets_in(text, ""))
+        found = ((text[start:end], kind) for start, end, kind in self._secrets_in(text, label))
         return {
             f"{PLACEHOLDER_PREFIX}{kind}-{self._hash(secret)}": secret for secret, kind in found
         }
+
+    def hidden(self, secret: str) -> str:
+        """The placeholder for a text that is known to be a secret."""
+        if not self._settings.enabled:
+            return secret
+        self.count += 1
+        return f"{PLACEHOLDER_PREFIX}secret-{self._hash(secret)}"
 
     def _secrets_in(self, text: str, label: str) -> list[Secret]:
         plain = Uncoloured(text)

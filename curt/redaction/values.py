@@ -68,6 +68,11 @@ def _is_word(letters: str) -> bool:
     return len(letters) > 2 and not re.search(_UNSAYABLE, letters)
 
 
+def looks_random(word: str) -> bool:
+    """Whether a word could be a key, with no name to say so: it is random, and is no path."""
+    return not re.match(_LOCATION, word) and _is_one_random_word(word) and is_literal(word)
+
+
 def is_scrambled(word: str) -> bool:
     """Whether a word is neither prose nor the name of a program: `T3mXk29`, but not `python3`."""
     if not re.search("[A-Za-z]", word) or re.search(r"\d[a-z]+\d+[a-z]+\d", word[:JUDGED_CHARS]):

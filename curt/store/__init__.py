@@ -1,1 +1,1 @@
-"""The folder of logs: appending, repeats, checkpoints, verify, scrub and remove."""
+"""The folder of logs: appending, repeats, checkpoints, copies, verify, scrub and remove."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from curt.support.files import PRIVATE_FILE, Stamp, stamp, write_all
+from curt.support.files import Stamp, append_to, stamp
 
 _FILE = "removed"  # a line for each change: the log's name, then the time, or 0 if it came back
 
@@ -36,11 +36,7 @@ def removal_times(root: str, start: int = 0) -> dict[str, int]:
 
 
 def note_removal(root: str, log: str, time: int) -> None:
-    fd = os.open(os.path.join(root, _FILE), os.O_WRONLY | os.O_CREAT | os.O_APPEND, PRIVATE_FILE)
-    try:
-        write_all(fd, os.fsencode(f"{os.path.basename(log)} {time}\n"))
-    finally:
-        os.close(fd)
+    append_to(os.path.join(root, _FILE), os.fsencode(f"{os.path.basename(log)} {time}\n"))
 
 
 def forget_removal(root: str, log: str) -> None:

@@ -1,4 +1,4 @@
-"""`curt scrub`: redact stored sessions again, after a leak."""
+"""`curt scrub`: redact stored sessions and their copies of files again, after a leak."""
 
 import os
 import re
@@ -15,9 +15,11 @@ from curt.log.read import check_format
 from curt.log.write import locked
 from curt.model import events
 from curt.model.events import SCRUBBED, Note
+from curt.redaction.contents import redacted
 from curt.redaction.redactor import Redactor
+from curt.store.copies import Copies, Copy, read_copy, rewrite_copy
 from curt.store.removals import Leftovers, leftovers_of
-from curt.store.store import Store
+from curt.store.store import Store, stem_of
 from curt.support.codec import object_of, parse_json
 from curt.support.workers import Workers
 
@@ -32,22 +34,72 @@ class Scrubbed(Struct):
     failure: str | None = None
 
 
+class ScrubbedCopies(Struct):
+    """What a scrub did to the copies of files, by their ids."""
+
+    changed: list[str] = []
+    deleted: list[str] = []
+    failures: list[str] = []
+
+
 def scrub(
     logs: Sequence[str], store: Store, patterns: Sequence[str], workers: Workers
 ) -> list[Scrubbed]:
+    redactor = _redactor(store, patterns)
+    try:
+        found = leftovers_of(map(os.path.realpath, logs))
+        return list(workers.each("Scrubbing", partial(_try_scrub, redactor), found))
+    finally:
+        store.drop_caches()
+
+
+def scrub_copies(
+    logs: Sequence[str] | None, store: Store, patterns: Sequence[str], workers: Workers
+) -> ScrubbedCopies:
+    """Redact the copies that some logs use, or with None all. If copies are off, delete them."""
+    copies, done = Copies(store), ScrubbedCopies()
+    if not os.path.isdir(copies.folder):
+        return done
+    redactor = _redactor(store, patterns)
+    with copies.alone():
+        ids = sorted(copies.ids() if logs is None else copies.used_by(map(stem_of, logs)))
+    paths = [found[0] for id in ids if (found := copies.find(id))]
+    if store.redaction().keeps_copies:
+        outcomes = list(workers.each("Scrubbing copies", partial(_scrub_copy, redactor), paths))
+    else:
+        outcomes = [ScrubbedCopies(deleted=[os.path.basename(path)]) for path in paths]
+    for outcome in outcomes:
+        done.changed += outcome.changed
+        done.deleted += outcome.deleted
+        done.failures += outcome.failures
+    copies.remove(done.deleted)
+    return done
+
+
+def _scrub_copy(redactor: Redactor, path: str) -> ScrubbedCopies:
+    id = os.path.basename(path)
+    try:
+        copy = read_copy(path)
+        clean = None if copy.gone else redacted(copy.data, redactor)
+        if clean is None:  # it cannot be searched, or is binary and holds a secret
+            return ScrubbedCopies(deleted=[id])
+        if clean == copy.data:
+            return ScrubbedCopies()
+        rewrite_copy(path, Copy(clean, is_redacted=True))
+    except (CurtError, OSError) as error:
+        return ScrubbedCopies(failures=[f"{path} was not scrubbed: {describe(error)}"])
+    return ScrubbedCopies(changed=[id])
+
+
+def _redactor(store: Store, patterns: Sequence[str]) -> Redactor:
     # A pattern may be the secret itself, with characters that a regex would misread.
     patterns = [*dict.fromkeys([*patterns, *map(re.escape, patterns)])]
     settings = store.redaction()
     settings = msgspec.structs.replace(
         settings, enabled=True, patterns=(*settings.patterns, *patterns)
     )
-    try:
-        # The log may be the only copy, so text that cannot be checked must not be dropped.
-        redactor = Redactor(store.redaction_key, settings, strict=True)
-        found = leftovers_of(map(os.path.realpath, logs))
-        return list(workers.each("Scrubbing", partial(_try_scrub, redactor), found))
-    finally:
-        store.drop_caches()
+    # The store may hold the only copy, so text that cannot be checked must not be dropped.
+    return Redactor(store.redaction_key, settings, strict=True)
 
 
 def _try_scrub(redactor: Redactor, leftovers: Leftovers) -> Scrubbed:

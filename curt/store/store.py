@@ -1,4 +1,4 @@
-"""The store: the folder that holds the logs, their caches and the redaction settings."""
+"""The store: the folder of the logs, their caches, copies of files and the redaction settings."""
 
 import errno
 import fcntl
@@ -131,9 +131,13 @@ class Store:
                     continue  # deleted since it was listed
 
     def remove(self, logs: Iterable[str]) -> None:
-        """Delete logs, with all that was derived from them."""
+        """Delete logs, with all that was derived from them and the copies that only they use."""
+        from curt.store.copies import Copies
+
+        found = leftovers_of(logs)
         try:
-            for leftovers in leftovers_of(logs):
+            Copies(self).remove_sessions(stem_of(leftovers.log) for leftovers in found)
+            for leftovers in found:
                 with self.removal_lock(), exclusively(leftovers.log):
                     note_removal(self.root, leftovers.log, time.time_ns() // 1_000_000)
                     for path in (*leftovers.now(), leftovers.log):
@@ -177,6 +181,11 @@ class Store:
     def set_redaction(self, settings: Redaction) -> None:
         self.create()
         write_atomically(self._settings_path, pretty_json(settings).encode() + b"\n")
+
+
+def stem_of(log: str) -> str:
+    """The `file_stem` of the session in a log of the store."""
+    return os.path.basename(log).removesuffix(SUFFIX)
 
 
 def file_stem(session: str) -> str:

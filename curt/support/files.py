@@ -100,6 +100,15 @@ def write_all(fd: int, data: bytes) -> None:
         view = view[os.write(fd, view) :]
 
 
+def append_to(path: str, data: bytes) -> None:
+    """Add to the end of a private file, to which other processes may be adding too."""
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, PRIVATE_FILE)
+    try:
+        write_all(fd, data)
+    finally:
+        os.close(fd)
+
+
 def write_atomically(
     path: str,
     data: bytes,
@@ -107,8 +116,9 @@ def write_atomically(
     *,
     overwrite: bool = True,
     draft_mark: str = "",
+    sync: bool = True,
 ) -> None:
-    """Write a file so that readers see the old one or the new one, even after a power cut."""
+    """Write a file so that readers see the old or the new: with `sync`, after a power cut too."""
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name}.{draft_mark or os.urandom(4).hex()}.tmp")
     try:
@@ -118,7 +128,8 @@ def write_atomically(
             os.fchmod(file.fileno(), mode)
             file.write(data)
             file.flush()
-            _sync(file.fileno())
+            if sync:
+                _sync(file.fileno())
         if overwrite:
             os.replace(draft, path)
             return

@@ -29,6 +29,7 @@ WALKED_FILES = 20_000  # that it looks at to see what one call would destroy
 NOTED_FILES = 1_000  # whose state it stores with one event
 COMPARED_FILE_BYTES = 4 * MIB  # of a file that it compares with another, or with what git holds
 OBSERVING_SECONDS = 2  # for all those answers
+REDACTING_COPY_SECONDS = 3  # of processor time, to redact the copy of one file
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
 # Each search of a policy has a free allowance that does not count towards `REGEX_SECONDS`,
 # so that a call is never denied for its size alone.

@@ -113,6 +113,7 @@ def command(
         f"Added curt's hook to {path}." if done.changed else f"{path} already has curt's hook.",
         f"Mode: {_MODES[(mode or 'shadow') if rules else None]}",
         f"New sessions go to {Store(store).sessions}. After one, try `curt show last`.",
+        _about_copies(Store(store)),
         settings_of(agent).NEXT_STEP,
     ]
     show(block("\n".join(filter(None, lines))))
@@ -128,3 +129,16 @@ def command(
         warn(obstacle)
     if done.hooks_disabled:
         warn(f"{path} sets disableAllHooks, so nothing is recorded until that is removed")
+
+
+def _about_copies(store: Store) -> str:
+    try:
+        if not store.redaction().keeps_copies:
+            return "Copies of files are turned off, so `curt restore` can bring back little."
+    except (CurtError, OSError) as error:
+        warn(describe(error))
+        return ""
+    return (
+        "Copies of uncommitted files are kept in the store, for `curt restore`."
+        " `curt redaction --no-copies` stops that."
+    )

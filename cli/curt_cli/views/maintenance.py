@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from curt.redaction.redactor import Redaction
     from curt.setup.doctor.findings import SetupFinding
     from curt.sources.importing import ImportReport
-    from curt.store.scrub import Scrubbed
+    from curt.store.scrub import Scrubbed, ScrubbedCopies
     from curt.store.store import Store
     from curt.store.verify import Verified
 
@@ -56,9 +56,26 @@ def draw_scrubbed(done: Sequence["Scrubbed"]) -> Iterator[Text]:
         )
 
 
+def copies_scrubbed(copies: "ScrubbedCopies") -> Iterator[str]:
+    if copies.changed:
+        yield f"Copies of files that were redacted again: {len(copies.changed):,}."
+    if copies.deleted:
+        yield f"Copies of files that were deleted: {len(copies.deleted):,}."
+
+
+def copies_kept(settings: "Redaction") -> str:
+    if not settings.keeps_copies:
+        return "Copies of files are not kept."
+    return (
+        f"Copies of uncommitted files are kept for {count(settings.copy_days, 'day')}:"
+        f" up to {settings.copy_file_mb:,} MiB each, and {settings.copy_total_mb:,} MiB in all."
+    )
+
+
 def draw_redaction(settings: "Redaction") -> Iterator[Text]:
     yield Text("Secrets are redacted." if settings.enabled else "Redaction is off.")
     yield Text("Outputs are kept." if settings.outputs else "Outputs are not kept.")
+    yield Text(copies_kept(settings))
     yield from (line(f"Pattern: {pattern}") for pattern in settings.patterns)
 
 

@@ -12,6 +12,7 @@ from curt.model.events import Activity, Call
 from curt.model.session import Session
 from curt.model.summary import moment
 from curt.recorder import completion, hookfile
+from curt.redaction.redactor import Redaction
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.hooks import InstalledHook, check_hook, installed_hooks
 from curt.setup.install import read_settings
@@ -19,9 +20,12 @@ from curt.setup.obstacles import client_version, is_before, malformed, too_old
 from curt.sources.locate import Found
 from curt.sources.merge import additions
 from curt.sources.selection import Filter, Selection, read_log
+from curt.store.copier import NO_ROOM
+from curt.store.copies import Copies
 from curt.store.store import Store
 from curt.support.checkouts import Checkout, tops_above
 from curt.support.files import StrPath
+from curt.support.limits import MIB
 
 _LOGS_SEARCHED = 50
 _RECENT_SECONDS = 7 * 24 * 3600
@@ -149,10 +153,27 @@ def _check_store(store: Store, used: Store) -> Iterator[SetupFinding]:
     yield ok("store", f"{store.root} can be written")
     if not settings.enabled:
         yield note("store", "redaction is off", "run `curt redaction --on`")
+    yield from _check_copies(Copies(store), settings)
     yield _last_event(store.logs())
     for log, cause in completion.failures(store, time.time()):
         what = f"{os.path.basename(log)} may lack its transcript's tokens and replies: {cause}"
         yield note("session-end", what, "run `curt import`")
+
+
+def _check_copies(copies: Copies, settings: Redaction) -> Iterator[SetupFinding]:
+    held = f"{len(copies.ids()):,} in {copies.size() / MIB:,.1f} of {settings.copy_total_mb:,} MiB"
+    if settings.keeps_copies:
+        yield ok("copies", f"copies of files are kept: {held}")
+    else:
+        fix = "to get lost work back, run `curt redaction --outputs --copies`"
+        yield note("copies", f"copies of files are turned off: {held}", fix)
+    if failure := copies.failure_within(_RECENT_SECONDS):
+        when, cause = failure
+        at = time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
+        fix = "put that right"
+        if cause == NO_ROOM:
+            fix = "free some of the disk, or raise `curt redaction --copy-total-mb`"
+        yield note("copies", f"a file could not be copied at {at}: {cause}", fix)
 
 
 def _nearest_folder(path: str) -> str:
