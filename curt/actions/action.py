@@ -175,4 +175,6 @@ class Action(Struct):
 
 def as_written(command: Action, actions: Sequence[Action]) -> Action:
     """The command itself or, if it only stands for a cmdlet or its like, that one."""
+    if command.by == 0 and command.command and command.command.program == "api:":
+        return actions[0]  # an MCP tool's own name says the same more plainly
     return actions[command.by] if command.by and not command.names else command

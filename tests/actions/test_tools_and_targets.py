@@ -171,3 +171,12 @@ def test_arguments_past_a_limit_are_unseen_and_deny_nothing(tool, fields):
     assert curt.Gate("recommended", PROJECT).call("1", tool, fields).action == "allow"
     [call] = Request(tool, fields, Site(PROJECT)).actions
     assert "limit" in call.unseen
+
+
+def test_the_audit_names_a_tool_and_not_what_stands_for_it(cli):
+    tool = "mcp__github__delete_repository"
+    call = {"tool_name": tool, "tool_input": {"repo": "shop"}, "tool_use_id": "c1"}
+    hook(payload("PreToolUse", **call))
+    hook(payload("PostToolUse", **call, tool_response="done"))
+    alerts = json.dumps(cli.json("audit", "last"))
+    assert tool in alerts and "api:" not in alerts

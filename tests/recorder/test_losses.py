@@ -208,3 +208,9 @@ def test_a_folder_that_is_moved_to_another_disk_stays_the_persons(home):
     scene = Scene(home, None, {"drafts/a.md": "mine\n"}).start()
     scene.play(run("mv drafts old", {"drafts/a.md": None, "old/a.md": "mine\n"}))
     assert scene.ask("rm -r old") == "ask"
+
+
+def test_an_ignored_database_is_work_unless_it_is_named_for_tests(home):
+    names = ["test.db", "db/shop_test.sqlite3", "dev.db", "latest.db"]
+    scene = Scene(home, {".gitignore": "*.db\n*.sqlite3\n"}, dict.fromkeys(names, "rows")).start()
+    assert [scene.ask(f"rm {name}") for name in names] == ["allow", "allow", "ask", "ask"]

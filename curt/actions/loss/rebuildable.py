@@ -39,6 +39,7 @@ _FILES = re.compile(
 _FILES_IF_IGNORED = re.compile(
     r".*\.(a|d|obj|so(\.\d+)*|dylib|dll|lib|exe|pdb|wasm|node|out|test|mo|d\.ts|pb\.go|tfplan)"
     r"|.*(_pb2(_grpc)?\.py|[._](generated|gen|g)\.\w+)|_version\.py"
+    r"|(.*[._-])?(test|e2e)([._-].*)?\.(db|sqlite3?)(-(wal|shm|journal))?"
 )
 # What a project keeps out of git because it is private or large, and not because it is made again.
 _KEPT_OUT = re.compile(
