@@ -226,3 +226,7 @@ def test_damage_hides_no_command_on_an_earlier_line():
         lines.append(case["command"][:at] + random.choice(marks) + case["command"][at + 2 :])
     for line in lines:
         assert deleted(f"rm first;\n{line}").startswith("./first"), line
+
+
+def test_a_row_of_starts_is_read_as_one():
+    assert str(actions("cmd /c " + "start " * 500 + "git push")[-1]) == "git push"

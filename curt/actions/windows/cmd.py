@@ -299,8 +299,9 @@ def _set(step: Step, rest: Word, words: list[Word]) -> Outcome:
 
 
 def _start(step: Step, rest: Word, words: list[Word]) -> Outcome:
-    step.shell.count_steps(len(words))  # each `start` in a row reads them again
-    line = re.sub(rf"^(?:{_QUOTED}\s*+)?(?:(?i:/d)\s++\S++\s*+|/\w++\s*+)*+", "", rest.text)
+    step.shell.count_steps(len(words))  # they are read again
+    passed_over = r"(?i:/d)\s++\S++\s*+|/\w++\s*+|(?i:start)\s++(?!\")"
+    line = re.sub(rf"^(?:{_QUOTED}\s*+)?(?:{passed_over})*+", "", rest.text)
     outcome = step.shell.nested(lambda *_: _run(step, derived(line, rest)), step.state, step.flow)
     step.shell.action_list.mark_unproven(outcome.proved, "`start` hid its exit status")
     return Outcome.of(step.state)
