@@ -29,7 +29,8 @@ WINDOWS_ENVIRONMENT = {
     "COMSPEC": "cmd",
 }
 _MACOS_ROOTS = ("/Users/", "/Volumes/", "/private/")
-_LINKS_INTO_PRIVATE = ("/etc", "/tmp", "/var")  # on macOS
+# On macOS these three folders are links into /private.
+_LINKED_INTO_PRIVATE = re.compile(r"(?ais)(?:/private)?(/(?:etc|tmp|var)(?:/.*)?)")
 # Transcripts do not list worktrees, but those in these folders of a checkout show in their paths.
 _WORKTREE_FOLDERS = (
     ".worktrees",
@@ -146,10 +147,8 @@ class Site(Struct, frozen=True, cache_hash=True):
         """
         if self.platform == "windows" and path[1:2] == ":":
             return path, path[2:]
-        if self.platform == "macos":
-            short = path[len("/private") :] if self.holds("/private", path) else path
-            if any(self.holds(link, short) for link in _LINKS_INTO_PRIVATE):
-                return short, f"/private{short}"
+        if self.platform == "macos" and (linked := _LINKED_INTO_PRIVATE.fullmatch(path)):
+            return linked[1], f"/private{linked[1]}"
         return (path,)
 
     def holds(self, folder: str, path: str) -> bool:

@@ -157,7 +157,7 @@ class Policy:
                 if match.has_live_tags and guess.uncertainty.cause is Cause.REDACTED:
                     continue
                 tags = [*match.tags[:position], guess.tags, *match.tags[position + 1 :]]
-                other = replace(match, prepared=self._prepare(match.request, tags))
+                other = replace(match, prepared=self._prepare(match.request, tags, like=match))
                 if other.prepared != match.prepared:
                     yield (position, guess.tag), other, guess.uncertainty.why
 
@@ -173,12 +173,17 @@ class Policy:
         prepared = self._prepare(request, tags)
         return Match(request, tags, prepared, rewritten, has_live_tags=bool(live_tags))
 
-    def _prepare(self, request: Request, tags: list[Tags]) -> list[object]:
+    def _prepare(
+        self, request: Request, tags: list[Tags], like: Match | None = None
+    ) -> list[object]:
+        """`like` is the same call with other tags, which make no difference to protect-curt."""
         prepared = [
             engine.prepare(request, file_tags) if self._applies(file, engine, request) else None
             for file, file_tags in zip(self.files, tags, strict=True)
             for engine in file.engines
         ]
+        if like:
+            return [*prepared, like.prepared[-1]]
         protection = self.engines[-1].prepare(request, []) if self.protects_curt else None
         return [*prepared, protection]
 

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec import Struct
 
 from curt.errors import PolicyError, did_you_mean
+
+_compiled = cache(re.compile)  # quicker than the cache of `re`, and a cold hook reads 5,000 tokens
 
 
 class Token(Struct, frozen=True):
@@ -24,11 +27,8 @@ class Line:
         self.path = path
         self.number = number
         self.text = text
-        self._word = re.compile(word)
-        self._gap = re.compile(gap)
-        self._position = 0
-        self._end_of_last = 0
-        self._skip_gap()
+        self._gap_and_token = _compiled(rf"(?:{gap})?((?!#)(?:{word}|(?s:.))|)")
+        self._move_to(0)
 
     @property
     def at(self) -> str:
@@ -40,37 +40,36 @@ class Line:
         return " ".join(self.text[: self._end_of_last].split())
 
     def at_end(self) -> bool:
-        return self.text[self._position : self._position + 1] in ("", "#")
+        return not self._next.text
 
     def peek(self) -> Token:
         """The next token, or an empty one at the end of the line."""
-        if self.at_end():
-            return Token("", self._end_of_last + 1, self._end_of_last + 1)
-        match = self._word.match(self.text, self._position)
-        end = match.end() if match else self._position + 1
-        return Token(self.text[self._position : end], self._position, end)
+        return self._next
 
     def match(self, pattern: str) -> tuple[re.Match[str], Token] | None:
         """Read a token of a special shape, if one comes next."""
-        match = re.compile(pattern).match(self.text, self._position)
-        return (match, self._consume(Token(match[0], *match.span()))) if match else None
+        if not (match := _compiled(pattern).match(self.text, self._position)):
+            return None
+        self._move_to(match.end())
+        return match, Token(match[0], *match.span())
 
     def sees(self, pattern: str) -> bool:
         """Whether text that fits a regex comes next. Nothing is consumed."""
-        return re.compile(pattern).match(self.text, self._position) is not None
+        return _compiled(pattern).match(self.text, self._position) is not None
 
     def take(self, what: str, hint: str | None = None) -> Token:
         """Read the next token. `what` describes it, for the error if the line has ended."""
-        if not (token := self.peek()).text:
+        if not (token := self._next).text:
             raise self.error(token, f"expected {what}, but the line ends", hint)
-        return self._consume(token)
+        self._move_to(token.end)
+        return token
 
     def accept(self, keyword: str) -> bool:
         """Read a keyword if it comes next, and say whether it did."""
-        if self.text.startswith(keyword, self._position) and (token := self.peek()).text == keyword:
-            self._consume(token)
-            return True
-        return False
+        if self._next.text != keyword:
+            return False
+        self._move_to(self._next.end)
+        return True
 
     def expect(self, keyword: str, hint: str, or_else: Sequence[str] = ()) -> None:
         """Read a keyword, or raise. `or_else` are other keywords to suggest for a misspelling."""
@@ -95,11 +94,11 @@ class Line:
             width=token.end - token.start,
         )
 
-    def _consume(self, token: Token) -> Token:
-        self._position = self._end_of_last = token.end
-        self._skip_gap()
-        return token
-
-    def _skip_gap(self) -> None:
-        if gap := self._gap.match(self.text, self._position):
-            self._position = gap.end()
+    def _move_to(self, end: int) -> None:
+        """Count the text up to `end` as read, and find the token after it."""
+        found = self._gap_and_token.match(self.text, end)
+        assert found  # its last alternative is empty
+        self._end_of_last = end
+        self._position, after = found.span(1)
+        text = found[1]
+        self._next = Token(text, self._position, after) if text else Token("", end + 1, end + 1)

@@ -38,7 +38,9 @@ class Choice(Struct, frozen=True):
         return cls(frozenset(plain), tuple(wild))
 
     def fits(self, text: str) -> bool:
-        return text in self.plain or any(fnmatchcase(text, wild) for wild in self.wild)
+        if text in self.plain:
+            return True
+        return bool(self.wild) and any(fnmatchcase(text, wild) for wild in self.wild)
 
 
 class RunPattern(Struct, frozen=True):
@@ -98,7 +100,7 @@ class RunPattern(Struct, frozen=True):
             if not first.fits(word.text) and not (generously and _is_unknown(word)):
                 return False
         unknown = [generously and _is_unknown(word) for word in command.operands]
-        could_be_option = any(
+        could_be_option = any(unknown) and any(
             is_unknown and operand.text[:1] in "$`{R"
             for is_unknown, operand in zip(unknown, command.operands, strict=True)
         )
@@ -138,7 +140,8 @@ def _has_option(command: Command, option: Choice) -> bool:
 
     `-rf` is there if `-r` and `-f` are, and for git `--no-edit` is there if `--no-ed` is.
     """
-    given = command.options
+    if not (given := command.options):
+        return False
     if not option.plain.isdisjoint(given) or (option.wild and any(map(option.fits, given))):
         return True
     long = (option for option in given if option.startswith("--"))

@@ -134,11 +134,11 @@ def _read_patterns_and_exceptions(
 
 
 def _texts(tokens: list[Token]) -> tuple[str, ...]:
-    return tuple(token.text for token in tokens)
+    return tuple([token.text for token in tokens])
 
 
 def _shown(tokens: list[Token]) -> str:
-    return ", ".join(f'"{token.text}"' for token in tokens)
+    return ", ".join([f'"{token.text}"' for token in tokens])
 
 
 def _check_words(line: Line, words: Token) -> None:
@@ -146,7 +146,8 @@ def _check_words(line: Line, words: Token) -> None:
     split = words.text.split()
     if not split or split[0].startswith("-") or split[0] == ANY_OPERANDS:
         raise line.error(words, "a command starts with its program", "write `*` for any program")
-    if operator := next((w for w in split if w in _OPERATORS), None):
+    if not _OPERATORS.isdisjoint(split):
+        operator = next(word for word in split if word in _OPERATORS)
         hint = "map each command by itself; `a|b` with no spaces means a or b"
         raise line.error(words, f"a map matches one command, so `{operator}` never occurs", hint)
 

@@ -12,6 +12,7 @@ from curt.policy.tokens import Line, Token
 from curt.support.regexes import Regex
 
 KEYWORDS = {"after", "as", "before", "except", "once", "per", "saying", "since", "to"}
+_NAME = re.compile(r"[\w*][\w*.:@/-]*")
 # Word processors and chat clients curl the quotes of whatever is pasted through them.
 _QUOTED = r'"((?:[^"\\]|\\.)*)"|\u201c([^\u201c\u201d"]*)[\u201d"]'
 
@@ -25,7 +26,7 @@ def read_selector(line: Line, form: str) -> Selector:
 
 def read_name(line: Line, form: str) -> Token:
     token = line.take("a name", form)
-    if token.text in KEYWORDS or not re.fullmatch(r"[\w*][\w*.:@/-]*", token.text):
+    if token.text in KEYWORDS or not _NAME.fullmatch(token.text):
         is_pattern = token.text.startswith(('"', "'", "/", "\u201c")) or "(" in token.text
         hint = "rules take names: give this one a name with `map`" if is_pattern else form
         raise line.error(token, f"expected a name, not `{token.text}`", hint)

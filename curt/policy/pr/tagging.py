@@ -4,10 +4,11 @@ Where a part of an action is computed, opaque or redacted, `guess_tags` gives th
 have had.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -43,6 +44,13 @@ _TRAIT = "trait:"  # before the name of a trait that the policy has taken for a 
 PossibleTags = Iterator[tuple[tuple[str, ...], Uncertainty]]  # tags that one action may also have
 
 
+class _Examined(NamedTuple):
+    """What holds for an action whatever its tags. Finding it out is the slow part of tagging."""
+
+    traits: Set[str]
+    fitting: list[Map]  # the maps whose pattern fits it
+
+
 class Tagger:
     """Gives each action of a call the tags of a file's maps.
 
@@ -74,47 +82,56 @@ class Tagger:
         self._by_verb: dict[str, dict[str | None, list[tuple[RunMap, RunPattern]]]] = {}
         self._for_path = lru_cache(maxsize=1024)(self._match_path)  # a session's files recur
 
-    def fitting_maps(self, request: Request) -> list[list[Map]]:
-        """For each action, the maps whose pattern fits it. This is the slow part of tagging."""
-        return [list(self._matching_maps(action, request)) for action in request.actions]
+    def examine(self, request: Request) -> list[_Examined]:
+        return [
+            _Examined(self._traits(action, request.site), [*self._matching_maps(action, request)])
+            for action in request.actions
+        ]
 
-    def tags(
-        self, request: Request, assumed: Tags | None = None, fitting: list[list[Map]] | None = None
-    ) -> Tags:
-        """The tags of each action. `assumed` are tags to start from, in place of built-in names."""
-        fitting = fitting or self.fitting_maps(request)
+    def tags(self, request: Request) -> Tags:
+        """The tags of each action."""
+        tags = [list(self._built_in_names(action)) for action in request.actions]
+        self.complete(tags, range(len(tags)), request, self.examine(request))
+        return tags
+
+    def complete(
+        self, tags: Tags, positions: Iterable[int], request: Request, examined: list[_Examined]
+    ) -> None:
+        """Add to `tags` all that the maps give the actions at these positions."""
         actions = request.actions
-        tags = [list(given) for given in assumed or map(self._built_in_names, actions)]
-        facts = [set(given) for given in tags]
+        facts = [{*given, *found.traits} for given, found in zip(tags, examined, strict=True)]
         if actions[0].kind == "call" and "call" not in self.hidden:
             facts[0].add("call")
         candidates: list[tuple[int, int]] = []  # a heap of a map's rank and an action's position
-        for position, action in enumerate(actions):
-            if self._uses_traits:
-                facts[position].update(
-                    _TRAIT + trait if trait in self._own_names else trait
-                    for trait in traits_of(action, request.site)
-                )
-            for mapping in fitting[position]:
-                heappush(candidates, (self._ranks[mapping], position))
-            for name in facts[position] & self._by_name.keys():
-                for mapping in self._by_name[name]:
-                    heappush(candidates, (self._ranks[mapping], position))
+        for position in positions:
+            for mapping in examined[position].fitting:
+                candidates.append((self._ranks[mapping], position))
+            for name in facts[position]:
+                for mapping in self._by_name.get(name, ()):
+                    candidates.append((self._ranks[mapping], position))
+        heapify(candidates)
         while candidates:
             rank, position = heappop(candidates)
             candidate = self.maps[rank]
             if candidate.given in tags[position]:
                 continue
-            if all(
-                _condition_holds(condition, position, actions, facts)
-                for condition in candidate.conditions
-            ) and not self._reach.spares(candidate, request, position, tags):
+            for condition in candidate.conditions:
+                if not _condition_holds(condition, position, actions, facts):
+                    break
+            else:
+                if self._reach.spares(candidate, request, position, tags):
+                    continue
                 for named in self._reach.named_by(candidate, request, position, tags):
                     tags[named].append(candidate.given)
                     facts[named].add(candidate.given)
                     for follower in self._by_name.get(candidate.given, ()):
                         heappush(candidates, (self._ranks[follower], named))
-        return tags
+
+    def _traits(self, action: Action, site: Site) -> Set[str]:
+        traits = traits_of(action, site) if self._uses_traits else frozenset()
+        if self._own_names.isdisjoint(traits):
+            return traits
+        return {_TRAIT + trait if trait in self._own_names else trait for trait in traits}
 
     def _built_in_names(self, action: Action) -> tuple[str, ...]:
         return () if action.kind != "call" and action.kind in self.hidden else action.names
@@ -278,9 +295,27 @@ def guess_tags(tagger: Tagger, request: Request, tags: Tags) -> Iterator[Guess]:
                 found[tag] = Guess(tag, [list(given) for given in tags], uncertainty)
             given = found[tag].tags[position]
             given += [added for added in extra if added not in given]
-    fitting = tagger.fitting_maps(request) if found else None
+    if not found:
+        return
+    examined, dependents = tagger.examine(request), _dependents(request.actions)
     for guess in found.values():
-        yield guess._replace(tags=tagger.tags(request, guess.tags, fitting))
+        # A script may have hundreds of actions, and a guess concerns few of them.
+        concerned = [at for at, given in enumerate(guess.tags) if given != tags[at]]
+        listed = set(concerned)
+        for position in concerned:  # it grows meanwhile
+            concerned += dependents[position] - listed
+            listed |= dependents[position]
+        tagger.complete(guess.tags, concerned, request, examined)
+        yield guess
+
+
+def _dependents(actions: Sequence[Action]) -> list[set[int]]:
+    """For each action, those whose tags may hang on its own: what it feeds, does or runs."""
+    dependents = [set(range(len(actions))), *(set[int]() for _ in actions[1:])]
+    for position, action in enumerate(actions):
+        for other in (*action.fed_by, action.by or 0):
+            dependents[other].add(position)
+    return dependents
 
 
 def _possible_tags(tagger: Tagger, action: Action, request: Request) -> PossibleTags:
