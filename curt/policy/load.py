@@ -101,6 +101,19 @@ def built_in_policies() -> dict[str, str]:
     }
 
 
+def _comes_with_curt(path: str) -> bool:
+    return path.startswith(_BUILT_IN_FOLDER + os.sep)
+
+
+# A resident worker loads its policy for each call, but quits if one of curt's own files changes.
+_real_built_in_path = cache(os.path.realpath)
+
+
+@cache
+def _read_built_in(name: str) -> PolicySource:
+    return _read_anew(name, _Disk(""))
+
+
 class _Disk:
     """Policy files as they are now. A `Revision` has the same methods."""
 
@@ -114,7 +127,8 @@ class _Disk:
         return _path_of(name, self._root)
 
     def real_path(self, name: str) -> str:
-        return os.path.realpath(self.path_of(name))
+        path = self.path_of(name)
+        return _real_built_in_path(path) if _comes_with_curt(path) else os.path.realpath(path)
 
     def read(self, name: str) -> bytes:
         with open(self.path_of(name), "rb") as file:
@@ -228,6 +242,11 @@ def _included_name(statement: "Include", source: PolicySource, files: "_Disk | R
 
 
 def _read_file(name: str, files: "_Disk | Revision") -> PolicySource:
+    is_ours = is_built_in(name) and _comes_with_curt(files.path_of(name))
+    return _read_built_in(name) if is_ours else _read_anew(name, files)
+
+
+def _read_anew(name: str, files: "_Disk | Revision") -> PolicySource:
     built_in = built_in_policies()
     path = files.path_of(name)
     if name.endswith((".ts", ".js", ".mjs", ".cjs", ".mts")):

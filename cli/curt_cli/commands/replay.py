@@ -1,5 +1,5 @@
 from functools import partial
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Exit, Option
 
@@ -9,6 +9,9 @@ from curt_cli import options
 from curt_cli.output import emit, html_pages, struct_grid
 from curt_cli.progress import workers
 from curt_cli.terminal import warn
+
+if TYPE_CHECKING:
+    from curt.replayer.replay import Replay
 
 _CLIENTS = " or ".join(f"`{name}`" for name, profile in PROFILES.items() if profile.rules)
 _RULES_HELP = (
@@ -52,7 +55,7 @@ def command(
     from curt.permissions.load import load_policy
     from curt.replayer.explain import explain
     from curt.replayer.replay import ReplayedCall, replay_one, total
-    from curt.report import markdown, verdicts
+    from curt.report import verdicts
     from curt_cli.views.explain import draw_explanation
     from curt_cli.views.replay import draw_replay
 
@@ -90,8 +93,14 @@ def command(
         json=lambda: report,
         text=lambda: draw_replay(report, all_calls),
         csv=lambda: struct_grid(ReplayedCall, report.calls),
-        markdown=lambda: markdown.replay(report),
+        markdown=lambda: _as_markdown(report),
         html=lambda: html_pages().replay(report, [chapter for _, chapter in drawn]),
     )
     if check and verdicts.is_alarming(report):
         raise Exit(1)
+
+
+def _as_markdown(report: "Replay") -> str:
+    from curt.report import markdown  # slow to load
+
+    return markdown.replay(report)

@@ -40,7 +40,12 @@ class Choice(Struct, frozen=True):
     def fits(self, text: str) -> bool:
         if text in self.plain:
             return True
-        return bool(self.wild) and any(fnmatchcase(text, wild) for wild in self.wild)
+        return bool(self.wild) and any(_fits(text, wild) for wild in self.wild)
+
+
+def _fits(text: str, wild: str) -> bool:
+    """`fnmatchcase`, which is spared compiling a pattern if the text starts in another way."""
+    return (wild[0] in "*[" or wild[0] == text[:1]) and fnmatchcase(text, wild)
 
 
 class RunPattern(Struct, frozen=True):
@@ -82,7 +87,8 @@ class RunPattern(Struct, frozen=True):
         return [
             _compiled(text)
             for text in texts
-            if _program_choice(text.split(None, 1)[0]).fits(program)
+            if (program in (first := text.split(None, 1)[0]) or "*" in first)  # a quick test
+            and _program_choice(first).fits(program)
         ]
 
     @property

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from importlib import import_module
 from typing import Literal
 
@@ -71,6 +72,7 @@ def parse(source: PolicySource) -> list[Statement]:
     return statements
 
 
+@lru_cache(maxsize=64)  # a resident worker asks at each call
 def includes_in(source: PolicySource) -> list[Include]:
     """A file's `include` statements. The rest of the file is not parsed."""
     if "include" not in source.text:
@@ -79,8 +81,9 @@ def includes_in(source: PolicySource) -> list[Include]:
 
 
 def _lines(source: PolicySource, containing: str = "") -> Iterator[Line]:
-    for number, text in enumerate(re.split(r"\r\n?|\n", source.text), 1):
-        if text and not text.startswith("#") and containing in text:
+    texts = source.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for number, text in enumerate(texts, 1):
+        if containing in text and text and not text.startswith("#"):
             line = Line(source.name, number, text, word=r'[^\s#,"\ufeff]+', gap=r"[\s\ufeff]+")
             if not line.at_end():
                 yield line

@@ -6,6 +6,7 @@ import resource
 import sys
 import time
 from contextlib import chdir, suppress
+from importlib import import_module
 from io import BytesIO
 
 from curt.errors import CurtError
@@ -23,6 +24,8 @@ from curt.support.files import code_stamp
 
 _IDLE_SECONDS = 900
 _TICK_SECONDS = 1
+_USUAL_CALL = "git status && npm test && make && python build.py && rm old.txt"  # only judged
+_USUAL_MODULES = ("judge", "disk.losses", "disk.versions")
 
 
 class Worker:
@@ -92,13 +95,20 @@ def _shed_inheritance(seat_lock: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold raw payloads
 
 
+def _warm_up() -> None:
+    """Load what most sessions need, so that no call waits for it."""
+    Gate(load_built_in("recommended")).call("", *shell_call(_USUAL_CALL))
+    for module in _USUAL_MODULES:
+        import_module(f"curt.recorder.{module}")
+
+
 def main(seat: str, seat_lock: int) -> None:
     _shed_inheritance(seat_lock)
     lifecycle.clear_slots(seat)
     if not script.is_ours():
         return
     script.write_script()  # after an upgrade, this renews it
-    Gate(load_built_in("recommended")).call("", *shell_call("true"))  # loads the parsers
+    _warm_up()
     gc.freeze()
     worker = Worker(seat)
     # Until here stderr is the file that `health` reads. From here it could quote a payload.
