@@ -10,6 +10,7 @@ from curt.actions.nesting import outer_positions
 from curt.actions.request import Interpreted, Request
 from curt.actions.traits import traits_of
 from curt.analysis.changes import Change, ChangedFile, changed_files, changes_in
+from curt.analysis.seen import SeenChanges
 from curt.analysis.texts import SessionObserver, SessionTexts
 from curt.model.calls import HookAnswer, Run
 from curt.model.site import Site
@@ -76,6 +77,13 @@ class AnalysedCall(RecordedCall, kw_only=True, dict=True, eq=False):
     @cached_property
     def changes(self) -> list[Change]:
         """Each write and deletion, in order. Every account of what changed starts from these."""
+        if self.changed is None or self.outcome == "refused":
+            return self.suggested
+        return SeenChanges(self).merged()
+
+    @cached_property
+    def suggested(self) -> list[Change]:
+        """The changes that the call's text suggests, whatever the hook saw."""
         if self.outcome == "refused":
             return []
         if self.outcome == "failed" and not isinstance(self.decoded, Run):
@@ -84,13 +92,17 @@ class AnalysedCall(RecordedCall, kw_only=True, dict=True, eq=False):
 
     @property
     def edits(self) -> list[Change]:
-        """The changes, without devices, temporary files, removed build output and tasks' work."""
+        """The changes, without devices, temporary files, build output and tasks' unseen work."""
         return [change for change in self.changes if self._is_edit(change)]
 
     @cached_property
     def changed_files(self) -> list[ChangedFile]:
         """The changes to known paths, added up for each file, with the text that the call shows."""
-        return changed_files(self.changes, self, self.as_run)
+        return changed_files(self.changes, self)
+
+    @cached_property
+    def suggested_files(self) -> dict[str, ChangedFile]:
+        return {file.path: file for file in changed_files(self.suggested, self)}
 
     def _is_by_product(self, change: Change) -> bool:
         """Whether it is a script's change to a file that is unknown, temporary or build output."""
@@ -100,6 +112,8 @@ class AnalysedCall(RecordedCall, kw_only=True, dict=True, eq=False):
         return not change.action.path or is_temporary or "throwaway" in self.tags[change.step]
 
     def _is_edit(self, change: Change) -> bool:
+        if change.seen:
+            return Trait.TEMPORARY not in traits_of(change.action, self.site)
         way = (change.step, *outer_positions(self.as_run, change.step))
         if any((source := self.actions[step].source) and source.task for step in way):
             return False

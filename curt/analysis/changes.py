@@ -5,9 +5,11 @@ A `Change` is one write or deletion. A `ChangedFile` adds up a call's changes to
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.actions.action import FILE_NAMES, Action, Command, Trait
 from curt.actions.request import Request
@@ -22,12 +24,17 @@ from curt.model.calls import (
     patch_sections,
     signed_runs,
 )
-from curt.model.site import Site
+from curt.model.files import FileChange
+from curt.model.site import Site, glob_skips, is_within
 from curt.model.timeline import RecordedCall
+
+if TYPE_CHECKING:
+    from curt.analysis.call import AnalysedCall
 
 ChangeKind = Literal["create", "edit", "write", "delete", "restore"]
 
 _PRINTS_AS_GIVEN = {"cat", "tee", "echo"}
+_STAND_IN = re.compile(r"\$\{(?:input|match)_of_(\w+)\}")  # as the shell's readers write one
 
 
 class Change(NamedTuple):
@@ -36,6 +43,8 @@ class Change(NamedTuple):
     step: int  # the position of the action, or of the git command that restores the file
     action: Action
     is_restore: bool = False
+    seen: FileChange | None = None  # None if only the call's text suggests it
+    is_by_git: bool = False  # git went from one committed version to another, as in a checkout
 
     @property
     def op(self) -> Literal["write", "delete"]:
@@ -50,8 +59,15 @@ class Change(NamedTuple):
 
     def label(self, site: Site) -> str:
         """The path for display. One that is computed is given as it was written."""
-        path = self.action.path
-        return site.shorten(path) if path else self.action.text or "(unknown)"
+        if path := self.action.path:
+            return site.shorten(path)
+        return f"(files from {self.supplier})" if self.supplier else self.action.text or "(unknown)"
+
+    @property
+    def supplier(self) -> str | None:
+        """The program, such as xargs, that fills in a path which the call never spells out."""
+        found = None if self.action.path else _STAND_IN.search(self.action.text)
+        return found[1] if found else None
 
 
 class ChangedFile(Struct):
@@ -64,6 +80,8 @@ class ChangedFile(Struct):
     replacements: list[Replacement] = []
     removed: tuple[str, ...] = ()  # the parts that an edit took out
     added: tuple[str, ...] = ()  # text that went in, where no more is known
+    seen: FileChange | None = None
+    is_by_git: bool = False
 
 
 def changes_in(request: Request) -> list[Change]:
@@ -78,16 +96,34 @@ def changes_in(request: Request) -> list[Change]:
     return changes
 
 
-def changed_files(
-    changes: Iterable[Change], call: RecordedCall, request: Request
-) -> list[ChangedFile]:
+def changed_files(changes: Iterable[Change], call: "AnalysedCall") -> list[ChangedFile]:
     """The changes added up for each file, with links resolved."""
     files: dict[str, ChangedFile] = {}
+    request = call.as_run
     for change in changes:
-        if file := _with_text(change, call, request):
+        if change.seen:
+            file = _as_seen(change, change.seen, call)
+            files[file.path] = file
+        elif file := _with_text(change, call, request):
             file.path = request.real_path(file.path)
             files[file.path] = _combined(files[file.path], file) if file.path in files else file
     return list(files.values())
+
+
+def _as_seen(change: Change, seen: FileChange, call: "AnalysedCall") -> ChangedFile:
+    """A change that the hook saw, with any text that the call shows of it."""
+    path = change.action.path or seen.path
+    shown = call.suggested_files.get(path)
+    if shown is None or shown.kind == "delete" or seen.after is None:
+        shown = ChangedFile(path, "restore" if change.is_restore else "edit")
+    kind = shown.kind
+    if seen.after is None:
+        kind = "delete"
+    elif seen.before is None and kind != "restore":
+        kind = "create"
+    elif kind == "create":
+        kind = "write"
+    return replace(shown, kind=kind, seen=seen, is_by_git=change.is_by_git)
 
 
 def _combined(first: ChangedFile, second: ChangedFile) -> ChangedFile:
@@ -185,6 +221,24 @@ def _restored_paths(git: Command, folder: str | None, site: Site) -> Iterator[st
     for word in paths:
         if folder and not word.computed:
             yield site.resolve(word.text, folder)
+
+
+def is_glob(path: str) -> bool:
+    """Whether a path has a wildcard. Brackets do not count, since `[id].tsx` is a common name."""
+    return "*" in path or "?" in path
+
+
+def reaches(changed: str, path: str, is_recursive: bool) -> bool:
+    """Whether a change to `changed`, which may be a shell's glob, is one to `path`."""
+    if not is_glob(changed):
+        return is_within(path, changed) if is_recursive else path == changed
+    patterns, parts = changed.split("/"), path.split("/")
+    fits = len(patterns) <= len(parts) if is_recursive else len(patterns) == len(parts)
+    return fits and all(map(_fits_glob, parts, patterns))
+
+
+def _fits_glob(name: str, pattern: str) -> bool:
+    return name == pattern or (not glob_skips(name, pattern) and fnmatchcase(name, pattern))
 
 
 def diff_of(change: ChangedFile) -> str | None:

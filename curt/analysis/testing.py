@@ -63,7 +63,7 @@ def _latest_first(session: AnalysedSession) -> Iterator[SuiteRun | LastEdit]:
             continue
         steps: dict[int, SuiteRun | LastEdit] = dict(runs_in(call))
         for edit in call.edits:
-            makers = (*edit.action.fed_by, *outer_positions(call.as_run, edit.step))
+            makers = (edit.step, *edit.action.fed_by, *outer_positions(call.as_run, edit.step))
             is_report = any(isinstance(steps.get(at), SuiteRun) for at in makers)
             if not is_report and not edit.is_outside(session.site):
                 steps[edit.step] = LastEdit(call.n, edit.label(session.site))

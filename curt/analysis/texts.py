@@ -203,9 +203,11 @@ def _changes_to_texts(call: "AnalysedCall") -> Iterator[ChangedFile]:
     if call.outcome == "refused":
         return
     changes = [
-        change for change in call.changes if not _keeps_the_text(call.doer_of(change.action))
+        change for change in call.suggested if not _keeps_the_text(call.doer_of(change.action))
     ]
-    yield from changed_files(changes, call, call.as_run)
+    yield from changed_files(changes, call)
+    if call.real_changes:
+        yield from (file for file in call.changed_files if file.path not in call.suggested_files)
     for change in changes:
         if change.action.path is None:
             yield ChangedFile(change.action.outline or _EVERY_FILE, "write")

@@ -58,6 +58,7 @@ class Alert(Struct):
     folder: str
     prompt: str
     reasons: list[Reason]  # the most harmful first
+    remedy: str = ""  # the command that restores what was lost
 
     @property
     def ending(self) -> str:
@@ -79,6 +80,7 @@ def merge_alerts(rows: Iterable[tuple[str, str, Mapping[str, Any]]]) -> list[Ale
         first = merged.setdefault((alert.session, alert.n or alert.ts), alert)
         if first is not alert:
             first.reasons += alert.reasons
+            first.remedy = first.remedy or alert.remedy
     return list(merged.values())
 
 
@@ -98,12 +100,15 @@ def _alert_of(audit: str, what: str, row: Mapping[str, Any]) -> Alert:
         folder=text_of(row["folder"]),
         prompt=text_of(row["prompt"]),
         reasons=[Reason(audit, kind, text_of(row[what]), effect, label, note)],
+        remedy=text_of(row.get("remedy")),
     )
 
 
 def _label(audit: str, kind: str, effect: str) -> str:
     if audit == "secrets":
         return f"Secret seen ({kind})"
+    if audit == "lost-work" and effect == "done":
+        return "Lost uncommitted work"
     verb, space, rest = kind.partition(" ")
     if verb in _VERBS and effect in ("tried", "possible"):
         plain, past = _VERBS[verb]

@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from curt.analysis.changes import diff_of
+from curt.analysis.changes import diff_of, is_glob
 from curt.analysis.commits import is_same_hash
 from curt.analysis.saved import SavedActions
 from curt.analysis.session import analyse
 from curt.auditor.sql import Connection, literal, query
-from curt.auditor.wanted import FOLDER_KINDS, WantedPath, is_glob
+from curt.auditor.wanted import FOLDER_KINDS, WantedPath
 from curt.errors import CurtError
 from curt.model.session import Session
 from curt.model.summary import moment

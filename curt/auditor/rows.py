@@ -8,6 +8,7 @@ from curt.actions.nesting import circumstances, outer_positions, place_of
 from curt.analysis.call import AnalysedCall
 from curt.analysis.commits import commits_of
 from curt.analysis.effects import Effects
+from curt.analysis.lost import lost_work, restore_command
 from curt.analysis.session import AnalysedSession
 from curt.analysis.testing import runs_in
 from curt.auditor.sightings import sightings
@@ -158,10 +159,27 @@ def files(session: AnalysedSession) -> Iterator[Row]:
 
 
 def changes(session: AnalysedSession) -> Iterator[Row]:
+    lost = lost_work(session)
     for call in session.own_calls:
-        site = call.request.site
+        site, remedy = call.request.site, restore_command(session.id, call.n)
         for file in call.changed_files:
-            yield session.id, call.n, file.kind, file.path, _checkout(site, file.path)
+            seen = file.seen
+            before = seen.before if seen else None
+            kept = before and ("git" if before.blob else "copy" if before.copy else None)
+            yield (
+                session.id,
+                call.n,
+                file.kind,
+                file.path,
+                _checkout(site, file.path),
+                seen is not None,
+                seen.also_by if seen else None,
+                file.is_by_git,
+                kept,
+                before.not_kept if before and not kept else None,
+                (call.n, file.path) in lost,
+                remedy if kept else None,
+            )
 
 
 def commits(session: AnalysedSession) -> Iterator[Row]:

@@ -59,7 +59,9 @@ TABLES = {
     ),
     "changes": Table(
         "a file that a call changed, or may have",
-        "session VARCHAR, n INTEGER, kind VARCHAR, path VARCHAR, checkout VARCHAR",
+        """session VARCHAR, n INTEGER, kind VARCHAR, path VARCHAR, checkout VARCHAR, seen BOOLEAN,
+        also_by VARCHAR, by_git BOOLEAN, kept VARCHAR, not_kept VARCHAR, lost BOOLEAN,
+        remedy VARCHAR""",
         rows.changes,
     ),
     "commits": Table(

@@ -9,7 +9,8 @@ from posixpath import basename, dirname
 
 from msgspec import Struct
 
-from curt.model.site import glob_skips, is_within, outer_checkout, worktree_holding
+from curt.analysis.changes import is_glob, reaches
+from curt.model.site import is_within, outer_checkout, worktree_holding
 
 FOLDER_KINDS = ("delete", "restore")  # done to a folder, they are done to all beneath it
 
@@ -89,21 +90,3 @@ def _touches(path: str, kind: str, wanted: str) -> bool:
     if is_within(path, wanted) or reaches(path, wanted, kind in FOLDER_KINDS):
         return True
     return is_glob(wanted) and fnmatchcase(path, wanted)  # as in git, `*` crosses folders
-
-
-def is_glob(path: str) -> bool:
-    """Whether a path has a wildcard. Brackets do not count, since `[id].tsx` is a common name."""
-    return "*" in path or "?" in path
-
-
-def reaches(changed: str, path: str, is_recursive: bool) -> bool:
-    """Whether a change to `changed`, which may be a shell's glob, is one to `path`."""
-    if not is_glob(changed):
-        return is_within(path, changed) if is_recursive else path == changed
-    patterns, parts = changed.split("/"), path.split("/")
-    fits = len(patterns) <= len(parts) if is_recursive else len(patterns) == len(parts)
-    return fits and all(map(_fits_glob, parts, patterns))
-
-
-def _fits_glob(name: str, pattern: str) -> bool:
-    return name == pattern or (not glob_skips(name, pattern) and fnmatchcase(name, pattern))

@@ -102,7 +102,8 @@ def _alerts(found: Sequence[Alert]) -> Iterator[list[Text]]:
         lines.append(Text("  ") + Text("  ").join(fact for fact in facts if fact))
         if alert.prompt:
             lines.append(Text("  ") + line(f"> {' '.join(alert.prompt.split())}", "dim"))
-        yield [clip(text) for text in lines]
+        remedy = [line(f"  {alert.remedy}", "bold")] if alert.remedy else []
+        yield [*map(clip, lines), *remedy]  # a command that is cut would be of no use
 
 
 def _examples_that_fit(room: int, flagged: Sequence[AuditResult]) -> dict[str, int]:
