@@ -102,8 +102,8 @@ def changed_files(changes: Iterable[Change], call: "AnalysedCall") -> list[Chang
     request = call.as_run
     for change in changes:
         if change.seen:
-            file = _as_seen(change, change.seen, call)
-            files[file.path] = file
+            seen = _as_seen(change, change.seen, call)
+            files[seen.path] = seen
         elif file := _with_text(change, call, request):
             file.path = request.real_path(file.path)
             files[file.path] = _combined(files[file.path], file) if file.path in files else file

@@ -30,7 +30,8 @@ _ALSO_WRITES = {"apply", "clean", "restore", "rm", "mv"}
 # Programs that change no file unless the command line shows which.
 _NAMES_ITS_FILES_TEXT = """
     cd pushd popd echo printf true false : test [ [[ set export exit sleep pwd date which
-    cat ls head tail wc grep rg sort uniq cut tr tee diff jq mkdir touch chmod gh
+    cat ls head tail wc grep rg sort uniq cut tr tee diff jq mkdir touch chmod
+    sed awk rm cp mv ln
 """
 _NAMES_ITS_FILES = set(_NAMES_ITS_FILES_TEXT.split())
 
@@ -106,6 +107,7 @@ class SeenChanges:
         """
         call = self._call
         able = [step for step, action in enumerate(call.actions) if _may_write_unnamed(action)]
+        able = sorted(able + [change.step for change in call.suggested if not change.action.path])
         wrappers = {call.actions[step].by for step in able}
         others = [step for step in able if step not in wrappers and not self._is_testing(step)]
         tests = [step for step in able if "test" in call.tags[step]]
@@ -141,4 +143,6 @@ def _may_write_unnamed(action: Action) -> bool:
         return False
     if (verb := _git_verb(action)) is not None:
         return verb in _CHECKS_OUT | _ALSO_WRITES
+    if action.command and action.command.program == "gh":
+        return any(word.text == "checkout" for word in action.command.operands[:2])
     return not action.command or action.command.program not in _NAMES_ITS_FILES

@@ -1,6 +1,6 @@
 """What the files of a seen change held, from the store's copies or from git, to be looked at.
 
-Only the terminal and the local viewer use this. Whatever can be exported is made from the log alone.
+Only the terminal and the local viewer use this. An export is made from the log alone.
 """
 
 from typing import NamedTuple

@@ -8,10 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from curt.analysis.changes import diff_of, is_glob
+from curt.analysis.changes import is_glob
 from curt.analysis.commits import is_same_hash
 from curt.analysis.saved import SavedActions
 from curt.analysis.session import analyse
+from curt.auditor.contents import Contents, FileDiff, diff_in_log
 from curt.auditor.sql import Connection, literal, query
 from curt.auditor.wanted import FOLDER_KINDS, WantedPath
 from curt.errors import CurtError
@@ -47,7 +48,10 @@ class HistoryEntry(Struct):
     user: str | None
     checkout: str | None
     log: str
+    seen: bool = False  # by the hook, on the disk
+    also_by: str | None = None
     diff: str | None = None
+    no_diff: str | None = None  # why the copies or git give none
 
 
 class FileHistory(Struct):
@@ -68,7 +72,8 @@ class ChangedPath(Struct):
 
 _CHANGED_PATHS = """
     with located as (
-        select session, n, project, starts_with(changes.path, root || '/') is true as is_inside,
+        select session, n, project, by_git,
+            starts_with(changes.path, root || '/') is true as is_inside,
             if(is_inside, changes.path[len(root) + 2:], changes.path) as spelling
         from changes join sessions on session = sessions.id
     )
@@ -76,12 +81,13 @@ _CHANGED_PATHS = """
         first(session order by ts desc nulls last)
     from located join calls using (session, n)
     group by spelling, project, is_inside
-    order by is_inside desc, latest desc nulls last, spelling, project
+    order by is_inside desc, bool_and(by_git), latest desc nulls last, spelling, project
 """
-# `found` has the columns session, n, kind, path, checkout, hash and subject.
+# `found` has the columns session, n, kind, path, checkout, hash, subject, seen and also_by.
 _ENTRIES = """
     select session, n, epoch_ms(ts), kind, found.path, hash, subject, outcome, tool, target, prompt,
-        subagent, calls.branch, agent, project, repo, sessions.user, checkout, sessions.path
+        subagent, calls.branch, agent, project, repo, sessions.user, checkout, sessions.path,
+        seen, also_by
     from ({found}) found join calls using (session, n) join sessions on session = sessions.id
     where {when}
     order by ts desc nulls last, session, n desc,
@@ -101,12 +107,15 @@ _LED_TO = """
                 and next_kind is distinct from 'amend'
         ), 0) as previous from made
     )
-    select session, n, 'commit' as kind, null as path, checkout, hash, subject from made
+    select session, n, 'commit' as kind, null as path, checkout, hash, subject,
+        false as seen, null as also_by
+    from made
     union all
-    select session, n, kind, path, checkout, null, null from changes join stretch using (session)
+    select session, n, kind, path, checkout, null, null, seen, also_by
+    from changes join stretch using (session)
     where n > previous and n <= last and starts_with(path || '/', coalesce(root, '') || '/')
     union all
-    select distinct session, n, 'test', null, null, null, null
+    select distinct session, n, 'test', null, null, null, null, false, null
     from tags join stretch using (session) join calls using (session, n)
     where session = {session} and n > previous and n <= last and tag = 'test'
         and outcome != 'refused'
@@ -185,29 +194,40 @@ def add_diffs(
     report: Report,
     workers: Workers,
     saved: SavedActions | None = None,
+    *,
+    from_copies: bool = False,
 ) -> None:
-    """Fill in each `diff`. The tables do not hold them, so this reads the entries' logs."""
-    calls: dict[str, set[int]] = {}
+    """Fill in each `diff`. The tables do not hold them, so this reads the entries' logs.
+
+    `from_copies` reads the store's copies and git too, which is for the terminal alone.
+    """
+    wanted: dict[str, set[tuple[int, str]]] = {}
     for entry in entries:
         if entry.path:
-            calls.setdefault(entry.log, set()).add(entry.n)
-    if not calls:
+            wanted.setdefault(entry.log, set()).add((entry.n, entry.path))
+    if not wanted:
         return
-    diffs = {}
-    diffs_of = partial(_diffs, calls)
+    diffs: dict[tuple[str, int, str], FileDiff] = {}
+    diffs_of = partial(_diffs, wanted, store if from_copies else None)
     work = saved.around(diffs_of) if saved else diffs_of
-    for found in Selection([*calls], store).map("Reading", work, report, workers):
+    for found in Selection([*wanted], store).map("Reading", work, report, workers):
         diffs.update(found)
     for entry in entries:
-        entry.diff = diffs.get((entry.session, entry.n, entry.path or ""))
+        key = entry.session, entry.n, entry.path or ""
+        entry.diff, entry.no_diff = diffs.get(key, FileDiff(None))
 
 
 def _diffs(
-    calls: Mapping[str, set[int]], session: Session
-) -> dict[tuple[str, int, str], str | None]:
+    wanted: Mapping[str, set[tuple[int, str]]], store: Store | None, session: Session
+) -> dict[tuple[str, int, str], FileDiff]:
+    session = analyse(session)
+    changes = wanted[session.path]
+    numbers = {n for n, _ in changes}
+    diff = Contents(session, store).diff if store else diff_in_log
     return {
-        (session.id, call.n, file.path): diff_of(file)
-        for call in analyse(session).own_calls
-        if call.n in calls[session.path]
+        (session.id, call.n, file.path): diff(file)
+        for call in session.own_calls
+        if call.n in numbers
         for file in call.changed_files
+        if (call.n, file.path) in changes
     }

@@ -12,10 +12,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.analysis.call import AnalysedCall
-from curt.analysis.changes import ChangedFile
+from curt.analysis.changes import ChangedFile, is_glob, reaches
 from curt.analysis.session import analyse
 from curt.analysis.texts import CUT_BY_CURT, KnownText, path_read_by, text_after, text_read_by
-from curt.auditor.wanted import FOLDER_KINDS, is_glob, reaches
+from curt.auditor.wanted import FOLDER_KINDS
 from curt.errors import CurtError
 from curt.model.calls import Write
 from curt.model.events import PLACEHOLDER

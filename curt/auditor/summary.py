@@ -8,6 +8,7 @@ from msgspec import Struct
 from curt.actions.action import as_written
 from curt.analysis.call import recommended
 from curt.analysis.commits import Commit, commits_of
+from curt.analysis.kept import KeptFiles, kept_files
 from curt.analysis.session import AnalysedSession, Denial, analyse, denials_in
 from curt.analysis.testing import Testing, testing_of
 from curt.auditor.alerts import Alert
@@ -15,6 +16,8 @@ from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
 from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
+from curt.store.copies import Copies
+from curt.store.store import Store
 
 
 class EditedFile(Struct):
@@ -24,6 +27,9 @@ class EditedFile(Struct):
     op: Literal["write", "delete"]  # the last thing done to it
     calls: list[int]
     outside: bool  # of the project and its worktrees
+    created: bool = False  # the hook saw it appear, and it was not there before the session
+    by_git: bool = False  # only checkouts, merges and the like changed it
+    also_by: Literal["call", "person"] | None = None  # who else could have made a change
 
 
 class RiskyCall(Struct):
@@ -52,9 +58,11 @@ class SessionSummary(Struct):
     cost_usd: float | None
     unpriced_models: list[str]
     problems: list[str]  # what could not be read, and so may be missing from the rest
+    kept: KeptFiles | None = None
 
 
-def summary_of(session: Session) -> SessionSummary:
+def summary_of(session: Session, store: Store | None = None) -> SessionSummary:
+    """With a `store`, copies that have expired there count as left out."""
     session = analyse(session)
     tokens_in, tokens_out = session.tokens or (None, None)
     cost = session_cost(session) or Cost(None, [])
@@ -73,22 +81,31 @@ def summary_of(session: Session) -> SessionSummary:
         cost_usd=cost.usd,
         unpriced_models=cost.unpriced_models,
         problems=session.problems,
+        kept=kept_files(session, Copies(store) if store else None),
     )
 
 
 def _edited_files(session: AnalysedSession) -> list[EditedFile]:
-    """The edited files: the project's first, and then by how often they were changed."""
+    """The edited files: the project's first, git's last, and otherwise the most changed first."""
     files: dict[str, EditedFile] = {}
     for call in session.own_calls:
         for edit in call.edits:
-            path = edit.label(session.site)
+            if edit.supplier:
+                continue
+            path, seen = edit.label(session.site), edit.seen
             if path not in files:
                 files[path] = EditedFile(path, edit.op, [], edit.is_outside(session.site))
+                files[path].created = bool(seen and not seen.before)
+                files[path].by_git = True
             file = files[path]
             file.op = edit.op
+            file.by_git &= edit.is_by_git
+            file.also_by = file.also_by or (seen.also_by if seen else None)
             if call.n not in file.calls[-1:]:
                 file.calls.append(call.n)
-    return sorted(files.values(), key=lambda file: (file.outside, -len(file.calls), file.path))
+    return sorted(
+        files.values(), key=lambda file: (file.by_git, file.outside, -len(file.calls), file.path)
+    )
 
 
 def _alerts(session: Session) -> list[Alert]:

@@ -21,6 +21,7 @@ from curt.replayer.rerun import Rerun
 from curt.report import verdicts
 from curt.report.entries import Entry, EntryMaker, edited_paths
 from curt.report.nets import figure
+from curt.store.store import Store
 
 AROUND = 3  # calls on each side of a finding
 _ROOM_IN_AN_EXCERPT = 2000
@@ -44,16 +45,25 @@ class ReplayDetails(Struct):
     nets: DenyingNets = {}
 
 
-def recorded(session: Session, part: range | None = None, with_nets: bool = True) -> Chapter:
-    """The whole session, or the calls with these numbers and what was said after each."""
+def recorded(
+    session: Session, part: range | None = None, with_nets: bool = True, store: Store | None = None
+) -> Chapter:
+    """The whole session, or the calls with these numbers and what was said after each.
+
+    With a `store`, which only the local viewer gives, it has diffs from the copies.
+    """
     session = analyse(session)
     whole = range(len(session.calls) + 1)
     if part is None:
         part = whole
     elif 1 in part:
         part = range(part.stop)  # what was said before any call goes with the first
-    maker = EntryMaker.for_calls(session, len(part))
-    calls = {call.n: maker.call(call) for call in session.calls if call.n in part}
+    maker = EntryMaker.for_calls(session, len(part), store)
+    calls = {
+        call.n: maker.with_real_diffs(maker.call(call), call)
+        for call in session.calls
+        if call.n in part
+    }
     if with_nets:
         _draw_recorded_nets(session, calls)
     stops = {
@@ -149,9 +159,11 @@ def of_replay(
     return _chapter(maker, calls, stops, said_after)
 
 
-def of_changes(paths: Mapping[int, Collection[str | None]], session: Session) -> Chapter:
+def of_changes(
+    paths: Mapping[int, Collection[str | None]], session: Session, store: Store
+) -> Chapter:
     """The calls with these numbers, each opened on its diffs of the given paths, if any."""
-    maker = EntryMaker.for_calls(session, len(paths))
+    maker = EntryMaker.for_calls(session, len(paths), store)
     calls = {}
     for call in maker.session.calls:
         if call.n not in paths:

@@ -4,14 +4,19 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
+from operator import attrgetter
 from typing import Literal, Self
 
 from msgspec import Struct
 
 from curt.actions.nesting import place_of
 from curt.analysis.call import AnalysedCall
-from curt.analysis.changes import diff_of
+from curt.analysis.changes import ChangedFile, diff_of
+from curt.analysis.kept import gap_of, why_not_kept
+from curt.analysis.lost import restore_command
 from curt.analysis.session import analyse
+from curt.auditor.contents import Contents, diff_in_log
 from curt.differ.diff import Change
 from curt.differ.words import Kind, Piece, by_line
 from curt.model.events import Activity, Decision
@@ -24,7 +29,9 @@ from curt.model.tools import EditTool, PatchTool, Tool, WriteTool
 from curt.report import session_diff
 from curt.report.frame import anchor
 from curt.report.nets import Figure
-from curt.report.wording import opening
+from curt.report.wording import ALSO_BY, count, opening
+from curt.store.copies import Copies
+from curt.store.store import Store
 from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
 
 _SIGNS: dict[str, Kind] = {"+": "added", "-": "removed"}
@@ -50,6 +57,11 @@ KINDS = {
 _TEXT_A_SESSION = 16 << 20  # so that a page of many long outputs still opens
 _ROOM_FOR_A_MESSAGE = 20_000
 _PREVIEW = 300
+_MOST_PATHS = 500  # that one call can be filtered by
+_FILES_LISTED = 20
+_DIFFS_A_CALL = 5
+_DIFFS_A_PAGE = 100  # each may take a question to git
+_SEEN_WORDS = {"appeared": "created", "changed": "edited", "vanished": "deleted"}
 _FILLER = re.compile(r"(?i)(error: )?exit code:? -?\d+|\W*")  # a bare status, or a ruled line
 
 
@@ -145,6 +157,7 @@ class Entry(Struct, kw_only=True):
     duration_ms: int | None = None
     subagent: int = 0  # counted from 1, in order of appearance
     files: list[str] = []  # that it changed
+    restore: str = ""  # the command that undoes that
     remarks: list[str] = []
     error: str = ""
     blocks: list[Block] = []
@@ -166,15 +179,21 @@ class Entry(Struct, kw_only=True):
 
 
 class EntryMaker:
-    """Makes the entries of one session. A text longer than `room` keeps only its ends."""
+    """Makes the entries of one session. A text longer than `room` keeps only its ends.
 
-    def __init__(self, session: Session, room: int) -> None:
+    Only the local viewer gives a `store`, whose copies are then read for diffs.
+    """
+
+    def __init__(self, session: Session, room: int, store: Store | None = None) -> None:
         self.session = analyse(session)
         self.room = room
+        self._copies = Copies(store) if store else None
+        self._diff = Contents(self.session, store).diff if store else diff_in_log
+        self._diffs_left = _DIFFS_A_PAGE if store else 0
 
     @classmethod
-    def for_calls(cls, session: Session, number: int) -> Self:
-        return cls(session, max(_TEXT_A_SESSION // (2 * number or 1), 1000))
+    def for_calls(cls, session: Session, number: int, store: Store | None = None) -> Self:
+        return cls(session, max(_TEXT_A_SESSION // (2 * number or 1), 1000), store)
 
     def call(self, call: AnalysedCall, files: list[str] | None = None) -> Entry:
         """A call's entry. Pass its `edited_paths` as `files` if they are known already."""
@@ -201,15 +220,59 @@ class EntryMaker:
             files=files,
             remarks=[verdict.reason] if verdict and verdict.reason else [],
             error=error_line(call),
-            blocks=[*blocks_of(call, self.room), *inside],
+            blocks=[*blocks_of(call, self.room), *inside, *self._seen_blocks(call)],
+            restore=self._restore_command(call),
         )
 
     def diffs(self, call: AnalysedCall, paths: Collection[str | None]) -> list[Block]:
-        return [
-            patch_block(self.session.site.shorten(change.path), diff, self.room)
-            for change in call.changed_files
-            if change.path in paths and (diff := diff_of(change))
-        ]
+        files = (file for file in call.changed_files if file.path in paths)
+        return [*filter(None, map(self._diff_block, files))]
+
+    def _diff_block(self, file: ChangedFile) -> Block | None:
+        title = self.session.site.shorten(file.path)
+        if file.seen and file.seen.also_by:
+            title += f" ({ALSO_BY[file.seen.also_by]})"
+        hunks, why_not = self._diff(file)
+        if hunks:
+            return patch_block(title, hunks, self.room)
+        return block(title, why_not, self.room) if why_not else None
+
+    def with_real_diffs(self, entry: Entry, call: AnalysedCall) -> Entry:
+        """Add the first few diffs that the call's input does not show, while the page has room."""
+        unshown = (file for file in _seen_files(call) if not file.is_by_git and not diff_of(file))
+        for file in islice(unshown, min(_DIFFS_A_CALL, self._diffs_left)):
+            self._diffs_left -= 1
+            if (found := self._diff_block(file)) and found.is_edit:
+                entry.blocks.append(found)
+        return entry
+
+    def _seen_blocks(self, call: AnalysedCall) -> Iterator[Block]:
+        """What the hook saw the call do to files."""
+        files = _seen_files(call)
+        lines = [*map(self._seen_line, files[:_FILES_LISTED])]
+        if more := len(files[_FILES_LISTED:]):
+            lines.append(f"and {count(more, 'more file')}")
+        if gap := gap_of(call):
+            lines.append(f"It may have changed more: {gap}")
+        if lines:
+            yield block("on the disk", "\n".join(lines), self.room)
+
+    def _seen_line(self, file: ChangedFile) -> str:
+        assert file.seen
+        before, notes = file.seen.before, []
+        if before and (why := why_not_kept(before, self._copies)):
+            notes.append(f"not kept: {why}")
+        elif before:
+            notes.append("git has the old one" if before.blob else "a copy was kept")
+        if file.seen.also_by:
+            notes.append(ALSO_BY[file.seen.also_by])
+        line = f"{_SEEN_WORDS[file.seen.kind]:8}{self.session.site.shorten(file.path)}"
+        return f"{line}  ({'; '.join(notes)})" if notes else line
+
+    def _restore_command(self, call: AnalysedCall) -> str:
+        sides = (file.seen.before for file in _seen_files(call) if file.seen)
+        is_kept = any(side and not why_not_kept(side, self._copies) for side in sides)
+        return restore_command(self.session.id, call.n) if is_kept else ""
 
     def message(self, recorded: RecordedMessage) -> Entry:
         message = recorded.event
@@ -248,7 +311,14 @@ class EntryMaker:
 
 
 def edited_paths(call: AnalysedCall) -> list[str]:
-    return [*dict.fromkeys(edit.label(call.site) for edit in call.edits)]
+    edits = sorted((edit for edit in call.edits if not edit.supplier), key=attrgetter("is_by_git"))
+    return [*dict.fromkeys(edit.label(call.site) for edit in edits[:_MOST_PATHS])]
+
+
+def _seen_files(call: AnalysedCall) -> list[ChangedFile]:
+    """The files that the hook saw change, with those of a checkout last."""
+    files = call.changed_files if call.real_changes else ()
+    return sorted((file for file in files if file.seen), key=attrgetter("is_by_git"))
 
 
 def error_line(call: AnalysedCall) -> str:

@@ -12,6 +12,8 @@ from curt.report.summary import Point, overview, topics
 from curt.report.wording import safe, short_ids
 
 _MAX_CHARACTERS = 60_000  # GitHub takes 65,536
+_MARKUP = r"[!#$&*<>@\[-`|~]|:(?=//)|(?<=www)\."
+_NOT_PLAIN = re.compile(rf"{_MARKUP}|[^ -~]")
 _MAX_CELL_CHARACTERS = 45_000
 _CALLS_PER_GROUP = 10
 _MOST_CHANGES = 50
@@ -90,8 +92,10 @@ def _points_cell(points: list[Point]) -> str:
 def _point(point: Point) -> str:
     before = re.sub(r"#(\d+)", r"call \1", point.before)  # GitHub would link `#3` to an issue
     before = f"**{before}**" if before and point.tone else before
-    recorded = code(point.recorded) if point.recorded else ""
-    return " ".join(filter(None, [before, recorded, point.after]))
+    recorded = code(point.recorded, 1000 if point.is_command else 160) if point.recorded else ""
+    # An alert's note names files and hosts.
+    after = code(point.after, 400) if _NOT_PLAIN.search(point.after) else point.after
+    return " ".join(filter(None, [before, recorded, after]))
 
 
 def _changes(report: Replay) -> str:
@@ -175,5 +179,4 @@ def code(text: str, longest: int = 160) -> str:
     shown = " ".join(safe(text[:longest]).split()) + ("…" if len(text) > longest else "")
     if shown and not re.search(r"[`|\\<\[]", shown):
         return f"`{shown}`"
-    markup = r"[!#$&*<>@\[-`|~]|:(?=//)|(?<=www)\."
-    return f"<code>{re.sub(markup, lambda match: f'&#{ord(match[0])};', shown)}</code>"
+    return f"<code>{re.sub(_MARKUP, lambda match: f'&#{ord(match[0])};', shown)}</code>"

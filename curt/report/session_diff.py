@@ -1,15 +1,20 @@
 """The wording of `curt diff`, shared by the terminal and the HTML page."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from rapidfuzz.distance import Prefix
 
+from curt.analysis.session import AnalysedSession
+from curt.auditor.contents import Contents
 from curt.differ.diff import Change, Diff, FieldChange, Side
 from curt.differ.file_diff import EditDifference, FinalEdit
 from curt.differ.words import Piece, by_word
+from curt.errors import CurtError
 from curt.report.summary import Point, commit_point, denial_point, first_of, price, test_points
 from curt.report.wording import count, duration, plain
+from curt.store.store import Store
 
 _FIGURES: dict[str, Callable[[Side], str]] = {
     "Calls": lambda side: f"{side.calls:,}",
@@ -41,6 +46,32 @@ def results(report: Diff) -> list[Contrast]:
         _contrast("Commits", report, lambda side: first_of([*map(commit_point, side.commits)], 3)),
         _contrast("Denied", report, lambda side: first_of([*map(denial_point, side.denials)], 3)),
     ]
+
+
+def show_contents(report: Diff, a: AnalysedSession, b: AnalysedSession, store: Store) -> None:
+    """Set what each side left in a file in place of its last edit, where both are still known.
+
+    This reads copies, so it is for the terminal and the local viewer alone.
+    """
+    for change in report.edits[:_MOST_FILES]:
+        if change.a and change.b:
+            ours, theirs = (_left_in(change.path, session, store) for session in (a, b))
+            if ours and theirs:
+                change.a.n, change.a.text = ours
+                change.b.n, change.b.text = theirs
+
+
+def _left_in(path: str, session: AnalysedSession, store: Store) -> tuple[int, str] | None:
+    """The last call that changed a file, and the text that the hook saw in it afterwards."""
+    if not any(call.real_changes for call in session.calls):
+        return None
+    wanted = session.site.resolve(path)
+    files = ((call.n, file) for call in reversed(session.calls) for file in call.changed_files)
+    n, last = next(((n, file) for n, file in files if file.path == wanted), (0, None))
+    if last and last.seen and last.seen.after:
+        with suppress(CurtError):
+            return n, Contents(session, store).text(last.seen.after, last.seen.path)
+    return None
 
 
 def _contrast(title: str, report: Diff, points: Callable[[Side], list[Point]]) -> Contrast:
@@ -84,6 +115,8 @@ def errors(change: Change) -> list[tuple[str, str]]:
 
 def headline(report: Diff) -> str:
     summary = report.summary
+    if report.same and report.edits:
+        return f"Both made the same {count(summary.equal, 'call')}, but left different files."
     if report.same:
         return f"No difference: both made the same {count(summary.equal, 'call')}."
     tally = f"{summary.changed:,} changed, {summary.added:,} added, {summary.removed:,} removed"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from curt.analysis.commits import Commit
+from curt.analysis.kept import KeptFiles, LeftOut
 from curt.analysis.session import Denial
 from curt.analysis.testing import SuiteRun, Testing
 from curt.auditor.alerts import Alert
@@ -12,6 +13,7 @@ from curt.report.wording import compact, count, duration
 
 Tone = Literal["", "ok", "warning", "failed"]
 
+_MOST_CALLS = 5
 _TEST_WORDS: dict[str, tuple[str, Tone]] = {
     "passed": ("passed", "ok"),
     "failed": ("failed", "failed"),
@@ -28,6 +30,7 @@ class Point(NamedTuple):
     after: str = ""
     tone: Tone = ""
     history: str | None = None  # a path or commit whose history the viewer links to
+    is_command: bool = False  # `recorded` is to be copied, so it is never cut
 
 
 class Topic(NamedTuple):
@@ -45,13 +48,15 @@ def topics(summary: SessionSummary) -> list[Topic]:
     prompts = [Point("", " ".join(prompt[:1000].split())) for prompt in summary.prompts]
     found = [
         Topic("Asked", first_of(prompts, 3) if prompts else [Point("not recorded")]),
-        Topic("Files", first_of([*map(_file, summary.files)], 5)),
+        Topic("Files", _file_points(summary.files)),
         Topic("Commits", first_of([*map(commit_point, summary.commits)], 3)),
         Topic("Tests", test_points(summary.tests)),
         Topic("Denied", first_of([*map(denial_point, summary.denials)], 3)),
         Topic("Alerts", [*_alert_points(summary.alerts)] or [Point("none")]),
         Topic("Cost", [_cost(summary)]),
     ]
+    if summary.kept and (kept := [*_kept_points(summary.kept)]):
+        found.insert(-1, Topic("Restore", kept))
     if summary.problems:
         found.insert(0, Topic("Damage", [Point("", summary.problems[0], tone="warning")]))
     return found
@@ -63,8 +68,43 @@ def first_of(points: Sequence[Point], lines: int) -> list[Point]:
     return [*points[: lines - 1], Point(f"and {len(points) - lines + 1:,} more")]
 
 
+def _file_points(files: Sequence[EditedFile]) -> list[Point]:
+    """The first few files, and one line for all that only git changed."""
+    points = first_of([_file(file) for file in files if not file.by_git], 5)
+    if by_git := [file for file in files if file.by_git]:
+        calls = _calls(sorted({n for file in by_git for n in file.calls}))
+        line = Point(
+            f"git moved {count(len(by_git), 'file')} to another commit's version, in {calls}"
+        )
+        return [line] if len(by_git) == len(files) else [*points, line]
+    return points
+
+
+def _calls(numbers: Sequence[int]) -> str:
+    more = f" and {len(numbers) - _MOST_CALLS:,} more" if len(numbers) > _MOST_CALLS else ""
+    return ", ".join(f"#{n}" for n in numbers[:_MOST_CALLS]) + more
+
+
+def _kept_points(kept: KeptFiles) -> Iterator[Point]:
+    if kept.files:
+        words = f"{count(kept.files, 'file')} kept from before {_calls(kept.calls)}:"
+        yield Point(words, kept.command, is_command=True)
+    if kept.left_out:
+        yield from first_of([*map(_left_out, kept.left_out)], 3)
+
+
+def _left_out(left: LeftOut) -> Point:
+    if left.path is None:
+        return Point(f"#{left.n} may have changed more:", left.why, tone="warning")
+    return Point(f"#{left.n} not kept:", f"{left.path}: {left.why}", tone="warning")
+
+
 def _file(file: EditedFile) -> Point:
     notes = ["deleted" if file.op == "delete" else count(len(file.calls), "edit")]
+    if file.created:
+        notes = ["created", *notes] if file.op == "delete" or file.calls[1:] else ["created"]
+    if file.also_by:
+        notes.append("perhaps by the person" if file.also_by == "person" else "calls overlapped")
     if file.outside:
         notes.append("outside the project")
     return Point("", file.path, f"({', '.join(notes)})", history=file.path)
@@ -107,6 +147,8 @@ def _alert_points(alerts: Sequence[Alert]) -> Iterator[Point]:
             tone: Tone = "" if reason.effect == "tried" else "failed"
             after = f"({alert.ending}) {reason.note}".rstrip()
             yield Point(f"{call}{reason.label}:", reason.what[:500], after, tone)
+        if alert.remedy:
+            yield Point("  get it back with", alert.remedy, is_command=True)
 
 
 def _cost(summary: SessionSummary) -> Point:

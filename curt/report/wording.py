@@ -13,6 +13,12 @@ from curt.support.codec import Json, any_to_json
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+# Who else could have made a change that the hook saw.
+ALSO_BY = {
+    "call": "another call was running, and may have done this",
+    "person": "the person may have done this",
+}
+
 
 def safe(text: str, keep_tabs: bool = False) -> str:
     """Text that cannot move the cursor, change a colour or hide what follows it."""

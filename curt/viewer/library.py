@@ -20,6 +20,7 @@ from curt.report.listing import ListedSession, listed
 from curt.sources.locate import Found, locate
 from curt.sources.log_cache import LogCache, Stamps, total_bytes
 from curt.sources.selection import Selection, read_log
+from curt.store.copies import Copies
 from curt.support.files import Stamp, stamp
 from curt.support.workers import Done, Workers
 
@@ -83,6 +84,10 @@ class Library:
         names = [name for name in self.selection.names if os.path.exists(name)]
         files = locate(names, self.selection.store) if names else []
         return {file.path: stamp(file.path) for file in files}
+
+    def copies_stamp(self) -> Stamp:
+        """It changes when a copy is added, scrubbed or removed."""
+        return stamp(Copies(self.selection.store).folder)
 
     def shelf(self) -> Shelf:
         """The sessions as they are now. The first time, that takes reading them all."""

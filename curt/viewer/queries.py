@@ -16,6 +16,7 @@ from curt.model.site import Site
 from curt.report import chapters, pages
 from curt.report.chapters import Chapter
 from curt.report.frame import PageFrame
+from curt.store.store import Store
 from curt.viewer.library import Library, Shelf
 from curt.viewer.memory import Recent
 from curt.viewer.page import Page, PageRequest, Paging, placeholder
@@ -94,7 +95,7 @@ class HistoryPage:
             return pages.history(path, changes, shown(), frame)
 
         pager = _CHANGES.pager(part, len(changes), "file", {"path": path, "of": of})
-        return Page(key, draw, pager, shelf.problems)
+        return Page((key, request.library.copies_stamp()), draw, pager, shelf.problems)
 
 
 def _changed_paths(library: Library, shelf: Shelf) -> list[history.ChangedPath]:
@@ -131,14 +132,16 @@ def _chapters(
     for change in changes:
         shown.setdefault(change.session, []).append(change)
     sessions = [shelf.sessions[id] for id in shown if id in shelf.sessions]
-    work = partial(_chapter, shown)
+    work = partial(_chapter, shown, library.selection.store)
     found = library.map(saved.around(work) if saved else work, sessions)
     by_id = {chapter.info.id: chapter for chapter in found}
     return [by_id[id] for id in shown if id in by_id]
 
 
-def _chapter(shown: Mapping[str, Sequence[HistoryEntry]], session: Session) -> Chapter:
+def _chapter(
+    shown: Mapping[str, Sequence[HistoryEntry]], store: Store, session: Session
+) -> Chapter:
     paths: dict[int, set[str | None]] = {}
     for change in shown[session.id]:
         paths.setdefault(change.n, set()).add(change.path)
-    return chapters.of_changes(paths, session)
+    return chapters.of_changes(paths, session, store)

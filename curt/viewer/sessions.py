@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
+
+from msgspec.structs import replace
 
 from curt.analysis.session import analyse
 from curt.auditor.summary import summary_of
@@ -13,6 +16,7 @@ from curt.model.session import Session
 from curt.report import chapters, listing, pages
 from curt.report.frame import PageFrame
 from curt.report.listing import FoundLine, ListedSession, Listing
+from curt.report.session_diff import show_contents
 from curt.viewer.library import Shelved
 from curt.viewer.memory import Recent, SessionResults
 from curt.viewer.page import Page, PageRequest, Paging, placeholder
@@ -128,14 +132,16 @@ def session_page(request: PageRequest) -> Page:
     part = _CALLS.asked(request.query, total, total if at_end else request.number("call"))
     numbers = range(1, total + 1)[part.rows] or range(1, 2)
     is_preview = not request.can_wait and total > _CALLS_SUMMED_AT_ONCE
+    store = request.library.selection.store
 
     def draw(frame: PageFrame) -> str:
-        chapter = chapters.recorded(session, numbers, with_nets=not is_preview)
-        summary = None if is_preview else summary_of(session)
+        chapter = chapters.recorded(session, numbers, not is_preview, store)
+        summary = None if is_preview else summary_of(session, store)
         return pages.story(chapter, summary, chapters.kinds_in(session), frame)
 
     pager = _CALLS.pager(part, total, "session", {"id": session.id})
-    return Page(None if is_preview else stamp, draw, pager)
+    copies = request.library.copies_stamp() if any(call.kept for call in session.calls) else None
+    return Page(None if is_preview else (stamp, copies), draw, pager)
 
 
 def _seems_running(session: Session) -> bool:
@@ -158,9 +164,15 @@ class DiffPage:
             return placeholder("Comparing")
         report = self._reports.get(cache_key, partial(diff, a, b))
         part = _DIFFERENCES.asked(request.query, len(report.changes))
+
+        def draw(frame: PageFrame) -> str:
+            shown = replace(report, edits=deepcopy(report.edits))  # no copy's text is remembered
+            show_contents(shown, a, b, request.library.selection.store)
+            return pages.diff(shown, a, b, frame, shown=part.rows)
+
         return Page(
-            cache_key,
-            lambda frame: pages.diff(report, a, b, frame, shown=part.rows),
+            (cache_key, request.library.copies_stamp()),
+            draw,
             _DIFFERENCES.pager(part, len(report.changes), "diff", {"a": a.id, "b": b.id}),
             [f"{side.path}: {problem}" for side in (a, b) for problem in side.problems],
         )

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from curt.store.store import Store
 from curt_cli import options
 from curt_cli.output import emit, html_pages, struct_grid
 
@@ -18,11 +19,14 @@ def command(
     """Show how the results and the calls of two sessions differ."""
     from curt.analysis.session import analyse
     from curt.differ.diff import Change, diff
+    from curt.report.session_diff import show_contents
     from curt_cli.views.diff import draw_diff
 
     first = analyse(options.read_session(a, store))
     second = analyse(options.read_session(b, store))
     report = diff(first, second, outputs=outputs)
+    if form == "text":
+        show_contents(report, first, second, Store(store))
     emit(
         form,
         output,

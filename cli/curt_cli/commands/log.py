@@ -38,7 +38,7 @@ def command(
     """Show who changed a file, or what led to a commit."""
     from curt.analysis.saved import saved_actions
     from curt.auditor import database, history
-    from curt_cli.views.history import draw_history
+    from curt_cli.views.history import draw_history, listed
 
     paths, hash = _meanings(words or [], context.obj.passed_on)
     selection = options.select(None, store, since, until, project, agent)
@@ -52,7 +52,11 @@ def command(
             raise CurtError(f"`{paths[0]}` is both a path and a commit", hint)
         entries = made or changed
         if patch:
-            history.add_diffs(entries, selection.store, lambda _: None, pool, saved)
+            is_text = form == "text"
+            shown = listed(entries) if is_text else entries
+            history.add_diffs(
+                shown, selection.store, lambda _: None, pool, saved, from_copies=is_text
+            )
     if selection.store.is_empty():
         options.report_if_empty(0, selection)
     elif not entries and hash and not any(map(os.path.lexists, paths)):

@@ -50,7 +50,7 @@ def command(
     if call is not None and not 1 <= call <= total:
         raise CurtError(f"there is no call {call}: this session has {count(total, 'call')}")
     if summary:
-        _summarise(session, form, output)
+        _summarise(session, form, output, Store(store))
     elif before or file:
         _show_before(session, call if before else None, file, form, output, Store(store))
     else:
@@ -73,12 +73,12 @@ def _show_timeline(session: Session, call: int | None, form: str, output: Path |
     )
 
 
-def _summarise(session: Session, form: str, output: Path | None) -> None:
+def _summarise(session: Session, form: str, output: Path | None, store: Store) -> None:
     from curt.auditor.summary import summary_of
     from curt.report import markdown
     from curt_cli.views.summary import draw_summary
 
-    report = summary_of(session)
+    report = summary_of(session, store)
     emit(
         form,
         output,

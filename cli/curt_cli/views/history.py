@@ -9,10 +9,11 @@ from curt.auditor.history import HistoryEntry
 from curt.model.profiles import tool_named
 from curt.model.site import is_within
 from curt.model.tools import ShellTool
-from curt.report.wording import short_ids
+from curt.report.wording import ALSO_BY, count, short_ids
 from curt_cli.terminal import badge, block, clip, line, local_time
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_FILES_A_CALL = 50
 
 
 def draw_history(entries: Sequence[HistoryEntry], with_diffs: bool) -> Iterator[Text]:
@@ -28,10 +29,25 @@ def draw_history(entries: Sequence[HistoryEntry], with_diffs: bool) -> Iterator[
         yield clip(Text.assemble(line(short[session], "cyan"), "  ", line(about, "dim")))
         if prompt:
             yield clip(line(f"> {prompt}", "bold"))
-        for entry in turn:
-            yield clip(_entry(entry))
-            if with_diffs and entry.path:
-                yield from _diff(entry)
+        for call in _by_call(turn):
+            for entry in call[:_FILES_A_CALL]:
+                yield clip(_entry(entry))
+                if entry.also_by:
+                    yield Text(f"    ({ALSO_BY[entry.also_by]})", "yellow")
+                if with_diffs and entry.path:
+                    yield from _diff(entry)
+            if more := len(call[_FILES_A_CALL:]):
+                hint = "name a path, or use --format csv"
+                yield Text(f"  and {count(more, 'more file')} in #{call[0].n}: {hint}", "dim")
+
+
+def listed(entries: Sequence[HistoryEntry]) -> list[HistoryEntry]:
+    """The entries that `draw_history` gives a line to."""
+    return [entry for call in _by_call(entries) for entry in call[:_FILES_A_CALL]]
+
+
+def _by_call(entries: Sequence[HistoryEntry]) -> Iterator[list[HistoryEntry]]:
+    return (list(call) for _, call in groupby(entries, key=lambda entry: (entry.session, entry.n)))
 
 
 def _entry(entry: HistoryEntry) -> Text:
@@ -54,7 +70,7 @@ def _entry(entry: HistoryEntry) -> Text:
 
 def _diff(entry: HistoryEntry) -> Iterator[Text]:
     if entry.diff is None:
-        yield Text("    (the call does not show the text)", "dim")
+        yield line(f"    ({entry.no_diff or 'the call does not show the text'})", "dim")
         return
     for part in entry.diff.removesuffix("\n").split("\n"):
         yield from block(part.removesuffix("\r"), indent=4, style=_DIFF_STYLES.get(part[:1], ""))

@@ -24,6 +24,8 @@ def draw_summary(summary: SessionSummary) -> Iterator[Text]:
 
 def draw_point(label: Text, point: Point) -> Text:
     """A point on one line. Recorded text is cut first, so it cannot push curt's words out."""
+    if point.is_command:
+        return Text.assemble(label, Text(f"{point.before} "), line(point.recorded, "bold"))
     room = max(width() - len(label) - len(point.before) - len(point.after) - 2, 16)
     parts = [
         line(point.before, STYLES.get(point.tone, "")),
