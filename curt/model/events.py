@@ -172,6 +172,7 @@ class Kept(Event):
     files: dict[str, FileState] = {}
     dropped: list[str] = []  # no longer among those files
     gap: str = ""  # why files may be missing, as in "git took too long"
+    project: str = ""  # its real path, if the header's is behind a link
 
     def covers(self, path: str) -> bool:
         return any(path == root or path.startswith(f"{root}/") for root in self.roots)

@@ -18,7 +18,6 @@ class FileState(Struct, frozen=True, omit_defaults=True):
     mode: int = _REGULAR  # its permissions
     size: int | None = None  # in bytes. Unknown for some blobs
     is_link: bool = False
-    is_redacted: bool = False  # the copy has placeholders where the file had secrets
     not_kept: str = ""  # as in "it is larger than 20 MiB"
     staged: str = ""  # the id of a copy of a third version, which only git's index held
     is_prior_work: bool = False  # it held uncommitted work that this session did not make

@@ -13,7 +13,7 @@ from curt.model.calls import Decoded, Edit, Fetch, Patch, Read, Run, Write, patc
 from curt.model.corrections import is_correction
 from curt.model.events import Activity, Event, Message, Outcome
 from curt.model.files import FileChange
-from curt.model.profiles import PROFILES, TOOLS, decode, tool_named, usual_tool
+from curt.model.profiles import PROFILES, TOOLS, decode, tool_named, usual_tool, went_to_background
 from curt.model.stops import with_stops
 from curt.model.tools import ReadTool, WriteTool
 from curt.support.codec import Json, integer_of, text_of, to_json
@@ -110,7 +110,7 @@ class RecordedCall(Struct, dict=True):
 
     @property
     def went_to_background(self) -> bool:
-        return any(profile.background_detail in self.detail for profile in PROFILES.values())
+        return went_to_background(self.detail)
 
     @property
     def reported_ms(self) -> int | None:

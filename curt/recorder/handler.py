@@ -1,20 +1,25 @@
 """The hook: one payload in, its events appended to the session's log, and perhaps a reply."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import IO, TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from curt.agents.payload import Answer, Payload
 from curt.agents.receive import receive
 from curt.agents.registry import AGENTS, DEFAULT_AGENT, agent_behind, hooks_of
 from curt.agents.unsupported import UnsupportedEvent
-from curt.errors import CurtError, LimitError
-from curt.model.events import FORMAT, Call, Header, Message, Note, Start
+from curt.errors import CurtError, LimitError, describe
+from curt.model.events import FORMAT, Call, Header, Message, Note, Result, Start
 from curt.model.observations import UNCOMMITTED, Observation
 from curt.model.profiles import decode, moved_folders
 from curt.recorder import facts
 from curt.recorder.options import Context, HookOptions, Supervisor
-from curt.recorder.plain import needs_no_observation
+from curt.recorder.plain import needs_no_observation, only_reads, plainly_only_reads
 from curt.recorder.project import project_of, remembered_store
 from curt.recorder.reply import Reply, Response, failure
 from curt.store.ledger import HOOK_KEPT
@@ -26,12 +31,21 @@ from curt.version import __version__
 
 if TYPE_CHECKING:
     from curt.recorder.judge import Judge
+    from curt.recorder.observe import MachineObserver
 
 _NO_RULES = "`--mode enforce` has no rules, so nothing is enforced: add `--rules FILE`"
 _HOOK_KEPT = (
     "the settings changed, and would drop or weaken curt's hook. This session keeps the ones that"
     " it had: start a new one to use the new settings"
 )
+
+
+class _Appended(Struct):
+    """What a payload brought that calls for a look at the disk, once the log is unlocked."""
+
+    results: list[Result] = []
+    call: Call | None = None  # if it is about to run
+    observer: "MachineObserver | None" = None  # if it has looked at that call
 
 
 def record(
@@ -102,13 +116,44 @@ def _store(
         if _needs_facts(log, payload, header.project):
             log.add(facts.of_session(payload.ts, header.project, context.environment))
         is_hook_kept = log.ledger.is_hook_kept
-        response = _append(store, log, payload, header.agent, context, judge)
+        appended = _Appended()
+        response = _append(store, log, payload, context, judge, header.agent, appended)
         log.flush()
         if log.has_ended:
             _finish(store, log, payload, context)
+    if hooks_of(header.agent).ANSWERS[response.answer.decision] == "deny":
+        appended.call = None
+    try:
+        recorded = replace(log.header, ts=payload.ts, session=header.session)
+        for warning in filter(None, _keep_copies(store, recorded, payload, context, appended)):
+            response = response.with_warning(warning)
+    except Exception as error:  # the verdict stands
+        response = response.with_warning(f"no copies were kept for this call: {describe(error)}")
     if is_hook_kept and payload.kind == "call":
         return response.with_warning(_HOOK_KEPT)
     return response
+
+
+def _keep_copies(
+    store: Store, header: Header, payload: Payload, context: Context, appended: _Appended
+) -> Iterator[str]:
+    """Note what the calls that ended changed, and copy what the next one may. Yields warnings."""
+    call, observer = appended.call, appended.observer
+    if call and plainly_only_reads(decode(call.tool, call.input)):
+        call = None
+    if call and observer and only_reads(call.tool, observer.actions):
+        call = None
+    snapshot_of = partial(store.snapshot_path, header.session)
+    ended = [result for result in appended.results if os.path.exists(snapshot_of(result.call))]
+    if not (call or ended) or not store.redaction().keeps_copies:
+        return
+    from curt.recorder.keeper import Keeper
+
+    keeper = Keeper(store, facts.unredacted(header, payload, context, store), context.environment)
+    for result in ended:
+        yield keeper.after(result, is_late=result.call != payload.call_id)
+    if call:
+        yield keeper.before(call, observer)
 
 
 def _finish(store: Store, log: Recording, payload: Payload, context: Context) -> None:
@@ -170,11 +215,13 @@ def _append(
     store: Store,
     log: Recording,
     payload: Payload,
-    agent: str,
     context: Context,
     judge: "Judge | None",
+    agent: str,
+    appended: _Appended,
 ) -> Response:
     events = hooks_of(agent).translate(payload, log.ledger)
+    appended.results = [event for event in events if isinstance(event, Result)]
     call = events.pop() if payload.kind == "call" and events else None
     for event in events:
         if isinstance(event, Start) or (isinstance(event, Message) and event.role == "user"):
@@ -194,11 +241,15 @@ def _append(
     if not isinstance(call, Call):
         return judge.decide_stop(log) if judge and payload.kind == "stop" else Response()
     call.branch = branch_at(call.cwd)
+    appended.call = call
     if judge:
-        return judge.decide(log, call)
+        response = judge.decide(log, call)
+        appended.observer = judge.observer
+        return response
     try:
         if not log.ledger.knows(call.id):
-            _observe(call, facts.unredacted(log.header, payload, context, store), log, context)
+            header = facts.unredacted(log.header, payload, context, store)
+            appended.observer = _observe(call, header, log, context)
     except Exception as error:  # the call is still worth recording
         return failure(error, denies=False)
     finally:
@@ -221,12 +272,16 @@ def _uncommitted_work(
     ]
 
 
-def _observe(call: Call, header: Header, log: Recording, context: Context) -> None:
+def _observe(
+    call: Call, header: Header, log: Recording, context: Context
+) -> "MachineObserver | None":
     """Look up what any policy would need, so that the call can be replayed under one."""
     if needs_no_observation(decode(call.tool, call.input), call.cwd or header.project, header.home):
         call.worktrees = facts.worktrees(call, header.project)
-        return
+        return None
     from curt.model.site import Site
     from curt.recorder.observe import MachineObserver, observe
 
-    observe(call, MachineObserver(Site.recorded(header), context.environment, log))
+    observer = MachineObserver(Site.recorded(header), context.environment, log)
+    observe(call, observer)
+    return observer

@@ -59,6 +59,7 @@ class Judge:
         self.store = store
         self.supervisor = supervisor
         self._policies = PolicyLoader(options.rules, payload, context, hooks, store, supervisor)
+        self.observer: MachineObserver | None = None  # once it has looked at the call
         # For a long log: the work that `catch_up` is to do, and then its result.
         self._backlog: Callable[[], HeadStart] | None = None
         self._head_start: HeadStart | None = None
@@ -138,6 +139,7 @@ class Judge:
         stored_site = _as_stored(site, log)
         observer = MachineObserver(site, self.context.environment, log)
         request = observe(raw, observer, policy)
+        self.observer = observer
         stored = log.add(raw)
         if stored != raw or stored_site != site:
             shared = request.interpreted if stored_site == site else None

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from curt.model.session import Session
     from curt.policy.policy import Policy
     from curt.store.recording import Recording
+    from curt.support.git import Status
 
 Memory = TypeVar("Memory")
 
@@ -84,7 +85,10 @@ class MachineObserver(Observer):
         self.environment = {
             name: environment[name] for name in hook_variables() if environment.get(name)
         }
+        self.statuses: dict[str, Status] = {}  # of checkouts, by their tops
+        self.actions: Sequence[Action] = ()  # of the call, once it has been observed
         self._log = log
+        self._seconds: float = limits.OBSERVING_SECONDS
         self._seconds_spent = 0.0  # in the lookers, so that a slow parse does not count
         self._deadline = time.monotonic() + limits.OBSERVING_SECONDS
         self._bytes_read = 0
@@ -98,8 +102,12 @@ class MachineObserver(Observer):
         """The time that a looker may still take. Raises `UnseenError` if there is none."""
         left = self._deadline - time.monotonic()
         if left <= 0:
-            raise UnseenError(f"looking took longer than {limits.OBSERVING_SECONDS} s")
+            raise UnseenError(f"looking took longer than {self._seconds} s")
         return left
+
+    def allow(self, seconds: float) -> None:
+        """Start a new time limit, for looking that comes after the call's questions."""
+        self._seconds, self._deadline = seconds, time.monotonic() + seconds
 
     def read_file(self, path: str) -> str | None:
         """A text file's content, which is not stored. None if there is no such text file."""
@@ -164,7 +172,7 @@ def observe(call: Call, observer: MachineObserver, policy: "Policy | None" = Non
         with suppress(LimitError):  # the gate will deny the call, and name the limit
             if (rewritten := policy.rewritten(request)) is not request:
                 actions = [*actions, *rewritten.actions]
-    call.observed = observer.observations
+    call.observed, observer.actions = observer.observations, actions
     if links := _links_in(actions):
         scopes = map(site.resolve, policy.scopes if policy else ())
         call.links = links | follow([site.project, *scopes])

@@ -1,25 +1,44 @@
-"""Calls that plainly need no observation, which a hook with no policy does not interpret.
+"""Calls that plainly need no observation or no copies, so that the hook can skip that work.
 
-Loading the shell's interpreter would add a third to the time of such a hook. A command that is
-missing here costs only that time. A test holds those that are here to the interpreter.
+Loading the shell's interpreter would add a third to the time of a hook with no policy. A command
+that is missing here costs only time. A test holds those that are here to the interpreter.
 """
 
 import os
 import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from curt.model.calls import Decoded, Fetch, Read, Run, Search, Spawn, Wait, WebSearch
 
+if TYPE_CHECKING:
+    from curt.actions.action import Action
+
 _LONGEST_LINE = 4096
-_PLAIN_COMMAND = (
-    r"(?:cd|pwd|ls|cat|head|tail|wc|nl|cut|tr|echo|printf|true|sleep|date|which|file|stat|du|df|ps"
-    r"|diff|grep|egrep|rg|jq|mkdir|touch|sed -n [\d,]+p|sort(?: -[hnru]+)*$|uniq(?: -c)?$"
+_READING = (
+    r"cd|pwd|ls|cat|head|tail|wc|nl|cut|tr|echo|printf|true|sleep|date|which|file|stat|du|df|ps"
+    r"|diff|grep|egrep|rg|jq|mkdir|sed -n [\d,]+p|sort(?: -[hnru]+)*$|uniq(?: -c)?$"
     r"|find(?!.* -(?:delete|exec|ok|fprint|fls))"
-    r"|git (?:status|diff|log|show|blame|grep|commit|fetch|rev-parse|ls-files|merge-base)"
+    r"|git (?:status|diff|log|show|blame|grep|fetch|rev-parse|ls-files|merge-base)"
     r"|git branch(?: -[avr]+| --show-current)*$|gh (?:pr|issue|run) (?:view|list|diff|checks)"
-    r"|(?:python[\d.]* -m )?(?:mypy|ruff)|tsc|eslint"
-    r"|cargo (?:build|check|clippy|fmt|test)|go (?:build|doc|fmt|test|version|vet)|gofmt)"
-    r"(?: |$)(?!.*--(?:output|pre\b))"
 )
+_BUILDING = (
+    r"touch|git commit|(?:python[\d.]* -m )?(?:mypy|ruff)|tsc|eslint"
+    r"|cargo (?:build|check|clippy|fmt|test)|go (?:build|doc|fmt|test|version|vet)|gofmt"
+)
+# These change no file either, beyond the writes and the commands that the interpreter finds.
+_READING_IF_INTERPRETED = (
+    r"sed|sort|uniq|find|tee|xargs|timeout|time|env|command|(?:ba|z)?sh -l?c|test|\[\[?|:|false"
+    r"|export|set|read|exit|type|basename|dirname|realpath|readlink|tree|column|comm|cmp|od|seq"
+    r"|strings|uname|whoami|id|printenv|pgrep|lsof|(?:sha\d*|md5)sum"
+    r"|awk(?!.*(?:[>|]|system| -[if]))"
+    r"|git(?: -C \S+| --no-pager)* (?:status|diff|log|show|blame|grep|fetch|rev-parse|rev-list|add"
+    r"|ls-files|ls-tree|ls-remote|merge-base|branch|tag|remote|config|describe|shortlog|reflog"
+    r"|cat-file|check-ignore|(?:stash|worktree) list|stash show)"
+    r"|gh (?:api|search|auth status|\w+ (?:view|list|diff|checks|watch|comment))"
+)
+_ARGUMENTS = r"(?: |$)(?!.*--(?:output|pre\b))"
+_PLAIN_COMMAND = f"(?:{_READING}|{_BUILDING}){_ARGUMENTS}"
 _DISCARDED_OUTPUT = r"(?<=\s)\d?>(?:&\d|\s*/dev/null)(?![^\s;|&])"
 # A separator, or a word with nothing in it that a shell would expand or act on, except a glob.
 _TOKEN = r"""[ \t]*(?:(&&|\|\||[;|\n])|((?:[^\s'"\\$`<>(){}&|;#]|'[^']*'|"[^"\\$`]*")+))"""
@@ -33,6 +52,29 @@ def needs_no_observation(call: Decoded, cwd: str, home: str) -> bool:
         case Run(line) if call.is_ordinary:
             return _is_plain_line(line, cwd, home)
     return isinstance(call, Fetch | WebSearch | Spawn | Wait)
+
+
+def plainly_only_reads(call: Decoded) -> bool:
+    """Whether a call surely changes no file, as far as that shows without interpreting it."""
+    if not isinstance(call, Run):
+        return isinstance(call, Read | Search | Fetch | WebSearch | Spawn | Wait)
+    is_simple = call.is_ordinary and len(call.line) <= _LONGEST_LINE
+    commands = _commands_in(call.line) if is_simple else None
+    reading = re.compile(f"(?:{_READING}){_ARGUMENTS}", re.DOTALL)
+    return commands is not None and all(reading.match(" ".join(each)) for each in commands if each)
+
+
+def only_reads(tool: str, actions: "Sequence[Action]") -> bool:
+    """The same for a call that has been interpreted."""
+    reading = re.compile(f"(?:{_READING}|{_READING_IF_INTERPRETED}){_ARGUMENTS}", re.DOTALL)
+    for action in actions:
+        if "write" in action.names or (action.kind == "command" and not reading.match(str(action))):
+            return False
+    if tool.startswith("mcp__"):
+        from curt.actions.operations import LOOKING, verb_of, words_of
+
+        return verb_of(words_of(tool.rpartition("__")[2])) in LOOKING - {"format", "generate"}
+    return True
 
 
 def _is_plain_line(line: str, cwd: str, home: str) -> bool:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from curt.errors import CurtError, LimitError
 from curt.model import events
 from curt.model.events import NOT_KEPT, PLACEHOLDER_PREFIX, Event, PolicySource
+from curt.model.files import FileChange
 from curt.model.observations import TEXT, TEXT_NOT_KEPT, Observation
 from curt.redaction import kubernetes
 from curt.redaction.colour import Uncoloured, codes_in
@@ -90,6 +91,8 @@ class Redactor:
         changes = self.changes(fields)
         if observed:
             changes["observed"] = msgspec.convert(changes["observed"], list[Observation])
+        if isinstance(event, events.Changed) and event.changes:
+            changes["changes"] = msgspec.convert(changes["changes"], list[FileChange])
         if isinstance(event, events.Result):
             # After redaction, so that no cut splits a secret.
             changes |= _cut(changes.get("output", event.output))
@@ -108,12 +111,16 @@ class Redactor:
             for name, value in fields.items()
             if value and name not in _NEVER_REDACTED and not isinstance(value, int)
         ]
+        special: dict[str, Callable[[Any], Any]] = {
+            "observed": self._observations,
+            "files": self._kept_files,
+            "changes": self._changed_files,
+        }
         clean = {}
         for name in sorted(names, key=lambda name: name in _ECHOING_FIELDS):  # echoes come last
             self._found = {}
             self._echoes = self._input_secrets.get(call, {}) if name in _ECHOING_FIELDS else {}
-            redact = self._observations if name == "observed" else self.value
-            clean[name] = redact(fields[name])
+            clean[name] = special.get(name, self.value)(fields[name])
             if call and self._found and name in ("input", "observed"):
                 found = self._input_secrets.get(call, {}) | self._found
                 self._input_secrets[call] = dict(islice(found.items(), _MOST_ECHOES))
@@ -129,6 +136,18 @@ class Redactor:
             }
             for found in list_of(observed)
         ]
+
+    def _kept_files(self, files: Any) -> Any:
+        """Redact only the paths, since a pattern could match the id of a copy."""
+        if not isinstance(files, dict):
+            return self.value(files)
+        return {self.text(path): state for path, state in files.items()}
+
+    def _changed_files(self, changes: Any) -> Any:
+        listed = msgspec.to_builtins(changes)
+        if not isinstance(listed, list) or not all("path" in object_of(each) for each in listed):
+            return self.value(changes)
+        return [change | {"path": self.value(change["path"])} for change in listed]
 
     def value(self, value: Any, depth: int = 0, label: str = "") -> Any:
         """Redact every text inside a field's value, the keys of objects among them."""

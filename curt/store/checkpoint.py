@@ -45,3 +45,13 @@ def save(path: str, head: Head, state: object) -> None:
             write_all(fd, _PREFIX.pack(len(body), zlib.crc32(body)) + body)
         finally:
             os.close(fd)
+
+
+def load_value(path: str, kind: type[State]) -> State | None:
+    """The same for a value that belongs to no place in a log."""
+    saved = load(path, kind)
+    return saved[1] if saved else None
+
+
+def save_value(path: str, value: object) -> None:
+    save(path, Head(), value)

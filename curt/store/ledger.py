@@ -14,6 +14,7 @@ from curt.model.events import (
     Event,
     Facts,
     Header,
+    Kept,
     Note,
     Outcome,
     Result,
@@ -52,6 +53,7 @@ class Ledger(Struct):
     stop: str = ""  # the hash of the latest stop, until the main agent does something else
     is_hook_kept: bool = False  # whether there is a HOOK_KEPT note since the latest call
     texts: Holders = {}
+    last_kept: str = ""  # the latest call before which copies were kept
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
@@ -85,6 +87,8 @@ class Ledger(Struct):
             self.header = event
         if isinstance(event, Facts) and event.origin == "hook":
             self.facts = _content_hash(event)
+        if isinstance(event, Kept):
+            self.last_kept = event.call
         if not isinstance(event, Activity) or isinstance(event, Facts):
             return
         if isinstance(event, Stop):  # another hook's copy of the last message may yet follow it

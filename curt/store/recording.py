@@ -109,6 +109,9 @@ class Recording:
     def cache_path(self, kind: str) -> str:
         return self._store.cache_path(self._session, kind)
 
+    def snapshot_path(self, call: str) -> str:
+        return self._store.snapshot_path(self._session, call)
+
     def save_later(self, path: str, state: object) -> None:
         """Save a checkpoint once `added` is in the log."""
         self._checkpoints[path] = state

@@ -58,6 +58,10 @@ class Store:
     def cache_path(self, session: str, kind: str) -> str:
         return os.path.join(self.cache, "live", file_stem(session), kind)
 
+    def snapshot_path(self, session: str, call: str) -> str:
+        """Where the hook keeps its look at the disk until a call has ended."""
+        return self.cache_path(session, f"before-{file_stem(call)}")
+
     def spill_folder(self) -> str:
         """A new path for DuckDB's temporary files. Empty if the store is missing or read-only."""
         if os.path.isdir(self.sessions):

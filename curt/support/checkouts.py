@@ -70,6 +70,10 @@ def other_checkouts(top: str) -> list[str]:
     return sorted({os.path.dirname(path) for path in git_paths} - {top})
 
 
+def index_of(top: str) -> str:
+    return os.path.join(_git_folder(top), "index")
+
+
 def branch_at(folder: str) -> str | None:
     """The branch that is checked out. None outside a repository, or if HEAD is detached."""
     top = top_of(folder)

@@ -20,7 +20,7 @@ _FILTER_OFF = {"clean": "", "smudge": "", "process": "", "required": "false"}
 _FIRST_WITH_SETTINGS = (2, 31)  # older versions ignore `GIT_CONFIG_COUNT`
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=normal"),
-    *("--ignored=matching", "--ignore-submodules=all"),
+    *("--ignored=matching", "--ignore-submodules=all", "--branch", "--no-ahead-behind"),
 )
 
 Standing = Literal["committed", "changed", "untracked", "ignored"]
@@ -40,6 +40,12 @@ class Entry(NamedTuple):
     is_conflict: bool = False
     committed: str = ""  # the id of its text in the commit
     staged: str = ""  # and in the index
+    committed_mode: int = 0
+
+
+class Blob(NamedTuple):
+    id: str
+    mode: int  # 0 if there is no such file
 
 
 class Git:
@@ -68,24 +74,55 @@ class Git:
 
     def status(self) -> "Status":
         entries: dict[str, Entry] = {}
+        head = ""
         for line in self._ask_about_tree(*_STATUS).split("\0"):
             if line[:1] in ("?", "!"):
                 standing: Standing = "untracked" if line[0] == "?" else "ignored"
                 path = os.path.join(self.top, line[2:].rstrip("/"))
-                entries[path] = Entry(standing, is_folder=line.endswith("/"))
+                entry = Entry(standing, is_folder=line.endswith("/"))
+                if old := entries.get(path):  # it was taken out of the index only
+                    entry = entry._replace(
+                        committed=old.committed, committed_mode=old.committed_mode
+                    )
+                entries[path] = entry
             elif line[:1] == "1":
-                _, states, *_, committed, staged, name = line.split(" ", 8)
+                _, states, _, mode, _, _, committed, staged, name = line.split(" ", 8)
                 entries[os.path.join(self.top, name)] = Entry(
                     "changed",
                     is_staged=states[0] != ".",
                     is_edited=states[1] != ".",
                     committed=committed,
                     staged=staged,
+                    committed_mode=int(mode, 8),
                 )
             elif line[:1] == "u":
-                path = os.path.join(self.top, line.split(" ", 10)[10])
-                entries[path] = Entry("changed", is_edited=True, is_conflict=True)
-        return Status(self.top, entries)
+                _, _, _, _, mode, _, _, _, ours, _, name = line.split(" ", 10)
+                entries[os.path.join(self.top, name)] = Entry(
+                    "changed",
+                    is_edited=True,
+                    is_conflict=True,
+                    committed=ours,
+                    committed_mode=int(mode, 8),
+                )
+            elif line.startswith("# branch.oid ") and not line.endswith("(initial)"):
+                head = line.split()[2]
+        return Status(self.top, entries, head)
+
+    def between(self, old: str, new: str) -> dict[str, tuple[Blob, Blob]]:
+        """Each file that differs between two commits. An empty name stands for no commit."""
+        if not (old and new):
+            empty = self.ask("hash-object", "-t", "tree", "--stdin")
+            old, new = old or empty, new or empty
+        listing = self.ask("diff-tree", "-r", "-z", "--no-renames", old, new)
+        found = re.findall(r":(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)", listing)
+        return {
+            os.path.join(self.top, name): (Blob(was, int(old_mode, 8)), Blob(now, int(new_mode, 8)))
+            for old_mode, new_mode, was, now, name in found
+        }
+
+    def content(self, blob: str) -> bytes:
+        """The bytes that git holds under an id, with no filter applied."""
+        return os.fsencode(self._run(("cat-file", "blob", blob), _SETTINGS))
 
     def unwatched(self, path: str) -> dict[str, str]:
         """What status is silent on, at or below a path, each with the id that the index has.
@@ -152,6 +189,7 @@ class Status(NamedTuple):
 
     top: str
     entries: dict[str, Entry]
+    head: str = ""  # the last commit, if there is one
 
     def entry(self, path: str) -> Entry:
         """The entry of a path, or of the nearest folder above it that has one."""

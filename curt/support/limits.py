@@ -30,6 +30,9 @@ NOTED_FILES = 1_000  # whose state it stores with one event
 COMPARED_FILE_BYTES = 4 * MIB  # of a file that it compares with another, or with what git holds
 OBSERVING_SECONDS = 2  # for all those answers
 REDACTING_COPY_SECONDS = 3  # of processor time, to redact the copy of one file
+KEEPING_SECONDS = 3  # for the copies before a call, and again for those after it
+KEPT_FILES = 5_000  # that are copied before one call, or listed as changed by it
+KEPT_CHECKOUTS = 8  # whose status is taken for that, nested ones and submodules among them
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
 # Each search of a policy has a free allowance that does not count towards `REGEX_SECONDS`,
 # so that a call is never denied for its size alone.

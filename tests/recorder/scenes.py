@@ -29,6 +29,8 @@ def write(folder, files):
 
 
 class Scene:
+    allows_warnings = False
+
     def __init__(self, home, committed=None, uncommitted=None, **more):
         self.home, self.project, self.calls = home, home / "shop", 0
         self.rules = ["recommended"]
@@ -53,7 +55,8 @@ class Scene:
         payload = {"session_id": "s1", "cwd": str(self.project), "hook_event_name": event, **fields}
         options = HookOptions("claude-code", self.rules, "enforce" if self.rules else "shadow")
         reply = record(io.BytesIO(json.dumps(payload).encode()), options, Context(dict(os.environ)))
-        assert not reply.stderr
+        self.warning = reply.stderr
+        assert self.allows_warnings or not reply.stderr
         return json.loads(reply.stdout or "{}").get("hookSpecificOutput", {})
 
     def start(self):

@@ -61,6 +61,11 @@ def asks_for_background(fields: Json) -> bool:
     return any(fields.get(profile.background_field) is True for profile in PROFILES.values())
 
 
+def went_to_background(detail: Json) -> bool:
+    """Whether a result's detail says that its command is still running."""
+    return any(profile.background_detail in detail for profile in PROFILES.values())
+
+
 def without_error_tags(output: str) -> str:
     """A tool's error, without the tags that its agent put around it."""
     for profile in PROFILES.values():

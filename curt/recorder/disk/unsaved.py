@@ -38,8 +38,14 @@ class Unsaved:
 
     def status(self, top: str | None) -> Status | None:
         if top and self._status is None:
-            self._status = self.git(top).status()
+            self._status = self.status_in(top)
         return self._status if self._status and self._status.top == top else None
+
+    def status_in(self, top: str) -> Status:
+        """The status of any checkout. It is taken once for all that look at one call."""
+        if top not in self.observer.statuses:
+            self.observer.statuses[top] = self.git(top).status()
+        return self.observer.statuses[top]
 
     def entry(self, path: str) -> Entry:
         status = self.status(self.top_of(os.path.dirname(path)))
@@ -68,6 +74,13 @@ class Unsaved:
         """The same for one of the entries of `git status`."""
         return iter(()) if self._is_in_output(path, status) else self._walk(path, status)
 
+    def files(self, path: str, status: Status | None, skips_ignored: bool = False) -> Iterator[str]:
+        """The files and links at or below a path, but for build output and git's own."""
+        if not self._is_in_output(path, status):
+            for inner, found in self._entries(path, status, skips_ignored):
+                if stat.S_ISLNK(found.st_mode) or stat.S_ISREG(found.st_mode):
+                    yield inner
+
     def every_file(self, path: str) -> Iterator[str]:
         """The files at or below a path, whatever git says of them."""
         return self._walk(path, None)
@@ -94,25 +107,35 @@ class Unsaved:
         return is_rebuildable(os.path.basename(path), clue)
 
     def _walk(self, start: str, status: Status | None) -> Iterator[str]:
-        """Links are not followed, and an empty file holds nothing to lose."""
+        """A link or an empty file holds nothing to lose."""
+        for path, found in self._entries(start, status):
+            if stat.S_ISDIR(found.st_mode) or (stat.S_ISREG(found.st_mode) and found.st_size):
+                yield path
+
+    def _entries(
+        self, start: str, status: Status | None, skips_ignored: bool = False
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        """All but output and folders, with each `.git` folder as one. Links are not followed."""
         unvisited = [start]
         while unvisited:
             path = unvisited.pop()
             self._count_one()
             found = status_of(path)
-            if not found or self._is_output(path, status):
+            entry = status.entries.get(path) if status else None
+            is_ignored = entry is not None and entry.standing == "ignored"
+            if not found or (is_ignored and skips_ignored) or self._is_output(path, status):
                 continue
             if os.path.basename(path) == ".git":
-                yield from [path] if stat.S_ISDIR(found.st_mode) else []
+                yield from [(path, found)] if stat.S_ISDIR(found.st_mode) else []
             elif stat.S_ISDIR(found.st_mode):
                 names = os.listdir(path)
                 if "pyvenv.cfg" not in names and "CACHEDIR.TAG" not in names:
                     unvisited += (os.path.join(path, name) for name in sorted(names, reverse=True))
-            elif stat.S_ISREG(found.st_mode) and found.st_size:
+            else:
                 # A database's files look like programs too, but are ignored by their folder.
-                is_ignored = status and status.entries.get(path) == Entry("ignored")
-                if not ((is_ignored or found.st_mode & stat.S_IXUSR) and is_compiled(path)):
-                    yield path
+                may_be_built = is_ignored or found.st_mode & stat.S_IXUSR
+                if not (may_be_built and stat.S_ISREG(found.st_mode) and is_compiled(path)):
+                    yield path, found
 
     def _count_one(self) -> None:
         self.observer.seconds_left()
