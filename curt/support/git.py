@@ -120,10 +120,6 @@ class Git:
             for old_mode, new_mode, was, now, name in found
         }
 
-    def content(self, blob: str) -> bytes:
-        """The bytes that git holds under an id, with no filter applied."""
-        return os.fsencode(self._run(("cat-file", "blob", blob), _SETTINGS))
-
     def unwatched(self, path: str) -> dict[str, str]:
         """What status is silent on, at or below a path, each with the id that the index has.
 

@@ -61,14 +61,14 @@ class Differences:
         if path in self._before.files:
             seen, now = self._before.files[path], self._seen_now(path)
             if not _is_same(seen, now):
-                yield FileChange(path, seen and seen.state, now and now.state)
+                yield FileChange(path, _state(seen), _state(now))
             return
         found = status_of(path)
         is_old = found is not None and self._is_untouched(found)
         if committed := self._in_old_head.get(path):
             now = self._seen_now(path)
             if not (is_old and path in self._now.files) and not _holds(path, now, committed):
-                yield FileChange(path, committed, now and now.state)
+                yield FileChange(path, committed, _state(now))
         elif now := self._seen_now(path):
             if not self._may_have_been_there(path):
                 yield FileChange(path, None, now.state)
@@ -105,6 +105,10 @@ class Differences:
             return bool(self._before.gap) or self._now.top_of(path) is not None
         untracked = self._before.repositories[top].untracked
         return any(checksum(part) in untracked for part in folders_up(path))
+
+
+def _state(seen: Seen | None) -> FileState | None:
+    return seen.state if seen else None
 
 
 def _is_same(before: Seen | None, after: Seen | None) -> bool:

@@ -106,7 +106,7 @@ class Look:
             return None
         is_link = stat.S_ISLNK(found.st_mode)
         if is_link:
-            kept = self._copier.keep_bytes(os.fsencode(os.readlink(path)), path)
+            kept = self._copier.keep_bytes(os.fsencode(os.readlink(path)), "")
         else:
             kept = self._copier.keep(path)
         state = FileState(
@@ -242,7 +242,7 @@ class Look:
         )
         entry = status.entries.get(path) if status else None
         if status and seen and seen.state.copy and entry and entry.is_staged and entry.is_edited:
-            kept = self._copier.keep_bytes(self.disk.git(status.top).content(entry.staged), path)
+            kept = self._copier.keep_bytes(self.disk.git(status.top).blob(entry.staged), path)
             seen.state = replace(seen.state, staged=kept.id)
 
     def _holds_home(self, folder: str) -> bool:
