@@ -60,13 +60,13 @@ class Contents:
         except (CurtError, OSError):
             where = "git does not have it here" if state.blob else self._why_gone(state)
             raise CurtError(f"not kept: {where}") from None
-        if b"\0" in data:
-            raise CurtError("it is a binary file")
         if len(data) > _MOST_BYTES:
             raise CurtError("it is too large to compare")
-        if state.blob:  # a copy was redacted when it was made
-            data = redacted(data, self._store.read_only_redactor())
-        return data.decode(errors="replace")
+        # A copy was redacted when it was made.
+        clean = redacted(data, self._store.read_only_redactor(), path) if state.blob else data
+        if clean is None or b"\0" in clean:
+            raise CurtError("it is a binary file")
+        return clean.decode(errors="replace")
 
     def _why_gone(self, state: FileState) -> str:
         return self._past.copies.get(state.copy).gone or "its copy cannot be read"
