@@ -138,6 +138,11 @@ def _keep_copies(
     store: Store, header: Header, payload: Payload, context: Context, appended: _Appended
 ) -> Iterator[str]:
     """Note what the calls that ended changed, and copy what the next one may. Yields warnings."""
+    if payload.kind == "start" and not store.redaction().keeps_copies:
+        from curt.store.copier import Copier
+
+        with Copier(store, header.session):  # its end lets the earlier copies expire
+            return
     call, observer = appended.call, appended.observer
     if call and plainly_only_reads(decode(call.tool, call.input)):
         call = None

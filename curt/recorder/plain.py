@@ -68,7 +68,9 @@ def only_reads(tool: str, actions: "Sequence[Action]") -> bool:
     """The same for a call that has been interpreted."""
     reading = re.compile(f"(?:{_READING}|{_READING_IF_INTERPRETED}){_ARGUMENTS}", re.DOTALL)
     for action in actions:
-        if "write" in action.names or (action.kind == "command" and not reading.match(str(action))):
+        if "write" in action.names or "opaque" in action.names:
+            return False
+        if action.kind == "command" and not reading.match(str(action)):
             return False
     if tool.startswith("mcp__"):
         from curt.actions.operations import LOOKING, verb_of, words_of

@@ -17,6 +17,7 @@ from curt.model.calls import Run
 from curt.model.events import Kept
 from curt.recorder import keeper
 from curt.recorder.plain import plainly_only_reads
+from curt.redaction.redactor import Redaction
 from curt.store.copies import Copies
 from curt.store.store import Store
 from curt.support import limits
@@ -149,6 +150,38 @@ def test_what_status_does_not_show_is_kept(home):
     assert Copies(Store()).get(cart.staged).data == b"cart, edited\n"
     assert shop.run("cd tree && tidy", "echo v > tree/v") == {"tree/v": (None, "v\n")}
     assert shop.run("rm -rf inner") == {"inner/a": ("a\n", None)}
+
+
+def test_git_stands_in_for_a_named_file_that_cannot_be_copied(home):
+    shop = Shop(home, COMMITTED | {"big.txt": "x" * (2 << 20)})
+    Store().set_redaction(Redaction(copy_file_mb=1))
+    assert shop.run("rm big.txt") == {"big.txt": ("x" * (2 << 20), None)}
+
+
+def test_a_secret_in_a_name_is_not_stored_and_a_pattern_spoils_no_id(shop):
+    Store().set_redaction(Redaction(patterns=("[0-9a-f]{32}",)))
+    secret = "ab" * 16
+    write(shop.project, {f"{secret}.txt": "x"})
+    shop.allows_warnings = True
+    shop.ask("tidy")
+    stored = [path.read_bytes() for path in Path(Store().root).rglob("*") if path.is_file()]
+    assert "holds a secret" in shop.warning and secret.encode() not in b"".join(stored)
+    shop.shell("rm NOTES.md")
+    assert shop.end() == {"NOTES.md": ("notes\n", None)}
+
+
+def test_an_import_keeps_the_record(shop, cli):
+    shop.run("rm NOTES.md")
+    [recorded] = shop.session().calls
+    line = {"sessionId": "s1", "cwd": str(shop.project), "timestamp": "2026-01-01T00:00:00Z"}
+    use = {"type": "tool_use", "name": "Bash", "input": {"command": "rm NOTES.md"}}
+    message = {"role": "assistant", "content": [use | {"id": "c1"}, use | {"id": "c2"}]}
+    write(shop.home, {"s1.jsonl": json.dumps(line | {"type": "assistant", "message": message})})
+    shutil.move(Store().log_path("s1"), shop.home / "sent.curt")
+    cli("import", str(shop.home / "sent.curt"))
+    cli("import", str(shop.home / "s1.jsonl"))
+    first, second = shop.session().calls
+    assert (first.kept, first.changed, second.kept) == (recorded.kept, recorded.changed, None)
 
 
 def test_links_and_modes(shop):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from curt.model.files import FileChange, FileState
 from curt.recorder.disk.files import blob_of, born, short_id, status_of
-from curt.recorder.disk.snapshot import Look, Seen, Snapshot, checksum, state_in_git
+from curt.recorder.disk.snapshot import Look, Seen, Snapshot, checksum, is_checkout, state_in_git
 from curt.recorder.observe import UnseenError
 from curt.support import limits
 from curt.support.places import folders_up
@@ -32,7 +32,7 @@ class Differences:
     def changes(self) -> list[FileChange]:
         """Uncommitted files come first, in case there are too many to list."""
         look, found = self._look, list[FileChange]()
-        look.take(self._before.named, filter(os.path.isdir, self._before.repositories))
+        look.take(self._before.named, filter(is_checkout, self._before.repositories))
         look.disk.observer.allow(limits.KEEPING_SECONDS / 2)
         for top in self._before.repositories.keys() & self._now.repositories.keys():
             with look.noting_failure():
@@ -61,7 +61,7 @@ class Differences:
         if path in self._before.files:
             seen, now = self._before.files[path], self._seen_now(path)
             if not _is_same(seen, now):
-                yield FileChange(path, _state(seen), _state(now))
+                yield FileChange(path, self._with_blob(path, _state(seen)), _state(now))
             return
         found = status_of(path)
         is_old = found is not None and self._is_untouched(found)
@@ -74,6 +74,14 @@ class Differences:
                 yield FileChange(path, None, now.state)
             elif not is_old:
                 yield FileChange(path, None if self._is_new(path) else _NOT_LOOKED_AT, now.state)
+
+    def _with_blob(self, path: str, state: FileState | None) -> FileState | None:
+        """A named file is copied without asking git, which may turn out to have held it."""
+        committed = self._in_old_head.get(path)
+        repository = self._before.repositories.get(self._before.top_of(path) or "")
+        if state and committed and repository and path not in repository.committed:
+            return replace(state, blob=committed.blob, not_kept="")
+        return state
 
     def _seen_now(self, path: str) -> Seen | None:
         """A file that is as in the new head is copied only to compare it with an earlier copy."""

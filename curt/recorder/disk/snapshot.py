@@ -5,7 +5,7 @@ import os
 import stat
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
@@ -152,7 +152,7 @@ class Look:
                 self.unwatched |= unwatched
                 self.snapshot.repositories[top] = self._repository(status)
                 untracked = (p for p, e in status.entries.items() if e == Entry("untracked", True))
-                nested = {path for path in (*unwatched, *untracked) if _is_checkout(path)}
+                nested = {path for path in (*unwatched, *untracked) if is_checkout(path)}
                 if nested:  # another session may be at work in a linked worktree
                     tops += sorted(nested.difference(other_checkouts(top)))
 
@@ -217,7 +217,7 @@ class Look:
     def _untracked_in(self, status: Status) -> Iterator[str]:
         untracked = [p for p, entry in status.entries.items() if entry.standing == "untracked"]
         for path in sorted(untracked, key=lambda path: status.entries[path].is_folder):
-            if not _is_checkout(path):
+            if not is_checkout(path):
                 yield from self.disk.files(path, status, skips_ignored=True)
 
     def _add(self, paths: Iterable[str]) -> None:
@@ -229,7 +229,7 @@ class Look:
                     if len(files) + len(new) == limits.KEPT_FILES:
                         raise UnseenError(f"there are more than {limits.KEPT_FILES:,} files")
                     new[path] = None
-        for path in self._nameable(list(new)):
+        for path in sorted(self._nameable(list(new)), key=_size_of):  # in case time runs out
             with self.noting_failure():
                 files[path] = self.see(path)
                 self._add_staged(path)
@@ -268,5 +268,11 @@ def state_in_git(blob: str, mode: int) -> FileState | None:
     return FileState(blob=blob, mode=stat.S_IMODE(mode)) if stat.S_ISREG(mode) else None
 
 
-def _is_checkout(path: str) -> bool:
+def _size_of(path: str) -> int:
+    with suppress(OSError):
+        return os.lstat(path).st_size
+    return 0
+
+
+def is_checkout(path: str) -> bool:
     return os.path.exists(f"{path}/.git")
