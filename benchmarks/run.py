@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from clients import clients
 from comparison import against
+from copying import copying
 from history import diff, history
 from hook import gate, hook
 from judgement import judgement
@@ -22,6 +23,7 @@ PARTS = {
     for part in (
         hook,
         observing,
+        copying,
         clients,
         gate,
         against,

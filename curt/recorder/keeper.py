@@ -208,7 +208,7 @@ def _follow_prior_work(changes: list[FileChange], now: Snapshot, prior: set[str]
 
 def _forget_saved(snapshot: Snapshot, prior: set[str]) -> None:
     if not snapshot.gap:
-        prior -= {p for p in prior if snapshot.top_of(p) and not snapshot.files.get(p)}
+        prior -= {p for p in prior if not snapshot.files.get(p) and snapshot.top_of(p)}
 
 
 def _overlapping(span: Span, watch: Watch, log: Recording, now: int) -> list[Span]:

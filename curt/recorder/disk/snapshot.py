@@ -25,7 +25,6 @@ from curt.support import limits
 from curt.support.checkouts import index_of, other_checkouts
 from curt.support.files import Stamp, stamp
 from curt.support.git import Entry, Status
-from curt.support.places import folders_up
 
 
 class Seen(Struct, array_like=True):
@@ -60,7 +59,8 @@ class Snapshot(Struct):
         return roots
 
     def top_of(self, path: str) -> str | None:
-        return next((top for top in folders_up(path) if top in self.repositories), None)
+        """The innermost of the checkouts that holds a path."""
+        return max((top for top in self.repositories if is_within(path, top)), default=None)
 
 
 def checksum(path: str) -> int:
@@ -120,7 +120,7 @@ class Look:
 
     def is_known_uncommitted(self, path: str) -> bool:
         """False too if the file is in a checkout whose status was not taken."""
-        status = self.statuses.get(self.snapshot.top_of(path) or "")
+        status = self._status_for(path)
         if status is None:
             return self.disk.top_of(os.path.dirname(path)) is None
         if path in self.unwatched:
@@ -133,6 +133,9 @@ class Look:
             yield
         except (OSError, ValueError, UnseenError) as error:
             self._note_gap((getattr(error, "strerror", None) or str(error)).lower())
+
+    def _status_for(self, path: str) -> Status | None:
+        return self.statuses.get(self.snapshot.top_of(path) or "")
 
     def _note_gap(self, reason: str) -> None:
         self.snapshot.gap = self.snapshot.gap or reason
@@ -193,7 +196,7 @@ class Look:
         """The files at or below a path, but for build output and those that git will still have."""
         if self._holds_home(start):
             raise UnseenError("it names the whole home folder")
-        status = self.statuses.get(self.snapshot.top_of(start) or "")
+        status = self._status_for(start)
         if status is None or (named.is_deleted and start == status.top):
             yield from self.disk.files(start, status)
             return
@@ -236,10 +239,7 @@ class Look:
 
     def _add_staged(self, path: str) -> None:
         """A file that was staged and then edited has two versions that no commit holds."""
-        status, seen = (
-            self.statuses.get(self.snapshot.top_of(path) or ""),
-            self.snapshot.files[path],
-        )
+        status, seen = self._status_for(path), self.snapshot.files[path]
         entry = status.entries.get(path) if status else None
         if status and seen and seen.state.copy and entry and entry.is_staged and entry.is_edited:
             kept = self._copier.keep_bytes(self.disk.git(status.top).blob(entry.staged), path)
