@@ -19,7 +19,7 @@ from curt.store import copier as reasons
 from curt.store.copier import Copier
 from curt.store.copies import DAMAGED, EXPIRED, REMOVED, Copies
 from curt.support import limits
-from tests.helpers import bash, noise, session_of
+from tests.helpers import bash, decision, everything_in, hook, noise, policy_file, pre, session_of
 
 TOKEN = "ghp_" + noise(36)
 KIB, MIB, HOUR, DAY = 1 << 10, 1 << 20, 3600, 24 * 3600
@@ -216,7 +216,7 @@ def test_copies_expire_by_their_last_use(keep, copies, wait, store):
 
 
 def test_a_burst_leaves_the_small_copies(keep, copies, wait, store):
-    store.set_redaction(Redaction(copy_total_mb=16))
+    store.set_redaction(Redaction(enabled=False, copy_total_mb=16))
     precious = [keep("a", "notes").id, keep("b", incompressible(40 * KIB, 0)).id]
     wait(3 * DAY)
     with Copier(store, "s2") as copier:
@@ -230,7 +230,7 @@ def test_a_burst_leaves_the_small_copies(keep, copies, wait, store):
 
 
 def test_the_copy_unused_for_longest_makes_room(keep, copies, wait, store):
-    store.set_redaction(Redaction(copy_total_mb=16))
+    store.set_redaction(Redaction(enabled=False, copy_total_mb=16))
     ids = []
     for n in range(4):
         ids.append(keep(f"f{n}", incompressible(2 * MIB, n)).id)
@@ -331,3 +331,26 @@ def test_with_redaction_off_a_copy_is_exact(keep, copies, wait, store):
     assert keep(".env", f"A={TOKEN}\nB={noise(32)}").is_redacted
     store.set_redaction(Redaction(enabled=False))
     assert copies.get(keep(".env").id).data == Path(".env").read_bytes()
+
+
+def test_what_the_hook_keeps_stays_in_the_store_until_rm(project, copies, store, cli):
+    words, secret = "an idea for later", noise(32)
+    Path("NOTES.md").write_text(words)
+    Path(".env").write_text(f"MAILGUN={secret}\n")
+    hook(pre("rm NOTES.md .env") | {"cwd": str(project)}, mode="shadow")
+    assert len(copies.ids()) == 2
+    assert words.encode() in held(store)
+    assert secret.encode() not in held(store)
+    assert words not in everything_in(store.sessions) + cli("export", "s1", "--to", "jsonl").stdout
+    cli("rm", "s1", "--yes")
+    assert not copies.ids()
+
+
+def test_protect_curt_covers_the_copies(project, copies):
+    rules = policy_file("block WebFetch")
+    commands = [f"rm -r {copies.folder}", "curt redaction --no-copies", f"du {copies.folder}"]
+    replies = [
+        hook(pre(command, id=f"c{n}") | {"cwd": str(project)}, rules)
+        for n, command in enumerate(commands)
+    ]
+    assert [decision(reply) for reply in replies] == ["ask", "ask", None]
