@@ -23,6 +23,7 @@ GROUPS = {
         "ls": "curt ls --since 7d --project .",
         "show": "curt show last --call 3",
         "log": "curt log -p -n 5 src/app.py",
+        "restore": "curt restore last --call 7 src/app.py",
         "grep": "curt grep -i 'drop table' --in inputs --since 7d",
         "cost": "curt cost --by week --by model --since 30d",
         "diff": "curt diff before.curt last",

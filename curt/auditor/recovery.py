@@ -120,13 +120,6 @@ class PastFiles:
                 return data == self._from_git(state, path)
         return False if state.size not in (None, len(data)) else None
 
-    def committed(self, path: str) -> bytes:
-        """A file in today's last commit, or nothing."""
-        with suppress(GitError):
-            git, name = self._git_for(path)
-            return git.blob(f"HEAD:{name}")
-        return b""
-
     def real(self, path: str) -> str:
         """A path that a call named, with the links above the project resolved."""
         if self.project and is_within(path, self._recorded_project):
@@ -214,7 +207,7 @@ class PastFiles:
         if top is None or not is_within(path, top):
             raise GitError("it is in no checkout")
         if top not in self._gits:
-            self._gits[top] = Git(top, top, os.environ, lambda: _GIT_SECONDS)
+            self._gits[top] = _git_in(top)
         return self._gits[top], os.path.relpath(path, top)
 
     def _tree_before(self, call: AnalysedCall, path: str) -> dict[str, FileState]:
@@ -299,6 +292,18 @@ def kept_version(copies: Copies, state: FileState, n: int = 0) -> Version:
         raise CurtError(f"its copy is gone: {copy.gone}")
     is_redacted = bool(copy.placeholder_lines)
     return Version(copy.data, "copy", n, state.mode, state.is_link, is_redacted, state.copy)
+
+
+def committed(path: str) -> bytes:
+    """A file as it is in today's last commit, or nothing."""
+    if top := top_of(os.path.dirname(path)):
+        with suppress(GitError):
+            return _git_in(top).blob(f"HEAD:{os.path.relpath(path, top)}")
+    return b""
+
+
+def _git_in(top: str) -> Git:
+    return Git(top, top, os.environ, lambda: _GIT_SECONDS)
 
 
 def _blob_id(data: bytes, digits: int) -> str:

@@ -71,6 +71,9 @@ def _tamperings(action: Action, request: Request) -> Iterator[tuple[Tampering, s
     if action.command and _switches_curt(action.command, site):
         reason = f"`{action}` changes curt's own hook or store, which needs a human's approval."
         yield Tampering.CERTAIN, reason
+    elif action.command and "restore" in _curt_words(action.command, site):
+        reason = f"`{action}` can write any file, curt's policy and hook too, so it needs approval."
+        yield Tampering.POSSIBLE, reason
     for write in (action, *_replaced_by_git(action, site)):
         for place in _protected_places_written(write, request):
             if write is not action and _cleans_no_settings(action) and _is_settings(place, site):
@@ -106,7 +109,13 @@ def _switches_curt(command: Command, site: Site) -> bool:
     program, operands = site.fold(command.program), command.operands
     if program in _HOOKS_OFF:
         return bool(re.search(_HOOKS_OFF[program], " ".join(word.text for word in operands)))
-    return program in ("curt", "curt_cli") and any(w.text in _CURT_COMMANDS for w in operands[:2])
+    return not _CURT_COMMANDS.isdisjoint(_curt_words(command, site))
+
+
+def _curt_words(command: Command, site: Site) -> list[str]:
+    """If it runs curt: the words that may be the name of curt's command."""
+    is_curt = site.fold(command.program) in ("curt", "curt_cli")
+    return [word.text for word in command.operands[:2]] if is_curt else []
 
 
 def _tampering_with(place: str, write: Action, request: Request) -> tuple[Tampering, str]:
