@@ -94,8 +94,7 @@ class Places:
         folder, name = os.path.split(os.path.abspath(given))
         path = os.path.join(os.path.realpath(folder), name)
         meanings = [path, os.path.realpath(given)]
-        if not self._is_in_project(path) and not os.path.isabs(given):
-            # The project may have moved here, or be on another machine.
-            if (self.to or not os.path.isdir(self.project)) and is_within(path, self._here):
-                meanings.append(self.project + path[len(self._here) :])
+        may_have_moved_here = self.to or not os.path.isdir(self.project)
+        if may_have_moved_here and is_within(path, self._here) and not self._is_in_project(path):
+            meanings.append(self.project + path[len(self._here) :])
         return meanings

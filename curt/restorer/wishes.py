@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -64,7 +65,7 @@ def wishes_for(files: PastFiles, calls: Sequence[AnalysedCall], staged: bool) ->
 
 def _notes_on(changes: list[FileChange]) -> list[str]:
     notes = [note for doer, note in _ALSO_BY.items() if any(c.also_by == doer for c in changes)]
-    for earlier, later in zip(changes, changes[1:], strict=False):
+    for earlier, later in pairwise(changes):
         left, found = earlier.after or UNSEEN, later.before or UNSEEN
         if left.copy and found.copy and left.copy != found.copy:
             return [*notes, "it was also changed between the calls"]

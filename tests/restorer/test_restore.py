@@ -1,0 +1,263 @@
+"""Real commands destroy files that the test made, and `curt restore` brings them back."""
+
+import os
+import pty
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.auditor.recorded import read, record, shell, write
+from tests.helpers import everything_in, noise
+from tests.recorder.repositories import git, repository
+from tests.restorer.agent import Agent, commit, put, tree
+
+SECRET = f"ghp_{noise(36)}"
+
+
+def undo_id(done):
+    return re.search(r"curt restore --undo (\w+)", done.stderr)[1]
+
+
+def test_bytes_modes_links_and_folders_come_back(agent, restore, project):
+    odd = "new\nline \x1b[31m.txt"
+    commit(project, {"src/clean.py": "1\n", "src/edited.py": "2\n"})
+    put(project, {"src/edited.py": "\ufeff3\r\n", "src/a b/run": b"\0\xff", f"src/{odd}": ""})
+    (project / "src/a b/run").chmod(0o750)
+    (project / "src/link").symlink_to("../nowhere")
+    before, in_git = tree(project), tree(project / ".git")
+    done = restore(agent.run("rm -r src"))
+    assert tree(project) == before and tree(project / ".git") == in_git
+    assert "src/clean.py  from git" in done.stdout and "src/edited.py  from a copy" in done.stdout
+    assert "\x1b" not in done.stdout and "Restored 5 files" in done.stderr
+    assert restore(1).stdout.count("is as it was") == 5
+
+
+def test_without_yes_it_only_shows(agent, cli, project):
+    put(project, {"a": "1", "b": "2"})
+    agent.run("rm a; echo 3 > b; touch c")
+    assert cli.json("restore", "s1") == [
+        {
+            "call": 1,
+            "path": f"{project}/{name}",
+            "change": change,
+            "origin": "copy",
+            "problem": None,
+        }
+        for name, change in (("a", "deleted"), ("b", "changed"))
+    ]
+    before = tree(project)
+    assert "Add --yes" in cli("restore", "s1", "--call", 1, stdin=b"y\n").stderr
+    report = cli.json("restore", "s1", "--call", 1)
+    assert [file["action"] for file in report["files"]] == ["create", "replace", "leave"]
+    assert tree(project) == before and not report["is_done"]
+
+
+@pytest.mark.parametrize(("answer", "text"), [(b"y\n", "mine"), (b"\n", "its")])
+def test_on_a_terminal_it_asks(agent, cli, project, home, answer, text):
+    put(project, {"a": "mine"})
+    agent.run("printf its > a")
+    ours, theirs = pty.openpty()
+    os.write(ours, answer)
+    command = [cli.program, "restore", "s1", "--call", "1"]
+    subprocess.run(command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=home, check=True)
+    assert f"replace {project}/a" in re.sub(r"\x1b\[[\d;]*m", "", os.read(ours, 9999).decode())
+    os.close(ours), os.close(theirs)
+    assert (project / "a").read_text() == text
+
+
+@pytest.mark.parametrize("setting", [[], ["--no-copies"]])
+def test_a_restore_is_undone_exactly(agent, cli, restore, project, setting):
+    commit(project, {"a": "1", "b": "2"})
+    agent.run("echo 3 > a; ln -sf a b")
+    put(project, {"a": b"my later work\xff"})
+    (project / "a").chmod(0o600)
+    cli("redaction", *setting)
+    later, done = tree(project), restore(1)
+    restored = tree(project)
+    assert done.stdout.count("it has changed since") == 1 and (project / "b").read_text() == "2"
+    undone = cli("restore", "--undo", undo_id(done), "--yes")
+    assert tree(project) == later
+    cli("restore", "--undo", undo_id(undone), "--yes")
+    assert tree(project) == restored
+
+
+def test_and_later_and_to(agent, restore, project, home):
+    put(project, {"a": "1", "d/b": "2"})
+    before = tree(project)
+    for command in ("echo x >> a", "rm a; touch new", "echo y >> d/b; echo z > new"):
+        agent.run(command)
+    after = tree(project)
+    restore(1, "--and-later", "--to", home / "out")
+    assert tree(home / "out") == before and tree(project) == after
+    assert "leave   new" in restore(1, "--and-later").stdout
+    assert tree(project) == before | {"new": after["new"]}
+
+
+def test_paths_start_at_the_current_folder(agent, restore, project, monkeypatch):
+    put(project, {"a": "1", "src/a": "2", "src/deep/b": "3", "src/deeper": "4", "src/stays": ""})
+    agent.run("rm -r a src/a src/deep src/deeper")
+    monkeypatch.chdir("src")
+    assert "did not change stays" in restore(1, "a", "stays", status=2).stderr
+    restore(1, "a", "deep/")
+    assert set(tree(project)) == {"src/a", "src/deep/b", "src/stays"}
+
+
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [
+        ("rm d/a; mkdir d/a; touch d/a/new", "a folder is there now"),
+        ("rm -r d; touch d", "is a file now"),
+        ("rm -r d; ln -s ../other d", "is a link now"),
+    ],
+)
+def test_what_is_in_the_way_stays(agent, restore, project, home, command, why):
+    put(home, {"shop/d/a": "1", "other/b": "2"})
+    agent.run(command)
+    before = tree(project), tree(home / "other")
+    assert why in restore(1, status=2).stdout
+    assert (tree(project), tree(home / "other")) == before
+
+
+@pytest.mark.parametrize("link", ["ln -f", "ln -sf"])
+def test_nothing_is_written_through_a_link(agent, restore, project, home, link):
+    put(home, {"shop/a": "mine", "other": "theirs"})
+    restore(agent.run(f"{link} ../other a"))
+    assert (project / "a").read_text() == "mine" and (home / "other").read_text() == "theirs"
+
+
+def test_a_file_outside_must_be_named(agent, restore, home):
+    put(home, {"notes": "1"})
+    assert "name it" in restore(agent.run("rm ../notes")).stdout
+    restore(1, "..")
+    assert not (home / "notes").exists()
+    restore(1, "../notes")
+    assert (home / "notes").read_text() == "1"
+
+
+@pytest.mark.parametrize(
+    ("claimed", "path", "start"),
+    [
+        ("~", "~/.profile", "~/shop"),
+        ("~", "~/.profile", "~"),
+        ("~/other", "~/other/a", "~/shop"),
+        ("~/shop", "~/shop/../.profile", "~/shop"),
+        ("~/shop", "~/shop/.git/hooks/pre-commit", "~/shop"),
+        ("~/shop", "~/shop/.claude/settings.json", "~/shop"),
+        ("~/store", "~/store/redaction.json", "~/store"),
+    ],
+)
+def test_a_log_cannot_choose_where_to_write(cli, home, project, claimed, path, start):
+    claimed, path, start = map(os.path.expanduser, (claimed, path, start))
+    repository(project), repository(home / "other")
+    record([write(path, "", before="{}")], project=claimed)
+    cli("export", "s1", "--to", "jsonl", "-o", home / "theirs.jsonl")
+    lines = (home / "theirs.jsonl").read_text().splitlines(keepends=True)
+    kept = (line for line in lines if not re.match(r'\{"type":"(kept|changed)"', line))
+    (home / "theirs.jsonl").write_text("".join(kept))
+    os.chdir(start)
+    words = ["restore", str(home / "theirs.jsonl"), "--call", "1", "--yes"]
+    assert re.match(rb"skip|leave", cli.execute(words, b"").stdout)
+    assert not os.path.exists(path)
+
+
+def test_a_secret_that_is_still_there_is_put_back(agent, cli, restore, project, store):
+    put(project, {"app.py": f"key = '{SECRET}'\nx = 1\n"})
+    before = tree(project)
+    agent.run("sed -i s/'x = 1'/'x = 2'/ app.py")
+    after, done = tree(project), restore(1)
+    assert tree(project) == before and "REDACTED" not in done.stdout
+    cli("restore", "--undo", undo_id(done), "--yes")
+    assert tree(project) == after
+    assert SECRET.encode() not in everything_in(store.root)
+
+
+def test_the_only_copy_of_a_secret_is_not_replaced(agent, restore, project):
+    put(project, {"app.py": f"x = 1\nkey = '{SECRET}'\n"})
+    assert "REDACTED-... on line 2" in restore(agent.run("rm app.py")).stdout
+    put(project, {"app.py": f"key = 'ghp_{noise(36, seed=1)}'\n"})
+    before = tree(project)
+    assert "holds a secret" in restore(1, status=2).stdout
+    assert tree(project) == before
+
+
+def test_git_gives_line_endings_and_runs_no_filter(agent, restore, project, home):
+    attributes = "*.bat eol=crlf\n*.bin filter=big\n"
+    git(project, "config", "filter.big.clean", "tr -d 0")
+    commit(project, {".gitattributes": attributes, "a.bat": "1\r\n2\r\n", "b.bin": "100"})
+    git(project, "config", "filter.big.smudge", f"touch {home}/ran")
+    os.utime("b.bin", (1, 1)), git(project, "status")  # or git would doubt a file so new
+    done = restore(agent.run("rm a.bat b.bin"), status=2)
+    assert (project / "a.bat").read_bytes() == b"1\r\n2\r\n" and "filter `big`" in done.stdout
+    assert not (project / "b.bin").exists() and not (home / "ran").exists()
+
+
+def test_a_staged_version(agent, restore, project):
+    commit(project, {"a": "committed"})
+    put(project, {"a": "staged"}), git(project, "add", "a"), put(project, {"a": "edited"})
+    assert "--staged" in restore(agent.run("git reset -q --hard")).stdout
+    assert (project / "a").read_text() == "edited"
+    restore(1, "--staged")
+    assert (project / "a").read_text() == "staged"
+
+
+def test_a_call_whose_end_was_never_reported(agent, restore, project):
+    put(project, {"a": "1", "b": "2", "tidy.sh": "rm $(echo a)"})
+    before = tree(project)
+    done = restore(agent.run("sh tidy.sh", reports_end=False))
+    assert tree(project) == before and "Restored 1 file." in done.stderr
+
+
+def test_a_project_that_has_moved(agent, restore, project, home):
+    commit(project, {"clean": "1"})
+    put(project, {"new": "2"})
+    before = tree(project)
+    agent.run("rm clean new")
+    os.chdir(project.rename(home / "moved"))
+    assert "--to DIR" in restore(1, status=2).stdout and not project.exists()
+    restore(1, "clean", "new", "--to", ".")
+    assert tree(home / "moved") == before
+
+
+def test_an_expired_copy_is_reported(agent, restore, project, store):
+    put(project, {"a": "1"})
+    agent.run("rm a")
+    shutil.rmtree(f"{store.root}/copies")
+    assert "expired" in restore(1, status=2).stdout
+
+
+def test_with_no_copies_it_uses_the_session_or_git(cli, restore, project):
+    cli("redaction", "--no-copies")
+    commit(repository(project), {"d/committed": "1"})
+    shutil.rmtree("d")
+    record([read(f"{project}/d/seen", "2\n"), shell("rm -r d")], project=str(project))
+    shown = restore(2).stdout
+    assert {name: data for name, (data, _) in tree(project).items()} == {
+        "d/committed": b"1",
+        "d/seen": b"2\n",
+    }
+    assert "as of call 1" in shown and "without any uncommitted work" in shown
+
+
+def test_with_no_git_a_named_file_comes_back(cli, restore, project, store, home):
+    put(project, {"a": b"\xff\0"})
+    Agent(project, store).run("rm a")
+    cli("show", "s1", "--call", 1, "--before", "-o", home / "old")
+    restore(1)
+    assert (project / "a").read_bytes() == (home / "old").read_bytes() == b"\xff\0"
+
+
+@pytest.mark.parametrize(
+    ("words", "why"),
+    [
+        ("", "no session"),
+        ("s1 --call 2", "no call 2"),
+        ("s1 --call 1", "changed no file"),
+        ("s1 --yes", "--call N"),
+        ("--undo ../redaction.key", "no restore"),
+    ],
+)
+def test_mistakes(agent, cli, words, why):
+    agent.run("true")
+    assert why in cli.error("restore", *words.split())
