@@ -150,6 +150,7 @@ def test_the_demo_runs_the_main_job_and_leaves_nothing(cli, home):
     text = cli("demo").stdout
     assert "3 of 8 calls would now be denied." in text and "$ curt sql" in text
     assert "not run after the last edit" in text and "+return subtotal * (1 - discount)" in text
+    assert "create  NOTES.md  from a copy" in text and "Ask finance" in text
     assert [path.name for path in home.rglob("*")] == ["shop"]
 
 
