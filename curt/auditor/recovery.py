@@ -55,6 +55,7 @@ class PastFiles:
 
     def __init__(self, session: Session, store: Store, moved_to: str = "") -> None:
         self.session = analyse(session)
+        self.store = store
         self.copies = Copies(store)
         self._recorded_project = self.session.site.project
         is_here = self._recorded_project.startswith("/") and "\0" not in self._recorded_project
@@ -290,8 +291,7 @@ def kept_version(copies: Copies, state: FileState, n: int = 0) -> Version:
     copy = copies.get(state.copy)
     if copy.gone:
         raise CurtError(f"its copy is gone: {copy.gone}")
-    is_redacted = bool(copy.placeholder_lines)
-    return Version(copy.data, "copy", n, state.mode, state.is_link, is_redacted, state.copy)
+    return Version(copy.data, "copy", n, state.mode, state.is_link, copy.is_redacted, state.copy)
 
 
 def committed(path: str) -> bytes:

@@ -60,7 +60,10 @@ def replaced_by(session: Session, n: int, store: Store, path: str | None = None)
         assert version is not None
         data = version.data
         if version.origin == "git":  # all else has been through redaction
-            data = contents.redacted(data, store.read_only_redactor())
+            clean = contents.redacted(data, store.read_only_redactor(), change.path)
+            if clean is None:
+                raise CurtError(f"{change.path} holds credentials", "`curt restore` puts it back")
+            data = clean
         text = data.decode(errors="surrogateescape")
         found = ReplacedText(
             change.path, text, True, version.source, version.warnings, version.origin

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from functools import partial
 from typing import Literal
 
@@ -12,7 +11,6 @@ from msgspec import Struct
 from curt.auditor.recovery import UNSEEN, Origin, Version, committed, kept_version
 from curt.auditor.replaced import about_placeholders
 from curt.errors import CurtError, describe
-from curt.model.events import PLACEHOLDER
 from curt.model.files import FileState
 from curt.model.site import is_within
 from curt.redaction import contents
@@ -136,7 +134,8 @@ class Plan:
             step.action = "same"
         else:
             if found:
-                self._check_no_secret_is_lost(found, file, step.path)
+                kept = contents.redacted(found.data, self._redactor, step.path)
+                self._check_undo(kept, found, file, step.path)
             step.action = "replace" if found else "create"
             if found or step.path == wish.path:
                 step.has_changed_since = _has_changed(found, wish)
@@ -148,16 +147,15 @@ class Plan:
 
     def _with_secrets(self, data: bytes, path: str, *others: bytes) -> bytes:
         """Put back each secret that git or one of the other versions of the file still holds."""
-        secrets: dict[str, str] = {}
-        for other in (committed(path), *others):
-            secrets |= self._redactor.secrets(other.decode("latin-1"))
-        text = re.sub(PLACEHOLDER, lambda at: secrets.get(at[0], at[0]), data.decode("latin-1"))
-        return text.encode("latin-1")
+        for other in {committed(path), *others}:
+            data = contents.refilled(data, other, self._redactor, path)
+        return data
 
-    def _check_no_secret_is_lost(self, found: File, file: File, path: str) -> None:
+    def _check_undo(self, kept: bytes | None, found: File, file: File, path: str) -> None:
         """The store holds no secret, so an undo must find each one in the restored file or git."""
-        kept = contents.redacted(found.data, self._redactor)
-        if kept != found.data and self._with_secrets(kept, path, file.data) != found.data:
+        if kept == found.data:
+            return
+        if kept is None or self._with_secrets(kept, path, file.data) != found.data:
             raise CurtError("the file there holds a secret, of which no copy is kept", _ELSEWHERE)
 
     def _keep_replaced(self) -> None:
@@ -167,22 +165,35 @@ class Plan:
             return
         with Copier(self._store, self._session, even_if_off=True) as copier:
             for step, file, found in replacing:
-                kept = copier.keep_bytes(found.data, step.path, found.mode)
-                if why := kept.left_out or self._copies.get(kept.id).gone:
-                    _skip(step, CurtError(f"the file there cannot be kept: {why}", _ELSEWHERE))
-                    continue
-                copy, written = _grouped(kept.id), _grouped(self._copies.id_of(file.data))
-                record.replaced.append(
-                    _Replaced(step.path, copy, found.mode, found.is_link, written)
-                )
+                try:
+                    record.replaced.append(self._kept(copier, step.path, found, file))
+                except CurtError as error:
+                    _skip(step, error)
             data = json.dumps(msgspec.to_builtins(record)).encode()  # a path need not be UTF-8
             kept = copier.keep_bytes(data, "restore.json")
-        are_all_there = all(self._copies.has(_ungrouped(file.copy)) for file in record.replaced)
-        if not are_all_there or self._copies.get(kept.id).data != data:
-            why = kept.left_out or "the store did not keep all of it"
+        if self._copies.get(kept.id).data != data:
+            why = kept.left_out or "a file's name holds a secret"
             message = f"nothing was written, since it could not have been undone: {why}"
             raise CurtError(message, "--to DIR writes elsewhere")
+        for id in (kept.id, *(_ungrouped(file.copy) for file in record.replaced)):
+            self._flush(id)
         self.report.undo = kept.id
+
+    def _flush(self, id: str) -> None:
+        """The hook does not wait for its copies to reach the disk. These must outlast a power cut."""
+        if found := self._copies.find(id):
+            with open(found[0], "rb") as file:
+                os.fsync(file.fileno())
+
+    def _kept(self, copier: Copier, path: str, found: File, file: File) -> _Replaced:
+        """Keep a file that is about to be replaced, and read the copy back."""
+        kept = copier.keep_bytes(found.data, path, found.mode)
+        copy = self._copies.get(kept.id)
+        if why := kept.left_out or copy.gone:
+            raise CurtError(f"the file there cannot be kept: {why}", _ELSEWHERE)
+        self._check_undo(copy.data, found, file, path)
+        written = _grouped(self._copies.id_of(file.data))
+        return _Replaced(path, _grouped(kept.id), found.mode, found.is_link, written)
 
 
 def plan_to_undo(store: Store, id: str) -> Plan:

@@ -104,7 +104,7 @@ def _plan(files: "PastFiles", places: "Places", n: int, and_later: bool, staged:
         raise CurtError(why_no_change(calls[0]), hint)
     if unknown := places.not_found([wish.path for wish in wishes]):
         raise CurtError(f"{which} did not change {unknown[0]}", hint)
-    plan = Plan(files.copies.store, files.session.id)
+    plan = Plan(files.store, files.session.id)
     for wish in wishes:
         if places.is_wanted(wish.path):
             plan.add(wish, places)
