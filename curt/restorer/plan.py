@@ -180,7 +180,7 @@ class Plan:
         self.report.undo = kept.id
 
     def _flush(self, id: str) -> None:
-        """The hook does not wait for its copies to reach the disk. These must outlast a power cut."""
+        """Wait until a copy is on the disk, since it is about to be the only one."""
         if found := self._copies.find(id):
             with open(found[0], "rb") as file:
                 os.fsync(file.fileno())
