@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 from functools import partial
 from typing import Literal
 
@@ -119,10 +120,7 @@ class Plan:
         data = version.data
         if version.is_redacted:
             data = self._with_secrets(data, step.path, _data_at(wish.path), _data_at(step.path))
-        mode = version.mode
-        if mode is None:
-            mode = found.mode if found and not found.is_link else disk.usual_mode()
-        file = File(data, mode & disk.PERMISSIONS, version.is_link)
+        file = File(data, _mode_for(version, found), version.is_link)
         step.origin, step.is_exact = version.origin, not version.warnings
         if version.is_redacted and self._copies.id_of(data) != version.copy:
             if found and version.copy == self._copies.id_of(found.data):
@@ -211,6 +209,16 @@ def plan_to_undo(store: Store, id: str) -> Plan:
         holds = partial(_has_id, copies, _ungrouped(file.written))
         plan.add(Wish(file.path, partial(kept_version, copies, state), UNSEEN, holds, []))
     return plan
+
+
+def _mode_for(version: Version, found: File | None) -> int:
+    """Only a copy has all the permissions. git knows just whether a file can be run."""
+    if version.mode is not None and version.origin != "git":
+        return version.mode & disk.PERMISSIONS
+    mode = found.mode if found and not found.is_link else disk.usual_mode()
+    if version.mode is None or not (version.mode ^ mode) & stat.S_IXUSR:
+        return mode
+    return mode | (mode & 0o444) >> 2 if version.mode & stat.S_IXUSR else mode & ~0o111
 
 
 def _has_id(copies: Copies, id: str, data: bytes) -> bool:

@@ -23,7 +23,7 @@ def undo_id(done):
 def test_bytes_modes_links_and_folders_come_back(agent, restore, project):
     odd = "new\nline \x1b[31m.txt"
     commit(project, {"src/clean.py": "1\n", "src/edited.py": "2\n"})
-    put(project, {"src/edited.py": "\ufeff3\r\n", "src/a b/run": b"\0\xff", f"src/{odd}": ""})
+    put(project, {"src/edited.py": "\ufeff3\r\n", "src/a b/run": "ls", f"src/{odd}": b"\0\xff"})
     (project / "src/a b/run").chmod(0o750)
     (project / "src/link").symlink_to("../nowhere")
     before, in_git = tree(project), tree(project / ".git")
@@ -170,7 +170,7 @@ def test_a_secret_that_is_still_there_is_put_back(agent, cli, restore, project, 
     assert tree(project) == before and "REDACTED" not in done.stdout
     cli("restore", "--undo", undo_id(done), "--yes")
     assert tree(project) == after
-    assert SECRET.encode() not in everything_in(store.root)
+    assert SECRET not in everything_in(store.root)
 
 
 def test_the_only_copy_of_a_secret_is_not_replaced(agent, restore, project):
@@ -188,9 +188,19 @@ def test_git_gives_line_endings_and_runs_no_filter(agent, restore, project, home
     commit(project, {".gitattributes": attributes, "a.bat": "1\r\n2\r\n", "b.bin": "100"})
     git(project, "config", "filter.big.smudge", f"touch {home}/ran")
     os.utime("b.bin", (1, 1)), git(project, "status")  # or git would doubt a file so new
-    done = restore(agent.run("rm a.bat b.bin"), status=2)
+    done = restore(agent.run("echo a.bat b.bin | rev | rev | xargs rm"), status=2)
     assert (project / "a.bat").read_bytes() == b"1\r\n2\r\n" and "filter `big`" in done.stdout
     assert not (project / "b.bin").exists() and not (home / "ran").exists()
+
+
+def test_a_private_file_from_git_stays_private(agent, restore, project):
+    commit(project, {"a": "1"})
+    (project / "a").chmod(0o600)
+    before = tree(project)
+    assert (
+        "from git" in restore(agent.run("fmt-all", instead=lambda: put(project, {"a": "2"}))).stdout
+    )
+    assert tree(project) == before
 
 
 def test_a_staged_version(agent, restore, project):

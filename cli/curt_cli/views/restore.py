@@ -7,6 +7,7 @@ from itertools import groupby
 from rich.text import Text
 
 from curt.auditor.recovery import PastFiles
+from curt.model.site import is_within
 from curt.report.wording import count
 from curt.restorer.places import checkout_here
 from curt.restorer.plan import Step
@@ -53,5 +54,5 @@ def draw_steps(steps: Sequence[Step]) -> Iterator[Text]:
 
 def _label(path: str, here: str) -> Text:
     """A path as the user would type it: relative in their checkout, and in full elsewhere."""
-    is_near = here != "/" and path.startswith(f"{here}/")
+    is_near = not is_within(os.path.expanduser("~"), here) and path.startswith(f"{here}/")
     return line(os.path.relpath(path) if is_near else path)
