@@ -43,6 +43,7 @@ class Version(Struct):
     mode: int | None = None  # None if it is not known
     is_link: bool = False
     is_redacted: bool = False
+    is_cut: bool = False
     copy: str = ""  # the id of the file's true bytes, if the hook saw them
     warnings: list[str] = []
 
@@ -159,13 +160,18 @@ class PastFiles:
 
     def _unreported(self, call: AnalysedCall, kept: dict[str, FileState]) -> Iterator[FileChange]:
         """For a call whose end is not on record: the kept files that were different later."""
-        later = next((other for other in self.session.calls[call.n :] if other.kept), None)
-        then = self.session.kept_before(later) if later and kept else {}
-        for path, state in kept.items():
-            if path in then:
-                if then[path] != state:
-                    yield FileChange(path, state, then[path], also_by="person")
-            elif not self._is_still(state, path):
+        open_files = dict(kept)
+        unlisted: dict[str, FileState] = {}  # by the next look, so committed or gone by then
+        for later in self.session.calls[call.n :]:
+            if covered := [path for path in open_files if later.kept and later.kept.covers(path)]:
+                then = self.session.kept_before(later)
+                for path in filter(then.__contains__, covered):
+                    was, now = open_files.pop(path), then[path]
+                    if (was.copy, was.mode, was.size) != (now.copy, now.mode, now.size):
+                        yield FileChange(path, was, now, also_by="person")
+                unlisted |= {path: open_files.pop(path) for path in covered if path not in then}
+        for path, state in (unlisted | open_files).items():
+            if not self._is_still(state, path):
                 after = UNSEEN if os.path.lexists(path) else None
                 yield FileChange(path, state, after, also_by="person")
 
@@ -261,8 +267,9 @@ class PastFiles:
             text, source, warnings = known.text, known.source.n, _doubts_about(known, call)
         if cut := CUT_BY_CURT.search(text):
             warnings.append(f"the text was cut: {int(cut[1]):,} bytes of its middle are missing")
-        is_redacted = bool(re.search(PLACEHOLDER, text))
-        return Version(text.encode(), "session", source, is_redacted=is_redacted, warnings=warnings)
+        found = Version(text.encode(), "session", source, is_cut=bool(cut), warnings=warnings)
+        found.is_redacted = bool(re.search(PLACEHOLDER, text))
+        return found
 
     def _known_before(self, call: AnalysedCall, path: str) -> KnownText:
         known: KnownText | None = None
@@ -291,7 +298,9 @@ def kept_version(copies: Copies, state: FileState, n: int = 0) -> Version:
     copy = copies.get(state.copy)
     if copy.gone:
         raise CurtError(f"its copy is gone: {copy.gone}")
-    return Version(copy.data, "copy", n, state.mode, state.is_link, copy.is_redacted, state.copy)
+    return Version(
+        copy.data, "copy", n, state.mode, state.is_link, copy.is_redacted, copy=state.copy
+    )
 
 
 def committed(path: str) -> bytes:

@@ -22,7 +22,10 @@ _SETTINGS = tuple(
 
 def checkout_here() -> str:
     """The top of the checkout that the user is in, or else the current folder."""
-    return Checkout.of(os.getcwd(), os.environ).top
+    try:
+        return Checkout.of(os.getcwd(), os.environ).top
+    except FileNotFoundError:  # that folder may be what the call deleted
+        return "/"
 
 
 class Places:
@@ -65,7 +68,7 @@ class Places:
             inside = path[len(self.project) :] if self._is_in_project(path) else path
             return os.path.join(self.to, inside.lstrip("/"))
         if self._is_in_project(path) and not os.path.isdir(self.project):
-            raise CurtError("its project is not there any more", "say where it is with --to DIR")
+            raise CurtError("its project is not there any more", "name its new place with --to DIR")
         folders = (self._here, *self._names_for(path))
         if not self._will_ask and not any(
             is_within(path, folder) and folder not in self._too_wide for folder in folders
@@ -93,7 +96,8 @@ class Places:
             raise CurtError("a PATH is empty")
         folder, name = os.path.split(os.path.abspath(given))
         path = os.path.join(os.path.realpath(folder), name)
-        meanings = [path, os.path.realpath(given)]
+        target = os.path.realpath(given)  # to name a link is not to name what lies outside
+        meanings = [path, target] if self._is_in_project(target) else [path]
         may_have_moved_here = self.to or not os.path.isdir(self.project)
         if may_have_moved_here and is_within(path, self._here) and not self._is_in_project(path):
             meanings.append(self.project + path[len(self._here) :])

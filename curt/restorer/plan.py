@@ -22,6 +22,7 @@ from curt.restorer.wishes import Wish
 from curt.store.copier import Copier
 from curt.store.copies import Copies
 from curt.store.store import Store
+from curt.support import limits
 from curt.support.places import state_folder
 
 _ELSEWHERE = "move it away, or use --to"
@@ -72,6 +73,7 @@ class Plan:
         self._session = session
         self._copies = Copies(store)
         self._redactor = store.read_only_redactor()
+        self._largest_copy = store.redaction().copy_file_mb * limits.MIB
         self._writes: list[tuple[Step, File, File | None]] = []  # each with what it replaces
 
     @property
@@ -121,7 +123,10 @@ class Plan:
         if version.is_redacted:
             data = self._with_secrets(data, step.path, _data_at(wish.path), _data_at(step.path))
         file = File(data, _mode_for(version, found), version.is_link)
-        step.origin, step.is_exact = version.origin, not version.warnings
+        step.origin, step.is_exact = (
+            version.origin,
+            version.origin != "session" and not version.warnings,
+        )
         if version.is_redacted and self._copies.id_of(data) != version.copy:
             if found and version.copy == self._copies.id_of(found.data):
                 file = file._replace(data=found.data)
@@ -132,8 +137,7 @@ class Plan:
             step.action = "same"
         else:
             if found:
-                kept = contents.redacted(found.data, self._redactor, step.path)
-                self._check_undo(kept, found, file, step.path)
+                self._check_replaceable(found, file, step.path, version)
             step.action = "replace" if found else "create"
             if found or step.path == wish.path:
                 step.has_changed_since = _has_changed(found, wish)
@@ -148,6 +152,13 @@ class Plan:
         for other in {committed(path), *others}:
             data = contents.refilled(data, other, self._redactor, path)
         return data
+
+    def _check_replaceable(self, found: File, file: File, path: str, version: Version) -> None:
+        if version.is_cut:
+            raise CurtError("the session's text lacks the middle of the file", "use --to")
+        if len(found.data) > self._largest_copy:
+            raise CurtError("the file there is too large to keep a copy of", _ELSEWHERE)
+        self._check_undo(contents.redacted(found.data, self._redactor, path), found, file, path)
 
     def _check_undo(self, kept: bytes | None, found: File, file: File, path: str) -> None:
         """The store holds no secret, so an undo must find each one in the restored file or git."""

@@ -219,6 +219,14 @@ def test_a_call_whose_end_was_never_reported(agent, restore, project):
     assert tree(project) == before and "Restored 1 file." in done.stderr
 
 
+def test_an_unreported_call_is_not_blamed_for_later_changes(agent, cli, project):
+    put(project, {"a": "1", "b": "2"})
+    agent.run("echo 3 > a", reports_end=False)
+    agent.run("echo 4 > b")
+    listed = [(row["call"], row["path"]) for row in cli.json("restore", "s1")]
+    assert listed == [(1, f"{project}/a"), (2, f"{project}/b")]
+
+
 def test_a_project_that_has_moved(agent, restore, project, home):
     commit(project, {"clean": "1"})
     put(project, {"new": "2"})

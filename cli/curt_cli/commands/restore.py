@@ -112,27 +112,38 @@ def _plan(files: "PastFiles", places: "Places", n: int, and_later: bool, staged:
 
 
 def _restore(plan: "Plan", yes: bool, will_ask: bool, form: str, store: Path | None) -> None:
-    from curt_cli.views.restore import draw_steps
-
     report = plan.report
-    if yes:
-        plan.carry_out()
-    emit(form, None, json=lambda: report, text=lambda: draw_steps(report.files))
-    if not yes and plan.size:
-        if not will_ask or not _confirm(f"Write {count(plan.size, 'file')}?"):
+    try:
+        if not _show_and_write(plan, yes, will_ask, form):
             note("Nothing was written." + ("" if will_ask else " Add --yes to do this."))
             return
-        planned = [step for step in report.files if step.action != "skip"]
-        plan.carry_out()
-        show(draw_steps([step for step in planned if step.action == "skip"]))
-    written = sum(step.action in ("create", "replace") for step in report.files)
-    note(f"Restored {count(written, 'file')}." if written else "Nothing was written.")
-    if report.undo:
-        words = ["curt", "restore", "--undo", report.undo]
-        words += ["--store", str(store.absolute())] if store else []
-        note(f"To put back what this replaced: {shlex.join(words)}")
+        written = sum(step.action in ("create", "replace") for step in report.files)
+        note(f"Restored {count(written, 'file')}." if written else "Nothing was written.")
+    finally:  # even after Ctrl-C
+        if report.undo:
+            words = ["curt", "restore", "--undo", report.undo]
+            words += ["--store", str(store.absolute())] if store else []
+            note(f"To put back what this replaced: {shlex.join(words)}")
     if skipped := sum(step.action == "skip" for step in report.files):
         raise CurtError(f"{count(skipped, 'file')} could not be restored")
+
+
+def _show_and_write(plan: "Plan", yes: bool, will_ask: bool, form: str) -> bool:
+    """Returns False if there are files to write, and the user has not agreed."""
+    from curt_cli.views.restore import draw_steps
+
+    steps = plan.report.files
+    if yes:
+        plan.carry_out()
+    emit(form, None, json=lambda: plan.report, text=lambda: draw_steps(steps))
+    if yes or not plan.size:
+        return True
+    if not will_ask or not _confirm(f"Write {count(plan.size, 'file')}?"):
+        return False
+    planned = [step for step in steps if step.action != "skip"]
+    plan.carry_out()
+    show(draw_steps([step for step in planned if step.action == "skip"]))
+    return True
 
 
 def _confirm(question: str) -> bool:
