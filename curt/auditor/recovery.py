@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Literal
@@ -65,6 +65,7 @@ class PastFiles:
         )
         self._moved_to = moved_to
         self._gits: dict[str, Git] = {}
+        self._fetched: dict[tuple[str, str], bytes] = {}  # by path and id
         self._trees: dict[tuple[str, str], dict[str, FileState]] = {}
 
     def changes(self, call: AnalysedCall) -> list[FileChange]:
@@ -110,6 +111,22 @@ class PastFiles:
         if not state.copy:
             raise CurtError(f"no copy was kept: {state.not_kept}")
         return kept_version(self.copies, state, n)
+
+    def fetch(self, changes: Iterable[FileChange]) -> None:
+        """Ask git for the versions of many files at once, which saves three processes for each."""
+        wanted: dict[Git, list[tuple[str, str, str]]] = {}
+        for change in changes:
+            if change.before and _GIT_ID.fullmatch(change.before.blob):
+                with suppress(GitError):
+                    git, name = self._git_for(change.path)
+                    wanted.setdefault(git, []).append((change.path, name, change.before.blob))
+        for git, files in wanted.items():
+            with suppress(GitError):
+                plain = git.unconverted([name for _, name, _ in files])
+                blobs = git.blobs([id for _, name, id in files if name in plain])
+                for path, name, id in files:
+                    if name in plain and id in blobs:
+                        self._fetched[path, id] = blobs[id]
 
     def holds(self, state: FileState, path: str, data: bytes) -> bool | None:
         """Whether `data` is what a file held in this state. None if that cannot be told."""
@@ -190,6 +207,8 @@ class PastFiles:
 
     def _from_git(self, state: FileState, path: str) -> bytes:
         """A blob as it lay on the disk. Its size then, if known, says whether git converted it."""
+        if (path, state.blob) in self._fetched:
+            return self._fetched[path, state.blob]
         try:
             if not _GIT_ID.fullmatch(state.blob):
                 raise GitError

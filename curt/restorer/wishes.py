@@ -39,7 +39,9 @@ class Restorable(Struct):
     problem: str | None = None  # why there is none
 
 
-def wishes_for(files: PastFiles, calls: Sequence[AnalysedCall], staged: bool) -> list[Wish]:
+def wishes_for(
+    files: PastFiles, calls: Sequence[AnalysedCall], is_wanted: Callable[[str], bool], staged: bool
+) -> list[Wish]:
     """Each file as it was before the first of the calls to change it.
 
     With `staged`, it is the version that only git's index held then.
@@ -47,7 +49,9 @@ def wishes_for(files: PastFiles, calls: Sequence[AnalysedCall], staged: bool) ->
     histories: dict[str, list[tuple[AnalysedCall, FileChange]]] = {}
     for call in calls:
         for change in files.changes(call):
-            histories.setdefault(change.path, []).append((call, change))
+            if is_wanted(change.path):
+                histories.setdefault(change.path, []).append((call, change))
+    files.fetch(history[0][1] for history in histories.values())
     wishes = []
     for path, history in sorted(histories.items()):
         changes = [change for _, change in history]

@@ -1,8 +1,9 @@
 """The one way to ask git: it runs nothing that a repository configures, and writes nothing."""
 
+import io
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,9 @@ _VARIABLES = {
 _SETTINGS = {"core.fsmonitor": "", "core.hooksPath": os.devnull}
 _FILTER_OFF = {"clean": "", "smudge": "", "process": "", "required": "false"}
 _FIRST_WITH_SETTINGS = (2, 31)  # older versions ignore `GIT_CONFIG_COUNT`
+_CONVERSIONS = ("eol", "filter", "ident", "working-tree-encoding")  # attributes
+_NO_CONVERSION = ("unspecified", "unset", "lf")
+_WANTS_CRLF = r"(?im)^core\.(?:autocrlf(?!=(?:false|input)$)|eol=crlf)"
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=normal"),
     *("--ignored=matching", "--ignore-submodules=all", "--branch", "--no-ahead-behind"),
@@ -133,6 +137,26 @@ class Git:
         """The bytes that git holds under an id, or under `COMMIT:PATH`."""
         return os.fsencode(self._run(("cat-file", "blob", "--end-of-options", id), _SETTINGS))
 
+    def blobs(self, ids: Sequence[str]) -> dict[str, bytes]:
+        """Many blobs at once, by their full ids. Those that git lacks are left out."""
+        printed = self._run(("cat-file", "--batch"), _SETTINGS, "".join(f"{id}\n" for id in ids))
+        stream, found = io.BytesIO(os.fsencode(printed)), {}
+        for id in ids:
+            _, kind, *size = stream.readline().split()
+            data = stream.read(int(size[0]) + 1)[:-1] if size else b""
+            if kind == b"blob":
+                found[id] = data
+        return found
+
+    def unconverted(self, names: Sequence[str]) -> set[str]:
+        """Those of these files that git would check out just as it holds them."""
+        if re.search(_WANTS_CRLF, self.ask("config", "--list")):
+            return set()
+        question = ("check-attr", "-z", "--stdin", *_CONVERSIONS)
+        fields = self._run(question, _SETTINGS, "".join(f"{name}\0" for name in names)).split("\0")
+        answers = zip(fields[::3], fields[2::3], strict=False)
+        return set(names) - {name for name, value in answers if value not in _NO_CONVERSION}
+
     def checked_out(self, id: str, name: str) -> bytes:
         """Those bytes with the line endings and encoding that git would give the file `name`."""
         question = ("cat-file", "--filters", f"--path={name}", "--end-of-options", id)
@@ -156,7 +180,7 @@ class Git:
             f"{name}.{key}": value for name in filters for key, value in _FILTER_OFF.items()
         }
 
-    def _run(self, arguments: tuple[str, ...], settings: Mapping[str, str]) -> str:
+    def _run(self, arguments: tuple[str, ...], settings: Mapping[str, str], given: str = "") -> str:
         import subprocess
 
         variables = self._variables | {"GIT_CONFIG_COUNT": str(len(settings))}
@@ -167,7 +191,7 @@ class Git:
         try:
             printed = subprocess.check_output(
                 command,
-                stdin=subprocess.DEVNULL,
+                input=os.fsencode(given),
                 stderr=subprocess.DEVNULL,
                 cwd="/",
                 env=variables,

@@ -95,19 +95,18 @@ def _plan(files: "PastFiles", places: "Places", n: int, and_later: bool, staged:
         for gap in dict.fromkeys(event.gap for event in (call.kept, call.changed) if event):
             if gap:
                 warn(f"files of call {call.n} may be missing: {gap}")
-    wishes = wishes_for(files, calls, staged)
+    wishes = wishes_for(files, calls, places.is_wanted, staged)
     which = f"call {n} and those after it" if and_later else f"call {n}"
     hint = "without --call, this lists what each call changed"
     if staged and not wishes:
-        raise CurtError(f"{which} changed no file of which git's index held a third version")
-    if not wishes:
-        raise CurtError(why_no_change(calls[0]), hint)
+        raise CurtError(f"git's index held no other version of what {which} changed")
     if unknown := places.not_found([wish.path for wish in wishes]):
         raise CurtError(f"{which} did not change {unknown[0]}", hint)
+    if not wishes:
+        raise CurtError(why_no_change(calls[0]), hint)
     plan = Plan(files.store, files.session.id)
     for wish in wishes:
-        if places.is_wanted(wish.path):
-            plan.add(wish, places)
+        plan.add(wish, places)
     return plan
 
 
