@@ -59,10 +59,7 @@ class PastFiles:
         self.store = store
         self.copies = Copies(store)
         self._recorded_project = self.session.site.project
-        is_here = self._recorded_project.startswith("/") and "\0" not in self._recorded_project
-        self.project = (
-            os.path.realpath(self._recorded_project) if is_here else self._recorded_project
-        )
+        self.project = self._real_project()
         self._moved_to = moved_to
         self._gits: dict[str, Git] = {}
         self._fetched: dict[tuple[str, str], bytes] = {}  # by path and id
@@ -144,6 +141,14 @@ class PastFiles:
         if self.project and is_within(path, self._recorded_project):
             return self.project + path[len(self._recorded_project) :]
         return path
+
+    def _real_project(self) -> str:
+        """The project's path with no link in it, as the hook found that or as it is now."""
+        for call in self.session.calls:
+            if call.kept and call.kept.project:
+                return call.kept.project
+        project = self._recorded_project
+        return os.path.realpath(project) if project[:1] == "/" and "\0" not in project else project
 
     def _suggested(self, call: AnalysedCall) -> Iterator[FileChange]:
         """The changes that the call's own text suggests. A folder or a glob gives its files."""
