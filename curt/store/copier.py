@@ -1,8 +1,8 @@
 """Keep copies of files for a session, within the store's limits.
 
-A session has a list, to which each hook appends. A line is a copy's id, whether it is exact, and
-the stamp of the file that it came from. So the list tells `curt rm` which copies the session uses,
-and tells the next hook which files it need not read.
+A session has a list, to which each hook appends. A line is a copy's id, or why there is none, and
+the stamp of the file. So the list tells `curt rm` which copies the session uses, and tells the
+next hook which files it need not read.
 """
 
 import fcntl
@@ -52,7 +52,6 @@ class Kept(Struct, frozen=True):
     left_out: str = ""
     size: int = 0
     mode: int = 0  # the permission bits
-    is_redacted: bool = False  # when it was first kept. A scrub may have made it so since
 
 
 class Copier:
@@ -110,7 +109,7 @@ class Copier:
             kept = self._refusal(status) or self._unchanged(status) or self._read(path)
         except (OSError, CurtError) as error:
             kept = self._failed(error)
-        return _described(kept, status.st_size, stat.S_IMODE(status.st_mode))
+        return Kept(kept.id, kept.left_out, status.st_size, stat.S_IMODE(status.st_mode))
 
     def keep_bytes(self, data: bytes, path: str, mode: int = 0) -> Kept:
         """Copy what a file holds somewhere else than on the disk, such as in git's index."""
@@ -118,19 +117,7 @@ class Copier:
             kept = self._keep(data, path, _NO_STAMP) if self._is_on else Kept(left_out=TURNED_OFF)
         except (OSError, CurtError) as error:
             kept = self._failed(error)
-        return _described(kept, len(data), mode)
-
-    def reuse(self, id: str) -> bool:
-        """Whether a copy is still there. If so the session uses it, and its age begins anew."""
-        try:
-            if not self._is_on or not self._is_there(id):
-                return False
-            if id not in self._listed_ids:
-                self._note(f"{id} reused {_NO_STAMP}")
-        except OSError as error:
-            self._failed(error)
-            return False
-        return True
+        return Kept(kept.id, kept.left_out, len(data), mode)
 
     def _refusal(self, status: os.stat_result) -> Kept | None:
         if not self._is_on:
@@ -143,13 +130,13 @@ class Copier:
         """What became of this file before, if it has not changed since."""
         if not (line := self._line_by_stamp.get(self._stamp(status))):
             return None
-        id, outcome, _ = line.split(" ")
-        if outcome in _LASTING:
-            return Kept(left_out=_LASTING[outcome])
+        id = line.partition(" ")[0]
+        if id in _LASTING:
+            return Kept(left_out=_LASTING[id])
         if not self._is_there(id):
             return None
         self._note(line)
-        return Kept(id, is_redacted=outcome == "redacted")
+        return Kept(id)
 
     def _stamp(self, status: os.stat_result) -> str:
         """What changes when a file does, or when it would be redacted differently."""
@@ -195,7 +182,7 @@ class Copier:
         copy = read_copy(found[0]) if found else None
         if found and copy and not copy.gone and (self._settings.enabled or not copy.is_redacted):
             os.utime(found[0])
-            return self._noted(id, copy, stamp)
+            return self._noted(id, stamp)
         if time.monotonic() > self._deadline:
             return Kept(left_out=NO_TIME)
         from curt.redaction.contents import redacted
@@ -207,24 +194,23 @@ class Copier:
             return self._left_out_for_good("slow", stamp)
         if clean is None:
             return self._left_out_for_good("credentials", stamp)
-        copy = Copy(clean, is_redacted=clean != data)
-        frame = packed(id, copy)
+        frame = packed(id, Copy(clean, is_redacted=clean != data))
         if not (place := self._room.place_for(id, len(frame), self._used)):
             self._failure = NO_ROOM
             return Kept(left_out=NO_ROOM)
-        kept = self._noted(id, copy, stamp)  # first, so that a crash hides no copy from `curt rm`
+        kept = self._noted(id, stamp)  # first, so that a crash hides no copy from `curt rm`
         write_atomically(place, frame, sync=False)
         if found and found[0] != place:
             discard(found[0])
         return kept
 
-    def _noted(self, id: str, copy: Copy, stamp: str) -> Kept:
-        self._note(f"{id} {'redacted' if copy.is_redacted else 'exact'} {stamp}")
+    def _noted(self, id: str, stamp: str) -> Kept:
+        self._note(f"{id} {stamp}")
         self._used.add(id)
-        return Kept(id, is_redacted=copy.is_redacted)
+        return Kept(id)
 
     def _left_out_for_good(self, outcome: str, stamp: str) -> Kept:
-        self._note(f"- {outcome} {stamp}")
+        self._note(f"{outcome} {stamp}")
         return Kept(left_out=_LASTING[outcome])
 
     def _note(self, line: str) -> None:
@@ -252,17 +238,13 @@ class Copier:
         return dict.fromkeys(_lines_in(self._list))
 
     @cached_property
-    def _listed_ids(self) -> set[str]:
-        return {line.partition(" ")[0] for line in self._lines}
-
-    @cached_property
     def _line_by_stamp(self) -> dict[str, str]:
         """A new session starts from what the latest ones knew."""
         lines = [*self._lines]
         if not lines:
             lists = sorted(statuses_in(self._copies.uses), key=lambda found: found[1].st_mtime)
             lines = [line for path, _ in lists[-_BORROWED_LISTS:] for line in _lines_in(path)]
-        return {line.rpartition(" ")[2]: line for line in lines if line.count(" ") == 2}
+        return {line.rpartition(" ")[2]: line for line in lines}
 
     @cached_property
     def _redactor(self) -> Redactor:
@@ -271,10 +253,6 @@ class Copier:
     @cached_property
     def _real_store(self) -> str:
         return os.path.join(os.path.realpath(self._store.root), "")
-
-
-def _described(kept: Kept, size: int, mode: int) -> Kept:
-    return Kept(kept.id, kept.left_out, size, mode, kept.is_redacted)
 
 
 @contextmanager

@@ -87,7 +87,6 @@ def test_only_the_secret_changes(keep, copies, store, encoding):
     assert copy.data == store.redactor().text(text).encode(encoding)
     assert TOKEN not in copy.data.decode(encoding)
     assert copy.placeholder_lines == (2,)
-    assert kept.is_redacted
     assert refilled(copy.data, TOKEN.encode(), store.redactor()) == text.encode(encoding)
 
 
@@ -112,7 +111,7 @@ def test_a_name_gives_a_secret_away(keep, copies, store, name, text):
     assert secret not in copy
     original = Path(name).read_bytes()
     assert refilled(copy.encode(), original, store.redactor(), name) == original
-    assert not keep("commits.txt", f"{noise(32)} is the first\n").is_redacted
+    assert not copies.get(keep("commits.txt", f"{noise(32)} is the first\n").id).is_redacted
 
 
 @pytest.mark.parametrize(
@@ -328,7 +327,7 @@ def test_turning_copies_off_and_on(keep, copies, cli, what):
 
 def test_with_redaction_off_a_copy_is_exact(keep, copies, wait, store):
     wait()
-    assert keep(".env", f"A={TOKEN}\nB={noise(32)}").is_redacted
+    assert copies.get(keep(".env", f"A={TOKEN}\nB={noise(32)}").id).is_redacted
     store.set_redaction(Redaction(enabled=False))
     assert copies.get(keep(".env").id).data == Path(".env").read_bytes()
 
