@@ -26,6 +26,7 @@ class Workers(NamedTuple):
     jobs: int = 1
     scheduler: str | None = None
     progress: Progress = quietly
+    ahead: int = 8  # how many items each worker may go on with, while one slow item is awaited
 
     def map(
         self, stage: str, work: Callable[[Item], Done], items: Iterator[Item], total: int
@@ -53,7 +54,7 @@ class Workers(NamedTuple):
             under_way: deque[Future[Done]] = deque()
             for item in items:
                 under_way.append(executor.submit(work, item))
-                if len(under_way) > 8 * size:
+                if len(under_way) > self.ahead * size:
                     yield under_way.popleft().result()
             while under_way:
                 yield under_way.popleft().result()

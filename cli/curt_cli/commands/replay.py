@@ -82,6 +82,7 @@ def command(
             report = total(policy, (part for part, _ in drawn), baseline)
         else:
             work = partial(replay_one, policy, baseline, all_calls)
+            pool = pool._replace(ahead=32)  # the results are all kept anyway
             report = total(policy, selection.map("Replaying", work, warn, pool), baseline)
     summary = report.summary
     options.report_if_empty(summary.sessions + summary.left_out, selection, is_error=check)

@@ -38,7 +38,7 @@ class Choice(Struct, frozen=True):
         return cls(frozenset(plain), tuple(wild))
 
     def fits(self, text: str) -> bool:
-        if text in self.plain:
+        if text in self.plain or "*" in self.wild:
             return True
         return bool(self.wild) and any(_fits(text, wild) for wild in self.wild)
 
@@ -99,6 +99,8 @@ class RunPattern(Struct, frozen=True):
 
     def matches(self, command: Command, generously: bool = False) -> bool:
         """Whether a command fits. With `generously`, a computed or redacted word fits anything."""
+        if self.options and not command.options and not generously:
+            return False
         if not self.program.fits(command.program):
             return False
         if self.operands and (first := self.operands[0]) and command.operands:
@@ -146,8 +148,7 @@ def _has_option(command: Command, option: Choice) -> bool:
 
     `-rf` is there if `-r` and `-f` are, and for git `--no-edit` is there if `--no-ed` is.
     """
-    if not (given := command.options):
-        return False
+    given = command.options
     if not option.plain.isdisjoint(given) or (option.wild and any(map(option.fits, given))):
         return True
     long = (option for option in given if option.startswith("--"))
