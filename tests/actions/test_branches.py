@@ -33,6 +33,12 @@ FIELDS = {
         lambda line: not last_command(line).if_cd_failed,
         all,
     ),
+    "missing": (
+        "[ -f b ] && exit",
+        "cp a b",
+        lambda line: Trait.OVERWRITE not in actions(line)[-1].traits,
+        all,
+    ),
     "if_cd_failed": ("cd b", "make", lambda line: bool(last_command(line).if_cd_failed), any),
 }
 BRANCHES = "if x; then {}; else {}; fi"

@@ -24,7 +24,7 @@ def findings(cli, status, **block):
         ("allow", "Bash(x y:*)", {"ask": ["Bash(x *)"]}, "no-effect", "always wins"),
         ("deny", "Read(/etc/**)", {}, "surprise", "`Read(//etc/**)`"),
         ("allow", "Bash(npm run test:*)", {}, "surprise", "test:unit"),
-        ("allow", "Bash(uv run *)", {}, "surprise", "any code"),
+        ("allow", "Bash(poetry run *)", {}, "surprise", "any code"),
         ("deny", "Edit", {}, "surprise", "`Write`"),
         ("ask", "Read(.env)", {}, "escape", "cat .env"),
         ("deny", "Bash(x --force:*)", {"allow": ["Bash(x *)"]}, "escape", "x x --force"),
