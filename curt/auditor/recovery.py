@@ -44,6 +44,7 @@ class Version(Struct):
     is_link: bool = False
     is_redacted: bool = False
     is_cut: bool = False
+    has_mode_of_git: bool = False  # which says only whether the file can be run
     copy: str = ""  # the id of the file's true bytes, if the hook saw them
     warnings: list[str] = []
 
@@ -103,11 +104,26 @@ class PastFiles:
 
     def version(self, state: FileState, path: str, n: int = 0) -> Version:
         """Either side of a change, from its copy or from git. Raises an error if it is gone."""
-        if state.blob:
-            return Version(self._from_git(state, path), "git", n, state.mode, state.is_link)
-        if not state.copy:
+        if not (state.copy or state.blob):
             raise CurtError(f"no copy was kept: {state.not_kept}")
-        return kept_version(self.copies, state, n)
+        if not state.blob:
+            return kept_version(self.copies, state, n)
+        kept = None
+        with suppress(CurtError):
+            kept = kept_version(self.copies, state, n) if state.copy else None
+        if kept and not kept.is_redacted:
+            return kept
+        try:
+            data = self._from_git(state, path)
+        except CurtError:
+            if kept:
+                return kept
+            raise
+        found = Version(data, "git", n, state.mode, state.is_link)
+        found.has_mode_of_git = state.size is None  # the hook never saw the file itself
+        if state.size not in (None, len(data)):
+            found.warnings.append("git gives it with other line endings than it had")
+        return found
 
     def fetch(self, changes: Iterable[FileChange]) -> None:
         """Ask git for the versions of many files at once, which saves three processes for each."""

@@ -223,8 +223,8 @@ def plan_to_undo(store: Store, id: str) -> Plan:
 
 
 def _mode_for(version: Version, found: File | None) -> int:
-    """Only a copy has all the permissions. git knows just whether a file can be run."""
-    if version.mode is not None and version.origin != "git":
+    """Permissions that are not on record stay as they are, or are those of any new file."""
+    if version.mode is not None and not version.has_mode_of_git:
         return version.mode & disk.PERMISSIONS
     mode = found.mode if found and not found.is_link else disk.usual_mode()
     if version.mode is None or not (version.mode ^ mode) & stat.S_IXUSR:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.analysis.call import AnalysedCall
-from curt.auditor.recovery import UNSEEN, Origin, PastFiles, Version
+from curt.auditor.recovery import UNSEEN, Origin, PastFiles, Version, kept_version
 from curt.errors import CurtError
 from curt.model.files import FileChange, FileState
 
@@ -56,13 +56,13 @@ def wishes_for(
     for path, history in sorted(histories.items()):
         changes = [change for _, change in history]
         before, after, notes = changes[0].before, changes[-1].after, _notes_on(changes)
+        load = partial(files.before, history[0][0], path, before) if before else None
         if staged:
             if not (before and before.staged):
                 continue
-            before = replace(before, copy=before.staged, blob="")
+            load = partial(kept_version, files.copies, replace(before, copy=before.staged))
         elif before and before.staged:
             notes.append("git's index held another version, which --staged gives")
-        load = partial(files.before, history[0][0], path, before) if before else None
         wishes.append(Wish(path, load, after, partial(files.holds, after or UNSEEN, path), notes))
     return wishes
 

@@ -47,7 +47,7 @@ def change(project, chance):
 
 
 def test_random_changes_are_undone(cli, home, store, scale, monkeypatch):
-    for seed in range(scale(4, 150)):
+    for seed in range(scale(2, 150)):
         chance = random.Random(seed)
         project = repository(home / f"project{seed}")
         monkeypatch.chdir(project)

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from tests.auditor.recorded import read, record, shell, write
-from tests.helpers import everything_in, noise
+from tests.helpers import everything_in, long, noise
 from tests.recorder.repositories import git, repository
 from tests.restorer.agent import Agent, commit, put, tree
 
@@ -54,7 +54,7 @@ def test_without_yes_it_only_shows(agent, cli, project):
     assert tree(project) == before and not report["is_done"]
 
 
-@pytest.mark.parametrize(("answer", "text"), [(b"y\n", "mine"), (b"\n", "its")])
+@pytest.mark.parametrize(("answer", "text"), [(b"y\n", "mine"), long(b"\n", "its")])
 def test_on_a_terminal_it_asks(agent, cli, project, home, answer, text):
     put(project, {"a": "mine"})
     agent.run("printf its > a")
@@ -236,6 +236,16 @@ def test_a_project_that_has_moved(agent, restore, project, home):
     assert "--to DIR" in restore(1, status=2).stdout and not project.exists()
     restore(1, "clean", "new", "--to", ".")
     assert tree(home / "moved") == before
+
+
+def test_a_committed_secret_and_an_expired_copy_come_from_git(agent, restore, project, store):
+    commit(project, {"a": f"key = '{SECRET}'", "b": "1"})
+    (project / "a").chmod(0o600)
+    before = tree(project)
+    restore(agent.run("rm a b"), "a")
+    shutil.rmtree(f"{store.root}/copies")
+    restore(1, "b")
+    assert tree(project) == before
 
 
 def test_an_expired_copy_is_reported(agent, restore, project, store):
