@@ -64,6 +64,7 @@ class PastFiles:
         self._moved_to = moved_to
         self._gits: dict[str, Git] = {}
         self._fetched: dict[tuple[str, str], bytes] = {}  # by path and id
+        self._changed: dict[int, tuple[dict[str, ChangedFile], list[ChangedFile]]] = {}
         self._trees: dict[tuple[str, str], dict[str, FileState]] = {}
 
     def changes(self, call: AnalysedCall) -> list[FileChange]:
@@ -169,6 +170,8 @@ class PastFiles:
     def _suggested(self, call: AnalysedCall) -> Iterator[FileChange]:
         """The changes that the call's own text suggests. A folder or a glob gives its files."""
         for file in call.changed_files:
+            if file.seen:
+                continue
             path, is_recursive = self.real(file.path), file.kind in FOLDER_KINDS
             after = None if file.kind == "delete" else UNSEEN
             if file.after is not None:
@@ -291,11 +294,13 @@ class PastFiles:
         return found
 
     def _changes_reaching(self, call: AnalysedCall, path: str) -> list[ChangedFile]:
-        return [
-            file
-            for file in call.changed_files
-            if reaches(self.real(file.path), path, file.kind in FOLDER_KINDS)
-        ]
+        if call.n not in self._changed:  # a call can be seen to change thousands of files
+            seen = {self.real(file.path): file for file in call.changed_files if file.seen}
+            self._changed[call.n] = seen, [file for file in call.changed_files if not file.seen]
+        seen, suggested = self._changed[call.n]
+        if path in seen:
+            return [seen[path]]
+        return [f for f in suggested if reaches(self.real(f.path), path, f.kind in FOLDER_KINDS)]
 
     def _from_session(self, call: AnalysedCall, path: str) -> Version:
         """What the client reported, or else the last whole read or write, with the edits since."""
