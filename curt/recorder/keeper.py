@@ -21,7 +21,6 @@ from curt.model.site import Site, is_within
 from curt.recorder.disk.differences import Differences
 from curt.recorder.disk.reach import Named, Reach
 from curt.recorder.disk.snapshot import Look, Snapshot
-from curt.recorder.disk.unsaved import Unsaved
 from curt.recorder.disk.versions import Version
 from curt.recorder.observe import MachineObserver, observe
 from curt.recorder.plain import only_reads
@@ -42,8 +41,7 @@ class Span(Struct, array_like=True):
     start: int
     tops: list[str]  # the checkouts in which it could change any file
     aims: list[Named]  # what it says that it will change
-    end: int = 0
-    is_in_background: bool = False
+    end: int = 0  # 0 while it runs
     left: dict[str, str] = {}  # the content that it left in each file that it changed
 
     def aims_at(self, path: str) -> bool:
@@ -58,12 +56,44 @@ class Span(Struct, array_like=True):
         return self.aims_at(path) or any(is_within(path, top) for top in self.tops)
 
 
+class PriorWork(Struct):
+    """The uncommitted work from before the session. It stays that through edits and moves."""
+
+    paths: set[str] = set()
+    copies: set[str] = set()  # by which it is known when it comes back, as from a stash
+
+    def mark(self, look: Look, session_started: int) -> None:
+        self._forget_committed(look)
+        for path, seen in look.snapshot.files.items():
+            if seen is None:
+                continue
+            is_old = seen.changed_ns // 10**6 < session_started
+            if is_old and path not in self.paths and look.is_committed(path) is False:
+                self.paths.add(path)
+            if path in self.paths:
+                seen.state = replace(seen.state, is_prior_work=True)
+                if seen.state.copy and seen.state.size:
+                    self.copies.add(seen.state.copy)
+
+    def follow(self, changes: list[FileChange], look: Look) -> None:
+        for change in changes:
+            if change.after is None:
+                self.paths.discard(change.path)
+            elif change.after.copy in self.copies:
+                self.paths.add(change.path)
+        self._forget_committed(look)
+
+    def _forget_committed(self, look: Look) -> None:
+        if look.statuses:
+            self.paths = {path for path in self.paths if not look.is_committed(path)}
+
+
 class Watch(Struct):
     """What a session's looks have in common. It is read and saved under the log's lock."""
 
     latest: str = ""  # the call of the last `Kept` event that `listed` includes
     listed: dict[str, FileState] = {}
-    prior: set[str] = set()  # the files that hold uncommitted work from before the session
+    prior: PriorWork = msgspec.field(default_factory=PriorWork)
     spans: dict[str, Span] = {}
     warned: set[str] = set()
 
@@ -74,8 +104,8 @@ class Watch(Struct):
             if isinstance(event, Kept):
                 event.apply_to(watch.listed)
             elif isinstance(event, Start) and not watch.listed:
-                watch.prior.update(_uncommitted_at(event, log.header.ts))
-        watch.prior.update(path for path, state in watch.listed.items() if state.is_prior_work)
+                watch.prior.paths.update(_uncommitted_at(event, log.header.ts))
+        watch.prior.paths.update(p for p, state in watch.listed.items() if state.is_prior_work)
         return watch
 
     def warning(self, gap: str, states: Sequence[FileState | None]) -> str:
@@ -116,7 +146,7 @@ class Keeper:
         with self._watching() as (log, watch):
             if call.id in watch.spans:  # another hook was quicker
                 return ""
-            _mark_prior_work(snapshot, look, watch.prior, log.header.ts)
+            watch.prior.mark(look, log.header.ts)
             checkpoint.save_value(log.snapshot_path(call.id), snapshot)
             aims = [*snapshot.named, *map(Named, filter(snapshot.top_of, reach.discarded))]
             watch.spans[call.id] = Span(self._now, list(snapshot.repositories), aims)
@@ -145,11 +175,10 @@ class Keeper:
             if span.end:  # another hook was quicker
                 return ""
             others = _overlapping(span, watch, log, self._now)
-            _follow_prior_work(changes, look.snapshot, watch.prior)
+            watch.prior.follow(changes, look)
             changes = list(_attributed(changes, span, others, is_late, self._now))
             span.left = {change.path: _content(change.after) for change in changes}
-            span.is_in_background = went_to_background(result.detail) and not is_late
-            if not span.is_in_background:
+            if is_late or not went_to_background(result.detail):
                 span.end = self._now
                 _remove(saved)
             gap = look.snapshot.gap or before.gap
@@ -160,7 +189,7 @@ class Keeper:
     def _looking(self, observer: MachineObserver) -> Iterator[Look]:
         session = self._header.session
         with Copier(self._store, session, limits.KEEPING_SECONDS) as copier:
-            yield Look(Unsaved(observer), copier, self._store, session, self._now)
+            yield Look(observer, copier, self._store, session, self._now)
 
     @contextmanager
     def _watching(self) -> Iterator[tuple[Recording, Watch]]:
@@ -183,41 +212,11 @@ def _uncommitted_at(start: Start, session_started: int) -> Iterator[str]:
                     yield version.path
 
 
-def _mark_prior_work(snapshot: Snapshot, look: Look, prior: set[str], started: int) -> None:
-    """A file is older work if it is uncommitted, and was untouched since the session started."""
-    _forget_saved(snapshot, prior)
-    for path, seen in snapshot.files.items():
-        if seen is None:
-            continue
-        if seen.changed_ns // 10**6 < started and look.is_known_uncommitted(path):
-            prior.add(path)
-        if path in prior:
-            seen.state = replace(seen.state, is_prior_work=True)
-
-
-def _follow_prior_work(changes: list[FileChange], now: Snapshot, prior: set[str]) -> None:
-    """Follow older work to the files that it was moved or copied to."""
-    contents = {c.before.copy for c in changes if c.before and c.before.is_prior_work} - {""}
-    for change in changes:
-        if change.after is None:
-            prior.discard(change.path)
-        elif change.after.copy in contents:
-            prior.add(change.path)
-    _forget_saved(now, prior)
-
-
-def _forget_saved(snapshot: Snapshot, prior: set[str]) -> None:
-    if not snapshot.gap:
-        prior -= {p for p in prior if not snapshot.files.get(p) and snapshot.top_of(p)}
-
-
 def _overlapping(span: Span, watch: Watch, log: Recording, now: int) -> list[Span]:
     """The other calls that ran at some time during this one. Those long past are forgotten."""
     for call, other in list(watch.spans.items()):
-        is_running = other is span or other.is_in_background or call in log.ledger.open
-        has_ended = not is_running and not os.path.exists(log.snapshot_path(call))
-        if has_ended and not other.end:  # it was refused
-            del watch.spans[call]
+        if other is not span and not other.end and not os.path.exists(log.snapshot_path(call)):
+            del watch.spans[call]  # it was refused
     first = min((each.start for each in watch.spans.values() if not each.end), default=now)
     for other in watch.spans.values():
         if other.end and other.end < first:

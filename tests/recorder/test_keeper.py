@@ -129,6 +129,8 @@ def test_older_work_is_followed_through_a_move_and_until_a_commit(shop):
         "data/orders.csv": ("orders\n", None),
         "old/orders.csv": (None, "orders\n"),
     }
+    shop.run("git stash -qu")
+    shop.run("git stash pop -q")
     shop.run("git commit -qam Cart")
     shop.run("rm -r old cart.py")
     prior = {name for name, change in shop.changes.items() if change.before.is_prior_work}
@@ -323,6 +325,18 @@ def test_named_files_come_first_and_the_rest_is_on_record(shop, monkeypatch):
     assert "more than 1 files" in shop.session().calls[-1].kept.gap
     shop.ask("rm -r data")
     assert not shop.warning  # the person is told once
+
+
+def test_a_huge_or_unreadable_folder_does_not_crowd_out_other_work(shop, monkeypatch):
+    write(shop.project, {f"dump/{n}.txt": "x" for n in range(20)})
+    write(shop.project, {"new/a-locked/key": "x", "new/idea.py": "idea"})
+    monkeypatch.setattr(limits, "KEPT_FILES", 8)
+    listdir = os.listdir
+    # Permissions would not stop the root user.
+    monkeypatch.setattr(os, "listdir", lambda path: listdir(str(path).replace("locked", "gone")))
+    shop.allows_warnings = True
+    shop.ask("tidy")
+    assert shop.warning and shop.kept()["new/idea.py"] == "idea"
 
 
 def test_the_repository_is_not_written_to_and_runs_nothing(home):

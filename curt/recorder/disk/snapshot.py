@@ -4,6 +4,7 @@ import glob
 import os
 import stat
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
@@ -17,7 +18,7 @@ from curt.recorder.disk.files import blob_of, is_folder, short_id, status_of
 from curt.recorder.disk.reach import Named, Reach
 from curt.recorder.disk.unsaved import Unsaved
 from curt.recorder.disk.versions import without_links
-from curt.recorder.observe import UnseenError
+from curt.recorder.observe import MachineObserver, UnseenError
 from curt.store import checkpoint
 from curt.store.copier import Copier
 from curt.store.store import Store
@@ -70,8 +71,10 @@ def checksum(path: str) -> int:
 class Look:
     """Fills a snapshot: first with what the call names, then with changed and untracked files."""
 
-    def __init__(self, disk: Unsaved, copier: Copier, store: Store, session: str, ts: int) -> None:
-        self.disk = disk
+    def __init__(
+        self, observer: MachineObserver, copier: Copier, store: Store, session: str, ts: int
+    ) -> None:
+        self.disk = Unsaved(observer, on_unreadable=self._note_failure)
         self.snapshot = Snapshot([], ts)
         self.statuses: dict[str, Status] = {}
         self._copier = copier
@@ -96,6 +99,7 @@ class Look:
         for status in self.statuses.values():
             self._add(self._changed_in(status))
         self._add(self._edited_unwatched())
+        self.disk.entries_walked = 0  # what the call names does not use up the limit
         for status in self.statuses.values():
             self._add(self._untracked_in(status))
 
@@ -118,21 +122,24 @@ class Look:
         )
         return Seen(state, found.st_ino, found.st_ctime_ns)
 
-    def is_known_uncommitted(self, path: str) -> bool:
-        """False too if the file is in a checkout whose status was not taken."""
+    def is_committed(self, path: str) -> bool | None:
+        """None if the file is in a checkout whose status was not taken."""
         status = self._status_for(path)
         if status is None:
-            return self.disk.top_of(os.path.dirname(path)) is None
+            return None if self.disk.top_of(os.path.dirname(path)) else False
         if path in self.unwatched:
-            return blob_of(path) != short_id(self.unwatched[path])
-        return status.entry(path).standing != "committed"
+            return blob_of(path) == short_id(self.unwatched[path])
+        return status.entry(path).standing == "committed"
 
     @contextmanager
     def noting_failure(self) -> Iterator[None]:
         try:
             yield
         except (OSError, ValueError, UnseenError) as error:
-            self._note_gap((getattr(error, "strerror", None) or str(error)).lower())
+            self._note_failure(error)
+
+    def _note_failure(self, error: Exception) -> None:
+        self._note_gap((getattr(error, "strerror", None) or str(error)).lower())
 
     def _status_for(self, path: str) -> Status | None:
         return self.statuses.get(self.snapshot.top_of(path) or "")
@@ -218,10 +225,18 @@ class Look:
                 yield path
 
     def _untracked_in(self, status: Status) -> Iterator[str]:
-        untracked = [p for p, entry in status.entries.items() if entry.standing == "untracked"]
-        for path in sorted(untracked, key=lambda path: status.entries[path].is_folder):
-            if not is_checkout(path):
-                yield from self.disk.files(path, status, skips_ignored=True)
+        """The untracked paths take turns, so that a huge folder does not crowd out the others."""
+        walks = deque(
+            self.disk.files(path, status, skips_ignored=True)
+            for path, entry in status.entries.items()
+            if entry.standing == "untracked" and not (entry.is_folder and is_checkout(path))
+        )
+        while walks:
+            if path := next(walks[0], None):
+                yield path
+                walks.rotate(-1)
+            else:
+                walks.popleft()
 
     def _add(self, paths: Iterable[str]) -> None:
         """Keep as many of these as can be listed."""

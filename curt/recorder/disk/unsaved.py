@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from curt.actions.loss.rebuildable import Clue, is_rebuildable
@@ -22,14 +22,18 @@ class Unsaved:
     Files in any other checkout are taken as if they had no git. All paths are real ones.
     """
 
-    def __init__(self, observer: MachineObserver) -> None:
+    def __init__(
+        self, observer: MachineObserver, on_unreadable: Callable[[OSError], None] | None = None
+    ) -> None:
+        """With `on_unreadable`, a walk goes on past what it cannot read."""
+        self._on_unreadable = on_unreadable
         self.observer = observer
         self.project = os.path.realpath(observer.site.project)
         self.home = os.path.realpath(observer.site.home or "/")
         self.top_of = lru_cache(maxsize=None)(top_of)
         self._status: Status | None = None
         self._git: dict[str, Git] = {}
-        self._entries_walked = 0
+        self.entries_walked = 0
 
     def git(self, top: str) -> Git:
         if top not in self._git:
@@ -120,25 +124,40 @@ class Unsaved:
         while unvisited:
             path = unvisited.pop()
             self._count_one()
-            found = status_of(path)
             entry = status.entries.get(path) if status else None
             is_ignored = entry is not None and entry.standing == "ignored"
-            if not found or (is_ignored and skips_ignored) or self._is_output(path, status):
+            if (is_ignored and skips_ignored) or self._is_output(path, status):
                 continue
-            if os.path.basename(path) == ".git":
-                yield from [(path, found)] if stat.S_ISDIR(found.st_mode) else []
-            elif stat.S_ISDIR(found.st_mode):
-                names = os.listdir(path)
-                if "pyvenv.cfg" not in names and "CACHEDIR.TAG" not in names:
-                    unvisited += (os.path.join(path, name) for name in sorted(names, reverse=True))
-            else:
-                # A database's files look like programs too, but are ignored by their folder.
-                may_be_built = is_ignored or found.st_mode & stat.S_IXUSR
-                if not (may_be_built and stat.S_ISREG(found.st_mode) and is_compiled(path)):
+            try:
+                found = status_of(path)
+                if found and stat.S_ISDIR(found.st_mode) and not path.endswith("/.git"):
+                    unvisited += _inside(path)
+                elif found and not _is_made_by_a_tool(path, found, is_ignored):
                     yield path, found
+            except OSError as error:
+                if self._on_unreadable is None:
+                    raise
+                self._on_unreadable(error)
 
     def _count_one(self) -> None:
         self.observer.seconds_left()
-        self._entries_walked += 1
-        if self._entries_walked > limits.WALKED_FILES:
+        self.entries_walked += 1
+        if self.entries_walked > limits.WALKED_FILES:
             raise UnseenError(f"there are more than {limits.WALKED_FILES:,} files to look at")
+
+
+def _inside(folder: str) -> list[str]:
+    """The paths in a folder, the last first. A cache or a Python environment has none."""
+    names = os.listdir(folder)
+    if "pyvenv.cfg" in names or "CACHEDIR.TAG" in names:
+        return []
+    return [os.path.join(folder, name) for name in sorted(names, reverse=True)]
+
+
+def _is_made_by_a_tool(path: str, found: os.stat_result, is_ignored: bool) -> bool:
+    """A built program, or the file that points to a worktree's repository."""
+    if not stat.S_ISREG(found.st_mode):
+        return False
+    # A database's files look like programs too, but are ignored by their folder.
+    may_be_built = is_ignored or bool(found.st_mode & stat.S_IXUSR)
+    return path.endswith("/.git") or (may_be_built and is_compiled(path))
