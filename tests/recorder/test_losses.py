@@ -7,6 +7,8 @@ import shutil
 import pytest
 
 import curt
+from curt.redaction.redactor import Redaction
+from curt.store.store import Store
 from curt.support import limits
 from tests.helpers import DATA, bash, long, policy, policy_file, read_jsonl, session_of
 from tests.recorder.repositories import git
@@ -139,6 +141,7 @@ def test_what_is_too_large_to_look_at_is_judged_by_name(home, monkeypatch):
     monkeypatch.setattr(limits, "WALKED_FILES", 3)
     files = {f"{folder}/{n}.txt": "" for folder in ("data", "pages") for n in range(5)}
     scene = Scene(home, None, files).start()
+    scene.allows_warnings = True  # it is too large to copy, too
     assert [scene.ask(f"rm -r {folder}") for folder in ("data", "pages")] == ["ask", "allow"]
 
 
@@ -147,8 +150,10 @@ def test_a_call_runs_status_once_at_most_and_only_for_a_file_that_exists(home, m
     write(home, {"bin/git": f'#!/bin/sh\necho "$@" >> {home}/asked\nexec /usr/bin/git "$@"\n'})
     (home / "bin/git").chmod(0o755)
     monkeypatch.setenv("PATH", f"{home}/bin:/usr/bin:/bin")
+    Store().set_redaction(Redaction(copies=False))
     scene.ask("rm -rf dist gone.txt; echo > new.txt; git checkout main")
     assert not (home / "asked").exists()
+    Store().set_redaction(Redaction())  # copying shares that one
     scene.ask("rm -r src a.py; git reset --hard; git clean -fd; git add -A")
     assert (home / "asked").read_text().count(" status ") == 1
 
