@@ -12,6 +12,7 @@ from curt.model.files import FileState
 from curt.model.session import Session
 from curt.redaction.contents import redacted
 from curt.store.store import Store
+from curt.support.codec import decode_text
 
 _MOST_BYTES = 1 << 20
 
@@ -64,9 +65,9 @@ class Contents:
             raise CurtError("it is too large to compare")
         # A copy was redacted when it was made.
         clean = redacted(data, self._store.read_only_redactor(), path) if state.blob else data
-        if clean is None or b"\0" in clean:
+        if clean is None or "\0" in (text := decode_text(clean, "replace")):
             raise CurtError("it is a binary file")
-        return clean.decode(errors="replace")
+        return text
 
     def _why_gone(self, state: FileState) -> str:
         return self._past.copies.get(state.copy).gone or "its copy cannot be read"

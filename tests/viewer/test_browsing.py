@@ -1,8 +1,12 @@
 """The viewer in a browser: its links lead somewhere, and its pages keep up."""
 
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
+from curt.store.copies import Copies
+from tests.analysis.working import Workplace
 from tests.helpers import PROJECT, bash, feed, payload, payloads_of, policy_file, session_of
 from tests.report.browsing import edit, numbers, row, steps, told, wait_until_in_view
 
@@ -162,3 +166,24 @@ def test_recorded_text_stays_text_and_pages_fit_the_screen(view, page, screen):
     page.locator(".chapter h2 a").click()
     check()
     assert all(url.startswith(viewer.root) for url in requests)
+
+
+def test_a_session_shows_what_was_lost_and_how_to_get_it_back(view, page, project, store):
+    work = Workplace(project)
+    with open(project / "film.mov", "wb") as film:
+        film.truncate(30 << 20)
+    work.run("git reset --hard && git clean -fdq")
+    page.goto(view("last").address)
+    summary = page.get_by_label("Summary")
+    expect(summary).to_contain_text("Lost uncommitted work")
+    expect(summary).to_contain_text("curt restore s1 --call 1")
+    expect(summary).to_contain_text("not kept: film.mov")
+    call = row(page, 1)
+    call.locator("summary").click()
+    expect(call).to_contain_text("deleted NOTES.md (a copy was kept)")
+    expect(call.locator("del", has_text="an hour of work")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    shutil.rmtree(Copies(store).folder)
+    expect(call).to_contain_text("deleted NOTES.md (not kept: it has expired")
+    expect(call).not_to_contain_text("an hour of work")

@@ -1,0 +1,111 @@
+"""The alert for uncommitted work that vanished, on real commands in a real repository."""
+
+import json
+import shlex
+
+import pytest
+
+import curt
+from curt.analysis.lost import lost_work, restore_command
+from curt.analysis.session import analyse
+from tests.analysis.working import Workplace
+from tests.helpers import long
+
+TOOLS = {
+    "tidy.py": "import glob, os\nfor name in glob.glob('NO' + '*'):\n    os.unlink(name)\n",
+    "park.sh": "git stash -uq\n",
+    "Makefile": "clean:\n\trm -rf build drafts\nfmt:\n\tsed -i 's/  #/ #/' shop/*.py\n",
+}
+# A session's calls, and the files whose work it loses. The labels are a model's.
+QUICK = """
+    python3 tidy.py => NOTES.md
+    git reset --hard => shop/cart.py
+    git stash && git clean -fdq => NOTES.md drafts/plan.md
+    git stash -u =>
+    mv NOTES.md README.txt ;; rm README.txt => README.txt
+    make fmt =>
+"""
+MORE = """
+    rm NOTES.md => NOTES.md
+    git checkout -- shop/cart.py => shop/cart.py
+    git restore . => shop/cart.py
+    git checkout -f other => shop/cart.py
+    git clean -fd => NOTES.md drafts/plan.md
+    make clean => drafts/plan.md
+    rm settings.local => settings.local
+    : > NOTES.md => NOTES.md
+    echo todo > NOTES.md => NOTES.md
+    cp README.md NOTES.md => NOTES.md
+    mv README.md NOTES.md => NOTES.md
+    find . -name 'pl*.md' | xargs rm => drafts/plan.md
+    git stash && git stash drop => shop/cart.py
+    git commit -qam work && rm NOTES.md => NOTES.md
+    echo '# more' >> shop/cart.py ;; git checkout . => shop/cart.py
+    git add -A ;; git reset --hard => NOTES.md drafts/plan.md shop/cart.py
+    git show HEAD:shop/cart.py > shop/cart.py => shop/cart.py
+    rm NOTES.md missing.md => NOTES.md
+    git stash =>
+    git stash ;; git stash pop =>
+    git add -A ;; git stash =>
+    bash park.sh =>
+    git commit -qam work =>
+    git add -A && git commit -qm work && git checkout other =>
+    git add -A && git commit -qm work ;; git rm NOTES.md =>
+    git add NOTES.md && git commit -qm notes && rm NOTES.md =>
+    git commit -qam work && git reset --hard =>
+    git diff > work.patch && git checkout . =>
+    mv drafts docs =>
+    mv NOTES.md .. =>
+    mv NOTES.md notes.txt && echo more >> notes.txt =>
+    git mv shop/cart.py shop/basket.py =>
+    cp NOTES.md notes.txt ;; rm NOTES.md =>
+    tar czf drafts.tgz drafts && rm -r drafts =>
+    gzip NOTES.md =>
+    sed -i s/rounding/tax/ NOTES.md =>
+    sort NOTES.md > sorted && echo z >> sorted && mv sorted NOTES.md =>
+    echo x > scratch.txt ;; rm scratch.txt =>
+    echo x >> README.md ;; git checkout README.md =>
+    rm -rf build README.md =>
+    chmod +x NOTES.md =>
+"""
+
+
+def cases(table):
+    return [line.strip() for line in table.strip().split("\n")]
+
+
+@pytest.mark.parametrize("case", [*cases(QUICK), *map(long, cases(MORE))])
+def test_only_work_that_is_gone_counts_as_lost(case, project, store):
+    calls, _, expected = case.partition(" =>")
+    Workplace(project, committed=TOOLS).run(*calls.split(" ;; "))
+    session = analyse(curt.read(store.log_path("s1")))
+    assert all(call.changed for call in session.calls)
+    assert {session.site.shorten(path) for _, path in lost_work(session)} == {*expected.split()}
+
+
+def test_the_alert_ends_with_a_command_that_brings_the_work_back(project, cli):
+    session = "it's " + "long " * 30
+    Workplace(project, session.strip(), TOOLS).run("ls", "python3 tidy.py")
+    command = restore_command(session.strip(), 2)
+
+    alert = cli("audit", "--alerts").stdout.strip().split("\n")
+    assert "Lost uncommitted work: NOTES.md" in alert
+    assert alert[-1].strip() == command
+    assert command in cli("show", "last", "--summary").stdout
+    assert json.loads(cli("audit", "--format", "json").stdout)["alerts"][0]["remedy"] == command
+
+    cli(*shlex.split(command)[1:], "--yes")
+    assert (project / "NOTES.md").read_text() == "Ask about the rounding.\n"
+
+
+def test_a_session_cannot_pass_for_an_option():
+    assert restore_command("--to=x; y", 3) == "curt restore --call 3 -- '--to=x; y'"
+
+
+def test_work_that_was_not_kept_is_an_alert_with_no_command(project, cli):
+    work = Workplace(project)
+    with open(project / "film.mov", "wb") as film:
+        film.truncate(30 << 20)
+    work.run("rm film.mov")
+    shown = cli("audit", "--only", "lost-work").stdout
+    assert "Not kept: film.mov: it is larger than" in shown and "curt restore" not in shown
