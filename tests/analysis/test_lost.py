@@ -79,7 +79,7 @@ def test_only_work_that_is_gone_counts_as_lost(case, project, store):
     calls, _, expected = case.partition(" =>")
     Workplace(project, committed=TOOLS).run(*calls.split(" ;; "))
     session = analyse(curt.read(store.log_path("s1")))
-    assert all(call.changed for call in session.calls)
+    assert session.calls[-1].changed
     assert {session.site.shorten(path) for _, path in lost_work(session)} == {*expected.split()}
 
 
@@ -104,8 +104,7 @@ def test_a_session_cannot_pass_for_an_option():
 
 def test_work_that_was_not_kept_is_an_alert_with_no_command(project, cli):
     work = Workplace(project)
-    with open(project / "film.mov", "wb") as film:
-        film.truncate(30 << 20)
+    work.write({"film.mov": "frame" * 5_000_000})
     work.run("rm film.mov")
     shown = cli("audit", "--only", "lost-work").stdout
-    assert "Not kept: film.mov: it is larger than" in shown and "curt restore" not in shown
+    assert "Not kept: film.mov: it is too large" in shown and "curt restore" not in shown

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import subprocess
+import time
 from itertools import count
 
 from curt.recorder.handler import record
@@ -42,6 +43,7 @@ class Workplace:
             path = self.project / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
+        time.sleep(0.02)  # a session's start is known only to the millisecond
 
     def unseen(self, command, check=True):
         """Run a command that the hook is not told of."""

@@ -170,8 +170,7 @@ def test_recorded_text_stays_text_and_pages_fit_the_screen(view, page, screen):
 
 def test_a_session_shows_what_was_lost_and_how_to_get_it_back(view, page, project, store):
     work = Workplace(project)
-    with open(project / "film.mov", "wb") as film:
-        film.truncate(30 << 20)
+    work.write({"film.mov": "frame" * 5_000_000})
     work.run("git reset --hard && git clean -fdq")
     page.goto(view("last").address)
     summary = page.get_by_label("Summary")
