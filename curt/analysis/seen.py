@@ -106,7 +106,7 @@ class SeenChanges:
         A test run is blamed only if nothing else could be.
         """
         call = self._call
-        able = [step for step, action in enumerate(call.actions) if _may_write_unnamed(action)]
+        able = [step for step, action in enumerate(call.actions) if may_write_unnamed(action)]
         able = sorted(able + [change.step for change in call.suggested if not change.action.path])
         wrappers = {call.actions[step].by for step in able}
         others = [step for step in able if step not in wrappers and not self._is_testing(step)]
@@ -119,7 +119,7 @@ class SeenChanges:
 
     @cached_property
     def _checks_out(self) -> bool:
-        return any(_git_verb(action) in _CHECKS_OUT for action in self._call.actions)
+        return any(git_verb(action) in _CHECKS_OUT for action in self._call.actions)
 
     def _is_by_git(self, seen: FileChange) -> bool:
         return self._checks_out and all(side.blob for side in (seen.before, seen.after) if side)
@@ -131,17 +131,18 @@ class SeenChanges:
         return self._request.under_project_name(real)
 
 
-def _git_verb(action: Action) -> str | None:
+def git_verb(action: Action) -> str | None:
     command = action.command
     if command and command.program == "git":
         return command.operands[0].text if command.operands else ""
     return None
 
 
-def _may_write_unnamed(action: Action) -> bool:
+def may_write_unnamed(action: Action) -> bool:
+    """Whether a command may change files that its command line does not show."""
     if action.kind != "command":
         return False
-    if (verb := _git_verb(action)) is not None:
+    if (verb := git_verb(action)) is not None:
         return verb in _CHECKS_OUT | _ALSO_WRITES
     if action.command and action.command.program == "gh":
         return any(word.text == "checkout" for word in action.command.operands[:2])
