@@ -86,11 +86,8 @@ class Request(Struct, dict=True):
         return value if isinstance(value, str) else None
 
     def real_path(self, path: str) -> str:
-        """Where a path led."""
-        return self.under_project_name(self.links.get(path, path))
-
-    def under_project_name(self, real: str) -> str:
-        """A real path, in which the project keeps its own name, even if that is a link."""
+        """Where a path led. The project keeps its own name, even if that is a link."""
+        real = self.links.get(path, path)
         real_project = self.links.get(self.site.project)
         if real_project and is_within(real, real_project):
             return self.site.project + real[len(real_project) :]

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import cache
 from posixpath import join, normpath
 
+from msgspec.structs import replace
+
 from curt.actions.action import Action
 from curt.actions.loss import steps
 from curt.actions.loss.file_steps import FileSteps
@@ -45,7 +47,7 @@ class _Trail:
         self._changed_in: dict[str, int] = {}  # the last call that changed each path
         self._spares: set[str] = set()  # files that the session made, such as backups
         self._away: set[str] = set()  # the ids of older work that left its file, as for a stash
-        self._returned: set[str] = set()  # the files that such work came back to
+        self._returned: set[str] = set()  # the files that such work came to
         self._steps_of = cache(lambda call: list(FileSteps(call.actions)))
 
     def follow(self, call: AnalysedCall) -> None:
@@ -77,18 +79,30 @@ class _Trail:
             self._spares.add(path)
 
     def _settle(self, call: AnalysedCall, at_risk: list[tuple[ChangedFile, str]]) -> None:
-        fate = _Fate(call, self._steps_of(call))
+        fate = _Fate(call, [*self._staged_before(call), *self._steps_of(call)])
         holders = {content: path for path, content in self._held.items() if content}
         for file, content in at_risk:
             if not fate.is_gone(file):
                 continue
             if content in holders:
                 self._spares.discard(holders[content])  # it is the only one now
+                self._returned.add(holders[content])
                 continue
             if content:
                 self._away.add(content)
             if not fate.is_saved(file) and not self._was_provided_for(call, file):
                 self.lost[content].add((call.n, file.path))
+
+    def _staged_before(self, call: AnalysedCall) -> Iterator[steps.Step]:
+        """Each `git add` of the calls since the last commit, as if this call began with them."""
+        if not any(isinstance(step, steps.Commit | steps.Stash) for step in self._steps_of(call)):
+            return
+        for other in reversed(self._session.calls[: call.n - 1]):
+            for step in reversed(self._steps_of(other) if other.outcome == "ok" else []):
+                if isinstance(step, steps.Commit):
+                    return
+                if isinstance(step, steps.Add):
+                    yield replace(step, position=0)
 
     def _was_provided_for(self, call: AnalysedCall, file: ChangedFile) -> bool:
         """Whether an earlier call packed the file as it was, or read one that is now rewritten."""
@@ -117,8 +131,8 @@ class _Fate:
         self._overwritten = {real_path(step.path) for step in its_steps if _overwrites(step)}
         created = (file.path for file in call.changed_files if file.kind == "create")
         self._compressed = {path.rpartition(".")[0] for path in created}  # as by gzip
-        self._passed_on = {  # as by `cat a >> b`
-            real_path(source.path)
+        self._passed_on = {  # as by `cat a >> b`: the size of `b`, by the path of `a`
+            real_path(source.path): change.seen.after.size or 0
             for change in call.changes
             if change.seen and change.seen.after
             for source in (actions[at] for at in change.action.fed_by)
@@ -142,7 +156,9 @@ class _Fate:
 
     def is_saved(self, file: ChangedFile) -> bool:
         """Whether the call moved, packed, stashed or committed it."""
-        if file.path in self._compressed or file.path in self._passed_on:
+        assert file.seen and file.seen.before
+        size = file.seen.before.size or 1
+        if file.path in self._compressed or self._passed_on.get(file.path, 0) >= size:
             return True
         if any(self._carries(step, file) for step in self._steps):
             return True

@@ -128,7 +128,11 @@ class SeenChanges:
         return self._request.real_path(change.action.path) if change.action.path else ""
 
     def _in_project(self, real: str) -> str:
-        return self._request.under_project_name(real)
+        """A real path, in which the project keeps its own name, even if that is a link."""
+        kept = self._call.kept
+        if kept and kept.project and is_within(real, kept.project):
+            return self._call.site.project + real[len(kept.project) :]
+        return real
 
 
 def git_verb(action: Action) -> str | None:

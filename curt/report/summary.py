@@ -73,9 +73,7 @@ def _file_points(files: Sequence[EditedFile]) -> list[Point]:
     points = first_of([_file(file) for file in files if not file.by_git], 5)
     if by_git := [file for file in files if file.by_git]:
         calls = _calls(sorted({n for file in by_git for n in file.calls}))
-        line = Point(
-            f"git moved {count(len(by_git), 'file')} to another commit's version, in {calls}"
-        )
+        line = Point(f"git checked out {count(len(by_git), 'file')} in {calls}")
         return [line] if len(by_git) == len(files) else [*points, line]
     return points
 

@@ -111,6 +111,34 @@ MORE = """
     cat NOTES.md ;; echo 'Ask about the rounding, soon.' > NOTES.md =>
     git stash && python3 -V; git stash pop =>
     git rm --cached shop/cart.py =>
+    cp NOTES.md n.bak ;; rm n.bak =>
+    sed -i.bak s/cart/box/ drafts/plan.md ;; rm drafts/plan.md.bak =>
+    cp shop/cart.py c.orig ;; git checkout shop ;; mv c.orig shop/cart.py =>
+    git stash -u ;; make fmt ;; git stash pop =>
+    git stash && make fmt && git checkout . && git stash pop =>
+    git add -A && git commit -qm w && make clean =>
+    git add drafts ;; git commit -qm d && git rm -rq drafts =>
+    git stash -u && git checkout other && make fmt =>
+    git stash ;; git stash pop ;; git commit -qam w ;; echo x >> shop/cart.py ;; git checkout . =>
+    mv drafts/plan.md plan.md ;; rmdir drafts =>
+    awk '{print NR, $0}' NOTES.md > t; cat t > NOTES.md; rm t =>
+    git commit -qam w ;; git revert --no-edit HEAD =>
+    git add NOTES.md ;; git commit -qm n && git checkout other && make fmt =>
+    mkdir d && cp -a drafts/. d && rm -r drafts =>
+    rm -rf ./drafts/* => drafts/plan.md
+    cp NOTES.md n.bak ;; rm NOTES.md ;; rm n.bak => n.bak
+    cp NOTES.md n.bak ;; rm NOTES.md n.bak => NOTES.md
+    cat NOTES.md ;; rm NOTES.md => NOTES.md
+    git stash -u ;; git stash pop ;; git clean -fd => NOTES.md drafts/plan.md
+    cd shop && git restore cart.py => shop/cart.py
+    git diff --stat > stat.txt ;; git reset --hard => shop/cart.py
+    git add README.md && git commit -qm x --allow-empty && git clean -fd => NOTES.md drafts/plan.md
+    find drafts -type f -delete => drafts/plan.md
+    wc -l NOTES.md > count && rm NOTES.md => NOTES.md
+    tar czf d.tgz drafts ;; echo more >> drafts/plan.md ;; rm -r drafts NOTES.md => NOTES.md drafts/plan.md
+    sort NOTES.md > NOTES.md => NOTES.md
+    make fmt ;; make clean ;; git checkout -f => drafts/plan.md shop/cart.py
+    dd if=README.md of=settings.local => settings.local
 """
 
 

@@ -110,7 +110,7 @@ def test_a_large_checkout_takes_one_line(project, cli):
     work.unseen("git checkout -q other; mkdir a; touch a/{1..600}; git add a; git commit -qm many")
     work.run("echo more >> README.md", "git checkout -q main")
     shown = cli("show", "last", "--summary").stdout
-    assert "README.md (1 edit)" in shown and "git moved 600 files" in shown
+    assert "README.md (1 edit)" in shown and "git checked out 600 files" in shown
     assert "and 550 more files in #2" in cli("log", "-p", ".").stdout
     assert cli("show", "last", "--format", "html").stdout.count("deleted a/") == 20
 
