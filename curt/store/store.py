@@ -164,10 +164,13 @@ class Store:
     def redactor(self) -> Redactor:
         return Redactor(self.redaction_key, self.redaction())
 
-    def read_only_redactor(self) -> Redactor:
+    def read_only_redactor(self, even_if_off: bool = False) -> Redactor:
         """A redactor that creates no store: if there is no key yet, it uses a temporary one."""
         key = self.redaction_key() if os.path.exists(self._key_path) else _TEMPORARY_KEY
-        return Redactor(partial(bytes, key), self.redaction())
+        settings = self.redaction()
+        if even_if_off:
+            settings = msgspec.structs.replace(settings, enabled=True)
+        return Redactor(partial(bytes, key), settings)
 
     def redaction(self) -> Redaction:
         """The redaction settings. Damaged ones are an error, since a guess could leak a secret."""

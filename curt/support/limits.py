@@ -33,6 +33,9 @@ REDACTING_COPY_SECONDS = 3  # of processor time, to redact the copy of one file
 KEEPING_SECONDS = 3  # for the copies before a call, and again for those after it
 KEPT_FILES = 5_000  # that are copied before one call, or listed as changed by it
 KEPT_CHECKOUTS = 8  # whose status is taken for that, nested ones and submodules among them
+OTLP_SPANS = 512  # in one request
+OTLP_BYTES = MIB  # of the spans in one request. A larger span goes alone
+OTLP_CHARACTERS = 64 * 1024  # of one text in a span
 REGEX_SECONDS = 2  # of processor time, for all the searches in one call
 # Each search of a policy has a free allowance that does not count towards `REGEX_SECONDS`,
 # so that a call is never denied for its size alone.

@@ -7,21 +7,28 @@ from typer import Option
 from curt.errors import CurtError
 from curt.report.wording import count
 from curt.sources.output_file import is_stream, open_output
+from curt.sources.selection import Selection
 from curt_cli import options
 from curt_cli.output import reporting_backup
 from curt_cli.progress import workers
 from curt_cli.terminal import note, warn
 
-Target = Literal["jsonl", "conversation", "parquet"]
+Target = Literal["jsonl", "conversation", "parquet", "otlp"]
 
 
 def command(
-    to: Annotated[Target, Option(help="Events, the conversation standard, or SQL tables.")],
+    to: Annotated[Target, Option(help="Events, the conversation standard, SQL tables or traces.")],
     sessions: options.Sessions = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="PATH", help="A file, .zip or folder. Default: stdout."),
     ] = None,
+    endpoint: Annotated[
+        str | None, Option(metavar="URL", help="With otlp: send to this OTLP/HTTP receiver.")
+    ] = None,
+    content: Annotated[
+        bool, Option("--content", help="With otlp: add inputs, outputs and what quotes them.")
+    ] = False,
     since: options.Since = None,
     until: options.Until = None,
     project: options.Project = None,
@@ -33,6 +40,11 @@ def command(
 
     selection = options.select(sessions, store, since, until, project, agent)
     to_file = output if str(output) != "-" else None
+    if to != "otlp" and (endpoint is not None or content):
+        raise CurtError("--endpoint and --content go with --to otlp")
+    if to == "otlp":
+        _export_traces(selection, output, endpoint, content)
+        return
     if to == "parquet":
         from curt.auditor.parquet import export_parquet
 
@@ -51,3 +63,29 @@ def command(
     options.report_if_empty(written, selection, is_error=True)
     if to_file:
         note(f"Exported {count(written, 'session')} to {output}.")
+
+
+def _export_traces(
+    selection: Selection, output: Path | None, url: str | None, with_content: bool
+) -> None:
+    from curt.otlp.export import Export
+    from curt.otlp.send import Endpoint
+
+    if url is not None and output:
+        raise CurtError("give either --endpoint or -o")
+    if str(output).startswith(("http:", "https:")):
+        raise CurtError("-o takes a file", "give a URL to --endpoint")
+    endpoint = None if url is None else Endpoint(url)
+    with workers() as pool:
+        export = Export(selection, with_content, warn, pool)
+    options.report_if_empty(export.sessions, selection, is_error=True)
+    sessions = count(export.sessions, "session")
+    if endpoint:
+        spans = endpoint.send(export.batches(), warn)
+        note(f"Sent {count(spans, 'span')} of {sessions} to {endpoint.name}.")
+    elif output is None or str(output) == "-":
+        export.write(sys.stdout.buffer)
+    else:
+        with reporting_backup(output), open_output(output) as file:
+            export.write(file)
+        note(f"Exported {sessions} to {output}.")

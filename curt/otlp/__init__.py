@@ -1,0 +1,1 @@
+"""`curt export --to otlp`: sessions as OpenTelemetry traces."""
