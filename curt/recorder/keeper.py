@@ -41,6 +41,7 @@ class Span(Struct, array_like=True):
     start: int
     tops: list[str]  # the checkouts in which it could change any file
     aims: list[Named]  # what it says that it will change
+    is_file_tool: bool = False
     end: int = 0  # 0 while it runs
     left: dict[str, str] = {}  # the content that it left in each file that it changed
 
@@ -149,7 +150,7 @@ class Keeper:
             watch.prior.mark(look, log.header.ts)
             checkpoint.save_value(log.snapshot_path(call.id), snapshot)
             aims = [*snapshot.named, *map(Named, filter(snapshot.top_of, reach.discarded))]
-            watch.spans[call.id] = Span(self._now, list(snapshot.repositories), aims)
+            watch.spans[call.id] = Span(self._now, list(snapshot.repositories), aims, is_file_tool)
             files = {path: seen.state for path, seen in snapshot.files.items() if seen}
             kept = Kept(self._now, call.id, snapshot.roots, gap=snapshot.gap)
             kept.files = {p: state for p, state in files.items() if watch.listed.get(p) != state}
@@ -181,6 +182,9 @@ class Keeper:
             if is_late or not went_to_background(result.detail):
                 span.end = self._now
                 _remove(saved)
+            has_no_file = not any([*before.files.values(), *look.snapshot.files.values()])
+            if span.is_file_tool and result.outcome == "ok" and has_no_file:
+                return ""  # the tools work on a disk of their own, so this one tells nothing
             gap = look.snapshot.gap or before.gap
             log.add(Changed(self._now, result.call, sorted(changes, key=lambda c: c.path), gap))
             return watch.warning(gap, [change.after for change in changes])

@@ -206,6 +206,24 @@ def test_a_file_tool_needs_only_its_file_and_no_git(shop, monkeypatch):
         assert shop.changes[name].before.is_prior_work == is_prior
 
 
+def test_an_edit_on_another_disk_is_not_said_to_have_changed_nothing(shop):
+    shop.ask("Edit", {"file_path": f"{shop.project}/far.py", "old_string": "a", "new_string": "b"})
+    shop.end()
+    assert shop.session().calls[0].real_changes is None
+
+
+def test_the_golden_log_still_says_what_was_kept_and_changed():
+    path = Path(__file__).parents[1] / "data/golden/format-1-copies.curt"
+    session = parse_log(path.read_bytes(), str(path))
+    first, second = session.calls
+    assert [(c.kind, c.path) for c in first.real_changes] == [
+        ("vanished", "/shop/NOTES.md"),
+        ("changed", "/shop/tax.py"),
+    ]
+    assert first.real_changes[0].before.is_prior_work and not session.problems
+    assert sorted(session.kept_before(second)) == ["/shop/cart.py", "/shop/tax.py"]
+
+
 def test_a_session_in_the_home_folder_copies_only_what_is_named(home):
     shop = Shop(home, None)
     git(home, "init", "-q")
