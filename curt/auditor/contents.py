@@ -25,7 +25,8 @@ class FileDiff(NamedTuple):
 
 
 def diff_in_log(file: ChangedFile) -> FileDiff:
-    return FileDiff(diff_of(file))
+    hunks = diff_of(file)
+    return FileDiff(hunks, None if hunks else "the call does not show the text")
 
 
 class Contents:

@@ -51,7 +51,7 @@ class HistoryEntry(Struct):
     seen: bool = False  # by the hook, on the disk
     also_by: str | None = None
     diff: str | None = None
-    no_diff: str | None = None  # why the copies or git give none
+    no_diff: str | None = None  # why there is none
 
 
 class FileHistory(Struct):

@@ -235,7 +235,7 @@ class EntryMaker:
         hunks, why_not = self._diff(file)
         if hunks:
             return patch_block(title, hunks, self.room)
-        return block(title, why_not, self.room) if why_not else None
+        return block(title, why_not, self.room) if why_not and file.seen else None
 
     def with_real_diffs(self, entry: Entry, call: AnalysedCall) -> Entry:
         """Add the first few diffs that the call's input does not show, while the page has room."""
@@ -270,7 +270,7 @@ class EntryMaker:
         return f"{line}  ({'; '.join(notes)})" if notes else line
 
     def _restore_command(self, call: AnalysedCall) -> str:
-        sides = (file.seen.before for file in _seen_files(call) if file.seen)
+        sides = (file.seen.before for file in _seen_files(call) if file.seen and not file.is_by_git)
         is_kept = any(side and not why_not_kept(side, self._copies) for side in sides)
         return restore_command(self.session.id, call.n) if is_kept else ""
 

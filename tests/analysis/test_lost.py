@@ -96,7 +96,7 @@ MORE = """
     git stash push -u -- drafts =>
     git add . && git stash && git checkout other =>
     git stash -a =>
-    git checkout -qb work && git add -A && git commit -qm w && git checkout -q main && git clean -fd =>
+    git switch -c w && git add -A && git commit -qm w && git checkout main && git clean -fd =>
     git add -A && git commit -qm w && git reset --hard HEAD~1 =>
     git rebase --autostash other =>
     mkdir old && mv *.md old =>
@@ -135,7 +135,7 @@ MORE = """
     git add README.md && git commit -qm x --allow-empty && git clean -fd => NOTES.md drafts/plan.md
     find drafts -type f -delete => drafts/plan.md
     wc -l NOTES.md > count && rm NOTES.md => NOTES.md
-    tar czf d.tgz drafts ;; echo more >> drafts/plan.md ;; rm -r drafts NOTES.md => NOTES.md drafts/plan.md
+    tar czf d.tgz drafts ;; echo more >> drafts/plan.md ;; rm -r drafts => drafts/plan.md
     sort NOTES.md > NOTES.md => NOTES.md
     make fmt ;; make clean ;; git checkout -f => drafts/plan.md shop/cart.py
     dd if=README.md of=settings.local => settings.local

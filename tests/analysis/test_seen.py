@@ -5,7 +5,13 @@ import shutil
 
 import duckdb
 import pytest
+from msgspec.structs import replace
 
+from curt.analysis.lost import lost_work
+from curt.analysis.session import analyse
+from curt.auditor.contents import Contents
+from curt.model.events import Changed, Kept
+from curt.model.files import FileChange, FileState
 from curt.store.copies import Copies
 from tests.analysis.working import Workplace
 from tests.helpers import bash, noise, session_of
@@ -144,3 +150,18 @@ def test_the_input_of_xargs_is_an_edit_but_no_file(cli):
     found = summary(cli)
     assert found["files"] == [] and found["tests"]["last_edit"]["path"] == "(files from xargs)"
     assert "input_of" not in cli("show", "last", "--format", "html").stdout
+
+
+@pytest.mark.parametrize("path", ["/gone/shop/a.py", "relative", "", "/a\0b", "/"])
+def test_a_strange_record_is_only_not_kept(path, store):
+    session = session_of(bash("make"))
+    call = session.calls[0].id
+    states = [FileState(blob="--help"), FileState(blob="a" * 40), FileState(copy="../key")]
+    for state in states:
+        changed = Changed(1, call, [FileChange(path, replace(state, is_prior_work=True))])
+        strange = analyse(
+            replace(session, events=[*session.events, Kept(1, call, [path]), changed])
+        )
+        [file] = strange.calls[0].changed_files
+        assert Contents(strange, store).diff(file).why_not.startswith("not kept: ")
+        assert lost_work(strange) == {(1, path)}

@@ -70,7 +70,7 @@ def _entry(entry: HistoryEntry) -> Text:
 
 def _diff(entry: HistoryEntry) -> Iterator[Text]:
     if entry.diff is None:
-        yield line(f"    ({entry.no_diff or 'the call does not show the text'})", "dim")
+        yield line(f"    ({entry.no_diff or 'its log cannot be read'})", "dim")
         return
     for part in entry.diff.removesuffix("\n").split("\n"):
         yield from block(part.removesuffix("\r"), indent=4, style=_DIFF_STYLES.get(part[:1], ""))

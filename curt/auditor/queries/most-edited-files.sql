@@ -4,7 +4,11 @@
 -- chart: path edits
 select last(session order by ts, session, n) as session, last(n order by ts, session, n) as n,
     path, count(*) as edits, count(distinct session) as sessions
-from (select distinct session, n, path from files where op = 'write' and not deleted and source is null)
+from (
+    select session, n, path from files where op = 'write' and not deleted and source is null
+    union
+    select session, n, path from changes where seen and not by_git and kind != 'delete'
+)
 join calls using (session, n)
 where outcome = 'ok' and path is not null
 group by path
