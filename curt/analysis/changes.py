@@ -259,8 +259,6 @@ def diff_of(change: ChangedFile) -> str | None:
 
 
 def _hunk_lines(old: str, new: str, heading: str | None) -> Iterator[str]:
-    from difflib import unified_diff
+    from curt.analysis.hunks import hunk_lines  # the libraries behind it are slow to load
 
-    old_lines, new_lines = (re.findall(r".*\n|.+", text) for text in (old, new))
-    for line in list(unified_diff(old_lines, new_lines))[2:]:  # past the two file names
-        yield heading if heading and line.startswith("@@") else line.removesuffix("\n")
+    return hunk_lines(old, new, heading)

@@ -1,12 +1,14 @@
 """What the commands make of the changes that the hook saw on the disk."""
 
 import json
+import random
 import shutil
 
 import duckdb
 import pytest
 from msgspec.structs import replace
 
+from curt.analysis.changes import ChangedFile, diff_of
 from curt.analysis.lost import lost_work
 from curt.analysis.session import analyse
 from curt.auditor.contents import Contents
@@ -165,3 +167,18 @@ def test_a_strange_record_is_only_not_kept(path, store):
         [file] = strange.calls[0].changed_files
         assert Contents(strange, store).diff(file).why_not.startswith("not kept: ")
         assert lost_work(strange) == {(1, path)}
+
+
+def test_git_can_apply_any_diff(project):
+    rng = random.Random(1)
+    work = Workplace(project)
+    pairs = [[rng.choices("abcdefg", k=rng.randrange(1, 40)) for _ in "ab"] for _ in range(40)]
+    pairs.append([["top", *(f"{side}{n}" for n in range(21_000)), "end"] for side in "ab"])
+    texts = {f"f{n}": ["\n".join(lines) + "\n" for lines in pair] for n, pair in enumerate(pairs)}
+    patch = "".join(
+        f"--- a/{name}\n+++ b/{name}\n{diff_of(ChangedFile(name, 'edit', old, new))}"
+        for name, (old, new) in texts.items()
+    )
+    work.write({name: old for name, (old, _) in texts.items()} | {"all.patch": patch})
+    work.unseen("git apply all.patch")
+    assert all((project / name).read_text() == new for name, (_, new) in texts.items())

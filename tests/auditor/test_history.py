@@ -73,6 +73,7 @@ def test_diffs(cli):
 
 
 def test_a_path_matches_in_every_checkout(cli, checkout, monkeypatch):
+    cli("redaction", "--no-copies")  # the hook would see that these edits are never made
     git(checkout, "worktree", "add", "-q", "../fix")
     ours = {
         "here": (checkout, "api/a.py"),
@@ -99,6 +100,7 @@ def test_a_path_matches_in_every_checkout(cli, checkout, monkeypatch):
 
 
 def test_remotes_decide_over_folder_names(cli, checkout, tmp_path):
+    cli("redaction", "--no-copies")  # the hook would see that these edits are never made
     git(checkout, "remote", "add", "origin", "git@example.com:team/shop.git")
     for session, folder, owner in (("clone", "work", "team"), ("namesake", "x/shop", "rival")):
         git(tmp_path, "init", "-q", folder)
