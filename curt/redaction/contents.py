@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from curt.model.events import PLACEHOLDER, PLACEHOLDER_PREFIX
+from curt.redaction import archives
 from curt.redaction.names import hint_of
 from curt.redaction.redactor import Redactor
 from curt.redaction.values import looks_random
@@ -42,7 +43,6 @@ _CREDENTIAL_START = (
     rb"(?s)\xfe\xed\xfe\xed|\xce\xce\xce\xce|\x03\xd9\xa2\x9a|kych\0|\0GITCRYPTKEY"
     rb"|\x30(?:[\x20-\x80]|\x81.|\x82..)\x02\x01[\x00\x01\x03][\x02\x04\x30]"
 )
-_ZIP_START = b"PK\3\4"  # a Keynote presentation ends in `.key` too
 
 
 class _Text(NamedTuple):
@@ -54,7 +54,9 @@ class _Text(NamedTuple):
 
 
 def redacted(data: bytes, redactor: Redactor, path: str = "") -> bytes | None:
-    """The bytes with placeholders for secrets. None for a binary file that holds any."""
+    """The bytes with placeholders for secrets. None for a binary file that may hold any."""
+    if archives.is_archive(data):  # even if it is named `.key`, as a Keynote presentation is
+        return data if _is_clean_archive(data, redactor, path) else None
     mark, text, encoding = _decoded(data)
     is_binary = "\0" in text
     if (is_binary or encoding == "latin-1") and _is_credential_file(data, path):
@@ -101,8 +103,14 @@ def _decoded(data: bytes) -> _Text:
 
 
 def _is_credential_file(data: bytes, path: str) -> bool:
-    is_named_so = re.search(_CREDENTIAL_FILE, f"/{path}") and not data.startswith(_ZIP_START)
-    return bool(is_named_so or re.match(_CREDENTIAL_START, data))
+    return bool(re.search(_CREDENTIAL_FILE, f"/{path}") or re.match(_CREDENTIAL_START, data))
+
+
+def _is_clean_archive(data: bytes, redactor: Redactor, path: str) -> bool:
+    with suppress(archives.UnopenedError):
+        files = archives.files_in(data, path)
+        return all(redacted(inner, redactor, name) == inner for name, inner in files)
+    return False
 
 
 def _readable_parts(data: bytes) -> str:

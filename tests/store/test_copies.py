@@ -1,13 +1,20 @@
 """Copies of files: what is kept, what is left out, and what deletes them."""
 
+import bz2
 import codecs
+import gzip
+import io
+import lzma
 import os
 import random
 import resource
 import signal
 import subprocess
 import sys
+import tarfile
 import time
+import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -131,7 +138,47 @@ def test_a_name_gives_a_secret_away(keep, copies, store, name, text):
 def test_binary_credentials_are_left_out(keep, copies, name, data):
     assert keep(name, data).left_out == reasons.CREDENTIALS
     assert not copies.ids()
-    assert keep("talk.key", b"PK\3\4\0\xff").id
+
+
+def zipped(name, data):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, data)
+    return packed.getvalue()
+
+
+def tarred(name, data):
+    packed, member = io.BytesIO(), tarfile.TarInfo(name)
+    member.size = len(data)
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        archive.addfile(member, io.BytesIO(data))
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        partial(zipped, "a.txt"),
+        partial(tarred, "a.txt"),
+        lambda data: zipped("inner.tgz", tarred("a.txt", data)),
+        *(module.compress for module in (gzip, bz2, lzma, zstandard)),
+    ],
+)
+def test_an_archive_is_copied_unless_a_secret_is_inside(keep, copies, pack):
+    clean = pack(b"notes\n" * 99)
+    assert copies.get(keep("talk.key", clean).id).data == clean
+    assert keep("b", pack(b"notes\n" * 99 + TOKEN.encode())).left_out == reasons.CREDENTIALS
+
+
+def test_an_archive_that_cannot_be_cleared_is_left_out(keep, monkeypatch):
+    monkeypatch.setattr(limits, "ARCHIVE_COPY_BYTES", 20 * KIB)
+    for data in (
+        tarred("app/release.jks", b"\0\1"),
+        zipped("a.txt", TOKEN)[:-9],
+        gzip.compress(bytes(21 * KIB)),
+        b"7z\xbc\xaf\x27\x1c\0",
+    ):
+        assert keep("backup", data).left_out == reasons.CREDENTIALS
 
 
 def test_what_is_not_copied(keep, store):
