@@ -66,7 +66,7 @@ class PriorWork(Struct):
     def mark(self, look: Look, session_started: int) -> None:
         self._forget_committed(look)
         for path, seen in look.snapshot.files.items():
-            if seen is None:
+            if seen is None or path in look.maybe_output:
                 continue
             is_old = seen.changed_ns // 10**6 < session_started
             if is_old and path not in self.paths and look.is_committed(path) is False:

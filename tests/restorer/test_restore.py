@@ -4,7 +4,9 @@ import os
 import pty
 import re
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -289,3 +291,33 @@ def test_with_no_git_a_named_file_comes_back(cli, restore, project, store, home)
 def test_mistakes(agent, cli, words, why):
     agent.run("true")
     assert why in cli.error("restore", *words.split())
+
+
+@pytest.mark.parametrize("command", ["git clean -fdx", "rm -r out build tools", "rm -r [obt]*"])
+def test_work_among_build_output_comes_back(agent, cli, restore, project, command):
+    commit(project, {".gitignore": "out/\n"})
+    put(project, {"out/r.csv": "1,2", "build/notes.md": "mine", "tools/x": b"\x7fELF\0"})
+    (project / "tools/x").chmod(0o755)
+    before = tree(project)
+    put(project, {"out/app.js": "built", "out/node_modules/a/README.md": "theirs"})
+    restore(agent.run(command))
+    assert tree(project) == before
+
+
+def test_committed_files_come_back_if_git_went_with_them(agent, restore, project):
+    commit(project, {"a": "1", "src/b": "2"})
+    before = tree(project)
+    restore(agent.run("rm -rf .git a src"))
+    assert tree(project) == before
+
+
+def test_an_ignored_database_comes_back(agent, restore, project):
+    commit(project, {".gitignore": "*.db\n"})
+    with closing(sqlite3.connect(project / "dev.db")) as database:
+        database.executescript("create table users(name); insert into users values ('ada')")
+    before = tree(project)
+    code = "import sqlite3; sqlite3.connect('dev.db').executescript('delete from users')"
+    call = agent.run(f'python3 -c "{code}"')
+    assert tree(project) != before
+    restore(call)
+    assert tree(project) == before

@@ -47,6 +47,11 @@ _KEPT_OUT = re.compile(
     r"|models|checkpoints|results|\.git)(/|$)|[./]local\.|\.local$"
     r"|\.(db|sqlite3?|sql|dump|csv|xlsx?|docx?|ipynb|psd|pem|key|p12|jks|keystore|tfstate|tfvars)$"
 )
+# What people and their scripts leave among build output, and no build makes again.
+_WORK = re.compile(
+    r"(?i)[^.]+|.*\.(md|txt|pdf|pptx?|od[tsp]|tsv|jsonl?|parquet|np[yz]|pkl|pth?|h5|rds|png|jpe?g"
+    r"|svg|py|sh|patch|diff|orig|log)"
+)
 
 Clue = Literal["name", "untracked", "ignored"]  # what is known of a file, beside its name
 
@@ -65,3 +70,13 @@ def is_rebuildable(name: str, clue: Clue = "name") -> bool:
 def is_kept_out(path: str) -> bool:
     """Whether an ignored file looks like data or settings. The path starts at the checkout."""
     return bool(_KEPT_OUT.search(path))
+
+
+def may_be_work(name: str) -> bool:
+    """Whether a file that was taken for output could be data, a document or someone's program."""
+    return bool(_WORK.fullmatch(name)) or is_kept_out(name)
+
+
+def is_surely_rebuildable(folder: str) -> bool:
+    """Whether no one keeps anything of their own in a folder of this name."""
+    return folder != "dist" and is_rebuildable(folder)

@@ -15,6 +15,7 @@ from curt.recorder.disk.versions import transfers, without_links
 from curt.support.checkouts import top_of
 
 _SYSTEM_FOLDERS = ("/dev/", "/proc/", "/sys/")
+_DATABASE = r"(?:--[\w-]+=)?(?:file:|sqlite:///)?(.+\.(?:db|sqlite3?|duckdb))"
 _DISCARDING = steps.Discard | steps.Clean | steps.Stash
 
 
@@ -35,20 +36,23 @@ class Reach(Struct):
     named: list[Named]
     folders: list[str]  # in which it runs programs, and so may change any file of the checkout
     discarded: list[str]  # where it tells git to throw changes away, or to put them aside
+    cleaned: list[str]  # those of them where it tells git to delete untracked files
 
     @classmethod
     def of(cls, actions: Sequence[Action], folders: Sequence[str]) -> "Reach":
         """`folders` are those in which it runs programs even if no action says so."""
         local = [action for action in actions if Trait.REMOTE not in action.traits]
         found = list(FileSteps(actions))
-        named = [*_in_actions(local), *_in_steps(found)]
+        named = [*_in_actions(local), *_in_steps(found), *_databases(local)]
         named = [each for each in named if not each.path.startswith(_SYSTEM_FOLDERS)]
         running = [*folders, *(action.folder for action in local if action.folder)]
         discarded = (path for step in found for path in _discarded_by(step))
+        cleaning = (step for step in found if isinstance(step, steps.Clean))
         return cls(
             list(dict.fromkeys(named)),
             [os.path.realpath(folder) for folder in dict.fromkeys(running) if _is_path(folder)],
             list(discarded),
+            [path for step in cleaning for path in _discarded_by(step)],
         )
 
 
@@ -65,6 +69,16 @@ def _in_actions(actions: Sequence[Action]) -> Iterator[Named]:
             yield Named(path, is_deleted=is_deleted)
         if os.path.islink(path) and (action.text.endswith("/") or not os.path.isdir(path)):
             yield Named(os.path.realpath(path))
+
+
+def _databases(actions: Sequence[Action]) -> Iterator[Named]:
+    """A database's file that a command is given, with the log that holds its latest rows."""
+    for action in actions:
+        for word in action.command.words if action.command else ():
+            found = re.fullmatch(_DATABASE, word.text)
+            path = os.path.join(action.folder or "", found[1]) if found else ""
+            if _is_path(path) and os.path.isfile(path):
+                yield from (Named(os.path.realpath(path) + end) for end in ("", "-wal"))
 
 
 def _in_steps(found: Sequence[steps.Step]) -> Iterator[Named]:

@@ -83,10 +83,14 @@ class Look:
         self._redactor = store.redactor()
         self._own_folder = os.path.realpath(store.root)
         self.unwatched: dict[str, str] = {}
+        self.maybe_output: set[str] = set()  # kept just in case, so their loss is no alert
 
     def before(self, reach: Reach) -> Snapshot:
         tops = filter(None, map(self.disk.top_of, reach.folders))
         self.take(reach.named, tops)
+        usual = set(self.snapshot.files)
+        self._add(self.disk.possible_work(self._doomed(reach)))
+        self.maybe_output = self.snapshot.files.keys() - usual
         return self.snapshot
 
     def take(self, named: Iterable[Named], tops: Iterable[str]) -> None:
@@ -204,7 +208,7 @@ class Look:
         if self._holds_home(start):
             raise UnseenError("it names the whole home folder")
         status = self._status_for(start)
-        if status is None or (named.is_deleted and start == status.top):
+        if status is None or (named.is_deleted and self._loses_git(status.top)):
             yield from self.disk.files(start, status)
             return
         is_tracked = status.entry(start).standing == "committed"
@@ -213,6 +217,29 @@ class Look:
         for top in self.statuses:
             if named.is_deleted and is_within(top, start):  # a submodule
                 yield from self.disk.files(top, self.statuses[top])
+
+    def _doomed(self, reach: Reach) -> Iterator[str]:
+        """The files and folders that the call says it will delete, and that git does not track."""
+        for named in self.snapshot.named:
+            if named.is_deleted and "**" not in named.path:
+                for path in glob.iglob(named.path) if named.is_glob else [named.path]:
+                    yield from self._not_in_git(without_links(path), with_ignored=True)
+        for path in reach.cleaned:
+            yield from self._not_in_git(path, with_ignored=Named(path) in reach.named)
+
+    def _not_in_git(self, start: str, with_ignored: bool) -> Iterator[str]:
+        status = self._status_for(start)
+        if status is None:
+            yield from [] if self._holds_home(start) else [start]
+            return
+        for path in status.below(start) if status.entry(start).standing == "committed" else [start]:
+            standing = status.entry(path).standing
+            if standing == "untracked" or (standing == "ignored" and with_ignored):
+                yield path
+
+    def _loses_git(self, top: str) -> bool:
+        deleted = (each for each in self.snapshot.named if each.is_deleted)
+        return any(each.path in (top, f"{top}/.git", f"{top}/.*") for each in deleted)
 
     def _changed_in(self, status: Status) -> Iterator[str]:
         entries = status.entries.items()

@@ -2,10 +2,13 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 
-from curt.actions.loss.rebuildable import Clue, is_rebuildable
+from curt.actions.loss.rebuildable import Clue, is_rebuildable, is_surely_rebuildable, may_be_work
 from curt.model.site import is_within
 from curt.recorder.disk.files import blob_of, is_compiled, is_folder, short_id, status_of
 from curt.recorder.observe import MachineObserver, UnseenError
@@ -84,6 +87,27 @@ class Unsaved:
             for inner, found in self._entries(path, status, skips_ignored):
                 if stat.S_ISLNK(found.st_mode) or stat.S_ISREG(found.st_mode):
                     yield inner
+
+    def possible_work(self, starts: Iterable[str]) -> Iterator[str]:
+        """Files that may be work even if they lie among output. The nearest come first."""
+        unvisited = deque(
+            path
+            for path in islice(starts, limits.OUTPUT_ENTRIES)
+            if not self._is_in_dependencies(os.path.dirname(path))
+        )
+        for _ in range(limits.OUTPUT_ENTRIES):
+            if not unvisited:
+                return
+            path = unvisited.popleft()
+            name = os.path.basename(path)
+            with suppress(OSError):
+                if not is_folder(path):
+                    yield from [path] if may_be_work(name) and os.path.isfile(path) else []
+                elif name != ".git" and not is_surely_rebuildable(name):
+                    unvisited += _inside(path)
+
+    def _is_in_dependencies(self, folder: str) -> bool:
+        return any(is_surely_rebuildable(os.path.basename(part)) for part in self._parts(folder))
 
     def every_file(self, path: str) -> Iterator[str]:
         """The files at or below a path, whatever git says of them."""
