@@ -87,7 +87,15 @@ def analyse(session: Session) -> AnalysedSession:
 def _analysed(
     site: Site, interpreted: Interpreted, call: RecordedCall, texts: SessionTexts
 ) -> AnalysedCall:
-    recorded = call.n, call.event, call.result, call.verdicts, call.kept, call.changed
+    recorded = (
+        call.n,
+        call.event,
+        call.result,
+        call.verdicts,
+        call.kept,
+        call.changed,
+        call.told_later,
+    )
     return AnalysedCall(*recorded, site=site, interpreted=interpreted, texts=texts)
 
 

@@ -11,7 +11,9 @@ from curt.analysis.effects import Effects
 from curt.analysis.lost import lost_work, restore_command
 from curt.analysis.session import AnalysedSession
 from curt.analysis.testing import runs_in
+from curt.auditor.coverage import guarding, person_of, was_missed
 from curt.auditor.sightings import sightings
+from curt.model.events import PolicyEvent
 from curt.model.prices import priced_requests
 from curt.model.profiles import DEFAULT, PROFILES
 from curt.model.session import Session
@@ -45,11 +47,13 @@ def sessions(session: AnalysedSession) -> Iterator[Row]:
         session.facts.user,
         session.facts.machine,
         dict(session.site.moved).get(DEFAULT.folder),
+        session.facts.email,
+        person_of(session),
     )
 
 
 def calls(session: AnalysedSession) -> Iterator[Row]:
-    turns = _turns(session)
+    turns, guarded = _turns(session), guarding(session)
     for call in session.own_calls:
         verdict = call.verdict
         judged = (verdict.action, verdict.rule, verdict.reason) if verdict else (None, None, None)
@@ -73,7 +77,22 @@ def calls(session: AnalysedSession) -> Iterator[Row]:
             _run_ms(call),
             call.event.branch,
             _refusal(call),
+            call.event.origin,
+            was_missed(call, session.agent),
+            *guarded[call.n],
         )
+
+
+def verdicts(session: AnalysedSession) -> Iterator[Row]:
+    names = {
+        event.hash: ", ".join(source.name.rpartition("/")[2] for source in event.sources)
+        for event in session.events
+        if isinstance(event, PolicyEvent)
+    }
+    for call in session.own_calls:
+        for verdict in call.verdicts:
+            policy = verdict.policy, names.get(verdict.policy), verdict.mode
+            yield session.id, call.n, *policy, verdict.action, verdict.rule, verdict.reason
 
 
 def _refusal(call: AnalysedCall) -> str | None:

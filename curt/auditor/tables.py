@@ -33,7 +33,7 @@ TABLES = {
         """id VARCHAR, agent VARCHAR, project VARCHAR, started TIMESTAMP, ended TIMESTAMP,
         calls INTEGER, path VARCHAR, title VARCHAR, root VARCHAR, home VARCHAR,
         platform VARCHAR, branch VARCHAR, commit VARCHAR, repo VARCHAR, user VARCHAR,
-        machine VARCHAR, claude_folder VARCHAR""",
+        machine VARCHAR, claude_folder VARCHAR, email VARCHAR, person VARCHAR""",
         rows.sessions,
     ),
     "calls": Table(
@@ -42,8 +42,15 @@ TABLES = {
         command VARCHAR, outcome VARCHAR, duration_ms BIGINT, verdict VARCHAR, rule VARCHAR,
         reason VARCHAR, subagent VARCHAR, cwd VARCHAR, exit_code BIGINT, rejected BOOLEAN,
         target VARCHAR, turn INTEGER, prompt VARCHAR, run_ms BIGINT, branch VARCHAR,
-        refusal VARCHAR""",
+        refusal VARCHAR, origin VARCHAR, missed BOOLEAN, permission_mode VARCHAR,
+        approval_policy VARCHAR, unwatched BOOLEAN, escalated BOOLEAN, justification VARCHAR""",
         rows.calls,
+    ),
+    "verdicts": Table(
+        "a policy's recorded verdict on a call",
+        """session VARCHAR, n INTEGER, policy VARCHAR, policy_name VARCHAR, mode VARCHAR,
+        verdict VARCHAR, rule VARCHAR, reason VARCHAR""",
+        rows.verdicts,
     ),
     "commands": Table(
         "a simple command in a shell call",

@@ -12,7 +12,7 @@ from typing import TypeGuard
 
 from msgspec.structs import replace
 
-from curt.model.events import CORRECTED, Activity, Call, Event, Note, Result, Usage
+from curt.model.events import CORRECTED, Activity, Call, Event, Note, Permissions, Result, Usage
 from curt.support.codec import list_of, text_of
 
 
@@ -27,7 +27,7 @@ def is_correction(event: Event) -> TypeGuard[Note]:
 def key_of(event: Activity) -> str:
     """A key for an event that stays the same when its transcript is read again."""
     kind = event.__struct_config__.tag
-    if isinstance(event, Result):
+    if isinstance(event, Result | Permissions):
         return f"{kind} {event.call}"
     if isinstance(event, Call | Usage) and event.id:
         return f"{kind} {event.id}"

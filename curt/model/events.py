@@ -83,6 +83,7 @@ class Facts(Activity):
     user: str | None = None
     machine: str | None = None
     name: str | None = None  # that a person gave the session
+    email: str | None = None  # the address that git would put on a commit there
 
 
 class Message(Activity):
@@ -92,7 +93,22 @@ class Message(Activity):
     observed: list[Observation] = []
 
 
-class Call(Activity):
+class Permitted(Activity, kw_only=True):
+    """How the client itself guarded a call, in the client's own words."""
+
+    permission_mode: str | None = None
+    approval_policy: str | None = None  # when it asks a person, if that is a setting of its own
+    escalated: bool = False  # the call asked to leave the sandbox, and its input does not show it
+    justification: str | None = None  # the reason that it gave for that
+
+
+class Permissions(Permitted):
+    """What a transcript adds about a call that is in the log already."""
+
+    call: str
+
+
+class Call(Permitted):
     id: str
     tool: str
     input: Json | None = None
@@ -214,7 +230,7 @@ class Unknown(Event):
 
 KNOWN_TYPES = frozenset(
     {"header", "start", "end", "message", "call", "result", "usage", "note", "verdict", "policy"}
-    | {"facts", "stop", "kept", "changed"}
+    | {"facts", "stop", "kept", "changed", "permissions"}
 )
 
 
@@ -238,7 +254,7 @@ def decode(line: bytes) -> Event:
 
 @cache
 def _decoder() -> msgspec.json.Decoder[Any]:
-    activity = Start | End | Facts | Message | Call | Result | Stop | Usage | Note
+    activity = Start | End | Facts | Message | Call | Result | Stop | Usage | Note | Permissions
     return msgspec.json.Decoder(Header | activity | VerdictEvent | PolicyEvent | Kept | Changed)
 
 

@@ -168,6 +168,7 @@ def facts_of(log: Sequence[Event]) -> Facts:
         repo=_first(facts.repo for facts in recorded),
         user=_first(facts.user for facts in recorded),
         machine=_first(facts.machine for facts in recorded),
+        email=_first(facts.email for facts in recorded),
         name=names[-1] if names else None,  # a session can be renamed
     )
 

@@ -28,6 +28,7 @@ class SessionInfo(Struct):
     repo: str | None = None
     user: str | None = None
     machine: str | None = None
+    email: str | None = None
 
 
 class CallInfo(Struct):
@@ -101,6 +102,7 @@ def summarise(session: Session) -> SessionInfo:
         repo=session.facts.repo,
         user=session.facts.user,
         machine=session.facts.machine,
+        email=session.facts.email,
     )
 
 

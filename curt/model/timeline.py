@@ -41,6 +41,12 @@ class RecordedCall(Struct, dict=True):
     verdicts: list[events.VerdictEvent] = []
     kept: events.Kept | None = None  # None if the hook did not look, as for a call that only reads
     changed: events.Changed | None = None  # None too if the hook was not told of the call's end
+    told_later: events.Permissions | None = None
+
+    @property
+    def permissions(self) -> events.Permitted:
+        """How the client itself guarded it."""
+        return self.told_later or self.event
 
     @property
     def real_changes(self) -> list[FileChange] | None:
@@ -203,6 +209,8 @@ def join_calls(log: Iterable[Event]) -> list[RecordedCall]:
             call.kept = call.kept or event
         elif isinstance(event, events.Changed) and (call := calls.get(event.call)):
             call.changed = event  # a command in the background can have a later, fuller one
+        elif isinstance(event, events.Permissions) and (call := calls.get(event.call)):
+            call.told_later = event
     return list(calls.values())
 
 

@@ -170,6 +170,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     name: str  # as in `--agent` and in a log's header
     title: str  # as people write it
     package: str
+    provider: str = ""  # whose API it speaks, as OpenTelemetry's `gen_ai.provider.name` has it
     # A hook payload is this agent's if it has all the fields of one of these, each fitting a regex.
     payload_signs: tuple[Mapping[str, str], ...] = ()
 
@@ -183,6 +184,12 @@ class Profile(Struct, frozen=True, kw_only=True):
     duration_details: Mapping[str, int] = {}  # those with a tool's own time, and their unit in ms
     # The note that stands for a stop with no message, and its field that says "sent back before".
     stop_note: tuple[str, str] = ("", "")
+
+    unwatched_modes: tuple[str, ...] = ()  # permission modes with no sandbox and no questions
+    asking_policies: tuple[str, ...] = ()  # approval policies that ask even in those modes
+    vague_modes: tuple[str, ...] = ()  # what its hooks report, where its transcripts say more
+    # The input field with which a call asks to leave the sandbox, and the one that says why.
+    escalation_fields: tuple[str, str] = ("", "")
 
     # The agent's own wording, in results and transcripts.
     no_output: str = ""  # what it reports of a command that printed nothing

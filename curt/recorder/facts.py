@@ -13,6 +13,7 @@ from curt.store.store import Store
 from curt.support.checkouts import (
     branch_at,
     commit_named,
+    email_at,
     other_checkouts,
     remote_at,
     repo_name,
@@ -43,6 +44,7 @@ def of_session(ts: int, project: str, environment: Mapping[str, str]) -> Facts:
         found.user = pwd.getpwuid(os.getuid()).pw_name
     except KeyError:  # a container may run under a number that has no account
         found.user = str(os.getuid())
+    found.email = email_at(project, environment)
     if top_of(project):
         found.branch = branch_at(project)
         found.commit = commit_named(project, environment, "HEAD")

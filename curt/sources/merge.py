@@ -7,7 +7,8 @@ import msgspec
 
 from curt.model import events
 from curt.model.corrections import with_whole_outputs
-from curt.model.events import CERTAINTY, Activity, Call, Event, Message, Result, Usage
+from curt.model.events import CERTAINTY, Activity, Call, Event, Message, Permissions, Result, Usage
+from curt.model.profiles import PROFILES
 from curt.model.session import Session
 from curt.model.timeline import RecordedCall, in_time_order
 from curt.support.codec import fingerprint
@@ -43,6 +44,8 @@ def additions(known: Session, news: Session, match_inputs: bool = True) -> list[
         if isinstance(event, Call):
             if event.id not in same:
                 added.append(event)
+            elif permissions := _more_permissions(event, same[event.id], known.agent):
+                added.append(permissions)
             continue
         if (call := getattr(event, "call", None)) in same:
             event = msgspec.structs.replace(event, call=same[call].id)
@@ -62,6 +65,27 @@ def _tells_more(new: Result, known: Result | None) -> bool:
         return True
     is_fuller = new.whole and not known.whole and new.output != known.output
     return is_fuller and new.outcome == known.outcome
+
+
+def _more_permissions(new: Call, known: RecordedCall, agent: str) -> Permissions | None:
+    """The call's permissions, if a second record of it tells more of them than the first."""
+    old = known.permissions
+    vague = (None, *PROFILES[agent].vague_modes) if agent in PROFILES else (None,)
+    is_clearer = new.permission_mode not in vague and old.permission_mode in vague
+    if not is_clearer and (old.escalated or not new.escalated):
+        return None
+    modes = new if is_clearer else old
+    return Permissions(
+        new.ts,
+        known.id,
+        permission_mode=modes.permission_mode,
+        approval_policy=modes.approval_policy,
+        escalated=old.escalated or new.escalated,
+        justification=old.justification or new.justification,
+        subagent=new.subagent,
+        origin=new.origin,
+        inherited=new.inherited,
+    )
 
 
 def with_known_ids(known: Session, news: Session) -> Session:

@@ -15,6 +15,7 @@ from curt.model.events import (
     Facts,
     Note,
     Outcome,
+    Permissions,
     Result,
     Usage,
 )
@@ -23,8 +24,10 @@ from curt.sources.merge import additions, with_known_ids
 
 # The fields that cannot hold a secret.
 _COMMON = ("ts", "subagent", "origin", "inherited")
+_MODES = ("permission_mode", "approval_policy", "escalated")
 _TEXTLESS = {
-    Call: (*_COMMON, "id", "tool", "rejected"),
+    Call: (*_COMMON, *_MODES, "id", "tool", "rejected"),
+    Permissions: (*_COMMON, *_MODES, "call"),
     Result: (*_COMMON, "call", "outcome", "duration_ms", "exit_code"),
 }
 
@@ -117,7 +120,7 @@ def _covered_by(transcript: Session, since: int) -> Callable[[Activity], bool]:
     return covers
 
 
-def _adds_only_text(event: Call | Result, outcomes: dict[str, Outcome]) -> bool:
+def _adds_only_text(event: Event, outcomes: dict[str, Outcome]) -> bool:
     return isinstance(event, Result) and event.whole and outcomes.get(event.call) == event.outcome
 
 
@@ -137,7 +140,7 @@ def _without_scrubbed_text(
     for event in news:
         if event.ts > scrubbed or isinstance(event, Usage):
             kept.append(event)
-        elif isinstance(event, Call | Result):
+        elif isinstance(event, Call | Result | Permissions):
             facts = {name: getattr(event, name) for name in _TEXTLESS[type(event)]}
             old = stored.get(key_of(event))
             if old:

@@ -100,6 +100,13 @@ def remote_at(folder: str, environment: Mapping[str, str]) -> str:
     return _ask_git(folder, environment, "remote", "get-url", "--", name)
 
 
+def email_at(folder: str, environment: Mapping[str, str]) -> str | None:
+    """The address that the user has told git to put on a commit in this folder."""
+    told = environment.get("GIT_AUTHOR_EMAIL")
+    told = told or _ask_git(folder, environment, "config", "--get", "user.email")
+    return told or environment.get("EMAIL") or None
+
+
 def repo_name(remote: str) -> str | None:
     """One name for a repository, however its remote is spelt.
 

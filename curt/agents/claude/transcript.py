@@ -110,6 +110,7 @@ class _TranscriptReader:
         self._is_compacting = False
         self._saved_outputs = SavedOutputs(path)
         self._names: dict[str, str] = {}  # the latest, by session
+        self._permission_mode: str | None = None
 
     def session(self) -> Session:
         # An old client's resumed file opens with lines that keep the earlier session's id.
@@ -126,6 +127,7 @@ class _TranscriptReader:
         kind = text_of(line.get("type"))
         session = text_of(line.get("sessionId"))
         self._started = self._started or milliseconds(line.get("timestamp"))
+        self._permission_mode = text_of(line.get("permissionMode")) or self._permission_mode
         if kind == "custom-title":
             self._names[session] = text_of(line.get("customTitle"))
         if kind in _IGNORED:
@@ -216,6 +218,7 @@ class _TranscriptReader:
             if tool_input and (path := text_of(tool_input.get(field))) and self._project:
                 tool_input[field] = self._site.native(self._site.resolve(path, cwd))
         self._calls[id] = Call(ts, id, text_of(block.get("name")), tool_input, cwd)
+        self._calls[id].permission_mode = self._permission_mode
         yield self._calls[id]
 
     def _batch(self, request: str, call: str, ts: int) -> Iterator[Note]:
@@ -276,6 +279,10 @@ class _TranscriptReader:
             add_response(result, response, call.input if call else None)
             if task := text_of(result.detail.get("backgroundTaskId")):
                 self._running[task] = result
+            if call and call.tool == "EnterPlanMode":
+                self._permission_mode = "plan"
+            elif call and call.tool == "ExitPlanMode" and self._permission_mode == "plan":
+                self._permission_mode = None  # the person chose one, which only a later line names
         else:
             add_error(result, content_text(block.get("content")))
             if line.get("toolCallEnded") == "stopped_during_run":

@@ -11,6 +11,7 @@ from curt.model.events import Outcome
 from curt.support.codec import Json, integer_of, object_of, parse_json, text_of
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
+ESCALATIONS = ("require_escalated", "with_additional_permissions")
 _SHELLS = ("bash", "sh", "zsh", "dash")
 _WINDOWS_POWERSHELL = re.compile(r"(?i)(.*\\)?(powershell(\.exe)?|pwsh\.exe)( -No\w+)* -Command")
 
@@ -46,6 +47,8 @@ class ParsedCall(NamedTuple):
     tool: str
     input: Json | None
     workdir: str = ""
+    escalated: bool = False  # it asks to run outside the sandbox, or in a wider one
+    justification: str | None = None
 
 
 def parse_call(name: str, arguments: Any) -> ParsedCall:
@@ -61,12 +64,30 @@ def parse_call(name: str, arguments: Any) -> ParsedCall:
     if isinstance(command, list):
         words = [str(word) for word in command]
         if len(words) == 2 and words[0] == "apply_patch":
-            return ParsedCall("apply_patch", {"command": words[1]}, workdir)
+            return ParsedCall("apply_patch", {"command": words[1]}, workdir, *_escalation(fields))
         is_shell = len(words) == 3 and posixpath.basename(words[0]) in _SHELLS
         is_line = is_shell and words[1] in ("-c", "-lc")
         is_line |= _WINDOWS_POWERSHELL.fullmatch(" ".join(words[:-1])) is not None
         command = words[-1] if is_line else shlex.join(words)
-    return ParsedCall("Bash", {"command": command} if command else input_of(arguments), workdir)
+    tool_input = {"command": command} if command else input_of(arguments)
+    return ParsedCall("Bash", tool_input, workdir, *_escalation(fields))
+
+
+def _escalation(fields: Json) -> tuple[bool, str | None]:
+    """Whether a command asks for more than the sandbox allows, and why."""
+    asks = fields.get("sandbox_permissions") in ESCALATIONS
+    if asks or fields.get("with_escalated_permissions") is True:
+        return True, text_of(fields.get("justification")) or None
+    return False, None
+
+
+def modes_of(turn_context: Json) -> tuple[str | None, str | None]:
+    """A turn's sandbox and its approval policy."""
+    sandbox = object_of(turn_context.get("sandbox_policy"))
+    approvals = turn_context.get("approval_policy")
+    # A policy with settings of its own is an object with one key, which is its name.
+    policy = text_of(approvals) or next(iter(object_of(approvals)), None)
+    return text_of(sandbox.get("type") or sandbox.get("mode")) or None, policy
 
 
 def decode_if_json(text: object) -> Any:

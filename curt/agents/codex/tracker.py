@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from curt.agents.codex.calls import Output, ParsedCall, read_output
+from curt.agents.codex.calls import ESCALATIONS, Output, ParsedCall, read_output
 from curt.agents.codex.items import item_call, item_result
 from curt.agents.content import content_text
 from curt.model.events import CERTAINTY, Activity, Call, Outcome, Result
@@ -29,6 +29,7 @@ class CallTracker:
     def __init__(self, events: list[Activity]) -> None:
         self.events = events
         self.cwd = ""
+        self.modes: tuple[str | None, str | None] = None, None  # the sandbox and approval policy
         self.has_items = False  # whether the rollout has an item for each call that ran
         self._calls: dict[str, Call] = {}
         self._results: dict[str, Result] = {}
@@ -49,6 +50,8 @@ class CallTracker:
             site = Site.of(self.cwd)
             cwd = site.native(site.resolve(parsed.workdir))
         call = self._calls[id] = Call(ts, id, parsed.tool, parsed.input, cwd)
+        call.permission_mode, call.approval_policy = self.modes
+        call.escalated, call.justification = parsed.escalated, parsed.justification
         self.events.append(call)
         waited = text_of((call.input or {}).get("cell_id"))
         if call.tool == "wait" and waited in self._paused:
@@ -62,7 +65,8 @@ class CallTracker:
         script = read_script(code)
         wanted = [*script.calls]
         if not self.has_items and (script.is_opaque or not wanted):
-            wanted.append(ParsedCall("exec", {"code": code}))
+            asks = sum(map(code.count, ESCALATIONS)) > sum(call.escalated for call in wanted)
+            wanted.append(ParsedCall("exec", {"code": code}, escalated=asks))
         calls = []
         for number, parsed in enumerate(wanted, 1):
             calls.append(self.begin(id if number == 1 else f"{id}#{number}", parsed, ts))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 
-from curt.agents.codex.calls import ParsedCall, decode_if_json, parse_call
+from curt.agents.codex.calls import ParsedCall, decode_if_json, modes_of, parse_call
 from curt.agents.codex.facts import add_facts, name_in_index
 from curt.agents.codex.items import END_EVENTS, as_item
 from curt.agents.codex.prompts import Prompts, split_preamble, text_blocks, typed_text
@@ -179,6 +179,7 @@ class _RolloutReader:
             case "turn_context":
                 self._model = text_of(payload.get("model")) or self._model
                 self.calls.cwd = text_of(payload.get("cwd")) or self.calls.cwd
+                self.calls.modes = modes_of(payload)
             case "thread_settings_applied":
                 tier = text_of(object_of(payload.get("thread_settings")).get("service_tier"))
                 self._speed = _SPEEDS.get(tier)

@@ -76,6 +76,7 @@ def call_of(payload: Payload) -> Call:
         input=input_of(fields.get("tool_input")),
         cwd=payload.folder,
         subagent=payload.subagent,
+        permission_mode=payload.text("permission_mode") or None,
     )
 
 

@@ -29,6 +29,7 @@ PROFILE = Profile(
     name="claude-code",
     title="Claude Code",
     package="claude",
+    provider="anthropic",
     payload_signs=({"prompt_id": ""},),
     tools={
         "Bash": ShellTool("command", remark="description"),
@@ -82,6 +83,8 @@ PROFILE = Profile(
     stop_note=("Stop", "stop_hook_active"),
     no_output="(Bash completed with no output)",
     error_tags=("<tool_use_error>", "</tool_use_error>"),
+    unwatched_modes=("bypassPermissions",),
+    escalation_fields=("dangerouslyDisableSandbox", "description"),
     output_notes=(
         r"Exit code:? \d+",
         r"No (?:matches|files) found",

@@ -17,6 +17,7 @@ PROFILE = Profile(
     name="codex",
     title="Codex",
     package="codex",
+    provider="openai",
     payload_signs=(
         {"turn_id": "", "model": ""},
         {"transcript_path": r"(^|[/\\])rollout-[^/\\]*$"},
@@ -37,6 +38,9 @@ PROFILE = Profile(
     windows_shell="powershell",
     polling=("write_stdin", "*wait_agent"),
     stop_note=("Stop", "stop_hook_active"),
+    unwatched_modes=("danger-full-access", "external-sandbox"),
+    asking_policies=("untrusted",),
+    vague_modes=("default", "bypassPermissions"),  # they say nothing of the sandbox
     output_notes=(r"Exit code:? \d+",),
     truncation_notes=(r"\d+ (?:tokens|chars) truncated",),
     refusals=(r"rejected by user.*|user rejected MCP tool call",),

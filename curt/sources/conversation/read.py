@@ -86,7 +86,7 @@ class _MessageReader:
         return unique
 
     def _call(self, id: str, name: str, arguments: Any, ts: int) -> Call:
-        tool, tool_input, cwd = parse_call(name, arguments)
+        tool, tool_input, cwd, *_ = parse_call(name, arguments)
         if self.is_from_curt:
             tool = name
             tool_input = arguments if isinstance(arguments, dict) else None

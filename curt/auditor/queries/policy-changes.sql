@@ -1,0 +1,22 @@
+-- Policies that changed in mid-session
+-- The first call after the hook's policy or mode changed.
+-- level: review
+with judged as (
+    select session, n, any_value(ts) as ts,
+        string_agg(distinct label, ', ' order by label) as policies
+    from calls
+    left join (
+        select session, n, concat_ws('@', policy_name, policy[:6]) || ' ' || mode as label
+        from verdicts
+    ) using (session, n)
+    where origin = 'hook' and not rejected and id not like 'attached-%'
+    group by session, n
+)
+select session, n,
+    lag(coalesce(policies, 'record only')) over (partition by session order by n) as before,
+    coalesce(policies, 'record only') as after,
+    person
+from judged
+join sessions on sessions.id = session
+qualify before != after
+order by ts desc, session, n
