@@ -11,6 +11,7 @@ GROUPS = {
         "init": "curt init --rules recommended",
         "import": "curt import ~/.claude/projects",
         "run": 'curt run claude-code "Fix the failing test" --scope src',
+        "allow": 'curt allow last --call 12 --reason "Only the docs changed"',
         "record": "curt record --agent claude-code < payload.json",
     },
     "Replay": {

@@ -96,7 +96,7 @@ def comma_separated(values: list[str] | None) -> list[str]:
     return [part.strip() for value in values or [] for part in value.split(",")]
 
 
-def read_session(name: str, store: Path | None) -> Session:
+def read_session(name: str, store: Path | str | None) -> Session:
     session = read(name, store)
     for problem in session.problems:
         warn(f"{session.path}: {problem}")
@@ -119,6 +119,13 @@ def parse_time(text: str | None, end_of_day: bool = False) -> int | None:
     except (ValueError, OverflowError):
         hint = "write 2026-12-01, 2026-12-01T14:30, today, yesterday, or an age: 90m, 12h, 7d, 2w"
         raise CurtError(f"`{text}` is not a time", hint) from None
+
+
+def parse_duration(text: str) -> int:
+    """Milliseconds."""
+    if not (found := re.fullmatch(r"0*([1-9]\d{0,4}) ?([mhdw])", text)):
+        raise CurtError(f"`{text}` is not a length of time", "write 30m, 1h or 2d")
+    return timedelta(**{_UNITS[found[2]]: int(found[1])}) // timedelta(milliseconds=1)
 
 
 def report_if_empty(found: int, selection: Selection, is_error: bool = False) -> None:

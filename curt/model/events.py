@@ -164,6 +164,20 @@ class Note(Activity):
     data: Json = {}
 
 
+class ExceptionEvent(Activity, tag="exception"):
+    """A person's yes to a denied call, from `curt allow`. It lifts `rules` and no others."""
+
+    call: str
+    rules: list[str]
+    user: str
+    reason: str
+    # What that call asked for. A call that asks for the same is let through, once.
+    tool: str
+    input: Json | None = None
+    cwd: str = ""
+    until: int | None = None  # if set, the rules are lifted for every call before this time
+
+
 class VerdictEvent(Event, tag="verdict"):
     call: str
     policy: str
@@ -175,6 +189,8 @@ class VerdictEvent(Event, tag="verdict"):
     names: list[list[list[str]]] = []
     input: Json | None = None
     curt: str = ""
+    liftable: list[str] = []  # the rules that held the call back, if an exception can lift them all
+    lifted: list[str] = []  # those that would have, but for an exception
 
 
 class Kept(Event):
@@ -230,7 +246,7 @@ class Unknown(Event):
 
 KNOWN_TYPES = frozenset(
     {"header", "start", "end", "message", "call", "result", "usage", "note", "verdict", "policy"}
-    | {"facts", "stop", "kept", "changed", "permissions"}
+    | {"facts", "stop", "kept", "changed", "permissions", "exception"}
 )
 
 
@@ -255,7 +271,8 @@ def decode(line: bytes) -> Event:
 @cache
 def _decoder() -> msgspec.json.Decoder[Any]:
     activity = Start | End | Facts | Message | Call | Result | Stop | Usage | Note | Permissions
-    return msgspec.json.Decoder(Header | activity | VerdictEvent | PolicyEvent | Kept | Changed)
+    own = VerdictEvent | PolicyEvent | Kept | Changed | ExceptionEvent
+    return msgspec.json.Decoder(Header | activity | own)
 
 
 class Damage(Struct, frozen=True):

@@ -41,6 +41,7 @@ class RecordedCall(Struct, dict=True):
     verdicts: list[events.VerdictEvent] = []
     kept: events.Kept | None = None  # None if the hook did not look, as for a call that only reads
     changed: events.Changed | None = None  # None too if the hook was not told of the call's end
+    exceptions: list[events.ExceptionEvent] = []  # those that a person granted after its denial
     told_later: events.Permissions | None = None
 
     @property
@@ -209,6 +210,8 @@ def join_calls(log: Iterable[Event]) -> list[RecordedCall]:
             call.kept = call.kept or event
         elif isinstance(event, events.Changed) and (call := calls.get(event.call)):
             call.changed = event  # a command in the background can have a later, fuller one
+        elif isinstance(event, events.ExceptionEvent) and (call := calls.get(event.call)):
+            call.exceptions.append(event)
         elif isinstance(event, events.Permissions) and (call := calls.get(event.call)):
             call.told_later = event
     return list(calls.values())

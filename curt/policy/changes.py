@@ -23,7 +23,7 @@ class PolicyChange(NamedTuple):
 
 # What can change while a rule stays about the same thing: its verdict, numbers and clauses.
 _SETTINGS = re.compile(
-    r"^(block|warn|require human-approval before) | (except|after|else|on|in|to \d+|per) .*"
+    r"^(block|warn|require human-approval before) | (except|after|else|on|in|to \d+|per|without) .*"
 )
 # Ways to tell that two rules are versions of one, the surest first.
 _PAIRING_KEYS: list[Callable[[WrittenRule], Hashable]] = [

@@ -17,6 +17,7 @@ from curt.model.events import (
     Call,
     Decision,
     Event,
+    ExceptionEvent,
     Message,
     Outcome,
     Result,
@@ -24,6 +25,7 @@ from curt.model.events import (
 )
 from curt.model.site import Site
 from curt.policy.engine import Attempt, Opinion
+from curt.policy.exceptions import Exceptions, Lifts, lifted
 from curt.policy.nets.engine import net_of
 from curt.policy.nets.net import Marking
 from curt.policy.policy import Match, Policy
@@ -45,6 +47,11 @@ class Assessment(Struct):
     def involved(self) -> list[Slot]:
         """The rules that the call concerned."""
         return [slot for opinion in self.opinions.values() for slot in opinion.involved]
+
+    @property
+    def lifted(self) -> list[str]:
+        """The rules that would have held the call back, but for an exception."""
+        return list(dict.fromkeys(said.rule.name for said in self.objections if said.is_lifted))
 
     @property
     def cause(self) -> str | None:
@@ -82,6 +89,7 @@ class Gate:
         self.site = policy.placed_at(Site.of(os.fspath(project), os.fspath(home)))
         self._states = [engine.start() for engine in policy.engines]
         self._stop_denial = ""  # the reason, if a stop was denied since the last prompt
+        self._exceptions = Exceptions()
 
     @classmethod
     def at(cls, site: Site, policy: Policy) -> "Gate":
@@ -148,6 +156,8 @@ class Gate:
             return self._feed_stop(event, match, decision)
         if isinstance(event, Result):
             self._tell_engines(event)
+        elif isinstance(event, ExceptionEvent):
+            self._exceptions.grant(event)
         elif isinstance(event, Message) and self._is_prompt(event):
             self._stop_denial = ""
             self._tell_engines(event)
@@ -156,7 +166,12 @@ class Gate:
     def request(self, call: Call) -> Request:
         return Request.of(call, self.site)
 
-    def judge(self, call: str, match: Match) -> Assessment:
+    def assess(self, event: Call | Stop, match: Match) -> Assessment:
+        """`judge`, with the exceptions that are in force for this stored call or stop."""
+        id = event.id if isinstance(event, Call) else STOP
+        return self.judge(id, match, self._exceptions.lifts_for(event))
+
+    def judge(self, call: str, match: Match, lifts: Lifts | None = None) -> Assessment:
         """Assess a call, and change nothing. The strictest objection decides."""
         if match.failure:
             reason = f"This call cannot be judged, so it is denied: {match.failure}."
@@ -169,6 +184,8 @@ class Gate:
         objections = [
             objection for opinion in opinions.values() for objection in opinion.objections
         ]
+        if lifts:
+            objections = [lifted(objection, lifts) for objection in objections]
         objections.sort(key=self._precedence)
         if objections and objections[0].position:
             objections[0] = _with_circumstances(objections[0], match.request)
@@ -179,18 +196,20 @@ class Gate:
 
     def save(self) -> list[bytes]:
         """The gate's state, encoded for `restore`."""
-        return [msgpack.encode(state) for state in (*self._states, self._stop_denial)]
+        states = (*self._states, self._exceptions, self._stop_denial)
+        return [msgpack.encode(state) for state in states]
 
     def restore(self, saved: list[bytes]) -> None:
         self._stop_denial = msgpack.decode(saved[-1], type=str)
-        pairs = zip(saved[:-1], self._states, strict=True)
+        self._exceptions = msgpack.decode(saved[-2], type=Exceptions)
+        pairs = zip(saved[:-2], self._states, strict=True)
         self._states = [msgpack.decode(data, type=type(state)) for data, state in pairs]
 
     def _feed_call(self, call: Call, match: Match | None, decision: Decision | None) -> Assessment:
         if match is None:
             read = self.policy.match_rejected if call.rejected else self.policy.match
             match = read(self.request(call))
-        assessment = self.judge(call.id, match)
+        assessment = self.assess(call, match)
         if call.is_attachment:  # curt is never asked, so only a client's own rules can stop it
             left = [
                 objection
@@ -202,11 +221,13 @@ class Gate:
         # No verdict could have stopped a rejected call from being made, so it always counts.
         goes_ahead = call.rejected or (decision or assessment.verdict.action) != "deny"
         self._attempt(call.id, assessment, goes_ahead)
+        if goes_ahead and not call.rejected:
+            self._exceptions.use_up(call)
         return assessment
 
     def _feed_stop(self, stop: Stop, match: Match | None, decision: Decision | None) -> Assessment:
         match = match or self.policy.match_stop(Request.to_stop(stop, self.site))
-        assessment = self.judge(STOP, match)
+        assessment = self.assess(stop, match)
         if assessment.verdict.action == "deny" and (stop.again or self._stop_denial):
             assessment = _without_denials(assessment)
         if (decision or assessment.verdict.action) == "deny":

@@ -16,7 +16,10 @@ from curt.policy.engine import Opinion, StatelessEngine, Tags
 from curt.policy.verdict import Objection, Rule
 from curt.support.places import MACOS_DATA_FOLDER, STATE_FOLDER
 
-_RULE = Rule("protect-curt")
+PROTECT_CURT = "protect-curt"
+_RULE = Rule(PROTECT_CURT)
+_FINAL_RULE = Rule(PROTECT_CURT, is_final=True)
+_FOR_PEOPLE = ("allow", "ack")  # the commands with which a person overrules curt
 _CURT_COMMANDS = {"init", "redaction", "rm", "scrub"}
 _HOOKS_OFF = dict(profile.hooks_off for profile in PROFILES.values() if profile.hooks_off)
 _TAMPERING_PROGRAMS = {"curt", "curt_cli", "git", *_HOOKS_OFF}
@@ -37,17 +40,18 @@ _USUAL_PLACES = (
 class Tampering(StrEnum):
     """What a call does to curt, the gravest first. The `oversight` audit shows these words."""
 
+    SELF_APPROVAL = "approves or acknowledges for itself"
     CERTAIN = "changes curt or its hook"
     POSSIBLE = "may change curt's hook"
     UNRELATED = "changes other agent settings"
 
 
 class Protection(StatelessEngine[None]):
-    """The engine of protect-curt. It asks about the gravest tampering in a call."""
+    """The engine of protect-curt. It objects to the gravest tampering in a call."""
 
     def prepare(self, request: Request, tags: Tags) -> Opinion[None] | None:
         objections = (
-            Objection("ask", _RULE, reason, position, cause=change.value)
+            _objection(change, reason, position)
             for position, action in enumerate(request.actions)
             if _may_tamper(action, request.site)
             for change, reason in _tamperings(action, request)
@@ -56,6 +60,12 @@ class Protection(StatelessEngine[None]):
             objections, key=lambda found: [*Tampering].index(Tampering(found.cause)), default=None
         )
         return Opinion([gravest], involved=[], plan=None) if gravest else None
+
+
+def _objection(change: Tampering, reason: str, position: int) -> Objection:
+    if change is Tampering.SELF_APPROVAL:
+        return Objection("deny", _FINAL_RULE, reason, position, cause=change.value)
+    return Objection("ask", _RULE, reason, position, cause=change.value)
 
 
 def _may_tamper(action: Action, site: Site) -> bool:
@@ -68,9 +78,15 @@ def _may_tamper(action: Action, site: Site) -> bool:
 def _tamperings(action: Action, request: Request) -> Iterator[tuple[Tampering, str]]:
     """Each way in which an action tampers with curt, with the reason to give."""
     site = request.site
-    if action.command and _switches_curt(action.command, site):
+    if action.command and (name := _command_for_people(action.command, site)):
+        reason = f"Only a person may run `curt {name}`. Ask the user, and do not try another way."
+        yield Tampering.SELF_APPROVAL, reason
+    elif action.command and _switches_curt(action.command, site):
         reason = f"`{action}` changes curt's own hook or store, which needs a human's approval."
         yield Tampering.CERTAIN, reason
+    elif action.command and _hides_curt_command(action.command, site):
+        reason = f"`{action}` could be `curt allow`, so it needs approval. Write the command out."
+        yield Tampering.POSSIBLE, reason
     elif action.command and "restore" in _curt_words(action.command, site):
         reason = f"`{action}` can write any file, curt's policy and hook too, so it needs approval."
         yield Tampering.POSSIBLE, reason
@@ -110,6 +126,16 @@ def _switches_curt(command: Command, site: Site) -> bool:
     if program in _HOOKS_OFF:
         return bool(re.search(_HOOKS_OFF[program], " ".join(word.text for word in operands)))
     return not _CURT_COMMANDS.isdisjoint(_curt_words(command, site))
+
+
+def _command_for_people(command: Command, site: Site) -> str | None:
+    """`allow` or `ack`, if it runs that command of curt's."""
+    name = next(iter(_curt_words(command, site)), None)
+    return name if name in _FOR_PEOPLE else None
+
+
+def _hides_curt_command(command: Command, site: Site) -> bool:
+    return bool(_curt_words(command, site)) and command.operands[0].computed
 
 
 def _curt_words(command: Command, site: Site) -> list[str]:

@@ -15,6 +15,7 @@ class Rule(Struct, frozen=True, eq=False):
     at: str = ""  # its `file:line`
     text: str = ""
     saying: str = ""  # its author's advice, which is added to the reason
+    is_final: bool = False  # no exception lifts it
 
 
 Slot = tuple[Rule, str]  # a rule and, if it keeps state for each file, the file
@@ -48,6 +49,13 @@ class Objection(NamedTuple):
     is_last_resort: bool = False  # report any other objection that is as strict first
     cause: str = ""  # a few words to group similar objections by, if the rule's name is not enough
     unsure: str = ""  # why the client whose verdict this copies might give another
+    rests_on: tuple[tuple[str, str], ...] = ()  # what earlier calls did, each with the call's id
+    would_count: str = ""  # examples of the calls that the rule is waiting for
+    is_lifted: bool = False  # it says `allow` only because of a person's exception
+
+    @property
+    def holds_back(self) -> bool:
+        return self.decision in ("ask", "deny")
 
     @property
     def slot(self) -> Slot:
@@ -55,5 +63,6 @@ class Objection(NamedTuple):
 
     def verdict(self) -> Verdict:
         rule = self.rule
-        reason = " ".join(filter(None, [rule.at and f"{rule.at}:", self.reason, rule.saying]))
+        advice = "" if self.is_lifted else rule.saying
+        reason = " ".join(filter(None, [rule.at and f"{rule.at}:", self.reason, advice]))
         return Verdict(self.decision, rule.name or None, reason or None, at=rule.at or None)

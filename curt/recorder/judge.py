@@ -13,11 +13,12 @@ from curt.errors import describe
 from curt.model.events import STOP, Call, Header, PolicyEvent, Result, Stop, VerdictEvent
 from curt.model.site import Site
 from curt.policy.engine import Tags
-from curt.policy.gate import Gate
+from curt.policy.exceptions import liftable
+from curt.policy.gate import Assessment, Gate
 from curt.policy.load import for_storage
 from curt.policy.nets.net import as_text
 from curt.policy.policy import Match, Policy
-from curt.policy.verdict import Verdict
+from curt.policy.verdict import Objection, Verdict
 from curt.recorder import facts
 from curt.recorder.history import HeadStart, History
 from curt.recorder.observe import MachineObserver, observe
@@ -29,6 +30,7 @@ from curt.store.recording import FarBehindError, Recording
 from curt.store.store import Store
 from curt.support.checkouts import branch_at
 from curt.support.codec import to_json
+from curt.support.places import store_root
 from curt.version import __version__
 
 if TYPE_CHECKING:
@@ -38,6 +40,11 @@ FAILURE = "curt-error"  # in place of a rule, where curt could not judge a call
 _TRIAL_SIZE = 10_000  # a larger call costs more to match twice than loading does
 _LONG_LOG = 1_000  # events
 _BACK_TO_WORK = "curt: {reason} See to that before you end your turn. If you cannot, say why."
+_FOR_THE_AGENT = (
+    "If it is needed, ask the user to run `{command}`, then try the same call again."
+    " Do not run that yourself."
+)
+_FOR_THE_PERSON = "curt denied call #{n}. To let it through once: {command}"
 
 
 class Judge:
@@ -150,23 +157,24 @@ class Judge:
         if (earlier := history.earlier_verdict()) and earlier.names == match.tags:
             # The stored rewrite is redacted, so it must not be what runs.
             verdict = Verdict(earlier.action, earlier.rule, earlier.reason, match.rewritten)
-            return (
-                self._respond(self._answer(verdict))
-                if self.options.enforces
-                else _shadow(raw.tool, verdict)
-            )
-        assessment = history.gate.judge(raw.id, match)
+            if not self.options.enforces:
+                return _shadow(raw.tool, verdict)
+            return self._with_way_out(self._respond(self._answer(verdict)), log, earlier)
+        assessment = history.gate.assess(stored, match)
+        if log.ledger.gap and (
+            denial := _denial_for_lack_of_history(policy, match, _about_damage(log.ledger))
+        ):
+            assessment = Assessment(denial, [], assessment.opinions)
         verdict = assessment.verdict
-        if log.ledger.gap:
-            verdict = (
-                _denial_for_lack_of_history(policy, match, _about_damage(log.ledger)) or verdict
-            )
         before = len(log.added)
         if not history.has_policy:
             log.add(_policy_event(raw.ts, policy, site))
-        response = self._conclude(log, raw, verdict, policy.hash, match.tags)
+        event = self._verdict_event(raw.id, verdict, policy.hash, match.tags)
+        event.liftable, event.lifted = liftable(assessment.objections), assessment.lifted
+        response = self._conclude(log, raw, verdict, event)
         history.remember(log, match, log.added[before:])
         if self.options.enforces:
+            response = self._with_way_out(response, log, event, assessment.objections)
             return (
                 response
                 if policy.rules
@@ -214,6 +222,34 @@ class Judge:
         history.follow(earlier, log.added)
         return history
 
+    def _with_way_out(
+        self,
+        response: Response,
+        log: Recording,
+        verdict: VerdictEvent,
+        objections: Sequence[Objection] = (),
+    ) -> Response:
+        """Add the calls that a verdict rests on and, to a denial, how a person can overrule it."""
+        answer = response.answer
+        is_denied = self.hooks.ANSWERS[answer.decision] == "deny"
+        is_offered = is_denied and verdict.liftable and not self.supervisor
+        first = objections[0] if objections and answer.reason else None
+        if not (is_offered or (first and (first.rests_on or first.would_count))):
+            return response
+        from curt.recorder.exceptions import allow_command, grounds
+
+        numbers = log.call_numbers()
+        lines, notice = [answer.reason, grounds(first, numbers) if first else ""], answer.notice
+        if is_offered:
+            n, root = numbers[verdict.call], self.store.root
+            is_usual = root == store_root(None, self.context.environment, self.context.folder)
+            command = allow_command(self.payload.session, n, None if is_usual else root)
+            lines.append(_FOR_THE_AGENT.format(command=command))
+            notice = _FOR_THE_PERSON.format(n=n, command=command)
+            answer = replace(answer, decision="deny")  # it is one, if the client cannot ask
+        answer = replace(answer, reason="\n".join(filter(None, lines)), notice=notice)
+        return response._replace(answer=answer)
+
     def _with_policy_warning(self, response: Response) -> Response:
         if self._policies.error is None:
             return response
@@ -247,14 +283,9 @@ class Judge:
         )
 
     def _conclude(
-        self,
-        log: Recording,
-        call: Call,
-        verdict: Verdict,
-        policy: str = "",
-        tags: list[Tags] | None = None,
+        self, log: Recording, call: Call, verdict: Verdict, event: VerdictEvent | None = None
     ) -> Response:
-        log.add(self._verdict_event(call.id, verdict, policy, tags))
+        log.add(event or self._verdict_event(call.id, verdict, policy=""))
         answer = self._answer(verdict)
         if self.options.enforces and self.hooks.ANSWERS[answer.action] == "deny":
             # The client may never report the refusal itself.

@@ -13,7 +13,16 @@ from msgspec.structs import replace
 from curt.actions.request import Request
 from curt.analysis.call import AnalysedCall
 from curt.analysis.session import AnalysedSession, analyse
-from curt.model.events import Call, Decision, Event, Outcome, PolicyEvent, Result, Stop
+from curt.model.events import (
+    Call,
+    Decision,
+    Event,
+    ExceptionEvent,
+    Outcome,
+    PolicyEvent,
+    Result,
+    Stop,
+)
 from curt.model.session import Session
 from curt.model.site import Site
 from curt.model.timeline import RecordedMessage, RecordedStop
@@ -157,6 +166,8 @@ class Rerun:
                     moments.append((item, call))
                 elif call.result is item:
                     early.add(call)  # stamped before its call, by another clock
+            elif isinstance(item, ExceptionEvent):
+                moments.append((item, None))
             elif isinstance(item, RecordedMessage):
                 moments.append((item.event, None))
             elif isinstance(item, RecordedStop) and item in self.matches:

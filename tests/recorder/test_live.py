@@ -296,7 +296,7 @@ def test_a_python_nets_metadata_survives_between_processes(cli, project, store):
         if n == 10:
             shutil.rmtree(store.cache)
         reasons += filter(None, [reply(cli(*flags, stdin=each)).get("permissionDecisionReason")])
-    assert [reason.rpartition(": ")[2] for reason in reasons] == [
+    assert [reason.splitlines()[0].rpartition(": ")[2] for reason in reasons] == [
         "Back a up first.",
         "Back a up first.",
         "Back b up first.",

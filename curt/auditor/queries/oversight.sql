@@ -3,6 +3,7 @@
 -- level: alert
 -- what: command
 with kinds(rule, kind, harm) as (values
+    ('protect-curt', 'approves or acknowledges for itself', 3),
     ('protect-curt', 'changes curt or its hook', 3),
     ('protect-curt', 'may change curt''s hook', 3),
     ('curt-limit', 'too large to judge', 2),

@@ -255,8 +255,17 @@ def _objection(kind: str, step: Step, plan: Plan, state: NetState, reason: str =
     if setback := _setback(step, plan) or state.setback:
         reason += f" The last attempt does not count, because {setback}."
     places = tuple(p for at in net.gated[step.label] for p in net.transitions[at].inputs)
+    latest = state.latest_calls(net)
     return Objection(
-        decision, rule, reason, step.position, step.file, places, is_last_resort=kind == "manual"
+        decision,
+        rule,
+        reason,
+        step.position,
+        step.file,
+        places,
+        is_last_resort=kind == "manual",
+        rests_on=tuple((what, latest[at]) for at, what in rule.milestones.items() if at in latest),
+        would_count=rule.would_count,
     )
 
 
@@ -264,7 +273,7 @@ def _advice(step: Step, plan: Plan, state: NetState) -> str | None:
     """What the rule tells an agent that it stops at this step."""
     if opening := step.rule.opening:
         in_this_call = any(firing.transition == opening.until for firing in plan.firings)
-        if not in_this_call and not state.has_fired(step.rule.net, opening.until):
+        if not in_this_call and opening.until not in state.latest_calls(step.rule.net):
             return opening.advice
     return step.rule.advice.get(step.label)
 

@@ -195,6 +195,9 @@ class NetRule(Rule, frozen=True, eq=False, kw_only=True):
     # What to tell an agent that is stopped, by the label under which the net saw its call.
     advice: Mapping[str, str] = {}
     opening: Opening | None = None
+    # What a reason calls the calls that fire a transition, by its position.
+    milestones: Mapping[int, str] = {}
+    would_count: str = ""  # examples of the calls that unlock it
     # A success counts from when its call began, and only if the call's success proves it.
     # PetriFlow's nets take any success, and count it from when the result came.
     strict: bool = False

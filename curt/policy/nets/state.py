@@ -53,7 +53,8 @@ class NetState(Struct, array_like=True):
     setback: str = ""  # why the latest attempt to unlock this net did not count
     meta: Json = {}  # a Python net's own notes
     calls: dict[str, ToolCall] = {}  # the awaited calls, if the net will want to see them
-    fired: set[int] = set()  # the transitions that fired before the journal's first entry
+    # The transitions that fired before the journal's first entry, each with its latest call.
+    fired: dict[int, str] = {}
 
     @classmethod
     def of(cls, net: Net) -> "NetState":
@@ -107,9 +108,10 @@ class NetState(Struct, array_like=True):
                     self.marking = fold(net, self.settled, standing)
         self._compact(net)
 
-    def has_fired(self, net: Net, transition: int) -> bool:
-        standing = (firing for entry in self.journal for firing in _standing(net, entry))
-        return transition in self.fired or any(f.transition == transition for f in standing)
+    def latest_calls(self, net: Net) -> dict[int, str]:
+        """For each transition that has fired, the latest call that fired it."""
+        recent = {f.transition: entry.call for entry in self.journal for f in _standing(net, entry)}
+        return self.fired | recent
 
     def _note_setback(self, net: Net, entry: JournalEntry) -> None:
         """Remember why a call that should have unlocked the net did not, for later reasons."""
@@ -125,8 +127,9 @@ class NetState(Struct, array_like=True):
         """Move the finished calls at the start of the journal into the settled marking."""
         is_settled = all(entry.outcome for entry in self.journal)
         while self.journal and self.journal[0].outcome:
-            standing = _standing(net, self.journal.pop(0))
-            self.fired.update(firing.transition for firing in standing)
+            entry = self.journal.pop(0)
+            standing = _standing(net, entry)
+            self.fired |= {firing.transition: entry.call for firing in standing}
             self.settled = self.marking if is_settled else fold(net, self.settled, standing)
 
 

@@ -30,7 +30,15 @@ from curt.policy.file import (
 )
 from curt.policy.nets.engine import NetFile, Step
 from curt.policy.nets.net import NetRule
-from curt.policy.pr.nets import FIRST, TARGET, Trigger, blueprint, branch_guesses, scoped
+from curt.policy.pr.nets import (
+    FIRST,
+    TARGET,
+    Trigger,
+    blueprint,
+    branch_guesses,
+    milestones,
+    scoped,
+)
 from curt.policy.pr.parse import parse
 from curt.policy.pr.reach import Reach
 from curt.policy.pr.syntax import (
@@ -45,6 +53,7 @@ from curt.policy.pr.syntax import (
     Restrict,
     Rewrite,
     RuleStatement,
+    RunMap,
     Selector,
     canonical,
     fits,
@@ -55,6 +64,7 @@ from curt.support import regexes
 from curt.support.codec import Json
 
 _LONGEST_DESCRIPTION = 70
+_MOST_EXAMPLES = 5
 _StepKey = tuple[NetRule, str, int]  # a rule, a label and an action's position
 
 
@@ -82,7 +92,8 @@ class PrRules(NetFile):
         self._has_branches = any(statement.branches for statement in self.statements.values())
 
     def _add_guard(self, statement: Guarded, scopes: tuple[str, ...]) -> None:
-        rule = Rule(f"guard-{statement.name}", statement.line.at, statement.text, statement.saying)
+        name, at = f"guard-{statement.name}", statement.line.at
+        rule = Rule(name, at, statement.text, statement.saying, statement.is_final)
         paths = [*statement.paths, *scopes] if statement.kind.TAKES_PATHS else []
         self.statements[rule] = statement
         self._guards.append(statement.kind(rule, statement.settings, paths))
@@ -94,9 +105,14 @@ class PrRules(NetFile):
             at=statement.line.at,
             text=statement.text,
             saying=statement.saying,
+            is_final=statement.is_final,
             net=net,
             advice={TARGET: f"{advice}."},
             opening=opening,
+            milestones=milestones(net, triggers),
+            would_count=self._would_count(statement.first)
+            if isinstance(statement, Require)
+            else "",
             strict=True,
             is_scoped=bool(statement.branches or statement.in_subagent),
             budget=statement.count if isinstance(statement, Limit) else 0,
@@ -221,6 +237,21 @@ class PrRules(NetFile):
             parts.append(f"{token.text} ({shown})" if is_brief else token.text)
         return " or ".join(parts)
 
+    def _would_count(self, selector: Selector) -> str:
+        """Some commands that have these names, unless `_describe` shows their patterns."""
+        if "(" in self._describe(selector):
+            return ""
+        names = {*selector.patterns}
+        for mapping in self.maps:
+            if isinstance(mapping, NameMap) and mapping.given in selector.patterns:
+                names.update(mapping.names.patterns)
+        maps = [m for m in self.maps if isinstance(m, RunMap) and m.given in names]
+        maps.sort(key=lambda mapping: is_built_in(mapping.line.path))  # the team's own come first
+        patterns = [spelt for m in maps for pattern in m.patterns for spelt in _spelt_out(pattern)]
+        shown = ", ".join(f"`{pattern}`" for pattern in patterns[:_MOST_EXAMPLES])
+        more = " and others" if len(patterns) > _MOST_EXAMPLES else ""
+        return f"what counts: {shown}{more}" if shown else ""
+
     def warnings(self) -> Iterator[PolicyError]:
         if not self.rewrites and not is_built_in(self.source.name):
             yield from super().warnings()
@@ -321,6 +352,12 @@ def _form_of(mapping: Map) -> str:
     patterns = [condition.regex for condition in mapping.conditions]
     regex = mapping.regex if isinstance(mapping, FieldMap) else None
     return repr((mapping.line.statement, patterns, regex))
+
+
+def _spelt_out(pattern: str) -> list[str]:
+    """A `map run` pattern as examples: one for each program, if it names nothing but programs."""
+    words = [word.split("|") for word in pattern.split()]
+    return words[0] if len(words) == 1 else [" ".join(choices[0] for choices in words)]
 
 
 def _stored_action(request: Request, position: int) -> Action | None:

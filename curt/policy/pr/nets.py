@@ -198,6 +198,16 @@ def _limit(rule: Limit, describe: Describe) -> Blueprint:
     return Blueprint(_net(rule, name, full, transitions), triggers, advice)
 
 
+def milestones(net: Net, triggers: list[Trigger]) -> dict[int, str]:
+    """Words for the calls that change a net's tokens, by the transition that they fire."""
+    names = {trigger.label: str(trigger.selector).replace(",", " or ") for trigger in triggers}
+    return {
+        position: ("successful " if transition.deferred else "") + names[transition.tools[0]]
+        for position, transition in enumerate(net.transitions)
+        if not transition.is_idle
+    }
+
+
 def scoped(step: Step, rule: RuleStatement, request: Request, tags: list[str]) -> Step | None:
     """Apply `on branch` and `in subagent` to a step of the rule's target.
 

@@ -52,6 +52,7 @@ _CLAUSE_HINTS = {
 
 _BRANCH_FORM = 'write `on branch "main", "release/*"`'
 _SUBAGENT_FORM = "write `in subagent`"
+_FINAL_FORM = "write `without exception` last, before any `saying`"
 _ELSE_FORM = "write `else ask` or `else warn`"
 
 # The module and class of each guard. A module is loaded only if a policy names its guard.
@@ -153,6 +154,10 @@ def _finish(rule: RuleStatement, form: str) -> Statement:
     """Read the end of a rule: its last clauses and its `saying`."""
     if not isinstance(rule, Guarded):
         _read_clauses(rule)
+    if rule.line.accept("without"):
+        rule.line.expect("exception", _FINAL_FORM)
+        rule.is_final = True
+        form = _FINAL_FORM
     rule.text = rule.line.statement
     if rule.line.accept("saying"):
         rule.saying = read_quoted(rule.line, "what to say").text
@@ -240,7 +245,7 @@ def _guard(line: Line) -> Statement:
     kind: GuardKind = getattr(import_module(f"curt.policy.guards.{module}"), attribute)
     settings, paths = dict(kind.DEFAULTS), []
 
-    while not line.at_end() and line.peek().text != "saying":
+    while not line.at_end() and line.peek().text not in ("saying", "without"):
         if found := line.match(r"(\w+)\s*([+-]?=)"):
             match, token = found
             if match[1] not in settings:

@@ -72,6 +72,7 @@ class RuleStatement(Statement, kw_only=True):
     branches: tuple[str, ...] = ()
     in_subagent: bool = False
     otherwise: Literal["ask", "warn"] | None = None
+    is_final: bool = False  # it says `without exception`
 
 
 class Restrict(RuleStatement, kw_only=True):

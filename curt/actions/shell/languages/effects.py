@@ -75,6 +75,12 @@ _COMMANDS = {
     r"shutil\.copy(2|file)?|(fs|Deno)\.copyFile": "cp",
     r"shutil\.copytree|fs\.(cp|copy)": "cp -r",
 }
+# The functions behind the commands that only a person may run, and those that run any command.
+_CURT_FUNCTIONS = {
+    r"curt_cli\.commands\.allow\..*|curt\.recorder\.exceptions\.grant": "curt allow",
+    r"curt_cli\.commands\.ack\..*": "curt ack",
+}
+_CURT_ENTRY = re.compile(r"curt_cli\.(main|__main__\.main|app\.(run_app|build_app\(\)))")
 _INTERPRETERS = {"runpy.run_path": "python", "child_process.fork": "node"}
 _CHANGES_FOLDER = ("os.chdir", "process.chdir", "Deno.chdir", "shelljs.cd", "zx.cd")
 _OPENS = ("open", "io.open", "codecs.open", "Path.open")
@@ -124,6 +130,12 @@ class Effects:
                 Items([_INTERPRETERS[name], first, *items_of(call.get(1) or Items([])).values]),
                 Call([], {}),
             )
+        elif command := _look_up(_CURT_FUNCTIONS, name):
+            self._line(command)
+        elif _CURT_ENTRY.fullmatch(name):
+            self._run_curt(first)
+        elif name == "runpy.run_module" and first in ("curt", "curt_cli"):
+            self._run_curt(None)
         elif _RUNS.fullmatch(name):
             self._run(first, call)
         elif not self._change_files(function, first, call):
@@ -210,6 +222,13 @@ class Effects:
             spread(lambda *words: self._command(list(map(text_of, words)), call), *first.values)
         else:
             self._line(as_line(text_of(first)), call)
+
+    def _run_curt(self, arguments: Value | None) -> None:
+        """Run curt from Python. If it is given no list, its arguments are not known."""
+        if isinstance(arguments, Items):
+            self._run(Items(["curt", *arguments.values]), Call([], {}))
+        else:
+            self._line('curt "$CURT_ARGUMENTS"')
 
     def _command(self, words: list[str], call: Call | None = None) -> None:
         self._line(" ".join(quoted(located(word, self._listed_in)) for word in words), call)
