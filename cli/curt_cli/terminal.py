@@ -34,6 +34,7 @@ STYLES = {
     "intact": "green",
     "torn": "yellow",
     "corrupt": "bold red",
+    "untrusted": "bold red",
     "note": "yellow",
     "problem": "bold red",
     "error": "bold red",

@@ -12,6 +12,7 @@ from curt.model.events import FORMAT, REPAIRED, Event, Header, Note
 from curt.model.session import Session
 from curt.support.codec import integer_of, object_of, parse_json
 
+ZIP_MAGIC = b"PK\x03\x04"
 _MOST_PROBLEMS = 1000
 _REPAIRED_COPY = "this is a repaired copy of a damaged log, so events may be missing"
 
@@ -31,6 +32,8 @@ def is_log(path: str) -> bool:
 
 def is_log_data(data: bytes, path: str) -> bool:
     """Whether the bytes hold a seal, or are zstd in a `.curt` file whose only seal is lost."""
+    if data.startswith(ZIP_MAGIC):
+        return False  # the seals of the logs in it may show through
     is_zstd = bool(data) and frames.ZSTD_MAGIC.startswith(data[:4])
     return (is_zstd and path.endswith(".curt")) or frames.has_seal(data)
 

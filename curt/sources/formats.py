@@ -3,7 +3,6 @@
 import io
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator
 from itertools import islice
 
@@ -19,15 +18,14 @@ from curt.model.profiles import moved_folders
 from curt.model.session import Session
 from curt.model.site import is_within
 from curt.sources import payload_file
+from curt.sources.bundle import ZIP_ERRORS, read_bytes
 from curt.sources.conversation.read import read_conversation
 from curt.sources.conversation.standard import MAGIC
 from curt.support import limits
 from curt.support.codec import decode_text
 from curt.support.compression import unpack
-from curt.support.files import read_settled
 
 _LINES_TO_RECOGNISE = 200
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
 
 
 class Contents(Struct):
@@ -41,7 +39,7 @@ class Contents(Struct):
 def read_file(path: str) -> Contents:
     """The sessions in a file. They are not redacted: the caller must do that."""
     try:
-        data = read_settled(path)
+        data = read_bytes(path)
     except OSError as error:
         raise CurtError(describe(error)) from None
     if data.startswith(b"PK"):
@@ -122,7 +120,7 @@ def _read_zip(data: bytes, path: str) -> Contents:
                 session = read_conversation(file.read(entry.file_size), entry.filename)
         except CurtError as error:
             contents.problems.append(f"skipped: {error.message}")
-        except _ZIP_ERRORS as error:
+        except ZIP_ERRORS as error:
             contents.problems.append(f"skipped: {entry.filename}: {error}")
         else:
             session.path = path

@@ -6,7 +6,7 @@ one session at a time however long the history is.
 
 import os
 from collections import ChainMap, Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import IO, NamedTuple
@@ -40,6 +40,8 @@ class Part(Struct):
 
     session: str
     path: str
+    agent: str
+    project: str
     is_fork: bool
     started: int
     ended: int
@@ -59,7 +61,7 @@ class FileResult(Struct):
     error: CurtError | None = None  # why it could not be read, in which case it has no parts
 
 
-class Bundle(Struct):
+class Gathered(Struct):
     """The parts of one session, ready to send to a worker."""
 
     session: str
@@ -98,11 +100,20 @@ class Gathering:
     def __len__(self) -> int:
         return len(self._parts)
 
+    def __contains__(self, session: str) -> bool:
+        return session in self._parts
+
     def sessions(self) -> list[str]:
         return list(self._parts)
 
     def drop(self, session: str) -> None:
         del self._parts[session]
+
+    def keep_only(self, is_wanted: Callable[[Part], bool]) -> None:
+        """Drop each session of which no part is wanted."""
+        for session, spooled in list(self._parts.items()):
+            if not any(is_wanted(entry.part) for entry in spooled):
+                self.drop(session)
 
     def read(
         self, files: Sequence[Found], redactor: Redactor, workers: Workers
@@ -119,13 +130,13 @@ class Gathering:
             if result.parts or result.found.is_expected:
                 yield result
 
-    def bundles(self, owners: Owners) -> Iterator[Bundle]:
+    def gathered(self, owners: Owners) -> Iterator[Gathered]:
         """Each session, with originals before their forks as far as the files tell."""
         for session in sorted(self._parts, key=self._originals_first):
             spooled = self._parts[session]
             parts = [entry.part for entry in spooled]
             marks = [mark for part in parts for mark in unpack_marks(part.marks)]
-            yield Bundle(
+            yield Gathered(
                 session,
                 parts=[(part.path, self._fetch(offset, size)) for part, offset, size in spooled],
                 copies=owners.claim(session, marks, any(part.is_fork for part in parts)),
@@ -167,6 +178,8 @@ def _part(session: Session, redactor: Redactor, is_transcript: bool) -> Part:
     return Part(
         session=session.id,
         path=session.path,
+        agent=session.agent,
+        project=redactor.text(session.project),
         is_fork=header.parent is not None,
         started=header.ts,
         ended=session.ended,

@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from tempfile import TemporaryFile
 
@@ -14,14 +14,15 @@ from curt.agents.registry import AGENTS, transcripts_of
 from curt.errors import CurtError
 from curt.log.frames import Head
 from curt.sources.adoption import StoreLineage, owners_in
-from curt.sources.gather import FileResult, Gathering
+from curt.sources.bundle import stamp_of_source
+from curt.sources.gather import FileResult, Gathering, Part
 from curt.sources.locate import Found, distinct, locate
-from curt.sources.storing import Stored, store_bundle
+from curt.sources.storing import Stored, store_gathered
 from curt.store import checkpoint
 from curt.store.removals import end_of_removals, forget_removal, removal_times
 from curt.store.store import Store
 from curt.support.codec import fingerprint, hash_bytes
-from curt.support.files import Stamp, StrPath, read_settled, stamp
+from curt.support.files import Stamp, StrPath, read_settled
 from curt.support.workers import Workers
 
 Version = tuple[Stamp, str]  # a file's stamp, and a hash of what its agent keeps about it elsewhere
@@ -51,7 +52,7 @@ class Imported(Struct, array_like=True):
 
 def version_of(path: str) -> Version:
     elsewhere = [transcripts_of(agent).kept_elsewhere(path) for agent in AGENTS]
-    return stamp(path), fingerprint(elsewhere)
+    return stamp_of_source(path), fingerprint(elsewhere)
 
 
 class ImportIndex:
@@ -101,10 +102,22 @@ def import_sessions(
     paths: Sequence[StrPath], store: Store, environment: Mapping[str, str], workers: Workers
 ) -> ImportReport:
     """Import these files and folders or, with no paths, every agent's history."""
-    return import_files(_find(paths, store, environment), store, workers)
+    for path in paths:
+        if not os.path.exists(path):
+            raise CurtError(f"{os.fspath(path)}: no such file or folder")
+    problems: list[str] = []
+    found = locate(paths, store, problems.append) if paths else agents_history(environment)
+    report = import_files(found, store, workers)
+    report.problems[:0] = problems
+    return report
 
 
-def import_files(found: list[Found], store: Store, workers: Workers) -> ImportReport:
+def import_files(
+    found: list[Found],
+    store: Store,
+    workers: Workers,
+    is_wanted: Callable[[Part], bool] | None = None,
+) -> ImportReport:
     """Import these files. Only a `named` one brings back a session that `curt rm` deleted."""
     index = ImportIndex(store)
     removals_read = end_of_removals(store.root)
@@ -119,21 +132,29 @@ def import_files(found: list[Found], store: Store, workers: Workers) -> ImportRe
     with TemporaryFile() as spool:
         gathering = Gathering(spool)
         files = _read(changed, gathering, store, workers)
+        if is_wanted:
+            gathering.keep_only(is_wanted)
+            files = [(file, version) for file, version in files if _matters(file, gathering)]
         _tally_files(report, files)
         # A log is corrected by the whole session, so its unchanged files are needed too.
         logs = {store.log_path(session) for session in gathering.sessions()}
         unchanged = sorted(set(found) - set(changed))
         rest = [file for file in unchanged if index.logs_of(file.path) & logs]
         files += _read(rest, gathering, store, workers)
+        if is_wanted:
+            gathering.keep_only(is_wanted)
+        # The sessions whose files must be read again next time.
+        unsettled = {
+            p.session for file, _ in files for p in file.parts if p.session not in gathering
+        }
         since = _respect_removals(gathering, files, removed, store, report)
         lineage = StoreLineage(store, workers)
         known = lineage.logs()
         has_forks = any(log.copied for log in known)
-        whole = gathering.bundles(owners_in(known))
-        bundles = (replace(bundle, since=since.get(bundle.session)) for bundle in whole)
-        unsettled = set()  # the sessions whose files must be read again next time
-        store_one = partial(store_bundle, store, removals_read)
-        for stored in workers.map("Storing", store_one, bundles, len(gathering)):
+        whole = gathering.gathered(owners_in(known))
+        to_store = (replace(parts, since=since.get(parts.session)) for parts in whole)
+        store_one = partial(store_gathered, store, removals_read)
+        for stored in workers.map("Storing", store_one, to_store, len(gathering)):
             _tally(report, stored)
             has_forks |= stored.has_copies
             if stored.failure or stored.damage or stored.was_removed:
@@ -149,16 +170,16 @@ def import_files(found: list[Found], store: Store, workers: Workers) -> ImportRe
     return report
 
 
-def _find(paths: Sequence[StrPath], store: Store, environment: Mapping[str, str]) -> list[Found]:
-    for path in paths:
-        if not os.path.exists(path):
-            raise CurtError(f"{os.fspath(path)}: no such file or folder")
-    if paths:
-        return locate(paths, store)
+def agents_history(environment: Mapping[str, str]) -> list[Found]:
     history = (
         path for agent in AGENTS for path in sorted(transcripts_of(agent).history(environment))
     )
     return distinct(Found(str(path), "listed") for path in history)
+
+
+def _matters(file: FileResult, gathering: Gathering) -> bool:
+    """Whether a file holds a gathered session, or might have if it could be read."""
+    return file.error is not None or any(part.session in gathering for part in file.parts)
 
 
 def _must_read(file: Found, index: ImportIndex, removed: dict[str, int]) -> bool:

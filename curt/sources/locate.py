@@ -1,18 +1,27 @@
-"""Find the files behind a user's name for a session: a path, the start of an id, or `last`."""
+"""Find the files behind a user's name for a session: a path, the start of an id, or `last`.
+
+A bundle stands for the logs in it.
+"""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from curt.agents.registry import AGENTS, hooks_of, transcripts_of
 from curt.errors import CurtError
-from curt.store.store import SUFFIX, Store
+from curt.log import frames
+from curt.log.read import is_log
+from curt.sources.bundle import as_member, is_bundle, open_bundle, read_bytes
+from curt.store.store import SUFFIX, Store, stem_of
 from curt.support.files import StrPath, files_under
 
 _SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
 _SET_ASIDE = (f"{SUFFIX}.torn-", f"{SUFFIX}.damaged-")
 _NO_SESSIONS = ("journal.jsonl", "session_index.jsonl")  # a workflow's notes; Codex's names
+_START_OF_A_UUID = re.compile(r"[0-9a-f]{4}[0-9a-f-]*")
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "tool-results", "__pycache__"}
 
 
@@ -34,7 +43,85 @@ class Found(NamedTuple):
         return self.kind in ("named", "listed")
 
 
-def locate(names: Sequence[StrPath], store: Store) -> list[Found]:
+class _Copy(NamedTuple):
+    """One of a session's logs. The greatest is the longest and, of equals, the latest."""
+
+    events: int
+    bundled: float
+    head: str
+    path: str
+
+
+def locate(
+    names: Sequence[StrPath], store: Store, report: Callable[[str], None] | None = None
+) -> list[Found]:
+    """Like `locate_files`, with each bundle replaced by its logs."""
+    found = locate_files(names, store)
+    return _with_members(found, report) if names else found
+
+
+def is_log_or_member(path: str) -> bool:
+    return as_member(path) is not None or is_log(path)
+
+
+def _with_members(files: list[Found], report: Callable[[str], None] | None) -> list[Found]:
+    """Open the bundles. Of a session that is in one, only the longest log is kept."""
+    found: list[Found] = []
+    copies: dict[str, list[_Copy]] = {}  # by session
+    for file in files:
+        if not is_bundle(file.path):
+            found.append(file)
+            continue
+        try:
+            bundle = open_bundle(file.path)
+            manifest = bundle.manifest
+        except CurtError as error:
+            if file.kind == "named":
+                raise CurtError(f"{file.path}: {error.message}", error.hint) from None
+            if report:
+                report(f"skipped: {file.path}: {error.message}")
+            continue
+        if report and (added := bundle.added()):
+            report(f"skipped: {file.path}: files that are not in its manifest, such as {added[0]}")
+        for log in manifest.logs:
+            path = f"{file.path}/{log.file}"
+            found.append(Found(path, "listed"))
+            copy = _Copy(log.events, manifest.created.timestamp(), log.head, path)
+            copies.setdefault(log.session, []).append(copy)
+    if not copies:
+        return found
+    for path, _ in found:
+        if stem_of(path) in copies and is_log(path):  # a loose log of a bundled session
+            with suppress(CurtError, OSError):
+                log_now = frames.scan(read_bytes(path))
+                copy = _Copy(len(log_now.lines), float("inf"), log_now.head.hash.hex(), path)
+                copies[stem_of(path)].append(copy)
+    shorter = {path for logs in copies.values() for path in _all_but_the_longest(logs, report)}
+    return distinct(file for file in found if file.path not in shorter)
+
+
+def _all_but_the_longest(copies: list[_Copy], report: Callable[[str], None] | None) -> list[str]:
+    """The logs of one session that another makes needless. One that it does not is reported."""
+    longest, *rest = sorted(copies, reverse=True)
+    if not rest:
+        return []
+    try:
+        data = read_bytes(longest.path)
+        lines = frames.scan(data).lines if report else []
+    except (CurtError, OSError):  # reading it will say so, and the next best stands in
+        return _all_but_the_longest(rest, report)
+    for copy in rest:
+        is_same = copy.head == longest.head
+        if report and not is_same and _head_of(lines[: copy.events]) != copy.head:
+            report(f"{longest.path} is read in place of {copy.path}, but does not continue it")
+    return [copy.path for copy in rest]
+
+
+def _head_of(lines: list[bytes]) -> str:
+    return frames.Head().after(lines).hash.hex()
+
+
+def locate_files(names: Sequence[StrPath], store: Store) -> list[Found]:
     """The files that these names stand for or, with no names, the whole store."""
     if not names:
         return [Found(path, "listed") for path in store.logs()]
@@ -53,7 +140,22 @@ def distinct(found: Iterable[Found]) -> list[Found]:
 def _locate(name: str, store: Store) -> list[Found]:
     if os.path.isdir(name):
         return list(_walk(name))
-    return [Found(name if os.path.exists(name) else _stored_log(name, store), "named")]
+    if os.path.exists(name) or as_member(name):
+        return [Found(name, "named")]
+    return [Found(_log_inside(name, store) or _stored_log(name, store), "named")]
+
+
+def _log_inside(name: str, store: Store) -> str | None:
+    """The log that `PLACE/ID` means, where the place is a bundle or a folder."""
+    place, id = os.path.split(name)
+    # Only what looks like an id is searched for, or any mistyped path would search its folder.
+    is_in_folder = os.path.isdir(place) and _START_OF_A_UUID.fullmatch(id)
+    if not is_in_folder and not is_bundle(place):
+        return None
+    logs = {stem_of(path): path for path, _ in locate([place], store) if path.endswith(SUFFIX)}
+    if match := logs.get(id) or _starting_with(id, logs):
+        return match
+    raise CurtError(f"no session id in {place} starts with `{id}`", f"`curt ls {place}` lists them")
 
 
 def _walk(top: str) -> Iterator[Found]:
@@ -63,7 +165,7 @@ def _walk(top: str) -> Iterator[Found]:
             yield Found(path, "listed")  # it cannot be opened, and reading it will say so
         elif not os.path.isfile(path) or any(mark in name for mark in _SET_ASIDE):
             continue
-        elif name.endswith(_SESSION_ENDINGS) and name not in _NO_SESSIONS:
+        elif (name.endswith(_SESSION_ENDINGS) and name not in _NO_SESSIONS) or is_bundle(path):
             yield Found(path, "listed")
         elif _may_be_a_session(path):
             yield Found(path, "possible")
@@ -104,14 +206,18 @@ def _stored_log(name: str, store: Store) -> str:
             hint = "`curt import` brings in your history, and `curt init` sets up the hook"
             raise CurtError(f"there are no sessions in {store.root}", hint)
         return max(logs, key=lambda path: os.stat(path).st_mtime_ns)
-    stems = {os.path.basename(path).removesuffix(SUFFIX): path for path in logs}
+    if match := _starting_with(name, {stem_of(path): path for path in logs}):
+        return match
+    raise CurtError(
+        f"{name}: no such file, and no session id in {store.root} starts like that",
+        "`curt ls` lists the sessions",
+    )
+
+
+def _starting_with(name: str, stems: dict[str, str]) -> str | None:
+    """The path of the one log whose id starts with `name`."""
     matches = [stem for stem in stems if name and stem.startswith(name.removesuffix(SUFFIX))]
     if len(matches) > 1:
         shown = ", ".join(matches[:3]) + (", ..." if len(matches) > 3 else "")
         raise CurtError(f"`{name}` is the start of {len(matches)} session ids: {shown}")
-    if not matches:
-        raise CurtError(
-            f"{name}: no such file, and no session id in {store.root} starts like that",
-            "`curt ls` lists the sessions",
-        )
-    return stems[matches[0]]
+    return stems[matches[0]] if matches else None

@@ -12,16 +12,17 @@ from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
 from curt.errors import CurtError, describe, wrong_type
-from curt.log.read import is_log, open_log
+from curt.log.read import open_log
 from curt.model.session import Session
+from curt.sources.bundle import as_member, is_bundle, read_bytes
 from curt.sources.lineage import Owners
-from curt.sources.locate import Found, locate
+from curt.sources.locate import Found, is_log_or_member, locate
 from curt.store.store import Store
-from curt.support.files import StrPath, read_settled
+from curt.support.files import StrPath
 from curt.support.workers import Done, Workers
 
 if TYPE_CHECKING:
-    from curt.sources.gather import Bundle
+    from curt.sources.gather import Gathered
 
 Report = Callable[[str], None]  # called with each problem
 
@@ -85,6 +86,10 @@ def read(session: StrPath, store: StrPath | None = None) -> Session:
     if len(found) != 1:
         ids = ", ".join(one.id for one in found[:3])
         hint = f"run `curt import` on it and name one by its id: {ids}" if found else None
+        if len(found) > 1 and as_member(found[0].path):
+            hint = f"name one as {os.path.join(session, 'ID')}, by the start of its id: {ids}"
+        elif not found and problems:
+            raise CurtError(problems[0].removeprefix("skipped: "))
         raise CurtError(f"{os.fspath(session)} holds {len(found)} sessions", hint)
     found[0].problems = [problem.removeprefix(f"{found[0].path}: ") for problem in problems]
     return found[0]
@@ -108,7 +113,9 @@ class Selection(Struct, frozen=True):
     @property
     def is_one(self) -> bool:
         """Whether the user named a single session or file."""
-        return len(self.names) == 1 and not os.path.isdir(self.names[0])
+        if len(self.names) != 1:
+            return False
+        return not os.path.isdir(self.names[0]) and not is_bundle(os.fspath(self.names[0]))
 
     def narrowed(self, ids: Iterable[str]) -> "Selection":
         """A selection that includes these sessions and, if possible, reads no other logs."""
@@ -124,7 +131,7 @@ class Selection(Struct, frozen=True):
         self, stage: str, work: Callable[[Session], Done], report: Report, workers: Workers
     ) -> Iterator[Done]:
         """Apply `work` to each session. A worker is sent the bytes, so it needs no shared disk."""
-        logs, others = self._locate()
+        logs, others = self._locate(report)
         seen: set[str | None] = set()
         on_log = partial(_work_on_log, work, self.keep)
         for id, problems, done in workers.map(stage, on_log, map(_fetch, logs), len(logs)):
@@ -161,19 +168,19 @@ class Selection(Struct, frozen=True):
                     report(problem)
                 for kind, count in file.unknown_types.items():
                     report(f"{file.found.path}: unknown line type `{kind}` ({count:,})")
-            new = (bundle for bundle in gathering.bundles(Owners()) if bundle.session not in seen)
-            on_bundle = partial(_work_on_bundle, work, self.keep)
-            for done in workers.map(stage, on_bundle, new, len(gathering)):
+            new = (parts for parts in gathering.gathered(Owners()) if parts.session not in seen)
+            on_gathered = partial(_work_on_gathered, work, self.keep)
+            for done in workers.map(stage, on_gathered, new, len(gathering)):
                 yield from done
 
-    def _locate(self) -> tuple[list[Found], list[Found]]:
+    def _locate(self, report: Report) -> tuple[list[Found], list[Found]]:
         """The logs, and the other files."""
         logs: list[Found] = []
         others: list[Found] = []
-        for file in locate(self.names, self.store):
+        for file in locate(self.names, self.store, report):
             if self.is_lenient and file.kind == "named":
                 file = Found(file.path, "listed")
-            if not self.names or is_log(file.path):
+            if not self.names or is_log_or_member(file.path):
                 logs.append(file)
             else:
                 others.append(file)
@@ -200,8 +207,10 @@ def _work_on_log(
     return session.id, problems, [work(session)]
 
 
-def _work_on_bundle(work: Callable[[Session], Done], keep: Filter, bundle: "Bundle") -> list[Done]:
-    session = bundle.open()
+def _work_on_gathered(
+    work: Callable[[Session], Done], keep: Filter, parts: "Gathered"
+) -> list[Done]:
+    session = parts.open()
     return [work(session)] if keep.passes(session) else []
 
 
@@ -212,7 +221,7 @@ def read_log(found: Found, report: Report) -> Session | None:
 
 def _fetch(found: Found) -> tuple[Found, bytes | CurtError]:
     try:
-        return found, read_settled(found.path)
+        return found, read_bytes(found.path)
     except (CurtError, OSError) as error:
         return found, CurtError(describe(error))
 

@@ -12,7 +12,7 @@ from curt.log.write import LogFile, locked
 from curt.model.events import RESTORED, Activity, Call, Event, Note, encode
 from curt.model.session import Session
 from curt.sources import revise
-from curt.sources.gather import Bundle, UnknownFields, encode_with_unknown
+from curt.sources.gather import Gathered, UnknownFields, encode_with_unknown
 from curt.store.removals import removal_times
 from curt.store.store import Store
 from curt.support.codec import hash_bytes
@@ -32,14 +32,14 @@ class Stored(Struct):
     has_copies: bool = False  # whether it holds a copy of another session's history
 
 
-def store_bundle(store: Store, removals_read: int, bundle: Bundle) -> Stored:
+def store_gathered(store: Store, removals_read: int, parts: Gathered) -> Stored:
     """`add_to_store` for a worker: a failure is returned, not raised."""
     try:
-        session, unknown = bundle.open(), bundle.unknown_fields
-        return add_to_store(session, store, bundle.is_transcript, unknown, removals_read)
+        session, unknown = parts.open(), parts.unknown_fields
+        return add_to_store(session, store, parts.is_transcript, unknown, removals_read)
     except (CurtError, OSError) as error:
-        failure = f"session {bundle.session} was not stored: {describe(error)}"
-        return Stored(bundle.session, failure=failure)
+        failure = f"session {parts.session} was not stored: {describe(error)}"
+        return Stored(parts.session, failure=failure)
 
 
 def add_to_store(

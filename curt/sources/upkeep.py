@@ -10,7 +10,8 @@ from curt.log.read import is_log
 from curt.model.events import FORMAT, Header
 from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
-from curt.sources.locate import Found, locate
+from curt.sources.bundle import as_member, is_bundle
+from curt.sources.locate import Found, locate_files
 from curt.sources.log_cache import StoredCache
 from curt.sources.selection import Filter, Report, Selection, counted_twice, read_log
 from curt.store.store import SUFFIX
@@ -57,13 +58,15 @@ def _listed(session: Session) -> _ListedLog:
 
 
 def logs_to_verify(selection: Selection) -> list[str]:
-    """The selected logs, including those too damaged to be recognised by their content."""
-    found = locate(selection.names, selection.store)
+    """The selected logs and bundles, even those too damaged to be recognised by their content."""
+    found = locate_files(selection.names, selection.store)
     logs = []
     for path, kind in found:
         is_empty = path.endswith(SUFFIX) and os.path.getsize(path) == 0
-        if selection.store.holds(path) or is_empty or is_log(path):
+        if selection.store.holds(path) or is_empty or is_log(path) or is_bundle(path):
             logs.append(path)
+        elif member := as_member(path):
+            raise CurtError("a bundle is verified as a whole", f"name {member[0]}")
         elif kind == "named":
             raise CurtError(f"{path} is not a curt log, so there is nothing to verify it by")
     if found and not logs:
@@ -73,9 +76,12 @@ def logs_to_verify(selection: Selection) -> list[str]:
 
 def logs_to_scrub(selection: Selection) -> list[str]:
     logs = []
-    for path, kind in locate(selection.names, selection.store):
+    for path, kind in locate_files(selection.names, selection.store):
         if not selection.names or is_log(path):
             logs.append(path)
+        elif is_bundle(path) or as_member(path):
+            hint = "scrub the store that it came from, and export it again"
+            raise CurtError(f"{path} is evidence, and curt changes no bundle", hint)
         elif kind == "named":
             raise CurtError(f"{path} is not a curt log, and curt changes no other files")
     return logs
@@ -85,7 +91,7 @@ def sessions_to_remove(
     selection: Selection, idle_since: int | None, report: Report
 ) -> Iterator[SessionInfo]:
     """The selected sessions that ended before `idle_since`. An unreadable log must be named."""
-    for path, kind in locate(selection.names, selection.store):
+    for path, kind in locate_files(selection.names, selection.store):
         if not selection.store.holds(path):
             raise CurtError(f"{path} is not in the store, and curt deletes nothing else")
         if session := read_log(Found(path, "listed"), report):

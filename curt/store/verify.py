@@ -19,7 +19,7 @@ from curt.model.session import Session
 from curt.support.codec import read_text
 from curt.support.files import read_settled, write_atomically
 
-Status = Literal["intact", "torn", "corrupt"]
+Status = Literal["intact", "torn", "corrupt", "untrusted"]
 
 _HISTORY = {
     REPAIRED: "a repaired copy of a damaged log, not the original",
@@ -30,7 +30,7 @@ _HISTORY = {
 
 
 class Verified(Struct):
-    """The state of one log."""
+    """The state of one log or, with no session, of a bundle as a whole."""
 
     session: str
     path: str
@@ -40,6 +40,7 @@ class Verified(Struct):
     lost: int = 0  # the lines that the seals say are gone
     damage: list[str] = []
     history: list[str] = []  # what curt itself has done to the log
+    signer: str | None = None  # of its bundle, if that was checked against the allowed signers
 
 
 def kept_heads(path: str) -> list[Verified]:
@@ -50,6 +51,13 @@ def kept_heads(path: str) -> list[Verified]:
         raise CurtError(f"{path} is not from `curt verify --format json`: {error}") from None
 
 
+def heads_of(kept: Sequence[Verified]) -> dict[str, str]:
+    """The heads by session, and by path where a session has several logs."""
+    logs = Counter(log.session for log in kept)
+    by_path = {log.path: log.head for log in kept if logs[log.session] > 1}
+    return {log.session: log.head for log in kept} | by_path
+
+
 def missing(kept: Sequence[Verified], reports: Sequence[Verified]) -> list[Verified]:
     """A report for each kept log that is not among `reports`. A session may have several logs."""
     unmatched = Counter(report.session for report in reports)
@@ -57,19 +65,27 @@ def missing(kept: Sequence[Verified], reports: Sequence[Verified]) -> list[Verif
     gone = []
     for log in sorted(kept, key=lambda log: log.path not in paths):  # first those still in place
         unmatched[log.session] -= 1
-        if unmatched[log.session] < 0:
+        if log.session and unmatched[log.session] < 0:
             damage = ["the log is gone"]
             gone.append(Verified(log.session, log.path, "corrupt", 0, "", log.events, damage))
     return gone
 
 
 def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified:
-    """Check a log, and that its chain passes through `expect`: a head, or heads by session."""
+    """Check a log, and that its chain passes through `expect`: a head, or `heads_of` some logs."""
     try:
-        found = frames.scan(read_settled(path))
-        session = parse_lines(found.lines, path)
+        data = read_settled(path)
     except (CurtError, OSError) as error:
         raise CurtError(f"{path} cannot be verified: {describe(error)}") from None
+    return verify_data(data, path, expect)
+
+
+def verify_data(data: bytes, path: str, expect: str | Mapping[str, str] | None = None) -> Verified:
+    try:
+        found = frames.scan(data)
+        session = parse_lines(found.lines, path)
+    except CurtError as error:
+        raise CurtError(f"{path} cannot be verified: {error}") from None
     notes = (e for e in session.events if isinstance(e, Note) and e.origin == "curt")
     report = Verified(
         session=session.id,
@@ -81,7 +97,7 @@ def verify(path: str, expect: str | Mapping[str, str] | None = None) -> Verified
         damage=[*map(str, found.damage)] or session.problems,
         history=[*dict.fromkeys(_HISTORY[note.name] for note in notes if note.name in _HISTORY)],
     )
-    head = expect.get(session.id) if isinstance(expect, Mapping) else expect
+    head = expect.get(path, expect.get(session.id)) if isinstance(expect, Mapping) else expect
     if head is not None:
         _compare(report, found, head)
     elif expect is not None:

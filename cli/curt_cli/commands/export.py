@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,11 +14,13 @@ from curt_cli.output import reporting_backup
 from curt_cli.progress import workers
 from curt_cli.terminal import note, warn
 
-Target = Literal["jsonl", "conversation", "parquet", "otlp"]
+Target = Literal["jsonl", "conversation", "parquet", "otlp", "bundle"]
 
 
 def command(
-    to: Annotated[Target, Option(help="Events, the conversation standard, SQL tables or traces.")],
+    to: Annotated[
+        Target, Option(help="Events, conversations, SQL tables, traces or a zip of logs.")
+    ],
     sessions: options.Sessions = None,
     output: Annotated[
         Path | None,
@@ -29,6 +32,9 @@ def command(
     content: Annotated[
         bool, Option("--content", help="With otlp: add inputs, outputs and what quotes them.")
     ] = False,
+    sign: Annotated[
+        Path | None, Option(metavar="KEY", help="With bundle: sign it with this SSH key.")
+    ] = None,
     since: options.Since = None,
     until: options.Until = None,
     project: options.Project = None,
@@ -42,10 +48,14 @@ def command(
     to_file = output if str(output) != "-" else None
     if to != "otlp" and (endpoint is not None or content):
         raise CurtError("--endpoint and --content go with --to otlp")
+    if sign and to != "bundle":
+        raise CurtError("--sign goes with --to bundle")
     if to == "otlp":
         _export_traces(selection, output, endpoint, content)
         return
-    if to == "parquet":
+    if to == "bundle":
+        written = _export_bundle(selection, output, sign)
+    elif to == "parquet":
         from curt.auditor.parquet import export_parquet
 
         if to_file is None:
@@ -63,6 +73,18 @@ def command(
     options.report_if_empty(written, selection, is_error=True)
     if to_file:
         note(f"Exported {count(written, 'session')} to {output}.")
+
+
+def _export_bundle(selection: Selection, output: Path | None, key: Path | None) -> int:
+    from curt.sources.bundle_export import export_bundle
+
+    if output is None or output.suffix.lower() != ".zip" or output.is_dir():
+        raise CurtError("a bundle goes to a zip", "name one with -o FILE.zip")
+    with workers() as pool:
+        written, imported = export_bundle(selection, output, key, os.environ, warn, pool)
+    if sessions := imported.new_sessions + imported.updated_sessions:
+        note(f"Imported what transcripts add to {count(sessions, 'session')}.")
+    return written
 
 
 def _export_traces(
