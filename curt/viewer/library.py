@@ -14,12 +14,12 @@ from curt.analysis.session import analyse
 from curt.auditor.database import tables_of
 from curt.auditor.sql import Connection
 from curt.errors import CurtError
-from curt.log.read import is_log
 from curt.model.session import Session
 from curt.report.listing import ListedSession, listed
-from curt.sources.locate import Found, locate
+from curt.sources.bundle import as_member, stamp_of_source
+from curt.sources.locate import Found, is_log_or_member, locate, locate_files
 from curt.sources.log_cache import LogCache, Stamps, total_bytes
-from curt.sources.selection import Selection, read_log
+from curt.sources.selection import Report, Selection, read_log
 from curt.store.copies import Copies
 from curt.support.files import Stamp, stamp
 from curt.support.workers import Done, Workers
@@ -78,12 +78,16 @@ class Library:
         self._others = _Reading([], [])
         self._other_stamps: Stamps = {}
 
-    def stamps(self) -> dict[str, Stamp]:
+    def stamps(self, report: Report | None = None) -> dict[str, Stamp]:
         if not self.selection.names:
             return self.selection.store.stamps()
-        names = [name for name in self.selection.names if os.path.exists(name)]
-        files = locate(names, self.selection.store) if names else []
-        return {file.path: stamp(file.path) for file in files}
+        names = [
+            name
+            for name in self.selection.names
+            if os.path.exists(name) or as_member(os.fspath(name))
+        ]
+        files = locate(names, self.selection.store, report) if names else []
+        return {file.path: stamp_of_source(file.path) for file in files}
 
     def copies_stamp(self) -> Stamp:
         """It changes when a copy is added, scrubbed or removed."""
@@ -148,7 +152,11 @@ class Library:
         """A reading of each log, then one of all other files. Only what has changed is read."""
         self._logs.prune(stamps)
         stale = self._logs.stale(stamps)
-        others = {path: stale[path] for path in stale if self.selection.names and not is_log(path)}
+        others = {
+            path: stale[path]
+            for path in stale
+            if self.selection.names and not is_log_or_member(path)
+        }
         changed = {path: stale[path] for path in stale if path not in others}
         workers = self._workers_for(total_bytes(changed))
         results = workers.each("Reading", partial(_read_log, self.selection), [*changed.items()])
@@ -158,7 +166,10 @@ class Library:
             self._others = self._read_others([*others]) if others else _Reading([], [])
             self._other_stamps = others
         logs = {path: stamps[path] for path in stamps if path not in others}
-        return [*self._logs.values(logs), self._others]
+        of_bundles = _Reading([], [])
+        if self.selection.names:
+            self.stamps(of_bundles.problems.append)
+        return [*self._logs.values(logs), self._others, of_bundles]
 
     def _read_others(self, paths: list[str]) -> _Reading:
         """Read transcripts and the like together, since one session may span several files."""
@@ -183,7 +194,7 @@ def _ignore_problem(problem: str) -> None:
 def _pinned(selection: Selection) -> Selection:
     """The selection with its names resolved to paths, so that `last` stays one session."""
     store = selection.store
-    names = [n if os.path.isdir(n) else locate([n], store)[0].path for n in selection.names]
+    names = [n if os.path.isdir(n) else locate_files([n], store)[0].path for n in selection.names]
     return replace(selection, names=names)
 
 

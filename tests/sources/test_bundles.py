@@ -330,6 +330,7 @@ READERS = [
     ["sql", "select tool, count(*) from calls group by 1 order by 1"],
     ["export", "--to", "jsonl"],
     ["export", "--to", "otlp"],
+    ["log", "/home/dev/shop", "--patch", "--from"],
 ]
 
 

@@ -27,6 +27,10 @@ def command(
     limit: Annotated[
         int | None, Option("--max-count", "-n", metavar="N", min=1, help="Only the newest N.")
     ] = None,
+    sources: Annotated[
+        list[str] | None,
+        Option("--from", metavar="PATH", help="Read this bundle, folder or file, not the store."),
+    ] = None,
     since: options.Since = None,
     until: options.Until = None,
     project: options.Project = None,
@@ -41,7 +45,7 @@ def command(
     from curt_cli.views.history import draw_history, listed
 
     paths, hash = _meanings(words or [], context.obj.passed_on)
-    selection = options.select(None, store, since, until, project, agent)
+    selection = options.select(sources, store, since, until, project, agent)
     tables = history.COMMIT_TABLES if hash else history.FILE_TABLES
     with saved_actions() if patch else nullcontext() as saved, workers() as pool:
         with database.tables_of(selection, tables, warn, pool, saved) as connection:
@@ -57,7 +61,7 @@ def command(
             history.add_diffs(
                 shown, selection.store, lambda _: None, pool, saved, from_copies=is_text
             )
-    if selection.store.is_empty():
+    if not sources and selection.store.is_empty():
         options.report_if_empty(0, selection)
     elif not entries and hash and not any(map(os.path.lexists, paths)):
         note(f"No recorded call made commit {hash}. A rebase or a squash gives it a new hash.")

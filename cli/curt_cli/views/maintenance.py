@@ -20,6 +20,16 @@ if TYPE_CHECKING:
 
 
 def draw_verified(reports: Sequence["Verified"]) -> Iterator[Text]:
+    """The logs, and then the bundles that they came in, so that the verdict on those is last."""
+    yield from _draw_verified_logs([report for report in reports if report.head or report.session])
+    for bundle in reports:
+        if not bundle.head and not bundle.session:
+            yield Text.assemble("Bundle ", line(bundle.path, "bold"), ": ", badge(bundle.status))
+            for detail in (*bundle.damage, *bundle.history):
+                yield from wrap(line(detail), 2)
+
+
+def _draw_verified_logs(reports: Sequence["Verified"]) -> Iterator[Text]:
     if not reports:
         return
     short = short_ids(log.session for log in reports)
