@@ -3,9 +3,10 @@
 The log alone decides this, so the answer stays the same when the copies expire.
 """
 
+import posixpath
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from posixpath import join, normpath
 
@@ -19,13 +20,26 @@ from curt.analysis.changes import ChangedFile, reaches
 from curt.analysis.seen import git_verb, may_write_unnamed
 from curt.analysis.session import AnalysedSession
 from curt.model.files import FileChange, FileState
+from curt.model.site import is_within
+
+_MOST_NAMED = 3
 
 
-def restore_command(session: str, n: int | None = None) -> str:
+def restore_command(session: str, n: int | None = None, paths: Sequence[str] = ()) -> str:
     """The command that undoes call `n`, or with None lists what can be restored."""
     call = ["--call", str(n)] if n else []
     words = [*call, "--", session] if session.startswith("-") else [session, *call]
-    return shlex.join(["curt", "restore", *words])
+    return shlex.join(["curt", "restore", *words, *paths])
+
+
+def paths_to_name(lost: Sequence[str], project: str) -> list[str]:
+    """What a restore must be given, since it writes outside the project only where it is told."""
+    outside = [path for path in lost if not is_within(path, project)]
+    inside = [project] if 0 < len(outside) < len(lost) else []
+    if len(outside) > _MOST_NAMED:
+        folder = posixpath.dirname(posixpath.commonprefix(outside))
+        outside = outside if is_within(project, folder) else [folder]
+    return inside + outside
 
 
 def lost_work(session: AnalysedSession) -> set[tuple[int, str]]:

@@ -8,7 +8,7 @@ from curt.actions.nesting import circumstances, outer_positions, place_of
 from curt.analysis.call import AnalysedCall
 from curt.analysis.commits import commits_of
 from curt.analysis.effects import Effects
-from curt.analysis.lost import lost_work, restore_command
+from curt.analysis.lost import lost_work, paths_to_name, restore_command
 from curt.analysis.session import AnalysedSession
 from curt.analysis.testing import runs_in
 from curt.auditor.coverage import guarding, person_of, was_missed
@@ -180,7 +180,9 @@ def files(session: AnalysedSession) -> Iterator[Row]:
 def changes(session: AnalysedSession) -> Iterator[Row]:
     lost = lost_work(session)
     for call in session.own_calls:
-        site, remedy = call.request.site, restore_command(session.id, call.n)
+        site = call.request.site
+        gone = [file.path for file in call.changed_files if (call.n, file.path) in lost]
+        remedy = restore_command(session.id, call.n, paths_to_name(gone, site.project))
         for file in call.changed_files:
             seen = file.seen
             before = seen.before if seen else None

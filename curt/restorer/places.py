@@ -5,6 +5,7 @@ the user: from the checkout that they are in, the paths that they name, or their
 """
 
 import os
+import shlex
 from collections.abc import Sequence
 
 from curt.errors import CurtError
@@ -68,7 +69,8 @@ class Places:
             inside = path[len(self.project) :] if self._is_in_project(path) else path
             return os.path.join(self.to, inside.lstrip("/"))
         if self._is_in_project(path) and not os.path.isdir(self.project):
-            raise CurtError("its project is not there any more", "name its new place with --to DIR")
+            hint = f"name its new place with --to DIR, or add --to {shlex.quote(self.project)}"
+            raise CurtError("its project is not there any more", hint)
         folders = (self._here, *self._names_for(path))
         if not self._will_ask and not any(
             is_within(path, folder) and folder not in self._too_wide for folder in folders

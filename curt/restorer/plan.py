@@ -165,7 +165,7 @@ class Plan:
         if kept == found.data:
             return
         if kept is None or self._with_secrets(kept, path, file.data) != found.data:
-            raise CurtError("the file there holds a secret, of which no copy is kept", _ELSEWHERE)
+            raise CurtError("the file there may hold a secret, so no copy is kept", _ELSEWHERE)
 
     def _keep_replaced(self) -> None:
         record = _UndoRecord(self._session, [])

@@ -3,9 +3,11 @@
 import os
 import pty
 import re
+import shlex
 import shutil
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -180,7 +182,7 @@ def test_the_only_copy_of_a_secret_is_not_replaced(agent, restore, project):
     assert "REDACTED-... on line 2" in restore(agent.run("rm app.py")).stdout
     put(project, {"app.py": f"key = 'ghp_{noise(36, seed=1)}'\n"})
     before = tree(project)
-    assert "holds a secret" in restore(1, status=2).stdout
+    assert "may hold a secret" in restore(1, status=2).stdout
     assert tree(project) == before
 
 
@@ -321,3 +323,29 @@ def test_an_ignored_database_comes_back(agent, restore, project):
     assert tree(project) != before
     restore(call)
     assert tree(project) == before
+
+
+def test_a_removed_worktree_comes_back(agent, restore, project, home):
+    commit(project, {"a": "1"})
+    git(project, "worktree", "add", "-q", home / "side")
+    put(home / "side", {"notes": "mine"})
+    restore(agent.run(f"git worktree remove --force {os.path.relpath(home)}/side"), home / "side")
+    assert (home / "side/notes").read_text() == "mine"
+
+
+def test_another_worktree_in_an_untracked_folder_is_left_alone(agent, cli, project):
+    commit(project, {"a": "1"})
+    git(project, "worktree", "add", "-q", "trees/side")
+    put(project, {"trees/notes": "mine"})
+    agent.run("tidy", instead=lambda: put(project, {"trees/side/a": "2", "trees/notes": "3"}))
+    assert [file["path"] for file in cli.json("restore", "s1")] == [f"{project}/trees/notes"]
+
+
+def test_the_alerts_command_also_restores_outside_files(cli, project, store, home):
+    put(repository(project), {"notes": "1"})
+    put(home, {"my docs/plan": "2"})
+    time.sleep(0.03)  # so that they are older than the session
+    Agent(project, store).run(f"rm notes '{os.path.relpath(home)}/my docs/plan'")
+    command = re.search(r"curt (restore .*)", cli("audit").stdout)[1]
+    cli(*shlex.split(command), "--yes")
+    assert (project / "notes").exists() and (home / "my docs/plan").read_text() == "2"

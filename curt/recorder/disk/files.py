@@ -85,6 +85,11 @@ def are_same(first: str, second: str) -> bool:
     return _start_of(first, most) == _start_of(second, most)
 
 
+def is_worktree(path: str) -> bool:
+    """Whether a folder is a checkout whose repository lies elsewhere."""
+    return os.path.isfile(f"{path}/.git")
+
+
 def is_compiled(path: str) -> bool:
     """Whether a regular file looks like a built program: it is binary, and has no extension."""
     return "." not in os.path.basename(path) and b"\0" in _start_of(path, 64)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from curt.actions.action import Action, Trait
 from curt.actions.loss import steps
 from curt.actions.loss.file_steps import FileSteps
-from curt.recorder.disk.files import is_folder
+from curt.recorder.disk.files import is_folder, is_worktree
 from curt.recorder.disk.versions import transfers, without_links
 from curt.support.checkouts import top_of
 
@@ -85,6 +85,8 @@ def _in_steps(found: Sequence[steps.Step]) -> Iterator[Named]:
     for step in found:
         if isinstance(step, steps.Transfer) and _is_path(step.path) and _is_path(step.source):
             yield from (Named(target) for _, target in transfers(step))
+        elif isinstance(step, steps.Delete) and _is_path(step.path) and is_worktree(step.path):
+            yield Named(without_links(step.path), is_deleted=True)
         elif isinstance(step, steps.Clean | steps.Stash) and step.ignored:
             yield from map(Named, _discarded_by(step))
 

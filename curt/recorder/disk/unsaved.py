@@ -10,7 +10,14 @@ from itertools import islice
 
 from curt.actions.loss.rebuildable import Clue, is_rebuildable, is_surely_rebuildable, may_be_work
 from curt.model.site import is_within
-from curt.recorder.disk.files import blob_of, is_compiled, is_folder, short_id, status_of
+from curt.recorder.disk.files import (
+    blob_of,
+    is_compiled,
+    is_folder,
+    is_worktree,
+    short_id,
+    status_of,
+)
 from curt.recorder.observe import MachineObserver, UnseenError
 from curt.support import limits
 from curt.support.checkouts import top_of
@@ -100,10 +107,12 @@ class Unsaved:
                 return
             path = unvisited.popleft()
             name = os.path.basename(path)
+            if name == ".git":
+                continue
             with suppress(OSError):
                 if not is_folder(path):
                     yield from [path] if may_be_work(name) and os.path.isfile(path) else []
-                elif name != ".git" and not is_surely_rebuildable(name):
+                elif not is_surely_rebuildable(name):
                     unvisited += _inside(path)
 
     def _is_in_dependencies(self, folder: str) -> bool:
@@ -155,7 +164,7 @@ class Unsaved:
             try:
                 found = status_of(path)
                 if found and stat.S_ISDIR(found.st_mode) and not path.endswith("/.git"):
-                    unvisited += _inside(path)
+                    unvisited += [] if skips_ignored and is_worktree(path) else _inside(path)
                 elif found and not _is_made_by_a_tool(path, found, is_ignored):
                     yield path, found
             except OSError as error:
