@@ -34,8 +34,8 @@ select person, repository,
     strftime(max(ended), '%Y-%m-%d') as last_seen,
     arg_max(case
         when mode is not null then mode
-        when origin = 'hook' or (not coalesce(missed, false) and seen.user is not null)
-            then 'record only'
+        when n is null then 'no calls'
+        when origin = 'hook' then 'record only'
         else 'no hook'
     end, recency) as mode,
     arg_max_null(policy, recency) as policy,
