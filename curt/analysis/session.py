@@ -87,15 +87,7 @@ def analyse(session: Session) -> AnalysedSession:
 def _analysed(
     site: Site, interpreted: Interpreted, call: RecordedCall, texts: SessionTexts
 ) -> AnalysedCall:
-    recorded = (
-        call.n,
-        call.event,
-        call.result,
-        call.verdicts,
-        call.kept,
-        call.changed,
-        call.told_later,
-    )
+    recorded = (getattr(call, name) for name in RecordedCall.__struct_fields__)
     return AnalysedCall(*recorded, site=site, interpreted=interpreted, texts=texts)
 
 
