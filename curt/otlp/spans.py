@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
 
 from curt.auditor.alerts import Alert
+from curt.auditor.coverage import Guarding, guarding
 from curt.model import events
 from curt.model.calls import Spawn
 from curt.model.events import Activity, Message, Usage, VerdictEvent
@@ -36,12 +37,13 @@ class Trace:
         self._id = _trace_id(session.id)
         self._repeats: Counter[str] = Counter()
         profile = PROFILES.get(session.agent)
-        self._provider = getattr(profile, "provider", "") or "unknown"
+        self._provider = (profile.provider if profile else "") or "unknown"
         facts = session.facts
         self._common = self._redacted(
             {
                 "gen_ai.agent.name": session.agent,
                 "user.name": facts.user,
+                "user.email": facts.email,
                 "host.name": facts.machine,
                 "vcs.repository.url.full": facts.repo,
                 "curt.project": session.project,
@@ -53,8 +55,9 @@ class Trace:
         yield self._main_agent()
         yield from self._subagents()
         yield from (self._chat(usage) for usage in session.usage if not usage.inherited)
+        guarded = guarding(session)
         for call in session.own_calls:
-            yield self._tool(call)
+            yield self._tool(call, guarded[call.n])
             yield from self._objections(call.verdicts, self._call_id(call.id))
         for stop in session.stops:
             yield from self._objections(stop.verdicts, self._agent_id(None))
@@ -123,7 +126,7 @@ class Trace:
         parent = self._agent_id(usage.subagent)
         return self._span(id, parent, f"chat {model}", usage.ts, usage.ts, attributes, CLIENT)
 
-    def _tool(self, call: RecordedCall) -> Span:
+    def _tool(self, call: RecordedCall, guarded: Guarding) -> Span:
         result = call.result
         attributes: Attributes = {
             "gen_ai.operation.name": "execute_tool",
@@ -133,12 +136,17 @@ class Trace:
             "process.exit.code": result.exit_code if result else None,
             "curt.call.number": call.n,
             "curt.call.outcome": call.outcome,
+            "curt.call.permission_mode": guarded.permission_mode,
+            "curt.call.approval_policy": guarded.approval_policy,
+            "curt.call.unwatched": guarded.unwatched,
+            "curt.call.escalated": guarded.escalated,
         }
         if self._with_content:
             # The input goes first, so that its secrets are known where other texts repeat them.
             input = self._redactor.event(call.event).input
             attributes["gen_ai.tool.call.arguments"] = None if input is None else to_json(input)
             attributes["gen_ai.tool.call.result"] = result and self._redactor.event(result).output
+            attributes["curt.call.justification"] = self._quoted(guarded.justification, call.id)
         if call.verdict:
             attributes |= self._verdict(call.verdict)
         id, parent = self._call_id(call.id), self._agent_id(call.subagent)

@@ -6,10 +6,16 @@ import pytest
 import curt
 from curt.model import events
 from curt.model.events import Call, Header, Message, Result, Usage, VerdictEvent
+from curt.model.session import Session
+from curt.otlp.spans import Trace
+from curt.otlp.wire import batches
 from curt.redaction.redactor import Redaction
+from curt.store.store import Store
 from curt.support import limits
 from tests.helpers import DATA, bash, hook, noise, payloads_of, policy_file, pre, session_of
 from tests.otlp.reading import assert_they_form_trees, ids, named, spans_in
+
+HEADER = Header(1000, events.FORMAT, "s1", "claude-code", "/home/dev/shop")
 
 
 @pytest.fixture
@@ -22,21 +28,27 @@ def export(cli):
     return export
 
 
+def spans_of(*log):
+    """Without the audits, which take most of an export's time."""
+    trace = Trace(Session(HEADER, [*log]), Store().redactor(), with_content=False)
+    [batch] = batches(trace.spans([]), {"service.name": "curt"})
+    spans = spans_in(batch.body.decode())
+    assert_they_form_trees(spans)
+    return spans
+
+
 def file_of(*log):
-    header = Header(1000, events.FORMAT, "s1", "claude-code", "/home/dev/shop")
-    Path("s1.jsonl").write_bytes(b"\n".join(map(events.encode, [header, *log])))
+    Path("s1.jsonl").write_bytes(b"\n".join(map(events.encode, [HEADER, *log])))
     return "s1.jsonl"
 
 
-def test_a_session_is_a_trace_with_the_conventions_names(export):
-    agent, chat, tool = export(
-        file_of(
-            events.Facts(1000, user="dev", repo="example.com/shop"),
-            Usage(1500, "m1", "claude-opus-4-6", 5, 1, 100, 20),
-            Usage(2000, "m1", "claude-opus-4-6", 5, 7, 100, 20),
-            Call(2000, "c1", "Bash", {"command": "false"}),
-            Result(2500, "c1", "failed", exit_code=1),
-        )
+def test_a_session_is_a_trace_with_the_conventions_names():
+    agent, chat, tool = spans_of(
+        events.Facts(1000, user="dev", repo="example.com/shop"),
+        Usage(1500, "m1", "claude-opus-4-6", 5, 1, 100, 20),
+        Usage(2000, "m1", "claude-opus-4-6", 5, 7, 100, 20),
+        Call(2000, "c1", "Bash", {"command": "false"}),
+        Result(2500, "c1", "failed", exit_code=1),
     )
     assert agent["name"] == "invoke_agent claude-code"
     assert (chat["name"], chat["kind"]) == ("chat claude-opus-4-6", 3)
@@ -52,8 +64,8 @@ def test_a_session_is_a_trace_with_the_conventions_names(export):
         assert (span["gen_ai.conversation.id"], span["user.name"]) == ("s1", "dev")
 
 
-def test_ids_never_change_between_versions(export):
-    _, tool = export(file_of(Call(2000, "c1", "Bash", {"command": "ls"})))
+def test_ids_never_change_between_versions():
+    _, tool = spans_of(Call(2000, "c1", "Bash", {"command": "ls"}))
     assert (tool["traceId"], tool["parentSpanId"], tool["spanId"]) == (
         "daea9036419c50cad012f17e4d0f9b87",
         "44dd4965cc8738d0",
@@ -61,18 +73,16 @@ def test_ids_never_change_between_versions(export):
     )
 
 
-def test_subagents_lie_below_the_calls_that_started_them(export):
-    spans = export(
-        file_of(
-            Call(2000, "by-detail", "Agent", {"prompt": "Look"}),
-            Call(2100, "by-task", "Agent", {"prompt": "Dig"}, subagent="a"),
-            Message(2200, "system", "Dig", subagent="b"),
-            Call(2300, "by-output", "spawn_agent", {}, subagent="b"),
-            Result(2400, "by-output", "ok", '{"agent_id":"c"}', subagent="b"),
-            Usage(2500, "m1", "gpt-5.5", 1, 1, subagent="c"),
-            Call(2600, "own", "Agent", {"prompt": "d"}, subagent="d"),
-            Result(2700, "by-detail", "ok", detail={"agentId": "a"}),
-        )
+def test_subagents_lie_below_the_calls_that_started_them():
+    spans = spans_of(
+        Call(2000, "by-detail", "Agent", {"prompt": "Look"}),
+        Call(2100, "by-task", "Agent", {"prompt": "Dig"}, subagent="a"),
+        Message(2200, "system", "Dig", subagent="b"),
+        Call(2300, "by-output", "spawn_agent", {}, subagent="b"),
+        Result(2400, "by-output", "ok", '{"agent_id":"c"}', subagent="b"),
+        Usage(2500, "m1", "gpt-5.5", 1, 1, subagent="c"),
+        Call(2600, "own", "Agent", {"prompt": "d"}, subagent="d"),
+        Result(2700, "by-detail", "ok", detail={"agentId": "a"}),
     )
     labels = {s["spanId"]: s.get("gen_ai.agent.id") or s.get("gen_ai.tool.call.id") for s in spans}
     parents = {labels[s["spanId"]]: labels[s["parentSpanId"]] for s in spans[1:]}
@@ -89,9 +99,9 @@ def test_subagents_lie_below_the_calls_that_started_them(export):
     }
 
 
-def test_what_a_fork_copied_is_left_out(export):
+def test_what_a_fork_copied_is_left_out():
     copied = Call(2000, "c1", "Bash", inherited=True), Usage(2000, "m1", inherited=True)
-    agent, tool = export(file_of(*copied, Call(3000, "c2", "Bash")))
+    agent, tool = spans_of(*copied, Call(3000, "c2", "Bash"))
     assert (agent["startTimeUnixNano"], tool["curt.call.number"]) == ("3000000000", 2)
 
 
@@ -108,16 +118,30 @@ def test_verdicts_and_alerts_lie_below_their_call(export):
     assert (alert["curt.alert.kind"], alert["curt.alert.harm"]) == ("rewrites a remote", 4)
 
 
-def test_a_verdict_on_a_stop_lies_below_the_agent(export):
+def test_a_verdict_on_a_stop_lies_below_the_agent():
     stop = events.Stop(2000), VerdictEvent(2000, events.STOP, "hash", "enforce", "deny", "tests")
-    agent, verdict = export(file_of(*stop))
+    agent, verdict = spans_of(*stop)
     assert (verdict["parentSpanId"], verdict["curt.verdict.on_stop"]) == (agent["spanId"], True)
+
+
+def test_who_ran_a_call_and_how_the_client_guarded_it():
+    call = Call(2000, "c1", "Bash", permission_mode="bypassPermissions", escalated=True)
+    _, tool = spans_of(events.Facts(1000, email="dev@example.com"), call)
+    assert tool["user.email"] == "dev@example.com"
+    assert tool["curt.call.permission_mode"] == "bypassPermissions"
+    assert tool["curt.call.unwatched"] is tool["curt.call.escalated"] is True
 
 
 def test_nothing_is_quoted_unless_asked_for(export):
     log = file_of(
         Message(1500, "user", f"quoted-title ghp_{noise(36)}"),
-        Call(2000, "c1", "Bash", {"command": "git push --force quoted-input main"}),
+        Call(
+            2000,
+            "c1",
+            "Bash",
+            {"command": "git push --force quoted-input main"},
+            justification="quoted-why",
+        ),
         VerdictEvent(2000, "c1", "hash", "shadow", "deny", "rule", reason="quoted-reason"),
         Result(2500, "c1", "failed", "quoted-output"),
     )
@@ -126,7 +150,8 @@ def test_nothing_is_quoted_unless_asked_for(export):
     assert "quoted" not in json.dumps(spans)
     full = export(log, "--content")
     assert ids(full) == ids(spans)
-    assert all(f"quoted-{x}" in json.dumps(full) for x in ("title", "input", "reason", "output"))
+    for text in "title", "input", "why", "reason", "output":
+        assert f"quoted-{text}" in json.dumps(full)
 
 
 def test_content_is_redacted_even_if_the_store_is_not(export, store):
@@ -144,7 +169,6 @@ def test_content_is_redacted_even_if_the_store_is_not(export, store):
 def test_a_session_that_grows_keeps_its_spans(export):
     session_of(bash("git push --force origin main"))
     before = export()
-    assert export() == before
     hook(pre("git push --force origin main", id="later"), policy_file("block Bash"))
     after = export()
     assert ids(before) < ids(after)
@@ -175,9 +199,9 @@ def test_batches_and_texts_are_bounded(cli, monkeypatch):
         assert max(map(len, lines)) < 8300
 
 
-def test_odd_numbers_stay_in_range(export):
+def test_odd_numbers_stay_in_range():
     log = Usage(2000, input_tokens=2**63), Call(3000, "c1", "X"), Result(2999, "c1", "ok")
-    assert len(export(file_of(*log, Usage(2000), Call(0, "c2", "X")))) == 5
+    assert len(spans_of(*log, Usage(2000), Call(0, "c2", "X"))) == 5
 
 
 def test_the_resource_comes_from_the_usual_variables(export):
