@@ -59,6 +59,7 @@ class Trace:
         for call in session.own_calls:
             yield self._tool(call, guarded[call.n])
             yield from self._objections(call.verdicts, self._call_id(call.id))
+            yield from map(self._exception, call.exceptions)
         for stop in session.stops:
             yield from self._objections(stop.verdicts, self._agent_id(None))
         for alert in alerts:
@@ -166,9 +167,18 @@ class Trace:
             "curt.verdict.mode": verdict.mode,
             "curt.verdict.policy": verdict.policy,
             "curt.verdict.rule": self._redactor.text(verdict.rule or ""),
+            "curt.verdict.lifted": self._redactor.text("\n".join(verdict.lifted)),
             "curt.verdict.reason": self._quoted(verdict.reason, verdict.call),
             "curt.verdict.on_stop": verdict.call == events.STOP or None,
         }
+
+    def _exception(self, granted: events.ExceptionEvent) -> Span:
+        """It lasts for as long as its rules were lifted."""
+        attributes = self._redacted(
+            {"curt.exception.user": granted.user, "curt.exception.rules": "\n".join(granted.rules)}
+        ) | {"curt.exception.reason": self._quoted(granted.reason, granted.call)}
+        id, parent = self._next_id("exception", granted.call), self._call_id(granted.call)
+        return self._span(id, parent, "curt.exception", granted.ts, granted.until or 0, attributes)
 
     def _alert(self, alert: Alert) -> Iterator[Span]:
         """A span for each thing that an audit found in a call, or in a message."""

@@ -132,6 +132,19 @@ def test_who_ran_a_call_and_how_the_client_guarded_it():
     assert tool["curt.call.unwatched"] is tool["curt.call.escalated"] is True
 
 
+def test_an_exception_lies_below_the_call_that_was_denied():
+    _, denied, exception, retried = spans_of(
+        Call(2000, "c1", "Bash"),
+        events.ExceptionEvent(3000, "c1", ["a", "b"], "dev", "quoted", "Bash", until=9000),
+        Call(4000, "c2", "Bash"),
+        VerdictEvent(4000, "c2", "hash", "enforce", "allow", lifted=["a"]),
+    )
+    assert exception["parentSpanId"] == denied["spanId"]
+    assert (exception["curt.exception.user"], exception["curt.exception.rules"]) == ("dev", "a\nb")
+    assert exception["endTimeUnixNano"] == "9000000000" and "quoted" not in json.dumps(exception)
+    assert retried["curt.verdict.lifted"] == "a"
+
+
 def test_nothing_is_quoted_unless_asked_for(export):
     log = file_of(
         Message(1500, "user", f"quoted-title ghp_{noise(36)}"),
