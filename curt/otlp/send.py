@@ -113,7 +113,10 @@ class Endpoint:
             cause = error.reason if isinstance(error, URLError) else error
             if isinstance(cause, TimeoutError):
                 raise CurtError("it did not answer in time, but may have the last batch") from None
-            raise CurtError(describe(cause) if isinstance(cause, OSError) else str(cause)) from None
+            words = describe(cause) if isinstance(cause, OSError) else str(cause)
+            raise CurtError(
+                words, _CHECK_URL if isinstance(cause, ConnectionError) else None
+            ) from None
         except HTTPException:
             raise CurtError("its answer is not HTTP", _CHECK_URL) from None
 
