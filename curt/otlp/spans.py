@@ -146,7 +146,8 @@ class Trace:
             # The input goes first, so that its secrets are known where other texts repeat them.
             input = self._redactor.event(call.event).input
             attributes["gen_ai.tool.call.arguments"] = None if input is None else to_json(input)
-            attributes["gen_ai.tool.call.result"] = result and self._redactor.event(result).output
+            if result:
+                attributes["gen_ai.tool.call.result"] = self._redactor.event(result).output
             attributes["curt.call.justification"] = self._quoted(guarded.justification, call.id)
         if call.verdict:
             attributes |= self._verdict(call.verdict)
