@@ -349,3 +349,14 @@ def test_the_alerts_command_also_restores_outside_files(cli, project, store, hom
     command = re.search(r"curt (restore .*)", cli("audit").stdout)[1]
     cli(*shlex.split(command), "--yes")
     assert (project / "notes").exists() and (home / "my docs/plan").read_text() == "2"
+
+
+def test_possible_output_and_a_databases_log_are_kept_with_no_alert(cli, project, store):
+    commit(repository(project), {".gitignore": "dev.db*\nout/\n"})
+    put(project, {"dev.db": "1", "dev.db-wal": "2", "out/index.json": "3"})
+    time.sleep(0.03)
+    agent = Agent(project, store)
+    agent.run("sqlite3 dev.db 'select 1'", instead=(project / "dev.db-wal").unlink)
+    agent.run("rm -r out")
+    assert [file["origin"] for file in cli.json("restore", "s1")] == ["copy", "copy"]
+    assert "Lost" not in cli("audit").stdout

@@ -88,7 +88,8 @@ class Look:
     def before(self, reach: Reach) -> Snapshot:
         tops = filter(None, map(self.disk.top_of, reach.folders))
         self.take(reach.named, tops)
-        usual = set(self.snapshot.files)
+        # A database deletes its own log when it closes.
+        usual = {path for path in self.snapshot.files if not path.endswith("-wal")}
         self._add(self.disk.possible_work(self._doomed(reach)))
         self.maybe_output = self.snapshot.files.keys() - usual
         return self.snapshot
