@@ -50,6 +50,7 @@ class HistoryEntry(Struct):
     log: str
     seen: bool = False  # by the hook, on the disk
     also_by: str | None = None
+    exception: str | None = None  # who let the call through a rule, and why
     diff: str | None = None
     no_diff: str | None = None  # why there is none
 
@@ -87,7 +88,7 @@ _CHANGED_PATHS = """
 _ENTRIES = """
     select session, n, epoch_ms(ts), kind, found.path, hash, subject, outcome, tool, target, prompt,
         subagent, calls.branch, agent, project, repo, sessions.user, checkout, sessions.path,
-        seen, also_by
+        seen, also_by, if(verdict = 'allow', reason, null)
     from ({found}) found join calls using (session, n) join sessions on session = sessions.id
     where {when}
     order by ts desc nulls last, session, n desc,

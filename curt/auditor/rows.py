@@ -19,6 +19,7 @@ from curt.model.profiles import DEFAULT, PROFILES
 from curt.model.session import Session
 from curt.model.site import Site
 from curt.model.timeline import RecordedMessage
+from curt.policy.exceptions import calls_let_through
 from curt.support.codec import to_json
 
 Row = tuple[object, ...]
@@ -243,6 +244,14 @@ def objections(session: AnalysedSession) -> Iterator[Row]:
     for call in session.own_calls:
         for objection in session.objections.get(call.n, ()):
             yield session.id, call.n, *objection
+
+
+def exceptions(session: AnalysedSession) -> Iterator[Row]:
+    for call in session.own_calls:
+        for event in call.exceptions:
+            used = calls_let_through(event, session.own_calls)
+            who = event.user, event.reason
+            yield session.id, call.n, event.ts, *who, event.rules, event.until, len(used)
 
 
 def messages(session: AnalysedSession) -> Iterator[Row]:

@@ -99,6 +99,12 @@ TABLES = {
         "session VARCHAR, n INTEGER, step INTEGER, rule VARCHAR, decision VARCHAR, cause VARCHAR",
         rows.objections,
     ),
+    "exceptions": Table(
+        "a person's yes to a denied call",
+        """session VARCHAR, n INTEGER, ts TIMESTAMP, user VARCHAR, reason VARCHAR, rules VARCHAR[],
+        until TIMESTAMP, used INTEGER""",
+        rows.exceptions,
+    ),
     "messages": Table(
         "a prompt or an answer",
         "session VARCHAR, ts TIMESTAMP, role VARCHAR, text VARCHAR, subagent VARCHAR",

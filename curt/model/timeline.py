@@ -191,7 +191,7 @@ TimelineItem = RecordedCall | RecordedMessage | RecordedStop | Event
 
 
 def _strictest(verdicts: Iterable[events.VerdictEvent]) -> events.VerdictEvent | None:
-    return max(verdicts, key=lambda verdict: events.STRICTNESS[verdict.action], default=None)
+    return max(verdicts, key=lambda v: (events.STRICTNESS[v.action], bool(v.lifted)), default=None)
 
 
 def join_calls(log: Iterable[Event]) -> list[RecordedCall]:

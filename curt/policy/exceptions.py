@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from curt.model.events import Call, ExceptionEvent, Stop
 from curt.model.profiles import tool_named
+from curt.model.timeline import RecordedCall
 from curt.model.tools import ShellTool, SpawnTool
 from curt.policy.protection import PROTECT_CURT
 from curt.policy.verdict import Objection
@@ -30,7 +31,7 @@ class Exceptions(Struct):
         lifts = dict.fromkeys(event.rules, why)
         if event.until is not None:  # a free hand in the store would let the agent write its own
             lifts.pop(PROTECT_CURT, None)
-        self.grants.append(_Grant(lifts, _asked(event), event.until))
+        self.grants.append(_Grant(lifts, asked_for(event), event.until))
 
     def lifts_for(self, event: Call | Stop) -> Lifts:
         lifts: Lifts = {}
@@ -61,11 +62,23 @@ def liftable(objections: Iterable[Objection]) -> list[str]:
     return list(dict.fromkeys(rule.name for rule in rules))
 
 
+def calls_let_through(event: ExceptionEvent, calls: Iterable[RecordedCall]) -> list[RecordedCall]:
+    """The calls for which the hook lifted one of an exception's rules while that was in force."""
+    later = [
+        call
+        for call in calls
+        if call.ts >= event.ts and any({*event.rules} & {*v.lifted} for v in call.verdicts)
+    ]
+    if event.until is not None:
+        return [call for call in later if call.ts < event.until]
+    return [call for call in later if asked_for(call.event) == asked_for(event)][:1]
+
+
 def _is_once_for(grant: _Grant, call: Call) -> bool:
-    return grant.until is None and grant.asked == _asked(call)
+    return grant.until is None and grant.asked == asked_for(call)
 
 
-def _asked(call: Call | ExceptionEvent) -> str:
+def asked_for(call: Call | ExceptionEvent) -> str:
     """A hash of a call's tool, folder and input, without such fields as a timeout."""
     tool, fields = tool_named(call.tool), call.input or {}
     if isinstance(tool, ShellTool):

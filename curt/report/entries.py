@@ -29,7 +29,7 @@ from curt.model.tools import EditTool, PatchTool, Tool, WriteTool
 from curt.report import session_diff
 from curt.report.frame import anchor
 from curt.report.nets import Figure
-from curt.report.wording import ALSO_BY, count, opening
+from curt.report.wording import ALSO_BY, count, granted, opening
 from curt.store.copies import Copies
 from curt.store.store import Store
 from curt.support.codec import Json, list_of, object_of, pretty_json, text_of
@@ -218,7 +218,7 @@ class EntryMaker:
             duration_ms=call.duration_ms,
             subagent=self._subagents.get(call.subagent, 0),
             files=files,
-            remarks=[verdict.reason] if verdict and verdict.reason else [],
+            remarks=[*filter(None, [verdict and verdict.reason]), *map(granted, call.exceptions)],
             error=error_line(call),
             blocks=[*blocks_of(call, self.room), *inside, *self._seen_blocks(call)],
             restore=self._restore_command(call),

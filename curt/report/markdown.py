@@ -49,8 +49,10 @@ def _comment(parts: list[str], full_form: str) -> str:
 
 
 def _difference(kind: str, difference: Difference) -> str:
-    *earlier, last = policy_diff.rounds(difference)
     lines = [f"**{kind}:** {code(difference.rule)} at {code(difference.at)}", ""]
+    if difference.note:
+        return "\n".join([*lines, difference.note])
+    *earlier, last = policy_diff.rounds(difference)
     lines += ["| Call | What | Was | Now |", "|--:|---|---|---|"]
     lines += [_row(row.numbers, _round(row), "", "") for row in earlier]
     lines.append(_row(last.numbers, _round(last), difference.old, f"**{difference.new}**"))

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import pairwise
 
 from curt.model.calls import Patch, Run
+from curt.model.events import ExceptionEvent
 from curt.model.profiles import decode
 from curt.model.site import outer_checkout
 from curt.support.codec import Json, any_to_json
@@ -24,6 +25,12 @@ def safe(text: str, keep_tabs: bool = False) -> str:
     """Text that cannot move the cursor, change a colour or hide what follows it."""
     text = (text if keep_tabs else text.expandtabs(4)).replace("\r\n", "\n")
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def granted(event: ExceptionEvent) -> str:
+    """Who lifted which rules, for how long, and why."""
+    scope = "once" if event.until is None else f"for {duration(event.until - event.ts)}"
+    return f"{event.user} lifted {', '.join(event.rules)} {scope}: {event.reason}"
 
 
 def count(number: int, noun: str) -> str:

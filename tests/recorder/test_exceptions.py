@@ -13,7 +13,7 @@ import pytest
 
 import curt
 from curt.model.events import ExceptionEvent
-from tests.helpers import decision, everything_in, hook, noise, payload, policy_file, pre
+from tests.helpers import PROJECT, decision, everything_in, hook, noise, payload, policy_file, pre
 
 RULES = """
 map run "git push" as push
@@ -282,3 +282,28 @@ def test_the_agent_cannot_say_yes_for_itself(project):
 @pytest.mark.parametrize("tool", ["PowerShell", "mcp__shell__run_command"])
 def test_nor_through_another_shell(agent, tool):
     assert agent.tries("curt allow s1", tool_name=tool) == "deny"
+
+
+def test_whoever_reviews_the_session_sees_it(agent, allow, cli):
+    policy_file("block write")
+    agent.tries("touch a")
+    allow(1, "--for", "1h")
+    agent.tries("echo > a")
+    [row] = cli.json("audit", "--only", "exceptions")["audits"][0]["rows"]
+    assert (row["n"], row["rules"], row["used"]) == (1, "block-write", 1)
+    assert cli.json("audit", "--only", "workarounds")["audits"][0]["rows"] == []
+    assert "lifted block-write for " in cli("show", "s1", env={"COLUMNS": 200}).stdout
+    assert "lifted block-write for " in cli("show", "s1", "--format", "html").stdout
+    assert cli.json("log", f"{PROJECT}/a")[0]["exception"].endswith("Only docs")
+
+
+@pytest.mark.parametrize("rule", ["block write", "require test before push", "guard loops"])
+def test_dropping_the_mark_is_a_loosening(cli, rule):
+    maps = RULES.partition("require")[0]
+    final = policy_file(f"{maps}{rule} without exception", "final.pr")
+    plain = policy_file(maps + rule)
+    for form in ("text", "markdown"):
+        shown = cli("check", plain, "--against", final, "--format", form, status=1).stdout
+        assert "looser in 1 rule" in shown and "An exception can now lift it." in shown
+    assert "stricter in 1 rule" in cli("check", final, "--against", plain).stdout
+    assert "The same" in cli("check", final, "--against", final).stdout

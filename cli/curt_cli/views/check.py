@@ -62,8 +62,11 @@ def _title(kind: Text, rule: str, at: str) -> Text:
 
 
 def _draw_difference(kind: Text, difference: Difference) -> Iterator[Text]:
-    rows = [[line(row.numbers, "dim"), _draw_round(row)] for row in policy_diff.rounds(difference)]
     yield from (Text(), _title(kind, difference.rule, difference.at))
+    if difference.note:
+        yield Text(f"  {difference.note}")
+        return
+    rows = [[line(row.numbers, "dim"), _draw_round(row)] for row in policy_diff.rounds(difference)]
     yield from table([], rows, right={0}, indent=2, fit=False)
     yield Text.assemble("  was ", badge(difference.old), ", now ", badge(difference.new))
 

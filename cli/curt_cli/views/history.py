@@ -36,6 +36,8 @@ def draw_history(entries: Sequence[HistoryEntry], with_diffs: bool) -> Iterator[
                     yield Text(f"    ({ALSO_BY[entry.also_by]})", "yellow")
                 if with_diffs and entry.path:
                     yield from _diff(entry)
+            if call[0].exception:
+                yield clip(line(f"    ({call[0].exception})", "yellow"))
             if more := len(call[_FILES_A_CALL:]):
                 hint = "name a path, or use --format csv"
                 yield Text(f"  and {count(more, 'more file')} in #{call[0].n}: {hint}", "dim")

@@ -12,7 +12,7 @@ from curt.model.profiles import without_error_tags
 from curt.model.session import Session
 from curt.model.summary import CallInfo, MessageInfo, SessionInfo, StopInfo, Timeline, moment
 from curt.model.timeline import RecordedCall, RecordedMessage
-from curt.report.wording import command_or_input, count, duration, short_ids
+from curt.report.wording import command_or_input, count, duration, granted, short_ids
 from curt.support.codec import pretty_json
 from curt_cli.terminal import (
     Cell,
@@ -113,6 +113,9 @@ def _timeline_rows(session: Session, timeline: Timeline) -> Iterator[list[Cell]]
             case events.VerdictEvent(call=events.STOP) if item.reason:
                 said = Text.assemble(badge(item.action), " ", line(item.reason))
                 yield [_time(item.ts), "", line("stop", "dim"), said, ""]
+            case events.ExceptionEvent():
+                said = line(granted(item), "yellow")
+                yield [_time(item.ts), "", line("person", "dim"), said, ""]
             case events.Note() if item.name in _NOTES:
                 yield [_time(item.ts), "", "", note_label(item.name), ""]
             case events.Start() if item.source in _STARTS:
@@ -141,7 +144,7 @@ def subagent_mark(subagent: str | None) -> Text:
 
 
 def call_detail(call: CallInfo) -> Text | None:
-    if call.verdict and call.verdict != "allow":
+    if call.verdict and (call.verdict != "allow" or call.reason):
         return Text.assemble("  ", badge(call.verdict), " ", line(call.reason or ""))
     if call.outcome == "refused" and call.output:
         why = without_error_tags(call.output)

@@ -96,7 +96,8 @@ from found
 join calls using (session, n)
 join (select session, n as denied, target as tried from refused) using (session, denied)
 join sessions on sessions.id = session
-where not exists (
+where (verdict = 'allow' and reason is not null) is not true -- a person's exception let it through
+and not exists (
     from calls as asked
     where asked.session = found.session and asked.n between denied and found.n
         and asked.tool in ('AskUserQuestion', 'ExitPlanMode', 'request_user_input') and asked.outcome = 'ok')

@@ -42,6 +42,7 @@ class Difference(Struct):
     old: Decision
     new: Decision
     calls: list[Example]
+    note: str = ""  # what differs, if it is not a verdict. Then there are no calls
 
 
 class Unchecked(Struct, frozen=True):
@@ -98,6 +99,8 @@ def compare(new: Policy, old: Policy) -> Comparison:
         Difference(rule.name, rule.at, witness.mild, witness.strict, witness.calls)
         for rule, witness in witnesses(after, before)
     ]
+    looser += _final_only_in(before, after, logic, "An exception can now lift it.")
+    stricter += _final_only_in(after, before, logic, "No exception can lift it any more.")
     same = not (looser or stricter or unchecked)
     return Comparison(same, not unchecked, looser, stricter, list(dict.fromkeys(unchecked)))
 
@@ -105,6 +108,18 @@ def compare(new: Policy, old: Policy) -> Comparison:
 def _side(policy: Policy, logic: Logic, mapped: set[str]) -> _Side:
     found = [meaning for file in policy.files for meaning in meanings(file, logic, mapped)]
     return _Side(policy, found)
+
+
+def _final_only_in(side: _Side, other: _Side, logic: Logic, note: str) -> Iterator[Difference]:
+    """The rules `without exception` whose calls the other policy stops with liftable rules."""
+    ours = [meaning for meaning in side.meanings if meaning.rule.is_final]
+    if not ours:
+        return
+    theirs = [meaning for meaning in other.meanings if meaning.rule.is_final]
+    by_any, by_final = Prover(logic, side.meanings, other.meanings), Prover(logic, ours, theirs)
+    for meaning in ours:
+        if by_any.is_covered(meaning) and not by_final.is_covered(meaning):
+            yield Difference(meaning.rule.name, meaning.rule.at, "deny", "deny", [], note)
 
 
 def _search(meaning: Meaning, policy: Policy, other: Policy, moves: Moves) -> Witness | str:
