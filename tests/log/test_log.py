@@ -57,7 +57,7 @@ def test_the_golden_file_opens_whole():
     read = [json.loads(events.encode(event)) for event in [session.header, *session.events]]
     written = read_jsonl(GOLDEN / "format-1.jsonl")
     assert read == [{k: v for k, v in line.items() if k != "added_later"} for line in written]
-    later = {"facts", "stop", "kept", "changed"}
+    later = {"facts", "stop", "kept", "changed", "permissions", "exception"}
     assert {line["type"] for line in written} > events.KNOWN_TYPES - later
     assert [(call.n, call.outcome) for call in session.calls] == [
         (1, "ok"),
