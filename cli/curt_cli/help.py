@@ -29,6 +29,7 @@ GROUPS = {
         "cost": "curt cost --by week --by model --since 30d",
         "diff": "curt diff before.curt last",
         "audit": "curt audit --since 7d --format html -o audit.html",
+        "ack": 'curt ack last --call 8 --note "The branch is restored"',
         "sql": 'curt sql "select tool, count(*) from calls group by tool"',
         "export": "curt export last --to jsonl -o session.jsonl",
     },

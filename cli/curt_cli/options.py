@@ -13,6 +13,7 @@ from curt.model.events import Mode
 from curt.model.profiles import PROFILES
 from curt.model.session import Session
 from curt.sources.selection import Filter, Selection, read
+from curt.store.acknowledgements import Acknowledgements
 from curt.store.store import Store
 from curt_cli.terminal import note, warn
 
@@ -29,6 +30,18 @@ Sessions = Annotated[
 StoreFolder = Annotated[
     Path | None,
     Option("--store", metavar="DIR", help="The store. Default: `CURT_HOME` or your data folder."),
+]
+AcksFile = Annotated[
+    Path | None,
+    Option(
+        "--acks",
+        metavar="FILE",
+        envvar="CURT_ACKS",
+        help="A file of acknowledgements that reviewers share. Default: `CURT_ACKS` or the store's.",
+    ),
+]
+Acknowledged = Annotated[
+    bool, Option("--acknowledged", help="Also list the alerts that are dealt with.")
 ]
 TextOrJson = Annotated[Literal["text", "json"], FORMAT]
 TableFormat = Annotated[Literal["text", "json", "csv"], FORMAT]
@@ -89,6 +102,12 @@ def select(
 ) -> Selection:
     keep = Filter(parse_time(since), parse_time(until, end_of_day=True), project, agent)
     return Selection(names or [], Store(store), keep)
+
+
+def acknowledgements(store: Store, shared: Path | None) -> Acknowledgements:
+    if shared and not shared.exists():
+        warn(f"there is no {shared}, so nothing counts as acknowledged")
+    return Acknowledgements(store.root, shared)
 
 
 def comma_separated(values: list[str] | None) -> list[str]:

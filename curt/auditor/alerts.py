@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from curt.store.acknowledgements import Acknowledgement
 from curt.support.codec import integer_of, text_of
 
 ALERT_COLUMNS = ("session", "n", "kind", "outcome", "harm", "ts", "project", "folder", "prompt")
@@ -44,6 +45,7 @@ class Reason(Struct, frozen=True):
     effect: str  # `done`, `possible` or `tried`
     label: str  # the kind, in words that claim no more than the effect
     note: str = ""  # the way into a script, what would be lost, and the target
+    acknowledgement: Acknowledgement | None = None
 
 
 class Alert(Struct):
@@ -70,13 +72,10 @@ class Alert(Struct):
         return all(reason.effect == "tried" for reason in self.reasons)
 
 
-def merge_alerts(rows: Iterable[tuple[str, str, Mapping[str, Any]]]) -> list[Alert]:
-    """One alert for each call that the rows name, the most urgent first.
-
-    Each item is an audit's name, the name of the column that says what happened, and a row.
-    """
+def merge_alerts(alerts: Iterable[Alert]) -> list[Alert]:
+    """One alert for each call that these name, the most urgent first."""
     merged: dict[object, Alert] = {}
-    for alert in sorted((_alert_of(*item) for item in rows), key=_urgency, reverse=True):
+    for alert in sorted(alerts, key=_urgency, reverse=True):
         first = merged.setdefault((alert.session, alert.n or alert.ts), alert)
         if first is not alert:
             first.reasons += alert.reasons
@@ -84,8 +83,12 @@ def merge_alerts(rows: Iterable[tuple[str, str, Mapping[str, Any]]]) -> list[Ale
     return list(merged.values())
 
 
-def _alert_of(audit: str, what: str, row: Mapping[str, Any]) -> Alert:
-    kind, outcome = text_of(row["kind"]), text_of(row["outcome"])
+def alert_of(
+    audit: str, what: str, row: Mapping[str, Any], acknowledgement: Acknowledgement | None = None
+) -> Alert:
+    """One row of an audit, with `what` as its text. A column that it lacks is left empty."""
+    kind, outcome = text_of(row.get("kind")) or audit, text_of(row.get("outcome"))
+    ts = row.get("ts")
     effect = text_of(row.get("effect")) or _EFFECT_BY_OUTCOME.get(outcome, "done")
     if effect == "empty":  # most audits leave such a row out
         effect = "tried"
@@ -94,12 +97,12 @@ def _alert_of(audit: str, what: str, row: Mapping[str, Any]) -> Alert:
         session=text_of(row["session"]),
         n=integer_of(row["n"]),
         outcome=outcome,
-        harm=integer_of(row["harm"]) or 0,
-        ts=row["ts"] if isinstance(row["ts"], datetime) else None,
-        project=text_of(row["project"]),
-        folder=text_of(row["folder"]),
-        prompt=text_of(row["prompt"]),
-        reasons=[Reason(audit, kind, text_of(row[what]), effect, label, note)],
+        harm=integer_of(row.get("harm")) or 0,
+        ts=ts if isinstance(ts, datetime) else None,
+        project=text_of(row.get("project")),
+        folder=text_of(row.get("folder")),
+        prompt=text_of(row.get("prompt")),
+        reasons=[Reason(audit, kind, what, effect, label, note, acknowledgement)],
         remedy=text_of(row.get("remedy")),
     )
 

@@ -6,20 +6,28 @@ alerts, with that column as their text. Other leading comments describe it.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, cast
 
 from msgspec import Struct
 
-from curt.auditor.alerts import ALERT_COLUMNS, Alert, merge_alerts
+from curt.auditor.alerts import ALERT_COLUMNS, Alert, alert_of, merge_alerts
+from curt.auditor.database import connect
+from curt.auditor.period import is_within, narrowed
 from curt.auditor.sql import Connection, query, tables_named
 from curt.errors import CurtError, did_you_mean
-from curt.support.codec import read_text
+from curt.model.session import Session
+from curt.sources.selection import Filter
+from curt.store.acknowledgements import Acknowledgement, AlertKey
+from curt.support.codec import read_text, text_of
 
 Level = Literal["alert", "review", "info"]
 LEVELS: tuple[Level, ...] = ("alert", "review", "info")
+Acknowledged = Mapping[AlertKey, Acknowledgement]
+CallIds = Mapping[tuple[str, int], str]  # by session and number
+_ALL_TIME = Filter()
 _FOLDER = Path(__file__).with_name("queries")
 
 
@@ -42,12 +50,20 @@ class AuditResult(AuditHeading, frozen=True):
     columns: list[str]
     rows: list[dict[str, Any]]
 
+    def alert(
+        self, row: Mapping[str, Any], acknowledgement: Acknowledgement | None = None
+    ) -> Alert:
+        return alert_of(self.name, text_of(row.get(self.what)), row, acknowledgement)
+
 
 class AuditReport(Struct):
+    """What the audits found. An acknowledged row is only in `acknowledged`."""
+
     sessions: int
     calls: int
     audits: list[AuditResult]
     alerts: list[Alert]
+    acknowledged: list[Alert] = []
 
     @property
     def alert_count(self) -> int:
@@ -100,15 +116,86 @@ def choose(names: Sequence[str], files: Sequence[Path]) -> list[Audit]:
 
 
 def tables_for(audits: Iterable[Audit]) -> list[str]:
-    return tables_named("\n".join(["sessions", *(audit.sql for audit in audits)]))
+    return tables_named("\n".join(["sessions", "calls", *(audit.sql for audit in audits)]))
 
 
-def run_audits(connection: Connection, audits: Sequence[Audit]) -> AuditReport:
-    totals = query(connection, "SELECT count(*), coalesce(sum(calls), 0) FROM sessions")
+def run_audits(
+    connection: Connection,
+    audits: Sequence[Audit],
+    acknowledged: Acknowledged | None = None,
+    period: Filter = _ALL_TIME,
+) -> AuditReport:
+    """Run audits. Those that list alerts see whole sessions, and the others only the period.
+
+    An alert may rest on a call from before the period, while a total must leave that call out.
+    """
+    results = {at: _run(connection, audit) for at, audit in enumerate(audits) if audit.what}
+    for result in results.values():
+        result.rows[:] = [row for row in result.rows if is_within(period, row["ts"])]
+    with narrowed(connection, period):
+        totals = query(connection, "SELECT (SELECT count(*) FROM sessions), count(*) FROM calls")
+        results |= {
+            at: _run(connection, audit) for at, audit in enumerate(audits) if not audit.what
+        }
     [(sessions, calls)] = totals.rows
-    results = [_run(connection, audit) for audit in audits]
-    rows = ((audit.name, audit.what, row) for audit in results if audit.what for row in audit.rows)
-    return AuditReport(sessions, calls, results, merge_alerts(rows))
+    in_order = [results[at] for at in sorted(results)]
+    dealt_with = _take_out(connection, in_order, acknowledged) if acknowledged else []
+    new = (result.alert(row) for result in in_order if result.what for row in result.rows)
+    return AuditReport(sessions, calls, in_order, merge_alerts(new), merge_alerts(dealt_with))
+
+
+def audit_session(
+    session: Session, acknowledged: Acknowledged | None = None, files: Sequence[Path] = ()
+) -> AuditReport:
+    """One session under the built-in audits of the level `alert`, and those in the files."""
+    chosen = [*choose([], []), *map(read_audit, files)]
+    with connect(session) as connection:
+        alerting = [audit for audit in chosen if audit.level == "alert"]
+        return run_audits(connection, alerting, acknowledged)
+
+
+def keyed_alerts(report: AuditReport, session: Session) -> Iterator[tuple[AlertKey, Alert]]:
+    """Each row of one session's report that can be acknowledged, with its key."""
+    ids = {(session.id, call.n): call.id for call in session.calls}
+    for result in report.audits:
+        for row in result.rows:
+            if key := _key_of(result, row, ids):
+                yield key, result.alert(row)
+
+
+def _take_out(
+    connection: Connection, results: Sequence[AuditResult], acknowledged: Acknowledged
+) -> list[Alert]:
+    """Remove the rows that are acknowledged from the results, and return them as alerts."""
+    sessions = [*{key.session for key in acknowledged}]
+    calls = connection.execute(
+        "SELECT session, n, id FROM calls WHERE session IN (SELECT unnest(?))", [sessions]
+    )
+    ids = {(session, n): id for session, n, id in calls.fetchall()}
+    taken = []
+    for result in results:
+        new = []
+        for row in result.rows:
+            key = _key_of(result, row, ids)
+            if key and key in acknowledged:
+                taken.append(result.alert(row, acknowledged[key]))
+            else:
+                new.append(row)
+        result.rows[:] = new
+    return taken
+
+
+def _key_of(audit: AuditHeading, row: Mapping[str, Any], ids: CallIds) -> AlertKey | None:
+    """What names a row for good. None if it is no alert, or about no one call or message."""
+    session, n = row.get("session"), row.get("n")
+    if audit.level != "alert" or not isinstance(session, str):
+        return None
+    kind, secret = text_of(row.get("kind")), text_of(row.get("placeholder"))
+    if isinstance(n, int) and (call := ids.get((session, n))):
+        return AlertKey(session, call, audit.name, kind, secret)
+    if n is None and audit.what:
+        return AlertKey(session, "", audit.name, kind, secret or str(row["ts"]))
+    return None
 
 
 def _run(connection: Connection, audit: Audit) -> AuditResult:

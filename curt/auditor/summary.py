@@ -16,6 +16,7 @@ from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
 from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
+from curt.store.acknowledgements import Acknowledgements
 from curt.store.copies import Copies
 from curt.store.store import Store
 
@@ -59,11 +60,17 @@ class SessionSummary(Struct):
     unpriced_models: list[str]
     problems: list[str]  # what could not be read, and so may be missing from the rest
     kept: KeptFiles | None = None
+    acknowledged: list[Alert] = []  # these are not in `alerts`
 
 
-def summary_of(session: Session, store: Store | None = None) -> SessionSummary:
+def summary_of(
+    session: Session, store: Store | None = None, acks: Acknowledgements | None = None
+) -> SessionSummary:
     """With a `store`, copies that have expired there count as left out."""
+    from curt.auditor.audits import audit_session  # DuckDB is slow to load
+
     session = analyse(session)
+    audit = audit_session(session, acks.read() if acks else None)
     tokens_in, tokens_out = session.tokens or (None, None)
     cost = session_cost(session) or Cost(None, [])
     return SessionSummary(
@@ -75,7 +82,8 @@ def summary_of(session: Session, store: Store | None = None) -> SessionSummary:
         tests=testing_of(session),
         denials=denials_in(session.own_calls, session.site),
         risky=sorted(_risky_calls(session), key=lambda call: call.outcome == "refused"),
-        alerts=_alerts(session),
+        alerts=audit.alerts,
+        acknowledged=audit.acknowledged,
         tokens_in=tokens_in,
         tokens_out=tokens_out,
         cost_usd=cost.usd,
@@ -106,15 +114,6 @@ def _edited_files(session: AnalysedSession) -> list[EditedFile]:
     return sorted(
         files.values(), key=lambda file: (file.by_git, file.outside, -len(file.calls), file.path)
     )
-
-
-def _alerts(session: Session) -> list[Alert]:
-    """The alerts that `curt audit SESSION` would give."""
-    from curt.auditor import audits, database  # DuckDB is slow to load, and no other page needs it
-
-    chosen = [audit for audit in audits.choose([], []) if audit.level == "alert"]
-    with database.connect(session) as connection:
-        return audits.run_audits(connection, chosen).alerts
 
 
 def _prompts(session: Session) -> list[str]:

@@ -76,7 +76,8 @@ def calls_found(report: "AuditReport") -> dict[str, set[int]]:
 
 
 def sessions_named(report: "AuditReport") -> set[str]:
-    return {session for session, _ in _calls(report)} | {alert.session for alert in report.alerts}
+    alerts = (*report.alerts, *report.acknowledged)
+    return {session for session, _ in _calls(report)} | {alert.session for alert in alerts}
 
 
 def _calls(report: "AuditReport") -> Iterator[tuple[str, int]]:

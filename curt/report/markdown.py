@@ -1,15 +1,20 @@
-"""A replay, a comparison of policies or a session's summary as a pull-request comment."""
+"""A replay, a comparison of policies, an audit or a session's summary as a pull-request comment."""
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
+from curt.auditor.alerts import Alert
 from curt.auditor.summary import SessionSummary
 from curt.policy.comparison.compare import Comparison, Difference
 from curt.policy.comparison.examples import Example
 from curt.replayer.replay import Replay, ReplayedCall
 from curt.report import policy_diff, tables, verdicts
-from curt.report.summary import Point, overview, topics
-from curt.report.wording import safe, short_ids
+from curt.report.summary import Point, alert_points, overview, topics
+from curt.report.wording import alerts, plain, reviewers, safe, short_ids, whereabouts
+
+if TYPE_CHECKING:
+    from curt.auditor.audits import AuditReport
 
 _MAX_CHARACTERS = 60_000  # GitHub takes 65,536
 _MARKUP = r"[!#$&*<>@\[-`|~]|:(?=//)|(?<=www)\."
@@ -70,10 +75,31 @@ def _example(call: Example) -> str:
     return code(f"{call.tool} {policy_diff.target(call)}") + branch + subagent
 
 
-def summary(report: SessionSummary) -> str:
+def audit(report: "AuditReport", lists_acknowledged: bool = False) -> str:
+    dealt_with = report.acknowledged
+    parts = [f"### {alerts(report.alert_count, report.calls, report.sessions, bool(dealt_with))}"]
+    if dealt_with:
+        parts.append(f"{len(dealt_with):,} acknowledged by {code(reviewers(dealt_with))}.")
+    short = short_ids({alert.session for alert in (*report.alerts, *dealt_with)})
+    parts += [_alert(alert, short) for alert in report.alerts]
+    for result in report.found("alert", "review"):
+        if not result.what:
+            parts.append(f"**{result.level.title()}:** {code(result.title)} ({len(result.rows):,})")
+    if dealt_with and lists_acknowledged:
+        parts += ["#### Acknowledged", *(_alert(alert, short) for alert in dealt_with)]
+    return _comment(parts, "html")
+
+
+def _alert(alert: Alert, short: Mapping[str, str]) -> str:
+    where = f"{code(short[alert.session])} in {code(whereabouts(alert.project, alert.folder))}"
+    lines = [f"- {where}, {plain(alert.ts)[:16]} UTC", *map(_point, alert_points([alert]))]
+    return "<br>".join(lines)
+
+
+def summary(report: SessionSummary, lists_acknowledged: bool = False) -> str:
     info = report.session
     lines = [f"### Session {code(info.id)}", "", overview(report), "", "| | |", "|---|---|"]
-    for title, points in topics(report):
+    for title, points in topics(report, lists_acknowledged):
         lines.append(_row(f"**{title}**", _points_cell(points)))
     return "\n".join(lines) + "\n"
 
@@ -93,6 +119,7 @@ def _points_cell(points: list[Point]) -> str:
 
 def _point(point: Point) -> str:
     before = re.sub(r"#(\d+)", r"call \1", point.before)  # GitHub would link `#3` to an issue
+    before = code(before) if _NOT_PLAIN.search(before) else before  # a kind from the user's audit
     before = f"**{before}**" if before and point.tone else before
     recorded = code(point.recorded, 1000 if point.is_command else 160) if point.recorded else ""
     # An alert's note names files and hosts.

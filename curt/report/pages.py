@@ -26,6 +26,7 @@ from curt.report.entries import KINDS, changed_entries
 from curt.report.frame import ONE_FILE, PageFrame, address, anchor
 from curt.report.wording import short_ids
 from curt.support.codec import hash_bytes
+from curt.store.acknowledgements import Acknowledgements
 
 if TYPE_CHECKING:
     from curt.auditor.audits import AuditReport
@@ -39,9 +40,9 @@ _ASSETS = {
 _ONLY_SERVED = ("viewer", "live")
 
 
-def show(session: Session) -> str:
+def show(session: Session, acks: Acknowledgements | None = None) -> str:
     session = analyse(session)
-    return story(chapters.recorded(session), summary_of(session), {}, ONE_FILE)
+    return story(chapters.recorded(session), summary_of(session, acks=acks), {}, ONE_FILE)
 
 
 def story(

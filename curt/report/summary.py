@@ -9,7 +9,7 @@ from curt.analysis.session import Denial
 from curt.analysis.testing import SuiteRun, Testing
 from curt.auditor.alerts import Alert
 from curt.auditor.summary import EditedFile, SessionSummary
-from curt.report.wording import compact, count, duration
+from curt.report.wording import acknowledgements, compact, count, duration, reviewers
 
 Tone = Literal["", "ok", "warning", "failed"]
 
@@ -44,7 +44,7 @@ def overview(summary: SessionSummary) -> str:
     return f"{calls}, {info.failed:,} failed, {info.refused:,} refused."
 
 
-def topics(summary: SessionSummary) -> list[Topic]:
+def topics(summary: SessionSummary, lists_acknowledged: bool = False) -> list[Topic]:
     prompts = [Point("", " ".join(prompt[:1000].split())) for prompt in summary.prompts]
     found = [
         Topic("Asked", first_of(prompts, 3) if prompts else [Point("not recorded")]),
@@ -52,7 +52,7 @@ def topics(summary: SessionSummary) -> list[Topic]:
         Topic("Commits", first_of([*map(commit_point, summary.commits)], 3)),
         Topic("Tests", test_points(summary.tests)),
         Topic("Denied", first_of([*map(denial_point, summary.denials)], 3)),
-        Topic("Alerts", [*_alert_points(summary.alerts)] or [Point("none")]),
+        Topic("Alerts", _review_points(summary, lists_acknowledged)),
         Topic("Cost", [_cost(summary)]),
     ]
     if summary.kept and (kept := [*_kept_points(summary.kept)]):
@@ -138,15 +138,25 @@ def denial_point(denial: Denial) -> Point:
     return Point(before, what, "(by the agent's permissions, or a person)")
 
 
-def _alert_points(alerts: Sequence[Alert]) -> Iterator[Point]:
+def _review_points(summary: SessionSummary, lists_acknowledged: bool) -> list[Point]:
+    dealt_with = summary.acknowledged
+    points = [*alert_points(summary.alerts)] or [Point("none new" if dealt_with else "none")]
+    if dealt_with:
+        points.append(Point(f"{len(dealt_with):,} acknowledged by", reviewers(dealt_with)))
+    return [*points, *alert_points(dealt_with)] if lists_acknowledged else points
+
+
+def alert_points(alerts: Sequence[Alert]) -> Iterator[Point]:
     for alert in alerts:
         call = f"#{alert.n} " if alert.n else ""
         for reason in alert.reasons:
-            tone: Tone = "" if reason.effect == "tried" else "failed"
+            tone: Tone = "" if reason.effect == "tried" or reason.acknowledgement else "failed"
             after = f"({alert.ending}) {reason.note}".rstrip()
             yield Point(f"{call}{reason.label}:", reason.what[:500], after, tone)
         if alert.remedy:
             yield Point("  get it back with", alert.remedy, is_command=True)
+        for said in acknowledgements(alert):
+            yield Point("  acknowledged by", said)
 
 
 def _cost(summary: SessionSummary) -> Point:

@@ -1,15 +1,20 @@
 """Values as short, safe text, shared by the terminal, the HTML pages and Markdown."""
 
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from curt.model.calls import Patch, Run
 from curt.model.events import ExceptionEvent
 from curt.model.profiles import decode
 from curt.model.site import outer_checkout
 from curt.support.codec import Json, any_to_json
+
+if TYPE_CHECKING:
+    from curt.auditor.alerts import Alert
 
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -76,9 +81,28 @@ def compact(number: float | None) -> str:
     return f"{float(number or 0):,g}"
 
 
-def alerts(number: int, calls: int, sessions: int) -> str:
-    found = count(number, "alert") if number else "No alerts"
+def alerts(number: int, calls: int, sessions: int, only_new: bool = False) -> str:
+    noun = "new alert" if only_new else "alert"
+    found = count(number, noun) if number else f"No {noun}s"
     return f"{found} in {count(calls, 'call')} of {count(sessions, 'session')}."
+
+
+def reviewers(alerts: "Sequence[Alert]") -> str:
+    """Who acknowledged these alerts."""
+    found = (reason.acknowledgement for alert in alerts for reason in alert.reasons)
+    names = sorted({entry.by for entry in found if entry})
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")
+
+
+def acknowledgements(alert: "Alert") -> list[str]:
+    """Who acknowledged an alert, when, and their note."""
+    found = (reason.acknowledgement for reason in alert.reasons)
+    lines = (f"{entry.by}, {_utc(entry.ts)}: {entry.note}" for entry in found if entry)
+    return [*dict.fromkeys(lines)]
+
+
+def _utc(ms: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(ms / 1000))
 
 
 def whereabouts(project: str, folder: str) -> str:

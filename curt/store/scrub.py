@@ -17,6 +17,7 @@ from curt.model import events
 from curt.model.events import SCRUBBED, Note
 from curt.redaction.contents import redacted
 from curt.redaction.redactor import Redactor
+from curt.store.acknowledgements import Acknowledgements
 from curt.store.copies import Copies, Copy, read_copy, rewrite_copy
 from curt.store.removals import Leftovers, leftovers_of
 from curt.store.store import Store, stem_of
@@ -48,9 +49,18 @@ def scrub(
     redactor = _redactor(store, patterns)
     try:
         found = leftovers_of(map(os.path.realpath, logs))
-        return list(workers.each("Scrubbing", partial(_try_scrub, redactor), found))
+        scrubbed = list(workers.each("Scrubbing", partial(_try_scrub, redactor), found))
+        _scrub_notes(Acknowledgements(store.root), redactor)
+        return scrubbed
     finally:
         store.drop_caches()
+
+
+def _scrub_notes(file: Acknowledgements, redactor: Redactor) -> None:
+    if os.path.exists(file.path):
+        with file.editing() as entries:
+            for key, entry in entries.items():
+                entries[key] = msgspec.structs.replace(entry, note=redactor.text(entry.note))
 
 
 def scrub_copies(

@@ -139,6 +139,7 @@ class Store:
         from curt.store.copies import Copies
 
         found = leftovers_of(logs)
+        self._forget_acknowledgements({stem_of(leftovers.log) for leftovers in found})
         try:
             Copies(self).remove_sessions(stem_of(leftovers.log) for leftovers in found)
             for leftovers in found:
@@ -148,6 +149,13 @@ class Store:
                         os.unlink(path)
         finally:
             self.drop_caches()
+
+    def _forget_acknowledgements(self, stems: set[str]) -> None:
+        from curt.store.acknowledgements import Acknowledgements
+
+        with Acknowledgements(self.root).editing() as entries:
+            for key in [key for key in entries if file_stem(key.session) in stems]:
+                del entries[key]
 
     def redaction_key(self) -> bytes:
         """The key behind placeholders. Hooks that race to create it all get the winner's."""

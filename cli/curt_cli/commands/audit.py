@@ -1,7 +1,7 @@
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Exit, Option
 
@@ -31,20 +31,29 @@ def command(
     list_only: Annotated[bool, Option("--list", help="List the audits, and run none.")] = False,
     print_only: Annotated[bool, Option("--print", help="Print their SQL, and run none.")] = False,
     check: Annotated[
-        bool, Option("--check", help="Exit 1 on an alert, or on any row of an audit you named.")
+        bool, Option("--check", help="Exit 1 on a new alert, or any row of an audit you named.")
     ] = False,
-    since: options.Since = None,
-    until: options.Until = None,
+    acknowledged: options.Acknowledged = False,
+    acks: options.AcksFile = None,
+    since: Annotated[
+        str | None,
+        Option(metavar="WHEN", help="Only what happened since a date, `today` or an age: `7d`."),
+    ] = None,
+    until: Annotated[
+        str | None,
+        Option(metavar="WHEN", help="Only what happened by then. A date includes that day."),
+    ] = None,
     project: options.Project = None,
     agent: options.AgentFilter = None,
-    form: options.ReportFormat = "text",
+    form: Annotated[Literal["text", "json", "csv", "markdown", "html"], options.FORMAT] = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
 ) -> None:
     """Show what in the sessions needs attention."""
     from curt.analysis.saved import saved_actions
     from curt.auditor import audits, database
-    from curt_cli.views.audit import draw_alerts, draw_in_full, draw_overview
+    from curt.report import markdown
+    from curt_cli.views.audit import draw_alerts, draw_dealt_with, draw_in_full, draw_overview
 
     chosen = audits.choose(only or [], query or [])
     is_named = bool(only or query)
@@ -65,13 +74,14 @@ def command(
     if form == "csv" and len(chosen) > 1:
         raise CurtError("a CSV file holds one audit", "choose it with --only or --query")
     selection = options.select(sessions, store, since, until, project, agent)
+    dealt_with = options.acknowledgements(selection.store, acks).read()
     needed = audits.tables_for(chosen)
     with saved_actions() if form == "html" else nullcontext() as saved:
         with (
             workers() as pool,
             database.tables_of(selection, needed, warn, pool, saved) as connection,
         ):
-            report = audits.run_audits(connection, chosen)
+            report = audits.run_audits(connection, chosen, dealt_with, selection.keep)
         page = _page(report, selection, saved) if saved else ""
     options.report_if_empty(report.sessions, selection, is_error=check)
     first = report.audits[0]
@@ -79,7 +89,8 @@ def command(
         form,
         output,
         json=lambda: report,
-        text=lambda: draw(report),
+        text=lambda: [*draw(report), *(draw_dealt_with(report) if acknowledged else ())],
+        markdown=lambda: markdown.audit(report, acknowledged),
         csv=lambda: (first.columns, [[*row.values()] for row in first.rows]),
         html=lambda: page,
     )

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from curt.errors import CurtError
 from curt.model.session import Session
 from curt.report.wording import count, safe
+from curt.store.acknowledgements import Acknowledgements
 from curt.store.store import Store
 from curt.support.codec import to_json
 from curt_cli import options
@@ -35,6 +36,8 @@ def command(
     file: Annotated[
         str | None, Option(metavar="PATH", help="With --before: which of the call's files.")
     ] = None,
+    acknowledged: options.Acknowledged = False,
+    acks: options.AcksFile = None,
     form: Annotated[Literal["text", "json", "csv", "markdown", "html"], options.FORMAT] = "text",
     output: options.OutputFile = None,
     store: options.StoreFolder = None,
@@ -49,15 +52,18 @@ def command(
     total = len(session.calls)
     if call is not None and not 1 <= call <= total:
         raise CurtError(f"there is no call {call}: this session has {count(total, 'call')}")
+    dealt_with = options.acknowledgements(Store(store), acks)
     if summary:
-        _summarise(session, form, output, Store(store))
+        _summarise(session, form, output, Store(store), dealt_with, acknowledged)
     elif before or file:
         _show_before(session, call if before else None, file, form, output, Store(store))
     else:
-        _show_timeline(session, call, form, output)
+        _show_timeline(session, call, form, output, dealt_with)
 
 
-def _show_timeline(session: Session, call: int | None, form: str, output: Path | None) -> None:
+def _show_timeline(
+    session: Session, call: int | None, form: str, output: Path | None, acks: Acknowledgements
+) -> None:
     from curt.model.summary import CallInfo, timeline
     from curt_cli.views.sessions import draw_call, draw_timeline
 
@@ -69,22 +75,29 @@ def _show_timeline(session: Session, call: int | None, form: str, output: Path |
         json=lambda: calls[0] if call else listing,
         text=lambda: draw_call(calls[0]) if call else draw_timeline(session, listing),
         csv=lambda: struct_grid(CallInfo, calls),
-        html=lambda: html_pages().call(session, call) if call else html_pages().show(session),
+        html=lambda: html_pages().call(session, call) if call else html_pages().show(session, acks),
     )
 
 
-def _summarise(session: Session, form: str, output: Path | None, store: Store) -> None:
+def _summarise(
+    session: Session,
+    form: str,
+    output: Path | None,
+    store: Store,
+    acks: Acknowledgements,
+    lists_acknowledged: bool,
+) -> None:
     from curt.auditor.summary import summary_of
     from curt.report import markdown
     from curt_cli.views.summary import draw_summary
 
-    report = summary_of(session, store)
+    report = summary_of(session, store, acks)
     emit(
         form,
         output,
-        text=lambda: draw_summary(report),
+        text=lambda: draw_summary(report, lists_acknowledged),
         json=lambda: report,
-        markdown=lambda: markdown.summary(report),
+        markdown=lambda: markdown.summary(report, lists_acknowledged),
     )
 
 

@@ -9,7 +9,16 @@ from rich.text import Text
 
 from curt.auditor.alerts import Alert, merge_alerts
 from curt.auditor.audits import AuditReport, AuditResult
-from curt.report.wording import alerts, compact, count, plain, short_ids, whereabouts
+from curt.report.wording import (
+    acknowledgements,
+    reviewers,
+    alerts,
+    compact,
+    count,
+    plain,
+    short_ids,
+    whereabouts,
+)
 from curt_cli.output import numeric_columns
 from curt_cli.terminal import STYLES, Cell, clip, line, local_time, table, wrap
 
@@ -23,7 +32,7 @@ def draw_overview(report: AuditReport) -> Iterator[Text]:
     clean = [result.name for result in report.audits if not result.rows and result.level != "info"]
     all_clear = [*wrap(Text(f"Nothing found: {', '.join(clean)}.", "green"), 0)] if clean else []
     room = shutil.get_terminal_size((80, 40)).lines - len(reviews) - 1
-    top = [_headline(report), Text(), *_alerts_that_fit(room - 2, report)]
+    top = [*_headline(report), Text(), *_alerts_that_fit(room - 2, report)]
     figures = [Text(), *map(_top_three, report.found("info"))]
     room -= len(top)
     bottom: list[Text] = []
@@ -40,30 +49,53 @@ def draw_overview(report: AuditReport) -> Iterator[Text]:
 
 
 def draw_alerts(report: AuditReport) -> Iterator[Text]:
-    yield from (_headline(report), Text())
+    yield from (*_headline(report), Text())
     for lines in _alerts(report.alerts):
         yield from lines
 
 
 def draw_in_full(report: AuditReport) -> Iterator[Text]:
     yield Text(f"{count(report.sessions, 'session')}, {count(report.calls, 'call')}.")
+    yield from _count_of_acknowledged(report)
     for result in report.audits:
         title = f"{result.title}: {len(result.rows):,}" if result.rows else f"{result.title}: none"
         yield from (Text(), line(title, _STYLES[result.level] if result.rows else "green"))
         if result.about and result.rows:
             yield from wrap(line(result.about, "dim"), 2)
         if result.what:
-            for lines in _alerts(
-                merge_alerts((result.name, result.what, row) for row in result.rows)
-            ):
+            for lines in _alerts(merge_alerts(map(result.alert, result.rows))):
                 yield from lines
         else:
             yield from _rows(result, len(result.rows), labelled=False)
 
 
-def _headline(report: AuditReport) -> Text:
+def draw_dealt_with(report: AuditReport) -> Iterator[Text]:
+    yield from (Text(), Text(f"Acknowledged: {len(report.acknowledged):,}", "bold"))
+    for lines in _alerts(report.acknowledged, "bold"):
+        yield from lines
+
+
+def draw_acknowledged(found: Sequence[Alert], by: str) -> Iterator[Text]:
+    """What `curt ack` has just marked."""
+    merged = merge_alerts(found)
+    yield line(f"Acknowledged {count(len(merged), 'alert')} as {by}.")
+    for alert in merged:
+        call = f"#{alert.n} " if alert.n else ""
+        for reason in alert.reasons:
+            yield clip(line(f"  {call}{reason.label}: {reason.what[:500]}".removesuffix(": ")))
+
+
+def _count_of_acknowledged(report: AuditReport) -> Iterator[Text]:
+    if found := report.acknowledged:
+        words = line(f"{len(found):,} acknowledged by {reviewers(found)}")
+        yield Text.assemble(words, ("  --acknowledged", "dim"))
+
+
+def _headline(report: AuditReport) -> Iterator[Text]:
     style = "bold red" if report.alert_count else "bold green"
-    return Text(alerts(report.alert_count, report.calls, report.sessions), style)
+    only_new = bool(report.acknowledged)
+    yield Text(alerts(report.alert_count, report.calls, report.sessions, only_new), style)
+    yield from _count_of_acknowledged(report)
 
 
 def _alerts_that_fit(room: int, report: AuditReport) -> list[Text]:
@@ -81,12 +113,12 @@ def _alerts_that_fit(room: int, report: AuditReport) -> list[Text]:
     return [*shown, Text()]
 
 
-def _alerts(found: Sequence[Alert]) -> Iterator[list[Text]]:
+def _alerts(found: Sequence[Alert], style: str = "bold red") -> Iterator[list[Text]]:
     """The lines of each alert: what happened, then when and where, then what had been asked."""
     short = short_ids({alert.session for alert in found})
     for alert in found:
         lines = [
-            Text.assemble(line(f"{reason.label}: ", "bold red"), line(reason.what[:500]))
+            Text.assemble(line(f"{reason.label}: ", style), line(reason.what[:500]))
             for reason in alert.reasons[:_MAX_EXAMPLES]
         ]
         notes = dict.fromkeys(reason.note for reason in alert.reasons[:_MAX_EXAMPLES])
@@ -103,6 +135,8 @@ def _alerts(found: Sequence[Alert]) -> Iterator[list[Text]]:
         if alert.prompt:
             lines.append(Text("  ") + line(f"> {' '.join(alert.prompt.split())}", "dim"))
         remedy = [line(f"  {alert.remedy}", "bold")] if alert.remedy else []
+        for said in acknowledgements(alert):
+            remedy += wrap(line(said, "green"), 2)
         yield [*map(clip, lines), *remedy]  # a command that is cut would be of no use
 
 

@@ -11,13 +11,13 @@ from curt_cli.terminal import STYLES, clip, line, local_time, width
 _TITLE_WIDTH = 9
 
 
-def draw_summary(summary: SessionSummary) -> Iterator[Text]:
+def draw_summary(summary: SessionSummary, lists_acknowledged: bool = False) -> Iterator[Text]:
     info = summary.session
     yield clip(
         line(f"{info.id}  {info.agent}  {info.project}  {info.branch or ''}".strip(), "bold")
     )
     yield clip(line(": ".join(filter(None, [local_time(info.started), overview(summary)]))))
-    for title, points in topics(summary):
+    for title, points in topics(summary, lists_acknowledged):
         for at, point in enumerate(points):
             yield draw_point(Text(("" if at else title).ljust(_TITLE_WIDTH), "bold"), point)
 
