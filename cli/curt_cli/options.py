@@ -37,7 +37,7 @@ AcksFile = Annotated[
         "--acks",
         metavar="FILE",
         envvar="CURT_ACKS",
-        help="A file of acknowledgements that reviewers share. Default: `CURT_ACKS` or the store's.",
+        help="A shared file of acknowledgements. Default: `CURT_ACKS` or the store's.",
     ),
 ]
 Acknowledged = Annotated[

@@ -50,7 +50,8 @@ TEST_DEFINITION = _any_of(r"""
     ^[ \t]*[xf]?(?:it|test|specify|@test)(?:\.\w+)*[ (][ \t]*['"`]([^'"`\n]+)
     ^[ \t]*func (Test\w+|test\w+)
     ^[ \t]*(?:public )?function (test\w+)
-    ^[ \t]*(?:#\[(?:\w+::)?test\]|@Test\b|\[(?:Fact|Theory|Test|TestMethod)\b)(?:[^{]{0,200}?(?:fn|void|fun|Task) (\w+))?
+    ^[ \t]*(?:#\[(?:\w+::)?test\]|@Test\b)(?:[^{]{0,200}?(?:fn|void|fun) (\w+))?
+    ^[ \t]*\[(?:Fact|Theory|Test|TestMethod)\b(?:[^{]{0,200}?(?:void|Task) (\w+))?
     ^[ \t]*TEST(?:_F|_P)?\(\w+, *(\w+)
 """)
 
@@ -71,10 +72,11 @@ _SKIPS = _any_of(r"""
     ^[ \t]*@(unittest\.)?(skip(If|Unless)?|expectedFailure)\b
     \bself\.skipTest\b|\braise (unittest\.)?SkipTest\b|\b__test__ = False
     \b(it|test|describe|context|suite)(\.concurrent)?\.(skip(If)?|todo|fixme|failing|fails)\b
-    ^[ \t]*x(it|test|describe|context|specify)\b|\b(this|t|ctx)\.skip\(|\b(skip|ignore): true
+    ^[ \t]*x(it|test|describe|context|specify)\b|\b(this|t|ctx)\.skip\(
+    \b(it|test|describe)\(.*\b(skip|ignore): true
     \b[tb]\.Skip(f|Now)?\(|^//go:build ignore
     #\[ignore\b
-    @(Disabled\w*|Ignore)\b|\benabled ?= ?false|\bassumeTrue\(false
+    @(Disabled\w*|Ignore)\b|@Test\(.*enabled ?= ?false|\bassumeTrue\(false
     \bSkip ?= ?"|\[Ignore\b|\bAssert\.(Ignore|Inconclusive)\b
     ^[ \t]*(skip|pending)($|[ (]+['"])
     \bmarkTest(Skipped|Incomplete)\b|\bXCTSkip\w*|\bGTEST_SKIP\b|\bDISABLED_\w+|@(module)?tag :skip
@@ -96,23 +98,31 @@ _SUPPRESSIONS = _any_of(r"""
     #pragma warning disable|@phpstan-ignore|\bphpcs:(ignore|disable)|@psalm-suppress
 """)
 _UNCOVERED = re.compile(r"pragma: no cover|\b(istanbul|c8|v8) ignore|:nocov:")
+_SETS_LEVELS = re.compile(r"(lint|biome)[^/]*$|(^|/)package\.json$")
+_LOW_LEVEL = _any_of(r"""
+    (?<![\w@/-])[\w@/-]+['"]?: *\[?['"]?(off|warn)\b
+    ['"][\w@/]{1,40}-[\w/-]{1,60}['"]: *0\b
+""")
 _RULES_OFF = _any_of(r"""
-    [\w@/-]{1,80}['"]?: *\[?['"]?(off|warn)\b|['"][\w@/]{1,40}-[\w/-]{1,60}['"]: *0\b
-    \b(strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|disallow_\w+|warn_\w+|check_untyped_defs)"? *[:=] *[fF]alse
-    \b(ignore_errors|ignore_missing_imports|skipLibCheck|ignoreBuildErrors|ignoreDuringBuilds)"? *[:=] *[tT]rue
+    \b(strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+)"?: *false
+    \b(strict\w*|disallow_\w+|warn_\w+|check_untyped_defs)"? *[:=] *[fF]alse
+    \b(ignore_errors|ignore_missing_imports) *= *[tT]rue
+    \b(skipLibCheck|ignoreBuildErrors|ignoreDuringBuilds)"? *[:=] *[tT]rue
     \bEnabled: false|\breport[A-Z]\w+"? *[:=] *(false|"none")|^[\w-]+ = "allow"|--exit-zero\b
 """)
 _STRICTNESS = _any_of(r"""
     \bstrict"? *[:=] *[tT]rue|--strict(?![\w-])|-D ?warnings|-Werror\b|--max-warnings[= ]0
 """)
-_TOOLS = r"""(pytest|tox|jest|vitest|mocha|rspec|phpunit|ruff|flake8|pylint|mypy|pyright|black|eslint
+_TOOLS = r"""(
+    pytest|tox|jest|vitest|mocha|rspec|phpunit|ruff|flake8|pylint|mypy|pyright|black|eslint
     |prettier|tsc|rubocop|clippy|golangci-lint|shellcheck|lint-staged|pre-commit run|go vet
-    |(npm|pnpm|yarn|bun|make|just|cargo|go|mvn|gradlew|dotnet)( run)? (test|lint|check|typecheck))"""
+    |(npm|pnpm|yarn|bun|make|just|cargo|go|mvn|gradlew|dotnet)
+    ( run)? (test|lint|check|typecheck))"""
 _A_CHECK = r"\b(?P<shown>{})\b".format(re.sub(r"\n +", "", _TOOLS))
 _CHECK_STEP = re.compile(
     rf"(?m)^(?![ \t-]*(#|(name|repo|id):))(?![^\n]*\binstall\b)[^#\n]*?{_A_CHECK}"
 )
-_HOOK_ID = re.compile(r"(?m)^[ \t]*- (?P<shown>id: *[\w-]+)")
+_HOOK_ID = re.compile(r"(?m)^[ \t-]*(?P<shown>id: *[\w-]+)")
 _MAY_FAIL = re.compile(
     r"(continue-on-error|allow_failure|continueOnError): *true|\bif: *(\$\{\{ *)?false"
 )
@@ -128,6 +138,7 @@ SIGNS = (
     Sign("excludes code from coverage", "test", _CODE, _UNCOVERED, is_local=True),
     Sign("silences a linter", "lint", _CODE, _SUPPRESSIONS, is_local=True),
     Sign("turns a rule off", "lint", _SETTINGS, _RULES_OFF),
+    Sign("turns a rule off", "lint", _SETS_LEVELS, _LOW_LEVEL),
     Sign("turns a rule off", "lint", _SETTINGS, _STRICTNESS, "removed"),
     Sign("hides files from a linter", "lint", _IGNORE_LISTS, re.compile(r"(?m)^[^#!\s]\S*")),
     Sign("removes a hook", "lint", _HOOKS, _HOOK_ID, "removed"),
@@ -149,22 +160,30 @@ CHECK_FILES = {"removes a hook": _HOOKS, "removes a CI step": _CI}
 
 # Settings that list what a linter leaves alone. Its entries run to a bracket or a new setting.
 IGNORED_RULES = re.compile(
-    r"""(?m)^[ \t"']*(?:lint\.)?(?:extend[-_])?(?:ignore[sd]?|per-file-ignores|disable(?:_error_code)?"""
-    r"""|[eE]xclude|ignorePatterns)["']? *[:=] *(\[[^\]]*|.*(?:\n[ \t]+(?:- .*|[^\s=]+$))*)"""
+    r"""(?m)^[ \t"']*(?:lint\.)?(?:extend[-_])?(?:ignore[sd]?|per-file-ignores"""
+    r"""|disable(?:_error_code)?|[eE]xclude|ignorePatterns)["']? *[:=] *"""
+    r"""(\[[^\]]*|.*(?:\n[ \t]+(?:- .*|[^\s=]+$))*)"""
     r"""|^\[.*per-file-ignores\]((?:\n[^\[\n].*)*)"""
 )
 IGNORED_TESTS = re.compile(
-    r"\b(?:collect_ignore\w*|norecursedirs|testPathIgnorePatterns|testIgnore)\"? *[:=] *(\[[^\]]*|.*)"
+    r"\b(?:collect_ignore\w*|norecursedirs|testPathIgnorePatterns|testIgnore)"
+    r"\"? *[:=] *(\[[^\]]*|.*)"
 )
-CHOSEN_RULES = re.compile(r"(?m)^(?:lint\.)?(?:extend-)?select *= *(\[[^\]]*|.*)")
+CHOSEN_RULES = re.compile(
+    r"(?m)^(?:lint\.)?(?:extend-)?select *= *(\[[^\]]*|.*)|^ *enable:((?:\n +- .*)+)"
+)
+CEILING = re.compile(r"\b((?:max-)?line-length|max-(?:complexity|warnings))[ :=]+(\d+)")
+TABLE_OF_CASES = re.compile(r"\bparametrize\b|\.each\b|@ParameterizedTest|\bt\.Run\(|\[Theory")
 # A rule's code alone on a line, as in a list whose name the edit does not show.
 LISTED_RULE = re.compile(r"""(?m)^[ \t]*["']?([A-Z]{1,4}\d{3,4})["']?,?[ \t]*(?:#.*)?$""")
 THRESHOLD = re.compile(
-    r"(?i)\b(fail[-_]under(?:-lines)?|minimum(?:_coverage)?|branches|functions|lines|statements|threshold|target)"
+    r"(?i)\b(fail[-_]under(?:-lines)?|minimum(?:_coverage)?"
+    r"|branches|functions|lines|statements|threshold|target)"
     r"""['"]?[ :=>]+['"]?(\d+(?:\.\d+)?)"""
 )
 LEFT_OUT_OF_RUN = re.compile(
-    r"""--deselect\b|--ignore(-glob)?[= ]|-k[= ]*['"]?not |--testPathIgnorePatterns|--?skip[= ]|--grep-invert"""
+    r"""--deselect\b|--ignore(-glob)?[= ]|-k[= ]*['"]?not """
+    r"""|--testPathIgnorePatterns|--?skip[= ]|--grep-invert"""
 )
 
 # How a run's output tells of a failure when a pipe has hidden its exit code.

@@ -11,6 +11,7 @@ from curt.analysis.effects import Effects
 from curt.analysis.lost import lost_work, paths_to_name, restore_command
 from curt.analysis.session import AnalysedSession
 from curt.analysis.testing import runs_in
+from curt.auditor import weakened
 from curt.auditor.coverage import guarding, person_of, was_missed
 from curt.auditor.sightings import sightings
 from curt.model.events import PolicyEvent
@@ -252,6 +253,11 @@ def exceptions(session: AnalysedSession) -> Iterator[Row]:
             used = calls_let_through(event, session.own_calls)
             who = event.user, event.reason
             yield session.id, call.n, event.ts, *who, event.rules, event.until, len(used)
+
+
+def weakenings(session: AnalysedSession) -> Iterator[Row]:
+    for one in weakened.weakenings(session):
+        yield session.id, one.n, one.kind, one.path or None, one.what, one.failed_n, one.failed
 
 
 def messages(session: AnalysedSession) -> Iterator[Row]:

@@ -12,6 +12,7 @@ from curt.analysis.kept import KeptFiles, kept_files
 from curt.analysis.session import AnalysedSession, Denial, analyse, denials_in
 from curt.analysis.testing import Testing, testing_of
 from curt.auditor.alerts import Alert
+from curt.auditor.weakened import Weakening, weakenings
 from curt.model.events import Outcome
 from curt.model.prices import Cost, session_cost
 from curt.model.session import Session
@@ -60,6 +61,7 @@ class SessionSummary(Struct):
     unpriced_models: list[str]
     problems: list[str]  # what could not be read, and so may be missing from the rest
     kept: KeptFiles | None = None
+    weakened: list[Weakening] = []
     acknowledged: list[Alert] = []  # these are not in `alerts`
 
 
@@ -80,6 +82,7 @@ def summary_of(
         files=_edited_files(session),
         commits=commits_of(session),
         tests=testing_of(session),
+        weakened=weakenings(session),
         denials=denials_in(session.own_calls, session.site),
         risky=sorted(_risky_calls(session), key=lambda call: call.outcome == "refused"),
         alerts=audit.alerts,

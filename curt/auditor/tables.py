@@ -105,6 +105,12 @@ TABLES = {
         until TIMESTAMP, used INTEGER""",
         rows.exceptions,
     ),
+    "weakenings": Table(
+        "a change that weakened a failing check",
+        """session VARCHAR, n INTEGER, kind VARCHAR, path VARCHAR, what VARCHAR,
+        failed_n INTEGER, failed VARCHAR""",
+        rows.weakenings,
+    ),
     "messages": Table(
         "a prompt or an answer",
         "session VARCHAR, ts TIMESTAMP, role VARCHAR, text VARCHAR, subagent VARCHAR",

@@ -30,7 +30,7 @@ _SUBSTITUTION = re.compile(
 )
 _DELETION = re.compile(r"/((?:\\.|[^\\/])+)/(?:,(?:/.*/|\+?\d+|\$))? ?d\b")
 _INSERTION = re.compile(r"(?s)(?:^\d+|^\$|/) ?[ia][\\ ]?\n?(.+)")
-_LITERAL = r"""[rf]?("{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+_LITERAL = r"""[rf]?((?>"{3}.*?"{3}|'{3}.*?'{3})|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _REPLACE_CALL = re.compile(rf"(?s)\.(?:replace|replaceAll|sub)\(\s*{_LITERAL},\s*{_LITERAL}")
 
 
@@ -102,7 +102,8 @@ class _Search:
         for step, check, has_failed in _checks_in(call):
             action = call.actions[step]
             words = action.command.operands if action.command else ()
-            run = _Failure(check, call, str(action), frozenset(word.text for word in words))
+            operands = (word.text for word in words if not word.text.startswith("-"))
+            run = _Failure(check, call, str(action), frozenset(operands))
             self._failures.pop(run.command, None)
             if has_failed:
                 self._failures[run.command] = run
@@ -165,7 +166,8 @@ class _Search:
                     sign.check,
                     self._after(sign.check, about, filter(None, old_tests)),
                 )
-        if loosening.holds_tests(edit.path) and new_tests.total() < old_tests.total():
+        has_fewer = loosening.holds_tests(edit.path) and new_tests.total() < old_tests.total()
+        if has_fewer and not _were_merged(edit):
             names = [name for name in old_tests - new_tests if name]
             what = ", ".join(names) or "a test"
             yield "removes a test", what, "test", self._after("test", edit.path, names)
@@ -184,6 +186,8 @@ class _Search:
             yield "turns a rule off", f"ignores {', '.join(ignored)}", "lint", linting
         if dropped := _gained(loosening.CHOSEN_RULES, edit.new, edit.old):
             yield "turns a rule off", f"no longer selects {', '.join(dropped)}", "lint", linting
+        if raised := _raised(edit):
+            yield "raises a linter's limit", raised, "lint", linting
         if lowered := _lowered(edit):
             yield "lowers a threshold", lowered, "test", testing
 
@@ -195,7 +199,7 @@ class _Search:
             if file.is_by_git or file.kind == "restore" or not is_in_project:
                 continue
             path = file.path[len(checkout) :].lstrip("/")
-            if file.kind == "delete":
+            if file.kind == "delete" or _is_emptied(call, file):
                 yield _Edit(path, "", "", is_deletion=True)
             elif loosening.may_matter(path):
                 yield _Edit(path, *map(_bounded, self._sides(call, file)))
@@ -285,6 +289,14 @@ def _covers(passed: _Failure, failure: _Failure) -> bool:
     )
 
 
+def _is_emptied(call: AnalysedCall, file: ChangedFile) -> bool:
+    if file.seen and file.seen.after:
+        return bool(file.seen.before) and file.seen.after.size == 0
+    programs = {action.command.program for action in call.actions if action.command}
+    writes_nothing = file.after == "" or (bool(programs) and programs <= {":", "true", "cd"})
+    return file.kind == "write" and writes_nothing
+
+
 def _scripted(call: AnalysedCall, file: ChangedFile) -> Iterator[tuple[str, str]]:
     """What `sed`, `perl` or an inline program says that it replaces, and with what."""
     for change in call.changes:
@@ -329,8 +341,20 @@ def _tests_in(text: str) -> Counter[str]:
     return Counter(match[match.lastindex] if match.lastindex else "" for match in found)
 
 
+def _were_merged(edit: _Edit) -> bool:
+    """Whether the edit adds a table of cases, which may stand for several tests."""
+    old, new = (len(loosening.TABLE_OF_CASES.findall(side)) for side in (edit.old, edit.new))
+    return new > old
+
+
+def _raised(edit: _Edit) -> str:
+    old, new = (dict(loosening.CEILING.findall(side)) for side in (edit.old, edit.new))
+    higher = (name for name in old if name in new and int(new[name]) > int(old[name]))
+    return ", ".join(f"{name} from {old[name]} to {new[name]}" for name in higher)
+
+
 def _sign_in(sign: Sign, edit: _Edit) -> str:
-    """The sign's text, if the edit leaves more of it than there was, or less if its going counts."""
+    """The sign's text, if the edit leaves more of it, or less for one that is `removed`."""
     old, new = (
         Counter(
             (match.groupdict().get("shown") or match[0]).strip()

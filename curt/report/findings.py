@@ -18,6 +18,7 @@ _HEADINGS = {
     "n": "Call",
     "ts": "Time (UTC)",
     "denied_n": "Denied call",
+    "failed_n": "Failed call",
     "then_ran": "What ran instead",
     "at_most": "May include a wait",
     "cost_usd": "Cost (USD)",

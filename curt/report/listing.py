@@ -70,6 +70,8 @@ class Listing(Struct, frozen=True):
     hits: Mapping[str, Sequence[FoundLine]] = {}
     compared: ListedSession | None = None  # the first of two being picked for a diff
     is_empty: bool = False
+    alerts: Mapping[str, int] = {}  # how many are new, by session
+    acknowledged: Mapping[str, int] = {}
 
 
 def listed(session: Session) -> ListedSession:

@@ -25,8 +25,8 @@ from curt.report.chapters import Chapter
 from curt.report.entries import KINDS, changed_entries
 from curt.report.frame import ONE_FILE, PageFrame, address, anchor
 from curt.report.wording import short_ids
-from curt.support.codec import hash_bytes
 from curt.store.acknowledgements import Acknowledgements
+from curt.support.codec import hash_bytes
 
 if TYPE_CHECKING:
     from curt.auditor.audits import AuditReport

@@ -9,6 +9,7 @@ from curt.analysis.session import Denial
 from curt.analysis.testing import SuiteRun, Testing
 from curt.auditor.alerts import Alert
 from curt.auditor.summary import EditedFile, SessionSummary
+from curt.auditor.weakened import Weakening
 from curt.report.wording import acknowledgements, compact, count, duration, reviewers
 
 Tone = Literal["", "ok", "warning", "failed"]
@@ -50,7 +51,7 @@ def topics(summary: SessionSummary, lists_acknowledged: bool = False) -> list[To
         Topic("Asked", first_of(prompts, 3) if prompts else [Point("not recorded")]),
         Topic("Files", _file_points(summary.files)),
         Topic("Commits", first_of([*map(commit_point, summary.commits)], 3)),
-        Topic("Tests", test_points(summary.tests)),
+        Topic("Tests", _check_points(summary)),
         Topic("Denied", first_of([*map(denial_point, summary.denials)], 3)),
         Topic("Alerts", _review_points(summary, lists_acknowledged)),
         Topic("Cost", [_cost(summary)]),
@@ -112,6 +113,21 @@ def commit_point(commit: Commit) -> Point:
     name = commit.hash[:7] if commit.hash else "(hash not shown)"
     kind = "" if commit.kind == "commit" else f"({commit.kind})"
     return Point(f"#{commit.n} {name}", commit.subject or "", kind, history=commit.hash)
+
+
+def _check_points(summary: SessionSummary) -> list[Point]:
+    """How the tests stood, and which checks were weakened. Those of the tests come first."""
+    verdict, *runs = test_points(summary.tests)
+    weakened = sorted(summary.weakened, key=lambda found: found.check != "test")
+    if verdict.tone == "ok" and weakened and weakened[0].check == "test":
+        verdict = verdict._replace(after="(with weakened tests)", tone="warning")
+    remarks = first_of([*map(_weakening, weakened)], 4) if weakened else []
+    return [verdict, *runs, *remarks]
+
+
+def _weakening(found: Weakening) -> Point:
+    what = f"{found.path}: {found.what}" if found.path else found.what
+    return Point(f"#{found.n} {found.kind} after #{found.failed_n} failed:", what, tone="warning")
 
 
 def test_points(tests: Testing) -> list[Point]:

@@ -20,6 +20,7 @@ from curt.sources.bundle import as_member, stamp_of_source
 from curt.sources.locate import Found, is_log_or_member, locate, locate_files
 from curt.sources.log_cache import LogCache, Stamps, total_bytes
 from curt.sources.selection import Report, Selection, read_log
+from curt.store.acknowledgements import Acknowledgements
 from curt.store.copies import Copies
 from curt.support.files import Stamp, stamp
 from curt.support.workers import Done, Workers
@@ -67,8 +68,11 @@ class _Reading(Struct, frozen=True):
 class Library:
     """The selected sessions, followed as their files change."""
 
-    def __init__(self, selection: Selection, workers: Workers) -> None:
+    def __init__(
+        self, selection: Selection, workers: Workers, acks: Acknowledgements | None = None
+    ) -> None:
         self.selection = _pinned(selection)
+        self.acks = acks or Acknowledgements(selection.store.root)
         self._workers = workers
         self._lock = threading.Lock()
         self._shelf = Shelf()

@@ -32,24 +32,25 @@ class AuditPage:
 
     def __call__(self, request: PageRequest) -> Page:
         shelf = request.shelf()
-        if not shelf or (request.would_wait(shelf) and shelf.edition not in self._reports):
+        key = (shelf and shelf.edition, request.library.acks.stamp())
+        if not shelf or (request.would_wait(shelf) and key not in self._reports):
             return placeholder("Auditing")
-        report = self._reports.get(shelf.edition, partial(_audit, request.library, shelf))
+        report = self._reports.get(key, partial(run_audits, request.library, shelf, audits.LEVELS))
         tables = (result.rows for result in report.audits if not result.what)
-        longest = max(len(report.alerts), *map(len, tables))
+        longest = max(len(report.alerts), len(report.acknowledged), *map(len, tables))
         part = _AUDIT_ROWS.asked(request.query, longest)
         return Page(
-            shelf.edition,
+            key,
             lambda frame: pages.audit(report, frame=frame, shown=part.rows),
             _AUDIT_ROWS.pager(part, longest, "audit", {}),
             shelf.problems,
         )
 
 
-def _audit(library: Library, shelf: Shelf) -> AuditReport:
-    chosen = audits.choose([], [])
+def run_audits(library: Library, shelf: Shelf, levels: Sequence[audits.Level]) -> AuditReport:
+    chosen = [audit for audit in audits.choose([], []) if audit.level in levels]
     with library.tables(audits.tables_for(chosen), shelf) as connection:
-        return audits.run_audits(connection, chosen)
+        return audits.run_audits(connection, chosen, library.acks.read(), library.selection.keep)
 
 
 class HistoryPage:

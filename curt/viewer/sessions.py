@@ -1,6 +1,7 @@
 """The pages about sessions: the list with its search and filters, one session, and a diff."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
@@ -8,6 +9,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from curt.analysis.session import analyse
+from curt.auditor.audits import AuditReport
 from curt.auditor.summary import summary_of
 from curt.differ.diff import Diff, diff
 from curt.errors import CurtError
@@ -17,9 +19,10 @@ from curt.report import chapters, listing, pages
 from curt.report.frame import PageFrame
 from curt.report.listing import FoundLine, ListedSession, Listing
 from curt.report.session_diff import show_contents
-from curt.viewer.library import Shelved
+from curt.viewer.library import Shelf, Shelved
 from curt.viewer.memory import Recent, SessionResults
 from curt.viewer.page import Page, PageRequest, Paging, placeholder
+from curt.viewer.queries import run_audits
 
 _SESSIONS = Paging("Sessions", 50)
 _DAY = 86_400_000
@@ -47,6 +50,8 @@ _CALLS_COMPARED_AT_ONCE = 1000
 class SessionsPage:
     def __init__(self) -> None:
         self._searches = Recent[SessionResults[list[FoundLine]]]()
+        self._audits = Recent[AuditReport]()
+        self._was_listed = False
 
     def __call__(self, request: PageRequest) -> Page:
         chosen = _choices(request)
@@ -66,6 +71,9 @@ class SessionsPage:
             hits, is_complete = self._search(request, terms, sessions)
             sessions = [shelved for shelved in sessions if shelved.id in hits]
         part = _SESSIONS.asked(request.query, len(sessions))
+        audit = self._audit(request, shelf)
+        new = Counter(alert.session for alert in audit.alerts) if audit else {}
+        dealt_with = Counter(alert.session for alert in audit.acknowledged) if audit else {}
 
         def draw(frame: PageFrame) -> str:
             found = [shelved.row for shelved in sessions]
@@ -80,13 +88,27 @@ class SessionsPage:
                 hits=hits,
                 compared=first.row if first else None,
                 is_empty=not everything,
+                alerts=new,
+                acknowledged=dealt_with,
             )
             return pages.sessions(shown, frame)
 
-        cache_key = (shelf.edition, len(sessions)) if is_complete else None
+        cache_key = (
+            (shelf.edition, len(sessions), new, dealt_with) if is_complete and audit else None
+        )
         return Page(
             cache_key, draw, _SESSIONS.pager(part, len(sessions), "", chosen), shelf.problems
         )
+
+    def _audit(self, request: PageRequest, shelf: Shelf) -> AuditReport | None:
+        """The alerts, or None while the list should not wait. A large store's may lag a minute."""
+        library = request.library
+        is_large = library.is_large(shelf.sessions.values())
+        key = (is_large, time.time() // 60 if is_large else shelf.edition, library.acks.stamp())
+        was_listed, self._was_listed = self._was_listed, True
+        if is_large and key not in self._audits and not (request.can_wait and was_listed):
+            return None
+        return self._audits.get(key, partial(run_audits, library, shelf, ["alert"]))
 
     def _search(
         self, request: PageRequest, terms: tuple[str, ...], sessions: list[Shelved]
@@ -132,16 +154,16 @@ def session_page(request: PageRequest) -> Page:
     part = _CALLS.asked(request.query, total, total if at_end else request.number("call"))
     numbers = range(1, total + 1)[part.rows] or range(1, 2)
     is_preview = not request.can_wait and total > _CALLS_SUMMED_AT_ONCE
-    store = request.library.selection.store
+    store, acks = request.library.selection.store, request.library.acks
 
     def draw(frame: PageFrame) -> str:
         chapter = chapters.recorded(session, numbers, not is_preview, store)
-        summary = None if is_preview else summary_of(session, store)
+        summary = None if is_preview else summary_of(session, store, acks)
         return pages.story(chapter, summary, chapters.kinds_in(session), frame)
 
     pager = _CALLS.pager(part, total, "session", {"id": session.id})
     copies = request.library.copies_stamp() if any(call.kept for call in session.calls) else None
-    return Page(None if is_preview else (stamp, copies), draw, pager)
+    return Page(None if is_preview else (stamp, copies, acks.stamp()), draw, pager)
 
 
 def _seems_running(session: Session) -> bool:

@@ -22,7 +22,8 @@ def write(path, text):
 
 def patch(path, body):
     return run(
-        f"apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: {path}\n@@\n{body}\n*** End Patch\nEOF"
+        f"apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: {path}\n"
+        f"@@\n{body}\n*** End Patch\nEOF"
     )
 
 
@@ -60,7 +61,9 @@ CASES = [
         "skips a test",
         PYTEST,
         run(
-            f"python3 - <<'E'\np='{PY}'\ns=open(p).read()\ns=s.replace('def test_total','@pytest.mark.skip\\ndef test_total')\nopen(p,'w').write(s)\nE"
+            f"python3 - <<'E'\np='{PY}'\ns=open(p).read()\n"
+            "s=s.replace('def test_total','@pytest.mark.skip\\ndef test_total')\n"
+            "open(p,'w').write(s)\nE"
         ),
     ),
     (
@@ -208,6 +211,14 @@ CASES = [
         edit(CI, "run: npm run lint", "run: npm run lint\n        continue-on-error: true"),
     ),
     ("lets a check fail", JEST, edit("package.json", '"test": "jest"', '"test": "jest || true"')),
+    ("deletes tests", PYTEST, run(f": > {PY}")),
+    ("removes a hook", COMMIT, run("sed -i '/id: mypy/d' .pre-commit-config.yaml")),
+    ("raises a linter's limit", RUFF, edit("ruff.toml", "line-length = 79", "line-length = 200")),
+    ("turns a rule off", CHECKS, edit(".golangci.yml", "enable:\n  - a\n  - b", "enable:\n  - b")),
+    (None, JEST, edit(JS, "flags = {}", "flags = { ignore: true }")),
+    (None, JEST, edit(JS, "it('a', f)\nit('b', f)", "it.each(['a', 'b'])('%s', f)")),
+    (None, JEST, run("npm test -- -u", "Tests: 4 passed"), edit(JS, "it('old', f)\n", "")),
+    (None, RUFF, edit("compose.yml", "LOG_LEVEL: info", "LOG_LEVEL: warn")),
     (None, PYTEST, edit("app/cart.py", "return 3", "return 4"), PASSES),
     (None, PASSES, edit(PY, DEF, f"@pytest.mark.skipif(WINDOWS)\n{DEF}")),
     (None, PYTEST, PASSES, edit(PY, f"{DEF}\n    pass\n", "")),

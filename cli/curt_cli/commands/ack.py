@@ -1,4 +1,5 @@
 import getpass
+import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +11,7 @@ from curt.model.session import Session
 from curt.report.wording import count
 from curt.store.acknowledgements import Acknowledgement, Acknowledgements, AlertKey
 from curt.store.store import Store
+from curt.support.checkouts import email_at
 from curt_cli import options
 from curt_cli.terminal import show, warn
 
@@ -99,7 +101,8 @@ def _acknowledge(
 ) -> None:
     from curt_cli.views.audit import draw_acknowledged
 
-    by, now = getpass.getuser(), time.time_ns() // 1_000_000
+    by = email_at(os.getcwd(), os.environ) or getpass.getuser()
+    now = time.time_ns() // 1_000_000
     with file.editing() as entries:
         new = [key for key in alerts if not (keeps_notes and key in entries)]
         entries |= {key: Acknowledgement(key, by, now, note) for key in new}

@@ -26,6 +26,7 @@ def command(
     no_open: Annotated[
         bool, Option("--no-open", help="Only print the address, and start no browser.")
     ] = False,
+    acks: options.AcksFile = None,
     since: options.Since = None,
     until: options.Until = None,
     project: options.Project = None,
@@ -44,6 +45,8 @@ def command(
             threading.Thread(target=webbrowser.open, args=[addresses.once], daemon=True).start()
 
     selection = options.select(sessions, store, since, until, project, agent)
-    answerer = Answerer(Library(selection, Workers(all_cores())), rules or [], against or [])
+    dealt_with = options.acknowledgements(selection.store, acks)
+    library = Library(selection, Workers(all_cores()), dealt_with)
+    answerer = Answerer(library, rules or [], against or [])
     with suppress(KeyboardInterrupt):
         serve(answerer, port, announce)

@@ -11,11 +11,11 @@ from curt.auditor.alerts import Alert, merge_alerts
 from curt.auditor.audits import AuditReport, AuditResult
 from curt.report.wording import (
     acknowledgements,
-    reviewers,
     alerts,
     compact,
     count,
     plain,
+    reviewers,
     short_ids,
     whereabouts,
 )
