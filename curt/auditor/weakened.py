@@ -7,6 +7,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from posixpath import basename
 from typing import NamedTuple
@@ -202,18 +203,17 @@ class _Search:
             if file.kind == "delete" or _is_emptied(call, file):
                 yield _Edit(path, "", "", is_deletion=True)
             elif loosening.may_matter(path):
-                yield _Edit(path, *map(_bounded, self._sides(call, file)))
+                old, new = self._sides(call, file)
+                yield _Edit(path, _bounded(old), _bounded(new))
             else:
                 yield _Edit(path, "", "")
 
     def _sides(self, call: AnalysedCall, file: ChangedFile) -> tuple[str, str]:
         """The text before and after: from the copies, or else as far as the session shows."""
         if file.seen and self._contents:
-            try:
-                before, after = file.seen.before, file.seen.after
-                return self._contents.text(before, file.path), self._contents.text(after, file.path)
-            except CurtError:
-                pass
+            with suppress(CurtError):
+                text = self._contents.text
+                return text(file.seen.before, file.path), text(file.seen.after, file.path)
         known = call.texts.before(call.n, file.path)
         before = file.before if file.before is not None else known.text if known else ""
         if file.after is not None:
