@@ -202,6 +202,7 @@ class EntryMaker:
         inside = _inside_blocks(call, self.room) if files is None or has_script else []
         if files is None:
             files = edited_paths(call)
+        reasons = [verdict.reason] if verdict and verdict.reason else []
         marks: list[str] = [] if call.outcome == "ok" else [call.outcome]
         return Entry(
             form="call",
@@ -218,7 +219,7 @@ class EntryMaker:
             duration_ms=call.duration_ms,
             subagent=self._subagents.get(call.subagent, 0),
             files=files,
-            remarks=[*filter(None, [verdict and verdict.reason]), *map(granted, call.exceptions)],
+            remarks=[*reasons, *map(granted, call.exceptions)],
             error=error_line(call),
             blocks=[*blocks_of(call, self.room), *inside, *self._seen_blocks(call)],
             restore=self._restore_command(call),

@@ -43,7 +43,7 @@ def command(
     rules = ", ".join(exceptions.rules_to_lift(denied))
     if call is None or reason is None:
         if not sys.stdin.isatty():
-            full = exceptions.allow_command(session.id, denied.n, store and str(store))
+            full = exceptions.allow_command(session.id, denied.n, str(store) if store else None)
             full += f" --for {lasts.replace(' ', '')}" if lasts else ""
             raise CurtError("nothing was allowed, since there is no terminal to ask at", full)
         scope = f"in this session for {lasts}" if lasts else "for this call, once"

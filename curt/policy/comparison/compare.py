@@ -34,7 +34,7 @@ _NO_EXAMPLE = (
 )
 
 
-class Difference(Struct):
+class Difference(Struct, omit_defaults=True):
     """A session whose last call the two policies judge differently."""
 
     rule: str  # the rule of the stricter policy that objects to the last call
