@@ -9,12 +9,12 @@ from curt.auditor.summary import SessionSummary
 from curt.policy.comparison.compare import Comparison, Difference
 from curt.policy.comparison.examples import Example
 from curt.replayer.replay import Replay, ReplayedCall
-from curt.report import policy_diff, tables, verdicts
+from curt.report import findings, policy_diff, tables, verdicts
 from curt.report.summary import Point, alert_points, overview, topics
 from curt.report.wording import alerts, plain, reviewers, safe, short_ids, whereabouts
 
 if TYPE_CHECKING:
-    from curt.auditor.audits import AuditReport
+    from curt.auditor.audits import AuditReport, AuditResult
 
 _MAX_CHARACTERS = 60_000  # GitHub takes 65,536
 _MARKUP = r"[!#$&*<>@\[-`|~]|:(?=//)|(?<=www)\."
@@ -22,6 +22,7 @@ _NOT_PLAIN = re.compile(rf"{_MARKUP}|[^ -~]")
 _MAX_CELL_CHARACTERS = 45_000
 _CALLS_PER_GROUP = 10
 _MOST_CHANGES = 50
+_MOST_FINDINGS = 150
 
 
 def replay(report: Replay) -> str:
@@ -75,19 +76,51 @@ def _example(call: Example) -> str:
     return code(f"{call.tool} {policy_diff.target(call)}") + branch + subagent
 
 
-def audit(report: "AuditReport", lists_acknowledged: bool = False) -> str:
+def audit(report: "AuditReport", lists_acknowledged: bool = False, in_full: bool = False) -> str:
     dealt_with = report.acknowledged
     parts = [f"### {alerts(report.alert_count, report.calls, report.sessions, bool(dealt_with))}"]
     if dealt_with:
         parts.append(f"{len(dealt_with):,} acknowledged by {code(reviewers(dealt_with))}.")
     short = short_ids({alert.session for alert in (*report.alerts, *dealt_with)})
     parts += [_alert(alert, short) for alert in report.alerts]
-    for result in report.found("alert", "review"):
-        if not result.what:
+    for result in report.audits:
+        if result.what or not result.rows:
+            continue
+        if in_full:
+            parts.append(_findings(result))
+        elif result.level != "info":
             parts.append(f"**{result.level.title()}:** {code(result.title)} ({len(result.rows):,})")
     if dealt_with and lists_acknowledged:
         parts += ["#### Acknowledged", *(_alert(alert, short) for alert in dealt_with)]
     return _comment(parts, "html")
+
+
+def _findings(result: "AuditResult") -> str:
+    """One audit's rows. Even its title and headings may come from a user's own file."""
+    found = findings.table_of(result, slice(_MOST_FINDINGS))
+    columns = [
+        tables.Column(_escaped(column.heading), "figure" if column.style == "figure" else "phrase")
+        for column in found.columns
+    ]
+    rows = []
+    for row in found.rows:
+        texts = [cell.text for cell in row.cells]
+        if found.has_calls and row.call:
+            texts.insert(0, f"{row.call[0][:13]} #{row.call[1]}")
+        rows.append([tables.Cell(_figure_or_code(text)) for text in texts])
+    if found.has_calls:
+        columns.insert(0, tables.Column("Call", "phrase"))
+    left_out = len(result.rows) - len(rows)
+    table = tables.Table(columns, rows, f"And {left_out:,} more." if left_out else "")
+    return f"#### {_escaped(result.title)}\n\n{_table(table)}"
+
+
+def _figure_or_code(text: str) -> str:
+    return text if re.fullmatch(r"[\d,.-]*", text) else code(text)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(_MARKUP, lambda match: f"&#{ord(match[0])};", " ".join(safe(text).split()))
 
 
 def _alert(alert: Alert, short: Mapping[str, str]) -> str:
@@ -208,4 +241,4 @@ def code(text: str, longest: int = 160) -> str:
     shown = " ".join(safe(text[:longest]).split()) + ("…" if len(text) > longest else "")
     if shown and not re.search(r"[`|\\<\[]", shown):
         return f"`{shown}`"
-    return f"<code>{re.sub(_MARKUP, lambda match: f'&#{ord(match[0])};', shown)}</code>"
+    return f"<code>{_escaped(shown)}</code>"

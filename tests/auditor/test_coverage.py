@@ -165,6 +165,11 @@ def test_people_are_told_apart_by_address_and_an_import_names_nobody(cli, projec
         ("bo@example.com", "record only", 0),
     ]
     assert found[1]["policy"].startswith("recommended@")
+    git(project, "config", "user.email", "a|<b>@example.com")
+    feed(payloads_of([bash("ls")], "odd", str(project)))
+    table = cli("audit", "--only", "coverage", "--format", "markdown").stdout
+    assert "| `ann@example.com` | `shop` |" in table
+    assert "| <code>a&#124;&#60;b&#62;&#64;example.com</code> |" in table
     [unwatched] = audit(cli, "unwatched")
     assert (unwatched["person"], unwatched["unwatched"]) == ("bo@example.com", 2)
     assert audit(cli, "policy-changes") == []

@@ -90,7 +90,7 @@ def command(
         output,
         json=lambda: report,
         text=lambda: [*draw(report), *(draw_dealt_with(report) if acknowledged else ())],
-        markdown=lambda: markdown.audit(report, acknowledged),
+        markdown=lambda: markdown.audit(report, acknowledged, in_full=is_named),
         csv=lambda: (first.columns, [[*row.values()] for row in first.rows]),
         html=lambda: page,
     )
