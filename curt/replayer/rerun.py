@@ -275,6 +275,9 @@ def _lifted_waits(actual: Assessment, lifted: Assessment) -> list[tuple[Slot, st
     if not actual.objections:
         return []
     first = actual.objections[0]
-    if any(other._replace(reason=first.reason) == first for other in lifted.objections):
+    if any(
+        other._replace(reason=first.reason, rests_on=first.rests_on) == first
+        for other in lifted.objections
+    ):
         return []
     return [(first.slot, place) for place in first.waits_on]
