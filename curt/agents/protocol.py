@@ -97,9 +97,27 @@ class Transcripts(LineFormat, Protocol):
 
 
 class Versions(NamedTuple):
+    program: str  # that tells its version on `--version`. Empty if there is none to ask
     tested: str
     oldest: str  # that can have the hook
     trouble: str  # what an older one does
+
+
+class Layout(NamedTuple):
+    """How a file holds hooks: `{"hooks": {EVENT: [...]}}`. The defaults are Claude Code's."""
+
+    has_groups: bool = True  # whether that list holds `{"hooks": [HANDLER]}`, or just handlers
+    command_fields: Sequence[str] = ("command",)  # where a handler may have its shell command
+    required: Mapping[str, object] = {}  # what the file must have beside `hooks`
+    not_events: Sequence[str] = ()  # the other keys that `hooks` may have
+    allows_comments: bool = False
+    blocks_on_failure: bool = False  # whether any exit status but 0 blocks a call
+    # For an agent with no command hooks: the text of a program that runs them, which is then the
+    # whole file. `PLUGIN_SETTINGS` marks the place for the JSON.
+    plugin: str = ""
+
+
+PLUGIN_SETTINGS = "const SETTINGS = "  # starts a line, and a JSON object follows it
 
 
 class Settings(Protocol):
@@ -108,6 +126,7 @@ class Settings(Protocol):
     NEXT_STEP: str  # what the user must still do after `curt init`
     SCOPES: Sequence[str]  # from the narrowest to the widest
     VERSIONS: Versions
+    LAYOUT: Layout
 
     def project_for(self, folder: str, scope: str, environment: Mapping[str, str]) -> str:
         """The project in which `curt init`, run in `folder`, must put the hook to have it read."""
@@ -122,7 +141,7 @@ class Settings(Protocol):
         """The handler for each hook event. Calls get the `blocking` command, if there is one."""
 
     def trial_payloads(self, session: str, call: Call) -> dict[str, Json]:
-        """A made-up session that starts and announces this call, by the names of its events."""
+        """A made-up session that starts and announces this call, by the keys of `handlers`."""
 
     def stops_call(self, reply: Json) -> bool:
         """Whether a reply denies a call, or asks about it."""

@@ -203,6 +203,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     folder: str  # the name of its folder, in a project and at home
     folder_variable: str = ""  # moves the one at home
     project_variable: str = ""  # tells hooks and commands the project's folder
+    other_variables: tuple[str, ...] = ()  # that curt reads in a hook, and a worker must be sent
     # The files in those two folders in which the hook could be switched off.
     project_settings: tuple[str, ...] = ()
     user_settings: tuple[str, ...] = ()

@@ -27,33 +27,32 @@ class HookCommand(NamedTuple):
     def is_portable(self) -> bool:
         return is_portable(self.launcher)
 
-    @property
-    def for_any_event(self) -> "HookCommand":
+    def for_any_event(self, agent: str) -> "HookCommand":
         """The same command with one launcher for all the forms of the portable entry."""
-        silent = tuple(portable_launcher(blocks=False))
-        return self._replace(launcher=silent) if self.is_portable else self
+        recording = tuple(portable_launcher(agent, blocks=False))
+        return self._replace(launcher=recording) if self.is_portable else self
 
     def events_needed(self, agent: str) -> set[str]:
         """The events that `curt init` or `hook_settings` would give this command."""
         return {*hook_groups(agent, (), False, None if self.is_portable else self.launcher)}
 
 
-def curt_commands(settings: Json) -> dict[HookCommand, set[str]]:
+def curt_commands(agent: str, settings: Json) -> dict[HookCommand, set[str]]:
     """Each of curt's commands in the settings, with the events that run it.
 
     An enforcing portable entry counts as one command, under the launcher that does not block.
     """
     found: dict[HookCommand, set[str]] = {}
-    for event, _, handler in handlers_in(settings):
-        if command := curt_command(handler):
-            found.setdefault(command.for_any_event, set()).add(event)
+    for event, _, handler in handlers_in(agent, settings):
+        if command := curt_command(agent, handler):
+            found.setdefault(command.for_any_event(agent), set()).add(event)
     return found
 
 
-def curt_command(handler: object) -> HookCommand | None:
+def curt_command(agent: str, handler: object) -> HookCommand | None:
     """The handler's command, or None if it is not curt's."""
     fields = object_of(handler)
-    command = text_of(fields.get("command"))
+    command = _command_of(agent, fields)
     try:
         words = [command, *map(str, fields["args"])] if "args" in fields else shlex.split(command)
     except (ValueError, TypeError):
@@ -66,9 +65,17 @@ def curt_command(handler: object) -> HookCommand | None:
     return None
 
 
-def merge(settings: Json, wanted: Mapping[str, list[object]]) -> Json:
-    """The settings with `wanted` as curt's only groups. Raises ValueError if they are malformed."""
+def _command_of(agent: str, handler: Json) -> str:
+    texts = (text_of(handler.get(field)) for field in settings_of(agent).LAYOUT.command_fields)
+    return next(filter(None, texts), "")
+
+
+def merge(agent: str, settings: Json, wanted: Mapping[str, list[object]]) -> Json:
+    """The settings with `wanted` as curt's only hooks. Raises ValueError if they are malformed."""
+    required = settings_of(agent).LAYOUT.required
     merged = copy.deepcopy(settings)
+    if wanted:
+        merged |= {key: value for key, value in required.items() if key not in merged}
     hooks = merged.setdefault("hooks", {})
     if not isinstance(hooks, dict):
         raise ValueError("`hooks` is not an object")
@@ -79,56 +86,60 @@ def merge(settings: Json, wanted: Mapping[str, list[object]]) -> Json:
             if event in wanted:
                 raise ValueError(f"`hooks.{event}` is not a list")
             continue
-        replaced = _replace_curts(groups, wanted.get(event, []))
+        replaced = _replace_curts(agent, groups, wanted.get(event, []))
         if replaced:
             hooks[event] = replaced
         elif groups:
             del hooks[event]
     if not hooks and (had_hooks or "hooks" not in settings):
         del merged["hooks"]
-    return merged
+    return {} if had_hooks and merged == required else merged
 
 
-def _replace_curts(groups: list[object], wanted: list[object]) -> list[object]:
-    """The groups with curt's replaced in place, so that a second `init` changes nothing."""
+def _replace_curts(agent: str, listed: list[object], wanted: list[object]) -> list[object]:
+    """The list with curt's part replaced in place, so that a second `init` changes nothing."""
     result: list[object] = []
-    for group in groups:
-        present = list_of(object_of(group).get("hooks"))
-        others = [handler for handler in present if curt_command(handler) is None]
+    for item in listed:
+        present = _handlers_of(agent, item)
+        others = [handler for handler in present if curt_command(agent, handler) is None]
         if len(others) == len(present):
-            result.append(group)
+            result.append(item)
         elif others:
-            result.append(object_of(group) | {"hooks": others})
+            result.append(object_of(item) | {"hooks": others})
         else:
             result += wanted
             wanted = []
     return result + wanted
 
 
-def narrowed(settings: Json) -> Iterator[str]:
+def narrowed(agent: str, settings: Json) -> Iterator[str]:
     """Each field that keeps curt's own hook from seeing an event, or from answering it."""
-    for event, group, handler in handlers_in(settings):
-        if curt_command(handler):
-            if group.get("matcher") not in (None, "", "*", ".*"):
+    for event, item, handler in handlers_in(agent, settings):
+        if curt_command(agent, handler):
+            if item.get("matcher") not in (None, "", "*", ".*"):
                 yield f"its {event} hook has a `matcher`"
             yield from (f"its {event} hook has `{f}`" for f in ("if", "async") if handler.get(f))
 
 
-def other_hooks(settings: Json, wanted_event: str) -> list[str]:
+def other_hooks(agent: str, settings: Json, wanted_event: str) -> list[str]:
     """The hooks that are not curt's, and whose answer to this event counts."""
     return [
-        text_of(handler.get("command") or handler.get("url") or handler.get("type"))
-        for event, _, handler in handlers_in(settings)
-        if event == wanted_event and not curt_command(handler) and not handler.get("async")
+        _command_of(agent, handler) or text_of(handler.get("url") or handler.get("type"))
+        for event, _, handler in handlers_in(agent, settings)
+        if event == wanted_event and not curt_command(agent, handler) and not handler.get("async")
     ]
 
 
-def handlers_in(settings: Json) -> Iterator[tuple[str, Json, Json]]:
-    """Each handler, after its event and its group."""
-    for event, groups in object_of(settings.get("hooks")).items():
-        for group in map(object_of, list_of(groups)):
-            for handler in list_of(group.get("hooks")):
-                yield event, group, object_of(handler)
+def handlers_in(agent: str, settings: Json) -> Iterator[tuple[str, Json, Json]]:
+    """Each handler, after its event and the item of that event's list: its group, or itself."""
+    for event, listed in object_of(settings.get("hooks")).items():
+        for item in list_of(listed):
+            for handler in _handlers_of(agent, item):
+                yield event, object_of(item), object_of(handler)
+
+
+def _handlers_of(agent: str, item: object) -> list[object]:
+    return list_of(object_of(item).get("hooks")) if settings_of(agent).LAYOUT.has_groups else [item]
 
 
 def would_lose_hook(
@@ -153,10 +164,10 @@ def _stands_in_for(found: HookOptions, running: HookOptions) -> bool:
 def _hooks_in(path: str, agent: str) -> list[HookOptions]:
     """The options of each complete hook in a file: no call or change of settings escapes it."""
     settings = _settings_in(path)
-    if any(narrowed(settings)):
+    if any(narrowed(agent, settings)):
         return []
     found = []
-    for command, events in curt_commands(settings).items():
+    for command, events in curt_commands(agent, settings).items():
         if command.events_needed(agent) & hooks_of(agent).KINDS.keys() <= events:
             with suppress(CurtError):
                 found.append(parse_flags(command.arguments))

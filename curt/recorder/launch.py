@@ -47,7 +47,8 @@ def locating_variables() -> tuple[str, ...]:
     from curt.model.profiles import PROFILES, PROJECT_VARIABLES  # a worker's client does without
 
     folders = (profile.folder_variable for profile in PROFILES.values())
-    return (*_LOCATING, *PROJECT_VARIABLES, *filter(None, folders))
+    others = (name for profile in PROFILES.values() for name in profile.other_variables)
+    return tuple(dict.fromkeys([*_LOCATING, *PROJECT_VARIABLES, *filter(None, folders), *others]))
 
 
 def hook_variables() -> tuple[str, ...]:

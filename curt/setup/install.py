@@ -1,33 +1,30 @@
 """`curt init`: put the hook in an agent's settings file, keeping everything else there."""
 
-import json
 import os
-import re
 import shlex
-import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
 
 from msgspec import Struct
 
-from curt.agents.registry import DEFAULT_AGENT, settings_of
-from curt.errors import CurtError, about_lookalikes
+from curt.agents.registry import DEFAULT_AGENT, agents_with, settings_of
+from curt.errors import CurtError
+from curt.model.profiles import PROFILES
 from curt.model.site import is_within
+from curt.model.tools import Profile
 from curt.policy.load import built_in_policies
 from curt.recorder import hookfile
 from curt.recorder.entry import hook_groups
 from curt.recorder.launch import launcher, managed_launcher
 from curt.recorder.resident import lifecycle, script
 from curt.setup.obstacles import client_version, malformed, too_old
+from curt.setup.settings_file import UNTOUCHED, is_stale_plugin, read_settings, write_settings
 from curt.store.store import Store
 from curt.support.checkouts import Checkout
-from curt.support.codec import Json, decode_text
-from curt.support.files import StrPath, write_atomically
+from curt.support.codec import Json
+from curt.support.files import StrPath
 from curt.support.places import folders_up
-
-_UNTOUCHED = "the file was left as it is: put it right and run `curt init` again"
 
 
 class Installation(Struct):
@@ -61,7 +58,7 @@ def hook_settings(
     if store or (os.environ.get("CURT_HOME") and (user or not portable)):
         arguments += ["--store", Store(store).root]
     start = None if portable else launcher()
-    return {"hooks": hook_groups(agent, arguments, mode == "enforce", start)}
+    return hookfile.merge(agent, {}, hook_groups(agent, arguments, mode == "enforce", start))
 
 
 def managed_settings(agent: str, rules: Sequence[str], mode: str | None) -> Json:
@@ -69,7 +66,8 @@ def managed_settings(agent: str, rules: Sequence[str], mode: str | None) -> Json
     if "managed" not in settings_of(agent).files_read(os.getcwd(), os.environ).values():
         raise CurtError(f"curt has no managed entry for {agent}", "leave out --managed")
     arguments = _judging_flags(rules, mode, project=None)
-    return {"hooks": hook_groups(agent, arguments, mode == "enforce", managed_launcher())}
+    hooks = hook_groups(agent, arguments, mode == "enforce", managed_launcher())
+    return hookfile.merge(agent, {}, hooks)
 
 
 def changeable_by_users(paths: Iterable[str]) -> list[str]:
@@ -97,9 +95,9 @@ def _judging_flags(rules: Sequence[StrPath], mode: str | None, project: str | No
     return [*flags, "--mode", mode or "shadow"] if rules else []
 
 
-def local_paths(settings: Json) -> list[str]:
+def local_paths(agent: str, settings: Json) -> list[str]:
     """The flags of curt's hooks that name a path of this machine."""
-    commands = hookfile.curt_commands(settings)
+    commands = hookfile.curt_commands(agent, settings)
     pairs = {pair for command in commands for pair in pairwise(command.arguments)}
     return sorted(shlex.join(pair) for pair in pairs if os.path.isabs(pair[1]))
 
@@ -136,76 +134,52 @@ def check_client(agent: str, project: str) -> None:
 
 def obstacles(agent: str, scope: str, path: str, folder: str) -> Iterator[str]:
     """What may keep the hook that `init`, run in `folder`, has put in `path` from running."""
-    for cause in malformed(agent, read_settings(path)):
+    for cause in malformed(agent, read_settings(agent, path)):
         yield f"{path}: {cause}, so {agent} may skip the whole file: correct that"
     top = Checkout.of(folder, os.environ).top
-    if scope == "project" and top != folder:
+    if scope == "project" and path not in settings_of(agent).files_read(top, os.environ):
         yield f"a session begun in {top}, the repository's top, does not read {path}"
 
 
-def install(path: str, wanted: Json) -> Installation:
+def install(agent: str, path: str, wanted: Json) -> Installation:
     """Make the `wanted` hooks curt's only ones in the file. With none, this removes the hook."""
-    file = Path(path).resolve()  # settings are often a link into a dotfiles repository
-    text = _read(file)
-    before = _parse(text, path)
+    before = read_settings(agent, path)
     try:
-        after = hookfile.merge(before, wanted.get("hooks", {}))
+        after = hookfile.merge(agent, before, wanted.get("hooks", {}))
     except ValueError as error:
-        raise CurtError(f"{path}: {error}", _UNTOUCHED) from None
-    if after != before:
-        if after or os.path.islink(path):
-            _write(file, after, original=text)
-        else:
-            file.unlink()
-            with suppress(OSError):
-                file.parent.rmdir()
-    replaced = sorted(_policy_flags(before) - _policy_flags(after))
+        raise CurtError(f"{path}: {error}", UNTOUCHED) from None
+    if changed := after != before or bool(wanted and is_stale_plugin(agent, path)):
+        write_settings(agent, path, after)
+    replaced = sorted(_policy_flags(agent, before) - _policy_flags(agent, after))
     disabled = after.get("disableAllHooks") is True
-    return Installation(path, changed=after != before, hooks_disabled=disabled, replaced=replaced)
+    return Installation(path, changed=changed, hooks_disabled=disabled, replaced=replaced)
 
 
-def _policy_flags(settings: Json) -> set[str]:
+def _policy_flags(agent: str, settings: Json) -> set[str]:
     """The flags of each hook that has a policy, but for those that change only its speed."""
     return {
         shlex.join(word for word in command.arguments if word != "--resident")
-        for command in hookfile.curt_commands(settings)
+        for command in hookfile.curt_commands(agent, settings)
         if "--rules" in command.arguments
     }
 
 
-def read_settings(path: str) -> Json:
-    return _parse(_read(Path(path)), path)
+def files_with_hook(agent: str, folder: str) -> dict[str, str]:
+    """Those of the files that a session begun in `folder` reads which have curt's hook."""
+    found = {}
+    for path, scope in settings_of(agent).files_read(folder, os.environ).items():
+        with suppress(CurtError, OSError):  # `curt doctor` reports these
+            if hookfile.curt_commands(agent, read_settings(agent, path)):
+                found[path] = scope
+    return found
 
 
-def _read(file: Path) -> str:
-    try:
-        return decode_text(file.read_bytes())
-    except FileNotFoundError:
-        return ""
-    except UnicodeDecodeError:
-        raise CurtError(f"{file} is not UTF-8", _UNTOUCHED) from None
+def agents_without_hook(folder: str) -> list[str]:
+    """The agents that have a folder of their own, here or at home, and do not run curt's hook."""
 
+    def is_in_use(profile: Profile) -> bool:
+        own = (os.path.join(folder, profile.folder), profile.user_folder(os.environ))
+        return any(map(os.path.isdir, own))
 
-def _parse(text: str, path: str) -> Json:
-    try:
-        settings = json.loads(text) if text.strip() else {}
-    except json.JSONDecodeError as error:
-        where = f"{path}:{error.lineno}:{error.colno}"
-        cause = about_lookalikes(text.split("\n")[error.lineno - 1]) or error.msg
-        raise CurtError(f"{where}: not valid JSON: {cause}", _UNTOUCHED) from None
-    if not isinstance(settings, dict):
-        raise CurtError(f"{path} does not hold a JSON object", _UNTOUCHED)
-    return settings
-
-
-def _write(file: Path, settings: Json, original: str) -> None:
-    """Write in the file's own indentation, line ends and mode, so its diff shows only the hook."""
-    indent = re.search(r"^[ \t]+", original, re.MULTILINE)
-    text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False)
-    if original.endswith("\n") or not original:
-        text += "\n"
-    if "\r\n" in original:
-        text = text.replace("\n", "\r\n")
-    mode = stat.S_IMODE(file.stat().st_mode) if file.exists() else 0o644
-    file.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(str(file), text.encode(errors="backslashreplace"), mode)
+    in_use = (agent for agent in agents_with("settings") if is_in_use(PROFILES[agent]))
+    return [agent for agent in in_use if not files_with_hook(agent, folder)]

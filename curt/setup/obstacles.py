@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from curt.agents.registry import headless_of, settings_of
+from curt.agents.registry import settings_of
 from curt.support.codec import Json, list_of, object_of
 from curt.support.places import path_outside
 
@@ -24,8 +24,9 @@ _HANDLER_FIELDS = {
 
 def client_version(agent: str, project: str, environment: Mapping[str, str]) -> str | None:
     """The version of the client on the PATH. None if there is none, or it does not say."""
-    program = shutil.which(headless_of(agent).PROGRAM, path=path_outside(project, environment))
-    if program is None:
+    name = settings_of(agent).VERSIONS.program
+    program = name and shutil.which(name, path=path_outside(project, environment))
+    if not program:
         return None
     with suppress(OSError, subprocess.SubprocessError):
         printed = subprocess.check_output(
@@ -56,16 +57,26 @@ def too_old(agent: str, version: str | None) -> str | None:
 def malformed(agent: str, settings: Json) -> Iterator[str]:
     """Each thing for which the agent may drop the file's hooks, all of them and without a word."""
     yield from settings_of(agent).rejected(settings)
-    for event, groups in object_of(settings.get("hooks")).items():
-        if not isinstance(groups, list):
+    layout = settings_of(agent).LAYOUT
+    yield from (f"it has no `{key}`" for key in layout.required if key not in settings)
+    for event, listed in object_of(settings.get("hooks")).items():
+        if event in layout.not_events:
+            continue
+        if not isinstance(listed, list):
             yield f"`hooks.{event}` is not a list"
-        for position, group in enumerate(list_of(groups)):
+        for position, item in enumerate(list_of(listed)):
             where = f"hooks.{event}[{position}]"
-            yield from _misfits(where, group, _GROUP_FIELDS, required=["hooks"])
-            for number, handler in enumerate(list_of(object_of(group).get("hooks"))):
-                is_command = object_of(handler).get("type") == "command"
-                required = ["command"] if is_command else ["type"]
-                yield from _misfits(f"{where}.hooks[{number}]", handler, _HANDLER_FIELDS, required)
+            if layout.has_groups:
+                yield from _group_misfits(where, item)
+            else:
+                yield from _misfits(where, item, _HANDLER_FIELDS, required=[])
+
+
+def _group_misfits(where: str, group: object) -> Iterator[str]:
+    yield from _misfits(where, group, _GROUP_FIELDS, required=["hooks"])
+    for number, handler in enumerate(list_of(object_of(group).get("hooks"))):
+        required = ["command"] if object_of(handler).get("type") == "command" else ["type"]
+        yield from _misfits(f"{where}.hooks[{number}]", handler, _HANDLER_FIELDS, required)
 
 
 def _misfits(where: str, value: object, fields: Json, required: list[str]) -> Iterator[str]:

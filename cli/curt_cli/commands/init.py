@@ -1,19 +1,19 @@
 import os
 import sys
+from collections.abc import Iterator
 from typing import Annotated
 
 from typer import Option
 
 import curt
-from curt.agents.registry import AGENTS, DEFAULT_AGENT, settings_of
+from curt.agents.registry import AGENTS, DEFAULT_AGENT, agents_with, settings_of
 from curt.errors import CurtError, describe
 from curt.model.profiles import PROFILES
 from curt.store.store import Store
-from curt.support.codec import pretty_json
 from curt_cli import options
 from curt_cli.terminal import block, show, warn
 
-_AGENT_HELP = f"The agent: {' or '.join(AGENTS)}."
+_AGENT_HELP = f"The agent: {', '.join(AGENTS)}."
 _RESIDENT_HELP = "Keep a worker running, which makes each hook much quicker (the default), or not."
 _MANAGED_HELP = "Print an entry for an administrator's settings, which users cannot switch off."
 _MODES = {
@@ -53,6 +53,7 @@ def command(
         managed_settings,
         obstacles,
     )
+    from curt.setup.settings_file import text_for
 
     if user and local:
         raise CurtError("choose --user or --local, not both")
@@ -62,16 +63,26 @@ def command(
         raise CurtError("--managed prints an entry, and takes only --agent, --rules and --mode")
     scope = "user" if user else "local" if local else "project"
     settings, here = settings_of(agent), os.getcwd()
+    if scope not in settings.SCOPES:
+        raise CurtError(
+            f"{PROFILES[agent].title} has no {scope} settings file",
+            f"use --user, or leave out --{scope}",
+        )
     project = settings.project_for(here, scope, os.environ)
     path = settings.settings_path(project, scope, os.environ)
     # The client reads a local file in the folder itself too, and an earlier `init` wrote there.
     earlier = {settings.settings_path(here, scope, os.environ)} - {path} if local else set()
     if remove:
-        changed = " and ".join(file for file in (path, *earlier) if install(file, {}).changed)
+        changed = " and ".join(
+            file for file in (path, *earlier) if install(agent, file, {}).changed
+        )
         gone = f"Removed curt's hook from {changed}. Your recordings are untouched."
         gone += " A session that is running may keep the hook until it ends."
-        show(block(gone if changed else f"There is no curt hook in {path}."))
-        if not user:
+        remaining = _hooks_that_remain(here)
+        show(
+            block("\n".join([gone if changed else f"There is no curt hook in {path}.", *remaining]))
+        )
+        if not user and not _has_project_hook(here):
             remember_store(project, None)
         stop_all()  # other projects start theirs again
         return
@@ -79,7 +90,7 @@ def command(
     for warning in policy.warnings:
         warn(str(warning))
     if managed:
-        print(pretty_json(managed_settings(agent, rules or (), mode)))
+        print(text_for(agent, managed_settings(agent, rules or (), mode)), end="")
         for file in changeable_by_users([sys.executable, curt.__file__, *policy.paths]):
             warn(f"users other than root can change {file}, and so switch this hook off")
         return
@@ -98,13 +109,14 @@ def command(
     except OSError as error:
         warn(f"the hook will be slow, and will find curt only on the PATH: {describe(error)}")
     if print_only:
-        print(pretty_json(wanted))
+        print(text_for(agent, wanted), end="")
         return
     check_client(agent, project)
-    done = install(path, wanted)
+    done = install(agent, path, wanted)
     for file in earlier:
-        done.replaced += install(file, {}).replaced
-    if scope == "project":  # Codex passes over a worktree that lacks this folder
+        done.replaced += install(agent, file, {}).replaced
+    if scope == "project" and path not in settings.files_read(here, os.environ):
+        # Codex passes over a worktree that lacks this folder.
         os.makedirs(PROFILES[agent].folder, exist_ok=True)
     if not user:
         is_from_variable = not store and os.environ.get("CURT_HOME")
@@ -114,13 +126,14 @@ def command(
         f"Mode: {_MODES[(mode or 'shadow') if rules else None]}",
         f"New sessions go to {Store(store).sessions}. After one, try `curt show last`.",
         _about_copies(Store(store)),
-        settings_of(agent).NEXT_STEP,
+        settings.NEXT_STEP,
+        *(_about_other_agents(here) if agent == DEFAULT_AGENT else []),
     ]
     show(block("\n".join(filter(None, lines))))
     for flags in done.replaced:
         warn(f"this replaced a hook that had other flags: {flags}")
-    if scope == "project" and (paths := local_paths(wanted)):
-        private = "--local" if "local" in settings_of(agent).SCOPES else "--user"
+    if scope == "project" and (paths := local_paths(agent, wanted)):
+        private = "--local" if "local" in settings.SCOPES else "--user"
         warn(
             f"{', '.join(paths)} puts a path of this machine in {path}."
             f" If that file is shared, use {private} instead"
@@ -129,6 +142,33 @@ def command(
         warn(obstacle)
     if done.hooks_disabled:
         warn(f"{path} sets disableAllHooks, so nothing is recorded until that is removed")
+
+
+def _about_other_agents(folder: str) -> Iterator[str]:
+    from curt.setup.install import agents_without_hook
+
+    for agent in agents_without_hook(folder):
+        title = PROFILES[agent].title
+        yield f"{title} is in use too. For its hook, run this again with `--agent {agent}`."
+
+
+def _hooks_that_remain(folder: str) -> Iterator[str]:
+    from curt.setup.install import files_with_hook
+
+    for agent in agents_with("settings"):
+        for path, scope in files_with_hook(agent, folder).items():
+            flags = f"--agent {agent}" + ("" if scope == "project" else f" --{scope}")
+            how = "" if scope == "managed" else f" To remove it: `curt init --remove {flags}`."
+            yield f"{PROFILES[agent].title} still has the hook, in {path}.{how}"
+
+
+def _has_project_hook(folder: str) -> bool:
+    from curt.setup.install import files_with_hook
+
+    scopes = {
+        s for agent in agents_with("settings") for s in files_with_hook(agent, folder).values()
+    }
+    return not scopes.isdisjoint({"project", "local"})
 
 
 def _about_copies(store: Store) -> str:

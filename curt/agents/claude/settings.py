@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from curt.agents.protocol import Versions
+from curt.agents.protocol import Layout, Versions
 from curt.agents.shared import settings as shared
 from curt.agents.shared.settings import command_handlers, system_path
 from curt.errors import CurtError
@@ -38,7 +38,9 @@ EVENTS = (
 
 NEXT_STEP = ""
 SCOPES = ("local", "project", "user")
+LAYOUT = Layout()
 VERSIONS = Versions(
+    program="claude",
     tested="2.1.358",
     oldest="2.1.101",
     trouble="skips a whole settings file, permissions too, that names an event it does not know",

@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from curt.agents.protocol import Versions
+from curt.agents.protocol import Layout, Versions
 from curt.agents.shared import settings as shared
 from curt.agents.shared.settings import command_handlers, system_path
-from curt.errors import CurtError
 from curt.model.profiles.codex import PROFILE
 from curt.support.checkouts import Checkout
 from curt.support.codec import Json, list_of, object_of
@@ -27,7 +26,10 @@ EVENTS = (
 )
 
 SCOPES = ("project", "user")
-VERSIONS = Versions(tested="0.177.3", oldest="0.124.0", trouble="runs no hooks by default")
+LAYOUT = Layout()
+VERSIONS = Versions(
+    program="codex", tested="0.177.3", oldest="0.124.0", trouble="runs no hooks by default"
+)
 NEXT_STEP = (
     "Codex skips hooks without a word until you trust them. Start `codex` here, trust the project,"
     ' and accept the hooks under "Hooks need review". Do so again if `curt init` changes them.'
@@ -44,8 +46,6 @@ stops_call = shared.stops_call
 
 
 def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> str:
-    if scope == "local":
-        raise CurtError("Codex has no local settings file", "use --user, or leave out --local")
     folder = (
         PROFILE.user_folder(environment)
         if scope == "user"

@@ -6,6 +6,9 @@ from curt.agents.shared.payloads import CALL_EVENT, KINDS, fields_announcing
 from curt.model.events import Call
 from curt.support.codec import Json, object_of
 
+# Copilot CLI runs Claude Code's entry too, and blocks a call if that fails. It sets this variable.
+BLOCKS_ON_FAILURE_VARIABLE = "COPILOT_CLI"
+
 
 def system_path(path: str, environment: Mapping[str, str]) -> str:
     """Where an administrator's file is. `CURT_SYSTEM_ROOT` stands in for `/`, to try one out."""

@@ -15,8 +15,8 @@ from curt.recorder import completion, hookfile
 from curt.redaction.redactor import Redaction
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.hooks import InstalledHook, check_hook, installed_hooks
-from curt.setup.install import read_settings
 from curt.setup.obstacles import client_version, is_before, malformed, too_old
+from curt.setup.settings_file import read_settings
 from curt.sources.locate import Found
 from curt.sources.merge import additions
 from curt.sources.selection import Filter, Selection, read_log
@@ -57,7 +57,8 @@ def doctor(
         findings += _check_store(Store(root), used)
     widest = {(hook.agent, hook.store): hook for hook in hooks}  # scopes come narrowest first
     for hook in widest.values():
-        findings += _missed_calls(hook, project, environment)
+        if hook.agent in agents_with("transcript"):
+            findings += _missed_calls(hook, project, environment)
     return findings
 
 
@@ -66,7 +67,8 @@ def _check_agent(
 ) -> Iterator[SetupFinding]:
     for hook in hooks:
         yield from check_hook(hook, project, environment)
-    yield _check_version(agent, project, environment)
+    if settings_of(agent).VERSIONS.program:
+        yield _check_version(agent, project, environment)
     yield from _check_neighbours(agent, hooks, project, environment)
     found = list(settings_of(agent).findings(project, [hook.file for hook in hooks], environment))
     for check, cause, fix in found:
@@ -106,7 +108,7 @@ def _check_neighbours(
     agent: str, hooks: Sequence[InstalledHook], project: str, environment: Mapping[str, str]
 ) -> Iterator[SetupFinding]:
     for file in dict.fromkeys(hook.file for hook in hooks):
-        for cause in malformed(agent, read_settings(file)):
+        for cause in malformed(agent, read_settings(agent, file)):
             what = f"{file}: {cause}, so {agent} may skip the whole file"
             yield problem("neighbours", what, "correct that, or remove it")
     flags = {word for hook in hooks for word in hook.command.arguments}
@@ -116,12 +118,12 @@ def _check_neighbours(
     approvals = events_of(agent, "approval") if asks else []
     for file in settings_of(agent).files_read(project, environment):
         with suppress(CurtError, OSError):  # `installed` has reported it
-            settings = read_settings(file)
-            for other in hookfile.other_hooks(settings, events_of(agent, "call")[0]):
+            settings = read_settings(agent, file)
+            for other in hookfile.other_hooks(agent, settings, events_of(agent, "call")[0]):
                 what = f"`{other}` in {file} runs beside curt, which cannot see its rewrites"
-                yield note("neighbours", what, "check that it returns no `updatedInput`")
+                yield note("neighbours", what, "check that it changes no call's input")
             for event in approvals:
-                for other in hookfile.other_hooks(settings, event):
+                for other in hookfile.other_hooks(agent, settings, event):
                     what = f"the {event} hook `{other}` in {file} can answer curt's `ask`"
                     yield note("neighbours", what, "check that it never returns `allow`")
 

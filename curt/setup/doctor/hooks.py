@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from curt.agents.registry import events_of, settings_of
+from curt.agents.registry import settings_of
 from curt.errors import CurtError, describe
 from curt.policy.load import compile_source, read_source
 from curt.recorder import hookfile
@@ -16,8 +16,9 @@ from curt.recorder.launch import managed_launcher
 from curt.recorder.options import HookOptions, parse_flags
 from curt.recorder.project import policy_root, project_of, remembered_store
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
-from curt.setup.doctor.trial import Trial, own_launcher, worker_failure
-from curt.setup.install import link_this_curt, read_settings
+from curt.setup.doctor.trial import Trial, own_launcher, trial_payloads, worker_failure
+from curt.setup.install import link_this_curt
+from curt.setup.settings_file import is_stale_plugin, read_settings
 
 
 class InstalledHook(NamedTuple):
@@ -45,6 +46,8 @@ class InstalledHook(NamedTuple):
             parse_flags(arguments := [*self.command.arguments])
         except CurtError:
             arguments = ["--agent", self.agent]
+        if "--agent" in arguments:  # the entry may be a copy of another agent's
+            arguments[arguments.index("--agent") + 1] = self.agent
         if "--resident" not in self.command.arguments:
             arguments.append("--no-resident")
         return f"run `{shlex.join(['curt', 'init', *scope, *arguments])}`"
@@ -56,7 +59,7 @@ def installed_hooks(
     store = remembered_store(project, environment)
     for file, scope in settings_of(agent).files_read(project, environment).items():
         try:
-            commands = hookfile.curt_commands(read_settings(file))
+            commands = hookfile.curt_commands(agent, read_settings(agent, file))
         except (CurtError, OSError) as error:
             what = error.message if isinstance(error, CurtError) else describe(error)
             report(problem("installed", what, "the agent cannot read it either: correct it"))
@@ -73,10 +76,13 @@ def check_hook(
         yield problem("installed", what, hook.reinstall)
     else:
         yield ok("installed", f"{hook.agent}: the hook is in {hook.file}")
+    if is_stale_plugin(hook.agent, hook.file):
+        what = f"{hook.file} was edited, or written by another version of curt"
+        yield problem("installed", what, hook.reinstall)
     if hook.scope == "managed" and not _is_locked(hook.command):
         what = f"the hook in {hook.file} runs files that its user can change, so it locks nothing"
         yield problem("managed", what, hook.reinstall)
-    for cause in hookfile.narrowed(read_settings(hook.file)):
+    for cause in hookfile.narrowed(hook.agent, read_settings(hook.agent, hook.file)):
         yield problem("installed", f"{hook.file}: {cause}, so calls escape it", hook.reinstall)
     try:
         flags = parse_flags(hook.command.arguments)
@@ -112,7 +118,7 @@ def _try_entry(
     if not with_policy:
         arguments = ("--agent", hook.agent, *(["--resident"] if is_resident else []))
     commands = {}
-    for event in (events_of(hook.agent, "start")[0], events_of(hook.agent, "call")[0]):
+    for event in trial_payloads(hook.agent, project):
         start = own_launcher(_launcher_for(event, hook), project, environment)
         if start is None or flags.run:
             what = f"`{shlex.join(hook.command.launcher)}` is not this curt, so it was not tried"
@@ -140,9 +146,11 @@ def _try_entry(
 
 def _launcher_for(event: str, hook: InstalledHook) -> tuple[str, ...]:
     """The words as they stand in the file, since an enforcing entry has others for a call."""
-    for its_event, _, handler in hookfile.handlers_in(read_settings(hook.file)):
-        command = hookfile.curt_command(handler)
-        if its_event == event and command and command.for_any_event == hook.command:
+    for its_event, _, handler in hookfile.handlers_in(
+        hook.agent, read_settings(hook.agent, hook.file)
+    ):
+        command = hookfile.curt_command(hook.agent, handler)
+        if its_event == event and command and command.for_any_event(hook.agent) == hook.command:
             return command.launcher
     return hook.command.launcher
 

@@ -57,6 +57,12 @@ def own_launcher(
     return found if is_this_curt or not is_within(folder, project) else None
 
 
+def trial_payloads(agent: str, folder: str) -> dict[str, Json]:
+    # Every policy objects to this, by protect-curt if by nothing else.
+    call = Call(0, "trial", *shell_call("curt init --remove"), cwd=folder)
+    return settings_of(agent).trial_payloads(_SESSION, call)
+
+
 class Trial(Struct):
     """A made-up session. Its one call is only announced: nothing runs it."""
 
@@ -67,11 +73,9 @@ class Trial(Struct):
 
     def run(self, judges: bool, enforces: bool) -> None:
         """Raises CurtError unless the call is recorded, judged and stopped as expected."""
-        # Every policy objects to this, by protect-curt if by nothing else.
-        call = Call(0, "trial", *shell_call("curt init --remove"), cwd=self.folder)
         settings = settings_of(self.agent)
         with TemporaryDirectory(prefix="curt-doctor-") as store:
-            payloads = settings.trial_payloads(_SESSION, call).items()
+            payloads = trial_payloads(self.agent, self.folder).items()
             *_, reply = [self._send(event, payload, store) for event, payload in payloads]
             calls = _read(Store(store).log_path(_SESSION)).calls
         if not calls:
