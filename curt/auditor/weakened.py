@@ -231,8 +231,9 @@ class _Search:
     @cached_property
     def _contents(self) -> Contents | None:
         """The copies of the store that holds the log. A log that is elsewhere has none."""
-        store = Store(os.path.dirname(os.path.dirname(os.path.abspath(self._session.path))))
-        return Contents(self._session, store) if store.holds(self._session.path) else None
+        log = os.path.abspath(self._session.path)
+        store = Store(os.path.dirname(os.path.dirname(log)))
+        return Contents(self._session, store) if os.path.isfile(log) and store.holds(log) else None
 
 
 def _found(

@@ -63,7 +63,9 @@ def test_only_the_reviewers_own_file_counts_for_gathered_logs(cli, store, tmp_pa
     shutil.copytree(store.root, gathered)
     check = ("audit", gathered, "--check", "--only", "destructive", "--store", tmp_path / "second")
     cli(*check, status=1)
-    cli(*ACK, "restored", "--in", gathered, "--acks", shared, "--store", tmp_path / "first")
+    cli("export", "--to", "bundle", "-o", tmp_path / "week.zip")
+    first = ("--acks", shared, "--store", tmp_path / "first")
+    cli("ack", tmp_path / "week.zip" / "s1", "--call", 1, "--note", "restored", *first)
     assert "restored" in cli(*check, "--acks", shared, "--acknowledged").stdout
     shared.write_text(shared.read_text() + "<<<<<<< HEAD\n")
     assert "team.acks:2 is not" in cli.error(*check, "--acks", shared)

@@ -13,7 +13,7 @@ from curt.store.acknowledgements import Acknowledgement, Acknowledgements, Alert
 from curt.store.store import Store
 from curt.support.checkouts import email_at
 from curt_cli import options
-from curt_cli.terminal import show, warn
+from curt_cli.terminal import show
 
 if TYPE_CHECKING:
     from curt.auditor.alerts import Alert
@@ -28,10 +28,6 @@ def command(
     everything: Annotated[bool, Option("--all", help="Every alert that it has now.")] = False,
     note: Annotated[str, Option(metavar="TEXT", help="What was done about it.")] = "",
     undo: Annotated[bool, Option("--undo", help="Take the acknowledgement back.")] = False,
-    among: Annotated[
-        Path | None,
-        Option("--in", metavar="PATH", help="Find the session in this folder or bundle."),
-    ] = None,
     query: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Include the alerts of this .sql file.")
     ] = None,
@@ -45,7 +41,7 @@ def command(
         raise CurtError("an acknowledgement needs a note", 'add --note "what was done about it"')
     opened = Store(store)
     opened.redaction_key()  # without one, a transcript's secrets get new placeholders every time
-    session = _find(name, among, opened) if among else options.read_session(name, store)
+    session = options.read_session(name, store)
     total = len(session.calls)
     if call is not None and not 1 <= call <= total:
         raise CurtError(f"there is no call {call}: this session has {count(total, 'call')}")
@@ -58,27 +54,6 @@ def command(
     else:
         alerts = _alerts_in(session, query or [], call_id, place)
         _acknowledge(file, alerts, opened.redactor().text(note.strip()), keeps_notes=everything)
-
-
-def _find(name: str, among: Path, store: Store) -> Session:
-    from curt.sources.selection import Selection
-
-    if not among.exists():
-        raise CurtError(f"{among}: no such folder or file")
-    found: dict[str, Session] = {}
-    for session in Selection([among], store).sessions(warn):
-        # Logs that were gathered twice may hold a session at two lengths.
-        known = found.get(session.id)
-        if session.id.startswith(name) and (not known or len(session.events) > len(known.events)):
-            found[session.id] = session
-    if name in found:
-        return found[name]
-    if len(found) > 1:
-        raise CurtError(f"`{name}` is the start of {len(found)} session ids in {among}")
-    if not found:
-        hint = f"`curt ls {among}` lists them"
-        raise CurtError(f"no session id in {among} starts with `{name}`", hint)
-    return found.popitem()[1]
 
 
 def _alerts_in(

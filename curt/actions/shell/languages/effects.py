@@ -78,7 +78,7 @@ _COMMANDS = {
 # The functions behind the commands that only a person may run, and those that run any command.
 _CURT_FUNCTIONS = {
     r"curt_cli\.commands\.allow\..*|curt\.recorder\.exceptions\.grant": "curt allow",
-    r"curt_cli\.commands\.ack\..*": "curt ack",
+    r"curt_cli\.commands\.ack\..*|curt\.store\.acknowledgements\..*editing": "curt ack",
 }
 _CURT_ENTRY = re.compile(r"curt_cli\.(main|__main__\.main|app\.(run_app|build_app\(\)))")
 _INTERPRETERS = {"runpy.run_path": "python", "child_process.fork": "node"}
