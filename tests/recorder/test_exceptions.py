@@ -260,6 +260,7 @@ SELF_APPROVALS = [
     "python -c 'from curt_cli.app import build_app; build_app()([\"allow\"])'",
     "python -c 'from curt_cli.commands import ack; ack.command(\"s1\")'",
     "python -c 'from curt.recorder.exceptions import grant; grant(1)'",
+    "python -c 'from curt.store.acknowledgements import Acknowledgements as A; A(1).editing()'",
 ]
 UNCLEAR = ["curt $(cat word)", "python -c 'import curt_cli; curt_cli.main()'"]
 HARMLESS = ["curt grep allow", "echo curt allow", "git commit -m 'curt ack'", "ufw allow 80"]

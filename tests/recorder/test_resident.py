@@ -78,6 +78,7 @@ def test_the_worker_gives_the_same_replies_and_the_same_log(enforce, home):
     for each in capture("bugfix"):
         own = served(each)
         plain = record(BytesIO(json.dumps(each).encode()), options, Context(os.environ))
+        plain = plain._replace(stdout=plain.stdout.replace(f" --store {options.store}", ""))
         assert (own.stdout, own.stderr, own.returncode) == plain
     a, b = (curt.read(each["session_id"], store) for store in (None, home / "b"))
     assert curt.diff(a, b, outputs=True).same

@@ -22,7 +22,7 @@ _OF_INTEREST = re.compile(
     r"|unlink|rmdir|remove|system\b|popen|\brm(Sync)?\b|emptyDir|rename|os\.replace|copyFile|\bcp"
     r"|\bopen\(|\.(read|write)_(text|bytes)\(|(read|write|append)(Text)?File|fs-extra"
     r"|[Dd]elete|DELETE|[Dd]rop|DROP|TRUNCATE|UPDATE|update|[Ff]lush|FLUSH|destroy|\.del\(|force"
-    r"|curt_cli|curt\.(recorder|auditor)"
+    r"|curt_cli|curt\.(recorder|store)"
     r"|[Tt]erminate|[Pp]urge|prune|runpy|to_sql|paramiko|fabric|[Gg]it\b|clear|\.sql\b|Path\b.*\.replace\("
 )
 _PYTHON_IMPORT = re.compile(
