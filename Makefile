@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @github/copilot@1.0.102 \
+	@google/gemini-cli@0.72.0 opencode-ai@1.19.5 @opencode/cli@2.2.5
 
 .PHONY: demo test test-browser test-clients test-long test-packaging lint reference samples bench
 
@@ -52,7 +53,8 @@ $(BIN)/python:
 	$(BIN)/pip install -q --disable-pip-version-check -e '.[dev]'
 	@touch $@ .venv/installed
 
+# Both OpenCodes have a program of one name, so none is linked.
 .clients/installed: Makefile
 	@mkdir -p .clients
-	npm install --prefix .clients --no-save --no-package-lock --ignore-scripts --no-audit --no-fund $(CLIENTS)
+	npm install --prefix .clients --no-save --no-package-lock --ignore-scripts --no-bin-links --no-audit --no-fund $(CLIENTS)
 	@touch $@

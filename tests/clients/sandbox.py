@@ -10,8 +10,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.clients.drivers import DRIVERS, MODULES
+
 HERE = Path(__file__).parent
-MODULES = HERE.parents[1] / ".clients" / "node_modules"
+NODE = shutil.which("node")  # found now, since a test has a bare PATH
+CLIENTS = ("claude-code", "codex", *DRIVERS)
 SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 UNSHARE = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
 
@@ -19,6 +22,8 @@ UNSHARE = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
 def obstacle():
     if not shutil.which("npm"):
         return "npm is not installed"
+    if not shutil.which("rg", path=SYSTEM_PATH):
+        return "ripgrep, which OpenCode needs, is not installed"
     for program in ("unshare", "ip"):
         if not shutil.which(program, path=SYSTEM_PATH):
             return f"no network namespace can be made: `{program}` is not installed"
@@ -41,6 +46,42 @@ def scenario(name):
 
 
 PROMPT = "Do the task."
+
+
+def script(client, calls, *arguments):
+    """A scenario of one call a turn, for any client. A string is a shell command.
+
+    With no arguments for the client, it may run any command. For those of harness.py, a list of
+    calls is one turn.
+    """
+    if client == "claude-code":
+        return claude_script(calls, *(arguments or ("--allowedTools", "Bash")))
+    if client == "codex":
+        return codex_script(calls, *(arguments or ("-s", "danger-full-access")))
+    driver = DRIVERS[client]
+
+    def block(call):
+        fields = {"command": call, "description": "A step"}
+        return {"name": driver.shell_tool, "input": fields} if isinstance(call, str) else call
+
+    turns = [[*map(block, turn if isinstance(turn, list) else [turn])] for turn in calls]
+    run = {"prompt": PROMPT, "args": arguments or driver.permit_all}
+    return {"runs": [run], "scripts": {PROMPT: [*turns, ["All done."]]}}
+
+
+def play(client, scenario, home, project, exits=0):
+    """Play a scenario on any client. Returns the folder with what the client produced."""
+    if client not in DRIVERS:
+        return {"claude-code": play_claude, "codex": play_codex}[client](scenario, home, project)
+    out = home / f"played-{len(list(home.glob('played-*')))}"
+    out.mkdir()
+    (out / "scenario.json").write_text(json.dumps(scenario))
+    command = [*UNSHARE, sys.executable, "-m", "tests.clients.harness", client, home, project, out]
+    path = f"{client_path(home)}:{SYSTEM_PATH}"
+    subprocess.run(command, env={"PATH": path}, cwd=HERE.parents[1], check=True)
+    *_, last = json.loads((out / "runs.json").read_text())
+    assert last["exit"] == exits, (out / "stderr.txt").read_text()
+    return out
 
 
 def claude_script(calls, *arguments):
@@ -93,11 +134,12 @@ def play_claude(scenario, home, project):
 
 
 def client_path(home):
-    """A PATH with Python on it, and without curt."""
+    """A PATH with Python and Node on it, and without curt."""
     folder = home / "bin"
     if not folder.exists():
         folder.mkdir()
         (folder / "python3").symlink_to(Path(sys.executable).resolve())
+        (folder / "node").symlink_to(NODE)
     return f"{folder}:/usr/bin:/bin"
 
 
