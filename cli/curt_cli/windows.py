@@ -28,7 +28,7 @@ def _reply(enforces: bool) -> Json:
     denial = Answer("deny", _NEEDS_WSL) if enforces else Answer()
     try:
         received = receive(sys.stdin.buffer)
-        if unsupported := UnsupportedEvent.of(received.fields):
+        if unsupported := UnsupportedEvent.of(received.fields, agent_behind([received.fields])):
             return unsupported.denial(_NEEDS_WSL) if enforces and unsupported.is_call else {}
         hooks = hooks_of(agent_behind([received.fields]))
         payload = received.payload(hooks, ts=0)

@@ -28,7 +28,7 @@ from curt.model.calls import (
 )
 from curt.model.events import Call, Stop
 from curt.model.observations import Observation, Observer
-from curt.model.profiles import ALIASES, asks_for_background, decode, tool_named
+from curt.model.profiles import ALIASES, asks_for_background, decode, equivalent, tool_named
 from curt.model.site import Site, is_within
 from curt.support.codec import Json
 
@@ -82,8 +82,21 @@ class Request(Struct, dict=True):
         return next(filter(None, (answer.uncertainty for answer in self.answers.values())), None)
 
     def field(self, name: str) -> str | None:
-        value = self.input.get(name) if self.input else None
+        """The text in a field, which may be named as in the equivalent tool."""
+        value = self.input.get(self.own_name(name)) if self.input else None
         return value if isinstance(value, str) else None
+
+    def own_name(self, field: str) -> str:
+        return self._equivalent[1].get(field, field)
+
+    @property
+    def like(self) -> str:
+        """The name that rules have for the tool, whichever agent's it is."""
+        return self._equivalent[0]
+
+    @cached_property
+    def _equivalent(self) -> tuple[str, dict[str, str]]:
+        return equivalent(self.tool, self.input)
 
     def real_path(self, path: str) -> str:
         """Where a path led. The project keeps its own name, even if that is a link."""
@@ -111,8 +124,9 @@ class Request(Struct, dict=True):
             case Read() | Write() | Edit():
                 self._add_file(actions, decoded)
             case Search():
-                self._add_file(actions, decoded)
-                actions += self._searched_files(decoded)
+                for path in (decoded.path, *decoded.more_paths):
+                    self._add_file(actions, replace(decoded, path=path))
+                    actions += self._searched_files(replace(decoded, path=path))
             case Patch():
                 actions += self._patched_files(decoded)
             case Fetch():
@@ -142,13 +156,13 @@ class Request(Struct, dict=True):
         return branches_of(self.actions, self.branch, self.site, self.cwd)
 
     def _call(self) -> Action:
-        tool = ALIASES.get(self.tool, self.tool)
+        tool = ALIASES.get(self.like, self.like)
         names = [tool]
         if (verb := self.field("action")) is not None:
             names.append(f"{tool}.{verb}")
         if (switch := tool_named(tool).switch) and self.input and self.input.get(switch):
             names.append(f"{tool}.{switch}")
-        return Action("call", tuple(names), text=tool)
+        return Action("call", tuple(names), text=ALIASES.get(self.tool, self.tool))
 
     def _add_file(self, actions: list[Action], decoded: OnOneFile) -> None:
         action = Action(

@@ -1,5 +1,6 @@
 """What an agent hands to its hook, and what the hook answers, in terms that fit every agent."""
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -35,6 +36,14 @@ class Payload(Struct):
     settings_file: str = ""  # the one that has changed
     is_sent_back: bool = False  # a hook has denied a stop in this turn already
     stub: Note | None = None  # set if it was past a limit, and only identifying fields were kept
+    can_ask: bool = True  # whether a person would be there to answer
+    # For an agent whose subagents have sessions of their own, if this event shows a link.
+    parent: str = ""
+    child: str = ""
+    # For an agent that sends no call ids.
+    sent: int = 0  # the time in the payload, which is the same for every entry that gets it
+    entry: str = ""  # tells this entry from any other that is in force
+    call_ids: Sequence[str] = ()  # of this turn's calls with this tool and input, if they are known
 
     @property
     def folder(self) -> str:
@@ -57,6 +66,18 @@ def required(fields: Json, name: str) -> str:
     if text := text_of(fields.get(name)):
         return text
     raise CurtError(f"the hook payload has no `{name}`")
+
+
+def mcp_tool(server: str, tool: str) -> str:
+    """The name under which an MCP tool is stored, whichever agent calls it."""
+    return f"mcp__{server}__{tool}"
+
+
+def mcp_tool_in(name: str, separator: str, servers: Iterable[str] = ()) -> str:
+    """The same, given `SERVER-TOOL`. An unknown server's name ends at the first separator."""
+    known = (server for server in servers if name.startswith(server + separator))
+    server = max(known, key=len, default=name.partition(separator)[0])
+    return mcp_tool(server, name[len(server + separator) :])
 
 
 def input_of(value: object) -> Json | None:

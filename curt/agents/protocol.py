@@ -1,7 +1,7 @@
 """What an agent's package provides. Each protocol is met by one module of that package.
 
-`hooks` and `transcript` are needed. Without `settings`, `headless` or `user_hook`, only the
-commands that use them refuse the agent. Its names are in its profile, in `curt.model.profiles`.
+Only `hooks` is needed. Without `transcript`, `settings`, `headless` or `user_hook`, the commands
+that use them pass over or refuse the agent. Its names are in its profile, in `curt.model.profiles`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,16 +34,20 @@ class Hooks(Protocol):
     def payload_of(self, fields: Json, ts: int) -> Payload:
         """Raises CurtError if the fields do not say which session and event it is."""
 
+    def situate(self, payload: Payload, environment: Mapping[str, str]) -> None:
+        """Fill in what only a live hook can know, such as whether a person can be asked."""
+
     def project_root(self, payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
         """The project's folder. `recorded` is the one in the session's log, if there is a log."""
 
     def call_of(self, payload: Payload) -> Call:
-        """The call that a payload of the kind `call` announces."""
+        """The call that a payload of the kind `call` announces. With no id, it is given one."""
 
     def translate(self, payload: Payload, ledger: Ledger) -> list[Event]:
         """The events that a payload reports, with any call that it announces last.
 
-        The ledger drops those that it already holds.
+        The ledger drops those that it already holds. A result that has no id to give follows
+        its call, which has none either.
         """
 
     def reply(self, answer: Answer, payload: Payload | None) -> Json:
@@ -94,6 +98,16 @@ class Transcripts(LineFormat, Protocol):
 
     def reaches_hooks(self, call: Call) -> bool:
         """Whether a working hook would have been told of a call in a transcript."""
+
+
+class Databases(Protocol):
+    """The module `database`: history that is not JSON lines, which `transcript` also lists."""
+
+    def owns(self, path: str) -> bool:
+        """Whether it is one of its files. Any file may be asked about."""
+
+    def read(self, path: str, problems: list[str], only: str) -> Iterable[Session]:
+        """The sessions in it, or the one whose id is `only`, not yet redacted."""
 
 
 class Versions(NamedTuple):

@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
 from curt.errors import CurtError, did_you_mean
+from curt.model.events import Decision
 from curt.model.profiles import DEFAULT, PROFILES
 from curt.support.codec import Json
 
 if TYPE_CHECKING:
-    from curt.agents.payload import Kind
-    from curt.agents.protocol import Headless, Hooks, Settings, Transcripts, UserHook
+    from curt.agents.payload import Kind, Payload
+    from curt.agents.protocol import Databases, Headless, Hooks, Settings, Transcripts, UserHook
 
 DEFAULT_AGENT = DEFAULT.name
 AGENTS = tuple(PROFILES)
 
 # The modules that a package may go without, and what curt then cannot do.
 _OPTIONAL = {
+    "transcript": "read its history",
     "settings": "install its hook",
     "headless": "run it",
     "user_hook": "replay a hook of your own on its sessions",
@@ -36,6 +39,16 @@ def transcripts_of(agent: str) -> "Transcripts":
     return cast("Transcripts", _module(agent, "transcript"))
 
 
+@cache
+def all_transcripts() -> "list[Transcripts]":
+    return [*map(transcripts_of, agents_with("transcript"))]
+
+
+@cache
+def all_databases() -> "list[Databases]":
+    return [cast("Databases", _module(agent, "database")) for agent in agents_with("database")]
+
+
 def headless_of(agent: str) -> "Headless":
     return cast("Headless", _module(agent, "headless"))
 
@@ -44,6 +57,7 @@ def user_hook_of(agent: str) -> "UserHook":
     return cast("UserHook", _module(agent, "user_hook"))
 
 
+@cache
 def agents_with(module: str) -> list[str]:
     """The agents whose package has an optional module."""
     from importlib.util import find_spec
@@ -56,6 +70,14 @@ def events_of(agent: str, kind: "Kind") -> list[str]:
     return [event for event, its_kind in hooks_of(agent).KINDS.items() if its_kind == kind]
 
 
+def effect_of(decision: Decision, hooks: "Hooks", payload: "Payload") -> str | None:
+    """What the agent does on a decision: ask, deny or nothing."""
+    effect = hooks.ANSWERS[decision]
+    if effect == "ask" and not payload.can_ask:
+        return "deny" if decision == "ask" else None
+    return effect
+
+
 def agent_behind(payloads: Iterable[Json], claimed: str | None = None) -> str:
     """The agent that sent the payloads. Their signs outrank `--agent`, since entries get copied.
 
@@ -63,15 +85,18 @@ def agent_behind(payloads: Iterable[Json], claimed: str | None = None) -> str:
     `allow` of a rewrite for the user's permission.
     """
     for fields in payloads:
-        for profile in PROFILES.values():
+        for profile in sorted(PROFILES.values(), key=lambda profile: profile.name != claimed):
             if any(_shows(fields, sign) for sign in profile.payload_signs):
                 return profile.name
     return claimed or DEFAULT_AGENT
 
 
-def _shows(fields: Json, sign: Mapping[str, str]) -> bool:
+def _shows(fields: Json, sign: Mapping[str, str | None]) -> bool:
     return all(
-        name in fields and re.search(pattern, str(fields[name])) for name, pattern in sign.items()
+        name not in fields
+        if pattern is None
+        else name in fields and re.search(pattern, str(fields[name]))
+        for name, pattern in sign.items()
     )
 
 

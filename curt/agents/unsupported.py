@@ -32,8 +32,10 @@ class UnsupportedEvent(NamedTuple):
     fields: Json
 
     @classmethod
-    def of(cls, fields: Json) -> "UnsupportedEvent | None":
-        """None for an event of Claude Code or Codex. Neither of those sends a time."""
+    def of(cls, fields: Json, sender: str) -> "UnsupportedEvent | None":
+        """None if the event is really from `sender`. Claude Code and Codex send no time."""
+        if sender not in ("claude-code", "codex"):
+            return None
         if "cursor_version" in fields:
             return cls("Cursor", fields)
         if "timestamp" not in fields or "prompt_id" in fields or "turn_id" in fields:

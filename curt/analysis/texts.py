@@ -85,7 +85,7 @@ def _as_read(call: RecordedCall, read: Read) -> str | None:
     numbered = _NUMBERED.findall(call.output)
     lines = [text for _, text in numbered]
     is_unbroken = [int(number) for number, _ in numbered] == list(range(1, len(lines) + 1))
-    tool = tool_named(call.tool)
+    tool = tool_named(call.tool, call.input)
     is_limited = read.is_partial or (isinstance(tool, ReadTool) and tool.may_have_cut(lines))
     return "\n".join(lines) if lines and is_unbroken and not is_limited else None
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from curt.agents.registry import transcripts_of
+from curt.agents.registry import agents_with, transcripts_of
 from curt.model.profiles import DEFAULT, PROFILES
 from curt.model.session import Session
 from curt.model.timeline import RecordedCall
@@ -58,4 +58,4 @@ def was_missed(call: RecordedCall, agent: str) -> bool:
     """Whether only a transcript has the call, although a working hook would have seen it."""
     if call.event.origin != "transcript" or call.event.rejected or agent not in PROFILES:
         return False
-    return transcripts_of(agent).reaches_hooks(call.event)
+    return agent in agents_with("transcript") and transcripts_of(agent).reaches_hooks(call.event)

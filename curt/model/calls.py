@@ -45,6 +45,7 @@ class Search(Struct):
     path: str
     globs: str = ""  # which files of the folder, separated by commas or spaces
     shows_text: bool = False  # the matching lines, and not only the files' names
+    more_paths: tuple[str, ...] = ()
 
 
 class Write(Struct):

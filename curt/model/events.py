@@ -118,6 +118,7 @@ class Call(Permitted):
     worktrees: list[str] = []
     branch: str | None = None  # checked out in `cwd` when the call was asked for
     observed: list[Observation] = []
+    arrival: str = ""  # if its payload had no id: a hash of that payload, `-`, and one of the entry
 
     @property
     def is_attachment(self) -> bool:
@@ -138,6 +139,7 @@ class Result(Activity):
     before: str | None = None  # the text that a Write replaced
     before_length: int | None = None  # its size in bytes, only if it was cut
     whole: bool = False  # `output` is from the client's full copy, which a hook is not sent
+    arrival: str = ""  # as for a call
 
 
 class Stop(Activity):

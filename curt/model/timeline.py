@@ -131,13 +131,13 @@ class RecordedCall(Struct, dict=True):
     @property
     def created_file(self) -> bool:
         """Whether it wrote a whole file, and says that there was none before."""
-        tool = tool_named(self.tool)
+        tool = tool_named(self.tool, self.input)
         return isinstance(tool, WriteTool) and tool.created_file(self.output, self.detail)
 
     @property
     def read_all_lines(self) -> bool | None:
         """Whether it read a file from its first line to its last. None if it does not say."""
-        tool = tool_named(self.tool)
+        tool = tool_named(self.tool, self.input)
         return tool.gave_all_lines(self.detail) if isinstance(tool, ReadTool) else None
 
     def target_in(self, shorten: Callable[[str], str]) -> str:
@@ -151,7 +151,7 @@ class RecordedCall(Struct, dict=True):
                 return shorten(path)
             case Patch(text) if paths := [section.path for section in patch_sections(text)]:
                 return ", ".join(map(shorten, paths))
-            case Fetch() if url := text_of(self.input.get(tool_named(self.tool).main)):
+            case Fetch() if url := text_of(self.input.get(tool_named(self.tool, self.input).main)):
                 return url
         for field in _TELLING_FIELDS:
             if text := text_of(self.input.get(field)):

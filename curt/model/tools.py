@@ -4,6 +4,7 @@ Each kind of tool holds the names of its input's fields, and decodes an input wi
 """
 
 import os
+import re
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -14,6 +15,9 @@ from curt.support.places import home_of
 
 FieldValue = tuple[str, str]  # a field's name, and the value that it must have
 _NEVER = ("", "")
+# The attributes of a tool that name a field of its input, and mean the same in every agent.
+_ROLES = ("main", "remark", "limit", "path", "globs", "content", "old", "new", "everywhere")
+_URL_IN_PROSE = r"""(?i)\bhttps?://[^\s<>"'`]*[^\s<>"'`.,;:!?)]"""
 
 
 def _has(fields: Json, wanted: FieldValue) -> bool:
@@ -26,6 +30,16 @@ class Tool(Struct, frozen=True):
 
     main: str = ""  # the field that says most: its command, path, patch, URL or prompt
     switch: str = ""  # a field that changes what it does. A call that sets it is also `Tool.field`
+    like: str = ""  # the equivalent tool, by whose name and fields rules know this one
+
+    def fit(self, fields: Json) -> int:
+        """How many of its fields an input has."""
+        return sum(getattr(self, role, "") in fields for role in _ROLES)
+
+    def names_for(self, other: "Tool") -> dict[str, str]:
+        """This tool's name for each field that it shares with another, by the other's name."""
+        pairs = ((getattr(other, role, ""), getattr(self, role, "")) for role in _ROLES)
+        return {theirs: own for theirs, own in pairs if theirs and own}
 
     def decode(self, fields: Json) -> calls.Decoded:
         return calls.Other(text_of(fields.get("url")))
@@ -43,6 +57,7 @@ class ShellTool(Tool, frozen=True):
     watches: bool = False
     socket: str = ""  # an object with a `url`
     remark: str = ""  # the model's description of the command, which has no effect
+    folder: str = ""  # where to run it, if not in the session's folder
 
     def decode(self, fields: Json) -> calls.Run:
         url = text_of(object_of(fields.get(self.socket)).get("url"))
@@ -70,13 +85,16 @@ class ReadTool(Tool, frozen=True):
 
 
 class SearchTool(Tool, frozen=True):
-    path: str = ""
+    path: str = ""  # one, or a list
     globs: str = ""
+    shows_text: bool = False
     shows_text_if: FieldValue = _NEVER
 
     def decode(self, fields: Json) -> calls.Search:
-        path, globs = text_of(fields.get(self.path)), text_of(fields.get(self.globs))
-        return calls.Search(path, globs, _has(fields, self.shows_text_if))
+        given = fields.get(self.path)
+        path, *more = map(text_of, list_of(given) or [given])
+        shows_text = self.shows_text or _has(fields, self.shows_text_if)
+        return calls.Search(path, text_of(fields.get(self.globs)), shows_text, tuple(more))
 
 
 class WriteTool(Tool, frozen=True):
@@ -123,11 +141,20 @@ class PatchTool(Tool, frozen=True):
         return calls.Patch(self._main_text(fields))
 
 
+class DeleteTool(Tool, frozen=True):
+    def decode(self, fields: Json) -> calls.Patch:
+        path = self._main_text(fields)
+        return calls.Patch(f"*** Delete File: {path}" if path else "")
+
+
 class FetchTool(Tool, frozen=True):
+    in_prose: bool = False  # its main field is a prompt that has the URLs in it
     takes_bare_hosts: bool = False
     pages: tuple[str, str] = ("", "")  # a list of objects, and the field of each that has a URL
 
     def decode(self, fields: Json) -> calls.Fetch:
+        if self.in_prose:
+            return calls.Fetch(re.findall(_URL_IN_PROSE, self._main_text(fields)))
         listed, url = self.pages
         urls = [text_of(object_of(page).get(url)) for page in list_of(fields.get(listed))]
         return calls.Fetch([*filter(None, [self._main_text(fields), *urls])], self.takes_bare_hosts)
@@ -172,9 +199,14 @@ class Profile(Struct, frozen=True, kw_only=True):
     package: str
     provider: str = ""  # whose API it speaks, as OpenTelemetry's `gen_ai.provider.name` has it
     # A hook payload is this agent's if it has all the fields of one of these, each fitting a regex.
-    payload_signs: tuple[Mapping[str, str], ...] = ()
+    # It must lack a field that has None.
+    payload_signs: tuple[Mapping[str, str | None], ...] = ()
+    failure_status: int = 1  # with which a hook can fail and block nothing
+    empty_reply: str = ""  # what a hook prints when it has nothing to say
+    has_end: bool = True  # whether it tells its hook that a session has ended
+    subagents_have_sessions: bool = False  # their events do not carry the main agent's id
 
-    tools: Mapping[str, Tool]
+    tools: Mapping[str, Tool | tuple[Tool, ...]]  # several, if its versions differ in the fields
     aliases: Mapping[str, str] = {}  # older or narrower tools, and the name that `.pr` rules use
     renamed: tuple[str, ...] = ()  # those of the aliases that hooks are no longer told of
     windows_shell: str = "shell"  # the language that its usual shell tool runs on Windows
@@ -201,10 +233,13 @@ class Profile(Struct, frozen=True, kw_only=True):
     interruptions: tuple[str, ...] = ()
 
     folder: str  # the name of its folder, in a project and at home
+    home_folder: str = ""  # the one at home, if that has another name
     folder_variable: str = ""  # moves the one at home
+    folder_in_variable: str = ""  # the rest of the path, if the variable names a folder above it
     project_variable: str = ""  # tells hooks and commands the project's folder
     other_variables: tuple[str, ...] = ()  # that curt reads in a hook, and a worker must be sent
-    # The files in those two folders in which the hook could be switched off.
+    # The files in those two folders in which the hook could be switched off. `*` may stand in the
+    # last part of a name.
     project_settings: tuple[str, ...] = ()
     user_settings: tuple[str, ...] = ()
     hooks_off: tuple[str, str] | None = None  # a program, and a regex for operands that do so too
@@ -218,10 +253,25 @@ class Profile(Struct, frozen=True, kw_only=True):
     hook_variables: str = ""
     rules: RulesFormat | None = None  # set if it has a package in `curt.permissions`
 
+    @property
+    def folder_at_home(self) -> str:
+        return self.home_folder or self.folder
+
+    def named_tools(self) -> list[tuple[str, Tool]]:
+        """Each form of each tool, with its name."""
+        return [
+            (name, form)
+            for name, forms in self.tools.items()
+            for form in (forms if isinstance(forms, tuple) else (forms,))
+        ]
+
     def user_folder(self, environment: Mapping[str, str]) -> str:
         """The user's own folder of settings and transcripts."""
-        moved = environment.get(self.folder_variable)
-        return moved or os.path.join(home_of(environment), self.folder)
+        if moved := environment.get(self.folder_variable):
+            return (
+                os.path.join(moved, self.folder_in_variable) if self.folder_in_variable else moved
+            )
+        return os.path.join(home_of(environment), self.folder_at_home)
 
     def settings_files(self, project: str, user_folder: str) -> list[str]:
         return [

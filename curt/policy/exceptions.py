@@ -80,7 +80,7 @@ def _is_once_for(grant: _Grant, call: Call) -> bool:
 
 def asked_for(call: Call | ExceptionEvent) -> str:
     """A hash of a call's tool, folder and input, without such fields as a timeout."""
-    tool, fields = tool_named(call.tool), call.input or {}
+    tool, fields = tool_named(call.tool, call.input), call.input or {}
     if isinstance(tool, ShellTool):
         meaningful = [fields.get(tool.main), fields.get(tool.socket)]
     else:

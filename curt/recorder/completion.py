@@ -31,7 +31,7 @@ def start(store: Store, session: str, transcript: str) -> None:
     make_private_folder(_markers(store))
     open_private(_marker(store, log)).close()
     subprocess.Popen(
-        [*python_module("curt.recorder.completion"), store.root, log, transcript],
+        [*python_module("curt.recorder.completion"), store.root, log, transcript, session],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -41,12 +41,12 @@ def start(store: Store, session: str, transcript: str) -> None:
     )
 
 
-def complete(store: Store, log: str, transcript: str) -> None:
+def complete(store: Store, log: str, transcript: str, session: str = "") -> None:
     """Import the transcript, and settle the marker. A log or store that is gone stays gone."""
     try:
         with store.removal_lock():
             if os.path.exists(log):
-                _import_and_repack(store, log, transcript)
+                _import_and_repack(store, log, transcript, session)
         os.unlink(_marker(store, log))
     except Exception as error:
         with suppress(OSError), open(_marker(store, log), "r+", encoding="utf-8") as marker:
@@ -64,15 +64,17 @@ def failures(store: Store, now: float) -> Iterator[tuple[str, str]]:
                 yield log, cause or "the process that reads it did not finish"
 
 
-def _import_and_repack(store: Store, log: str, transcript: str) -> None:
-    from curt.sources.importing import import_sessions
+def _import_and_repack(store: Store, log: str, transcript: str, session: str) -> None:
+    from curt.sources.importing import import_files
+    from curt.sources.locate import locate
     from curt.support.workers import Workers
 
     before = stamp(log)
     try:
         if os.path.basename(log) in removal_times(store.root):
             return  # importing a file by its name would undo `curt rm`
-        if problems := import_sessions([transcript], store, {}, Workers()).problems:
+        found = [file._replace(only=session) for file in locate([transcript], store)]
+        if problems := import_files(found, store, Workers()).problems:
             raise CurtError(problems[0])
     finally:
         if stamp(log) == before:  # an import that adds anything repacks the log itself
@@ -81,10 +83,12 @@ def _import_and_repack(store: Store, log: str, transcript: str) -> None:
 
 
 def _wait_until_quiet(transcript: str) -> None:
+    from curt.sources.importing import version_of
+
     for _ in range(_MOST_WAITS):
-        before = stamp(transcript)
+        before = version_of(transcript)
         time.sleep(_QUIET_SECONDS)
-        if stamp(transcript) == before:
+        if version_of(transcript) == before:
             return
 
 
@@ -98,4 +102,4 @@ def _marker(store: Store, log: str) -> str:
 
 if __name__ == "__main__":
     _wait_until_quiet(sys.argv[3])
-    complete(Store(sys.argv[1]), sys.argv[2], sys.argv[3])
+    complete(Store(sys.argv[1]), *sys.argv[2:5])

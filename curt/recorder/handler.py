@@ -9,14 +9,15 @@ from typing import IO, TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt.agents.identify import join_main_session, with_call_ids
 from curt.agents.payload import Answer, Payload
 from curt.agents.receive import receive
-from curt.agents.registry import AGENTS, DEFAULT_AGENT, agent_behind, hooks_of
+from curt.agents.registry import AGENTS, DEFAULT_AGENT, agent_behind, effect_of, hooks_of
 from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError, LimitError, describe
 from curt.model.events import FORMAT, Call, Header, Message, Note, Result, Start
 from curt.model.observations import UNCOMMITTED, Observation
-from curt.model.profiles import decode, moved_folders
+from curt.model.profiles import PROFILES, decode, moved_folders
 from curt.recorder import facts
 from curt.recorder.options import Context, HookOptions, Supervisor
 from curt.recorder.plain import needs_no_observation, only_reads, plainly_only_reads
@@ -25,6 +26,7 @@ from curt.recorder.reply import Reply, Response, failure
 from curt.store.ledger import HOOK_KEPT
 from curt.store.recording import FarBehindError, Recording, recording
 from curt.store.store import Store
+from curt.store.subagents import SubagentLinks
 from curt.support.checkouts import branch_at, top_of
 from curt.support.places import store_root
 from curt.version import __version__
@@ -56,20 +58,23 @@ def record(
     payload = None
     try:
         received = receive(stream)
-        if unsupported := UnsupportedEvent.of(received.fields):
+        sender = agent_behind([received.fields], options.agent)
+        if unsupported := UnsupportedEvent.of(received.fields, sender):
             from curt.recorder.unsupported import answer_unsupported
 
             return answer_unsupported(unsupported, options, context, is_whole=not received.excess)
-        sender = agent_behind([received.fields], options.agent)
-        payload = received.payload(hooks_of(sender), context.first_tried or context.now)
-        agent = sender
+        hooks, agent = hooks_of(sender), sender
+        payload = received.payload(hooks, context.first_tried or context.now)
+        # A second try is like another entry's copy: what the first one stored does not count again.
+        payload.entry = repr([options, payload.event, context.first_tried is None])
+        hooks.situate(payload, context.environment)
         response = _handle(payload, agent, options, context, supervisor)
         if payload.kind == "call" and options.mode == "enforce" and not options.rules:
             response = response.with_warning(_NO_RULES)
     except Exception as error:
         may_be_a_call = payload is None or payload.kind == "call"
         response = failure(error, denies=options.enforces and may_be_a_call)
-    return response.for_agent(hooks_of(agent), payload)
+    return response.for_agent(agent, payload)
 
 
 def _handle(
@@ -81,6 +86,8 @@ def _handle(
 ) -> Response:
     chosen = options.store or remembered_store(context.folder, context.environment)
     store = Store(store_root(chosen, context.environment, context.folder))
+    if PROFILES[agent].subagents_have_sessions:
+        join_main_session(payload, SubagentLinks(store))
     header = _header(payload, agent, options, context)
     if supervisor and payload.subagent is None:
         supervisor.register_session(payload.session, payload.transcript)
@@ -121,7 +128,9 @@ def _store(
         log.flush()
         if log.has_ended:
             _finish(store, log, payload, context)
-    if hooks_of(header.agent).ANSWERS[response.answer.decision] == "deny":
+        elif payload.kind == "stop" and not PROFILES[header.agent].has_end:
+            _start_completion(store, payload, context)
+    if effect_of(response.answer.decision, hooks_of(header.agent), payload) == "deny":
         appended.call = None
     try:
         recorded = replace(log.header, ts=payload.ts, session=header.session)
@@ -156,7 +165,7 @@ def _keep_copies(
 
     keeper = Keeper(store, facts.unredacted(header, payload, context, store), context.environment)
     for result in ended:
-        yield keeper.after(result, is_late=result.call != payload.call_id)
+        yield keeper.after(result, is_late=not result.arrival and result.call != payload.call_id)
     if call:
         yield keeper.before(call, observer)
 
@@ -164,12 +173,18 @@ def _keep_copies(
 def _finish(store: Store, log: Recording, payload: Payload, context: Context) -> None:
     """Tidy up after a session. The client allows little time, so slow work is detached."""
     store.drop_cache(payload.session)
-    if context.may_detach and os.path.isfile(payload.transcript):
-        from curt.recorder import completion
-
-        completion.start(store, payload.session, os.path.abspath(payload.transcript))
-    else:
+    if not _start_completion(store, payload, context):
         log.repack()
+
+
+def _start_completion(store: Store, payload: Payload, context: Context) -> bool:
+    """Have the transcript imported by another process. False if that cannot be done."""
+    if not (context.may_detach and os.path.isfile(payload.transcript)):
+        return False
+    from curt.recorder import completion
+
+    completion.start(store, payload.session, os.path.abspath(payload.transcript))
+    return True
 
 
 def _keep_hook(
@@ -226,6 +241,7 @@ def _append(
     appended: _Appended,
 ) -> Response:
     events = hooks_of(agent).translate(payload, log.ledger)
+    events = with_call_ids(events, payload, log.ledger, log.redacted)
     appended.results = [event for event in events if isinstance(event, Result)]
     call = events.pop() if payload.kind == "call" and events else None
     for event in events:

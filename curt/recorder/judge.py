@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from curt.actions.request import Request
 from curt.agents.payload import Answer, Payload
+from curt.agents.registry import effect_of
 from curt.errors import describe
 from curt.model.events import STOP, Call, Header, PolicyEvent, Result, Stop, VerdictEvent
 from curt.model.site import Site
@@ -231,7 +232,7 @@ class Judge:
     ) -> Response:
         """Add the calls that a verdict rests on and, to a denial, how a person can overrule it."""
         answer = response.answer
-        is_denied = self.hooks.ANSWERS[answer.decision] == "deny"
+        is_denied = effect_of(answer.decision, self.hooks, self.payload) == "deny"
         is_offered = is_denied and verdict.liftable and not self.supervisor
         first = objections[0] if objections and answer.reason else None
         if not (is_offered or (first and (first.rests_on or first.would_count))):
@@ -287,7 +288,7 @@ class Judge:
     ) -> Response:
         log.add(event or self._verdict_event(call.id, verdict, policy=""))
         answer = self._answer(verdict)
-        if self.options.enforces and self.hooks.ANSWERS[answer.action] == "deny":
+        if self.options.enforces and effect_of(answer.action, self.hooks, self.payload) == "deny":
             # The client may never report the refusal itself.
             log.add(
                 Result(call.ts, call.id, "refused", verdict.reason or "", subagent=call.subagent)

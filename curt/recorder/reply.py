@@ -1,15 +1,14 @@
 """What the hook has to say, and what its process then leaves behind."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from curt.agents.payload import Answer, Payload
+from curt.agents.registry import hooks_of
 from curt.errors import describe
+from curt.model.profiles import PROFILES
 from curt.support.codec import to_json
-
-if TYPE_CHECKING:
-    from curt.agents.protocol import Hooks
 
 
 class Reply(NamedTuple):
@@ -34,9 +33,13 @@ class Response(NamedTuple):
         answer = replace(self.answer, notice=notice)
         return Response(answer, f"{self.stderr}{message}\n", self.status)
 
-    def for_agent(self, hooks: "Hooks", payload: Payload | None) -> Reply:
-        fields = hooks.reply(self.answer, payload)
-        return Reply(to_json(fields) if fields else "", self.stderr, self.status)
+    def for_agent(self, agent: str, payload: Payload | None) -> Reply:
+        answer, profile = self.answer, PROFILES[agent]
+        if answer.decision == "ask" and payload and not payload.can_ask:
+            answer = replace(answer, decision="deny")
+        fields = hooks_of(agent).reply(answer, payload)
+        status = profile.failure_status if self.status else 0
+        return Reply(to_json(fields) if fields else profile.empty_reply, self.stderr, status)
 
 
 def failure(error: Exception, denies: bool) -> Response:

@@ -75,7 +75,7 @@ class Block(Struct):
 
 def blocks_of(call: RecordedCall, room: int) -> list[Block]:
     """A call's input, with edits as diffs, and its output, each cut to `room` characters."""
-    blocks = [*_input_blocks(tool_named(call.tool), call.input or {}, room)]
+    blocks = [*_input_blocks(tool_named(call.tool, call.input), call.input or {}, room)]
     if call.result and call.result.input is not None:
         blocks.append(block("ran as", call.result.input, room))
     if call.output:

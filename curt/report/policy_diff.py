@@ -45,7 +45,7 @@ def rounds(difference: Difference) -> list[Round]:
 
 def target(call: Example) -> str:
     """The call's command, path or URL, or its whole input if more than that matters."""
-    fields, tool = call.input, tool_named(call.tool)
+    fields, tool = call.input, tool_named(call.tool, call.input)
     main = fields.get(tool.main)
     if main and fields.items() <= tool.sample(main).items():
         return str(main)

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from curt.agents import jsonl
 from curt.agents.protocol import LineFormat
-from curt.agents.registry import AGENTS, transcripts_of
+from curt.agents.registry import all_databases, all_transcripts
 from curt.errors import CurtError, describe
 from curt.log import frames
 from curt.log.read import is_log_data, open_log, parse_lines
@@ -36,9 +36,16 @@ class Contents(Struct):
     is_transcript: bool = False  # whether an agent wrote it
 
 
-def read_file(path: str) -> Contents:
-    """The sessions in a file. They are not redacted: the caller must do that."""
+def read_file(path: str, only: str = "") -> Contents:
+    """The sessions in a file. They are not redacted: the caller must do that.
+
+    Of an agent's database, `only` picks one session.
+    """
+    problems: list[str] = []
     try:
+        if database := next((kind for kind in all_databases() if kind.owns(path)), None):
+            sessions = _with_moved_folders([*database.read(path, problems, only)], path)
+            return Contents(sessions, problems, is_transcript=True)
         data = read_bytes(path)
     except OSError as error:
         raise CurtError(describe(error)) from None
@@ -48,7 +55,6 @@ def read_file(path: str) -> Contents:
         raise CurtError(f"{path} is empty")
     if is_log_data(data, path):
         return Contents([open_log(data, path)])
-    problems = []
     if data.startswith(frames.ZSTD_MAGIC):
         data, _, damage = unpack(data, path)
         if damage:
@@ -64,7 +70,7 @@ def _read_text(data: bytes, path: str, problems: list[str]) -> Contents:
     first = [record for _, record in islice(whole_lines, _LINES_TO_RECOGNISE)]
     if first and first[0].get("type") == "header" and "format" in first[0]:
         return Contents([*_plain_events(text, path)], problems)
-    formats: list[LineFormat] = [payload_file, *map(transcripts_of, AGENTS)]
+    formats: list[LineFormat] = [payload_file, *all_transcripts()]
     kind = next((form for form in formats if any(map(form.recognises, first))), None)
     if kind is None and (MAGIC.encode() in text or b'"conversation"' in text[:200]):
         if len(text) > limits.UNPACKED_BYTES:
@@ -77,11 +83,16 @@ def _read_text(data: bytes, path: str, problems: list[str]) -> Contents:
             "curt reads its own logs, conversation files, transcripts and hook payloads",
         )
     sessions = kind.read(jsonl.records(text, kind.recognises, problems), path)
+    sessions = _with_moved_folders(sessions, path)
+    return Contents(sessions, problems, is_transcript=kind is not payload_file)
+
+
+def _with_moved_folders(sessions: list[Session], path: str) -> list[Session]:
     moved = moved_folders(os.environ)
     if any(is_within(os.path.abspath(path), folder) for folder in moved.values()):
         for session in sessions:  # it was written on this machine, whose folders we know
             session.header.moved = moved
-    return Contents(sessions, problems, is_transcript=kind is not payload_file)
+    return sessions
 
 
 def _has_record(text: bytes, kind: LineFormat) -> bool:

@@ -158,16 +158,19 @@ class Gathering:
 
 def _read(redactor: Redactor, found: Found) -> FileResult:
     try:
-        contents = read_file(found.path)
+        contents = read_file(found.path, found.only)
     except CurtError as error:
         return FileResult(found, problems=[f"skipped: {error.message}"], error=error)
-    problems = contents.problems
+    problems = [*contents.problems]
     unknown_types: Counter[str] = Counter()
     for session in contents.sessions:
         problems += session.problems
         unknown_types.update(session.unknown_types)
-    is_transcript = contents.is_transcript and not problems
-    parts = [_part(session, redactor, is_transcript) for session in contents.sessions]
+    is_transcript = contents.is_transcript and not contents.problems
+    parts = [
+        _part(session, redactor, is_transcript and not session.problems)
+        for session in contents.sessions
+    ]
     messages = [f"{found.path}: {problem}" for problem in problems]
     return FileResult(found, parts, messages, unknown_types)
 

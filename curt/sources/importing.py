@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from curt.agents.registry import AGENTS, transcripts_of
+from curt.agents.registry import all_transcripts
 from curt.errors import CurtError
 from curt.log.frames import Head
 from curt.sources.adoption import StoreLineage, owners_in
@@ -51,7 +51,7 @@ class Imported(Struct, array_like=True):
 
 
 def version_of(path: str) -> Version:
-    elsewhere = [transcripts_of(agent).kept_elsewhere(path) for agent in AGENTS]
+    elsewhere = [transcripts.kept_elsewhere(path) for transcripts in all_transcripts()]
     return stamp_of_source(path), fingerprint(elsewhere)
 
 
@@ -163,7 +163,7 @@ def import_files(
         lineage.adopt_orphaned_history()
     for file, read_at in files:
         sessions = {part.session for part in file.parts}
-        if not file.problems and not unsettled & sessions:
+        if not (file.problems or file.found.only) and not unsettled & sessions:
             index.remember(file.found.path, read_at, map(store.log_path, sessions))
     if any(file.parts for file, _ in files):
         index.save()
@@ -171,9 +171,7 @@ def import_files(
 
 
 def agents_history(environment: Mapping[str, str]) -> list[Found]:
-    history = (
-        path for agent in AGENTS for path in sorted(transcripts_of(agent).history(environment))
-    )
+    history = (path for kind in all_transcripts() for path in sorted(kind.history(environment)))
     return distinct(Found(str(path), "listed") for path in history)
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from curt.agents.registry import AGENTS, hooks_of, transcripts_of
+from curt.agents.registry import AGENTS, all_databases, all_transcripts, hooks_of
 from curt.errors import CurtError
 from curt.log import frames
 from curt.log.read import is_log
@@ -36,6 +36,7 @@ class Found(NamedTuple):
 
     path: str
     kind: Literal["named", "listed", "possible", "companion"]
+    only: str = ""  # the one session that is wanted, if it is a database
 
     @property
     def is_expected(self) -> bool:
@@ -90,7 +91,7 @@ def _with_members(files: list[Found], report: Callable[[str], None] | None) -> l
             copies.setdefault(log.session, []).append(copy)
     if not copies:
         return found
-    for path, _ in found:
+    for path, *_ in found:
         if stem_of(path) in copies and is_log(path):  # a loose log of a bundled session
             with suppress(CurtError, OSError):
                 log_now = frames.scan(read_bytes(path))
@@ -152,7 +153,7 @@ def _log_inside(name: str, store: Store) -> str | None:
     is_in_folder = os.path.isdir(place) and _START_OF_A_UUID.fullmatch(id)
     if not is_in_folder and not is_bundle(place):
         return None
-    logs = {stem_of(path): path for path, _ in locate([place], store) if path.endswith(SUFFIX)}
+    logs = {stem_of(path): path for path, *_ in locate([place], store) if path.endswith(SUFFIX)}
     if match := logs.get(id) or _starting_with(id, logs):
         return match
     raise CurtError(f"no session id in {place} starts with `{id}`", f"`curt ls {place}` lists them")
@@ -174,12 +175,11 @@ def _walk(top: str) -> Iterator[Found]:
 def _may_be_a_session(path: str) -> bool:
     """Whether a file starts like JSON or a zip, and soon shows a sign of some known format."""
     signs = [b"curtis-conversation", b".curt"]
-    for agent in AGENTS:  # its transcripts, and a file of its payloads
-        signs += [
-            *transcripts_of(agent).SIGNS,
-            f'"{hooks_of(agent).IDENTIFYING_FIELDS[0]}"'.encode(),
-        ]
+    signs += [sign for transcripts in all_transcripts() for sign in transcripts.SIGNS]
+    signs += [f'"{hooks_of(agent).IDENTIFYING_FIELDS[0]}"'.encode() for agent in AGENTS]
     try:
+        if any(database.owns(path) for database in all_databases()):
+            return True
         with open(path, "rb") as file:
             head = file.read(4096)
     except OSError:
@@ -189,9 +189,9 @@ def _may_be_a_session(path: str) -> bool:
 
 def _companions(found: list[Found]) -> Iterator[Found]:
     for file in found:
-        if file.kind == "named" and file.path.endswith((".jsonl", ".jsonl.zst")):
-            for agent in AGENTS:
-                paths = transcripts_of(agent).companions(Path(file.path))
+        if file.kind == "named" and file.path.endswith((".json", ".jsonl", ".jsonl.zst")):
+            for transcripts in all_transcripts():
+                paths = transcripts.companions(Path(file.path))
                 yield from (Found(str(path), "companion") for path in sorted(paths))
 
 

@@ -1,7 +1,7 @@
 """Merge several records of one session, with nothing counted twice. No I/O."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -113,18 +113,58 @@ def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, 
         return same
     new_calls = [call for call in news.calls if call.id not in same and not call.event.inherited]
     same |= _same_attachments(by_id.values(), new_calls)
+    same |= _same_without_ids([call for call in by_id.values() if call.event.arrival], new_calls)
     unmatched: dict[str, list[RecordedCall]] = {}
     for call in by_id.values():
-        if not call.event.is_attachment:
+        if not (call.event.is_attachment or call.event.arrival):
             unmatched.setdefault(_request(call), []).append(call)
     for call in new_calls:
-        if call.event.is_attachment:
+        if call.event.is_attachment or call.id in same:
             continue
         alike = unmatched.get(_request(call), [])
         at = next((at for at, old in enumerate(alike) if not _differ(old, call)), None)
         if at is not None and not alike[at].event.origin == call.event.origin == "hook":
             same[call.id] = alike.pop(at)
     return same
+
+
+def _same_without_ids(
+    known: Sequence[RecordedCall], news: Iterable[RecordedCall]
+) -> dict[str, RecordedCall]:
+    """Pair the calls whose payloads had no id with the transcript's, by tool and input.
+
+    The hook may not have been told whose call it was, and the transcript may have the input as it
+    was rewritten. Equal calls pair in order or, if one side lacks some, by how close in time.
+    """
+    groups: dict[str, tuple[list[RecordedCall], list[RecordedCall]]] = {}
+    for call in news if known else ():
+        if call.event.origin != "hook":
+            groups.setdefault(fingerprint([call.tool, call.input]), ([], []))[1].append(call)
+    for call in known:
+        rewritten = [told.input for told in (call.result, *call.verdicts) if told and told.input]
+        keys = (fingerprint([call.tool, input]) for input in (call.input, *rewritten))
+        options = [groups[key] for key in keys if key in groups]
+        if options:
+            min(options, key=lambda group: len(group[0]) >= len(group[1]))[0].append(call)
+    same = {}
+    for recorded, transcribed in groups.values():
+        for old, new in _pairs_in_time(recorded, transcribed):
+            same[new.id] = old
+    return same
+
+
+def _pairs_in_time(
+    known: list[RecordedCall], news: list[RecordedCall]
+) -> Iterator[tuple[RecordedCall, RecordedCall]]:
+    """Pair each call of the shorter list, in order. A spare call gives way to a closer one."""
+    old, new = deque(known), deque(news)
+    while old and new:
+        longer, shorter = (old, new) if len(old) > len(new) else (new, old)
+        time = shorter[0].ts
+        if len(longer) > len(shorter) and abs(longer[1].ts - time) < abs(longer[0].ts - time):
+            longer.popleft()
+        else:
+            yield old.popleft(), new.popleft()
 
 
 def _same_attachments(

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
+from curt.agents.identify import join_main_session, with_call_ids
 from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
 from curt.agents.registry import AGENTS, agent_behind, hooks_of
 from curt.agents.unsupported import UnsupportedEvent
 from curt.errors import CurtError
-from curt.model.events import FORMAT, Header
+from curt.model.events import FORMAT, Call, Header, Result
+from curt.model.profiles import PROFILES
 from curt.model.session import Session
 from curt.model.site import home_above
 from curt.store.ledger import Ledger
@@ -26,16 +28,21 @@ def read(records: Iterable[Record], path: str) -> list[Session]:
     by_session: dict[str, list[tuple[int, Payload]]] = {}
     problems = []
     client = ""
+    links: dict[str, str] = {}
     for number, fields in records:
-        if unsupported := UnsupportedEvent.of(fields):
+        sender = agent_behind([fields])
+        if unsupported := UnsupportedEvent.of(fields, sender):
             client = unsupported.client
             problems.append(f"line {number} skipped: curt cannot read {client}'s payloads")
             continue
         try:
-            payload = hooks_of(agent_behind([fields])).payload_of(fields, ts=0)
+            payload = hooks_of(sender).payload_of(fields, ts=0)
         except CurtError as error:
             problems.append(f"line {number} skipped: {error.message}")
         else:
+            payload.entry = payload.event
+            if PROFILES[sender].subagents_have_sessions:
+                join_main_session(payload, links)
             by_session.setdefault(payload.session, []).append((number, payload))
     if client and not by_session:
         raise CurtError(f"{path} holds {client}'s hook payloads, which curt cannot read")
@@ -66,7 +73,12 @@ def _session(payloads: list[tuple[int, Payload]], path: str, problems: list[str]
     for number, payload in payloads:
         payload.transcript = beside(payload.transcript)
         try:
-            session.events += filter(None, map(ledger.admit, hooks.translate(payload, ledger)))
+            events = hooks.translate(payload, ledger)
+            events = with_call_ids(events, payload, ledger, redact=lambda call: call)
+            session.events += filter(None, map(ledger.admit, events))
         except CurtError as error:
             problems.append(f"line {number} skipped: {error.message}")
+    for event in session.events:
+        if isinstance(event, Call | Result) and event.arrival:
+            event.arrival = "file"  # it had a hash of an input that is not redacted yet
     return session

@@ -61,7 +61,7 @@ def logs_to_verify(selection: Selection) -> list[str]:
     """The selected logs and bundles, even those too damaged to be recognised by their content."""
     found = locate_files(selection.names, selection.store)
     logs = []
-    for path, kind in found:
+    for path, kind, _ in found:
         is_empty = path.endswith(SUFFIX) and os.path.getsize(path) == 0
         if selection.store.holds(path) or is_empty or is_log(path) or is_bundle(path):
             logs.append(path)
@@ -76,7 +76,7 @@ def logs_to_verify(selection: Selection) -> list[str]:
 
 def logs_to_scrub(selection: Selection) -> list[str]:
     logs = []
-    for path, kind in locate_files(selection.names, selection.store):
+    for path, kind, _ in locate_files(selection.names, selection.store):
         if not selection.names or is_log(path):
             logs.append(path)
         elif is_bundle(path) or as_member(path):
@@ -91,7 +91,7 @@ def sessions_to_remove(
     selection: Selection, idle_since: int | None, report: Report
 ) -> Iterator[SessionInfo]:
     """The selected sessions that ended before `idle_since`. An unreadable log must be named."""
-    for path, kind in locate_files(selection.names, selection.store):
+    for path, kind, _ in locate_files(selection.names, selection.store):
         if not selection.store.holds(path):
             raise CurtError(f"{path} is not in the store, and curt deletes nothing else")
         if session := read_log(Found(path, "listed"), report):

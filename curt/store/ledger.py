@@ -19,7 +19,9 @@ from curt.model.events import (
     Outcome,
     Result,
     Stop,
+    VerdictEvent,
 )
+from curt.model.profiles import background_job
 from curt.support.codec import fingerprint
 
 # Remembering only this many calls keeps the hook's cost flat. A repeat that comes later still
@@ -34,6 +36,15 @@ class PendingCall(Struct, array_like=True):
     tool: str
     subagent: str | None
     input_hash: str
+    rewritten_hash: str = ""  # of the input that curt put in its place
+    came_without_id: bool = False
+
+
+class Arrival(Struct, array_like=True):
+    """The latest call or result that came in a payload with no id."""
+
+    entry: str
+    call: str
 
 
 class Ledger(Struct):
@@ -54,6 +65,8 @@ class Ledger(Struct):
     is_hook_kept: bool = False  # whether there is a HOOK_KEPT note since the latest call
     texts: Holders = {}
     last_kept: str = ""  # the latest call before which copies were kept
+    arrivals: dict[str, Arrival] = {}  # by the hash of the payload
+    running: dict[str, str] = {}  # the calls that went to the background, by the client's job id
 
     def knows(self, call: str) -> bool:
         return call in self.open or call in self.settled
@@ -89,6 +102,12 @@ class Ledger(Struct):
             self.facts = _content_hash(event)
         if isinstance(event, Kept):
             self.last_kept = event.call
+        if isinstance(event, VerdictEvent) and event.input and event.call in self.open:
+            self.open[event.call].rewritten_hash = fingerprint(event.input)
+        if isinstance(event, Call | Result) and event.arrival:
+            key, _, entry = event.arrival.partition("-")
+            about = event.id if isinstance(event, Call) else event.call
+            _remember(self.arrivals, key, Arrival(entry, about))
         if not isinstance(event, Activity) or isinstance(event, Facts):
             return
         if isinstance(event, Stop):  # another hook's copy of the last message may yet follow it
@@ -99,6 +118,7 @@ class Ledger(Struct):
         content = ""
         if isinstance(event, Call):
             opened = PendingCall(event.tool, event.subagent, fingerprint(event.input))
+            opened.came_without_id = bool(event.arrival)
             _remember(self.open, event.id, opened)
             self.is_hook_kept = False
             for key, _ in texts_in(event):
@@ -106,6 +126,8 @@ class Ledger(Struct):
         elif isinstance(event, Result):
             self.open.pop(event.call, None)
             _remember(self.settled, event.call, event.outcome)
+            if job := background_job(event.detail):
+                _remember(self.running, job, event.call)
         else:
             content = _content_hash(event)
         if isinstance(event, Note) and event.name == SCRUBBED:
@@ -125,15 +147,21 @@ class Ledger(Struct):
                 return msgspec.structs.replace(event, input=None)
         return event
 
-    def find_open(self, tool: str, subagent: str | None, tool_input: object) -> str | None:
-        """The likeliest open call for an event that describes one but gives no id."""
+    def find_open(
+        self, tool: str, subagent: str | None, tool_input: object, is_exact: bool = False
+    ) -> str | None:
+        """The likeliest open call for an event that describes one but gives no id.
+
+        Unless `is_exact`, its input may be another, since any hook can rewrite it.
+        """
         wanted = fingerprint(tool_input)
         alike = [
-            (call.input_hash == wanted, order, call_id)
+            (wanted in (call.input_hash, call.rewritten_hash), order, call_id)
             for order, (call_id, call) in enumerate(self.open.items())
             if (call.tool, call.subagent) == (tool, subagent)
         ]
-        return max(alike)[2] if alike else None
+        is_same, _, likeliest = max(alike, default=(False, 0, None))
+        return likeliest if is_same or not is_exact else None
 
 
 def _content_hash(event: Event) -> str:

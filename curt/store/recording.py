@@ -63,6 +63,9 @@ class Recording:
             self._lines.append(events.encode(admitted))
         return redacted
 
+    def redacted(self, event: AnyEvent) -> AnyEvent:
+        return self._redactor.event(event)
+
     def retry(self, ts: int) -> None:
         """Prepare to handle a payload again: skip the events that were stored with its time.
 

@@ -79,7 +79,7 @@ EXCEPTIONS = {
     "cli/curt_cli/help.py": "its examples are whole command lines",
 }
 # These are also programs, or everyday words in curt's own output.
-ORDINARY_WORDS = {"exec", "wait", "apply_patch", "Agent"}
+ORDINARY_WORDS = {"apply_patch", "Agent", "stop", "event"}
 
 
 def client_names():
@@ -87,9 +87,12 @@ def client_names():
     whole, parts = set(), set()
     for agent in AGENTS:
         profile, hooks = PROFILES[agent], hooks_of(agent)
-        whole |= {*profile.tools, *hooks.KINDS, *settings_of(agent).handlers("", None)}
+        tools = profile.named_tools()
+        # The newer agents' tools have everyday names, such as `read` and `task`.
+        whole |= {name for name, _ in tools if not name.islower() or "_" in name}
+        whole |= {*hooks.KINDS, *settings_of(agent).handlers("", None)}
         fields = [*hooks.IDENTIFYING_FIELDS, *hooks.INPUT_FIELDS, profile.background_field]
-        for tool in profile.tools.values():
+        for _, tool in tools:
             fields += [getattr(tool, name) for name in tool.__struct_fields__]
         parts |= {field for field in fields if isinstance(field, str) and "_" in field}
         parts |= {agent, profile.title, f"{profile.folder}/", "hookSpecificOutput"}

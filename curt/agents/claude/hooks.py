@@ -23,6 +23,7 @@ IDENTIFYING_FIELDS = payloads.IDENTIFYING_FIELDS
 INPUT_FIELDS = payloads.INPUT_FIELDS
 recognises = payloads.recognises
 payload_of = payloads.payload_of
+situate = payloads.situate
 call_of = payloads.call_of
 
 

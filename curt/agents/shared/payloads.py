@@ -1,5 +1,7 @@
 """The hook payloads that have the same form in both agents, as events."""
 
+from collections.abc import Mapping
+
 from curt.agents.payload import Kind, Payload, input_of, required
 from curt.model.events import Call, End, Event, Message, Note, Start
 from curt.store.ledger import Ledger
@@ -63,6 +65,10 @@ def payload_of(fields: Json, ts: int) -> Payload:
         settings_file=text("file_path"),
         is_sent_back=fields.get("stop_hook_active") is True,
     )
+
+
+def situate(payload: Payload, environment: Mapping[str, str]) -> None:
+    """These payloads say all that there is to know."""
 
 
 def call_of(payload: Payload) -> Call:

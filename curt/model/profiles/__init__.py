@@ -1,16 +1,18 @@
 """What curt knows of each agent, as data. Every module in this folder is one agent's profile.
 
 Rules and the Python gate name a tool and no agent, so all the profiles' tools form one table.
+Where agents use one name for tools with different fields, a call's input tells which it is.
 """
 
 import os
+import posixpath
 from collections.abc import Mapping
 from importlib import import_module
 
 from curt.model.calls import Decoded
 from curt.model.profiles import claude
 from curt.model.tools import Profile, ShellTool, Tool
-from curt.support.codec import Json
+from curt.support.codec import Json, text_of
 from curt.support.places import home_of
 
 
@@ -20,27 +22,63 @@ def _all_profiles() -> list[Profile]:
     return [import_module(f"{__name__}.{name}").PROFILE for name in names]
 
 
+def _forms_by_name() -> dict[str, list[Tool]]:
+    forms: dict[str, list[Tool]] = {}
+    for profile in PROFILES.values():
+        for name, tool in profile.named_tools():
+            if tool not in forms.setdefault(name, []):
+                forms[name].append(tool)
+    return forms
+
+
 # The agent that is meant where none is named. Examples and made-up calls use its tools.
 DEFAULT = claude.PROFILE
 PROFILES = {profile.name: profile for profile in (DEFAULT, *_all_profiles())}
-TOOLS = {name: tool for profile in PROFILES.values() for name, tool in profile.tools.items()}
+_FORMS = _forms_by_name()
+# The tools that rules name. Each of the others is like one of these.
+TOOLS = {name: forms[0] for name, forms in _FORMS.items() if not forms[0].like}
 ALIASES = {old: new for profile in PROFILES.values() for old, new in profile.aliases.items()}
 PROJECT_VARIABLES = tuple(filter(None, (profile.project_variable for profile in PROFILES.values())))
 _UNKNOWN_TOOL = Tool()
 
 
-def tool_named(name: str) -> Tool:
-    return TOOLS.get(name, _UNKNOWN_TOOL)
+def tool_named(name: str, fields: Json | None = None) -> Tool:
+    """The tool of this name whose fields fit the input best. Of equals, it is the first."""
+    forms = _FORMS.get(name, [_UNKNOWN_TOOL])
+    if len(forms) == 1 or not fields:
+        return forms[0]
+    return max(forms, key=lambda form: (form.main in fields, form.fit(fields)))
+
+
+def equivalent(name: str, fields: Json | None) -> tuple[str, dict[str, str]]:
+    """The tool that rules know a call's as, and the call's own name for each of its fields."""
+    tool = tool_named(name, fields)
+    like = tool.like or name
+    return like, tool.names_for(TOOLS.get(like, _UNKNOWN_TOOL))
+
+
+def as_equivalent(name: str, fields: Json | None) -> tuple[str, Json | None]:
+    """A call's tool and input, as rules know them."""
+    like, own_names = equivalent(name, fields)
+    theirs = {own: name for name, own in own_names.items()}
+    return like, fields and {theirs.get(name, name): value for name, value in fields.items()}
+
+
+def folder_of(name: str, fields: Json | None, cwd: str) -> str:
+    """Where a call runs: the folder that its input names, or else `cwd`."""
+    tool = tool_named(name, fields)
+    given = text_of(fields.get(tool.folder)) if fields and isinstance(tool, ShellTool) else ""
+    return posixpath.normpath(posixpath.join(cwd, given)) if given else cwd
 
 
 def decode(tool: str, fields: Json | None) -> Decoded:
     """What a call asks for. With no input on record, only its kind is known."""
-    return tool_named(tool).decode(fields or {})
+    return tool_named(tool, fields).decode(fields or {})
 
 
 def usual_tool(kind: type[Tool]) -> str:
     """The name of the default agent's first tool of a kind."""
-    return next(name for name, tool in DEFAULT.tools.items() if isinstance(tool, kind))
+    return next(name for name, tool in DEFAULT.named_tools() if isinstance(tool, kind))
 
 
 SHELL = usual_tool(ShellTool)
@@ -66,6 +104,12 @@ def went_to_background(detail: Json) -> bool:
     return any(profile.background_detail in detail for profile in PROFILES.values())
 
 
+def background_job(detail: Json) -> str:
+    """The client's name for the command that a result's detail says is still running."""
+    names = (profile.background_detail for profile in PROFILES.values())
+    return next((str(detail[name]) for name in names if name in detail), "")
+
+
 def without_error_tags(output: str) -> str:
     """A tool's error, without the tags that its agent put around it."""
     for profile in PROFILES.values():
@@ -84,6 +128,7 @@ def moved_folders(environment: Mapping[str, str]) -> dict[str, str]:
     moved = {}
     for profile in PROFILES.values():
         folder = os.path.normpath(profile.user_folder(environment))
-        if folder.startswith("/") and folder != os.path.join(home_of(environment), profile.folder):
-            moved[profile.folder] = folder
+        usual = os.path.join(home_of(environment), profile.folder_at_home)
+        if folder.startswith("/") and folder != usual:
+            moved[profile.folder_at_home] = folder
     return moved

@@ -193,7 +193,7 @@ def _identity(request: Request) -> str:
 
     It ignores how a path is spelt and how a command is described.
     """
-    tool, fields = tool_named(request.tool), dict(request.input or {})
+    tool, fields = tool_named(request.tool, request.input), dict(request.input or {})
     if isinstance(tool, ShellTool):
         fields.pop(tool.remark, None)
     elif isinstance(request.decoded, Read | Search | Write | Edit):

@@ -43,7 +43,8 @@ class HandWrittenNets(NetFile):
         self._rules_with_mapper = [rule for rule in self.net_rules if rule.net.tool_mapper]
 
     def tags(self, request: Request) -> Tags:
-        return [[request.tool, *(_mapped_name(rule, request) for rule in self._rules_with_mapper)]]
+        tool = request.tool if request.tool in self._steps else request.like
+        return [[tool, *(_mapped_name(rule, request) for rule in self._rules_with_mapper)]]
 
     def steps(self, request: Request, tags: Tags) -> list[Step]:
         tool, *mapped = tags[0]
@@ -71,9 +72,8 @@ class HandWrittenNets(NetFile):
 
 def _mapped_name(rule: NetRule, request: Request) -> str:
     """The name that a net's tool mapper gives to a call."""
-    return str(
-        call_policy_code(rule.at, rule.net.tool_mapper, ToolCall.of("", request)) or request.tool
-    )
+    tool = request.tool if request.tool in rule.net.gated else request.like
+    return str(call_policy_code(rule.at, rule.net.tool_mapper, ToolCall.of("", request)) or tool)
 
 
 def compile_nets(source: PolicySource) -> HandWrittenNets:

@@ -78,15 +78,22 @@ class PetriFlowRules(NetFile):
                 )
                 dotted_rules.update(step.rule for step in steps)
 
+    def _tool_of(self, request: Request) -> str:
+        """A call's own tool if this file names it, and else the tool that it is like."""
+        is_named = request.tool in self._steps or request.tool in self._rules_with_dotted_names
+        is_a_tool = is_named and all(tool_map.name != request.tool for tool_map in self.maps)
+        return request.tool if is_a_tool or request.tool in self._maps_by_tool else request.like
+
     def tags(self, request: Request) -> Tags:
-        for field, maps in self._runs_by_tool.get(request.tool, ()):
+        tool = self._tool_of(request)
+        for field, maps in self._runs_by_tool.get(tool, ()):
             if (value := request.field(field)) is None:
                 continue
             for required, tool_map in maps:
                 if required in value and tool_map.matches(value):
                     return [[tool_map.name]]
         verb = request.field("action")
-        return [[request.tool] if verb is None else [request.tool, f"{request.tool}.{verb}"]]
+        return [[tool] if verb is None else [tool, f"{tool}.{verb}"]]
 
     def steps(self, request: Request, tags: Tags) -> list[Step]:
         name, *dotted = tags[0]
@@ -105,12 +112,13 @@ class PetriFlowRules(NetFile):
         return iter(self._steps.items())
 
     def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
-        for tool_map in self._maps_by_tool.get(request.tool, ()):
+        tool = self._tool_of(request)
+        for tool_map in self._maps_by_tool.get(tool, ()):
             if uncertainty := uncertainty_about(request, tool_map.field):
                 yield Guess(tool_map.name, [[tool_map.name]], uncertainty)
         if request.input is None:
-            dotted = (name for name in self._steps if name.startswith(f"{request.tool}."))
-            yield from (Guess(name, [[request.tool, name]], UNRECORDED) for name in dotted)
+            dotted = (name for name in self._steps if name.startswith(f"{tool}."))
+            yield from (Guess(name, [[tool, name]], UNRECORDED) for name in dotted)
 
     def findings(self) -> Iterator[PolicyFinding]:
         from curt.policy.petriflow.traps import traps  # the hook never needs it

@@ -58,7 +58,7 @@ from curt.policy.pr.syntax import (
     canonical,
     fits,
 )
-from curt.policy.pr.tagging import Tagger, guess_tags
+from curt.policy.pr.tagging import Tagger, guess_tags, is_about
 from curt.policy.verdict import Rule
 from curt.support import regexes
 from curt.support.codec import Json
@@ -123,9 +123,10 @@ class PrRules(NetFile):
     def rewrite(self, request: Request) -> Json | None:
         changed: Json = {}
         for rewrite in self.rewrites:
-            value = changed.get(rewrite.field, request.field(rewrite.field))
-            if value is not None and fits(canonical(rewrite.tool.text), canonical(request.tool)):
-                changed[rewrite.field] = regexes.sub(rewrite.regex, rewrite.replacement, value)
+            field = request.own_name(rewrite.field)
+            value = changed.get(field, request.field(field))
+            if value is not None and is_about(rewrite.tool.text, request):
+                changed[field] = regexes.sub(rewrite.regex, rewrite.replacement, value)
         is_new = any(value != request.field(field) for field, value in changed.items())
         return {**(request.input or {}), **changed} if is_new else None
 

@@ -13,7 +13,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from curt.actions import globs
-from curt.actions.action import EXPLICIT_NAMES, FILE_NAMES, LATER_TRAITS, Action, Command, Trait
+from curt.actions.action import (
+    BUILT_IN_NAMES,
+    EXPLICIT_NAMES,
+    FILE_NAMES,
+    LATER_TRAITS,
+    Action,
+    Command,
+    Trait,
+)
 from curt.actions.request import Request
 from curt.actions.shell.commands import program_name
 from curt.actions.traits import traits_of
@@ -77,7 +85,8 @@ class Tagger:
         self.hidden = EXPLICIT_NAMES & {mapping.given for mapping in maps}
         needed = {name.removeprefix(_TRAIT) for mapping in maps for name in mapping.needs}
         self._uses_traits = not needed.isdisjoint(Trait)
-        self._by_tool: dict[str, list[FieldMap]] = {}
+        self._taken_names = {*BUILT_IN_NAMES, *Trait, *(mapping.given for mapping in maps)}
+        self._by_tool: dict[tuple[str, str], list[FieldMap]] = {}
         self._by_program: dict[str, list[tuple[RunMap, RunPattern]]] = {}
         self._by_verb: dict[str, dict[str | None, list[tuple[RunMap, RunPattern]]]] = {}
         self._for_path = lru_cache(maxsize=1024)(self._match_path)  # a session's files recur
@@ -134,14 +143,18 @@ class Tagger:
         return {_TRAIT + trait if trait in self._own_names else trait for trait in traits}
 
     def _built_in_names(self, action: Action) -> tuple[str, ...]:
-        return () if action.kind != "call" and action.kind in self.hidden else action.names
+        if action.kind != "call":
+            return () if action.kind in self.hidden else action.names
+        # An agent's own name for a tool, such as `edit`, must not be taken for another meaning.
+        is_free = action.text not in action.names and action.text not in self._taken_names
+        return (*action.names, action.text) if is_free else action.names
 
-    def for_tool(self, tool: str) -> list[FieldMap]:
-        """The maps that look at a field of this tool's input."""
-        if tool not in self._by_tool:
-            fitting = (m for m in self._field_maps if fits(canonical(m.tool.text), canonical(tool)))
-            self._by_tool[tool] = list(fitting)
-        return self._by_tool[tool]
+    def for_tool(self, request: Request) -> list[FieldMap]:
+        """The maps that look at a field of this call's input."""
+        key = request.tool, request.like
+        if key not in self._by_tool:
+            self._by_tool[key] = [m for m in self._field_maps if is_about(m.tool.text, request)]
+        return self._by_tool[key]
 
     def for_program(self, program: str) -> list[tuple[RunMap, RunPattern]]:
         """The maps that could match a program.
@@ -178,7 +191,7 @@ class Tagger:
                     if pattern.matches(command) and not mapping.excepts(command):
                         yield mapping
         elif action.kind == "call":
-            for field_map in self.for_tool(request.tool):
+            for field_map in self.for_tool(request):
                 value = request.field(field_map.field)
                 if value is not None and regexes.search(field_map.regex, value):
                     yield field_map
@@ -200,6 +213,11 @@ class Tagger:
             and globs.any_matches(mapping.globs, path, site)
             and not globs.any_matches(mapping.exceptions, path, site)
         ]
+
+
+def is_about(pattern: str, request: Request) -> bool:
+    """Whether a pattern names a call's tool, or the tool that it is like."""
+    return any(fits(canonical(pattern), canonical(tool)) for tool in (request.tool, request.like))
 
 
 def _with_traits_renamed(mapping: Map, own_names: frozenset[str]) -> Map:
@@ -321,7 +339,7 @@ def _dependents(actions: Sequence[Action]) -> list[set[int]]:
 def _possible_tags(tagger: Tagger, action: Action, request: Request) -> PossibleTags:
     """The tags that an action might also have, each with the reason for the doubt."""
     if action.kind == "call":
-        for mapping in tagger.for_tool(request.tool):
+        for mapping in tagger.for_tool(request):
             if why := uncertainty_about(request, mapping.field):
                 yield (mapping.given,), why
     elif action.command:

@@ -19,6 +19,10 @@ def payload_of(fields, ts):
     return Payload(fields, ts, required(fields, "chat"), moment, kind, (fields["dir"],))
 
 
+def situate(payload, environment):
+    payload.can_ask = "TOY_ALONE" not in environment
+
+
 def project_root(payload, environment, recorded):
     return recorded or payload.folder
 
