@@ -118,13 +118,14 @@ class Versions(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """How a file holds hooks: `{"hooks": {EVENT: [...]}}`. The defaults are Claude Code's."""
+    """How a file holds hooks: `{"hooks": {EVENT: [...]}}`."""
 
     has_groups: bool = True  # whether that list holds `{"hooks": [HANDLER]}`, or just handlers
     command_fields: Sequence[str] = ("command",)  # where a handler may have its shell command
     required: Mapping[str, object] = {}  # what the file must have beside `hooks`
     not_events: Sequence[str] = ()  # the other keys that `hooks` may have
     allows_comments: bool = False
+    allows_bom: bool = False  # if not, `init` drops a byte-order mark, so that the file is read
     blocks_on_failure: bool = False  # whether any exit status but 0 blocks a call
     # For an agent with no command hooks: the text of a program that runs them, which is then the
     # whole file. `PLUGIN_SETTINGS` marks the place for the JSON.

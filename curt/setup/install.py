@@ -19,7 +19,7 @@ from curt.recorder.entry import hook_groups
 from curt.recorder.launch import launcher, managed_launcher
 from curt.recorder.resident import lifecycle, script
 from curt.setup.obstacles import client_version, malformed, too_old
-from curt.setup.settings_file import UNTOUCHED, is_stale_plugin, read_settings, write_settings
+from curt.setup.settings_file import UNTOUCHED, read_settings, reason_to_rewrite, write_settings
 from curt.store.store import Store
 from curt.support.checkouts import Checkout
 from curt.support.codec import Json
@@ -148,7 +148,7 @@ def install(agent: str, path: str, wanted: Json) -> Installation:
         after = hookfile.merge(agent, before, wanted.get("hooks", {}))
     except ValueError as error:
         raise CurtError(f"{path}: {error}", UNTOUCHED) from None
-    if changed := after != before or bool(wanted and is_stale_plugin(agent, path)):
+    if changed := after != before or bool(wanted and reason_to_rewrite(agent, path)):
         write_settings(agent, path, after)
     replaced = sorted(_policy_flags(agent, before) - _policy_flags(agent, after))
     disabled = after.get("disableAllHooks") is True

@@ -1,5 +1,6 @@
 """Reading and writing the file that holds an agent's hooks: JSON, or a plugin with JSON in it."""
 
+import codecs
 import json
 import re
 import stat
@@ -9,6 +10,7 @@ from pathlib import Path
 from curt.agents.protocol import PLUGIN_SETTINGS
 from curt.agents.registry import settings_of
 from curt.errors import CurtError, about_lookalikes
+from curt.setup import jsontext
 from curt.support.codec import Json, decode_text, pretty_json
 from curt.support.files import write_atomically
 
@@ -19,6 +21,8 @@ _IN_PLUGIN = re.compile(f"^{re.escape(PLUGIN_SETTINGS)}", re.MULTILINE)
 def read_settings(agent: str, path: str) -> Json:
     """The settings in a file, and none if there is no file. Raises CurtError if it is damaged."""
     text, layout = _read(Path(path)), settings_of(agent).LAYOUT
+    if layout.allows_comments:
+        text = jsontext.without_comments(text)
     try:
         if layout.plugin and text.strip():
             found = _IN_PLUGIN.search(text)
@@ -45,32 +49,36 @@ def text_for(agent: str, settings: Json) -> str:
     return before + PLUGIN_SETTINGS + pretty_json(settings) + after.removeprefix("{}")
 
 
-def is_stale_plugin(agent: str, path: str) -> bool:
-    """Whether the file is a plugin whose code is not what this curt would write."""
-    if not settings_of(agent).LAYOUT.plugin:
-        return False
-    text = _read(Path(path)).replace("\r\n", "\n")
-    return bool(text) and text.strip() != text_for(agent, read_settings(agent, path)).strip()
+def reason_to_rewrite(agent: str, path: str) -> str | None:
+    """What is wrong with a file that holds curt's hook, apart from its settings."""
+    layout, file = settings_of(agent).LAYOUT, Path(path)
+    if layout.plugin:
+        usual = text_for(agent, read_settings(agent, path))
+        is_stale = _read(file).replace("\r\n", "\n").strip() != usual.strip()
+        return "was edited, or written by another version of curt" if is_stale else None
+    marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    if not layout.allows_bom and file.read_bytes().startswith(marks):
+        return f"starts with a byte-order mark, so {agent} cannot read it"
+    return None
 
 
 def write_settings(agent: str, path: str, settings: Json) -> None:
-    """Keep the file's own layout and mode, so its diff shows only the hook. Delete an empty one."""
+    """Change only what differs, so that a diff shows just the hook. Delete a file left empty."""
     file = Path(path).resolve()  # settings are often a link into a dotfiles repository
-    if not settings and not Path(path).is_symlink():
+    layout = settings_of(agent).LAYOUT
+    original = "" if layout.plugin else _read(file)
+    if jsontext.without_comments(original).strip():
+        text = jsontext.rewritten(original, settings)
+    else:
+        text = "\n".join([*jsontext.comments_in(original), text_for(agent, settings)])
+    has_comments = not layout.plugin and jsontext.comments_in(text)
+    if not (settings or has_comments or Path(path).is_symlink()):
         file.unlink()
         with suppress(OSError):
             file.parent.rmdir()
         return
-    original = _read(file)
-    if settings_of(agent).LAYOUT.plugin or not original.strip():
-        text = text_for(agent, settings)
-    else:
-        indent = re.search(r"^[ \t]+", original, re.MULTILINE)
-        text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False)
-        if original.endswith("\n"):
-            text += "\n"
-        if "\r\n" in original:
-            text = text.replace("\n", "\r\n")
+    if original and layout.allows_bom and file.read_bytes().startswith(codecs.BOM_UTF8):
+        text = f"\ufeff{text}"
     mode = stat.S_IMODE(file.stat().st_mode) if file.exists() else 0o644
     file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(str(file), text.encode(errors="backslashreplace"), mode)

@@ -38,7 +38,7 @@ EVENTS = (
 
 NEXT_STEP = ""
 SCOPES = ("local", "project", "user")
-LAYOUT = Layout()
+LAYOUT = Layout(allows_bom=True)
 VERSIONS = Versions(
     program="claude",
     tested="2.1.358",

@@ -18,7 +18,7 @@ from curt.recorder.project import policy_root, project_of, remembered_store
 from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.trial import Trial, own_launcher, trial_payloads, worker_failure
 from curt.setup.install import link_this_curt
-from curt.setup.settings_file import is_stale_plugin, read_settings
+from curt.setup.settings_file import read_settings, reason_to_rewrite
 
 
 class InstalledHook(NamedTuple):
@@ -76,9 +76,8 @@ def check_hook(
         yield problem("installed", what, hook.reinstall)
     else:
         yield ok("installed", f"{hook.agent}: the hook is in {hook.file}")
-    if is_stale_plugin(hook.agent, hook.file):
-        what = f"{hook.file} was edited, or written by another version of curt"
-        yield problem("installed", what, hook.reinstall)
+    if reason := reason_to_rewrite(hook.agent, hook.file):
+        yield problem("installed", f"{hook.file} {reason}", hook.reinstall)
     if hook.scope == "managed" and not _is_locked(hook.command):
         what = f"the hook in {hook.file} runs files that its user can change, so it locks nothing"
         yield problem("managed", what, hook.reinstall)
