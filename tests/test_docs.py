@@ -80,7 +80,11 @@ def test_queries(code, cli):
     assert cli.json("sql", code, SAMPLES)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=name_of)
+TEAM_GUIDE = ROOT / "docs/guides/team.md"  # it needs an agent, so test_team_guide.py runs it
+SHOWING = [page for page in PAGES if blocks(page, "console") and page != TEAM_GUIDE]
+
+
+@pytest.mark.parametrize("page", SHOWING, ids=name_of)
 def test_shown_output(page, cli):
     """A page's commands run in order, with one store. `cat FILE` makes the file that it shows."""
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:

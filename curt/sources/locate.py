@@ -156,7 +156,8 @@ def _log_inside(name: str, store: Store) -> str | None:
     logs = {stem_of(path): path for path, *_ in locate([place], store) if path.endswith(SUFFIX)}
     if match := logs.get(id) or _starting_with(id, logs):
         return match
-    raise CurtError(f"no session id in {place} starts with `{id}`", f"`curt ls {place}` lists them")
+    hint = f"`curt ls {place} --format json` gives each session's path"
+    raise CurtError(f"no log in {place} has a name that starts with `{id}`", hint)
 
 
 def _walk(top: str) -> Iterator[Found]:

@@ -53,7 +53,8 @@ def test_the_recipe_in_the_manual_fails_only_a_weakened_include(base, status, cl
     commit({"team.pr": TEAM, "base.pr": STRICT})
     git("clone", ".", home / "job")
     commit({"base.pr": base}, str(home / "job"))
-    script = re.search(r"- run: \|\n((?:    .*\n)+)", (ROOT / "docs/guides/team.md").read_text())[1]
+    page = (ROOT / "docs/reference/checking.md").read_text()
+    script = re.search(r"- run: \|\n((?:    .*\n)+)", page)[1]
     path = f"{Path(cli.program).parent}:{os.environ['PATH']}"
     job = subprocess.run(
         ["bash", "-e", "-c", textwrap.dedent(script)],
