@@ -10,7 +10,7 @@ from pathlib import Path
 from curt.agents.protocol import PLUGIN_SETTINGS
 from curt.agents.registry import settings_of
 from curt.errors import CurtError, about_lookalikes
-from curt.setup import jsontext
+from curt.support import jsontext
 from curt.support.codec import Json, decode_text, pretty_json
 from curt.support.files import write_atomically
 

@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curt.setup.jsontext import comments_in, rewritten, without_comments
+from curt.support.jsontext import comments_in, rewritten, without_comments
 
 WORDS = st.sampled_from(["a", "b", "c", "http://x", '/* "', "é\\"])
 VALUES = st.recursive(
