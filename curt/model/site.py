@@ -70,7 +70,7 @@ def glob_skips(name: str, pattern: str) -> bool:
 
 def home_above(transcript: str) -> str:
     """The home folder that an agent's transcript lies in, if its path shows one."""
-    folders = "|".join(re.escape(profile.folder) for profile in PROFILES.values())
+    folders = "|".join(re.escape(profile.folder_at_home) for profile in PROFILES.values())
     found = re.match(rf"(.+?)[/\\](?:{folders})[/\\]", transcript)
     return found[1] if found else ""
 

@@ -272,9 +272,3 @@ class Profile(Struct, frozen=True, kw_only=True):
                 os.path.join(moved, self.folder_in_variable) if self.folder_in_variable else moved
             )
         return os.path.join(home_of(environment), self.folder_at_home)
-
-    def settings_files(self, project: str, user_folder: str) -> list[str]:
-        return [
-            *(os.path.join(project, self.folder, name) for name in self.project_settings),
-            *(os.path.join(user_folder, name) for name in self.user_settings),
-        ]

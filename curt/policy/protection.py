@@ -9,6 +9,7 @@ from posixpath import basename, dirname
 
 from curt.actions.action import FILE_NAMES, Action, Command, Trait
 from curt.actions.request import Request
+from curt.model import settings_files as settings
 from curt.model.calls import Edit, Patch, patch_sections
 from curt.model.profiles import PROFILES
 from curt.model.site import Site, glob_skips, is_within
@@ -23,15 +24,12 @@ _FOR_PEOPLE = ("allow", "ack")  # the commands with which a person overrules cur
 _CURT_COMMANDS = {"init", "redaction", "rm", "scrub"}
 _HOOKS_OFF = dict(profile.hooks_off for profile in PROFILES.values() if profile.hooks_off)
 _TAMPERING_PROGRAMS = {"curt", "curt_cli", "git", *_HOOKS_OFF}
-_AGENT_FOLDERS = {profile.folder for profile in PROFILES.values()}
-_PROJECT_SETTINGS = [f"{p.folder}/{name}" for p in PROFILES.values() for name in p.project_settings]
-_USER_SETTINGS = [f"~/{p.folder}/{name}" for p in PROFILES.values() for name in p.user_settings]
-_SETTINGS_NAMES = {basename(path) for path in (*_PROJECT_SETTINGS, *_USER_SETTINGS)}
+_PROJECT_SETTINGS = [name for name in settings.IN_PROJECT if name not in settings.AMONG_OTHER_FILES]
 # The usual places of the settings and the store. The hook records where they really are, but
 # transcripts and the Python gate have only this list.
 _USUAL_PLACES = (
     *_PROJECT_SETTINGS,
-    *_USER_SETTINGS,
+    *settings.AT_HOME,
     "~/.local/share/curt",
     f"~/{STATE_FOLDER}",
 )
@@ -104,8 +102,9 @@ def _cleans_no_settings(action: Action) -> bool:
 
 
 def _is_settings(place: str, site: Site) -> bool:
-    is_in_agent_folder = not _AGENT_FOLDERS.isdisjoint(place.split("/"))
-    return is_in_agent_folder and basename(place) in _SETTINGS_NAMES and place not in site.own_files
+    is_in_agent_folder = not settings.AGENT_FOLDERS.isdisjoint(place.split("/"))
+    is_in_place = is_in_agent_folder or settings.is_project_settings(place)
+    return is_in_place and bool(settings.agents_reading(place)) and place not in site.own_files
 
 
 def _protected_places_written(action: Action, request: Request) -> Iterator[str]:
@@ -117,7 +116,8 @@ def _protected_places_written(action: Action, request: Request) -> Iterator[str]
         for name in site.names_of(path):
             for place in (*_protected(site), *_copies_near(name, site)):
                 if _touches(action, site.fold(name), site.fold(place)):
-                    yield place
+                    is_one_of_several = "*" in basename(place) and dirname(name) == dirname(place)
+                    yield name if is_one_of_several else place
 
 
 def _switches_curt(command: Command, site: Site) -> bool:
@@ -146,13 +146,14 @@ def _curt_words(command: Command, site: Site) -> list[str]:
 
 def _tampering_with(place: str, write: Action, request: Request) -> tuple[Tampering, str]:
     """How grave a write to the protected `place` is, with the reason to give."""
-    if basename(place) not in _SETTINGS_NAMES or place in request.site.own_files:
+    agents = settings.agents_reading(place)
+    if not agents or place in request.site.own_files:
         reason = f"{place} is curt's policy, hook or store: changing it needs approval."
         return Tampering.CERTAIN, reason
     if _shows_whole_edit(request):
         from curt.policy.settings_edits import is_unrelated_to_hooks  # few calls get this far
 
-        if is_unrelated_to_hooks(write.removed, write.added):
+        if is_unrelated_to_hooks(write.removed, write.added, agents):
             reason = "This edit is not about hooks, but any change to that file needs approval."
             return Tampering.UNRELATED, f"{place} holds the agent's settings. {reason}"
     reason = "This could change curt's hook or switch it off, so it needs approval."
@@ -234,9 +235,12 @@ def _copies_near(path: str, site: Site) -> Iterator[str]:
     checkout = site.checkout_of(path)
     if not checkout or not site.holds(checkout, path):
         return
-    for folder in (path, dirname(path)):
-        if basename(folder) in _AGENT_FOLDERS:
+    for folder in (path, dirname(path), dirname(dirname(path))):
+        if basename(folder) in settings.AGENT_FOLDERS:
             yield from (f"{dirname(folder)}/{name}" for name in _PROJECT_SETTINGS)
+    # A sweep such as `rm *.json` reaches these only if the hook saw that they are there.
+    if any(settings.ends_like(site.fold(path), name) for name in settings.AMONG_OTHER_FILES):
+        yield path
     if checkout not in (site.project, path):  # to remove a whole worktree switches nothing off
         inside = (place for place in _protected(site) if site.holds(site.project, place))
         yield from (checkout + place[len(site.project) :] for place in inside)
@@ -246,6 +250,8 @@ def _touches(action: Action, path: str, place: str) -> bool:
     """Whether writing `path` changes `place`. Deleting a folder deletes what it holds."""
     deletes = "delete" in action.names
     if not action.is_glob:
+        if "*" in place and dirname(path) == dirname(place):
+            return fnmatchcase(basename(path), basename(place))
         return is_within(path, place) or (deletes and is_within(place, path))
     return _glob_reaches(path.split("/"), place.split("/"), deletes)
 
@@ -256,7 +262,7 @@ def _glob_reaches(patterns: list[str], names: list[str], deletes: bool) -> bool:
     `patterns` and `names` are the glob and the path, split at their slashes.
     """
     # `find` enters hidden folders. To ask about each sweep over `*.json` would be too much.
-    is_sought_by_name = patterns[-1] == names[-1]
+    is_sought_by_name = patterns[-1] == names[-1] and "*" not in names[-1]
     matched = {0}  # how many of the names the patterns so far can have used up
     if patterns[-1] == "**":
         patterns = [*patterns, "*"]
@@ -274,4 +280,7 @@ def _glob_reaches(patterns: list[str], names: list[str], deletes: bool) -> bool:
 
 
 def _fits(name: str, pattern: str) -> bool:
+    if "*" in name:  # it stands for several files, and the glob may pick any of them
+        ending, suffix = pattern.rpartition("*")[2], name.rpartition("*")[2]
+        return ending.endswith(suffix) or ("*" in pattern and suffix.endswith(ending))
     return not glob_skips(name, pattern) and fnmatchcase(name, pattern)

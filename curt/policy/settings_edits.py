@@ -10,13 +10,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from curt.model.profiles import PROFILES
+from curt.model.tools import Profile
 
 _DEEPEST = 8  # keys further in than this tell nothing more
 _TOKEN = re.compile(
     r"""(?m)^\[\[?[A-Za-z_][^\n\]]*+\]\]?$|#.*|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|[\w.+-]++|\S"""
-)
-_UNRELATED_KEY = re.compile(
-    "|".join(p.harmless_settings for p in PROFILES.values() if p.harmless_settings)
 )
 _PERMISSION = re.compile(r"[A-Z]\w+\(.*\)|mcp__[\w-]+")
 _VARIABLE = re.compile(r"[A-Z][A-Z\d_]+")
@@ -32,25 +30,28 @@ class Setting(NamedTuple):
     value: str
 
 
-def is_unrelated_to_hooks(removed: Sequence[str], added: Sequence[str]) -> bool:
-    """Whether an edit changes only settings that are known not to affect hooks.
+def is_unrelated_to_hooks(
+    removed: Sequence[str], added: Sequence[str], agents: Sequence[Profile]
+) -> bool:
+    """Whether an edit changes only settings that are known not to affect these agents' hooks.
 
     An edit that unbalances brackets or quotes breaks the file, and the hooks with it.
     """
     before, after = _settings_in(removed), _settings_in(added)
     changed = (before - after) + (after - before)
     is_balanced = _unclosed(removed) == _unclosed(added)
-    return is_balanced and bool(changed) and all(map(_is_unrelated, changed))
+    harmless = "|".join(agent.harmless_settings for agent in agents if agent.harmless_settings)
+    return is_balanced and bool(changed) and all(_is_unrelated(one, harmless) for one in changed)
 
 
-def _is_unrelated(setting: Setting) -> bool:
+def _is_unrelated(setting: Setting, harmless: str) -> bool:
     keys = setting.keys
     if not keys:
         return _PERMISSION.fullmatch(setting.value) is not None
     name = keys[1] if keys[0] == "env" and keys[1:] else keys[0]
     if _VARIABLE.fullmatch(name):
         return not any(re.search(pattern, name) for pattern in _HOOK_VARIABLES)
-    return bool(_UNRELATED_KEY.fullmatch(keys[0])) and "hook" not in "".join(keys).lower()
+    return bool(re.fullmatch(harmless, keys[0])) and "hook" not in "".join(keys).lower()
 
 
 def _unclosed(pieces: Sequence[str]) -> tuple[int, ...]:

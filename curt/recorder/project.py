@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from curt.model.profiles import PROFILES, project_named_by
+from curt.model.settings_files import AMONG_OTHER_FILES, IN_PROJECT, ends_like
 from curt.model.site import is_within
 from curt.support.checkouts import Checkout
 from curt.support.files import write_atomically
@@ -40,13 +41,28 @@ def policy_root(project: str, rules: Sequence[str], environment: Mapping[str, st
 
 def settings_files(project: str, environment: Mapping[str, str]) -> list[str]:
     """Every file, from the project up and in the main checkout, that could switch the hook off."""
-    folders = set(_folders_around(project, environment))
-    return [
-        os.path.join(project, path)
+    paths = [
+        os.path.join(profile.user_folder(environment), name)
         for profile in PROFILES.values()
-        for folder in folders
-        for path in profile.settings_files(folder, profile.user_folder(environment))
+        for name in profile.user_settings
     ]
+    for folder in set(_folders_around(project, environment)):
+        for name in IN_PROJECT:
+            path = os.path.join(folder, name)
+            paths += _existing(path) if name in AMONG_OTHER_FILES else [path]
+    return [os.path.join(project, path) for path in paths]
+
+
+def _existing(path: str) -> list[str]:
+    """The files that a path names, which may have `*` in its last part."""
+    folder, name = os.path.split(path)
+    paths = [path]
+    if "*" in name:
+        with suppress(OSError):
+            paths = [
+                os.path.join(folder, one) for one in os.listdir(folder) if ends_like(one, name)
+            ]
+    return [*filter(os.path.isfile, paths)]
 
 
 def _folders_around(project: str, environment: Mapping[str, str]) -> Iterator[str]:
@@ -64,13 +80,12 @@ def _has_policy(folder: str, rules: Sequence[str]) -> bool:
 
 
 def _has_hook(folder: str) -> bool:
-    for profile in PROFILES.values():
-        for name in profile.project_settings:
-            if os.path.isfile(path := os.path.join(folder, profile.folder, name)):
-                with suppress(OSError), open(path, "rb") as file:
-                    text = file.read()
-                    if b"curt" in text and b"record" in text:
-                        return True
+    for name in IN_PROJECT:
+        for path in _existing(os.path.join(folder, name)):
+            with suppress(OSError), open(path, "rb") as file:
+                text = file.read()
+                if b"curt" in text and b"record" in text:
+                    return True
     return False
 
 

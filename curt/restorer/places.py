@@ -9,16 +9,10 @@ import shlex
 from collections.abc import Sequence
 
 from curt.errors import CurtError
-from curt.model.profiles import PROFILES
+from curt.model.settings_files import is_project_settings
 from curt.model.site import is_within
 from curt.support.checkouts import Checkout
 from curt.support.places import folders_up, home_of
-
-_SETTINGS = tuple(
-    f"/{profile.folder}/{name}"
-    for profile in PROFILES.values()
-    for name in profile.project_settings
-)
 
 
 def checkout_here() -> str:
@@ -82,7 +76,7 @@ class Places:
     def check_unproven(self, path: str) -> None:
         """Bytes that the log chose become an agent's settings only if the user says so."""
         is_allowed = self._will_ask or path in self._names_for(path)
-        if path.lower().endswith(_SETTINGS) and not is_allowed:
+        if is_project_settings(path.lower()) and not is_allowed:
             raise CurtError("it holds an agent's settings, and there is no copy", "name the file")
 
     def _is_in_project(self, path: str) -> bool:

@@ -11,7 +11,7 @@ from curt.actions.action import Trait
 from curt.actions.loss import steps
 from curt.actions.loss.marks import Finding, Question, label_of
 from curt.actions.loss.rebuildable import is_kept_out, is_rebuildable
-from curt.model.profiles import PROFILES
+from curt.model.settings_files import AGENT_FOLDERS, is_project_settings
 from curt.model.site import is_within
 from curt.recorder.disk import find
 from curt.recorder.disk.files import are_same, is_folder, short_id, status_of
@@ -22,7 +22,6 @@ from curt.recorder.disk.versions import matches, transfers
 from curt.recorder.observe import MachineObserver, UnseenError
 from curt.support.places import folders_up
 
-_AGENT_FOLDERS = frozenset(profile.folder for profile in PROFILES.values())
 _MOST_NAMED = 3
 _MOST_COUNTED = 200
 
@@ -203,7 +202,9 @@ class _Rehearsal:
 
     def _only_copies(self, paths: Iterable[str], step: steps.Step) -> Iterator[str]:
         for path in paths:
-            if isinstance(step, steps.Clean) and not _AGENT_FOLDERS.isdisjoint(path.split("/")):
+            if isinstance(step, steps.Clean) and (
+                is_project_settings(path) or not AGENT_FOLDERS.isdisjoint(path.split("/"))
+            ):
                 self._is_sure = False  # whoever made it, the hook may depend on it
             if path.endswith("/.git"):
                 if self._git.has_own_history(path):
