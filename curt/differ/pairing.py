@@ -4,6 +4,7 @@ Each call is first reduced to what counts as a difference. Calls are then aligne
 since subagents interleave in any order.
 """
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +16,8 @@ from msgspec import Struct
 
 from curt.differ.align import Item, Likeness, align
 from curt.model import events
-from curt.model.calls import OnOneFile, Patch
+from curt.model.calls import Edit, OnOneFile, Patch, Read, Write
+from curt.model.profiles import as_equivalent, tool_named
 from curt.model.session import Session
 from curt.model.timeline import RecordedCall
 from curt.support.codec import Json, canonical_json, list_of, text_of
@@ -41,22 +43,34 @@ def comparable(session: Session, outputs: bool) -> list[ComparedCall]:
 def _reduce(
     call: RecordedCall, normalise: Callable[[str], str], batch: int, outputs: bool
 ) -> ComparedCall:
+    tool, fields = _comparable_request(call, call.input)
     facts = {
-        "tool": call.tool,
-        "input": _map_text(call.input, normalise),
+        "tool": tool,
+        "input": _map_text(fields, normalise),
         "outcome": call.outcome,
         "verdict": call.verdict.action if call.verdict else "allow",
     }
     if call.result and call.result.input is not None:
-        facts["ran_as"] = _map_text(call.result.input, normalise)
+        facts["ran_as"] = _map_text(_comparable_request(call, call.result.input)[1], normalise)
     if call.command is not None and (cwd := normalise(call.event.cwd)) not in ("", PROJECT):
         facts["cwd"] = cwd  # the same command does something else there
     if outputs:
         facts["output"] = normalise(call.output)
     target = normalise(call.target_in(lambda path: normalise(path).removeprefix(f"{PROJECT}/")))
-    request = call.tool, canonical_json(facts["input"])
-    keys = canonical_json(facts), request, (call.tool, target)
+    request = tool, canonical_json(facts["input"])
+    keys = canonical_json(facts), request, (tool, target)
     return ComparedCall(call, target, facts, Item(keys, batch))
+
+
+def _comparable_request(call: RecordedCall, fields: Json | None) -> tuple[str, Json | None]:
+    """The tool and input as any agent would give them. Some keep a file's path relative."""
+    tool, fields = as_equivalent(call.tool, fields)
+    name = tool_named(tool, fields).main
+    if fields and isinstance(call.decoded, Read | Write | Edit) and call.event.cwd.startswith("/"):
+        path = text_of(fields.get(name))
+        if path and not path.startswith(("/", "~")):
+            fields = fields | {name: posixpath.normpath(f"{call.event.cwd}/{path}")}
+    return tool, fields
 
 
 def _batches(session: Session) -> dict[str, int]:
@@ -197,8 +211,8 @@ def _likeness(a: Sequence[ComparedCall], b: Sequence[ComparedCall]) -> Likeness:
     """
     ours = cache(lambda i: _shape(a[i]))
     theirs = cache(lambda j: _shape(b[j]))
-    tools_a = [compared.call.tool for compared in a]
-    tools_b = [compared.call.tool for compared in b]
+    tools_a = [compared.facts["tool"] for compared in a]
+    tools_b = [compared.facts["tool"] for compared in b]
     is_on_file = [isinstance(compared.call.decoded, OnOneFile) for compared in a]
 
     def score(i: int, j: int) -> float:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from curt.agents.registry import agents_with
 from curt.model.profiles import PROFILES
 from curt.report.wording import count, short_ids
 from curt_cli.terminal import Cell, badge, block, line, table, width, wrap
@@ -103,9 +104,8 @@ def draw_findings(findings: Sequence["SetupFinding"]) -> Iterator[Text]:
 
 def draw_import(report: "ImportReport", store: "Store", has_paths: bool) -> Iterator[Text]:
     if not report.files:
-        folders = " or ".join(f"~/{profile.folder}" for profile in PROFILES.values())
-        variables = " and ".join(filter(None, (p.folder_variable for p in PROFILES.values())))
-        usual = f"in {folders}, or where {variables} point"
+        titles = ", ".join(PROFILES[agent].title for agent in agents_with("transcript"))
+        usual = f"in the history of any of {titles}. Name its folder if it is elsewhere"
         yield Text(f"Found no sessions {'there' if has_paths else usual}.")
         return
     read = count(report.files, "file")
