@@ -200,6 +200,16 @@ def is_bundle(path: str) -> bool:
         return bool(re.search(f"{_LOG_NAME}|{CHECKSUMS}".encode(), start))
 
 
+def unzipped_among(logs: Iterable[str]) -> list[str]:
+    """The folders that hold some of these logs, and look like a bundle that was unzipped."""
+    folders = sorted({os.path.dirname(os.path.dirname(os.path.abspath(log))) for log in logs})
+    return [
+        folder
+        for folder in folders
+        if all(os.path.isfile(os.path.join(folder, name)) for name in (MANIFEST, CHECKSUMS))
+    ]
+
+
 def as_member(path: str) -> tuple[str, str] | None:
     """The bundle that a path leads through, if any, and the log's name in it."""
     parts = _MEMBER_PATH.fullmatch(path)

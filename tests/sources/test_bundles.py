@@ -230,6 +230,12 @@ def test_a_bundle_that_was_zipped_again(week, cli):
         assert len(cli.json("ls", "again.zip")) == 2
 
 
+def test_an_unzipped_bundle_does_not_pass_for_a_checked_one(week, cli):
+    shutil.unpack_archive("week.zip", "week")
+    assert "its manifest was not checked" in cli("verify", "week").stderr
+    assert "no signature covers it" in verdict(cli, "week", "--signers", "signers", status=1)
+
+
 def test_bombs_are_refused(week, cli, monkeypatch):
     write_zip("bomb.zip", week.items(), zipfile.ZIP_BZIP2)
     assert "other than deflate" in verdict(cli, "bomb.zip", status=1)

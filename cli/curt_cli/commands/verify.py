@@ -8,7 +8,7 @@ from curt.errors import CurtError
 from curt.report.wording import count
 from curt_cli import options
 from curt_cli.output import emit, struct_grid
-from curt_cli.terminal import complain, note
+from curt_cli.terminal import complain, note, warn
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
     store: options.StoreFolder = None,
 ) -> None:
     """Check that logs and bundles are intact, and print their heads. Exits 1 if one is not."""
-    from curt.sources.bundle import is_bundle
+    from curt.sources.bundle import is_bundle, unzipped_among
     from curt.sources.bundle_verify import unsigned, verify_bundle
     from curt.sources.upkeep import logs_to_verify
     from curt.store.verify import Verified, heads_of, kept_heads, missing, repair, verify
@@ -46,6 +46,8 @@ def command(
     kept = kept_heads(expect) if expect and os.path.exists(expect) else None
     is_mistyped = bool(sessions or signers or (store and not store.exists()))
     options.report_if_empty(len(logs), selection, is_error=is_mistyped and not kept)
+    for folder in unzipped_among(logs):
+        warn(f"{folder} is an unzipped bundle, so its manifest was not checked: verify the zip")
     bundles = set(filter(is_bundle, logs))
     if ((expect is not None and kept is None) or should_repair) and (len(logs) != 1 or bundles):
         raise CurtError("--expect HEAD and --repair take one log")
