@@ -44,9 +44,13 @@ def all_transcripts() -> "list[Transcripts]":
     return [*map(transcripts_of, agents_with("transcript"))]
 
 
-@cache
-def all_databases() -> "list[Databases]":
-    return [cast("Databases", _module(agent, "database")) for agent in agents_with("database")]
+def database_of(path: str) -> "Databases | None":
+    """The module that reads a file, if it is an agent's history and not JSON lines."""
+    modules = (cast("Databases", _module(agent, "database")) for agent in agents_with("database"))
+    try:
+        return next((module for module in modules if module.owns(path)), None)
+    except OSError:  # reading the file will report it
+        return None
 
 
 def headless_of(agent: str) -> "Headless":

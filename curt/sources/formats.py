@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from curt.agents import jsonl
 from curt.agents.protocol import LineFormat
-from curt.agents.registry import all_databases, all_transcripts
+from curt.agents.registry import all_transcripts, database_of
 from curt.errors import CurtError, describe
 from curt.log import frames
 from curt.log.read import is_log_data, open_log, parse_lines
@@ -43,7 +43,7 @@ def read_file(path: str, only: str = "") -> Contents:
     """
     problems: list[str] = []
     try:
-        if database := next((kind for kind in all_databases() if kind.owns(path)), None):
+        if database := database_of(path):
             sessions = _with_moved_folders([*database.read(path, problems, only)], path)
             return Contents(sessions, problems, is_transcript=True)
         data = read_bytes(path)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from curt.agents.registry import AGENTS, all_databases, all_transcripts, hooks_of
+from curt.agents.registry import AGENTS, all_transcripts, database_of, hooks_of
 from curt.errors import CurtError
 from curt.log import frames
 from curt.log.read import is_log
@@ -178,9 +178,9 @@ def _may_be_a_session(path: str) -> bool:
     signs = [b"curtis-conversation", b".curt"]
     signs += [sign for transcripts in all_transcripts() for sign in transcripts.SIGNS]
     signs += [f'"{hooks_of(agent).IDENTIFYING_FIELDS[0]}"'.encode() for agent in AGENTS]
+    if database_of(path):
+        return True
     try:
-        if any(database.owns(path) for database in all_databases()):
-            return True
         with open(path, "rb") as file:
             head = file.read(4096)
     except OSError:

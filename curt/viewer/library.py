@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from curt.agents.registry import database_of
 from curt.analysis.saved import SavedActions
 from curt.analysis.session import analyse
 from curt.auditor.database import tables_of
@@ -17,6 +18,7 @@ from curt.errors import CurtError
 from curt.model.session import Session
 from curt.report.listing import ListedSession, listed
 from curt.sources.bundle import as_member, stamp_of_source
+from curt.sources.importing import version_of
 from curt.sources.locate import Found, is_log_or_member, locate, locate_files
 from curt.sources.log_cache import LogCache, Stamps, total_bytes
 from curt.sources.selection import Report, Selection, read_log
@@ -91,7 +93,7 @@ class Library:
             if os.path.exists(name) or as_member(os.fspath(name))
         ]
         files = locate(names, self.selection.store, report) if names else []
-        return {file.path: stamp_of_source(file.path) for file in files}
+        return {file.path: _stamp_of(file.path) for file in files}
 
     def copies_stamp(self) -> Stamp:
         """It changes when a copy is added, scrubbed or removed."""
@@ -185,6 +187,12 @@ class Library:
             Shelved(listed(session), made_up_stamp, held=analyse(session)) for session in sessions
         ]
         return _Reading(shelved, problems)
+
+
+def _stamp_of(path: str) -> Stamp:
+    """An agent's database can change while its main file does not."""
+    size, changed = stamp_of_source(path)
+    return size, hash(version_of(path)) if database_of(path) else changed
 
 
 def _size_of(sessions: Iterable[Shelved]) -> int:
