@@ -177,6 +177,7 @@ class ExceptionEvent(Activity, tag="exception"):
     tool: str
     input: Json | None = None
     cwd: str = ""
+    branch: str | None = None
     until: int | None = None  # if set, the rules are lifted for every call before this time
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from curt.model.events import Call, ExceptionEvent, Stop
-from curt.model.profiles import tool_named
+from curt.model.profiles import PROFILES, tool_named
 from curt.model.timeline import RecordedCall
 from curt.model.tools import ShellTool, SpawnTool
 from curt.policy.protection import PROTECT_CURT
@@ -79,11 +79,17 @@ def _is_once_for(grant: _Grant, call: Call) -> bool:
 
 
 def asked_for(call: Call | ExceptionEvent) -> str:
-    """A hash of a call's tool, folder and input, without such fields as a timeout."""
+    """A hash of a call's tool, folder, branch and input, without such fields as a timeout."""
     tool, fields = tool_named(call.tool, call.input), call.input or {}
     if isinstance(tool, ShellTool):
-        meaningful = [fields.get(tool.main), fields.get(tool.socket)]
+        meaningful = [fields.get(tool.main), fields.get(tool.socket), leaves_sandbox(call)]
     else:
         remark = "description" if isinstance(tool, SpawnTool) else None
         meaningful = [[name, fields[name]] for name in sorted(fields) if name != remark]
-    return fingerprint([call.tool, call.cwd, meaningful])
+    return fingerprint([call.tool, call.cwd, call.branch, meaningful])
+
+
+def leaves_sandbox(call: Call | ExceptionEvent) -> bool:
+    """Whether a call's input asks to run outside the client's sandbox."""
+    flags = (profile.escalation_fields[0] for profile in PROFILES.values())
+    return any((call.input or {}).get(flag) in (True, "true") for flag in flags if flag)

@@ -17,13 +17,14 @@ from curt.store.recording import recording
 from curt.store.store import Store
 from curt.support.files import read_settled
 
+REASON_TO_FILL_IN = "WHY"
 _RECENT_LOGS = 50  # how many are searched for the latest denial
 
 
 def allow_command(session: str, n: int, store: str | None) -> str:
     """The command that lets a call through. `store` is None for the usual one."""
     words = ["curt", "allow", session, "--call", str(n), *(["--store", store] if store else [])]
-    return f'{shlex.join(words)} --reason "WHY"'
+    return f'{shlex.join(words)} --reason "{REASON_TO_FILL_IN}"'
 
 
 def grounds(objection: Objection, numbers: Mapping[str, int]) -> str:
@@ -101,6 +102,7 @@ def grant(
         tool=call.tool,
         input=call.input,
         cwd=call.event.cwd,
+        branch=call.event.branch,
         until=None if lasts_ms is None else now + lasts_ms,
         origin="curt",
     )

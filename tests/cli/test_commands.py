@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import typer
 import zstandard
+from rich.text import Text
 
 import curt
 from curt_cli.app import build_app
@@ -19,17 +20,26 @@ from curt_cli.help import EXAMPLES
 from tests.helpers import ROOT, SAMPLES, bash, capture, feed, payload, policy_file, session_of
 
 
-def on_a_terminal(command, stream):
+def on_a_terminal(command, stream, columns=200):
     """What a command writes to a stream that is a terminal."""
     reader, writer = pty.openpty()
     shown = b""
-    with subprocess.Popen(command, env={**os.environ, "COLUMNS": "200"}, **{stream: writer}):
+    environment = {**os.environ, "COLUMNS": str(columns)}
+    with subprocess.Popen(command, env=environment, **{stream: writer}):
         os.close(writer)
         with suppress(OSError):  # how Linux ends a terminal
             while chunk := os.read(reader, 4096):
                 shown += chunk
     os.close(reader)
     return shown.decode()
+
+
+def test_an_audit_too_wide_for_the_terminal_names_its_values(cli):
+    session_of(bash("ls"), project="/w/a-repository-with-a-long-name")
+    shown = on_a_terminal([cli.program, "audit", "--only", "coverage"], "stdout", columns=80)
+    text = Text.from_ansi(shown.replace("\r", "")).plain
+    assert max(map(len, text.splitlines())) <= 80
+    assert "repository: a-repository-with-a-long-name" in text and "missed: 0" in text
 
 
 def test_every_public_name_loads():

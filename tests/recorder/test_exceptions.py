@@ -14,6 +14,7 @@ import pytest
 import curt
 from curt.model.events import ExceptionEvent
 from tests.helpers import PROJECT, decision, everything_in, hook, noise, payload, policy_file, pre
+from tests.recorder.repositories import git, repository
 
 RULES = """
 map run "git push" as push
@@ -68,20 +69,43 @@ def test_the_command_in_a_denial_lets_that_call_through_once(agent, cli):
     assert "The last successful test was #1; the last write was #2." in agent.reason
     command = agent.replies[0]["systemMessage"].partition("once: ")[2]
     assert f"ask the user to run `{command}`" in agent.reason
-    cli(*shlex.split(command)[1:])
+    assert "in place of WHY" in cli(*shlex.split(command)[1:], status=2).stderr
+    cli(*shlex.split(command.replace("WHY", "Docs"))[1:])
     assert agent.tries("git push origin main") == "deny"
     assert agent.tries("git push", cwd="/elsewhere") == "deny"
     assert agent.tries("git push", {"description": "Again", "timeout": 9}) is None
     assert agent.replies == [{}]  # the client's own permissions still decide
     assert agent.tries("git push") == "deny"
     assert replayed() == [call.verdict.action for call in curt.read("s1").calls]
-    assert ": WHY" in cli("replay", "s1", "--rules", "team.pr", "--explain", "6").stdout
+    assert ": Docs" in cli("replay", "s1", "--rules", "team.pr", "--explain", "6").stdout
 
 
 def test_a_denial_says_what_would_count(agent):
     policy_file("include catalog\nrequire test before push")
     agent.tries("git push")
     assert "What counts: `pytest`" in agent.reason
+
+
+def test_a_yes_for_one_branch_is_none_for_another(agent, allow, project):
+    repository(project)
+    here = {"cwd": str(project)}
+    git(project, "checkout", "-b", "docs")
+    agent.tries("git push", **here)
+    assert "on docs" in allow(1).stdout
+    git(project, "checkout", "-b", "release")
+    assert agent.tries("git push", **here) == "deny"
+    git(project, "checkout", "docs")
+    assert agent.tries("git push", **here) is None
+    assert replayed() == ["deny", "deny", "allow"]
+
+
+def test_a_yes_inside_the_sandbox_is_none_outside(agent, allow):
+    agent.tries("git push")
+    assert "sandbox" not in allow(1).stdout
+    assert agent.tries("git push", {"dangerouslyDisableSandbox": True}) == "deny"
+    assert agent.tries("git push", {"dangerouslyDisableSandbox": False}) is None
+    assert "outside the sandbox" in allow(2).stdout
+    assert agent.tries("git push", {"dangerouslyDisableSandbox": True}) is None
 
 
 @pytest.mark.parametrize("upset", ["repeat", "cache", "edit", "scrub", "twice"])

@@ -41,6 +41,10 @@ def command(
     session, denied = _find(name, call, Store(store))
     _show_denial(session, denied)
     rules = ", ".join(exceptions.rules_to_lift(denied))
+    if reason == exceptions.REASON_TO_FILL_IN:  # the command was pasted as it stood
+        if not sys.stdin.isatty():
+            raise CurtError("nothing was allowed", f"put your own reason in place of {reason}")
+        reason = None
     if call is None or reason is None:
         if not sys.stdin.isatty():
             full = exceptions.allow_command(session.id, denied.n, str(store) if store else None)
@@ -75,12 +79,16 @@ def _find(name: str | None, n: int | None, store: Store) -> "tuple[Session, Reco
 
 def _show_denial(session: "Session", call: "RecordedCall") -> None:
     """The whole call, since a person must see what they approve."""
+    from curt.policy.exceptions import leaves_sandbox
     from curt.support.codec import pretty_json
     from curt_cli.terminal import block
 
     when, folder = local_time(moment(call.ts)), call.event.cwd or session.project
-    show([line(f"{session.id} #{call.n}  {call.tool}  {when}  {folder}", "bold")])
+    branch = f"  on {call.event.branch}" if call.event.branch else ""
+    show([line(f"{session.id} #{call.n}  {call.tool}  {when}  {folder}{branch}", "bold")])
     show(block(call.command or pretty_json(call.input), indent=2))
+    if leaves_sandbox(call.event):
+        show([line("  It asks to run outside the sandbox.", "yellow")])
     if call.verdict and call.verdict.reason:
         show(block(call.verdict.reason, indent=2))
     for earlier in call.exceptions:

@@ -1,8 +1,9 @@
 """`curt audit` in a terminal."""
 
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 from rich.text import Text
@@ -20,7 +21,7 @@ from curt.report.wording import (
     whereabouts,
 )
 from curt_cli.output import numeric_columns
-from curt_cli.terminal import STYLES, Cell, clip, line, local_time, table, wrap
+from curt_cli.terminal import STYLES, Cell, clip, line, local_time, table, width, wrap
 
 _STYLES = {"alert": "bold red", "review": "bold yellow", "info": "bold"}
 _MAX_EXAMPLES = 3
@@ -162,13 +163,35 @@ def _rows(result: AuditResult, limit: int, labelled: bool) -> Iterator[Text]:
             is_call = column == "n" or column.endswith("_n")
             label = f"{column.removesuffix('_n')}: " if labelled and column != "n" else ""
             return label + (f"#{value}" if is_call else f"{value:,}")
+        if isinstance(value, datetime):
+            return local_time(value.replace(tzinfo=value.tzinfo or UTC))
         return plain(value)[:500]
 
     rows = result.rows[:limit]
     numeric = numeric_columns([list(row.values()) for row in rows])
     cells = [[cell(*pair) for pair in row.items()] for row in rows]
     headers = [] if labelled or not rows else result.columns
-    return table(headers, cells, right=() if labelled else numeric, indent=2)
+    lines = [*table(headers, cells, right=() if labelled else numeric, indent=2)]
+    if labelled:
+        return map(clip, lines)
+    if sys.stdout.isatty() and any(text.cell_len > width() for text in lines):
+        return _records(headers, cells)
+    return iter(lines)
+
+
+def _records(headers: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Iterator[Text]:
+    """Rows that are too wide for a table, each as a paragraph of named values."""
+    for row in rows:
+        paragraph = [Text()]
+        for name, value in zip(headers, row, strict=True):
+            if not value:
+                continue
+            text = line(value) if isinstance(value, str) else value
+            field = Text.assemble("  ", line(f"{name}: ", "dim"), text)
+            if paragraph[-1] and paragraph[-1].cell_len + field.cell_len > width():
+                paragraph.append(Text())
+            paragraph[-1] += field
+        yield from (Text(), *map(clip, paragraph))
 
 
 def _top_three(result: AuditResult) -> Text:
