@@ -216,6 +216,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     duration_details: Mapping[str, int] = {}  # those with a tool's own time, and their unit in ms
     # The note that stands for a stop with no message, and its field that says "sent back before".
     stop_note: tuple[str, str] = ("", "")
+    notes_every_stop: bool = False  # so that its messages do not stand for stops
 
     unwatched_modes: tuple[str, ...] = ()  # permission modes with no sandbox and no questions
     asking_policies: tuple[str, ...] = ()  # approval policies that ask even in those modes

@@ -19,6 +19,7 @@ from curt.model.events import (
     Outcome,
     Result,
     Stop,
+    Usage,
     VerdictEvent,
 )
 from curt.model.profiles import background_job
@@ -62,6 +63,7 @@ class Ledger(Struct):
     is_corrupt: bool = False  # whether that is damage to frames, which an import can restore
     facts: str = ""  # the hash of the latest facts that the hook gathered
     stop: str = ""  # the hash of the latest stop, until the main agent does something else
+    usage: str = ""  # the hash of the latest count of tokens, which comes with another event
     is_hook_kept: bool = False  # whether there is a HOOK_KEPT note since the latest call
     texts: Holders = {}
     last_kept: str = ""  # the latest call before which copies were kept
@@ -91,6 +93,8 @@ class Ledger(Struct):
                 return self.facts == _content_hash(event)
             case Stop():
                 return self.stop == _content_hash(event)
+            case Usage():
+                return self.usage == _content_hash(event)
             case Activity():
                 return self.latest.get(event.subagent or "") == _content_hash(event)
         return False
@@ -108,7 +112,9 @@ class Ledger(Struct):
             key, _, entry = event.arrival.partition("-")
             about = event.id if isinstance(event, Call) else event.call
             _remember(self.arrivals, key, Arrival(entry, about))
-        if not isinstance(event, Activity) or isinstance(event, Facts):
+        if isinstance(event, Usage):
+            self.usage = _content_hash(event)
+        if not isinstance(event, Activity) or isinstance(event, Facts | Usage):
             return
         if isinstance(event, Stop):  # another hook's copy of the last message may yet follow it
             self.stop = _content_hash(event)
