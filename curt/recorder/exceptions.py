@@ -27,6 +27,14 @@ def allow_command(session: str, n: int, store: str | None) -> str:
     return f'{shlex.join(words)} --reason "{REASON_TO_FILL_IN}"'
 
 
+def call_numbers(log: str) -> dict[str, int]:
+    """The number that every command shows for each call, by id. A verdict stands without them."""
+    try:
+        return {call.id: call.n for call in open_log(read_settled(log), log).calls}
+    except (CurtError, OSError):
+        return {}
+
+
 def grounds(objection: Objection, numbers: Mapping[str, int]) -> str:
     """The earlier calls that an objection rests on, by their numbers, and what would count."""
     calls = [

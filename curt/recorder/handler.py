@@ -130,6 +130,8 @@ def _store(
             _finish(store, log, payload, context)
         elif payload.kind == "stop" and not PROFILES[header.agent].has_end:
             _start_completion(store, payload, context)
+    if judge:
+        response = judge.with_way_out(response)
     if effect_of(response.answer.decision, hooks_of(header.agent), payload) == "deny":
         appended.call = None
     try:

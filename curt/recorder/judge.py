@@ -71,6 +71,8 @@ class Judge:
         # For a long log: the work that `catch_up` is to do, and then its result.
         self._backlog: Callable[[], HeadStart] | None = None
         self._head_start: HeadStart | None = None
+        # The verdict that was enforced on the call, and the objection behind it.
+        self._enforced: tuple[VerdictEvent, Objection | None] | None = None
 
     def load(self, header: Header) -> None:
         """Load the policy and parsers before the log is locked. Judging reports any failure."""
@@ -107,6 +109,33 @@ class Judge:
         except Exception as error:
             log.add(call)  # it is still worth recording
             return self.give_up(log, call, error)
+
+    def with_way_out(self, response: Response) -> Response:
+        """Add the calls that a verdict rests on and, to a denial, how a person can overrule it.
+
+        Their numbers take the whole log to work out, so call this once it is unlocked.
+        """
+        if self._enforced is None:
+            return response
+        verdict, first = self._enforced
+        answer = response.answer
+        is_denied = effect_of(answer.decision, self.hooks, self.payload) == "deny"
+        is_offered = is_denied and verdict.liftable and not self.supervisor
+        if not (is_offered or (answer.reason and first and (first.rests_on or first.would_count))):
+            return response
+        from curt.recorder.exceptions import allow_command, call_numbers, grounds
+
+        numbers = call_numbers(self.store.log_path(self.payload.session))
+        lines, notices = [answer.reason, grounds(first, numbers) if first else ""], [answer.notice]
+        if is_offered and (n := numbers.get(verdict.call)):
+            root = self.store.root
+            is_usual = root == store_root(None, self.context.environment, self.context.folder)
+            command = allow_command(self.payload.session, n, None if is_usual else root)
+            lines.append(_FOR_THE_AGENT.format(command=command))
+            notices.insert(0, _FOR_THE_PERSON.format(n=n, command=command))
+            answer = replace(answer, decision="deny")  # it is one, if the client cannot ask
+        reason, notice = ("\n".join(filter(None, part)) for part in (lines, notices))
+        return response._replace(answer=replace(answer, reason=reason, notice=notice))
 
     def decide_stop(self, log: Recording) -> Response:
         """Judge the end of a turn. Whatever goes wrong, the agent may stop."""
@@ -160,7 +189,8 @@ class Judge:
             verdict = Verdict(earlier.action, earlier.rule, earlier.reason, match.rewritten)
             if not self.options.enforces:
                 return _shadow(raw.tool, verdict)
-            return self._with_way_out(self._respond(self._answer(verdict)), log, earlier)
+            self._enforced = earlier, None
+            return self._respond(self._answer(verdict))
         assessment = history.gate.assess(stored, match)
         if log.ledger.gap and (
             denial := _denial_for_lack_of_history(policy, match, _about_damage(log.ledger))
@@ -175,7 +205,7 @@ class Judge:
         response = self._conclude(log, raw, verdict, event)
         history.remember(log, match, log.added[before:])
         if self.options.enforces:
-            response = self._with_way_out(response, log, event, assessment.objections)
+            self._enforced = event, next(iter(assessment.objections), None)
             return (
                 response
                 if policy.rules
@@ -222,34 +252,6 @@ class Judge:
                 raise FarBehindError
         history.follow(earlier, log.added)
         return history
-
-    def _with_way_out(
-        self,
-        response: Response,
-        log: Recording,
-        verdict: VerdictEvent,
-        objections: Sequence[Objection] = (),
-    ) -> Response:
-        """Add the calls that a verdict rests on and, to a denial, how a person can overrule it."""
-        answer = response.answer
-        is_denied = effect_of(answer.decision, self.hooks, self.payload) == "deny"
-        is_offered = is_denied and verdict.liftable and not self.supervisor
-        first = objections[0] if objections and answer.reason else None
-        if not (is_offered or (first and (first.rests_on or first.would_count))):
-            return response
-        from curt.recorder.exceptions import allow_command, grounds
-
-        numbers = log.call_numbers()
-        lines, notice = [answer.reason, grounds(first, numbers) if first else ""], answer.notice
-        if is_offered:
-            n, root = numbers[verdict.call], self.store.root
-            is_usual = root == store_root(None, self.context.environment, self.context.folder)
-            command = allow_command(self.payload.session, n, None if is_usual else root)
-            lines.append(_FOR_THE_AGENT.format(command=command))
-            notice = _FOR_THE_PERSON.format(n=n, command=command)
-            answer = replace(answer, decision="deny")  # it is one, if the client cannot ask
-        answer = replace(answer, reason="\n".join(filter(None, lines)), notice=notice)
-        return response._replace(answer=answer)
 
     def _with_policy_warning(self, response: Response) -> Response:
         if self._policies.error is None:

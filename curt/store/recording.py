@@ -12,7 +12,6 @@ from curt.model import events
 from curt.model.corrections import is_correction
 from curt.model.events import Call, End, Event, Header
 from curt.model.session import Session
-from curt.model.timeline import join_calls
 from curt.redaction.redactor import AnyEvent
 from curt.store import checkpoint
 from curt.store.ledger import Ledger
@@ -77,10 +76,6 @@ class Recording:
         session = self._parse()
         self._note_gap(self.ledger, session)
         return session
-
-    def call_numbers(self) -> dict[str, int]:
-        """The number that every command shows for each call, by id. This reads the whole log."""
-        return {call.id: call.n for call in join_calls([*self._parse().events, *self.added])}
 
     def since(self, head: Head) -> list[Event] | None:
         """The events after `head`, or None if only reading the whole log can tell."""

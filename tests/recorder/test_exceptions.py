@@ -1,5 +1,6 @@
 """`curt allow`: a person lets a denied call through."""
 
+import fcntl
 import json
 import os
 import pty
@@ -13,6 +14,7 @@ import pytest
 
 import curt
 from curt.model.events import ExceptionEvent
+from curt.recorder import exceptions as allowing
 from tests.helpers import PROJECT, decision, everything_in, hook, noise, payload, policy_file, pre
 from tests.recorder.repositories import git, repository
 
@@ -78,6 +80,20 @@ def test_the_command_in_a_denial_lets_that_call_through_once(agent, cli):
     assert agent.tries("git push") == "deny"
     assert replayed() == [call.verdict.action for call in curt.read("s1").calls]
     assert ": Docs" in cli("replay", "s1", "--rules", "team.pr", "--explain", "6").stdout
+
+
+def test_other_hooks_can_write_while_a_denial_numbers_the_calls(agent, monkeypatch):
+    parse, was_free = allowing.open_log, []
+
+    def parse_beside_a_writer(data, path):
+        with open(path, "rb") as log:
+            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            was_free.append(True)
+        return parse(data, path)
+
+    monkeypatch.setattr(allowing, "open_log", parse_beside_a_writer)
+    assert agent.tries("git push") == "deny"
+    assert was_free and "--call 1" in agent.reason
 
 
 def test_a_denial_says_what_would_count(agent):
