@@ -52,7 +52,7 @@ def with_call_ids(
 def _identify(
     call: Call, redacted: Call, result: Result | None, payload: Payload, ledger: Ledger
 ) -> None:
-    key = _short([payload.sent, call.tool, redacted.input, call.subagent, result is None])
+    key = _short([payload.sent, call.tool, redacted.input, result is None])
     entry = _short(payload.entry)
     earlier = ledger.arrivals.get(key)
     if earlier and earlier.entry != entry:
@@ -70,6 +70,7 @@ def _identify(
     call.arrival = f"{key}-{entry}"
     if result:
         result.call, result.arrival = call.id, call.arrival
+        result.subagent = ledger.open.get(call.id, call).subagent
 
 
 def _unused_id(payload: Payload, ledger: Ledger) -> str:

@@ -158,15 +158,21 @@ class Ledger(Struct):
     ) -> str | None:
         """The likeliest open call for an event that describes one but gives no id.
 
-        Unless `is_exact`, its input may be another, since any hook can rewrite it.
+        Unless `is_exact`, its input may be another, since any hook can rewrite it. An agent that
+        never gives ids may not always say whose call it is, either.
         """
         wanted = fingerprint(tool_input)
         alike = [
-            (wanted in (call.input_hash, call.rewritten_hash), order, call_id)
+            (
+                wanted in (call.input_hash, call.rewritten_hash),
+                call.subagent == subagent,
+                order,
+                call_id,
+            )
             for order, (call_id, call) in enumerate(self.open.items())
-            if (call.tool, call.subagent) == (tool, subagent)
+            if call.tool == tool and (call.subagent == subagent or call.came_without_id)
         ]
-        is_same, _, likeliest = max(alike, default=(False, 0, None))
+        is_same, _, _, likeliest = max(alike, default=(False, False, 0, None))
         return likeliest if is_same or not is_exact else None
 
 

@@ -95,7 +95,8 @@ def client_names():
         for _, tool in tools:
             fields += [getattr(tool, name) for name in tool.__struct_fields__]
         parts |= {field for field in fields if isinstance(field, str) and "_" in field}
-        parts |= {agent, profile.title, f"{profile.folder}/", "hookSpecificOutput"}
+        (whole if agent == "cursor" else parts).add(agent)  # a parser has a cursor too
+        parts |= {profile.title, f"{profile.folder}/", "hookSpecificOutput"}
         parts |= {profile.folder_variable, profile.project_variable, profile.background_detail}
         whole.add(profile.folder)
     return whole - ORDINARY_WORDS, parts - {""}
@@ -116,7 +117,8 @@ def texts_in(source):
 def test_no_other_code_holds_a_clients_names():
     whole, parts = client_names()
     assert {"Bash", "PreToolUse"} <= whole and {"old_string", "CODEX_HOME"} <= parts
-    parts |= {f".{profile.package}." for profile in PROFILES.values()}
+    for home in ("agents", "permissions", "profiles"):
+        parts |= {f"{home}.{profile.package}." for profile in PROFILES.values()}
     found = {}
     for path in [*ROOT.glob("curt/**/*.py"), *ROOT.glob("cli/**/*.py")]:
         name = str(path.relative_to(ROOT))
