@@ -11,8 +11,13 @@ import made_up
 from timing import CURT, Task, command, compare, heading, medians, python, row
 
 import curt
+from curt.agents.registry import agents_with, settings_of
+from curt.model.events import Call
+from curt.model.profiles import PROFILES, shell_call
+from curt.recorder.entry import hook_groups
 from curt.recorder.handler import record
 from curt.recorder.options import Context, HookOptions
+from curt.store.store import Store
 
 IMPORTS = "import msgspec, zstandard"
 ROUNDS = 200
@@ -71,6 +76,43 @@ def hook(home: Path) -> None:
     compare(f"The same after {LONG_SESSION:,} events", long, "The row above", short, 1.05)
     compare("The same through the entry that `init` writes", resident, "`curt record`", short, 0.2)
     compare("`curt record`, `recommended`, compound command", built_in, f"`{IMPORTS}`", base, 2.3)
+
+
+def announcements(agent: str, label: str) -> Iterator[bytes]:
+    """The same compound command in an agent's own format, in sessions of 20 calls."""
+    for n in itertools.count():
+        call = Call(n, f"call_{n}", *shell_call(made_up.COMPOUND.format(n)), cwd=made_up.PROJECT)
+        *_, payload = settings_of(agent).trial_payloads(f"{agent}-{label}-{n // 20}", call).values()
+        yield json.dumps(payload).encode()
+
+
+def entry_for_calls(agent: str, *flags: str) -> str:
+    settings, call = settings_of(agent), Call(0, "", *shell_call("ls"))
+    *_, event = settings.trial_payloads("", call)
+    [item] = hook_groups(agent, [*flags], fails_closed=True)[event]
+    handler = item["hooks"][0] if settings.LAYOUT.has_groups else item
+    return str(handler[settings.LAYOUT.command_fields[0]])
+
+
+def agents(home: Path) -> None:
+    """A judged call through each agent's entry, beside the first agent's."""
+    names, tasks = agents_with("settings"), []
+    command(home, CURT, "init")()  # which tells the entries where curt is
+    for agent, speed in itertools.product(names, (["--resident"], [])):
+        entry = entry_for_calls(agent, "--rules", "recommended", "--mode", "enforce", *speed)
+        stdin = announcements(agent, "warm" if speed else "cold")
+        tasks.append(command(home, "/bin/sh", "-c", entry, stdin=stdin))
+    times = medians(tasks, rounds := 60)
+    command(home, CURT, "init", "--remove")()
+    stored = [curt.read(log).calls for log in Store(home / "store").logs()]
+    assert sum(bool(call.verdict) for calls in stored for call in calls) == len(tasks) * (
+        rounds + 1
+    )
+    heading("Agent", "With a worker", "Ratio", "Without", "Ratio", "Target")
+    for agent, warm, cold in zip(names, times[::2], times[1::2], strict=True):
+        pairs = ((warm, times[0]), (cold, times[1]))
+        cells = (cell for t, base in pairs for cell in (f"{t * 1000:.0f} ms", f"{t / base:.2f}x"))
+        row(PROFILES[agent].title, *cells, "1.5x")
 
 
 def gate(home: Path) -> None:

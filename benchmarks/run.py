@@ -9,7 +9,7 @@ from clients import clients
 from comparison import against
 from copying import copying
 from history import diff, history
-from hook import gate, hook
+from hook import agents, gate, hook
 from judgement import judgement
 from observing import observing
 from redaction import redaction
@@ -22,6 +22,7 @@ PARTS = {
     part.__name__: part
     for part in (
         hook,
+        agents,
         observing,
         copying,
         clients,

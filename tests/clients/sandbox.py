@@ -55,7 +55,7 @@ def script(client, calls, *arguments):
     calls is one turn.
     """
     if client == "claude-code":
-        return claude_script(calls, *(arguments or ("--allowedTools", "Bash")))
+        return claude_script(calls, *(arguments or ("--allowedTools", "Bash,Write,Edit")))
     if client == "codex":
         return codex_script(calls, *(arguments or ("-s", "danger-full-access")))
     driver = DRIVERS[client]
