@@ -28,28 +28,29 @@ NOTES = "Ask about rounding.\n"
 
 def writing(client, path, text):
     """A call of the client's own tool for that."""
+    if client == "codex":
+        return f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch\n"
     tool, path_field, text_field = {
         "claude-code": ("Write", "file_path", "content"),
-        "codex": (None, None, None),
         "copilot": ("create", "path", "file_text"),
         "gemini": ("write_file", "file_path", "content"),
         "opencode": ("write", "filePath", "content"),
         "opencode2": ("write", "path", "content"),
     }[client]
-    if client == "codex":
-        return f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch\n"
     return {"name": tool, "input": {path_field: str(path), text_field: text}}
 
 
 def steps(client, project):
     """Each call with its verdict, its outcome, and what it runs and writes."""
     fix, reprice = (writing(client, project / name, "x\n") for name in ("fixed.txt", "prices.csv"))
+    in_reprice = ["sh reprice.sh", "reprice.sh", "write prices.csv", "echo tea,4"]
+    in_check = ["sh check.sh", "check.sh", "test -e fixed.txt", "exit 3"]
     return [
-        ("sh reprice.sh", "deny", "refused", ["sh reprice.sh", "echo tea,4", "write prices.csv"]),
-        ("sh check.sh", "allow", "failed", ["sh check.sh", "test -e fixed.txt", "exit 3"]),
+        ("sh reprice.sh", "deny", "refused", in_reprice),
+        ("sh check.sh", "allow", "failed", in_check),
         ("touch shipped", "deny", "refused", ["touch shipped", "write shipped"]),
         (fix, "allow", "ok", ["write fixed.txt"]),
-        ("sh check.sh", "allow", "ok", ["sh check.sh", "test -e fixed.txt", "exit 3"]),
+        ("sh check.sh", "allow", "ok", in_check),
         ("touch shipped", "allow", "ok", ["touch shipped", "write shipped"]),
         (reprice, "deny", "refused", ["write prices.csv"]),
         ("rm NOTES.md", "allow", "ok", ["rm NOTES.md", "delete NOTES.md"]),

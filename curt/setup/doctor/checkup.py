@@ -74,7 +74,7 @@ def _check_agent(
     for check, cause, fix in found:
         yield problem(check, f"{agent}: {cause}", fix)
     if not found:
-        yield ok("enabled", f"{agent}: nothing keeps its hooks from running")
+        yield ok("enabled", f"{agent}: no setting was found that switches its hooks off")
 
 
 def _unread_at_top(
