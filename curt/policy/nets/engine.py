@@ -22,7 +22,7 @@ from curt.policy.nets.net import (
     as_stored,
     call_policy_code,
 )
-from curt.policy.nets.state import Firing, NetState, fold
+from curt.policy.nets.state import Firing, NetState, fold, is_still_running
 from curt.policy.verdict import Objection, Rule, Slot
 from curt.support.codec import Json
 
@@ -166,7 +166,10 @@ class NetEngine(Engine[NetStates, Steps, Plans]):
         return Opinion(objections, involved=plans, plan=(request, plans), changes_state=fires)
 
     def observe(self, state: NetStates, event: Attempt[Plans] | Result | Message) -> None:
-        if isinstance(event, Result):
+        if isinstance(event, Result) and is_still_running(event):
+            for key in state.open.get(event.call, ()):
+                state.nets[key].keep_waiting(self._file.net_rules[key[0]], event.call)
+        elif isinstance(event, Result):
             for key in state.open.pop(event.call, ()):
                 state.nets[key].finish(self._file.net_rules[key[0]], event)
         elif isinstance(event, Attempt) and event.goes_ahead:

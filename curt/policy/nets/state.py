@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from curt.actions.summaries import View, state_in
 from curt.model.events import Outcome, Result
+from curt.model.profiles import went_to_background
 from curt.policy.nets.net import (
     Marking,
     Net,
@@ -108,6 +109,12 @@ class NetState(Struct, array_like=True):
                     self.marking = fold(net, self.settled, standing)
         self._compact(net)
 
+    def keep_waiting(self, rule: NetRule, call: str) -> None:
+        """Leave a call open that went to the background. A later result may say how it ended."""
+        for entry in self.journal:
+            if entry.call == call:
+                self._note_setback(rule.net, entry)
+
     def latest_calls(self, net: Net) -> dict[int, str]:
         """For each transition that has fired, the latest call that fired it."""
         recent = {f.transition: entry.call for entry in self.journal for f in _standing(net, entry)}
@@ -131,6 +138,10 @@ class NetState(Struct, array_like=True):
             standing = _standing(net, entry)
             self.fired |= {firing.transition: entry.call for firing in standing}
             self.settled = self.marking if is_settled else fold(net, self.settled, standing)
+
+
+def is_still_running(result: Result) -> bool:
+    return result.outcome == "unknown" and went_to_background(result.detail)
 
 
 def _doubt_left(firing: Firing, result: Result) -> str:
