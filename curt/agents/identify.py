@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Protocol
 
 from curt.agents.payload import Payload
-from curt.model.events import Call, Event, Outcome, Result
-from curt.store.ledger import Ledger
+from curt.model.events import Call, Event, Message, Outcome, Result, Start
+from curt.store.ledger import Arrival, Ledger
 from curt.support.codec import fingerprint
 
 
@@ -45,6 +45,10 @@ def with_call_ids(
             result = following if isinstance(following, Result) and not following.call else None
             # The hash is stored, so it must not be of a secret.
             _identify(event, redact(event), result, payload, ledger)
+        elif isinstance(event, Start | Message) and payload.sent:
+            # The client may run two events side by side, so a copy need not follow at once.
+            length = len(event.text) if isinstance(event, Message) else None
+            event.arrival = _short([payload.sent, event.subagent, length, len(identified)])
         identified.append(event)
     return identified
 
@@ -62,6 +66,8 @@ def _identify(
         copied = earlier.call if earlier and payload.sent else None
         pending = ledger.find_open(call.tool, call.subagent, redacted.input, is_exact=bool(copied))
         call.id = pending or copied or _unused_id(payload, ledger)
+    elif rewritten := _rewritten_by_another(redacted, entry, payload, ledger):
+        call.id = rewritten
     elif payload.call_ids:
         unused = (id for id in payload.call_ids if not ledger.knows(id))
         call.id = next(unused, payload.call_ids[-1])
@@ -71,6 +77,15 @@ def _identify(
     if result:
         result.call, result.arrival = call.id, call.arrival
         result.subagent = ledger.open.get(call.id, call).subagent
+
+
+def _rewritten_by_another(call: Call, entry: str, payload: Payload, ledger: Ledger) -> str | None:
+    """The call that an earlier entry has just rewritten to this. The next is sent the new input."""
+    for id, pending in reversed(ledger.open.items()):
+        is_of_this_turn = pending.rewritten_hash and id.startswith(f"call-{payload.sent}-")
+        if is_of_this_turn and pending.rewritten_hash == fingerprint(call.input):
+            return None if Arrival(entry, id) in ledger.arrivals.values() else id
+    return None
 
 
 def _unused_id(payload: Payload, ledger: Ledger) -> str:

@@ -68,6 +68,7 @@ class Start(Activity):
     source: str = ""
     model: str | None = None
     observed: list[Observation] = []
+    arrival: str = ""  # as for a message
 
 
 class End(Activity):
@@ -91,6 +92,7 @@ class Message(Activity):
     text: str
     id: str | None = None
     observed: list[Observation] = []
+    arrival: str = ""  # if its payload had a time: a hash that is the same for every entry's copy
 
 
 class Permitted(Activity, kw_only=True):

@@ -15,9 +15,11 @@ from curt.model.events import (
     Facts,
     Header,
     Kept,
+    Message,
     Note,
     Outcome,
     Result,
+    Start,
     Stop,
     Usage,
     VerdictEvent,
@@ -95,6 +97,8 @@ class Ledger(Struct):
                 return self.stop == _content_hash(event)
             case Usage():
                 return self.usage == _content_hash(event)
+            case Start() | Message() if event.arrival in self.arrivals:
+                return True
             case Activity():
                 return self.latest.get(event.subagent or "") == _content_hash(event)
         return False
@@ -114,6 +118,8 @@ class Ledger(Struct):
             _remember(self.arrivals, key, Arrival(entry, about))
         if isinstance(event, Usage):
             self.usage = _content_hash(event)
+        if isinstance(event, Start | Message) and event.arrival:
+            _remember(self.arrivals, event.arrival, Arrival("", ""))
         if not isinstance(event, Activity) or isinstance(event, Facts | Usage):
             return
         if isinstance(event, Stop):  # another hook's copy of the last message may yet follow it
@@ -177,6 +183,8 @@ class Ledger(Struct):
 
 
 def _content_hash(event: Event) -> str:
+    if isinstance(event, Start | Message):
+        event = msgspec.structs.replace(event, arrival="")
     return fingerprint(msgspec.structs.replace(event, ts=0))
 
 
