@@ -21,7 +21,6 @@ _TOOLS = {
     "replace": "Edit",
     "Delete": "Write",
 }
-_FIELDS = {"file_text": "content", "old_str": "old_string", "new_str": "new_string"}
 _FOLDER_FIELDS = ("cwd", "working_directory", "dir_path")
 
 
@@ -41,7 +40,7 @@ class UnsupportedEvent(NamedTuple):
         if "timestamp" not in fields or "prompt_id" in fields or "turn_id" in fields:
             return None
         is_gemini = fields.get("hook_event_name") == _GEMINI_EVENT
-        return cls("Gemini CLI" if is_gemini else "Copilot", fields)
+        return cls("Gemini CLI" if is_gemini else "Copilot in VS Code", fields)
 
     @property
     def is_call(self) -> bool:
@@ -50,7 +49,7 @@ class UnsupportedEvent(NamedTuple):
     @property
     def can_ask(self) -> bool:
         """Cursor runs a call that gets `ask`, and a headless Gemini CLI hangs."""
-        return self.client == "Copilot"
+        return self.client == "Copilot in VS Code"
 
     @property
     def folder(self) -> str:
@@ -60,10 +59,8 @@ class UnsupportedEvent(NamedTuple):
     def call(self) -> Call:
         """The call, as Claude Code or Codex would have made it."""
         name, given = text_of(self.fields.get("tool_name")), self.fields.get("tool_input")
-        if name == "Edit" and isinstance(given, str):
-            return Call(0, "", "apply_patch", {"command": given}, self.folder)
         tool = _TOOLS.get(name, name)
-        fields = {_FIELDS.get(key, key): value for key, value in (input_of(given) or {}).items()}
+        fields = dict(input_of(given) or {})
         if tool in ("Read", "Write", "Edit") and "path" in fields:
             fields["file_path"] = fields["path"]
         folder = next(filter(None, (text_of(fields.get(key)) for key in _FOLDER_FIELDS)), "")
@@ -81,6 +78,4 @@ class UnsupportedEvent(NamedTuple):
 
     def warning(self, text: str) -> Json:
         """A reply that reaches the person, and decides nothing."""
-        if self.client == "Copilot":  # its CLI drops `systemMessage`, so the model must say it
-            return notice(text) | specific_output(additionalContext=f"{text} Tell the user once.")
         return notice(text) | ({"user_message": text} if self.client == "Cursor" else {})

@@ -1,4 +1,4 @@
-"""Copilot CLI, Cursor and Gemini CLI run the entry that was written for Claude Code."""
+"""Copilot in VS Code, Cursor and Gemini CLI run the entry that was written for Claude Code."""
 
 import json
 
@@ -8,7 +8,7 @@ from curt.recorder.reply import Reply
 from tests.helpers import DATA, PROJECT, decision, hook, policy_file, pre, read_jsonl
 
 CALL_EVENTS = ("PreToolUse", "preToolUse", "BeforeTool")
-SHELLS = {"copilot": "Bash", "cursor": "Shell", "gemini": "run_shell_command"}
+SHELLS = {"copilot": "run_in_terminal", "cursor": "Shell", "gemini": "run_shell_command"}
 clients = pytest.mark.parametrize("client", SHELLS)
 
 
@@ -65,8 +65,7 @@ def test_shell_calls_are_judged(client):
 @pytest.mark.parametrize(
     ("client", "tool", "tool_input"),
     [
-        ("copilot", "Edit", {"path": f"{PROJECT}/a.lock", "old_str": "1", "new_str": "2"}),
-        ("copilot", "Edit", "*** Begin Patch\n*** Delete File: a.lock\n*** End Patch"),
+        ("copilot", "run_in_terminal", {"command": "touch a.lock"}),
         ("cursor", "Write", {"file_path": f"{PROJECT}/a.lock", "content": ""}),
         ("cursor", "Shell", {"command": "touch ../a.lock", "cwd": f"{PROJECT}/src"}),
         ("gemini", "write_file", {"file_path": "a.lock", "content": ""}),
