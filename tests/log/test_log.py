@@ -57,8 +57,6 @@ def test_the_golden_file_opens_whole():
     read = [json.loads(events.encode(event)) for event in [session.header, *session.events]]
     written = read_jsonl(GOLDEN / "format-1.jsonl")
     assert read == [{k: v for k, v in line.items() if k != "added_later"} for line in written]
-    later = {"facts", "stop", "kept", "changed", "permissions", "exception"}
-    assert {line["type"] for line in written} > events.KNOWN_TYPES - later
     assert [(call.n, call.outcome) for call in session.calls] == [
         (1, "ok"),
         (2, "refused"),
@@ -66,6 +64,22 @@ def test_the_golden_file_opens_whole():
         (4, "refused"),
         (5, "unknown"),
     ]
+
+
+def test_every_type_of_event_is_in_a_golden_log():
+    lines = b"".join(unzstd(path.read_bytes()) for path in GOLDEN.glob("*.curt")).splitlines()
+    assert {json.loads(line)["type"] for line in lines} > events.KNOWN_TYPES
+
+
+def test_a_golden_log_keeps_its_exceptions_and_permissions():
+    path = GOLDEN / "format-1-exceptions.curt"
+    session = curt.read(path)
+    read = [json.loads(events.encode(event)) for event in [session.header, *session.events]]
+    assert not session.problems and read == read_jsonl(path.with_suffix(".jsonl"))
+    assert session.calls[1].permissions.justification == "Needs the network"
+    report = curt.replay(session, path.with_suffix(".pr"), all_calls=True)
+    verdicts = [("deny", "deny"), ("allow", "allow")] * 2  # lifted once, then for an hour
+    assert [(call.was, call.now) for call in report.calls] == verdicts
 
 
 def test_a_resumed_golden_session_keeps_what_curt_does_not_know(store):

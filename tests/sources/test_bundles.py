@@ -281,6 +281,17 @@ def test_an_outsider_needs_no_curt(week):
         assert (done.returncode == 0) == is_sound, done.stderr
 
 
+def test_a_check_does_not_pass_without_the_logs_of_a_changed_bundle(week, cli):
+    Path("team").mkdir()
+    export(cli, "two", to="team/whole.zip")
+    check = ("audit", "team", "--check", "--only", "destructive")
+    cli(*check)
+    write_zip("team/cut.zip", (week | {ONE: week[ONE][:-80]}).items())
+    assert "not all of team/cut.zip was read" in cli(*check, status=2).stderr
+    Path("team/cut.zip").write_bytes(Path("week.zip").read_bytes()[:500])
+    assert "not all of team/cut.zip was read" in cli(*check, status=2).stderr
+
+
 def test_the_golden_bundle(cli):
     signers = GOLDEN.with_suffix(".signers")
     assert "signed by dev@example.com" in verdict(cli, GOLDEN, "--signers", signers)

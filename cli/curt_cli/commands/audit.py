@@ -76,10 +76,16 @@ def command(
     selection = options.select(sessions, store, since, until, project, agent)
     dealt_with = options.acknowledgements(selection.store, acks).read()
     needed = audits.tables_for(chosen)
+    problems: list[str] = []
+
+    def note_problem(problem: str) -> None:
+        problems.append(problem)
+        warn(problem)
+
     with saved_actions() if form == "html" else nullcontext() as saved:
         with (
             workers() as pool,
-            database.tables_of(selection, needed, warn, pool, saved) as connection,
+            database.tables_of(selection, needed, note_problem, pool, saved) as connection,
         ):
             report = audits.run_audits(connection, chosen, dealt_with, selection.keep)
         page = _page(report, selection, saved) if saved else ""
@@ -96,6 +102,22 @@ def command(
     )
     if check and report.found(*(audits.LEVELS if is_named else ["alert"])):
         raise Exit(1)
+    if check and problems:
+        _require_whole_bundles(selection, problems)
+
+
+def _require_whole_bundles(selection: "Selection", problems: list[str]) -> None:
+    """A check must not pass because someone's bundle was changed, and so was left out."""
+    from curt.sources.bundle import is_bundle
+    from curt.sources.locate import locate_files
+
+    for path, *_ in locate_files(selection.names, selection.store):
+        if any(problem.startswith(f"skipped: {path}: ") for problem in problems) and is_bundle(
+            path
+        ):
+            raise CurtError(
+                f"the check cannot pass: not all of {path} was read", "ask for it again"
+            )
 
 
 def _page(report: "AuditReport", selection: "Selection", saved: "SavedActions") -> str:
