@@ -14,6 +14,7 @@ from curt.model.profiles import PROFILES
 
 _TURN_EVENTS = (Message, Call, Stop, Note)
 _STOP_NOTES = dict(profile.stop_note for profile in PROFILES.values())
+_ALWAYS_NOTED = {profile.stop_note[0] for profile in PROFILES.values() if profile.notes_every_stop}
 _INTERRUPTIONS = tuple(start for profile in PROFILES.values() for start in profile.interruptions)
 
 
@@ -24,6 +25,8 @@ def with_stops(timeline: Sequence[Event]) -> list[Event]:
         for at, event in enumerate(timeline)
         if isinstance(event, _TURN_EVENTS) and _is_in_main_turn(event)
     ]
+    if any(isinstance(event, Note) and event.name in _ALWAYS_NOTED for _, event in turn):
+        turn = [(at, event) for at, event in turn if not isinstance(event, Message)]
     followers = [*(event for _, event in turn[1:]), None]
     completed: list[Event] = []
     copied = 0
