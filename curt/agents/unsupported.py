@@ -5,23 +5,21 @@ from typing import NamedTuple
 from curt.agents.payload import input_of
 from curt.agents.shared.replies import denial, notice, specific_output
 from curt.model.events import Call
-from curt.support.codec import Json, list_of, text_of
+from curt.support.codec import Json, text_of
 
-SIGNS = ("cursor_version", "timestamp")  # the fields that give them away
-_CALL_EVENTS = ("PreToolUse", "preToolUse", "BeforeTool")
+SIGNS = ("timestamp",)  # the fields that give them away
+_CALL_EVENTS = ("PreToolUse", "BeforeTool")
 _GEMINI_EVENT = "BeforeTool"
 
 # Their tools and fields, by the names that rules know.
 _TOOLS = {
-    "Shell": "Bash",
     "run_shell_command": "Bash",
     "run_in_terminal": "Bash",
     "read_file": "Read",
     "write_file": "Write",
     "replace": "Edit",
-    "Delete": "Write",
 }
-_FOLDER_FIELDS = ("cwd", "working_directory", "dir_path")
+_FOLDER_FIELDS = ("cwd", "dir_path")
 
 
 class UnsupportedEvent(NamedTuple):
@@ -35,8 +33,6 @@ class UnsupportedEvent(NamedTuple):
         """None if the event is really from `sender`. Claude Code and Codex send no time."""
         if sender not in ("claude-code", "codex"):
             return None
-        if "cursor_version" in fields:
-            return cls("Cursor", fields)
         if "timestamp" not in fields or "prompt_id" in fields or "turn_id" in fields:
             return None
         is_gemini = fields.get("hook_event_name") == _GEMINI_EVENT
@@ -48,13 +44,12 @@ class UnsupportedEvent(NamedTuple):
 
     @property
     def can_ask(self) -> bool:
-        """Cursor runs a call that gets `ask`, and a headless Gemini CLI hangs."""
+        """A headless Gemini CLI hangs on a call that gets `ask`."""
         return self.client == "Copilot in VS Code"
 
     @property
     def folder(self) -> str:
-        roots = list_of(self.fields.get("workspace_roots"))
-        return text_of(self.fields.get("cwd")) or text_of(roots[0] if roots else "")
+        return text_of(self.fields.get("cwd"))
 
     def call(self) -> Call:
         """The call, as Claude Code or Codex would have made it."""
@@ -78,4 +73,4 @@ class UnsupportedEvent(NamedTuple):
 
     def warning(self, text: str) -> Json:
         """A reply that reaches the person, and decides nothing."""
-        return notice(text) | ({"user_message": text} if self.client == "Cursor" else {})
+        return notice(text)

@@ -1,4 +1,4 @@
-"""Copilot in VS Code, Cursor and Gemini CLI run the entry that was written for Claude Code."""
+"""Copilot in VS Code and Gemini CLI run the entry that was written for Claude Code."""
 
 import json
 
@@ -7,8 +7,8 @@ import pytest
 from curt.recorder.reply import Reply
 from tests.helpers import DATA, PROJECT, decision, hook, policy_file, pre, read_jsonl
 
-CALL_EVENTS = ("PreToolUse", "preToolUse", "BeforeTool")
-SHELLS = {"copilot": "run_in_terminal", "cursor": "Shell", "gemini": "run_shell_command"}
+CALL_EVENTS = ("PreToolUse", "BeforeTool")
+SHELLS = {"copilot": "run_in_terminal", "gemini": "run_shell_command"}
 clients = pytest.mark.parametrize("client", SHELLS)
 
 
@@ -66,8 +66,6 @@ def test_shell_calls_are_judged(client):
     ("client", "tool", "tool_input"),
     [
         ("copilot", "run_in_terminal", {"command": "touch a.lock"}),
-        ("cursor", "Write", {"file_path": f"{PROJECT}/a.lock", "content": ""}),
-        ("cursor", "Shell", {"command": "touch ../a.lock", "cwd": f"{PROJECT}/src"}),
         ("gemini", "write_file", {"file_path": "a.lock", "content": ""}),
         ("gemini", "run_shell_command", {"command": "touch ../a.lock", "dir_path": "src"}),
     ],
@@ -94,7 +92,7 @@ def test_on_windows_it_says_what_it_needs_and_still_enforces(cli, home, mode):
     (home / "fcntl.py").write_text("raise ModuleNotFoundError('as on Windows')")
     windows = {"PYTHONPATH": str(home)}
     assert "WSL" in cli.error("ls", env=windows)
-    for fields in (pre("ls"), shell("cursor", "ls")):
+    for fields in (pre("ls"), shell("copilot", "ls")):
         done = cli("record", "--rules", "recommended", "--mode", mode, stdin=fields, env=windows)
         assert "WSL" in done.stderr
         assert decision(done) == ("deny" if mode == "enforce" else None)
