@@ -10,7 +10,7 @@ import pytest
 import curt
 from curt.model.events import Stop
 from curt.model.stops import with_stops
-from tests.helpers import DATA, PROJECT, everything_in, hook, policy_file, read_jsonl
+from tests.helpers import DATA, PROJECT, everything_in, hook, long, policy_file, read_jsonl
 from tests.recorder import entries
 
 EXAMPLE = DATA / "cursor" / "hooks.jsonl"
@@ -70,7 +70,7 @@ def play(fields, settings=SETTINGS):
     return [json.loads(done.stdout) for done in finished]
 
 
-@pytest.mark.parametrize("agents", [["cursor"], ["claude-code"], ["cursor", "claude-code"]])
+@pytest.mark.parametrize("agents", [long(["cursor"]), ["claude-code"], ["cursor", "claude-code"]])
 def test_the_example_is_stored_and_judged_once_by_any_entries(cli, project, store, agents):
     for agent in agents:
         cli("init", "--agent", agent, *ENFORCE)
@@ -104,7 +104,9 @@ def test_init_keeps_other_hooks_doctor_passes_and_remove_undoes_it(cli):
     assert "untried" in cli("init", "--agent", "cursor", *ENFORCE).stdout
     hooks = json.loads(SETTINGS.read_text())["hooks"]
     assert hooks["stop"][0] == {"command": "./notify.sh"}
-    assert [name for name, listed in hooks.items() if listed[-1].get("failClosed")] == ["preToolUse"]
+    assert [name for name, listed in hooks.items() if listed[-1].get("failClosed")] == [
+        "preToolUse"
+    ]
     assert "cursor" in cli("doctor").stdout
     cli("init", "--agent", "cursor", "--remove")
     assert json.loads(SETTINGS.read_text()) == theirs
@@ -120,7 +122,7 @@ def test_a_users_entry_finds_the_project_and_its_deleted_file_comes_back(cli, ho
     notes.unlink()
     play(deletion | {"hook_event_name": "postToolUse", "tool_output": "{}"}, home / SETTINGS)
     assert curt.read("s1").header.project == str(project)
-    cli("restore", "notes.txt")
+    cli("restore", "s1", "--call", 1, "--yes")
     assert notes.read_text() == "mine\n"
 
 
@@ -159,12 +161,12 @@ def test_a_question_is_a_denial_that_a_person_can_lift(cli):
     reply = answer(shell("./deploy"), rules)
     assert reply["permission"] == "deny"
     assert "curt allow" in reply["agent_message"] and "curt allow" in reply["user_message"]
-    cli("allow", "s1", "1", "--reason", "agreed")
+    cli("allow", "s1", "--call", 1, "--reason", "agreed")
     assert "permission" not in answer(shell("./deploy", id="c2"), rules)
 
 
 def test_a_rewrite_grants_no_permission():
-    reply = answer(shell("ls"), policy_file('rewrite Bash.command /ls/ to "true"'))
+    reply = answer(shell("ls"), policy_file('rewrite Bash.command /ls/ to "true"\nblock WebFetch'))
     assert reply == {"updated_input": {"command": "true", "cwd": ""}}
 
 
@@ -210,7 +212,9 @@ def test_a_subagents_end_is_the_result_of_its_task():
 
 
 def test_a_stop_is_sent_back_once_and_never_after_an_interruption(cli):
-    rules = policy_file('include recommended\nmap write "**" as edit\nrequire test between edit and stop')
+    rules = policy_file(
+        'include recommended\nmap write "**" as edit\nrequire test between edit and stop'
+    )
     write = call("Write", {"file_path": f"{PROJECT}/a.py", "content": "x"})
     for each in [write, write | {"hook_event_name": "postToolUse"}, stop(status="aborted")]:
         assert answer(each, rules) == {}
