@@ -79,7 +79,7 @@ EXCEPTIONS = {
     "cli/curt_cli/help.py": "its examples are whole command lines",
 }
 # These are also programs, or everyday words in curt's own output.
-ORDINARY_WORDS = {"apply_patch", "Agent", "stop", "event"}
+ORDINARY_WORDS = {"apply_patch", "Agent", "Delete", "stop", "event"}
 
 
 def client_names():
