@@ -5,7 +5,7 @@ import json
 import pytest
 
 from curt.recorder.reply import Reply
-from tests.helpers import DATA, PROJECT, decision, hook, policy_file, pre, read_jsonl
+from tests.helpers import DATA, decision, hook, policy_file, pre, read_jsonl
 
 CALL_EVENTS = ("PreToolUse", "BeforeTool")
 SHELLS = {"copilot": "run_in_terminal", "gemini": "run_shell_command"}

@@ -242,5 +242,7 @@ def test_the_public_transcripts(public_transcripts, store):
 def test_another_clients_payloads_are_not_filed_as_claude_codes(cli, home, store):
     line = {"session_id": "s1", "hook_event_name": "Stop", "timestamp": "", "tool_use_id": "c1"}
     (home / "hooks.jsonl").write_text(json.dumps(line) + "\n")
-    assert "payloads, which curt cannot read" in cli("import", home / "hooks.jsonl", status=2).stderr
+    assert (
+        "payloads, which curt cannot read" in cli("import", home / "hooks.jsonl", status=2).stderr
+    )
     assert store.is_empty()
