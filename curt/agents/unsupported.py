@@ -8,18 +8,10 @@ from curt.model.events import Call
 from curt.support.codec import Json, text_of
 
 SIGNS = ("timestamp",)  # the fields that give them away
-_CALL_EVENTS = ("PreToolUse", "BeforeTool")
-_GEMINI_EVENT = "BeforeTool"
+_CALL_EVENTS = ("PreToolUse",)
 
 # Their tools and fields, by the names that rules know.
-_TOOLS = {
-    "run_shell_command": "Bash",
-    "run_in_terminal": "Bash",
-    "read_file": "Read",
-    "write_file": "Write",
-    "replace": "Edit",
-}
-_FOLDER_FIELDS = ("cwd", "dir_path")
+_TOOLS = {"run_in_terminal": "Bash", "read_file": "Read"}
 
 
 class UnsupportedEvent(NamedTuple):
@@ -35,17 +27,11 @@ class UnsupportedEvent(NamedTuple):
             return None
         if "timestamp" not in fields or "prompt_id" in fields or "turn_id" in fields:
             return None
-        is_gemini = fields.get("hook_event_name") == _GEMINI_EVENT
-        return cls("Gemini CLI" if is_gemini else "Copilot in VS Code", fields)
+        return cls("Copilot in VS Code", fields)
 
     @property
     def is_call(self) -> bool:
         return self.fields.get("hook_event_name") in _CALL_EVENTS
-
-    @property
-    def can_ask(self) -> bool:
-        """A headless Gemini CLI hangs on a call that gets `ask`."""
-        return self.client == "Copilot in VS Code"
 
     @property
     def folder(self) -> str:
@@ -58,14 +44,12 @@ class UnsupportedEvent(NamedTuple):
         fields = dict(input_of(given) or {})
         if tool in ("Read", "Write", "Edit") and "path" in fields:
             fields["file_path"] = fields["path"]
-        folder = next(filter(None, (text_of(fields.get(key)) for key in _FOLDER_FIELDS)), "")
+        folder = text_of(fields.get("cwd"))
         if not folder.startswith("/"):
             folder = f"{self.folder}/{folder}".rstrip("/")
         return Call(0, "", tool, fields, folder)
 
     def denial(self, reason: str) -> Json:
-        if self.fields.get("hook_event_name") == _GEMINI_EVENT:
-            return {"decision": "deny", "reason": reason}
         return denial(reason)
 
     def question(self, reason: str) -> Json:

@@ -28,9 +28,9 @@ def answer_unsupported(
     reason = " ".join(filter(None, ["curt:", verdict.reason, limit]))
     if verdict.input is not None:
         reply = event.denial(f"curt: the policy rewrites this call, which it cannot here. {limit}")
-    elif verdict.action in ("warn", "ask") and event.can_ask:
+    elif verdict.action in ("warn", "ask"):
         reply = event.question(reason)
-    elif verdict.action in ("allow", "warn"):
+    elif verdict.action == "allow":
         reply = event.warning(reason)
     else:
         reply = event.denial(reason)

@@ -80,6 +80,7 @@ EXCEPTIONS = {
 }
 # These are also programs, or everyday words in curt's own output.
 ORDINARY_WORDS = {"apply_patch", "Agent", "Delete", "stop", "event"}
+ORDINARY_WORDS |= {"invoke_agent"}  # also the name of an operation in OpenTelemetry
 
 
 def client_names():

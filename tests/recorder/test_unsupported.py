@@ -1,4 +1,4 @@
-"""Copilot in VS Code and Gemini CLI run the entry that was written for Claude Code."""
+"""Copilot in VS Code runs the entry that was written for Claude Code."""
 
 import json
 
@@ -7,8 +7,8 @@ import pytest
 from curt.recorder.reply import Reply
 from tests.helpers import DATA, decision, hook, policy_file, pre, read_jsonl
 
-CALL_EVENTS = ("PreToolUse", "BeforeTool")
-SHELLS = {"copilot": "run_in_terminal", "gemini": "run_shell_command"}
+CALL_EVENTS = ("PreToolUse",)
+SHELLS = {"copilot": "run_in_terminal"}
 clients = pytest.mark.parametrize("client", SHELLS)
 
 
@@ -56,7 +56,7 @@ def test_shell_calls_are_judged(client):
 
     assert judged("git status") is None
     assert judged("git push --force") == "deny"
-    assert judged("git reset --hard") == ("ask" if client == "copilot" else "deny")
+    assert judged("git reset --hard") == "ask"
     assert judged("git merge --abort", "missing.pr") == judged("git reset --hard")
     assert judged("ls", "missing.pr") == "deny"
     assert judged("ls", policy_file('rewrite Bash.command /ls/ to "true"')) == "deny"
@@ -66,8 +66,6 @@ def test_shell_calls_are_judged(client):
     ("client", "tool", "tool_input"),
     [
         ("copilot", "run_in_terminal", {"command": "touch a.lock"}),
-        ("gemini", "write_file", {"file_path": "a.lock", "content": ""}),
-        ("gemini", "run_shell_command", {"command": "touch ../a.lock", "dir_path": "src"}),
     ],
 )
 def test_files_are_judged(client, tool, tool_input):

@@ -1,18 +1,16 @@
 """Codex's hook payloads as events. They have no exit codes, so those are read from the rollout."""
 
-import mmap
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 
 from curt.agents.content import content_text
 from curt.agents.missing_results import missing_results
 from curt.agents.payload import Answer, Payload
 from curt.agents.shared import payloads
 from curt.agents.shared.replies import denial, reply_to, specific_output
+from curt.agents.tail import latest_lines
 from curt.model.events import Call, Decision, Event, Result
 from curt.store.ledger import Ledger
-from curt.support.codec import Json, object_of, parse_json, text_of
+from curt.support.codec import Json, object_of, text_of
 
 _RECENT_BYTES = 512 * 1024
 
@@ -82,7 +80,7 @@ def _with_modes(call: Call, payload: Payload) -> Call:
     """Add the turn's sandbox and approval policy, which only the rollout has."""
     from curt.agents.codex.calls import modes_of
 
-    for line in _latest_lines(payload.transcript, "turn_context"):
+    for line in latest_lines(payload.transcript, '"turn_context"'):
         if line.get("type") == "turn_context":
             sandbox, call.approval_policy = modes_of(object_of(line.get("payload")))
             call.permission_mode = sandbox or call.permission_mode
@@ -111,30 +109,13 @@ def _command_result(payload: Payload, call: str) -> Result | None:
     """A shell call's result from its item in the rollout."""
     from curt.agents.codex.items import END_EVENTS, as_item, item_result
 
-    for line in _latest_lines(payload.transcript, call):
+    for line in latest_lines(payload.transcript, f'"{call}"'):
         event = object_of(line.get("payload"))
         is_older = text_of(event.get("type")) in END_EVENTS
         item = as_item(event) if is_older else object_of(event.get("item"))
         if item.get("id") == call and ("status" in item or "exit_code" in item):
             return item_result(item, payload.ts)
     return None
-
-
-def _latest_lines(path: str, text: str) -> Iterator[Json]:
-    """The lines of a rollout that have `text` as a whole JSON string, the last first."""
-    if not os.path.isfile(path):  # opening a pipe would hang
-        return
-    with (
-        suppress(OSError, ValueError),
-        open(path, "rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as rollout,
-    ):
-        end = len(rollout)
-        while (at := rollout.rfind(f'"{text}"'.encode(), 0, end)) >= 0:
-            end = rollout.rfind(b"\n", 0, at) + 1
-            rollout.seek(end)
-            with suppress(ValueError):
-                yield object_of(parse_json(rollout.readline()))
 
 
 def _recent_failures(payload: Payload, ledger: Ledger) -> list[Event]:

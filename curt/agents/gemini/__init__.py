@@ -1,0 +1,1 @@
+"""Gemini CLI: its hooks, its settings and its chat files."""
