@@ -1,0 +1,89 @@
+"""What `plugin.js` sends, as events, and the replies that it takes."""
+
+from collections.abc import Mapping
+
+from curt.agents.opencode import parts
+from curt.agents.payload import Answer, Kind, Payload, required
+from curt.model.events import Call, Decision, Event, Message, Note
+from curt.store.ledger import Ledger
+from curt.support.codec import Json, integer_of, list_of, object_of, text_of
+
+PROMPT, CALL, RESULT = "chat.message", "tool.execute.before", "tool.execute.after"
+TEXT, USAGE = "session.text.ended", "session.step.ended"
+
+# No hook can hold back the end of a turn, so there is no `stop`.
+KINDS: dict[str, Kind] = {CALL: "call"}
+# Version 1 cannot ask. Version 2 can, but `--auto` says yes, and a plugin is not told of that flag.
+ANSWERS: dict[Decision, str | None] = {"allow": None, "warn": None, "ask": "deny", "deny": "deny"}
+IDENTIFYING_FIELDS = ("sessionID", "opencodeEvent", "subagentID", "callID", "tool", "directory")
+INPUT_FIELDS = ("args",)
+
+
+def recognises(fields: Json) -> bool:
+    return "opencodeEvent" in fields and "sessionID" in fields
+
+
+def payload_of(fields: Json, ts: int) -> Payload:
+    session, event = required(fields, "sessionID"), required(fields, "opencodeEvent")
+    return Payload(
+        fields,
+        ts,
+        session,
+        event,
+        KINDS.get(event, "other"),
+        folders=(text_of(fields.get("directory")),),
+        subagent=text_of(fields.get("subagentID")) or None,
+        call_id=text_of(fields.get("callID")) or None,
+    )
+
+
+def situate(payload: Payload, environment: Mapping[str, str]) -> None:
+    """The plugin sends all that there is to know."""
+
+
+def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
+    return recorded or payload.folder
+
+
+def call_of(payload: Payload) -> Call:
+    id, tool = required(payload.fields, "callID"), required(payload.fields, "tool")
+    arguments, version = payload.fields.get("args"), integer_of(payload.fields.get("version")) or 2
+    call = parts.call_from(payload.ts, id, tool, arguments, payload.folder, version)
+    call.subagent = payload.subagent
+    call.permission_mode = payload.text("agent") or None
+    return call
+
+
+def translate(payload: Payload, ledger: Ledger) -> list[Event]:
+    ts, fields, subagent = payload.ts, payload.fields, payload.subagent
+    event: Event | None
+    if payload.event == CALL:
+        event = call_of(payload)
+    elif payload.event == RESULT:
+        call = call_of(payload)
+        if result := parts.result_from(ts, call, object_of(fields.get("state"))):
+            result.input = call.input
+        return [call, result] if result else []
+    elif payload.event == PROMPT:
+        given = [*map(object_of, list_of(fields.get("parts")))]
+        event = parts.prompt_from(ts, payload.text("messageID"), given, subagent)
+    elif payload.event == TEXT:
+        text = payload.text("text")
+        event = Message(ts, "assistant", text, subagent=subagent) if text.strip() else None
+    elif payload.event == USAGE:
+        model, tokens = payload.text("model"), fields.get("tokens")
+        event = parts.usage_from(ts, fields.get("created"), model, tokens, subagent)
+    else:
+        event = Note(ts, payload.event, data=fields, subagent=subagent)
+    return [event] if event else []
+
+
+def reply(answer: Answer, payload: Payload | None) -> Json:
+    fields: Json = {"notice": answer.notice}
+    if answer.decision == "ask":
+        fields["deny"] = f"{answer.reason} Ask the user to do it."
+    elif answer.decision == "deny":
+        fields["deny"] = answer.reason or "curt: denied"
+    else:
+        fields |= {"warning": answer.reason, "args": answer.rewritten}
+    return {name: value for name, value in fields.items() if value}

@@ -1,0 +1,43 @@
+"""Where OpenCode keeps its history. None of it is JSON lines, so `database` does the reading."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from curt.agents.jsonl import Record
+from curt.model.events import Call
+from curt.model.session import Session
+from curt.support.codec import Json
+from curt.support.files import stamp
+from curt.support.places import home_of
+
+SIGNS = (b'"ses_',)
+
+
+def history(environment: Mapping[str, str]) -> list[Path]:
+    """Its database, and those of its preview channels."""
+    data = environment.get("XDG_DATA_HOME") or Path(home_of(environment), ".local", "share")
+    folder = Path(data, "opencode")
+    named = folder / environment.get("OPENCODE_DB", "")
+    return [path for path in {*folder.glob("opencode*.db"), named} if path.is_file()]
+
+
+def companions(path: Path) -> list[Path]:
+    return []
+
+
+def kept_elsewhere(path: str) -> object:
+    """The newest rows are only in the write-ahead log."""
+    log = Path(f"{Path(path).resolve()}-wal")
+    return stamp(str(log)) if log.exists() else None
+
+
+def reaches_hooks(call: Call) -> bool:
+    return not call.rejected
+
+
+def recognises(record: Json) -> bool:
+    return False
+
+
+def read(records: Iterable[Record], path: str) -> list[Session]:
+    return []
