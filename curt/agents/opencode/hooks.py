@@ -9,10 +9,9 @@ from curt.store.ledger import Ledger
 from curt.support.codec import Json, integer_of, list_of, object_of, text_of
 
 PROMPT, CALL, RESULT = "chat.message", "tool.execute.before", "tool.execute.after"
-TEXT, USAGE = "session.text.ended", "session.step.ended"
+TEXT, USAGE, STOP = "session.text.ended", "session.step.ended", "session.idle"
 
-# No hook can hold back the end of a turn, so there is no `stop`.
-KINDS: dict[str, Kind] = {CALL: "call"}
+KINDS: dict[str, Kind] = {CALL: "call", STOP: "stop"}
 # Version 1 cannot ask. Version 2 can, but `--auto` says yes, and a plugin is not told of that flag.
 ANSWERS: dict[Decision, str | None] = {"allow": None, "warn": None, "ask": "deny", "deny": "deny"}
 IDENTIFYING_FIELDS = ("sessionID", "opencodeEvent", "subagentID", "callID", "tool", "directory")
@@ -34,6 +33,7 @@ def payload_of(fields: Json, ts: int) -> Payload:
         folders=(text_of(fields.get("directory")),),
         subagent=text_of(fields.get("subagentID")) or None,
         call_id=text_of(fields.get("callID")) or None,
+        is_sent_back=fields.get("isSentBack") is True,
     )
 
 
@@ -73,6 +73,8 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
     elif payload.event == USAGE:
         model, tokens = payload.text("model"), fields.get("tokens")
         event = parts.usage_from(ts, fields.get("created"), model, tokens, subagent)
+    elif payload.event == STOP:
+        event = None
     else:
         event = Note(ts, payload.event, data=fields, subagent=subagent)
     return [event] if event else []

@@ -23,8 +23,9 @@ function tell(event, fields) {
   }
 }
 
-// What both versions have in common. `lookUp` gives a session's record, and `show` tells the person.
-function recorder(version, directory, lookUp, show) {
+// What both versions have in common. `lookUp` gives a session's record, `show` tells the
+// person something, and `sendBack` gives the model more to do.
+function recorder(version, directory, { lookUp, show, sendBack }) {
   const sessions = new Map() // those that have reached a hook here. Events come for others too
 
   async function topOf(id) {
@@ -43,7 +44,7 @@ function recorder(version, directory, lookUp, show) {
 
   function send(session, event, fields) {
     const answer = tell(event, { ...session.names, ...fields })
-    if (answer.notice) show(answer.notice)
+    if (answer.notice) show(answer.notice).catch(() => {})
     return answer
   }
 
@@ -51,6 +52,7 @@ function recorder(version, directory, lookUp, show) {
   // id, so they are numbered.
   function before(session, id, tool, args, turn) {
     const base = `${id}@${turn?.created ?? Date.now()}`
+    if (turn) turn.hasCalls = true
     const uses = session.uses.get(base) ?? 0
     session.uses.set(base, uses + 1)
     const call = { callID: uses ? `${base}.${uses}` : base, tool, agent: turn?.agent }
@@ -77,30 +79,50 @@ function recorder(version, directory, lookUp, show) {
     send(session, "tool.execute.after", { ...open.call, args: open.args, state })
   }
 
-  return { sessions, enter, send, before, find, after }
+  function prompt(session, messageID, parts) {
+    if (parts.some((part) => !part.synthetic)) session.isSentBack = false
+    send(session, "chat.message", { messageID, parts })
+  }
+
+  // No hook can hold back the end of a turn, but a message that arrives now makes it go on.
+  function finish(session) {
+    const { turn, names, isSentBack } = session
+    if (names.subagentID || turn?.hasCalls || turn?.agent === "compaction") return
+    const { deny } = send(session, "session.idle", { isSentBack })
+    session.isSentBack ||= Boolean(deny)
+    if (deny) sendBack(names.sessionID, deny, turn).catch(() => {})
+  }
+
+  return { sessions, enter, send, prompt, before, find, after, finish }
 }
 
 // Version 1.
 async function server({ client, directory }) {
-  const lookUp = async (id) => (await client.session.get({ path: { id } })).data
-  const show = (message) => client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {})
-  const { sessions, enter, send, before, find, after } = recorder(1, directory, lookUp, show)
+  const { sessions, enter, send, prompt, before, find, after, finish } = recorder(1, directory, {
+    lookUp: async (id) => (await client.session.get({ path: { id } })).data,
+    show: async (message) => client.tui.showToast({ body: { message, variant: "warning" } }),
+    // Without the turn's agent, a session that may only plan would go on as one that may edit.
+    sendBack: async (id, text, { agent, model }) =>
+      client.session.promptAsync({ path: { id }, body: { agent, model, parts: [{ type: "text", text, synthetic: true }] } }),
+  })
 
-  function onMessage(session, { id, role, time, agent, modelID, tokens }) {
+  function onMessage(session, { id, role, time, agent, providerID, modelID, tokens }) {
     if (role !== "assistant" || (session.turn?.id === id && session.turn.isOver)) return
     if (time.created < session.turn?.created) return
-    session.turn = { id, created: time.created, agent, isOver: Boolean(time.completed) }
+    if (session.turn?.id !== id) session.turn = { id, created: time.created, agent, model: { providerID, modelID } }
+    session.turn.isOver = Boolean(time.completed)
     if (time.completed) send(session, "session.step.ended", { created: time.created, model: modelID, tokens })
   }
 
-  function onPart(session, { type, messageID, text, time, callID, tool, state }) {
+  function onPart(session, { type, messageID, text, time, callID, tool, state, reason }) {
     if (type === "text" && time?.end && messageID === session.turn?.id) send(session, "session.text.ended", { text })
     if (type === "tool" && state.status === "error") after(session, find(session, callID, tool), state) // no hook follows
+    if (type === "step-finish" && reason === "stop") finish(session)
   }
 
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
-      send(await enter(sessionID), "chat.message", { messageID: message.id, parts: parts.filter((part) => part.type === "text") })
+      prompt(await enter(sessionID), message.id, parts.filter((part) => part.type === "text"))
     },
     "tool.execute.before": async ({ sessionID, callID, tool }, { args }) => {
       const session = await enter(sessionID)
@@ -125,11 +147,14 @@ async function server({ client, directory }) {
 // Version 2.
 async function setup(context) {
   if (!context.tool?.hook) return // version 1 calls this too
-  const lookUp = async (sessionID) => context.session.get({ sessionID })
-  const { sessions, enter, send, before, find, after } = recorder(2, context.location.directory, lookUp, console.error)
+  const { sessions, enter, send, prompt, before, find, after, finish } = recorder(2, context.location.directory, {
+    lookUp: async (sessionID) => context.session.get({ sessionID }),
+    show: async (message) => console.error(message),
+    sendBack: async (sessionID, text) => context.session.synthetic({ sessionID, text }),
+  })
 
-  await context.session.hook("prompt", async ({ sessionID, messageID, prompt }) => {
-    send(await enter(sessionID), "chat.message", { messageID, parts: [{ type: "text", text: prompt.text }] })
+  await context.session.hook("prompt", async ({ sessionID, messageID, prompt: { text } }) => {
+    prompt(await enter(sessionID), messageID, [{ type: "text", text }])
   })
   await context.tool.hook("execute.before", async ({ sessionID, messageID, id, tool, input }) => {
     const session = await enter(sessionID)
@@ -147,6 +172,8 @@ async function setup(context) {
   function onEvent(session, type, data) {
     if (type === "session.step.started") session.turn = { id: data.assistantMessageID, created: data.started, agent: data.agent, model: data.model?.id }
     if (type === "session.step.ended") send(session, type, { created: session.turn?.created, model: session.turn?.model, tokens: data.tokens })
+    if (type === "session.tool.input.started" && session.turn) session.turn.hasCalls = true
+    if (type === "session.step.streamed") finish(session) // at the step's end it would be too late
     if (type === "session.text.ended") send(session, type, { text: data.text })
     if (type === "session.tool.failed") after(session, find(session, data.id), { status: "error", error: data.error })
   }
