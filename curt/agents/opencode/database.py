@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from curt.agents.opencode.messages import StoredSession, session_of
-from curt.errors import CurtError, describe
+from curt.errors import CurtError
 from curt.model.session import Session
 from curt.support import limits
 from curt.support.codec import decode_text, integer_of, list_of, object_of, parse_json, text_of
@@ -40,13 +40,11 @@ def _head(path: str) -> bytes:
 
 
 def _exported(path: str) -> Session:
+    if os.path.getsize(path) > limits.FILE_BYTES:
+        raise limits.too_large(path, limits.FILE_BYTES)
+    text = decode_text(Path(path).read_bytes(), errors="replace")
     try:
-        if os.path.getsize(path) > limits.FILE_BYTES:
-            raise limits.too_large(path, limits.FILE_BYTES)
-        text = decode_text(Path(path).read_bytes(), errors="replace")
         export = parse_json(text[text.index("{") :].encode())
-    except OSError as error:
-        raise CurtError(describe(error)) from None
     except ValueError as error:
         hint = "export it again, straight to a file, or import OpenCode's database"
         raise CurtError(f"{path} is a damaged export from OpenCode: {error}", hint) from None

@@ -9,7 +9,7 @@ from curt.store.ledger import Ledger
 from curt.support.codec import Json, integer_of, list_of, object_of, text_of
 
 PROMPT, CALL, RESULT = "chat.message", "tool.execute.before", "tool.execute.after"
-TEXT, USAGE, STOP = "session.text.ended", "session.step.ended", "session.idle"
+USAGE, STOP = "session.step.ended", "session.idle"
 
 KINDS: dict[str, Kind] = {CALL: "call", STOP: "stop"}
 # Version 1 cannot ask. Version 2 can, but `--auto` says yes, and a plugin is not told of that flag.
@@ -24,21 +24,25 @@ def recognises(fields: Json) -> bool:
 
 def payload_of(fields: Json, ts: int) -> Payload:
     session, event = required(fields, "sessionID"), required(fields, "opencodeEvent")
+    subagent = text_of(fields.get("subagentID")) or None
     return Payload(
         fields,
         ts,
         session,
         event,
-        KINDS.get(event, "other"),
+        "other" if subagent and event == STOP else KINDS.get(event, "other"),
         folders=(text_of(fields.get("directory")),),
-        subagent=text_of(fields.get("subagentID")) or None,
+        subagent=subagent,
         call_id=text_of(fields.get("callID")) or None,
         is_sent_back=fields.get("isSentBack") is True,
     )
 
 
 def situate(payload: Payload, environment: Mapping[str, str]) -> None:
-    """The plugin sends all that there is to know."""
+    if payload.kind == "stop":
+        from curt.agents.opencode.transcript import database_path
+
+        payload.transcript = str(database_path(environment))
 
 
 def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:
@@ -67,14 +71,11 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
     elif payload.event == PROMPT:
         given = [*map(object_of, list_of(fields.get("parts")))]
         event = parts.prompt_from(ts, payload.text("messageID"), given, subagent)
-    elif payload.event == TEXT:
-        text = payload.text("text")
-        event = Message(ts, "assistant", text, subagent=subagent) if text.strip() else None
+    elif payload.event == STOP and payload.text("text").strip():
+        event = Message(ts, "assistant", payload.text("text"), subagent=subagent)
     elif payload.event == USAGE:
         model, tokens = payload.text("model"), fields.get("tokens")
         event = parts.usage_from(ts, fields.get("created"), model, tokens, subagent)
-    elif payload.event == STOP:
-        event = None
     else:
         event = Note(ts, payload.event, data=fields, subagent=subagent)
     return [event] if event else []

@@ -43,6 +43,15 @@ def session_of(family: list[tuple[StoredSession, Messages]], path: str) -> Sessi
     return Session(header, in_time_order(events), path)
 
 
+def finished(messages: Messages) -> Messages:
+    """Without the answers that the model is still working on."""
+    return {
+        id: message
+        for id, message in messages.items()
+        if _role(message) != "assistant" or _time(message, "completed")
+    }
+
+
 def first_time(messages: Messages) -> int:
     return min((_time(each, "created") for each in messages.values()), default=0)
 
@@ -61,7 +70,7 @@ def _message_events(
 ) -> Iterator[Activity | None]:
     content = [*map(object_of, list_of(message.get("parts") or message.get("content")))]
     text = text_of(message.get("text"))
-    match message.get("role") or message.get("type"):
+    match _role(message):
         case "user":
             yield parts.prompt_from(ts, id, content or [{"type": "text", "text": text}], subagent)
         case "assistant":
@@ -115,6 +124,10 @@ def _with_result(call: Call, state: Json, ended: int) -> Iterator[Activity]:
         call.rejected = result.outcome == "failed" and result.output.startswith(_NEVER_RAN)
         result.duration_ms = ended - call.ts
         yield result
+
+
+def _role(message: Json) -> str:
+    return text_of(message.get("role") or message.get("type"))
 
 
 def _time(record: Json, name: str) -> int:

@@ -38,7 +38,7 @@ def result_from(ts: int, call: Call, state: Json) -> Result | None:
     result = Result(ts, call.id, _outcome(call, state, output), output, subagent=call.subagent)
     result.exit_code = integer_of(metadata.get("exit")) or None
     if metadata.get("status") == "running":
-        result.detail = {PROFILE.background_detail: True}
+        result.detail = {PROFILE.background_detail: text_of(metadata.get("shellID")) or call.id}
     elif call.tool == "write" and metadata.get("exists") is False:
         result.detail = {"operation": "create"}
     elif call.tool == "read" and result.outcome == "ok" and not metadata.get("truncated"):

@@ -87,8 +87,8 @@ function recorder(version, directory, { lookUp, show, sendBack }) {
   // No hook can hold back the end of a turn, but a message that arrives now makes it go on.
   function finish(session) {
     const { turn, names, isSentBack } = session
-    if (names.subagentID || turn?.hasCalls || turn?.agent === "compaction") return
-    const { deny } = send(session, "session.idle", { isSentBack })
+    if (!turn || turn.hasCalls || turn.agent === "compaction") return
+    const { deny } = send(session, "session.idle", { text: turn.text, isSentBack })
     session.isSentBack ||= Boolean(deny)
     if (deny) sendBack(names.sessionID, deny, turn).catch(() => {})
   }
@@ -114,8 +114,8 @@ async function server({ client, directory }) {
     if (time.completed) send(session, "session.step.ended", { created: time.created, model: modelID, tokens })
   }
 
-  function onPart(session, { type, messageID, text, time, callID, tool, state, reason }) {
-    if (type === "text" && time?.end && messageID === session.turn?.id) send(session, "session.text.ended", { text })
+  function onPart(session, { type, messageID, text, callID, tool, state, reason }) {
+    if (type === "text" && messageID === session.turn?.id) session.turn.text = text
     if (type === "tool" && state.status === "error") after(session, find(session, callID, tool), state) // no hook follows
     if (type === "step-finish" && reason === "stop") finish(session)
   }
@@ -174,7 +174,7 @@ async function setup(context) {
     if (type === "session.step.ended") send(session, type, { created: session.turn?.created, model: session.turn?.model, tokens: data.tokens })
     if (type === "session.tool.input.started" && session.turn) session.turn.hasCalls = true
     if (type === "session.step.streamed") finish(session) // at the step's end it would be too late
-    if (type === "session.text.ended") send(session, type, { text: data.text })
+    if (type === "session.text.ended" && session.turn) session.turn.text = data.text
     if (type === "session.tool.failed") after(session, find(session, data.id), { status: "error", error: data.error })
   }
 

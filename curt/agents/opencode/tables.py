@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from curt.agents.jsonl import parse_or_none
-from curt.agents.opencode.messages import Messages, StoredSession, first_time, session_of
+from curt.agents.opencode.messages import Messages, StoredSession, finished, first_time, session_of
 from curt.errors import CurtError
 from curt.model.session import Session
 from curt.support.codec import Json, integer_of, text_of
@@ -57,6 +57,8 @@ def _sessions(tables: "_Tables", path: str, problems: list[str], only: str) -> I
             continue
         trouble: list[str] = []
         family = [(each, tables.messages(each.id, trouble)) for each in members]
+        if only:  # the hook asks while the session may go on, and must be first to see a call
+            family = [(each, finished(messages)) for each, messages in family]
         main, began = members[0], first_time(family[0][1])
         if began >= main.created:
             originals.setdefault(began, main.id)

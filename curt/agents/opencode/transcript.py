@@ -13,12 +13,19 @@ from curt.support.places import home_of
 SIGNS = (b'"ses_',)
 
 
+def database_path(environment: Mapping[str, str]) -> Path:
+    return _data_folder(environment) / (environment.get("OPENCODE_DB") or "opencode.db")
+
+
+def _data_folder(environment: Mapping[str, str]) -> Path:
+    data = environment.get("XDG_DATA_HOME") or Path(home_of(environment), ".local", "share")
+    return Path(data, "opencode")
+
+
 def history(environment: Mapping[str, str]) -> list[Path]:
     """Its database, and those of its preview channels."""
-    data = environment.get("XDG_DATA_HOME") or Path(home_of(environment), ".local", "share")
-    folder = Path(data, "opencode")
-    named = folder / environment.get("OPENCODE_DB", "")
-    return [path for path in {*folder.glob("opencode*.db"), named} if path.is_file()]
+    paths = {database_path(environment), *_data_folder(environment).glob("opencode*.db")}
+    return [path for path in paths if path.is_file()]
 
 
 def companions(path: Path) -> list[Path]:
