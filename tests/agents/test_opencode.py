@@ -13,7 +13,8 @@ NODE = shutil.which("node")
 PLUGIN = ".opencode/plugins/curt.js"
 # Announces one command to version 1's hook, and prints what became of it.
 CLIENT = """
-const { default: plugin } = await import("data:text/javascript," + encodeURIComponent(process.argv[1]))
+const source = encodeURIComponent(process.argv[1])
+const { default: plugin } = await import(`data:text/javascript,${source}`)
 const client = { session: { get: async () => ({ data: {} }) }, tui: { showToast() {} } }
 const hooks = await plugin.server({ client, directory: process.cwd() })
 const call = { sessionID: "ses_1", callID: "call_1", tool: "bash" }
@@ -82,7 +83,7 @@ def test_an_mcp_tool_has_the_name_that_rules_use():
     ],
 )
 def test_the_plugin_is_protected(command):
-    assert "protect-curt" in announce("bash", {"command": command}, "block WebFetch")["deny"]
+    assert "change curt's hook" in announce("bash", {"command": command}, "block WebFetch")["deny"]
 
 
 def test_init_doctor_and_remove(cli, project):

@@ -56,14 +56,14 @@ def test_a_bugfix(cli, store, database, version, shell):
     # The model reported 1000 in, of which 600 cached, and 50 out, of which 10 reasoning.
     tokens = {(u.input_tokens, u.cache_read_tokens, u.output_tokens) for u in requests(session)}
     assert tokens == {(400, 600, 50)}
-    files = cli.json("sql", "SELECT DISTINCT path FROM actions WHERE op = 'write' ORDER BY 1")
+    files = cli.json("sql", "SELECT DISTINCT path FROM files WHERE op = 'write' ORDER BY 1")
     assert [row["path"].rpartition("/")[2] for row in files] == ["CHANGELOG.md", "cart.py"]
 
 
 def test_a_patch_names_its_files(cli, database):
     database("1-patch")
     cli("import")
-    assert "README.md" in cli("sql", "SELECT path FROM actions WHERE op = 'write'").stdout
+    assert "README.md" in cli("sql", "SELECT path FROM files WHERE op = 'write'").stdout
 
 
 def test_a_subagent_is_in_its_parents_log(cli, store, database):

@@ -15,7 +15,7 @@ block denied
 map run "touch asked" as asked
 require human-approval before asked
 map run "touch warned" as warned
-block warned else warn
+warn warned
 block mcp__stock__fail
 map run "true" as test
 require test between warned and stop

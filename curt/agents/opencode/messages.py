@@ -103,7 +103,7 @@ def _turn(
                 version = 1 if "callID" in part else 2
                 call = parts.call_from(ts, next_id(id), tool, each.get("input"), folder, version)
                 call.permission_mode = text_of(message.get("agent")) or None
-                yield from _with_result(call, each, ended)
+                yield from _with_result(call, tool, each, ended)
     model = text_of(message.get("modelID") or object_of(message.get("model")).get("id"))
     if completed := _time(message, "completed"):  # until then its tokens may change
         yield parts.usage_from(completed, created, model, message.get("tokens"), subagent)
@@ -118,10 +118,12 @@ def _calls_in(tool: str, state: Json) -> Iterator[tuple[str, Json]]:
         yield text_of(inner.get("tool")).replace(".", "_"), inner
 
 
-def _with_result(call: Call, state: Json, ended: int) -> Iterator[Activity]:
+def _with_result(call: Call, name: str, state: Json, ended: int) -> Iterator[Activity]:
+    result = parts.result_from(ended, call, state)
+    if result and result.outcome == "failed" and result.output.startswith(_NEVER_RAN):
+        call.tool, call.rejected = name, True  # so it is no MCP tool
     yield call
-    if result := parts.result_from(ended, call, state):
-        call.rejected = result.outcome == "failed" and result.output.startswith(_NEVER_RAN)
+    if result:
         result.duration_ms = ended - call.ts
         yield result
 

@@ -14,7 +14,7 @@ from curt.support.codec import Json, object_of
 LAYOUT = Layout(has_groups=False, plugin=Path(__file__).with_name("plugin.js").read_text("utf-8"))
 SCOPES = ("project", "user")
 VERSIONS = Versions("opencode", tested="1.19.5", oldest="1.18.29", trouble="cannot load the plugin")
-NEXT_STEP = "OpenCode loads the plugin when it next starts. Restart its background service too, if one runs."
+NEXT_STEP = "OpenCode loads the plugin when it next starts. Restart its background service too."
 
 _OTHER_EVENTS = "event"
 

@@ -1,5 +1,6 @@
 """Where OpenCode keeps its history. None of it is JSON lines, so `database` does the reading."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -7,7 +8,6 @@ from curt.agents.jsonl import Record
 from curt.model.events import Call
 from curt.model.session import Session
 from curt.support.codec import Json
-from curt.support.files import stamp
 from curt.support.places import home_of
 
 SIGNS = (b'"ses_',)
@@ -34,8 +34,11 @@ def companions(path: Path) -> list[Path]:
 
 def kept_elsewhere(path: str) -> object:
     """The newest rows are only in the write-ahead log."""
-    log = Path(f"{Path(path).resolve()}-wal")
-    return stamp(str(log)) if log.exists() else None
+    try:
+        status = os.stat(f"{os.path.realpath(path)}-wal")
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns  # reading it can move its time of last change
 
 
 def reaches_hooks(call: Call) -> bool:
