@@ -54,13 +54,19 @@ def duration(milliseconds: int | None) -> str:
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
     """For each id, a prefix that no other id has."""
     # A version 7 UUID, as Codex has, begins with the time, so its neighbours share eight digits.
-    lengths = {id: 13 if id[13:15] == "-7" else 8 for id in sorted(ids)}
+    # So does an id like `ses_d356b5e2d`, after its type.
+    lengths = {id: 13 if id[13:15] == "-7" or id[3:4] == "_" else 8 for id in sorted(ids)}
     for one, other in pairwise(lengths):
         if one[:8] != other[:8]:
             continue
         needed = next((i for i, letter in enumerate(one) if letter != other[i]), len(one)) + 1
         lengths[one], lengths[other] = max(lengths[one], needed), max(lengths[other], needed)
     return {id: id[:length] for id, length in lengths.items()}
+
+
+def subagent_label(id: str) -> str:
+    """Enough of a subagent's id to tell it from others. One that names its type ends at random."""
+    return f"[{id[-7:] if '_' in id else id[:7]}]"
 
 
 def plain(value: object) -> str:

@@ -94,13 +94,13 @@ def client_names():
         whole |= {*hooks.KINDS, *settings_of(agent).handlers("", None)}
         fields = [*hooks.IDENTIFYING_FIELDS, *hooks.INPUT_FIELDS, profile.background_field]
         for _, tool in tools:
-            fields += [getattr(tool, name) for name in tool.__struct_fields__]
+            fields += [getattr(tool, name) for name in tool.__struct_fields__ if name != "like"]
         parts |= {field for field in fields if isinstance(field, str) and "_" in field}
         (whole if agent == "cursor" else parts).add(agent)  # a parser has a cursor too
         parts |= {profile.title, f"{profile.folder}/", "hookSpecificOutput"}
         parts |= {profile.folder_variable, profile.project_variable, profile.background_detail}
         whole.add(profile.folder)
-    return whole - ORDINARY_WORDS, parts - {""}
+    return whole - ORDINARY_WORDS, parts - {"", "XDG_CONFIG_HOME"}
 
 
 def texts_in(source):

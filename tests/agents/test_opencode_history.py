@@ -115,6 +115,13 @@ def test_scripts_and_odd_calls_of_version_2(cli, store, database):
     assert session.calls[-1].event.cwd == "/home/dev/shop/shop"
 
 
+def test_a_denial_inside_a_script_is_a_refusal(cli, store, database):
+    denied = "UPDATE session_message SET data = replace(data, 'No such item.', 'curt: no')"
+    database("2-tools").execute(denied)
+    cli("import")
+    assert ("mcp__stock__fail", "refused") in own_calls(sessions(store)[0])
+
+
 def test_a_model_that_repeats_its_ids_loses_no_call(cli, store, database):
     same = "UPDATE part SET data = json_set(data, '$.callID', 'call_0')"
     database("1-bugfix").execute(same)

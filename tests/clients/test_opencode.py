@@ -66,4 +66,5 @@ def test_two_plugins_and_an_import_tell_one_story(client, cli, home, project):
     assert {call.event.origin for call in session.calls} == {"hook"}
     assert [stop.verdict.action for stop in session.stops] == ["deny", "allow"]
     assert sum(isinstance(event, Usage) for event in session.events) == 8 + len(tools)
+    assert "REDACTED" not in session.calls[2].output
     cli("replay", "--rules", "team.pr", "--check")

@@ -9,7 +9,7 @@ from curt.auditor.history import HistoryEntry
 from curt.model.profiles import tool_named
 from curt.model.site import is_within
 from curt.model.tools import ShellTool
-from curt.report.wording import ALSO_BY, count, short_ids
+from curt.report.wording import ALSO_BY, count, short_ids, subagent_label
 from curt_cli.terminal import badge, block, clip, line, local_time
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -64,7 +64,7 @@ def _entry(entry: HistoryEntry) -> Text:
         relative = entry.path[len(entry.project) + 1 :] or "."
         parts.append(line(relative if is_inside else entry.path))
     if entry.subagent:
-        parts.append(line(f"[{entry.subagent[:7]}]", "dim"))
+        parts.append(line(subagent_label(entry.subagent), "dim"))
     if isinstance(tool_named(entry.tool), ShellTool) and not entry.commit:
         parts.append(line(f"$ {entry.target}", "dim" if entry.path else ""))
     return Text("  ").join([Text(), *parts])

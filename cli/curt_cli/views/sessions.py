@@ -12,7 +12,14 @@ from curt.model.profiles import without_error_tags
 from curt.model.session import Session
 from curt.model.summary import CallInfo, MessageInfo, SessionInfo, StopInfo, Timeline, moment
 from curt.model.timeline import RecordedCall, RecordedMessage
-from curt.report.wording import command_or_input, count, duration, granted, short_ids
+from curt.report.wording import (
+    command_or_input,
+    count,
+    duration,
+    granted,
+    short_ids,
+    subagent_label,
+)
 from curt.support.codec import pretty_json
 from curt_cli.terminal import (
     Cell,
@@ -140,7 +147,7 @@ def note_label(name: str) -> Text:
 
 
 def subagent_mark(subagent: str | None) -> Text:
-    return line(f"  [{subagent[:7]}] ", "dim") if subagent else Text()
+    return line(f"  {subagent_label(subagent)} ", "dim") if subagent else Text()
 
 
 def call_detail(call: CallInfo) -> Text | None:

@@ -114,7 +114,14 @@ def _calls_in(tool: str, state: Json) -> Iterator[tuple[str, Json]]:
     if state.get("status") in ("pending", "streaming"):  # the model is still writing it
         return
     yield tool, state
-    for inner in map(object_of, list_of(object_of(state.get("metadata")).get("toolCalls"))):
+    metadata = object_of(state.get("metadata"))
+    calls = [*map(object_of, list_of(metadata.get("toolCalls")))]
+    failed = [inner for inner in calls if inner.get("status") == "error"]
+    for inner in calls:
+        # Only an error that ended the script is on record. Any other may have been a refusal.
+        if inner.get("status") == "error":
+            is_told = metadata.get("error") and len(failed) == 1
+            inner = inner | ({"content": state.get("content")} if is_told else {"status": ""})
         yield text_of(inner.get("tool")).replace(".", "_"), inner
 
 

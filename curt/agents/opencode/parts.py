@@ -14,6 +14,7 @@ _REFUSAL = re.compile(
     r"curt(?::| could not)|The user (?:has specified a rule|rejected permission|dismissed)"
 )
 _INTERRUPTION = "Tool execution aborted"
+_SUBAGENTS_ANSWER = re.compile(r"(?s)<subagent [^>]*>\n?(.*?)\n?</subagent>")
 _NUMBERED_LINE = re.compile(r"(?m)^(\d+): (.*)$")
 _LONGEST_LINE = 2000  # `read` cuts a line at this length
 
@@ -35,6 +36,8 @@ def result_from(ts: int, call: Call, state: Json) -> Result | None:
     metadata, error = object_of(state.get("metadata")), state.get("error")
     output = text_of(object_of(error).get("message", error))
     output = output or text_of(state.get("output")) or _text_in(state.get("content"))
+    if answer := call.tool == "subagent" and _SUBAGENTS_ANSWER.fullmatch(output):
+        output = answer[1]  # the `sessionID=` around it would be taken for a secret
     result = Result(ts, call.id, _outcome(call, state, output), output, subagent=call.subagent)
     result.exit_code = integer_of(metadata.get("exit")) or None
     if metadata.get("status") == "running":
