@@ -121,7 +121,7 @@ class _Tables:
             text_of(row.get("id")): data | {"type": row.get("type")}
             for row, data in rows("session_message", "time_created, seq")
         }
-        older = {
+        older: Messages = {
             text_of(row.get("id")): data | {"parts": []} for row, data in rows("message", "id")
         }
         for row, part in rows("part", "id"):
