@@ -16,7 +16,18 @@ from curt.support.places import home_of
 FieldValue = tuple[str, str]  # a field's name, and the value that it must have
 _NEVER = ("", "")
 # The attributes of a tool that name a field of its input, and mean the same in every agent.
-_ROLES = ("main", "remark", "limit", "path", "globs", "content", "old", "new", "everywhere")
+_ROLES = (
+    "main",
+    "remark",
+    "limit",
+    "path",
+    "globs",
+    "content",
+    "old",
+    "new",
+    "everywhere",
+    "folder",
+)
 _URL_IN_PROSE = r"""(?i)\bhttps?://[^\s<>"'`]*[^\s<>"'`.,;:!?)]"""
 
 

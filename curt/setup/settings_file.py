@@ -76,6 +76,8 @@ def write_settings(agent: str, path: str, settings: Json) -> None:
         file.unlink()
         with suppress(OSError):
             file.parent.rmdir()
+            if layout.plugin:  # it is one folder further down
+                file.parent.parent.rmdir()
         return
     if original and layout.allows_bom and file.read_bytes().startswith(codecs.BOM_UTF8):
         text = f"\ufeff{text}"

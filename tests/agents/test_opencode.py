@@ -68,6 +68,17 @@ def test_a_question_is_a_denial_that_offers_an_exception(version, tool):
     assert "curt allow" in announce(tool, {"command": "git push"}, rules, version)["deny"]
 
 
+def test_a_search_shows_the_text_that_it_finds():
+    announce("grep", {"pattern": "KEY"}, "block WebFetch")
+    assert curt.read("ses_1").calls[0].decoded.shows_text
+
+
+@pytest.mark.parametrize("version, field", [(1, "filePath"), (2, "path")])
+def test_a_rule_can_name_the_usual_tool_and_field(version, field):
+    rules = "map Read.file_path /prices/ as p\nblock p"
+    assert "deny" in announce("read", {field: "prices.csv"}, rules, version)
+
+
 def test_an_mcp_tool_has_the_name_that_rules_use():
     assert "deny" in announce("stock_remove_all", {}, "block mcp__stock__remove_all")
     assert curt.read("ses_1").agent == "opencode"

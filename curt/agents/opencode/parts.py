@@ -24,6 +24,8 @@ def call_from(ts: int, id: str, tool: str, arguments: object, folder: str, versi
     if fields and tool in _FILE_TOOLS and fields.keys() >= {"filePath", "path"}:
         ignored = "path" if version == 1 else "filePath"  # rules must see the file that is used
         fields = {name: value for name, value in fields.items() if name != ignored}
+    if fields and tool == "grep":  # its default, which tells it from another agent's `grep`
+        fields = fields | {"path": fields.get("path") or "."}
     if tool not in PROFILE.tools and "_" in tool:  # nothing else marks an MCP tool
         tool = mcp_tool_in(tool, "_")
     return Call(ts, id, tool, fields, folder_of(tool, fields, folder))
