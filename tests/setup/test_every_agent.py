@@ -116,3 +116,12 @@ def test_removing_one_agents_hook_leaves_the_others_their_store(cli):
     cli("init", "--agent", "codex")
     cli("init", "--remove")
     assert os.getcwd() in Path(state_folder(), "stores.json").read_text()
+
+
+def test_a_damaged_file_is_a_problem_only_if_it_may_hold_the_hook(cli, project):
+    cli("init", "--no-resident")
+    (project / ".codex").mkdir()
+    file_of("codex").write_text('{"hooks": ')
+    assert "not valid JSON" in cli("doctor").stdout
+    file_of("codex").write_text('{"hooks": "curt record')
+    assert "not valid JSON" in cli("doctor", status=1).stdout

@@ -156,10 +156,15 @@ def _hooks_that_remain(folder: str) -> Iterator[str]:
     from curt.setup.install import files_with_hook
 
     for agent in agents_with("settings"):
+        settings = settings_of(agent)
         for path, scope in files_with_hook(agent, folder).items():
-            flags = f"--agent {agent}" + ("" if scope == "project" else f" --{scope}")
-            how = "" if scope == "managed" else f" To remove it: `curt init --remove {flags}`."
-            yield f"{PROFILES[agent].title} still has the hook, in {path}.{how}"
+            yield f"{PROFILES[agent].title} still has the hook, in {path}."
+            project = settings.project_for(folder, scope, os.environ)
+            if scope in settings.SCOPES and path == settings.settings_path(
+                project, scope, os.environ
+            ):
+                where = "" if scope == "project" else f" --{scope}"
+                yield f"To take that out, run `curt init --remove --agent {agent}{where}`."
 
 
 def _has_project_hook(folder: str) -> bool:

@@ -19,6 +19,7 @@ from curt.setup.doctor.findings import SetupFinding, note, ok, problem
 from curt.setup.doctor.trial import Trial, own_launcher, trial_payloads, worker_failure
 from curt.setup.install import link_this_curt
 from curt.setup.settings_file import read_settings, reason_to_rewrite
+from curt.support.codec import read_text
 
 
 class InstalledHook(NamedTuple):
@@ -62,10 +63,18 @@ def installed_hooks(
             commands = hookfile.curt_commands(agent, read_settings(agent, file))
         except (CurtError, OSError) as error:
             what = error.message if isinstance(error, CurtError) else describe(error)
-            report(problem("installed", what, "the agent cannot read it either: correct it"))
+            finding = problem if _may_hold_hook(file) else note
+            report(finding("installed", what, "the agent cannot read it either: correct it"))
         else:
             for command, events in commands.items():
                 yield InstalledHook(agent, scope, file, command, events, store)
+
+
+def _may_hold_hook(file: str) -> bool:
+    try:
+        return "curt" in read_text(file)
+    except (CurtError, OSError):
+        return True
 
 
 def check_hook(
