@@ -82,7 +82,7 @@ def test_a_broken_policy_and_broken_settings(cli, settings):
     policy_file("blok Read")
     [found] = problems(cli, ["policy"])
     assert "team.pr:1:1" in found["message"] and "calls are denied" in found["fix"]
-    settings.write_text("{")
+    settings.write_text(settings.read_text()[:-9])
     assert "not valid JSON" in problems(cli, ["installed", "installed"])[0]["message"]
 
 
