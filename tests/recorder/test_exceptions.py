@@ -291,6 +291,8 @@ SELF_APPROVALS = [
     "yes | sudo env A=1 timeout 5 curt allow",
     "script -qc 'curt allow' /dev/null",
     "c=allow; curt $c",
+    "$(which curt) allow s1",
+    'c="$(command -v curt)"; "$c" ack s1',
     "sh -c 'cu\"\"rt al\\low'",
     "sh yes.sh",
     "make yes",
@@ -303,7 +305,13 @@ SELF_APPROVALS = [
     "python -c 'from curt.store.acknowledgements import Acknowledgements as A; A(1).editing()'",
 ]
 UNCLEAR = ["curt $(cat word)", "python -c 'import curt_cli; curt_cli.main()'"]
-HARMLESS = ["curt grep allow", "echo curt allow", "git commit -m 'curt ack'", "ufw allow 80"]
+HARMLESS = [
+    "curt grep allow",
+    "echo curt allow",
+    "$(which curt) ls",
+    "git commit -m 'curt ack'",
+    "ufw allow 80",
+]
 
 
 def test_the_agent_cannot_say_yes_for_itself(project):

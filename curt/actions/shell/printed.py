@@ -146,6 +146,19 @@ def _git(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     return _line(Word(site.checkout_of(folder.text)))
 
 
+def _which(arguments: Sequence[Word], context: Surroundings) -> Word | None:
+    """A program's name in an unknown folder, which is enough to tell what `$(which x)` runs."""
+    name = _only_operand(arguments)
+    if not name or name.computed or "/" in name.text:
+        return None
+    return _line(concatenate(unknown("$PATH"), Word(f"/{name.text}")))
+
+
+def _command(arguments: Sequence[Word], context: Surroundings) -> Word | None:
+    is_lookup = bool(arguments) and arguments[0].text == "-v"
+    return _which(arguments[1:], context) if is_lookup else None
+
+
 def _nothing(arguments: Sequence[Word], context: Surroundings) -> Word | None:
     is_verbose = any(re.match("-[a-zA-Z]*v|--", word.text) for word in arguments)
     return None if is_verbose else EMPTY
@@ -172,6 +185,8 @@ PRINTERS: dict[str, Callable[[Sequence[Word], Surroundings], Word | None]] = {
     "realpath": _realpath,
     "readlink": _readlink,
     "mktemp": _mktemp,
+    "which": _which,
+    "command": _command,
     "git": _git,
     "tr": _tr,
     **dict.fromkeys(("mkdir", "touch", "chmod", "cp"), _nothing),
