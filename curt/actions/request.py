@@ -94,9 +94,14 @@ class Request(Struct, dict=True):
         """The name that rules have for the tool, whichever agent's it is."""
         return self._equivalent[0]
 
+    @property
+    def surely_like(self) -> str:
+        """The same, but only in an agent's session. Elsewhere any tool may be called `Shell`."""
+        return self.like if self.site.agent else self.tool
+
     @cached_property
     def _equivalent(self) -> tuple[str, dict[str, str]]:
-        return equivalent(self.tool, self.input)
+        return equivalent(self.tool, self.input, self.site.agent)
 
     def real_path(self, path: str) -> str:
         """Where a path led. The project keeps its own name, even if that is a link."""
@@ -108,7 +113,7 @@ class Request(Struct, dict=True):
 
     @cached_property
     def decoded(self) -> Decoded:
-        return decode(self.tool, self.input)
+        return decode(self.tool, self.input, self.site.agent)
 
     @cached_property
     def actions(self) -> list[Action]:

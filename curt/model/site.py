@@ -86,6 +86,7 @@ class Site(Struct, frozen=True, cache_hash=True):
     worktrees: tuple[str, ...] = ()  # other checkouts of the project's repository
     moved: tuple[tuple[str, str], ...] = ()  # an agent's usual folder's name, and where it is
     shell: str = "shell"  # the language that the agent's usual shell tool runs here
+    agent: str = ""  # if the session is known to be of one that has a profile
 
     @classmethod
     def of(cls, project: str, home: str = "", platform: str = "") -> "Site":
@@ -106,7 +107,7 @@ class Site(Struct, frozen=True, cache_hash=True):
         moved = tuple((name, site.resolve(path)) for name, path in header.moved.items())
         profile = PROFILES.get(header.agent)
         shell = profile.windows_shell if profile and site.platform == "windows" else "shell"
-        return replace(site, moved=moved, shell=shell)
+        return replace(site, moved=moved, shell=shell, agent=profile.name if profile else "")
 
     def usual(self, path: str) -> tuple[str, str] | None:
         """For a path in an agent's moved folder: that folder's usual name, and the usual path."""

@@ -69,6 +69,13 @@ def test_switching_curt_off_needs_a_human(project, command, expected, mode):
         assert (again.was, again.now, again.unsure) == (expected, expected, None)
 
 
+def test_a_sweep_needs_a_human_if_it_takes_a_hook_that_is_there(project):
+    (project / ".github/hooks").mkdir(parents=True)
+    (project / ".github/hooks/any-name.json").write_text("{}")
+    sweep = call("Bash", {"command": "rm -r .github"}, cwd=str(project))
+    assert decision(hook(sweep, policy_file("block WebFetch"))) == "ask"
+
+
 @pytest.mark.parametrize("name", ["team.pr", "team.rules"])
 def test_replay_and_python_protect_curt_though_no_hook_ever_judged(name):
     commands = [f"echo x > {name}", "rm ~/.codex/config.toml", "echo x > notes.txt"]

@@ -20,7 +20,7 @@ from curt.support.workers import Workers
 from tests.helpers import DATA, PUBLIC, capture, feed, noise, policy, read_jsonl
 
 CASES = sorted((DATA / "cases" / "imports").iterdir())
-CAPTURES = sorted(DATA.glob("c[lo]*/*/hooks.jsonl"))
+CAPTURES = sorted([*DATA.glob("claude*/*/hooks.jsonl"), *DATA.glob("codex/*/hooks.jsonl")])
 
 
 def bring_in(*paths, store=None):

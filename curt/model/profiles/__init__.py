@@ -1,7 +1,8 @@
 """What curt knows of each agent, as data. Every module in this folder is one agent's profile.
 
 Rules and the Python gate name a tool and no agent, so all the profiles' tools form one table.
-Where agents use one name for tools with different fields, a call's input tells which it is.
+Where agents use one name for tools with different fields, the session's agent tells which it is,
+or else the call's input.
 """
 
 import os
@@ -22,12 +23,13 @@ def _all_profiles() -> list[Profile]:
     return [import_module(f"{__name__}.{name}").PROFILE for name in names]
 
 
-def _forms_by_name() -> dict[str, list[Tool]]:
-    forms: dict[str, list[Tool]] = {}
+def _forms_by_name() -> dict[tuple[str, str], list[Tool]]:
+    """The forms of each tool, by its name and agent. Those of all agents are under no agent."""
+    forms: dict[tuple[str, str], list[Tool]] = {}
     for profile in PROFILES.values():
         for name, tool in profile.named_tools():
-            if tool not in forms.setdefault(name, []):
-                forms[name].append(tool)
+            forms.setdefault((name, profile.name), []).append(tool)
+            forms.setdefault((name, ""), []).append(tool)
     return forms
 
 
@@ -36,23 +38,23 @@ DEFAULT = claude.PROFILE
 PROFILES = {profile.name: profile for profile in (DEFAULT, *_all_profiles())}
 _FORMS = _forms_by_name()
 # The tools that rules name. Each of the others is like one of these.
-TOOLS = {name: forms[0] for name, forms in _FORMS.items() if not forms[0].like}
+TOOLS = {name: forms[0] for (name, agent), forms in _FORMS.items() if not (agent or forms[0].like)}
 ALIASES = {old: new for profile in PROFILES.values() for old, new in profile.aliases.items()}
 PROJECT_VARIABLES = tuple(filter(None, (profile.project_variable for profile in PROFILES.values())))
 _UNKNOWN_TOOL = Tool()
 
 
-def tool_named(name: str, fields: Json | None = None) -> Tool:
+def tool_named(name: str, fields: Json | None = None, agent: str = "") -> Tool:
     """The tool of this name whose fields fit the input best. Of equals, it is the first."""
-    forms = _FORMS.get(name, [_UNKNOWN_TOOL])
+    forms = _FORMS.get((name, agent)) or _FORMS.get((name, ""), [_UNKNOWN_TOOL])
     if len(forms) == 1 or not fields:
         return forms[0]
     return max(forms, key=lambda form: (form.main in fields, form.fit(fields)))
 
 
-def equivalent(name: str, fields: Json | None) -> tuple[str, dict[str, str]]:
+def equivalent(name: str, fields: Json | None, agent: str = "") -> tuple[str, dict[str, str]]:
     """The tool that rules know a call's as, and the call's own name for each of its fields."""
-    tool = tool_named(name, fields)
+    tool = tool_named(name, fields, agent)
     like = tool.like or name
     return like, tool.names_for(TOOLS.get(like, _UNKNOWN_TOOL))
 
@@ -71,9 +73,9 @@ def folder_of(name: str, fields: Json | None, cwd: str) -> str:
     return posixpath.normpath(posixpath.join(cwd, given)) if given else cwd
 
 
-def decode(tool: str, fields: Json | None) -> Decoded:
+def decode(tool: str, fields: Json | None, agent: str = "") -> Decoded:
     """What a call asks for. With no input on record, only its kind is known."""
-    return tool_named(tool, fields).decode(fields or {})
+    return tool_named(tool, fields, agent).decode(fields or {})
 
 
 def usual_tool(kind: type[Tool]) -> str:

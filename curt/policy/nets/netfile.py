@@ -43,7 +43,7 @@ class HandWrittenNets(NetFile):
         self._rules_with_mapper = [rule for rule in self.net_rules if rule.net.tool_mapper]
 
     def tags(self, request: Request) -> Tags:
-        tool = request.tool if request.tool in self._steps else request.like
+        tool = request.tool if request.tool in self._steps else request.surely_like
         return [[tool, *(_mapped_name(rule, request) for rule in self._rules_with_mapper)]]
 
     def steps(self, request: Request, tags: Tags) -> list[Step]:
@@ -72,7 +72,7 @@ class HandWrittenNets(NetFile):
 
 def _mapped_name(rule: NetRule, request: Request) -> str:
     """The name that a net's tool mapper gives to a call."""
-    tool = request.tool if request.tool in rule.net.gated else request.like
+    tool = request.tool if request.tool in rule.net.gated else request.surely_like
     return str(call_policy_code(rule.at, rule.net.tool_mapper, ToolCall.of("", request)) or tool)
 
 

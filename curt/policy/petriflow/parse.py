@@ -82,7 +82,9 @@ class PetriFlowRules(NetFile):
         """A call's own tool if this file names it, and else the tool that it is like."""
         is_named = request.tool in self._steps or request.tool in self._rules_with_dotted_names
         is_a_tool = is_named and all(tool_map.name != request.tool for tool_map in self.maps)
-        return request.tool if is_a_tool or request.tool in self._maps_by_tool else request.like
+        return (
+            request.tool if is_a_tool or request.tool in self._maps_by_tool else request.surely_like
+        )
 
     def tags(self, request: Request) -> Tags:
         tool = self._tool_of(request)
