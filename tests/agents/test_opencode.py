@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import curt
-from tests.helpers import PROJECT, hook, policy_file
+from tests.helpers import PROJECT, everything_in, hook, noise, policy_file
 
 NODE = shutil.which("node")
 PLUGIN = ".opencode/plugins/curt.js"
@@ -77,6 +77,33 @@ def test_a_search_shows_the_text_that_it_finds():
 def test_a_rule_can_name_the_usual_tool_and_field(version, field):
     rules = "map Read.file_path /prices/ as p\nblock p"
     assert "deny" in announce("read", {field: "prices.csv"}, rules, version)
+
+
+def test_an_attached_secret_counts_as_read_and_is_stored_once():
+    parts = [{"type": "text", "text": "See."}, {"url": f"file://{PROJECT}/%2Eenv?start=1"}]
+    prompt = {"opencodeEvent": "chat.message", "sessionID": "ses_1", "directory": PROJECT}
+    for _ in ("the user's plugin", "the project's"):
+        hook(prompt | {"messageID": "msg_1", "parts": parts}, mode="shadow", agent="opencode")
+    rules = 'map read ".env" as secret\nblock WebFetch after secret'
+    assert "deny" in announce("webfetch", {"url": "https://example.com"}, rules)
+    session = curt.read("ses_1")
+    assert (len(session.messages), len(session.calls)) == (1, 2)
+
+
+def test_a_rewrite_keeps_the_other_arguments():
+    rules = 'rewrite Bash.command /^npm/ to "pnpm"'
+    reply = announce("shell", {"command": "npm test", "workdir": "web"}, rules, version=2)
+    assert reply["args"] == {"command": "pnpm test", "workdir": "web"}
+
+
+def test_a_secret_in_part_of_a_file_is_redacted(store):
+    secret = noise(24)
+    state = {"status": "completed", "output": f"<content>\n7: DB_PASSWORD={secret}\n</content>"}
+    fields = {"opencodeEvent": "tool.execute.after", "sessionID": "ses_1", "directory": PROJECT}
+    fields |= {"callID": "c1", "tool": "read", "args": {"filePath": ".env"}, "state": state}
+    hook(fields, mode="shadow", agent="opencode")
+    stored = everything_in(store.root)
+    assert "DB_PASSWORD" in stored and secret not in stored
 
 
 def test_an_mcp_tool_has_the_name_that_rules_use():

@@ -1,6 +1,7 @@
 """Importing OpenCode's database and exports. A capture's name starts with its major version."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -8,7 +9,7 @@ import pytest
 
 import curt
 from curt.model.events import Usage
-from tests.helpers import DATA, everything_in
+from tests.helpers import DATA, PROJECT, everything_in, hook
 
 CAPTURES = DATA / "opencode"
 
@@ -120,6 +121,31 @@ def test_a_denial_inside_a_script_is_a_refusal(cli, store, database):
     database("2-tools").execute(denied)
     cli("import")
     assert ("mcp__stock__fail", "refused") in own_calls(sessions(store)[0])
+
+
+def test_a_background_command_gets_its_outcome_when_it_ends(cli, store, database):
+    connection = database("2-background")
+    cli("import")
+    background, timed_out, *_ = sessions(store)[0].calls
+    assert (background.outcome, background.result.exit_code) == ("failed", 4)
+    assert timed_out.outcome == "failed"
+    connection.execute("DELETE FROM session_message WHERE type = 'synthetic'")
+    assert curt.read(database.path).calls[0].outcome == "unknown"
+
+
+def test_a_fork_that_the_hook_recorded_counts_no_copy(cli, store, database):
+    database("1-resume")
+    cli("import")
+    expected = [(own_calls(each), len(requests(each))) for each in sessions(store)]
+    ids = [each.id for each in sessions(store)]
+    own = [(s.id, call) for s in sessions(store) for call in s.calls if not call.event.inherited]
+    shutil.rmtree(store.root)
+    for id, call in own:
+        fields = {"opencodeEvent": "tool.execute.before", "sessionID": id, "directory": PROJECT}
+        fields |= {"callID": call.id, "tool": call.tool, "args": call.input}
+        hook(fields, mode="shadow", agent="opencode")
+    assert cli.json("import")["calls"] == 0
+    assert [(own_calls(each), len(requests(each))) for each in map(curt.read, ids)] == expected
 
 
 def test_a_model_that_repeats_its_ids_loses_no_call(cli, store, database):

@@ -69,8 +69,7 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
             result.input = call.input
         return [call, result] if result else []
     elif payload.event == PROMPT:
-        given = [*map(object_of, list_of(fields.get("parts")))]
-        event = parts.prompt_from(ts, payload.text("messageID"), given, subagent)
+        return _prompt(payload, ledger)
     elif payload.event == STOP and payload.text("text").strip():
         event = Message(ts, "assistant", payload.text("text"), subagent=subagent)
     elif payload.event == USAGE:
@@ -79,6 +78,16 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
     else:
         event = Note(ts, payload.event, data=fields, subagent=subagent)
     return [event] if event else []
+
+
+def _prompt(payload: Payload, ledger: Ledger) -> list[Event]:
+    ts, id, subagent = payload.ts, payload.text("messageID"), payload.subagent
+    given = [*map(object_of, list_of(payload.fields.get("parts")))]
+    reads = [*parts.attachments_in(ts, id, given, payload.folder, subagent)]
+    if any(isinstance(read, Call) and ledger.knows(read.id) for read in reads):
+        return []  # a second plugin repeats it
+    message = parts.prompt_from(ts, id, given, subagent)
+    return [message, *reads] if message else [*reads]
 
 
 def reply(answer: Answer, payload: Payload | None) -> Json:

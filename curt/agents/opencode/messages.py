@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from curt.agents.opencode import parts
-from curt.model.events import FORMAT, Activity, Call, Event, Header, Message
+from curt.model.events import FORMAT, Activity, Call, Event, Header, Message, Result
 from curt.model.profiles.opencode import PROFILE
 from curt.model.session import Session
 from curt.model.timeline import in_time_order
@@ -58,11 +58,25 @@ def first_time(messages: Messages) -> int:
 
 def _events(session: StoredSession, messages: Messages, top: str) -> Iterator[Event]:
     subagent = None if session.id == top else session.id
+    running: dict[str, str] = {}  # the call that started each background command
     for id, message in sorted(messages.items(), key=lambda m: _time(m[1], "created")):
         ts = _time(message, "created") or session.created
-        for event in filter(None, _message_events(ts, id, message, session.folder, subagent)):
+        events = _message_events(ts, id, message, session.folder, subagent)
+        for event in filter(None, [*events, _end_of_job(ts, message, running)]):
+            if isinstance(event, Result) and (job := event.detail.get(PROFILE.background_detail)):
+                running[job] = event.call
             event.subagent, event.origin = subagent, "transcript"
             yield event
+
+
+def _end_of_job(ts: int, message: Json, running: dict[str, str]) -> Result | None:
+    """The result of a background command, if this message tells the model of its end."""
+    metadata = object_of(message.get("metadata"))
+    call, status = running.get(text_of(metadata.get("shellID"))), integer_of(metadata.get("exit"))
+    if call is None or status is None:
+        return None
+    output = text_of(message.get("text"))
+    return Result(ts, call, "failed" if status else "ok", output, exit_code=status or None)
 
 
 def _message_events(
@@ -72,7 +86,10 @@ def _message_events(
     text = text_of(message.get("text"))
     match _role(message):
         case "user":
-            yield parts.prompt_from(ts, id, content or [{"type": "text", "text": text}], subagent)
+            files = map(object_of, list_of(message.get("files")))
+            content = content or [{"type": "text", "text": text}, *files]
+            yield parts.prompt_from(ts, id, content, subagent)
+            yield from parts.attachments_in(ts, id, content, folder, subagent)
         case "assistant":
             yield from _turn(ts, message, content, folder, subagent)
         case _ if text:

@@ -1,10 +1,11 @@
 """The parts of OpenCode's messages as events. The plugin and the history give them in one form."""
 
 import re
+from collections.abc import Iterator
 
 from curt.agents.content import content_text, counts_of
 from curt.agents.payload import input_of, mcp_tool_in
-from curt.model.events import Call, Message, Outcome, Result, Usage
+from curt.model.events import ATTACHED, Call, Message, Outcome, Result, Usage
 from curt.model.profiles import folder_of
 from curt.model.profiles.opencode import PROFILE
 from curt.support.codec import Json, fingerprint, integer_of, object_of, text_of
@@ -43,6 +44,7 @@ def result_from(ts: int, call: Call, state: Json) -> Result | None:
     result = Result(ts, call.id, _outcome(call, state, output), output, subagent=call.subagent)
     result.exit_code = integer_of(metadata.get("exit")) or None
     if metadata.get("status") == "running":
+        result.outcome = "unknown"
         result.detail = {PROFILE.background_detail: text_of(metadata.get("shellID")) or call.id}
     elif call.tool == "write" and metadata.get("exists") is False:
         result.detail = {"operation": "create"}
@@ -86,6 +88,20 @@ def prompt_from(ts: int, id: str, parts: list[Json], subagent: str | None) -> Me
     text = "\n".join(text_of(part.get("text")) for part in typed or texts)
     role = "user" if typed and not subagent else "system"
     return Message(ts, role, text, id or None, subagent=subagent) if text else None
+
+
+def attachments_in(
+    ts: int, message: str, parts: list[Json], folder: str, subagent: str | None
+) -> Iterator[Call | Result]:
+    """The files of a prompt, as reads. The client makes those without asking any hook."""
+    urls = (text_of(part.get("url") or part.get("uri")) for part in parts)
+    for number, url in enumerate(url for url in urls if url.startswith("file:///")):
+        from urllib.parse import unquote
+
+        id = f"{ATTACHED}{message}-{number}"
+        path = unquote(url.removeprefix("file://").partition("?")[0])
+        yield Call(ts, id, "read", {"path": path}, folder, subagent=subagent)
+        yield Result(ts, id, "ok", "[attached to the prompt]", subagent=subagent)
 
 
 def usage_from(

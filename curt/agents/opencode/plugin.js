@@ -81,7 +81,9 @@ function recorder(version, directory, { lookUp, show, sendBack }) {
 
   function prompt(session, messageID, parts) {
     if (parts.some((part) => !part.synthetic)) session.isSentBack = false
-    send(session, "chat.message", { messageID, parts })
+    const fileOf = (url) => (url?.startsWith("file:") ? url : undefined) // not a whole pasted image
+    const brief = parts.map(({ type, text, synthetic, url, uri }) => ({ type, text, synthetic, url: fileOf(url ?? uri) }))
+    send(session, "chat.message", { messageID, parts: brief })
   }
 
   // No hook can hold back the end of a turn, but a message that arrives now makes it go on.
@@ -122,7 +124,7 @@ async function server({ client, directory }) {
 
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
-      prompt(await enter(sessionID), message.id, parts.filter((part) => part.type === "text"))
+      prompt(await enter(sessionID), message.id, parts)
     },
     "tool.execute.before": async ({ sessionID, callID, tool }, { args }) => {
       const session = await enter(sessionID)
@@ -153,8 +155,8 @@ async function setup(context) {
     sendBack: async (sessionID, text) => context.session.synthetic({ sessionID, text }),
   })
 
-  await context.session.hook("prompt", async ({ sessionID, messageID, prompt: { text } }) => {
-    prompt(await enter(sessionID), messageID, [{ type: "text", text }])
+  await context.session.hook("prompt", async ({ sessionID, messageID, prompt: { text, files } }) => {
+    prompt(await enter(sessionID), messageID, [{ type: "text", text }, ...(files ?? [])])
   })
   await context.tool.hook("execute.before", async ({ sessionID, messageID, id, tool, input }) => {
     const session = await enter(sessionID)

@@ -42,7 +42,7 @@ def kept_elsewhere(path: str) -> object:
 
 
 def reaches_hooks(call: Call) -> bool:
-    return not call.rejected
+    return not call.rejected and not call.is_attachment
 
 
 def recognises(record: Json) -> bool:
