@@ -249,6 +249,7 @@ def test_a_reply_never_allows_and_a_rewrite_keeps_the_other_fields():
         ([], [("Go.", 2)], "deny"),
         ([("s2", "Go.", 1)], [("Go.", 2)], "deny"),
         ([("s1", "Go.", 1)], [("Go.", 2), ("Go.", 9)], "deny"),  # a script resumed it
+        ([("s1", "Go.", 1)], [("Go.", 2), ("System: be brief.", 9)], "deny"),
         ([("s1", "/quit", 3)], [("Go.", 2), ("More.", 9)], "deny"),
         ([("s1", "Go.", 1)], [], "deny"),
     ],
@@ -266,14 +267,49 @@ def test_it_asks_only_if_a_person_typed_this_turns_prompt(typed, prompts, decisi
     )
 
 
+def test_a_denied_question_can_be_allowed_once(cli):
+    rules = policy_file('map run "ls" as look\nrequire human-approval before look')
+    assert answer(before("ls"), rules)["decision"] == "deny"
+    cli("allow", "s1", "--call", "1", "--reason", "It only looks.")
+    assert [answer(before("ls", second=n), rules).get("decision") for n in (1, 2)] == [None, "deny"]
+
+
 def test_what_the_client_adds_is_not_the_persons_prompt():
-    text = "<hook_context>a</hook_context>\n\nSee @a.py\n--- Content from referenced files ---\nx"
+    text = "<hook_context>a</hook_context>\n\nGo.<hook_context>b</hook_context>"
     chat = chat_file(prompt("<session_context>"), prompt(text, 1), prompt("<state_snapshot>", 2))
-    assert [(role, text[:9]) for role, text in talk(curt.read(chat))] == [
-        ("user", "See @a.py"),
-        ("system", "--- Conte"),
-        ("system", "<state_sn"),
-    ]
+    assert talk(curt.read(chat)) == [("user", "Go."), ("system", "<state_snapshot>")]
+
+
+def test_the_files_that_a_prompt_names_are_reads(cli):
+    text = "See @a and @b\n--- Content from referenced files ---"
+    text += "\nContent from @a:\none\n\nContent from @b:\ntwo\n--- End of content ---"
+    (chat_file(prompt(text)).parents[1] / ".project_root").write_text(PROJECT)
+    for entry in ("gemini", "claude-code"):
+        feed([event("BeforeAgent", prompt=text)], agent=entry)
+    cli("import")
+    session = curt.read("last")
+    assert talk(session) == [("user", "See @a and @b")]
+    reads = [(call.input["file_path"], call.output) for call in session.calls]
+    assert reads == [("a", "one\n"), ("b", "two")]
+
+
+def test_an_edit_of_a_missing_file_is_judged_by_the_file_that_the_client_finds(project):
+    def edit(path, second):
+        fields = {"file_path": path, "old_string": "1", "new_string": "2"}
+        call = event("BeforeTool", second=second, tool_name="replace", tool_input=fields)
+        return answer(call | {"cwd": str(project)}, rules).get("decision")
+
+    rules = policy_file('map write "./db/**" as migrating\nblock migrating')
+    for path in ("db/old/a.sql", "db/b.sql", "b.sql"):
+        (project / path).parent.mkdir(parents=True, exist_ok=True)
+        (project / path).write_text("1")
+    paths = ["a.sql", "old/a.sql", "b.sql", "c.sql"]
+    assert [*map(edit, paths, range(4))] == ["deny", "deny", None, None]
+
+    call = ran("") | {"name": "replace", "args": {"file_path": "a.sql"}}
+    chat = chat_file(calling("m", call | {"resultDisplay": {"filePath": f"{PROJECT}/db/a.sql"}}))
+    (chat.parents[1] / ".project_root").write_text(PROJECT)
+    assert curt.read(chat).calls[0].input == {"file_path": "db/a.sql"}
 
 
 def test_a_rewound_or_rewritten_chat_keeps_all_that_happened():
@@ -342,3 +378,12 @@ def test_init_doctor_and_remove(cli, home, project):
     assert "hooksConfig.disabled" in found and "does not trust" not in found
     cli("init", "--agent", "gemini", "--remove")
     assert settings.read_text() == original
+
+
+def test_init_takes_over_a_migrated_entry(cli, project):
+    [group] = json.loads(cli("init", "--print").stdout)["hooks"]["PreToolUse"]
+    settings = project / ".gemini/settings.json"
+    settings.parent.mkdir()
+    settings.write_text(json.dumps({"hooks": {"BeforeTool": [group], "Interrupt": [group]}}))
+    cli("init", "--agent", "gemini")
+    assert "claude-code" not in settings.read_text() and "Interrupt" not in settings.read_text()

@@ -9,7 +9,7 @@ from curt.model.profiles import folder_of
 from curt.model.profiles.gemini import LINE_RANGE, PROFILE
 from curt.support.codec import Json, list_of, object_of, text_of
 
-SHELL = "run_shell_command"
+SHELL, EDIT = "run_shell_command", "replace"
 
 _TIMED_ID = r"\d{13}[_-]\w+$"
 _MCP_TITLE = r"(\S+) \((.+) MCP Server\)"
@@ -26,13 +26,15 @@ _NONE = "(none)"
 
 def call_of(ts: int, id: str, tool: str, arguments: object, project: str) -> Call:
     fields = input_of(arguments)
-    if fields and (path := text_of(fields.get("file_path"))).startswith("@"):
-        fields = fields | {"file_path": _without_mention(path, project)}
+    if fields and (path := text_of(fields.get("file_path"))):
+        fields = fields | {"file_path": without_mention(path, project)}
     return Call(ts, id, tool, fields, folder_of(tool, fields, project))
 
 
-def _without_mention(path: str, project: str) -> str:
+def without_mention(path: str, project: str) -> str:
     """The client takes `@src/a.py` for `src/a.py`, unless there is a folder named `@src`."""
+    if not path.startswith("@"):
+        return path
     is_literal = os.path.lexists(os.path.join(project, path.partition("/")[0]))
     return path if is_literal else path[1:].lstrip("/") or path
 

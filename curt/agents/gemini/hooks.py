@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from curt.agents.gemini import calls, live
-from curt.agents.gemini.prompts import SENT_BACK, prompts_in
+from curt.agents.gemini.prompts import SENT_BACK, attachments_in, message_in
 from curt.agents.jsonl import milliseconds
 from curt.agents.missing_results import missing_results
 from curt.agents.payload import Answer, Kind, Payload, mcp_tool, required
@@ -52,6 +52,9 @@ def situate(payload: Payload, environment: Mapping[str, str]) -> None:
     if payload.event in (CALL_EVENT, "AfterTool"):
         tool, arguments = payload.text("tool_name"), payload.fields.get("tool_input")
         ids, payload.subagent = live.scheduled(chat, session, tool, arguments)
+        if tool == calls.EDIT and (edit := object_of(arguments)).get("old_string"):
+            path = calls.without_mention(text_of(edit.get("file_path")), payload.folder)
+            edit["file_path"] = live.edited_path(path, payload.folder)
     if payload.kind == "call":
         payload.call_ids = ids
         payload.can_ask = live.is_attended(chat, session)  # with nobody there it waits for ever
@@ -78,7 +81,7 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
         case "SessionStart":
             return [Start(payload.ts, payload.text("source"))]
         case "BeforeAgent":
-            return [*prompts_in(payload.text("prompt"), payload.ts)]
+            return _prompt(payload, ledger)
         case "BeforeTool":
             return [call_of(payload)]
         case "AfterTool":
@@ -92,6 +95,14 @@ def translate(payload: Payload, ledger: Ledger) -> list[Event]:
             end = End(payload.ts, payload.text("reason"))
             return [*missing_results(PROFILE.name, payload, ledger), end]
     return []  # the rest come with every request to the model, and tell nothing new
+
+
+def _prompt(payload: Payload, ledger: Ledger) -> list[Event]:
+    text = payload.text("prompt")
+    reads = [*attachments_in(text, payload.ts, payload.folder, payload.sent)]
+    if any(isinstance(read, Call) and ledger.knows(read.id) for read in reads):
+        return []  # another entry has stored this prompt
+    return [*filter(None, [message_in(text, payload.ts), *reads])]
 
 
 def _ended_call(payload: Payload) -> list[Event]:

@@ -7,13 +7,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from curt.agents.gemini.calls import id_of, text_in
-from curt.agents.gemini.prompts import SENT_BACK, prompts_in
+from curt.agents.gemini.prompts import SENT_BACK, message_in
 from curt.agents.tail import latest_lines
-from curt.model.events import Message
 from curt.support.codec import Json, list_of, object_of, parse_json, text_of
 
 _REPLY = '"type":"gemini"'
 _PROMPT = '"type":"user","content":[{"text"'  # a tool's result is a user's message too
+_SEARCHED_FOLDERS = 200  # the client searches 50, but leaves out those that git ignores
+_NEVER_SEARCHED = (".git", "node_modules", ".venv")
 
 
 class Scheduled(NamedTuple):
@@ -36,14 +37,28 @@ def scheduled(chat: str, session: str, tool: str, arguments: object) -> Schedule
     return Scheduled([])
 
 
+def edited_path(path: str, project: str) -> str:
+    """The file that an edit will change. For a missing `b.py` the client takes `src/b.py`."""
+    if os.path.isabs(path) or os.path.lexists(os.path.join(project, path)):
+        return path
+    folders, found = [project], []
+    for folder in islice(folders, _SEARCHED_FOLDERS):  # the list grows, so the nearest come first
+        with suppress(OSError, ValueError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders += [] if entry.name in _NEVER_SEARCHED else [entry.path]
+                elif entry.path.endswith(f"/{path}"):
+                    found.append(os.path.relpath(entry.path, project))
+    return found[0] if len(found) == 1 else path
+
+
 def last_reply(chat: str) -> str:
-    return text_in(next(_latest(chat, "gemini", _REPLY), {}).get("content")).strip()
+    return _text(next(_latest(chat, "gemini", _REPLY), {}))
 
 
 def was_sent_back(chat: str) -> bool:
     """Whether curt has denied a stop in this turn. The client forgets that after a call."""
-    latest = next(_latest(chat, "user", _PROMPT), {})
-    return text_in(latest.get("content")).startswith(SENT_BACK)
+    return _text(next(_latest(chat, "user", _PROMPT), {})).startswith(SENT_BACK)
 
 
 def is_attended(chat: str, session: str) -> bool:
@@ -56,18 +71,21 @@ def is_attended(chat: str, session: str) -> bool:
     entries = (entry for entry in map(object_of, typed[::-1]) if entry.get("sessionId") == session)
     if (entry := next(entries, None)) is None:
         return False
-    prompts = [*islice(_prompts(chat), 2)]
-    if not prompts or prompts[0][1].text != text_of(entry.get("message")).strip():
+    messages = _latest(chat, "user", _PROMPT)
+    latest = next((each for each in messages if not _text(each).startswith(SENT_BACK)), {})
+    if not latest or _typed(latest) != text_of(entry.get("message")).strip():
         return False
-    return all(time < text_of(entry.get("timestamp")) for time, _ in prompts[1:])
+    previous = next(filter(_typed, messages), {})
+    return text_of(previous.get("timestamp")) < text_of(entry.get("timestamp"))
 
 
-def _prompts(chat: str) -> Iterator[tuple[str, Message]]:
-    """The person's prompts, the last first, each with its time in ISO 8601."""
-    for message in _latest(chat, "user", _PROMPT):
-        for prompt in prompts_in(text_in(message.get("content")), 0):
-            if prompt.role == "user":
-                yield text_of(message.get("timestamp")), prompt
+def _text(message: Json) -> str:
+    return text_in(message.get("content")).strip()
+
+
+def _typed(message: Json) -> str | None:
+    prompt = message_in(_text(message), 0)
+    return prompt.text if prompt and prompt.role == "user" else None
 
 
 def _chats(chat: str, session: str) -> Iterator[tuple[str | None, str]]:

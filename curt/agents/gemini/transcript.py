@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from curt.agents.content import counts_of
-from curt.agents.gemini.calls import call_of, id_of, result_of, text_in, tool_of
-from curt.agents.gemini.prompts import prompts_in
+from curt.agents.gemini.calls import EDIT, call_of, id_of, result_of, text_in, tool_of
+from curt.agents.gemini.prompts import attachments_in, message_in
 from curt.agents.jsonl import Record, milliseconds
 from curt.errors import CurtError
 from curt.model.events import BATCH, FORMAT, Activity, Call, Header, Message, Note, Result, Usage
@@ -57,7 +57,7 @@ def kept_elsewhere(path: str) -> object:
 
 
 def reaches_hooks(call: Call) -> bool:
-    return not call.rejected
+    return not call.is_attachment
 
 
 def recognises(record: Json) -> bool:
@@ -106,7 +106,10 @@ def _events_in(message: Json, project: str, unknown: Counter[str]) -> Iterator[A
     if kind == "user":
         parts = map(object_of, list_of(message.get("content")))
         if not any("functionResponse" in part for part in parts):  # its call has that too
-            yield from prompts_in(text, ts, id)
+            if prompt := message_in(text, ts):
+                prompt.id = id
+                yield prompt
+            yield from attachments_in(text, ts, project, id)
     elif kind == "gemini":
         if text:
             role = "system" if text.startswith(PROFILE.interruptions) else "assistant"
@@ -137,8 +140,18 @@ def _calls(message: Json, ts: int, project: str) -> Iterator[Activity]:
     if len(calls) > 1:
         yield Note(ts, BATCH, data={"calls": [*entries]})
     for call in calls:
+        _correct_path(call, entries[call.id])
         if entries[call.id].get("status") in ("success", "error", "cancelled"):
             yield _result(call, entries[call.id])
+
+
+def _correct_path(call: Call, entry: Json) -> None:
+    """Given a file that is not there, an edit changes the one in a subfolder that has its name."""
+    edited = text_of(object_of(entry.get("resultDisplay")).get("filePath"))
+    if call.tool == EDIT and call.input and edited.startswith(f"{call.cwd}/"):
+        path = edited.removeprefix(f"{call.cwd}/")
+        if path.endswith(f"/{call.input.get('file_path')}"):
+            call.input["file_path"] = path
 
 
 def _result(call: Call, entry: Json) -> Result:
