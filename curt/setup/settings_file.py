@@ -76,6 +76,8 @@ def write_settings(agent: str, path: str, settings: Json) -> None:
         file.unlink()
         with suppress(OSError):
             file.parent.rmdir()
+            if file.parent.parent.name.startswith(".") and not file.parent.name.startswith("."):
+                file.parent.parent.rmdir()  # the agent's own folder, if its hooks had one inside
             if layout.plugin:  # it is one folder further down
                 file.parent.parent.rmdir()
         return
