@@ -79,11 +79,10 @@ def test_the_hook_and_the_history_tell_one_story_and_merge(name, cli, home):
     assert (live.agent, live.project, story(live)) == ("copilot", PROJECT, STORIES[name])
 
     transcribed = curt.read(history(home, read_jsonl(COPILOT / name / "events.jsonl")))
-    own_poll = " read_bash:ok" if name == "subagents" else ""  # which no hook is told of
-    assert (story(transcribed), transcribed.unknown_types) == (STORIES[name] + own_poll, {})
+    assert (story(transcribed), transcribed.unknown_types) == (STORIES[name], {})
     cli("import")
     merged = curt.read(live.id)
-    assert story(merged) == story(transcribed)
+    assert [call.id for call in merged.calls] == [call.id for call in live.calls]
     assert (tokens(merged), prompts(merged)) == (tokens(transcribed), prompts(live))
 
 
@@ -113,6 +112,14 @@ def test_with_two_entries_a_call_counts_once_and_its_twin_counts_too():
     ]
     assert said == [None, None, None, None, "deny", "deny"]
     assert [len(call.verdicts) for call in curt.read("last").calls] == [1, 1, 1]
+
+
+def test_equal_entries_in_shared_and_local_settings_store_a_call_once(cli, project):
+    cli("init")
+    shutil.copy(project / ".claude/settings.json", project / ".claude/settings.local.json")
+    for _ in range(2):
+        cli.warm("record", stdin=shell("ls"), env={"COPILOT_PROJECT_DIR": str(project)})
+    assert len(curt.read("s1").calls) == 1
 
 
 def test_a_second_entry_is_sent_the_rewritten_call_and_the_start_after_the_prompt():
@@ -178,14 +185,17 @@ def test_files_are_judged(tool, given):
     ("command", "is_held"),
     [
         ("rm .github/hooks/curt.json", True),
+        ("rm -r .github", True),
         ("echo '{\"disableAllHooks\": true}' > .github/copilot/settings.local.json", True),
         ("rm ~/.copilot/hooks/curt.json", True),
         ("echo {} > ~/.copilot/config.json", True),
         ("rm .github/workflows/ci.yml", False),
     ],
 )
-def test_its_settings_are_protected(command, is_held):
-    reply = answer(shell(command), policy_file("block WebSearch"))
+def test_its_settings_are_protected(command, is_held, project):
+    (project / ".github/hooks").mkdir(parents=True)
+    (project / ".github/hooks/curt.json").write_text("{}")
+    reply = answer(shell(command) | {"cwd": str(project)}, policy_file("block WebSearch"))
     assert ("permissionDecision" in reply) == is_held
 
 
@@ -216,6 +226,14 @@ def test_a_call_that_cannot_be_read_is_blocked_only_in_enforce_mode(agent, size)
 )
 def test_mcp_tools(name, stored):
     assert tool_and_input(name, {})[0] == stored
+
+
+def test_a_background_command_gets_its_output_from_the_history(cli, home):
+    feed(payloads("subagents"), agent="copilot")
+    text = (COPILOT / "subagents/events.jsonl").read_text()
+    history(home, []).write_text(text.replace("\\n<shellId: 3 c", "2 failed\\n<shellId: 3 c"))
+    cli("import")
+    assert curt.read("last").calls[6].output == "2 failed"
 
 
 def test_tokens_count_once_across_a_resume():

@@ -42,7 +42,7 @@ _LAST_CHARS = 2000  # of an output, in which the client's own closing line is lo
 def tool_and_input(name: str, given: object) -> tuple[str, Json | None]:
     """Copilot's own name for a tool, and its input as an object."""
     tool = _OWN_NAMES.get(name, name)
-    if isinstance(given, str) and given.startswith("{"):  # older versions send JSON as text
+    if isinstance(given, str) and given.startswith(("{", '"')):  # JSON that is still text
         given = parse_or_none(given.encode(errors="replace")) or given
     if tool in ("edit", "apply_patch") and (patch := _patch_in(given)) is not None:
         return "apply_patch", {"command": patch}

@@ -5,7 +5,9 @@ one into the other, which is close to Claude Code's.
 """
 
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -19,6 +21,7 @@ from curt.agents.shared.replies import reply_to
 from curt.model.events import Call, Decision, Event, Outcome, Result, Start
 from curt.model.profiles.copilot import HOOK_FOLDER_VARIABLE, PROFILE
 from curt.store.ledger import Ledger
+from curt.support import limits
 from curt.support.codec import Json, integer_of, object_of, text_of
 
 # A warning does not ask: Copilot would refuse the call whenever nobody is watching.
@@ -63,6 +66,7 @@ _EVENTS_BY_FIELDS = {
     "SessionEnd": {"reason"},
 }
 _OUTCOMES: dict[str, Outcome] = {"success": "ok", "denied": "refused", "rejected": "refused"}
+_ENTRY_FLAGS = re.compile(rb'record --agent [^"]*')
 _UNATTENDED_FLAGS = {"-p", "--prompt", "--autopilot"}
 _ALLOW_ALL_FLAGS = {"--allow-all", "--allow-all-tools", "--yolo"}
 
@@ -98,7 +102,11 @@ def _snake_case(fields: Json) -> Json:
 def situate(payload: Payload, environment: Mapping[str, str]) -> None:
     """Add what no payload says: which entry runs, where the history is, and the client's flags."""
     # The user's entry and the project's may be the same to the letter, and both run.
-    payload.entry += environment.get(HOOK_FOLDER_VARIABLE, "")
+    entries = environment.get(HOOK_FOLDER_VARIABLE, "")
+    payload.entry += entries
+    project = environment.get(PROFILE.project_variable, "")
+    if payload.kind == "call" and _has_equal_entries(entries or f"{project}/.claude"):
+        payload.entry += str(payload.ts)  # so an equal payload is a copy, and not a second call
     session = os.path.basename(payload.parent or payload.session)
     folder = os.path.join(history_folder(environment), session)
     payload.transcript = payload.transcript or os.path.join(folder, EVENTS_FILE)
@@ -107,6 +115,17 @@ def situate(payload: Payload, environment: Mapping[str, str]) -> None:
         payload.can_ask = not flags & _UNATTENDED_FLAGS
         if flags & _ALLOW_ALL_FLAGS:
             payload.fields["permission_mode"] = "allow-all"
+
+
+def _has_equal_entries(folder: str) -> bool:
+    """Whether two files there run curt with the same flags, as shared and local settings may."""
+    flags: list[bytes] = []
+    with suppress(OSError):
+        for file in os.scandir(folder):
+            if file.name.endswith(".json") and file.is_file():
+                with open(file, "rb") as settings:
+                    flags += {*_ENTRY_FLAGS.findall(settings.read(limits.MIB))}
+    return len({*flags}) < len(flags)
 
 
 def project_root(payload: Payload, environment: Mapping[str, str], recorded: str) -> str:

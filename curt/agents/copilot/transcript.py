@@ -42,8 +42,7 @@ def kept_elsewhere(path: str) -> Workspace:
 
 
 def reaches_hooks(call: Call) -> bool:
-    """The client itself reads the output of a command that has ended in the background."""
-    return call.tool not in ("read_bash", "read_powershell", "report_intent")
+    return call.tool != "report_intent"  # it only sets the status line
 
 
 def recognises(record: Json) -> bool:
@@ -75,7 +74,9 @@ class _HistoryReader:
         self._seen: set[str] = set()  # the ids of lines
         self._calls: dict[str, Call] = {}  # the latest with each of the model's ids
         self._running: dict[str, str] = {}
-        self._typed: set[str] = set()  # the ids of the commands that the person ran with `!`
+        self._ended_shell = ""  # that the latest notification was about
+        # The calls that the model did not make: the person's `!` commands, and the client's own.
+        self._not_the_models: set[str] = set()
         self._subagents: dict[str, str] = {}  # by the call that started each
         self._usage = UsageCounter()
         self._unknown: Counter[str] = Counter()
@@ -116,6 +117,7 @@ class _HistoryReader:
             case "tool.execution_complete":
                 return self._results(data)
             case "system.notification":
+                self._ended_shell = text_of(object_of(data.get("kind")).get("shellId"))
                 return notified_result(text_of(data.get("content")), self._ts, self._running)
             case "session.usage_record":
                 return self._usage.record(object_of(data.get("usage")), id, self._ts)
@@ -132,7 +134,7 @@ class _HistoryReader:
             case "subagent.started" if subagent:
                 self._subagents[text_of(data.get("toolCallId"))] = subagent
             case "tool.user_requested":
-                self._typed.add(text_of(data.get("toolCallId")))
+                self._not_the_models.add(text_of(data.get("toolCallId")))
             case "session.context_changed" if not subagent:
                 self._move(data)
             case "session.model_change" if not subagent:
@@ -182,8 +184,6 @@ class _HistoryReader:
 
     def _call(self, data: Json, line: str) -> Iterator[Call]:
         given = text_of(data.get("toolCallId"))
-        if given in self._typed:
-            return
         tool, input = tool_and_input(text_of(data.get("toolName")), data.get("arguments"))
         id = line if not given or given in self._calls else given  # some models reuse their ids
         call = Call(self._ts, id, tool or "unknown", input, self._cwd, branch=self._branch)
@@ -191,10 +191,14 @@ class _HistoryReader:
         if may_switch(call):
             self._branch = None
         self._calls[given] = call
-        yield call
+        if input == {"shellId": self._ended_shell, "delay": 0}:  # it fetches that command's output
+            self._not_the_models.add(given)
+        if given not in self._not_the_models:
+            yield call
 
     def _results(self, data: Json) -> list[Result]:
-        call = self._calls.get(text_of(data.get("toolCallId")))
+        given = text_of(data.get("toolCallId"))
+        call = self._calls.get(given)
         if call is None:
             return []
         output = content_text(object_of(data.get("result")).get("content"))
@@ -209,4 +213,4 @@ class _HistoryReader:
             ending.whole = True
         if shell := result.detail.get(PROFILE.background_detail):
             self._running[shell] = call.id
-        return results
+        return results[1:] if given in self._not_the_models else results
