@@ -62,7 +62,7 @@ def settings_path(project: str, scope: str, environment: Mapping[str, str]) -> s
 
 
 def files_read(folder: str, environment: Mapping[str, str]) -> dict[str, str]:
-    files = {}
+    files: dict[str, str] = {}
     for scope in SCOPES:
         own = settings_path(project_for(folder, scope, environment), scope, environment)
         beside = sorted(glob(f"{escape(os.path.dirname(own))}/*.json"))
