@@ -94,7 +94,7 @@ def _skim(chunks: Iterable[bytes]) -> tuple[Json, int]:
 
 def _identifying_field() -> re.Pattern[bytes]:
     """Matches a field that any agent is told by, with its text, or else the start of an input."""
-    names, inputs = set(unsupported.SIGNS), set[str]()
+    names, inputs = {unsupported.SIGN}, set[str]()
     for agent in AGENTS:
         names.update(hooks_of(agent).IDENTIFYING_FIELDS, *PROFILES[agent].payload_signs)
         inputs.update(hooks_of(agent).INPUT_FIELDS)

@@ -1,23 +1,23 @@
-"""Clients that curt cannot record, but that run the hook in Claude Code's settings."""
+"""Copilot in VS Code, which runs the hook in Claude Code's settings. curt cannot record it."""
 
 from typing import NamedTuple
 
 from curt.agents.payload import input_of
+from curt.agents.shared.payloads import CALL_EVENT
 from curt.agents.shared.replies import denial, notice, specific_output
 from curt.model.events import Call
 from curt.support.codec import Json, text_of
 
-SIGNS = ("timestamp",)  # the fields that give them away
-_CALL_EVENTS = ("PreToolUse",)
+CLIENT = "Copilot in VS Code"
+SIGN = "timestamp"  # the field that gives it away
 
-# Their tools and fields, by the names that rules know.
+# Its tools, by the names that rules know.
 _TOOLS = {"run_in_terminal": "Bash", "read_file": "Read"}
 
 
 class UnsupportedEvent(NamedTuple):
-    """One hook event from such a client."""
+    """One hook event from that client."""
 
-    client: str
     fields: Json
 
     @classmethod
@@ -25,13 +25,13 @@ class UnsupportedEvent(NamedTuple):
         """None if the event is really from `sender`. Claude Code and Codex send no time."""
         if sender not in ("claude-code", "codex"):
             return None
-        if "timestamp" not in fields or "prompt_id" in fields or "turn_id" in fields:
+        if SIGN not in fields or "prompt_id" in fields or "turn_id" in fields:
             return None
-        return cls("Copilot in VS Code", fields)
+        return cls(fields)
 
     @property
     def is_call(self) -> bool:
-        return self.fields.get("hook_event_name") in _CALL_EVENTS
+        return self.fields.get("hook_event_name") == CALL_EVENT
 
     @property
     def folder(self) -> str:
@@ -42,8 +42,8 @@ class UnsupportedEvent(NamedTuple):
         name, given = text_of(self.fields.get("tool_name")), self.fields.get("tool_input")
         tool = _TOOLS.get(name, name)
         fields = dict(input_of(given) or {})
-        if tool in ("Read", "Write", "Edit") and "path" in fields:
-            fields["file_path"] = fields["path"]
+        if tool == "Read":
+            fields["file_path"] = fields.get("filePath") or fields.get("path")
         folder = text_of(fields.get("cwd"))
         if not folder.startswith("/"):
             folder = f"{self.folder}/{folder}".rstrip("/")

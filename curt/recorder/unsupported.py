@@ -1,6 +1,6 @@
 """The hook's answer to a client that it cannot record. Nothing of that session is stored."""
 
-from curt.agents.unsupported import UnsupportedEvent
+from curt.agents.unsupported import CLIENT, UnsupportedEvent
 from curt.errors import PolicyError
 from curt.model.profiles import project_named_by
 from curt.policy.verdict import Verdict
@@ -16,7 +16,7 @@ def answer_unsupported(
     if not (options.enforces and event.is_call):
         return Reply()
     limit = (
-        f"{event.client} is not supported, so this call is not recorded. It was judged as the"
+        f"{CLIENT} is not supported, so this call is not recorded. It was judged as the"
         " first of a session, and by its tool's name alone unless it is a shell or file call."
     )
     if not is_whole:

@@ -9,7 +9,7 @@ from curt.agents.identify import join_main_session, with_call_ids
 from curt.agents.jsonl import Record
 from curt.agents.payload import Payload
 from curt.agents.registry import AGENTS, agent_behind, hooks_of
-from curt.agents.unsupported import UnsupportedEvent
+from curt.agents.unsupported import CLIENT, UnsupportedEvent
 from curt.errors import CurtError
 from curt.model.events import FORMAT, Call, Header, Result
 from curt.model.profiles import PROFILES
@@ -27,13 +27,13 @@ def read(records: Iterable[Record], path: str) -> list[Session]:
     """The sessions in the file. Payloads have no times, so the file's mtime dates them."""
     by_session: dict[str, list[tuple[int, Payload]]] = {}
     problems = []
-    client = ""
+    is_unsupported = False
     links: dict[str, str] = {}
     for number, fields in records:
         sender = agent_behind([fields])
-        if unsupported := UnsupportedEvent.of(fields, sender):
-            client = unsupported.client
-            problems.append(f"line {number} skipped: curt cannot read {client}'s payloads")
+        if UnsupportedEvent.of(fields, sender):
+            is_unsupported = True
+            problems.append(f"line {number} skipped: curt cannot read {CLIENT}'s payloads")
             continue
         try:
             payload = hooks_of(sender).payload_of(fields, ts=0)
@@ -44,8 +44,8 @@ def read(records: Iterable[Record], path: str) -> list[Session]:
             if PROFILES[sender].subagents_have_sessions:
                 join_main_session(payload, links)
             by_session.setdefault(payload.session, []).append((number, payload))
-    if client and not by_session:
-        raise CurtError(f"{path} holds {client}'s hook payloads, which curt cannot read")
+    if is_unsupported and not by_session:
+        raise CurtError(f"{path} holds {CLIENT}'s hook payloads, which curt cannot read")
     sessions = [_session(payloads, path, problems) for payloads in by_session.values()]
     if sessions:
         sessions[0].problems = problems

@@ -14,6 +14,8 @@ where op = 'write' and effect in ('done', 'possible')
         rtrim(if(platform = 'linux', root, lower(root)), '/') || '/')
     and not regexp_matches(files.path,
         '^(/private)?(/tmp|/var/tmp|/var/folders)(/|$)|/AppData/Local/Temp/|/\.claude/(plans|projects/[^/]+/memory)(/|$)')
+    and not regexp_matches(files.path,
+        '/(\.cursor|opencode)/plans/|/\.copilot/session-state/[^/]+/(plan\.md$|files/)|/\.gemini/tmp/.+/(plans|memory)/')
     and not coalesce(starts_with(files.path, claude_folder) and regexp_matches(
         files.path[length(claude_folder) + 1:], '^/(plans|projects/[^/]+/memory)(/|$)'), false)
 group by all
