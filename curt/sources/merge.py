@@ -7,11 +7,21 @@ import msgspec
 
 from curt.model import events
 from curt.model.corrections import with_whole_outputs
-from curt.model.events import CERTAINTY, Activity, Call, Event, Message, Permissions, Result, Usage
+from curt.model.events import (
+    CERTAINTY,
+    PLACEHOLDER_PREFIX,
+    Activity,
+    Call,
+    Event,
+    Message,
+    Permissions,
+    Result,
+    Usage,
+)
 from curt.model.profiles import PROFILES
 from curt.model.session import Session
 from curt.model.timeline import RecordedCall, in_time_order
-from curt.support.codec import fingerprint
+from curt.support.codec import fingerprint, to_json
 
 
 def combine(parts: Sequence[Session]) -> Session:
@@ -129,7 +139,7 @@ def _same_calls(known: Session, news: Session, match_inputs: bool) -> dict[str, 
 
 
 def _same_without_ids(
-    known: Sequence[RecordedCall], news: Iterable[RecordedCall]
+    known: Sequence[RecordedCall], news: Sequence[RecordedCall]
 ) -> dict[str, RecordedCall]:
     """Pair the calls whose payloads had no id with the transcript's, by tool and input.
 
@@ -137,19 +147,23 @@ def _same_without_ids(
     was rewritten. Equal calls pair in order or, if one side lacks some, by how close in time.
     """
     groups: dict[str, tuple[list[RecordedCall], list[RecordedCall]]] = {}
-    for call in news if known else ():
-        if call.event.origin != "hook":
-            groups.setdefault(fingerprint([call.tool, call.input]), ([], []))[1].append(call)
+    news = [call for call in news if known and call.event.origin != "hook"]
+    for call in news:
+        groups.setdefault(fingerprint([call.tool, call.input]), ([], []))[1].append(call)
+    scrubbed = []
     for call in known:
         rewritten = [told.input for told in (call.result, *call.verdicts) if told and told.input]
         keys = (fingerprint([call.tool, input]) for input in (call.input, *rewritten))
         options = [groups[key] for key in keys if key in groups]
         if options:
             min(options, key=lambda group: len(group[0]) >= len(group[1]))[0].append(call)
-    same = {}
-    for recorded, transcribed in groups.values():
-        for old, new in _pairs_in_time(recorded, transcribed):
-            same[new.id] = old
+        elif PLACEHOLDER_PREFIX in to_json(call.input):  # the transcript may still have the secret
+            scrubbed.append(call)
+    same = {new.id: old for group in groups.values() for old, new in _pairs_in_time(*group)}
+    for tool in {call.tool for call in scrubbed}:
+        spare = [call for call in news if call.tool == tool and call.id not in same]
+        pairs = _pairs_in_time([call for call in scrubbed if call.tool == tool], spare)
+        same |= {new.id: old for old, new in pairs}
     return same
 
 

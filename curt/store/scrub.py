@@ -24,6 +24,9 @@ from curt.store.store import Store, stem_of
 from curt.support.codec import object_of, parse_json
 from curt.support.workers import Workers
 
+# A hash of an input as it was, against which a guess at the secret could be tested.
+_ARRIVAL = re.compile(rb'"arrival":"[0-9a-f]{12}-[0-9a-f]{12}"}$')
+
 
 class Scrubbed(Struct):
     """What a scrub did to one log."""
@@ -132,6 +135,8 @@ def _scrub(redactor: Redactor, path: str, leftovers: Leftovers) -> Scrubbed:
         count_before = redactor.count
         lines = [_redacted(line, redactor) for line in found.lines]
         changed = sum(old != new for old, new in zip(found.lines, lines, strict=True))
+        if changed:
+            lines = [_ARRIVAL.sub(b'"arrival":"scrubbed"}', line) for line in lines]
         discarded = leftovers.now()  # they cannot be searched
         for leftover in discarded:
             os.unlink(leftover)

@@ -5,14 +5,18 @@ from collections import Counter
 
 import pytest
 
+import curt
 from curt.agents.identify import join_main_session, with_call_ids
 from curt.agents.payload import Payload, mcp_tool_in
 from curt.model.events import FORMAT, Call, Header, Result, VerdictEvent
 from curt.model.session import Session
 from curt.sources.merge import additions
+from curt.sources.storing import add_to_store
 from curt.store.ledger import Ledger
+from curt.store.scrub import scrub
 from curt.store.store import Store
 from curt.store.subagents import SubagentLinks
+from curt.support.workers import Workers
 
 HEADER = Header(0, FORMAT, "s1")
 
@@ -94,6 +98,17 @@ def test_an_import_adds_the_equal_call_that_the_hook_missed():
     added = additions(hook.session, whole)
     assert [event.id for event in added if isinstance(event, Call)] == ["t0", "t2"]
     assert additions(Session(HEADER, hook.events + added), whole) == []
+
+
+def test_a_scrubbed_call_keeps_no_hash_of_its_secret_and_is_not_imported_again(store):
+    hook = Hook()
+    hook.send(1, "call", "login tulip42")
+    hook.send(2, "other", "login tulip42", "welcome")
+    add_to_store(hook.session, store)
+    scrub(store.logs(), store, ["tulip42"], Workers())
+    [call] = (stored := curt.read(store.logs()[0])).calls
+    assert call.event.arrival == call.result.arrival == "scrubbed"
+    assert additions(stored, transcript([(1, "login tulip42", None)])) == []
 
 
 def test_known_ids_tell_equal_entries_from_equal_calls():
