@@ -10,7 +10,6 @@ from typer import Argument, Option
 from curt.agents.registry import AGENTS
 from curt.errors import CurtError, did_you_mean
 from curt.model.events import Mode
-from curt.model.profiles import PROFILES
 from curt.model.session import Session
 from curt.sources.selection import Filter, Selection, read
 from curt.store.acknowledgements import Acknowledgements
@@ -86,9 +85,8 @@ AgentFilter = Annotated[
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
-_AGENTS = " and ".join(profile.title for profile in PROFILES.values())
-_HOW_TO_FILL = f"""\
-  curt import   brings in the sessions that {_AGENTS} already have
+_HOW_TO_FILL = """\
+  curt import   brings in the sessions that your agents already have
   curt init     records new sessions in this project"""
 
 

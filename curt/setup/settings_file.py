@@ -78,8 +78,6 @@ def write_settings(agent: str, path: str, settings: Json) -> None:
             file.parent.rmdir()
             if file.parent.parent.name.startswith(".") and not file.parent.name.startswith("."):
                 file.parent.parent.rmdir()  # the agent's own folder, if its hooks had one inside
-            if layout.plugin:  # it is one folder further down
-                file.parent.parent.rmdir()
         return
     if original and layout.allows_bom and file.read_bytes().startswith(codecs.BOM_UTF8):
         text = f"\ufeff{text}"

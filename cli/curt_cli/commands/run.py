@@ -6,19 +6,20 @@ from typing import Annotated
 
 from typer import Argument, Context, Exit, Option
 
-from curt.agents.registry import AGENTS
+from curt.agents.registry import agents_with
 from curt.errors import CurtError
 from curt.store.store import Store
 from curt_cli import options
 from curt_cli.commands import DeniedError
 from curt_cli.terminal import complain, show, warn
 
-Agent = StrEnum("Agent", {agent: agent for agent in AGENTS})  # type: ignore[misc]
+_AGENTS = agents_with("headless")
+Agent = StrEnum("Agent", {agent: agent for agent in _AGENTS})  # type: ignore[misc]
 
 
 def command(
     context: Context,
-    agent: Annotated[Agent, Argument(metavar="AGENT", help=f"{' or '.join(AGENTS)}.")],
+    agent: Annotated[Agent, Argument(metavar="AGENT", help=f"{' or '.join(_AGENTS)}.")],
     prompt: Annotated[list[str], Argument(metavar="PROMPT", help="What to ask of it.")],
     workdir: Annotated[Path, Option(metavar="DIR", help="The project.")] = Path(),
     scope: Annotated[
