@@ -266,7 +266,8 @@ def _processor_limit(seconds: float) -> Iterator[None]:
         with suppress(ValueError):
             undo.callback(signal.signal, signal.SIGPROF, signal.signal(signal.SIGPROF, interrupt))
             undo.callback(signal.setitimer, signal.ITIMER_PROF, 0)
-            signal.setitimer(signal.ITIMER_PROF, seconds)
+            # It repeats, since an error raised inside a finaliser or a callback is dropped.
+            signal.setitimer(signal.ITIMER_PROF, seconds, 1)
         yield
 
 
