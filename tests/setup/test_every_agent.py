@@ -125,3 +125,12 @@ def test_a_damaged_file_is_a_problem_only_if_it_may_hold_the_hook(cli, project):
     assert "not valid JSON" in cli("doctor").stdout
     file_of("codex").write_text('{"hooks": "curt record')
     assert "not valid JSON" in cli("doctor", status=1).stdout
+
+
+def test_a_teammates_agent_needs_trust_only_once_it_is_on_this_machine(cli, home):
+    cli("init", "--no-resident")
+    cli("init", "--agent", "gemini", "--no-resident")
+    assert "if you use Gemini CLI" in cli("doctor").stdout
+    (home / ".gemini").mkdir()
+    findings = cli.json("doctor", status=1)
+    assert [each["check"] for each in findings if each["status"] == "problem"] == ["trusted"]

@@ -9,6 +9,7 @@ from tempfile import TemporaryFile
 from curt.agents.registry import agents_with, events_of, hooks_of, settings_of, transcripts_of
 from curt.errors import CurtError, describe
 from curt.model.events import Activity, Call
+from curt.model.profiles import PROFILES
 from curt.model.session import Session
 from curt.model.summary import moment
 from curt.recorder import completion, hookfile
@@ -38,9 +39,9 @@ def doctor(
     findings: list[SetupFinding] = []
     hooks: list[InstalledHook] = []
     for agent in agents_with("settings"):
-        if installed := list(installed_hooks(agent, project, environment, findings.append)):
-            hooks += installed
-            findings += _check_agent(agent, installed, project, environment)
+        hooks += installed_hooks(agent, project, environment, findings.append)
+    for agent in dict.fromkeys(hook.agent for hook in hooks):
+        findings += _check_agent(agent, hooks, project, environment)
     if not hooks:
         if above := _project_above(project, environment):
             what = f"the hook is in {above}, so that project was checked"
@@ -63,16 +64,24 @@ def doctor(
 
 
 def _check_agent(
-    agent: str, hooks: Sequence[InstalledHook], project: str, environment: Mapping[str, str]
+    agent: str, all_hooks: Sequence[InstalledHook], project: str, environment: Mapping[str, str]
 ) -> Iterator[SetupFinding]:
+    hooks = [hook for hook in all_hooks if hook.agent == agent]
     for hook in hooks:
         yield from check_hook(hook, project, environment)
+    version = client_version(agent, project, environment)
     if settings_of(agent).VERSIONS.program:
-        yield _check_version(agent, project, environment)
+        yield _check_version(agent, version)
     yield from _check_neighbours(agent, hooks, project, environment)
     found = list(settings_of(agent).findings(project, [hook.file for hook in hooks], environment))
+    # A team commits hooks for agents that some of its people never start, and so never trust.
+    is_here = version or os.path.isdir(PROFILES[agent].user_folder(environment))
+    is_used = is_here or hooks == all_hooks
     for check, cause, fix in found:
-        yield problem(check, f"{agent}: {cause}", fix)
+        if check == "trusted" and not is_used:
+            yield note(check, f"{agent}: {cause}", f"if you use {PROFILES[agent].title}, {fix}")
+        else:
+            yield problem(check, f"{agent}: {cause}", fix)
     if not found:
         yield ok("enabled", f"{agent}: no setting was found that switches its hooks off")
 
@@ -91,8 +100,8 @@ def _unread_at_top(
                 yield note("installed", what, fix)
 
 
-def _check_version(agent: str, project: str, environment: Mapping[str, str]) -> SetupFinding:
-    version, versions = client_version(agent, project, environment), settings_of(agent).VERSIONS
+def _check_version(agent: str, version: str | None) -> SetupFinding:
+    versions = settings_of(agent).VERSIONS
     if version is None:
         what = f"{agent}: no program on the PATH tells its version"
         return note("client", what, f"check that yours is {versions.oldest} or later")
