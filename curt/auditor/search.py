@@ -56,7 +56,9 @@ class SessionHits(Struct, frozen=True):
 Source = RecordedCall | RecordedMessage
 
 
-class _Passage(NamedTuple):
+class Passage(NamedTuple):
+    """One text of a call or a message."""
+
     source: Source
     event: Activity
     place: str
@@ -85,26 +87,22 @@ class TextSearch(Struct, frozen=True):
 
     def hits(self, session: Session) -> list[Hit]:
         """The matching lines in order of time, with each output after its call."""
-        return [hit for _, hit in self.hits_with_sources(session)]
-
-    def hits_with_sources(self, session: Session) -> list[tuple[Source, Hit]]:
         return regexes.sharing_one_limit(list, islice(self._hits(session), self.limit))
 
     def count(self, session: Session) -> SessionHits | None:
         hits = self.hits(session)
         return SessionHits(session.id, hits[0].n, len(hits)) if hits else None
 
-    def _hits(self, session: Session) -> Iterator[tuple[Source, Hit]]:
+    def _hits(self, session: Session) -> Iterator[Hit]:
         regex = self._regex
-        for source, event, place, text, field in _passages(session):
+        for source, event, place, text, field in passages_of(session):
             if place not in self.places:
                 continue
-            seen = _COLOUR.sub("", text)
             n = source.n if isinstance(source, RecordedCall) else None
             tool = source.tool if isinstance(source, RecordedCall) else None
-            for number, line, spans in regexes.matching_lines(regex, seen, _EXCERPT_CHARS):
+            for number, line, spans in regexes.matching_lines(regex, text, _EXCERPT_CHARS):
                 where = session.id, n, moment(event.ts), place, tool, field, event.subagent
-                yield source, Hit(*where, number, *_excerpt(line, spans))
+                yield Hit(*where, number, *excerpt_of(line, spans))
 
 
 def place_named(name: str) -> str:
@@ -114,18 +112,23 @@ def place_named(name: str) -> str:
     raise CurtError(f"`{name}` is no place to search", f"choose from {', '.join(PLACES.values())}")
 
 
-def _passages(session: Session) -> Iterator[_Passage]:
-    """Each text, without the history that a fork copied."""
+def passages_of(session: Session) -> Iterator[Passage]:
+    """Each text, without its colours, and without the history that a fork copied."""
     for item in session.numbered_timeline:
         if isinstance(item, RecordedMessage) and not item.event.inherited:
             place = _PLACE_OF_ROLE.get(item.event.role, "system")
-            yield _Passage(item, item.event, place, item.event.text)
+            yield Passage(item, item.event, place, uncoloured(item.event.text))
         elif isinstance(item, RecordedCall) and not item.event.inherited:
             for field, value in (item.input or {}).items():
-                yield _Passage(item, item.event, "input", "\n".join(_texts(value)), field)
+                text = uncoloured("\n".join(_texts(value)))
+                yield Passage(item, item.event, "input", text, field)
             if item.result:
-                yield _Passage(item, item.result, "output", item.output)
-                yield _Passage(item, item.result, "output", item.exit_status, "status")
+                yield Passage(item, item.result, "output", uncoloured(item.output))
+                yield Passage(item, item.result, "output", item.exit_status, "status")
+
+
+def uncoloured(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -143,7 +146,7 @@ def _texts(value: object) -> Iterator[str]:
                 yield any_to_json(other)
 
 
-def _excerpt(line: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
+def excerpt_of(line: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
     """The part of a line around its first match, and the matches in that part."""
     start = max(spans[0][0] - _LEAD_CHARS, 0) if len(line) > _EXCERPT_CHARS else 0
     end = start + _EXCERPT_CHARS

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from curt.replayer.explain import DenyingNets, denying_nets, recorded_policy
 from curt.replayer.replay import Replay, ReplayedCall, replay_with_rerun
 from curt.replayer.rerun import Rerun
 from curt.report import verdicts
-from curt.report.entries import Entry, EntryMaker, edited_paths
+from curt.report.entries import Entry, EntryMaker, edited_paths, place_of_message
 from curt.report.nets import figure
 from curt.store.store import Store
 
@@ -72,6 +72,22 @@ def recorded(
         if (verdict := stop.verdict) and stop.after in part
     }
     return _chapter(maker, calls, stops, said_after=part)
+
+
+def uncut(chapter: Chapter, session: Session, place: str, terms: Sequence[re.Pattern[str]]) -> None:
+    """Give their whole texts to the row at `place`, and to those whose cut hides a term."""
+    maker = EntryMaker(session, sys.maxsize)
+    said = (item for item in session.numbered_timeline if isinstance(item, RecordedMessage))
+    messages = {place_of_message(message): message for message in said}
+    for entry in chapter.entries:
+        if not (terms or entry.place == place) or entry.form == "stop" or not entry.is_cut:
+            continue
+        if entry.form == "call":
+            whole = maker.call(maker.session.calls[entry.n - 1])
+        else:
+            whole = maker.message(messages[entry.place], sys.maxsize)
+        if entry.place == place or any(whole.shows(t) and not entry.shows(t) for t in terms):
+            entry.blocks[: len(whole.blocks)] = whole.blocks  # diffs from the copies follow them
 
 
 def kinds_in(session: Session) -> dict[str, int]:

@@ -17,6 +17,7 @@ from curt.analysis.kept import gap_of, why_not_kept
 from curt.analysis.lost import restore_command
 from curt.analysis.session import analyse
 from curt.auditor.contents import Contents, diff_in_log
+from curt.auditor.search import uncoloured
 from curt.differ.diff import Change
 from curt.differ.words import Kind, Piece, by_line
 from curt.model.events import Activity, Decision
@@ -56,6 +57,7 @@ KINDS = {
 
 _TEXT_A_SESSION = 16 << 20  # so that a page of many long outputs still opens
 _ROOM_FOR_A_MESSAGE = 20_000
+_LEFT_OUT = "characters left out: `curt show --call` has them]"
 _PREVIEW = 300
 _MOST_PATHS = 500  # that one call can be filtered by
 _FILES_LISTED = 20
@@ -72,6 +74,10 @@ class Block(Struct):
     pieces: list[Piece]
     is_edit: bool = False  # whether it is shown line by line, as a diff
 
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
 
 def blocks_of(call: RecordedCall, room: int) -> list[Block]:
     """A call's input, with edits as diffs, and its output, each cut to `room` characters."""
@@ -79,7 +85,7 @@ def blocks_of(call: RecordedCall, room: int) -> list[Block]:
     if call.result and call.result.input is not None:
         blocks.append(block("ran as", call.result.input, room))
     if call.output:
-        blocks.append(block("output", call.output, room))
+        blocks.append(block("output", uncoloured(call.output), room))
     if call.exit_status:
         blocks.append(block("status", call.exit_status, room))
     return blocks
@@ -134,7 +140,7 @@ def cut(text: str, room: int) -> str:
     """The text, or only its two ends if it is longer than `room`."""
     if len(text) <= room:
         return text
-    note = f"[{len(text) - room:,} characters left out: `curt show --call` has them]"
+    note = f"[{len(text) - room:,} {_LEFT_OUT}"
     return f"{text[: room // 2]}\n{note}\n{text[-room // 2 :]}"
 
 
@@ -176,6 +182,18 @@ class Entry(Struct, kw_only=True):
     def badges(self) -> list[str]:
         kinds = [self.decision] if self.form == "stop" and self.decision else self.kinds
         return [kind for kind in kinds if kind != "allow"]
+
+    @property
+    def is_cut(self) -> bool:
+        return any(_LEFT_OUT in piece.text for block in self.blocks for piece in block.pieces)
+
+    @property
+    def place(self) -> str:
+        """Which row of its session it is: the end of its anchor."""
+        return self.anchor.rpartition(":")[2]
+
+    def shows(self, term: re.Pattern[str]) -> bool:
+        return any(term.search(block.text) for block in self.blocks)
 
 
 class EntryMaker:
@@ -275,20 +293,20 @@ class EntryMaker:
         is_kept = any(side and not why_not_kept(side, self._copies) for side in sides)
         return restore_command(self.session.id, call.n) if is_kept else ""
 
-    def message(self, recorded: RecordedMessage) -> Entry:
+    def message(self, recorded: RecordedMessage, room: int = _ROOM_FOR_A_MESSAGE) -> Entry:
         message = recorded.event
-        text = message.text.strip()
+        text = said_in(recorded)
         is_long = len(text) > _PREVIEW or text.count("\n") > 3
         return Entry(
             form="prompt" if recorded.is_prompt else "message",
             session=self.session.id,
             n=recorded.after,
-            anchor=anchor(self.session.id, f"message{recorded.n}"),
+            anchor=anchor(self.session.id, place_of_message(recorded)),
             who=message.role,
             what=opening(text, _PREVIEW) if is_long else text,
             ts=moment(message.ts),
             subagent=self._subagents.get(message.subagent, 0),
-            blocks=[block("text", text, _ROOM_FOR_A_MESSAGE)] if is_long else [],
+            blocks=[block("text", text, room)] if is_long else [],
         )
 
     def stop(self, stop: RecordedStop, decision: Decision, remarks: list[str]) -> Entry:
@@ -309,6 +327,14 @@ class EntryMaker:
     def _subagents(self) -> dict[str | None, int]:
         ids = (event.subagent for event in self.session.timeline if isinstance(event, Activity))
         return {id: n for n, id in enumerate(dict.fromkeys(filter(None, ids)), 1)}
+
+
+def place_of_message(message: RecordedMessage) -> str:
+    return f"message{message.n}"
+
+
+def said_in(message: RecordedMessage) -> str:
+    return uncoloured(message.event.text).strip()
 
 
 def edited_paths(call: AnalysedCall) -> list[str]:

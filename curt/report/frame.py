@@ -49,9 +49,9 @@ class PageFrame(Struct, frozen=True):
     def is_partial(self) -> bool:
         return bool(self.pager and self.pager.links)
 
-    def link(self, session: str, n: int | None = None, row: str = "") -> str:
-        """The URL of a session, of its call `n`, or of the `row` (an anchor) after that call."""
-        row = row or anchor(session, n)
+    def link(self, session: str, n: int | None = None) -> str:
+        """The URL of a session, or of its call `n`."""
+        row = anchor(session, n)
         if not self.is_served:
             return f"#{row}"
         page = address("session", id=session, call=n)

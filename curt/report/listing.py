@@ -1,6 +1,5 @@
-"""The viewer's list of sessions: its rows, its menus, and the lines that a search finds."""
+"""The viewer's list of sessions: its rows, its totals and its menus."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import fsum
@@ -8,12 +7,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from curt.auditor.search import Hit, Source, TextSearch
 from curt.model.prices import Cost, session_cost
 from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
-from curt.model.timeline import RecordedMessage
-from curt.report.frame import anchor
+from curt.report.search import FoundLine
 from curt.report.wording import opening, whereabouts
 
 # By query parameter: the label for no choice, and a label for each value.
@@ -24,7 +21,6 @@ MENUS: Menus = {
     "sort": ("Latest first", {"cost": "Highest cost first", "calls": "Most calls first"}),
 }
 _TITLE_CHARS = 140
-_LINES_A_TERM = 3
 
 
 class ListedSession(Struct, frozen=True, gc=False):
@@ -38,15 +34,6 @@ class ListedSession(Struct, frozen=True, gc=False):
     @property
     def usd(self) -> float | None:
         return self.cost.usd if self.cost else None
-
-
-class FoundLine(NamedTuple):
-    """A line of a session that matches the search."""
-
-    n: int  # the number of the latest call
-    row: str  # the anchor of its call or message
-    label: str
-    pieces: list[str]  # every second one is a match
 
 
 class ListTotals(NamedTuple):
@@ -103,32 +90,6 @@ def menus_of(rows: Sequence[ListedSession]) -> Menus:
     return {"project": ("Any project", projects), "agent": ("Any agent", agents), **MENUS}
 
 
-def terms_in(search: str) -> tuple[str, ...]:
-    """Each word and each quoted phrase, as `search.js` reads them."""
-    found = re.findall(r'["“”]([^"“”]*)["“”]?|(\S+)', search)
-    terms = (" ".join((phrase or word).split()) for phrase, word in found)
-    return tuple(dict.fromkeys(filter(None, terms)))
-
-
-def is_named(info: SessionInfo, terms: Sequence[str]) -> bool:
+def is_named(info: SessionInfo, search: str) -> bool:
     """Whether the search is for the start of the session's id."""
-    return len(terms) == 1 and len(terms[0]) >= 6 and info.id.startswith(terms[0])
-
-
-def lines_with(terms: Sequence[str], session: Session) -> list[FoundLine]:
-    """The first few lines with each term, if the session has them all."""
-    found: dict[tuple[int, str, str | None, int], tuple[Source, Hit]] = {}
-    for term in terms:
-        search = TextSearch(term, ignore_case=True, is_fixed=True, limit=_LINES_A_TERM)
-        if not (hits := search.hits_with_sources(session)):
-            return []
-        found |= {(source.n, hit.place, hit.field, hit.line): (source, hit) for source, hit in hits}
-    marked = re.compile(f"({'|'.join(map(re.escape, terms))})", re.IGNORECASE)
-    lines = []
-    for source, hit in found.values():
-        if isinstance(source, RecordedMessage):
-            n, link, label = source.after, anchor(session.id, f"message{source.n}"), hit.place
-        else:
-            n, link, label = source.n, anchor(session.id, source.n), f"#{source.n} {hit.place}"
-        lines.append(FoundLine(n, link, label, marked.split(hit.text.strip())))
-    return sorted(lines, key=lambda line: line.n)
+    return len(search) >= 6 and info.id.startswith(search)

@@ -5,10 +5,10 @@ A bundle stands for the logs in it.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from curt.agents.registry import AGENTS, all_transcripts, database_of, hooks_of
 from curt.errors import CurtError
@@ -17,6 +17,8 @@ from curt.log.read import is_log
 from curt.sources.bundle import as_member, is_bundle, open_bundle, read_bytes
 from curt.store.store import SUFFIX, Store, stem_of
 from curt.support.files import StrPath, files_under
+
+Value = TypeVar("Value")
 
 _SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
 _SET_ASIDE = (f"{SUFFIX}.torn-", f"{SUFFIX}.damaged-")
@@ -154,7 +156,7 @@ def _log_inside(name: str, store: Store) -> str | None:
     if not is_in_folder and not is_bundle(place):
         return None
     logs = {stem_of(path): path for path, *_ in locate([place], store) if path.endswith(SUFFIX)}
-    if match := logs.get(id) or _starting_with(id, logs):
+    if match := logs.get(id) or starting_with(id, logs):
         return match
     hint = f"`curt ls {place} --format json` gives each session's path"
     raise CurtError(f"no log in {place} has a name that starts with `{id}`", hint)
@@ -207,7 +209,7 @@ def _stored_log(name: str, store: Store) -> str:
             hint = "`curt import` brings in your history, and `curt init` sets up the hook"
             raise CurtError(f"there are no sessions in {store.root}", hint)
         return max(logs, key=lambda path: os.stat(path).st_mtime_ns)
-    if match := _starting_with(name, {stem_of(path): path for path in logs}):
+    if match := starting_with(name, {stem_of(path): path for path in logs}):
         return match
     raise CurtError(
         f"{name}: no such file, and no session id in {store.root} starts like that",
@@ -215,10 +217,10 @@ def _stored_log(name: str, store: Store) -> str:
     )
 
 
-def _starting_with(name: str, stems: dict[str, str]) -> str | None:
-    """The path of the one log whose id starts with `name`."""
-    matches = [stem for stem in stems if name and stem.startswith(name.removesuffix(SUFFIX))]
+def starting_with(name: str, by_id: Mapping[str, Value]) -> Value | None:
+    """The value for the one session whose id starts with `name`."""
+    matches = [id for id in by_id if name and id.startswith(name.removesuffix(SUFFIX))]
     if len(matches) > 1:
         shown = ", ".join(matches[:3]) + (", ..." if len(matches) > 3 else "")
         raise CurtError(f"`{name}` is the start of {len(matches)} session ids: {shown}")
-    return stems[matches[0]] if matches else None
+    return by_id[matches[0]] if matches else None

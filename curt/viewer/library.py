@@ -19,7 +19,7 @@ from curt.model.session import Session
 from curt.report.listing import ListedSession, listed
 from curt.sources.bundle import as_member, stamp_of_source
 from curt.sources.importing import version_of
-from curt.sources.locate import Found, is_log_or_member, locate, locate_files
+from curt.sources.locate import Found, is_log_or_member, locate, locate_files, starting_with
 from curt.sources.log_cache import LogCache, Stamps, total_bytes
 from curt.sources.selection import Report, Selection, read_log
 from curt.store.acknowledgements import Acknowledgements
@@ -124,13 +124,17 @@ class Library:
         return [shelved.row for shelved in _shelf_of(readings, 0).sessions.values()]
 
     def session(self, id: str) -> tuple[Session, Stamp]:
-        """A session and its stamp. If the store has a log by that name, no other is read."""
+        """A session and its stamp, by its id or the start of that.
+
+        If the store has a log by that very name, no other is read.
+        """
         log = self.selection.store.log_path(id)
         if not self.selection.names and os.path.isfile(log):
             session = _opened(log, now := stamp(log))
             if session.id == id and self.selection.keep.passes(session):
                 return session, now
-        if not (shelved := self.shelf().sessions.get(id)):
+        sessions = self.shelf().sessions
+        if not (shelved := sessions.get(id) or starting_with(id, sessions)):
             raise NoSuchSessionError(id)
         return shelved.held or _opened(shelved.row.info.path, shelved.stamp), shelved.stamp
 

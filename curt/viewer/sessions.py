@@ -17,7 +17,8 @@ from curt.model.events import End
 from curt.model.session import Session
 from curt.report import chapters, listing, pages
 from curt.report.frame import PageFrame
-from curt.report.listing import FoundLine, ListedSession, Listing
+from curt.report.listing import ListedSession, Listing
+from curt.report.search import FoundLine, lines_with, terms_in
 from curt.report.session_diff import show_contents
 from curt.viewer.library import Shelf, Shelved
 from curt.viewer.memory import Recent, SessionResults
@@ -67,8 +68,8 @@ class SessionsPage:
             sessions.sort(key=_ORDERS[chosen["sort"]], reverse=True)
         hits: dict[str, list[FoundLine]] = {}
         is_complete = True
-        if terms := listing.terms_in(chosen.get("q", "")):
-            hits, is_complete = self._search(request, terms, sessions)
+        if terms_in(request.text("q")):
+            hits, is_complete = self._search(request, sessions)
             sessions = [shelved for shelved in sessions if shelved.id in hits]
         part = _SESSIONS.asked(request.query, len(sessions))
         audit = self._audit(request, shelf)
@@ -111,10 +112,12 @@ class SessionsPage:
         return self._audits.get(key, partial(run_audits, library, shelf, ["alert"]))
 
     def _search(
-        self, request: PageRequest, terms: tuple[str, ...], sessions: list[Shelved]
+        self, request: PageRequest, sessions: list[Shelved]
     ) -> tuple[dict[str, list[FoundLine]], bool]:
         """The lines of each session that matches, and whether all have been searched."""
-        work = partial(listing.lines_with, terms)
+        text = request.text("q")
+        terms = terms_in(text)
+        work = partial(lines_with, terms)
         search = self._searches.get(terms, partial(SessionResults, request.library, work))
         missing = search.missing(sessions)
         step = _first_step(missing)
@@ -122,7 +125,7 @@ class SessionsPage:
         hits = {
             shelved.id: lines or []
             for shelved in sessions
-            if (lines := search.of(shelved)) or listing.is_named(shelved.row.info, terms)
+            if (lines := search.of(shelved)) or listing.is_named(shelved.row.info, text)
         }
         return hits, len(step) == len(missing)
 
@@ -155,15 +158,18 @@ def session_page(request: PageRequest) -> Page:
     numbers = range(1, total + 1)[part.rows] or range(1, 2)
     is_preview = not request.can_wait and total > _CALLS_SUMMED_AT_ONCE
     store, acks = request.library.selection.store, request.library.acks
+    whole, find = request.text("whole"), request.text("find")
 
     def draw(frame: PageFrame) -> str:
         chapter = chapters.recorded(session, numbers, not is_preview, store)
+        chapters.uncut(chapter, session, whole, terms_in(find))
         summary = None if is_preview else summary_of(session, store, acks)
         return pages.story(chapter, summary, chapters.kinds_in(session), frame)
 
     pager = _CALLS.pager(part, total, "session", {"id": session.id})
     copies = request.library.copies_stamp() if any(call.kept for call in session.calls) else None
-    return Page(None if is_preview else (stamp, copies, acks.stamp()), draw, pager)
+    cache_key = (stamp, copies, acks.stamp(), whole, find)
+    return Page(None if is_preview else cache_key, draw, pager)
 
 
 def _seems_running(session: Session) -> bool:

@@ -1,5 +1,7 @@
 // The address holds what the reader sees: the filters in its query, the open call in its fragment.
 
+const parameter = (name) => new URL(location).searchParams.get(name) ?? "";
+
 function addressedRow() {
   return document.getElementById(location.hash.slice(1))?.closest(".row") ?? null;
 }
@@ -16,6 +18,7 @@ function saveControls() {
 function setCurrent(row) {
   const address = new URL(location);
   address.hash = row?.id ?? "";
+  for (const name of ["mark", "line"]) address.searchParams.delete(name); // they were of the row before
   history.replaceState(history.state, "", address);
   highlight(row);
 }
@@ -23,16 +26,28 @@ function setCurrent(row) {
 function highlight(row) {
   for (const other of all(".current")) other.classList.remove("current");
   row?.classList.add("current");
+  if (row?.matches("main :is(.call, .stop)")) quotePrompt(row);
+}
+
+/** The prompt that led to a call may be far above it, while the next one is in view. */
+function quotePrompt(row) {
+  let prompt = row.previousElementSibling;
+  while (prompt && !prompt.matches(".prompt")) prompt = prompt.previousElementSibling;
+  if (!prompt || prompt === row.previousElementSibling || row.querySelector(".cause")) return;
+  const quote = Object.assign(document.createElement("a"), { className: "cause", href: `#${prompt.id}` });
+  const label = Object.assign(document.createElement("b"), { textContent: "After the prompt" });
+  quote.append(label, " ", prompt.querySelector(".what").textContent);
+  row.querySelector(".body").prepend(quote);
 }
 
 function followAddress() {
   const row = addressedRow();
+  if (row?.matches("details")) row.open = true;
   setControls(new URLSearchParams(location.search));
   applyFilters(row);
   highlight(row);
   for (const dialog of all("dialog[open]")) if (!dialog.contains(row)) dialog.close();
   if (!row) return;
-  if (row.matches("details")) row.open = true;
   if (row.closest("dialog")) openExcerpt(row.closest("dialog"), row);
   row.querySelector("summary")?.focus({ preventScroll: true });
   bringIntoView(row);
@@ -53,7 +68,22 @@ function openExcerpt(dialog, found) {
 
 function bringIntoView(row) {
   const dialog = row.closest("dialog");
-  if (!dialog) return row.scrollIntoView();
+  if (dialog) return showExcerpt(dialog, row);
+  const above = row.previousElementSibling;
+  (above?.matches(".prompt:not([open])") && row.matches(".call") ? above : row).scrollIntoView();
+  const sought = row.querySelector(".sought");
+  if (sought) showMark(sought);
+}
+
+/** Centres a mark in its block. The page moves only if the mark is then still out of view. */
+function showMark(mark) {
+  const top = (element) => element.getBoundingClientRect().top;
+  const block = mark.closest("pre");
+  if (block) block.scrollTop += top(mark) - top(block) - block.clientHeight / 2;
+  if (top(mark) > innerHeight * 0.8) scrollBy(0, top(mark) - innerHeight / 2);
+}
+
+function showExcerpt(dialog, row) {
   // An excerpt is shown from its start, where there is room. The browser's own jump comes first.
   requestAnimationFrame(() => {
     dialog.scrollTop = 0;

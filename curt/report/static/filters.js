@@ -14,7 +14,7 @@ function surveyRows() {
   const kinds = rows.flatMap(kindsOf);
   for (const chip of chips()) {
     const listed = kinds.filter((kind) => kind === chip.value).length;
-    const total = Number(chip.dataset.total ?? listed);
+    const total = Number(chip.nextElementSibling.dataset.total ?? listed);
     const counts = listed < total ? [listed, total] : [listed];
     chip.nextElementSibling.textContent = counts.map((each) => each.toLocaleString("en")).join(" of ");
     const isElsewhere = total > 0 && chip.value !== "allow" && document.querySelector(".pager");
@@ -33,7 +33,7 @@ function offer(menu, value) {
 
 function choose(menu, value) {
   offer(menu, value);
-  menu.value = value;
+  if (menu.value !== value) menu.value = value; // or an open menu would jump back
   if (value) menu.hidden = false;
 }
 
@@ -56,10 +56,9 @@ function setControls(parameters) {
 
 // Rows are marked as they come into view, since a search for one letter finds them all.
 const marker = new IntersectionObserver((changes) => {
-  const terms = searchTerms();
   for (const { target } of changes.filter((change) => change.isIntersecting)) {
     marker.unobserve(target);
-    markRow(target, terms);
+    markRow(target);
   }
 }, { rootMargin: "100%" });
 
@@ -86,6 +85,7 @@ function applyFilters(kept) {
   clearMarks(document.querySelector("main"));
   for (const row of rows) row.hidden = !shown.has(row);
   if (terms.length) for (const row of found) marker.observe(row);
+  else if (addressedRow()) markRow(addressedRow());
   reportMatches(found.size, terms.length + only.length + chosen.length > 0);
 }
 

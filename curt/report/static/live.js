@@ -2,8 +2,9 @@
 
 const PAUSE_MS = 700;
 const PATIENCE_MS = 600;
-const CONTAINERS = "header, main, section, .rows, table, tbody, ol";
+const CONTAINERS = "header, main, section, .rows, table, tbody, ol, form, form select, .facets, .chip";
 const servedAs = new WeakMap();
+let hasCutTexts = false;
 let wake = () => {};
 
 /** Notes each element as it was served. The reader and the other scripts change them later. */
@@ -34,23 +35,49 @@ function merge(parent, fresh) {
 function renew(html) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   const opened = all("details[open][id]").map((each) => each.id);
-  const [hadRow, hadControls, wasAtEnd] = [addressedRow(), searchBox(), isAtEnd()];
-  const wasSearching = hadControls && hadControls === document.activeElement;
+  const [hadRow, hadControls, focused] = [addressedRow(), searchBox(), document.activeElement];
   const isNews = document.body.dataset.version && fresh.body.dataset.part === document.body.dataset.part;
+  const followsEnd = isNews && isAtEnd() && document.querySelector(".story") && !filterInUse();
+  const returnToPlace = notePlace();
   remember(fresh.body);
   merge(document.body, fresh.body);
   document.title = fresh.title;
   Object.assign(document.body.dataset, fresh.body.dataset);
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   pinPart();
-  setControls(new URLSearchParams(location.search));
-  if (wasSearching) searchBox()?.focus({ preventScroll: true });
+  if (searchBox() !== hadControls) setControls(new URLSearchParams(location.search));
   surveyRows();
   drawStrips();
   if (!hadRow && addressedRow()) return followAddress();
   applyFilters(addressedRow());
   highlight(addressedRow());
-  if (isNews && wasAtEnd && document.querySelector(".story")) scrollTo(0, document.body.scrollHeight);
+  if (!focused.isConnected) twinOf(focused)?.focus({ preventScroll: true });
+  if (followsEnd) scrollTo(0, document.body.scrollHeight);
+  else returnToPlace();
+}
+
+/** The element that stands for one which was served anew. */
+function twinOf(old) {
+  const identity = (element) => [element.closest("[id]")?.id, element.getAttribute("href"), element.textContent.slice(0, 8)].join();
+  return all(old.tagName).find((element) => identity(element) === identity(old));
+}
+
+function isInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+const filterInUse = () => all(".facets :focus, form :focus").find(isInView);
+
+/** Notes where the reader's control or call is. The result puts it back there, whatever has grown above it. */
+function notePlace() {
+  const held = filterInUse() ?? all("main .current").find(isInView);
+  const top = held?.getBoundingClientRect().top;
+  return () => {
+    const now = held?.isConnected ? held : document.getElementById(held?.id);
+    if (now?.checkVisibility()) scrollBy(0, now.getBoundingClientRect().top - top);
+    if (now !== held && now?.querySelector(".sought")) showMark(now.querySelector(".sought"));
+  };
 }
 
 const isAtEnd = () => scrollY > 0 && scrollY + innerHeight >= document.documentElement.scrollHeight - 8;
@@ -71,12 +98,33 @@ function fetchAllRows() {
   wake();
 }
 
+/** `#SESSION:N` leads to its row, though the id is only the start of one, or the row is not here. */
+function seekAddressedRow() {
+  const [, session, place] = location.hash.match(/^#([^:]+):(\w+)$/) ?? [];
+  if (!session || addressedRow()) return;
+  const here = document.querySelector(".story")?.dataset.session;
+  if (!here && !document.querySelector(".sessions")) return fetchAllRows();
+  const address = new URL(location);
+  if (!here?.startsWith(session)) return location.replace(`./session?id=${session}${address.hash}`);
+  address.hash = here + place;
+  history.replaceState(history.state, "", address);
+  if (addressedRow()) return followAddress();
+  if (!/^\d+$/.test(place)) return fetchAllRows();
+  address.searchParams.delete("part");
+  address.searchParams.set("call", place);
+  history.replaceState(history.state, "", address);
+  wake();
+}
+
 function tell(status) {
   document.getElementById("status").textContent = status;
 }
 
 async function askForNews() {
   const asked = new URL(location);
+  // The server sends the whole of a text whose cut hides what is searched for. Else it need not know.
+  hasCutTexts ||= document.querySelector(".cut") !== null;
+  if (!hasCutTexts) asked.searchParams.delete("find");
   const slow = setTimeout(tell, PATIENCE_MS, "Updating…");
   try {
     const answer = await fetch(asked, { headers: { "Curt-Version": document.body.dataset.version || "none" } });
@@ -112,6 +160,9 @@ addEventListener("DOMContentLoaded", () => {
   remember(document.body);
   pinPart();
   if (readControls().some(([name]) => new URL(location).searchParams.has(name))) fetchAllRows();
+  seekAddressedRow();
+  addEventListener("hashchange", seekAddressedRow);
+  addEventListener("input", () => hasCutTexts && wake());
   addEventListener("focusin", ({ target }) => target.closest(".bar, .facets, .shortcut") && fetchAllRows());
   addEventListener("click", ({ target }) => target.closest(".facets, .shortcut") && fetchAllRows());
   addEventListener("change", ({ target }) => target.matches("form select") && target.form.requestSubmit());

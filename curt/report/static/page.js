@@ -50,7 +50,7 @@ function onClick({ target }) {
 }
 
 function onToggle({ target }) {
-  if (target.matches("main .row")) markRow(target, searchTerms());
+  if (target.matches("main .row")) markRow(target);
 }
 
 function onClose({ target }) {

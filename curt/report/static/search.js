@@ -29,7 +29,10 @@ function clearMarks(within) {
 }
 
 /** Marks what shows of a row. A closed one quotes its first match, if that is out of sight. */
-function markRow(row, terms) {
+function markRow(row) {
+  const typed = searchTerms();
+  const linked = row === addressedRow() ? parseSearch(parameter("mark")) : [];
+  const terms = typed.length ? typed : linked;
   clearMarks(row);
   if (!terms.length) return;
   const closed = row.matches("details:not([open])") ? row.querySelector("summary") : null;
@@ -37,6 +40,20 @@ function markRow(row, terms) {
   if (unseen) quoteMatch(closed, textOf(row), unseen);
   const pattern = new RegExp(`(${terms.map((term) => term.source).join("|")})`, "i");
   for (const part of all(`${SEARCHED}, .hit`, closed ?? row)) markText(part, pattern);
+  if (terms === linked) markOnLine(row, ...parameter("line").split(":").map(Number))?.classList.add("sought");
+}
+
+/** The first mark on a line of one of the row's blocks, both counted from 1, or else the row's first. */
+function markOnLine(row, blockNumber, line) {
+  const block = all("pre, .said", row)[blockNumber - 1] ?? row;
+  const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
+  let reached = 1;
+  while (walker.nextNode()) {
+    const { data, parentElement } = walker.currentNode;
+    reached += data.split("\n").length - 1;
+    if (reached >= line && parentElement.matches("mark")) return parentElement;
+  }
+  return block.querySelector("mark");
 }
 
 function quoteMatch(summary, text, term) {
