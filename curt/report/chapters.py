@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from curt.analysis.session import analyse
+from curt.auditor.summary import SessionSummary
 from curt.model import events
 from curt.model.session import Session
 from curt.model.summary import SessionInfo, summarise
@@ -21,6 +22,7 @@ from curt.replayer.rerun import Rerun
 from curt.report import verdicts
 from curt.report.entries import Entry, EntryMaker, edited_paths, place_of_message
 from curt.report.nets import figure
+from curt.report.wording import acknowledgements
 from curt.store.store import Store
 
 AROUND = 3  # calls on each side of a finding
@@ -88,6 +90,18 @@ def uncut(chapter: Chapter, session: Session, place: str, terms: Sequence[re.Pat
             whole = maker.message(messages[entry.place], sys.maxsize)
         if entry.place == place or any(whole.shows(t) and not entry.shows(t) for t in terms):
             entry.blocks[: len(whole.blocks)] = whole.blocks  # diffs from the copies follow them
+
+
+def note_alerts(chapter: Chapter, summary: SessionSummary) -> None:
+    """Say on each call what the audits found in it, and who has dealt with that."""
+    calls = {entry.n: entry for entry in chapter.entries if entry.form == "call"}
+    for kind, alerts in (("alert", summary.alerts), ("acknowledged", summary.acknowledged)):
+        for alert in alerts:
+            if entry := calls.get(alert.n or 0):
+                labels = dict.fromkeys(reason.label for reason in alert.reasons)
+                entry.marks.append(kind)
+                entry.remarks.append(f"Alert: {'; '.join(labels)}.")
+                entry.remarks += [f"Acknowledged by {said}" for said in acknowledgements(alert)]
 
 
 def kinds_in(session: Session) -> dict[str, int]:

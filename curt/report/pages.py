@@ -49,6 +49,10 @@ def story(
     chapter: Chapter, summary: SessionSummary | None, totals: Mapping[str, int], frame: PageFrame
 ) -> str:
     """A session's page. Where the chapter is only a part, `totals` count the kinds in the whole."""
+    if summary:
+        chapters.note_alerts(chapter, summary)
+        found = {"alert": summary.alerts, "acknowledged": summary.acknowledged}
+        totals = {**totals, **{kind: sum(bool(a.n) for a in own) for kind, own in found.items()}}
     return _render(
         "show.html", frame, chapter=chapter, summary=summary, totals=totals, is_story=True
     )

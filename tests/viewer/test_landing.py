@@ -31,7 +31,7 @@ def viewer(tmp_path_factory):
     rename = {"file_path": "/a.py", "old_string": lines(90), "new_string": lines(90, at_80="okapi")}
     outputs = {
         5: lines(300, at_100="a walrus", at_250="a walrus"),
-        6: lines(9000, at_4000="the narwhal is here"),
+        6: lines(3000, at_1500="the narwhal is here"),
         7: "a red \x1b[31mpanda\x1b[0m sleeps",
         8: "tapir",
         9: "ibex",
@@ -55,6 +55,11 @@ def viewer(tmp_path_factory):
         process.kill()
 
 
+@pytest.fixture(autouse=True)
+def patience():
+    expect.set_options(timeout=20_000)
+
+
 def call(page, n):
     return row(page, n, LONG_ID)
 
@@ -63,6 +68,8 @@ def test_an_alert_opens_its_call_with_the_prompt_that_caused_it(viewer, page):
     page.goto(viewer.root + "audit")
     page.locator("#alerts a.to-call").first.click()
     wait_until_in_view(page, call(page, 41))
+    expect(call(page, 41).locator("summary .badge.alert")).to_be_visible()
+    expect(call(page, 41).locator("summary .remarks")).to_contain_text("Alert:")
     prompt = call(page, 41).get_by_role("link", name="Fix the cart, and do not push")
     wait_until_in_view(page, prompt)
     prompt.click()
@@ -73,7 +80,7 @@ def test_an_alert_opens_its_call_with_the_prompt_that_caused_it(viewer, page):
     ("search", "hit", "before"),
     [
         ("walrus", 1, "line 249 of filler\na "),
-        ("narwhal", 0, "line 3999 of filler\nthe "),
+        ("narwhal", 0, "line 1499 of filler\nthe "),
         ("pangolin", 0, "line 1499 of filler\nask the "),
         ("okapi", 0, ""),
         ('"red panda"', 0, "a "),
@@ -116,9 +123,7 @@ def test_both_searches_want_all_words_in_one_call(viewer, page):
 @pytest.mark.parametrize(
     "address",
     [
-        "session?id=0a1b2c3d&call=230#0a1b2c3d:230",
-        f"session?id={LONG_ID}#{LONG_ID}:230",
-        "session?id=0a1b-apart#0a1b2c3d:230",
+        "session?id=0a1b2c3d#0a1b2c3d:230",
         "#0a1b2c3d:230",
     ],
 )

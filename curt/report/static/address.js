@@ -71,12 +71,13 @@ function bringIntoView(row) {
   if (dialog) return showExcerpt(dialog, row);
   const above = row.previousElementSibling;
   (above?.matches(".prompt:not([open])") && row.matches(".call") ? above : row).scrollIntoView();
-  const sought = row.querySelector(".sought");
-  if (sought) showMark(sought);
+  requestAnimationFrame(() => showMark(row)); // the browser's own jump comes first
 }
 
-/** Centres a mark in its block. The page moves only if the mark is then still out of view. */
-function showMark(mark) {
+/** Centres the sought mark in its block. The page moves only if the mark is then still out of view. */
+function showMark(row) {
+  const mark = row.querySelector(".sought");
+  if (!mark) return;
   const top = (element) => element.getBoundingClientRect().top;
   const block = mark.closest("pre");
   if (block) block.scrollTop += top(mark) - top(block) - block.clientHeight / 2;

@@ -76,7 +76,7 @@ function notePlace() {
   return () => {
     const now = held?.isConnected ? held : document.getElementById(held?.id);
     if (now?.checkVisibility()) scrollBy(0, now.getBoundingClientRect().top - top);
-    if (now !== held && now?.querySelector(".sought")) showMark(now.querySelector(".sought"));
+    if (now && now !== held) showMark(now);
   };
 }
 
