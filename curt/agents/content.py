@@ -1,4 +1,4 @@
-"""The parts of a model's messages that both agents share: content blocks and counts."""
+"""The parts of a model's messages that the agents share: content blocks and counts."""
 
 from typing import Any
 

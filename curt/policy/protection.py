@@ -140,8 +140,17 @@ def _hides_curt_command(command: Command, site: Site) -> bool:
 
 def _curt_words(command: Command, site: Site) -> list[str]:
     """If it runs curt: the words that may be the name of curt's command."""
-    is_curt = site.fold(command.program) in ("curt", "curt_cli")
-    return [word.text for word in command.operands[:2]] if is_curt else []
+    if site.fold(command.program) not in ("curt", "curt_cli") or _only_asks_for_help(command):
+        return []
+    return [word.text for word in command.operands[:2]]
+
+
+def _only_asks_for_help(command: Command) -> bool:
+    """Whether it is just `curt NAME --help`. Further on, `--help` could be an option's value."""
+    match command.words:
+        case [_, name, flag]:
+            return flag.text in ("--help", "-h") and not name.computed
+    return False
 
 
 def _tampering_with(place: str, write: Action, request: Request) -> tuple[Tampering, str]:

@@ -150,7 +150,9 @@ def install(agent: str, path: str, wanted: Json) -> Installation:
         raise CurtError(f"{path}: {error}", UNTOUCHED) from None
     if changed := after != before or bool(wanted and reason_to_rewrite(agent, path)):
         write_settings(agent, path, after)
-    replaced = sorted(_policy_flags(agent, before) - _policy_flags(agent, after))
+    kept = _policy_flags(agent, after)
+    kept |= {flags.replace("--mode enforce", "--mode shadow") for flags in kept}  # nothing is lost
+    replaced = sorted(_policy_flags(agent, before) - kept)
     disabled = after.get("disableAllHooks") is True
     return Installation(path, changed=changed, hooks_disabled=disabled, replaced=replaced)
 

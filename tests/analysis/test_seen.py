@@ -50,6 +50,16 @@ def test_what_was_seen_replaces_what_the_text_suggests(work, cli):
     ]
 
 
+def test_one_call_is_shown_with_its_changes(work, cli, project):
+    work.run(FORMAT)
+    shown = cli("show", "last", "--call", "1").stdout.replace(f"{project}/", "")
+    assert shown.partition("On the disk\n")[2].splitlines()[:3] == [
+        "  appeared  CHANGES.md",
+        "  vanished  NOTES.md",
+        "  changed   shop/tax.py",
+    ]
+
+
 def test_the_terminal_has_diffs_until_their_sides_are_gone(work, cli, store, project):
     work.run(FORMAT)
     shown = cli("log", "-p", ".").stdout

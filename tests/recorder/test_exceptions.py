@@ -281,6 +281,7 @@ def test_at_a_terminal_it_asks(agent, cli, typed, reasons):
 SELF_APPROVALS = [
     "curt allow s1 --call 1 --reason x",
     "curt ack s1 --call 1 --note x",
+    "curt allow s1 --call 1 --reason --help",
     "/usr/local/bin/curt allow",
     "python3 -m curt_cli allow",
     "uvx curt allow",
@@ -304,9 +305,16 @@ SELF_APPROVALS = [
     "python -c 'from curt.recorder.exceptions import grant; grant(1)'",
     "python -c 'from curt.store.acknowledgements import Acknowledgements as A; A(1).editing()'",
 ]
-UNCLEAR = ["curt $(cat word)", "python -c 'import curt_cli; curt_cli.main()'"]
+UNCLEAR = [
+    "curt $(cat word)",
+    "curt $(cat words) --help",
+    "python -c 'import curt_cli; curt_cli.main()'",
+]
 HARMLESS = [
     "curt grep allow",
+    "curt allow --help",
+    "curt restore -h",
+    "python3 -m curt_cli ack --help",
     "echo curt allow",
     "$(which curt) ls",
     "git commit -m 'curt ack'",

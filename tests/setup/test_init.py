@@ -68,6 +68,13 @@ def test_a_hook_from_another_installation_is_replaced(cli, settings):
     assert json.loads(settings.read_text())["hooks"]["Stop"] == [{"hooks": [theirs]}, own]
 
 
+def test_only_a_weaker_mode_is_warned_of(cli):
+    shadow = ("init", "--rules", "recommended")
+    cli(*shadow)
+    assert cli(*shadow, "--mode", "enforce").stderr == ""
+    assert "--rules recommended --mode enforce" in cli(*shadow).stderr
+
+
 def test_user_settings_may_be_elsewhere_and_a_link(cli, home):
     (home / "config").mkdir()
     (home / "dotfile").write_text("{}")

@@ -69,11 +69,14 @@ def _show_timeline(
 
     listing = timeline(session)
     calls = [listing.calls[call - 1]] if call else listing.calls
+    changes = session.calls[call - 1].real_changes if call else None
     emit(
         form,
         output,
         json=lambda: calls[0] if call else listing,
-        text=lambda: draw_call(calls[0]) if call else draw_timeline(session, listing),
+        text=lambda: (
+            draw_call(calls[0], changes or []) if call else draw_timeline(session, listing)
+        ),
         csv=lambda: struct_grid(CallInfo, calls),
         html=lambda: html_pages().call(session, call) if call else html_pages().show(session, acks),
     )

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from curt.model import events
+from curt.model.files import FileChange
 from curt.model.profiles import without_error_tags
 from curt.model.session import Session
 from curt.model.summary import CallInfo, MessageInfo, SessionInfo, StopInfo, Timeline, moment
 from curt.model.timeline import RecordedCall, RecordedMessage
 from curt.report.wording import (
+    ALSO_BY,
     command_or_input,
     count,
     duration,
@@ -161,7 +163,7 @@ def call_detail(call: CallInfo) -> Text | None:
     return None
 
 
-def draw_call(call: CallInfo) -> Iterator[Text]:
+def draw_call(call: CallInfo, changes: Sequence[FileChange]) -> Iterator[Text]:
     facts = [local_time(call.ts, "%Y-%m-%d %H:%M:%S"), duration(call.duration_ms), call.id]
     yield Text.assemble(line(f"#{call.n} {call.tool}", "bold"), "  ", badge(call.outcome))
     yield line(", ".join(filter(None, facts)), "dim")
@@ -179,6 +181,11 @@ def draw_call(call: CallInfo) -> Iterator[Text]:
         yield from (Text(), Text.assemble(("Verdict ", "bold"), badge(call.verdict)))
         if call.reason:
             yield from block(call.reason, indent=2)
+    if changes:
+        yield from (Text(), Text("On the disk", "bold"))
+        for change in changes:
+            doubt = f"  ({ALSO_BY[change.also_by]})" if change.also_by else ""
+            yield line(f"  {change.kind:8}  {change.path}") + line(doubt, "yellow")
     if call.output:
         yield from (Text(), Text("Output", "bold"), *block(call.output, indent=2))
 

@@ -1,4 +1,4 @@
-"""The hook payloads that have the same form in both agents, as events."""
+"""The hook payloads that have the same form in several agents, as events."""
 
 from collections.abc import Mapping
 
@@ -87,7 +87,7 @@ def call_of(payload: Payload) -> Call:
 
 
 def fields_announcing(call: Call, session: str) -> Json:
-    """The reverse of `call_of`: what every version of both agents sends before a call."""
+    """The reverse of `call_of`: what every version of Claude Code and Codex sends before a call."""
     return {
         "session_id": session,
         "cwd": call.cwd,

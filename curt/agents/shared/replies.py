@@ -1,4 +1,4 @@
-"""The replies that both agents take from a hook."""
+"""The replies that several agents take from a hook."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING

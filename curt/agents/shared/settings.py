@@ -1,4 +1,4 @@
-"""What the two agents' settings have in common, and the made-up session that tries them out."""
+"""What the agents' settings have in common, and the made-up session that tries them out."""
 
 from collections.abc import Iterable, Mapping
 
