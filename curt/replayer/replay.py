@@ -171,17 +171,17 @@ def replay(
 
 
 def replay_one(policy: Policy, against: Policy | None, all_calls: bool, session: Session) -> Replay:
-    return replay_with_rerun(policy, against, all_calls, session)[0]
+    return replay_with_reruns(policy, against, all_calls, session)[0]
 
 
-def replay_with_rerun(
+def replay_with_reruns(
     policy: Policy, against: Policy | None, all_calls: bool, session: Session
-) -> tuple[Replay, Rerun | None]:
-    """One session's replay, and its rerun under `policy`, or None if the session is left out."""
+) -> tuple[Replay, Rerun | None, Rerun | None]:
+    """One session's replay, and its rerun under each policy. One that is left out has none."""
     report = total(policy, [], against)
     if not policy.judges(session.agent) or (against and not against.judges(session.agent)):
         report.summary.left_out = 1
-        return report, None
+        return report, None, None
     report.summary.sessions = 1
     report.summary.without_client_rules = int(policy.lacks_client_rules_for(session.agent))
     session = analyse(session)
@@ -205,7 +205,7 @@ def replay_with_rerun(
             _tally(report, new, stop)
         if all_calls or replayed_stop.is_notable:
             report.stops.append(replayed_stop)
-    return report, new
+    return report, new, old
 
 
 def total(policy: Policy, parts: Iterable[Replay], against: Policy | None = None) -> Replay:
@@ -334,13 +334,24 @@ def _count_shift(counts: ReplaySummary | RuleChange, was: Decision, now: Decisio
 
 
 def _count_changes(report: Replay, old: Rerun, new: Rerun, item: Judged) -> None:
-    """Credit a changed verdict to each changed rule whose own decision moved the same way."""
+    assert report.changes is not None
+    for position, was, now in effects_of_changes(old, new, item):
+        report.changes[position].matched += 1
+        _count_shift(report.changes[position], was, now)
+
+
+def effects_of_changes(
+    old: Rerun, new: Rerun, item: Judged
+) -> Iterator[tuple[int, Decision, Decision]]:
+    """Each changed rule that had a say: its place in `Replay.changes`, and its two decisions.
+
+    Those are given as the same, unless they moved the way that the verdict did.
+    """
     before, after = old.assessments.get(item, _UNJUDGED), new.assessments.get(item, _UNJUDGED)
     involved = {rule for rule, _ in (*before.involved, *after.involved)}
     shift = STRICTNESS[after.verdict.action] - STRICTNESS[before.verdict.action]
-    for change, counts in zip(changes(old.policy, new.policy), report.changes or (), strict=True):
+    for position, change in enumerate(changes(old.policy, new.policy)):
         if change.old in involved or change.new in involved:
-            counts.matched += 1
             was, now = _decision_of(change.old, before), _decision_of(change.new, after)
             # A client's allow rule works by lifting what would be said without it.
             if was == now == "allow":
@@ -348,8 +359,8 @@ def _count_changes(report: Replay, old: Rerun, new: Rerun, item: Judged) -> None
                     was = before.verdict.action
                 elif not change.new and old.policy.can_lift_prompts(change.old):
                     now = after.verdict.action
-            if shift * (STRICTNESS[now] - STRICTNESS[was]) > 0:
-                _count_shift(counts, was, now)
+            is_credited = shift * (STRICTNESS[now] - STRICTNESS[was]) > 0
+            yield position, was if is_credited else now, now
 
 
 def _decision_of(rule: Rule | None, assessment: Assessment) -> Decision:

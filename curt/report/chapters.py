@@ -17,12 +17,18 @@ from curt.model.timeline import RecordedCall, RecordedMessage, RecordedStop
 from curt.policy.nets.net import NetRule
 from curt.policy.policy import Policy
 from curt.replayer.explain import DenyingNets, denying_nets, recorded_policy
-from curt.replayer.replay import Replay, ReplayedCall, replay_with_rerun
-from curt.replayer.rerun import Rerun
+from curt.replayer.replay import (
+    Replay,
+    ReplayedCall,
+    ReplayedStop,
+    effects_of_changes,
+    replay_with_reruns,
+)
+from curt.replayer.rerun import Judged, Rerun
 from curt.report import verdicts
 from curt.report.entries import Entry, EntryMaker, edited_paths, place_of_message
 from curt.report.nets import figure
-from curt.report.wording import acknowledgements
+from curt.report.wording import acknowledgements, granted
 from curt.store.store import Store
 
 AROUND = 3  # calls on each side of a finding
@@ -43,8 +49,11 @@ class Chapter(Struct):
 class ReplayDetails(Struct):
     """What a page shows of a replay's calls beyond the report, and would be slow to find again."""
 
-    files: dict[int, list[str]] = {}  # that each call edited
+    files: dict[int, list[str]] = {}  # that each call edited, unless it runs a script or a task
     nets: DenyingNets = {}
+    lifted: set[int] = set()  # the calls that an exception lets through
+    call_changes: dict[int, list[str]] = {}  # the changed rules behind each changed verdict
+    stop_changes: dict[int, list[str]] = {}
 
 
 def recorded(
@@ -146,17 +155,37 @@ def replayed(
 def replay_in_detail(
     policy: Policy, against: Policy | None, all_calls: bool, session: Session
 ) -> tuple[Replay, ReplayDetails]:
-    """A session's replay, and the details that its chapter will need."""
-    report, rerun = replay_with_rerun(policy, against, all_calls, session)
+    """A session's replay, and the details that its chapter will need.
+
+    An allowed call is listed if an allow rule or an exception is what lets it through.
+    """
+    report, rerun, old = replay_with_reruns(policy, against, True, session)
     details = ReplayDetails()
     if rerun is None:
         return report, details
+    if not all_calls:
+        report.calls = [call for call in report.calls if call.is_notable or call.rule]
+        report.stops = [stop for stop in report.stops if stop.is_notable]
+    calls = [rerun.session.calls[call.n - 1] for call in report.calls]
+    details.lifted = {
+        call.n for call in calls if call in rerun.matches and rerun.assessments[call].lifted
+    }
     if rerun.session.interpreted:  # else the policy needed no actions, and most calls never will
-        calls = rerun.session.calls
-        details.files = {call.n: edited_paths(calls[call.n - 1]) for call in report.calls}
+        plain = (call for call in calls if not any(action.source for action in call.actions))
+        details.files = {call.n: edited_paths(call) for call in plain}
+    if old:
+        stops = [rerun.session.stops[stop.n - 1] for stop in report.stops]
+        details.call_changes = {call.n: _changes_behind(call, report, old, rerun) for call in calls}
+        details.stop_changes = {stop.n: _changes_behind(stop, report, old, rerun) for stop in stops}
     if denials := {call.n: call.rule for call in report.calls if call.now == "deny"}:
         details.nets = denying_nets(rerun, denials)
     return report, details
+
+
+def _changes_behind(item: Judged, report: Replay, old: Rerun, new: Rerun) -> list[str]:
+    assert report.changes is not None
+    effects = effects_of_changes(old, new, item)
+    return [report.changes[position].rule for position, was, now in effects if was != now]
 
 
 def of_replay(
@@ -171,13 +200,19 @@ def of_replay(
     maker = EntryMaker.for_calls(session, len(session.calls))
     calls = {}
     for call in report.calls:
-        entry = calls[call.n] = maker.call(session.calls[call.n - 1], details.files.get(call.n))
+        as_recorded = session.calls[call.n - 1]
+        entry = calls[call.n] = maker.call(as_recorded, details.files.get(call.n))
         entry.decision = call.now
         entry.rule = call.rule
         entry.cause = call.cause if report.prompts and call.now == "ask" else None
         entry.remarks = [*filter(None, [call.reason]), *verdicts.remarks(call)]
+        entry.remarks += map(granted, as_recorded.exceptions)
         if call.unsure:
             entry.marks.append("unsure")
+        if call.n in details.lifted:
+            entry.marks.append("exception")
+        if report.changes is not None:
+            _mark_shift(entry, call, details.call_changes[call.n])
     _draw_nets(calls, policy, details.nets)
     stops = {}
     for stop in report.stops:
@@ -185,8 +220,33 @@ def of_replay(
             session.stops[stop.n - 1], stop.now, [*verdicts.stop_remarks(stop)]
         )
         stops[stop.n].rule = stop.rule
+        if report.changes is not None:
+            _mark_shift(stops[stop.n], stop, details.stop_changes[stop.n])
     said_after = range(len(session.calls) + 1) if with_messages else ()
     return _chapter(maker, calls, stops, said_after)
+
+
+def _mark_shift(entry: Entry, item: ReplayedCall | ReplayedStop, changes: list[str]) -> None:
+    if shift := verdicts.shift_of(item):
+        entry.marks.append(shift)
+        entry.changes = changes
+        if changes:
+            entry.remarks.append(f"{shift.capitalize()} by the change to {', '.join(changes)}.")
+
+
+def with_shift(shift: str, chapter: Chapter) -> Chapter:
+    """The entries whose verdicts moved that way, under their prompts. With "", all the others."""
+    entries: list[Entry] = []
+    prompt = None
+    for entry in chapter.entries:
+        if shift and entry.form == "prompt":  # it may head other verdicts too, elsewhere on a page
+            prompt = replace(entry, anchor=f"{shift}-{entry.anchor}")
+        elif entry.form == "prompt":
+            prompt = entry
+        elif shift == next((mark for mark in entry.marks if mark in verdicts.SHIFTS), ""):
+            entries += [prompt, entry] if prompt else [entry]
+            prompt = None
+    return replace(chapter, entries=entries)
 
 
 def of_changes(

@@ -42,9 +42,12 @@ KINDS = {
     "removed": "only in a",
     "added": "only in b",
     "alert": "alert",
+    "loosened": "loosened",
     "deny": "deny",
     "ask": "ask",
     "warn": "warn",
+    "tightened": "tightened",
+    "exception": "exception",
     "unsure": "unsure",
     "failed": "failed",
     "refused": "refused",
@@ -159,6 +162,7 @@ class Entry(Struct, kw_only=True):
     decision: Decision | None = None
     rule: str | None = None  # by name, since its line moves as the policy is edited
     cause: str | None = None  # of a client's prompt
+    changes: list[str] = []  # the changed rules that made its verdict differ, by name
     marks: list[str] = []  # its other kinds
     notes: dict[str, str] = {}  # a label for a kind, in place of the usual one
     ts: datetime | None = None
@@ -171,18 +175,21 @@ class Entry(Struct, kw_only=True):
     blocks: list[Block] = []
     nets: list[Figure] = []
     alias: str = ""  # a second anchor
+    sides: dict[str, tuple[str, int]] = {}  # in a diff: its session and number in a, b or both
     is_open: bool = False
 
     @property
     def kinds(self) -> list[str]:
         """What it can be filtered by. Not a stop's verdict, since stops are counted apart."""
         if self.form != "call":
-            return [self.form]
+            return [self.form, *self.marks]
         return [kind for kind in KINDS if kind == self.decision or kind in self.marks]
 
     @property
     def badges(self) -> list[str]:
-        kinds = [self.decision] if self.form == "stop" and self.decision else self.kinds
+        kinds = self.kinds
+        if self.form == "stop" and self.decision:
+            kinds = [self.decision, *self.marks]
         return [kind for kind in kinds if kind != "allow"]
 
     @property
@@ -375,6 +382,7 @@ def _changed_entry(change: Change, makers: dict[str, EntryMaker]) -> Entry:
     entry = makers[shown].call(calls[shown])
     entry.what = change.target[:300]
     entry.number = " ".join(f"{side}#{call.n}" for side, call in calls.items())
+    entry.sides = {side: (makers[side].session.id, call.n) for side, call in calls.items()}
     entry.marks = [change.kind]
     entry.decision = None
     if change.a:

@@ -35,9 +35,9 @@ if TYPE_CHECKING:
 _FOLDER = Path(__file__).parent
 _ASSETS = {
     "page.css": "theme layout filters timeline net tables viewer",
-    "page.js": "theme search filters strip address live page",
+    "page.js": "theme search filters strip address tuning live page",
 }
-_ONLY_SERVED = ("viewer", "live")
+_ONLY_SERVED = ("viewer", "tuning", "live")
 
 
 def show(session: Session, acks: Acknowledgements | None = None) -> str:
@@ -62,25 +62,36 @@ def call(session: Session, n: int) -> str:
     return _render("call.html", ONE_FILE, chapter=chapters.one_call(session, n), n=n)
 
 
-def replay(report: Replay, parts: Sequence[Chapter], frame: PageFrame = ONE_FILE) -> str:
-    listed = sorted((part for part in parts if part.entries), key=_strictness, reverse=True)
-    entries = [entry for chapter in listed for entry in chapter.entries]
+def replay(
+    report: Replay, parts: Sequence[Chapter], frame: PageFrame = ONE_FILE, mistake: str = ""
+) -> str:
+    """A replay's page. `mistake` is why the latest version of the policy is not the one shown."""
+    bands = {"": _strictest_first(parts)}
+    if report.changes is not None:
+        bands = {
+            shift: _strictest_first(chapters.with_shift(shift, part) for part in parts)
+            for shift in (*verdicts.SHIFTS, "")
+        }
+    entries = [entry for chapter in parts for entry in chapter.entries]
     listed_filters = {("rule", entry.rule) for entry in entries}
     listed_filters |= {("cause", entry.cause) for entry in entries}
+    listed_filters |= {("change", rule) for entry in entries for rule in entry.changes}
     rules = [*report.rules, *_unlisted_rules(report)]
     rules.sort(key=lambda rule: (_hits(rule), rule.matched), reverse=True)
     fields = tables.tally_fields(report)
+    counted = [*STRICTNESS, "unsure", *(verdicts.SHIFTS if report.changes is not None else ())]
     return _render(
         "replay.html",
         frame,
         report=report,
-        chapters=listed,
+        bands={shift: listed for shift, listed in bands.items() if listed},
+        mistake=mistake,
         changes=tables.changes(sorted(report.changes or (), key=_effect, reverse=True)),
         causes=report.prompts and tables.causes(report.prompts),
         deciding=tables.tallies([rule for rule in rules if _hits(rule)], fields),
         idle=tables.tallies([rule for rule in rules if not _hits(rule)], fields),
         listed_filters=listed_filters,
-        totals={kind: getattr(report.summary, kind) for kind in (*STRICTNESS, "unsure")},
+        totals={kind: getattr(report.summary, kind) for kind in counted},
     )
 
 
@@ -160,6 +171,10 @@ def _hits(rule: RuleTally) -> int:
 
 def _effect(change: RuleChange) -> tuple[int, int]:
     return change.loosened + change.tightened, change.matched
+
+
+def _strictest_first(parts: Iterable[Chapter]) -> list[Chapter]:
+    return sorted((part for part in parts if part.entries), key=_strictness, reverse=True)
 
 
 def _strictness(chapter: Chapter) -> int:

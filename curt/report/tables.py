@@ -54,7 +54,7 @@ def changes(changed: Sequence[RuleChange], limit: int | None = None) -> Table:
     rows = [
         [
             Cell(change.change),
-            Cell(change.text, details=_how_it_changed(change)),
+            Cell(change.text, details=_how_it_changed(change), filter=_filter_for(change)),
             Cell(change.at),
             Cell(_effect(change), "loosened" if change.loosened else ""),
         ]
@@ -62,6 +62,10 @@ def changes(changed: Sequence[RuleChange], limit: int | None = None) -> Table:
     ]
     left_out = len(changed) - len(rows)
     return Table(columns, rows, f"And {left_out:,} more." if left_out else "")
+
+
+def _filter_for(change: RuleChange) -> tuple[str, str] | None:
+    return ("change", change.rule) if change.loosened or change.tightened else None
 
 
 def _how_it_changed(change: RuleChange) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from curt.replayer.replay import PromptTally, Replay, ReplayedCall, ReplayedStop
 from curt.report.wording import command_or_input, count
 
 _VERBS = {"deny": "denies", "ask": "asks about", "warn": "warns of"}
-_SHIFTS = ("loosened", "tightened")
+SHIFTS = ("loosened", "tightened")
 UNSEEN = "Unsure, as curt could not look further"
 STOPS_LISTED = 10  # unless all are asked for
 
@@ -43,7 +43,7 @@ class Group(NamedTuple):
         if self.kind != "unsure" and all(_is_by_hook(call) for call in self.calls):
             return _reasons_of_hook(self.calls)
         reason = self.calls[0].reason or ""
-        if self.kind in _SHIFTS:
+        if self.kind in SHIFTS:
             is_one_rule = len({call.at for call in self.calls}) == 1
             return reason if is_one_rule else ""
         return reason.removeprefix(f"{self.name}: ") if self.is_rule else ""
@@ -136,11 +136,22 @@ def remarks(call: ReplayedCall) -> Iterator[str]:
     if call.because:
         yield f"This follows from the denial of #{call.because}."
     if call.was != "allow":
-        yield f"It was {call.was} before."
+        yield _earlier(call)
     if call.rewritten:
         yield f"Rewritten to {command_or_input(call.tool, call.rewritten)}"
     if call.unsure:
         yield uncertainty(call)
+
+
+def _earlier(item: ReplayedCall | ReplayedStop) -> str:
+    return "The verdict is unchanged." if item.was == item.now else f"It was {item.was} before."
+
+
+def shift_of(item: ReplayedCall | ReplayedStop) -> str:
+    """Which of `SHIFTS` the verdict has undergone, or an empty string."""
+    if item.was == item.now:
+        return ""
+    return "loosened" if STRICTNESS[item.now] < STRICTNESS[item.was] else "tightened"
 
 
 def uncertainty(call: ReplayedCall) -> str:
@@ -154,8 +165,7 @@ def groups(report: Replay) -> list[Group]:
     """
     found: dict[tuple[str, ...], list[ReplayedCall]] = {}
     for call in sorted(report.calls, key=lambda call: -STRICTNESS[call.now]):
-        if report.changes is not None and call.was != call.now:
-            kind = "loosened" if STRICTNESS[call.now] < STRICTNESS[call.was] else "tightened"
+        if report.changes is not None and (kind := shift_of(call)):
             name = f"{kind.capitalize()} from {call.was} to {call.now}"
             by = "" if report.prompts else call.at or ""  # an allow-list has too many rules
             found.setdefault((kind, name, by), []).append(call)
@@ -167,7 +177,7 @@ def groups(report: Replay) -> list[Group]:
             found.setdefault(("allow", "Now allowed"), []).append(call)
         if call.unsure:
             found.setdefault(("unsure", UNSEEN if call.unseen else "Unsure"), []).append(call)
-    order = [*_SHIFTS, *_VERBS, "allow", "unsure"]
+    order = [*SHIFTS, *_VERBS, "allow", "unsure"]
     listed = (Group(kind, name, members) for (kind, name, *_), members in found.items())
     return sorted(
         listed,
@@ -239,6 +249,6 @@ def stop_remarks(stop: ReplayedStop) -> Iterator[str]:
     if stop.because:
         yield f"This follows from the denial of #{stop.because}."
     if stop.was != "allow":
-        yield f"It was {stop.was} before."
+        yield _earlier(stop)
     if stop.unsure:
         yield f"Unsure: {stop.unsure}."

@@ -41,7 +41,7 @@ class Shelved(Struct, frozen=True):
 
     row: ListedSession
     stamp: Stamp  # changes whenever the session does
-    held: Session | None = None  # the session itself, if it has no log to read it from
+    held: Session | None = None  # the session itself, if it has no log or is kept in memory
 
     @property
     def size(self) -> int:
@@ -143,14 +143,14 @@ class Library:
         yield from (work(shelved.held) for shelved in sessions if shelved.held)
         if logs := [shelved.row.info.path for shelved in sessions if not shelved.held]:
             selection = Selection(logs, self.selection.store, is_lenient=True)
-            workers = self._workers_for(_size_of(sessions))
-            yield from selection.map("Reading", work, _ignore_problem, workers)
+            workers = self._workers_for(_size_of(each for each in sessions if not each.held))
+            yield from selection.map("Reading", work, ignore_problem, workers)
 
     def tables(
         self, names: Collection[str], shelf: Shelf, saved: SavedActions | None = None
     ) -> AbstractContextManager[Connection]:
         workers = self._workers_for(_size_of(shelf.sessions.values()))
-        return tables_of(self.selection, names, _ignore_problem, workers, saved)
+        return tables_of(self.selection, names, ignore_problem, workers, saved)
 
     def is_large(self, sessions: Iterable[Shelved]) -> bool:
         return _size_of(sessions) > _FEW_BYTES
@@ -203,7 +203,7 @@ def _size_of(sessions: Iterable[Shelved]) -> int:
     return sum(shelved.size for shelved in sessions)
 
 
-def _ignore_problem(problem: str) -> None:
+def ignore_problem(problem: str) -> None:
     """Ignore a problem, because the shelf lists it already."""
 
 
@@ -239,6 +239,6 @@ def _shelf_of(readings: Iterable[_Reading], edition: int) -> Shelf:
 @lru_cache(maxsize=4)
 def _opened(log: str, stamp: Stamp) -> Session:
     """Read a log. `stamp` is only part of the cache's key, so that a changed log is read again."""
-    session = read_log(Found(log, "named"), _ignore_problem)
+    session = read_log(Found(log, "named"), ignore_problem)
     assert session  # a named log that cannot be read is an error
     return analyse(session)  # so that pages share the work

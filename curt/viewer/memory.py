@@ -5,12 +5,21 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Generic
 
+from msgspec.structs import replace
+
+from curt.analysis.session import analyse
 from curt.model.session import Session
+from curt.sources.locate import Found
 from curt.sources.log_cache import LogCache
+from curt.sources.selection import read_log
+from curt.support.codec import to_json
 from curt.support.workers import Done
-from curt.viewer.library import Library, Shelved
+from curt.viewer.library import Library, Shelf, Shelved, ignore_problem
 
 _KEPT = 4  # of each kind, for as many open tabs
+_ROOM_FOR_SESSIONS = 300 << 20  # bytes of memory
+_BYTES_A_CALL = 10_000  # what its analysis takes, as measured on real sessions
+_BYTES_A_CHARACTER = 2  # of the events as JSON
 
 
 class Recent(Generic[Done]):
@@ -54,6 +63,47 @@ class SessionResults(Generic[Done]):
 
     def of(self, session: Shelved) -> Done | None:
         return self._results.get(session.id, session.stamp)
+
+
+class AnalysedSessions:
+    """The latest sessions, as many as there is room for, with all that is worked out about them."""
+
+    def __init__(self, room: int = _ROOM_FOR_SESSIONS) -> None:
+        self._room = room
+        self._lock = threading.Lock()
+        self._shelf = Shelf()
+        self._weights: dict[str, int] = {}
+
+    def held_on(self, shelf: Shelf) -> Shelf:
+        """The shelf, with those sessions held. One that has changed or gone is forgotten."""
+        with self._lock:
+            if shelf.edition != self._shelf.edition:
+                self._shelf = replace(shelf, sessions={**shelf.sessions, **self._fill(shelf)})
+            return self._shelf
+
+    def _fill(self, shelf: Shelf) -> dict[str, Shelved]:
+        kept, weights, room = {}, {}, self._room
+        for id, shelved in shelf.sessions.items():
+            if shelved.held or shelved.row.info.calls * _BYTES_A_CALL > room:
+                continue
+            earlier = self._shelf.sessions.get(id)
+            if earlier and earlier.held and earlier.stamp == shelved.stamp:
+                session, weight = earlier.held, self._weights.get(id, 0)
+            elif read := read_log(Found(shelved.row.info.path, "listed"), ignore_problem):
+                session, weight = analyse(read), _weight_of(read, shelved.row.info.calls)
+            else:
+                continue
+            if weight > room:
+                break
+            kept[id], weights[id] = replace(shelved, held=session), weight
+            room -= weight
+        self._weights = weights
+        return kept
+
+
+def _weight_of(session: Session, calls: int) -> int:
+    """About how many bytes it takes once it is analysed. A log's size says little of that."""
+    return _BYTES_A_CHARACTER * len(to_json(session.events)) + _BYTES_A_CALL * calls
 
 
 def _with_id(work: Callable[[Session], Done], session: Session) -> tuple[str, Done]:

@@ -11,12 +11,12 @@ from curt.model.events import STRICTNESS, PolicySource
 from curt.model.session import Session
 from curt.permissions.load import compile_sources, read_for_review
 from curt.policy.policy import Policy
-from curt.replayer.replay import Replay, total
-from curt.report import chapters, pages
+from curt.replayer.replay import Replay, ReplayedCall, ReplayedStop, total
+from curt.report import chapters, pages, verdicts
 from curt.report.chapters import Chapter, ReplayDetails
 from curt.report.frame import PageFrame
 from curt.viewer.library import Shelf
-from curt.viewer.memory import Recent, SessionResults
+from curt.viewer.memory import AnalysedSessions, Recent, SessionResults
 from curt.viewer.page import Page, PageRequest, Paging, placeholder
 
 _PAGING = Paging("Listed calls", 200)
@@ -50,20 +50,24 @@ class ReplayPage:
         self._compiled = Recent[_Policies]()
         self._results = Recent[SessionResults[_Replayed]]()
         self._reports = Recent[tuple[Replay, list[_Row]]]()
+        self._analysed = AnalysedSessions()
         self._last_good = self._load()
 
     def __call__(self, request: PageRequest) -> Page:
         if not self._names[0]:
             return Page("", partial(pages.notice, "No policy to replay", _HOW_TO))
+        mistake, problems = "", []
         try:
             self._last_good = self._load()
             problems = [f"warning: {warning}" for warning in self._last_good.new.warnings]
         except CurtError as error:
-            problems = [f"{error}\nThis is the replay of the last version that could be read."]
+            mistake = str(error)
         policies, shelf = self._last_good, request.shelf()
         key = (policies, shelf and shelf.edition)
         if not shelf or (request.would_wait(shelf) and key not in self._reports):
             return placeholder("Replaying")
+        if not any(policy and policy.hooks for policy in policies):  # a hook is to be asked anew
+            shelf = self._analysed.held_on(shelf)
         work = partial(chapters.replay_in_detail, *policies, False)
         results = self._results.get(policies, partial(SessionResults, request.library, work))
         report, rows = self._reports.get(key, partial(_replay, policies, results, shelf))
@@ -74,9 +78,10 @@ class ReplayPage:
             sessions = [shelf.sessions[id] for id in shown]
             drawn = [*request.library.map(partial(_chapter, policies.new, shown), sessions)]
             places = {id: place for place, id in enumerate(shown)}
-            return pages.replay(report, sorted(drawn, key=lambda c: places[c.info.id]), frame)
+            drawn.sort(key=lambda chapter: places[chapter.info.id])
+            return pages.replay(report, drawn, frame, mistake)
 
-        cache_key = ([policy and policy.sources for policy in policies], shelf.edition)
+        cache_key = ([policy and policy.sources for policy in policies], shelf.edition, mistake)
         pager = _PAGING.pager(part, len(rows), "replay", {})
         return Page(cache_key, draw, pager, [*problems, *shelf.problems])
 
@@ -95,15 +100,17 @@ def _compile(new: _Sources, old: _Sources) -> _Policies:
 def _replay(
     policies: _Policies, results: SessionResults[_Replayed], shelf: Shelf
 ) -> tuple[Replay, list[_Row]]:
-    """The whole replay, and its rows. Sessions with the strictest verdicts come first."""
+    """The whole replay, and its rows. Changed verdicts come first, then the strictest sessions."""
     sessions = [*shelf.sessions.values()]
     results.add(sessions)
     replayed = filter(None, map(results.of, sessions))
     parts = sorted((part for part, _ in replayed), key=_strictness, reverse=True)
-    rows = []
+    items: list[ReplayedCall | ReplayedStop] = []
     for part in parts:
-        rows += [_Row(call.session, call.n, is_stop=False) for call in part.calls]
-        rows += [_Row(stop.session, stop.n, is_stop=True) for stop in part.stops]
+        items += [*part.calls, *part.stops]
+    if policies.old:
+        items.sort(key=lambda item: (*verdicts.SHIFTS, "").index(verdicts.shift_of(item)))
+    rows = [_Row(item.session, item.n, isinstance(item, ReplayedStop)) for item in items]
     return total(policies.new, parts, policies.old), rows
 
 

@@ -39,6 +39,7 @@ function renew(html) {
   const isNews = document.body.dataset.version && fresh.body.dataset.part === document.body.dataset.part;
   const followsEnd = isNews && isAtEnd() && document.querySelector(".story") && !filterInUse();
   const returnToPlace = notePlace();
+  const followRules = noteRules();
   remember(fresh.body);
   merge(document.body, fresh.body);
   document.title = fresh.title;
@@ -46,6 +47,7 @@ function renew(html) {
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   pinPart();
   if (searchBox() !== hadControls) setControls(new URLSearchParams(location.search));
+  followRules();
   surveyRows();
   drawStrips();
   if (!hadRow && addressedRow()) return followAddress();
