@@ -15,7 +15,7 @@ from observing import observing
 from redaction import redaction
 from scale import many_sessions, scale
 from scenes import scenes
-from viewer import view
+from viewer import saving, view
 
 ROOT = Path(__file__).parents[1]
 PARTS = {
@@ -35,6 +35,7 @@ PARTS = {
         scale,
         many_sessions,
         view,
+        saving,
         redaction,
     )
 }
@@ -56,7 +57,7 @@ if __name__ == "__main__":
         with TemporaryDirectory() as home:
             real = (
                 [arguments.transcripts.resolve()]
-                if name in ("judgement", "history", "redaction")
+                if name in ("judgement", "history", "saving", "redaction")
                 else []
             )
             earlier = [arguments.earlier] if name == "observing" else []

@@ -1,6 +1,6 @@
 // Only in `curt view`: the page asks for news of itself, and takes them in where it stands.
 
-const PAUSE_MS = 700;
+const PAUSE_MS = location.pathname.endsWith("/replay") ? 150 : 700; // there, someone waits for each save
 const PATIENCE_MS = 600;
 const CONTAINERS = "header, main, section, .rows, table, tbody, ol, form, form select, .facets, .chip";
 const servedAs = new WeakMap();
@@ -145,15 +145,19 @@ async function askForNews() {
   }
 }
 
+/** Slow answers in a row make for a longer pause, so that a growing session does not hog the machine. */
 async function keepUpToDate() {
+  let tookBefore = 0;
   for (;;) {
     const start = performance.now();
     const isSettled = document.hidden || (await askForNews());
     if (!isSettled) continue;
+    const took = performance.now() - start;
     await new Promise((resolve) => {
       wake = resolve;
-      setTimeout(resolve, Math.max(PAUSE_MS, Math.min(performance.now() - start, 5000)));
+      setTimeout(resolve, Math.max(PAUSE_MS, Math.min(took, tookBefore, 5000)));
     });
+    tookBefore = took;
   }
 }
 
