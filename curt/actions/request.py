@@ -55,6 +55,7 @@ class Request(Struct, dict=True):
     answers: dict[str, HookAnswer] = {}  # of the policy's hooks, by their commands
     interpreted: Interpreted | None = None  # shared by the requests of an analysed session
     observer: Observer = msgspec.field(default_factory=Observer)
+    is_kept: bool = False  # for one policy after another, so what maps make of it is worth keeping
 
     @classmethod
     def of(cls, call: Call, site: Site, interpreted: Interpreted | None = None) -> "Request":
@@ -154,6 +155,11 @@ class Request(Struct, dict=True):
 
             actions = with_losses(actions, self.site, self.observer)
         return actions
+
+    @cached_property
+    def memos(self) -> dict[str, object]:
+        """What policies have worked out about a kept request. A changed copy starts with none."""
+        return {}
 
     @cached_property
     def branches(self) -> list[Branches]:

@@ -19,6 +19,8 @@ from curt.policy.engine import Tags
 from curt.policy.load import load_built_in
 from curt.policy.policy import Match, Policy
 
+_MOST_SITES = 3  # the session's own, and those of two policies that are compared
+
 
 @cache
 def recommended() -> Policy:
@@ -33,11 +35,19 @@ class AnalysedCall(RecordedCall, kw_only=True, dict=True, eq=False):
     interpreted: Interpreted  # the session's
     texts: SessionTexts
     answers: dict[str, HookAnswer] = field(default_factory=dict)  # of each `hook:`, asked once
+    kept_requests: dict[Site, Request] | None = None  # if it is to be replayed again and again
 
     def request_at(self, site: Site) -> Request:
         """The request under a policy whose `site` protects other files."""
+        kept = self.kept_requests
+        if kept and site in kept:
+            return kept[site]
         request = Request.of(self.event, site, self.interpreted)
         request.observer = SessionObserver(self.event.observed, self.texts, self.n)
+        if kept is not None:
+            if len(kept) == _MOST_SITES:
+                kept.clear()
+            kept[site], request.is_kept = request, True
         return request
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Generic
 
 from msgspec.structs import replace
 
-from curt.analysis.session import analyse
+from curt.analysis.session import AnalysedSession
 from curt.model.session import Session
 from curt.sources.locate import Found
 from curt.sources.log_cache import LogCache
@@ -18,7 +18,7 @@ from curt.viewer.library import Library, Shelf, Shelved, ignore_problem
 
 _KEPT = 4  # of each kind, for as many open tabs
 _ROOM_FOR_SESSIONS = 300 << 20  # bytes of memory
-_BYTES_A_CALL = 10_000  # what its analysis takes, as measured on real sessions
+_BYTES_A_CALL = 15_000  # what its analysis takes, as measured on real sessions
 _BYTES_A_CHARACTER = 2  # of the events as JSON
 
 
@@ -84,13 +84,13 @@ class AnalysedSessions:
     def _fill(self, shelf: Shelf) -> dict[str, Shelved]:
         kept, weights, room = {}, {}, self._room
         for id, shelved in shelf.sessions.items():
-            if shelved.held or shelved.row.info.calls * _BYTES_A_CALL > room:
+            if shelved.row.info.calls * _BYTES_A_CALL > room:
                 continue
             earlier = self._shelf.sessions.get(id)
-            if earlier and earlier.held and earlier.stamp == shelved.stamp:
-                session, weight = earlier.held, self._weights.get(id, 0)
-            elif read := read_log(Found(shelved.row.info.path, "listed"), ignore_problem):
-                session, weight = analyse(read), _weight_of(read, shelved.row.info.calls)
+            if earlier and earlier.held and id in self._weights and earlier.stamp == shelved.stamp:
+                session, weight = earlier.held, self._weights[id]
+            elif read := shelved.held or _read(shelved):
+                session, weight = _to_keep(read), _weight_of(read, shelved.row.info.calls)
             else:
                 continue
             if weight > room:
@@ -99,6 +99,20 @@ class AnalysedSessions:
             room -= weight
         self._weights = weights
         return kept
+
+
+def _read(shelved: Shelved) -> Session | None:
+    return read_log(Found(shelved.row.info.path, "listed"), ignore_problem)
+
+
+def _to_keep(session: Session) -> Session:
+    """An analysis of its own, which shares nothing with a session that is held anyway."""
+    analysed = AnalysedSession(
+        **{name: getattr(session, name) for name in Session.__struct_fields__}
+    )
+    for call in analysed.calls:
+        call.kept_requests = {}
+    return analysed
 
 
 def _weight_of(session: Session, calls: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from functools import cached_property
+from typing import NamedTuple
 
 from curt.actions.action import (
     BUILT_IN_NAMES,
@@ -61,11 +62,19 @@ from curt.policy.pr.syntax import (
 from curt.policy.pr.tagging import Tagger, guess_tags, is_about
 from curt.policy.verdict import Rule
 from curt.support import regexes
-from curt.support.codec import Json
+from curt.support.codec import Json, fingerprint
 
 _LONGEST_DESCRIPTION = 70
 _MOST_EXAMPLES = 5
 _StepKey = tuple[NetRule, str, int]  # a rule, a label and an action's position
+_MOST_MEMOS = 4  # on one request
+
+
+class _Tagged(NamedTuple):
+    """What some maps make of a request."""
+
+    tags: Tags
+    guesses: list[Guess]
 
 
 class PrRules(NetFile):
@@ -74,7 +83,7 @@ class PrRules(NetFile):
     def __init__(self, source: PolicySource, catalog_names: Callable[[], Set[str]]) -> None:
         """`catalog_names` is called only to give a hint for a name that nothing defines."""
         self._catalog_names = catalog_names
-        statements = parse(source)
+        self._parsed = statements = parse(source)
         self.maps = [statement for statement in statements if isinstance(statement, Map)]
         self.rewrites = [statement for statement in statements if isinstance(statement, Rewrite)]
         self.triggers: dict[NetRule, list[Trigger]] = {}
@@ -133,7 +142,30 @@ class PrRules(NetFile):
     def tags(self, request: Request) -> Tags:
         if request.actions[-1].excess:
             raise LimitError(request.actions[-1].excess)
-        return self._tagger.tags(request)
+        return self._remembered(request).tags if request.is_kept else self._tagger.tags(request)
+
+    def _remembered(self, request: Request) -> _Tagged:
+        """The tags of a kept request. They outlast an edit of the rules, but not of the maps."""
+        memos = request.memos
+        if isinstance(known := memos.get(self._maps_hash), _Tagged):
+            return known
+        if len(memos) == _MOST_MEMOS:
+            del memos[next(iter(memos))]
+        tags = self._tagger.tags(request)
+        tagged = memos[self._maps_hash] = _Tagged(tags, [*guess_tags(self._tagger, request, tags)])
+        return tagged
+
+    @cached_property
+    def _maps_hash(self) -> str:
+        """It covers all that tags depend on: the maps, and the excuses of built-in rules."""
+        lines = [(each, is_built_in(each.line.path)) for each in self._parsed]
+        return fingerprint(
+            [
+                (each.line.text, is_ours)
+                for each, is_ours in lines
+                if is_ours or isinstance(each, Map)
+            ]
+        )
 
     def steps(self, request: Request, tags: Tags) -> list[Step]:
         steps: dict[_StepKey, Step] = {}
@@ -178,7 +210,10 @@ class PrRules(NetFile):
         return self.engines[0] if self._steps_for("stop", tuple(tags)) else None
 
     def guesses(self, request: Request, tags: Tags) -> Iterator[Guess]:
-        yield from guess_tags(self._tagger, request, tags)
+        if request.is_kept and (known := self._remembered(request)).tags == tags:
+            yield from known.guesses
+        else:
+            yield from guess_tags(self._tagger, request, tags)
         if self._has_branches:
             yield from branch_guesses(request, tags)
 
