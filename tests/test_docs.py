@@ -8,6 +8,7 @@ import pytest
 import typer
 
 from curt_cli.app import build_app
+from tests.analysis.working import Workplace
 from tests.helpers import ROOT, SAMPLES, policy, policy_file
 from tests.reference import reference
 
@@ -87,14 +88,28 @@ SHOWING = [page for page in PAGES if blocks(page, "console") and page != TEAM_GU
 @pytest.mark.parametrize("page", SHOWING, ids=name_of)
 def test_shown_output(page, cli):
     """A page's commands run in order, with one store. `cat FILE` makes the file that it shows."""
-    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
+    follow(blocks(page, "console"), cli)
+
+
+def test_the_readmes_accident(project, cli):
+    work = Workplace(project, committed={"tidy.sh": "rm NOTES.md\n"})
+    asked = cli.execute(["check", "recommended", "--here", "--try", "sh tidy.sh"], b"")
+    assert asked.stdout.startswith(b"ask")
+    work.run("sh tidy.sh")
+    follow(blocks(ROOT / "README.md", "shell-session"), cli, with_stderr=False)
+    assert (project / "NOTES.md").exists()
+
+
+def follow(transcripts, cli, with_stderr=True):
+    for step in re.split(r"^\$ ", "".join(transcripts), flags=re.M)[1:]:
         command, _, shown = step.partition("\n")
         program, *arguments = shlex.split(command)
         if program == "cat":
             Path(*arguments).write_text(shown)
             continue
         done = cli.execute(arguments, b"", env={"TZ": "UTC"})
-        printed = (done.stderr + done.stdout).decode().removesuffix("\n") + "\n"
+        output = done.stderr + done.stdout if with_stderr else done.stdout
+        printed = output.decode().removesuffix("\n") + "\n"
         assert re.fullmatch(output_pattern(shown), printed), f"{command}\n{printed}"
 
 

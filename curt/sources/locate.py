@@ -23,7 +23,7 @@ Value = TypeVar("Value")
 _SESSION_ENDINGS = (".curt", ".jsonl", ".jsonl.zst", ".wranglebot")
 _SET_ASIDE = (f"{SUFFIX}.torn-", f"{SUFFIX}.damaged-")
 _NO_SESSIONS = ("journal.jsonl", "session_index.jsonl")  # a workflow's notes; Codex's names
-_START_OF_A_UUID = re.compile(r"[0-9a-f]{4}[0-9a-f-]*")
+_START_OF_AN_ID = re.compile(r"[0-9a-f]{4}[0-9a-f-]*|[a-z]{3}_[0-9a-f]{4}\w*")  # a UUID, or typed
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "tool-results", "__pycache__"}
 
 
@@ -152,7 +152,7 @@ def _log_inside(name: str, store: Store) -> str | None:
     """The log that `PLACE/ID` means, where the place is a bundle or a folder."""
     place, id = os.path.split(name)
     # Only what looks like an id is searched for, or any mistyped path would search its folder.
-    is_in_folder = os.path.isdir(place) and _START_OF_A_UUID.fullmatch(id)
+    is_in_folder = os.path.isdir(place) and _START_OF_AN_ID.fullmatch(id)
     if not is_in_folder and not is_bundle(place):
         return None
     logs = {stem_of(path): path for path, *_ in locate([place], store) if path.endswith(SUFFIX)}

@@ -381,6 +381,12 @@ def test_commands_that_take_one_session(team, cli):
     assert "can be followed" in cli.error("show", "team/d847", "--follow")
 
 
+def test_an_id_that_names_its_type_is_found_in_a_folder(cli):
+    session_of(bash("ls"), id="ses_d3566544cffeD8GiD1G62w7284")
+    export(cli, to="team/1.zip")
+    assert len(curt.read("team/ses_d3566544c").calls) == 1
+
+
 def test_commands_that_change_the_store(team, cli):
     assert "changes no bundle" in cli.error("scrub", "team")
     assert "deletes nothing else" in cli.error("rm", "team/a/1.zip", "--yes")
