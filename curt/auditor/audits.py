@@ -71,6 +71,16 @@ class AuditReport(Struct):
         unlisted = (audit for audit in self.found("alert") if not audit.what)
         return len(self.alerts) + sum(len(audit.rows) for audit in unlisted)
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether an audit that raises alerts was left out, so that finding none proves nothing."""
+        ran = {audit.name for audit in self.audits}
+        return any(audit.name not in ran for audit in choose([], []) if audit.level == "alert")
+
+    def alerts_from(self, audit: str) -> int:
+        """How many alerts an audit has a part in. One call may have several of its rows."""
+        return sum(any(reason.audit == audit for reason in alert.reasons) for alert in self.alerts)
+
     def found(self, *levels: Level) -> list[AuditResult]:
         return [audit for audit in self.audits if audit.rows and audit.level in levels]
 

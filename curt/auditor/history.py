@@ -71,18 +71,20 @@ class ChangedPath(Struct):
     latest_session: str
 
 
+# The changes, each with its path from the project's root if it is inside that.
+_LOCATED = """
+    select changes.*, project as owner,
+        starts_with(changes.path, root || '/') is true as is_inside,
+        if(is_inside, changes.path[len(root) + 2:], changes.path) as spelling
+    from changes join sessions on session = sessions.id
+"""
 _CHANGED_PATHS = """
-    with located as (
-        select session, n, project, by_git,
-            starts_with(changes.path, root || '/') is true as is_inside,
-            if(is_inside, changes.path[len(root) + 2:], changes.path) as spelling
-        from changes join sessions on session = sessions.id
-    )
-    select spelling, project, count(*), count(distinct session), epoch_ms(max(ts)) as latest,
+    select spelling, owner, count(*), count(distinct session), epoch_ms(max(ts)) as latest,
         first(session order by ts desc nulls last)
-    from located join calls using (session, n)
-    group by spelling, project, is_inside
-    order by is_inside desc, bool_and(by_git), latest desc nulls last, spelling, project
+    from ({located}) join calls using (session, n)
+    where {when}
+    group by spelling, owner, is_inside
+    order by is_inside desc, bool_and(by_git), latest desc nulls last, spelling, owner
 """
 # `found` has the columns session, n, kind, path, checkout, hash, subject, seen and also_by.
 _ENTRIES = """
@@ -94,7 +96,7 @@ _ENTRIES = """
     order by ts desc nulls last, session, n desc,
         kind = 'commit' desc, kind = 'test' desc, found.path
 """
-_CHANGES = "select *, null as hash, null as subject from changes where {where}"
+_CHANGES = "select *, null as hash, null as subject from {changes} where {where}"
 # An amend takes in the commit before it, so that one does not end the stretch.
 _LED_TO = """
     with in_session as (
@@ -139,7 +141,8 @@ def file_history(
                 history.elsewhere.add(root)
         return False
 
-    for entry in _entries(connection, _CHANGES.format(where=_may_match(paths)), keep):
+    found = _CHANGES.format(changes="changes", where=_may_match(paths))
+    for entry in _entries(connection, found, keep):
         if len(history.entries) == limit:
             break
         if entry.path and is_wanted(entry.path, entry.kind, entry.checkout, entry.repo):
@@ -147,13 +150,21 @@ def file_history(
     return history
 
 
-def changed_paths(connection: Connection) -> list[ChangedPath]:
+def changed_paths(connection: Connection, keep: Filter) -> list[ChangedPath]:
     """Every changed file, the latest first. Those outside a project, mostly temporary, are last."""
-    rows = query(connection, _CHANGED_PATHS).rows
+    rows = query(connection, _CHANGED_PATHS.format(located=_LOCATED, when=_when(keep))).rows
     return [
         ChangedPath(path, project, changes, sessions, moment(latest or 0), session)
         for path, project, changes, sessions, latest, session in rows
     ]
+
+
+def changes_counted(
+    connection: Connection, path: str, project: str, keep: Filter
+) -> list[HistoryEntry]:
+    """Just the changes that one of the `changed_paths` counts."""
+    where = f"spelling = {literal(path)} and owner = {literal(project)}"
+    return [*_entries(connection, _CHANGES.format(changes=f"({_LOCATED})", where=where), keep)]
 
 
 def _may_match(paths: Sequence[WantedPath]) -> str:
@@ -179,10 +190,14 @@ def commit_history(connection: Connection, hash: str) -> list[HistoryEntry]:
     return sorted(entries, key=lambda entry: entry.kind != "commit")
 
 
-def _entries(connection: Connection, found: str, keep: Filter) -> Iterator[HistoryEntry]:
+def _when(keep: Filter) -> str:
     bounds = {">=": keep.since, "<": keep.until}
     tests = [f"epoch_ms(ts) {sign} {ms}" for sign, ms in bounds.items() if ms is not None]
-    cursor = connection.execute(_ENTRIES.format(found=found, when=" and ".join(tests) or "true"))
+    return " and ".join(tests) or "true"
+
+
+def _entries(connection: Connection, found: str, keep: Filter) -> Iterator[HistoryEntry]:
+    cursor = connection.execute(_ENTRIES.format(found=found, when=_when(keep)))
     rows: list[Any]
     while rows := cursor.fetchmany(1000):
         for session, n, ts, *rest in rows:

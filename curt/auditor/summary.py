@@ -43,6 +43,15 @@ class RiskyCall(Struct):
     outcome: Outcome
 
 
+class GrantedException(Struct):
+    """A person's yes to a denied call."""
+
+    n: int
+    user: str
+    rules: list[str]
+    reason: str
+
+
 class SessionSummary(Struct):
     """What a session was asked, what it did, and what it cost."""
 
@@ -63,6 +72,8 @@ class SessionSummary(Struct):
     kept: KeptFiles | None = None
     weakened: list[Weakening] = []
     acknowledged: list[Alert] = []  # these are not in `alerts`
+    exceptions: list[GrantedException] = []
+    last_reply: str | None = None  # of the main agent
 
 
 def summary_of(
@@ -78,7 +89,7 @@ def summary_of(
     return SessionSummary(
         session=summarise(session),
         duration_ms=session.ended - session.started,
-        prompts=_prompts(session),
+        prompts=_said_by("user", session) or [*filter(None, [session.title])],
         files=_edited_files(session),
         commits=commits_of(session),
         tests=testing_of(session),
@@ -93,6 +104,12 @@ def summary_of(
         unpriced_models=cost.unpriced_models,
         problems=session.problems,
         kept=kept_files(session, Copies(store) if store else None),
+        exceptions=[
+            GrantedException(call.n, granted.user, granted.rules, granted.reason)
+            for call in session.own_calls
+            for granted in call.exceptions
+        ],
+        last_reply=next(reversed(_said_by("assistant", session)), None),
     )
 
 
@@ -119,14 +136,10 @@ def _edited_files(session: AnalysedSession) -> list[EditedFile]:
     )
 
 
-def _prompts(session: Session) -> list[str]:
-    messages = (
-        message for message in session.messages if not message.subagent and not message.inherited
-    )
-    prompts = [
-        message.text for message in messages if message.role == "user" and message.text.strip()
-    ]
-    return prompts or list(filter(None, [session.title]))
+def _said_by(role: str, session: Session) -> list[str]:
+    """One side of the talk between the person and the main agent."""
+    own = (message for message in session.messages if not (message.subagent or message.inherited))
+    return [message.text for message in own if message.role == role and message.text.strip()]
 
 
 def _risky_calls(session: AnalysedSession) -> Iterator[RiskyCall]:

@@ -28,6 +28,7 @@ from curt.replayer.rerun import Judged, Rerun
 from curt.report import verdicts
 from curt.report.entries import Entry, EntryMaker, edited_paths, place_of_message
 from curt.report.nets import figure
+from curt.report.search import terms_in
 from curt.report.wording import acknowledgements, granted
 from curt.store.store import Store
 
@@ -91,6 +92,7 @@ def uncut(chapter: Chapter, session: Session, place: str, terms: Sequence[re.Pat
     said = (item for item in session.numbered_timeline if isinstance(item, RecordedMessage))
     messages = {place_of_message(message): message for message in said}
     for entry in chapter.entries:
+        entry.is_markdown &= entry.place != place  # a link to a line counts them as written
         if not (terms or entry.place == place) or entry.form == "stop" or not entry.is_cut:
             continue
         if entry.form == "call":
@@ -130,15 +132,17 @@ def one_call(session: Session, n: int) -> Chapter:
     return _chapter(maker, calls, {})
 
 
-def excerpt(wanted: Mapping[str, Collection[int]], session: Session) -> Chapter | None:
-    """The calls around those that are `wanted` of this session, if any are."""
-    near = {n + step for n in wanted.get(session.id, ()) for step in range(-AROUND, AROUND + 1)}
+def excerpt(wanted: Mapping[str, Mapping[int, str]], session: Session) -> Chapter | None:
+    """The calls around those that are `wanted` of this session, each with the words to show."""
+    marks = wanted.get(session.id, {})
+    near = {n + step for n in marks for step in range(-AROUND, AROUND + 1)}
     if not near:
         return None
     maker = EntryMaker(session, _ROOM_IN_AN_EXCERPT)
-    return _chapter(
-        maker, {call.n: maker.call(call) for call in maker.session.calls if call.n in near}, {}
-    )
+    calls = {call.n: maker.call(call) for call in maker.session.calls if call.n in near}
+    chapter = _chapter(maker, calls, {})
+    uncut(chapter, maker.session, "", terms_in(" ".join(marks.values())))
+    return chapter
 
 
 def replayed(
@@ -249,17 +253,18 @@ def with_shift(shift: str, chapter: Chapter) -> Chapter:
     return replace(chapter, entries=entries)
 
 
-def of_changes(
-    paths: Mapping[int, Collection[str | None]], session: Session, store: Store
-) -> Chapter:
-    """The calls with these numbers, each opened on its diffs of the given paths, if any."""
-    maker = EntryMaker.for_calls(session, len(paths), store)
+def of_changes(kinds: Mapping[int, Mapping[str, str]], session: Session, store: Store) -> Chapter:
+    """The calls in `kinds`, which says what each did to which paths, opened on those diffs."""
+    maker = EntryMaker.for_calls(session, len(kinds), store)
     calls = {}
     for call in maker.session.calls:
-        if call.n not in paths:
+        if call.n not in kinds:
             continue
         entry = calls[call.n] = maker.call(call)
-        if diffs := maker.diffs(call, paths[call.n]):
+        if kinds[call.n]:
+            entry.marks.append("edit")
+            entry.notes["edit"] = ", ".join(dict.fromkeys(kinds[call.n].values()))
+        if diffs := maker.diffs(call, kinds[call.n]):
             entry.blocks = diffs
             entry.is_open = True
     return _chapter(maker, calls, {})

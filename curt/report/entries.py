@@ -177,6 +177,7 @@ class Entry(Struct, kw_only=True):
     alias: str = ""  # a second anchor
     sides: dict[str, tuple[str, int]] = {}  # in a diff: its session and number in a, b or both
     is_open: bool = False
+    is_markdown: bool = False
 
     @property
     def kinds(self) -> list[str]:
@@ -316,6 +317,7 @@ class EntryMaker:
             ts=moment(message.ts),
             subagent=self._subagents.get(message.subagent, 0),
             blocks=[block("text", text, room)] if is_long else [],
+            is_markdown=message.role == "assistant",
         )
 
     def stop(self, stop: RecordedStop, decision: Decision, remarks: list[str]) -> Entry:

@@ -1,13 +1,17 @@
 """An audit's rows as a page's tables, and the calls that they point at."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from numbers import Number
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from curt.model.events import PLACEHOLDER
+from curt.report.frame import PageFrame, address, anchor
 from curt.report.wording import plain
 
 if TYPE_CHECKING:
+    from curt.auditor.alerts import Alert
     from curt.auditor.audits import AuditReport, AuditResult
 
 ROWS_IN_ONE_FILE = slice(5000)
@@ -35,8 +39,14 @@ class FindingColumn(NamedTuple):
     style: Literal["figure", "word", "long"]
 
 
+class FindingPlace(NamedTuple):
+    session: str
+    n: int | None  # None for a message
+    mark: str  # the placeholders of the secrets that were found there
+
+
 class FindingRow(NamedTuple):
-    call: tuple[str, int] | None
+    place: FindingPlace | None
     cells: list[FindingCell]
 
 
@@ -50,7 +60,7 @@ class FindingTable(NamedTuple):
 
 def table_of(result: "AuditResult", shown: slice) -> FindingTable:
     rows = result.rows[shown]
-    has_calls = all(map(_call_of, rows))
+    has_calls = all(map(_place_of, rows))
     label, charted = result.chart or (None, None)
     names = [name for name in result.columns if not (has_calls and name in ("session", "n"))]
     names.sort(key=lambda name: name != label)
@@ -64,32 +74,58 @@ def table_of(result: "AuditResult", shown: slice) -> FindingTable:
     return FindingTable(
         has_calls,
         [_column(name, [row[name] for row in rows]) for name in names],
-        [FindingRow(_call_of(row), [cell(name, row[name]) for name in names]) for row in rows],
+        [FindingRow(_place_of(row), [cell(name, row[name]) for name in names]) for row in rows],
     )
 
 
-def calls_found(report: "AuditReport") -> dict[str, set[int]]:
-    """By session, the calls that a one-file page has room to show. Alerts come first."""
-    found: dict[str, set[int]] = {}
-    for session, n in islice(dict.fromkeys(_calls(report)), MOST_EXCERPTS):
-        found.setdefault(session, set()).add(n)
+def calls_found(report: "AuditReport") -> dict[str, dict[int, str]]:
+    """By session, the calls that a one-file page has room to show, with their marks."""
+    found: dict[str, dict[int, str]] = {}
+    calls = dict.fromkeys((session, n, mark) for session, n, mark in _places(report) if n)
+    for session, n, mark in islice(calls, MOST_EXCERPTS):
+        marks = found.setdefault(session, {})
+        marks[n] = f"{marks.get(n, '')} {mark}".strip()
     return found
 
 
 def sessions_named(report: "AuditReport") -> set[str]:
-    alerts = (*report.alerts, *report.acknowledged)
-    return {session for session, _ in _calls(report)} | {alert.session for alert in alerts}
+    places = (*_places(report), *map(place_of_alert, report.acknowledged))
+    return {place.session for place in places}
 
 
-def _calls(report: "AuditReport") -> Iterator[tuple[str, int]]:
-    yield from ((alert.session, alert.n) for alert in report.alerts if alert.n)
+def link(frame: PageFrame, session: str, n: int | None, mark: str) -> str:
+    """The viewer's address for a place, with its mark in view."""
+    if not mark:
+        return frame.link(session, n)
+    if not n:
+        return address("session", id=session, find=mark) + "#timeline"
+    return f"{address('session', id=session, call=n, whole=n, mark=mark)}#{anchor(session, n)}"
+
+
+def place_of_alert(alert: "Alert") -> FindingPlace:
+    texts = (reason.what for reason in alert.reasons)
+    return FindingPlace(alert.session, alert.n, _placeholders(texts))
+
+
+def _places(report: "AuditReport") -> Iterator[FindingPlace]:
+    """Those of the alerts come first."""
+    yield from map(place_of_alert, report.alerts)
     for result in report.audits:
-        yield from filter(None, map(_call_of, result.rows))
+        if not result.what:
+            yield from filter(None, map(_place_of, result.rows))
 
 
-def _call_of(row: Mapping[str, Any]) -> tuple[str, int] | None:
+def _place_of(row: Mapping[str, Any]) -> FindingPlace | None:
     session, n = row.get("session"), row.get("n")
-    return (session, n) if isinstance(session, str) and isinstance(n, int) else None
+    mark = _placeholders([plain(row.get("context"))])
+    if isinstance(session, str) and (isinstance(n, int) or (n is None and mark)):
+        return FindingPlace(session, n, mark)
+    return None
+
+
+def _placeholders(texts: Iterable[str]) -> str:
+    found = (match[0] for text in texts for match in re.finditer(PLACEHOLDER, text))
+    return " ".join(dict.fromkeys(found))
 
 
 def _column(name: str, values: list[Any]) -> FindingColumn:

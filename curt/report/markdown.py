@@ -11,7 +11,7 @@ from curt.policy.comparison.examples import Example
 from curt.replayer.replay import Replay, ReplayedCall
 from curt.report import findings, policy_diff, tables, verdicts
 from curt.report.summary import Point, alert_points, overview, topics
-from curt.report.wording import alerts, plain, reviewers, safe, short_ids, whereabouts
+from curt.report.wording import audit_headline, plain, reviewers, safe, short_ids, whereabouts
 
 if TYPE_CHECKING:
     from curt.auditor.audits import AuditReport, AuditResult
@@ -78,7 +78,7 @@ def _example(call: Example) -> str:
 
 def audit(report: "AuditReport", lists_acknowledged: bool = False, in_full: bool = False) -> str:
     dealt_with = report.acknowledged
-    parts = [f"### {alerts(report.alert_count, report.calls, report.sessions, bool(dealt_with))}"]
+    parts = [f"### {audit_headline(report)}"]
     if dealt_with:
         parts.append(f"{len(dealt_with):,} acknowledged by {code(reviewers(dealt_with))}.")
     short = short_ids({alert.session for alert in (*report.alerts, *dealt_with)})
@@ -105,8 +105,8 @@ def _findings(result: "AuditResult") -> str:
     rows = []
     for row in found.rows:
         texts = [cell.text for cell in row.cells]
-        if found.has_calls and row.call:
-            texts.insert(0, f"{row.call[0][:13]} #{row.call[1]}")
+        if found.has_calls and (place := row.place):
+            texts.insert(0, place.session[:13] + (f" #{place.n}" if place.n else ""))
         rows.append([tables.Cell(_figure_or_code(text)) for text in texts])
     if found.has_calls:
         columns.insert(0, tables.Column("Call", "phrase"))

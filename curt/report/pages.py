@@ -19,7 +19,7 @@ from curt.differ.diff import Diff
 from curt.model.events import STRICTNESS
 from curt.model.session import Session
 from curt.replayer.replay import Replay, RuleChange, RuleTally
-from curt.report import chapters, findings, session_diff, tables, verdicts, wording
+from curt.report import chapters, findings, replies, session_diff, tables, verdicts, wording
 from curt.report import summary as summaries
 from curt.report.chapters import Chapter
 from curt.report.entries import KINDS, changed_entries
@@ -135,17 +135,23 @@ def sessions(listing: "Listing", frame: PageFrame) -> str:
     return _render("sessions.html", frame, listing=listing)
 
 
-def changed_files(files: Sequence["ChangedPath"], total: int, frame: PageFrame) -> str:
-    return _render("files.html", frame, files=files, total=total)
+def changed_files(files: Sequence["ChangedPath"], total: int, name: str, frame: PageFrame) -> str:
+    return _render("files.html", frame, files=files, total=total, name=name)
 
 
 def history(
-    path: str, changes: Sequence["HistoryEntry"], shown: Sequence[Chapter], frame: PageFrame
+    path: str,
+    changes: Sequence["HistoryEntry"],
+    shown: Sequence[Chapter],
+    frame: PageFrame,
+    exactly_of: str,
 ) -> str:
+    """A path's history. `exactly_of` names a session if it is kept to that one's project."""
     return _render(
         "history.html",
         frame,
         path=path,
+        exactly_of=exactly_of,
         chapters=shown,
         calls=len({(change.session, change.n) for change in changes}),
         sessions=len({change.session for change in changes}),
@@ -214,6 +220,7 @@ def _environment() -> Environment:
         finalize=lambda value: wording.safe(value, keep_tabs=True) if type(value) is str else value,
     )
     environment.filters["thousands"] = "{:,}".format
+    environment.filters["markdown"] = replies.as_html
     environment.globals |= {
         "assets": assets(),
         "sources": {name: _csp_source(text) for name, text in assets().items()},

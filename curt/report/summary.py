@@ -8,13 +8,14 @@ from curt.analysis.kept import KeptFiles, LeftOut
 from curt.analysis.session import Denial
 from curt.analysis.testing import SuiteRun, Testing
 from curt.auditor.alerts import Alert
-from curt.auditor.summary import EditedFile, SessionSummary
+from curt.auditor.summary import EditedFile, GrantedException, SessionSummary
 from curt.auditor.weakened import Weakening
 from curt.report.wording import acknowledgements, compact, count, duration, reviewers
 
 Tone = Literal["", "ok", "warning", "failed"]
 
 _MOST_CALLS = 5
+_MOST_FOLDED = 500
 _TEST_WORDS: dict[str, tuple[str, Tone]] = {
     "passed": ("passed", "ok"),
     "failed": ("failed", "failed"),
@@ -32,6 +33,7 @@ class Point(NamedTuple):
     tone: Tone = ""
     history: str | None = None  # a path or commit whose history the viewer links to
     is_command: bool = False  # `recorded` is to be copied, so it is never cut
+    rest: Sequence["Point"] = ()  # what its "and 7 more" stands for, which a page can open
 
 
 class Topic(NamedTuple):
@@ -50,12 +52,14 @@ def topics(summary: SessionSummary, lists_acknowledged: bool = False) -> list[To
     found = [
         Topic("Asked", first_of(prompts, 3) if prompts else [Point("not recorded")]),
         Topic("Files", _file_points(summary.files)),
-        Topic("Commits", first_of([*map(commit_point, summary.commits)], 3)),
+        Topic("Commits", _commit_points(summary.commits)),
         Topic("Tests", _check_points(summary)),
         Topic("Denied", first_of([*map(denial_point, summary.denials)], 3)),
         Topic("Alerts", _review_points(summary, lists_acknowledged)),
         Topic("Cost", [_cost(summary)]),
     ]
+    if summary.exceptions:
+        found.insert(-2, Topic("Allowed", first_of([*map(_exception, summary.exceptions)], 3)))
     if summary.kept and (kept := [*_kept_points(summary.kept)]):
         found.insert(-1, Topic("Restore", kept))
     if summary.problems:
@@ -66,7 +70,29 @@ def topics(summary: SessionSummary, lists_acknowledged: bool = False) -> list[To
 def first_of(points: Sequence[Point], lines: int) -> list[Point]:
     if len(points) <= lines:
         return list(points) or [Point("none")]
-    return [*points[: lines - 1], Point(f"and {len(points) - lines + 1:,} more")]
+    return [*points[: lines - 1], _more(points[lines - 1 :])]
+
+
+def _more(points: Sequence[Point]) -> Point:
+    return Point(f"and {len(points):,} more", rest=_folded(points))
+
+
+def _folded(points: Sequence[Point]) -> list[Point]:
+    left_out = len(points[_MOST_FOLDED:])
+    note = Point(f"and {left_out:,} more, which curt show --summary --format json has")
+    return [*points[:_MOST_FOLDED], note] if left_out else list(points)
+
+
+def _commit_points(commits: Sequence[Commit]) -> list[Point]:
+    """The first commit and the last, which is where the work stands."""
+    points = [*map(commit_point, commits)]
+    return [points[0], _more(points[1:-1]), points[-1]] if points[3:] else first_of(points, 3)
+
+
+def _exception(granted: GrantedException) -> Point:
+    return Point(
+        f"#{granted.n}", f"{granted.user} lifted {', '.join(granted.rules)}: {granted.reason}"
+    )
 
 
 def _file_points(files: Sequence[EditedFile]) -> list[Point]:
@@ -74,7 +100,8 @@ def _file_points(files: Sequence[EditedFile]) -> list[Point]:
     points = first_of([_file(file) for file in files if not file.by_git], 5)
     if by_git := [file for file in files if file.by_git]:
         calls = _calls(sorted({n for file in by_git for n in file.calls}))
-        line = Point(f"git checked out {count(len(by_git), 'file')} in {calls}")
+        rest = _folded([*map(_file, by_git)])
+        line = Point(f"git checked out {count(len(by_git), 'file')} in {calls}", rest=rest)
         return [line] if len(by_git) == len(files) else [*points, line]
     return points
 
@@ -87,7 +114,8 @@ def _calls(numbers: Sequence[int]) -> str:
 def _kept_points(kept: KeptFiles) -> Iterator[Point]:
     if kept.files:
         words = f"{count(kept.files, 'file')} kept from before {_calls(kept.calls)}:"
-        yield Point(words, kept.command, is_command=True)
+        rest = _folded([Point(f"#{n}") for n in kept.calls[_MOST_CALLS:]])
+        yield Point(words, kept.command, is_command=True, rest=rest)
     if kept.left_out:
         yield from first_of([*map(_left_out, kept.left_out)], 3)
 

@@ -15,6 +15,7 @@ from curt.support.codec import Json, any_to_json
 
 if TYPE_CHECKING:
     from curt.auditor.alerts import Alert
+    from curt.auditor.audits import AuditReport
 
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -87,10 +88,16 @@ def compact(number: float | None) -> str:
     return f"{float(number or 0):,g}"
 
 
-def alerts(number: int, calls: int, sessions: int, only_new: bool = False) -> str:
-    noun = "new alert" if only_new else "alert"
-    found = count(number, noun) if number else f"No {noun}s"
-    return f"{found} in {count(calls, 'call')} of {count(sessions, 'session')}."
+def audit_headline(report: "AuditReport") -> str:
+    """How many alerts there are. Only a full audit can say that there are none."""
+    scope = f"in {count(report.calls, 'call')} of {count(report.sessions, 'session')}."
+    new = "new " if report.acknowledged else ""
+    if report.is_partial:
+        rows = sum(len(audit.rows) for audit in report.audits)
+        ran = f"{count(len(report.audits), 'audit')} {'were' if report.audits[1:] else 'was'} run"
+        return f"Only {ran}: {count(rows, f'{new}finding')} {scope}"
+    found = count(report.alert_count, f"{new}alert") if report.alert_count else f"No {new}alerts"
+    return f"{found} {scope}"
 
 
 def reviewers(alerts: "Sequence[Alert]") -> str:

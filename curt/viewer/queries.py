@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from fnmatch import fnmatchcase
 from functools import cache, partial
 from posixpath import normpath
 
@@ -57,6 +58,8 @@ class HistoryPage:
     """The history of the query's `path`, or with no path the latest changes to any file.
 
     The path is relative to a project's root. If `of` names a session, it is that one's project.
+    With `exact`, the history is only what that file's row in the list counts. `name`, or a path
+    with no history, lists the files that have it in their path.
     """
 
     def __init__(self) -> None:
@@ -66,48 +69,62 @@ class HistoryPage:
     def __call__(self, request: PageRequest) -> Page:
         if not (shelf := request.shelf()):
             return placeholder("Reading the sessions")
-        return (
-            self._of_path(request, shelf) if request.text("path") else self._of_all(request, shelf)
-        )
+        if request.text("path"):
+            return self._of_path(request, shelf)
+        return self._of_all(request, shelf, request.text("name"))
 
-    def _of_all(self, request: PageRequest, shelf: Shelf) -> Page:
+    def _of_all(self, request: PageRequest, shelf: Shelf, name: str) -> Page:
         if request.would_wait(shelf) and shelf.edition not in self._files:
             return placeholder("Finding the changed files")
         files = self._files.get(shelf.edition, partial(_changed_paths, request.library, shelf))
+        files = [file for file in files if _is_named(file.path, name)]
         part = _FILES.asked(request.query, len(files))
-        draw = partial(pages.changed_files, files[part.rows], len(files))
-        return Page(shelf.edition, draw, _FILES.pager(part, len(files), "file", {}), shelf.problems)
+        draw = partial(pages.changed_files, files[part.rows], len(files), name)
+        pager = _FILES.pager(part, len(files), "file", {"name": name})
+        return Page((shelf.edition, name), draw, pager, shelf.problems)
 
     def _of_path(self, request: PageRequest, shelf: Shelf) -> Page:
         path, of = request.text("path"), request.query.get("of", "")
-        key = (path, of, shelf.edition)
+        exact = request.text("exact")
+        key = (path, of, exact, shelf.edition)
         if request.would_wait(shelf) and key not in self._histories:
             return placeholder("Finding the changes")
         is_new = key not in self._histories
         with saved_actions() if is_new else nullcontext() as saved:
-            find = partial(_changes, request.library, shelf, path, of, saved)
+            find = partial(_changes, request.library, shelf, path, of, bool(exact), saved)
             changes = self._histories.get(key, find)
+            if not changes:
+                return self._of_all(request, shelf, path)
             part = _CHANGES.asked(request.query, len(changes))
             shown = cache(partial(_chapters, request.library, shelf, changes[part.rows], saved))
             if is_new:
                 shown()  # now, while the actions that the tables were built from are still saved
 
         def draw(frame: PageFrame) -> str:
-            return pages.history(path, changes, shown(), frame)
+            return pages.history(path, changes, shown(), frame, of if exact else "")
 
-        pager = _CHANGES.pager(part, len(changes), "file", {"path": path, "of": of})
+        pager = _CHANGES.pager(part, len(changes), "file", {"path": path, "of": of, "exact": exact})
         return Page((key, request.library.copies_stamp()), draw, pager, shelf.problems)
 
 
 def _changed_paths(library: Library, shelf: Shelf) -> list[history.ChangedPath]:
     with library.tables(history.FILE_TABLES, shelf) as connection:
-        return history.changed_paths(connection)
+        return history.changed_paths(connection, library.selection.keep)
+
+
+def _is_named(path: str, name: str) -> bool:
+    """Whether a path has the name in it, in any case. The name may be a glob."""
+    path, name = path.lower(), name.lower()
+    return name in path or fnmatchcase(path, f"*{name}")
 
 
 def _changes(
-    library: Library, shelf: Shelf, path: str, of: str, saved: SavedActions | None
+    library: Library, shelf: Shelf, path: str, of: str, is_exact: bool, saved: SavedActions | None
 ) -> list[HistoryEntry]:
     with library.tables(history.COMMIT_TABLES, shelf, saved) as connection:
+        if is_exact and of in shelf.sessions:
+            project = shelf.sessions[of].row.info.project
+            return history.changes_counted(connection, path, project, library.selection.keep)
         wanted = [_wanted(path, shelf, of)]
         changes = history.file_history(connection, wanted, library.selection.keep).entries
         if not changes and re.fullmatch(r"[0-9a-fA-F]{7,64}", path):
@@ -142,7 +159,9 @@ def _chapters(
 def _chapter(
     shown: Mapping[str, Sequence[HistoryEntry]], store: Store, session: Session
 ) -> Chapter:
-    paths: dict[int, set[str | None]] = {}
+    kinds: dict[int, dict[str, str]] = {}
     for change in shown[session.id]:
-        paths.setdefault(change.n, set()).add(change.path)
-    return chapters.of_changes(paths, session, store)
+        by_path = kinds.setdefault(change.n, {})
+        if change.path:  # else it is a commit or a test run
+            by_path[change.path] = change.kind
+    return chapters.of_changes(kinds, session, store)

@@ -12,7 +12,7 @@ from curt.auditor.alerts import Alert, merge_alerts
 from curt.auditor.audits import AuditReport, AuditResult
 from curt.report.wording import (
     acknowledgements,
-    alerts,
+    audit_headline,
     compact,
     count,
     plain,
@@ -93,9 +93,8 @@ def _count_of_acknowledged(report: AuditReport) -> Iterator[Text]:
 
 
 def _headline(report: AuditReport) -> Iterator[Text]:
-    style = "bold red" if report.alert_count else "bold green"
-    only_new = bool(report.acknowledged)
-    yield Text(alerts(report.alert_count, report.calls, report.sessions, only_new), style)
+    quiet = "bold" if report.is_partial else "bold green"
+    yield Text(audit_headline(report), "bold red" if report.alert_count else quiet)
     yield from _count_of_acknowledged(report)
 
 

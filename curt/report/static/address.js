@@ -23,6 +23,14 @@ function setCurrent(row) {
   highlight(row);
 }
 
+/** Names the words to mark in the next row. In a file, a link with a query would load it anew. */
+function setMark(words) {
+  const address = new URL(location);
+  if (words) address.searchParams.set("mark", words);
+  else address.searchParams.delete("mark");
+  history.replaceState(history.state, "", address);
+}
+
 function highlight(row) {
   for (const other of all(".current")) other.classList.remove("current");
   row?.classList.add("current");
@@ -89,5 +97,6 @@ function showExcerpt(dialog, row) {
   requestAnimationFrame(() => {
     dialog.scrollTop = 0;
     (row.querySelector("summary") ?? row).scrollIntoView({ block: "nearest" });
+    row.querySelector(".sought")?.scrollIntoView({ block: "center" });
   });
 }

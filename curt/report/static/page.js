@@ -37,6 +37,7 @@ const CLICKS = {
     else if (row === addressedRow()) setCurrent(null);
   },
   a(link) {
+    if (link.matches("[data-mark]")) setMark(link.dataset.mark);
     if (link.href === location.href) followAddress(); // no event tells of a move to the same place
   },
   ".finding"(finding) {

@@ -45,7 +45,7 @@ function markRow(row) {
 
 /** The first mark on a line of one of the row's blocks, both counted from 1, or else the row's first. */
 function markOnLine(row, blockNumber, line) {
-  const block = all("pre, .said", row)[blockNumber - 1] ?? row;
+  const block = all("pre, .said", row)[blockNumber - 1] ?? row.querySelector("pre:has(mark)") ?? row;
   const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
   let reached = 1;
   while (walker.nextNode()) {
