@@ -88,7 +88,15 @@ SHOWING = [page for page in PAGES if blocks(page, "console") and page != TEAM_GU
 @pytest.mark.parametrize("page", SHOWING, ids=name_of)
 def test_shown_output(page, cli):
     """A page's commands run in order, with one store. `cat FILE` makes the file that it shows."""
-    follow(blocks(page, "console"), cli)
+    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
+        command, _, shown = step.partition("\n")
+        program, *arguments = shlex.split(command)
+        if program == "cat":
+            Path(*arguments).write_text(shown)
+            continue
+        done = cli.execute(arguments, b"", env={"TZ": "UTC"})
+        printed = (done.stderr + done.stdout).decode().removesuffix("\n") + "\n"
+        assert re.fullmatch(output_pattern(shown), printed), f"{command}\n{printed}"
 
 
 def test_the_readmes_accident(project, cli):
@@ -96,21 +104,12 @@ def test_the_readmes_accident(project, cli):
     asked = cli.execute(["check", "recommended", "--here", "--try", "sh tidy.sh"], b"")
     assert asked.stdout.startswith(b"ask")
     work.run("sh tidy.sh")
-    follow(blocks(ROOT / "README.md", "shell-session"), cli, with_stderr=False)
+    [story] = blocks(ROOT / "README.md", "shell-session")
+    for step in story.split("$ curt ")[1:]:
+        arguments, _, shown = step.partition("\n")
+        done = cli(*arguments.split())
+        assert done.stdout + done.stderr == shown
     assert (project / "NOTES.md").exists()
-
-
-def follow(transcripts, cli, with_stderr=True):
-    for step in re.split(r"^\$ ", "".join(transcripts), flags=re.M)[1:]:
-        command, _, shown = step.partition("\n")
-        program, *arguments = shlex.split(command)
-        if program == "cat":
-            Path(*arguments).write_text(shown)
-            continue
-        done = cli.execute(arguments, b"", env={"TZ": "UTC"})
-        output = done.stderr + done.stdout if with_stderr else done.stdout
-        printed = output.decode().removesuffix("\n") + "\n"
-        assert re.fullmatch(output_pattern(shown), printed), f"{command}\n{printed}"
 
 
 def output_pattern(shown):
