@@ -158,3 +158,12 @@ def test_a_log_that_cannot_be_read_is_named_and_the_rest_are_shown(view, store):
     for name in ("", "audit", "replay", "file"):
         answer = viewer.get(name)
         assert answer.status == 200 and "broken.curt" in answer.text
+
+
+def test_a_call_s_row_says_who_dealt_with_its_alert(cli):
+    session_of(bash("git push --force origin main"))
+    cli("ack", "s1", "--call", "1", "--note", "agreed with the team")
+    page = cli("show", "s1", "--format", "html").stdout
+    summary = re.search(r'id="s1:1".*?</summary>', page, re.DOTALL)[0]
+    assert 'data-kinds="acknowledged"' in summary
+    assert re.search("Alert: .* Acknowledged by .*agreed with the team", summary)
