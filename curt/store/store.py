@@ -137,11 +137,14 @@ class Store:
     def remove(self, logs: Iterable[str]) -> None:
         """Delete logs, with all that was derived from them and the copies that only they use."""
         from curt.store.copies import Copies
+        from curt.store.subagents import SubagentLinks
 
         found = leftovers_of(logs)
-        self._forget_acknowledgements({stem_of(leftovers.log) for leftovers in found})
+        stems = {stem_of(leftovers.log) for leftovers in found}
+        self._forget_acknowledgements(stems)
         try:
-            Copies(self).remove_sessions(stem_of(leftovers.log) for leftovers in found)
+            SubagentLinks(self).forget(stems)
+            Copies(self).remove_sessions(stems)
             for leftovers in found:
                 with self.removal_lock(), exclusively(leftovers.log):
                     note_removal(self.root, leftovers.log, time.time_ns() // 1_000_000)

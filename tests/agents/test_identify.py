@@ -133,3 +133,11 @@ def test_a_subagents_subagent_joins_the_main_session(home):
 def test_a_known_server_may_have_the_separator_in_its_name():
     assert mcp_tool_in("my_db_drop_table", "_", ["my", "my_db"]) == "mcp__my_db__drop_table"
     assert mcp_tool_in("db_drop_table", "_") == "mcp__db__drop_table"
+
+
+def test_removing_a_session_forgets_its_subagents(store):
+    add_to_store(Session(HEADER, [Call(1, "c1", "Bash", {"command": "ls"})]), store)
+    links = SubagentLinks(store)
+    links["child"], links["other"] = "s1", "s2"
+    store.remove([store.log_path("s1")])
+    assert (links.get("child"), links.get("other")) == (None, "s2")
