@@ -292,3 +292,9 @@ def test_init_doctor_and_remove(cli, home, project):
     cli("doctor")
     cli("init", "--agent", "copilot", "--remove")
     assert not (project / ".github/hooks/curt.json").exists()
+
+
+def test_a_call_in_the_history_has_its_duration(cli, store):
+    cli("import", COPILOT / "bugfix" / "events.jsonl")
+    [session] = map(curt.read, store.logs())
+    assert [call.duration_ms for call in session.calls] == [411, 1296, 542, 537, 1150]

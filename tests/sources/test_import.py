@@ -20,7 +20,12 @@ from curt.support.workers import Workers
 from tests.helpers import DATA, PUBLIC, capture, feed, noise, policy, read_jsonl
 
 CASES = sorted((DATA / "cases" / "imports").iterdir())
-CAPTURES = sorted([*DATA.glob("claude*/*/hooks.jsonl"), *DATA.glob("codex/*/hooks.jsonl")])
+# Gemini CLI's hook reads the running client's chat file, so its own tests set one up.
+CAPTURES = [
+    hooks
+    for agent in ("claude*", "codex", "copilot")
+    for hooks in sorted(DATA.glob(f"{agent}/*/hooks.jsonl"))
+]
 
 
 def bring_in(*paths, store=None):
@@ -36,7 +41,8 @@ def own_calls(sessions):
 
 
 def transcripts_of(hooks):
-    return [*hooks.parent.glob("projects"), *hooks.parent.glob("rollout-*")]
+    names = ("projects", "rollout-*", "events.jsonl")
+    return [path for name in names for path in hooks.parent.glob(name)]
 
 
 def by_capture(hooks):

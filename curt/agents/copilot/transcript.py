@@ -203,6 +203,7 @@ class _HistoryReader:
             return []
         output = content_text(object_of(data.get("result")).get("content"))
         result = Result(self._ts, call.id, "ok", output)
+        result.duration_ms = max(self._ts - call.ts, 0)
         result.exit_code = integer_of(object_of(data.get("shellExecution")).get("exitCode"))
         if data.get("success") is False:
             error = object_of(data.get("error"))
