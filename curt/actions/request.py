@@ -1,7 +1,7 @@
 """A call as the gate sees it, and its split into actions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property, partial
 
 import msgspec
@@ -28,8 +28,16 @@ from curt.model.calls import (
 )
 from curt.model.events import Call, Stop
 from curt.model.observations import Observation, Observer
-from curt.model.profiles import ALIASES, asks_for_background, decode, equivalent, tool_named
+from curt.model.profiles import (
+    ALIASES,
+    asks_for_background,
+    decode,
+    equivalent,
+    tool_named,
+    usual_tool,
+)
 from curt.model.site import Site, is_within
+from curt.model.tools import FetchTool, ScriptTool
 from curt.support.codec import Json
 
 # The actions of one session's command lines, by line, language, folder and worktrees.
@@ -126,7 +134,7 @@ class Request(Struct, dict=True):
             case Run():
                 self._add_commands(actions, decoded)
                 if decoded.url:
-                    actions += self._hosts([decoded.url])
+                    actions += self._hosts(Fetch([decoded.url]))
             case Read() | Write() | Edit():
                 self._add_file(actions, decoded)
             case Search():
@@ -136,10 +144,10 @@ class Request(Struct, dict=True):
             case Patch():
                 actions += self._patched_files(decoded)
             case Fetch():
-                actions += self._hosts(decoded.urls, decoded.takes_bare_hosts)
+                actions += self._hosts(decoded)
             case Other():
                 if decoded.url:
-                    actions += self._hosts([decoded.url])
+                    actions += self._hosts(Fetch([decoded.url]))
                 if self.input is not None and self.tool.startswith("mcp__"):
                     self._add_mcp(actions, self.input)
         # Other requests may share a command line's actions, so these make copies.
@@ -173,6 +181,8 @@ class Request(Struct, dict=True):
             names.append(f"{tool}.{verb}")
         if (switch := tool_named(tool).switch) and self.input and self.input.get(switch):
             names.append(f"{tool}.{switch}")
+        if isinstance(tool_named(tool), ScriptTool) and isinstance(self.decoded, Fetch):
+            names.append(usual_tool(FetchTool))
         return Action("call", tuple(names), text=ALIASES.get(self.tool, self.tool))
 
     def _add_file(self, actions: list[Action], decoded: OnOneFile) -> None:
@@ -225,13 +235,13 @@ class Request(Struct, dict=True):
             action.traits = frozenset({Trait.OVERWRITE} if file.overwrites else ())
             yield action
 
-    def _hosts(self, urls: Sequence[str], takes_bare_hosts: bool = False) -> Iterator[Action]:
+    def _hosts(self, fetch: Fetch) -> Iterator[Action]:
         from curt.actions import hosts
 
-        if self.input is None:
+        if self.input is None or fetch.has_computed_url:
             yield hosts.host_action(hosts.UNKNOWN, "")
-        form = hosts.url if takes_bare_hosts else hosts.full_url
-        for url in urls:
+        form = hosts.url if fetch.takes_bare_hosts else hosts.full_url
+        for url in fetch.urls:
             for host in dict.fromkeys(hosts.hosts_in(Word(url), form)):
                 yield hosts.host_action(host, url)
 

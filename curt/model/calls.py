@@ -85,6 +85,7 @@ class Fetch(Struct):
 
     urls: list[str]
     takes_bare_hosts: bool = False  # whether `example.com` counts as a URL
+    has_computed_url: bool = False  # so it may reach any other host too
 
 
 class WebSearch(Struct):

@@ -29,6 +29,9 @@ _ROLES = (
     "folder",
 )
 _URL_IN_PROSE = r"""(?i)\bhttps?://[^\s<>"'`]*[^\s<>"'`.,;:!?)]"""
+# A quoted URL whose host is spelled out in full.
+_URL_IN_CODE = r"""["'`](https?://[^\s"'`$/?#]+(?:[/?#][^\s"'`$]*|(?=["'`](?!\s*\+))))"""
+_FETCH_IN_CODE = rf"(?:(?<![\w.$])|(?<=globalThis\.))fetch\(\s*(?:{_URL_IN_CODE})?"
 
 
 def _has(fields: Json, wanted: FieldValue) -> bool:
@@ -97,14 +100,17 @@ class ReadTool(Tool, frozen=True):
 
 class SearchTool(Tool, frozen=True):
     path: str = ""  # one, or a list
+    other_path: str = ""  # a second field of that kind. What both name is searched
     globs: str = ""
-    shows_text: bool = False
+    shows_text: bool = False  # unless the input has the field of `shows_text_if`
     shows_text_if: FieldValue = _NEVER
 
     def decode(self, fields: Json) -> calls.Search:
-        given = fields.get(self.path)
-        path, *more = map(text_of, list_of(given) or [given])
-        shows_text = self.shows_text or _has(fields, self.shows_text_if)
+        given = (fields.get(name) for name in (self.path, self.other_path) if name)
+        paths = [text_of(path) for each in given if each for path in list_of(each) or [each]]
+        path, *more = paths or [""]
+        has_mode = fields.get(self.shows_text_if[0])
+        shows_text = _has(fields, self.shows_text_if) if has_mode else self.shows_text
         return calls.Search(path, text_of(fields.get(self.globs)), shows_text, tuple(more))
 
 
@@ -159,16 +165,29 @@ class DeleteTool(Tool, frozen=True):
 
 
 class FetchTool(Tool, frozen=True):
-    in_prose: bool = False  # its main field is a prompt that has the URLs in it
+    prose: str = ""  # a prompt that has URLs in it
     takes_bare_hosts: bool = False
     pages: tuple[str, str] = ("", "")  # a list of objects, and the field of each that has a URL
 
     def decode(self, fields: Json) -> calls.Fetch:
-        if self.in_prose:
-            return calls.Fetch(re.findall(_URL_IN_PROSE, self._main_text(fields)))
         listed, url = self.pages
-        urls = [text_of(object_of(page).get(url)) for page in list_of(fields.get(listed))]
-        return calls.Fetch([*filter(None, [self._main_text(fields), *urls])], self.takes_bare_hosts)
+        urls = [self._main_text(fields)] if self.main != self.prose else []
+        urls += [text_of(object_of(page).get(url)) for page in list_of(fields.get(listed))]
+        urls += re.findall(_URL_IN_PROSE, text_of(fields.get(self.prose))) if self.prose else []
+        return calls.Fetch([*filter(None, urls)], self.takes_bare_hosts)
+
+
+class ScriptTool(Tool, frozen=True):
+    """It runs JavaScript, in which only `fetch` reaches outside without a call of its own."""
+
+    def decode(self, fields: Json) -> calls.Fetch | calls.Other:
+        code = self._main_text(fields)
+        urls = re.findall(_FETCH_IN_CODE, code)
+        if not urls:
+            return calls.Other()
+        if all(urls):
+            return calls.Fetch(urls)
+        return calls.Fetch(re.findall(_URL_IN_CODE, code), has_computed_url=True)
 
 
 class WebSearchTool(Tool, frozen=True):

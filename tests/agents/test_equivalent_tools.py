@@ -5,7 +5,7 @@ import pytest
 import curt
 from curt.differ.pairing import comparable
 from curt.model.events import FORMAT, Call, Header
-from curt.model.profiles import folder_of
+from curt.model.profiles import decode, folder_of
 from curt.model.session import Session
 from curt.model.site import Site
 from tests.helpers import PROJECT, policy
@@ -59,6 +59,8 @@ def test_equal_edits_are_equal_in_a_diff():
     [
         ("copilot", "web_fetch", {"url": URL}),
         ("gemini", "web_fetch", {"prompt": f"Compare https://example.com with ({URL})."}),
+        ("gemini", "web_fetch", {"url": URL, "prompt": "Sum it up."}),
+        ("gemini", "web_fetch", {"url": "https://example.com", "prompt": f"Get {URL}"}),
         ("opencode", "webfetch", {"url": URL}),
     ],
 )
@@ -96,3 +98,52 @@ def test_a_program_may_still_name_its_own_tool():
 )
 def test_any_agent_needs_approval_to_change_any_agents_hooks(command, expected):
     assert judged("block WebFetch", "codex", "Bash", {"command": command}).action == expected
+
+
+@pytest.mark.parametrize(
+    ("agent", "tool", "fields"),
+    [
+        ("cursor", "Grep", {"pattern": "KEY", "file_path": ".env"}),
+        ("cursor", "Grep", {"pattern": "KEY", "path": ".env", "output_mode": "content"}),
+        ("gemini", "search_file_content", {"pattern": "KEY", "path": ".env"}),
+        ("gemini", "read_many_files", {"paths": [".env"], "include": ["a.py"]}),
+        ("gemini", "read_many_files", {"paths": ["a.py"], "include": [".env"]}),
+    ],
+)
+def test_a_search_shows_a_secret_whichever_field_names_it(agent, tool, fields):
+    rules = 'map read "./.env" as secret\nblock secret'
+    assert judged(rules, agent, tool, fields).action == "deny"
+    assert decode(tool, fields, agent).shows_text
+
+
+def test_a_search_that_lists_files_shows_no_text():
+    assert not decode("Grep", {"pattern": "KEY", "output_mode": "count"}, "cursor").shows_text
+    assert not decode("Grep", {"pattern": "KEY"}, "claude-code").shows_text
+
+
+def test_an_older_name_for_a_commands_folder():
+    fields = {"command": "ls", "directory": "src"}
+    assert folder_of("run_shell_command", fields, PROJECT) == f"{PROJECT}/src"
+
+
+@pytest.mark.parametrize(
+    ("code", "decision"),
+    [
+        ('return await fetch("https://example.com")', "allow"),
+        ("await fetch(`https://example.com/items/${id}`)", "allow"),
+        (f'await tools.web.fetch({{url: "{URL}"}})', "allow"),  # a call of its own
+        (f'await fetch("https://example.com/"); await globalThis.fetch(\n"{URL}")', "deny"),
+        ('await fetch("https://example.com" + rest)', "deny"),
+        ("await fetch(`https://example.com${rest}`)", "deny"),
+        ("await fetch(url)", "deny"),
+    ],
+)
+def test_a_scripts_fetch_is_held_to_a_list_of_hosts(code, decision):
+    rules = 'map host "example.com" as known\nblock host except known'
+    assert judged(rules, "opencode", "execute", {"code": code}).action == decision
+
+
+@pytest.mark.parametrize(("code", "decision"), [("fetch(url)", "deny"), ("return 1", "allow")])
+def test_a_script_that_fetches_is_a_fetch(code, decision):
+    assert judged("block WebFetch", "opencode", "execute", {"code": code}).action == decision
+    assert judged("block execute", "opencode", "execute", {"code": code}).action == "deny"

@@ -24,7 +24,9 @@ PROFILE = Profile(
         "Grep": SearchTool(
             "pattern",
             path="file_path",
+            other_path="path",
             globs="glob",
+            shows_text=True,
             shows_text_if=("output_mode", "content"),
             like="Grep",
         ),

@@ -31,22 +31,27 @@ PROFILE = Profile(
         {"timestamp": "", "transcript_path": r"^$|[/\\]chats[/\\][^/\\]*\.jsonl?$"},
     ),
     tools={
-        "run_shell_command": ShellTool(
-            "command", remark="description", folder="dir_path", like="Bash"
+        "run_shell_command": tuple(
+            ShellTool("command", remark="description", folder=folder, like="Bash")
+            for folder in ("dir_path", "directory")
         ),
         "read_file": (
             ReadTool("file_path", limit="end_line", line_range=LINE_RANGE, like="Read"),
             ReadTool("absolute_path", limit="limit", line_range=LINE_RANGE, like="Read"),
         ),
-        "read_many_files": (
-            SearchTool(path="include", shows_text=True, like="Grep"),
-            SearchTool(path="paths", shows_text=True, like="Grep"),
+        "read_many_files": SearchTool(
+            path="include", other_path="paths", shows_text=True, like="Grep"
         ),
         "grep_search": SearchTool(
             "pattern", path="dir_path", globs="include_pattern", shows_text=True, like="Grep"
         ),
         "search_file_content": SearchTool(
-            "pattern", path="dir_path", globs="include", shows_text=True, like="Grep"
+            "pattern",
+            path="dir_path",
+            other_path="path",
+            globs="include",
+            shows_text=True,
+            like="Grep",
         ),
         "glob": Tool("pattern", like="Glob"),
         "list_directory": Tool("dir_path", like="LS"),
@@ -61,8 +66,8 @@ PROFILE = Profile(
             like="Edit",
         ),
         "web_fetch": (
-            FetchTool("prompt", in_prose=True, like="WebFetch"),
-            FetchTool("url", like="WebFetch"),  # with the setting `directWebFetch`
+            FetchTool("url", prose="prompt", like="WebFetch"),  # with the setting `directWebFetch`
+            FetchTool("prompt", prose="prompt", like="WebFetch"),
         ),
         "google_web_search": WebSearchTool("query", like="WebSearch"),
         "invoke_agent": SpawnTool("prompt", like="Agent"),

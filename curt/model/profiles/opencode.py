@@ -6,6 +6,7 @@ from curt.model.tools import (
     PatchTool,
     Profile,
     ReadTool,
+    ScriptTool,
     SearchTool,
     ShellTool,
     SpawnTool,
@@ -61,7 +62,7 @@ PROFILE = Profile(
         "websearch": WebSearchTool("query", like="WebSearch"),
         "task": _SUBAGENT,
         "subagent": _SUBAGENT,
-        "execute": Tool("code"),  # a script. The calls that it makes reach the hook one by one
+        "execute": ScriptTool("code"),  # the calls that it makes reach the hook one by one
         "todowrite": Tool(like="TodoWrite"),
         "skill": Tool(like="Skill"),
         "question": Tool(like="AskUserQuestion"),
