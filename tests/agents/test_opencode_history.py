@@ -1,6 +1,7 @@
 """Importing OpenCode's database and exports. A capture's name starts with its major version."""
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -166,6 +167,13 @@ def test_a_change_that_is_only_in_the_write_ahead_log_is_seen(cli, store, databa
     connection.execute(status, ["completed"])
     assert cli.json("import")["calls"] == 0
     assert sessions(store)[0].calls[-1].outcome == "ok"
+
+
+def test_doctor_finds_calls_that_are_only_in_the_write_ahead_log(cli, database):
+    cli("init", "--agent", "opencode", "--user")
+    database("1-bugfix")
+    os.utime(database.path, (0, 0))
+    assert "5 " in next(line for line in cli("doctor").stdout.splitlines() if " calls " in line)
 
 
 def test_a_closed_database_is_left_as_it_is(cli, database):

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from tempfile import TemporaryFile
 
 from curt.agents.registry import agents_with, events_of, hooks_of, settings_of, transcripts_of
@@ -203,13 +204,19 @@ def _last_event(logs: Sequence[str]) -> SetupFinding:
     return note("last-event", "the hook has recorded nothing lately", fix)
 
 
+def _last_written(path: Path) -> float:
+    """A database's newest rows may be only in its write-ahead log."""
+    files = (path, Path(f"{path.resolve()}-wal"))
+    return max(file.stat().st_mtime for file in files if file.exists())
+
+
 def _missed_calls(
     hook: InstalledHook, project: str, environment: Mapping[str, str]
 ) -> Iterator[SetupFinding]:
     """Look for calls that the agent's own transcripts hold, and the store does not."""
     adapter = transcripts_of(hook.agent)
     store = Store(hook.store)
-    dated = ((path.stat().st_mtime, path) for path in adapter.history(environment) if path.exists())
+    dated = ((_last_written(path), path) for path in adapter.history(environment) if path.exists())
     recent = [path for when, path in sorted(dated) if when > time.time() - _RECENT_SECONDS]
     keep = Filter(project=None if hook.scope == "user" else project)
     installed = os.path.getmtime(hook.file) * 1000
