@@ -13,6 +13,7 @@ from curt.permissions.registry import rules_of
 from curt.policy.file import HOOK, PolicyFile
 from curt.policy.load import (
     AGENT_OF_KIND,
+    compile_enforceable,
     compile_net,
     compile_source,
     hook_named,
@@ -39,6 +40,9 @@ def load_policy(*sources: PolicyPart) -> Policy:
         if not isinstance(source, str | os.PathLike | Net):
             raise wrong_type("each part of a policy", _PART_TYPES, source)
         parts += [source] if isinstance(source, Net) else read_for_review(source)
+    written = [part for part in parts if isinstance(part, PolicySource) and part.kind == "pr"]
+    if len(written) == len(parts):
+        return compile_enforceable(tuple(written))  # cached, so forked workers find it compiled
     return _policy_of(parts)
 
 

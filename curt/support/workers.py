@@ -1,5 +1,6 @@
 """Spread work over this process, several, or a cluster. The results keep their order."""
 
+import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -75,13 +76,18 @@ def _processes(count: int) -> Iterator[tuple["Executor", int]]:
     # A fork has everything loaded already, but is not safe on macOS, or beside other threads.
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     context = multiprocessing.get_context("fork" if can_fork else "spawn")
-    pool = ProcessPoolExecutor(count, context, initializer=_exit_with_parent)
+    pool = ProcessPoolExecutor(count, context, initializer=_start_worker)
     try:
         yield pool, count
     except BrokenProcessPool:
         raise CurtError("a worker was killed", "if memory is short, try --jobs 1") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    gc.freeze()  # to search what a fork inherits for garbage would copy all its pages
+    _exit_with_parent()
 
 
 def _exit_with_parent() -> None:
