@@ -89,7 +89,16 @@ def _fits(pattern: str, path: str) -> bool:
         return True
     if not pattern or not path:
         return pattern == path
+    if not path.rstrip("/").endswith(_plain_ending(pattern)):
+        return False  # which spares compiling most patterns
     return regexes.fullmatch(_as_regex(pattern), path)
+
+
+@lru_cache(maxsize=4096)
+def _plain_ending(pattern: str) -> str:
+    """Text with which every matching path ends."""
+    pieces = re.findall(r"(?s)(\\\*|[\w.-])|\\?.", pattern)  # empty for all but plain characters
+    return "".join(piece[-1] if piece else "/" for piece in pieces).rpartition("/")[2]
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from msgspec import Struct, field
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict, astuple, replace
 
 from curt.actions.request import Interpreted
 from curt.analysis.call import AnalysedCall, recommended
@@ -87,8 +87,7 @@ def analyse(session: Session) -> AnalysedSession:
 def _analysed(
     site: Site, interpreted: Interpreted, call: RecordedCall, texts: SessionTexts
 ) -> AnalysedCall:
-    recorded = (getattr(call, name) for name in RecordedCall.__struct_fields__)
-    return AnalysedCall(*recorded, site=site, interpreted=interpreted, texts=texts)
+    return AnalysedCall(*astuple(call), site=site, interpreted=interpreted, texts=texts)
 
 
 def _objections_in(assessment: Assessment) -> list[ObjectionRow]:

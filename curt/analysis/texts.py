@@ -27,7 +27,13 @@ _CUT_BY_CLIENT = re.compile(
 )
 _NUMBERED = re.compile(r"(?m)^ *(\d+)[→\t](.*)$")
 _PLAIN_CAT = re.compile(r"cat +(?!-)([^\s|&;<>]+|'[^']+'|\"[^\"]+\")\s*")
-_MAY_SHOW_A_TEXT = re.compile(r"^cat |(?<!2)>|\b(?:tee|apply_patch)\b")  # of a command line
+# Each starts with plain text, which makes a search many times quicker.
+_SIGNS_OF_WRITING = (
+    r">(?<!2>)",
+    r"\*\*\* Add",
+    r"tee\b(?<!\wtee)",
+    r"apply_patch\b(?<!\wapply_patch)",
+)
 _KEEPS_THE_TEXT = {"chmod", "chown", "chgrp", "touch", "mkdir"}
 # Commands that change files which they do not name.
 _CHANGES_ANY_FILE = re.compile(
@@ -149,14 +155,14 @@ class SessionTexts:
     @cached_property
     def _shown_names(self) -> frozenset[str]:
         """Words, among which is the name of each file whose text a call may show."""
-        names = set()
+        names, words = set(), set()
         for call in self._calls:
             match call.decoded:
                 case Read(path) | Write(path):
                     names.add(re.split(r"[/\\]", path)[-1])
-                case Patch(text) | Run(text) if _MAY_SHOW_A_TEXT.search(text) or "*** Add" in text:
-                    names.update(re.findall(r"[\w.@+-]+", text))
-        return frozenset(names)
+                case Patch(text) | Run(text) if _may_show_a_text(text):
+                    words.update(text.split())
+        return frozenset([*names, *re.findall(r"[\w.@+-]+", " ".join(words))])
 
     def _index_up_to(self, end: int) -> None:
         for position in range(self._indexed, end):
@@ -196,6 +202,11 @@ class SessionObserver(Observer):
         if known and (known.was_written or known.edits):
             return Observation(kind, subject, True)
         return super()._find_out(kind, subject)
+
+
+def _may_show_a_text(text: str) -> bool:
+    """Whether a command line or a patch may show all that a file holds."""
+    return text.startswith("cat ") or any(re.search(sign, text) for sign in _SIGNS_OF_WRITING)
 
 
 def _changes_to_texts(call: "AnalysedCall") -> Iterator[ChangedFile]:

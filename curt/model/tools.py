@@ -5,7 +5,7 @@ Each kind of tool holds the names of its input's fields, and decodes an input wi
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
@@ -46,7 +46,7 @@ class Tool(Struct, frozen=True):
     switch: str = ""  # a field that changes what it does. A call that sets it is also `Tool.field`
     like: str = ""  # the equivalent tool, by whose name and fields rules know this one
 
-    def fit(self, fields: Json) -> int:
+    def fit(self, fields: Collection[str]) -> int:
         """How many of its fields an input has."""
         return sum(getattr(self, role, "") in fields for role in _ROLES)
 

@@ -114,10 +114,17 @@ def _protected_places_written(action: Action, request: Request) -> Iterator[str]
     site = request.site
     for path in dict.fromkeys([action.path, request.links.get(action.path, action.path)]):
         for name in site.names_of(path):
-            for place in (*_protected(site), *_copies_near(name, site)):
-                if _touches(action, site.fold(name), site.fold(place)):
-                    is_one_of_several = "*" in basename(place) and dirname(name) == dirname(place)
-                    yield name if is_one_of_several else place
+            yield from _places_touched(name, action.is_glob, "delete" in action.names, site)
+
+
+@lru_cache(maxsize=256)  # a session writes the same files again and again
+def _places_touched(path: str, is_glob: bool, deletes: bool, site: Site) -> list[str]:
+    """The protected paths that a write changes. For one of several files, that is its own path."""
+    return [
+        path if "*" in basename(place) and dirname(path) == dirname(place) else place
+        for place in (*_protected(site), *_copies_near(path, site))
+        if _touches(site.fold(path), site.fold(place), is_glob, deletes)
+    ]
 
 
 def _switches_curt(command: Command, site: Site) -> bool:
@@ -255,10 +262,9 @@ def _copies_near(path: str, site: Site) -> Iterator[str]:
         yield from (checkout + place[len(site.project) :] for place in inside)
 
 
-def _touches(action: Action, path: str, place: str) -> bool:
+def _touches(path: str, place: str, is_glob: bool, deletes: bool) -> bool:
     """Whether writing `path` changes `place`. Deleting a folder deletes what it holds."""
-    deletes = "delete" in action.names
-    if not action.is_glob:
+    if not is_glob:
         if "*" in place and dirname(path) == dirname(place):
             return fnmatchcase(basename(path), basename(place))
         return is_within(path, place) or (deletes and is_within(place, path))

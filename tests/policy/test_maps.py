@@ -80,6 +80,21 @@ def test_grep_reads_what_its_glob_picks(rule, glob, expected):
     assert is_named(f'map read "{rule}" as x', {"pattern": "A", "glob": glob}, "Grep") is expected
 
 
+@pytest.mark.parametrize(
+    ("glob", "path", "expected"),
+    [
+        ("*.py", "a.py", True),
+        ("*.py", "a.pyc", False),
+        ("*.p[xy]", "a.py", True),
+        ("*.p?", "a.py", True),
+        ("[ab]\\*", "a*", True),
+        ("[ab]\\*", "ab", False),
+    ],
+)
+def test_the_end_of_a_glob(glob, path, expected):
+    assert is_named(f'map read "{glob}" as x', {"file_path": path}, "Read") is expected
+
+
 @pytest.mark.parametrize("place", [".claude/worktrees/tidy", "../elsewhere"])
 def test_relative_globs_hold_in_each_worktree(project, place):
     git = ["git", "-c", "user.name=dev", "-c", "user.email=dev@example.com"]

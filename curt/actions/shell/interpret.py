@@ -8,7 +8,7 @@ actions that must have succeeded if it did. An action that leaves that set, as `
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec.structs import replace
 
@@ -47,6 +47,8 @@ _NOT_CHECKED = "its exit status was not checked"
 
 Step = Callable[[State, Flow], Outcome]
 
+_parse_file = lru_cache(maxsize=8)(parse)  # an agent runs one script again and again
+
 
 def add_shell_actions(
     actions: list[Action],
@@ -78,6 +80,7 @@ class Interpreter:
         self.has_unrolled = False
         self.most_rounds = most_rounds
         self._uncalled: dict[tree.Function, Flow] = {}
+        self._sources: set[Source | None] = set()  # those read so far
         self._depth = 0
         self._steps = 0
         self._steps_inside = 0  # those in scripts and tasks
@@ -134,7 +137,10 @@ class Interpreter:
     def script(self, text: str, state: State, flow: Flow, source: Source | None = None) -> Outcome:
         """Follow a text. `source` is where it begins, if it is in a file."""
         self.count_reading(text)
-        return self.nested(partial(self.block, parse(text, self._depth, source)), state, flow)
+        # Within one call each reading gets its own tree, since functions are told apart by it.
+        read = _parse_file if source and source not in self._sources else parse
+        self._sources.add(source)
+        return self.nested(partial(self.block, read(text, self._depth, source)), state, flow)
 
     def process(self, step: Step, state: State, flow: Flow) -> Outcome:
         """Take a step in a separate shell, whose changes of state end with it."""

@@ -8,6 +8,7 @@ or else the call's input.
 import os
 import posixpath
 from collections.abc import Mapping
+from functools import lru_cache
 from importlib import import_module
 
 from curt.model.calls import Decoded
@@ -46,17 +47,27 @@ _UNKNOWN_TOOL = Tool()
 
 def tool_named(name: str, fields: Json | None = None, agent: str = "") -> Tool:
     """The tool of this name whose fields fit the input best. Of equals, it is the first."""
-    forms = _FORMS.get((name, agent)) or _FORMS.get((name, ""), [_UNKNOWN_TOOL])
+    forms = _forms_of(name, agent)
     if len(forms) == 1 or not fields:
         return forms[0]
-    return max(forms, key=lambda form: (form.main in fields, form.fit(fields)))
+    return _best_form(name, agent, tuple(fields))
+
+
+def _forms_of(name: str, agent: str) -> list[Tool]:
+    return _FORMS.get((name, agent)) or _FORMS.get((name, ""), [_UNKNOWN_TOOL])
+
+
+@lru_cache(maxsize=256)
+def _best_form(name: str, agent: str, fields: tuple[str, ...]) -> Tool:
+    return max(_forms_of(name, agent), key=lambda form: (form.main in fields, form.fit(fields)))
 
 
 def equivalent(name: str, fields: Json | None, agent: str = "") -> tuple[str, dict[str, str]]:
-    """The tool that rules know a call's as, and the call's own name for each of its fields."""
+    """The tool that rules know a call's as, and the call's own names for that tool's fields."""
     tool = tool_named(name, fields, agent)
     like = tool.like or name
-    return like, tool.names_for(TOOLS.get(like, _UNKNOWN_TOOL))
+    other = TOOLS.get(like, _UNKNOWN_TOOL)
+    return like, {} if other is tool else tool.names_for(other)
 
 
 def as_equivalent(name: str, fields: Json | None) -> tuple[str, Json | None]:

@@ -21,6 +21,7 @@ from curt.actions.action import (
     Action,
     Command,
     Trait,
+    Word,
 )
 from curt.actions.request import Request
 from curt.actions.shell.commands import program_name
@@ -47,6 +48,7 @@ from curt.redaction.secrets import is_redacted
 from curt.support import regexes
 
 _UNKNOWN_PART = "\ufffd"  # in a path: only a wildcard matches it
+_LONGEST_CACHED = 500  # characters of a command
 _TRAIT = "trait:"  # before the name of a trait that the policy has taken for a name of its own
 
 PossibleTags = Iterator[tuple[tuple[str, ...], Uncertainty]]  # tags that one action may also have
@@ -90,6 +92,7 @@ class Tagger:
         self._by_program: dict[str, list[tuple[RunMap, RunPattern]]] = {}
         self._by_verb: dict[str, dict[str | None, list[tuple[RunMap, RunPattern]]]] = {}
         self._for_path = lru_cache(maxsize=1024)(self._match_path)  # a session's files recur
+        self._for_short_command = lru_cache(maxsize=1024)(self._match_parts)  # and its commands
 
     def examine(self, request: Request) -> list[_Examined]:
         return [
@@ -187,9 +190,7 @@ class Tagger:
         """The maps whose pattern fits the action, before their conditions are looked at."""
         if action.command:
             for command in _spellings(action.command, action, request.site):
-                for mapping, pattern in self._for_command(command):
-                    if pattern.matches(command) and not mapping.excepts(command):
-                        yield mapping
+                yield from self._match_command(command)
         elif action.kind == "call":
             for field_map in self.for_tool(request):
                 value = request.field(field_map.field)
@@ -202,6 +203,24 @@ class Tagger:
             yield from (
                 mapping for mapping in self.host_maps if mapping.matches(action.destination)
             )
+
+    def _match_command(self, command: Command) -> list[RunMap]:
+        if not self._for_command(command):
+            return []
+        is_short = sum([len(word.text) for word in command.words]) <= _LONGEST_CACHED
+        match = self._for_short_command if is_short else self._match_parts
+        return match(command.program, frozenset(command.options), tuple(command.operands))
+
+    def _match_parts(
+        self, program: str, options: frozenset[str], operands: tuple[Word, ...]
+    ) -> list[RunMap]:
+        """The maps that fit a command, given all the parts of it that patterns look at."""
+        command = Command(program, [], set(options), list(operands))
+        return [
+            mapping
+            for mapping, pattern in self._for_command(command)
+            if pattern.matches(command) and not mapping.excepts(command)
+        ]
 
     def _match_path(
         self, path: str, names: tuple[str, ...], remote_op: FileOp | None, site: Site
