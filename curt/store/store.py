@@ -42,6 +42,7 @@ class Store:
         self.root = store_root(root)
         self.sessions = os.path.join(self.root, "sessions")
         self.cache = os.path.join(self.root, "cache")
+        self.subagents = os.path.join(self.root, "subagents")
         self._key_path = os.path.join(self.root, "redaction.key")
         self._settings_path = os.path.join(self.root, "redaction.json")
 
@@ -137,13 +138,12 @@ class Store:
     def remove(self, logs: Iterable[str]) -> None:
         """Delete logs, with all that was derived from them and the copies that only they use."""
         from curt.store.copies import Copies
-        from curt.store.subagents import SubagentLinks
 
         found = leftovers_of(logs)
         stems = {stem_of(leftovers.log) for leftovers in found}
         self._forget_acknowledgements(stems)
         try:
-            SubagentLinks(self).forget(stems)
+            self._forget_subagents(stems)
             Copies(self).remove_sessions(stems)
             for leftovers in found:
                 with self.removal_lock(), exclusively(leftovers.log):
@@ -152,6 +152,14 @@ class Store:
                         os.unlink(path)
         finally:
             self.drop_caches()
+
+    def _forget_subagents(self, stems: set[str]) -> None:
+        from curt.store.copies import files_in
+
+        for link in files_in(self.subagents):
+            with suppress(OSError), open(link, encoding="utf-8", errors="replace") as file:
+                if file_stem(file.read()) in stems:
+                    os.unlink(link)
 
     def _forget_acknowledgements(self, stems: set[str]) -> None:
         from curt.store.acknowledgements import Acknowledgements

@@ -1,7 +1,6 @@
 """Which sessions are subagents'. Often only a subagent's first event names its parent."""
 
 import os
-from contextlib import suppress
 
 from curt.store.store import Store, file_stem
 from curt.support.files import make_private_folder, write_atomically
@@ -12,7 +11,7 @@ class SubagentLinks:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._folder = os.path.join(store.root, "subagents")
+        self._folder = store.subagents
 
     def get(self, child: str, /) -> str | None:
         try:
@@ -25,15 +24,6 @@ class SubagentLinks:
         self._store.create()
         make_private_folder(self._folder)
         write_atomically(self._path(child), main.encode())
-
-    def forget(self, stems: set[str]) -> None:
-        """Delete the links to the sessions whose logs have these names."""
-        from curt.store.copies import files_in  # a hook does not need it
-
-        for entry in files_in(self._folder):
-            with suppress(OSError), open(entry, encoding="utf-8", errors="replace") as file:
-                if file_stem(file.read()) in stems:
-                    os.unlink(entry)
 
     def _path(self, child: str) -> str:
         return os.path.join(self._folder, file_stem(child))
