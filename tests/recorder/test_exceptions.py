@@ -351,6 +351,7 @@ def test_whoever_reviews_the_session_sees_it(agent, allow, cli):
     assert cli.json("audit", "--only", "workarounds")["audits"][0]["rows"] == []
     assert "lifted block-write for 1.0 h" in cli("show", "s1", env={"COLUMNS": 200}).stdout
     assert "lifted block-write for 1.0 h" in cli("show", "s1", "--format", "html").stdout
+    assert "lifted block-write: Only docs" in cli("show", "s1", "--summary").stdout
     assert cli.json("log", f"{PROJECT}/a")[0]["exception"].endswith("Only docs")
 
 

@@ -72,7 +72,9 @@ def home(tmp_path_factory):
 def viewer(home):
     argv = [CURT, "view", "--store", "store", "--no-open"]
     with Popen(argv, stdout=PIPE, stderr=PIPE, **home) as process:
-        yield Viewer(process)
+        viewer = Viewer(process)
+        viewer.get("audit")  # so that no page waits for the tables to be built
+        yield viewer
         process.kill()
 
 
