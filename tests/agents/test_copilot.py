@@ -298,3 +298,28 @@ def test_a_call_in_the_history_has_its_duration(cli, store):
     cli("import", COPILOT / "bugfix" / "events.jsonl")
     [session] = map(curt.read, store.logs())
     assert [call.duration_ms for call in session.calls] == [411, 1296, 542, 537, 1150]
+
+
+@pytest.mark.parametrize("more_lines", [0, 1])
+def test_an_import_just_before_a_calls_hook_adds_no_second_call(cli, store, project, more_lines):
+    def line(kind, **data):
+        envelope = {"id": repr([kind, data]), "parentId": None, "timestamp": "2026-01-05T10:00:00Z"}
+        return json.dumps({"type": kind, "data": data} | envelope) + "\n"
+
+    lines = [
+        line("session.start", sessionId="s1", copilotVersion="1.0.102", context={"cwd": PROJECT}),
+        line("user.message", content="Go."),
+        line("hook.start", hookType="sessionStart"),
+        line("hook.end", hookType="sessionStart"),
+        line("tool.execution_start", toolCallId="a", toolName="bash", arguments={"command": "ls"}),
+        line("hook.start", hookType="preToolUse"),
+        line("hook.end", hookType="preToolUse"),
+    ]
+    history = project / "events.jsonl"
+    history.write_text("".join(lines[: 5 + more_lines]))
+    cli("import", history)
+    feed([event("PreToolUse", tool_name="Bash", tool_input={"command": "ls"})], agent="copilot")
+    history.write_text("".join(lines))
+    cli("import", history)
+    assert story(curt.read("s1")) == "bash:unknown"
+    assert story(curt.read(history)) == "bash:unknown"

@@ -78,6 +78,8 @@ class _HistoryReader:
         # The calls that the model did not make: the person's `!` commands, and the client's own.
         self._not_the_models: set[str] = set()
         self._subagents: dict[str, str] = {}  # by the call that started each
+        self._has_hooks = False
+        self._settled = 0  # how many events came before the calls that hooks have yet to see
         self._usage = UsageCounter()
         self._unknown: Counter[str] = Counter()
 
@@ -87,7 +89,9 @@ class _HistoryReader:
         project = self._project or self._cwd
         home = Site.of(project).home or home_above(self._path)
         header = Header(self._started, FORMAT, id, PROFILE.name, project, home)
-        session = Session(header, [*self.events], self._path, unknown_types=dict(self._unknown))
+        # A hook could not tell its call from one imported just before, and would store it again.
+        events = self.events[: self._settled if self._has_hooks else None]
+        session = Session(header, events, self._path, unknown_types=dict(self._unknown))
         return add_name(session, self._workspace.name)
 
     def add(self, line: Json) -> None:
@@ -100,9 +104,13 @@ class _HistoryReader:
         data = object_of(line.get("data"))
         parent = text_of(data.get("parentToolCallId"))  # all that older versions say of a subagent
         subagent = text_of(line.get("agentId")) or self._subagents.get(parent, parent) or None
-        for event in self._events(text_of(line.get("type")), data, id, subagent):
+        kind = text_of(line.get("type"))
+        for event in self._events(kind, data, id, subagent):
             event.origin, event.subagent = "transcript", subagent
             self.events.append(event)
+        self._has_hooks |= kind == "hook.start"
+        if kind not in ("tool.execution_start", "hook.start"):
+            self._settled = len(self.events)
 
     def _events(self, kind: str, data: Json, id: str, subagent: str | None) -> Iterable[Activity]:
         match kind:
