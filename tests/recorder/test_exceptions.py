@@ -82,6 +82,15 @@ def test_the_command_in_a_denial_lets_that_call_through_once(agent, cli):
     assert ": Docs" in cli("replay", "s1", "--rules", "team.pr", "--explain", "6").stdout
 
 
+def test_a_replay_s_page_shows_an_exception_and_the_call_that_it_let_through(agent, allow, cli):
+    agent.tries("git push")
+    allow(1)
+    agent.tries("git push")
+    page = cli("replay", "--rules", "team.pr", "--format", "html").stdout
+    assert " once: Only docs" in page
+    assert 'data-n="2" data-kinds="exception allow"' in page
+
+
 def test_other_hooks_can_write_while_a_denial_numbers_the_calls(agent, monkeypatch):
     parse, was_free = allowing.open_log, []
 

@@ -38,8 +38,12 @@ def shared(tmp_path_factory):
     argv += ["--rules", "new.pr", "--against", "old.pr"]
     env = {"HOME": str(home)}
     with Popen(argv, cwd=home, env=env, stdout=PIPE, stderr=PIPE, text=True) as process:
-        yield Viewer(process), home / "new.pr"
-        process.kill()
+        try:
+            viewer = Viewer(process)
+            assert viewer.get("replay").status == 200
+            yield viewer, home / "new.pr"
+        finally:
+            process.kill()
 
 
 @pytest.fixture
