@@ -3,8 +3,9 @@
 These numbers are the ones that every command, table and page shows.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -239,7 +240,20 @@ def in_time_order(log: Iterable[Event]) -> list[Event]:
         return streams[key]
     from heapq import merge
 
-    return [*merge(*streams.values(), key=lambda e: (not getattr(e, "inherited", False), e.ts))]
+    return [event for _, event in merge(*map(_with_order, streams.values()), key=itemgetter(0))]
+
+
+def _with_order(stream: list[Event]) -> Iterator[tuple[tuple[bool, int], Event]]:
+    """Each event with its sort key. Inherited events come first.
+
+    A transcript can open with lines that are dated after its first prompt, such as a summary.
+    They take the prompt's time, or they would hold it back behind its subagents' calls.
+    """
+    prompts = (at for at, e in enumerate(stream) if isinstance(e, Message) and e.role == "user")
+    first = next(prompts, 0)
+    for at, event in enumerate(stream):
+        ts = min(event.ts, stream[first].ts) if at < first else event.ts
+        yield (not getattr(event, "inherited", False), ts), event
 
 
 def number_timeline(

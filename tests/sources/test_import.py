@@ -12,6 +12,8 @@ import zstandard
 
 import curt
 from curt.log import frames
+from curt.model.events import Call, Message
+from curt.model.timeline import in_time_order
 from curt.sources.importing import import_sessions
 from curt.sources.selection import Selection
 from curt.store.store import Store
@@ -252,3 +254,11 @@ def test_another_clients_payloads_are_not_filed_as_claude_codes(cli, home, store
         "payloads, which curt cannot read" in cli("import", home / "hooks.jsonl", status=2).stderr
     )
     assert store.is_empty()
+
+
+def test_a_late_opening_line_does_not_put_a_subagent_before_the_first_prompt():
+    summary = Message(900, "system", "Summary", origin="transcript")
+    prompt = Message(100, "user", "Look around", origin="transcript")
+    reply = Message(300, "assistant", "Done", origin="transcript")
+    call = Call(200, "c1", "Read", subagent="a1", origin="transcript")
+    assert in_time_order([summary, prompt, reply, call]) == [summary, prompt, call, reply]
