@@ -43,7 +43,8 @@ def history(home: Path, transcripts: Path) -> None:
     heading("Work", "Time", "Baseline", "Its time", "Ratio", "Target")
     compare("`curt import`", imported, "A `json.loads` loop", loop, 5)
     for policy, seconds in zip(policies, replays, strict=True):
-        compare(f"`curt replay --rules {policy}`", seconds, "A `json.loads` loop", loop, 3)
+        target = 2.2 if policy == "recommended" else 3
+        compare(f"`curt replay --rules {policy}`", seconds, "A `json.loads` loop", loop, target)
 
 
 def diff(home: Path) -> None:

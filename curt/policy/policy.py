@@ -127,7 +127,7 @@ class Policy:
 
     def unseen_in(self, match: Match, decision: Decision) -> str | None:
         """What could not be looked at for a call, if that might have made the decision stricter."""
-        if decision == "deny":
+        if decision == "deny" or not (self._minds_losses or self.minds_unseen_code):
             return None
         for action in match.request.actions:
             is_loss = action.unseen.startswith(UNKNOWN_LOSS)
