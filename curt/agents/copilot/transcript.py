@@ -91,7 +91,7 @@ class _HistoryReader:
         header = Header(self._started, FORMAT, id, PROFILE.name, project, home)
         # A hook could not tell its call from one imported just before, and would store it again.
         events = self.events[: self._settled if self._has_hooks else None]
-        session = Session(header, events, self._path, unknown_types=dict(self._unknown))
+        session = Session(header, [*events], self._path, unknown_types=dict(self._unknown))
         return add_name(session, self._workspace.name)
 
     def add(self, line: Json) -> None:
