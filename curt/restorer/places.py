@@ -11,16 +11,18 @@ from collections.abc import Sequence
 from curt.errors import CurtError
 from curt.model.settings_files import is_project_settings
 from curt.model.site import is_within
-from curt.support.checkouts import Checkout
+from curt.support.checkouts import Checkout, top_of
 from curt.support.places import folders_up, home_of
 
 
 def checkout_here() -> str:
     """The top of the checkout that the user is in, or else the current folder."""
     try:
-        return Checkout.of(os.getcwd(), os.environ).top
+        folder = os.getcwd()
     except FileNotFoundError:  # that folder may be what the call deleted
         return "/"
+    # A client's sandbox can leave an empty `.git` in a folder above, which is no checkout.
+    return Checkout.of(folder, os.environ).top if top_of(folder) else folder
 
 
 class Places:

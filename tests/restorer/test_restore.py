@@ -12,6 +12,7 @@ from contextlib import closing
 
 import pytest
 
+from curt.restorer.places import checkout_here
 from tests.auditor.recorded import read, record, shell, write
 from tests.helpers import everything_in, long, noise
 from tests.recorder.repositories import git, repository
@@ -360,3 +361,10 @@ def test_possible_output_and_a_databases_log_are_kept_with_no_alert(cli, project
     agent.run("rm -r out")
     assert [file["origin"] for file in cli.json("restore", "s1")] == ["copy", "copy"]
     assert "Lost" not in cli("audit").stdout
+
+
+def test_an_empty_git_folder_above_is_no_checkout(tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "notes").mkdir()
+    monkeypatch.chdir(tmp_path / "notes")
+    assert checkout_here() == os.getcwd()
