@@ -118,10 +118,6 @@ class Unsaved:
     def _is_in_dependencies(self, folder: str) -> bool:
         return any(is_surely_rebuildable(os.path.basename(part)) for part in self._parts(folder))
 
-    def every_file(self, path: str) -> Iterator[str]:
-        """The files at or below a path, whatever git says of them."""
-        return self._walk(path, None)
-
     def is_output_by_name(self, path: str) -> bool:
         """Whether the path alone shows that it is build output or the like."""
         return any(is_rebuildable(os.path.basename(part)) for part in self._parts(path))
